@@ -1,0 +1,32 @@
+"""Generate PaddlePaddle's Apple GPU kernels from YAML, and run them in real Paddle."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mpsgen.errors import MpsgenError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from os import PathLike
+
+    from mpsgen.harness.activation import Activation
+
+__all__ = ["MpsgenError", "__version__", "activate"]
+__version__ = "0.1.0"
+
+
+def activate(
+    ops: Iterable[str] | None = None,
+    defs: str | PathLike[str] | None = None,
+    lowering: str = "graph",
+) -> Activation:
+    """Run Paddle on the generated kernels for the length of a ``with`` block.
+
+    `ops` names the entries to use (default: all), `defs` replaces the built-in catalogue, and
+    `lowering` is "graph" or "shader". Whatever is stale is built first.
+    """
+    # Imported here so that `generate` never pays for the harness.
+    from mpsgen.harness.activation import prepare
+
+    return prepare(ops, defs, lowering)

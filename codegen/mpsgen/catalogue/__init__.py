@@ -1,0 +1,1 @@
+"""YAML files become frozen, checked records that know their place in the source."""

@@ -1,0 +1,154 @@
+"""Every key of a catalogue entry. The loader, the JSON Schema and the reference page read this."""
+
+from __future__ import annotations
+
+import json
+
+from mpsgen.catalogue.shapes import Choice, Either, Key, ListOf, MapOf, Record, Word
+from mpsgen.dtypes import DTYPES, GROUPS
+
+ATTRIBUTE_TYPES = {
+    "float": "float",
+    "double": "double",
+    "int": "int",
+    "int64_t": "int64_t",
+    "bool": "bool",
+    "Scalar": "const Scalar&",
+    "DataType": "DataType",
+}
+
+NUMBER_PATTERN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+NAME = Word(
+    r"[a-z](?:_?[a-z0-9]){0,59}",
+    "a name of lower-case letters, digits and single underscores, such as hard_shrink",
+)
+FUNCTION = Word(r"[A-Z][A-Za-z0-9]{0,79}", "a C++ function name, such as SoftplusKernel")
+HEADER = Word(
+    r"(?:[a-z0-9_]{1,60}/){0,3}[a-z0-9_]{1,80}\.h",
+    "a header under paddle/phi/kernels/, such as activation_kernel.h",
+)
+API = Word(
+    r"paddle(?:\._C_ops)?(?:\.[A-Za-z][A-Za-z0-9_]{0,59}){1,5}",
+    "a function of Paddle, such as paddle.nn.functional.softplus",
+)
+PROSE = Word(r"\s*\S[\s\S]*", "a sentence", ("string", "number"))
+FORMULA = Word(r"\s*\S[\s\S]*", "a formula, such as 'x * sigmoid(x)'", ("string", "number"))
+NUMBER = Word(NUMBER_PATTERN, "a number", ("number", "string"))
+FLAG = Word("[Tt]rue|[Ff]alse|TRUE|FALSE", "true or false", ("boolean", "string"))
+VALUE = Word(r"[-+.\w]{1,40}", "a number, true, false or a dtype", ("number", "boolean", "string"))
+DTYPE_LIST = ListOf(Choice(*GROUPS, *DTYPES), "a list such as [float, int]", least=1)
+
+ATTRIBUTE = Record(
+    {
+        "type": Key(Choice(*ATTRIBUTE_TYPES), "The type in the C++ signature.", required=True),
+        "default": Key(VALUE, "The value at which accuracy is reported.", required=True),
+        "samples": Key(
+            ListOf(VALUE, "a list such as [0.5, 2]"),
+            "Other values to test. Default: two near the default, or both truth values.",
+        ),
+        "fixed": Key(FLAG, "True if `api` does not take it and always passes the default."),
+    },
+    "a mapping such as {type: float, default: 1.0}",
+)
+
+ACCURACY = Record(
+    {
+        "ulp": Key(NUMBER, "The bound on float32 error. Default: 4."),
+        "scale": Key(
+            FORMULA,
+            "Count ULP at this size where it is larger than the result. `out` is the exact result.",
+        ),
+        "reason": Key(PROSE, "Why the usual bound cannot hold.", required=True),
+    },
+    "a mapping with 'ulp' or 'scale', and 'reason'",
+)
+
+REGION = Record(
+    {
+        "where": Key(
+            FORMULA,
+            "A condition on the inputs, the attributes and `out`, the exact result.",
+            required=True,
+        ),
+        "reason": Key(PROSE, "What happens there.", required=True),
+        "dtypes": Key(DTYPE_LIST, "The dtypes that it concerns. Default: the float ones."),
+    },
+    "a mapping with 'where' and 'reason'",
+)
+REGIONS = ListOf(REGION, "a list of mappings with 'where' and 'reason'")
+
+GRADIENT = Record(
+    {
+        "takes": Key(
+            ListOf(NAME, "a list such as [x, out]"),
+            "The tensors that the kernel gets before `dout`. Default: the inputs.",
+        ),
+        "formula": Key(
+            Either(FORMULA, MapOf(NAME, FORMULA, "a formula for each input, by name")),
+            "The gradient in terms of `takes` and `dout`. Default: derived from the formula.",
+        ),
+        "kernel": Key(FUNCTION, "Default: the forward name, with `Grad` before `Kernel`."),
+        "header": Key(HEADER, "Default: the forward header, with `_grad` before `_kernel`."),
+        "attrs": Key(
+            ListOf(NAME, "a list of attribute names"),
+            "The forward attributes that the kernel gets. Default: all.",
+        ),
+        "legacy_axis": Key(FLAG, "True if the signature ends with Paddle's old `int axis`."),
+        "accuracy": Key(ACCURACY, "As for the op."),
+        "differs": Key(REGIONS, "As for the op."),
+    },
+    "a mapping such as {takes: [x]}",
+)
+
+ENTRY = Record(
+    {
+        "op": Key(NAME, "The phi kernel's name. The file is `<op>_kernel.mm`.", required=True),
+        "kernel": Key(FUNCTION, "The C++ function. Without it, the entry is a fused op."),
+        "header": Key(HEADER, "Where Paddle declares it, under `paddle/phi/kernels/`."),
+        "api": Key(
+            API, "Called with the inputs, then the attributes. Default: call the kernel directly."
+        ),
+        "inputs": Key(
+            ListOf(
+                Either(NAME, MapOf(NAME, Choice("bool"), "'name: bool'", least=1, most=1)),
+                "a list such as [x, y]",
+                least=1,
+                most=6,
+            ),
+            "The tensors, in order. `name: bool` marks one that is always bool.",
+            required=True,
+        ),
+        "attrs": Key(
+            MapOf(NAME, ATTRIBUTE, "a mapping such as 'alpha: {type: float, default: 1.0}'"),
+            "The attributes, in the order of the C++ signature.",
+        ),
+        "dtypes": Key(DTYPE_LIST, "Dtypes or groups of them. Default: `[float]`."),
+        "formula": Key(FORMULA, "What the kernel computes.", required=True),
+        "exact": Key(
+            FORMULA, "The definition that bounds the error. Default: the formula, unrounded."
+        ),
+        "requires": Key(FORMULA, "A comparison of attributes. The kernel raises if it fails."),
+        "match": Key(
+            Choice("close", "value", "bits"),
+            "How it must equal the CPU: `close` (default), in `value`, or in `bits` (zero signs).",
+        ),
+        "accuracy": Key(ACCURACY, "A bound other than 4 ULP."),
+        "differs": Key(REGIONS, "Where the CPU returns an artefact and we return the exact value."),
+        "undefined": Key(REGIONS, "Where C++ defines no result, so nothing is promised."),
+        "grad": Key(GRADIENT, "Generate `<op>_grad`. A fused op always has one."),
+        "note": Key(PROSE, "A comment for the generated file."),
+    },
+    "a mapping that starts with '- op: NAME'",
+)
+
+
+def json_schema() -> str:
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "mpsgen catalogue",
+        "type": "array",
+        "items": ENTRY.schema(),
+        "minItems": 1,
+    }
+    return json.dumps(schema, indent=2) + "\n"

@@ -1,0 +1,89 @@
+"""A file or folder of YAML to a list of `Op` records."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from mpsgen.catalogue import keys, reader
+from mpsgen.catalogue.entry import build_op
+from mpsgen.catalogue.records import Op
+from mpsgen.catalogue.source import Items, Pairs, Piece, Text
+from mpsgen.errors import MpsgenError, Problem, quoted
+
+MAX_PROBLEMS = 500
+
+
+def catalogue_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    # Hidden files are editors' and archivers' leftovers.
+    files = sorted(
+        file
+        for file in path.iterdir()
+        if file.suffix.lower() in (".yaml", ".yml") and not file.name.startswith(".")
+    )
+    if not files:
+        raise MpsgenError(
+            f"{path} holds no .yaml or .yml file\n  help: give --defs a catalogue, or its folder"
+        )
+    return files
+
+
+def read_ops(path: Path, problems: list[Problem]) -> list[Op]:
+    """The entries that could be read. Every mistake is added to `problems`."""
+    ops = []
+    first_seen: dict[tuple[str, str], Text] = {}
+    for file in catalogue_files(path):
+        for document in reader.read(file, problems):
+            for entry in _entries(document, problems):
+                if len(problems) > MAX_PROBLEMS:
+                    return ops
+                _check_unique(entry, first_seen, problems)
+                if op := _read_entry(entry, problems):
+                    ops.append(op)
+    return ops
+
+
+def _entries(document: Piece, problems: list[Problem]) -> list[Piece]:
+    if isinstance(document, Items) and document.items:
+        return document.items
+    message = "a catalogue is a list of one or more entries"
+    problems.append(document.problem(message, "start each entry with '- op: NAME'"))
+    return []
+
+
+def _check_unique(entry: Piece, seen: dict[tuple[str, str], Text], problems: list[Problem]) -> None:
+    pairs = entry.pairs if isinstance(entry, Pairs) else {}
+    for key in ("op", "kernel"):
+        if key not in pairs or not isinstance(name := pairs[key][1], Text):
+            continue
+        if first := seen.get((key, name.value)):
+            remedy = f"rename or remove one; the first is at {first.location}"
+            problems.append(name.problem(f"duplicate {key} {quoted(name.value)}", remedy))
+            return
+        seen[key, name.value] = name
+
+
+def _read_entry(entry: Piece, problems: list[Problem]) -> Op | None:
+    """Keep the well-shaped keys of a faulty entry, so that its formula is checked too."""
+    before = len(problems)
+    keys.ENTRY.check(entry, "the entry", problems)
+    if not isinstance(entry, Pairs):
+        return None
+    if len(problems) == before:
+        return build_op(entry, problems)
+    sound = {key: pair for key, pair in entry.pairs.items() if _is_sound(key, pair[1])}
+    lost = entry.pairs.keys() - sound.keys()
+    lost_attrs = any(key.startswith("att") or key == "dtypes" for key in lost)
+    if lost_attrs or not {"op", "inputs", "formula"} <= sound.keys():
+        return None
+    # Mistakes across keys may be echoes of the keys that were dropped.
+    return build_op(Pairs(entry.file, entry.line, entry.column, sound), [])
+
+
+def _is_sound(key: str, value: Piece) -> bool:
+    if key not in keys.ENTRY.keys:
+        return False
+    found: list[Problem] = []
+    keys.ENTRY.keys[key].shape.check(value, key, found)
+    return not found

@@ -1,0 +1,180 @@
+"""Bytes to a tree of located pieces, within fixed limits.
+
+The tree is built from PyYAML's events because its loaders keep the last of two equal keys, guess
+types, and expand aliases without bound.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mpsgen.catalogue.source import Items, Pairs, Piece, SourceFile, Text
+from mpsgen.errors import CatalogueError, MpsgenError, Problem, quoted
+
+MAX_FILE_BYTES = 1_000_000
+MAX_VALUES = 100_000
+MAX_EXPANDED_CHARACTERS = 2_000_000
+MAX_NESTING = 20
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+
+
+def read(path: Path, problems: list[Problem]) -> list[Piece]:
+    """The documents of one file. Mistakes are added to `problems`."""
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise MpsgenError(
+            f"cannot read {path}: {error.strerror}\n"
+            "  help: give --defs a YAML file, or a folder of them"
+        ) from error
+    try:
+        text = _decode(str(path), data)
+        return _Composer(SourceFile(str(path), text), text, problems).documents()
+    except CatalogueError as error:
+        problems.extend(error.problems)
+        return []
+
+
+def encoding_of(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if data[:2].count(0) == 1:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def _decode(name: str, data: bytes) -> str:
+    def refuse(before: str, rest: str, message: str, remedy: str) -> CatalogueError:
+        lines = SourceFile(name, before).lines
+        location = SourceFile(name, before + rest).at(len(lines) - 1, len(lines[-1]))
+        return CatalogueError([Problem(location, message, remedy)])
+
+    encoding = encoding_of(data)
+    if len(data) > MAX_FILE_BYTES:
+        start = data[:200].decode(encoding, "replace")
+        message = f"the file is over the limit of {MAX_FILE_BYTES:,} bytes"
+        raise refuse("", start, message, "split it into several files in one folder")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        before, rest = data[: error.start], data[error.start :]
+        raise refuse(
+            before.decode(encoding, "replace"),
+            rest.decode(encoding, "replace"),
+            f"this is not {encoding.upper()} text",
+            "save the file as UTF-8",
+        ) from error
+    # Some Windows tools end a text file with Ctrl-Z.
+    text = re.sub("\r\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    if found := _FORBIDDEN.search(text):
+        message = f"YAML does not allow the character U+{ord(found[0]):04X}"
+        raise refuse(text[: found.start()], text[found.start() :], message, "delete it")
+    return text
+
+
+class _Composer:
+    def __init__(self, file: SourceFile, text: str, problems: list[Problem]) -> None:
+        self.file = file
+        self.problems = problems
+        self.events: Iterator[Any] = yaml.parse(text, Loader=_LOADER)
+        self.anchors: dict[str, tuple[Piece, int, int]] = {}
+        self.values = 0
+        self.characters = 0
+
+    def documents(self) -> list[Piece]:
+        try:
+            found = [self.compose(e, 0) for e in self.events if isinstance(e, yaml.NodeEvent)]
+        except yaml.MarkedYAMLError as error:
+            raise CatalogueError([self.explain(error)]) from error
+        found = [piece for piece in found if not (isinstance(piece, Text) and not piece.value)]
+        if not found:
+            remedy = "add an entry that starts with '- op: NAME', or run 'mpsgen new NAME'"
+            raise CatalogueError([Problem(self.file.at(0, 0), "the file is empty", remedy)])
+        return found
+
+    def explain(self, error: yaml.MarkedYAMLError) -> Problem:
+        mark = error.problem_mark or error.context_mark
+        location = self.file.at(mark.line, mark.column) if mark else self.file.at(0, 0)
+        if "\t" in location.line_text[: location.column]:
+            location = self.file.at(location.line - 1, location.line_text.index("\t"))
+            return Problem(location, "YAML does not allow a tab here", "indent with spaces")
+        remedy = "check the indentation, brackets and quotes; put a long formula under 'formula: |'"
+        if error.context and error.context_mark:
+            remedy += f" ({error.context} from line {error.context_mark.line + 1})"
+        return Problem(location, f"this is not valid YAML: {error.problem}", remedy)
+
+    def compose(self, event: Any, depth: int) -> Piece:
+        here = (self.file, event.start_mark.line, event.start_mark.column)
+        if depth > MAX_NESTING:
+            message = f"nesting is over the limit of {MAX_NESTING} levels"
+            raise CatalogueError([Piece(*here).problem(message, "check the brackets")])
+        if isinstance(event, yaml.AliasEvent):
+            return self.follow_alias(str(event.anchor), Piece(*here))
+        values, characters = self.values, self.characters
+        self.count(Piece(*here), 1, len(getattr(event, "value", "")))
+        piece: Piece
+        if isinstance(event, yaml.ScalarEvent):
+            piece = Text(*here, event.value, event.style or "")
+        elif isinstance(event, yaml.SequenceStartEvent):
+            piece = Items(*here, self.children(depth))
+        else:
+            piece = Pairs(*here, self.pair_up(self.children(depth)))
+        if event.anchor:
+            self.anchors[event.anchor] = (piece, self.values - values, self.characters - characters)
+        return piece
+
+    def children(self, depth: int) -> list[Piece]:
+        found = []
+        while isinstance(event := next(self.events), yaml.NodeEvent):
+            found.append(self.compose(event, depth + 1))
+        return found
+
+    def follow_alias(self, name: str, place: Piece) -> Piece:
+        if name not in self.anchors:
+            remedy = f"define it earlier with {quoted('&' + name)}"
+            raise CatalogueError([place.problem(f"unknown alias {quoted(name)}", remedy)])
+        piece, values, characters = self.anchors[name]
+        self.count(place, values, characters)
+        return piece
+
+    def count(self, place: Piece, values: int, characters: int) -> None:
+        self.values += values
+        self.characters += characters
+        if self.values > MAX_VALUES or self.characters > MAX_EXPANDED_CHARACTERS:
+            message = (
+                f"with its aliases expanded, the file is over the limit of {MAX_VALUES:,} values "
+                f"or {MAX_EXPANDED_CHARACTERS:,} characters"
+            )
+            raise CatalogueError([place.problem(message, "use fewer aliases, or split the file")])
+
+    def pair_up(self, children: list[Piece]) -> dict[str, tuple[Text, Piece]]:
+        merged: dict[str, tuple[Text, Piece]] = {}
+        own: dict[str, tuple[Text, Piece]] = {}
+        for key, value in zip(children[::2], children[1::2], strict=True):
+            if not isinstance(key, Text):
+                self.problems.append(key.problem("a key must be a name", "write 'name: value'"))
+            elif key.value == "<<":
+                for source in value.items if isinstance(value, Items) else [value]:
+                    if not isinstance(source, Pairs):
+                        remedy = "give it an alias of a mapping, as in '<<: *common'"
+                        self.problems.append(key.problem("'<<' cannot merge this", remedy))
+                        continue
+                    for name, pair in source.pairs.items():
+                        merged.setdefault(name, pair)
+            elif key.value in own:
+                remedy = f"keep one; the first is on line {own[key.value][0].line + 1}"
+                self.problems.append(key.problem(f"duplicate key {quoted(key.value)}", remedy))
+            else:
+                own[key.value] = (key, value)
+        return merged | own
