@@ -1,0 +1,120 @@
+"""Rewrite a formula into the primitives that one lowering has for one domain."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from functools import cache
+
+from mpsgen.catalogue.source import Text
+from mpsgen.dtypes import Domain
+from mpsgen.formula.calls import call
+from mpsgen.formula.functions import FUNCTIONS, SAME, Function, Lowering
+from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, truth, variable, walk
+from mpsgen.formula.parser import parse
+
+_FOLDS: dict[str, Callable[[float, float], float]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "pow": math.pow,
+}
+
+
+@cache
+def template(text: str, params: tuple[tuple[str, Kind], ...]) -> Formula:
+    """A recipe or a derivative from the table, parsed over stand-ins for its parameters."""
+    scope = {name: variable(name, kind) for name, kind in params}
+    return parse(Text.of(text), scope, private=True)
+
+
+def lower(formula: Formula, domain: Domain, lowering: Lowering) -> Formula:
+    expander = _Expander(domain, lowering)
+    lowered = rebuild(formula.root, lambda node, args: expander.apply(node.op, args) if args else node)
+    steps = {lowered[node]: name for node, name in formula.names.items() if node in lowered}
+    return Formula(lowered[formula.root], expander.names | steps)
+
+
+def oldest_macos(formula: Formula, lowering: Lowering) -> float:
+    """For a lowered formula. Every shader function that we use is in macOS 12."""
+    needs = [FUNCTIONS[node.op].macos for node in formula.operations() if lowering == "graph"]
+    return float(max(needs, default=12))
+
+
+def serves(function: Function, domain: Domain) -> bool:
+    if domain in ("integer", "bool"):
+        return bool(function.integer)
+    return not function.name.startswith("bitwise_")
+
+
+class _Expander:
+    def __init__(self, domain: Domain, lowering: Lowering) -> None:
+        self.domain = domain
+        self.lowering = lowering
+        self.names: dict[Node, str] = {}
+
+    def apply(self, name: str, args: tuple[Node, ...]) -> Node:
+        if simpler := self.simplify(name, args):
+            return simpler
+        function = FUNCTIONS[name]
+        if not (text := self.recipe(function, args)):
+            return call(name, *args)
+        bound = dict(zip(function.params, args, strict=True))
+        recipe = template(text, tuple((param, arg.kind) for param, arg in bound.items()))
+        expanded = rebuild(
+            recipe.root,
+            lambda node, inner: self.apply(node.op, inner) if inner else bound.get(node.name, node),
+        )
+        for node, step in recipe.names.items():
+            if node in expanded:
+                self.names[expanded[node]] = f"{name}_{step}"
+        self.names.setdefault(expanded[recipe.root], f"{name}_result")
+        return expanded[recipe.root]
+
+    def recipe(self, function: Function, args: tuple[Node, ...]) -> str:
+        if function.complex_recipe and args[0].kind == "complex":
+            return function.complex_recipe
+        if self.domain == "bool" and function.boolean:
+            return function.boolean
+        if self.domain in ("integer", "bool") and function.integer != SAME:
+            return function.integer
+        if self.lowering == "graph":
+            return "" if function.graph else function.recipe
+        return "" if function.shader else function.shader_recipe or function.recipe
+
+    def simplify(self, name: str, args: tuple[Node, ...]) -> Node | None:
+        """Only rewrites that hold for every float, NaN and signed zeros included."""
+        first, last = args[0], args[-1]
+        if name == "where" and first.is_constant:
+            return args[1] if first.value else args[2]
+        if name == "logical_not" and first.is_constant:
+            return truth(not first.value)
+        if name in ("logical_and", "logical_or"):
+            for known, other in (args, args[::-1]):
+                if known.is_constant:
+                    return other if bool(known.value) == (name == "logical_and") else known
+        if name == "isnan" and first.is_constant:
+            return truth(math.isnan(first.value))
+        if name == "abs" and first.is_constant:
+            return constant(abs(first.value))
+        if name == "negative" and first.is_constant:
+            return constant(-first.value if self.domain == "float" else 0 - first.value)
+        if name in _FOLDS and first.is_constant and last.is_constant and self.domain == "float":
+            try:
+                return constant(_FOLDS[name](first.value, last.value))
+            except (ArithmeticError, ValueError):
+                return None
+        if name == "pow" and last.is_constant and last.value in (1, 2, 3):
+            product = first
+            for _ in range(int(last.value) - 1):
+                product = call("multiply", product, first)
+            return product
+        return None
+
+
+def integer_divisors(formula: Formula) -> list[Node]:
+    """The divisors in a formula that is not yet lowered."""
+    divisions = ("divide", "floor_divide", "remainder")
+    return list(dict.fromkeys(node.args[1] for node in walk(formula.root) if node.op in divisions))

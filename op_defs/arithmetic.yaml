@@ -1,0 +1,131 @@
+# yaml-language-server: $schema=schema.json
+# Arithmetic on two broadcast tensors.
+
+- op: add
+  kernel: AddKernel
+  header: elementwise_add_kernel.h
+  api: paddle.add
+  inputs: [x, y]
+  dtypes: [float, int, small_int, bool]
+  formula: x + y
+  match: value
+  grad: {takes: [x, y], legacy_axis: true}
+
+- op: subtract
+  kernel: SubtractKernel
+  header: elementwise_subtract_kernel.h
+  api: paddle.subtract
+  inputs: [x, y]
+  dtypes: [float, int, int16]
+  formula: x - y
+  match: value
+  grad: {takes: [x, y], legacy_axis: true}
+
+- op: multiply
+  kernel: MultiplyKernel
+  header: elementwise_multiply_kernel.h
+  api: paddle.multiply
+  inputs: [x, y]
+  dtypes: [float, int, bool]
+  formula: x * y
+  match: value
+  grad: {takes: [x, y], legacy_axis: true}
+
+- op: divide
+  kernel: DivideKernel
+  header: elementwise_divide_kernel.h
+  api: paddle.divide
+  inputs: [x, y]
+  dtypes: [float, int, small_int, bool]
+  formula: x / y
+  undefined: &overflow
+    - {where: x == -2**31 and y == -1, dtypes: [int32], reason: The quotient overflows.}
+    - {where: x == -2**63 and y == -1, dtypes: [int64], reason: The quotient overflows.}
+  grad: {takes: [x, y, out], legacy_axis: true}
+
+- op: floor_divide
+  kernel: FloorDivideKernel
+  header: elementwise_kernel.h
+  api: paddle.floor_divide
+  inputs: [x, y]
+  dtypes: [float, int, small_int]
+  formula: x // y
+  match: value
+  undefined: *overflow
+
+- op: remainder
+  kernel: RemainderKernel
+  header: elementwise_kernel.h
+  api: paddle.remainder
+  inputs: [x, y]
+  dtypes: [float, int]
+  formula: x % y
+  match: bits
+  undefined: *overflow
+  grad: {takes: [x, y]}
+
+- op: maximum
+  kernel: MaximumKernel
+  header: elementwise_kernel.h
+  api: paddle.maximum
+  inputs: [x, y]
+  dtypes: [float, int]
+  formula: maximum(x, y)
+  match: value
+  grad: {takes: [x, y]}
+
+- op: minimum
+  kernel: MinimumKernel
+  header: elementwise_kernel.h
+  api: paddle.minimum
+  inputs: [x, y]
+  dtypes: [float, int]
+  formula: minimum(x, y)
+  match: value
+  grad: {takes: [x, y]}
+
+- op: fmax
+  kernel: FMaxKernel
+  header: elementwise_kernel.h
+  api: paddle.fmax
+  inputs: [x, y]
+  dtypes: [float, int]
+  formula: fmax(x, y)
+  match: value
+  grad: {kernel: ElementwiseFMaxGradKernel, takes: [x, y]}
+
+- op: fmin
+  kernel: FMinKernel
+  header: elementwise_kernel.h
+  api: paddle.fmin
+  inputs: [x, y]
+  dtypes: [float, int]
+  formula: fmin(x, y)
+  match: value
+  grad: {kernel: ElementwiseFMinGradKernel, takes: [x, y]}
+
+- op: heaviside
+  kernel: HeavisideKernel
+  header: elementwise_kernel.h
+  api: paddle.heaviside
+  inputs: [x, y]
+  dtypes: [float, int]
+  formula: where(x == 0, y, where(x > 0, 1, 0))
+  note: As on the CPU, a NaN x gives 0.
+  match: value
+  grad: {takes: [x, y]}
+
+- op: scale
+  kernel: ScaleKernel
+  header: scale_kernel.h
+  api: paddle.scale
+  inputs: [x]
+  attrs:
+    scale: {type: Scalar, default: 1, samples: [-2.5, 3]}
+    bias: {type: Scalar, default: 0, samples: [0.75, 2]}
+    bias_after_scale: {type: bool, default: true}
+  dtypes: [float, int, small_int, bool]
+  formula: where(bias_after_scale, scale * x + bias, scale * (x + bias))
+  accuracy:
+    scale: where(bias_after_scale, abs(bias), 0)
+    reason: The product and the bias can cancel.
