@@ -14,3 +14,4 @@ NATIVE = PACKAGE / "native"
 # Relative to a Paddle checkout, and so to PADDLE_PATCH.
 KERNEL_FOLDER = "paddle/phi/kernels/mps"
 TEST_FILE = "test/test_mps_math_activation_kernels.py"
+SUPPORT_HEADER = "mpsgen_support.h"

@@ -212,7 +212,7 @@ _TABLE = (
 
     # For recipes only.
     _operator("_quotient", "division", "/", "nn>n"),
-    _function("_neighbour x outward", "", "nc>n", graph="args.Neighbour",
+    _function("_neighbour x outward", "", "nc>n", graph="args->Neighbour",
               shader="neighbour({0}, {1})", macos=13.2),
 )
 # fmt: on

@@ -70,7 +70,8 @@ class _Expander:
         for node, step in recipe.names.items():
             if node in expanded:
                 self.names[expanded[node]] = f"{name}_{step}"
-        self.names.setdefault(expanded[recipe.root], f"{name}_result")
+        if name != "fma":
+            self.names.setdefault(expanded[recipe.root], f"{name}_result")
         return expanded[recipe.root]
 
     def recipe(self, function: Function, args: tuple[Node, ...]) -> str:

@@ -1,0 +1,1 @@
+"""Compiling the generated files, and running them inside Paddle."""

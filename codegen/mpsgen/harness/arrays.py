@@ -1,0 +1,66 @@
+"""NumPy arrays for every dtype, to and from Paddle's tensors."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Tensor = Any
+
+FLOATS = ("float32", "float16", "bfloat16", "float64")
+SMALLEST_NORMAL = 2.0**-126
+
+
+def import_paddle() -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No ccache found")
+        import paddle
+    return paddle
+
+
+def dtype_of(name: str) -> np.dtype[Any]:
+    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+
+
+def cast(values: Any, dtype: str) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(values).astype(dtype_of(dtype))
+
+
+def limits(dtype: str) -> Any:
+    return ml_dtypes.finfo(dtype_of(dtype))
+
+
+def bits_of(array: Array) -> Array:
+    return array.view(f"u{array.itemsize}")
+
+
+def to_tensor(array: Array, place: str = "cpu") -> Tensor:
+    # Paddle reads uint16 as bfloat16.
+    plain = array.view(np.uint16) if array.dtype.name == "bfloat16" else array
+    return import_paddle().to_tensor(np.array(plain, order="C"), place=place)
+
+
+def to_array(tensor: Tensor) -> Array:
+    array: Array = np.asarray(tensor.numpy())
+    return array.view(dtype_of("bfloat16")) if array.dtype == np.uint16 else array
+
+
+def is_subnormal(array: Array) -> Array:
+    """Those that an Apple GPU flushes. float16 subnormals are normal in float32."""
+    if array.dtype.name not in FLOATS:
+        return np.zeros(array.shape, bool)
+    size = np.abs(cast(array, "float64"))
+    return np.asarray((size > 0) & (size < SMALLEST_NORMAL))
+
+
+def flushed(array: Array) -> Array:
+    if array.dtype.name not in FLOATS:
+        return array
+    wide = cast(array, "float64")
+    return cast(np.where(np.abs(wide) < SMALLEST_NORMAL, np.copysign(0, wide), wide), array.dtype.name)

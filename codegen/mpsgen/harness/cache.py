@@ -1,0 +1,82 @@
+"""The build cache: files named by what they were made from, and checked before each use."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import filelock
+import platformdirs
+
+from mpsgen.errors import MpsgenError
+
+UNUSED_DAYS = 30
+
+
+def folder() -> Path:
+    path = Path(os.environ.get("MPSGEN_CACHE") or platformdirs.user_cache_dir("mpsgen")).absolute()
+    try:
+        (path / "shaders").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unusable(path, error) from error
+    return path
+
+
+def _unusable(path: Path, error: OSError) -> MpsgenError:
+    return MpsgenError(
+        f"cannot use the build cache {path}: {error.strerror}\n"
+        "  help: free some space, or set MPSGEN_CACHE to a folder that you may write to"
+    )
+
+
+def key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def digest(files: Iterable[Path]) -> str:
+    total = hashlib.sha1(usedforsecurity=False)
+    for file in files:
+        total.update(file.read_bytes())
+    return total.hexdigest()
+
+
+def _seal(path: Path) -> Path:
+    return path.with_name(f"{path.name}.sha1")
+
+
+def is_intact(path: Path) -> bool:
+    try:
+        intact = _seal(path).read_bytes() == digest([path]).encode()
+        _seal(path).touch()
+    except OSError:
+        return False
+    return intact
+
+
+def ensure(path: Path, make: Callable[[Path], object]) -> Path:
+    """Unless `path` is intact, `make` writes it under another name, which is then renamed."""
+    if is_intact(path):
+        return path
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with filelock.FileLock(path.with_name(f"{path.name}.lock")):
+            if not is_intact(path):
+                make(partial)
+                _seal(path).write_text(digest([partial]))
+                partial.replace(path)
+    except OSError as error:
+        raise _unusable(path.parent, error) from error
+    return path
+
+
+def prune(cache: Path) -> None:
+    oldest = time.time() - UNUSED_DAYS * 86400
+    for seal in cache.glob("*.sha1"):
+        with contextlib.suppress(OSError):
+            if seal.stat().st_mtime < oldest:
+                for suffix in ("", ".lock", ".sha1"):
+                    seal.with_name(seal.stem + suffix).unlink(missing_ok=True)

@@ -1,0 +1,112 @@
+"""Entries that Paddle has no kernel for, as Python functions with autograd."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mpsgen.catalogue.records import Op, Value
+from mpsgen.formula.gradient import DOUT
+from mpsgen.formula.model import Entry
+from mpsgen.harness.arrays import Array, Tensor, cast, dtype_of, import_paddle, to_array, to_tensor
+from mpsgen.harness.library import Library
+
+
+def call_forward(
+    library: Library, entry: Entry, dtype: str, inputs: Sequence[Array], attrs: Mapping[str, Value], *, ours: bool = True
+) -> Array:
+    shape = np.broadcast_shapes(*(array.shape for array in inputs))
+    out = _poisoned(shape, entry.forward.result_dtype(dtype, attrs))
+    library.call(entry.name, dtype, inputs, list(attrs.values()), [out], ours=ours)
+    return out
+
+
+def call_gradient(
+    library: Library, entry: Entry, dtype: str, arrays: Mapping[str, Array], attrs: Mapping[str, Value], *, ours: bool = True
+) -> list[Array]:
+    """`arrays` holds the inputs, `out` and `dout`. The result has one array for each output."""
+    kernel = entry.gradient
+    assert kernel
+    results = [_poisoned(arrays[str(output.of)].shape, dtype) for output in kernel.outputs]
+    values = [attrs.get(attr.name, attr.default) for attr in kernel.attrs]
+    library.call(kernel.name, dtype, [arrays[name] for name in kernel.tensors], values, results, ours=ours)
+    return results
+
+
+def _poisoned(shape: tuple[int, ...], dtype: str) -> Array:
+    array = np.empty(shape, dtype_of(dtype))
+    array.reshape(-1).view(np.uint8)[:] = 0x7B
+    return array
+
+
+def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
+    paddle = import_paddle()
+    op = entry.op
+    names = [tensor.name for tensor in op.inputs]
+
+    def forward(context: Any, dtype: str, attrs: dict[str, Value], *tensors: Tensor) -> Tensor:
+        inputs = [to_array(tensor) for tensor in tensors]
+        out = call_forward(library, entry, dtype, inputs, attrs)
+        context.saved = dtype, attrs, {**dict(zip(names, inputs, strict=True)), "out": out}
+        context.wanted = [not tensor.stop_gradient for tensor in tensors]
+        return to_tensor(out)
+
+    def backward(context: Any, dout: Tensor) -> tuple[Tensor | None, ...]:
+        assert entry.gradient
+        dtype, attrs, arrays = context.saved
+        results = call_gradient(library, entry, dtype, {**arrays, DOUT: to_array(dout)}, attrs)
+        by_input = {o.of: array for o, array in zip(entry.gradient.outputs, results, strict=True)}
+        pairs = zip(names, context.wanted, strict=True)
+        return tuple(to_tensor(by_input[name]) if wanted else None for name, wanted in pairs)
+
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    layer = type(paddle.autograd.PyLayer)(op.name, (paddle.autograd.PyLayer,), methods)
+
+    def call(*args: Any, **keywords: Any) -> Tensor:
+        given = _bind(op, args, keywords)
+        dtype = _kernel_dtype(op, given)
+        tensors = [
+            value if paddle.is_tensor(value) else to_tensor(cast(value, "bool" if tensor.is_condition else dtype))
+            for tensor in op.inputs
+            for value in [given[tensor.name]]
+        ]
+        attrs = {attr.name: _ATTRIBUTE_KINDS.get(attr.type, _same)(given[attr.name]) for attr in op.attrs}
+        if entry.gradient and dtype in entry.gradient.dtypes:
+            return layer.apply(dtype, attrs, *tensors)
+        return to_tensor(call_forward(library, entry, dtype, [*map(to_array, tensors)], attrs))
+
+    call.__name__ = op.name
+    call.__doc__ = op.formula.value
+    return call
+
+
+def _same(value: Any) -> Any:
+    return value if isinstance(value, int | str) else float(value)
+
+
+_ATTRIBUTE_KINDS: dict[str, Callable[[Any], Value]] = {"int": int, "int64_t": int, "bool": bool}
+
+
+def _bind(op: Op, args: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    # inspect.Signature cannot do this: an attribute may be called `lambda`.
+    names = [*(tensor.name for tensor in op.inputs), *op.defaults]
+    given = op.defaults | dict(zip(names, args, strict=False)) | dict(keywords)
+    if len(args) > len(names) or given.keys() != set(names) or keywords.keys() & names[: len(args)]:
+        raise TypeError(f"call it as {op.name}({', '.join(names)})")
+    return given
+
+
+def _kernel_dtype(op: Op, given: Mapping[str, Any]) -> str:
+    found = {
+        tensor.name: str(given[tensor.name].dtype).removeprefix("paddle.")
+        for tensor in op.inputs
+        if import_paddle().is_tensor(given[tensor.name])
+    }
+    conditions = [found.pop(tensor.name, "bool") for tensor in op.inputs if tensor.is_condition]
+    dtypes = set(found.values())
+    if len(dtypes) != 1 or not dtypes <= set(op.dtypes) or set(conditions) - {"bool"}:
+        wanted = f"tensors of one dtype from {', '.join(op.dtypes)}"
+        raise TypeError(f"{op.name} takes {wanted}{', and bool conditions' * bool(conditions)}; it got {found}")
+    return dtypes.pop()

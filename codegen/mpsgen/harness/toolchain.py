@@ -1,0 +1,146 @@
+"""Finding Paddle, a compiler and an Objective-C runtime on this machine."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from mpsgen import paths
+from mpsgen.errors import MpsgenError
+
+PADDLE_VERSION = "3.3.1"
+APT_COMMAND = "sudo apt-get install clang-19 libgnustep-base-dev libobjc-12-dev libblocksruntime-dev"
+XCODE_COMMAND = "xcode-select --install"
+FRAMEWORKS = (
+    "Foundation",
+    "Metal",
+    "MetalPerformanceShaders",
+    "MetalPerformanceShadersGraph",
+    # Without it, a command-line program may find no default device.
+    "CoreGraphics",
+)
+
+BRIDGE = paths.NATIVE / "bridge"
+EMULATOR = paths.NATIVE / "emulator"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    # "emulator" or "metal".
+    place: str
+    compiler: str
+    version: str
+    compile_flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
+
+
+def is_mac() -> bool:
+    return platform.system() == "Darwin"
+
+
+def is_apple_silicon() -> bool:
+    return is_mac() and platform.machine() == "arm64"
+
+
+def missing(what: str, command: str) -> MpsgenError:
+    return MpsgenError(f"{what}\n  help: {command}")
+
+
+def require_packages() -> None:
+    for module in ("paddle", "numpy", "scipy", "ml_dtypes"):
+        if not importlib.util.find_spec(module):
+            raise missing(f"the Python package {module} is not installed", pip_command())
+
+
+def pip_command() -> str:
+    checkout = paths.CATALOGUE.parent
+    if (checkout / "pyproject.toml").exists():
+        return f"pip install -e {shlex.quote(f'{checkout}[verify]')}"
+    return f"pip install paddlepaddle=={PADDLE_VERSION} scipy ml_dtypes"
+
+
+def paddle_folder() -> Path:
+    """Found without importing Paddle, which takes a second."""
+    require_packages()
+    spec = importlib.util.find_spec("paddle")
+    folder = Path(spec.origin).parent if spec and spec.origin else Path()
+    if not (folder / "include/paddle/phi/core/kernel_registry.h").exists():
+        raise missing("the installed Paddle has no C++ headers", pip_command())
+    return folder
+
+
+def paddle_version() -> str:
+    try:
+        return importlib.metadata.version("paddlepaddle")
+    except importlib.metadata.PackageNotFoundError:
+        return "of unknown version"
+
+
+def compiler() -> str:
+    chosen = os.environ.get("MPSGEN_CXX")
+    if chosen and not shutil.which(chosen):
+        raise missing(f"MPSGEN_CXX names {chosen}, which cannot be run", "correct it, or unset it")
+    names = ["clang++"] if is_mac() else ["clang++-19", "clang++-20", "clang++-18", "clang++"]
+    if found := next(filter(None, map(shutil.which, [chosen] if chosen else names)), None):
+        return found
+    raise missing("clang++ is not installed", XCODE_COMMAND if is_mac() else APT_COMMAND)
+
+
+@cache
+def _version(program: str) -> str:
+    done = subprocess.run([program, "--version"], capture_output=True, text=True)
+    if done.returncode or "clang" not in done.stdout:
+        raise missing(f"{program} is not a working clang", XCODE_COMMAND if is_mac() else APT_COMMAND)
+    return done.stdout.splitlines()[0]
+
+
+def find(cache_folder: Path) -> Toolchain:
+    program = compiler()
+    if is_mac():
+        return apple(program, _version(program))
+    return _gnustep(program, _version(program), cache_folder)
+
+
+def apple(program: str, version: str) -> Toolchain:
+    if not is_apple_silicon():
+        raise missing("this Python is not running on Apple Silicon", "use an arm64 Python, or Linux")
+    target = ("-arch", "arm64", "-mmacosx-version-min=12.0")
+    frameworks = (word for name in FRAMEWORKS for word in ("-framework", name))
+    return Toolchain("metal", program, version, target, (*target, *frameworks))
+
+
+def _gnustep(program: str, version: str, cache_folder: Path) -> Toolchain:
+    def first(what: str, *patterns: str) -> Path:
+        found = [path for pattern in patterns for path in sorted(Path("/usr").glob(pattern))]
+        if not found:
+            raise missing(f"{what} is not installed", APT_COMMAND)
+        return found[-1]
+
+    header = "GNUstep/Foundation/Foundation.h"
+    foundation = first("GNUstep Base", f"include/{header}", f"include/*-linux-gnu/{header}")
+    runtime = first("the Objective-C runtime", "lib/gcc/*/*/include/objc/objc.h").parent
+    first("the blocks runtime", "include/Block.h")
+    # GCC's other headers, beside objc/, would shadow clang's own.
+    link = cache_folder / f"gcc-{runtime.parents[1].name}" / "objc"
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        link.symlink_to(runtime)
+    flags = (
+        *("-fobjc-runtime=gcc", "-fconstant-string-class=NSConstantString", "-fblocks"),
+        *("-DGNUSTEP", "-DGNUSTEP_BASE_LIBRARY=1", "-DGNU_RUNTIME=1"),
+        "-Wno-unsupported-availability-guard",
+        f"-I{BRIDGE / 'gnustep'}",
+        f"-I{EMULATOR / 'include'}",
+        *("-isystem", str(foundation.parents[1]), "-isystem", str(link.parent)),
+    )
+    libraries = (f"-L{runtime.parents[1]}", "-lgnustep-base", "-lobjc", "-Wl,-Bsymbolic")
+    return Toolchain("emulator", program, version, flags, libraries)

@@ -1,0 +1,119 @@
+// Queues and command buffers. Committed work stays undone until a wait.
+
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <vector>
+
+#include "objects.h"
+
+using namespace emulator;
+
+namespace {
+
+struct Batch {
+  std::vector<std::function<void()>> work;
+  std::atomic<MTLCommandBufferStatus> status{MTLCommandBufferStatusNotEnqueued};
+  // Kept for the batch's own wait, since another thread's wait may run it.
+  std::exception_ptr refusal;
+
+  void Run() {
+    try {
+      for (const auto& step : work) {
+        if (!settings.gpu_fault) step();
+      }
+    } catch (...) {
+      refusal = std::current_exception();
+    }
+    work.clear();
+    status = settings.gpu_fault || refusal ? MTLCommandBufferStatusError : MTLCommandBufferStatusCompleted;
+  }
+};
+
+struct Queue : State {
+  std::mutex mutex;
+  std::deque<std::shared_ptr<Batch>> committed;
+};
+
+struct Commands : State {
+  Retained queue;
+  std::shared_ptr<Batch> batch = std::make_shared<Batch>();
+  bool is_encoding = false;
+
+  void RequireOpen() const {
+    Require(batch->status == MTLCommandBufferStatusNotEnqueued, "the command buffer is already committed");
+  }
+};
+
+}  // namespace
+
+@interface EmulatedQueue : EmulatedObject <MTLCommandQueue>
+@end
+
+@implementation EmulatedQueue
+- (id<MTLCommandBuffer>)commandBuffer {
+  return [MPSCommandBuffer commandBufferFromCommandQueue:self];
+}
+@end
+
+@implementation MPSCommandBuffer
++ (instancetype)commandBufferFromCommandQueue:(id<MTLCommandQueue>)queue {
+  StateOf<Queue>(queue);
+  MPSCommandBuffer* commands = [[self new] autorelease];
+  StateOf<Commands>(commands).queue = Retain(queue);
+  return commands;
+}
+
+- (id<MTLComputeCommandEncoder>)computeCommandEncoder {
+  return MakeEncoder(self);
+}
+
+- (void)commit {
+  const Commands& commands = StateOf<Commands>(self);
+  commands.RequireOpen();
+  Require(!commands.is_encoding, "a commit came before endEncoding");
+  Queue& queue = StateOf<Queue>(Object(commands.queue));
+  const std::lock_guard lock(queue.mutex);
+  commands.batch->status = MTLCommandBufferStatusCommitted;
+  queue.committed.push_back(commands.batch);
+}
+
+- (void)waitUntilCompleted {
+  const Commands& commands = StateOf<Commands>(self);
+  Require([self status] != MTLCommandBufferStatusNotEnqueued, "a wait without a commit never ends");
+  Queue& queue = StateOf<Queue>(Object(commands.queue));
+  const std::lock_guard lock(queue.mutex);
+  for (; [self status] == MTLCommandBufferStatusCommitted; queue.committed.pop_front()) {
+    queue.committed.front()->Run();
+  }
+  if (commands.batch->refusal) std::rethrow_exception(commands.batch->refusal);
+}
+
+- (MTLCommandBufferStatus)status {
+  return StateOf<Commands>(self).batch->status;
+}
+
+- (NSError*)error {
+  return [self status] == MTLCommandBufferStatusError ? ErrorWith("emulated GPU fault") : nil;
+}
+@end
+
+id<MTLCommandQueue> emulator::NewQueue() {
+  ++counts.queues_made;
+  EmulatedQueue* queue = [EmulatedQueue new];
+  StateOf<Queue>(queue);
+  return queue;
+}
+
+void emulator::Encode(id<MTLCommandBuffer> commands, std::function<void()> work) {
+  StateOf<Commands>(commands).RequireOpen();
+  StateOf<Commands>(commands).batch->work.push_back(std::move(work));
+  ++counts.dispatches;
+}
+
+void emulator::SetEncoding(id<MTLCommandBuffer> object, bool is_encoding) {
+  Commands& commands = StateOf<Commands>(object);
+  commands.RequireOpen();
+  Require(commands.is_encoding != is_encoding, "a command buffer has one encoder at a time");
+  commands.is_encoding = is_encoding;
+}

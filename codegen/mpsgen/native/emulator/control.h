@@ -1,0 +1,62 @@
+// What tests may set and count, and how the emulator refuses.
+
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#define EMULATOR_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace emulator {
+
+using Number = std::atomic<int64_t>;
+
+#define EMULATOR_SETTINGS(X)                                                  \
+  X(macos, 150) /* In tenths. */                                              \
+  X(harsh, 0)                                                                 \
+  X(element_limit, int64_t{1} << 31)                                          \
+  X(byte_limit, int64_t{1} << 32)                                             \
+  X(threadgroup_limit, 1024)                                                  \
+  X(declines_no_copy, 0)                                                      \
+  X(out_of_memory, 0)                                                         \
+  X(gpu_fault, 0)                                                             \
+  X(optimizes_shaders, 0)
+
+#define EMULATOR_COUNTS(X) \
+  X(objects_made, 0)       \
+  X(objects_alive, 0)      \
+  X(queues_made, 0)        \
+  X(graphs_built, 0)       \
+  X(graphs_compiled, 0)    \
+  X(graph_nodes, 0)        \
+  X(shaders_compiled, 0)   \
+  X(pipelines_made, 0)     \
+  X(dispatches, 0)         \
+  X(buffers_allocated, 0)  \
+  X(buffers_wrapped, 0)    \
+  X(bytes_copied, 0)
+
+#define EMULATOR_FIELD(name, initial) Number name{initial};
+struct Settings {
+  EMULATOR_SETTINGS(EMULATOR_FIELD)
+};
+struct Counts {
+  EMULATOR_COUNTS(EMULATOR_FIELD)
+};
+extern Settings settings;
+extern Counts counts;
+
+// As a float32 this is 1.3e36, which no tolerance forgives.
+constexpr int kPoison = 0x7B;
+
+// For what a Mac would abort on, or what Apple leaves unknown.
+[[noreturn]] void Refuse(const std::string& what);
+
+inline void Require(bool holds, const char* what) {
+  if (!holds) Refuse(what);
+}
+
+void RequireMacOS(int tenths, const char* call);
+
+}  // namespace emulator

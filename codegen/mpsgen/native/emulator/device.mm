@@ -1,0 +1,101 @@
+// The device and its buffers.
+
+#include <unistd.h>
+
+#include <cstring>
+
+#include "objects.h"
+
+using namespace emulator;
+
+@implementation EmulatedObject
++ (id)allocWithZone:(NSZone*)zone {
+  ++counts.objects_made;
+  ++counts.objects_alive;
+  return [super allocWithZone:zone];
+}
+
+- (void)dealloc {
+  --counts.objects_alive;
+  delete static_cast<State*>(_state);
+  [super dealloc];
+}
+@end
+
+@interface EmulatedBuffer : EmulatedObject <MTLBuffer>
+@end
+
+@implementation EmulatedBuffer
+- (void*)contents {
+  return StateOf<Memory>(self).bytes.get();
+}
+
+- (NSUInteger)length {
+  return StateOf<Memory>(self).length;
+}
+@end
+
+static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes, NSUInteger length, MTLResourceOptions options) {
+  Require(length > 0, "a buffer is empty");
+  Require(options == MTLResourceStorageModeShared, "only shared storage is emulated");
+  EmulatedBuffer* buffer = [EmulatedBuffer new];
+  StateOf<Memory>(buffer).bytes = bytes;
+  StateOf<Memory>(buffer).length = length;
+  return buffer;
+}
+
+@interface EmulatedDevice : EmulatedObject <MTLDevice>
+@end
+
+@implementation EmulatedDevice
+- (NSString*)name {
+  return @"CPU emulator";
+}
+
+- (id<MTLCommandQueue>)newCommandQueue {
+  return NewQueue();
+}
+
+- (id<MTLBuffer>)newBufferWithLength:(NSUInteger)length options:(MTLResourceOptions)options {
+  if (settings.out_of_memory) return nil;
+  ++counts.buffers_allocated;
+  std::shared_ptr<char[]> bytes(new char[length]);
+  std::memset(bytes.get(), kPoison, length);
+  return NewBuffer(bytes, length, options);
+}
+
+- (id<MTLBuffer>)newBufferWithBytes:(const void*)bytes length:(NSUInteger)length options:(MTLResourceOptions)options {
+  id<MTLBuffer> buffer = [self newBufferWithLength:length options:options];
+  if (!buffer) return nil;
+  counts.bytes_copied += length;
+  std::memcpy([buffer contents], bytes, length);
+  return buffer;
+}
+
+- (id<MTLBuffer>)newBufferWithBytesNoCopy:(void*)bytes length:(NSUInteger)length options:(MTLResourceOptions)options
+    deallocator:(void (^)(void*, NSUInteger))deallocator {
+  Require(!deallocator, "deallocators are not emulated");
+  const bool is_aligned = (reinterpret_cast<uintptr_t>(bytes) | length) % getpagesize() == 0;
+  if (!is_aligned || settings.declines_no_copy) return nil;
+  ++counts.buffers_wrapped;
+  return NewBuffer({static_cast<char*>(bytes), [](char*) {}}, length, options);
+}
+
+- (id<MTLLibrary>)newLibraryWithSource:(NSString*)source options:(MTLCompileOptions*)options error:(NSError**)error {
+  return NewLibrary(source, options, error);
+}
+
+- (id<MTLComputePipelineState>)newComputePipelineStateWithFunction:(id<MTLFunction>)function error:(NSError**)error {
+  return NewPipeline(function);
+}
+@end
+
+EMULATOR_EXPORT id<MTLDevice> MTLCreateSystemDefaultDevice(void) {
+  static EmulatedDevice* const device = [EmulatedDevice new];
+  return [device retain];
+}
+
+NSError* emulator::ErrorWith(const std::string& message) {
+  NSDictionary* details = [NSDictionary dictionaryWithObject:[NSString stringWithUTF8String:message.c_str()] forKey:NSLocalizedDescriptionKey];
+  return [NSError errorWithDomain:@"Emulator" code:1 userInfo:details];
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "nodes.h"
+#include "objects.h"
+
+namespace emulator {
+
+struct Tensor : State {
+  NodeRef node;
+  const void* graph;
+};
+
+// A graph owns its tensors.
+struct Graph : State {
+  std::vector<Retained> tensors;
+};
+
+inline NodeRef NodeIn(MPSGraph* graph, MPSGraphTensor* tensor) {
+  Require(StateOf<Tensor>(tensor).graph == graph, "a tensor belongs to another graph");
+  return StateOf<Tensor>(tensor).node;
+}
+
+// An array in a buffer. Its bytes keep the buffer's memory alive.
+struct Array : State {
+  Value value;
+};
+
+}  // namespace emulator

@@ -1,0 +1,222 @@
+// A thread runs until it ends or must wait for others. Only one that waits
+// keeps a stack, so a kernel without barriers needs just one.
+
+#include "grid.h"
+
+#include <dlfcn.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "arithmetic.h"
+#include "control.h"
+
+#pragma GCC visibility push(default)
+#include "language/threads.h"
+#pragma GCC visibility pop
+
+namespace emulator {
+namespace {
+
+constexpr size_t kStackBytes = 64 * 1024;
+
+enum class Wait { kDone, kBarrier, kShuffle };
+
+struct Fiber {
+  ucontext_t context;
+  std::unique_ptr<char[]> stack{new char[kStackBytes]};
+};
+
+struct Thread {
+  Fiber* fiber = nullptr;
+  Wait wait = Wait::kDone;
+  unsigned offered = 0, mask = 0, received = 0;
+};
+
+bool Holds(const char* start, size_t length, const char* address, size_t bytes) {
+  return address >= start && address + bytes <= start + length;
+}
+
+class Scheduler {
+ public:
+  static inline thread_local Scheduler* current = nullptr;
+
+  explicit Scheduler(const Grid& grid) : grid(grid), threads_(grid.group_size) {
+    for (const auto* bindings : {&grid.buffers, &grid.threadgroup_memory}) {
+      for (const auto& [index, bound] : *bindings) memory_.push_back(bound);
+    }
+  }
+
+  void RunGroup(unsigned group) {
+    group_ = group;
+    for (const auto& [index, bound] : grid.threadgroup_memory) std::memset(bound.bytes.get(), kPoison, bound.length);
+    started_ = 0;
+    for (size_t used = 0; started_ < grid.group_size; ++used) {
+      if (used == fibers_.size()) fibers_.push_back(std::make_unique<Fiber>());
+      Start(fibers_[used].get());
+    }
+    while (ReleaseShuffles() || ReleaseBarrier()) {}
+  }
+
+  Thread& Pause(Wait wait, unsigned offered = 0, unsigned mask = 0) {
+    Thread& thread = *running_;
+    thread = {fiber_, wait, offered, mask, 0};
+    swapcontext(&fiber_->context, &home_);
+    return thread;
+  }
+
+  // Exceptions cannot cross a shader's frames, so its stack is abandoned.
+  [[noreturn]] void Fail(const char* what) {
+    failure_ = what;
+    setcontext(&home_);
+    __builtin_unreachable();
+  }
+
+  void CheckAccess(const void* pointer, size_t bytes, bool writes) {
+    const char* address = static_cast<const char*>(pointer);
+    if (Holds(fiber_->stack.get(), kStackBytes, address, bytes)) return;
+    for (const Bound& bound : memory_) {
+      if (Holds(bound.bytes.get(), bound.length, address, bytes) && (bound.is_writable || !writes)) return;
+    }
+    Dl_info own, accessed;
+    dladdr(reinterpret_cast<void*>(grid.function), &own);
+    if (!writes && dladdr(pointer, &accessed) && accessed.dli_fbase == own.dli_fbase) return;
+    Fail(writes ? "a shader writes outside its buffers" : "a shader reads outside its buffers");
+  }
+
+  const Grid& grid;
+
+ private:
+  static void RunThreads() {
+    Scheduler& self = *current;
+    while (self.started_ < self.grid.group_size) {
+      // Nothing promises an order, so it changes from group to group.
+      const unsigned turn = self.started_++;
+      const unsigned place = self.group_ % 2 ? turn : self.grid.group_size - 1 - turn;
+      self.running_ = &self.threads_[place];
+      self.grid.function(self.group_, self.grid.group_size, place);
+      self.threads_[place].wait = Wait::kDone;
+    }
+  }
+
+  void Start(Fiber* fiber) {
+    getcontext(&fiber->context);
+    fiber->context.uc_stack = {fiber->stack.get(), 0, kStackBytes};
+    fiber->context.uc_link = &home_;
+    makecontext(&fiber->context, RunThreads, 0);
+    SwitchTo(fiber);
+  }
+
+  void SwitchTo(Fiber* fiber) {
+    fiber_ = fiber;
+    swapcontext(&home_, &fiber->context);
+    if (failure_) Refuse(failure_);
+  }
+
+  void Resume(size_t first, size_t end) {
+    for (size_t place = first; place < end; ++place) {
+      running_ = &threads_[place];
+      SwitchTo(running_->fiber);
+    }
+  }
+
+  bool AllOrNone(size_t first, size_t end, Wait wait, const char* otherwise) const {
+    const size_t waiting = std::count_if(&threads_[first], &threads_[first] + (end - first), [=](const Thread& thread) { return thread.wait == wait; });
+    Require(waiting == 0 || waiting == end - first, otherwise);
+    return waiting > 0;
+  }
+
+  // Each SIMD group runs as far ahead of the next as it can.
+  bool ReleaseShuffles() {
+    bool released = false;
+    for (size_t first = 0; first < threads_.size(); first += kSimdWidth) {
+      const size_t end = std::min(first + kSimdWidth, threads_.size());
+      while (AllOrNone(first, end, Wait::kShuffle, "only part of a SIMD group reaches a shuffle")) {
+        for (size_t place = first; place < end; ++place) {
+          const size_t partner = place ^ threads_[place].mask;
+          Require(first <= partner && partner < end, "a shuffle reads outside its SIMD group");
+          threads_[place].received = threads_[partner].offered;
+        }
+        Resume(first, end);
+        released = true;
+      }
+    }
+    return released;
+  }
+
+  bool ReleaseBarrier() {
+    if (!AllOrNone(0, threads_.size(), Wait::kBarrier, "only part of a threadgroup reaches a barrier")) return false;
+    Resume(0, threads_.size());
+    return true;
+  }
+
+  std::vector<Bound> memory_;
+  std::vector<Thread> threads_;
+  std::vector<std::unique_ptr<Fiber>> fibers_;
+  ucontext_t home_;
+  Fiber* fiber_ = nullptr;
+  Thread* running_ = nullptr;
+  unsigned group_ = 0;
+  unsigned started_ = 0;
+  const char* failure_ = nullptr;
+};
+
+Scheduler& Current() { return *Scheduler::current; }
+
+}  // namespace
+
+void RunGrid(const Grid& grid) {
+  const FlushSubnormals flush;
+  Scheduler scheduler(grid);
+  Scheduler::current = &scheduler;
+  for (unsigned group = grid.groups; group-- > 0;) scheduler.RunGroup(group);
+}
+
+extern "C" void* metal_buffer(unsigned index, size_t least_bytes, size_t alignment, bool writes) {
+  const auto found = Current().grid.buffers.find(index);
+  if (found == Current().grid.buffers.end()) Current().Fail("a buffer is not bound");
+  const Bound& bound = found->second;
+  if (bound.length < least_bytes) Current().Fail("a buffer is shorter than its parameter");
+  if (reinterpret_cast<uintptr_t>(bound.bytes.get()) % alignment) Current().Fail("a buffer's offset is misaligned");
+  if (writes && !bound.is_writable) Current().Fail("setBytes cannot serve a writable parameter");
+  return bound.bytes.get();
+}
+
+extern "C" void* metal_threadgroup_memory(unsigned index) {
+  const auto found = Current().grid.threadgroup_memory.find(index);
+  if (found == Current().grid.threadgroup_memory.end()) Current().Fail("threadgroup memory has no length");
+  return found->second.bytes.get();
+}
+
+extern "C" void metal_barrier() { Current().Pause(Wait::kBarrier); }
+
+extern "C" unsigned metal_shuffle_xor(unsigned bits, unsigned mask) { return Current().Pause(Wait::kShuffle, bits, mask).received; }
+
+// The calls that the shader's compiler inserts.
+
+EMULATOR_EXPORT void metal_trap() { Current().Fail("a shader makes a misaligned access, or divides an integer by zero"); }
+
+#define CHECKS(suffix, bytes, ...)                                                                    \
+  EMULATOR_EXPORT void metal_check_load##suffix##_noabort(void* at __VA_OPT__(,) __VA_ARGS__) { Current().CheckAccess(at, bytes, false); } \
+  EMULATOR_EXPORT void metal_check_store##suffix##_noabort(void* at __VA_OPT__(,) __VA_ARGS__) { Current().CheckAccess(at, bytes, true); }
+CHECKS(1, 1)
+CHECKS(2, 2)
+CHECKS(4, 4)
+CHECKS(8, 8)
+CHECKS(16, 16)
+CHECKS(N, bytes, size_t bytes)
+
+EMULATOR_EXPORT void* metal_check_memcpy(void* to, const void* from, size_t bytes) {
+  Current().CheckAccess(from, bytes, false);
+  Current().CheckAccess(to, bytes, true);
+  return std::memmove(to, from, bytes);
+}
+
+EMULATOR_EXPORT void* metal_check_memset(void* to, int byte, size_t bytes) {
+  Current().CheckAccess(to, bytes, true);
+  return std::memset(to, byte, bytes);
+}
+
+}  // namespace emulator

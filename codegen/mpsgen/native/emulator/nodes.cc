@@ -1,0 +1,118 @@
+#include "nodes.h"
+
+#include <set>
+
+#include "arithmetic.h"
+#include "control.h"
+
+namespace emulator {
+namespace {
+
+NodeRef Make(Node node) { return std::make_shared<const Node>(std::move(node)); }
+
+bool IsZero(const NodeRef& node) {
+  return node->name == "constant" && node->type == Type::kFloat && node->shape.empty() && *node->compute({}).as<float>() == 0;
+}
+
+// What MPSGraph is known to rewrite and, in harsh mode, what it might.
+NodeRef Rewritten(const std::string& name, const std::vector<NodeRef>& args) {
+  const bool adds = name == "addition";
+  if ((!adds && name != "subtraction") || args[0]->type != Type::kFloat) return nullptr;
+  for (int side : {0, 1}) {
+    const NodeRef& term = args[side];
+    const NodeRef& other = args[1 - side];
+    if (adds && IsZero(term)) return other;
+    if (!settings.harsh || term->name != "multiplication") continue;
+    std::vector<NodeRef> fused = {term->args[0], term->args[1], other};
+    NodeRef& subtracted = fused[side == 0 ? 2 : 0];
+    if (!adds) subtracted = Apply("negative", {subtracted});
+    return Apply("fused", fused);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+NodeRef Placeholder(const Shape& shape, Type type) {
+  Require(shape.size() <= 16, "the rank is above 16");
+  return Make({"placeholder", {}, shape, type, nullptr});
+}
+
+NodeRef Constant(const Value& value) {
+  return Make({"constant", {}, value.shape, value.type, [value](const auto&) { return value; }});
+}
+
+NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
+  if (name == "identity") return Converted(args[0], args[0]->type, true);
+  Shape shape;
+  std::vector<Type> types;
+  for (const NodeRef& arg : args) {
+    shape = Broadcast(shape, arg->shape);
+    types.push_back(arg->type);
+  }
+  const Elementwise operation = FindElementwise(name, types);
+  if (NodeRef rewritten = Rewritten(name, args)) return rewritten;
+  return Make({name, args, shape, operation.result, [operation](std::vector<Value> values) {
+    Shape common;
+    for (const Value& value : values) common = Broadcast(common, value.shape);
+    for (Value& value : values) value = Expanded(value, common);
+    Value out = Value::Fresh(common, operation.result);
+    operation.run(values.data(), &out);
+    return out;
+  }});
+}
+
+NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits) {
+  if (keeps_bits && type != x->type) {
+    Require(BytesOf(type) == BytesOf(x->type), "reinterpreting to another size is not emulated");
+    Require(!x->shape.empty(), "reinterpreting fails on rank 0");
+  }
+  return Make({"cast", {x}, x->shape, type, [=](const std::vector<Value>& values) {
+    return keeps_bits ? Value{values[0].shape, type, values[0].bytes} : Cast(values[0], type);
+  }});
+}
+
+NodeRef Reduced(const NodeRef& x, int64_t axis, Reduction reduction) {
+  const int64_t rank = x->shape.size();
+  Require(-rank <= axis && axis < rank, "the axis is out of range");
+  Require(x->type == Type::kFloat, "reductions are only known to work on float32");
+  if (axis < 0) axis += rank;
+  Shape shape = x->shape;
+  shape[axis] = 1;
+  return Make({"reduction", {x}, shape, x->type, [=](const std::vector<Value>& values) {
+    return Reduce(values[0], axis, reduction);
+  }});
+}
+
+std::vector<NodeRef> InOrder(const NodeRef& target) {
+  std::vector<NodeRef> order;
+  std::set<NodeRef> seen;
+  const std::function<void(const NodeRef&)> visit = [&](const NodeRef& node) {
+    if (!seen.insert(node).second) return;
+    for (const NodeRef& arg : node->args) visit(arg);
+    order.push_back(node);
+  };
+  visit(target);
+  return order;
+}
+
+Value Evaluate(const std::vector<NodeRef>& order, std::map<const Node*, Value> values) {
+  const FlushSubnormals flush;
+  std::map<const Node*, int> uses_left;
+  for (const NodeRef& node : order) {
+    for (const NodeRef& arg : node->args) ++uses_left[arg.get()];
+  }
+  for (const NodeRef& node : order) {
+    if (!node->compute) continue;
+    std::vector<Value> args;
+    for (const NodeRef& arg : node->args) {
+      args.push_back(values.at(arg.get()));
+      if (--uses_left[arg.get()] == 0) values.erase(arg.get());
+    }
+    values[node.get()] = node->compute(args);
+    counts.graph_nodes += !args.empty();
+  }
+  return values.at(order.back().get());
+}
+
+}  // namespace emulator

@@ -1,0 +1,37 @@
+// A graph's nodes, and the interpreter that runs them one by one.
+
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "values.h"
+
+namespace emulator {
+
+struct Node;
+using NodeRef = std::shared_ptr<const Node>;
+
+struct Node {
+  std::string name;
+  std::vector<NodeRef> args;
+  Shape shape;
+  Type type;
+  // Empty for a placeholder.
+  std::function<Value(const std::vector<Value>&)> compute;
+};
+
+NodeRef Placeholder(const Shape& shape, Type type);
+NodeRef Constant(const Value& value);
+NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args);
+NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits);
+NodeRef Reduced(const NodeRef& x, int64_t axis, Reduction reduction);
+
+// Every node that the target needs, each after its arguments.
+std::vector<NodeRef> InOrder(const NodeRef& target);
+Value Evaluate(const std::vector<NodeRef>& order, std::map<const Node*, Value> values);
+
+}  // namespace emulator

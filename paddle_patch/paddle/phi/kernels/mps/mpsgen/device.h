@@ -1,0 +1,122 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// The queue, buffers and object lifetimes that both lowerings use.
+
+#pragma once
+
+#import <Foundation/Foundation.h>
+#import <Metal/Metal.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "paddle/phi/kernels/mps/mpsgen/errors.h"
+#include "paddle/phi/kernels/mps/mpsgen/work.h"
+
+namespace phi::mpsgen {
+
+// Variables, so that tests can reach each limit with small tensors.
+struct Limits {
+  // MPSGraph aborts at 2^31 elements or 2^32 bytes in one tensor.
+  int64_t graph_elements = (int64_t{1} << 31) - 1;
+  int64_t graph_bytes = (int64_t{1} << 32) - 1;
+  // Past this, a shader counts in 64 bits.
+  int64_t narrow_index = (int64_t{1} << 31) - 1;
+};
+inline Limits limits;
+
+// Unlike @autoreleasepool, this also drains when an exception passes.
+class AutoreleasePool {
+ public:
+  AutoreleasePool() : pool_([[NSAutoreleasePool alloc] init]) {}
+  AutoreleasePool(const AutoreleasePool&) = delete;
+  AutoreleasePool& operator=(const AutoreleasePool&) = delete;
+  ~AutoreleasePool() { [pool_ drain]; }
+
+ private:
+  NSAutoreleasePool* pool_;
+};
+
+inline std::string Describe(NSError* error) {
+  return error ? [[error localizedDescription] UTF8String] : "Metal gave no reason";
+}
+
+inline id<MTLDevice> DeviceOf(const Work& work) {
+  if (!work.device) ThrowUnavailable(work.kernel, "there is no Metal device");
+  return static_cast<id<MTLDevice>>(work.device);
+}
+
+inline id<MTLCommandQueue> QueueOf(const Work& work) {
+  // Never destroyed: another thread may still run a kernel at exit.
+  static auto& mutex = *new std::mutex;
+  static auto& queues = *new std::map<void*, id<MTLCommandQueue>>;
+  const std::lock_guard<std::mutex> lock(mutex);
+  id<MTLCommandQueue>& queue = queues[work.device];
+  if (!queue) queue = [DeviceOf(work) newCommandQueue];
+  if (!queue) ThrowUnavailable(work.kernel, "Metal could not make a command queue");
+  return queue;
+}
+
+// MPSContext has no queue for Paddle to wait on, so each kernel waits itself.
+inline void Finish(const Work& work, id<MTLCommandBuffer> commands) {
+  [commands commit];
+  [commands waitUntilCompleted];
+  if ([commands status] != MTLCommandBufferStatusCompleted) {
+    ThrowUnavailable(work.kernel, "the GPU did not finish: " + Describe([commands error]));
+  }
+}
+
+// Host memory as the GPU sees it. The buffer lives until the pool drains.
+struct Binding {
+  id<MTLBuffer> buffer = nil;
+  NSUInteger offset = 0;
+  bool is_staged = false;
+};
+
+inline NSUInteger PageOffset(const char* data) {
+  return reinterpret_cast<uintptr_t>(data) % getpagesize();
+}
+
+// Metal wraps whole pages only. The buffer is nil if it declines.
+inline Binding Wrap(const Work& work, char* data, NSUInteger bytes) {
+  const NSUInteger page = getpagesize();
+  const NSUInteger offset = PageOffset(data);
+  id<MTLBuffer> buffer = [DeviceOf(work) newBufferWithBytesNoCopy:data - offset
+                                                           length:(offset + bytes + page - 1) / page * page
+                                                          options:MTLResourceStorageModeShared
+                                                      deallocator:nil];
+  return {[buffer autorelease], offset, false};
+}
+
+// A buffer of its own, filled from contents unless that is null.
+inline Binding Stage(const Work& work, const char* contents, NSUInteger bytes) {
+  id<MTLDevice> device = DeviceOf(work);
+  const MTLResourceOptions shared = MTLResourceStorageModeShared;
+  id<MTLBuffer> buffer = contents ? [device newBufferWithBytes:contents length:bytes options:shared]
+                                  : [device newBufferWithLength:bytes options:shared];
+  if (!buffer) {
+    ThrowUnavailable(work.kernel, "Metal could not allocate " + std::to_string(bytes) + " bytes");
+  }
+  return {[buffer autorelease], 0, true};
+}
+
+inline void CopyBack(const Work& work, const Binding& out) {
+  if (out.is_staged) std::memcpy(work.out().data, [out.buffer contents], work.out().Bytes(work.shape));
+}
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,172 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Compiled graphs, kept in a bounded cache that any thread may use.
+
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/graph_args.h"
+
+namespace phi::mpsgen {
+
+class CompiledGraph {
+ public:
+  CompiledGraph(const Work& work, GraphBuilder build) {
+    MPSGraph* graph = [[[MPSGraph alloc] init] autorelease];
+    GraphArgs args(graph, work);
+    MPSGraphTensor* result = Store(graph, &args, work, build(graph, &args));
+
+    NSMutableDictionary<MPSGraphTensor*, MPSGraphShapedType*>* types = [NSMutableDictionary dictionary];
+    for (const auto& [slot, feed] : args.feeds()) {
+      MPSGraphShapedType* type = [[MPSGraphShapedType alloc] initWithShape:[feed shape] dataType:[feed dataType]];
+      [types setObject:[type autorelease] forKey:feed];
+    }
+    MPSGraphExecutable* executable = [graph compileWithDevice:[MPSGraphDevice deviceWithMTLDevice:DeviceOf(work)]
+        feeds:types targetTensors:[NSArray arrayWithObject:result] targetOperations:nil compilationDescriptor:Descriptor()];
+
+    // The executable chooses the order of its inputs.
+    NSArray<MPSGraphTensor*>* order = [executable feedTensors];
+    for (NSUInteger i = 0; i < [order count]; ++i) {
+      for (const auto& [slot, feed] : args.feeds()) {
+        if (feed == [order objectAtIndex:i]) slots_.push_back(slot);
+      }
+    }
+    if (slots_.empty() || slots_.size() != [order count]) {
+      ThrowUnavailable(work.kernel, "MPSGraph could not compile the graph");
+    }
+    graph_ = [graph retain];
+    executable_ = [executable retain];
+  }
+
+  CompiledGraph(const CompiledGraph&) = delete;
+  CompiledGraph& operator=(const CompiledGraph&) = delete;
+
+  ~CompiledGraph() {
+    [executable_ release];
+    [graph_ release];
+  }
+
+  const std::vector<size_t>& slots() const { return slots_; }
+
+  void Encode(MPSCommandBuffer* commands, NSArray<MPSGraphTensorData*>* inputs, MPSGraphTensorData* out) {
+    // Apple does not promise that an executable is thread-safe.
+    const std::lock_guard<std::mutex> lock(mutex_);
+    [executable_ encodeToCommandBuffer:commands inputsArray:inputs resultsArray:[NSArray arrayWithObject:out] executionDescriptor:nil];
+  }
+
+ private:
+  // Sums what was broadcast, then rounds to the output's dtype.
+  static MPSGraphTensor* Store(MPSGraph* graph, GraphArgs* args, const Work& work, MPSGraphTensor* value) {
+    Extents summed;
+    for (size_t d = 0; d < work.shape.size(); ++d) {
+      if (work.IsSummed(d)) summed.push_back(d);
+    }
+    if (!summed.empty()) value = [graph reductionSumWithTensor:value axes:GraphShape(summed) name:nil];
+    value = args->Cast(args->Cast(value, WideType(work.out().dtype)), work.out().dtype);
+    // A placeholder alone would leave the output unwritten.
+    return [graph identityWithTensor:value name:nil];
+  }
+
+  static MPSGraphCompilationDescriptor* Descriptor() {
+    MPSGraphCompilationDescriptor* descriptor = [[[MPSGraphCompilationDescriptor alloc] init] autorelease];
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
+    // Level 1 may move work to the Neural Engine, which is far from IEEE.
+    if (@available(macOS 12.3, *)) {
+      [descriptor setOptimizationLevel:MPSGraphOptimizationLevel0];
+    }
+#endif
+    return descriptor;
+  }
+
+  MPSGraph* graph_ = nil;
+  MPSGraphExecutable* executable_ = nil;
+  std::vector<size_t> slots_;
+  std::mutex mutex_;
+};
+
+class GraphCache {
+ public:
+  static constexpr size_t kCapacity = 256;
+  // An executable may keep something for each shape that it has seen.
+  static constexpr size_t kShapesPerGraph = 256;
+
+  static GraphCache& Instance() {
+    static auto& cache = *new GraphCache;
+    return cache;
+  }
+
+  std::shared_ptr<CompiledGraph> Find(const Work& work, GraphBuilder build) {
+    const Extents key = Key(work, build);
+    const std::lock_guard<std::mutex> lock(mutex_);
+    auto found = entries_.find(key);
+    if (found != entries_.end() && found->second.IsWornOutBy(work.shape)) {
+      entries_.erase(found);
+      found = entries_.end();
+    }
+    if (found == entries_.end()) {
+      const auto graph = std::make_shared<CompiledGraph>(work, build);
+      if (entries_.size() == kCapacity) EvictOldest();
+      found = entries_.emplace(key, Entry{graph, {}, 0}).first;
+    }
+    found->second.shapes.insert(work.shape);
+    found->second.last_use = ++clock_;
+    return found->second.graph;
+  }
+
+  void Clear() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    entries_.clear();
+  }
+
+ private:
+  struct Entry {
+    std::shared_ptr<CompiledGraph> graph;
+    std::set<Extents> shapes;
+    uint64_t last_use;
+
+    bool IsWornOutBy(const Extents& shape) const {
+      return shapes.size() == kShapesPerGraph && shapes.count(shape) == 0;
+    }
+  };
+
+  // Neither sizes nor attribute values are part of a graph.
+  static Extents Key(const Work& work, GraphBuilder build) {
+    Extents key = {reinterpret_cast<intptr_t>(build), reinterpret_cast<intptr_t>(work.device),
+                   static_cast<int64_t>(work.dtype), static_cast<int64_t>(work.shape.size())};
+    for (const Operand& operand : work.operands) {
+      key.push_back(static_cast<int64_t>(operand.dtype));
+      for (int64_t stride : operand.strides) key.push_back(stride != 0);
+    }
+    return key;
+  }
+
+  void EvictOldest() {
+    entries_.erase(std::min_element(entries_.begin(), entries_.end(), [](const auto& a, const auto& b) {
+      return a.second.last_use < b.second.last_use;
+    }));
+  }
+
+  std::mutex mutex_;
+  std::map<Extents, Entry> entries_;
+  uint64_t clock_ = 0;
+};
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,143 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Shader source to pipelines, compiled once for each combination of dtypes.
+
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "paddle/phi/kernels/mps/mpsgen/device.h"
+
+namespace phi::mpsgen {
+
+inline NSString* Text(const char* text) { return [NSString stringWithUTF8String:text]; }
+
+inline const char* ShaderType(const Work& work, DataType dtype) {
+  switch (dtype) {
+    case DataType::FLOAT32: return "float";
+    case DataType::FLOAT16: return "half";
+    case DataType::BFLOAT16: return "bfloat";
+    case DataType::INT8: return "char";
+    case DataType::INT16: return "short";
+    case DataType::INT32: return "int";
+    case DataType::INT64: return "long";
+    case DataType::UINT8: return "uchar";
+    case DataType::BOOL: return "bool";
+    case DataType::COMPLEX64: return "float2";
+    default: ThrowInvalid(work.kernel, "the GPU has no " + DataTypeToString(dtype));
+  }
+}
+
+inline NSDictionary<NSString*, NSObject*>* TypeMacros(const Work& work) {
+  NSMutableDictionary<NSString*, NSObject*>* macros = [NSMutableDictionary dictionary];
+  const auto define = [&](const std::string& name, const char* value) {
+    [macros setObject:Text(value) forKey:Text(name.c_str())];
+  };
+  for (size_t i = 0; i < work.input_count(); ++i) define("INPUT" + std::to_string(i), ShaderType(work, work.operands[i].dtype));
+  define("ELEMENT", ShaderType(work, work.dtype));
+  define("NUMBER", ShaderType(work, NumberType(work.dtype)));
+  define("WIDE_RESULT", ShaderType(work, WideType(work.out().dtype)));
+  define("RESULT", ShaderType(work, work.out().dtype));
+  const char* const domains[] = {"FLOAT_DOMAIN", "INTEGER_DOMAIN", "BOOL_DOMAIN", "COMPLEX_DOMAIN"};
+  define(domains[static_cast<int>(DomainOf(work.dtype))], "1");
+  return macros;
+}
+
+// The default is fast math, under which NaN and infinity mean nothing.
+inline void ChooseSafeMath(MTLCompileOptions* options) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
+  if (@available(macOS 15.0, *)) {
+    [options setMathMode:MTLMathModeSafe];
+    [options setMathFloatingPointFunctions:MTLMathFloatingPointFunctionsPrecise];
+    return;
+  }
+#endif
+  [options setFastMathEnabled:false];
+}
+
+inline MTLLanguageVersion LanguageFor(const Work& work) {
+  bool has_bfloat = work.dtype == DataType::BFLOAT16;
+  for (const Operand& operand : work.operands) has_bfloat |= operand.dtype == DataType::BFLOAT16;
+  if (!has_bfloat) return MTLLanguageVersion2_4;
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+  if (@available(macOS 14.0, *)) {
+    return MTLLanguageVersion3_1;
+  }
+#endif
+  ThrowNeedsMacOS(work.kernel, DataType::BFLOAT16, "14.0");
+}
+
+// Needs no bound: there are only so many shaders, dtypes and variants.
+class ShaderCache {
+ public:
+  static ShaderCache& Instance() {
+    static auto& cache = *new ShaderCache;
+    return cache;
+  }
+
+  // The pipeline lives at least until the pool drains.
+  id<MTLComputePipelineState> Find(const Work& work, const char* source, const char* variant) {
+    Extents key = {reinterpret_cast<intptr_t>(source), reinterpret_cast<intptr_t>(work.device), static_cast<int64_t>(work.dtype)};
+    for (const Operand& operand : work.operands) key.push_back(static_cast<int64_t>(operand.dtype));
+    const std::lock_guard<std::mutex> lock(mutex_);
+    Entry& entry = entries_[key];
+    if (!entry.library) entry.library = NewLibrary(work, source);
+    id<MTLComputePipelineState>& pipeline = entry.pipelines[variant];
+    if (!pipeline) pipeline = NewPipeline(work, entry.library, variant);
+    return [[pipeline retain] autorelease];
+  }
+
+  void Clear() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (const auto& [key, entry] : entries_) {
+      for (const auto& [variant, pipeline] : entry.pipelines) [pipeline release];
+      [entry.library release];
+    }
+    entries_.clear();
+  }
+
+ private:
+  struct Entry {
+    id<MTLLibrary> library = nil;
+    std::map<std::string, id<MTLComputePipelineState>> pipelines;
+  };
+
+  static id<MTLLibrary> NewLibrary(const Work& work, const char* source) {
+    MTLCompileOptions* options = [[[MTLCompileOptions alloc] init] autorelease];
+    ChooseSafeMath(options);
+    [options setLanguageVersion:LanguageFor(work)];
+    [options setPreprocessorMacros:TypeMacros(work)];
+    NSError* error = nil;
+    id<MTLLibrary> library = [DeviceOf(work) newLibraryWithSource:Text(source) options:options error:&error];
+    if (!library) ThrowUnavailable(work.kernel, "its shader did not compile: " + Describe(error));
+    return library;
+  }
+
+  static id<MTLComputePipelineState> NewPipeline(const Work& work, id<MTLLibrary> library, const char* variant) {
+    id<MTLFunction> function = [[library newFunctionWithName:Text(variant)] autorelease];
+    if (!function) ThrowInvalid(work.kernel, std::string("its shader has no variant ") + variant + " for these shapes");
+    NSError* error = nil;
+    id<MTLComputePipelineState> pipeline = [DeviceOf(work) newComputePipelineStateWithFunction:function error:&error];
+    if (!pipeline) ThrowUnavailable(work.kernel, "Metal made no pipeline: " + Describe(error));
+    return pipeline;
+  }
+
+  std::mutex mutex_;
+  std::map<Extents, Entry> entries_;
+};
+
+}  // namespace phi::mpsgen
