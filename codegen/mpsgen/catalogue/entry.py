@@ -49,7 +49,8 @@ class _Fields:
     def accuracy(self) -> Accuracy:
         fields = _Fields(self.get("accuracy"))
         ulp = float(fields.word("ulp", str(Accuracy.ulp)))
-        return Accuracy(ulp, fields.text("scale"), fields.word("reason"))
+        harsh_ulp = float(fields.word("harsh_ulp", "0"))
+        return Accuracy(ulp, fields.text("scale"), fields.word("reason"), harsh_ulp)
 
     def regions(self, key: str) -> tuple[Region, ...]:
         found = map(_Fields, self.items(key))

@@ -59,9 +59,10 @@ ACCURACY = Record(
             FORMULA,
             "Count ULP at this size where it is larger than the result. `out` is the exact result.",
         ),
+        "harsh_ulp": Key(NUMBER, "A bound that replaces the CPU contract in harsh mode."),
         "reason": Key(PROSE, "Why the usual bound cannot hold.", required=True),
     },
-    "a mapping with 'ulp' or 'scale', and 'reason'",
+    "a mapping with 'ulp', 'scale' or 'harsh_ulp', and 'reason'",
 )
 
 REGION = Record(

@@ -33,6 +33,7 @@ class Accuracy:
     ulp: float = DEFAULT_ULP
     scale: Text | None = None
     reason: str = ""
+    harsh_ulp: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,9 @@ class Kernel:
 
     def oldest_macos(self, dtype: str, lowering: Lowering) -> float:
         domain = DTYPES[dtype].domain
+        if lowering == "shader" and domain == "complex":
+            # A shader holds it as two floats.
+            return 12.0
         lowered = (lower(output.formulas[domain], domain, lowering) for output in self.outputs)
         return max(DTYPES[dtype].macos, *(oldest_macos(each, lowering) for each in lowered))
 

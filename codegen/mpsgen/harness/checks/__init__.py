@@ -1,0 +1,1 @@
+"""What `verify` does to one entry: derive cases, run them, and judge the results."""

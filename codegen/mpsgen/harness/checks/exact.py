@@ -1,0 +1,187 @@
+"""The exact value of a formula: float64, and mpmath wherever float64 might not be enough."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mpsgen.dtypes import DTYPES
+from mpsgen.formula import precise
+from mpsgen.formula.functions import FUNCTIONS
+from mpsgen.formula.gradient import partial
+from mpsgen.formula.nodes import Node, walk
+from mpsgen.harness.arrays import Array, cast
+from mpsgen.harness.checks.meanings import meaning
+
+# Below this, a result is outside the ULP bound: intermediate values may have been flushed.
+TINY = 1e-30
+
+_NEVER_ROUND = frozenset(
+    {"where", "negative", "abs", "sign", "copysign", "maximum", "minimum", "fmax", "fmin", "clamp"}
+    | {"floor", "ceil", "rint", "trunc", "fmod", "reduce_max", *precise.UNSUPPORTED}
+)
+_MAY_OVERFLOW = ("exp", "expm1", "sinh", "cosh", "pow", "multiply")
+_CROSS_CHECKS = 12
+
+
+class ReferencesDisagree(Exception):
+    pass
+
+
+class Evaluation:
+    """Formulas over one set of variables. Shared nodes are computed once.
+
+    `rounded` gives, for variables that are themselves rounded results, the size of their terms.
+    """
+
+    def __init__(
+        self,
+        variables: Mapping[str, Any],
+        dtype: str = "float32",
+        axis: int | None = None,
+        rounded: Mapping[str, Array] | None = None,
+    ) -> None:
+        self.dtype = dtype
+        self.domain = DTYPES[dtype].domain
+        self.axis = axis
+        self.variables = dict(variables)
+        self.rounded = rounded or {}
+        self.number = "float64" if self.domain in ("float", "complex") else "int64" if dtype == "int64" else "int32"
+        self.shape = np.broadcast_shapes(*map(np.shape, variables.values()))
+        self._values: dict[Node, Array] = {}
+        self._terms: dict[Node, Array] = {}
+
+    def value(self, root: Node) -> Array:
+        with np.errstate(all="ignore"):
+            for node in walk(root) if root not in self._values else ():
+                if node not in self._values:
+                    self._values[node] = np.asarray(self._compute(node))
+        return self._values[root]
+
+    def _compute(self, node: Node) -> Any:
+        if not node.args:
+            given = self.variables[node.name] if node.is_variable else node.value
+            return cast(given, {"condition": "bool", "complex": "complex128"}.get(node.kind, self.number))
+        args = [self._values[arg] for arg in node.args]
+        if FUNCTIONS[node.op].is_reduction:
+            return self._reduce(np.sum if node.op == "reduce_sum" else np.max, args[0])
+        if node.op == "nextafter":
+            return cast(np.nextafter(*(cast(arg, self.dtype) for arg in args)), "float64")
+        result = meaning(node.op, self.domain)(*args)
+        return np.asarray(result).astype(self.number, copy=False) if node.kind == "number" else result
+
+    def _reduce(self, function: Any, values: Array) -> Any:
+        rows = np.broadcast_to(values, self.shape)
+        return function(rows, self.axis, keepdims=True) if rows.ndim and rows.size else rows
+
+    def terms(self, root: Node) -> Array:
+        """The size of the terms: how far the result moves if each step is off by a relative 1."""
+        self.value(root)
+        with np.errstate(all="ignore"):
+            for node in walk(root):
+                if node not in self._terms:
+                    size = np.asarray(self._term(node), float)
+                    self._terms[node] = np.where(np.isfinite(size), size, 0)
+        return self._terms[root]
+
+    def _term(self, node: Node) -> Any:
+        if node.kind != "number" or self.domain != "float":
+            return 0.0
+        value = self._values[node]
+        if node.is_constant:
+            return 0.0 if np.float32(node.value) == value else np.abs(value)
+        if node.is_variable:
+            return self.rounded.get(node.name, 0.0)
+        inner = [self._terms[arg] for arg in node.args]
+        if node.op == "where":
+            return np.where(self._values[node.args[0]], inner[1], inner[2])
+        if FUNCTIONS[node.op].is_reduction:
+            sums = node.op == "reduce_sum"
+            return self._reduce(np.sum if sums else np.max, inner[0] + sums * np.abs(self._values[node.args[0]]))
+        total = 0.0 if node.op in _NEVER_ROUND else np.abs(value)
+        for index in range(len(FUNCTIONS[node.op].partials)):
+            if inner[index].any():
+                share = np.abs(self.value(partial(node, index))) * inner[index]
+                total = total + np.where(np.isfinite(share), share, 0)
+        return total
+
+    def ties(self, root: Node, *, even_exact: bool = False) -> Array:
+        """Where float32 rounding may tip a comparison or a step, or, if `even_exact`, at any kink."""
+        tied = np.zeros(self.shape, bool)
+        if self.domain != "float":
+            return tied
+        self.terms(root)
+        with np.errstate(all="ignore"):
+            for node in walk(root):
+                if node.args and (gap := self._gap_to_step(node)):
+                    distance, size = gap
+                    tied |= (distance <= 2.0**-22 * size) & (even_exact | (size > 0))
+        return tied
+
+    def _gap_to_step(self, node: Node) -> tuple[Array, Array] | None:
+        values = [self._values[arg] for arg in node.args]
+        size = self._terms[node.args[0]]
+        if FUNCTIONS[node.op].kinds == "nn>c":
+            return np.abs(values[0] - values[1]), size + self._terms[node.args[1]]
+        if node.op in ("floor", "ceil", "trunc"):
+            return np.abs(values[0] - np.rint(values[0])), size
+        if node.op in ("rint", "round_to"):
+            decimals = values[1] if node.op == "round_to" else 0
+            scaled = np.abs(values[0]) * 10.0**decimals
+            # Past 2^23 the product is whole, and so has no step to tip over.
+            return np.abs(scaled % 1 - 0.5), np.where((decimals != 0) & (scaled < 2**23), scaled, size)
+        return None
+
+    def exact(self, root: Node, scale: Any = 0.0, *, cross_check: bool = False) -> Array:
+        """The value, good to a hundredth of a float32 ULP of itself or of `scale`."""
+        result = np.array(np.broadcast_to(self.value(root), self.shape))
+        nodes = list(walk(root))
+        if root.kind != "number" or self.domain != "float" or any(n.op in precise.UNSUPPORTED for n in nodes):
+            return result
+        size = np.maximum(np.maximum(np.abs(result), scale), TINY)
+        doubtful = self.terms(root) * 2.0**-52 > size * 2.0**-31
+        for node in nodes[:-1]:
+            if node.op in _MAY_OVERFLOW:
+                lost = np.isinf(self._values[node]) | ((self._values[node] == 0) & (node.op == "exp"))
+                doubtful = doubtful | (lost & ~np.isfinite(result))
+        # mpmath has no signed zero, and its infinities are not IEEE's.
+        plain = np.ones(self.shape, bool)
+        for node in nodes:
+            if node.is_variable and node.kind == "number" and np.ndim(self.variables[node.name]):
+                plain &= np.isfinite(self._values[node]) & ((self._values[node] != 0) | (self.axis is not None))
+        if self.axis is not None:
+            plain = np.broadcast_to(self._reduce(np.all, plain), self.shape)
+        for place, value in self._precisely(root, np.argwhere(doubtful & plain)).items():
+            result[place] = value
+        if cross_check:
+            places = np.argwhere(plain & np.isfinite(result) & ~self.ties(root))
+            count = _CROSS_CHECKS if self.axis is None else 1
+            for place, value in self._precisely(root, places[:: len(places) // count + 1]).items():
+                if not abs(value - result[place]) <= size[place] * 2.0**-28:
+                    raise ReferencesDisagree(f"float64 gives {result[place]!r}, but mpmath {value!r}")
+        return result
+
+    def _precisely(self, root: Node, places: Array) -> dict[tuple[int, ...], float]:
+        full = {name: np.broadcast_to(cast(given, "float64"), self.shape) for name, given in self.variables.items() if not isinstance(given, str)}
+        found: dict[tuple[int, ...], float] = {}
+        for place in map(tuple, places):
+            if place in found:
+                continue
+            row = [place]
+            if self.axis is not None and self.shape:
+                axis = self.axis % len(self.shape)
+                row = [(*place[:axis], i, *place[axis + 1 :]) for i in range(self.shape[axis])]
+            variables = {name: [array[each] for each in row] for name, array in full.items()}
+            found.update(zip(row, precise.evaluate_row(root, variables, len(row)), strict=True))
+        return found
+
+
+class Float32Steps(Evaluation):
+    """Rounds every step to float32, to show where a formula loses its digits."""
+
+    def _compute(self, node: Node) -> Any:
+        value = super()._compute(node)
+        is_float = node.kind == "number" and self.domain == "float"
+        return cast(cast(value, "float32"), "float64") if is_float else value

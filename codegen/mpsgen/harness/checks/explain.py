@@ -1,0 +1,100 @@
+"""From a wrong array to something that a person can act on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mpsgen.emit.naming import digits
+from mpsgen.formula.model import Entry, Kernel
+from mpsgen.formula.nodes import Formula, walk
+from mpsgen.harness.arrays import FLOATS, Array, bits_of, cast
+from mpsgen.harness.checks.cases import Case
+from mpsgen.harness.checks.exact import Evaluation, Float32Steps
+from mpsgen.harness.checks.judge import Verdict, bound_for, ulp_error
+from mpsgen.harness.checks.reference import Reference, axis_of, variables_of
+from mpsgen.harness.checks.results import Failure, Result, Worst
+
+PLOT_BINS = 512
+_CANDIDATES = 4000
+
+Place = tuple[int, ...]
+
+
+def shown(value: Any) -> str:
+    array = np.asarray(value)
+    if array.dtype.name == "float64":
+        return f"{float(array):.10g}"
+    return digits(float(array)) if array.dtype.name in FLOATS else str(array)
+
+
+def _inputs_at(entry: Entry, case: Case, shape: Place, place: Place) -> dict[str, Any]:
+    if np.broadcast_shapes(*(array.shape for array in case.inputs)) != shape:
+        return {}
+    pairs = zip(entry.op.inputs, case.inputs, strict=True)
+    return {tensor.name: np.broadcast_to(array, shape)[place] for tensor, array in pairs}
+
+
+def _simplest(entry: Entry, case: Case, wrong: Array) -> Place:
+    """The one whose inputs are shortest to write, and then nearest to 1 in size."""
+
+    def complexity(place: Place) -> tuple[int, float]:
+        values = _inputs_at(entry, case, wrong.shape, place).values()
+        length = sum(len(shown(v).split("e")[0].strip("-0.").replace(".", "")) for v in values)
+        sizes = [abs(complex(value)) for value in values]
+        return length, sum(abs(np.log(size)) if 0 < size < np.inf else 0 for size in sizes)
+
+    return min(map(tuple, np.argwhere(wrong)[:_CANDIDATES].tolist()), key=complexity)
+
+
+def failure(
+    entry: Entry,
+    kernel: Kernel,
+    formula: Formula,
+    case: Case,
+    got: Array,
+    cpu: Array | None,
+    reference: Reference,
+    verdict: Verdict,
+    more: Mapping[str, Array],
+) -> Failure:
+    place = _simplest(entry, case, verdict.wrong)
+    share = f"{verdict.wrong.sum()} of {got.size} values are wrong"
+    exact = f"{shown(reference.exact[place])} (exact)"
+    theirs = f"{shown(cpu[place])} (CPU)" if cpu is not None else ""
+    if not verdict.off_exact[place]:
+        message, expected = f"differs from Paddle's CPU kernel; {share}", [theirs, exact]
+    elif got.dtype.name in FLOATS:
+        error = ulp_error(got, cast(reference.exact, "float64"), reference.scale, reference.bound)[place]
+        message = f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}; {share}"
+        expected = [exact, theirs]
+    else:
+        message, expected = f"differs from the exact value; {share}", [exact, theirs]
+
+    values = _inputs_at(entry, case, got.shape, place)
+    steps = []
+    if values:
+        values |= {name: array[place] for name, array in more.items() if name in kernel.tensors}
+        variables, axis = variables_of(entry, case) | dict(more), axis_of(entry, case)
+        ways = [way(variables, case.dtype, axis) for way in (Evaluation, Float32Steps)]
+        for node in walk(formula.root):
+            if node in formula.names:
+                exactly, rounded = (np.broadcast_to(way.value(node), got.shape)[place] for way in ways)
+                steps.append((formula.names[node], shown(exactly), shown(rounded)))
+    inputs = {name: shown(value) for name, value in (values | case.attrs).items()}
+    if entry.axis or not values:
+        inputs["at"] = str(list(place))
+    return Failure(kernel.name, message, case.dtype, case.name, inputs, shown(got[place]), ", ".join(filter(None, expected)), steps)
+
+
+def record_errors(result: Result, measure: str, entry: Entry, case: Case, errors: Array) -> None:
+    place = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
+    at = ", ".join(map(shown, _inputs_at(entry, case, errors.shape, place).values()))
+    result.record(measure, Worst(float(errors[place]), at if errors[place] else ""))
+    first = next(array for array in case.inputs if array.dtype != bool)
+    if measure in ("ours", "cpu") and first.dtype == np.float32:
+        bins = np.zeros(PLOT_BINS)
+        np.maximum.at(bins, bits_of(first) >> 23, errors)
+        result.plot[measure] = list(map(max, result.plot.get(measure, bins), bins.tolist()))

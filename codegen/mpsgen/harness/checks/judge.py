@@ -1,0 +1,101 @@
+"""Holding a result to the two references: Paddle's CPU kernel, and the exact value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mpsgen.harness.arrays import FLOATS, SMALLEST_NORMAL, Array, cast, flushed, limits
+from mpsgen.harness.checks.exact import TINY
+from mpsgen.harness.checks.reference import Reference
+
+RTOL, ATOL = 1e-5, 1e-6
+# The CPU computes some 16-bit kernels in 16 bits, rounding at every step.
+NARROW_STEPS = 2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    off_cpu: Array
+    off_exact: Array
+
+    @property
+    def wrong(self) -> Array:
+        return np.asarray(self.off_cpu | self.off_exact)
+
+
+def ulp_at(size: Array, dtype: str) -> Array:
+    info = limits(dtype)
+    exponent = np.frexp(np.clip(size, float(info.smallest_normal), float(info.max)))[1]
+    return np.asarray(np.ldexp(float(info.eps), exponent - 1))
+
+
+def ulp_error(got: Array, exact: Array, scale: Array | float, bound: float) -> Array:
+    """Infinity counts as the power of two after the largest float, so overflow is an error too."""
+    dtype = "float32" if got.dtype.name == "float64" else got.dtype.name
+    top = 2.0 ** int(limits(dtype).maxexp)
+    wide = cast(got, "float64")
+    with np.errstate(all="ignore"):
+        size = np.abs(exact)
+        if got.itemsize == 2:
+            unit = np.maximum(ulp_at(size, dtype), 2 * bound * ulp_at(np.asarray(scale), "float32"))
+        else:
+            unit = ulp_at(np.maximum(size, scale), dtype)
+        gap = np.abs(np.clip(wide, -top, top) - np.clip(exact, -top, top))
+        is_excused = (size < TINY) & (gap < np.where(size == 0, SMALLEST_NORMAL, TINY))
+        error = np.where(is_excused, 0, gap / unit)
+    return np.where(np.isnan(error), np.where(np.isnan(wide) == np.isnan(exact), 0, np.inf), error)
+
+
+def bound_for(got: Array, reference: Reference) -> float:
+    return 1.0 if got.itemsize == 2 else reference.bound
+
+
+def measured_error(got: Array, reference: Reference) -> Array:
+    """The ULP error where the bound applies, and 0 elsewhere."""
+    error = ulp_error(got, reference.exact, reference.scale, reference.bound)
+    in_range = np.abs(reference.exact) <= float(limits(got.dtype.name).max)
+    return np.where(reference.finite & ~reference.tied & in_range, error, 0)
+
+
+def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -> Array:
+    ours, theirs = (cast(flushed(array), "float64") for array in (got, cpu))
+    same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+    if match == "bits":
+        return np.asarray(same & ((np.signbit(ours) == np.signbit(theirs)) | np.isnan(ours)))
+    if match == "value":
+        return np.asarray(same)
+    rtol, size = RTOL, np.maximum(np.abs(theirs), reference.summed)
+    if got.itemsize == 2:
+        rtol, size = NARROW_STEPS * float(limits(got.dtype.name).eps), np.maximum(size, reference.scale)
+    with np.errstate(all="ignore"):
+        return np.asarray(same | (np.isfinite(theirs) & (np.abs(ours - theirs) <= ATOL + rtol * size)))
+
+
+def judge(got: Array, cpu: Array | None, reference: Reference, match: str) -> Verdict:
+    if got.dtype.kind == "c":
+        real, imaginary = (
+            judge(part(got), None if cpu is None else part(cpu), _part(reference, part), match)
+            for part in (np.real, np.imag)
+        )
+        return Verdict(real.off_cpu | imaginary.off_cpu, real.off_exact | imaginary.off_exact)
+    cpu_judges = ~reference.differs if cpu is not None else np.zeros(got.shape, bool)
+    if got.dtype.name not in FLOATS:
+        off_exact = (got != cast(reference.exact, got.dtype.name)) & ~reference.tied
+        return Verdict(cpu_judges & (got != cpu), off_exact)
+
+    def is_near(target: Array) -> Array:
+        error = ulp_error(got, cast(target, "float64"), reference.scale, reference.bound)
+        return np.asarray(error <= bound_for(got, reference))
+
+    by_convention = True if reference.convention is None else is_near(reference.convention)
+    excused = (reference.tied & by_convention) | (~reference.finite & cpu_judges)
+    agrees = True if cpu is None else _agrees_with_cpu(got, cpu, reference, match)
+    return Verdict(cpu_judges & np.logical_not(agrees), ~is_near(reference.exact) & ~excused)
+
+
+def _part(reference: Reference, part: Callable[[Array], Array]) -> Reference:
+    convention = None if reference.convention is None else part(reference.convention)
+    return replace(reference, exact=part(reference.exact), convention=convention)

@@ -1,0 +1,83 @@
+"""What each function means, in NumPy. No recipe is used, so no lowering judges itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mpsgen.harness.arrays import Array
+
+Meaning = Callable[..., Any]
+
+
+def _special(name: str) -> Meaning:
+    def function(x: Array) -> Any:
+        # SciPy is slow to import, and most formulas do without it.
+        import scipy.special
+
+        return getattr(scipy.special, name)(x)
+
+    return function
+
+
+def _complex(real: Array, imaginary: Array) -> Array:
+    # Multiplying by 1j would spread a NaN to the other part.
+    joined = np.empty(np.broadcast(real, imaginary).shape, np.complex128)
+    joined.real, joined.imag = real, imaginary
+    return joined
+
+
+def _sigmoid(x: Array) -> Any:
+    decay = np.exp(-np.abs(x))
+    return np.where(x < 0, decay, 1) / (1 + decay)
+
+
+def _round_to(x: Array, decimals: Array) -> Any:
+    power = 10.0 ** np.abs(decimals)
+    return np.where(decimals >= 0, np.rint(x * power) / power, np.rint(x / power) * power)
+
+
+def _integer_power(x: Array, y: Array) -> Any:
+    inverse = np.where(np.abs(x) == 1, np.where(y % 2, x, 1), 0)
+    return np.where(y < 0, inverse, np.power(x, np.maximum(y, 0)))
+
+
+def _truncated_quotient(x: Array, y: Array) -> Any:
+    return (x - np.fmod(x, y)) // y
+
+
+_FLOAT: dict[str, Meaning] = {
+    "pow": np.power,
+    "fma": lambda x, y, z: x * y + z,
+    "clamp": lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    "round_to": _round_to,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "sigmoid": _sigmoid,
+    "gaussian": lambda x: np.exp(-x * x / 2),
+    "erf": _special("erf"),
+    "erfinv": _special("erfinv"),
+    "normal_cdf": _special("ndtr"),
+    "complex": _complex,
+    **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
+}
+_INTEGER: dict[str, Meaning] = {
+    **_FLOAT,
+    "divide": _truncated_quotient,
+    "pow": _integer_power,
+    "copysign": lambda x, y: np.where(y < 0, -np.abs(x), np.abs(x)),
+    "signbit": lambda x: x < 0,
+    **dict.fromkeys(("floor", "ceil", "rint", "trunc", "round_to"), lambda x, *_: x),
+}
+_TABLES = {
+    "float": _FLOAT,
+    "complex": _FLOAT,
+    "integer": _INTEGER,
+    "bool": {**_INTEGER, "bitwise_not": lambda x: 1 - x},
+}
+
+
+def meaning(name: str, domain: str) -> Meaning:
+    function: Meaning = _TABLES[domain].get(name) or getattr(np, name)
+    return function

@@ -1,0 +1,173 @@
+"""What a result should be, element by element, according to its entry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mpsgen.catalogue.records import Region
+from mpsgen.dtypes import DTYPES
+from mpsgen.formula.gradient import DOUT, differentiate
+from mpsgen.formula.lower import integer_divisors
+from mpsgen.formula.model import IS_0D, Contract, Entry, Output
+from mpsgen.formula.nodes import Formula
+from mpsgen.harness.arrays import Array, cast
+from mpsgen.harness.checks.cases import VALUES, Case
+from mpsgen.harness.checks.exact import TINY, Evaluation
+
+
+@dataclass(frozen=True)
+class Reference:
+    exact: Array
+    # ULP are counted at this size where it is larger than the result.
+    scale: Array
+    bound: float
+    # Where every input that matters is finite.
+    finite: Array
+    # Where the exact value is a convention, or hangs on a rounding.
+    tied: Array
+    # Where the entry declares the CPU wrong.
+    differs: Array
+    # At ties, what a gradient's own formula gives.
+    convention: Array | None = None
+    # For a sum, the total size of what was summed.
+    summed: Array | float = 0.0
+
+
+def variables_of(entry: Entry, case: Case) -> dict[str, Any]:
+    """Attributes are as the kernel gets them: float32, or truncated for integers."""
+    is_float = DTYPES[case.dtype].domain in ("float", "complex")
+    attrs = {
+        name: cast(value, "float32") if is_float else value != 0 if case.dtype == "bool" else int(value)
+        for name, value in case.attrs.items()
+        if not isinstance(value, str)
+    }
+    inputs = dict(zip((tensor.name for tensor in entry.op.inputs), case.inputs, strict=True))
+    return inputs | attrs | {IS_0D: all(array.ndim == 0 for array in case.inputs)}
+
+
+def axis_of(entry: Entry, case: Case) -> int | None:
+    return int(case.attrs[entry.axis]) if entry.axis else None
+
+
+def summed_to(shape: tuple[int, ...], values: Array) -> Array:
+    lead = values.ndim - len(shape)
+    axes = (*range(lead), *(lead + d for d, size in enumerate(shape) if size == 1))
+    with np.errstate(all="ignore"):
+        return np.asarray(values.sum(axes, keepdims=True)).reshape(shape)
+
+
+def _within(regions: Iterable[tuple[Region, Formula]], dtype: str, floats: Evaluation) -> Array:
+    inside = np.zeros(floats.shape, bool)
+    for region, formula in regions:
+        if dtype in region.dtypes:
+            inside |= floats.value(formula.root)
+    return inside
+
+
+def _with_out(entry: Entry, case: Case, **more: Array) -> tuple[Evaluation, Evaluation]:
+    """The case in its own arithmetic; and in float64, with `out` for the entry's conditions."""
+    variables, axis = variables_of(entry, case) | more, axis_of(entry, case)
+    own = Evaluation(variables, case.dtype, axis)
+    root = entry.exact[own.domain].root
+    is_plain = own.domain in ("float", "complex") or entry.exact[own.domain].uses(*_BITWISE)
+    out = (own if is_plain else Evaluation(variables, axis=axis)).value(root)
+    return own, Evaluation(variables | {"out": np.real(out)}, axis=axis)
+
+
+_BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
+
+
+def _finite(entry: Entry, case: Case, shape: tuple[int, ...]) -> Array:
+    finite = np.ones(shape, bool)
+    for array in case.inputs:
+        finite &= np.isfinite(cast(np.abs(array), "float64"))
+    axis = axis_of(entry, case)
+    return finite & finite.all(axis, keepdims=True) if axis is not None and shape else finite
+
+
+def _scale(contract: Contract, floats: Evaluation) -> Array:
+    size = np.abs(floats.value(contract.scale.root)) if contract.scale else 0.0
+    return np.broadcast_to(np.where(np.isfinite(size), size, 0), floats.shape)
+
+
+def without_undefined(entry: Entry, case: Case) -> Case:
+    """Put 1 wherever C++ defines no result, or the kernel must raise."""
+    domain = DTYPES[case.dtype].domain
+    if domain in ("integer", "bool"):
+        divisors = {node.name for node in integer_divisors(entry.exact[domain])}
+        pairs = zip(entry.op.inputs, case.inputs, strict=True)
+        case = _replace_where(case, [(array == 0) & (tensor.name in divisors) for tensor, array in pairs])
+    result = entry.forward.result_dtype(case.dtype, case.attrs)
+    narrows = domain == "float" and "int" in result
+    if not entry.undefined and not narrows:
+        return case
+    floats = _with_out(entry, case)[1]
+    undefined = _within(entry.undefined, case.dtype, floats)
+    if narrows:
+        out, info = floats.variables["out"], np.iinfo(result)
+        undefined |= ~((np.trunc(out) >= info.min) & (out < info.max + 1.0))
+    return _replace_where(case, [summed_to(array.shape, undefined) > 0 for array in case.inputs])
+
+
+def _replace_where(case: Case, masks: list[Array]) -> Case:
+    if not any(mask.any() for mask in masks):
+        return case
+    pairs = zip(masks, case.inputs, strict=True)
+    return replace(case, inputs=tuple(np.where(mask, np.ones((), a.dtype), a) for mask, a in pairs))
+
+
+def forward_reference(entry: Entry, case: Case) -> Reference:
+    own, floats = _with_out(entry, case)
+    root = entry.exact[own.domain].root
+    scale = _scale(entry.contract, floats) if own.domain == "float" else np.zeros(own.shape)
+    return Reference(
+        exact=own.exact(root, scale, cross_check=case.name == VALUES),
+        scale=scale,
+        bound=entry.contract.accuracy.ulp,
+        finite=_finite(entry, case, own.shape),
+        tied=own.ties(root),
+        differs=_within(entry.contract.differs, case.dtype, floats),
+    )
+
+
+def gradient_reference(entry: Entry, case: Case, output: Output, out: Array, dout: Array) -> Reference:
+    """The exact derivative of the exact definition, to within the size of the gradient's terms."""
+    contract = entry.gradient_contract
+    assert contract and output.of
+    own, floats = _with_out(entry, case, **{DOUT: dout})
+    stated = output.formulas[own.domain].root
+    # A gradient that is given `out` inherits its error.
+    is_narrow = out.itemsize == 2
+    inherited = np.maximum(np.abs(cast(np.abs(out), "float64")), _scale(entry.contract, floats)) + TINY
+    given = Evaluation(own.variables | {"out": out}, case.dtype, own.axis, {"out": inherited * (not is_narrow)})
+    convention = np.broadcast_to(given.value(stated), own.shape)
+    scale = np.maximum(given.terms(stated), _scale(contract, floats))
+    derivative = differentiate(entry.exact[own.domain], output.of).root
+    finite = _finite(entry, case, own.shape)
+    tied = own.ties(derivative, even_exact=True) | ~finite
+    differs = _within(contract.differs, case.dtype, floats)
+    if is_narrow and "out" in output.variables():
+        # A 16-bit `out` has lost too much for the exact derivative to be reached from it.
+        exact = convention
+    else:
+        exact = own.exact(derivative, scale)
+        tied |= ~np.isfinite(cast(np.abs(out), "float64")) | np.isnan(exact)
+
+    shape = np.shape(own.variables[output.of])
+    if shape == own.shape:
+        return Reference(exact, scale, contract.accuracy.ulp, finite, tied, differs, convention)
+    sizes = summed_to(shape, np.abs(convention))
+    return Reference(
+        exact=summed_to(shape, exact),
+        scale=summed_to(shape, scale) + sizes,
+        bound=contract.accuracy.ulp,
+        finite=summed_to(shape, ~finite) == 0,
+        tied=summed_to(shape, tied) > 0,
+        differs=summed_to(shape, differs) > 0,
+        convention=summed_to(shape, convention),
+        summed=sizes,
+    )

@@ -1,0 +1,63 @@
+"""What `verify` found. Plain data: it crosses from a worker process, and goes into JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Failure:
+    kernel: str
+    message: str
+    dtype: str = ""
+    case: str = ""
+    inputs: dict[str, str] = field(default_factory=dict)
+    got: str = ""
+    expected: str = ""
+    # For each named step: its name, its exact value, and its value in float32.
+    steps: list[tuple[str, str, str]] = field(default_factory=list)
+    command: str = ""
+
+
+@dataclass
+class Worst:
+    ulp: float
+    at: str = ""
+
+
+@dataclass
+class Result:
+    op: str
+    bound: float = 0.0
+    failures: list[Failure] = field(default_factory=list)
+    dtypes: list[str] = field(default_factory=list)
+    cases: int = 0
+    values: int = 0
+    # Cases that need the emulator or the bridge, where there is none.
+    skipped: int = 0
+    calls: dict[str, int] = field(default_factory=dict)
+    # By "ours", "cpu", "harsh", "16-bit" and "gradient".
+    worst: dict[str, Worst] = field(default_factory=dict)
+    # By "ours" and "cpu": the worst error in each of 512 equal ranges of float32's bits.
+    plot: dict[str, list[float]] = field(default_factory=dict)
+
+    @property
+    def status(self) -> str:
+        return "fail" if self.failures else "pass" if self.cases else "skip"
+
+    def record(self, measure: str, worst: Worst) -> None:
+        if measure not in self.worst or worst.ulp > self.worst[measure].ulp:
+            self.worst[measure] = worst
+
+    def merge(self, other: Result) -> None:
+        self.failures += other.failures
+        self.cases += other.cases
+        self.values += other.values
+        self.bound = max(self.bound, other.bound)
+        self.dtypes = list(dict.fromkeys([*self.dtypes, *other.dtypes]))
+        for name, count in other.calls.items():
+            self.calls[name] = self.calls.get(name, 0) + count
+        for measure, worst in other.worst.items():
+            self.record(measure, worst)
+        for side, errors in other.plot.items():
+            self.plot[side] = list(map(max, self.plot.get(side, errors), errors))

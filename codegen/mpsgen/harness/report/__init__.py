@@ -1,0 +1,1 @@
+"""A Report as a table, as JSON, and as a page with plots."""

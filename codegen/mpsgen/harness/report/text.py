@@ -1,0 +1,106 @@
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from mpsgen import __version__
+from mpsgen.errors import printable
+from mpsgen.harness.checks.results import Failure, Result
+from mpsgen.harness.verify import Report
+
+HEADINGS = ("op", "result", "cases", "dtypes", "ULP", "at", "CPU's ULP", "at", "harsh", "16-bit", "gradient")
+FAILURES_SHOWN = 2
+_COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
+
+
+def ulp_text(ulp: float) -> str:
+    return f"{ulp:.2f}" if ulp < 100 else f"{ulp:.1e}".replace("e+0", "e").replace("e+", "e")
+
+
+def row(result: Result) -> list[str]:
+    def ulp(measure: str) -> str:
+        return ulp_text(result.worst[measure].ulp) if measure in result.worst else "-"
+
+    def at(measure: str) -> str:
+        return result.worst[measure].at if measure in result.worst else ""
+
+    return [
+        *(result.op, result.status, str(result.cases), str(len(result.dtypes))),
+        *(ulp("ours"), at("ours"), ulp("cpu"), at("cpu")),
+        *map(ulp, ("harsh", "16-bit", "gradient")),
+    ]
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The first row holds the headings."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for index, cells in enumerate(rows):
+        padded = (
+            click.style(cell.ljust(width), fg=_COLOURS.get(cell), bold=index == 0)
+            for cell, width in zip(cells, [*widths[:-1], 0], strict=True)
+        )
+        yield "  ".join(padded)
+
+
+def failure_lines(failure: Failure) -> Iterator[str]:
+    where = ", ".join(filter(None, (failure.dtype, failure.case and f"case '{failure.case}'")))
+    yield f"{failure.kernel}{f' ({where})' if where else ''}: {printable(failure.message)}"
+    if failure.inputs:
+        yield f"  input:    {', '.join(f'{name} = {value}' for name, value in failure.inputs.items())}"
+    for name, exact, rounded in failure.steps:
+        yield f"  step:     {name} = {exact}" + f" (in float32, {rounded})" * (exact != rounded)
+    if failure.got:
+        yield f"  got:      {failure.got}"
+        yield f"  expected: {failure.expected}"
+    yield f"  repeat:   {failure.command}"
+
+
+def summary(report: Report) -> str:
+    statuses = [result.status for result in report.results]
+    counts = f"{statuses.count('pass')} passed, {statuses.count('fail')} failed"
+    if "skip" in statuses:
+        counts += f", {statuses.count('skip')} skipped"
+    values = sum(result.values for result in report.results)
+    skipped = sum(result.skipped for result in report.results)
+    note = f"; {skipped} cases cannot run there" * bool(skipped)
+    return f"{counts}: {values:,} values, {report.lowering} lowering\nran on: {report.place}{note}"
+
+
+def lines(report: Report) -> Iterator[str]:
+    yield from table([HEADINGS, *map(row, report.results)])
+    for result in report.results:
+        for failure in result.failures[:FAILURES_SHOWN]:
+            yield from ("", *failure_lines(failure))
+        if more := result.failures[FAILURES_SHOWN:]:
+            yield f"  and {len(more)} more in {result.op}; --json lists them"
+    yield from ("", summary(report))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    return "inf" if value == math.inf else value
+
+
+def as_json(report: Report) -> str:
+    ops = [
+        {"op": result.op, "status": result.status} | _finite({k: v for k, v in asdict(result).items() if k != "plot"})
+        for result in report.results
+    ]
+    document = {
+        "format": 1,
+        "mpsgen": __version__,
+        "place": report.place.split()[0],
+        "ran_on": report.place,
+        "lowering": report.lowering,
+        "exhaustive": report.exhaustive,
+        "passed": report.passed,
+        "ops": ops,
+    }
+    return json.dumps(document, indent=2, allow_nan=False) + "\n"
