@@ -41,7 +41,10 @@
   undefined: &overflow
     - {where: x == -2**31 and y == -1, dtypes: [int32], reason: The quotient overflows.}
     - {where: x == -2**63 and y == -1, dtypes: [int64], reason: The quotient overflows.}
-  grad: {takes: [x, y, out], legacy_axis: true}
+  grad:
+    takes: [x, y, out]
+    legacy_axis: true
+    formula: {y: -dout * out / y}
 
 - op: floor_divide
   kernel: FloorDivideKernel
@@ -62,7 +65,11 @@
   formula: x % y
   match: bits
   undefined: *overflow
-  grad: {takes: [x, y]}
+  grad:
+    takes: [x, y]
+    differs:
+      - where: not abs(x / y - rint(x / y)) > maximum(2**-23 * abs(x / y), 1e-37)
+        reason: The CPU floors the rounded quotient, which may be the wrong whole number.
 
 - op: maximum
   kernel: MaximumKernel
@@ -92,6 +99,9 @@
   dtypes: [float, int]
   formula: fmax(x, y)
   match: value
+  differs: &through_floats
+    - {where: abs(out) > 2**24, dtypes: [int32], reason: The CPU rounds through float32.}
+    - {where: abs(out) >= 2**53, dtypes: [int64], reason: The CPU rounds through float64.}
   grad: {kernel: ElementwiseFMaxGradKernel, takes: [x, y]}
 
 - op: fmin
@@ -102,6 +112,7 @@
   dtypes: [float, int]
   formula: fmin(x, y)
   match: value
+  differs: *through_floats
   grad: {kernel: ElementwiseFMinGradKernel, takes: [x, y]}
 
 - op: heaviside

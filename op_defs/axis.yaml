@@ -34,6 +34,11 @@
   accuracy:
     scale: out * (2 + minimum(reduce_max(x, axis) - x, 100))
     reason: exp magnifies the rounding of x - max, and the sum rounds too.
+  differs:
+    - &not_finite
+      where: not isfinite(reduce_max(x, axis))
+      reason: The CPU's clip at -64 turns the NaNs of such a row into numbers.
   grad:
     takes: [out]
     formula: out * (dout - reduce_sum(dout * out, axis))
+    differs: [*not_finite]

@@ -84,6 +84,11 @@
   grad:
     takes: [x]
     formula: where(x >= 3, dout, where(x <= -3, 0, dout * (x / 3 + 0.5)))
+    differs:
+      - where: abs(x) > 1.7e38
+        reason: The CPU overflows in 2 * x, and multiplies infinity by 0.
+      - where: 2.999999 < x < 3
+        reason: The CPU rounds x + 3 to 6, and takes the outer piece.
 
 - op: hard_shrink
   kernel: HardShrinkKernel

@@ -7,6 +7,10 @@
   api: paddle.exp
   inputs: [x]
   formula: exp(x)
+  differs:
+    - where: out < 1e-12
+      dtypes: [float16]
+      reason: The CPU's conversion to float16 turns some tiny values into subnormals, not 0.
   grad: {takes: [out]}
 
 - op: expm1
@@ -64,7 +68,14 @@
   api: paddle.sqrt
   inputs: [x]
   formula: sqrt(x)
-  grad: {takes: [out]}
+  differs:
+    - &infinite {where: x == inf, reason: The CPU returns NaN.}
+  grad:
+    takes: [out]
+    differs:
+      - where: abs(x) < 1.2e-38
+        reason: The CPU takes the root of -0 or of a subnormal to be +0.
+      - *infinite
 
 - op: rsqrt
   kernel: RsqrtKernel
@@ -72,7 +83,7 @@
   api: paddle.rsqrt
   inputs: [x]
   formula: rsqrt(x)
-  grad: {takes: [out]}
+  grad: {takes: [out], formula: -0.5 * dout * out * out * out}
 
 - op: reciprocal
   kernel: ReciprocalKernel
@@ -96,7 +107,10 @@
   api: paddle.erfinv
   inputs: [x]
   formula: erfinv(x)
-  grad: {takes: [out]}
+  differs: &erfinv_tails
+    - {where: 0.99 < abs(x) < 1, reason: The CPU loses digits in the tails.}
+    - {where: abs(x) > 1, reason: The CPU returns infinity where there is no inverse.}
+  grad: {takes: [out], differs: *erfinv_tails}
 
 - op: logit
   kernel: LogitKernel
@@ -109,6 +123,9 @@
     p = where(eps == 0, x, clamp(x, eps, 1 - eps))
     # The odds are near 1 in the middle, where only their distance from 1 has digits.
     where(p < 0.25, log(p / (1 - p)), log1p((2 * p - 1) / (1 - p)))
+  accuracy:
+    scale: where(eps > 0 and x > 1 - eps - 1e-7, 1 / eps, 0)
+    reason: As on the CPU, the upper bound 1 - eps is rounded to float32.
   grad:
     takes: [x]
     formula: where(x < eps or x > 1 - eps, where(eps == 0, nan, 0), dout / ((1 - x) * x))
@@ -122,10 +139,18 @@
     factor: {type: Scalar, default: 2, samples: [0, 1, 3, 0.5, -1.5]}
   dtypes: [float, int]
   formula: where(factor == 2, x * x, x ** factor)
-  undefined: &overflow
-    - {where: abs(out) >= 2**31, dtypes: [int32], reason: The power overflows.}
-    - {where: abs(out) >= 2**63, dtypes: [int64], reason: The power overflows.}
-  grad: {takes: [x]}
+  undefined:
+    - &past_int32 {where: abs(out) >= 2**31, dtypes: [int32], reason: The power overflows.}
+    - &past_int64 {where: abs(out) >= 2**63, dtypes: [int64], reason: The power overflows.}
+    - {where: factor < 0, dtypes: [int], reason: The CPU kernel never returns.}
+  differs:
+    - {where: x == -inf, reason: The CPU loses the sign of an odd power.}
+  grad:
+    takes: [x]
+    formula: |
+      steep = dout * factor
+      general = where(factor == 0, 0, steep * x ** (factor - 1))
+      where(factor == 2, steep * x, where(factor == 3, steep * x * x, general))
 
 - op: elementwise_pow
   kernel: ElementwisePowKernel
@@ -134,7 +159,9 @@
   inputs: [x, y]
   dtypes: [float, int]
   formula: x ** y
-  undefined: *overflow
+  undefined: [*past_int32, *past_int64]
   differs:
-    - {where: abs(out) > 2**53 or abs(y) > 2**53, dtypes: [int64], reason: The CPU rounds through float64.}
+    - where: abs(out) >= 2**53 or abs(y) >= 2**53
+      dtypes: [int64]
+      reason: The CPU rounds through float64.
   grad: {takes: [x, y]}

@@ -9,6 +9,8 @@
   dtypes: [float, int]
   formula: trunc(x)
   match: bits
+  differs:
+    - {where: abs(x) >= 2**53, dtypes: [int64], reason: The CPU rounds through float64.}
   grad: {takes: []}
 
 - op: floor
@@ -39,7 +41,10 @@
   dtypes: [float, int]
   formula: abs(x)
   match: bits
-  grad: {takes: [x]}
+  grad:
+    takes: [x]
+    differs:
+      - &infinite {where: isinf(x), reason: The CPU divides infinity by infinity.}
 
 - op: sign
   kernel: SignKernel
@@ -70,6 +75,8 @@
   dtypes: [float, int]
   formula: round_to(x, decimals)
   match: value
+  differs:
+    - {where: abs(x) * 10**decimals > 3.4e38, reason: The CPU overflows in x * 10**decimals.}
   grad: {takes: [], attrs: []}
 
 # No Python function reaches this kernel: paddle.negative calls scale.
@@ -88,7 +95,10 @@
   inputs: [x, y]
   formula: copysign(x, y)
   match: bits
-  grad: {takes: [x, y]}
+  grad:
+    takes: [x, y]
+    differs:
+      - *infinite
 
 - op: nextafter
   kernel: NextafterKernel

@@ -37,6 +37,9 @@
   dtypes: [float, int, small_int, bool]
   formula: x
   match: value
+  differs:
+    - where: 0 < abs(x) < 1e-12
+      reason: The CPU's conversion to float16 turns some tiny values into subnormals, not 0.
 
 - op: conj
   kernel: ConjKernel

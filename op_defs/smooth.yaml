@@ -17,7 +17,11 @@
   formula: minimum(x, 0) - log1p(exp(-abs(x)))
   differs:
     - &minus_infinity {where: x == -inf, reason: The CPU returns NaN in place of the limit.}
-  grad: {takes: [x], formula: dout * sigmoid(-x)}
+  grad:
+    takes: [x]
+    formula: dout * sigmoid(-x)
+    differs:
+      - *minus_infinity
 
 - op: softplus
   kernel: SoftplusKernel
@@ -62,6 +66,9 @@
   grad:
     takes: [x]
     formula: &swish_gradient dout * sigmoid(x) * (1 + clamp(x, -104, 104) * sigmoid(-x))
+    differs:
+      - where: abs(x) > 2**24
+        reason: The CPU adds out to 1 - out, which loses the 1; at infinity it returns NaN.
 
 - op: silu
   kernel: SiluKernel
@@ -73,6 +80,9 @@
   grad:
     takes: [x, out]
     formula: *swish_gradient
+    differs:
+      - where: abs(x) > 80
+        reason: The CPU multiplies x by exp(-x), which overflows on one side and is clipped on the other.
 
 - op: mish
   kernel: MishKernel
@@ -98,6 +108,11 @@
       n = where(x > threshold, e * e - 1, e * (e + 2))
       slope = where(x > threshold, e * e, e * (e + 1)) * 4 / (n + 2) ** 2
       dout * (n / (n + 2) + bounded * slope)
+    differs:
+      - where: x < -8 or x == inf
+        reason: The CPU loses the digits of log(1 + exp(x)); at infinity it returns NaN.
+      - where: threshold < x < 15
+        reason: Past a low threshold, the CPU still applies the slope of softplus.
 
 - op: tanh_shrink
   kernel: TanhShrinkKernel
@@ -123,7 +138,12 @@
     scale_a: {type: float, default: 0.67}
     scale_b: {type: float, default: 1.7159}
   formula: scale_b * tanh(scale_a * x)
-  grad: {kernel: STanhGradKernel, takes: [x]}
+  grad:
+    kernel: STanhGradKernel
+    takes: [x]
+    differs:
+      - where: abs(scale_a * x) > 2 and abs(scale_a * scale_b) > 1.5
+        reason: The scales magnify the error of the CPU's tanh in 1 - tanh**2.
 
 - op: elu
   kernel: EluKernel
@@ -149,7 +169,12 @@
   accuracy:
     scale: where(alpha < 0, abs(out * x / alpha), 0)
     reason: With a negative alpha, exp magnifies the rounding of x / alpha.
-  grad: {takes: [x], formula: "where(x > 0, dout, dout * exp(x / alpha))"}
+  grad:
+    takes: [x]
+    formula: where(x > 0, dout, dout * exp(x / alpha))
+    differs:
+      - where: x / alpha > 80
+        reason: The CPU overflows in exp, and multiplies that by 0.
 
 - op: selu
   kernel: SeluKernel
@@ -160,7 +185,7 @@
     scale: {type: float, default: 1.0507009873554805, samples: [1.5]}
     alpha: {type: float, default: 1.6732632423543772, samples: [0.5]}
   formula: scale * where(x > 0, x, alpha * expm1(x))
-  grad: {takes: [out], formula: "dout * where(out > 0, scale, out + alpha * scale)"}
+  grad: {takes: [out], formula: "dout * where(out <= 0, out + alpha * scale, scale)"}
 
 - op: gelu
   kernel: GeluKernel
@@ -178,5 +203,13 @@
     ulp: 8
     scale: where(approximate and x < -1, abs(out) * minimum(1.6 * -x - 0.072 * x**3, 100), 0)
     reason: The normal tail is a product of four rounded factors; exp magnifies the cubic's rounding.
-  differs: [*minus_infinity]
-  grad: {takes: [x]}
+  differs:
+    - *minus_infinity
+    - {where: x > 1.7e38, reason: The CPU overflows in 2 * x.}
+  grad:
+    takes: [x]
+    differs:
+      - where: abs(x) > 1e19
+        reason: The CPU multiplies an infinite power of x by 0.
+      - where: approximate and 2 < abs(x) < 6
+        reason: The cubic magnifies the error of the CPU's tanh in 1 - tanh**2.

@@ -31,7 +31,12 @@
   api: paddle.asin
   inputs: [x]
   formula: asin(x)
-  grad: {takes: [x]}
+  grad:
+    takes: [x]
+    differs:
+      - &near_one
+        where: 0.99 < abs(x) < 1.01
+        reason: The CPU loses digits in 1 - x * x.
 
 - op: acos
   kernel: AcosKernel
@@ -39,7 +44,10 @@
   api: paddle.acos
   inputs: [x]
   formula: acos(x)
-  grad: {takes: [x]}
+  grad:
+    takes: [x]
+    differs:
+      - *near_one
 
 - op: atan
   kernel: AtanKernel
@@ -71,7 +79,12 @@
   api: paddle.asinh
   inputs: [x]
   formula: asinh(x)
-  grad: {takes: [x]}
+  grad:
+    takes: [x]
+    differs:
+      - &huge
+        where: abs(x) > 1.8e19
+        reason: The CPU overflows in x * x, and returns NaN.
 
 - op: acosh
   kernel: AcoshKernel
@@ -79,7 +92,13 @@
   api: paddle.acosh
   inputs: [x]
   formula: acosh(x)
-  grad: {takes: [x]}
+  grad:
+    takes: [x]
+    differs:
+      - *near_one
+      - where: x <= -1
+        reason: The CPU returns a number where acosh has no value.
+      - *huge
 
 - op: atanh
   kernel: AtanhKernel
@@ -87,7 +106,10 @@
   api: paddle.atanh
   inputs: [x]
   formula: atanh(x)
-  grad: {takes: [x]}
+  grad:
+    takes: [x]
+    differs:
+      - *near_one
 
 - op: tanh
   kernel: TanhKernel
@@ -103,4 +125,8 @@
   api: paddle.atan2
   inputs: [x, y]
   formula: atan2(x, y)
-  grad: {takes: [x, y]}
+  grad:
+    takes: [x, y]
+    differs:
+      - where: not 1e-18 < hypot(x, y) < 1e19
+        reason: The CPU overflows or underflows in x * x + y * y.

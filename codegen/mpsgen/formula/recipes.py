@@ -76,9 +76,12 @@ tail = gaussian(x) * (ratio * inverse)
 where(x < 0, tail, 1 - tail)
 """
 
+# A tiny divisor is scaled up, or its remainder would be flushed to zero before its sign is seen.
 REMAINDER = """
-rest = fmod(x, y)
-where(rest != 0 and (rest < 0) != (y < 0), rest + y, rest)
+tiny = abs(y) < 1e-30
+b = where(tiny, y * 2**24, y)
+rest = fmod(where(tiny, fmod(x, b) * 2**24, x), b)
+where(rest != 0 and (rest < 0) != (b < 0), rest + b, rest) * where(tiny, 2**-24, 1)
 """
 
 # Tiny operands are scaled up, or their remainder would be flushed to zero.
@@ -103,7 +106,8 @@ left1 = where(left2 >= 4, left2 - 4, left2)
 large = where(left5 >= 32, 1e32, 1) * where(left4 >= 16, 1e16, 1) * where(left3 >= 8, 1e8, 1)
 small = where(left1 >= 2, where(left1 >= 3, 1000, 100), where(left1 >= 1, 10, 1))
 power = large * where(left2 >= 4, 1e4, 1) * small
-where(decimals == 0, rint(x), where(decimals > 0, rint(x * power) / power, rint(x / power) * power))
+places = where(isinf(x * power), x, rint(x * power) / power)
+where(decimals == 0, rint(x), where(decimals > 0, places, rint(x / power) * power))
 """
 
 NEXTAFTER = """

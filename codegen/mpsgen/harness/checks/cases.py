@@ -30,7 +30,8 @@ _BROADCASTS = (
     ((2, 1, 5), (3, 1)),
     ((70, 3), (3,)),
     ((600,), (1,)),
-    (_RANK_9, (2, 1, 2, 1, 3, 1, 2, 1)),
+    # Ops that broadcast in Python go through expand, which stops at rank 8.
+    (_RANK_9[1:], (2, 1, 2, 1, 3, 1, 2, 1)),
     ((0, 3), (3,)),
 )
 _AXES = (

@@ -84,7 +84,9 @@ class Checker:
 
     def checks(self, dtype: str) -> Iterator[tuple[Kernel, str, Callable[[], Failure | None]]]:
         entry = self.entry
-        cases = [without_undefined(entry, case) for case in Cases(entry, dtype)]
+        cases = [kept for case in Cases(entry, dtype) if (kept := without_undefined(entry, case))]
+        if not cases:
+            return
         self.runner.choose_route(cases[0])
         for case in cases:
             yield entry.forward, case.name, partial(self.forward, case)
@@ -131,8 +133,7 @@ class Checker:
         return None
 
     def gradient_references(self, output: Output, out: Array, dout: Array, case: Case) -> tuple[Array | None, Reference]:
-        name = str(output.of)
-        cpu = self.runner.cpu_gradient(case, dout, out, [name]).get(name)
+        cpu = self.runner.cpu_gradient(case, dout, out).get(str(output.of))
         return cpu, gradient_reference(self.entry, case, output, out, dout)
 
     def setting(self, case: Case) -> AbstractContextManager[None]:

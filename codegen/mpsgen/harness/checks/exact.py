@@ -117,14 +117,25 @@ class Evaluation:
             for node in walk(root):
                 if node.args and (gap := self._gap_to_step(node)):
                     distance, size = gap
-                    tied |= (distance <= 2.0**-22 * size) & (even_exact | (size > 0))
+                    tied |= (distance <= 2.0**-22 * size) & ((even_exact and node.op != "pow") | (size > 0))
         return tied
+
+    def overflows(self, root: Node) -> Array:
+        """Where some step is too large for float32."""
+        self.value(root)
+        found = np.zeros(self.shape, bool)
+        for node in walk(root):
+            found |= np.abs(self._values[node]) > np.finfo(np.float32).max
+        return found
 
     def _gap_to_step(self, node: Node) -> tuple[Array, Array] | None:
         values = [self._values[arg] for arg in node.args]
         size = self._terms[node.args[0]]
         if FUNCTIONS[node.op].kinds == "nn>c":
             return np.abs(values[0] - values[1]), size + self._terms[node.args[1]]
+        if node.op == "pow":
+            # Whether the exponent is whole decides the power of a negative number.
+            return np.abs(values[1] - np.rint(values[1])), self._terms[node.args[1]] * np.signbit(values[0])
         if node.op in ("floor", "ceil", "trunc"):
             return np.abs(values[0] - np.rint(values[0])), size
         if node.op in ("rint", "round_to"):

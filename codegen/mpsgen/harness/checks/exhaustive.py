@@ -30,14 +30,16 @@ def sweep(checker: Checker, index: int) -> Result:
         doubtful = []
         for start in range(index * size, (index + 1) * size, _CHUNK):
             x = (np.arange(_CHUNK, dtype=np.uint32) + np.uint32(start)).view(np.float32)
-            case = without_undefined(entry, Case("exhaustive", "float32", (x,), entry.op.defaults))
-            doubtful.append(_screen(checker, case, runner.forward(case), runner.cpu_forward(case)))
+            whole = Case("exhaustive", "float32", (x,), entry.op.defaults)
+            case = without_undefined(entry, whole)
+            if case:
+                doubtful.append(_screen(checker, case, runner.forward(case), runner.cpu_forward(case)))
             is_last = start + _CHUNK == (index + 1) * size
-            if is_last or sum(map(len, doubtful)) >= _CHUNK:
-                failure = checker.forward(replace(case, inputs=(np.concatenate(doubtful),)), measure="ours")
+            if (is_last and doubtful) or sum(map(len, doubtful)) >= _CHUNK:
+                failure = checker.forward(replace(whole, inputs=(np.concatenate(doubtful),)), measure="ours")
                 doubtful = []
                 if failure:
-                    result.failures.append(replace(failure, dtype="float32", case=case.name))
+                    result.failures.append(replace(failure, dtype="float32", case=whole.name))
                     break
     result.dtypes, result.cases, result.values = ["float32"], 1, size
     result.calls = {name: count - before[name] for name, count in checker.calls().items()}

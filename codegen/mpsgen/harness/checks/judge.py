@@ -28,7 +28,7 @@ class Verdict:
 
 def ulp_at(size: Array, dtype: str) -> Array:
     info = limits(dtype)
-    exponent = np.frexp(np.clip(size, float(info.smallest_normal), float(info.max)))[1]
+    exponent = np.frexp(np.maximum(size, float(info.smallest_normal)))[1]
     return np.asarray(np.ldexp(float(info.eps), exponent - 1))
 
 
@@ -38,7 +38,7 @@ def ulp_error(got: Array, exact: Array, scale: Array | float, bound: float) -> A
     top = 2.0 ** int(limits(dtype).maxexp)
     wide = cast(got, "float64")
     with np.errstate(all="ignore"):
-        size = np.abs(exact)
+        size = np.minimum(np.abs(exact), float(limits(dtype).max))
         if got.itemsize == 2:
             unit = np.maximum(ulp_at(size, dtype), 2 * bound * ulp_at(np.asarray(scale), "float32"))
         else:
@@ -67,11 +67,13 @@ def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -
         return np.asarray(same & ((np.signbit(ours) == np.signbit(theirs)) | np.isnan(ours)))
     if match == "value":
         return np.asarray(same)
-    rtol, size = RTOL, np.maximum(np.abs(theirs), reference.summed)
-    if got.itemsize == 2:
-        rtol, size = NARROW_STEPS * float(limits(got.dtype.name).eps), np.maximum(size, reference.scale)
     with np.errstate(all="ignore"):
-        return np.asarray(same | (np.isfinite(theirs) & (np.abs(ours - theirs) <= ATOL + rtol * size)))
+        size = np.maximum(np.abs(theirs), reference.summed)
+        allowed = RTOL * size
+        if got.itemsize == 2:
+            allowed = NARROW_STEPS * ulp_at(np.maximum(size, reference.scale), got.dtype.name)
+        is_close = np.abs(ours - theirs) <= allowed + ATOL * reference.weight
+    return np.asarray(same | (np.isfinite(theirs) & is_close))
 
 
 def judge(got: Array, cpu: Array | None, reference: Reference, match: str) -> Verdict:

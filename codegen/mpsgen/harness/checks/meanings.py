@@ -49,7 +49,8 @@ def _truncated_quotient(x: Array, y: Array) -> Any:
 
 
 _FLOAT: dict[str, Meaning] = {
-    "pow": np.power,
+    # NumPy takes a square root for an exponent of 0.5, which differs from C at -inf and -0.
+    "pow": lambda x, y: np.power(np.where(y == 0.5, np.where(np.isinf(x), np.inf, x + 0.0), x), y),
     "fma": lambda x, y, z: x * y + z,
     "clamp": lambda x, low, high: np.minimum(np.maximum(x, low), high),
     "round_to": _round_to,

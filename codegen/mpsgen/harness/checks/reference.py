@@ -14,9 +14,9 @@ from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.lower import integer_divisors
 from mpsgen.formula.model import IS_0D, Contract, Entry, Output
 from mpsgen.formula.nodes import Formula
-from mpsgen.harness.arrays import Array, cast
+from mpsgen.harness.arrays import Array, cast, flushed, is_subnormal
 from mpsgen.harness.checks.cases import VALUES, Case
-from mpsgen.harness.checks.exact import TINY, Evaluation
+from mpsgen.harness.checks.exact import TINY, Evaluation, Float32Steps
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Reference:
     differs: Array
     # At ties, what a gradient's own formula gives.
     convention: Array | None = None
+    # A gradient grows with `dout`, and its absolute tolerance with it.
+    weight: Array | float = 1.0
     # For a sum, the total size of what was summed.
     summed: Array | float = 0.0
 
@@ -94,8 +96,8 @@ def _scale(contract: Contract, floats: Evaluation) -> Array:
     return np.broadcast_to(np.where(np.isfinite(size), size, 0), floats.shape)
 
 
-def without_undefined(entry: Entry, case: Case) -> Case:
-    """Put 1 wherever C++ defines no result, or the kernel must raise."""
+def without_undefined(entry: Entry, case: Case) -> Case | None:
+    """Put 1 wherever C++ defines no result, or the kernel must raise. None if that is everywhere."""
     domain = DTYPES[case.dtype].domain
     if domain in ("integer", "bool"):
         divisors = {node.name for node in integer_divisors(entry.exact[domain])}
@@ -110,6 +112,8 @@ def without_undefined(entry: Entry, case: Case) -> Case:
     if narrows:
         out, info = floats.variables["out"], np.iinfo(result)
         undefined |= ~((np.trunc(out) >= info.min) & (out < info.max + 1.0))
+    if undefined.size > 1 and undefined.all():
+        return None
     return _replace_where(case, [summed_to(array.shape, undefined) > 0 for array in case.inputs])
 
 
@@ -140,26 +144,29 @@ def gradient_reference(entry: Entry, case: Case, output: Output, out: Array, dou
     assert contract and output.of
     own, floats = _with_out(entry, case, **{DOUT: dout})
     stated = output.formulas[own.domain].root
-    # A gradient that is given `out` inherits its error.
+    reads_out = "out" in output.variables()
     is_narrow = out.itemsize == 2
-    inherited = np.maximum(np.abs(cast(np.abs(out), "float64")), _scale(entry.contract, floats)) + TINY
-    given = Evaluation(own.variables | {"out": out}, case.dtype, own.axis, {"out": inherited * (not is_narrow)})
-    convention = np.broadcast_to(given.value(stated), own.shape)
-    scale = np.maximum(given.terms(stated), _scale(contract, floats))
+    # A gradient that is given `out` inherits its error.
+    size_of_out = cast(np.abs(out), "float64")
+    inherited = (np.maximum(size_of_out, _scale(entry.contract, floats)) + TINY) * (not is_narrow)
+    given = own.variables | {"out": flushed(out)}
+    formula = Evaluation(given, case.dtype, own.axis, {"out": inherited})
+    convention = np.broadcast_to(Float32Steps(given, case.dtype, own.axis).value(stated), own.shape)
+    scale = np.maximum(formula.terms(stated), _scale(contract, floats))
+
     derivative = differentiate(entry.exact[own.domain], output.of).root
+    # A 16-bit `out` has lost too much for the exact derivative to be reached from it.
+    exact = formula.exact(stated, scale) if is_narrow and reads_out else own.exact(derivative, scale)
     finite = _finite(entry, case, own.shape)
-    tied = own.ties(derivative, even_exact=True) | ~finite
-    differs = _within(contract.differs, case.dtype, floats)
-    if is_narrow and "out" in output.variables():
-        # A 16-bit `out` has lost too much for the exact derivative to be reached from it.
-        exact = convention
-    else:
-        exact = own.exact(derivative, scale)
-        tied |= ~np.isfinite(cast(np.abs(out), "float64")) | np.isnan(exact)
+    out_is_flushed = is_subnormal(floats.variables["out"]) & reads_out
+    tied = own.ties(derivative, even_exact=True) | formula.overflows(stated)
+    tied |= ~finite | ~np.isfinite(size_of_out) | np.isnan(exact) | out_is_flushed
+    differs = _within(contract.differs, case.dtype, floats) | out_is_flushed
+    weight = np.maximum(cast(np.abs(dout), "float64"), 1)
 
     shape = np.shape(own.variables[output.of])
     if shape == own.shape:
-        return Reference(exact, scale, contract.accuracy.ulp, finite, tied, differs, convention)
+        return Reference(exact, scale, contract.accuracy.ulp, finite, tied, differs, convention, weight)
     sizes = summed_to(shape, np.abs(convention))
     return Reference(
         exact=summed_to(shape, exact),
@@ -169,5 +176,6 @@ def gradient_reference(entry: Entry, case: Case, output: Output, out: Array, dou
         tied=summed_to(shape, tied) > 0,
         differs=summed_to(shape, differs) > 0,
         convention=summed_to(shape, convention),
+        weight=summed_to(shape, weight),
         summed=sizes,
     )

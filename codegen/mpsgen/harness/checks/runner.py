@@ -6,11 +6,13 @@ Paddle's public API is used wherever it reaches the kernel. Elsewhere the bridge
 from __future__ import annotations
 
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from mpsgen.dtypes import DTYPES
 from mpsgen.formula.functions import Lowering
@@ -20,6 +22,7 @@ from mpsgen.harness import fused
 from mpsgen.harness.arrays import Array, Tensor, cast, dtype_of, import_paddle, to_array, to_tensor
 from mpsgen.harness.checks import api, layouts
 from mpsgen.harness.checks.cases import Case
+from mpsgen.harness.checks.reference import summed_to
 from mpsgen.harness.library import Library
 
 
@@ -83,6 +86,14 @@ class Runner:
 
     def choose_route(self, case: Case) -> None:
         """Every float dtype must be in the API's reach. Paddle turns some integers into floats."""
+        if self.in_place_api and case.dtype in self.cpu_dtypes[self.entry.name]:
+            try:
+                self._forward_by_api(replace(case, layout="in place"), ours=False)
+            except TypeError:
+                # It belongs to another form of the function, as pow_ takes no tensor exponent.
+                self.in_place_api = None
+            except Exception:
+                pass
         if DTYPES[case.dtype].domain == "float" or case.dtype == self.entry.op.dtypes[0]:
             return
         wanted = self.entry.forward.result_dtype(case.dtype, case.attrs)
@@ -101,6 +112,8 @@ class Runner:
             or case.layout in ("strided", "overlapping")
             or (case.layout == "in place" and not self.in_place_api)
             or any(attr.fixed and case.attrs[attr.name] != attr.default for attr in op.attrs)
+            # Paddle turns an integer tensor into floats when it meets a fraction.
+            or (case.inputs[-1].dtype.kind in "biu" and any(isinstance(v, float) and v % 1 for v in case.attrs.values()))
             # A cast to the same dtype returns its input.
             or case.attrs.get(self.entry.forward.dtype_attribute or "") == case.dtype
         )
@@ -125,7 +138,7 @@ class Runner:
         """Where the CPU lacks a 16-bit kernel, its float32 result, rounded."""
         dtypes = self.cpu_dtypes[self.entry.name]
         if case.dtype in dtypes and self.is_direct(case):
-            return fused.call_forward(self.bridge(), self.entry, case.dtype, case.inputs, case.attrs, ours=False)
+            return fused.call_forward(self.bridge(), self.entry, case.dtype, _full(case.inputs), case.attrs, ours=False)
         if case.dtype in dtypes:
             return self._forward_by_api(case, ours=False)
         formula = self.entry.exact[DTYPES[case.dtype].domain]
@@ -157,7 +170,9 @@ class Runner:
         """The gradient for each wanted input, and the forward result as `out`."""
         assert self.entry.gradient
         names = [tensor.name for tensor in self.entry.op.inputs]
-        if self.is_direct(case):
+        # Where Python broadcasts, it rounds each 16-bit term before the sum.
+        sums_narrow = dout.itemsize == 2 and any(a.shape != dout.shape for a in case.inputs)
+        if self.is_direct(case) or sums_narrow:
             out = fused.call_forward(self.bridge(), self.entry, case.dtype, case.inputs, case.attrs, ours=ours)
             return self._direct_gradient(case, dict(zip(names, case.inputs, strict=True)) | {"out": out, DOUT: dout}, ours)
         with self._side(self.entry.gradient, case, ours) as place:
@@ -168,24 +183,31 @@ class Runner:
             found = import_paddle().grad([out], [tensors[name] for name in wanted], [to_tensor(dout, place)])
             return {name: to_array(tensor) for name, tensor in zip([*wanted, "out"], [*found, out], strict=True)}
 
-    def cpu_gradient(self, case: Case, dout: Array, out: Array, wanted: list[str]) -> Mapping[str, Array]:
+    def cpu_gradient(self, case: Case, dout: Array, out: Array) -> Mapping[str, Array]:
         """For 16-bit floats, the CPU's float32 kernel on the very tensors that ours got."""
         assert self.entry.gradient
         dtypes = self.cpu_dtypes[self.entry.gradient.name]
+        wanted = [str(output.of) for output in self.entry.gradient.outputs]
         if dtype_of(case.dtype).itemsize > 2:
             return self.gradient(case, dout, wanted, ours=False) if case.dtype in dtypes else {}
         if "float32" not in dtypes or not self.library:
             return {}
         names = [*(tensor.name for tensor in self.entry.op.inputs), "out", DOUT]
-        arrays = dict(zip(names, map(_widened, (*case.inputs, out, dout)), strict=True))
+        arrays = dict(zip(names, map(_widened, _full((*case.inputs, out, dout))), strict=True))
         found = self._direct_gradient(replace(case, dtype="float32"), arrays, False)
-        return {name: cast(array, case.dtype) for name, array in found.items()}
+        shapes = dict(zip(names, (array.shape for array in case.inputs), strict=False))
+        return {name: cast(summed_to(shapes[name], found[name]), case.dtype) for name in wanted}
 
     def _direct_gradient(self, case: Case, arrays: dict[str, Array], ours: bool) -> dict[str, Array]:
         assert self.entry.gradient
         results = fused.call_gradient(self.bridge(), self.entry, case.dtype, arrays, case.attrs, ours=ours)
         names = (str(output.of) for output in self.entry.gradient.outputs)
         return dict(zip(names, results, strict=True)) | {"out": arrays["out"]}
+
+
+def _full(arrays: Sequence[Array]) -> list[Array]:
+    """Some CPU kernels leave broadcasting to their callers."""
+    return [np.array(array, order="C") for array in np.broadcast_arrays(*arrays)]
 
 
 def _widened(array: Array) -> Array:
