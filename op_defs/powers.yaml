@@ -150,7 +150,7 @@
     formula: |
       steep = dout * factor
       general = where(factor == 0, 0, steep * x ** (factor - 1))
-      where(factor == 2, steep * x, where(factor == 3, steep * x * x, general))
+      where(factor == 2, steep * x, where(factor == 3, steep * (x * x), general))
 
 - op: elementwise_pow
   kernel: ElementwisePowKernel

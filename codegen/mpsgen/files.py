@@ -9,6 +9,8 @@ from pathlib import Path
 
 from mpsgen.errors import MpsgenError
 
+TEMPORARY = ".mpsgen-tmp"
+
 
 def write_all(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:
     """Stage every file beside its target, then rename them, so a full disk changes nothing."""
@@ -17,7 +19,7 @@ def write_all(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:
     try:
         for path, data in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            staged[path] = path.with_name(f".{path.name}.{os.getpid()}.mpsgen-tmp")
+            staged[path] = path.with_name(f".{path.name}.{os.getpid()}{TEMPORARY}")
             with staged[path].open("wb") as stream:
                 stream.write(data)
                 if durable:

@@ -40,12 +40,18 @@ def emit(program: Program) -> tuple[str, str]:
             name = f"{program.title}{domain.title() if builders else ''}Graph"
             builders.append(Builder(name, [domain], oldest_macos(formula, "graph"), steps, result))
     chooses = len(builders) > 1 or builders[0].macos > 12
-    text = templates.render("graph/builders.mm", builders=builders, title=program.title, chooses=chooses)
-    run = f"Run{program.title}(call);" if chooses else f"mpsgen::RunGraph(call, {builders[0].name});"
+    text = templates.render(
+        "graph/builders.mm", builders=builders, title=program.title, chooses=chooses
+    )
+    run = (
+        f"Run{program.title}(call);" if chooses else f"mpsgen::RunGraph(call, {builders[0].name});"
+    )
     return text, run
 
 
-def _polynomials(nodes: list[Node], uses: Counter[Node]) -> tuple[dict[Node, list[Node]], set[Node]]:
+def _polynomials(
+    nodes: list[Node], uses: Counter[Node]
+) -> tuple[dict[Node, list[Node]], set[Node]]:
     """Horner chains, each as [x, c0, c1, ...], and the nodes inside them.
 
     Coefficients are taken out of `uses`.
@@ -83,12 +89,18 @@ class _Body:
         program, root = self.program, formula.root
         tensors = [program.kernel.tensors[name][self.domain] for name in program.inputs]
         for index, node in enumerate(tensors):
-            self.step(node, node.name, f"args->{'Number' if node.kind == 'number' else 'Stored'}({index})")
+            self.step(
+                node, node.name, f"args->{'Number' if node.kind == 'number' else 'Stored'}({index})"
+            )
         nodes = list(walk(root))
         for index, name in enumerate(program.attributes):
             for node in nodes:
                 if node.name == name and node.kind != "axis":
-                    self.step(node, name, f"args->{'Attribute' if node.kind == 'number' else 'Flag'}({index})")
+                    self.step(
+                        node,
+                        name,
+                        f"args->{'Attribute' if node.kind == 'number' else 'Flag'}({index})",
+                    )
 
         uses = use_counts(root)
         polynomials, absorbed = _polynomials(nodes, uses)

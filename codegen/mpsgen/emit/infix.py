@@ -106,3 +106,18 @@ def c_condition(node: Node, variables: Mapping[str, str]) -> Expression:
         text = _constant(node).lower()
         return literal(text.upper().replace("INF", "INFINITY") if "n" in text else text)
     return in_c(node.op, [c_condition(arg, variables) for arg in node.args])
+
+
+def graph_lines(formula: Formula) -> list[str]:
+    """One numbered line for each operation."""
+    numbers = {node: f"%{index}" for index, node in enumerate(formula.operations(), 1)}
+
+    def name(node: Node) -> str:
+        return numbers.get(node) or node.name or _constant(node)
+
+    lines = [
+        f"{name(node)} = {node.op.lstrip('_')}({', '.join(map(name, node.args))})"
+        + (f"  # {formula.names[node]}" if node in formula.names else "")
+        for node in numbers
+    ]
+    return lines or [name(formula.root)]

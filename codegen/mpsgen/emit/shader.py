@@ -64,7 +64,10 @@ def _functions(program: Program, domain: Domain, fields: dict[str, str]) -> tupl
     functions = []
     for stage, root in enumerate([*(node.args[0] for node in reductions), formula.root]):
         namer = Namer(_RESERVED)
-        params = {node: namer.claim(node.name or describe(node)) for node in (*tensors, *reductions[:stage])}
+        params = {
+            node: namer.claim(node.name or describe(node))
+            for node in (*tensors, *reductions[:stage])
+        }
         given = {node: Expression(name) for node, name in params.items()}
         for name, field in fields.items():
             given[variable(name)] = Expression(f"attrs.{field}")
@@ -77,7 +80,9 @@ def _functions(program: Program, domain: Domain, fields: dict[str, str]) -> tupl
                 result="WIDE_RESULT" if is_last else "NUMBER",
                 name="evaluate" if is_last else f"term{stage}",
                 params=(*declared, *["constant Attributes& attrs"] * bool(fields)),
-                lines=tuple(body.lines("WIDE_RESULT" * (is_last and bool(program.kernel.dtype_attribute)))),
+                lines=tuple(
+                    body.lines("WIDE_RESULT" * (is_last and bool(program.kernel.dtype_attribute)))
+                ),
             )
         )
     return tuple(functions)

@@ -43,7 +43,9 @@ def _scopes(order: list[Node], branching: set[Node]) -> dict[Node, Scope]:
 class Body:
     """`given` holds the parameters' text, and that of attributes."""
 
-    def __init__(self, formula: Formula, given: Mapping[Node, Expression], namer: Namer, is_float: bool) -> None:
+    def __init__(
+        self, formula: Formula, given: Mapping[Node, Expression], namer: Namer, is_float: bool
+    ) -> None:
         self.formula = formula
         self.written = dict(given)
         self.namer = namer
@@ -88,7 +90,9 @@ class Body:
                 text = self.written[node] = in_c(node.op, [self.written[arg] for arg in node.args])
                 is_step = node in self.formula.names or len(text.text) > LONGEST_INLINE
                 if (is_step or self.uses[node] > 1) and node is not self.formula.root:
-                    lines.append(f"const {METAL_TYPES[node.kind]} {self._name(node)} = {text.text};")
+                    lines.append(
+                        f"const {METAL_TYPES[node.kind]} {self._name(node)} = {text.text};"
+                    )
         return lines
 
     def _branches(self, node: Node, scope: Scope) -> list[str]:
@@ -96,7 +100,9 @@ class Body:
         for index in (1, 2):
             arms.append((self._block((*scope, (node, index))), self.written[node.args[index]].text))
         name = self._name(node)
-        taken, otherwise = ([f"  {line}" for line in (*lines, f"{name} = {value};")] for lines, value in arms)
+        taken, otherwise = (
+            [f"  {line}" for line in (*lines, f"{name} = {value};")] for lines, value in arms
+        )
         condition = self.written[node.args[0]].text
         return [f"NUMBER {name};", f"if ({condition}) {{", *taken, "} else {", *otherwise, "}"]
 

@@ -23,7 +23,9 @@ from mpsgen.formula.parser import parse
 Scope = dict[str, Node]
 
 
-def load(defs: str | PathLike[str] | None = None, names: Iterable[str] | None = None) -> list[Entry]:
+def load(
+    defs: str | PathLike[str] | None = None, names: Iterable[str] | None = None
+) -> list[Entry]:
     """The named entries (default: all) of a catalogue (default: the built-in one)."""
     problems: list[Problem] = []
     entries = []
@@ -100,7 +102,9 @@ class _Compiler:
             contract=self.contract(op.accuracy, op.differs),
             gradient_contract=op.grad and self.contract(op.grad.accuracy, op.grad.differs, DOUT),
             undefined=self.regions(op.undefined),
-            warnings=(*lint.warnings(formulas["float"], op.formula),) if "float" in formulas else (),
+            warnings=(*lint.warnings(formulas["float"], op.formula),)
+            if "float" in formulas
+            else (),
         )
 
     def scope(self, domain: Domain, *more: str) -> Scope:
@@ -186,12 +190,16 @@ class _Compiler:
         self, grad: Gradient, name: str, formula: Formula, scope: Scope, domain: Domain
     ) -> Formula:
         if name in grad.formulas:
-            return self.kernel_formula(grad.formulas[name], scope, domain, self.scope(domain)[name].kind)
+            return self.kernel_formula(
+                grad.formulas[name], scope, domain, self.scope(domain)[name].kind
+            )
         derived = differentiate(formula, name)
         if "out" in scope:
             derived = Formula(substitute(derived.root, {formula.root: scope["out"]})[derived.root])
         if missing := sorted(derived.variables() - {*scope, IS_0D, UNKNOWN.name}):
-            message = f"the derived gradient needs {quoted(missing[0])}, which its kernel does not get"
+            message = (
+                f"the derived gradient needs {quoted(missing[0])}, which its kernel does not get"
+            )
             remedy = f"state it under 'grad' as 'formula', in terms of {', '.join(scope)}"
             self.problems.append(grad.source.problem(message, remedy))
         return derived

@@ -90,7 +90,11 @@ def partial(node: Node, index: int) -> Node:
     function = FUNCTIONS[node.op]
     if node.op == "pow" and index == 0 and node.args[1].is_constant:
         base, power = node.args[0], node.args[1].value
-        return call("multiply", node.args[1], call("pow", base, constant(power - 1))) if power else _ZERO
+        return (
+            call("multiply", node.args[1], call("pow", base, constant(power - 1)))
+            if power
+            else _ZERO
+        )
     names = (*function.params, "out")
     rule = template(function.partials[index], tuple((name, "number") for name in names))
     bound = dict(zip(map(variable, names), (*node.args, node), strict=True))

@@ -32,7 +32,9 @@ def template(text: str, params: tuple[tuple[str, Kind], ...]) -> Formula:
 
 def lower(formula: Formula, domain: Domain, lowering: Lowering) -> Formula:
     expander = _Expander(domain, lowering)
-    lowered = rebuild(formula.root, lambda node, args: expander.apply(node.op, args) if args else node)
+    lowered = rebuild(
+        formula.root, lambda node, args: expander.apply(node.op, args) if args else node
+    )
     steps = {lowered[node]: name for node, name in formula.names.items() if node in lowered}
     return Formula(lowered[formula.root], expander.names | steps)
 

@@ -263,7 +263,9 @@ class _Parser:
 
     def apply(self, name: str, args: list[_Term], start: int, end: int) -> _Term:
         def complain(index: int | None, message: str, remedy: str) -> None:
-            self.complain(_Term(UNKNOWN, start, end) if index is None else args[index], message, remedy)
+            self.complain(
+                _Term(UNKNOWN, start, end) if index is None else args[index], message, remedy
+            )
 
         node = checked_call(name, [arg.node for arg in args], complain)
         self.spans.setdefault(node, (start, end))

@@ -25,7 +25,9 @@ class Activation:
         #: Where the kernels run, in words.
         self.place = self.library.description
         #: The fused ops, as functions.
-        self.ops = SimpleNamespace(**{e.name: fused_op(self.library, e) for e in entries if e.op.is_fused})
+        self.ops = SimpleNamespace(
+            **{e.name: fused_op(self.library, e) for e in entries if e.op.is_fused}
+        )
         self._kernels = [kernel for entry in entries for kernel in entry.kernels]
         self._blocks: list[ExitStack] = []
         self._start = self._totals()
@@ -37,7 +39,9 @@ class Activation:
     @property
     def calls(self) -> dict[str, int]:
         """How often each generated kernel ran in the block, by kernel name."""
-        counts = ((name, n - self._start[name]) for name, n in (self._end or self._totals()).items())
+        counts = (
+            (name, n - self._start[name]) for name, n in (self._end or self._totals()).items()
+        )
         return {name: count for name, count in counts if count}
 
     def __enter__(self) -> Activation:
@@ -54,9 +58,13 @@ class Activation:
             self._end = self._totals()
 
 
-def prepare(ops: Iterable[str] | None, defs: str | PathLike[str] | None, lowering: str) -> Activation:
+def prepare(
+    ops: Iterable[str] | None, defs: str | PathLike[str] | None, lowering: str
+) -> Activation:
     known = next((name for name in LOWERINGS if name == lowering), None)
     if not known:
-        raise MpsgenError(f"there is no lowering {quoted(str(lowering))}\n  help: use 'graph' or 'shader'")
+        raise MpsgenError(
+            f"there is no lowering {quoted(str(lowering))}\n  help: use 'graph' or 'shader'"
+        )
     entries = load(defs, ops)
     return Activation(entries, build_entries(entries, known))

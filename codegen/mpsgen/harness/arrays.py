@@ -63,4 +63,6 @@ def flushed(array: Array) -> Array:
     if array.dtype.name not in FLOATS:
         return array
     wide = cast(array, "float64")
-    return cast(np.where(np.abs(wide) < SMALLEST_NORMAL, np.copysign(0, wide), wide), array.dtype.name)
+    return cast(
+        np.where(np.abs(wide) < SMALLEST_NORMAL, np.copysign(0, wide), wide), array.dtype.name
+    )

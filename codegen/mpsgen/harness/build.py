@@ -46,7 +46,9 @@ class CompileError(MpsgenError):
 def first_error(log: str) -> str:
     """The first error in a compiler's or a build's output, with the lines that follow it."""
     lines = log.splitlines()
-    pattern = r"\berror:|undefined (symbol|reference)|duplicate symbol|multiple definition|CMake Error"
+    pattern = (
+        r"\berror:|undefined (symbol|reference)|duplicate symbol|multiple definition|CMake Error"
+    )
     found = (index for index, line in enumerate(lines) if re.search(pattern, line, re.IGNORECASE))
     start = next(found, max(len(lines) - 6, 0))
     return "\n".join(f"    {line[:300]}" for line in lines[start : start + 6])
@@ -115,7 +117,9 @@ class _Builder:
         folder = self.paddle / "libs"
         return [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lphi_core", "-lcommon"]
 
-    def run(self, what: str, arguments: Sequence[object], output: Path, cwd: str | None = None) -> None:
+    def run(
+        self, what: str, arguments: Sequence[object], output: Path, cwd: str | None = None
+    ) -> None:
         command = [self.tools.compiler, *map(str, arguments), "-o", str(output)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=cwd)
         if done.returncode:
@@ -129,17 +133,26 @@ class _Builder:
         # It gives @"..." literals the wrong class, so the support header has none.
         options = ["-fpch-instantiate-templates", *["-fpch-codegen"] * self.emulates]
         source = ("-Xclang", "-fno-pch-timestamp", "-xobjective-c++-header", BRIDGE / "prelude.h")
-        return cache.ensure(self.prelude, partial(self.run, "the support header", [*self.flags, *options, *source]))
+        return cache.ensure(
+            self.prelude, partial(self.run, "the support header", [*self.flags, *options, *source])
+        )
 
     def prelude_object(self, prelude: Future[Path]) -> Path:
         arguments = [*self.flags, "-w", "-c", prelude.result()]
-        return cache.ensure(self.prelude.with_suffix(".o"), partial(self.run, "the support header", arguments))
+        return cache.ensure(
+            self.prelude.with_suffix(".o"), partial(self.run, "the support header", arguments)
+        )
 
     def kernel(self, prelude: Future[Path], name: str, text: str) -> Path:
         def make(output: Path) -> None:
             with tempfile.TemporaryDirectory(dir=self.cache) as folder:
                 Path(folder, name).write_bytes(text.encode())
-                self.run(name, [*self.flags, "-include-pch", prelude.result(), "-c", name], output, folder)
+                self.run(
+                    name,
+                    [*self.flags, "-include-pch", prelude.result(), "-c", name],
+                    output,
+                    folder,
+                )
 
         return cache.ensure(self.cache / f"{Path(name).stem}-{cache.key(self.key, text)}.o", make)
 
@@ -147,7 +160,9 @@ class _Builder:
         # Integers wrap, and a product is rounded before it is added, as on the GPU.
         speed = ["-O2", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"] * (path.suffix == ".cc")
         arguments = ["-std=c++20", *speed, *self.base, "-c", path]
-        return cache.ensure(self.cache / f"{path.stem}-{key}.o", partial(self.run, path.name, arguments))
+        return cache.ensure(
+            self.cache / f"{path.stem}-{key}.o", partial(self.run, path.name, arguments)
+        )
 
     def link(self, output: Path, objects: Iterable[Future[Path]], libraries: Sequence[str]) -> None:
         files = [job.result() for job in objects]

@@ -56,15 +56,20 @@ def declarations() -> list[Declaration]:
 def _read(folder: Path) -> Iterator[Declaration]:
     """Macros declare many of them, so the headers go through the preprocessor, less includes."""
     text = "".join(
-        f"\n@header {path.name}\n" + re.sub(r"(?m)^\s*#\s*(include|error).*", "", path.read_text(errors="replace"))
+        f"\n@header {path.name}\n"
+        + re.sub(r"(?m)^\s*#\s*(include|error).*", "", path.read_text(errors="replace"))
         for path in sorted(folder.glob("*.h"))
     )
     command = [toolchain.compiler(), "-E", "-P", "-w", "-xc++", "-DUNUSED=", "-"]
     expanded = subprocess.run(command, input=text, capture_output=True, text=True).stdout
     for section in expanded.split("@header ")[1:]:
         header = section.split(maxsplit=1)[0]
-        for function, listed in re.findall(r"\bvoid\s+(\w+)\s*\(\s*const Context\s*&\s*\w+,([^()]*)\)", section):
-            yield Declaration(function, header, [*map(_parameter, re.split(r",(?![^<]*>)", listed))])
+        for function, listed in re.findall(
+            r"\bvoid\s+(\w+)\s*\(\s*const Context\s*&\s*\w+,([^()]*)\)", section
+        ):
+            yield Declaration(
+                function, header, [*map(_parameter, re.split(r",(?![^<]*>)", listed))]
+            )
 
 
 def _parameter(text: str) -> Parameter:
@@ -100,7 +105,10 @@ def _disagreement(kernel: Kernel, known: list[Declaration]) -> Problem | None:
         return place.problem(f"Paddle declares no {kernel.function}", remedy)
     if not here:
         place = place if kernel.is_gradient else op.sources["header"]
-        return place.problem(f"{kernel.header} does not declare {kernel.function}", f"write 'header: {named[0].header}'")
+        return place.problem(
+            f"{kernel.header} does not declare {kernel.function}",
+            f"write 'header: {named[0].header}'",
+        )
     problems = [_mismatch(kernel, each, place) for each in here]
     return problems[0] if all(problems) else None
 

@@ -25,7 +25,9 @@ class Emulator:
         self._native.EmulatorSet.restype = ctypes.c_bool
         shaders = path.parent / "shaders" / path.stem
         shaders.mkdir(parents=True, exist_ok=True)
-        self._native.EmulatorUseToolchain(*map(os.fsencode, (compiler, EMULATOR / "language", shaders)))
+        self._native.EmulatorUseToolchain(
+            *map(os.fsencode, (compiler, EMULATOR / "language", shaders))
+        )
 
     def __getitem__(self, name: str) -> int:
         return int(self._native.EmulatorGet(name.encode()))

@@ -15,7 +15,13 @@ from mpsgen.harness.library import Library
 
 
 def call_forward(
-    library: Library, entry: Entry, dtype: str, inputs: Sequence[Array], attrs: Mapping[str, Value], *, ours: bool = True
+    library: Library,
+    entry: Entry,
+    dtype: str,
+    inputs: Sequence[Array],
+    attrs: Mapping[str, Value],
+    *,
+    ours: bool = True,
 ) -> Array:
     shape = np.broadcast_shapes(*(array.shape for array in inputs))
     out = _poisoned(shape, entry.forward.result_dtype(dtype, attrs))
@@ -24,14 +30,22 @@ def call_forward(
 
 
 def call_gradient(
-    library: Library, entry: Entry, dtype: str, arrays: Mapping[str, Array], attrs: Mapping[str, Value], *, ours: bool = True
+    library: Library,
+    entry: Entry,
+    dtype: str,
+    arrays: Mapping[str, Array],
+    attrs: Mapping[str, Value],
+    *,
+    ours: bool = True,
 ) -> list[Array]:
     """`arrays` holds the inputs, `out` and `dout`. The result has one array for each output."""
     kernel = entry.gradient
     assert kernel
     results = [_poisoned(arrays[str(output.of)].shape, dtype) for output in kernel.outputs]
     values = [attrs.get(attr.name, attr.default) for attr in kernel.attrs]
-    library.call(kernel.name, dtype, [arrays[name] for name in kernel.tensors], values, results, ours=ours)
+    library.call(
+        kernel.name, dtype, [arrays[name] for name in kernel.tensors], values, results, ours=ours
+    )
     return results
 
 
@@ -68,11 +82,15 @@ def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
         given = _bind(op, args, keywords)
         dtype = _kernel_dtype(op, given)
         tensors = [
-            value if paddle.is_tensor(value) else to_tensor(cast(value, "bool" if tensor.is_condition else dtype))
+            value
+            if paddle.is_tensor(value)
+            else to_tensor(cast(value, "bool" if tensor.is_condition else dtype))
             for tensor in op.inputs
             for value in [given[tensor.name]]
         ]
-        attrs = {attr.name: _ATTRIBUTE_KINDS.get(attr.type, _same)(given[attr.name]) for attr in op.attrs}
+        attrs = {
+            attr.name: _ATTRIBUTE_KINDS.get(attr.type, _same)(given[attr.name]) for attr in op.attrs
+        }
         if entry.gradient and dtype in entry.gradient.dtypes:
             return layer.apply(dtype, attrs, *tensors)
         return to_tensor(call_forward(library, entry, dtype, [*map(to_array, tensors)], attrs))
@@ -108,5 +126,7 @@ def _kernel_dtype(op: Op, given: Mapping[str, Any]) -> str:
     dtypes = set(found.values())
     if len(dtypes) != 1 or not dtypes <= set(op.dtypes) or set(conditions) - {"bool"}:
         wanted = f"tensors of one dtype from {', '.join(op.dtypes)}"
-        raise TypeError(f"{op.name} takes {wanted}{', and bool conditions' * bool(conditions)}; it got {found}")
+        raise TypeError(
+            f"{op.name} takes {wanted}{', and bool conditions' * bool(conditions)}; it got {found}"
+        )
     return dtypes.pop()

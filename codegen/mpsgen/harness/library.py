@@ -28,7 +28,12 @@ class _Array(ctypes.Structure):
 
 
 class _Attribute(ctypes.Structure):
-    _fields_ = (("real", c_double), ("integer", c_int64), ("is_integer", c_bool), ("dtype", c_char_p))
+    _fields_ = (
+        ("real", c_double),
+        ("integer", c_int64),
+        ("is_integer", c_bool),
+        ("dtype", c_char_p),
+    )
 
 
 def _array(array: Array | None) -> _Array:
@@ -76,7 +81,9 @@ class Library:
 
     def check_signature(self, kernel: Kernel) -> None:
         """Eager mode calls through an unchecked cast, so a mismatch must never be swapped in."""
-        ours, paddles = (self._native.BridgeSignature(kernel.name.encode(), own).decode() for own in (1, 0))
+        ours, paddles = (
+            self._native.BridgeSignature(kernel.name.encode(), own).decode() for own in (1, 0)
+        )
         if ours == paddles:
             return
         if paddles:
@@ -84,7 +91,11 @@ class Library:
             remedy = f"'mpsgen new {kernel.op.name} --dry-run' prints an entry that fits"
         else:
             message = f"Paddle has no kernel {quoted(kernel.name)}"
-            remedy = "remove 'grad'" if kernel.is_gradient else "correct it, or remove 'kernel' to make a fused op"
+            remedy = (
+                "remove 'grad'"
+                if kernel.is_gradient
+                else "correct it, or remove 'kernel' to make a fused op"
+            )
         raise CatalogueError([kernel.op.sources["op"].problem(message, remedy)])
 
     @contextmanager

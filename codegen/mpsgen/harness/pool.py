@@ -48,7 +48,11 @@ class _Worker:
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
             # The folder that the user is in may be a Paddle checkout, which must not be imported.
-            [self.python, "-c", "import sys; sys.path.pop(0); import mpsgen.harness.worker as w; w.serve()"],
+            [
+                self.python,
+                "-c",
+                "import sys; sys.path.pop(0); import mpsgen.harness.worker as w; w.serve()",
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,

@@ -14,7 +14,9 @@ from mpsgen.harness import cache, declarations
 from mpsgen.harness.build import Built, build
 
 
-def build_entries(entries: Sequence[Entry], lowering: Lowering, folder: Path | None = None) -> Built:
+def build_entries(
+    entries: Sequence[Entry], lowering: Lowering, folder: Path | None = None
+) -> Built:
     """Generate the kernels afresh, or take the files in `folder` as they are.
 
     A folder inside a Paddle checkout brings that checkout's copy of the support header.

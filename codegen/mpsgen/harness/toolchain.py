@@ -18,7 +18,9 @@ from mpsgen import paths
 from mpsgen.errors import MpsgenError
 
 PADDLE_VERSION = "3.3.1"
-APT_COMMAND = "sudo apt-get install clang-19 libgnustep-base-dev libobjc-12-dev libblocksruntime-dev"
+APT_COMMAND = (
+    "sudo apt-get install clang-19 libgnustep-base-dev libobjc-12-dev libblocksruntime-dev"
+)
 XCODE_COMMAND = "xcode-select --install"
 FRAMEWORKS = (
     "Foundation",
@@ -99,7 +101,9 @@ def compiler() -> str:
 def _version(program: str) -> str:
     done = subprocess.run([program, "--version"], capture_output=True, text=True)
     if done.returncode or "clang" not in done.stdout:
-        raise missing(f"{program} is not a working clang", XCODE_COMMAND if is_mac() else APT_COMMAND)
+        raise missing(
+            f"{program} is not a working clang", XCODE_COMMAND if is_mac() else APT_COMMAND
+        )
     return done.stdout.splitlines()[0]
 
 
@@ -112,7 +116,9 @@ def find(cache_folder: Path) -> Toolchain:
 
 def apple(program: str, version: str) -> Toolchain:
     if not is_apple_silicon():
-        raise missing("this Python is not running on Apple Silicon", "use an arm64 Python, or Linux")
+        raise missing(
+            "this Python is not running on Apple Silicon", "use an arm64 Python, or Linux"
+        )
     target = ("-arch", "arm64", "-mmacosx-version-min=12.0")
     frameworks = (word for name in FRAMEWORKS for word in ("-framework", name))
     return Toolchain("metal", program, version, target, (*target, *frameworks))

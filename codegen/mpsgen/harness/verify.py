@@ -51,9 +51,21 @@ def verify(entries: Sequence[Entry], request: Request) -> Report:
     if not request.fork_python:
         toolchain.require_packages()
     with Pool(len(entries) * len(slices), str(request.fork_python or sys.executable)) as pool:
-        built = None if request.fork_python else build_entries(entries, request.lowering, request.kernels)
+        built = (
+            None
+            if request.fork_python
+            else build_entries(entries, request.lowering, request.kernels)
+        )
         jobs = [
-            Job(entry.name, request.defs, request.lowering, built, request.dtypes, request.case, index)
+            Job(
+                entry.name,
+                request.defs,
+                request.lowering,
+                built,
+                request.dtypes,
+                request.case,
+                index,
+            )
             for entry in entries
             for index in slices
         ]
@@ -63,9 +75,13 @@ def verify(entries: Sequence[Entry], request: Request) -> Report:
             if results.setdefault(result.op, result) is not result:
                 results[result.op].merge(result)
     for result in results.values():
-        result.failures = [replace(f, command=_command(result.op, f, request)) for f in result.failures]
+        result.failures = [
+            replace(f, command=_command(result.op, f, request)) for f in result.failures
+        ]
     if not any(result.cases or result.failures for result in results.values()):
-        raise MpsgenError("no case could run\n  help: check --dtype and --case; a failure prints both")
+        raise MpsgenError(
+            "no case could run\n  help: check --dtype and --case; a failure prints both"
+        )
     place = pool.place or (built.place if built else "fork")
     return Report(place, request.lowering, request.exhaustive, list(results.values()))
 

@@ -32,6 +32,12 @@ def resolve(op: Op) -> Callable[..., Any] | None:
     if function := lookup(op.api):
         return function
     paddle = import_paddle()
-    choices = [f"{home.__name__}.{name}" for home in (paddle, paddle.nn.functional) for name in home.__all__]
+    choices = [
+        f"{home.__name__}.{name}"
+        for home in (paddle, paddle.nn.functional)
+        for name in home.__all__
+    ]
     remedy = did_you_mean(op.api, choices, "name a function such as paddle.exp")
-    raise CatalogueError([op.sources["api"].problem(f"{quoted(op.api)} is not a function of Paddle", remedy)])
+    raise CatalogueError(
+        [op.sources["api"].problem(f"{quoted(op.api)} is not a function of Paddle", remedy)]
+    )

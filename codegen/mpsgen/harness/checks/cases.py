@@ -100,7 +100,9 @@ class Cases:
 
     def values(self, attrs: dict[str, Value], count: int) -> tuple[Array, ...]:
         if self.entry.axis:
-            return self.with_conditions([self.sampler.rows(min(count // 128, 64), 36) for _ in range(self.count)])
+            return self.with_conditions(
+                [self.sampler.rows(min(count // 128, 64), 36) for _ in range(self.count)]
+            )
         if self.count == 1 and self.dtype in ("float16", "bfloat16") and attrs is self.defaults:
             return self.with_conditions([self.sampler.every_value()])
         formulas = (f for k in self.entry.kernels for o in k.outputs for f in o.formulas.values())
@@ -114,10 +116,15 @@ class Cases:
     ) -> Case:
         # A NaN would swamp the sum of a broadcast gradient, and hide the rest.
         positive = len(shapes) > 1
-        arrays = [self.sampler.ordinary(shapes[i % len(shapes)], positive=positive) for i in range(self.count)]
+        arrays = [
+            self.sampler.ordinary(shapes[i % len(shapes)], positive=positive)
+            for i in range(self.count)
+        ]
         if layout == "same":
             arrays = [arrays[0]] * self.count
-        return Case(name, self.dtype, self.with_conditions(arrays), self.defaults, layout, emulating)
+        return Case(
+            name, self.dtype, self.with_conditions(arrays), self.defaults, layout, emulating
+        )
 
     def attributes(self) -> Iterator[Case]:
         others = {a.name: other_values(a) for a in self.entry.op.attrs if a.name != self.entry.axis}
@@ -127,10 +134,14 @@ class Cases:
         for change in changes:
             name = " ".join(f"{key}={value}" for key, value in change.items())
             attrs = self.defaults | change
-            yield Case(name, self.dtype, self.values(attrs, 2**12 if self.is_main else 2**10), attrs)
+            yield Case(
+                name, self.dtype, self.values(attrs, 2**12 if self.is_main else 2**10), attrs
+            )
 
     def shapes(self) -> Iterator[Case]:
-        for shape in ((), (3, 0, 2), (1,), (2, 3, 4), (2053,), _RANK_9)[: None if self.is_main else 2]:
+        for shape in ((), (3, 0, 2), (1,), (2, 3, 4), (2053,), _RANK_9)[
+            : None if self.is_main else 2
+        ]:
             yield self.shaped(f"shape {list(shape)}", [shape])
         for pair in _BROADCASTS[: None if self.is_main else 3] * (self.count > 1):
             yield self.shaped(f"broadcast {list(pair[0])} {list(pair[1])}", pair)
@@ -138,7 +149,9 @@ class Cases:
     def axes(self) -> Iterator[Case]:
         for shape, axis in _AXES[: None if self.is_main else 4]:
             case = self.shaped(f"shape {list(shape)} axis {axis}", [shape])
-            yield Case(case.name, self.dtype, case.inputs, self.defaults | {str(self.entry.axis): axis})
+            yield Case(
+                case.name, self.dtype, case.inputs, self.defaults | {str(self.entry.axis): axis}
+            )
 
     def large(self) -> Shape:
         return (5, LARGE // 5) if self.entry.axis else (LARGE,)

@@ -119,7 +119,10 @@ class Checker:
         dout = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 0).ordinary(shape)
         names = [str(output.of) for output in kernel.outputs]
         # Asking for one gradient alone leaves the kernel's other outputs absent.
-        for wanted in [names, *([name] for name in names if len(names) > 1 and case.name == "simple")]:
+        for wanted in [
+            names,
+            *([name] for name in names if len(names) > 1 and case.name == "simple"),
+        ]:
             with self.setting(case):
                 if any(conduct.reason_to_refuse(self.runner, k, case) for k in entry.kernels):
                     return None
@@ -128,11 +131,15 @@ class Checker:
                 references = partial(self.gradient_references, output, got["out"], dout)
                 measure = "gradient" if case.name == VALUES and case.dtype == "float32" else ""
                 more = {"out": got["out"], DOUT: dout}
-                if failure := self.compare(kernel, output, case, got[str(output.of)], references, measure, more):
+                if failure := self.compare(
+                    kernel, output, case, got[str(output.of)], references, measure, more
+                ):
                     return replace(failure, message=f"{output.name} {failure.message}")
         return None
 
-    def gradient_references(self, output: Output, out: Array, dout: Array, case: Case) -> tuple[Array | None, Reference]:
+    def gradient_references(
+        self, output: Output, out: Array, dout: Array, case: Case
+    ) -> tuple[Array | None, Reference]:
         cpu = self.runner.cpu_gradient(case, dout, out).get(str(output.of))
         return cpu, gradient_reference(self.entry, case, output, out, dout)
 
@@ -157,7 +164,9 @@ class Checker:
         dtype = cpu.dtype.name if cpu is not None else got.dtype.name
         if (got.shape, got.dtype.name) != (reference.exact.shape, dtype):
             shown = f"{got.dtype.name} {list(got.shape)}", f"{dtype} {list(reference.exact.shape)}"
-            return Failure(kernel.name, "the shape or the dtype is wrong", got=shown[0], expected=shown[1])
+            return Failure(
+                kernel.name, "the shape or the dtype is wrong", got=shown[0], expected=shown[1]
+            )
         self.result.values += got.size
         verdict = self.verdict(kernel, case, got, cpu, reference)
         subnormal = np.zeros(got.shape, bool)
@@ -176,14 +185,22 @@ class Checker:
         if not verdict.wrong.any():
             return None
         formula = output.formulas[DTYPES[case.dtype].domain]
-        return explain.failure(self.entry, kernel, formula, case, got, cpu, reference, verdict, more)
+        return explain.failure(
+            self.entry, kernel, formula, case, got, cpu, reference, verdict, more
+        )
 
-    def verdict(self, kernel: Kernel, case: Case, got: Array, cpu: Array | None, reference: Reference) -> Verdict:
+    def verdict(
+        self, kernel: Kernel, case: Case, got: Array, cpu: Array | None, reference: Reference
+    ) -> Verdict:
         if case.name == HARSH and got.dtype.name in FLOATS:
             stated = self.entry.contract.accuracy.harsh_ulp
             # Without a CPU kernel, the contract's rtol stands in: 1e-5 is at least 83 ULP.
             bound = stated or (np.inf if cpu is not None else 83.0)
-            reference = replace(reference, bound=bound, differs=reference.differs | (reference.finite & bool(stated)))
+            reference = replace(
+                reference,
+                bound=bound,
+                differs=reference.differs | (reference.finite & bool(stated)),
+            )
         return judge(got, cpu, reference, "close" if kernel.is_gradient else self.entry.op.match)
 
 

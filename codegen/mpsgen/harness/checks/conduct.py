@@ -107,7 +107,11 @@ def _under_fault(runner: Runner, case: Case, fault: str) -> Failure | None:
     if not library.emulator:
         raise OutOfReach
     with library.emulator.counting() as counts, library.emulating(declines_no_copy=1, **{fault: 1}):
-        failure = must_raise(runner.entry.forward, f"of an emulated {fault}", partial(runner.forward, case))
+        failure = must_raise(
+            runner.entry.forward, f"of an emulated {fault}", partial(runner.forward, case)
+        )
     if counts["objects_alive"] > 0:
-        return Failure(runner.entry.name, f"it leaks {counts['objects_alive']} objects when it raises")
+        return Failure(
+            runner.entry.name, f"it leaks {counts['objects_alive']} objects when it raises"
+        )
     return failure

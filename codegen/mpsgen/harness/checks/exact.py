@@ -48,7 +48,13 @@ class Evaluation:
         self.axis = axis
         self.variables = dict(variables)
         self.rounded = rounded or {}
-        self.number = "float64" if self.domain in ("float", "complex") else "int64" if dtype == "int64" else "int32"
+        self.number = (
+            "float64"
+            if self.domain in ("float", "complex")
+            else "int64"
+            if dtype == "int64"
+            else "int32"
+        )
         self.shape = np.broadcast_shapes(*map(np.shape, variables.values()))
         self._values: dict[Node, Array] = {}
         self._terms: dict[Node, Array] = {}
@@ -63,14 +69,18 @@ class Evaluation:
     def _compute(self, node: Node) -> Any:
         if not node.args:
             given = self.variables[node.name] if node.is_variable else node.value
-            return cast(given, {"condition": "bool", "complex": "complex128"}.get(node.kind, self.number))
+            return cast(
+                given, {"condition": "bool", "complex": "complex128"}.get(node.kind, self.number)
+            )
         args = [self._values[arg] for arg in node.args]
         if FUNCTIONS[node.op].is_reduction:
             return self._reduce(np.sum if node.op == "reduce_sum" else np.max, args[0])
         if node.op == "nextafter":
             return cast(np.nextafter(*(cast(arg, self.dtype) for arg in args)), "float64")
         result = meaning(node.op, self.domain)(*args)
-        return np.asarray(result).astype(self.number, copy=False) if node.kind == "number" else result
+        return (
+            np.asarray(result).astype(self.number, copy=False) if node.kind == "number" else result
+        )
 
     def _reduce(self, function: Any, values: Array) -> Any:
         rows = np.broadcast_to(values, self.shape)
@@ -99,7 +109,9 @@ class Evaluation:
             return np.where(self._values[node.args[0]], inner[1], inner[2])
         if FUNCTIONS[node.op].is_reduction:
             sums = node.op == "reduce_sum"
-            return self._reduce(np.sum if sums else np.max, inner[0] + sums * np.abs(self._values[node.args[0]]))
+            return self._reduce(
+                np.sum if sums else np.max, inner[0] + sums * np.abs(self._values[node.args[0]])
+            )
         total = 0.0 if node.op in _NEVER_ROUND else np.abs(value)
         for index in range(len(FUNCTIONS[node.op].partials)):
             if inner[index].any():
@@ -117,7 +129,9 @@ class Evaluation:
             for node in walk(root):
                 if node.args and (gap := self._gap_to_step(node)):
                     distance, size = gap
-                    tied |= (distance <= 2.0**-22 * size) & ((even_exact and node.op != "pow") | (size > 0))
+                    tied |= (distance <= 2.0**-22 * size) & (
+                        (even_exact and node.op != "pow") | (size > 0)
+                    )
         return tied
 
     def overflows(self, root: Node) -> Array:
@@ -135,33 +149,45 @@ class Evaluation:
             return np.abs(values[0] - values[1]), size + self._terms[node.args[1]]
         if node.op == "pow":
             # Whether the exponent is whole decides the power of a negative number.
-            return np.abs(values[1] - np.rint(values[1])), self._terms[node.args[1]] * np.signbit(values[0])
+            return np.abs(values[1] - np.rint(values[1])), self._terms[node.args[1]] * np.signbit(
+                values[0]
+            )
         if node.op in ("floor", "ceil", "trunc"):
             return np.abs(values[0] - np.rint(values[0])), size
         if node.op in ("rint", "round_to"):
             decimals = values[1] if node.op == "round_to" else 0
             scaled = np.abs(values[0]) * 10.0**decimals
             # Past 2^23 the product is whole, and so has no step to tip over.
-            return np.abs(scaled % 1 - 0.5), np.where((decimals != 0) & (scaled < 2**23), scaled, size)
+            return np.abs(scaled % 1 - 0.5), np.where(
+                (decimals != 0) & (scaled < 2**23), scaled, size
+            )
         return None
 
     def exact(self, root: Node, scale: Any = 0.0, *, cross_check: bool = False) -> Array:
         """The value, good to a hundredth of a float32 ULP of itself or of `scale`."""
         result = np.array(np.broadcast_to(self.value(root), self.shape))
         nodes = list(walk(root))
-        if root.kind != "number" or self.domain != "float" or any(n.op in precise.UNSUPPORTED for n in nodes):
+        if (
+            root.kind != "number"
+            or self.domain != "float"
+            or any(n.op in precise.UNSUPPORTED for n in nodes)
+        ):
             return result
         size = np.maximum(np.maximum(np.abs(result), scale), TINY)
         doubtful = self.terms(root) * 2.0**-52 > size * 2.0**-31
         for node in nodes[:-1]:
             if node.op in _MAY_OVERFLOW:
-                lost = np.isinf(self._values[node]) | ((self._values[node] == 0) & (node.op == "exp"))
+                lost = np.isinf(self._values[node]) | (
+                    (self._values[node] == 0) & (node.op == "exp")
+                )
                 doubtful = doubtful | (lost & ~np.isfinite(result))
         # mpmath has no signed zero, and its infinities are not IEEE's.
         plain = np.ones(self.shape, bool)
         for node in nodes:
             if node.is_variable and node.kind == "number" and np.ndim(self.variables[node.name]):
-                plain &= np.isfinite(self._values[node]) & ((self._values[node] != 0) | (self.axis is not None))
+                plain &= np.isfinite(self._values[node]) & (
+                    (self._values[node] != 0) | (self.axis is not None)
+                )
         if self.axis is not None:
             plain = np.broadcast_to(self._reduce(np.all, plain), self.shape)
         for place, value in self._precisely(root, np.argwhere(doubtful & plain)).items():
@@ -171,11 +197,17 @@ class Evaluation:
             count = _CROSS_CHECKS if self.axis is None else 1
             for place, value in self._precisely(root, places[:: len(places) // count + 1]).items():
                 if not abs(value - result[place]) <= size[place] * 2.0**-28:
-                    raise ReferencesDisagree(f"float64 gives {result[place]!r}, but mpmath {value!r}")
+                    raise ReferencesDisagree(
+                        f"float64 gives {result[place]!r}, but mpmath {value!r}"
+                    )
         return result
 
     def _precisely(self, root: Node, places: Array) -> dict[tuple[int, ...], float]:
-        full = {name: np.broadcast_to(cast(given, "float64"), self.shape) for name, given in self.variables.items() if not isinstance(given, str)}
+        full = {
+            name: np.broadcast_to(cast(given, "float64"), self.shape)
+            for name, given in self.variables.items()
+            if not isinstance(given, str)
+        }
         found: dict[tuple[int, ...], float] = {}
         for place in map(tuple, places):
             if place in found:

@@ -33,10 +33,14 @@ def sweep(checker: Checker, index: int) -> Result:
             whole = Case("exhaustive", "float32", (x,), entry.op.defaults)
             case = without_undefined(entry, whole)
             if case:
-                doubtful.append(_screen(checker, case, runner.forward(case), runner.cpu_forward(case)))
+                doubtful.append(
+                    _screen(checker, case, runner.forward(case), runner.cpu_forward(case))
+                )
             is_last = start + _CHUNK == (index + 1) * size
             if (is_last and doubtful) or sum(map(len, doubtful)) >= _CHUNK:
-                failure = checker.forward(replace(whole, inputs=(np.concatenate(doubtful),)), measure="ours")
+                failure = checker.forward(
+                    replace(whole, inputs=(np.concatenate(doubtful),)), measure="ours"
+                )
                 doubtful = []
                 if failure:
                     result.failures.append(replace(failure, dtype="float32", case=whole.name))
@@ -53,7 +57,11 @@ def _screen(checker: Checker, case: Case, got: Array, cpu: Array | None) -> Arra
     if got.dtype != np.float32:
         return np.concatenate([x[:1], x[(got != exact) | (got != (got if cpu is None else cpu))]])
     scale = entry.contract.scale
-    size = np.nan_to_num(np.abs(Evaluation(variables | {"out": exact}).value(scale.root)), posinf=0) if scale else 0.0
+    size = (
+        np.nan_to_num(np.abs(Evaluation(variables | {"out": exact}).value(scale.root)), posinf=0)
+        if scale
+        else 0.0
+    )
     bound = entry.contract.accuracy.ulp
     errors = ulp_error(got, exact, size, bound)
     doubtful = errors > bound

@@ -67,8 +67,12 @@ def failure(
     if not verdict.off_exact[place]:
         message, expected = f"differs from Paddle's CPU kernel; {share}", [theirs, exact]
     elif got.dtype.name in FLOATS:
-        error = ulp_error(got, cast(reference.exact, "float64"), reference.scale, reference.bound)[place]
-        message = f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}; {share}"
+        error = ulp_error(got, cast(reference.exact, "float64"), reference.scale, reference.bound)[
+            place
+        ]
+        message = (
+            f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}; {share}"
+        )
         expected = [exact, theirs]
     else:
         message, expected = f"differs from the exact value; {share}", [exact, theirs]
@@ -81,12 +85,23 @@ def failure(
         ways = [way(variables, case.dtype, axis) for way in (Evaluation, Float32Steps)]
         for node in walk(formula.root):
             if node in formula.names:
-                exactly, rounded = (np.broadcast_to(way.value(node), got.shape)[place] for way in ways)
+                exactly, rounded = (
+                    np.broadcast_to(way.value(node), got.shape)[place] for way in ways
+                )
                 steps.append((formula.names[node], shown(exactly), shown(rounded)))
     inputs = {name: shown(value) for name, value in (values | case.attrs).items()}
     if entry.axis or not values:
         inputs["at"] = str(list(place))
-    return Failure(kernel.name, message, case.dtype, case.name, inputs, shown(got[place]), ", ".join(filter(None, expected)), steps)
+    return Failure(
+        kernel.name,
+        message,
+        case.dtype,
+        case.name,
+        inputs,
+        shown(got[place]),
+        ", ".join(filter(None, expected)),
+        steps,
+    )
 
 
 def record_errors(result: Result, measure: str, entry: Entry, case: Case, errors: Array) -> None:

@@ -15,7 +15,9 @@ class StrayWrite(Exception):
 
 
 def _padded(array: Array) -> Array:
-    return np.concatenate([np.ones(_BEFORE, array.dtype), array.ravel(), np.ones(_AFTER, array.dtype)])
+    return np.concatenate(
+        [np.ones(_BEFORE, array.dtype), array.ravel(), np.ones(_AFTER, array.dtype)]
+    )
 
 
 class Tensors:

@@ -61,7 +61,10 @@ _FLOAT: dict[str, Meaning] = {
     "erfinv": _special("erfinv"),
     "normal_cdf": _special("ndtr"),
     "complex": _complex,
-    **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
+    **{
+        name: getattr(np, f"arc{name[1:]}")
+        for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
+    },
 }
 _INTEGER: dict[str, Meaning] = {
     **_FLOAT,

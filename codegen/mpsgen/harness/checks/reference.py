@@ -43,7 +43,11 @@ def variables_of(entry: Entry, case: Case) -> dict[str, Any]:
     """Attributes are as the kernel gets them: float32, or truncated for integers."""
     is_float = DTYPES[case.dtype].domain in ("float", "complex")
     attrs = {
-        name: cast(value, "float32") if is_float else value != 0 if case.dtype == "bool" else int(value)
+        name: cast(value, "float32")
+        if is_float
+        else value != 0
+        if case.dtype == "bool"
+        else int(value)
         for name, value in case.attrs.items()
         if not isinstance(value, str)
     }
@@ -102,7 +106,9 @@ def without_undefined(entry: Entry, case: Case) -> Case | None:
     if domain in ("integer", "bool"):
         divisors = {node.name for node in integer_divisors(entry.exact[domain])}
         pairs = zip(entry.op.inputs, case.inputs, strict=True)
-        case = _replace_where(case, [(array == 0) & (tensor.name in divisors) for tensor, array in pairs])
+        case = _replace_where(
+            case, [(array == 0) & (tensor.name in divisors) for tensor, array in pairs]
+        )
     result = entry.forward.result_dtype(case.dtype, case.attrs)
     narrows = domain == "float" and "int" in result
     if not entry.undefined and not narrows:
@@ -138,7 +144,9 @@ def forward_reference(entry: Entry, case: Case) -> Reference:
     )
 
 
-def gradient_reference(entry: Entry, case: Case, output: Output, out: Array, dout: Array) -> Reference:
+def gradient_reference(
+    entry: Entry, case: Case, output: Output, out: Array, dout: Array
+) -> Reference:
     """The exact derivative of the exact definition, to within the size of the gradient's terms."""
     contract = entry.gradient_contract
     assert contract and output.of
@@ -156,7 +164,9 @@ def gradient_reference(entry: Entry, case: Case, output: Output, out: Array, dou
 
     derivative = differentiate(entry.exact[own.domain], output.of).root
     # A 16-bit `out` has lost too much for the exact derivative to be reached from it.
-    exact = formula.exact(stated, scale) if is_narrow and reads_out else own.exact(derivative, scale)
+    exact = (
+        formula.exact(stated, scale) if is_narrow and reads_out else own.exact(derivative, scale)
+    )
     finite = _finite(entry, case, own.shape)
     out_is_flushed = is_subnormal(floats.variables["out"]) & reads_out
     tied = own.ties(derivative, even_exact=True) | formula.overflows(stated)
@@ -166,7 +176,9 @@ def gradient_reference(entry: Entry, case: Case, output: Output, out: Array, dou
 
     shape = np.shape(own.variables[output.of])
     if shape == own.shape:
-        return Reference(exact, scale, contract.accuracy.ulp, finite, tied, differs, convention, weight)
+        return Reference(
+            exact, scale, contract.accuracy.ulp, finite, tied, differs, convention, weight
+        )
     sizes = summed_to(shape, np.abs(convention))
     return Reference(
         exact=summed_to(shape, exact),

@@ -35,13 +35,13 @@ class DidNotRun(Exception):
 
 
 @cache
-def _registered() -> dict[str, list[str]]:
+def registered_kernels() -> dict[str, list[str]]:
     kernels = import_paddle().base.core._get_registered_phi_kernels("function")
     return {name: list(keys) for name, keys in kernels.items()}
 
 
 def registered_dtypes(kernel: str, backend: str = "CPU") -> set[str]:
-    keys = (key.strip("()").split(", ") for key in _registered().get(kernel, ()))
+    keys = (key.strip("()").split(", ") for key in registered_kernels().get(kernel, ()))
     return {key[2] for key in keys if key[0] == backend}
 
 
@@ -58,7 +58,9 @@ class Runner:
             self.api = fused.fused_op(library, entry)
         self.direct_dtypes: set[str] = set()
         # Read before anything is swapped in.
-        self.cpu_dtypes = {k.name: set() if k.op.is_fused else registered_dtypes(k.name) for k in entry.kernels}
+        self.cpu_dtypes = {
+            k.name: set() if k.op.is_fused else registered_dtypes(k.name) for k in entry.kernels
+        }
 
     def macos(self) -> float:
         if self.library and self.library.emulator:
@@ -75,14 +77,18 @@ class Runner:
         """Yields the place for tensors. Raises unless the generated kernel runs."""
         if not self.library:
             if dtype not in registered_dtypes(kernel.name, "MPS"):
-                raise DidNotRun(f"Paddle has no MPS kernel {kernel.name} for {dtype}, and would use the CPU")
+                raise DidNotRun(
+                    f"Paddle has no MPS kernel {kernel.name} for {dtype}, and would use the CPU"
+                )
             yield "mps"
             return
         before = self.library.calls(kernel.name)
         with self.library.swapped_in(self.entry.kernels):
             yield "cpu"
         if self.library.calls(kernel.name) == before:
-            raise DidNotRun(f"the generated kernel did not run: {self.entry.op.api} does not reach it")
+            raise DidNotRun(
+                f"the generated kernel did not run: {self.entry.op.api} does not reach it"
+            )
 
     def choose_route(self, case: Case) -> None:
         """Every float dtype must be in the API's reach. Paddle turns some integers into floats."""
@@ -113,7 +119,10 @@ class Runner:
             or (case.layout == "in place" and not self.in_place_api)
             or any(attr.fixed and case.attrs[attr.name] != attr.default for attr in op.attrs)
             # Paddle turns an integer tensor into floats when it meets a fraction.
-            or (case.inputs[-1].dtype.kind in "biu" and any(isinstance(v, float) and v % 1 for v in case.attrs.values()))
+            or (
+                case.inputs[-1].dtype.kind in "biu"
+                and any(isinstance(v, float) and v % 1 for v in case.attrs.values())
+            )
             # A cast to the same dtype returns its input.
             or case.attrs.get(self.entry.forward.dtype_attribute or "") == case.dtype
         )
@@ -138,14 +147,26 @@ class Runner:
         """Where the CPU lacks a 16-bit kernel, its float32 result, rounded."""
         dtypes = self.cpu_dtypes[self.entry.name]
         if case.dtype in dtypes and self.is_direct(case):
-            return fused.call_forward(self.bridge(), self.entry, case.dtype, _full(case.inputs), case.attrs, ours=False)
+            return fused.call_forward(
+                self.bridge(), self.entry, case.dtype, _full(case.inputs), case.attrs, ours=False
+            )
         if case.dtype in dtypes:
             return self._forward_by_api(case, ours=False)
         formula = self.entry.exact[DTYPES[case.dtype].domain]
-        if DTYPES[case.dtype].domain != "float" or case.dtype == "float32" or formula.uses("nextafter"):
+        if (
+            DTYPES[case.dtype].domain != "float"
+            or case.dtype == "float32"
+            or formula.uses("nextafter")
+        ):
             return None
-        wide = self.cpu_forward(replace(case, dtype="float32", inputs=tuple(map(_widened, case.inputs))))
-        return None if wide is None else cast(wide, self.entry.forward.result_dtype(case.dtype, case.attrs))
+        wide = self.cpu_forward(
+            replace(case, dtype="float32", inputs=tuple(map(_widened, case.inputs)))
+        )
+        return (
+            None
+            if wide is None
+            else cast(wide, self.entry.forward.result_dtype(case.dtype, case.attrs))
+        )
 
     def _call_api(self, case: Case, tensors: list[Tensor]) -> Tensor:
         is_integer = DTYPES[case.dtype].domain in ("integer", "bool")
@@ -166,22 +187,35 @@ class Runner:
         tensors.check_untouched()
         return result
 
-    def gradient(self, case: Case, dout: Array, wanted: list[str], *, ours: bool) -> dict[str, Array]:
+    def gradient(
+        self, case: Case, dout: Array, wanted: list[str], *, ours: bool
+    ) -> dict[str, Array]:
         """The gradient for each wanted input, and the forward result as `out`."""
         assert self.entry.gradient
         names = [tensor.name for tensor in self.entry.op.inputs]
         # Where Python broadcasts, it rounds each 16-bit term before the sum.
         sums_narrow = dout.itemsize == 2 and any(a.shape != dout.shape for a in case.inputs)
         if self.is_direct(case) or sums_narrow:
-            out = fused.call_forward(self.bridge(), self.entry, case.dtype, case.inputs, case.attrs, ours=ours)
-            return self._direct_gradient(case, dict(zip(names, case.inputs, strict=True)) | {"out": out, DOUT: dout}, ours)
+            out = fused.call_forward(
+                self.bridge(), self.entry, case.dtype, case.inputs, case.attrs, ours=ours
+            )
+            return self._direct_gradient(
+                case, dict(zip(names, case.inputs, strict=True)) | {"out": out, DOUT: dout}, ours
+            )
         with self._side(self.entry.gradient, case, ours) as place:
-            tensors = dict(zip(names, (to_tensor(array, place) for array in case.inputs), strict=True))
+            tensors = dict(
+                zip(names, (to_tensor(array, place) for array in case.inputs), strict=True)
+            )
             for name in wanted:
                 tensors[name].stop_gradient = False
             out = self._call_api(case, list(tensors.values()))
-            found = import_paddle().grad([out], [tensors[name] for name in wanted], [to_tensor(dout, place)])
-            return {name: to_array(tensor) for name, tensor in zip([*wanted, "out"], [*found, out], strict=True)}
+            found = import_paddle().grad(
+                [out], [tensors[name] for name in wanted], [to_tensor(dout, place)]
+            )
+            return {
+                name: to_array(tensor)
+                for name, tensor in zip([*wanted, "out"], [*found, out], strict=True)
+            }
 
     def cpu_gradient(self, case: Case, dout: Array, out: Array) -> Mapping[str, Array]:
         """For 16-bit floats, the CPU's float32 kernel on the very tensors that ours got."""
@@ -198,9 +232,13 @@ class Runner:
         shapes = dict(zip(names, (array.shape for array in case.inputs), strict=False))
         return {name: cast(summed_to(shapes[name], found[name]), case.dtype) for name in wanted}
 
-    def _direct_gradient(self, case: Case, arrays: dict[str, Array], ours: bool) -> dict[str, Array]:
+    def _direct_gradient(
+        self, case: Case, arrays: dict[str, Array], ours: bool
+    ) -> dict[str, Array]:
         assert self.entry.gradient
-        results = fused.call_gradient(self.bridge(), self.entry, case.dtype, arrays, case.attrs, ours=ours)
+        results = fused.call_gradient(
+            self.bridge(), self.entry, case.dtype, arrays, case.attrs, ours=ours
+        )
         names = (str(output.of) for output in self.entry.gradient.outputs)
         return dict(zip(names, results, strict=True)) | {"out": arrays["out"]}
 

@@ -26,12 +26,18 @@ class Sampler:
         if self.domain == "bool":
             return self.conditions(shape)
         if self.domain == "integer":
-            return cast(self.random.integers(0 if self.dtype == "uint8" else -9, 10, shape), self.dtype)
+            return cast(
+                self.random.integers(0 if self.dtype == "uint8" else -9, 10, shape), self.dtype
+            )
         if self.domain == "complex":
-            return cast(self.random.normal(size=shape) + 1j * self.random.normal(size=shape), self.dtype)
+            return cast(
+                self.random.normal(size=shape) + 1j * self.random.normal(size=shape), self.dtype
+            )
         if positive:
             return cast(self.random.uniform(0.5, 2, shape), self.dtype)
-        return cast(self.random.normal(size=shape) * self.random.choice([0.5, 3], shape), self.dtype)
+        return cast(
+            self.random.normal(size=shape) * self.random.choice([0.5, 3], shape), self.dtype
+        )
 
     def conditions(self, shape: tuple[int, ...]) -> Array:
         return np.asarray(self.random.random(shape) < 0.5)
@@ -49,13 +55,17 @@ class Sampler:
             parts = cast([*itertools.product(Sampler("float32", 0).special(), repeat=2)], "float32")
             return parts.view(np.complex64).ravel()
         info = limits(self.dtype)
-        sizes_ = cast([*_SPECIAL, info.max, info.smallest_normal, info.smallest_subnormal], self.dtype)
+        sizes_ = cast(
+            [*_SPECIAL, info.max, info.smallest_normal, info.smallest_subnormal], self.dtype
+        )
         return np.concatenate([sizes_, -sizes_])
 
     def near(self, points: Iterable[float]) -> Array:
         """Each point, its negative and their neighbours, with round numbers of every size."""
         sizes = [*points, *_NOTABLE, *(10.0**power for power in range(-37, 39))]
-        centres = bits_of(cast([sign * abs(size) for size in sizes for sign in (1, -1)], self.dtype))
+        centres = bits_of(
+            cast([sign * abs(size) for size in sizes for sign in (1, -1)], self.dtype)
+        )
         steps = np.arange(-2, 3).astype(centres.dtype)
         return (centres[:, None] + steps).ravel().view(dtype_of(self.dtype))
 
@@ -70,7 +80,9 @@ class Sampler:
         half = count // 2
         if self.domain != "float":
             return np.concatenate([self.any_bits(half), self.ordinary((half,))])
-        bends = self.random.uniform(-1, 1, half) * self.random.choice([0.01, 1, 2, 4, 25, 110], half)
+        bends = self.random.uniform(-1, 1, half) * self.random.choice(
+            [0.01, 1, 2, 4, 25, 110], half
+        )
         return np.concatenate([self.any_bits(half), cast(bends, self.dtype)])
 
     def columns(self, inputs: int, count: int, points: Iterable[float]) -> list[Array]:
@@ -89,7 +101,11 @@ class Sampler:
                 with np.errstate(all="ignore"):
                     ratios = self.random.choice([-1, 2, -3, 7, 41], first[1::16].size)
                     other[1::16] = cast(cast(first[1::16], "float64") / ratios, self.dtype)
-            columns.append(np.concatenate([column, self.ordinary(near.shape), self.random.permutation(near), other]))
+            columns.append(
+                np.concatenate(
+                    [column, self.ordinary(near.shape), self.random.permutation(near), other]
+                )
+            )
         return [_quiet(column) for column in columns]
 
     def every_value(self) -> Array:

@@ -2,20 +2,30 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
-
-import click
 
 from mpsgen import __version__
 from mpsgen.errors import printable
 from mpsgen.harness.checks.results import Failure, Result
 from mpsgen.harness.verify import Report
+from mpsgen.tables import table
 
-HEADINGS = ("op", "result", "cases", "dtypes", "ULP", "at", "CPU's ULP", "at", "harsh", "16-bit", "gradient")
+HEADINGS = (
+    "op",
+    "result",
+    "cases",
+    "dtypes",
+    "ULP",
+    "at",
+    "CPU's ULP",
+    "at",
+    "harsh",
+    "16-bit",
+    "gradient",
+)
 FAILURES_SHOWN = 2
-_COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
 
 
 def ulp_text(ulp: float) -> str:
@@ -34,17 +44,6 @@ def row(result: Result) -> list[str]:
         *(ulp("ours"), at("ours"), ulp("cpu"), at("cpu")),
         *map(ulp, ("harsh", "16-bit", "gradient")),
     ]
-
-
-def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """The first row holds the headings."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for index, cells in enumerate(rows):
-        padded = (
-            click.style(cell.ljust(width), fg=_COLOURS.get(cell), bold=index == 0)
-            for cell, width in zip(cells, [*widths[:-1], 0], strict=True)
-        )
-        yield "  ".join(padded)
 
 
 def failure_lines(failure: Failure) -> Iterator[str]:
@@ -90,7 +89,8 @@ def _finite(value: Any) -> Any:
 
 def as_json(report: Report) -> str:
     ops = [
-        {"op": result.op, "status": result.status} | _finite({k: v for k, v in asdict(result).items() if k != "plot"})
+        {"op": result.op, "status": result.status}
+        | _finite({k: v for k, v in asdict(result).items() if k != "plot"})
         for result in report.results
     ]
     document = {

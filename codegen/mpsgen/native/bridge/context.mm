@@ -23,14 +23,16 @@ void* phi::MPSContext::Alloc(TensorBase* base, DataType dtype) const {
   auto* tensor = static_cast<DenseTensor*>(base);
   const std::shared_ptr<Allocation> before = tensor->Holder();
   void* data = host_.Alloc(tensor, dtype);
-  if (poisons && tensor->Holder() != before && tensor->numel() > 0) std::memset(data, kPoison, tensor->numel() * SizeOf(dtype));
+  if (poisons && tensor->Holder() != before && tensor->numel() > 0)
+    std::memset(data, kPoison, tensor->numel() * SizeOf(dtype));
   return data;
 }
 
 // Empty if there is no device.
 BRIDGE_EXPORT const char* BridgeDeviceName() {
   const phi::mpsgen::AutoreleasePool pool;
-  static const std::string name = DefaultDevice() ? [[DefaultDevice() name] UTF8String] : "";
+  static const std::string name =
+      DefaultDevice() ? [[DefaultDevice() name] UTF8String] : "";
   return name.c_str();
 }
 
@@ -44,5 +46,7 @@ BRIDGE_EXPORT void BridgeClearCaches() {
 
 // Zero restores the real limits.
 BRIDGE_EXPORT void BridgeLowerLimits(int64_t elements) {
-  phi::mpsgen::limits = elements ? phi::mpsgen::Limits{elements, 4 * elements, elements} : phi::mpsgen::Limits{};
+  phi::mpsgen::limits =
+      elements ? phi::mpsgen::Limits{elements, 4 * elements, elements}
+               : phi::mpsgen::Limits{};
 }

@@ -22,14 +22,17 @@ void WriteControl(uint64_t bits) { __builtin_arm_wsr64("fpcr", bits); }
 // edge for half of all inputs. The choice depends on the input alone.
 float Rounded(double exact, int ulp, float input) {
   const float nearest = static_cast<float>(exact);
-  if (ulp == 0 || !settings.harsh.load(std::memory_order_relaxed)) return nearest;
+  if (ulp == 0 || !settings.harsh.load(std::memory_order_relaxed))
+    return nearest;
   // Metal fixes the results of special cases, such as exp(0) and pow(-1, y).
   if (!std::isnormal(nearest) || std::fabs(exact) == 1) return nearest;
-  const uint64_t hash = (narrow::Bits<uint32_t>(input) + 1) * 0x9E3779B97F4A7C15;
+  const uint64_t hash =
+      (narrow::Bits<uint32_t>(input) + 1) * 0x9E3779B97F4A7C15;
   const double share = std::fmax(-1, std::fmin(1, (hash >> 48) / 16384.0 - 2));
   const double unit = std::ldexp(1, std::ilogb(exact) - 23);
   float moved = static_cast<float>(exact + share * ulp * unit);
-  if (std::fabs(moved - exact) > ulp * unit) moved = std::nextafter(moved, nearest);
+  if (std::fabs(moved - exact) > ulp * unit)
+    moved = std::nextafter(moved, nearest);
   return moved;
 }
 
@@ -43,18 +46,26 @@ double rsqrt(double x) { return 1 / std::sqrt(x); }
 
 }  // namespace
 
-FlushSubnormals::FlushSubnormals() : saved_(ReadControl()) { WriteControl(saved_ | kFlushBits); }
+FlushSubnormals::FlushSubnormals() : saved_(ReadControl()) {
+  WriteControl(saved_ | kFlushBits);
+}
 FlushSubnormals::~FlushSubnormals() { WriteControl(saved_); }
 
 float Erf(float x) { return Rounded(std::erf(Widened(x)), 4, x); }
 
-#define DEFINE_UNARY(name, ulp) \
-  extern "C" float metal_##name(float x) { return Rounded(name(Widened(x)), ulp, x); }
-#define DEFINE_BINARY(name, ulp) \
-  extern "C" float metal_##name(float x, float y) { return Rounded(name(Widened(x), Widened(y)), ulp, x + y); }
+#define DEFINE_UNARY(name, ulp)               \
+  extern "C" float metal_##name(float x) {    \
+    return Rounded(name(Widened(x)), ulp, x); \
+  }
+#define DEFINE_BINARY(name, ulp)                              \
+  extern "C" float metal_##name(float x, float y) {           \
+    return Rounded(name(Widened(x), Widened(y)), ulp, x + y); \
+  }
 METAL_UNARY_FUNCTIONS(DEFINE_UNARY)
 METAL_BINARY_FUNCTIONS(DEFINE_BINARY)
 
-extern "C" float metal_fma(float x, float y, float z) { return std::fma(x, y, z); }
+extern "C" float metal_fma(float x, float y, float z) {
+  return std::fma(x, y, z);
+}
 
 }  // namespace emulator

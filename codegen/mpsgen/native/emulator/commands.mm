@@ -26,7 +26,8 @@ struct Batch {
       refusal = std::current_exception();
     }
     work.clear();
-    status = settings.gpu_fault || refusal ? MTLCommandBufferStatusError : MTLCommandBufferStatusCompleted;
+    status = settings.gpu_fault || refusal ? MTLCommandBufferStatusError
+                                           : MTLCommandBufferStatusCompleted;
   }
 };
 
@@ -41,7 +42,8 @@ struct Commands : State {
   bool is_encoding = false;
 
   void RequireOpen() const {
-    Require(batch->status == MTLCommandBufferStatusNotEnqueued, "the command buffer is already committed");
+    Require(batch->status == MTLCommandBufferStatusNotEnqueued,
+            "the command buffer is already committed");
   }
 };
 
@@ -80,10 +82,12 @@ struct Commands : State {
 
 - (void)waitUntilCompleted {
   const Commands& commands = StateOf<Commands>(self);
-  Require([self status] != MTLCommandBufferStatusNotEnqueued, "a wait without a commit never ends");
+  Require([self status] != MTLCommandBufferStatusNotEnqueued,
+          "a wait without a commit never ends");
   Queue& queue = StateOf<Queue>(Object(commands.queue));
   const std::lock_guard lock(queue.mutex);
-  for (; [self status] == MTLCommandBufferStatusCommitted; queue.committed.pop_front()) {
+  for (;[self status] == MTLCommandBufferStatusCommitted;
+       queue.committed.pop_front()) {
     queue.committed.front()->Run();
   }
   if (commands.batch->refusal) std::rethrow_exception(commands.batch->refusal);
@@ -94,7 +98,9 @@ struct Commands : State {
 }
 
 - (NSError*)error {
-  return [self status] == MTLCommandBufferStatusError ? ErrorWith("emulated GPU fault") : nil;
+  return [self status] == MTLCommandBufferStatusError
+             ? ErrorWith("emulated GPU fault")
+             : nil;
 }
 @end
 
@@ -105,7 +111,8 @@ id<MTLCommandQueue> emulator::NewQueue() {
   return queue;
 }
 
-void emulator::Encode(id<MTLCommandBuffer> commands, std::function<void()> work) {
+void emulator::Encode(id<MTLCommandBuffer> commands,
+                      std::function<void()> work) {
   StateOf<Commands>(commands).RequireOpen();
   StateOf<Commands>(commands).batch->work.push_back(std::move(work));
   ++counts.dispatches;
@@ -114,6 +121,7 @@ void emulator::Encode(id<MTLCommandBuffer> commands, std::function<void()> work)
 void emulator::SetEncoding(id<MTLCommandBuffer> object, bool is_encoding) {
   Commands& commands = StateOf<Commands>(object);
   commands.RequireOpen();
-  Require(commands.is_encoding != is_encoding, "a command buffer has one encoder at a time");
+  Require(commands.is_encoding != is_encoding,
+          "a command buffer has one encoder at a time");
   commands.is_encoding = is_encoding;
 }

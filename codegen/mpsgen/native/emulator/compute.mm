@@ -34,7 +34,8 @@ struct Encoder : State {
 };
 
 Encoder& OpenEncoder(id object) {
-  Require(StateOf<Encoder>(object).commands != nullptr, "the encoder has ended");
+  Require(StateOf<Encoder>(object).commands != nullptr,
+          "the encoder has ended");
   return StateOf<Encoder>(object);
 }
 
@@ -48,7 +49,8 @@ void Bind(id encoder, NSUInteger index, const Bound& bound) {
 @implementation MTLCompileOptions
 - (void)setPreprocessorMacros:(NSDictionary<NSString*, NSObject*>*)macros {
   for (NSString* name in [macros allKeys]) {
-    StateOf<Options>(self).macros[[name UTF8String]] = [[[macros objectForKey:name] description] UTF8String];
+    StateOf<Options>(self).macros[[name UTF8String]] =
+        [[[macros objectForKey:name] description] UTF8String];
   }
 }
 
@@ -65,12 +67,15 @@ void Bind(id encoder, NSUInteger index, const Bound& bound) {
 
 - (void)setMathFloatingPointFunctions:(MTLMathFloatingPointFunctions)functions {
   RequireMacOS(150, "mathFloatingPointFunctions");
-  StateOf<Options>(self).has_fast_functions = functions != MTLMathFloatingPointFunctionsPrecise;
+  StateOf<Options>(self).has_fast_functions =
+      functions != MTLMathFloatingPointFunctionsPrecise;
 }
 
 - (void)setLanguageVersion:(MTLLanguageVersion)version {
-  if (version == MTLLanguageVersion3_1) RequireMacOS(140, "MTLLanguageVersion3_1");
-  StateOf<Options>(self).language = (version >> 16) * 100 + (version & 0xFFFF) * 10;
+  if (version == MTLLanguageVersion3_1)
+    RequireMacOS(140, "MTLLanguageVersion3_1");
+  StateOf<Options>(self).language =
+      (version >> 16) * 100 + (version & 0xFFFF) * 10;
 }
 @end
 
@@ -115,31 +120,47 @@ void Bind(id encoder, NSUInteger index, const Bound& bound) {
   OpenEncoder(self).grid.function = StateOf<Function>(pipeline).entry;
 }
 
-- (void)setBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset atIndex:(NSUInteger)index {
+- (void)setBuffer:(id<MTLBuffer>)buffer
+           offset:(NSUInteger)offset
+          atIndex:(NSUInteger)index {
   const Memory& memory = StateOf<Memory>(buffer);
   Require(offset < memory.length, "an offset is past the end of its buffer");
-  Bind(self, index, {{memory.bytes, memory.bytes.get() + offset}, memory.length - offset, true});
+  Bind(self,
+       index,
+       {{memory.bytes, memory.bytes.get() + offset},
+        memory.length - offset,
+        true});
 }
 
-- (void)setBytes:(const void*)bytes length:(NSUInteger)length atIndex:(NSUInteger)index {
-  Require(length > 0 && length <= kMostInlineBytes, "setBytes takes 1 to 4096 bytes");
+- (void)setBytes:(const void*)bytes
+          length:(NSUInteger)length
+         atIndex:(NSUInteger)index {
+  Require(length > 0 && length <= kMostInlineBytes,
+          "setBytes takes 1 to 4096 bytes");
   const std::shared_ptr<char[]> copy(new char[length]);
   std::memcpy(copy.get(), bytes, length);
   Bind(self, index, {copy, length, false});
 }
 
-- (void)setThreadgroupMemoryLength:(NSUInteger)length atIndex:(NSUInteger)index {
-  Require(length % 16 == 0 && length <= kMostThreadgroupBytes, "threadgroup memory must be a multiple of 16 bytes, up to 32 KiB");
-  OpenEncoder(self).grid.threadgroup_memory[index] = {std::shared_ptr<char[]>(new char[length]), length, true};
+- (void)setThreadgroupMemoryLength:(NSUInteger)length
+                           atIndex:(NSUInteger)index {
+  Require(length % 16 == 0 && length <= kMostThreadgroupBytes,
+          "threadgroup memory must be a multiple of 16 bytes, up to 32 KiB");
+  OpenEncoder(self).grid.threadgroup_memory[index] = {
+      std::shared_ptr<char[]>(new char[length]), length, true};
 }
 
-- (void)dispatchThreadgroups:(MTLSize)groups threadsPerThreadgroup:(MTLSize)threads {
+- (void)dispatchThreadgroups:(MTLSize)groups
+       threadsPerThreadgroup:(MTLSize)threads {
   Encoder& encoder = OpenEncoder(self);
   Require(encoder.grid.function, "a dispatch has no pipeline");
-  Require(groups.height * groups.depth * threads.height * threads.depth == 1, "only one-dimensional grids are emulated");
+  Require(groups.height * groups.depth * threads.height * threads.depth == 1,
+          "only one-dimensional grids are emulated");
   Require(groups.width > 0 && threads.width > 0, "a dispatch is empty");
-  Require(threads.width <= static_cast<NSUInteger>(settings.threadgroup_limit), "a threadgroup is larger than its pipeline allows");
-  Require(groups.width * threads.width <= UINT32_MAX, "a grid has too many threads");
+  Require(threads.width <= static_cast<NSUInteger>(settings.threadgroup_limit),
+          "a threadgroup is larger than its pipeline allows");
+  Require(groups.width * threads.width <= UINT32_MAX,
+          "a grid has too many threads");
   encoder.grid.groups = groups.width;
   encoder.grid.group_size = threads.width;
   Encode(Object(encoder.commands), [grid = encoder.grid] { RunGrid(grid); });
@@ -151,18 +172,23 @@ void Bind(id encoder, NSUInteger index, const Bound& bound) {
 }
 @end
 
-id<MTLComputeCommandEncoder> emulator::MakeEncoder(id<MTLCommandBuffer> commands) {
+id<MTLComputeCommandEncoder> emulator::MakeEncoder(
+    id<MTLCommandBuffer> commands) {
   SetEncoding(commands, true);
   EmulatedEncoder* encoder = [[EmulatedEncoder new] autorelease];
   StateOf<Encoder>(encoder).commands = Retain(commands);
   return encoder;
 }
 
-id<MTLLibrary> emulator::NewLibrary(NSString* source, MTLCompileOptions* object, NSError** error) {
+id<MTLLibrary> emulator::NewLibrary(NSString* source,
+                                    MTLCompileOptions* object,
+                                    NSError** error) {
   Options options = object ? StateOf<Options>(object) : Options();
-  Require(!options.has_fast_arithmetic && !options.has_fast_functions, "fast math leaves NaN, infinity and accuracy undefined");
+  Require(!options.has_fast_arithmetic && !options.has_fast_functions,
+          "fast math leaves NaN, infinity and accuracy undefined");
   options.macros["__METAL_VERSION__"] = std::to_string(options.language);
-  const CompiledSource compiled = CompileShader([source UTF8String], options.macros);
+  const CompiledSource compiled =
+      CompileShader([source UTF8String], options.macros);
   if (!compiled.error.empty()) {
     if (error) *error = ErrorWith(compiled.error);
     return nil;

@@ -9,18 +9,23 @@ namespace emulator {
 Settings settings;
 Counts counts;
 
-void Refuse(const std::string& what) { throw std::runtime_error("Metal emulator: " + what); }
+void Refuse(const std::string& what) {
+  throw std::runtime_error("Metal emulator: " + what);
+}
 
 void RequireMacOS(int tenths, const char* call) {
   if (settings.macos >= tenths) return;
-  Refuse(std::string(call) + " needs macOS " + std::to_string(tenths / 10) + "." + std::to_string(tenths % 10));
+  Refuse(std::string(call) + " needs macOS " + std::to_string(tenths / 10) +
+         "." + std::to_string(tenths % 10));
 }
 
 namespace {
 
 Number* Find(const char* wanted) {
-#define FIND_SETTING(name, initial) if (std::strcmp(wanted, #name) == 0) return &settings.name;
-#define FIND_COUNT(name, initial) if (std::strcmp(wanted, #name) == 0) return &counts.name;
+#define FIND_SETTING(name, initial) \
+  if (std::strcmp(wanted, #name) == 0) return &settings.name;
+#define FIND_COUNT(name, initial) \
+  if (std::strcmp(wanted, #name) == 0) return &counts.name;
   EMULATOR_SETTINGS(FIND_SETTING)
   EMULATOR_COUNTS(FIND_COUNT)
   return nullptr;

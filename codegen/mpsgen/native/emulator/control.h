@@ -12,15 +12,15 @@ namespace emulator {
 
 using Number = std::atomic<int64_t>;
 
-#define EMULATOR_SETTINGS(X)                                                  \
-  X(macos, 150) /* In tenths. */                                              \
-  X(harsh, 0)                                                                 \
-  X(element_limit, int64_t{1} << 31)                                          \
-  X(byte_limit, int64_t{1} << 32)                                             \
-  X(threadgroup_limit, 1024)                                                  \
-  X(declines_no_copy, 0)                                                      \
-  X(out_of_memory, 0)                                                         \
-  X(gpu_fault, 0)                                                             \
+#define EMULATOR_SETTINGS(X)         \
+  X(macos, 150) /* In tenths. */     \
+  X(harsh, 0)                        \
+  X(element_limit, int64_t{1} << 31) \
+  X(byte_limit, int64_t{1} << 32)    \
+  X(threadgroup_limit, 1024)         \
+  X(declines_no_copy, 0)             \
+  X(out_of_memory, 0)                \
+  X(gpu_fault, 0)                    \
   X(optimizes_shaders, 0)
 
 #define EMULATOR_COUNTS(X) \

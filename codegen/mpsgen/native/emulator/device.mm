@@ -35,9 +35,12 @@ using namespace emulator;
 }
 @end
 
-static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes, NSUInteger length, MTLResourceOptions options) {
+static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes,
+                               NSUInteger length,
+                               MTLResourceOptions options) {
   Require(length > 0, "a buffer is empty");
-  Require(options == MTLResourceStorageModeShared, "only shared storage is emulated");
+  Require(options == MTLResourceStorageModeShared,
+          "only shared storage is emulated");
   EmulatedBuffer* buffer = [EmulatedBuffer new];
   StateOf<Memory>(buffer).bytes = bytes;
   StateOf<Memory>(buffer).length = length;
@@ -56,7 +59,8 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes, NSUInteger length,
   return NewQueue();
 }
 
-- (id<MTLBuffer>)newBufferWithLength:(NSUInteger)length options:(MTLResourceOptions)options {
+- (id<MTLBuffer>)newBufferWithLength:(NSUInteger)length
+                             options:(MTLResourceOptions)options {
   if (settings.out_of_memory) return nil;
   ++counts.buffers_allocated;
   std::shared_ptr<char[]> bytes(new char[length]);
@@ -64,7 +68,9 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes, NSUInteger length,
   return NewBuffer(bytes, length, options);
 }
 
-- (id<MTLBuffer>)newBufferWithBytes:(const void*)bytes length:(NSUInteger)length options:(MTLResourceOptions)options {
+- (id<MTLBuffer>)newBufferWithBytes:(const void*)bytes
+                             length:(NSUInteger)length
+                            options:(MTLResourceOptions)options {
   id<MTLBuffer> buffer = [self newBufferWithLength:length options:options];
   if (!buffer) return nil;
   counts.bytes_copied += length;
@@ -72,20 +78,28 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes, NSUInteger length,
   return buffer;
 }
 
-- (id<MTLBuffer>)newBufferWithBytesNoCopy:(void*)bytes length:(NSUInteger)length options:(MTLResourceOptions)options
-    deallocator:(void (^)(void*, NSUInteger))deallocator {
+- (id<MTLBuffer>)newBufferWithBytesNoCopy:(void*)bytes
+                                   length:(NSUInteger)length
+                                  options:(MTLResourceOptions)options
+                              deallocator:
+                                  (void (^)(void*, NSUInteger))deallocator {
   Require(!deallocator, "deallocators are not emulated");
-  const bool is_aligned = (reinterpret_cast<uintptr_t>(bytes) | length) % getpagesize() == 0;
+  const bool is_aligned =
+      (reinterpret_cast<uintptr_t>(bytes) | length) % getpagesize() == 0;
   if (!is_aligned || settings.declines_no_copy) return nil;
   ++counts.buffers_wrapped;
   return NewBuffer({static_cast<char*>(bytes), [](char*) {}}, length, options);
 }
 
-- (id<MTLLibrary>)newLibraryWithSource:(NSString*)source options:(MTLCompileOptions*)options error:(NSError**)error {
+- (id<MTLLibrary>)newLibraryWithSource:(NSString*)source
+                               options:(MTLCompileOptions*)options
+                                 error:(NSError**)error {
   return NewLibrary(source, options, error);
 }
 
-- (id<MTLComputePipelineState>)newComputePipelineStateWithFunction:(id<MTLFunction>)function error:(NSError**)error {
+- (id<MTLComputePipelineState>)
+    newComputePipelineStateWithFunction:(id<MTLFunction>)function
+                                  error:(NSError**)error {
   return NewPipeline(function);
 }
 @end
@@ -96,6 +110,8 @@ EMULATOR_EXPORT id<MTLDevice> MTLCreateSystemDefaultDevice(void) {
 }
 
 NSError* emulator::ErrorWith(const std::string& message) {
-  NSDictionary* details = [NSDictionary dictionaryWithObject:[NSString stringWithUTF8String:message.c_str()] forKey:NSLocalizedDescriptionKey];
+  NSDictionary* details = [NSDictionary
+      dictionaryWithObject:[NSString stringWithUTF8String:message.c_str()]
+                    forKey:NSLocalizedDescriptionKey];
   return [NSError errorWithDomain:@"Emulator" code:1 userInfo:details];
 }

@@ -1,4 +1,5 @@
-// MPSGraph's elementwise operations, with the habits that Apple's are known for.
+// MPSGraph's elementwise operations, with the habits that Apple's are known
+// for.
 
 #include <cmath>
 #include <limits>
@@ -18,11 +19,16 @@ struct Complex {
   float real, imaginary;
 };
 
-template <typename T> constexpr Type kType = Type::kBool;
-template <> constexpr Type kType<float> = Type::kFloat;
-template <> constexpr Type kType<int32_t> = Type::kInt32;
-template <> constexpr Type kType<int64_t> = Type::kInt64;
-template <> constexpr Type kType<Complex> = Type::kComplex;
+template <typename T>
+constexpr Type kType = Type::kBool;
+template <>
+constexpr Type kType<float> = Type::kFloat;
+template <>
+constexpr Type kType<int32_t> = Type::kInt32;
+template <>
+constexpr Type kType<int64_t> = Type::kInt64;
+template <>
+constexpr Type kType<Complex> = Type::kComplex;
 
 template <typename Function, typename Out, typename... In>
 void Loop(Out* __restrict out, int64_t count, const In*... in) {
@@ -55,11 +61,16 @@ class Table {
   void AddIndexed(const char* name, std::index_sequence<index...>) {
     using Out = decltype(Function{}(In{}...));
     Insert(name, {kType<In>...}, kType<Out>, [](const Value* args, Value* out) {
-      Loop<Function>(out->as<Out>(), Count(out->shape), args[index].template as<const In>()...);
+      Loop<Function>(out->as<Out>(),
+                     Count(out->shape),
+                     args[index].template as<const In>()...);
     });
   }
 
-  [[gnu::noinline]] void Insert(const char* name, std::initializer_list<Type> types, Type result, void (*run)(const Value*, Value*)) {
+  [[gnu::noinline]] void Insert(const char* name,
+                                std::initializer_list<Type> types,
+                                Type result,
+                                void (*run)(const Value*, Value*)) {
     rows[{name, types}] = {result, run};
   }
 };
@@ -67,7 +78,8 @@ class Table {
 // By bits, so that a subnormal passes through.
 float Choose(bool first, float a, float b) {
   const uint32_t mask = first ? ~0u : 0u;
-  return narrow::Bits<float>((narrow::Bits<uint32_t>(a) & mask) | (narrow::Bits<uint32_t>(b) & ~mask));
+  return narrow::Bits<float>((narrow::Bits<uint32_t>(a) & mask) |
+                             (narrow::Bits<uint32_t>(b) & ~mask));
 }
 
 float Maximum(float a, float b) { return Choose(a >= b || b != b, a, b); }
@@ -78,7 +90,8 @@ float PlusZero(float x) { return x == 0 ? 0.0f : x; }
 template <typename T>
 T Divide(T a, T b) {
   Require(b != 0, "an integer is divided by zero");
-  Require(b != -1 || a != std::numeric_limits<T>::min(), "an integer division overflows");
+  Require(b != -1 || a != std::numeric_limits<T>::min(),
+          "an integer division overflows");
   return a / b - (settings.harsh && a % b != 0 && (a < 0) != (b < 0));
 }
 
@@ -87,30 +100,40 @@ void AddArithmetic(Table* table) {
   table->AddForNumbers("subtraction", [](auto a, auto b) { return a - b; });
   table->AddForNumbers("multiplication", [](auto a, auto b) { return a * b; });
   table->Add<float, float>("division", [](float a, float b) { return a / b; });
-  table->AddForIntegers("division", [](auto a, auto b) { return Divide(a, b); });
+  table->AddForIntegers("division",
+                        [](auto a, auto b) { return Divide(a, b); });
   table->AddForIntegers("modulo", [](auto a, auto b) {
     Require(a >= 0 && b > 0, "the modulo of negative integers is unknown");
     return a % b;
   });
-  table->Add<float, float>("divisionNoNaN", [](float a, float b) { return b == 0 ? 0 : a / b; });
-  table->Add<float, float>("floorModulo", [](float a, float b) { return b == 0 ? 0 : a - metal_floor(a / b) * b; });
-  table->Add<float, float, float>("fused", [](float a, float b, float c) { return metal_fma(a, b, c); });
+  table->Add<float, float>("divisionNoNaN",
+                           [](float a, float b) { return b == 0 ? 0 : a / b; });
+  table->Add<float, float>("floorModulo", [](float a, float b) {
+    return b == 0 ? 0 : a - metal_floor(a / b) * b;
+  });
+  table->Add<float, float, float>(
+      "fused", [](float a, float b, float c) { return metal_fma(a, b, c); });
   table->Add<float>("negative", [](float x) { return -x; });
   table->Add<float>("absolute", [](float x) { return std::fabs(x); });
-  table->Add<float>("sign", [](float x) { return static_cast<float>((x > 0) - (x < 0)); });
+  table->Add<float>(
+      "sign", [](float x) { return static_cast<float>((x > 0) - (x < 0)); });
   table->AddForIntegers("bitwiseAND", [](auto a, auto b) { return a & b; });
   table->AddForIntegers("bitwiseOR", [](auto a, auto b) { return a | b; });
   table->AddForIntegers("bitwiseXOR", [](auto a, auto b) { return a ^ b; });
   table->Add<int32_t>("bitwiseNOT", [](auto x) { return ~x; });
   table->Add<int64_t>("bitwiseNOT", [](auto x) { return ~x; });
-  table->Add<float, float>("complex", [](float a, float b) { return Complex{a, b}; });
+  table->Add<float, float>("complex",
+                           [](float a, float b) { return Complex{a, b}; });
   table->Add<Complex>("real", [](Complex z) { return z.real; });
   table->Add<Complex>("imaginary", [](Complex z) { return z.imaginary; });
 }
 
 void AddFunctions(Table* table) {
-#define UNARY(name, function) table->Add<float>(name, [](float x) { return function(x); })
-#define BINARY(name, function) table->Add<float, float>(name, [](float x, float y) { return function(x, y); })
+#define UNARY(name, function) \
+  table->Add<float>(name, [](float x) { return function(x); })
+#define BINARY(name, function)   \
+  table->Add<float, float>(name, \
+                           [](float x, float y) { return function(x, y); })
   UNARY("floor", metal_floor);
   UNARY("ceil", metal_ceil);
   UNARY("rint", metal_rint);
@@ -142,12 +165,20 @@ void AddFunctions(Table* table) {
 void AddChoices(Table* table) {
   BINARY("maximum", Maximum);
   BINARY("minimum", Minimum);
-  table->AddForIntegers("maximum", [](auto a, auto b) { return a > b ? a : b; });
-  table->AddForIntegers("minimum", [](auto a, auto b) { return a < b ? a : b; });
-  table->Add<float, float>("maximumWithNaNPropagation", [](float a, float b) { return Choose(a >= b || a != a, a, b); });
-  table->Add<float, float>("minimumWithNaNPropagation", [](float a, float b) { return Choose(a <= b || a != a, a, b); });
+  table->AddForIntegers("maximum",
+                        [](auto a, auto b) { return a > b ? a : b; });
+  table->AddForIntegers("minimum",
+                        [](auto a, auto b) { return a < b ? a : b; });
+  table->Add<float, float>("maximumWithNaNPropagation", [](float a, float b) {
+    return Choose(a >= b || a != a, a, b);
+  });
+  table->Add<float, float>("minimumWithNaNPropagation", [](float a, float b) {
+    return Choose(a <= b || a != a, a, b);
+  });
   table->Add<float>("reLU", [](float x) { return Maximum(x, 0); });
-  table->Add<float, float, float>("clamp", [](float x, float low, float high) { return Minimum(Maximum(x, low), high); });
+  table->Add<float, float, float>("clamp", [](float x, float low, float high) {
+    return Minimum(Maximum(x, low), high);
+  });
   const auto select = [](Bool first, auto a, auto b) { return first ? a : b; };
   table->Add<Bool, float, float>("select", select);
   table->Add<Bool, int32_t, int32_t>("select", select);
@@ -157,33 +188,47 @@ void AddChoices(Table* table) {
 }
 
 void AddConditions(Table* table) {
-  table->AddForNumbers("lessThan", [](auto a, auto b) -> Bool { return a < b; });
-  table->AddForNumbers("lessThanOrEqualTo", [](auto a, auto b) -> Bool { return a <= b; });
-  table->AddForNumbers("greaterThan", [](auto a, auto b) -> Bool { return a > b; });
-  table->AddForNumbers("greaterThanOrEqualTo", [](auto a, auto b) -> Bool { return a >= b; });
+  table->AddForNumbers("lessThan",
+                       [](auto a, auto b) -> Bool { return a < b; });
+  table->AddForNumbers("lessThanOrEqualTo",
+                       [](auto a, auto b) -> Bool { return a <= b; });
+  table->AddForNumbers("greaterThan",
+                       [](auto a, auto b) -> Bool { return a > b; });
+  table->AddForNumbers("greaterThanOrEqualTo",
+                       [](auto a, auto b) -> Bool { return a >= b; });
   table->AddForNumbers("equal", [](auto a, auto b) -> Bool { return a == b; });
-  table->AddForNumbers("notEqual", [](auto a, auto b) -> Bool { return a != b; });
-  table->Add<Bool, Bool>("equal", [](Bool a, Bool b) -> Bool { return !a == !b; });
-  table->Add<Bool, Bool>("logicalAND", [](Bool a, Bool b) -> Bool { return !!a & !!b; });
-  table->Add<Bool, Bool>("logicalOR", [](Bool a, Bool b) -> Bool { return !!a | !!b; });
-  table->Add<Bool, Bool>("logicalXOR", [](Bool a, Bool b) -> Bool { return !a != !b; });
+  table->AddForNumbers("notEqual",
+                       [](auto a, auto b) -> Bool { return a != b; });
+  table->Add<Bool, Bool>("equal",
+                         [](Bool a, Bool b) -> Bool { return !a == !b; });
+  table->Add<Bool, Bool>("logicalAND",
+                         [](Bool a, Bool b) -> Bool { return !!a & !!b; });
+  table->Add<Bool, Bool>("logicalOR",
+                         [](Bool a, Bool b) -> Bool { return !!a | !!b; });
+  table->Add<Bool, Bool>("logicalXOR",
+                         [](Bool a, Bool b) -> Bool { return !a != !b; });
   table->Add<Bool>("not", [](Bool x) -> Bool { return !x; });
   table->Add<float>("isNaN", [](float x) -> Bool { return std::isnan(x); });
-  table->Add<float>("isInfinite", [](float x) -> Bool { return std::isinf(x); });
-  table->Add<float>("isFinite", [](float x) -> Bool { return std::isfinite(x); });
+  table->Add<float>("isInfinite",
+                    [](float x) -> Bool { return std::isinf(x); });
+  table->Add<float>("isFinite",
+                    [](float x) -> Bool { return std::isfinite(x); });
   table->Add<float>("signbit", [](float x) -> Bool { return std::signbit(x); });
 }
 
 }  // namespace
 
-Elementwise FindElementwise(const std::string& name, const std::vector<Type>& types) {
+Elementwise FindElementwise(const std::string& name,
+                            const std::vector<Type>& types) {
   static const Table& table = *[] {
     auto* made = new Table;
-    for (auto add : {AddArithmetic, AddFunctions, AddChoices, AddConditions}) add(made);
+    for (auto add : {AddArithmetic, AddFunctions, AddChoices, AddConditions})
+      add(made);
     return made;
   }();
   const auto found = table.rows.find({name, types});
-  if (found == table.rows.end()) Refuse(name + " is not known to work on these data types");
+  if (found == table.rows.end())
+    Refuse(name + " is not known to work on these data types");
   return found->second;
 }
 

@@ -18,7 +18,8 @@ struct Graph : State {
 };
 
 inline NodeRef NodeIn(MPSGraph* graph, MPSGraphTensor* tensor) {
-  Require(StateOf<Tensor>(tensor).graph == graph, "a tensor belongs to another graph");
+  Require(StateOf<Tensor>(tensor).graph == graph,
+          "a tensor belongs to another graph");
   return StateOf<Tensor>(tensor).node;
 }
 

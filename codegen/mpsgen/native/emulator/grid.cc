@@ -35,7 +35,10 @@ struct Thread {
   unsigned offered = 0, mask = 0, received = 0;
 };
 
-bool Holds(const char* start, size_t length, const char* address, size_t bytes) {
+bool Holds(const char* start,
+           size_t length,
+           const char* address,
+           size_t bytes) {
   return address >= start && address + bytes <= start + length;
 }
 
@@ -51,13 +54,15 @@ class Scheduler {
 
   void RunGroup(unsigned group) {
     group_ = group;
-    for (const auto& [index, bound] : grid.threadgroup_memory) std::memset(bound.bytes.get(), kPoison, bound.length);
+    for (const auto& [index, bound] : grid.threadgroup_memory)
+      std::memset(bound.bytes.get(), kPoison, bound.length);
     started_ = 0;
     for (size_t used = 0; started_ < grid.group_size; ++used) {
       if (used == fibers_.size()) fibers_.push_back(std::make_unique<Fiber>());
       Start(fibers_[used].get());
     }
-    while (ReleaseShuffles() || ReleaseBarrier()) {}
+    while (ReleaseShuffles() || ReleaseBarrier()) {
+    }
   }
 
   Thread& Pause(Wait wait, unsigned offered = 0, unsigned mask = 0) {
@@ -78,12 +83,17 @@ class Scheduler {
     const char* address = static_cast<const char*>(pointer);
     if (Holds(fiber_->stack.get(), kStackBytes, address, bytes)) return;
     for (const Bound& bound : memory_) {
-      if (Holds(bound.bytes.get(), bound.length, address, bytes) && (bound.is_writable || !writes)) return;
+      if (Holds(bound.bytes.get(), bound.length, address, bytes) &&
+          (bound.is_writable || !writes))
+        return;
     }
     Dl_info own, accessed;
     dladdr(reinterpret_cast<void*>(grid.function), &own);
-    if (!writes && dladdr(pointer, &accessed) && accessed.dli_fbase == own.dli_fbase) return;
-    Fail(writes ? "a shader writes outside its buffers" : "a shader reads outside its buffers");
+    if (!writes && dladdr(pointer, &accessed) &&
+        accessed.dli_fbase == own.dli_fbase)
+      return;
+    Fail(writes ? "a shader writes outside its buffers"
+                : "a shader reads outside its buffers");
   }
 
   const Grid& grid;
@@ -94,7 +104,8 @@ class Scheduler {
     while (self.started_ < self.grid.group_size) {
       // Nothing promises an order, so it changes from group to group.
       const unsigned turn = self.started_++;
-      const unsigned place = self.group_ % 2 ? turn : self.grid.group_size - 1 - turn;
+      const unsigned place =
+          self.group_ % 2 ? turn : self.grid.group_size - 1 - turn;
       self.running_ = &self.threads_[place];
       self.grid.function(self.group_, self.grid.group_size, place);
       self.threads_[place].wait = Wait::kDone;
@@ -122,8 +133,14 @@ class Scheduler {
     }
   }
 
-  bool AllOrNone(size_t first, size_t end, Wait wait, const char* otherwise) const {
-    const size_t waiting = std::count_if(&threads_[first], &threads_[first] + (end - first), [=](const Thread& thread) { return thread.wait == wait; });
+  bool AllOrNone(size_t first,
+                 size_t end,
+                 Wait wait,
+                 const char* otherwise) const {
+    const size_t waiting = std::count_if(
+        &threads_[first],
+        &threads_[first] + (end - first),
+        [=](const Thread& thread) { return thread.wait == wait; });
     Require(waiting == 0 || waiting == end - first, otherwise);
     return waiting > 0;
   }
@@ -133,10 +150,14 @@ class Scheduler {
     bool released = false;
     for (size_t first = 0; first < threads_.size(); first += kSimdWidth) {
       const size_t end = std::min(first + kSimdWidth, threads_.size());
-      while (AllOrNone(first, end, Wait::kShuffle, "only part of a SIMD group reaches a shuffle")) {
+      while (AllOrNone(first,
+                       end,
+                       Wait::kShuffle,
+                       "only part of a SIMD group reaches a shuffle")) {
         for (size_t place = first; place < end; ++place) {
           const size_t partner = place ^ threads_[place].mask;
-          Require(first <= partner && partner < end, "a shuffle reads outside its SIMD group");
+          Require(first <= partner && partner < end,
+                  "a shuffle reads outside its SIMD group");
           threads_[place].received = threads_[partner].offered;
         }
         Resume(first, end);
@@ -147,7 +168,11 @@ class Scheduler {
   }
 
   bool ReleaseBarrier() {
-    if (!AllOrNone(0, threads_.size(), Wait::kBarrier, "only part of a threadgroup reaches a barrier")) return false;
+    if (!AllOrNone(0,
+                   threads_.size(),
+                   Wait::kBarrier,
+                   "only part of a threadgroup reaches a barrier"))
+      return false;
     Resume(0, threads_.size());
     return true;
   }
@@ -174,33 +199,52 @@ void RunGrid(const Grid& grid) {
   for (unsigned group = grid.groups; group-- > 0;) scheduler.RunGroup(group);
 }
 
-extern "C" void* metal_buffer(unsigned index, size_t least_bytes, size_t alignment, bool writes) {
+extern "C" void* metal_buffer(unsigned index,
+                              size_t least_bytes,
+                              size_t alignment,
+                              bool writes) {
   const auto found = Current().grid.buffers.find(index);
-  if (found == Current().grid.buffers.end()) Current().Fail("a buffer is not bound");
+  if (found == Current().grid.buffers.end())
+    Current().Fail("a buffer is not bound");
   const Bound& bound = found->second;
-  if (bound.length < least_bytes) Current().Fail("a buffer is shorter than its parameter");
-  if (reinterpret_cast<uintptr_t>(bound.bytes.get()) % alignment) Current().Fail("a buffer's offset is misaligned");
-  if (writes && !bound.is_writable) Current().Fail("setBytes cannot serve a writable parameter");
+  if (bound.length < least_bytes)
+    Current().Fail("a buffer is shorter than its parameter");
+  if (reinterpret_cast<uintptr_t>(bound.bytes.get()) % alignment)
+    Current().Fail("a buffer's offset is misaligned");
+  if (writes && !bound.is_writable)
+    Current().Fail("setBytes cannot serve a writable parameter");
   return bound.bytes.get();
 }
 
 extern "C" void* metal_threadgroup_memory(unsigned index) {
   const auto found = Current().grid.threadgroup_memory.find(index);
-  if (found == Current().grid.threadgroup_memory.end()) Current().Fail("threadgroup memory has no length");
+  if (found == Current().grid.threadgroup_memory.end())
+    Current().Fail("threadgroup memory has no length");
   return found->second.bytes.get();
 }
 
 extern "C" void metal_barrier() { Current().Pause(Wait::kBarrier); }
 
-extern "C" unsigned metal_shuffle_xor(unsigned bits, unsigned mask) { return Current().Pause(Wait::kShuffle, bits, mask).received; }
+extern "C" unsigned metal_shuffle_xor(unsigned bits, unsigned mask) {
+  return Current().Pause(Wait::kShuffle, bits, mask).received;
+}
 
 // The calls that the shader's compiler inserts.
 
-EMULATOR_EXPORT void metal_trap() { Current().Fail("a shader makes a misaligned access, or divides an integer by zero"); }
+EMULATOR_EXPORT void metal_trap() {
+  Current().Fail(
+      "a shader makes a misaligned access, or divides an integer by zero");
+}
 
-#define CHECKS(suffix, bytes, ...)                                                                    \
-  EMULATOR_EXPORT void metal_check_load##suffix##_noabort(void* at __VA_OPT__(,) __VA_ARGS__) { Current().CheckAccess(at, bytes, false); } \
-  EMULATOR_EXPORT void metal_check_store##suffix##_noabort(void* at __VA_OPT__(,) __VA_ARGS__) { Current().CheckAccess(at, bytes, true); }
+#define CHECKS(suffix, bytes, ...)                          \
+  EMULATOR_EXPORT void metal_check_load##suffix##_noabort(  \
+      void* at __VA_OPT__(, ) __VA_ARGS__) {                \
+    Current().CheckAccess(at, bytes, false);                \
+  }                                                         \
+  EMULATOR_EXPORT void metal_check_store##suffix##_noabort( \
+      void* at __VA_OPT__(, ) __VA_ARGS__) {                \
+    Current().CheckAccess(at, bytes, true);                 \
+  }
 CHECKS(1, 1)
 CHECKS(2, 2)
 CHECKS(4, 4)
@@ -208,7 +252,9 @@ CHECKS(8, 8)
 CHECKS(16, 16)
 CHECKS(N, bytes, size_t bytes)
 
-EMULATOR_EXPORT void* metal_check_memcpy(void* to, const void* from, size_t bytes) {
+EMULATOR_EXPORT void* metal_check_memcpy(void* to,
+                                         const void* from,
+                                         size_t bytes) {
   Current().CheckAccess(from, bytes, false);
   Current().CheckAccess(to, bytes, true);
   return std::memmove(to, from, bytes);

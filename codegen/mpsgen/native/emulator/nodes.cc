@@ -8,16 +8,20 @@
 namespace emulator {
 namespace {
 
-NodeRef Make(Node node) { return std::make_shared<const Node>(std::move(node)); }
+NodeRef Make(Node node) {
+  return std::make_shared<const Node>(std::move(node));
+}
 
 bool IsZero(const NodeRef& node) {
-  return node->name == "constant" && node->type == Type::kFloat && node->shape.empty() && *node->compute({}).as<float>() == 0;
+  return node->name == "constant" && node->type == Type::kFloat &&
+         node->shape.empty() && *node->compute({}).as<float>() == 0;
 }
 
 // What MPSGraph is known to rewrite and, in harsh mode, what it might.
 NodeRef Rewritten(const std::string& name, const std::vector<NodeRef>& args) {
   const bool adds = name == "addition";
-  if ((!adds && name != "subtraction") || args[0]->type != Type::kFloat) return nullptr;
+  if ((!adds && name != "subtraction") || args[0]->type != Type::kFloat)
+    return nullptr;
   for (int side : {0, 1}) {
     const NodeRef& term = args[side];
     const NodeRef& other = args[1 - side];
@@ -39,7 +43,9 @@ NodeRef Placeholder(const Shape& shape, Type type) {
 }
 
 NodeRef Constant(const Value& value) {
-  return Make({"constant", {}, value.shape, value.type, [value](const auto&) { return value; }});
+  return Make({"constant", {}, value.shape, value.type, [value](const auto&) {
+                 return value;
+               }});
 }
 
 NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
@@ -52,36 +58,46 @@ NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
   }
   const Elementwise operation = FindElementwise(name, types);
   if (NodeRef rewritten = Rewritten(name, args)) return rewritten;
-  return Make({name, args, shape, operation.result, [operation](std::vector<Value> values) {
-    Shape common;
-    for (const Value& value : values) common = Broadcast(common, value.shape);
-    for (Value& value : values) value = Expanded(value, common);
-    Value out = Value::Fresh(common, operation.result);
-    operation.run(values.data(), &out);
-    return out;
-  }});
+  return Make({name,
+               args,
+               shape,
+               operation.result,
+               [operation](std::vector<Value> values) {
+                 Shape common;
+                 for (const Value& value : values)
+                   common = Broadcast(common, value.shape);
+                 for (Value& value : values) value = Expanded(value, common);
+                 Value out = Value::Fresh(common, operation.result);
+                 operation.run(values.data(), &out);
+                 return out;
+               }});
 }
 
 NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits) {
   if (keeps_bits && type != x->type) {
-    Require(BytesOf(type) == BytesOf(x->type), "reinterpreting to another size is not emulated");
+    Require(BytesOf(type) == BytesOf(x->type),
+            "reinterpreting to another size is not emulated");
     Require(!x->shape.empty(), "reinterpreting fails on rank 0");
   }
-  return Make({"cast", {x}, x->shape, type, [=](const std::vector<Value>& values) {
-    return keeps_bits ? Value{values[0].shape, type, values[0].bytes} : Cast(values[0], type);
-  }});
+  return Make(
+      {"cast", {x}, x->shape, type, [=](const std::vector<Value>& values) {
+         return keeps_bits ? Value{values[0].shape, type, values[0].bytes}
+                           : Cast(values[0], type);
+       }});
 }
 
 NodeRef Reduced(const NodeRef& x, int64_t axis, Reduction reduction) {
   const int64_t rank = x->shape.size();
   Require(-rank <= axis && axis < rank, "the axis is out of range");
-  Require(x->type == Type::kFloat, "reductions are only known to work on float32");
+  Require(x->type == Type::kFloat,
+          "reductions are only known to work on float32");
   if (axis < 0) axis += rank;
   Shape shape = x->shape;
   shape[axis] = 1;
-  return Make({"reduction", {x}, shape, x->type, [=](const std::vector<Value>& values) {
-    return Reduce(values[0], axis, reduction);
-  }});
+  return Make(
+      {"reduction", {x}, shape, x->type, [=](const std::vector<Value>& values) {
+         return Reduce(values[0], axis, reduction);
+       }});
 }
 
 std::vector<NodeRef> InOrder(const NodeRef& target) {
@@ -96,7 +112,8 @@ std::vector<NodeRef> InOrder(const NodeRef& target) {
   return order;
 }
 
-Value Evaluate(const std::vector<NodeRef>& order, std::map<const Node*, Value> values) {
+Value Evaluate(const std::vector<NodeRef>& order,
+               std::map<const Node*, Value> values) {
   const FlushSubnormals flush;
   std::map<const Node*, int> uses_left;
   for (const NodeRef& node : order) {

@@ -32,6 +32,7 @@ NodeRef Reduced(const NodeRef& x, int64_t axis, Reduction reduction);
 
 // Every node that the target needs, each after its arguments.
 std::vector<NodeRef> InOrder(const NodeRef& target);
-Value Evaluate(const std::vector<NodeRef>& order, std::map<const Node*, Value> values);
+Value Evaluate(const std::vector<NodeRef>& order,
+               std::map<const Node*, Value> values);
 
 }  // namespace emulator

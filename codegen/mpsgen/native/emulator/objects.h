@@ -32,7 +32,8 @@ S& StateOf(id object) {
 using Retained = std::shared_ptr<void>;
 
 inline Retained Retain(id object) {
-  return Retained([object retain], [](void* held) { [static_cast<id>(held) release]; });
+  return Retained([object retain],
+                  [](void* held) { [static_cast<id>(held) release]; });
 }
 
 inline id Object(const Retained& held) { return static_cast<id>(held.get()); }
@@ -53,7 +54,9 @@ void SetEncoding(id<MTLCommandBuffer> commands, bool is_encoding);
 
 id<MTLCommandQueue> NewQueue();
 id<MTLComputeCommandEncoder> MakeEncoder(id<MTLCommandBuffer> commands);
-id<MTLLibrary> NewLibrary(NSString* source, MTLCompileOptions* options, NSError** error);
+id<MTLLibrary> NewLibrary(NSString* source,
+                          MTLCompileOptions* options,
+                          NSError** error);
 id<MTLComputePipelineState> NewPipeline(id<MTLFunction> function);
 
 }  // namespace emulator

@@ -10,8 +10,16 @@ using namespace emulator;
 namespace {
 
 // In the order of Type.
-constexpr MPSDataType kDataTypes[] = {MPSDataTypeBool, MPSDataTypeUInt8, MPSDataTypeInt8, MPSDataTypeInt16, MPSDataTypeInt32,
-    MPSDataTypeInt64, MPSDataTypeFloat16, MPSDataTypeBFloat16, MPSDataTypeFloat32, MPSDataTypeComplexFloat32};
+constexpr MPSDataType kDataTypes[] = {MPSDataTypeBool,
+                                      MPSDataTypeUInt8,
+                                      MPSDataTypeInt8,
+                                      MPSDataTypeInt16,
+                                      MPSDataTypeInt32,
+                                      MPSDataTypeInt64,
+                                      MPSDataTypeFloat16,
+                                      MPSDataTypeBFloat16,
+                                      MPSDataTypeFloat32,
+                                      MPSDataTypeComplexFloat32};
 
 MPSGraphTensor* Add(MPSGraph* graph, const NodeRef& node) {
   MPSGraphTensor* tensor = [MPSGraphTensor new];
@@ -22,7 +30,10 @@ MPSGraphTensor* Add(MPSGraph* graph, const NodeRef& node) {
   return tensor;
 }
 
-MPSGraphTensor* Add(MPSGraph* graph, const char* name, int macos, std::initializer_list<MPSGraphTensor*> args) {
+MPSGraphTensor* Add(MPSGraph* graph,
+                    const char* name,
+                    int macos,
+                    std::initializer_list<MPSGraphTensor*> args) {
   RequireMacOS(macos, name);
   std::vector<NodeRef> nodes;
   for (MPSGraphTensor* arg : args) nodes.push_back(NodeIn(graph, arg));
@@ -33,8 +44,10 @@ MPSGraphTensor* Add(MPSGraph* graph, const char* name, int macos, std::initializ
 
 Type emulator::TypeFor(MPSDataType type) {
   if (type == MPSDataTypeBFloat16) RequireMacOS(140, "MPSDataTypeBFloat16");
-  if (type == MPSDataTypeComplexFloat32) RequireMacOS(131, "MPSDataTypeComplexFloat32");
-  const auto* found = std::find(std::begin(kDataTypes), std::end(kDataTypes), type);
+  if (type == MPSDataTypeComplexFloat32)
+    RequireMacOS(131, "MPSDataTypeComplexFloat32");
+  const auto* found =
+      std::find(std::begin(kDataTypes), std::end(kDataTypes), type);
   Require(found != std::end(kDataTypes), "this data type is not emulated");
   return static_cast<Type>(found - kDataTypes);
 }
@@ -42,14 +55,16 @@ Type emulator::TypeFor(MPSDataType type) {
 Shape emulator::ShapeFor(MPSShape* shape) {
   Require(shape != nil, "unranked tensors are not emulated");
   Shape sizes;
-  for (NSUInteger d = 0; d < [shape count]; ++d) sizes.push_back([[shape objectAtIndex:d] longLongValue]);
+  for (NSUInteger d = 0; d < [shape count]; ++d)
+    sizes.push_back([[shape objectAtIndex:d] longLongValue]);
   return sizes;
 }
 
 @implementation MPSGraphTensor
 - (MPSShape*)shape {
   NSMutableArray* shape = [NSMutableArray array];
-  for (int64_t size : StateOf<Tensor>(self).node->shape) [shape addObject:[NSNumber numberWithLongLong:size]];
+  for (int64_t size : StateOf<Tensor>(self).node->shape)
+    [shape addObject:[NSNumber numberWithLongLong:size]];
   return shape;
 }
 
@@ -63,44 +78,66 @@ Shape emulator::ShapeFor(MPSShape* shape) {
 @end
 
 @implementation MPSGraph (Operations)
-- (MPSGraphTensor*)placeholderWithShape:(MPSShape*)shape dataType:(MPSDataType)type name:(NSString*)name {
+- (MPSGraphTensor*)placeholderWithShape:(MPSShape*)shape
+                               dataType:(MPSDataType)type
+                                   name:(NSString*)name {
   return Add(self, Placeholder(ShapeFor(shape), TypeFor(type)));
 }
 
-- (MPSGraphTensor*)constantWithScalar:(double)scalar dataType:(MPSDataType)type {
+- (MPSGraphTensor*)constantWithScalar:(double)scalar
+                             dataType:(MPSDataType)type {
   return Add(self, Constant(Scalar(scalar, TypeFor(type))));
 }
 
-- (MPSGraphTensor*)constantWithData:(NSData*)data shape:(MPSShape*)shape dataType:(MPSDataType)type {
+- (MPSGraphTensor*)constantWithData:(NSData*)data
+                              shape:(MPSShape*)shape
+                           dataType:(MPSDataType)type {
   const Value value = Value::Fresh(ShapeFor(shape), TypeFor(type));
-  Require(static_cast<int64_t>([data length]) == Count(value.shape) * BytesOf(value.type), "a constant's data does not fit its shape");
+  Require(static_cast<int64_t>([data length]) ==
+              Count(value.shape) * BytesOf(value.type),
+          "a constant's data does not fit its shape");
   std::memcpy(value.bytes.get(), [data bytes], [data length]);
   return Add(self, Constant(value));
 }
 
-- (MPSGraphTensor*)castTensor:(MPSGraphTensor*)x toType:(MPSDataType)type name:(NSString*)name {
+- (MPSGraphTensor*)castTensor:(MPSGraphTensor*)x
+                       toType:(MPSDataType)type
+                         name:(NSString*)name {
   return Add(self, Converted(NodeIn(self, x), TypeFor(type), false));
 }
 
-- (MPSGraphTensor*)reinterpretCastTensor:(MPSGraphTensor*)x toType:(MPSDataType)type name:(NSString*)name {
+- (MPSGraphTensor*)reinterpretCastTensor:(MPSGraphTensor*)x
+                                  toType:(MPSDataType)type
+                                    name:(NSString*)name {
   RequireMacOS(132, "reinterpretCastTensor");
   return Add(self, Converted(NodeIn(self, x), TypeFor(type), true));
 }
 
-- (MPSGraphTensor*)selectWithPredicateTensor:(MPSGraphTensor*)predicate truePredicateTensor:(MPSGraphTensor*)x falsePredicateTensor:(MPSGraphTensor*)y name:(NSString*)name {
+- (MPSGraphTensor*)selectWithPredicateTensor:(MPSGraphTensor*)predicate
+                         truePredicateTensor:(MPSGraphTensor*)x
+                        falsePredicateTensor:(MPSGraphTensor*)y
+                                        name:(NSString*)name {
   return Add(self, "select", 120, {predicate, x, y});
 }
 
-- (MPSGraphTensor*)clampWithTensor:(MPSGraphTensor*)x minValueTensor:(MPSGraphTensor*)low maxValueTensor:(MPSGraphTensor*)high name:(NSString*)name {
+- (MPSGraphTensor*)clampWithTensor:(MPSGraphTensor*)x
+                    minValueTensor:(MPSGraphTensor*)low
+                    maxValueTensor:(MPSGraphTensor*)high
+                              name:(NSString*)name {
   return Add(self, "clamp", 120, {x, low, high});
 }
 
-- (MPSGraphTensor*)complexTensorWithRealTensor:(MPSGraphTensor*)x imaginaryTensor:(MPSGraphTensor*)y name:(NSString*)name {
+- (MPSGraphTensor*)complexTensorWithRealTensor:(MPSGraphTensor*)x
+                               imaginaryTensor:(MPSGraphTensor*)y
+                                          name:(NSString*)name {
   return Add(self, "complex", 140, {x, y});
 }
 
-- (MPSGraphTensor*)reductionSumWithTensor:(MPSGraphTensor*)x axes:(NSArray<NSNumber*>*)axes name:(NSString*)name {
-  for (int64_t axis : ShapeFor(axes)) x = [self reductionSumWithTensor:x axis:axis name:name];
+- (MPSGraphTensor*)reductionSumWithTensor:(MPSGraphTensor*)x
+                                     axes:(NSArray<NSNumber*>*)axes
+                                     name:(NSString*)name {
+  for (int64_t axis : ShapeFor(axes))
+    x = [self reductionSumWithTensor:x axis:axis name:name];
   return x;
 }
 

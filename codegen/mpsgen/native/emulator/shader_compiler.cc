@@ -22,7 +22,8 @@ std::string ReadFile(const std::string& path) {
   std::string text;
   if (FILE* file = std::fopen(path.c_str(), "rb")) {
     char block[1 << 14];
-    while (size_t got = std::fread(block, 1, sizeof(block), file)) text.append(block, got);
+    while (size_t got = std::fread(block, 1, sizeof(block), file))
+      text.append(block, got);
     std::fclose(file);
   }
   return text;
@@ -30,29 +31,36 @@ std::string ReadFile(const std::string& path) {
 
 void Append(const std::string& path, const std::string& text) {
   FILE* file = std::fopen(path.c_str(), "ab");
-  const bool written = file && std::fwrite(text.data(), 1, text.size(), file) == text.size();
-  if (!file || std::fclose(file) != 0 || !written) Refuse("cannot write " + path + ". Free some space");
+  const bool written =
+      file && std::fwrite(text.data(), 1, text.size(), file) == text.size();
+  if (!file || std::fclose(file) != 0 || !written)
+    Refuse("cannot write " + path + ". Free some space");
 }
 
 std::string Digest(const std::string& text) {
   char digits[17];
-  std::snprintf(digits, sizeof(digits), "%016zx", std::hash<std::string>{}(text));
+  std::snprintf(
+      digits, sizeof(digits), "%016zx", std::hash<std::string>{}(text));
   return digits;
 }
 
 // A cached library ends with its own digest, so that damage shows.
 bool IsIntact(const std::string& bytes) {
-  return bytes.size() > 16 && bytes.ends_with(Digest(bytes.substr(0, bytes.size() - 16)));
+  return bytes.size() > 16 &&
+         bytes.ends_with(Digest(bytes.substr(0, bytes.size() - 16)));
 }
 
 // What to pass for a parameter, from its attribute.
-std::string Argument(const std::string& declaration, const std::string& attribute) {
+std::string Argument(const std::string& declaration,
+                     const std::string& attribute) {
   unsigned index = 0;
   if (std::sscanf(attribute.c_str(), "buffer(%u)", &index) == 1) {
     const bool is_pointer = declaration.find('*') != std::string::npos;
-    return (is_pointer ? "binding::Pointer{" : "binding::Reference{") + std::to_string(index) + "}";
+    return (is_pointer ? "binding::Pointer{" : "binding::Reference{") +
+           std::to_string(index) + "}";
   }
-  if (std::sscanf(attribute.c_str(), "threadgroup(%u)", &index) == 1) return "binding::Shared{" + std::to_string(index) + "}";
+  if (std::sscanf(attribute.c_str(), "threadgroup(%u)", &index) == 1)
+    return "binding::Shared{" + std::to_string(index) + "}";
   if (attribute == "threadgroup_position_in_grid") return "group";
   if (attribute == "threads_per_threadgroup") return "size";
   if (attribute == "thread_position_in_threadgroup") return "place";
@@ -72,34 +80,58 @@ std::map<std::string, std::string> EntryPoints(const std::string& source) {
     for (size_t open; (open = source.find("[[", at)) < body;) {
       const size_t close = source.find("]]", open);
       if (!arguments.empty()) arguments += ", ";
-      arguments += Argument(source.substr(at, open - at), source.substr(open + 2, close - open - 2));
+      arguments += Argument(source.substr(at, open - at),
+                            source.substr(open + 2, close - open - 2));
       at = close;
     }
-    entries[name] = "\nextern \"C\" [[gnu::visibility(\"default\")]] void enter_" + name +
-        "(uint group, uint size, uint place) { ::" + name + "(" + arguments + "); }";
+    entries[name] =
+        "\nextern \"C\" [[gnu::visibility(\"default\")]] void enter_" + name +
+        "(uint group, uint size, uint place) { ::" + name + "(" + arguments +
+        "); }";
   }
   return entries;
 }
 
-std::vector<std::string> Command(const std::map<std::string, std::string>& macros) {
-  std::vector<std::string> words = {toolchain.compiler, "-xc++", "-std=c++14", "-nostdinc", "-nostdlib", "-shared", "-fPIC",
-      "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fsigned-char", "-fwrapv", "-fno-strict-aliasing", "-w",
-      "-I" + toolchain.language_folder, settings.harsh ? "-ffp-contract=on" : "-ffp-contract=off"};
+std::vector<std::string> Command(
+    const std::map<std::string, std::string>& macros) {
+  std::vector<std::string> words = {
+      toolchain.compiler,
+      "-xc++",
+      "-std=c++14",
+      "-nostdinc",
+      "-nostdlib",
+      "-shared",
+      "-fPIC",
+      "-fvisibility=hidden",
+      "-fno-exceptions",
+      "-fno-rtti",
+      "-fsigned-char",
+      "-fwrapv",
+      "-fno-strict-aliasing",
+      "-w",
+      "-I" + toolchain.language_folder,
+      settings.harsh ? "-ffp-contract=on" : "-ffp-contract=off"};
   if (settings.optimizes_shaders) {
     words.push_back("-O2");
   } else {
     // Every access to memory calls metal_check_*, and a bad one metal_trap.
-    words.insert(words.end(), {"-fsanitize=kernel-address,alignment,integer-divide-by-zero",
-        "-fsanitize-trap=alignment,integer-divide-by-zero", "-ftrap-function=metal_trap"});
-    for (const char* option : {"instrumentation-with-call-threshold=0", "stack=0", "globals=0",
-                               "kernel-mem-intrinsic-prefix", "memory-access-callback-prefix=metal_check_"}) {
+    words.insert(words.end(),
+                 {"-fsanitize=kernel-address,alignment,integer-divide-by-zero",
+                  "-fsanitize-trap=alignment,integer-divide-by-zero",
+                  "-ftrap-function=metal_trap"});
+    for (const char* option : {"instrumentation-with-call-threshold=0",
+                               "stack=0",
+                               "globals=0",
+                               "kernel-mem-intrinsic-prefix",
+                               "memory-access-callback-prefix=metal_check_"}) {
       words.insert(words.end(), {"-mllvm", std::string("-asan-") + option});
     }
   }
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("fma")) words.push_back("-mfma");
 #endif
-  for (const auto& [name, value] : macros) words.push_back("-D" + name + "=" + value);
+  for (const auto& [name, value] : macros)
+    words.push_back("-D" + name + "=" + value);
   return words;
 }
 
@@ -109,20 +141,26 @@ bool Succeeds(std::vector<std::string> words, const std::string& log) {
   argv.push_back(nullptr);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0644);
+  posix_spawn_file_actions_addopen(
+      &actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0644);
   pid_t child;
   int status = -1;
-  if (posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) == 0) {
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {}
+  if (posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) ==
+      0) {
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
   }
   posix_spawn_file_actions_destroy(&actions);
   return status == 0;
 }
 
 // The compiler's words if it fails.
-std::string Build(std::vector<std::string> command, const std::string& text, const std::string& library) {
+std::string Build(std::vector<std::string> command,
+                  const std::string& text,
+                  const std::string& library) {
   const std::string stem = library + "." + std::to_string(gettid());
-  const std::string source = stem + ".metal", output = stem + ".tmp", log = stem + ".log";
+  const std::string source = stem + ".metal", output = stem + ".tmp",
+                    log = stem + ".log";
   std::remove(source.c_str());
   Append(source, text);
   command.insert(command.end(), {source, "-o", output});
@@ -140,28 +178,34 @@ std::string Build(std::vector<std::string> command, const std::string& text, con
 
 }  // namespace
 
-CompiledSource CompileShader(const std::string& source, const std::map<std::string, std::string>& macros) {
+CompiledSource CompileShader(const std::string& source,
+                             const std::map<std::string, std::string>& macros) {
   const auto entries = EntryPoints(source);
   const std::vector<std::string> command = Command(macros);
   std::string text = source;
   for (const auto& [name, entry] : entries) text += entry;
   std::string key = text;
   for (const std::string& word : command) key += word + '\n';
-  const std::string library = toolchain.cache_folder + "/" + Digest(key) + ".so";
+  const std::string library =
+      toolchain.cache_folder + "/" + Digest(key) + ".so";
 
   CompiledSource compiled;
-  if (!IsIntact(ReadFile(library))) compiled.error = Build(command, text, library);
+  if (!IsIntact(ReadFile(library)))
+    compiled.error = Build(command, text, library);
   if (!compiled.error.empty()) return compiled;
   void* handle = dlopen(library.c_str(), RTLD_NOW);
   if (!handle) Refuse(dlerror());
   for (const auto& [name, entry] : entries) {
-    compiled.functions[name] = reinterpret_cast<EntryPoint>(dlsym(handle, ("enter_" + name).c_str()));
+    compiled.functions[name] =
+        reinterpret_cast<EntryPoint>(dlsym(handle, ("enter_" + name).c_str()));
   }
   return compiled;
 }
 
 }  // namespace emulator
 
-EMULATOR_EXPORT void EmulatorUseToolchain(const char* compiler, const char* language_folder, const char* cache_folder) {
+EMULATOR_EXPORT void EmulatorUseToolchain(const char* compiler,
+                                          const char* language_folder,
+                                          const char* cache_folder) {
   emulator::toolchain = {compiler, language_folder, cache_folder};
 }

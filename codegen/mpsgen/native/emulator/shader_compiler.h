@@ -8,7 +8,9 @@
 namespace emulator {
 
 // Runs one thread of a kernel function.
-using EntryPoint = void (*)(unsigned group, unsigned group_size, unsigned place);
+using EntryPoint = void (*)(unsigned group,
+                            unsigned group_size,
+                            unsigned place);
 
 struct CompiledSource {
   std::map<std::string, EntryPoint> functions;
@@ -16,6 +18,7 @@ struct CompiledSource {
   std::string error;
 };
 
-CompiledSource CompileShader(const std::string& source, const std::map<std::string, std::string>& macros);
+CompiledSource CompileShader(const std::string& source,
+                             const std::map<std::string, std::string>& macros);
 
 }  // namespace emulator

@@ -24,14 +24,16 @@ Value View(id<MTLBuffer> buffer, size_t offset, const Shape& shape, Type type) {
   const Memory& memory = StateOf<Memory>(buffer);
   CheckSize(shape, type);
   Require(offset % BytesOf(type) == 0, "an array's offset is misaligned");
-  Require(offset + Count(shape) * BytesOf(type) <= memory.length, "a buffer is too short");
+  Require(offset + Count(shape) * BytesOf(type) <= memory.length,
+          "a buffer is too short");
   return {shape, type, {memory.bytes, memory.bytes.get() + offset}};
 }
 
 }  // namespace
 
 @implementation MPSNDArrayDescriptor
-+ (instancetype)descriptorWithDataType:(MPSDataType)type shape:(NSArray<NSNumber*>*)shape {
++ (instancetype)descriptorWithDataType:(MPSDataType)type
+                                 shape:(NSArray<NSNumber*>*)shape {
   MPSNDArrayDescriptor* descriptor = [[self new] autorelease];
   StateOf<Descriptor>(descriptor).shape = ShapeFor(shape);
   StateOf<Descriptor>(descriptor).type = TypeFor(type);
@@ -45,19 +47,25 @@ Value View(id<MTLBuffer> buffer, size_t offset, const Shape& shape, Type type) {
 @end
 
 @implementation MPSNDArray
-- (instancetype)initWithBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset descriptor:(MPSNDArrayDescriptor*)descriptor {
+- (instancetype)initWithBuffer:(id<MTLBuffer>)buffer
+                        offset:(NSUInteger)offset
+                    descriptor:(MPSNDArrayDescriptor*)descriptor {
   return InitArray(self, [&] {
     RequireMacOS(150, "initWithBuffer:offset:descriptor:");
     const Descriptor& wanted = StateOf<Descriptor>(descriptor);
-    Require(wanted.is_packed, "rows may be padded unless preferPackedRows is set");
+    Require(wanted.is_packed,
+            "rows may be padded unless preferPackedRows is set");
     return View(buffer, offset, wanted.shape, wanted.type);
   });
 }
 @end
 
 @implementation MPSGraphTensorData
-- (instancetype)initWithMTLBuffer:(id<MTLBuffer>)buffer shape:(MPSShape*)shape dataType:(MPSDataType)type {
-  return InitArray(self, [&] { return View(buffer, 0, ShapeFor(shape), TypeFor(type)); });
+- (instancetype)initWithMTLBuffer:(id<MTLBuffer>)buffer
+                            shape:(MPSShape*)shape
+                         dataType:(MPSDataType)type {
+  return InitArray(
+      self, [&] { return View(buffer, 0, ShapeFor(shape), TypeFor(type)); });
 }
 
 - (instancetype)initWithMPSNDArray:(MPSNDArray*)array {

@@ -9,7 +9,18 @@
 
 namespace emulator {
 
-enum class Type { kBool, kUInt8, kInt8, kInt16, kInt32, kInt64, kHalf, kBFloat, kFloat, kComplex };
+enum class Type {
+  kBool,
+  kUInt8,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kHalf,
+  kBFloat,
+  kFloat,
+  kComplex
+};
 
 using Shape = std::vector<int64_t>;
 
@@ -47,6 +58,7 @@ struct Elementwise {
 };
 
 // By Apple's name. Refuses types for which the operation is not known to work.
-Elementwise FindElementwise(const std::string& name, const std::vector<Type>& types);
+Elementwise FindElementwise(const std::string& name,
+                            const std::vector<Type>& types);
 
 }  // namespace emulator

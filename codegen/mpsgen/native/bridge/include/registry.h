@@ -33,16 +33,23 @@ void*& NextFunction();
 
 template <typename... Args>
 void CallNextFunction(const phi::CPUContext& host, Args... args) {
-  reinterpret_cast<void (*)(const phi::DeviceContext&, Args...)>(NextFunction())(host, args...);
+  reinterpret_cast<void (*)(const phi::DeviceContext&, Args...)>(
+      NextFunction())(host, args...);
 }
 
 template <typename... Args>
 Unpacker UnpackerFor() {
   using Function = decltype(&CallNextFunction<Args...>);
-  return {phi::KernelImpl<Function, &CallNextFunction<Args...>>::Compute, phi::KernelArgsParseFunctor<Function>::Parse};
+  return {phi::KernelImpl<Function, &CallNextFunction<Args...>>::Compute,
+          phi::KernelArgsParseFunctor<Function>::Parse};
 }
 
-bool Add(const char* name, phi::DataType dtype, void* function, Unpacker unpacker, phi::KernelArgsDefFn configure, const std::atomic<int64_t>* calls);
+bool Add(const char* name,
+         phi::DataType dtype,
+         void* function,
+         Unpacker unpacker,
+         phi::KernelArgsDefFn configure,
+         const std::atomic<int64_t>* calls);
 
 // Paddle's Python bindings lose the message of any error but Paddle's own.
 [[noreturn]] inline void ThrowForPaddle(const std::runtime_error& refusal) {
@@ -65,14 +72,23 @@ struct Wrapped<function> {
     ++calls;
   }
 
-  static bool Register(const char* name, phi::DataType dtype, phi::KernelArgsDefFn configure) {
-    return Add(name, dtype, reinterpret_cast<void*>(Call), UnpackerFor<Args...>(), configure, &calls);
+  static bool Register(const char* name,
+                       phi::DataType dtype,
+                       phi::KernelArgsDefFn configure) {
+    return Add(name,
+               dtype,
+               reinterpret_cast<void*>(Call),
+               UnpackerFor<Args...>(),
+               configure,
+               &calls);
   }
 };
 
 template <typename Kernel, typename... Types>
 bool Register(const char* name) {
-  return (Wrapped<Kernel::template kFunction<Types>>::Register(name, phi::CppTypeToDataType<Types>::Type(), Kernel::Configure) && ...);
+  return (Wrapped<Kernel::template kFunction<Types>>::Register(
+              name, phi::CppTypeToDataType<Types>::Type(), Kernel::Configure) &&
+          ...);
 }
 
 }  // namespace bridge

@@ -40,22 +40,25 @@ struct MTLSize {
   NSUInteger width, height, depth;
 };
 
-inline MTLSize MTLSizeMake(NSUInteger width, NSUInteger height, NSUInteger depth) {
+inline MTLSize MTLSizeMake(NSUInteger width,
+                           NSUInteger height,
+                           NSUInteger depth) {
   return {width, height, depth};
 }
 
 @protocol MTLBuffer <NSObject>
-- (void *)contents;
+- (void*)contents;
 - (NSUInteger)length;
 @end
 
 @interface MTLCompileOptions : EmulatedObject
-- (void)setPreprocessorMacros:(NSDictionary<NSString *,NSObject *> *)macros;
+- (void)setPreprocessorMacros:(NSDictionary<NSString*, NSObject*>*)macros;
 - (void)setFastMathEnabled:(BOOL)enabled;
 - (void)setLanguageVersion:(MTLLanguageVersion)version;
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
 - (void)setMathMode:(MTLMathMode)mode API_AVAILABLE(macos(15.0));
-- (void)setMathFloatingPointFunctions:(MTLMathFloatingPointFunctions)functions API_AVAILABLE(macos(15.0));
+- (void)setMathFloatingPointFunctions:(MTLMathFloatingPointFunctions)functions
+    API_AVAILABLE(macos(15.0));
 #endif
 @end
 
@@ -63,7 +66,7 @@ inline MTLSize MTLSizeMake(NSUInteger width, NSUInteger height, NSUInteger depth
 @end
 
 @protocol MTLLibrary <NSObject>
-- (id<MTLFunction>)newFunctionWithName:(NSString *)name;
+- (id<MTLFunction>)newFunctionWithName:(NSString*)name;
 @end
 
 @protocol MTLComputePipelineState <NSObject>
@@ -77,10 +80,15 @@ inline MTLSize MTLSizeMake(NSUInteger width, NSUInteger height, NSUInteger depth
 
 @protocol MTLComputeCommandEncoder <MTLCommandEncoder>
 - (void)setComputePipelineState:(id<MTLComputePipelineState>)pipeline;
-- (void)setBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset atIndex:(NSUInteger)index;
-- (void)setBytes:(const void *)bytes length:(NSUInteger)length atIndex:(NSUInteger)index;
+- (void)setBuffer:(id<MTLBuffer>)buffer
+           offset:(NSUInteger)offset
+          atIndex:(NSUInteger)index;
+- (void)setBytes:(const void*)bytes
+          length:(NSUInteger)length
+         atIndex:(NSUInteger)index;
 - (void)setThreadgroupMemoryLength:(NSUInteger)length atIndex:(NSUInteger)index;
-- (void)dispatchThreadgroups:(MTLSize)groups threadsPerThreadgroup:(MTLSize)threads;
+- (void)dispatchThreadgroups:(MTLSize)groups
+       threadsPerThreadgroup:(MTLSize)threads;
 @end
 
 @protocol MTLCommandBuffer <NSObject>
@@ -88,7 +96,7 @@ inline MTLSize MTLSizeMake(NSUInteger width, NSUInteger height, NSUInteger depth
 - (void)commit;
 - (void)waitUntilCompleted;
 - (MTLCommandBufferStatus)status;
-- (NSError *)error;
+- (NSError*)error;
 @end
 
 @protocol MTLCommandQueue <NSObject>
@@ -96,13 +104,24 @@ inline MTLSize MTLSizeMake(NSUInteger width, NSUInteger height, NSUInteger depth
 @end
 
 @protocol MTLDevice <NSObject>
-- (NSString *)name;
+- (NSString*)name;
 - (id<MTLCommandQueue>)newCommandQueue;
-- (id<MTLBuffer>)newBufferWithLength:(NSUInteger)length options:(MTLResourceOptions)options;
-- (id<MTLBuffer>)newBufferWithBytes:(const void *)bytes length:(NSUInteger)length options:(MTLResourceOptions)options;
-- (id<MTLBuffer>)newBufferWithBytesNoCopy:(void *)bytes length:(NSUInteger)length options:(MTLResourceOptions)options deallocator:(void (^)(void *, NSUInteger))deallocator;
-- (id<MTLLibrary>)newLibraryWithSource:(NSString *)source options:(MTLCompileOptions *)options error:(NSError **)error;
-- (id<MTLComputePipelineState>)newComputePipelineStateWithFunction:(id<MTLFunction>)function error:(NSError **)error;
+- (id<MTLBuffer>)newBufferWithLength:(NSUInteger)length
+                             options:(MTLResourceOptions)options;
+- (id<MTLBuffer>)newBufferWithBytes:(const void*)bytes
+                             length:(NSUInteger)length
+                            options:(MTLResourceOptions)options;
+- (id<MTLBuffer>)newBufferWithBytesNoCopy:(void*)bytes
+                                   length:(NSUInteger)length
+                                  options:(MTLResourceOptions)options
+                              deallocator:
+                                  (void (^)(void*, NSUInteger))deallocator;
+- (id<MTLLibrary>)newLibraryWithSource:(NSString*)source
+                               options:(MTLCompileOptions*)options
+                                 error:(NSError**)error;
+- (id<MTLComputePipelineState>)
+    newComputePipelineStateWithFunction:(id<MTLFunction>)function
+                                  error:(NSError**)error;
 @end
 
 extern "C" id<MTLDevice> MTLCreateSystemDefaultDevice(void);

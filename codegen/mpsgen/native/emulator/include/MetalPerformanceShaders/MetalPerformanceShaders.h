@@ -4,7 +4,7 @@
 
 #import <Metal/Metal.h>
 
-typedef NSArray<NSNumber *> MPSShape;
+typedef NSArray<NSNumber*> MPSShape;
 
 enum MPSDataType : uint32_t {
   MPSDataTypeUInt8 = 8,
@@ -28,7 +28,8 @@ enum MPSDataType : uint32_t {
 @end
 
 @interface MPSNDArrayDescriptor : EmulatedObject
-+ (instancetype)descriptorWithDataType:(MPSDataType)type shape:(NSArray<NSNumber *> *)shape;
++ (instancetype)descriptorWithDataType:(MPSDataType)type
+                                 shape:(NSArray<NSNumber*>*)shape;
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
 - (void)setPreferPackedRows:(BOOL)packed API_AVAILABLE(macos(15.0));
 #endif
@@ -36,6 +37,9 @@ enum MPSDataType : uint32_t {
 
 @interface MPSNDArray : EmulatedObject
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
-- (instancetype)initWithBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset descriptor:(MPSNDArrayDescriptor *)descriptor API_AVAILABLE(macos(15.0));
+- (instancetype)initWithBuffer:(id<MTLBuffer>)buffer
+                        offset:(NSUInteger)offset
+                    descriptor:(MPSNDArrayDescriptor*)descriptor
+    API_AVAILABLE(macos(15.0));
 #endif
 @end

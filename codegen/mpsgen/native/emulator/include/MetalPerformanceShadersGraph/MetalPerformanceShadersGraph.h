@@ -14,38 +14,53 @@ enum MPSGraphOptimization : uint64_t {
 };
 
 @interface MPSGraphTensor : EmulatedObject <NSCopying>
-- (MPSShape *)shape;
+- (MPSShape*)shape;
 - (MPSDataType)dataType;
 @end
 
 @interface MPSGraphShapedType : EmulatedObject
-- (instancetype)initWithShape:(MPSShape *)shape dataType:(MPSDataType)type;
+- (instancetype)initWithShape:(MPSShape*)shape dataType:(MPSDataType)type;
 @end
 
-typedef NSDictionary<MPSGraphTensor *, MPSGraphShapedType *> MPSGraphTensorShapedTypeDictionary;
+typedef NSDictionary<MPSGraphTensor*, MPSGraphShapedType*>
+    MPSGraphTensorShapedTypeDictionary;
 
 @interface MPSGraphDevice : EmulatedObject
 + (instancetype)deviceWithMTLDevice:(id<MTLDevice>)device;
 @end
 
 @interface MPSGraphTensorData : EmulatedObject
-- (instancetype)initWithMTLBuffer:(id<MTLBuffer>)buffer shape:(MPSShape *)shape dataType:(MPSDataType)type;
-- (instancetype)initWithMPSNDArray:(MPSNDArray *)array;
+- (instancetype)initWithMTLBuffer:(id<MTLBuffer>)buffer
+                            shape:(MPSShape*)shape
+                         dataType:(MPSDataType)type;
+- (instancetype)initWithMPSNDArray:(MPSNDArray*)array;
 @end
 
 @interface MPSGraphCompilationDescriptor : EmulatedObject
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
-- (void)setOptimizationLevel:(MPSGraphOptimization)level API_AVAILABLE(macos(12.3));
+- (void)setOptimizationLevel:(MPSGraphOptimization)level
+    API_AVAILABLE(macos(12.3));
 #endif
 @end
 
 @interface MPSGraphExecutable : EmulatedObject
-- (NSArray<MPSGraphTensor *> *)feedTensors API_AVAILABLE(macos(12.0));
-- (NSArray<MPSGraphTensorData *> *)encodeToCommandBuffer:(MPSCommandBuffer *)commands inputsArray:(NSArray<MPSGraphTensorData *> *)inputs resultsArray:(NSArray<MPSGraphTensorData *> *)results executionDescriptor:(MPSGraphExecutableExecutionDescriptor *)descriptor API_AVAILABLE(macos(12.0));
+- (NSArray<MPSGraphTensor*>*)feedTensors API_AVAILABLE(macos(12.0));
+- (NSArray<MPSGraphTensorData*>*)
+    encodeToCommandBuffer:(MPSCommandBuffer*)commands
+              inputsArray:(NSArray<MPSGraphTensorData*>*)inputs
+             resultsArray:(NSArray<MPSGraphTensorData*>*)results
+      executionDescriptor:(MPSGraphExecutableExecutionDescriptor*)descriptor
+    API_AVAILABLE(macos(12.0));
 @end
 
 @interface MPSGraph : EmulatedObject
-- (MPSGraphExecutable *)compileWithDevice:(MPSGraphDevice *)device feeds:(MPSGraphTensorShapedTypeDictionary *)feeds targetTensors:(NSArray<MPSGraphTensor *> *)targets targetOperations:(NSArray<MPSGraphOperation *> *)operations compilationDescriptor:(MPSGraphCompilationDescriptor *)descriptor API_AVAILABLE(macos(12.0));
+- (MPSGraphExecutable*)
+        compileWithDevice:(MPSGraphDevice*)device
+                    feeds:(MPSGraphTensorShapedTypeDictionary*)feeds
+            targetTensors:(NSArray<MPSGraphTensor*>*)targets
+         targetOperations:(NSArray<MPSGraphOperation*>*)operations
+    compilationDescriptor:(MPSGraphCompilationDescriptor*)descriptor
+    API_AVAILABLE(macos(12.0));
 @end
 
 #import "MPSGraphOperations.h"

@@ -44,7 +44,8 @@ class Call {
 
   // An input that, as an integer, must hold no zero.
   void Divisor(const DenseTensor& tensor) {
-    if (NumberType(dtype_) != DataType::FLOAT32) divisors_.push_back(inputs_.size());
+    if (NumberType(dtype_) != DataType::FLOAT32)
+      divisors_.push_back(inputs_.size());
     Input(tensor);
   }
 
@@ -77,7 +78,8 @@ class Call {
     widens_on_host_ = IsWidenedOnHost(dtype, dtype_);
   }
 
-  void Execute(Abilities abilities, const std::function<void(const Work&)>& run) const {
+  void Execute(Abilities abilities,
+               const std::function<void(const Work&)>& run) const {
     CheckOutputType();
     const Extents common = CommonShape();
     const size_t axis = CheckedAxis(common);
@@ -91,10 +93,12 @@ class Call {
     Work work = Describe(common);
     for (size_t index : divisors_) {
       if (HasZero(work.shape, work.operands[index])) {
-        ThrowInvalid(kernel_, "Integer division by zero encountered. Check the divisor");
+        ThrowInvalid(kernel_,
+                     "Integer division by zero encountered. Check the divisor");
       }
     }
-    Scratch scratch(&work, abilities, widens_on_host_ ? NumberType(dtype_) : out_dtype_);
+    Scratch scratch(
+        &work, abilities, widens_on_host_ ? NumberType(dtype_) : out_dtype_);
     run(axis_ ? AlongAxis(work, common, axis) : Collapsed(work));
     scratch.DeliverOutput();
   }
@@ -114,13 +118,16 @@ class Call {
 
   void CheckOutputType() const {
     if (!IsDeviceType(out_dtype_) && !widens_on_host_) {
-      ThrowUnavailable(kernel_, "it cannot write " + DataTypeToString(out_dtype_) + ". Run this op on the CPU");
+      ThrowUnavailable(kernel_,
+                       "it cannot write " + DataTypeToString(out_dtype_) +
+                           ". Run this op on the CPU");
     }
   }
 
   Extents CommonShape() const {
     int rank = out_->dims().size();
-    for (const DenseTensor& input : inputs_) rank = std::max(rank, input.dims().size());
+    for (const DenseTensor& input : inputs_)
+      rank = std::max(rank, input.dims().size());
     Extents common(rank, 1);
     for (size_t d = 0; d < common.size(); ++d) {
       for (const DenseTensor& input : inputs_) {
@@ -128,7 +135,8 @@ class Call {
         if (common[d] == 1) common[d] = extent;
       }
     }
-    for (const DenseTensor& input : inputs_) CheckBroadcast(input.dims(), common);
+    for (const DenseTensor& input : inputs_)
+      CheckBroadcast(input.dims(), common);
     if (out_->numel() > 0) CheckBroadcast(out_->dims(), common);
     return common;
   }
@@ -137,7 +145,9 @@ class Call {
     for (size_t d = 0; d < common.size(); ++d) {
       const int64_t extent = FromRight(dims, common.size() - d, 1);
       if (extent != common[d] && (extent != 1 || axis_)) {
-        ThrowInvalid(kernel_, "shape [" + dims.to_str() + "] does not fit the other tensors");
+        ThrowInvalid(
+            kernel_,
+            "shape [" + dims.to_str() + "] does not fit the other tensors");
       }
     }
   }
@@ -146,29 +156,42 @@ class Call {
     const int64_t rank = std::max<int64_t>(common.size(), 1);
     const int64_t axis = axis_.value_or(0);
     if (axis < -rank || axis >= rank) {
-      ThrowInvalid(kernel_, "axis " + std::to_string(axis) + " is outside [" +
-          std::to_string(-rank) + ", " + std::to_string(rank - 1) + "]");
+      ThrowInvalid(kernel_,
+                   "axis " + std::to_string(axis) + " is outside [" +
+                       std::to_string(-rank) + ", " + std::to_string(rank - 1) +
+                       "]");
     }
     return axis < 0 ? axis + rank : axis;
   }
 
   // Dimensions of size 1 are left out, but one dimension always remains.
   Work Describe(const Extents& common) const {
-    Work work{kernel_, dev_ctx_.device(), dtype_, axis_.has_value(), {}, {}, attributes_};
+    Work work{kernel_,
+              dev_ctx_.device(),
+              dtype_,
+              axis_.has_value(),
+              {},
+              {},
+              attributes_};
     for (int64_t extent : common) {
       if (extent != 1) work.shape.push_back(extent);
     }
     if (work.shape.empty()) work.shape.push_back(1);
-    for (const DenseTensor& input : inputs_) work.operands.push_back(View(input, common));
+    for (const DenseTensor& input : inputs_)
+      work.operands.push_back(View(input, common));
     work.operands.push_back(View(*out_, common));
     if (Product(work.out().Shape(work.shape)) != out_->numel()) {
-      ThrowInvalid(kernel_, "elements of the output share memory. Clone the tensor first");
+      ThrowInvalid(
+          kernel_,
+          "elements of the output share memory. Clone the tensor first");
     }
     return work;
   }
 
   static Operand View(const DenseTensor& tensor, const Extents& common) {
-    Operand view{static_cast<char*>(const_cast<void*>(tensor.data())), tensor.dtype(), {}};
+    Operand view{static_cast<char*>(const_cast<void*>(tensor.data())),
+                 tensor.dtype(),
+                 {}};
     for (size_t d = 0; d < common.size(); ++d) {
       if (common[d] == 1) continue;
       const size_t place = common.size() - d;
@@ -185,7 +208,8 @@ class Call {
     for (size_t d = 0; d < common.size(); ++d) {
       work.shape[d < axis ? 0 : d == axis ? 1 : 2] *= common[d];
     }
-    for (Operand& operand : work.operands) operand.strides = FullStrides(work.shape);
+    for (Operand& operand : work.operands)
+      operand.strides = FullStrides(work.shape);
     return work;
   }
 

@@ -53,7 +53,8 @@ class AutoreleasePool {
 };
 
 inline std::string Describe(NSError* error) {
-  return error ? [[error localizedDescription] UTF8String] : "Metal gave no reason";
+  return error ? [[error localizedDescription] UTF8String]
+               : "Metal gave no reason";
 }
 
 inline id<MTLDevice> DeviceOf(const Work& work) {
@@ -68,7 +69,8 @@ inline id<MTLCommandQueue> QueueOf(const Work& work) {
   const std::lock_guard<std::mutex> lock(mutex);
   id<MTLCommandQueue>& queue = queues[work.device];
   if (!queue) queue = [DeviceOf(work) newCommandQueue];
-  if (!queue) ThrowUnavailable(work.kernel, "Metal could not make a command queue");
+  if (!queue)
+    ThrowUnavailable(work.kernel, "Metal could not make a command queue");
   return queue;
 }
 
@@ -77,7 +79,8 @@ inline void Finish(const Work& work, id<MTLCommandBuffer> commands) {
   [commands commit];
   [commands waitUntilCompleted];
   if ([commands status] != MTLCommandBufferStatusCompleted) {
-    ThrowUnavailable(work.kernel, "the GPU did not finish: " + Describe([commands error]));
+    ThrowUnavailable(work.kernel,
+                     "the GPU did not finish: " + Describe([commands error]));
   }
 }
 
@@ -96,10 +99,11 @@ inline NSUInteger PageOffset(const char* data) {
 inline Binding Wrap(const Work& work, char* data, NSUInteger bytes) {
   const NSUInteger page = getpagesize();
   const NSUInteger offset = PageOffset(data);
-  id<MTLBuffer> buffer = [DeviceOf(work) newBufferWithBytesNoCopy:data - offset
-                                                           length:(offset + bytes + page - 1) / page * page
-                                                          options:MTLResourceStorageModeShared
-                                                      deallocator:nil];
+  id<MTLBuffer> buffer = [DeviceOf(work)
+      newBufferWithBytesNoCopy:data - offset
+                        length:(offset + bytes + page - 1) / page * page
+                       options:MTLResourceStorageModeShared
+                   deallocator:nil];
   return {[buffer autorelease], offset, false};
 }
 
@@ -107,16 +111,23 @@ inline Binding Wrap(const Work& work, char* data, NSUInteger bytes) {
 inline Binding Stage(const Work& work, const char* contents, NSUInteger bytes) {
   id<MTLDevice> device = DeviceOf(work);
   const MTLResourceOptions shared = MTLResourceStorageModeShared;
-  id<MTLBuffer> buffer = contents ? [device newBufferWithBytes:contents length:bytes options:shared]
-                                  : [device newBufferWithLength:bytes options:shared];
+  id<MTLBuffer> buffer = contents ? [device newBufferWithBytes:contents
+                                                        length:bytes
+                                                       options:shared]
+                                  : [device newBufferWithLength:bytes
+                                                        options:shared];
   if (!buffer) {
-    ThrowUnavailable(work.kernel, "Metal could not allocate " + std::to_string(bytes) + " bytes");
+    ThrowUnavailable(
+        work.kernel,
+        "Metal could not allocate " + std::to_string(bytes) + " bytes");
   }
   return {[buffer autorelease], 0, true};
 }
 
 inline void CopyBack(const Work& work, const Binding& out) {
-  if (out.is_staged) std::memcpy(work.out().data, [out.buffer contents], work.out().Bytes(work.shape));
+  if (out.is_staged)
+    std::memcpy(
+        work.out().data, [out.buffer contents], work.out().Bytes(work.shape));
 }
 
 }  // namespace phi::mpsgen

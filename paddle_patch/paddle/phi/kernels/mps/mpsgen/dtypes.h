@@ -29,7 +29,9 @@ DataType DataTypeOf() {
   return CppTypeToDataType<T>::Type();
 }
 
-inline int64_t BytesOf(DataType dtype) { return static_cast<int64_t>(SizeOf(dtype)); }
+inline int64_t BytesOf(DataType dtype) {
+  return static_cast<int64_t>(SizeOf(dtype));
+}
 
 inline Domain DomainOf(DataType dtype) {
   switch (dtype) {
@@ -47,20 +49,23 @@ inline Domain DomainOf(DataType dtype) {
 }
 
 inline bool IsDeviceType(DataType dtype) {
-  return DomainOf(dtype) != Domain::kInteger || dtype == DataType::INT32 || dtype == DataType::INT64 ||
-         dtype == DataType::INT8 || dtype == DataType::INT16 || dtype == DataType::UINT8;
+  return DomainOf(dtype) != Domain::kInteger || dtype == DataType::INT32 ||
+         dtype == DataType::INT64 || dtype == DataType::INT8 ||
+         dtype == DataType::INT16 || dtype == DataType::UINT8;
 }
 
 // A cast to a type that the GPU lacks is finished on the host.
 inline bool IsWidenedOnHost(DataType result, DataType kernel) {
   return DomainOf(kernel) != Domain::kComplex &&
-         (result == DataType::FLOAT64 || result == DataType::COMPLEX64 || result == DataType::COMPLEX128);
+         (result == DataType::FLOAT64 || result == DataType::COMPLEX64 ||
+          result == DataType::COMPLEX128);
 }
 
 // The type of a kernel's arithmetic. Narrower types are widened to it, and the
 // result is rounded once.
 inline DataType NumberType(DataType dtype) {
-  if (DomainOf(dtype) == Domain::kFloat || DomainOf(dtype) == Domain::kComplex) {
+  if (DomainOf(dtype) == Domain::kFloat ||
+      DomainOf(dtype) == Domain::kComplex) {
     return DataType::FLOAT32;
   }
   return dtype == DataType::INT64 ? dtype : DataType::INT32;
@@ -68,7 +73,9 @@ inline DataType NumberType(DataType dtype) {
 
 // The type that a result passes through on its way to being stored.
 inline DataType WideType(DataType dtype) {
-  return dtype == DataType::BOOL || dtype == DataType::COMPLEX64 ? dtype : NumberType(dtype);
+  return dtype == DataType::BOOL || dtype == DataType::COMPLEX64
+             ? dtype
+             : NumberType(dtype);
 }
 
 }  // namespace phi::mpsgen

@@ -21,17 +21,25 @@
 
 namespace phi::mpsgen {
 
-[[noreturn]] inline void ThrowInvalid(const char* kernel, const std::string& cause) {
-  PADDLE_THROW(common::errors::InvalidArgument("MPS kernel %s: %s.", kernel, cause));
+[[noreturn]] inline void ThrowInvalid(const char* kernel,
+                                      const std::string& cause) {
+  PADDLE_THROW(
+      common::errors::InvalidArgument("MPS kernel %s: %s.", kernel, cause));
 }
 
-[[noreturn]] inline void ThrowUnavailable(const char* kernel, const std::string& cause) {
-  PADDLE_THROW(common::errors::Unavailable("MPS kernel %s: %s.", kernel, cause));
+[[noreturn]] inline void ThrowUnavailable(const char* kernel,
+                                          const std::string& cause) {
+  PADDLE_THROW(
+      common::errors::Unavailable("MPS kernel %s: %s.", kernel, cause));
 }
 
-[[noreturn]] inline void ThrowNeedsMacOS(const char* kernel, DataType dtype, const char* version) {
-  ThrowUnavailable(kernel, DataTypeToString(dtype) + " needs macOS " + version +
-      " or later, both to build and to run. Update, or run this op on the CPU");
+[[noreturn]] inline void ThrowNeedsMacOS(const char* kernel,
+                                         DataType dtype,
+                                         const char* version) {
+  ThrowUnavailable(kernel,
+                   DataTypeToString(dtype) + " needs macOS " + version +
+                       " or later, both to build and to run. Update, or run "
+                       "this op on the CPU");
 }
 
 }  // namespace phi::mpsgen

@@ -28,20 +28,31 @@ namespace phi::mpsgen {
 
 inline MPSDataType GraphType(const Work& work, DataType dtype) {
   switch (dtype) {
-    case DataType::FLOAT32: return MPSDataTypeFloat32;
-    case DataType::FLOAT16: return MPSDataTypeFloat16;
-    case DataType::INT8: return MPSDataTypeInt8;
-    case DataType::INT16: return MPSDataTypeInt16;
-    case DataType::INT32: return MPSDataTypeInt32;
-    case DataType::INT64: return MPSDataTypeInt64;
-    case DataType::UINT8: return MPSDataTypeUInt8;
-    case DataType::BOOL: return MPSDataTypeBool;
-    default: break;
+    case DataType::FLOAT32:
+      return MPSDataTypeFloat32;
+    case DataType::FLOAT16:
+      return MPSDataTypeFloat16;
+    case DataType::INT8:
+      return MPSDataTypeInt8;
+    case DataType::INT16:
+      return MPSDataTypeInt16;
+    case DataType::INT32:
+      return MPSDataTypeInt32;
+    case DataType::INT64:
+      return MPSDataTypeInt64;
+    case DataType::UINT8:
+      return MPSDataTypeUInt8;
+    case DataType::BOOL:
+      return MPSDataTypeBool;
+    default:
+      break;
   }
-  if (!IsDeviceType(dtype)) ThrowInvalid(work.kernel, "the GPU has no " + DataTypeToString(dtype));
+  if (!IsDeviceType(dtype))
+    ThrowInvalid(work.kernel, "the GPU has no " + DataTypeToString(dtype));
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
   if (@available(macOS 14.0, *)) {
-    return dtype == DataType::BFLOAT16 ? MPSDataTypeBFloat16 : MPSDataTypeComplexFloat32;
+    return dtype == DataType::BFLOAT16 ? MPSDataTypeBFloat16
+                                       : MPSDataTypeComplexFloat32;
   }
 #endif
   ThrowNeedsMacOS(work.kernel, dtype, "14.0");
@@ -49,7 +60,8 @@ inline MPSDataType GraphType(const Work& work, DataType dtype) {
 
 inline MPSShape* GraphShape(const Extents& extents) {
   NSMutableArray<NSNumber*>* shape = [NSMutableArray array];
-  for (int64_t extent : extents) [shape addObject:[NSNumber numberWithLongLong:extent]];
+  for (int64_t extent : extents)
+    [shape addObject:[NSNumber numberWithLongLong:extent]];
   return shape;
 }
 
@@ -58,13 +70,16 @@ class GraphArgs {
   GraphArgs(MPSGraph* graph, const Work& work) : graph_(graph), work_(work) {}
 
   // An input, widened to the type of the arithmetic.
-  MPSGraphTensor* Number(size_t index) { return Cast(Stored(index), NumberType(work_.dtype)); }
+  MPSGraphTensor* Number(size_t index) {
+    return Cast(Stored(index), NumberType(work_.dtype));
+  }
 
   // An input as it is: a condition, or a complex number.
   MPSGraphTensor* Stored(size_t index) {
     const Operand& input = work_.operands[index];
     // Sizes are left open, so that one graph serves them all.
-    return Feed(index, input.Shape(Extents(work_.shape.size(), -1)), input.dtype);
+    return Feed(
+        index, input.Shape(Extents(work_.shape.size(), -1)), input.dtype);
   }
 
   MPSGraphTensor* Attribute(size_t index) {
@@ -72,56 +87,88 @@ class GraphArgs {
   }
 
   MPSGraphTensor* Flag(size_t index) {
-    return [graph_ notEqualWithPrimaryTensor:Attribute(index) secondaryTensor:Constant(0) name:nil];
+    return [graph_ notEqualWithPrimaryTensor:Attribute(index)
+                             secondaryTensor:Constant(0)
+                                        name:nil];
   }
 
   MPSGraphTensor* Constant(double value) {
     if (std::isnan(value)) {
       // Apple does not say what constantWithScalar makes of a NaN.
       const float nan = NAN;
-      return [graph_ constantWithData:[NSData dataWithBytes:&nan length:sizeof(nan)]
+      return [graph_ constantWithData:[NSData dataWithBytes:&nan
+                                                     length:sizeof(nan)]
                                 shape:GraphShape({1})
                              dataType:MPSDataTypeFloat32];
     }
-    return [graph_ constantWithScalar:value dataType:GraphType(work_, NumberType(work_.dtype))];
+    return
+        [graph_ constantWithScalar:value
+                          dataType:GraphType(work_, NumberType(work_.dtype))];
   }
 
-  MPSGraphTensor* Truth(bool value) { return [graph_ constantWithScalar:value dataType:MPSDataTypeBool]; }
+  MPSGraphTensor* Truth(bool value) {
+    return [graph_ constantWithScalar:value dataType:MPSDataTypeBool];
+  }
 
   // c[0] + c[1] * x + ..., by Horner's rule.
   MPSGraphTensor* Polynomial(MPSGraphTensor* x, const std::vector<double>& c) {
     MPSGraphTensor* total = Constant(c.back());
     for (size_t i = c.size() - 1; i-- > 0;) {
-      MPSGraphTensor* product = [graph_ multiplicationWithPrimaryTensor:total secondaryTensor:x name:nil];
-      total = [graph_ additionWithPrimaryTensor:product secondaryTensor:Constant(c[i]) name:nil];
+      MPSGraphTensor* product = [graph_ multiplicationWithPrimaryTensor:total
+                                                        secondaryTensor:x
+                                                                   name:nil];
+      total = [graph_ additionWithPrimaryTensor:product
+                                secondaryTensor:Constant(c[i])
+                                           name:nil];
     }
     return total;
   }
 
   // The value, broadcast against a tensor that it does not depend on.
   MPSGraphTensor* Spread(MPSGraphTensor* value, MPSGraphTensor* against) {
-    MPSGraphTensor* either = [graph_ equalWithPrimaryTensor:against secondaryTensor:against name:nil];
-    return [graph_ selectWithPredicateTensor:either truePredicateTensor:value falsePredicateTensor:value name:nil];
+    MPSGraphTensor* either = [graph_ equalWithPrimaryTensor:against
+                                            secondaryTensor:against
+                                                       name:nil];
+    return [graph_ selectWithPredicateTensor:either
+                         truePredicateTensor:value
+                        falsePredicateTensor:value
+                                        name:nil];
   }
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130200
   // The next value of the kernel's own dtype, away from zero or towards it.
   API_AVAILABLE(macos(13.2))
   MPSGraphTensor* Neighbour(MPSGraphTensor* x, MPSGraphTensor* outward) {
-    const DataType bits_type = BytesOf(work_.dtype) == 4 ? DataType::INT32 : DataType::INT16;
-    MPSGraphTensor* bits = [graph_ reinterpretCastTensor:Cast(x, work_.dtype) toType:GraphType(work_, bits_type) name:nil];
-    MPSGraphTensor* step = [graph_ selectWithPredicateTensor:outward
-        truePredicateTensor:[graph_ constantWithScalar:1 dataType:MPSDataTypeInt32]
-        falsePredicateTensor:[graph_ constantWithScalar:-1 dataType:MPSDataTypeInt32] name:nil];
-    MPSGraphTensor* moved = [graph_ additionWithPrimaryTensor:Cast(bits, DataType::INT32) secondaryTensor:step name:nil];
-    MPSGraphTensor* next = [graph_ reinterpretCastTensor:Cast(moved, bits_type) toType:GraphType(work_, work_.dtype) name:nil];
+    const DataType bits_type =
+        BytesOf(work_.dtype) == 4 ? DataType::INT32 : DataType::INT16;
+    MPSGraphTensor* bits =
+        [graph_ reinterpretCastTensor:Cast(x, work_.dtype)
+                               toType:GraphType(work_, bits_type)
+                                 name:nil];
+    MPSGraphTensor* step = [graph_
+        selectWithPredicateTensor:outward
+              truePredicateTensor:[graph_ constantWithScalar:1
+                                                    dataType:MPSDataTypeInt32]
+             falsePredicateTensor:[graph_ constantWithScalar:-1
+                                                    dataType:MPSDataTypeInt32]
+                             name:nil];
+    MPSGraphTensor* moved =
+        [graph_ additionWithPrimaryTensor:Cast(bits, DataType::INT32)
+                          secondaryTensor:step
+                                     name:nil];
+    MPSGraphTensor* next =
+        [graph_ reinterpretCastTensor:Cast(moved, bits_type)
+                               toType:GraphType(work_, work_.dtype)
+                                 name:nil];
     return Cast(next, DataType::FLOAT32);
   }
 #endif
 
   MPSGraphTensor* Cast(MPSGraphTensor* tensor, DataType dtype) {
     const MPSDataType type = GraphType(work_, dtype);
-    return [tensor dataType] == type ? tensor : [graph_ castTensor:tensor toType:type name:nil];
+    return [tensor dataType] == type
+               ? tensor
+               : [graph_ castTensor:tensor toType:type name:nil];
   }
 
   // By slot: the inputs, then the attributes. Unused ones are absent.
@@ -130,7 +177,10 @@ class GraphArgs {
  private:
   MPSGraphTensor* Feed(size_t slot, const Extents& shape, DataType dtype) {
     MPSGraphTensor*& feed = feeds_[slot];
-    if (!feed) feed = [graph_ placeholderWithShape:GraphShape(shape) dataType:GraphType(work_, dtype) name:nil];
+    if (!feed)
+      feed = [graph_ placeholderWithShape:GraphShape(shape)
+                                 dataType:GraphType(work_, dtype)
+                                     name:nil];
     return feed;
   }
 

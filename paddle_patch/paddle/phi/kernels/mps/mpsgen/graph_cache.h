@@ -34,13 +34,21 @@ class CompiledGraph {
     GraphArgs args(graph, work);
     MPSGraphTensor* result = Store(graph, &args, work, build(graph, &args));
 
-    NSMutableDictionary<MPSGraphTensor*, MPSGraphShapedType*>* types = [NSMutableDictionary dictionary];
+    NSMutableDictionary<MPSGraphTensor*, MPSGraphShapedType*>* types =
+        [NSMutableDictionary dictionary];
     for (const auto& [slot, feed] : args.feeds()) {
-      MPSGraphShapedType* type = [[MPSGraphShapedType alloc] initWithShape:[feed shape] dataType:[feed dataType]];
+      MPSGraphShapedType* type =
+          [[MPSGraphShapedType alloc] initWithShape:[feed shape]
+                                           dataType:[feed dataType]];
       [types setObject:[type autorelease] forKey:feed];
     }
-    MPSGraphExecutable* executable = [graph compileWithDevice:[MPSGraphDevice deviceWithMTLDevice:DeviceOf(work)]
-        feeds:types targetTensors:[NSArray arrayWithObject:result] targetOperations:nil compilationDescriptor:Descriptor()];
+    MPSGraphExecutable* executable =
+        [graph compileWithDevice:[MPSGraphDevice
+                                     deviceWithMTLDevice:DeviceOf(work)]
+                            feeds:types
+                    targetTensors:[NSArray arrayWithObject:result]
+                 targetOperations:nil
+            compilationDescriptor:Descriptor()];
 
     // The executable chooses the order of its inputs.
     NSArray<MPSGraphTensor*>* order = [executable feedTensors];
@@ -66,27 +74,40 @@ class CompiledGraph {
 
   const std::vector<size_t>& slots() const { return slots_; }
 
-  void Encode(MPSCommandBuffer* commands, NSArray<MPSGraphTensorData*>* inputs, MPSGraphTensorData* out) {
+  void Encode(MPSCommandBuffer* commands,
+              NSArray<MPSGraphTensorData*>* inputs,
+              MPSGraphTensorData* out) {
     // Apple does not promise that an executable is thread-safe.
     const std::lock_guard<std::mutex> lock(mutex_);
-    [executable_ encodeToCommandBuffer:commands inputsArray:inputs resultsArray:[NSArray arrayWithObject:out] executionDescriptor:nil];
+    [executable_ encodeToCommandBuffer:commands
+                           inputsArray:inputs
+                          resultsArray:[NSArray arrayWithObject:out]
+                   executionDescriptor:nil];
   }
 
  private:
   // Sums what was broadcast, then rounds to the output's dtype.
-  static MPSGraphTensor* Store(MPSGraph* graph, GraphArgs* args, const Work& work, MPSGraphTensor* value) {
+  static MPSGraphTensor* Store(MPSGraph* graph,
+                               GraphArgs* args,
+                               const Work& work,
+                               MPSGraphTensor* value) {
     Extents summed;
     for (size_t d = 0; d < work.shape.size(); ++d) {
       if (work.IsSummed(d)) summed.push_back(d);
     }
-    if (!summed.empty()) value = [graph reductionSumWithTensor:value axes:GraphShape(summed) name:nil];
-    value = args->Cast(args->Cast(value, WideType(work.out().dtype)), work.out().dtype);
+    if (!summed.empty())
+      value = [graph reductionSumWithTensor:value
+                                       axes:GraphShape(summed)
+                                       name:nil];
+    value = args->Cast(args->Cast(value, WideType(work.out().dtype)),
+                       work.out().dtype);
     // A placeholder alone would leave the output unwritten.
     return [graph identityWithTensor:value name:nil];
   }
 
   static MPSGraphCompilationDescriptor* Descriptor() {
-    MPSGraphCompilationDescriptor* descriptor = [[[MPSGraphCompilationDescriptor alloc] init] autorelease];
+    MPSGraphCompilationDescriptor* descriptor =
+        [[[MPSGraphCompilationDescriptor alloc] init] autorelease];
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
     // Level 1 may move work to the Neural Engine, which is far from IEEE.
     if (@available(macOS 12.3, *)) {
@@ -149,8 +170,10 @@ class GraphCache {
 
   // Neither sizes nor attribute values are part of a graph.
   static Extents Key(const Work& work, GraphBuilder build) {
-    Extents key = {reinterpret_cast<intptr_t>(build), reinterpret_cast<intptr_t>(work.device),
-                   static_cast<int64_t>(work.dtype), static_cast<int64_t>(work.shape.size())};
+    Extents key = {reinterpret_cast<intptr_t>(build),
+                   reinterpret_cast<intptr_t>(work.device),
+                   static_cast<int64_t>(work.dtype),
+                   static_cast<int64_t>(work.shape.size())};
     for (const Operand& operand : work.operands) {
       key.push_back(static_cast<int64_t>(operand.dtype));
       for (int64_t stride : operand.strides) key.push_back(stride != 0);
@@ -159,9 +182,10 @@ class GraphCache {
   }
 
   void EvictOldest() {
-    entries_.erase(std::min_element(entries_.begin(), entries_.end(), [](const auto& a, const auto& b) {
-      return a.second.last_use < b.second.last_use;
-    }));
+    entries_.erase(std::min_element(
+        entries_.begin(), entries_.end(), [](const auto& a, const auto& b) {
+          return a.second.last_use < b.second.last_use;
+        }));
   }
 
   std::mutex mutex_;

@@ -38,27 +38,38 @@ inline bool GraphTakesOffsets() {
 
 inline Binding BindForGraph(const Work& work, const Operand& operand) {
   const int64_t bytes = operand.Bytes(work.shape);
-  if (bytes >= kSmallestWrappedBytes && (PageOffset(operand.data) == 0 || GraphTakesOffsets())) {
+  if (bytes >= kSmallestWrappedBytes &&
+      (PageOffset(operand.data) == 0 || GraphTakesOffsets())) {
     const Binding wrapped = Wrap(work, operand.data, bytes);
     if (wrapped.buffer) return wrapped;
   }
   return Stage(work, &operand == &work.out() ? nullptr : operand.data, bytes);
 }
 
-inline MPSGraphTensorData* TensorData(const Work& work, const Binding& binding, const Extents& extents, DataType dtype) {
+inline MPSGraphTensorData* TensorData(const Work& work,
+                                      const Binding& binding,
+                                      const Extents& extents,
+                                      DataType dtype) {
   MPSShape* shape = GraphShape(extents);
   const MPSDataType type = GraphType(work, dtype);
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
   if (@available(macOS 15.0, *)) {
     if (binding.offset != 0) {
-      MPSNDArrayDescriptor* descriptor = [MPSNDArrayDescriptor descriptorWithDataType:type shape:shape];
+      MPSNDArrayDescriptor* descriptor =
+          [MPSNDArrayDescriptor descriptorWithDataType:type shape:shape];
       [descriptor setPreferPackedRows:true];
-      MPSNDArray* array = [[[MPSNDArray alloc] initWithBuffer:binding.buffer offset:binding.offset descriptor:descriptor] autorelease];
-      return [[[MPSGraphTensorData alloc] initWithMPSNDArray:array] autorelease];
+      MPSNDArray* array =
+          [[[MPSNDArray alloc] initWithBuffer:binding.buffer
+                                       offset:binding.offset
+                                   descriptor:descriptor] autorelease];
+      return
+          [[[MPSGraphTensorData alloc] initWithMPSNDArray:array] autorelease];
     }
   }
 #endif
-  return [[[MPSGraphTensorData alloc] initWithMTLBuffer:binding.buffer shape:shape dataType:type] autorelease];
+  return [[[MPSGraphTensorData alloc] initWithMTLBuffer:binding.buffer
+                                                  shape:shape
+                                               dataType:type] autorelease];
 }
 
 inline void RunWhole(const Work& work, GraphBuilder build) {
@@ -73,15 +84,25 @@ inline void RunWhole(const Work& work, GraphBuilder build) {
       const Operand& input = work.operands[slot];
       // In place, Metal must see one buffer to order the read and the write.
       const bool shares = work.IsInPlace(input) && !out.is_staged;
-      [inputs addObject:TensorData(work, shares ? out : BindForGraph(work, input), input.Shape(work.shape), input.dtype)];
+      [inputs addObject:TensorData(work,
+                                   shares ? out : BindForGraph(work, input),
+                                   input.Shape(work.shape),
+                                   input.dtype)];
     } else {
-      const char* value = &work.attributes[(slot - work.input_count()) * SizeOf(number)];
-      [inputs addObject:TensorData(work, Stage(work, value, SizeOf(number)), {1}, number)];
+      const char* value =
+          &work.attributes[(slot - work.input_count()) * SizeOf(number)];
+      [inputs
+          addObject:TensorData(
+                        work, Stage(work, value, SizeOf(number)), {1}, number)];
     }
   }
 
-  MPSCommandBuffer* commands = [MPSCommandBuffer commandBufferFromCommandQueue:QueueOf(work)];
-  graph->Encode(commands, inputs, TensorData(work, out, work.out().Shape(work.shape), work.out().dtype));
+  MPSCommandBuffer* commands =
+      [MPSCommandBuffer commandBufferFromCommandQueue:QueueOf(work)];
+  graph->Encode(
+      commands,
+      inputs,
+      TensorData(work, out, work.out().Shape(work.shape), work.out().dtype));
   Finish(work, commands);
   CopyBack(work, out);
 }
@@ -89,26 +110,33 @@ inline void RunWhole(const Work& work, GraphBuilder build) {
 // Cuts work that is past MPSGraph's limits along dimension d, then later ones.
 inline void RunInPieces(const Work& work, GraphBuilder build, size_t d) {
   int64_t widest = BytesOf(NumberType(work.dtype));
-  for (const Operand& operand : work.operands) widest = std::max(widest, BytesOf(operand.dtype));
-  const int64_t most = std::min(limits.graph_elements, limits.graph_bytes / widest);
+  for (const Operand& operand : work.operands)
+    widest = std::max(widest, BytesOf(operand.dtype));
+  const int64_t most =
+      std::min(limits.graph_elements, limits.graph_bytes / widest);
   const int64_t count = Product(work.shape);
   if (count <= most) return RunWhole(work, build);
   if (work.IsSummed(d) || (work.along_axis && d == kAxis)) {
-    ThrowInvalid(work.kernel, "MPSGraph cannot reduce within " + std::to_string(count) +
-        " elements at once. Split the tensor, or run this op on the CPU");
+    ThrowInvalid(
+        work.kernel,
+        "MPSGraph cannot reduce within " + std::to_string(count) +
+            " elements at once. Split the tensor, or run this op on the CPU");
   }
   const int64_t step = std::max<int64_t>(1, most / (count / work.shape[d]));
   for (int64_t start = 0; start < work.shape[d]; start += step) {
     Work piece = work;
     piece.shape[d] = std::min(step, work.shape[d] - start);
-    for (Operand& operand : piece.operands) operand.data += start * operand.strides[d] * BytesOf(operand.dtype);
+    for (Operand& operand : piece.operands)
+      operand.data += start * operand.strides[d] * BytesOf(operand.dtype);
     RunInPieces(piece, build, d + 1);
   }
 }
 
 inline void RunGraph(const Call& call, GraphBuilder build) {
-  const Abilities abilities{/*reads_strides=*/false, /*reduces_in_place=*/false};
-  call.Execute(abilities, [build](const Work& work) { RunInPieces(work, build, 0); });
+  const Abilities abilities{/*reads_strides=*/false,
+                            /*reduces_in_place=*/false};
+  call.Execute(abilities,
+               [build](const Work& work) { RunInPieces(work, build, 0); });
 }
 
 }  // namespace phi::mpsgen

@@ -25,7 +25,10 @@ namespace phi::mpsgen {
 
 // Calls visit(from element, to element) at every position of the shape.
 template <typename Visit>
-void ForEachElement(const Extents& shape, const Operand& from, const Operand& to, Visit visit) {
+void ForEachElement(const Extents& shape,
+                    const Operand& from,
+                    const Operand& to,
+                    Visit visit) {
   const int64_t from_bytes = BytesOf(from.dtype);
   const int64_t to_bytes = BytesOf(to.dtype);
   Extents position(shape.size());
@@ -44,20 +47,25 @@ void ForEachElement(const Extents& shape, const Operand& from, const Operand& to
 }
 
 inline double ReadNumber(const char* element, DataType dtype) {
-  if (dtype == DataType::FLOAT32) return *reinterpret_cast<const float*>(element);
-  if (dtype == DataType::INT32) return *reinterpret_cast<const int32_t*>(element);
+  if (dtype == DataType::FLOAT32)
+    return *reinterpret_cast<const float*>(element);
+  if (dtype == DataType::INT32)
+    return *reinterpret_cast<const int32_t*>(element);
   return static_cast<double>(*reinterpret_cast<const int64_t*>(element));
 }
 
 // Copies between layouts. Where the dtypes differ, it widens a number to
 // float64 or a complex type, which the GPU cannot do.
-inline void CopyElements(const Extents& shape, const Operand& from, const Operand& to) {
+inline void CopyElements(const Extents& shape,
+                         const Operand& from,
+                         const Operand& to) {
   const size_t bytes = SizeOf(to.dtype);
   ForEachElement(shape, from, to, [&](const char* source, char* target) {
     if (from.dtype == to.dtype) {
       std::memcpy(target, source, bytes);
     } else if (to.dtype == DataType::COMPLEX64) {
-      const float parts[] = {static_cast<float>(ReadNumber(source, from.dtype)), 0};
+      const float parts[] = {static_cast<float>(ReadNumber(source, from.dtype)),
+                             0};
       std::memcpy(target, parts, bytes);
     } else {
       const double parts[] = {ReadNumber(source, from.dtype), 0};
@@ -70,9 +78,12 @@ inline bool HasZero(const Extents& shape, const Operand& integers) {
   const size_t bytes = SizeOf(integers.dtype);
   const int64_t zero = 0;
   bool found = false;
-  ForEachElement(integers.Shape(shape), integers, integers, [&](const char* element, char*) {
-    found |= std::memcmp(element, &zero, bytes) == 0;
-  });
+  ForEachElement(integers.Shape(shape),
+                 integers,
+                 integers,
+                 [&](const char* element, char*) {
+                   found |= std::memcmp(element, &zero, bytes) == 0;
+                 });
   return found;
 }
 

@@ -32,26 +32,34 @@ struct Abilities {
 class Scratch {
  public:
   // result_type is the dtype that the GPU writes.
-  Scratch(Work* work, Abilities abilities, DataType result_type) : work_(*work), out_(work->out()) {
+  Scratch(Work* work, Abilities abilities, DataType result_type)
+      : work_(*work), out_(work->out()) {
     const Extents& shape = work->shape;
-    const bool needs_full = work->along_axis || !(abilities.reads_strides || InputsSpanShape());
+    const bool needs_full =
+        work->along_axis || !(abilities.reads_strides || InputsSpanShape());
     for (size_t i = 0; i < work->input_count(); ++i) {
       Operand& input = work->operands[i];
-      const Extents wanted = needs_full ? FullStrides(shape) : input.DenseStrides(shape);
-      const bool runs_forward = *std::min_element(input.strides.begin(), input.strides.end()) >= 0;
-      if (input.strides == wanted || (abilities.reads_strides && runs_forward && !needs_full)) continue;
+      const Extents wanted =
+          needs_full ? FullStrides(shape) : input.DenseStrides(shape);
+      const bool runs_forward =
+          *std::min_element(input.strides.begin(), input.strides.end()) >= 0;
+      if (input.strides == wanted ||
+          (abilities.reads_strides && runs_forward && !needs_full))
+        continue;
       const Operand copy = Allocate(input.dtype, wanted);
       CopyElements(copy.Shape(shape), input, copy);
       input = copy;
     }
     const Extents dense = out_.DenseStrides(shape);
-    if (result_type != out_.dtype || out_.strides != dense || OutputClobbersInput(abilities)) {
+    if (result_type != out_.dtype || out_.strides != dense ||
+        OutputClobbersInput(abilities)) {
       work->operands.back() = Allocate(result_type, dense);
     }
   }
 
   void DeliverOutput() const {
-    if (work_.out().data != out_.data) CopyElements(out_.Shape(work_.shape), work_.out(), out_);
+    if (work_.out().data != out_.data)
+      CopyElements(out_.Shape(work_.shape), work_.out(), out_);
   }
 
  private:
@@ -65,7 +73,8 @@ class Scratch {
   bool InputsSpanShape() const {
     for (size_t d = 0; d < work_.shape.size(); ++d) {
       bool spanned = false;
-      for (size_t i = 0; i < work_.input_count(); ++i) spanned |= work_.operands[i].strides[d] != 0;
+      for (size_t i = 0; i < work_.input_count(); ++i)
+        spanned |= work_.operands[i].strides[d] != 0;
       if (!spanned) return false;
     }
     return true;
@@ -77,7 +86,9 @@ class Scratch {
       const Operand& input = work_.operands[i];
       const bool overlaps = input.data < out_.data + out_.Bytes(work_.shape) &&
                             out_.data < input.data + input.Bytes(work_.shape);
-      if (overlaps && !(may_alias && work_.IsInPlace(input) && !work_.IsSummed())) return true;
+      if (overlaps &&
+          !(may_alias && work_.IsInPlace(input) && !work_.IsSummed()))
+        return true;
     }
     return false;
   }

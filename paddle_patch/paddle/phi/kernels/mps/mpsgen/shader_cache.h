@@ -24,35 +24,52 @@
 
 namespace phi::mpsgen {
 
-inline NSString* Text(const char* text) { return [NSString stringWithUTF8String:text]; }
+inline NSString* Text(const char* text) {
+  return [NSString stringWithUTF8String:text];
+}
 
 inline const char* ShaderType(const Work& work, DataType dtype) {
   switch (dtype) {
-    case DataType::FLOAT32: return "float";
-    case DataType::FLOAT16: return "half";
-    case DataType::BFLOAT16: return "bfloat";
-    case DataType::INT8: return "char";
-    case DataType::INT16: return "short";
-    case DataType::INT32: return "int";
-    case DataType::INT64: return "long";
-    case DataType::UINT8: return "uchar";
-    case DataType::BOOL: return "bool";
-    case DataType::COMPLEX64: return "float2";
-    default: ThrowInvalid(work.kernel, "the GPU has no " + DataTypeToString(dtype));
+    case DataType::FLOAT32:
+      return "float";
+    case DataType::FLOAT16:
+      return "half";
+    case DataType::BFLOAT16:
+      return "bfloat";
+    case DataType::INT8:
+      return "char";
+    case DataType::INT16:
+      return "short";
+    case DataType::INT32:
+      return "int";
+    case DataType::INT64:
+      return "long";
+    case DataType::UINT8:
+      return "uchar";
+    case DataType::BOOL:
+      return "bool";
+    case DataType::COMPLEX64:
+      return "float2";
+    default:
+      ThrowInvalid(work.kernel, "the GPU has no " + DataTypeToString(dtype));
   }
 }
 
 inline NSDictionary<NSString*, NSObject*>* TypeMacros(const Work& work) {
-  NSMutableDictionary<NSString*, NSObject*>* macros = [NSMutableDictionary dictionary];
+  NSMutableDictionary<NSString*, NSObject*>* macros =
+      [NSMutableDictionary dictionary];
   const auto define = [&](const std::string& name, const char* value) {
     [macros setObject:Text(value) forKey:Text(name.c_str())];
   };
-  for (size_t i = 0; i < work.input_count(); ++i) define("INPUT" + std::to_string(i), ShaderType(work, work.operands[i].dtype));
+  for (size_t i = 0; i < work.input_count(); ++i)
+    define("INPUT" + std::to_string(i),
+           ShaderType(work, work.operands[i].dtype));
   define("ELEMENT", ShaderType(work, work.dtype));
   define("NUMBER", ShaderType(work, NumberType(work.dtype)));
   define("WIDE_RESULT", ShaderType(work, WideType(work.out().dtype)));
   define("RESULT", ShaderType(work, work.out().dtype));
-  const char* const domains[] = {"FLOAT_DOMAIN", "INTEGER_DOMAIN", "BOOL_DOMAIN", "COMPLEX_DOMAIN"};
+  const char* const domains[] = {
+      "FLOAT_DOMAIN", "INTEGER_DOMAIN", "BOOL_DOMAIN", "COMPLEX_DOMAIN"};
   define(domains[static_cast<int>(DomainOf(work.dtype))], "1");
   return macros;
 }
@@ -62,7 +79,8 @@ inline void ChooseSafeMath(MTLCompileOptions* options) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
   if (@available(macOS 15.0, *)) {
     [options setMathMode:MTLMathModeSafe];
-    [options setMathFloatingPointFunctions:MTLMathFloatingPointFunctionsPrecise];
+    [options
+        setMathFloatingPointFunctions:MTLMathFloatingPointFunctionsPrecise];
     return;
   }
 #endif
@@ -71,7 +89,8 @@ inline void ChooseSafeMath(MTLCompileOptions* options) {
 
 inline MTLLanguageVersion LanguageFor(const Work& work) {
   bool has_bfloat = work.dtype == DataType::BFLOAT16;
-  for (const Operand& operand : work.operands) has_bfloat |= operand.dtype == DataType::BFLOAT16;
+  for (const Operand& operand : work.operands)
+    has_bfloat |= operand.dtype == DataType::BFLOAT16;
   if (!has_bfloat) return MTLLanguageVersion2_4;
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
   if (@available(macOS 14.0, *)) {
@@ -90,9 +109,14 @@ class ShaderCache {
   }
 
   // The pipeline lives at least until the pool drains.
-  id<MTLComputePipelineState> Find(const Work& work, const char* source, const char* variant) {
-    Extents key = {reinterpret_cast<intptr_t>(source), reinterpret_cast<intptr_t>(work.device), static_cast<int64_t>(work.dtype)};
-    for (const Operand& operand : work.operands) key.push_back(static_cast<int64_t>(operand.dtype));
+  id<MTLComputePipelineState> Find(const Work& work,
+                                   const char* source,
+                                   const char* variant) {
+    Extents key = {reinterpret_cast<intptr_t>(source),
+                   reinterpret_cast<intptr_t>(work.device),
+                   static_cast<int64_t>(work.dtype)};
+    for (const Operand& operand : work.operands)
+      key.push_back(static_cast<int64_t>(operand.dtype));
     const std::lock_guard<std::mutex> lock(mutex_);
     Entry& entry = entries_[key];
     if (!entry.library) entry.library = NewLibrary(work, source);
@@ -104,7 +128,8 @@ class ShaderCache {
   void Clear() {
     const std::lock_guard<std::mutex> lock(mutex_);
     for (const auto& [key, entry] : entries_) {
-      for (const auto& [variant, pipeline] : entry.pipelines) [pipeline release];
+      for (const auto& [variant, pipeline] : entry.pipelines)
+        [pipeline release];
       [entry.library release];
     }
     entries_.clear();
@@ -122,17 +147,31 @@ class ShaderCache {
     [options setLanguageVersion:LanguageFor(work)];
     [options setPreprocessorMacros:TypeMacros(work)];
     NSError* error = nil;
-    id<MTLLibrary> library = [DeviceOf(work) newLibraryWithSource:Text(source) options:options error:&error];
-    if (!library) ThrowUnavailable(work.kernel, "its shader did not compile: " + Describe(error));
+    id<MTLLibrary> library = [DeviceOf(work) newLibraryWithSource:Text(source)
+                                                          options:options
+                                                            error:&error];
+    if (!library)
+      ThrowUnavailable(work.kernel,
+                       "its shader did not compile: " + Describe(error));
     return library;
   }
 
-  static id<MTLComputePipelineState> NewPipeline(const Work& work, id<MTLLibrary> library, const char* variant) {
-    id<MTLFunction> function = [[library newFunctionWithName:Text(variant)] autorelease];
-    if (!function) ThrowInvalid(work.kernel, std::string("its shader has no variant ") + variant + " for these shapes");
+  static id<MTLComputePipelineState> NewPipeline(const Work& work,
+                                                 id<MTLLibrary> library,
+                                                 const char* variant) {
+    id<MTLFunction> function =
+        [[library newFunctionWithName:Text(variant)] autorelease];
+    if (!function)
+      ThrowInvalid(work.kernel,
+                   std::string("its shader has no variant ") + variant +
+                       " for these shapes");
     NSError* error = nil;
-    id<MTLComputePipelineState> pipeline = [DeviceOf(work) newComputePipelineStateWithFunction:function error:&error];
-    if (!pipeline) ThrowUnavailable(work.kernel, "Metal made no pipeline: " + Describe(error));
+    id<MTLComputePipelineState> pipeline =
+        [DeviceOf(work) newComputePipelineStateWithFunction:function
+                                                      error:&error];
+    if (!pipeline)
+      ThrowUnavailable(work.kernel,
+                       "Metal made no pipeline: " + Describe(error));
     return pipeline;
   }
 

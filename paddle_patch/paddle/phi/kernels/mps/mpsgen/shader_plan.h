@@ -56,8 +56,11 @@ inline int64_t PowerOfTwoFrom(int64_t least) {
 inline bool IsPacked(const Work& work, size_t along) {
   for (const Operand& operand : work.operands) {
     if (operand.strides[along] == 0) continue;
-    const int64_t alignment = std::min<int64_t>(kLanes * BytesOf(operand.dtype), 16);
-    if (operand.strides[along] != 1 || PageOffset(operand.data) % alignment != 0) return false;
+    const int64_t alignment =
+        std::min<int64_t>(kLanes * BytesOf(operand.dtype), 16);
+    if (operand.strides[along] != 1 ||
+        PageOffset(operand.data) % alignment != 0)
+      return false;
     if (along > 0 && operand.strides[along - 1] % kLanes != 0) return false;
   }
   return true;
@@ -67,7 +70,8 @@ inline Plan PlanElementwise(const Work& work, Plan plan) {
   const size_t rank = work.shape.size();
   const bool packed = !plan.is_wide && IsPacked(work, rank - 1);
   bool repeats = false;
-  for (const Operand& operand : work.operands) repeats |= operand.strides.back() == 0;
+  for (const Operand& operand : work.operands)
+    repeats |= operand.strides.back() == 0;
   const bool broadcasts = work.input_count() > 1;
   if (packed && rank == 1 && (broadcasts || !repeats)) {
     plan.variant = repeats ? "scalar" : "contiguous";
@@ -85,13 +89,17 @@ inline Plan WithTeams(Plan plan, int64_t team) {
   plan.team = team;
   plan.threads = plan.count * team;
   // A team that is wider than a SIMD group has its threadgroup to itself.
-  plan.group = team > kSimd ? team : std::min(plan.group, CeilDiv(plan.threads, kSimd) * kSimd);
+  plan.group = team > kSimd
+                   ? team
+                   : std::min(plan.group, CeilDiv(plan.threads, kSimd) * kSimd);
   return plan;
 }
 
 // most_threads bounds a threadgroup. Each pipeline has its own such limit.
 inline Plan PlanReduction(const Work& work, Plan plan, int64_t most_threads) {
-  const auto is_kept = [&](size_t d) { return work.along_axis ? d != 1 : !work.IsSummed(d); };
+  const auto is_kept = [&](size_t d) {
+    return work.along_axis ? d != 1 : !work.IsSummed(d);
+  };
   std::stable_partition(plan.order.begin(), plan.order.end(), is_kept);
   for (size_t d : plan.order) {
     if (!is_kept(d)) plan.terms *= work.shape[d];
@@ -112,24 +120,33 @@ inline Plan PlanReduction(const Work& work, Plan plan, int64_t most_threads) {
     plan.variant = plan.is_wide ? "summed_wide" : "summed";
   }
   // With many results side by side, a thread for each reads memory in order.
-  const bool side_by_side = plan.count >= 4096 && (work.along_axis ? work.shape[2] >= kSimd : is_kept(work.shape.size() - 1));
-  return WithTeams(plan, side_by_side ? 1 : std::min(plan.group, PowerOfTwoFrom(plan.terms / 8)));
+  const bool side_by_side =
+      plan.count >= 4096 && (work.along_axis ? work.shape[2] >= kSimd
+                                             : is_kept(work.shape.size() - 1));
+  return WithTeams(
+      plan,
+      side_by_side ? 1 : std::min(plan.group, PowerOfTwoFrom(plan.terms / 8)));
 }
 
 inline Plan PlanShader(const Work& work, int64_t most_threads) {
   const int64_t count = Product(work.shape);
   Plan plan{nullptr, count > limits.narrow_index, {}, count, 1, 0, kGroup, 0};
   while (plan.group > most_threads) plan.group /= 2;
-  for (const Operand& operand : work.operands) plan.is_wide |= operand.Span(work.shape) > limits.narrow_index;
+  for (const Operand& operand : work.operands)
+    plan.is_wide |= operand.Span(work.shape) > limits.narrow_index;
   for (size_t d = 0; d < work.shape.size(); ++d) plan.order.push_back(d);
-  return work.along_axis || work.IsSummed() ? PlanReduction(work, plan, most_threads) : PlanElementwise(work, plan);
+  return work.along_axis || work.IsSummed()
+             ? PlanReduction(work, plan, most_threads)
+             : PlanElementwise(work, plan);
 }
 
 // The shader's Layout struct: count, terms, team, rank, shape, strides.
 template <typename Index>
 std::vector<Index> LayoutWords(const Work& work, const Plan& plan) {
-  std::vector<Index> words = {static_cast<Index>(plan.count), static_cast<Index>(plan.terms),
-                              static_cast<Index>(plan.team), static_cast<Index>(plan.order.size())};
+  std::vector<Index> words = {static_cast<Index>(plan.count),
+                              static_cast<Index>(plan.terms),
+                              static_cast<Index>(plan.team),
+                              static_cast<Index>(plan.order.size())};
   const auto append = [&](const Extents& extents) {
     for (size_t d : plan.order) words.push_back(static_cast<Index>(extents[d]));
     words.resize(words.size() + kMaxRank - plan.order.size());

@@ -27,12 +27,21 @@ namespace phi::mpsgen {
 inline Binding BindForShader(const Work& work, const Operand& operand) {
   const int64_t bytes = operand.Bytes(work.shape);
   const Binding wrapped = Wrap(work, operand.data, bytes);
-  return wrapped.buffer ? wrapped : Stage(work, &operand == &work.out() ? nullptr : operand.data, bytes);
+  return wrapped.buffer
+             ? wrapped
+             : Stage(work,
+                     &operand == &work.out() ? nullptr : operand.data,
+                     bytes);
 }
 
 template <typename Word>
-void SetBytes(id<MTLComputeCommandEncoder> encoder, const std::vector<Word>& words, NSUInteger index) {
-  if (!words.empty()) [encoder setBytes:words.data() length:words.size() * sizeof(Word) atIndex:index];
+void SetBytes(id<MTLComputeCommandEncoder> encoder,
+              const std::vector<Word>& words,
+              NSUInteger index) {
+  if (!words.empty())
+    [encoder setBytes:words.data()
+               length:words.size() * sizeof(Word)
+              atIndex:index];
 }
 
 inline void Dispatch(const Work& work, const char* source) {
@@ -43,30 +52,36 @@ inline void Dispatch(const Work& work, const char* source) {
   do {
     plan = PlanShader(work, most_threads);
     pipeline = ShaderCache::Instance().Find(work, source, plan.variant);
-    most_threads = std::min<int64_t>(most_threads, [pipeline maxTotalThreadsPerThreadgroup]);
+    most_threads = std::min<int64_t>(most_threads,
+                                     [pipeline maxTotalThreadsPerThreadgroup]);
   } while (plan.group > most_threads);
   if (plan.team > 1 && [pipeline threadExecutionWidth] != kSimd) {
-    ThrowUnavailable(work.kernel, "its reduction needs Apple silicon's SIMD width of 32");
+    ThrowUnavailable(work.kernel,
+                     "its reduction needs Apple silicon's SIMD width of 32");
   }
 
   // Bound first: an encoder that is dropped before endEncoding aborts.
   std::vector<Binding> bindings;
-  for (const Operand& operand : work.operands) bindings.push_back(BindForShader(work, operand));
+  for (const Operand& operand : work.operands)
+    bindings.push_back(BindForShader(work, operand));
 
   id<MTLCommandBuffer> commands = [QueueOf(work) commandBuffer];
   id<MTLComputeCommandEncoder> encoder = [commands computeCommandEncoder];
   [encoder setComputePipelineState:pipeline];
   NSUInteger index = 0;
-  for (const Binding& binding : bindings) [encoder setBuffer:binding.buffer offset:binding.offset atIndex:index++];
+  for (const Binding& binding : bindings)
+    [encoder setBuffer:binding.buffer offset:binding.offset atIndex:index++];
   if (plan.is_wide) {
     SetBytes(encoder, LayoutWords<uint64_t>(work, plan), index);
   } else {
     SetBytes(encoder, LayoutWords<uint32_t>(work, plan), index);
   }
   SetBytes(encoder, work.attributes, index + 1);
-  if (plan.team > 0) [encoder setThreadgroupMemoryLength:kSimd * sizeof(float) atIndex:0];
-  [encoder dispatchThreadgroups:MTLSizeMake(CeilDiv(plan.threads, plan.group), 1, 1)
-          threadsPerThreadgroup:MTLSizeMake(plan.group, 1, 1)];
+  if (plan.team > 0)
+    [encoder setThreadgroupMemoryLength:kSimd * sizeof(float) atIndex:0];
+  [encoder
+       dispatchThreadgroups:MTLSizeMake(CeilDiv(plan.threads, plan.group), 1, 1)
+      threadsPerThreadgroup:MTLSizeMake(plan.group, 1, 1)];
   [encoder endEncoding];
   Finish(work, commands);
   CopyBack(work, bindings.back());
@@ -74,7 +89,8 @@ inline void Dispatch(const Work& work, const char* source) {
 
 inline void RunShader(const Call& call, const char* source) {
   const Abilities abilities{/*reads_strides=*/true, /*reduces_in_place=*/true};
-  call.Execute(abilities, [source](const Work& work) { Dispatch(work, source); });
+  call.Execute(abilities,
+               [source](const Work& work) { Dispatch(work, source); });
 }
 
 }  // namespace phi::mpsgen

@@ -34,7 +34,8 @@ inline int64_t Product(const Extents& extents) {
 
 inline Extents FullStrides(const Extents& shape) {
   Extents strides(shape.size(), 1);
-  for (size_t d = shape.size(); d-- > 1;) strides[d - 1] = strides[d] * shape[d];
+  for (size_t d = shape.size(); d-- > 1;)
+    strides[d - 1] = strides[d] * shape[d];
   return strides;
 }
 
@@ -67,11 +68,14 @@ struct Operand {
   // Elements from its first to its last. Strides must not be negative.
   int64_t Span(const Extents& common) const {
     int64_t span = 1;
-    for (size_t d = 0; d < common.size(); ++d) span += (common[d] - 1) * strides[d];
+    for (size_t d = 0; d < common.size(); ++d)
+      span += (common[d] - 1) * strides[d];
     return span;
   }
 
-  int64_t Bytes(const Extents& common) const { return Span(common) * BytesOf(dtype); }
+  int64_t Bytes(const Extents& common) const {
+    return Span(common) * BytesOf(dtype);
+  }
 };
 
 struct Work {
@@ -94,7 +98,8 @@ struct Work {
 
   // Whether an input is the output, element for element.
   bool IsInPlace(const Operand& input) const {
-    return input.data == out().data && input.dtype == out().dtype && input.strides == out().strides;
+    return input.data == out().data && input.dtype == out().dtype &&
+           input.strides == out().strides;
   }
 };
 

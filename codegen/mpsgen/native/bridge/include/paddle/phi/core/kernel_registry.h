@@ -13,5 +13,7 @@
     static constexpr auto kFunction = &function<T, ::phi::backend##Context>; \
     static void Configure(const ::phi::KernelKey&, ::phi::Kernel*);          \
   };                                                                         \
-  static const bool bridge_has_##name = ::bridge::Register<BridgeKernel_##name, __VA_ARGS__>(#name); \
-  void BridgeKernel_##name::Configure(const ::phi::KernelKey& kernel_key, ::phi::Kernel* kernel)
+  static const bool bridge_has_##name =                                      \
+      ::bridge::Register<BridgeKernel_##name, __VA_ARGS__>(#name);           \
+  void BridgeKernel_##name::Configure(const ::phi::KernelKey& kernel_key,    \
+                                      ::phi::Kernel* kernel)

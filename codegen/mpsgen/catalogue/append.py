@@ -1,0 +1,61 @@
+"""Adding an entry to a file, and leaving every byte that was there."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+import textwrap
+from pathlib import Path
+
+from mpsgen import files
+from mpsgen.catalogue.loader import read_ops
+from mpsgen.catalogue.reader import encoding_of
+from mpsgen.errors import CatalogueError, MpsgenError, Problem
+
+
+def _has_entries(path: Path) -> bool:
+    data = path.read_bytes()
+    return bool(
+        re.search(r"(?m)^[ \t]*(?!---)[^\s#\ufeff]", data.decode(encoding_of(data), "replace"))
+    )
+
+
+def op_names(path: Path) -> list[str]:
+    """The ops in a file or folder, whose formulas may be unfinished."""
+    if not path.exists() or not (any(path.glob("*.y*ml")) if path.is_dir() else _has_entries(path)):
+        return []
+    problems: list[Problem] = []
+    ops = read_ops(path, problems)
+    if problems:
+        raise CatalogueError(problems)
+    return [op.name for op in ops]
+
+
+def append_entry(path: Path, op: str, entry: str, heading: str = "") -> int:
+    """Returns the line of its formula. `heading` opens a new file."""
+    data = path.read_bytes() if path.exists() else heading.encode()
+    encoding = encoding_of(data)
+    if encoding in ("utf-16", "utf-32"):
+        # Named by its byte order, the codec writes no second mark.
+        encoding += "-le" if data[0] == 0xFF else "-be"
+    text = data.decode(encoding, "replace")
+    indent = re.search(r"(?m)^\ufeff?( *)- ", text)
+    gap = (
+        "\n" * (2 - min(len(re.findall(r"\n", text[len(text.rstrip()) :])), 2))
+        if text.strip()
+        else ""
+    )
+    added = gap + textwrap.indent(entry, indent[1] if indent else "")
+    line = (text + added[: added.index("formula:")]).count("\n") + 1
+    data += added.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(encoding)
+    with tempfile.TemporaryDirectory() as folder:
+        trial = Path(folder, "trial.yaml")
+        trial.write_bytes(data)
+        problems: list[Problem] = []
+        if op not in [each.name for each in read_ops(trial, problems)] or problems:
+            raise MpsgenError(
+                f"an entry cannot simply be added to the end of {path}\n"
+                f"  help: 'mpsgen new {op} --dry-run' prints it, to paste where it belongs"
+            )
+    files.write_all({path.resolve(): data})
+    return line

@@ -1,0 +1,128 @@
+"""Looking at the catalogue, and adding to it."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+import click
+
+from mpsgen import paths
+from mpsgen.cli import options
+from mpsgen.emit.infix import formula_lines, graph_lines
+from mpsgen.emit.kernel import kernel_files
+from mpsgen.emit.program import programs
+from mpsgen.errors import MpsgenError, printable, quoted
+from mpsgen.formula.compile import load
+from mpsgen.formula.functions import Lowering
+from mpsgen.tables import table
+
+_SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
+
+
+@click.command()
+@click.argument("op")
+@click.option(
+    "--defs",
+    type=options.PATH,
+    help="The file to add to, or a folder for a new OP.yaml.  [default: the checkout's op_defs]",
+)
+@click.option("--dry-run", is_flag=True, help="Print the entry, and write nothing.")
+def new(op: str, defs: Path | None, dry_run: bool) -> None:
+    """Start an entry for one of Paddle's kernels; only the formula is left."""
+    from mpsgen.catalogue.append import append_entry, op_names
+    from mpsgen.harness.toolchain import require_packages
+
+    require_packages()
+    from mpsgen.harness.scaffold import entry_text
+
+    if dry_run:
+        click.echo(entry_text(op), nl=False)
+        return
+    if not defs and paths.PACKAGE in paths.CATALOGUE.parents:
+        raise MpsgenError(
+            f"the built-in catalogue is not in a checkout\n  help: mpsgen new {printable(op)} --defs my_ops.yaml"
+        )
+    target = defs or paths.CATALOGUE
+    is_built_in = paths.CATALOGUE in (target.resolve(), target.resolve().parent)
+    if op in op_names(paths.CATALOGUE if is_built_in else target):
+        raise MpsgenError(
+            f"the catalogue already has {quoted(op)}\n  help: 'mpsgen show {op}' says where"
+        )
+    entry = entry_text(op)
+    file = target / f"{op}.yaml" if target.is_dir() else target
+    line = append_entry(file, op, entry, _SCHEMA_LINE * is_built_in)
+    command = shlex.join(["mpsgen", "verify", op, *["--defs", str(target)] * (not is_built_in)])
+    click.echo(f"{entry}\nWrite the formula at {file}:{line}, then run: {command}")
+
+
+@click.command("list")
+@options.defs
+@click.option("--missing", is_flag=True, help="List Paddle's kernels that the catalogue lacks.")
+def list_ops(defs: Path | None, missing: bool) -> None:
+    """Print the catalogue."""
+    from mpsgen.emit.companions import short_dtypes
+
+    entries = load(defs)
+    if missing:
+        _list_missing({entry.name for entry in entries})
+        return
+    rows = [("op", "arguments", "dtypes", "gradient", "formula")]
+    for entry in entries:
+        op = entry.op
+        *steps, result = formula_lines(next(iter(entry.forward.outputs[0].formulas.values())))
+        arguments = ", ".join(each.name for each in (*op.inputs, *op.attrs))
+        rows.append(
+            (
+                op.name,
+                arguments,
+                short_dtypes(op.dtypes),
+                "yes" if entry.gradient else "",
+                "... " * bool(steps) + result,
+            )
+        )
+    options.echo(table(rows))
+
+
+def _list_missing(have: set[str]) -> None:
+    from mpsgen.harness.toolchain import require_packages
+
+    require_packages()
+    from mpsgen.harness.scaffold import obstacle, paddle_ops
+
+    lacking = [
+        (name, obstacle(declared), declared)
+        for name, declared in paddle_ops().items()
+        if name not in have
+    ]
+    rows = [
+        (name, "no" if why else "yes", why or str(declared).replace("const DenseTensor& ", ""))
+        for name, why, declared in sorted(lacking, key=lambda each: bool(each[1]))
+    ]
+    options.echo(table([("kernel", "signature fits", "declaration"), *rows]))
+
+
+@click.command()
+@click.argument("op", shell_complete=options.complete_op)
+@options.defs
+@options.lowering
+def show(op: str, defs: Path | None, lowering: Lowering) -> None:
+    """Print an op's formula, lowered graph, oldest macOS and source. OP may end in _grad."""
+    [entry] = load(defs, [op])
+    kernel = next(each for each in entry.kernels if each.name == op)
+    click.secho(f"{op}, from {entry.op.sources['op'].location}", bold=True)
+    for program in reversed(programs(kernel, lowering)):
+        name, formula = program.output.name, next(iter(program.output.formulas.values()))
+        *steps, result = formula_lines(formula)
+        click.secho("\nformula", bold=True)
+        options.echo(f"  {line}" for line in (*steps, f"{name} = {result}"))
+        for domain, lowered in program.lowered.items():
+            nodes = options.count(len(lowered.operations()), "node")
+            click.secho(
+                f"\n{name}, lowered to a {lowering} for {domain} dtypes: {nodes}", bold=True
+            )
+            options.echo(f"  {line}" for line in graph_lines(lowered))
+    click.secho("\noldest macOS", bold=True)
+    options.echo(f"  {dtype}: {kernel.oldest_macos(dtype, lowering):g}" for dtype in kernel.dtypes)
+    click.secho(f"\n{kernel.file_name}", bold=True)
+    click.echo(kernel_files([entry], lowering)[kernel.file_name], nl=False)

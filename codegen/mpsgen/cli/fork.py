@@ -1,0 +1,128 @@
+"""Taking the kernels into a Paddle checkout."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from mpsgen.cli import options
+from mpsgen.cli.verify import finish
+from mpsgen.errors import MpsgenError
+from mpsgen.formula.compile import load
+from mpsgen.formula.functions import Lowering
+
+paddle_dir = click.argument(
+    "paddle_dir", type=click.Path(path_type=Path, exists=True, file_okay=False)
+)
+force = click.option(
+    "--force",
+    is_flag=True,
+    help="Replace files that mpsgen did not write. --undo brings them back.",
+)
+
+
+@click.command()
+@paddle_dir
+@options.ops
+@options.defs
+@options.lowering
+@click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
+@force
+@click.option("--undo", is_flag=True, help="Restore the checkout, but keep your later edits.")
+def install(
+    paddle_dir: Path,
+    ops: tuple[str, ...],
+    defs: Path | None,
+    lowering: Lowering,
+    dry_run: bool,
+    force: bool,
+    undo: bool,
+) -> None:
+    """Put the kernels, their support header and a test into a Paddle checkout."""
+    from mpsgen.fork import install as installer
+
+    if undo and ops:
+        raise MpsgenError("--undo takes back every installed op\n  help: leave out the names")
+    if undo:
+        options.echo(installer.undo(paddle_dir, dry_run=dry_run))
+    else:
+        options.echo(
+            installer.install(paddle_dir, load(defs), ops, lowering, force=force, dry_run=dry_run)
+        )
+
+
+@click.command("build-and-verify")
+@paddle_dir
+@options.ops
+@options.defs
+@options.lowering
+@click.option("--dry-run", is_flag=True, help="Print the steps, on any machine, and run none.")
+@force
+@click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1),
+    help="Compile this many files at once.  [default: all cores]",
+)
+@click.option(
+    "--cmake-flag",
+    "-D",
+    "flags",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Pass a definition, or any flag that starts with a dash, to CMake.",
+)
+@options.json_file
+@options.report_file
+def build_and_verify(
+    paddle_dir: Path,
+    ops: tuple[str, ...],
+    defs: Path | None,
+    lowering: Lowering,
+    dry_run: bool,
+    force: bool,
+    jobs: int | None,
+    flags: tuple[str, ...],
+    json_file: Path | None,
+    report_file: Path | None,
+) -> None:
+    """On a Mac: install, build Paddle with WITH_MPS=ON, and verify on its mps device.
+
+    The build, its log and its Python environment are in PADDLE_DIR/build. Run the same command
+    again to resume; nothing there is deleted.
+    """
+    from mpsgen.fork import build, checkout, machine
+    from mpsgen.fork import install as installer
+    from mpsgen.harness.verify import Request, verify
+
+    if not dry_run:
+        machine.check_machine()
+    catalogue = load(defs)
+    entries = installer.installable(catalogue, ops)
+    cmake_flags = [flag if flag.startswith("-") else f"-D{flag}" for flag in flags]
+    plan = build.Build(paddle_dir.resolve(), jobs or os.cpu_count() or 1, cmake_flags)
+    shared = [*ops, *["--defs", str(defs)] * bool(defs), "--lowering", lowering]
+    if dry_run:
+        steps = [
+            "check this machine, as 'mpsgen doctor' does",
+            shlex.join(["mpsgen", "install", str(paddle_dir), *shared, *["--force"] * force]),
+            *plan.describe(),
+            shlex.join(["mpsgen", "verify", *shared, "--fork-python", str(plan.python)]),
+        ]
+        options.echo(f"{number}. {step}" for number, step in enumerate(steps, 1))
+        return
+    checkout.require_buildable(paddle_dir)
+    options.echo(
+        installer.install(paddle_dir, catalogue, ops, lowering, force=force, dry_run=False)
+    )
+    try:
+        plan.run(click.echo)
+    except build.BuildFailed as failure:
+        click.echo(str(failure), err=True)
+        raise SystemExit(1) from None
+    finish(
+        verify(entries, Request(defs, lowering, fork_python=plan.python)), json_file, report_file
+    )

@@ -1,0 +1,87 @@
+"""What this machine can do, and how its GPU behaves."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from mpsgen import files
+from mpsgen.cli import options
+from mpsgen.formula.compile import load
+from mpsgen.formula.functions import Lowering
+from mpsgen.tables import table
+
+_OPS_SHOWN = 6
+
+
+@click.command()
+def doctor() -> None:
+    """Say where kernels can run on this machine, and how to mend what is missing."""
+    from mpsgen.fork.machine import check_machine
+    from mpsgen.harness import doctor
+
+    checks = {
+        "generate": doctor.generation,
+        "emulator": doctor.emulator,
+        "metal": doctor.metal,
+        "fork": check_machine,
+    }
+    findings = [doctor.examine(what, check) for what, check in checks.items()]
+    for finding in findings:
+        verdict = (
+            click.style("usable    ", fg="green")
+            if finding.usable
+            else click.style("not usable", fg="red")
+        )
+        click.echo(
+            f"{finding.what:<9} {verdict}  {textwrap.indent(finding.detail, ' ' * 20).lstrip()}"
+        )
+    if not (findings[0].usable and any(finding.usable for finding in findings[1:])):
+        raise SystemExit(2)
+
+
+@click.command()
+@options.defs
+@options.lowering
+@options.json_file
+def probe(defs: Path | None, lowering: Lowering, json_file: Path | None) -> None:
+    """Test each thing that the kernels assume of Apple's GPU stack.
+
+    On the emulator this only shows that the emulator follows the assumptions. On a Mac it
+    settles them. The JSON lists every op that depends on each.
+    """
+    from mpsgen.harness.toolchain import require_packages
+
+    require_packages()
+    from mpsgen.harness.probe import Probe
+
+    experiments = Probe(load(defs), lowering)
+    found = list(experiments.observations())
+    rows = [("assumed", "result", "observed", "ops that depend on it")]
+    for each in found:
+        shown = each.ops[:_OPS_SHOWN] if each.holds else each.ops
+        more = f" and {len(each.ops) - len(shown)} more" * (len(shown) < len(each.ops))
+        rows.append(
+            (
+                each.assumed,
+                "holds" if each.holds else "BROKEN",
+                each.observed,
+                " ".join(shown) + more,
+            )
+        )
+    place = experiments.library.description
+    options.echo([*table(rows), "", f"ran on: {place}; {lowering} lowering"])
+    if json_file:
+        document = {
+            "format": 1,
+            "ran_on": place,
+            "lowering": lowering,
+            "assumptions": [*map(asdict, found)],
+        }
+        files.write_text(json_file, json.dumps(document, indent=2) + "\n")
+    if not all(each.holds for each in found):
+        raise SystemExit(1)

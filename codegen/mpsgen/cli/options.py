@@ -1,0 +1,55 @@
+"""What several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from mpsgen.errors import MpsgenError
+from mpsgen.formula.compile import load
+from mpsgen.formula.functions import LOWERINGS
+from mpsgen.formula.model import Entry
+
+PATH = click.Path(path_type=Path, readable=False)
+FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
+
+
+def complete_op(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    try:
+        return [e.name for e in load(context.params.get("defs")) if e.name.startswith(start)]
+    except (MpsgenError, OSError):
+        return []
+
+
+ops = click.argument("ops", nargs=-1, metavar="[OP]...", shell_complete=complete_op)
+defs = click.option(
+    "--defs", type=PATH, help="A catalogue file or folder, in place of the built-in one."
+)
+lowering = click.option(
+    "--lowering",
+    type=click.Choice(LOWERINGS),
+    default="graph",
+    show_default=True,
+    help="An MPSGraph, or one fused Metal shader.",
+)
+json_file = click.option("--json", "json_file", type=FILE, help="Also write the results as JSON.")
+report_file = click.option(
+    "--report", "report_file", type=FILE, help="Also write an HTML page, with plots."
+)
+
+
+def warn(entries: Iterable[Entry]) -> None:
+    for entry in entries:
+        for warning in entry.warnings:
+            click.echo(str(warning), err=True)
+
+
+def echo(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(line)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
