@@ -9,8 +9,8 @@
   inputs: [x, y]
   formula: |
     # Equal infinities have no difference.
-    gap = where(x == y, 0, abs(x - y))
-    maximum(x, y) + log1p(exp(-gap))
+    gap = where(x == y, 0, x - y)
+    maximum(x, y) + log1p(exp(-abs(gap)))
   accuracy:
     scale: abs(maximum(x, y)) + log1p(exp(-abs(x - y))) * clamp(abs(x - y), 1, 100)
     reason: The two terms can cancel, and exp magnifies the rounding of x - y.

@@ -122,7 +122,11 @@
   formula: |
     p = where(eps == 0, x, clamp(x, eps, 1 - eps))
     # The odds are near 1 in the middle, where only their distance from 1 has digits.
-    where(p < 0.25, log(p / (1 - p)), log1p((2 * p - 1) / (1 - p)))
+    rarer = where(p < 0.5, p, 1 - p)
+    copysign(log1p(where(p == 0, inf, abs(2 * p - 1) / rarer)), 2 * p - 1)
+  exact: |
+    p = where(eps == 0, x, clamp(x, eps, 1 - eps))
+    log(p / (1 - p))
   accuracy:
     scale: where(eps > 0 and x > 1 - eps - 1e-7, 1 / eps, 0)
     reason: As on the CPU, the upper bound 1 - eps is rounded to float32.

@@ -44,6 +44,7 @@ def log1p_tail(s2):
 
 fit("expm1", lambda x: (mp.expm1(x) / x - 1) / x, -0.5, 0.5, 5)
 fit("log1p", log1p_tail, 0, 1 / 9, 4)
+fit("log1p of a fraction", lambda x: (mp.log1p(x) / x - 1) / x, 0, 1, 8)
 fit("erf, near", lambda s: mp.erf(mp.sqrt(s)) / mp.sqrt(s), 0, 1, 6)
 fit("erf, far", lambda u: -mp.log(mp.erfc(u + 1)), 0, 3, 7)
 fit("erfinv, centre", lambda u: erfinv_ratio(u + 2.5), -2.5, 2.5, 9)

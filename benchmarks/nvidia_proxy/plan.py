@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-MAX_RANK, LANES, PACKS, GROUP, SIMD = 9, 4, 2, 256, 32
+MAX_RANK, LANES, PACKS, GROUP, SIMD = 9, 4, 2, 128, 32
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ def elementwise(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> Plan:
 
 def last_axis(rows: int, length: int) -> Plan:
     packs = length // LANES
-    each = 2 if packs <= 2 * GROUP else 8
+    each = 4 if packs <= 4 * SIMD else 8
     team = 1 << (math.ceil(packs / each) - 1).bit_length()
     tables = [(rows, 1, length), *[(length, 1, 1)] * 2]
-    variant = "short_rows" if each == 2 else "long_rows"
+    variant = "short_rows" if each == 4 else "long_rows"
     return Plan(variant, rows * team, team if team > SIMD else GROUP, team, _words(rows, length, team, tables))

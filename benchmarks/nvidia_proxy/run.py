@@ -79,7 +79,9 @@ def measure(entry: Entry, group: str, name: str, shapes: Sequence[tuple[int, ...
     tensors = [torch.as_tensor(array, device="cuda") for array in inputs]
     try:
         theirs = peers.same_function(entry, torch.nn.functional, torch)
-        row["torch_share"] = moved / seconds(lambda: theirs(*tensors)) / copy
+        # A view, as conj returns, moves no memory.
+        if theirs(*tensors).data_ptr() != tensors[0].data_ptr():
+            row["torch_share"] = moved / seconds(lambda: theirs(*tensors)) / copy
     except (TypeError, RuntimeError):
         pass
     print(f"{name:34} {row['share']:5.2f}  PyTorch {row.get('torch_share', np.nan):5.2f}  {row['ulp']:.2f} ULP", flush=True)

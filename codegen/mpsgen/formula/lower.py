@@ -9,6 +9,7 @@ from functools import cache
 
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import Domain
+from mpsgen.formula import recipes
 from mpsgen.formula.calls import call
 from mpsgen.formula.functions import FUNCTIONS, SAME, Function, Lowering
 from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, truth, variable, walk
@@ -51,6 +52,15 @@ def serves(function: Function, domain: Domain) -> bool:
     return not function.name.startswith("bitwise_")
 
 
+def _is_decay(node: Node) -> bool:
+    """Whether it is exp(-abs(z))."""
+    for op in ("exp", "negative", "abs"):
+        if node.op != op:
+            return False
+        node = node.args[0]
+    return True
+
+
 class _Expander:
     def __init__(self, domain: Domain, lowering: Lowering) -> None:
         self.domain = domain
@@ -83,6 +93,8 @@ class _Expander:
             return function.boolean
         if self.domain in ("integer", "bool") and function.integer != SAME:
             return function.integer
+        if function.name == "log1p" and _is_decay(args[0]):
+            return recipes.LOG1P_OF_FRACTION
         if self.lowering == "graph":
             return "" if function.graph else function.recipe
         return "" if function.shader else function.shader_recipe or function.recipe

@@ -17,6 +17,20 @@ tail = s2 * polynomial(s2, 0.6666667, 0.39999545, 0.28597626, 0.21643144, 0.2347
 where(x >= -0.5 and x <= 1, fma(-s, x - tail, x), log(1 + x))
 """
 
+# A shader's sums keep their order, so it can add back what 1 + x lost, times about 1 / (1 + x).
+LOG1P_IN_ORDER = """
+whole = 1 + x
+kept = whole - 1
+log(whole) + where(abs(kept) <= 1, (x - kept) * polynomial(kept, 1, -1, 0.55), 0)
+"""
+
+# For log1p(exp(-abs(z))), the heart of softplus, whose argument is known to lie in [0, 1].
+LOG1P_OF_FRACTION = """
+tail = polynomial(x, -0.49999997, 0.33332825, -0.24986103, 0.19850601, -0.15833709, 0.11532374,
+                  -0.06641165, 0.025012683, -0.004413774)
+fma(x * x, tail, x)
+"""
+
 SIGMOID = """
 decay = exp(-abs(x))
 where(x < 0, decay, 1) / (1 + decay)
@@ -85,7 +99,7 @@ where(rest != 0 and (rest < 0) != (b < 0), rest + b, rest) * where(tiny, 2**-24,
 """
 
 # Tiny operands are scaled up, or their remainder would be flushed to zero.
-FLOOR_DIVIDE = """
+_FLOOR_DIVIDE_STEPS = """
 scale = where(abs(y) < 1e-30 and abs(x) < 1e18, 16777216, 1)
 a = x * scale
 b = y * scale
@@ -93,8 +107,20 @@ rest = fmod(a, b)
 truncated = (a - rest) / b
 quotient = where(rest != 0 and (rest < 0) != (b < 0), truncated - 1, truncated)
 whole = floor(quotient)
-where(y == 0, x / y, where(quotient - whole > 0.5, whole + 1, whole))
+general = where(y == 0, x / y, where(quotient - whole > 0.5, whole + 1, whole))
 """
+FLOOR_DIVIDE = _FLOOR_DIVIDE_STEPS + "general"
+
+# A modest quotient, floored, is right or one too high, and a fused remainder tells which.
+FLOOR_DIVIDE_WITH_FMA = (
+    _FLOOR_DIVIDE_STEPS
+    + """
+guess = floor(x / y)
+left = fma(-guess, y, x)
+is_modest = abs(guess) < 2**21 and abs(y) > 1e-30 and abs(y) < inf
+where(is_modest, where(where(y < 0, -left, left) < 0, guess - 1, guess), general)
+"""
+)
 
 # Powers of ten are built by multiplying, which is exact up to 1e10; pow() is not.
 ROUND_TO = """

@@ -27,7 +27,7 @@ namespace phi::mpsgen {
 constexpr int64_t kMaxRank = 9;
 constexpr int64_t kLanes = 4;  // Elements in a pack, which is one load.
 constexpr int64_t kPacks = 2;  // Packs for each thread.
-constexpr int64_t kGroup = 256;
+constexpr int64_t kGroup = 128;
 constexpr int64_t kSimd = 32;
 
 struct Plan {
@@ -109,9 +109,9 @@ inline Plan PlanReduction(const Work& work, Plan plan, int64_t most_threads) {
   if (work.along_axis && !plan.is_wide && IsPacked(work, 1)) {
     // Rows that fit in registers are read once.
     const int64_t packs = plan.terms / kLanes;
-    const int64_t each = packs <= 2 * kGroup ? 2 : 8;
+    const int64_t each = packs <= 4 * kSimd ? 4 : 8;
     const int64_t team = PowerOfTwoFrom(CeilDiv(packs, each));
-    plan.variant = each == 2 ? "short_rows" : "long_rows";
+    plan.variant = each == 4 ? "short_rows" : "long_rows";
     if (team <= most_threads) return WithTeams(plan, team);
   }
   if (work.along_axis) {
