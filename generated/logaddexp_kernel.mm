@@ -16,8 +16,8 @@
 // Do not edit. Change the entry "logaddexp" in the catalogue (op_defs/), then
 // run `mpsgen generate`.
 //
-//   gap = where(x == y, 0, abs(x - y))
-//   out = maximum(x, y) + log1p(exp(-gap))
+//   gap = where(x == y, 0, x - y)
+//   out = maximum(x, y) + log1p(exp(-abs(gap)))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -40,57 +40,31 @@ MPSGraphTensor* FusedLogaddexpGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:y
                                                               name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:difference name:nil];
   MPSGraphTensor* gap = [graph selectWithPredicateTensor:is_equal
                                      truePredicateTensor:args->Constant(0)
-                                    falsePredicateTensor:abs_value
+                                    falsePredicateTensor:difference
                                                     name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:gap name:nil];
+  MPSGraphTensor* abs_value = [graph absoluteWithTensor:gap name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
   MPSGraphTensor* exp_value = [graph exponentWithTensor:negated name:nil];
-  MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:exp_value
-                                   secondaryTensor:args->Constant(-0.5f)
-                                              name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:exp_value
-                                secondaryTensor:one
-                                           name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_greater_equal
-                                            secondaryTensor:is_less_equal
-                                                       name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:args->Constant(2)
-                                         secondaryTensor:exp_value
-                                                    name:nil];
-  MPSGraphTensor* log1p_s = [graph divisionWithPrimaryTensor:exp_value
-                                             secondaryTensor:sum
-                                                        name:nil];
-  MPSGraphTensor* negated_2 = [graph negativeWithTensor:log1p_s name:nil];
-  MPSGraphTensor* log1p_s2 = [graph multiplicationWithPrimaryTensor:log1p_s
-                                                    secondaryTensor:log1p_s
-                                                               name:nil];
-  MPSGraphTensor* polynomial = args->Polynomial(
-      log1p_s2,
-      {0.6666667f, 0.39999545f, 0.28597626f, 0.21643144f, 0.23478654f});
-  MPSGraphTensor* log1p_tail = [graph multiplicationWithPrimaryTensor:log1p_s2
-                                                      secondaryTensor:polynomial
-                                                                 name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:exp_value
-                                                     secondaryTensor:log1p_tail
-                                                                name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:negated_2
-                                                   secondaryTensor:difference_2
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_value
+                                                   secondaryTensor:exp_value
                                                               name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product
-                                           secondaryTensor:exp_value
-                                                      name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:one
-                                           secondaryTensor:exp_value
-                                                      name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:sum_3 name:nil];
-  MPSGraphTensor* log1p_result = [graph selectWithPredicateTensor:both
-                                              truePredicateTensor:sum_2
-                                             falsePredicateTensor:log_value
+  MPSGraphTensor* polynomial = args->Polynomial(exp_value,
+                                                {-0.49999997f,
+                                                 0.33332825f,
+                                                 -0.24986103f,
+                                                 0.19850601f,
+                                                 -0.15833709f,
+                                                 0.11532374f,
+                                                 -0.06641165f,
+                                                 0.025012683f,
+                                                 -0.004413774f});
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:product
+                                                     secondaryTensor:polynomial
+                                                                name:nil];
+  MPSGraphTensor* log1p_result = [graph additionWithPrimaryTensor:product_2
+                                                  secondaryTensor:exp_value
                                                              name:nil];
   return [graph additionWithPrimaryTensor:larger
                           secondaryTensor:log1p_result

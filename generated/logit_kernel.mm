@@ -17,7 +17,9 @@
 // `mpsgen generate`.
 //
 //   p = where(eps == 0, x, clamp(x, eps, 1 - eps))
-//   out = where(p < 0.25, log(p / (1 - p)), log1p((2 * p - 1) / (1 - p)))
+//   rarer = where(p < 0.5, p, 1 - p)
+//   out = copysign(log1p(where(p == 0, inf, abs(2 * p - 1) / rarer)), 2 * p -
+//       1)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -32,8 +34,10 @@ namespace {
 MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* eps = args->Attribute(0);
+  MPSGraphTensor* two = args->Constant(2);
+  MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:eps
-                                           secondaryTensor:args->Constant(0)
+                                           secondaryTensor:zero
                                                       name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:x
@@ -51,42 +55,51 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                    truePredicateTensor:x
                                   falsePredicateTensor:clamp_result
                                                   name:nil];
-  MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:p
-                       secondaryTensor:args->Constant(0.25f)
-                                  name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:one
-                                                     secondaryTensor:p
-                                                                name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:p
-                                              secondaryTensor:difference_2
-                                                         name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:quotient name:nil];
-  MPSGraphTensor* two = args->Constant(2);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:two
                                                    secondaryTensor:p
                                                               name:nil];
-  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:product
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:product
                                                      secondaryTensor:one
                                                                 name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:difference_3
-                                                secondaryTensor:difference_2
-                                                           name:nil];
+  MPSGraphTensor* is_signbit = [graph signbitWithTensor:difference_2 name:nil];
+  MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:p
+                                             secondaryTensor:zero
+                                                        name:nil];
+  MPSGraphTensor* abs_value = [graph absoluteWithTensor:difference_2 name:nil];
+  MPSGraphTensor* is_less =
+      [graph lessThanWithPrimaryTensor:p
+                       secondaryTensor:args->Constant(0.5f)
+                                  name:nil];
+  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:one
+                                                     secondaryTensor:p
+                                                                name:nil];
+  MPSGraphTensor* rarer = [graph selectWithPredicateTensor:is_less
+                                       truePredicateTensor:p
+                                      falsePredicateTensor:difference_3
+                                                      name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:abs_value
+                                              secondaryTensor:rarer
+                                                         name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:is_equal_2
+                   truePredicateTensor:args->Constant(INFINITY)
+                  falsePredicateTensor:quotient
+                                  name:nil];
   MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:quotient_2
+      [graph greaterThanOrEqualToWithPrimaryTensor:chosen
                                    secondaryTensor:args->Constant(-0.5f)
                                               name:nil];
   MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:quotient_2
+      [graph lessThanOrEqualToWithPrimaryTensor:chosen
                                 secondaryTensor:one
                                            name:nil];
   MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_greater_equal
                                             secondaryTensor:is_less_equal
                                                        name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:two
-                                         secondaryTensor:quotient_2
+                                         secondaryTensor:chosen
                                                     name:nil];
-  MPSGraphTensor* log1p_s = [graph divisionWithPrimaryTensor:quotient_2
+  MPSGraphTensor* log1p_s = [graph divisionWithPrimaryTensor:chosen
                                              secondaryTensor:sum
                                                         name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:log1p_s name:nil];
@@ -99,7 +112,7 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* log1p_tail = [graph multiplicationWithPrimaryTensor:log1p_s2
                                                       secondaryTensor:polynomial
                                                                  name:nil];
-  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:quotient_2
+  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:chosen
                                                      secondaryTensor:log1p_tail
                                                                 name:nil];
   MPSGraphTensor* product_2 =
@@ -107,19 +120,22 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                              secondaryTensor:difference_4
                                         name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_2
-                                           secondaryTensor:quotient_2
+                                           secondaryTensor:chosen
                                                       name:nil];
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:one
-                                           secondaryTensor:quotient_2
+                                           secondaryTensor:chosen
                                                       name:nil];
-  MPSGraphTensor* log_value_2 = [graph logarithmWithTensor:sum_3 name:nil];
+  MPSGraphTensor* log_value = [graph logarithmWithTensor:sum_3 name:nil];
   MPSGraphTensor* log1p_result = [graph selectWithPredicateTensor:both
                                               truePredicateTensor:sum_2
-                                             falsePredicateTensor:log_value_2
+                                             falsePredicateTensor:log_value
                                                              name:nil];
-  return [graph selectWithPredicateTensor:is_less
-                      truePredicateTensor:log_value
-                     falsePredicateTensor:log1p_result
+  MPSGraphTensor* abs_value_2 = [graph absoluteWithTensor:log1p_result
+                                                     name:nil];
+  MPSGraphTensor* negated_2 = [graph negativeWithTensor:abs_value_2 name:nil];
+  return [graph selectWithPredicateTensor:is_signbit
+                      truePredicateTensor:negated_2
+                     falsePredicateTensor:abs_value_2
                                      name:nil];
 }
 

@@ -122,12 +122,12 @@ MPSGraphTensor* RemainderGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         truePredicateTensor:sum
                                        falsePredicateTensor:floor_divide_whole
                                                        name:nil];
-  MPSGraphTensor* floor_divide_result =
+  MPSGraphTensor* floor_divide_general =
       [graph selectWithPredicateTensor:is_equal
                    truePredicateTensor:quotient
                   falsePredicateTensor:chosen
                                   name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:floor_divide_result
+  MPSGraphTensor* negated = [graph negativeWithTensor:floor_divide_general
                                                  name:nil];
   return [graph multiplicationWithPrimaryTensor:dout
                                 secondaryTensor:negated

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import cupy
 import numpy as np
-from plan import Plan
-
 from mpsgen.emit.program import programs
 from mpsgen.emit.shader import source
 from mpsgen.formula.model import Entry
+from plan import Plan
 
 # As Metal's safe mode: subnormals flushed, no fusing, precise division and roots.
 OPTIONS = (
@@ -22,10 +21,17 @@ OPTIONS = (
 )
 
 
-def shader(entry: Entry, plan: Plan, inputs: Sequence[cupy.ndarray], out: cupy.ndarray) -> Callable[[], None]:
+def shader(
+    entry: Entry, plan: Plan, inputs: Sequence[cupy.ndarray], out: cupy.ndarray
+) -> Callable[[], None]:
     [program] = programs(entry.forward, "shader")
     types = {f"INPUT{i}": _type(array) for i, array in enumerate(inputs)}
-    types |= {"RESULT": _type(out), "WIDE_RESULT": _type(out), "NUMBER": "float", "ELEMENT": "float"}
+    types |= {
+        "RESULT": _type(out),
+        "WIDE_RESULT": _type(out),
+        "NUMBER": "float",
+        "ELEMENT": "float",
+    }
     values = [float(entry.op.defaults.get(name, False)) for name in program.attributes]
     parameters = [*(f"const INPUT{i}* in{i}" for i in range(len(inputs))), "RESULT* out"]
     parameters += ["const __grid_constant__ Layout<uint> layout"]
@@ -38,7 +44,12 @@ extern "C" __global__ void __launch_bounds__({plan.group}) launch({", ".join(par
 }}"""
     macros = ("-DFLOAT_DOMAIN=1", *(f"-D{name}={value}" for name, value in types.items()))
     kernel = cupy.RawKernel(source(program) + wrapper, "launch", (*OPTIONS, *macros))
-    bound = (*inputs, out, _struct(plan.words, np.uint32), *[_struct(values, np.float32)] * bool(values))
+    bound = (
+        *inputs,
+        out,
+        _struct(plan.words, np.uint32),
+        *[_struct(values, np.float32)] * bool(values),
+    )
     return lambda: kernel((math.ceil(plan.threads / plan.group),), (plan.group,), bound)
 
 

@@ -26,8 +26,16 @@ def _words(count: int, terms: int, team: int, tables: Sequence[Sequence[int]]) -
 def elementwise(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> Plan:
     """`strides` are those of the inputs, then of the output."""
     count = math.prod(shape)
-    variant = "rows" if len(shape) == 2 else "contiguous" if all(s[0] for s in strides) else "scalar"
-    return Plan(variant, math.ceil(count / (LANES * PACKS)), GROUP, 0, _words(count, 1, 0, [shape, *strides]))
+    variant = (
+        "rows" if len(shape) == 2 else "contiguous" if all(s[0] for s in strides) else "scalar"
+    )
+    return Plan(
+        variant,
+        math.ceil(count / (LANES * PACKS)),
+        GROUP,
+        0,
+        _words(count, 1, 0, [shape, *strides]),
+    )
 
 
 def last_axis(rows: int, length: int) -> Plan:
@@ -36,4 +44,10 @@ def last_axis(rows: int, length: int) -> Plan:
     team = 1 << (math.ceil(packs / each) - 1).bit_length()
     tables = [(rows, 1, length), *[(length, 1, 1)] * 2]
     variant = "short_rows" if each == 4 else "long_rows"
-    return Plan(variant, rows * team, team if team > SIMD else GROUP, team, _words(rows, length, team, tables))
+    return Plan(
+        variant,
+        rows * team,
+        team if team > SIMD else GROUP,
+        team,
+        _words(rows, length, team, tables),
+    )

@@ -328,7 +328,8 @@ def make_inputs(op, shape):
 def run(op, arrays, place):
     """The result, then the gradient for each input that has one."""
     tensors = [paddle.to_tensor(array, place=place) for array in arrays]
-    varying = [t for t, kind in zip(tensors, op.inputs, strict=True) if op.has_gradient and kind == "n"]
+    numbers = [tensor for tensor, kind in zip(tensors, op.inputs, strict=True) if kind == "n"]
+    varying = numbers if op.has_gradient else []
     for tensor in varying:
         tensor.stop_gradient = False
     out = functools.reduce(getattr, op.api.split(".")[1:], paddle)(*tensors, *op.attrs)
@@ -353,7 +354,9 @@ class TestGeneratedKernels(unittest.TestCase):
             arrays = make_inputs(op, shape)
             for got, expected in zip(run(op, arrays, "mps"), run(op, arrays, "cpu"), strict=True):
                 self.assertEqual((got.shape, got.dtype), (expected.shape, expected.dtype))
-                np.testing.assert_allclose(got[..., trusted], expected[..., trusted], rtol=1e-5, atol=1e-6)
+                np.testing.assert_allclose(
+                    got[..., trusted], expected[..., trusted], rtol=1e-5, atol=1e-6
+                )
 
     def check_known_values(self, op):
         got = run(op, make_inputs(op, SHAPES[0]), "mps")[0]

@@ -31,7 +31,7 @@ def catalogue_files(path: Path) -> list[Path]:
 
 def read_ops(path: Path, problems: list[Problem]) -> list[Op]:
     """The entries that could be read. Every mistake is added to `problems`."""
-    ops = []
+    ops: list[Op] = []
     first_seen: dict[tuple[str, str], Text] = {}
     for file in catalogue_files(path):
         for document in reader.read(file, problems):

@@ -25,7 +25,8 @@ class _Commands(click.Group):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             _complain(
-                f"{place}{error.strerror or error}\n  help: check the path, its permissions and the free space"
+                f"{place}{error.strerror or error}\n"
+                "  help: check the path, its permissions and the free space"
             )
         except KeyboardInterrupt:
             click.echo("\ninterrupted", err=True)

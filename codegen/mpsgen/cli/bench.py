@@ -86,7 +86,8 @@ def _read(path: Path) -> tuple[str, Flat]:
         }
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise MpsgenError(
-            f"{path} is not a run that this version of 'mpsgen bench' saved\n  help: save one with 'mpsgen bench --json FILE'"
+            f"{path} is not a run that this version of 'mpsgen bench' saved\n"
+            "  help: save one with 'mpsgen bench --json FILE'"
         ) from error
 
 
@@ -95,7 +96,8 @@ def _comparison(old_file: Path, new_file: Path, ops: tuple[str, ...]) -> Iterato
     shared = [key for key in old if key in new and (not ops or key[0] in ops)]
     if not shared:
         raise MpsgenError(
-            "the two runs have no figure in common\n  help: compare runs of the same ops, in the same kind of place"
+            "the two runs have no figure in common\n"
+            "  help: compare runs of the same ops, in the same kind of place"
         )
     rows = [
         (

@@ -41,7 +41,8 @@ def new(op: str, defs: Path | None, dry_run: bool) -> None:
         return
     if not defs and paths.PACKAGE in paths.CATALOGUE.parents:
         raise MpsgenError(
-            f"the built-in catalogue is not in a checkout\n  help: mpsgen new {printable(op)} --defs my_ops.yaml"
+            f"the built-in catalogue is not in a checkout\n"
+            f"  help: mpsgen new {printable(op)} --defs my_ops.yaml"
         )
     target = defs or paths.CATALOGUE
     is_built_in = paths.CATALOGUE in (target.resolve(), target.resolve().parent)
@@ -71,7 +72,7 @@ def list_ops(defs: Path | None, missing: bool) -> None:
     for entry in entries:
         op = entry.op
         *steps, result = formula_lines(next(iter(entry.forward.outputs[0].formulas.values())))
-        arguments = ", ".join(each.name for each in (*op.inputs, *op.attrs))
+        arguments = ", ".join([*entry.forward.tensors, *op.defaults])
         rows.append(
             (
                 op.name,

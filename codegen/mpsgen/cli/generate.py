@@ -56,7 +56,8 @@ def generate(
         click.echo("run the same command without --check to bring them up to date")
         raise SystemExit(1)
     click.echo(
-        f"{options.count(len(entries), 'op')}, {options.count(kernels, 'kernel')}: {folder} is up to date"
+        f"{options.count(len(entries), 'op')}, {options.count(kernels, 'kernel')}: "
+        f"{folder} is up to date"
     )
 
 

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 @click.option(
     "--fork-python", type=options.FILE, help="Use the mps device of this Python's Paddle."
 )
+@click.option("--build-only", is_flag=True, help="Compile and link, but run nothing.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 86400, min_open=True),
@@ -42,7 +43,11 @@ if TYPE_CHECKING:
     help="Seconds after which an op counts as hung.",
 )
 def verify(
-    ops: tuple[str, ...], json_file: Path | None, report_file: Path | None, **request: Any
+    ops: tuple[str, ...],
+    json_file: Path | None,
+    report_file: Path | None,
+    build_only: bool,
+    **request: Any,
 ) -> None:
     """Compile the kernels, run them in Paddle, and judge them.
 
@@ -51,9 +56,14 @@ def verify(
     mode, in 16-bit floats, and for the gradient.
     """
     from mpsgen.harness import verify as harness
+    from mpsgen.harness.sources import build_entries
 
     entries = load(request["defs"], ops)
     options.warn(entries)
+    if build_only:
+        built = build_entries(entries, request["lowering"], request["kernels"])
+        click.echo(f"built {options.count(len(entries), 'op')} for {built.place}; nothing ran")
+        return
     finish(harness.verify(entries, harness.Request(**request)), json_file, report_file)
 
 

@@ -38,7 +38,7 @@ def format_all(texts: Mapping[str, str]) -> dict[str, str]:
                 Path(folder, name).write_bytes(texts[name].encode())
             for start in range(0, len(names), _FILES_PER_CALL):
                 command = [
-                    executable(),
+                    str(executable()),
                     "-i",
                     f"--style={STYLE}",
                     *names[start : start + _FILES_PER_CALL],

@@ -59,7 +59,9 @@ def _polynomials(
     found: dict[Node, list[Node]] = {}
     absorbed: set[Node] = set()
     for top in reversed(nodes):
-        node, inner, terms = top, [], []
+        node = top
+        inner: list[Node] = []
+        terms: list[Node] = []
         while node.op == "add" and node.args[1].is_constant and node not in absorbed:
             product = node.args[0]
             if product.op != "multiply" or uses[product] > 1 or (terms and uses[node] > 1):
@@ -119,14 +121,15 @@ class _Body:
             if node is root or node.kind == "axis" or (node.is_constant and uses[node] <= 1):
                 self.written[node] = text
             else:
-                name = "polynomial" if node in polynomials else formula.names.get(node)
-                self.step(node, name or describe(node), text)
+                step = "polynomial" if node in polynomials else formula.names.get(node)
+                self.step(node, step or describe(node), text)
 
         result = self.written[root]
         for node in tensors:
             if node not in varies.get(root, ()):
                 part = f"[graph realPartOfTensor:{self.written[node]} name:nil]"
-                result = f"args->Spread({result}, {part if node.kind == 'complex' else self.written[node]})"
+                against = part if node.kind == "complex" else self.written[node]
+                result = f"args->Spread({result}, {against})"
         return self.steps, result
 
     def step(self, node: Node, wanted: str, text: str) -> None:

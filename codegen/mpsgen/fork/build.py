@@ -60,7 +60,8 @@ class Build:
 
     def describe(self) -> Iterator[str]:
         for command in self.steps.values():
-            yield f"in {shlex.quote(str(self.folder))}: {shlex.join(command).replace(repr(_WHEELS), _WHEELS)}"
+            line = shlex.join(command).replace(repr(_WHEELS), _WHEELS)
+            yield f"in {shlex.quote(str(self.folder))}: {line}"
 
     def run(self, say: Callable[[str], object]) -> None:
         self.folder.mkdir(exist_ok=True)
@@ -108,11 +109,11 @@ class Build:
         if process.returncode:
             raise BuildFailed(
                 f"{doing} failed:\n{first_error(''.join(output))}\n"
-                f"  help: the whole log is {self.log}; mend the cause, then run the same command to resume"
+                f"  help: the whole log is {self.log}; mend the cause, then run this again to resume"
             )
 
     def _lend_packages(self) -> None:
-        """Lets the environment import mpsgen. Its own packages, the new Paddle among them, come first."""
+        """Let the environment import mpsgen. Its own packages, such as Paddle, come first."""
         folders = [
             *site.getsitepackages(),
             *[site.getusersitepackages()] * bool(site.ENABLE_USER_SITE),

@@ -57,7 +57,8 @@ def installable(catalogue: list[Entry], ops: Sequence[str]) -> list[Entry]:
     if not entries or (ops and len(entries) < len(chosen)):
         fused = ", ".join(entry.name for entry in chosen if entry.op.is_fused)
         raise MpsgenError(
-            f"Paddle has no op that would call a kernel for {fused}\n  help: use it as active.ops.<name>"
+            f"Paddle has no op that would call a kernel for {fused}\n"
+            "  help: use it as active.ops.<name>"
         )
     return entries
 
@@ -66,7 +67,8 @@ def _recover(root: Path, dry_run: bool) -> list[str]:
     was_interrupted = transaction.is_interrupted(root)
     if was_interrupted and dry_run:
         raise MpsgenError(
-            f"an earlier run in {root} was cut off\n  help: run without --dry-run, which takes it back first"
+            f"an earlier run in {root} was cut off\n"
+            "  help: run without --dry-run, which takes it back first"
         )
     if not dry_run:
         transaction.roll_back(root)
@@ -110,7 +112,7 @@ def install(
                 for name in foreign
             )
             raise MpsgenError(
-                f"mpsgen did not write these files as they now are, and they are in the way:{listed}\n"
+                f"these files are in the way, and mpsgen did not write them as they are:{listed}\n"
                 "  help: --force replaces them, and --undo brings them back; or name other ops"
             )
         for name, new in wanted.items():

@@ -71,7 +71,8 @@ def read(path: Path) -> Record:
         document = json.loads(path.read_bytes())
         if document["format"] != FORMAT:
             raise MpsgenError(
-                f"{path} has format {document['format']!r}, and this mpsgen reads format {FORMAT}\n  help: upgrade mpsgen"
+                f"{path} has format {document['format']!r}, and this mpsgen reads format {FORMAT}\n"
+                "  help: upgrade mpsgen"
             )
         files = {_inside(name): _replaced(fields) for name, fields in document["files"].items()}
         return Record(files, [*map(_inside, document["folders"])])

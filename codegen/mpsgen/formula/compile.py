@@ -100,7 +100,9 @@ class _Compiler:
             gradient=self.gradient(op.grad, forward) if op.grad else None,
             exact=exact,
             contract=self.contract(op.accuracy, op.differs),
-            gradient_contract=op.grad and self.contract(op.grad.accuracy, op.grad.differs, DOUT),
+            gradient_contract=self.contract(op.grad.accuracy, op.grad.differs, DOUT)
+            if op.grad
+            else None,
             undefined=self.regions(op.undefined),
             warnings=(*lint.warnings(formulas["float"], op.formula),)
             if "float" in formulas
@@ -139,7 +141,7 @@ class _Compiler:
 
     def contract(self, accuracy: Accuracy, differs: Iterable[Region], *more: str) -> Contract:
         scope = self.scope("float", "out", *more)
-        scale = accuracy.scale and self.parse(accuracy.scale, scope, "number")
+        scale = self.parse(accuracy.scale, scope, "number") if accuracy.scale else None
         return Contract(accuracy, scale, self.regions(differs, *more))
 
     def gradient(self, grad: Gradient, forward: Kernel) -> Kernel | None:

@@ -104,6 +104,6 @@ def evaluate_row(root: Node, variables: Mapping[str, Sequence[float]], length: i
         elif FUNCTIONS[node.op].is_reduction:
             row = [_apply(node.op, [values[node.args[0]]])]
         else:
-            row = [_apply(node.op, args) for args in zip(*map(values.get, node.args), strict=True)]  # type: ignore[arg-type]
+            row = [_apply(node.op, args) for args in zip(*map(values.get, node.args), strict=True)]
         values[node] = row * length if len(row) == 1 else row
     return [float(value) for value in values[root]]

@@ -122,13 +122,14 @@ def _mismatch(kernel: Kernel, declared: Declaration, place: Text) -> Problem | N
     }
     for noun, (theirs, ours) in counts.items():
         if theirs != ours:
-            message = f"{kernel.function} has {theirs} {noun}{'s' * (theirs != 1)}, but the entry gives {ours}"
+            message = f"{kernel.function} has {theirs} {noun}{'s' * (theirs != 1)}, not {ours}"
             return place.problem(message, shown)
     names = [name for _, name in declared.attributes]
     for attr, (kind, name) in zip(kernel.attrs, declared.attributes, strict=True):
         if attr.name != name and attr.name in names:
             return attr.source.problem(f"the attribute {quoted(attr.name)} is out of order", shown)
         if ATTRIBUTE_TYPES[attr.type] != kind:
-            message = f"the attribute {quoted(attr.name)} is a {attribute_type(kind) or kind}, not a {attr.type}"
+            wanted = attribute_type(kind) or kind
+            message = f"the attribute {quoted(attr.name)} has type {wanted}, not {attr.type}"
             return attr.source.problem(message, shown)
     return None

@@ -26,7 +26,7 @@ class Emulator:
         shaders = path.parent / "shaders" / path.stem
         shaders.mkdir(parents=True, exist_ok=True)
         self._native.EmulatorUseToolchain(
-            *map(os.fsencode, (compiler, EMULATOR / "language", shaders))
+            *map(os.fsencode, (Path(compiler), EMULATOR / "language", shaders))
         )
 
     def __getitem__(self, name: str) -> int:

@@ -76,7 +76,8 @@ def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
         return tuple(to_tensor(by_input[name]) if wanted else None for name, wanted in pairs)
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    layer = type(paddle.autograd.PyLayer)(op.name, (paddle.autograd.PyLayer,), methods)
+    metaclass: Any = type(paddle.autograd.PyLayer)
+    layer = metaclass(op.name, (paddle.autograd.PyLayer,), methods)
 
     def call(*args: Any, **keywords: Any) -> Tensor:
         given = _bind(op, args, keywords)

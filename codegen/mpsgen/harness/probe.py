@@ -100,9 +100,14 @@ class Probe:
         self.users: dict[str, dict[str, None]] = {}
         for entry in catalogue:
             for program in (p for kernel in entry.kernels for p in programs(kernel, lowering)):
-                for formula in (*program.lowered.values(), *program.output.formulas.values()):
-                    for node in formula.operations():
-                        self.users.setdefault(node.op, {})[entry.name] = None
+                used = {node.op for f in program.lowered.values() for node in f.operations()}
+                written = (
+                    node for f in program.output.formulas.values() for node in f.operations()
+                )
+                # Recipes vanish in lowering, but some rules are about them.
+                used |= {node.op for node in written if not getattr(FUNCTIONS[node.op], lowering)}
+                for function in used:
+                    self.users.setdefault(function, {})[entry.name] = None
 
     def run(self, function: str, *inputs: Array) -> Array:
         entry = self.entries[function]

@@ -88,7 +88,9 @@ def _lines(op: str, declared: Declaration) -> Iterator[str]:
     yield f"  inputs: [{', '.join(inputs)}]"
     yield from ["  attrs:"] * bool(defaults)
     for (kind, name), default in zip(declared.attributes, defaults, strict=True):
-        yield f"    {_name(name)}: {{type: {attribute_type(kind)}, default: {str(default).lower()}}}"
+        value = str(_placeholder(kind) if default is None else default).lower()
+        remark = "  # A guess: Paddle states no default." * (default is None)
+        yield f"    {_name(name)}: {{type: {attribute_type(kind)}, default: {value}}}{remark}"
     if "float32" not in on_cpu:
         yield f"  dtypes: [{', '.join(on_cpu)}]"
     yield "  formula: TODO"
@@ -124,38 +126,38 @@ def _gradient_keys(forward: Declaration, gradient: Declaration, inputs: list[str
     return ", ".join(f"{key}: {value}" for key, value in keys.items() if value)
 
 
-def _api(op: str, declared: Declaration, dtype: str) -> tuple[str, list[Value]]:
+def _placeholder(cpp_type: str) -> Value:
+    return _PLACEHOLDERS.get(attribute_type(cpp_type), 1.0)
+
+
+def _api(op: str, declared: Declaration, dtype: str) -> tuple[str, list[Value | None]]:
     """The first function of a like name that is seen to reach the kernel, and its defaults."""
     paddle = import_paddle()
-    count = len(declared.of_type(TENSOR))
+    count, kinds = len(declared.of_type(TENSOR)), [kind for kind, _ in declared.attributes]
     public = [
         f"{home.__name__}.{name}"
         for home in (paddle, paddle.nn.functional)
         for name in home.__all__
         if _squashed(name) == _squashed(op) and not name.endswith("_")
     ]
-    placeholders = [_PLACEHOLDERS.get(attribute_type(kind), 1.0) for kind, _ in declared.attributes]
     for path in (*public, f"paddle._C_ops.{op}"):
-        if not (function := lookup(path)):
+        function = lookup(path)
+        stated = _defaults(function) or [None] * (count + len(kinds))
+        if not function or len(stated) < count + len(kinds):
             continue
-        stated = _defaults(function)[count:]
-        defaults = [
-            stated[index]
-            if index < len(stated) and isinstance(stated[index], int | float)
-            else value
-            for index, value in enumerate(placeholders)
-        ]
+        defaults = [v if isinstance(v, int | float) else None for v in stated[count:][: len(kinds)]]
+        values = [_placeholder(k) if v is None else v for k, v in zip(kinds, defaults, strict=True)]
         with kernel_calls() as calls, suppress(Exception):
-            function(*(to_tensor(cast(np.ones((2, 2)), dtype)) for _ in range(count)), *defaults)
-        if calls[op] and len(stated or placeholders) >= len(placeholders):
-            return path, defaults
-    return "", placeholders
+            function(*(to_tensor(cast(np.ones((2, 2)), dtype)) for _ in range(count)), *values)
+        if calls[op]:
+            return path, [*defaults]
+    return "", [None] * len(kinds)
 
 
 def _defaults(function: Any) -> list[Any]:
+    """One for each positional parameter. Empty if the function does not tell."""
     with suppress(TypeError, ValueError):
         parameters = inspect.signature(function).parameters.values()
-        return [
-            p.default for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD and p.name != "name"
-        ]
+        positional = (each for each in parameters if each.kind == each.POSITIONAL_OR_KEYWORD)
+        return [each.default for each in positional if each.name != "name"]
     return []

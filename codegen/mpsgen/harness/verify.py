@@ -90,7 +90,7 @@ def _require_unary(entries: Sequence[Entry]) -> None:
     for entry in entries:
         if len(entry.op.inputs) > 1 or entry.axis or "float32" not in entry.op.dtypes:
             raise MpsgenError(
-                f"--exhaustive needs elementwise ops of one float32 input, and {entry.name} is not one\n"
+                f"--exhaustive needs a unary float32 op, and {entry.name} is not one\n"
                 "  help: name the ops, as in 'mpsgen verify --exhaustive expm1'"
             )
 

@@ -25,8 +25,9 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     import_paddle()
-    while sys.stdin.buffer.peek(1):
-        job = pickle.load(sys.stdin.buffer)
+    jobs = os.fdopen(0, "rb")
+    while jobs.peek(1):
+        job = pickle.load(jobs)
         try:
             answers.write(pickle.dumps(_answer(job)))
         except MpsgenError as error:

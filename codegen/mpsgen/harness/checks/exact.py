@@ -120,7 +120,7 @@ class Evaluation:
         return total
 
     def ties(self, root: Node, *, even_exact: bool = False) -> Array:
-        """Where float32 rounding may tip a comparison or a step, or, if `even_exact`, at any kink."""
+        """Where rounding may tip a comparison or a step; or, if `even_exact`, any kink."""
         tied = np.zeros(self.shape, bool)
         if self.domain != "float":
             return tied

@@ -101,7 +101,7 @@ def _scale(contract: Contract, floats: Evaluation) -> Array:
 
 
 def without_undefined(entry: Entry, case: Case) -> Case | None:
-    """Put 1 wherever C++ defines no result, or the kernel must raise. None if that is everywhere."""
+    """Put 1 where C++ defines no result, or the kernel must raise. None if that is everywhere."""
     domain = DTYPES[case.dtype].domain
     if domain in ("integer", "bool"):
         divisors = {node.name for node in integer_divisors(entry.exact[domain])}

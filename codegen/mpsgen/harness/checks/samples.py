@@ -67,7 +67,7 @@ class Sampler:
             cast([sign * abs(size) for size in sizes for sign in (1, -1)], self.dtype)
         )
         steps = np.arange(-2, 3).astype(centres.dtype)
-        return (centres[:, None] + steps).ravel().view(dtype_of(self.dtype))
+        return np.asarray(centres[:, None] + steps).ravel().view(dtype_of(self.dtype))
 
     def any_bits(self, count: int) -> Array:
         if self.domain == "bool":

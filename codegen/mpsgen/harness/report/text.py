@@ -50,7 +50,8 @@ def failure_lines(failure: Failure) -> Iterator[str]:
     where = ", ".join(filter(None, (failure.dtype, failure.case and f"case '{failure.case}'")))
     yield f"{failure.kernel}{f' ({where})' if where else ''}: {printable(failure.message)}"
     if failure.inputs:
-        yield f"  input:    {', '.join(f'{name} = {value}' for name, value in failure.inputs.items())}"
+        inputs = (f"{name} = {value}" for name, value in failure.inputs.items())
+        yield f"  input:    {', '.join(inputs)}"
     for name, exact, rounded in failure.steps:
         yield f"  step:     {name} = {exact}" + f" (in float32, {rounded})" * (exact != rounded)
     if failure.got:

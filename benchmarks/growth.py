@@ -1,0 +1,55 @@
+"""What a warm call costs, and how memory grows over calls with ever new shapes and attributes."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+
+import mpsgen
+import numpy as np
+from mpsgen.harness.arrays import import_paddle
+
+CALLS = 20_000
+
+
+def megabytes() -> float:
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024
+
+
+def main(lowering: str) -> None:
+    paddle = import_paddle()
+    values = np.linspace(-3, 3, 40_000, dtype=np.float32)
+
+    def call(index: int) -> None:
+        rows, columns = index % 150 + 1, index // 150 + 1
+        x = paddle.to_tensor(values[: rows * columns].reshape(rows, columns))
+        if index % 3 == 0:
+            paddle.nn.functional.softplus(x, 1 + index / CALLS, 20.0 + index)
+        elif index % 3 == 1:
+            paddle.fmax(x, x[0])
+        else:
+            paddle.nn.functional.log_softmax(x, 0)
+
+    with mpsgen.activate(["softplus", "fmax", "log_softmax"], lowering=lowering) as active:
+        for index in range(450):
+            call(index)
+        if emulator := active.library.emulator:
+            with emulator.counting() as moved:
+                call(447)
+            wanted = (
+                "graphs_built",
+                "graphs_compiled",
+                "shaders_compiled",
+                "queues_made",
+                "objects_alive",
+            )
+            print(f"a warm call, {lowering}:", {name: moved[name] for name in wanted})
+        before = megabytes()
+        for index in range(450, 450 + CALLS):
+            call(index)
+        print(f"{CALLS:,} calls, {lowering}: {megabytes() - before:.1f} MB of growth (target 10)")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,109 @@
+"""Break the emitted source in many ways, and see that `verify` notices. About 15 minutes.
+
+A mutant that survives is run beside the original on fresh inputs. It is equivalent if no result
+moves by more than a rounding; otherwise `verify` has missed it, and this exits with status 1.
+"""
+
+from __future__ import annotations
+
+import itertools
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import mutants
+import numpy as np
+from first_ops import FIRST_OPS
+from mpsgen import paths
+from mpsgen.emit.kernel import kernel_files
+from mpsgen.formula.compile import load
+from mpsgen.formula.functions import LOWERINGS
+from mpsgen.harness.arrays import cast, is_subnormal
+from mpsgen.harness.checks.cases import Cases, other_values
+from mpsgen.harness.checks.judge import ulp_error
+from mpsgen.harness.checks.samples import Sampler
+from mpsgen.harness.fused import call_forward
+from mpsgen.harness.library import Library
+from mpsgen.harness.sources import build_entries
+from mpsgen.harness.verify import Request, verify
+from mutants import Mutant
+
+FRESH_INPUTS = 2**20
+# Two formulas that are each within 4 ULP of the truth may be this far apart at their joint.
+ROUNDING_ULP = 4
+
+
+def write_mutated(folder: Path, batch: Sequence[Mutant]) -> None:
+    shutil.copytree(paths.PADDLE_PATCH / paths.KERNEL_FOLDER, folder, dirs_exist_ok=True)
+    for name, text in kernel_files(load(None, [m.op for m in batch]), batch[0].lowering).items():
+        (folder / name).write_text(text)
+    for mutant in batch:
+        path = folder / mutant.file
+        path.write_text(mutant.applied_to(path.read_text()))
+
+
+def outcomes(batch: Sequence[Mutant]) -> Iterator[tuple[Mutant, str]]:
+    """The mutants of a batch are in different ops, so each has its own row."""
+    entries = load(None, [mutant.op for mutant in batch])
+    lowering = batch[0].lowering
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_mutated(folder, batch)
+        dtypes = () if batch[0] in mutants.PLUMBING else ("float32",)
+        report = verify(entries, Request(lowering=lowering, kernels=folder, dtypes=dtypes))
+        failed = {result.op for result in report.results if result.failures}
+        for mutant in batch:
+            if mutant.op in failed:
+                yield mutant, "caught"
+            else:
+                is_same = mutant not in mutants.PLUMBING and is_equivalent(mutant, folder)
+                yield mutant, "equivalent" if is_same else "MISSED"
+
+
+def is_equivalent(mutant: Mutant, folder: Path) -> bool:
+    [entry] = entries = load(None, [mutant.op])
+    libraries = [Library(build_entries(entries, mutant.lowering, each)) for each in (None, folder)]
+    cases = Cases(entry, "float32")
+    cases.sampler = Sampler("float32", seed=2026)
+    varied = (attr for attr in entry.op.attrs if attr.name != entry.axis)
+    for change in [{}, *({attr.name: value} for attr in varied for value in other_values(attr))]:
+        attrs = entry.op.defaults | change
+        inputs = cases.values(attrs, FRESH_INPUTS)
+        original, mutated = (
+            call_forward(each, entry, "float32", inputs, attrs) for each in libraries
+        )
+        moved = ulp_error(mutated, cast(original, "float64"), 0.0, 0.0)
+        if (moved[~np.any([is_subnormal(array) for array in inputs], 0)] > ROUNDING_ULP).any():
+            return False
+    return True
+
+
+def batches() -> Iterator[list[Mutant]]:
+    for lowering in LOWERINGS:
+        entries = load(None, FIRST_OPS)
+        texts = kernel_files(entries, lowering)
+        files = {entry.name: entry.forward.file_name for entry in entries}
+        by_op = (mutants.of_formula(op, lowering, file, texts[file]) for op, file in files.items())
+        yield from ([*filter(None, batch)] for batch in itertools.zip_longest(*by_op))
+    yield from ([mutant] for mutant in mutants.PLUMBING)
+
+
+def main() -> None:
+    counts: dict[tuple[str, str], Counter[str]] = {}
+    for batch in batches():
+        for mutant, outcome in outcomes(batch):
+            counts.setdefault((mutant.lowering, mutant.kind), Counter())[outcome] += 1
+            if outcome != "caught":
+                print(f"{outcome}: {mutant}", flush=True)
+    for (lowering, kind), counter in sorted(counts.items()):
+        print(f"{lowering:7} {kind:20} {dict(counter)}")
+    total = sum(counts.values(), Counter())
+    print(f"{total.total()} mutants, on the emulator: {dict(total)}")
+    sys.exit(bool(total["MISSED"]))
+
+
+if __name__ == "__main__":
+    main()
