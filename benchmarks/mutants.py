@@ -35,7 +35,8 @@ _PATTERNS = {
 # The first function that computes, which is the one for floats.
 _FORMULA = {
     "graph": r"(?s)GraphArgs\* args\) \{.*?\n\}",
-    "shader": r"(?s)\nstatic (?:NUMBER term0|WIDE_RESULT evaluate)\(.*?return [^;]*;\n\}(?=\n#|\n\nenum)",
+    "shader": r"(?s)\nstatic (?:NUMBER term0|WIDE_RESULT evaluate)\("
+    r".*?return [^;]*;\n\}(?=\n#|\n\nenum)",
 }
 
 

@@ -77,9 +77,7 @@ def generate(work: Path) -> None:
             formatting = median(
                 lambda style=style: run(formatter.executable(), style, *out.iterdir())
             )[0]
-            print(
-                f"  {seconds / (imports + formatting):.2f} times imports + clang-format (target 2.5)"
-            )
+            print(f"  {seconds / (imports + formatting):.2f} times the baseline (target 2.5)")
 
 
 def limits(work: Path) -> None:
@@ -96,9 +94,7 @@ def limits(work: Path) -> None:
         seconds, megabytes = run(
             *MPSGEN, "generate", "--defs", work / "past.yaml", "--out", work / "none", status=2
         )
-        print(
-            f"refusing past the limit on {title}: {seconds:.2f} s, {megabytes:.0f} MB (target 2 s, 200 MB)"
-        )
+        print(f"refusing {title}: {seconds:.2f} s, {megabytes:.0f} MB (target 2 s, 200 MB)")
 
 
 def loop(work: Path) -> None:
@@ -123,7 +119,8 @@ def loop(work: Path) -> None:
         edit_and_verify()
         seconds = median(edit_and_verify)[0]
         print(
-            f"verify one edited op and its gradient, {lowering}: {seconds:.2f} s, {seconds / baseline:.2f} times `import paddle` (target 4)"
+            f"verify after an edit, {lowering}: {seconds:.2f} s, "
+            f"{seconds / baseline:.2f} times `import paddle` (target 4)"
         )
 
 
@@ -139,9 +136,7 @@ def cold(work: Path) -> None:
         for lowering in ("graph", "shader"):
             cache = str(work / f"cache {title} {lowering}")
             seconds, _ = run(*MPSGEN, "verify", *names, "--lowering", lowering, MPSGEN_CACHE=cache)
-            print(
-                f"verify from an empty cache, {title}, {lowering}: {seconds:.0f} s (target {target})"
-            )
+            print(f"cold verify, {title}, {lowering}: {seconds:.0f} s (target {target})")
 
 
 if __name__ == "__main__":

@@ -16,19 +16,21 @@
 // Do not edit. Change the entry "gelu" in the catalogue (op_defs/), then run
 // `mpsgen generate`.
 //
+//   otherwise = not approximate
+//   both = approximate and (x > -20 and x < 20)
 //   product = dout * maximum(x, -20)
-//   chosen = where(not approximate, product * (0.3989423 * gaussian(x)), 0)
 //   bounded = clamp(x, -20, 20)
 //   sum = 1.5957692 + 0.071354814 * pow(bounded, 2)
 //   cubic = bounded * sum
 //   sigmoid_value = sigmoid(cubic)
 //   product_2 = product * (sigmoid_value * sigmoid(-cubic))
 //   product_3 = product_2 * bounded * 0.071354814 * (2 * pow(bounded, 1))
-//   chosen_2 = where(approximate and (x > -20 and x < 20), product_2 * sum +
-//       product_3, 0)
+//   sum_2 = where(otherwise, product * (0.3989423 * gaussian(x)), 0) +
+//       where(both, product_2 * sum + product_3, 0)
 //   product_4 = dout * where(approximate, sigmoid_value, normal_cdf(x)) *
-//       where(x > -20, 1, where(x == -20, 0.5, 0))
-//   dx = chosen + chosen_2 + product_4
+//       where(x == -20, 0.5, 1)
+//   dx = where((otherwise or both) or x >= -20, sum_2 + where(x >= -20,
+//       product_4, 0), 0)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -46,6 +48,29 @@ MPSGraphTensor* GeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* approximate = args->Flag(0);
   MPSGraphTensor* otherwise = [graph notWithTensor:approximate name:nil];
   MPSGraphTensor* number = args->Constant(-20);
+  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
+                                                   secondaryTensor:number
+                                                              name:nil];
+  MPSGraphTensor* number_2 = args->Constant(20);
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
+                                             secondaryTensor:number_2
+                                                        name:nil];
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_greater
+                                            secondaryTensor:is_less
+                                                       name:nil];
+  MPSGraphTensor* both_2 = [graph logicalANDWithPrimaryTensor:approximate
+                                              secondaryTensor:both
+                                                         name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:otherwise
+                                             secondaryTensor:both_2
+                                                        name:nil];
+  MPSGraphTensor* is_greater_equal =
+      [graph greaterThanOrEqualToWithPrimaryTensor:x
+                                   secondaryTensor:number
+                                              name:nil];
+  MPSGraphTensor* either_2 = [graph logicalORWithPrimaryTensor:either
+                                               secondaryTensor:is_greater_equal
+                                                          name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:x
                                         secondaryTensor:number
@@ -118,19 +143,6 @@ MPSGraphTensor* GeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         truePredicateTensor:product_9
                                        falsePredicateTensor:zero
                                                        name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:number
-                                                              name:nil];
-  MPSGraphTensor* number_2 = args->Constant(20);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:number_2
-                                                        name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_greater
-                                            secondaryTensor:is_less
-                                                       name:nil];
-  MPSGraphTensor* both_2 = [graph logicalANDWithPrimaryTensor:approximate
-                                              secondaryTensor:both
-                                                         name:nil];
   MPSGraphTensor* bounded =
       [graph minimumWithNaNPropagationWithPrimaryTensor:larger
                                         secondaryTensor:number_2
@@ -274,17 +286,21 @@ MPSGraphTensor* GeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                       name:nil];
   MPSGraphTensor* chosen_6 = [graph selectWithPredicateTensor:is_equal
                                           truePredicateTensor:one_half
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:is_greater
-                                          truePredicateTensor:one
-                                         falsePredicateTensor:chosen_6
+                                         falsePredicateTensor:one
                                                          name:nil];
   MPSGraphTensor* product_22 = [graph multiplicationWithPrimaryTensor:product_21
-                                                      secondaryTensor:chosen_7
+                                                      secondaryTensor:chosen_6
                                                                  name:nil];
-  return [graph additionWithPrimaryTensor:sum_6
-                          secondaryTensor:product_22
+  MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:is_greater_equal
+                                          truePredicateTensor:product_22
+                                         falsePredicateTensor:zero
+                                                         name:nil];
+  MPSGraphTensor* sum_8 = [graph additionWithPrimaryTensor:sum_6
+                                           secondaryTensor:chosen_7
+                                                      name:nil];
+  return [graph selectWithPredicateTensor:either_2
+                      truePredicateTensor:sum_8
+                     falsePredicateTensor:zero
                                      name:nil];
 }
 

@@ -16,9 +16,9 @@
 // Do not edit. Change the entry "minimum" in the catalogue (op_defs/), then run
 // `mpsgen generate`.
 //
-//   dx = dout * where(x < y, 1, where(x == y, 0.5, 0))
+//   dx = where(x <= y, dout * where(x == y, 0.5, 1), 0)
 //
-//   dy = dout * where(y < x, 1, where(x == y, 0.5, 0))
+//   dy = where(y <= x, dout * where(x == y, 0.5, 1), 0)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -34,46 +34,44 @@ MPSGraphTensor* MinimumGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:y
-                                             secondaryTensor:x
-                                                        name:nil];
+  MPSGraphTensor* is_less_equal =
+      [graph lessThanOrEqualToWithPrimaryTensor:y secondaryTensor:x name:nil];
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
                                            secondaryTensor:y
                                                       name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
                                         truePredicateTensor:args->Constant(0.5f)
-                                       falsePredicateTensor:args->Constant(0)
+                                       falsePredicateTensor:args->Constant(1)
                                                        name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less
-                                          truePredicateTensor:args->Constant(1)
-                                         falsePredicateTensor:chosen
-                                                         name:nil];
-  return [graph multiplicationWithPrimaryTensor:dout
-                                secondaryTensor:chosen_2
-                                           name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
+                                                   secondaryTensor:chosen
+                                                              name:nil];
+  return [graph selectWithPredicateTensor:is_less_equal
+                      truePredicateTensor:product
+                     falsePredicateTensor:args->Constant(0)
+                                     name:nil];
 }
 
 MPSGraphTensor* MinimumGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:y
-                                                        name:nil];
+  MPSGraphTensor* is_less_equal =
+      [graph lessThanOrEqualToWithPrimaryTensor:x secondaryTensor:y name:nil];
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
                                            secondaryTensor:y
                                                       name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
                                         truePredicateTensor:args->Constant(0.5f)
-                                       falsePredicateTensor:args->Constant(0)
+                                       falsePredicateTensor:args->Constant(1)
                                                        name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less
-                                          truePredicateTensor:args->Constant(1)
-                                         falsePredicateTensor:chosen
-                                                         name:nil];
-  return [graph multiplicationWithPrimaryTensor:dout
-                                secondaryTensor:chosen_2
-                                           name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
+                                                   secondaryTensor:chosen
+                                                              name:nil];
+  return [graph selectWithPredicateTensor:is_less_equal
+                      truePredicateTensor:product
+                     falsePredicateTensor:args->Constant(0)
+                                     name:nil];
 }
 
 }  // namespace

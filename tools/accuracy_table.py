@@ -1,4 +1,4 @@
-"""Run `verify` in both lowerings, and rewrite the table in docs/accuracy.md and the README's plot."""
+"""Verify both lowerings, and rewrite the table in docs/accuracy.md and the README's plot."""
 
 from pathlib import Path
 

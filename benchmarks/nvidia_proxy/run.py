@@ -103,10 +103,8 @@ def measure(
             row["torch_share"] = moved / seconds(lambda: theirs(*tensors)) / copy
     except (TypeError, RuntimeError):
         pass
-    print(
-        f"{name:34} {row['share']:5.2f}  PyTorch {row.get('torch_share', np.nan):5.2f}  {row['ulp']:.2f} ULP",
-        flush=True,
-    )
+    peer = row.get("torch_share", np.nan)
+    print(f"{name:34} {row['share']:5.2f}  PyTorch {peer:5.2f}  {row['ulp']:.2f} ULP", flush=True)
     return row
 
 
@@ -149,9 +147,11 @@ def summary(rows: Sequence[dict]) -> Iterator[str]:
         slow = ", ".join(
             f"{row['name']} {row['share']:.2f}" for row in members if row["share"] < 0.8
         )
+        median = statistics.median(row["share"] for row in members)
+        mean = statistics.geometric_mean(ratios or [np.nan])
         yield (
-            f"{group}: {len(members)} timed, median {statistics.median(row['share'] for row in members):.2f} of copy; "
-            f"{statistics.geometric_mean(ratios or [np.nan]):.2f} times PyTorch over {len(ratios)}; under 0.80: {slow or 'none'}"
+            f"{group}: {len(members)} timed, median {median:.2f} of copy; "
+            f"{mean:.2f} times PyTorch over {len(ratios)}; under 0.80: {slow or 'none'}"
         )
 
 
@@ -167,7 +167,8 @@ def main() -> None:
         * source.nbytes
         / seconds(lambda: target.data.copy_from_device_async(source.data, source.nbytes))
     )
-    place = f"NVIDIA proxy, not an Apple GPU: {torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
+    device = torch.cuda.get_device_name()
+    place = f"NVIDIA proxy, not an Apple GPU: {device}, PyTorch {torch.__version__}"
     print(f"{place}\ncopy: {copy / 1e9:.0f} GB/s; below, each op's share of that")
     entries = [
         e

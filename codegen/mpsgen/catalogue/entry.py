@@ -165,6 +165,8 @@ def _gradient(
     names = [tensor.name for tensor in inputs]
     attr_names = [attr.name for attr in attrs]
     differentiable = [tensor.name for tensor in inputs if not tensor.is_condition]
+    if fields.get("of"):
+        differentiable = list(known(fields.texts("of"), differentiable))
     stated = fields.get("formula")
     formulas = {}
     if isinstance(stated, Pairs):
@@ -182,6 +184,7 @@ def _gradient(
         header=fields.word("header", header) or None,
         takes=known(fields.texts("takes"), [*names, "out"]) if fields.get("takes") else (*names,),
         attrs=known(fields.texts("attrs"), attr_names) if fields.get("attrs") else (*attr_names,),
+        of=tuple(differentiable),
         formulas=formulas,
         legacy_axis=fields.flag("legacy_axis"),
         accuracy=fields.accuracy(),

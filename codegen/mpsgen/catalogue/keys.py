@@ -89,6 +89,10 @@ GRADIENT = Record(
             Either(FORMULA, MapOf(NAME, FORMULA, "a formula for each input, by name")),
             "The gradient in terms of `takes` and `dout`. Default: derived from the formula.",
         ),
+        "of": Key(
+            ListOf(NAME, "a list such as [x]", least=1),
+            "The inputs that get a gradient. Default: all but the bool ones.",
+        ),
         "kernel": Key(FUNCTION, "Default: the forward name, with `Grad` before `Kernel`."),
         "header": Key(HEADER, "Default: the forward header, with `_grad` before `_kernel`."),
         "attrs": Key(

@@ -48,6 +48,7 @@ class Gradient:
     kernel: str | None
     header: str | None
     takes: tuple[str, ...]
+    of: tuple[str, ...]
     attrs: tuple[str, ...]
     formulas: Mapping[str, Text]
     legacy_axis: bool

@@ -170,7 +170,7 @@ class _Compiler:
                 of=tensor.name,
             )
             for tensor in self.op.inputs
-            if not tensor.is_condition
+            if tensor.name in grad.of
         )
         requires = None
         if grad.legacy_axis:

@@ -76,6 +76,9 @@ def _shares(node: Node, adjoint: _Adjoint) -> Iterator[tuple[Node, _Adjoint]]:
             is_largest = call("equal", first, node)
             ties = call("reduce_sum", call("where", is_largest, _ONE, _ZERO), axis)
             yield first, _Adjoint(call("divide", total, ties), is_largest)
+    elif node.op == "complex":
+        for arg, part in zip(node.args, ("real", "imag"), strict=True):
+            yield arg, _Adjoint(call(part, adjoint.value), adjoint.guard)
     elif node.op in ("real", "imag"):
         parts = (adjoint.value, _ZERO) if node.op == "real" else (_ZERO, adjoint.value)
         yield first, _Adjoint(call("complex", *parts), adjoint.guard)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -71,13 +72,19 @@ def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
         assert entry.gradient
         dtype, attrs, arrays = context.saved
         results = call_gradient(library, entry, dtype, {**arrays, DOUT: to_array(dout)}, attrs)
-        by_input = {o.of: array for o, array in zip(entry.gradient.outputs, results, strict=True)}
+        by_input = {
+            str(o.of): array for o, array in zip(entry.gradient.outputs, results, strict=True)
+        }
         pairs = zip(names, context.wanted, strict=True)
-        return tuple(to_tensor(by_input[name]) if wanted else None for name, wanted in pairs)
+        zeros = {name: np.zeros_like(arrays[name]) for name in names if name not in by_input}
+        return tuple(
+            to_tensor((zeros | by_input)[name]) if wanted else None for name, wanted in pairs
+        )
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    metaclass: Any = type(paddle.autograd.PyLayer)
-    layer = metaclass(op.name, (paddle.autograd.PyLayer,), methods)
+    layer: Any = types.new_class(
+        op.name, (paddle.autograd.PyLayer,), exec_body=lambda body: body.update(methods)
+    )
 
     def call(*args: Any, **keywords: Any) -> Tensor:
         given = _bind(op, args, keywords)
@@ -89,9 +96,7 @@ def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
             for tensor in op.inputs
             for value in [given[tensor.name]]
         ]
-        attrs = {
-            attr.name: _ATTRIBUTE_KINDS.get(attr.type, _same)(given[attr.name]) for attr in op.attrs
-        }
+        attrs = {attr.name: _attribute(attr.type, given[attr.name]) for attr in op.attrs}
         if entry.gradient and dtype in entry.gradient.dtypes:
             return layer.apply(dtype, attrs, *tensors)
         return to_tensor(call_forward(library, entry, dtype, [*map(to_array, tensors)], attrs))
@@ -101,11 +106,12 @@ def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
     return call
 
 
-def _same(value: Any) -> Any:
-    return value if isinstance(value, int | str) else float(value)
-
-
-_ATTRIBUTE_KINDS: dict[str, Callable[[Any], Value]] = {"int": int, "int64_t": int, "bool": bool}
+def _attribute(kind: str, value: Any) -> Value:
+    if kind == "DataType":
+        return str(value).removeprefix("paddle.")
+    if kind == "bool":
+        return bool(value)
+    return int(value) if kind.startswith("int") or isinstance(value, int) else float(value)
 
 
 def _bind(op: Op, args: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:

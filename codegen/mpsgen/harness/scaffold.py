@@ -120,6 +120,8 @@ def _gradient_keys(forward: Declaration, gradient: Declaration, inputs: list[str
         "header": gradient.header != forward.header.replace("_kernel.h", "_grad_kernel.h")
         and gradient.header,
         "takes": f"[{', '.join(takes)}]",
+        "of": len(gradient.of_type(OUTPUT)) < len(inputs)
+        and f"[{', '.join(inputs[: len(gradient.of_type(OUTPUT))])}]",
         "attrs": len(attrs) != len(own) and f"[{', '.join(attrs)}]",
         "legacy_axis": has_legacy_axis and "true",
     }

@@ -177,6 +177,6 @@ class Cases:
         for version in (12, 13, 14):
             yield self.shaped(f"macOS {version}", [self.large()], "offset", macos=version * 10)
         yield self.shaped("no-copy declined", [self.large()], "offset", declines_no_copy=1)
-        yield self.shaped("lowered limit", [(5, 3, 7)], limit=16)
+        yield self.shaped("lowered limit", [(5, 3, 7)], limit=32)
         if self.count > 1 and not self.entry.axis:
-            yield self.shaped("lowered limit, broadcast", [(5, 1, 7), (5, 2, 7)], limit=16)
+            yield self.shaped("lowered limit, broadcast", [(5, 1, 7), (5, 2, 7)], limit=32)

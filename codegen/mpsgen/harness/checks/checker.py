@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -27,19 +26,13 @@ from mpsgen.harness.checks.reference import (
     without_undefined,
 )
 from mpsgen.harness.checks.results import Failure, Result
-from mpsgen.harness.checks.runner import OutOfReach, Runner
+from mpsgen.harness.checks.runner import OutOfReach, Runner, summary
 from mpsgen.harness.checks.samples import Sampler
 from mpsgen.harness.library import Library
 
 # Gives the CPU's result and the reference for a case's inputs.
 References = Callable[[Case], tuple[Array | None, Reference]]
 _GRADIENT_VALUES = 2**13
-
-
-def summary(error: Exception) -> str:
-    """Paddle's errors come with a stack and a source path."""
-    text = str(error).split("Error Message Summary:")[-1].strip("-\n ")
-    return " ".join(re.sub(r"\(at [^)]*\)", "", text).split())[:600] or type(error).__name__
 
 
 class Checker:

@@ -64,7 +64,11 @@ def failure(
     share = f"{verdict.wrong.sum()} of {got.size} values are wrong"
     exact = f"{shown(reference.exact[place])} (exact)"
     theirs = f"{shown(cpu[place])} (CPU)" if cpu is not None else ""
+    advice = "mend the formula, or state a bound and its reason under 'accuracy'"
     if not verdict.off_exact[place]:
+        advice = (
+            "follow the CPU's convention; or, if its value is an artefact, say so under 'differs'"
+        )
         message, expected = f"differs from Paddle's CPU kernel; {share}", [theirs, exact]
     elif got.dtype.name in FLOATS:
         error = ulp_error(got, cast(reference.exact, "float64"), reference.scale, reference.bound)[
@@ -101,6 +105,7 @@ def failure(
         shown(got[place]),
         ", ".join(filter(None, expected)),
         steps,
+        advice,
     )
 
 

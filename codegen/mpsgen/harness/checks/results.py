@@ -16,6 +16,7 @@ class Failure:
     expected: str = ""
     # For each named step: its name, its exact value, and its value in float32.
     steps: list[tuple[str, str, str]] = field(default_factory=list)
+    advice: str = ""
     command: str = ""
 
 

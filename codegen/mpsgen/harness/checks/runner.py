@@ -6,8 +6,9 @@ Paddle's public API is used wherever it reaches the kernel. Elsewhere the bridge
 from __future__ import annotations
 
 import platform
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -32,6 +33,26 @@ class OutOfReach(Exception):
 
 class DidNotRun(Exception):
     pass
+
+
+class CpuRefuses(Exception):
+    pass
+
+
+@contextmanager
+def _on_cpu() -> Iterator[str]:
+    try:
+        yield "cpu"
+    except (ValueError, RuntimeError) as error:
+        raise CpuRefuses(
+            f"Paddle's CPU kernel raised (list such inputs under 'undefined'): {summary(error)}"
+        ) from error
+
+
+def summary(error: Exception) -> str:
+    """Paddle's errors come with a stack and a source path."""
+    text = str(error).split("Error Message Summary:")[-1].strip("-\n ")
+    return " ".join(re.sub(r"\(at [^)]*\)", "", text).split())[:600] or type(error).__name__
 
 
 @cache
@@ -178,7 +199,7 @@ class Runner:
         return function(*tensors, *values)
 
     def _side(self, kernel: Kernel, case: Case, ours: bool) -> Any:
-        return self.ours(kernel, case.dtype) if ours else nullcontext("cpu")
+        return self.ours(kernel, case.dtype) if ours else _on_cpu()
 
     def _forward_by_api(self, case: Case, *, ours: bool) -> Array:
         with self._side(self.entry.forward, case, ours) as place:

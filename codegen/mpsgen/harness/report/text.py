@@ -25,7 +25,7 @@ HEADINGS = (
     "16-bit",
     "gradient",
 )
-FAILURES_SHOWN = 2
+FAILURES_SHOWN = 1
 
 
 def ulp_text(ulp: float) -> str:
@@ -57,6 +57,8 @@ def failure_lines(failure: Failure) -> Iterator[str]:
     if failure.got:
         yield f"  got:      {failure.got}"
         yield f"  expected: {failure.expected}"
+    if failure.advice:
+        yield f"  help:     {failure.advice}"
     yield f"  repeat:   {failure.command}"
 
 
@@ -77,7 +79,7 @@ def lines(report: Report) -> Iterator[str]:
         for failure in result.failures[:FAILURES_SHOWN]:
             yield from ("", *failure_lines(failure))
         if more := result.failures[FAILURES_SHOWN:]:
-            yield f"  and {len(more)} more in {result.op}; --json lists them"
+            yield f"  and {len(more)} more in {result.op}, which --json lists"
     yield from ("", summary(report))
 
 
