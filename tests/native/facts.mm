@@ -1,0 +1,313 @@
+// Small uses and misuses of Apple's API, for test_emulator_facts.py.
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+using phi::mpsgen::AutoreleasePool;
+using phi::mpsgen::Extents;
+using phi::mpsgen::GraphShape;
+
+namespace {
+
+constexpr auto kShared = MTLResourceStorageModeShared;
+
+id<MTLDevice> Gpu() {
+  static const id<MTLDevice> device = MTLCreateSystemDefaultDevice();
+  return device;
+}
+
+id<MTLBuffer> Buffer(const std::vector<float>& values) {
+  return [[Gpu() newBufferWithBytes:values.data()
+                             length:4 * values.size()
+                            options:kShared] autorelease];
+}
+
+float First(id<MTLBuffer> buffer) {
+  return *static_cast<float*>([buffer contents]);
+}
+
+MPSGraphTensorData* Data(id<MTLBuffer> buffer,
+                         const Extents& shape,
+                         MPSDataType type = MPSDataTypeFloat32) {
+  return [[[MPSGraphTensorData alloc] initWithMTLBuffer:buffer
+                                                  shape:GraphShape(shape)
+                                               dataType:type] autorelease];
+}
+
+MPSGraphTensorData* DataAt(id<MTLBuffer> buffer,
+                           NSUInteger offset,
+                           bool packed) {
+  MPSNDArrayDescriptor* descriptor =
+      [MPSNDArrayDescriptor descriptorWithDataType:MPSDataTypeFloat32
+                                             shape:GraphShape({2})];
+  [descriptor setPreferPackedRows:packed];
+  MPSNDArray* array =
+      [[[MPSNDArray alloc] initWithBuffer:buffer
+                                   offset:offset
+                               descriptor:descriptor] autorelease];
+  return [[[MPSGraphTensorData alloc] initWithMPSNDArray:array] autorelease];
+}
+
+MPSCommandBuffer* Commands() {
+  return [MPSCommandBuffer
+      commandBufferFromCommandQueue:[[Gpu() newCommandQueue] autorelease]];
+}
+
+using Build = std::function<MPSGraphTensor*(MPSGraph*, MPSGraphTensor*)>;
+
+MPSGraphTensor* Negate(MPSGraph* graph, MPSGraphTensor* x) {
+  return [graph negativeWithTensor:x name:nil];
+}
+
+// Commits a graph of one float32 vector, and does not wait.
+MPSCommandBuffer* Commit(
+    const Build& build,
+    MPSGraphTensorData* in,
+    MPSGraphTensorData* out,
+    MPSGraphOptimization level = MPSGraphOptimizationLevel0) {
+  MPSGraph* graph = [[MPSGraph new] autorelease];
+  MPSGraphTensor* x = [graph placeholderWithShape:GraphShape({-1})
+                                         dataType:MPSDataTypeFloat32
+                                             name:nil];
+  id type =
+      [[[MPSGraphShapedType alloc] initWithShape:[x shape]
+                                        dataType:[x dataType]] autorelease];
+  MPSGraphCompilationDescriptor* descriptor =
+      [[MPSGraphCompilationDescriptor new] autorelease];
+  [descriptor setOptimizationLevel:level];
+  MPSGraphExecutable* executable = [graph
+          compileWithDevice:nil
+                      feeds:[NSDictionary dictionaryWithObject:type forKey:x]
+              targetTensors:[NSArray arrayWithObject:build(graph, x)]
+           targetOperations:nil
+      compilationDescriptor:descriptor];
+  MPSCommandBuffer* commands = Commands();
+  [executable encodeToCommandBuffer:commands
+                        inputsArray:[NSArray arrayWithObject:in]
+                       resultsArray:[NSArray arrayWithObject:out]
+                executionDescriptor:nil];
+  [commands commit];
+  return commands;
+}
+
+float Run(const Build& build, const std::vector<float>& values) {
+  id<MTLBuffer> out = Buffer({0});
+  [Commit(build, Data(Buffer(values), {int64_t(values.size())}), Data(out, {1}))
+      waitUntilCompleted];
+  return First(out);
+}
+
+MPSGraphTensor* Constant(MPSGraph* graph,
+                         float value,
+                         MPSDataType type = MPSDataTypeFloat32) {
+  MPSGraphTensor* number = [graph constantWithData:[NSData dataWithBytes:&value
+                                                                  length:4]
+                                             shape:GraphShape({1})
+                                          dataType:MPSDataTypeFloat32];
+  return [graph castTensor:number toType:type name:nil];
+}
+
+float Wrap(size_t offset, size_t length) {
+  alignas(65536) static char pages[2 * 65536];
+  return [[Gpu() newBufferWithBytesNoCopy:pages + offset
+                                   length:length
+                                  options:kShared
+                              deallocator:nil] autorelease] != nil;
+}
+
+float Misuse(MPSGraphTensorData* in,
+             MPSGraphTensorData* out,
+             const Build& build = Negate) {
+  [Commit(build, in, out) waitUntilCompleted];
+  return 0;
+}
+
+using G = MPSGraph*;
+using T = MPSGraphTensor*;
+
+const std::map<std::string, std::function<float()>> kExperiments = {
+    {"aligned no-copy", [] { return Wrap(0, 65536); }},
+    {"no-copy off a page", [] { return Wrap(64, 65536); }},
+    {"no-copy of part of a page", [] { return Wrap(0, 100); }},
+    {"fresh buffer",
+     [] {
+       return First([[Gpu() newBufferWithLength:4
+                                        options:kShared] autorelease]);
+     }},
+    {"not waited for",
+     [] {
+       id<MTLBuffer> out = Buffer({7});
+       Commit(Negate, Data(Buffer({1}), {1}), Data(out, {1}));
+       return First(out);
+     }},
+    {"short buffer", [] { return Misuse(Data(Buffer({1}), {2}), nil); }},
+    {"empty", [] { return Misuse(Data(Buffer({1}), {0}), nil); }},
+    {"rank 17", [] { return Misuse(Data(Buffer({1}), Extents(17, 1)), nil); }},
+    {"2^31 elements",
+     [] {
+       return Misuse(Data(Buffer({1}), {1LL << 31}, MPSDataTypeInt8), nil);
+     }},
+    {"2^32 bytes", [] { return Misuse(Data(Buffer({1}), {1LL << 30}), nil); }},
+    {"wrong type",
+     [] {
+       return Misuse(Data(Buffer({1}), {1}, MPSDataTypeInt32),
+                     Data(Buffer({1}), {1}));
+     }},
+    {"wrong rank",
+     [] { return Misuse(Data(Buffer({1}), {1, 1}), Data(Buffer({1}), {1})); }},
+    {"wrong shape",
+     [] { return Misuse(Data(Buffer({1, 2}), {2}), Data(Buffer({1}), {1})); }},
+    {"partial overlap",
+     [] {
+       id<MTLBuffer> both = Buffer({1, 2, 3});
+       return Misuse(Data(both, {2}), DataAt(both, 4, true));
+     }},
+    {"padded rows",
+     [] { return Misuse(DataAt(Buffer({1, 2, 3}), 4, false), nil); }},
+    {"level 1",
+     [] {
+       Commit(Negate, nil, nil, MPSGraphOptimizationLevel1);
+       return 0.0f;
+     }},
+    {"bfloat16",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return [g castTensor:[g castTensor:x
+                                         toType:MPSDataTypeBFloat16
+                                           name:nil]
+                           toType:MPSDataTypeFloat32
+                             name:nil];
+           },
+           {257});
+     }},
+    {"clamp",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return [g clampWithTensor:x
+                        minValueTensor:Constant(g, 2)
+                        maxValueTensor:Constant(g, 3)
+                                  name:nil];
+           },
+           {NAN});
+     }},
+    {"row maximum",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return [g reductionMaximumWithTensor:x axis:0 name:nil];
+           },
+           {1, NAN, 2});
+     }},
+    {"adding 0",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return Negate(
+                 g,
+                 [g additionWithPrimaryTensor:x
+                              secondaryTensor:
+                                  [g constantWithScalar:0
+                                               dataType:MPSDataTypeFloat32]
+                                         name:nil]);
+           },
+           {-0.0f});
+     }},
+    {"NaN scalar",
+     [] {
+       return Run(
+           [](G g, T) {
+             return [g constantWithScalar:NAN dataType:MPSDataTypeFloat32];
+           },
+           {0});
+     }},
+    {"multiply-add",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return [g subtractionWithPrimaryTensor:
+                           [g multiplicationWithPrimaryTensor:x
+                                              secondaryTensor:x
+                                                         name:nil]
+                                    secondaryTensor:Constant(g, 16785408)
+                                               name:nil];
+           },
+           {4097});
+     }},
+};
+
+const char* Attempt(const std::function<float()>& experiment, float* result) {
+  static std::string refusal;
+  const AutoreleasePool pool;
+  try {
+    *result = experiment();
+    return nullptr;
+  } catch (const std::runtime_error& error) {
+    return (refusal = error.what()).c_str();
+  }
+}
+
+}  // namespace
+
+// Each returns null, or the emulator's refusal.
+
+BRIDGE_EXPORT const char* Experiment(const char* name, float* result) {
+  return Attempt(kExperiments.at(name), result);
+}
+
+// Any unary or binary selector, on operands cast to a type.
+BRIDGE_EXPORT const char* Operation(
+    const char* name, MPSDataType type, float x, float y, float* result) {
+  const auto build = [=](G graph, T in) {
+    const SEL selector = sel_registerName(name);
+    const auto method = reinterpret_cast<T (*)(id, SEL, ...)>(
+        [graph methodForSelector:selector]);
+    T first = [graph castTensor:in toType:type name:nil];
+    T out =
+        method(graph,
+               selector,
+               first,
+               std::strstr(name, "secondary") ? Constant(graph, y, type) : nil,
+               nil);
+    return [graph castTensor:out toType:MPSDataTypeFloat32 name:nil];
+  };
+  return Attempt([=] { return Run(build, {x}); }, result);
+}
+
+// One threadgroup of the function `k`, with 64 zeros at index 0.
+BRIDGE_EXPORT const char* Shader(const char* source,
+                                 int threads,
+                                 bool safe,
+                                 float* result) {
+  return Attempt(
+      [=] {
+        MTLCompileOptions* options = [[MTLCompileOptions new] autorelease];
+        if (safe) phi::mpsgen::ChooseSafeMath(options);
+        NSError* error = nil;
+        id<MTLLibrary> library =
+            [[Gpu() newLibraryWithSource:phi::mpsgen::Text(source)
+                                 options:options
+                                   error:&error] autorelease];
+        if (!library) throw std::runtime_error(phi::mpsgen::Describe(error));
+        id<MTLFunction> function =
+            [[library newFunctionWithName:@"k"] autorelease];
+        id<MTLBuffer> buffer = Buffer(std::vector<float>(64));
+        MPSCommandBuffer* commands = Commands();
+        id<MTLComputeCommandEncoder> encoder = [commands computeCommandEncoder];
+        [encoder
+            setComputePipelineState:
+                [[Gpu() newComputePipelineStateWithFunction:function
+                                                      error:nil] autorelease]];
+        [encoder setBuffer:buffer offset:0 atIndex:0];
+        [encoder dispatchThreadgroups:MTLSizeMake(1, 1, 1)
+                threadsPerThreadgroup:MTLSizeMake(threads, 1, 1)];
+        [encoder endEncoding];
+        [commands commit];
+        [commands waitUntilCompleted];
+        return First(buffer);
+      },
+      result);
+}

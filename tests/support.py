@@ -1,0 +1,25 @@
+"""What several test files share."""
+
+ELU = """\
+- op: elu
+  kernel: EluKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.elu
+  inputs: [x]
+  attrs:
+    alpha: {type: float, default: 1.0}
+  formula: where(x > 0, x, alpha * expm1(x))
+"""
+
+
+def fused(formula, inputs="x", more=""):
+    return f"- op: own\n  inputs: [{inputs}]\n{more}  formula: {formula}\n"
+
+
+def tree(folder):
+    """Every folder and file below it, with each file's bytes and mode."""
+    return {
+        path.relative_to(folder).as_posix(): path.is_file()
+        and (path.read_bytes(), path.stat().st_mode)
+        for path in folder.rglob("*")
+    }

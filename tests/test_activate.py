@@ -1,0 +1,209 @@
+"""The kernels as a program sees them, under `mpsgen.activate`."""
+
+import json
+import math
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import mpsgen
+import numpy as np
+import pytest
+from mpsgen.harness.checks.runner import registered_dtypes
+from mpsgen.harness.library import KernelError
+from support import fused
+
+FIELD_CASES = [
+    json.loads(line)
+    for line in (Path(__file__).parent / "data/field-cases.jsonl").read_text().splitlines()
+]
+
+
+@pytest.fixture(scope="module", params=["graph", "shader"])
+def lowering(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def activation(lowering):
+    return mpsgen.activate(lowering=lowering)
+
+
+@pytest.fixture
+def active(activation):
+    with activation:
+        yield activation
+
+
+def numbers(nested):
+    return [*map(numbers, nested)] if isinstance(nested, list) else float(nested)
+
+
+def assert_matches(got, expected, case):
+    if isinstance(got, list | tuple):
+        for pair in zip(got, expected, strict=True):
+            assert_matches(*pair, case)
+    else:
+        assert got.numpy().shape == np.shape(expected)
+        np.testing.assert_allclose(got.numpy().astype(float), expected, case["rtol"], case["atol"])
+
+
+@pytest.mark.parametrize("case", FIELD_CASES, ids=lambda case: case["id"])
+def test_field_case(paddle, active, case):
+    inputs = {
+        name: paddle.to_tensor(np.array(numbers(each["data"]), each["dtype"]))
+        for name, each in case["inputs"].items()
+    }
+    got = eval(case["expr"], {"paddle": paddle, "F": paddle.nn.functional, **inputs})
+    assert active.calls
+    assert_matches(got, numbers(case["expected"]), case)
+
+
+def test_calls_are_counted_and_paddles_kernels_come_back_after_an_exception(paddle, lowering):
+    x = paddle.to_tensor([-17.0])
+    kernels = paddle.base.core._get_registered_phi_kernels
+    before = {name: sorted(keys) for name, keys in kernels("function").items()}
+    with (
+        pytest.raises(ZeroDivisionError),
+        mpsgen.activate(["softplus", "real"], lowering=lowering) as active,
+    ):
+        assert paddle.nn.functional.softplus(x).item() == pytest.approx(math.exp(-17))
+        paddle.exp(x)
+        raise ZeroDivisionError
+    assert paddle.nn.functional.softplus(x).item() == 0
+    assert active.calls == {"softplus": 1}
+    assert {name: sorted(keys) for name, keys in kernels("function").items()} == before
+
+
+def test_blocks_nest(paddle):
+    x = paddle.to_tensor([-17.0])
+    with mpsgen.activate(["softplus"]) as outer:
+        with mpsgen.activate(["softplus"], lowering="shader") as inner:
+            paddle.nn.functional.softplus(x)
+        paddle.nn.functional.softplus(paddle.nn.functional.softplus(x))
+    assert (inner.calls, outer.calls) == ({"softplus": 1}, {"softplus": 2})
+
+
+def test_bad_arguments():
+    with pytest.raises(mpsgen.MpsgenError, match="'graph' or 'shader'"):
+        mpsgen.activate(lowering="metal")
+    with pytest.raises(mpsgen.MpsgenError, match="did you mean 'relu'"):
+        mpsgen.activate(["rellu"])
+
+
+def test_a_static_graph_runs_them(paddle, active):
+    def function(x):
+        return paddle.nn.functional.softplus(x, 2.0) * 3
+
+    got = paddle.jit.to_static(function, full_graph=True, backend=None)(paddle.to_tensor([-10.0]))
+    assert got.item() == pytest.approx(1.5 * math.exp(-20))
+    assert active.calls.keys() >= {"softplus", "scale"}
+
+
+def test_a_dtype_that_the_cpu_lacks(paddle, activation):
+    assert "bfloat16" not in registered_dtypes("mish")
+    with activation:
+        assert paddle.nn.functional.mish(paddle.to_tensor([2.0], "bfloat16")).item() == 1.9453125
+
+
+def test_eight_threads(paddle, active):
+    functions = [
+        (paddle.expm1, np.expm1),
+        (paddle.asinh, np.arcsinh),
+        (lambda t: paddle.fmax(t, t[0]), lambda a: np.fmax(a, a[0])),
+    ]
+
+    def work(seed):
+        random = np.random.default_rng(seed)
+        for step in range(90):
+            ours, numpys = functions[(seed + step) % 3]
+            x = random.normal(size=(random.integers(2, 9), 3000 if step % 9 == 0 else 7)).astype(
+                "float32"
+            )
+            np.testing.assert_allclose(ours(paddle.to_tensor(x)).numpy(), numpys(x), 1e-6)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(8)))
+    assert active.calls == {"expm1": 240, "asinh": 240, "fmax": 240}
+
+
+def test_fused_ops_do_not_overflow_and_have_gradients(paddle, active):
+    big = paddle.to_tensor([1e20])
+    assert active.ops.hypot(big, big).item() == pytest.approx(2**0.5 * 1e20)
+    x = paddle.to_tensor([[3.0], [5.0]], stop_gradient=False)
+    y = paddle.to_tensor(1000.0)
+    (active.ops.hypot(x, 4.0) + active.ops.logaddexp(y, y=x)).sum().backward()
+    np.testing.assert_allclose(x.grad.numpy(), [[3 / 5], [5 / 41**0.5]], 1e-6)
+    with pytest.raises(TypeError, match="one dtype"):
+        active.ops.hypot(big, big.astype("float16"))
+    with pytest.raises(TypeError, match=r"hypot\(x, y\)"):
+        active.ops.hypot(big)
+
+
+def test_a_branch_not_taken_leaks_no_nan(paddle, write, lowering):
+    defs = write(fused("where(x > 0, sqrt(x), 2 * x) + maximum(log(abs(x)), -1)"))
+    x = paddle.to_tensor([-0.25, 0.0, 4.0], stop_gradient=False)
+    with mpsgen.activate(defs=defs, lowering=lowering) as active:
+        active.ops.own(x).sum().backward()
+    assert x.grad.tolist() == [2, 2, 0.5]
+
+
+def test_names_that_mean_something_in_cpp_or_metal(paddle, write, lowering):
+    names = [
+        "lambda",
+        "float",
+        "graph",
+        "call",
+        "id",
+        "kernel",
+        "half",
+        "attrs",
+        "dx",
+        "x_value",
+        "step",
+        "dev_ctx",
+    ]
+    attrs = "  attrs:\n" + "".join(f"    {name}: {{type: float, default: 1}}\n" for name in names)
+    formula = (
+        f"|\n    NUMBER = self * ({' + '.join(names)})\n    nil = NUMBER + args\n    nil * nil"
+    )
+    with mpsgen.activate(
+        defs=write(fused(formula, "self, args", attrs)), lowering=lowering
+    ) as active:
+        assert active.ops.own(paddle.to_tensor(2.0), 1.0, **{"lambda": 3}).item() == 29**2
+
+
+def test_a_result_that_ignores_an_input_still_has_the_common_shape(paddle, write, lowering):
+    with mpsgen.activate(defs=write(fused("x + 1", "x, y")), lowering=lowering) as active:
+        assert active.ops.own(paddle.ones([2]), paddle.ones([3, 1])).tolist() == [[2, 2]] * 3
+
+
+def test_an_expanded_view_is_read_in_full(activation):
+    out = np.zeros((2, 3), "float32")
+    activation.library.call("exp", "float32", [np.broadcast_to(np.float32(0), (2, 3))], [], [out])
+    assert out.tolist() == [[1] * 3] * 2
+    with pytest.raises(KernelError, match="share memory"):
+        activation.library.call("exp", "float32", [out], [], [np.broadcast_to(out[0], (2, 3))])
+
+
+def test_shapes_that_do_not_broadcast_are_refused(activation):
+    x, y = np.ones(3, "float32"), np.ones(4, "float32")
+    with pytest.raises(KernelError, match="does not fit"):
+        activation.library.call("add", "float32", [x, y], [], [y.copy()])
+
+
+def test_a_gradient_may_overwrite_dout(paddle, active):
+    x, y = (paddle.full(shape, 2.0) for shape in ([3], [2, 3]))
+    x.stop_gradient = y.stop_gradient = False
+    ((x - y) * 3).sum().backward()
+    assert (x.grad.tolist(), y.grad.tolist()) == ([6] * 3, [[-3] * 3] * 2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((2, 32768), 1), ((1, 40004), 1), ((3, 5000), 0), ((2, 300, 33), 1)]
+)
+def test_long_rows_and_inner_axes(paddle, active, shape, axis):
+    x = np.random.default_rng(0).normal(size=shape).astype("float32")
+    exact = x - np.log(np.exp(x.astype(float)).sum(axis, keepdims=True))
+    np.testing.assert_allclose(
+        paddle.nn.functional.log_softmax(paddle.to_tensor(x), axis).numpy(), exact, 3e-7, 3e-7
+    )

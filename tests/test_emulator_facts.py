@@ -1,0 +1,208 @@
+"""The emulator against what is documented or reported of Apple's stack, fact by fact."""
+
+import ctypes
+import math
+import re
+from math import nan
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mpsgen.harness.build import build
+from mpsgen.harness.library import Library
+
+pytestmark = pytest.mark.linux
+FLOAT32, FLOAT16, INT32 = 268435488, 268435472, 536870944
+SUBNORMAL = 2.0**-140
+
+
+class Apple:
+    """Each call gives a float, or the text of a refusal."""
+
+    def __init__(self):
+        built = build({"facts.mm": (Path(__file__).parent / "native/facts.mm").read_text()})
+        self.emulating = Library(built).emulating
+        self.native = ctypes.CDLL(str(built.library))
+
+    def call(self, function, text, *arguments):
+        result = ctypes.c_float()
+        getattr(self.native, function).restype = ctypes.c_char_p
+        refusal = getattr(self.native, function)(text.encode(), *arguments, ctypes.byref(result))
+        return refusal.decode() if refusal else result.value
+
+    def operation(self, name, *operands, dtype=FLOAT32):
+        selector = name + (
+            "WithTensor:name:" if len(operands) == 1 else "WithPrimaryTensor:secondaryTensor:name:"
+        )
+        return self.call("Operation", selector, dtype, *map(ctypes.c_float, (*operands, 0)[:2]))
+
+    def experiment(self, name):
+        return self.call("Experiment", name)
+
+    def shader(self, body, more="", threads=1, safe=True):
+        parameters = f"device float* a [[buffer(0)]], {more}uint i [[thread_position_in_grid]]"
+        source = f"#include <metal_stdlib>\nusing namespace metal;\nkernel void k({parameters}) {{ {body} }}"
+        return self.call("Shader", source, threads, safe)
+
+
+@pytest.fixture(scope="module")
+def apple():
+    return Apple()
+
+
+def assert_is(got, expected):
+    if isinstance(expected, str):
+        assert re.search(expected, str(got))
+    else:
+        # By text, which tells -0 from 0 and lets NaN equal itself.
+        assert repr(got) == repr(float(expected))
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "expected"),
+    [
+        *(
+            ("maximum", (nan, 1), 1),
+            ("minimum", (1, nan), 1),
+            ("reLU", (nan,), 0),
+            ("sign", (nan,), 0),
+        ),
+        *(
+            ("maximumWithNaNPropagation", (1, nan), nan),
+            ("minimumWithNaNPropagation", (nan, 1), nan),
+        ),
+        *(
+            ("notEqual", (nan, nan), 1),
+            ("equal", (nan, nan), 0),
+            ("lessThanOrEqualTo", (nan, 1), 0),
+        ),
+        *(
+            ("round", (2.5,), 3),
+            ("round", (-0.25,), 0),
+            ("rint", (2.5,), 2),
+            ("truncate", (-1.5,), -1),
+        ),
+        *(("modulo", (-7, 2), -1), ("modulo", (1e10, 3), 1), ("floorModulo", (-7, 2), 1)),
+        *(("floorModulo", (1, 0), 0), ("divisionNoNaN", (1, 0), 0)),
+        *(("atan", (-0.0,), 0), ("tanh", (-0.0,), 0), ("sign", (-0.0,), 0)),
+        *(("multiplication", (-SUBNORMAL, 2.0**100), -0.0), ("multiplication", (1e-20, 1e-20), 0)),
+        *(
+            ("greaterThan", (SUBNORMAL, 0), 0),
+            ("logarithm", (SUBNORMAL,), -math.inf),
+            ("exponent", (-95,), 0),
+        ),
+        *(("absolute", (-SUBNORMAL,), SUBNORMAL), ("identity", (SUBNORMAL,), SUBNORMAL)),
+        *(("negative", (SUBNORMAL,), -SUBNORMAL), ("maximum", (SUBNORMAL, -1), SUBNORMAL)),
+    ],
+)
+def test_float_operation(apple, name, operands, expected):
+    assert_is(apple.operation(name, *operands), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "dtype", "expected"),
+    [
+        ("maximumWithNaNPropagation", (1, 2), INT32, "not known to work"),
+        ("floor", (1,), INT32, "not known to work"),
+        ("addition", (1, 2), FLOAT16, "not known to work"),
+        ("modulo", (-7, 2), INT32, "unknown"),
+        ("division", (1, 0), INT32, "divided by zero"),
+        ("identity", (nan,), INT32, 0),
+        ("identity", (2.0**-24,), FLOAT16, 2.0**-24),
+        ("identity", (2049,), FLOAT16, 2048),
+    ],
+)
+def test_other_types(apple, name, operands, dtype, expected):
+    assert_is(apple.operation(name, *operands, dtype=dtype), expected)
+
+
+EXPERIMENTS = {
+    "aligned no-copy": 1,
+    "no-copy off a page": 0,
+    "no-copy of part of a page": 0,
+    "fresh buffer": r"1\.3\d+e\+36",
+    "not waited for": 7,
+    "short buffer": "too short",
+    "empty": "empty",
+    "rank 17": "above 16",
+    "2^31 elements": "too many elements",
+    "2^32 bytes": "too many bytes",
+    "wrong type": "data type differs",
+    "wrong rank": "rank differs",
+    "wrong shape": "wrong shape",
+    "partial overlap": "partly overlaps",
+    "padded rows": "may be padded",
+    "level 1": "may leave the GPU",
+    "bfloat16": 256,
+    "clamp": 2,
+    "row maximum": 2,
+    "adding 0": 0,
+    "NaN scalar": "does not say",
+    "multiply-add": 0,
+}
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_experiment(apple, name):
+    assert_is(apple.experiment(name), EXPERIMENTS[name])
+
+
+@pytest.mark.parametrize(
+    ("macos", "experiment", "needs"),
+    [(120, "clamp", "12.3"), (130, "bfloat16", "14.0"), (140, "padded rows", "15.0")],
+)
+def test_an_older_system_refuses_a_newer_call(apple, macos, experiment, needs):
+    with apple.emulating(macos=macos):
+        assert f"needs macOS {needs}" in apple.experiment(experiment)
+    with apple.emulating(macos=123):
+        assert "needs macOS 13.0" in apple.operation("truncate", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "bound"),
+    [("exponent", math.exp, 4), ("tanh", math.tanh, 5), ("squareRoot", math.sqrt, 0.5)],
+)
+def test_harsh_mode_goes_to_the_edge_of_the_bound_and_no_further(apple, name, function, bound):
+    with apple.emulating(harsh=1):
+        errors = [
+            abs(apple.operation(name, x) - function(x)) / float(np.spacing(np.float32(function(x))))
+            for x in np.linspace(0.1, 3, 300, dtype="float32").tolist()
+        ]
+    assert bound - 0.2 < max(errors) <= bound
+
+
+def test_harsh_mode_fuses_and_floors(apple):
+    with apple.emulating(harsh=1):
+        assert apple.experiment("multiply-add") == 1
+        assert apple.operation("division", -7, 2, dtype=INT32) == -4
+    assert apple.operation("division", -7, 2, dtype=INT32) == -3
+
+
+BARRIER = "threadgroup_barrier(mem_flags::mem_threadgroup);"
+SHADERS = {
+    "flushes": ("a[0] = (a[1] + 1e-20f) * 1e-20f;", {}, 0),
+    "shuffles": (
+        "float other = simd_shuffle_xor(float(i), 5); if (i == 0) a[0] = other;",
+        {"threads": 32},
+        5,
+    ),
+    "waits at a barrier": (f"a[i] = i; {BARRIER} if (i == 63) a[0] = a[40];", {"threads": 64}, 40),
+    "half a barrier": (f"if (i < 8) {BARRIER}", {"threads": 16}, "only part of a threadgroup"),
+    "reads past the end": ("a[0] = a[64];", {}, "reads outside"),
+    "writes before the start": ("a[int(i) - 1] = 1;", {}, "writes outside"),
+    "unbound buffer": ("", {"more": "device float* b [[buffer(1)]], "}, "not bound"),
+    "unsized memory": ("", {"more": "threadgroup float* b [[threadgroup(0)]], "}, "has no length"),
+    "too many threads": ("", {"threads": 1025}, "larger than its pipeline allows"),
+    "fast math": ("", {"safe": False}, "fast math"),
+    "double": ("double d = 1;", {}, "poisoned"),
+    "bfloat before 3.1": ("bfloat b;", {}, "unknown type name"),
+    **{
+        name: (f"a[0] = {name}(a[0]);", {}, "undeclared")
+        for name in ("expm1", "log1p", "erf", "hypot")
+    },
+}
+
+
+@pytest.mark.parametrize(("body", "options", "expected"), SHADERS.values(), ids=SHADERS)
+def test_shader(apple, body, options, expected):
+    assert_is(apple.shader(body, **options), expected)

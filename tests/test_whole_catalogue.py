@@ -1,0 +1,23 @@
+"""Every op, dtype and gradient, compiled and run in Paddle."""
+
+import pytest
+from mpsgen.formula.compile import load
+from mpsgen.harness.report import text
+from mpsgen.harness.verify import Request, verify
+
+ENTRIES = load()
+
+
+@pytest.fixture(scope="module", params=["graph", "shader"])
+def results(request, root):
+    committed = root / "generated" if request.param == "graph" else None
+    report = verify(ENTRIES, Request(lowering=request.param, kernels=committed, timeout=600))
+    return {result.op: result for result in report.results}
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
+def test_op(results, entry):
+    result = results[entry.name]
+    assert not result.failures, "\n".join(text.failure_lines(result.failures[0]))
+    assert result.dtypes == list(entry.op.dtypes)
+    assert all(result.calls[kernel.name] > 10 for kernel in entry.kernels)
