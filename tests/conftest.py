@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -72,3 +73,10 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def fork(root, tmp_path):
+    """A small stand-in for a checkout of the fork."""
+    skip = shutil.ignore_patterns("__pycache__")
+    return Path(shutil.copytree(root / "tests/toy_fork", tmp_path / "my Paddle", ignore=skip))

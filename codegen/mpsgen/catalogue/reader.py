@@ -23,6 +23,7 @@ MAX_EXPANDED_CHARACTERS = 2_000_000
 MAX_NESTING = 20
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TOO_DEEP = (f"nesting is over the limit of {MAX_NESTING} levels", "check the brackets")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
@@ -109,6 +110,9 @@ class _Composer:
         if "\t" in location.line_text[: location.column]:
             location = self.file.at(location.line - 1, location.line_text.index("\t"))
             return Problem(location, "YAML does not allow a tab here", "indent with spaces")
+        if "nesting" in str(error.problem):
+            # libyaml reads ahead, and may meet its own limit first.
+            return Problem(location, *_TOO_DEEP)
         remedy = "check the indentation, brackets and quotes; put a long formula under 'formula: |'"
         if error.context and error.context_mark:
             remedy += f" ({error.context} from line {error.context_mark.line + 1})"
@@ -117,8 +121,7 @@ class _Composer:
     def compose(self, event: Any, depth: int) -> Piece:
         here = (self.file, event.start_mark.line, event.start_mark.column)
         if depth > MAX_NESTING:
-            message = f"nesting is over the limit of {MAX_NESTING} levels"
-            raise CatalogueError([Piece(*here).problem(message, "check the brackets")])
+            raise CatalogueError([Piece(*here).problem(*_TOO_DEEP)])
         if isinstance(event, yaml.AliasEvent):
             return self.follow_alias(str(event.anchor), Piece(*here))
         values, characters = self.values, self.characters

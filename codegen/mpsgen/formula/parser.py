@@ -203,7 +203,9 @@ class _Parser:
     def operand(self) -> _Term:
         token = self.token
         if token.kind == "number":
-            return _Term(constant(float(self.advance().text)), token.start, token.end)
+            number = constant(float(self.advance().text))
+            self.spans.setdefault(number, (token.start, token.end))
+            return _Term(number, token.start, token.end)
         if token.kind == "name":
             return self.named(self.advance())
         if token.text in ("-", "+", "not"):

@@ -1,0 +1,91 @@
+"""The steps for a Mac, run with real CMake and make on tests/toy_fork."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from mpsgen.fork import machine
+from mpsgen.formula.compile import load
+from mpsgen.harness import build, cache, toolchain
+from support import tree
+
+pytestmark = pytest.mark.linux
+KERNELS = "paddle/phi/kernels/mps"
+
+
+@pytest.fixture
+def flags(monkeypatch, write):
+    """What the toy project needs in place of Xcode and of the rest of Paddle."""
+    monkeypatch.setattr(machine, "check_machine", lambda: "")
+    paddle, tools = toolchain.paddle_folder(), toolchain.find(cache.folder())
+    built = build.build({})
+    compiling = ["-std=c++17", "-w", *tools.compile_flags, "-isystem", str(paddle / "include")]
+    linking = [f"-L{paddle / 'libs'}", f"-rpath={paddle / 'libs'}", "-lphi_core", "-lcommon"]
+    linking += [str(built.emulator), *(f for f in tools.link_flags if not f.startswith("-Wl,"))]
+    return [
+        f"-DCMAKE_CXX_COMPILER={tools.compiler}",
+        f"-DCOMPILE_FLAGS_FILE={write(shlex.join(compiling), 'compile.txt')}",
+        f"-DLINK_FLAGS_FILE={write(shlex.join(linking), 'link.txt')}",
+    ]
+
+
+def test_the_scan_declares_every_generated_kernel(root, tmp_path):
+    files = ";".join(map(str, (root / "generated").glob("*.mm")))
+    script = root / "tests/toy_fork/cmake/declare.cmake"
+    command = ["cmake", f"-DKERNELS={files}", "-DDECLARATIONS=found.cc", "-P", script]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    found = re.findall(r"DECLARE\((\w+), MPS, ALL_LAYOUT\);", (tmp_path / "found.cc").read_text())
+    assert sorted(found) == sorted(kernel.name for entry in load() for kernel in entry.kernels)
+
+
+def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, tmp_path):
+    command = ["build-and-verify", fork, "elu", "-j", 2, *flags]
+    broken = fork / KERNELS / "abs_kernel.mm"
+    broken.write_text("int first = undeclared;\n" + "\n" * 9 + "int second = also_undeclared;\n")
+    output = cli(*command, status=1)
+    assert re.search(r"building failed:\n.*abs_kernel.mm:1:13: error: .* 'undeclared'", output)
+    log = (fork / "build/mpsgen.log").read_text()
+    version = "{}.{}".format(*sys.version_info)
+    assert f"$ cmake .. -DPY_VERSION={version} -DWITH_GPU=OFF -DWITH_MPS=ON" in log
+    assert "$ make -j2" in log and "also_undeclared" in log
+    made = {path: path.stat().st_mtime_ns for path in fork.glob("build/**/elu*.o")}
+    assert made
+
+    broken.unlink()
+    output = cli(*command, "--json", "run.json", "--report", "run.html")
+    assert "ran on: fork (the mps device" in output
+    assert made == {path: path.stat().st_mtime_ns for path in made}
+    [result] = json.loads((tmp_path / "run.json").read_text())["ops"]
+    assert (result["op"], result["passed"]) == ("elu", True) and result["cases"] > 50
+    assert "<svg" in (tmp_path / "run.html").read_text()
+
+    python = fork / "build/mpsgen-venv/bin/python"
+    done = subprocess.run(
+        [python, fork / "test/test_mps_math_activation_kernels.py"], capture_output=True, text=True
+    )
+    assert "Ran 1 test" in done.stderr and done.stderr.endswith("OK\n")
+    assert "would use the CPU" in cli("verify", "celu", "--fork-python", python, status=1)
+    kernel = fork / KERNELS / "elu_kernel.mm"
+    kernel.write_text(kernel.read_text().replace("exponentWithTensor", "sinWithTensor"))
+    assert "FAIL" in cli("verify", "elu", "--fork-python", python, status=1)
+
+
+def test_a_failed_configuration_is_quoted(cli, fork, flags):
+    output = cli("build-and-verify", fork, "elu", *flags, "-D", "WITH_GPU=ON", status=1)
+    assert re.search(r"configuring failed:\n +CMake Error.*\n +needs WITH_MPS=ON", output)
+
+
+def test_off_a_mac_it_stops_at_once_but_prints_its_steps(cli, fork):
+    before = tree(fork)
+    assert "'mpsgen verify' tests the same files" in cli("build-and-verify", fork, status=2)
+    output = cli("build-and-verify", fork, "--dry-run", "--lowering", "shader", "-DWITH_ARM=ON")
+    assert "-DWITH_MPS=ON -DWITH_ARM=ON" in output and f"in '{fork}/build': make -j" in output
+    assert output.count("--lowering shader") == 2
+    assert tree(fork) == before
+
+
+def test_a_paddle_without_the_device_is_refused(cli):
+    assert "no usable mps device" in cli("verify", "elu", "--fork-python", sys.executable, status=2)

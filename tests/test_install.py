@@ -1,0 +1,214 @@
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from mpsgen.fork import checkout
+from mpsgen.fork.record import RECORD
+from mpsgen.formula.compile import load
+from support import tree
+
+KERNELS = "paddle/phi/kernels/mps"
+TEST = "test/test_mps_math_activation_kernels.py"
+
+
+def hand_written(fork, file, *names, types="float"):
+    path = fork / KERNELS / file
+    lines = (f"PD_REGISTER_KERNEL({n}, MPS, ALL_LAYOUT, phi::K, {types}) {{}}\r\n" for n in names)
+    path.write_bytes(b"// caf\xe9\r\n" + "".join(lines).encode())
+    path.chmod(0o640)
+    return path
+
+
+def test_install_then_again_then_undo(cli, fork, root):
+    before = tree(fork)
+    output = cli("install", fork)
+    assert f"added     {KERNELS}/elu_kernel.mm" in output
+    for entry in load():
+        for name in (kernel.file_name for kernel in entry.kernels):
+            if entry.op.is_fused:
+                assert not (fork / KERNELS / name).exists()
+            else:
+                assert (fork / KERNELS / name).read_text() == (
+                    root / "generated" / name
+                ).read_text()
+    for name in (TEST, f"{KERNELS}/mpsgen_support.h", f"{KERNELS}/mpsgen/call.h"):
+        assert (fork / name).read_text() == (root / "paddle_patch" / name).read_text()
+
+    installed = tree(fork)
+    output = cli("install", fork)
+    assert "nothing to change" in output and f"left      {TEST}" in output
+    assert tree(fork) == installed
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+    assert "nothing is installed" in cli("install", fork, "--undo")
+
+
+def test_ops_add_up_and_the_lowering_can_change(cli, fork):
+    before = tree(fork)
+    cli("install", fork, "elu")
+    assert f"replaced  {KERNELS}/elu_kernel.mm" in cli(
+        "install", fork, "elu", "isnan", "--lowering", "shader"
+    )
+    cli("install", fork, "mish")
+    assert "RunShader" in (fork / KERNELS / "elu_kernel.mm").read_text()
+    assert (fork / TEST).read_text().count("    Op(") == 3
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+def test_a_dry_run_shows_the_diff(cli, fork):
+    hand_written(fork, "elu_kernel.mm", "elu")
+    before = tree(fork)
+    output = cli("install", fork, "elu", "--force", "--dry-run")
+    assert f"--- a/{KERNELS}/elu_kernel.mm" in output
+    assert "-PD_REGISTER_KERNEL(elu" in output and "+void EluKernel(" in output
+    assert tree(fork) == before
+
+
+def test_it_says_what_a_folder_lacks(cli, fork, tmp_path):
+    assert "is not a Paddle checkout" in cli("install", tmp_path, status=2)
+    shutil.rmtree(fork / "paddle/phi/backends")
+    assert "lacks:\n  paddle/phi/backends/mps/mps_context.h" in cli("install", fork, status=2)
+
+
+def test_files_in_the_way_need_force_and_come_back(cli, fork):
+    hand_written(fork, "elementwise_add_kernel.mm", "add")
+    hand_written(fork, "elu_kernel.mm", "elu", types="float, double")
+    before = tree(fork)
+    output = cli("install", fork, "add", "elu", status=2)
+    assert "elementwise_add_kernel.mm (it registers add)" in output
+    assert "elu_kernel.mm (elu loses float64)" in output
+    assert tree(fork) == before
+
+    output = cli("install", fork, "add", "elu", "--force")
+    assert f"removed   {KERNELS}/elementwise_add_kernel.mm" in output
+    assert "elu loses float64" in output
+    names = [name for kernels in checkout.registered(fork).values() for name in kernels]
+    assert sorted(names) == ["add", "add_grad", "elu", "elu_grad"]
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+def test_the_forks_own_dtypes_are_all_kept(cli, fork):
+    floats = "float, phi::dtype::float16, phi::dtype::bfloat16"
+    integers = "uint8_t, int8_t, int16_t, int, int64_t"
+    hand_written(fork, "floor_divide_kernel.mm", "floor_divide", types=f"{floats}, {integers}")
+    assert "loses" not in cli("install", fork, "floor_divide", "--force")
+
+
+def test_force_never_drops_a_kernel_that_it_does_not_bring(cli, fork):
+    hand_written(fork, "activations.mm", "elu", "prelu")
+    assert "also registers prelu" in cli("install", fork, "elu", "--force", status=2)
+
+
+def test_a_registration_in_a_comment_is_no_conflict(cli, fork):
+    (fork / KERNELS / "old.mm").write_text("/* PD_REGISTER_KERNEL(elu, MPS, ALL_LAYOUT, K, int) */")
+    assert "old.mm" not in cli("install", fork, "elu")
+
+
+def test_later_edits_survive_install_and_undo(cli, fork):
+    path = hand_written(fork, "elu_kernel.mm", "elu")
+    original = path.read_bytes()
+    cli("install", fork, "elu", "--force")
+    path.write_text(first_edit := path.read_text() + "// mine\n")
+    assert "elu_kernel.mm" in cli("install", fork, "elu", status=2)
+    cli("install", fork, "elu", "--force")
+    assert Path(f"{path}.mpsgen-edited").read_text() == first_edit
+
+    path.write_text("// mine again\n")
+    assert "you edited it" in cli("install", fork, "--undo")
+    assert path.read_text() == "// mine again\n"
+    assert Path(f"{path}.mpsgen-original").read_bytes() == original
+    assert not (fork / KERNELS / "elu_grad_kernel.mm").exists()
+
+
+STOPPED_AT_A_RENAME = """
+import os, pathlib, sys
+from mpsgen.cli import main
+
+replace, number, left = pathlib.Path.replace, int(sys.argv[1]), int(sys.argv[2])
+
+def replace_or_stop(self, target):
+    global left
+    left -= 1
+    if left == 0:
+        os.kill(os.getpid(), number)
+    return replace(self, target)
+
+pathlib.Path.replace = replace_or_stop
+main(sys.argv[3:])
+"""
+
+
+@pytest.mark.parametrize("rename", [1, 2, 3, 12, 19])
+def test_after_a_kill_the_next_run_takes_it_back(cli, process, fork, rename):
+    hand_written(fork, "elu_kernel.mm", "elu")
+    before = tree(fork)
+    arguments = ["install", fork, "elu", "--force"]
+    process("-c", STOPPED_AT_A_RENAME, 9, rename, *arguments, status=-signal.SIGKILL)
+    assert tree(fork) != before
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+def test_after_a_kill_in_undo_the_next_one_finishes(cli, process, fork):
+    hand_written(fork, "elu_kernel.mm", "elu")
+    hand_written(fork, "mish_kernel.mm", "mish")
+    before = tree(fork)
+    cli("install", fork, "elu", "mish", "--force")
+    process("-c", STOPPED_AT_A_RENAME, 9, 3, "install", fork, "--undo", status=-signal.SIGKILL)
+    assert "took back a run that was cut off" in cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_the_checkout_as_it_was(process, fork, number):
+    hand_written(fork, "elu_kernel.mm", "elu")
+    before = tree(fork)
+    done = process(
+        "-c", STOPPED_AT_A_RENAME, +number, 5, "install", fork, "elu", "--force", status=1
+    )
+    assert "Traceback" not in done.stderr
+    assert tree(fork) == before
+
+
+def test_a_record_of_format_1_opens(cli, fork):
+    (fork / KERNELS / "elu_kernel.mm").write_text("new")
+    file = {
+        "installed_sha256": "11507a0e2f5e69d5dfa40a62a1bd7b6ee57e6bcd85c67c9b8431b36fff21c437",
+        "original_base64": "b2xk",
+        "original_mode": 0o600,
+    }
+    record = {"format": 1, "files": {f"{KERNELS}/elu_kernel.mm": file}, "folders": []}
+    (fork / RECORD).write_text(json.dumps(record))
+    cli("install", fork, "--undo")
+    assert tree(fork)[f"{KERNELS}/elu_kernel.mm"] == (b"old", 0o100600)
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ('{"format": 2}', "upgrade mpsgen"),
+        ('{"format": 1, "fil', "is damaged"),
+        ('{"format": 1, "files": {}, "folders": ["../other"]}', "outside the checkout"),
+    ],
+)
+def test_a_record_that_cannot_be_read_stops_it(cli, fork, record, message):
+    (fork / RECORD).write_text(record)
+    before = tree(fork)
+    assert message in cli("install", fork, "elu", status=2)
+    assert message in cli("install", fork, "--undo", status=2)
+    assert tree(fork) == before
+
+
+def test_it_does_not_write_through_a_link(cli, fork, write):
+    outside = write("mine", "outside.mm")
+    (fork / KERNELS / "elu_kernel.mm").symlink_to(outside)
+    assert "not a plain file" in cli("install", fork, "elu", "--force", status=2)
+    assert outside.read_text() == "mine"
+
+
+def test_a_fused_op_is_refused(cli, fork):
+    assert "active.ops" in cli("install", fork, "hypot", status=2)

@@ -1,0 +1,1 @@
+// Registers nothing, like its namesake in the fork.

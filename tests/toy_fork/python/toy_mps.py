@@ -1,0 +1,35 @@
+"""Stands in for the fork's mps device: after a tensor is made there, the bridge's kernels run."""
+
+import ctypes
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+from mpsgen.formula.compile import load
+from mpsgen.harness.activation import Activation
+from mpsgen.harness.arrays import import_paddle
+from mpsgen.harness.sources import build_entries
+
+
+def pose(activation):
+    paddle = import_paddle()
+    to_tensor, block = paddle.to_tensor, ExitStack()
+
+    def to_tensor_on(data, dtype=None, place=None, stop_gradient=True):
+        if place in ("mps", "cpu"):
+            block.close()
+        if place == "mps":
+            block.enter_context(activation)
+            place = "cpu"
+        return to_tensor(data, dtype, place, stop_gradient)
+
+    paddle.to_tensor = to_tensor_on
+    paddle.is_compiled_with_mps = lambda: True
+    paddle.mps = SimpleNamespace(is_available=lambda: True)
+
+
+def start(folder):
+    entries = [entry for entry in load() if Path(folder, entry.forward.file_name).exists()]
+    pose(Activation(entries, build_entries(entries, "graph", Path(folder))))
+    # This registers the kernels under MPS, with Paddle's own macro.
+    ctypes.CDLL(str(Path(__file__).with_name("libtoy_phi.so")))
