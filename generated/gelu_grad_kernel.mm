@@ -18,6 +18,7 @@
 //
 //   otherwise = not approximate
 //   both = approximate and (x > -20 and x < 20)
+//   otherwise_2 = not (-20 > x)
 //   product = dout * maximum(x, -20)
 //   bounded = clamp(x, -20, 20)
 //   sum = 1.5957692 + 0.071354814 * pow(bounded, 2)
@@ -29,7 +30,7 @@
 //       where(both, product_2 * sum + product_3, 0)
 //   product_4 = dout * where(approximate, sigmoid_value, normal_cdf(x)) *
 //       where(x == -20, 0.5, 1)
-//   dx = where((otherwise or both) or x >= -20, sum_2 + where(x >= -20,
+//   dx = where((otherwise or both) or otherwise_2, sum_2 + where(otherwise_2,
 //       product_4, 0), 0)
 
 #ifdef PADDLE_WITH_MPS
@@ -64,12 +65,12 @@ MPSGraphTensor* GeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:otherwise
                                              secondaryTensor:both_2
                                                         name:nil];
-  MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:x
-                                   secondaryTensor:number
-                                              name:nil];
+  MPSGraphTensor* is_greater_2 = [graph greaterThanWithPrimaryTensor:number
+                                                     secondaryTensor:x
+                                                                name:nil];
+  MPSGraphTensor* otherwise_2 = [graph notWithTensor:is_greater_2 name:nil];
   MPSGraphTensor* either_2 = [graph logicalORWithPrimaryTensor:either
-                                               secondaryTensor:is_greater_equal
+                                               secondaryTensor:otherwise_2
                                                           name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:x
@@ -291,7 +292,7 @@ MPSGraphTensor* GeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product_22 = [graph multiplicationWithPrimaryTensor:product_21
                                                       secondaryTensor:chosen_6
                                                                  name:nil];
-  MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:is_greater_equal
+  MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:otherwise_2
                                           truePredicateTensor:product_22
                                          falsePredicateTensor:zero
                                                          name:nil];

@@ -16,9 +16,9 @@
 // Do not edit. Change the entry "maximum" in the catalogue (op_defs/), then run
 // `mpsgen generate`.
 //
-//   dx = where(x >= y, dout * where(x == y, 0.5, 1), 0)
+//   dx = where(x == y, dout / 2, where(x > y, dout, 0))
 //
-//   dy = where(y >= x, dout * where(x == y, 0.5, 1), 0)
+//   dy = where(x == y, dout / 2, where(y > x, dout, 0))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -34,23 +34,22 @@ MPSGraphTensor* MaximumGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:y
-                                   secondaryTensor:x
-                                              name:nil];
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
                                            secondaryTensor:y
                                                       name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
-                                        truePredicateTensor:args->Constant(0.5f)
-                                       falsePredicateTensor:args->Constant(1)
-                                                       name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:chosen
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
+                                              secondaryTensor:args->Constant(2)
+                                                         name:nil];
+  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:y
+                                                   secondaryTensor:x
                                                               name:nil];
-  return [graph selectWithPredicateTensor:is_greater_equal
-                      truePredicateTensor:product
-                     falsePredicateTensor:args->Constant(0)
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+                                        truePredicateTensor:dout
+                                       falsePredicateTensor:args->Constant(0)
+                                                       name:nil];
+  return [graph selectWithPredicateTensor:is_equal
+                      truePredicateTensor:quotient
+                     falsePredicateTensor:chosen
                                      name:nil];
 }
 
@@ -58,23 +57,22 @@ MPSGraphTensor* MaximumGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:x
-                                   secondaryTensor:y
-                                              name:nil];
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
                                            secondaryTensor:y
                                                       name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
-                                        truePredicateTensor:args->Constant(0.5f)
-                                       falsePredicateTensor:args->Constant(1)
-                                                       name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:chosen
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
+                                              secondaryTensor:args->Constant(2)
+                                                         name:nil];
+  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
+                                                   secondaryTensor:y
                                                               name:nil];
-  return [graph selectWithPredicateTensor:is_greater_equal
-                      truePredicateTensor:product
-                     falsePredicateTensor:args->Constant(0)
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+                                        truePredicateTensor:dout
+                                       falsePredicateTensor:args->Constant(0)
+                                                       name:nil];
+  return [graph selectWithPredicateTensor:is_equal
+                      truePredicateTensor:quotient
+                     falsePredicateTensor:chosen
                                      name:nil];
 }
 

@@ -16,9 +16,9 @@
 // Do not edit. Change the entry "minimum" in the catalogue (op_defs/), then run
 // `mpsgen generate`.
 //
-//   dx = where(x <= y, dout * where(x == y, 0.5, 1), 0)
+//   dx = where(x == y, dout / 2, where(x < y, dout, 0))
 //
-//   dy = where(y <= x, dout * where(x == y, 0.5, 1), 0)
+//   dy = where(x == y, dout / 2, where(y < x, dout, 0))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -34,21 +34,22 @@ MPSGraphTensor* MinimumGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:y secondaryTensor:x name:nil];
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
                                            secondaryTensor:y
                                                       name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
-                                        truePredicateTensor:args->Constant(0.5f)
-                                       falsePredicateTensor:args->Constant(1)
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
+                                              secondaryTensor:args->Constant(2)
+                                                         name:nil];
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:y
+                                             secondaryTensor:x
+                                                        name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+                                        truePredicateTensor:dout
+                                       falsePredicateTensor:args->Constant(0)
                                                        name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:chosen
-                                                              name:nil];
-  return [graph selectWithPredicateTensor:is_less_equal
-                      truePredicateTensor:product
-                     falsePredicateTensor:args->Constant(0)
+  return [graph selectWithPredicateTensor:is_equal
+                      truePredicateTensor:quotient
+                     falsePredicateTensor:chosen
                                      name:nil];
 }
 
@@ -56,21 +57,22 @@ MPSGraphTensor* MinimumGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:x secondaryTensor:y name:nil];
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
                                            secondaryTensor:y
                                                       name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
-                                        truePredicateTensor:args->Constant(0.5f)
-                                       falsePredicateTensor:args->Constant(1)
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
+                                              secondaryTensor:args->Constant(2)
+                                                         name:nil];
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
+                                             secondaryTensor:y
+                                                        name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+                                        truePredicateTensor:dout
+                                       falsePredicateTensor:args->Constant(0)
                                                        name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:chosen
-                                                              name:nil];
-  return [graph selectWithPredicateTensor:is_less_equal
-                      truePredicateTensor:product
-                     falsePredicateTensor:args->Constant(0)
+  return [graph selectWithPredicateTensor:is_equal
+                      truePredicateTensor:quotient
+                     falsePredicateTensor:chosen
                                      name:nil];
 }
 

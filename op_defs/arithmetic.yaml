@@ -79,7 +79,11 @@
   dtypes: [float, int]
   formula: maximum(x, y)
   match: value
-  grad: {takes: [x, y]}
+  grad:
+    # As on the CPU, neither input gets any where one is NaN.
+    formula:
+      x: where(x == y, dout / 2, where(x > y, dout, 0))
+      y: where(x == y, dout / 2, where(y > x, dout, 0))
 
 - op: minimum
   kernel: MinimumKernel
@@ -89,7 +93,11 @@
   dtypes: [float, int]
   formula: minimum(x, y)
   match: value
-  grad: {takes: [x, y]}
+  grad:
+    # As on the CPU, neither input gets any where one is NaN.
+    formula:
+      x: where(x == y, dout / 2, where(x < y, dout, 0))
+      y: where(x == y, dout / 2, where(y < x, dout, 0))
 
 - op: fmax
   kernel: FMaxKernel

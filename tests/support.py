@@ -1,5 +1,7 @@
 """What several test files share."""
 
+import shutil
+
 ELU = """\
 - op: elu
   kernel: EluKernel
@@ -23,3 +25,12 @@ def tree(folder):
         and (path.read_bytes(), path.stat().st_mode)
         for path in folder.rglob("*")
     }
+
+
+def copy_of_checkout(root, target):
+    """What an installation or a contributor needs of it."""
+    for name in ("codegen", "docs", "generated", "op_defs", "paddle_patch"):
+        shutil.copytree(root / name, target / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(root / name, target)
+    return target

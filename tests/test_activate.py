@@ -141,10 +141,11 @@ def test_fused_ops_do_not_overflow_and_have_gradients(paddle, active):
 
 def test_a_branch_not_taken_leaks_no_nan(paddle, write, lowering):
     defs = write(fused("where(x > 0, sqrt(x), 2 * x) + maximum(log(abs(x)), -1)"))
-    x = paddle.to_tensor([-0.25, 0.0, 4.0], stop_gradient=False)
+    x = paddle.to_tensor([-0.25, 0.0, 4.0, np.nan], stop_gradient=False)
     with mpsgen.activate(defs=defs, lowering=lowering) as active:
         active.ops.own(x).sum().backward()
-    assert x.grad.tolist() == [2, 2, 0.5]
+    # maximum takes a NaN, so that one is no leak.
+    np.testing.assert_array_equal(x.grad.numpy(), [2, 2, 0.5, np.nan])
 
 
 def test_names_that_mean_something_in_cpp_or_metal(paddle, write, lowering):

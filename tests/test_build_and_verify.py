@@ -59,7 +59,7 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     assert "ran on: fork (the mps device" in output
     assert made == {path: path.stat().st_mtime_ns for path in made}
     [result] = json.loads((tmp_path / "run.json").read_text())["ops"]
-    assert (result["op"], result["passed"]) == ("elu", True) and result["cases"] > 50
+    assert (result["op"], result["status"]) == ("elu", "pass") and result["cases"] > 50
     assert "<svg" in (tmp_path / "run.html").read_text()
 
     python = fork / "build/mpsgen-venv/bin/python"
@@ -70,7 +70,7 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     assert "would use the CPU" in cli("verify", "celu", "--fork-python", python, status=1)
     kernel = fork / KERNELS / "elu_kernel.mm"
     kernel.write_text(kernel.read_text().replace("exponentWithTensor", "sinWithTensor"))
-    assert "FAIL" in cli("verify", "elu", "--fork-python", python, status=1)
+    assert "0 passed, 1 failed" in cli("verify", "elu", "--fork-python", python, status=1)
 
 
 def test_a_failed_configuration_is_quoted(cli, fork, flags):

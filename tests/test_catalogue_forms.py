@@ -107,8 +107,19 @@ TOKENS = st.sampled_from(
         "exp(",
         "reduce_sum(",
         "polynomial(",
+        "1",
+        "0.5",
+        "1e",
+        "1e999",
+        "inf",
+        "z = ",
+        " if ",
+        "lambda",
+        "'",
+        "real(",
+        "True",
+        " ",
     ]
-    + ["1", "0.5", "1e", "1e999", "inf", "z = ", " if ", "lambda", "'", "real(", "True", " "]
 )
 
 

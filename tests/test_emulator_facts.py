@@ -41,7 +41,8 @@ class Apple:
 
     def shader(self, body, more="", threads=1, safe=True):
         parameters = f"device float* a [[buffer(0)]], {more}uint i [[thread_position_in_grid]]"
-        source = f"#include <metal_stdlib>\nusing namespace metal;\nkernel void k({parameters}) {{ {body} }}"
+        source = "#include <metal_stdlib>\nusing namespace metal;\n"
+        source += f"kernel void k({parameters}) {{ {body} }}"
         return self.call("Shader", source, threads, safe)
 
 
@@ -195,7 +196,7 @@ SHADERS = {
     "too many threads": ("", {"threads": 1025}, "larger than its pipeline allows"),
     "fast math": ("", {"safe": False}, "fast math"),
     "double": ("double d = 1;", {}, "poisoned"),
-    "bfloat before 3.1": ("bfloat b;", {}, "unknown type name"),
+    "bfloat before 3.1": ("bfloat b;", {}, "bfloat.*did you mean .float"),
     **{
         name: (f"a[0] = {name}(a[0]);", {}, "undeclared")
         for name in ("expm1", "log1p", "erf", "hypot")

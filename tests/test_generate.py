@@ -111,7 +111,8 @@ def test_the_first_registration_in_each_file_is_literal_and_its_own(lowering):
 
 
 def test_a_note_stays_a_comment(write):
-    note = r'"π ≈ 3 */ \\\n#error out ??/\n PD_REGISTER_KERNEL(evil, MPS, ALL_LAYOUT, f) \u2028 x \r y \\"'
+    note = r'"π ≈ 3 */ \\\n#error out ??/\n PD_REGISTER_KERNEL(evil, MPS, ALL_LAYOUT, f)'
+    note += r' \u2028 x \r y \\"'
     plain, noted = (
         kernel_files(load(write(ELU + more)), "graph")["elu_kernel.mm"]
         for more in ("", f"  note: {note}\n")

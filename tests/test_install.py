@@ -125,7 +125,7 @@ def test_later_edits_survive_install_and_undo(cli, fork):
 
 
 STOPPED_AT_A_RENAME = """
-import os, pathlib, sys
+import os, pathlib, signal, sys
 from mpsgen.cli import main
 
 replace, number, left = pathlib.Path.replace, int(sys.argv[1]), int(sys.argv[2])
@@ -138,6 +138,8 @@ def replace_or_stop(self, target):
     return replace(self, target)
 
 pathlib.Path.replace = replace_or_stop
+# A job in the background starts with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 main(sys.argv[3:])
 """
 
@@ -168,7 +170,7 @@ def test_a_signal_leaves_the_checkout_as_it_was(process, fork, number):
     hand_written(fork, "elu_kernel.mm", "elu")
     before = tree(fork)
     done = process(
-        "-c", STOPPED_AT_A_RENAME, +number, 5, "install", fork, "elu", "--force", status=1
+        "-c", STOPPED_AT_A_RENAME, +number, 5, "install", fork, "elu", "--force", status=130
     )
     assert "Traceback" not in done.stderr
     assert tree(fork) == before

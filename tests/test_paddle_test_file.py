@@ -7,7 +7,7 @@ from mpsgen.formula.compile import load
 from support import ELU
 
 FILE = "paddle_patch/test/test_mps_math_activation_kernels.py"
-OPS = [entry for entry in load() if not entry.op.is_fused]
+OPS = [entry for entry in load() if entry.op.api]
 ON_THE_BRIDGE = """
 import runpy, sys
 import mpsgen, paddle

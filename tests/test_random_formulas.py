@@ -32,7 +32,7 @@ def expression(draw, depth, names):
                 f"tanh({a}) ** 2",
             ),
             *(f"log1p(exp(-abs({a})))", f"expm1(sin({a}))", f"log1p(abs({a}))"),
-            f"where({draw.choice('xy')} {draw.choice('<>')} {draw.choice(['0', 'alpha'])}, {a}, {b})",
+            "where({} {} {}, {}, {})".format(*map(draw.choice, ("xy", "<>", ["0", "alpha"])), a, b),
         ]
     )
 

@@ -94,9 +94,9 @@ def test_past_the_limit_a_graph_is_split_or_refused(graph):
     out = np.empty_like(x)
     with graph.emulating(limit=40):
         assert counted(graph, "add", "float32", [x, x[0]], [], [out])["dispatches"] == 4
-        with pytest.raises(KernelError, match="MPS kernel log_softmax.*Split the tensor"):
+        with pytest.raises(KernelError, match=r"MPS kernel log_softmax.*Split the tensor"):
             graph.call("log_softmax", "float32", [x], [1], [out.copy()])
-        with pytest.raises(KernelError, match="MPS kernel add_grad.*Split the tensor"):
+        with pytest.raises(KernelError, match=r"MPS kernel add_grad.*Split the tensor"):
             graph.call("add_grad", "float32", [x, x[0], x], [-1], [None, out[0].copy()])
     assert (out == x + x[0]).all()
 
@@ -129,5 +129,7 @@ def test_clean_under_address_and_undefined_behaviour_sanitizers(process, lowerin
     process(*verify, "--build-only", env=environment)
     # Python and Paddle keep memory at exit. The emulator counts our own objects.
     environment |= {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}
+    # The sanitizer wraps dlopen, which then no longer searches beside Paddle's library.
+    environment["LD_LIBRARY_PATH"] = str(toolchain.paddle_folder() / "libs")
     done = process(*verify, "--dtype", "float32", "--dtype", "int8", env=environment)
     assert "5 passed" in done.stdout

@@ -92,8 +92,9 @@ DISAGREEMENTS = {
         "not a function of Paddle",
     ),
     "order": (
-        "- op: hardtanh\n  kernel: HardTanhKernel\n  header: activation_kernel.h\n  inputs: [x]\n  attrs:\n"
-        "    t_max: {type: float, default: 1}\n    t_min: {type: float, default: -1}\n  formula: x\n",
+        "- op: hardtanh\n  kernel: HardTanhKernel\n  header: activation_kernel.h\n  inputs: [x]\n"
+        "  attrs:\n    t_max: {type: float, default: 1}\n"
+        "    t_min: {type: float, default: -1}\n  formula: x\n",
         "ops.yaml:6:19",
         "out of order",
     ),

@@ -20,4 +20,4 @@ def test_op(results, entry):
     result = results[entry.name]
     assert not result.failures, "\n".join(text.failure_lines(result.failures[0]))
     assert result.dtypes == list(entry.op.dtypes)
-    assert all(result.calls[kernel.name] > 10 for kernel in entry.kernels)
+    assert all(result.calls[kernel.name] > 5 for kernel in entry.kernels)

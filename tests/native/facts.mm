@@ -297,10 +297,10 @@ BRIDGE_EXPORT const char* Shader(const char* source,
         id<MTLBuffer> buffer = Buffer(std::vector<float>(64));
         MPSCommandBuffer* commands = Commands();
         id<MTLComputeCommandEncoder> encoder = [commands computeCommandEncoder];
-        [encoder
-            setComputePipelineState:
-                [[Gpu() newComputePipelineStateWithFunction:function
-                                                      error:nil] autorelease]];
+        [encoder setComputePipelineState:
+                     [[Gpu() newComputePipelineStateWithFunction:function
+                                                           error:nullptr]
+                         autorelease]];
         [encoder setBuffer:buffer offset:0 atIndex:0];
         [encoder dispatchThreadgroups:MTLSizeMake(1, 1, 1)
                 threadsPerThreadgroup:MTLSizeMake(threads, 1, 1)];

@@ -70,8 +70,8 @@ def _bitwise(name: str, symbol: str) -> Function:
 
 def _tie(order: str) -> tuple[str, str]:
     return (
-        f"where(x {order}= y, where(x == y, 0.5, 1), 0)",
-        f"where(y {order}= x, where(x == y, 0.5, 1), 0)",
+        f"where(y {order} x, 0, where(x == y, 0.5, 1))",
+        f"where(x {order} y, 0, where(x == y, 0.5, 1))",
     )
 
 

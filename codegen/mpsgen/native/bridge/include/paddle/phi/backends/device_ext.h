@@ -1,4 +1,4 @@
-// Paddle's Linux header has an enumerator that clashes with Objective-C's BOOL.
+// The wheel's header has an enumerator that clashes with Objective-C's BOOL.
 
 #pragma once
 

@@ -1,0 +1,33 @@
+"""Follows CONTRIBUTING.md in a copy of the checkout."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+from support import copy_of_checkout
+
+
+def test_the_walk_through_works_as_written(root, tmp_path, fork):
+    fork.rename(tmp_path / "Paddle")
+    checkout = copy_of_checkout(root, tmp_path / "checkout")
+    environment = os.environ | {"PYTHONPATH": str(checkout / "codegen")}
+    entry, commands = checkout / "op_defs/angle.yaml", []
+    guide = (root / "CONTRIBUTING.md").read_text()
+    for kind, block in re.findall(r"(?s)```(console|yaml)\n(.*?)```", guide):
+        if kind == "yaml":
+            entry.write_text(re.sub(r"  formula: .*\n", block, entry.read_text()))
+            continue
+        for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", block):
+            words = [sys.executable, "-m", *shlex.split(command)]
+            done = subprocess.run(
+                words, cwd=checkout, env=environment, capture_output=True, text=True
+            )
+            assert done.returncode == ("1 failed" in shown), done.stdout + done.stderr
+            for line in shown.splitlines():
+                assert line in done.stdout
+            commands.append(command.split()[1])
+    assert commands == ["new", "verify", "verify", "verify", "generate", "install"]
+    installed = tmp_path / "Paddle/paddle/phi/kernels/mps/angle_kernel.mm"
+    assert installed.read_text() == (checkout / "generated/angle_kernel.mm").read_text()

@@ -1,0 +1,114 @@
+"""Cross-compiling for arm64 macOS 12 with Zig, against the headers of Paddle's macOS wheel.
+
+Apple's declarations here are ours, held to tests/data/apple-api.tsv. Nothing is run.
+"""
+
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from mpsgen import paths
+from mpsgen.emit.kernel import kernel_files
+from mpsgen.formula.compile import load
+from mpsgen.harness import build, cache, toolchain
+
+pytestmark = pytest.mark.linux
+
+
+@pytest.fixture(scope="module")
+def mac_paddle(tmp_path_factory):
+    downloads = cache.folder() / "macos-wheel"
+    pattern = f"paddlepaddle-{toolchain.PADDLE_VERSION}-*.whl"
+    if not any(downloads.glob(pattern)):
+        options = ["--no-deps", "--only-binary=:all:", "--platform=macosx_11_0_arm64"]
+        command = [sys.executable, "-m", "pip", "download", "-q", "-d", downloads, *options]
+        subprocess.run([*command, f"paddlepaddle=={toolchain.PADDLE_VERSION}"], check=True)
+    folder = tmp_path_factory.mktemp("wheel")
+    with zipfile.ZipFile(next(downloads.glob(pattern))) as wheel:
+        wanted = ("paddle/include/", "paddle/libs/libphi_core", "paddle/libs/libcommon")
+        wheel.extractall(folder, [name for name in wheel.namelist() if name.startswith(wanted)])
+    return folder / "paddle"
+
+
+@pytest.fixture
+def cross_compile(root, mac_paddle, write, tmp_path):
+    def run(source, *options):
+        command = [
+            *(sys.executable, "-m", "ziglang", "c++", "-target", "aarch64-macos.12.0"),
+            *("-g0", "-fno-sanitize=all", "-Wno-nullability-completeness", *options),
+            *build.kernel_flags(mac_paddle, paths.PADDLE_PATCH),
+            *(f"-I{root / 'tests/native/sdk'}", f"-I{toolchain.EMULATOR / 'include'}"),
+            *("-c", write(source, "all.mm"), "-o", tmp_path / "all.o"),
+        ]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    return run
+
+
+def everything(lowering):
+    """One file, so that Paddle's headers are read once."""
+    bridge = (path.read_text() for path in sorted(toolchain.BRIDGE.glob("*.mm")))
+    return "".join([*bridge, *kernel_files(load(), lowering).values()])
+
+
+def symbols(*arguments):
+    command = ["llvm-nm-19", "--just-symbol-name", "--extern-only", "--demangle", *arguments]
+    return set(subprocess.check_output(command, text=True).splitlines())
+
+
+@pytest.mark.parametrize("standard", ["c++17", "c++20"])
+@pytest.mark.parametrize("lowering", ["graph", "shader"])
+def test_it_compiles_and_the_wheel_exports_what_it_needs(
+    cross_compile, mac_paddle, tmp_path, lowering, standard
+):
+    # The wheel's ddim.h uses std::result_of, which C++20 dropped.
+    keep_result_of = "-D_LIBCPP_ENABLE_CXX20_REMOVED_TYPE_TRAITS"
+    done = cross_compile(everything(lowering), f"-std={standard}", keep_result_of)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "all.o").read_bytes()[:8].hex() == "cffaedfe0c000001", "not arm64 Mach-O"
+    needed = symbols("--undefined-only", tmp_path / "all.o")
+    paddles = {name for name in needed if not is_the_systems(name)}
+    assert "phi::KernelFactory::Instance()" in paddles
+    assert not paddles - symbols("--defined-only", *mac_paddle.glob("libs/*.dylib"))
+
+
+def is_the_systems(symbol):
+    return not any(part in symbol for part in ("phi::", "common::", "paddle", "google::", "FLAGS_"))
+
+
+@pytest.mark.parametrize("lowering", ["graph", "shader"])
+def test_it_compiles_with_the_sdk_of_macos_12(cross_compile, lowering):
+    ops = ["cast", "conj", "bitwise_and", "nextafter", "log_softmax", "add"]
+    source = "".join(kernel_files(load(None, ops), lowering).values())
+    done = cross_compile(source, "-std=c++17", "-DSDK_VERSION=120000")
+    assert done.returncode == 0, done.stderr
+
+
+def test_an_unguarded_newer_call_is_an_error(cross_compile):
+    source = """
+        #import <Metal/Metal.h>
+        void f(MTLCompileOptions* options) { %s [options setMathMode:MTLMathModeSafe]; }
+    """
+    assert cross_compile(source % "if (@available(macOS 15.0, *))").returncode == 0
+    refusal = cross_compile(source % "").stderr
+    assert "error: 'setMathMode:' is only available on macOS 15" in refusal
+
+
+def test_a_mac_builds_against_apples_frameworks_and_no_emulator(monkeypatch, tmp_path):
+    monkeypatch.setattr(toolchain.platform, "system", lambda: "Darwin")
+    monkeypatch.setattr(toolchain.platform, "machine", lambda: "arm64")
+    monkeypatch.setenv("MPSGEN_CXX", "clang++-19")
+    monkeypatch.setenv("MPSGEN_CACHE", str(tmp_path))
+    commands = []
+
+    def record(self, what, arguments, output, cwd=None):
+        commands.append(" ".join(map(str, arguments)))
+        output.write_text(what)
+
+    monkeypatch.setattr(build._Builder, "run", record)
+    built = build.build(kernel_files(load(None, ["elu"]), "graph"))
+    assert (built.place, built.emulator) == ("metal", None)
+    assert all("-arch arm64 -mmacosx-version-min=12.0" in command for command in commands)
+    assert "-framework MetalPerformanceShadersGraph" in commands[-1]
+    assert not any(word in " ".join(commands).lower() for word in ("gnustep", "native/emulator"))
