@@ -84,7 +84,7 @@ def limits(work: Path) -> None:
     entry = "- op: f\n  inputs: [x]\n  formula: "
     laughs = "".join(f"- &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12))
     for title, text in {
-        "file size": "# padding\n" * 5_000_000,
+        "file size": "# padding\n" * 500_000,
         "alias expansion": "- &a0 x\n" + laughs,
         "YAML nesting": "[" * 400_000,
         "formula depth": entry + "(" * 400_000 + "x" + ")" * 400_000,

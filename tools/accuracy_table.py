@@ -30,7 +30,7 @@ for results in zip(graph.results, shader.results, strict=True):
     at = first.worst["cpu"].at if "cpu" in first.worst and first.worst["cpu"].ulp > 4 else ""
     cells = [first.op, worst("ours", results[:1]), worst("ours", results[1:]), worst("cpu"), at]
     lines.append(f"| {' | '.join([*cells, *map(worst, ('harsh', '16-bit', 'gradient'))])} |")
-lines += ["", f"These have no error at all, in any dtype: {', '.join(exact)}."]
+lines += ["", f"No error at all was found in these: {', '.join(exact)}."]
 
 before, _, rest = (DOCS / "accuracy.md").read_text().partition(START)
 (DOCS / "accuracy.md").write_text(
