@@ -19,6 +19,7 @@ MISTAKES = {
     "number as condition": (fused("where(x, 1, 2)"), "3:18", "x != 0"),
     "caret for power": (fused("x ^ 2"), "3:14", "write ** for a power"),
     "tab": ("- op: own\n\tinputs: [x]\n", "2:1", "spaces"),
+    "no-break space": (ELU.replace("op: elu", "op:\xa0elu"), "1:6", "plain space"),
     "attribute type": (ELU.replace("type: float", "type: flaot"), "7:19", "did you mean 'float'"),
     "attribute default": (ELU.replace("1.0", "one"), "7:35", "a number"),
     "reserved name": (fused("out", inputs="out"), "2:12", "rename it"),

@@ -110,6 +110,11 @@ class _Composer:
         if "\t" in location.line_text[: location.column]:
             location = self.file.at(location.line - 1, location.line_text.index("\t"))
             return Problem(location, "YAML does not allow a tab here", "indent with spaces")
+        # Pasted from a web page, it looks like a space, and the next line takes the blame.
+        for line in range(max(location.line - 2, 0), location.line):
+            if (column := self.file.lines[line].find("\xa0")) >= 0:
+                message = "YAML does not take a no-break space for a space"
+                return Problem(self.file.at(line, column), message, "type a plain space")
         if "nesting" in str(error.problem):
             # libyaml reads ahead, and may meet its own limit first.
             return Problem(location, *_TOO_DEEP)
