@@ -189,6 +189,17 @@ SHADERS = {
     ),
     "waits at a barrier": (f"a[i] = i; {BARRIER} if (i == 63) a[0] = a[40];", {"threads": 64}, 40),
     "half a barrier": (f"if (i < 8) {BARRIER}", {"threads": 16}, "only part of a threadgroup"),
+    "one SIMD group runs ahead of the next": (
+        f"a[1] = 1; {BARRIER} float seen = a[1]; simd_shuffle_xor(seen, 1);"
+        "if (i == 0) a[1] = 2; if (i == 63) a[0] = seen;",
+        {"threads": 64},
+        2,
+    ),
+    "misaligned struct": (
+        "struct alignas(16) P { float v[4]; }; P p = *reinterpret_cast<device P*>(a + 1);",
+        {},
+        "misaligned",
+    ),
     "reads past the end": ("a[0] = a[64];", {}, "reads outside"),
     "writes before the start": ("a[int(i) - 1] = 1;", {}, "writes outside"),
     "unbound buffer": ("", {"more": "device float* b [[buffer(1)]], "}, "not bound"),

@@ -33,13 +33,14 @@ def mac_paddle(tmp_path_factory):
 
 @pytest.fixture
 def cross_compile(root, mac_paddle, write, tmp_path):
-    def run(source, *options):
+    def run(source, *options, stage="-c"):
         command = [
             *(sys.executable, "-m", "ziglang", "c++", "-target", "aarch64-macos.12.0"),
             *("-g0", "-fno-sanitize=all", "-Wno-nullability-completeness", *options),
+            *(*build.COMMON, toolchain.SHARE_TYPES),
             *build.kernel_flags(mac_paddle, paths.PADDLE_PATCH),
             *(f"-I{root / 'tests/native/sdk'}", f"-I{toolchain.EMULATOR / 'include'}"),
-            *("-c", write(source, "all.mm"), "-o", tmp_path / "all.o"),
+            *(stage, write(source, "all.mm"), "-o", tmp_path / "all.o"),
         ]
         return subprocess.run(command, capture_output=True, text=True)
 
@@ -95,6 +96,16 @@ def test_an_unguarded_newer_call_is_an_error(cross_compile):
     assert "error: 'setMathMode:' is only available on macOS 15" in refusal
 
 
+def test_paddle_could_catch_our_errors(cross_compile, tmp_path):
+    source = """
+        #include "paddle/common/enforce.h"
+        void f() { PADDLE_THROW(common::errors::InvalidArgument("x")); }
+    """
+    assert cross_compile(source, "-std=c++17", stage="-S").returncode == 0
+    # With the top bit set, as it is in the wheel, types are compared by name and not by address.
+    assert f"__ZTSN6common7enforce13EnforceNotMetE{-(2**63)}" in (tmp_path / "all.o").read_text()
+
+
 def test_a_mac_builds_against_apples_frameworks_and_no_emulator(monkeypatch, tmp_path):
     monkeypatch.setattr(toolchain.platform, "system", lambda: "Darwin")
     monkeypatch.setattr(toolchain.platform, "machine", lambda: "arm64")
@@ -110,5 +121,6 @@ def test_a_mac_builds_against_apples_frameworks_and_no_emulator(monkeypatch, tmp
     built = build.build(kernel_files(load(None, ["elu"]), "graph"))
     assert (built.place, built.emulator) == ("metal", None)
     assert all("-arch arm64 -mmacosx-version-min=12.0" in command for command in commands)
+    assert commands[0].index("-fvisibility=hidden") < commands[0].index(toolchain.SHARE_TYPES)
     assert "-framework MetalPerformanceShadersGraph" in commands[-1]
     assert not any(word in " ".join(commands).lower() for word in ("gnustep", "native/emulator"))

@@ -19,7 +19,7 @@ from mpsgen.harness import cache, toolchain
 from mpsgen.harness.progress import progress_bar
 from mpsgen.harness.toolchain import BRIDGE, EMULATOR
 
-_COMMON = ("-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden", "-fno-color-diagnostics")
+COMMON = ("-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden", "-fno-color-diagnostics")
 # The warnings that the fork makes errors of, and calls that are too new for macOS 12.
 STRICT = tuple(
     f"-Werror={name}"
@@ -74,7 +74,7 @@ class _Builder:
         self.cache = cache.folder()
         self.tools = toolchain.find(self.cache)
         self.extra = tuple(shlex.split(os.environ.get("MPSGEN_CXXFLAGS", "")))
-        self.base = (*_COMMON, *self.tools.compile_flags, *self.extra)
+        self.base = (*COMMON, *self.tools.compile_flags, *self.extra)
         self.flags = ("-std=c++17", *self.base, *kernel_flags(self.paddle, support))
         headers = _headers(BRIDGE, EMULATOR / "include", support / paths.KERNEL_FOLDER)
         self.key = cache.key(self.tools, self.flags, toolchain.paddle_version(), headers)

@@ -30,6 +30,8 @@ FRAMEWORKS = (
     # Without it, a command-line program may find no default device.
     "CoreGraphics",
 )
+# Hides functions but not types. On arm64 macOS, Paddle cannot catch an error of a hidden type.
+SHARE_TYPES = "-fvisibility-ms-compat"
 
 BRIDGE = paths.NATIVE / "bridge"
 EMULATOR = paths.NATIVE / "emulator"
@@ -121,7 +123,7 @@ def apple(program: str, version: str) -> Toolchain:
         )
     target = ("-arch", "arm64", "-mmacosx-version-min=12.0")
     frameworks = (word for name in FRAMEWORKS for word in ("-framework", name))
-    return Toolchain("metal", program, version, target, (*target, *frameworks))
+    return Toolchain("metal", program, version, (*target, SHARE_TYPES), (*target, *frameworks))
 
 
 def _gnustep(program: str, version: str, cache_folder: Path) -> Toolchain:

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <vector>
 
 #include "arithmetic.h"
@@ -61,7 +62,12 @@ class Scheduler {
       if (used == fibers_.size()) fibers_.push_back(std::make_unique<Fiber>());
       Start(fibers_[used].get());
     }
-    while (ReleaseShuffles() || ReleaseBarrier()) {
+    RunSimdGroups(/*from_barrier=*/false);
+    while (AllOrNone(0,
+                     threads_.size(),
+                     Wait::kBarrier,
+                     "only part of a threadgroup reaches a barrier")) {
+      RunSimdGroups(/*from_barrier=*/true);
     }
   }
 
@@ -79,13 +85,19 @@ class Scheduler {
     __builtin_unreachable();
   }
 
-  void CheckAccess(const void* pointer, size_t bytes, bool writes) {
+  void CheckAccess(const void* pointer,
+                   size_t bytes,
+                   bool writes,
+                   size_t alignment = 1) {
     const char* address = static_cast<const char*>(pointer);
     if (Holds(fiber_->stack.get(), kStackBytes, address, bytes)) return;
     for (const Bound& bound : memory_) {
-      if (Holds(bound.bytes.get(), bound.length, address, bytes) &&
-          (bound.is_writable || !writes))
-        return;
+      if (!Holds(bound.bytes.get(), bound.length, address, bytes) ||
+          (writes && !bound.is_writable))
+        continue;
+      if (reinterpret_cast<uintptr_t>(address) % alignment)
+        Fail("a shader makes a misaligned access");
+      return;
     }
     Dl_info own, accessed;
     dladdr(reinterpret_cast<void*>(grid.function), &own);
@@ -146,10 +158,10 @@ class Scheduler {
   }
 
   // Each SIMD group runs as far ahead of the next as it can.
-  bool ReleaseShuffles() {
-    bool released = false;
+  void RunSimdGroups(bool from_barrier) {
     for (size_t first = 0; first < threads_.size(); first += kSimdWidth) {
       const size_t end = std::min(first + kSimdWidth, threads_.size());
+      if (from_barrier) Resume(first, end);
       while (AllOrNone(first,
                        end,
                        Wait::kShuffle,
@@ -161,20 +173,8 @@ class Scheduler {
           threads_[place].received = threads_[partner].offered;
         }
         Resume(first, end);
-        released = true;
       }
     }
-    return released;
-  }
-
-  bool ReleaseBarrier() {
-    if (!AllOrNone(0,
-                   threads_.size(),
-                   Wait::kBarrier,
-                   "only part of a threadgroup reaches a barrier"))
-      return false;
-    Resume(0, threads_.size());
-    return true;
   }
 
   std::vector<Bound> memory_;
@@ -255,8 +255,11 @@ CHECKS(N, bytes, size_t bytes)
 EMULATOR_EXPORT void* metal_check_memcpy(void* to,
                                          const void* from,
                                          size_t bytes) {
-  Current().CheckAccess(from, bytes, false);
-  Current().CheckAccess(to, bytes, true);
+  // The compiler does not check a struct that is copied whole, so this asks
+  // for the widest alignment that its size allows.
+  const size_t alignment = std::gcd(bytes, 16);
+  Current().CheckAccess(from, bytes, false, alignment);
+  Current().CheckAccess(to, bytes, true, alignment);
   return std::memmove(to, from, bytes);
 }
 
