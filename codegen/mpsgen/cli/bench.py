@@ -16,7 +16,7 @@ from mpsgen.tables import table
 Flat = dict[tuple[str, str, str], float]
 
 
-@click.command()
+@click.command(short_help="Measure both lowerings.")
 @options.ops
 @options.defs
 @options.json_file

@@ -20,7 +20,7 @@ from mpsgen.tables import table
 _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
 
 
-@click.command()
+@click.command(short_help="Start an entry for one of Paddle's kernels.")
 @click.argument("op")
 @click.option(
     "--defs",
@@ -103,7 +103,7 @@ def _list_missing(have: set[str]) -> None:
     options.echo(table([("kernel", "signature fits", "declaration"), *rows]))
 
 
-@click.command()
+@click.command(short_help="Print an op's formula, lowered graph and source.")
 @click.argument("op", shell_complete=options.complete_op)
 @options.defs
 @options.lowering

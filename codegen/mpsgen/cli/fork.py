@@ -24,7 +24,7 @@ force = click.option(
 )
 
 
-@click.command()
+@click.command(short_help="Put the kernels into a Paddle checkout.")
 @paddle_dir
 @options.ops
 @options.defs
@@ -54,7 +54,7 @@ def install(
         )
 
 
-@click.command("build-and-verify")
+@click.command("build-and-verify", short_help="On a Mac: install, build Paddle, and verify.")
 @paddle_dir
 @options.ops
 @options.defs

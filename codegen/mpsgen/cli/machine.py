@@ -18,7 +18,7 @@ from mpsgen.tables import table
 _OPS_SHOWN = 6
 
 
-@click.command()
+@click.command(short_help="Say where kernels can run on this machine.")
 def doctor() -> None:
     """Say where kernels can run on this machine, and how to mend what is missing."""
     from mpsgen.fork.machine import check_machine
@@ -44,7 +44,7 @@ def doctor() -> None:
         raise SystemExit(2)
 
 
-@click.command()
+@click.command(short_help="Test what the kernels assume of Apple's GPU.")
 @options.defs
 @options.lowering
 @options.json_file

@@ -87,7 +87,11 @@ class _Builder:
         texts.update(sources)
         library = self.cache / f"kernels-{cache.key(self.key, sorted(texts.items()))}.so"
         parts = sorted([*EMULATOR.glob("*.cc"), *EMULATOR.glob("*.mm")]) + self.shim
-        emulator_key = cache.key(self.tools, self.extra, cache.digest(parts), _headers(EMULATOR))
+        # Unlike a precompiled header, it can serve every copy of the package.
+        tools = repr(self.tools).replace(str(paths.PACKAGE), "")
+        # Compiled shaders are kept under this key too, so it covers their language.
+        content = cache.digest([*parts, EMULATOR / "language/metal_stdlib"])
+        emulator_key = cache.key(tools, self.extra, content, _headers(EMULATOR, BRIDGE / "gnustep"))
         emulator = self.cache / f"emulator-{emulator_key}.so" if self.emulates else None
 
         objects: list[Future[Path]] = []

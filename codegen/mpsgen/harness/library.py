@@ -55,6 +55,7 @@ class Library:
     def __init__(self, built: Built) -> None:
         import_paddle()
         self.place = built.place
+        self._fitting: set[str] = set()
         try:
             self.emulator = built.emulator and emulator.load(built.emulator, built.compiler)
             native = self._native = ctypes.CDLL(str(built.library))
@@ -81,10 +82,13 @@ class Library:
 
     def check_signature(self, kernel: Kernel) -> None:
         """Eager mode calls through an unchecked cast, so a mismatch must never be swapped in."""
+        if kernel.name in self._fitting:
+            return
         ours, paddles = (
             self._native.BridgeSignature(kernel.name.encode(), own).decode() for own in (1, 0)
         )
         if ours == paddles:
+            self._fitting.add(kernel.name)
             return
         if paddles:
             message = f"Paddle's {kernel.name} takes ({paddles.strip()}), not ({ours.strip()})"

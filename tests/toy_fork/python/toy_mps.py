@@ -13,15 +13,16 @@ from mpsgen.harness.sources import build_entries
 
 def pose(activation):
     paddle = import_paddle()
-    to_tensor, block = paddle.to_tensor, ExitStack()
+    to_tensor, block, last = paddle.to_tensor, ExitStack(), "cpu"
 
     def to_tensor_on(data, dtype=None, place=None, stop_gradient=True):
-        if place in ("mps", "cpu"):
+        nonlocal last
+        if place == "cpu":
             block.close()
-        if place == "mps":
+        elif place == "mps" and last == "cpu":
             block.enter_context(activation)
-            place = "cpu"
-        return to_tensor(data, dtype, place, stop_gradient)
+        last = place or last
+        return to_tensor(data, dtype, "cpu" if place == "mps" else place, stop_gradient)
 
     paddle.to_tensor = to_tensor_on
     paddle.is_compiled_with_mps = lambda: True
