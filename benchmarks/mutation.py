@@ -1,4 +1,4 @@
-"""Break the emitted source in many ways, and see that `verify` notices. About 15 minutes.
+"""Break the emitted source in many ways, and see that `verify` notices. About 8 minutes.
 
 A mutant that survives is run beside the original on fresh inputs. It is equivalent if no result
 moves by more than a rounding; otherwise `verify` has missed it, and this exits with status 1.
