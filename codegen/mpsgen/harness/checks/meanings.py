@@ -58,7 +58,8 @@ _FLOAT: dict[str, Meaning] = {
     "sigmoid": _sigmoid,
     "gaussian": lambda x: np.exp(-x * x / 2),
     "erf": _special("erf"),
-    "erfinv": _special("erfinv"),
+    # SciPy takes a hundred times as long to find an argument out of range.
+    "erfinv": lambda x: _special("erfinv")(np.where(np.abs(x) > 1, np.nan, x)),
     "normal_cdf": _special("ndtr"),
     "complex": _complex,
     **{
