@@ -54,7 +54,6 @@ def _attribute(value: Value) -> _Attribute:
 class Library:
     def __init__(self, built: Built) -> None:
         import_paddle()
-        self.place = built.place
         self._fitting: set[str] = set()
         try:
             self.emulator = built.emulator and emulator.load(built.emulator, built.compiler)
@@ -136,9 +135,6 @@ class Library:
 
     def clear_caches(self) -> None:
         self._native.BridgeClearCaches()
-
-    def set_poison(self, enabled: bool) -> None:
-        self._native.BridgeSetPoison(enabled)
 
     @contextmanager
     def emulating(self, *, limit: int = 0, **settings: int) -> Iterator[None]:

@@ -8,7 +8,6 @@
 namespace {
 
 constexpr int kPoison = 0x7B;
-std::atomic<bool> poisons{true};
 
 id<MTLDevice> DefaultDevice() {
   static const id<MTLDevice> device = MTLCreateSystemDefaultDevice();
@@ -23,7 +22,7 @@ void* phi::MPSContext::Alloc(TensorBase* base, DataType dtype) const {
   auto* tensor = static_cast<DenseTensor*>(base);
   const std::shared_ptr<Allocation> before = tensor->Holder();
   void* data = host_.Alloc(tensor, dtype);
-  if (poisons && tensor->Holder() != before && tensor->numel() > 0)
+  if (tensor->Holder() != before && tensor->numel() > 0)
     std::memset(data, kPoison, tensor->numel() * SizeOf(dtype));
   return data;
 }
@@ -35,8 +34,6 @@ BRIDGE_EXPORT const char* BridgeDeviceName() {
       DefaultDevice() ? [[DefaultDevice() name] UTF8String] : "";
   return name.c_str();
 }
-
-BRIDGE_EXPORT void BridgeSetPoison(bool enabled) { poisons = enabled; }
 
 BRIDGE_EXPORT void BridgeClearCaches() {
   const phi::mpsgen::AutoreleasePool pool;
