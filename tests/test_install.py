@@ -91,7 +91,7 @@ def test_files_in_the_way_need_force_and_come_back(cli, fork):
     assert tree(fork) == before
 
 
-def test_the_forks_own_dtypes_are_all_kept(cli, fork):
+def test_floor_divide_keeps_the_forks_dtypes(cli, fork):
     floats = "float, phi::dtype::float16, phi::dtype::bfloat16"
     integers = "uint8_t, int8_t, int16_t, int, int64_t"
     hand_written(fork, "floor_divide_kernel.mm", "floor_divide", types=f"{floats}, {integers}")
