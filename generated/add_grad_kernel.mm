@@ -35,9 +35,35 @@ MPSGraphTensor* AddGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return dout;
 }
 
+MPSGraphTensor* AddGradDyComplexGraph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Stored(0);
+  return dout;
+}
+
+void RunAddGradDy(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+    return mpsgen::RunGraph(call, AddGradDyComplexGraph);
+  }
+  mpsgen::RunGraph(call, AddGradDyGraph);
+}
+
 MPSGraphTensor* AddGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return dout;
+}
+
+MPSGraphTensor* AddGradDxComplexGraph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Stored(0);
+  return dout;
+}
+
+void RunAddGradDx(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+    return mpsgen::RunGraph(call, AddGradDxComplexGraph);
+  }
+  mpsgen::RunGraph(call, AddGradDxGraph);
 }
 
 }  // namespace
@@ -57,13 +83,13 @@ void AddGradKernel(const Context& dev_ctx,
     mpsgen::Call call("add_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(dout);
     call.Output(dy);
-    mpsgen::RunGraph(call, AddGradDyGraph);
+    RunAddGradDy(call);
   }
   if (dx) {
     mpsgen::Call call("add_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(dout);
     call.Output(dx);
-    mpsgen::RunGraph(call, AddGradDxGraph);
+    RunAddGradDx(call);
   }
 }
 
@@ -76,7 +102,8 @@ PD_REGISTER_KERNEL(add_grad,
                    phi::AddGradKernel,
                    float,
                    phi::dtype::float16,
-                   phi::dtype::bfloat16) {}
+                   phi::dtype::bfloat16,
+                   phi::dtype::complex<float>) {}
 #else
 PD_REGISTER_KERNEL(
     add_grad, MPS, ALL_LAYOUT, phi::AddGradKernel, float, phi::dtype::float16) {

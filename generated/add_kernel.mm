@@ -34,6 +34,37 @@ MPSGraphTensor* AddGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return [graph additionWithPrimaryTensor:x secondaryTensor:y name:nil];
 }
 
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* AddComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Stored(0);
+  MPSGraphTensor* y = args->Stored(1);
+  MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:real_x
+                                         secondaryTensor:real_y
+                                                    name:nil];
+  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:imag_x
+                                           secondaryTensor:imag_y
+                                                      name:nil];
+  return [graph complexTensorWithRealTensor:sum imaginaryTensor:sum_2 name:nil];
+}
+#endif
+
+void RunAdd(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(call, AddComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  }
+  mpsgen::RunGraph(call, AddGraph);
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -45,7 +76,7 @@ void AddKernel(const Context& dev_ctx,
   call.Input(x);
   call.Input(y);
   call.Output(out);
-  mpsgen::RunGraph(call, AddGraph);
+  RunAdd(call);
 }
 
 }  // namespace phi
@@ -63,7 +94,8 @@ PD_REGISTER_KERNEL(add,
                    int8_t,
                    int16_t,
                    uint8_t,
-                   bool) {}
+                   bool,
+                   phi::dtype::complex<float>) {}
 #else
 PD_REGISTER_KERNEL(add,
                    MPS,

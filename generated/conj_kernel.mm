@@ -39,9 +39,9 @@ MPSGraphTensor* ConjComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Stored(0);
   MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
   MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:imag_x name:nil];
+  MPSGraphTensor* negated_imag_x = [graph negativeWithTensor:imag_x name:nil];
   return [graph complexTensorWithRealTensor:real_x
-                            imaginaryTensor:negated
+                            imaginaryTensor:negated_imag_x
                                        name:nil];
 }
 #endif

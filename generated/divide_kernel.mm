@@ -88,7 +88,114 @@ MPSGraphTensor* DivideIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* DivideComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Stored(0);
+  MPSGraphTensor* y = args->Stored(1);
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* abs_imag_y = [graph absoluteWithTensor:imag_y name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
+  MPSGraphTensor* divide_turns = [graph greaterThanWithPrimaryTensor:abs_imag_y
+                                                     secondaryTensor:abs_real_y
+                                                                name:nil];
+  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
+  MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
+                                        truePredicateTensor:imag_x
+                                       falsePredicateTensor:real_x
+                                                       name:nil];
+  MPSGraphTensor* abs_real_x = [graph absoluteWithTensor:real_x name:nil];
+  MPSGraphTensor* abs_imag_x = [graph absoluteWithTensor:imag_x name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:abs_real_x
+                                         secondaryTensor:abs_imag_x
+                                                    name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:sum
+                                           secondaryTensor:abs_real_y
+                                                      name:nil];
+  MPSGraphTensor* divide_size = [graph additionWithPrimaryTensor:sum_2
+                                                 secondaryTensor:abs_imag_y
+                                                            name:nil];
+  MPSGraphTensor* is_less =
+      [graph lessThanWithPrimaryTensor:divide_size
+                       secondaryTensor:args->Constant(1e18f)
+                                  name:nil];
+  MPSGraphTensor* divide_scale =
+      [graph selectWithPredicateTensor:is_less
+                   truePredicateTensor:args->Constant(1099511600000.0f)
+                  falsePredicateTensor:args->Constant(0.25f)
+                                  name:nil];
+  MPSGraphTensor* divide_a = [graph multiplicationWithPrimaryTensor:chosen
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* negated_real_x = [graph negativeWithTensor:real_x name:nil];
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:divide_turns
+                                          truePredicateTensor:negated_real_x
+                                         falsePredicateTensor:imag_x
+                                                         name:nil];
+  MPSGraphTensor* divide_b = [graph multiplicationWithPrimaryTensor:chosen_2
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:divide_turns
+                                          truePredicateTensor:negated_real_y
+                                         falsePredicateTensor:imag_y
+                                                         name:nil];
+  MPSGraphTensor* divide_d = [graph multiplicationWithPrimaryTensor:chosen_3
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:divide_turns
+                                          truePredicateTensor:imag_y
+                                         falsePredicateTensor:real_y
+                                                         name:nil];
+  MPSGraphTensor* divide_c = [graph multiplicationWithPrimaryTensor:chosen_4
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* divide_ratio = [graph divisionWithPrimaryTensor:divide_d
+                                                  secondaryTensor:divide_c
+                                                             name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:divide_b
+                                                   secondaryTensor:divide_ratio
+                                                              name:nil];
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:divide_a
+                                           secondaryTensor:product
+                                                      name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:divide_d
+                             secondaryTensor:divide_ratio
+                                        name:nil];
+  MPSGraphTensor* divide_divisor = [graph additionWithPrimaryTensor:divide_c
+                                                    secondaryTensor:product_2
+                                                               name:nil];
+  MPSGraphTensor* divide_re = [graph divisionWithPrimaryTensor:sum_3
+                                               secondaryTensor:divide_divisor
+                                                          name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:divide_a
+                             secondaryTensor:divide_ratio
+                                        name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:divide_b
+                                                   secondaryTensor:product_3
+                                                              name:nil];
+  MPSGraphTensor* divide_im = [graph divisionWithPrimaryTensor:difference
+                                               secondaryTensor:divide_divisor
+                                                          name:nil];
+  return [graph complexTensorWithRealTensor:divide_re
+                            imaginaryTensor:divide_im
+                                       name:nil];
+}
+#endif
+
 void RunDivide(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(call, DivideComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  }
   if (call.domain() == mpsgen::Domain::kInteger ||
       call.domain() == mpsgen::Domain::kBool) {
     return mpsgen::RunGraph(call, DivideIntegerGraph);
@@ -125,7 +232,8 @@ PD_REGISTER_KERNEL(divide,
                    int8_t,
                    int16_t,
                    uint8_t,
-                   bool) {}
+                   bool,
+                   phi::dtype::complex<float>) {}
 #else
 PD_REGISTER_KERNEL(divide,
                    MPS,

@@ -38,12 +38,110 @@ MPSGraphTensor* MultiplyGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                            name:nil];
 }
 
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* MultiplyGradDyComplexGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Stored(0);
+  MPSGraphTensor* dout = args->Stored(1);
+  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
+  MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:real_dout
+                                                   secondaryTensor:real_x
+                                                              name:nil];
+  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
+  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
+  MPSGraphTensor* negated_imag_x = [graph negativeWithTensor:imag_x name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:imag_dout
+                             secondaryTensor:negated_imag_x
+                                        name:nil];
+  MPSGraphTensor* multiply_re = [graph subtractionWithPrimaryTensor:product
+                                                    secondaryTensor:product_2
+                                                               name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:real_dout
+                             secondaryTensor:negated_imag_x
+                                        name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:imag_dout
+                                                     secondaryTensor:real_x
+                                                                name:nil];
+  MPSGraphTensor* multiply_im = [graph additionWithPrimaryTensor:product_3
+                                                 secondaryTensor:product_4
+                                                            name:nil];
+  return [graph complexTensorWithRealTensor:multiply_re
+                            imaginaryTensor:multiply_im
+                                       name:nil];
+}
+#endif
+
+void RunMultiplyGradDy(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(call, MultiplyGradDyComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  }
+  mpsgen::RunGraph(call, MultiplyGradDyGraph);
+}
+
 MPSGraphTensor* MultiplyGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   return [graph multiplicationWithPrimaryTensor:dout
                                 secondaryTensor:y
                                            name:nil];
+}
+
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* MultiplyGradDxComplexGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* y = args->Stored(0);
+  MPSGraphTensor* dout = args->Stored(1);
+  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:real_dout
+                                                   secondaryTensor:real_y
+                                                              name:nil];
+  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* negated_imag_y = [graph negativeWithTensor:imag_y name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:imag_dout
+                             secondaryTensor:negated_imag_y
+                                        name:nil];
+  MPSGraphTensor* multiply_re = [graph subtractionWithPrimaryTensor:product
+                                                    secondaryTensor:product_2
+                                                               name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:real_dout
+                             secondaryTensor:negated_imag_y
+                                        name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:imag_dout
+                                                     secondaryTensor:real_y
+                                                                name:nil];
+  MPSGraphTensor* multiply_im = [graph additionWithPrimaryTensor:product_3
+                                                 secondaryTensor:product_4
+                                                            name:nil];
+  return [graph complexTensorWithRealTensor:multiply_re
+                            imaginaryTensor:multiply_im
+                                       name:nil];
+}
+#endif
+
+void RunMultiplyGradDx(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(call, MultiplyGradDxComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  }
+  mpsgen::RunGraph(call, MultiplyGradDxGraph);
 }
 
 }  // namespace
@@ -64,14 +162,14 @@ void MultiplyGradKernel(const Context& dev_ctx,
     call.Input(x);
     call.Input(dout);
     call.Output(dy);
-    mpsgen::RunGraph(call, MultiplyGradDyGraph);
+    RunMultiplyGradDy(call);
   }
   if (dx) {
     mpsgen::Call call("multiply_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(y);
     call.Input(dout);
     call.Output(dx);
-    mpsgen::RunGraph(call, MultiplyGradDxGraph);
+    RunMultiplyGradDx(call);
   }
 }
 
@@ -84,7 +182,8 @@ PD_REGISTER_KERNEL(multiply_grad,
                    phi::MultiplyGradKernel,
                    float,
                    phi::dtype::float16,
-                   phi::dtype::bfloat16) {}
+                   phi::dtype::bfloat16,
+                   phi::dtype::complex<float>) {}
 #else
 PD_REGISTER_KERNEL(multiply_grad,
                    MPS,

@@ -34,6 +34,51 @@ MPSGraphTensor* MultiplyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return [graph multiplicationWithPrimaryTensor:x secondaryTensor:y name:nil];
 }
 
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* MultiplyComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Stored(0);
+  MPSGraphTensor* y = args->Stored(1);
+  MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:real_x
+                                                   secondaryTensor:real_y
+                                                              name:nil];
+  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:imag_x
+                                                     secondaryTensor:imag_y
+                                                                name:nil];
+  MPSGraphTensor* multiply_re = [graph subtractionWithPrimaryTensor:product
+                                                    secondaryTensor:product_2
+                                                               name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:real_x
+                                                     secondaryTensor:imag_y
+                                                                name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:imag_x
+                                                     secondaryTensor:real_y
+                                                                name:nil];
+  MPSGraphTensor* multiply_im = [graph additionWithPrimaryTensor:product_3
+                                                 secondaryTensor:product_4
+                                                            name:nil];
+  return [graph complexTensorWithRealTensor:multiply_re
+                            imaginaryTensor:multiply_im
+                                       name:nil];
+}
+#endif
+
+void RunMultiply(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(call, MultiplyComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  }
+  mpsgen::RunGraph(call, MultiplyGraph);
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -45,7 +90,7 @@ void MultiplyKernel(const Context& dev_ctx,
   call.Input(x);
   call.Input(y);
   call.Output(out);
-  mpsgen::RunGraph(call, MultiplyGraph);
+  RunMultiply(call);
 }
 
 }  // namespace phi
@@ -60,7 +105,8 @@ PD_REGISTER_KERNEL(multiply,
                    phi::dtype::bfloat16,
                    int,
                    int64_t,
-                   bool) {}
+                   bool,
+                   phi::dtype::complex<float>) {}
 #else
 PD_REGISTER_KERNEL(multiply,
                    MPS,

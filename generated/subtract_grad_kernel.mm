@@ -35,9 +35,51 @@ MPSGraphTensor* SubtractGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return [graph negativeWithTensor:dout name:nil];
 }
 
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* SubtractGradDyComplexGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Stored(0);
+  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
+  MPSGraphTensor* negated_real_dout = [graph negativeWithTensor:real_dout
+                                                           name:nil];
+  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
+  MPSGraphTensor* negated_imag_dout = [graph negativeWithTensor:imag_dout
+                                                           name:nil];
+  return [graph complexTensorWithRealTensor:negated_real_dout
+                            imaginaryTensor:negated_imag_dout
+                                       name:nil];
+}
+#endif
+
+void RunSubtractGradDy(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(call, SubtractGradDyComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  }
+  mpsgen::RunGraph(call, SubtractGradDyGraph);
+}
+
 MPSGraphTensor* SubtractGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return dout;
+}
+
+MPSGraphTensor* SubtractGradDxComplexGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Stored(0);
+  return dout;
+}
+
+void RunSubtractGradDx(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+    return mpsgen::RunGraph(call, SubtractGradDxComplexGraph);
+  }
+  mpsgen::RunGraph(call, SubtractGradDxGraph);
 }
 
 }  // namespace
@@ -57,13 +99,13 @@ void SubtractGradKernel(const Context& dev_ctx,
     mpsgen::Call call("subtract_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(dout);
     call.Output(dy);
-    mpsgen::RunGraph(call, SubtractGradDyGraph);
+    RunSubtractGradDy(call);
   }
   if (dx) {
     mpsgen::Call call("subtract_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(dout);
     call.Output(dx);
-    mpsgen::RunGraph(call, SubtractGradDxGraph);
+    RunSubtractGradDx(call);
   }
 }
 
@@ -76,7 +118,8 @@ PD_REGISTER_KERNEL(subtract_grad,
                    phi::SubtractGradKernel,
                    float,
                    phi::dtype::float16,
-                   phi::dtype::bfloat16) {}
+                   phi::dtype::bfloat16,
+                   phi::dtype::complex<float>) {}
 #else
 PD_REGISTER_KERNEL(subtract_grad,
                    MPS,

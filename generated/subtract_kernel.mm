@@ -34,6 +34,39 @@ MPSGraphTensor* SubtractGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return [graph subtractionWithPrimaryTensor:x secondaryTensor:y name:nil];
 }
 
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* SubtractComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Stored(0);
+  MPSGraphTensor* y = args->Stored(1);
+  MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:real_x
+                                                   secondaryTensor:real_y
+                                                              name:nil];
+  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:imag_x
+                                                     secondaryTensor:imag_y
+                                                                name:nil];
+  return [graph complexTensorWithRealTensor:difference
+                            imaginaryTensor:difference_2
+                                       name:nil];
+}
+#endif
+
+void RunSubtract(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(call, SubtractComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  }
+  mpsgen::RunGraph(call, SubtractGraph);
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -45,7 +78,7 @@ void SubtractKernel(const Context& dev_ctx,
   call.Input(x);
   call.Input(y);
   call.Output(out);
-  mpsgen::RunGraph(call, SubtractGraph);
+  RunSubtract(call);
 }
 
 }  // namespace phi
@@ -60,7 +93,8 @@ PD_REGISTER_KERNEL(subtract,
                    phi::dtype::bfloat16,
                    int,
                    int64_t,
-                   int16_t) {}
+                   int16_t,
+                   phi::dtype::complex<float>) {}
 #else
 PD_REGISTER_KERNEL(subtract,
                    MPS,

@@ -6,7 +6,7 @@
   header: elementwise_add_kernel.h
   api: paddle.add
   inputs: [x, y]
-  dtypes: [float, int, small_int, bool]
+  dtypes: [float, int, small_int, bool, complex64]
   formula: x + y
   match: value
   grad: {takes: [x, y], legacy_axis: true}
@@ -16,7 +16,7 @@
   header: elementwise_subtract_kernel.h
   api: paddle.subtract
   inputs: [x, y]
-  dtypes: [float, int, int16]
+  dtypes: [float, int, int16, complex64]
   formula: x - y
   match: value
   grad: {takes: [x, y], legacy_axis: true}
@@ -26,7 +26,7 @@
   header: elementwise_multiply_kernel.h
   api: paddle.multiply
   inputs: [x, y]
-  dtypes: [float, int, bool]
+  dtypes: [float, int, bool, complex64]
   formula: x * y
   match: value
   grad: {takes: [x, y], legacy_axis: true}
@@ -36,15 +36,22 @@
   header: elementwise_divide_kernel.h
   api: paddle.divide
   inputs: [x, y]
-  dtypes: [float, int, small_int, bool]
+  dtypes: [float, int, small_int, bool, complex64]
   formula: x / y
+  differs: &parts_overflow
+    - where: 2.4e38 < abs(x) < inf or 2.4e38 < abs(y) < inf
+      dtypes: [complex64]
+      reason: The CPU overflows as it adds a number's two parts.
   undefined: &overflow
     - {where: x == -2**31 and y == -1, dtypes: [int32], reason: The quotient overflows.}
     - {where: x == -2**63 and y == -1, dtypes: [int64], reason: The quotient overflows.}
   grad:
     takes: [x, y, out]
     legacy_axis: true
+    # Each in the CPU's order, so that both overflow for the same inputs.
     formula: {y: -dout * out / y}
+    complex_formula: {y: -dout * conj(out / y)}
+    differs: *parts_overflow
 
 - op: floor_divide
   kernel: FloorDivideKernel

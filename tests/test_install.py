@@ -4,6 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
+import yaml
 from mpsgen.fork import checkout
 from mpsgen.fork.record import RECORD
 from mpsgen.formula.compile import load
@@ -91,11 +92,20 @@ def test_files_in_the_way_need_force_and_come_back(cli, fork):
     assert tree(fork) == before
 
 
-def test_floor_divide_keeps_the_forks_dtypes(cli, fork):
-    floats = "float, phi::dtype::float16, phi::dtype::bfloat16"
-    integers = "uint8_t, int8_t, int16_t, int, int64_t"
-    hand_written(fork, "floor_divide_kernel.mm", "floor_divide", types=f"{floats}, {integers}")
-    assert "loses" not in cli("install", fork, "floor_divide", "--force")
+@pytest.mark.parametrize("lowering", ["graph", "shader"])
+def test_no_dtype_of_the_fork_is_lost(cli, fork, root, lowering):
+    for group in yaml.safe_load((root / "tests/data/fork-dtypes.yaml").read_text()):
+        for name in group["kernels"].split():
+            hand_written(fork, f"{name}_kernel.mm", name, types=group["types"])
+
+    def dtypes():
+        files = checkout.registered(fork).values()
+        return {(name, dtype) for file in files for name in file for dtype in file[name]}
+
+    before = dtypes()
+    assert ("divide", "complex64") in before
+    assert "loses" not in cli("install", fork, "--force", "--lowering", lowering)
+    assert before < dtypes()
 
 
 def test_force_never_drops_a_kernel_that_it_does_not_bring(cli, fork):

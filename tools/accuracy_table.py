@@ -30,7 +30,13 @@ for results in zip(graph.results, shader.results, strict=True):
     at = first.worst["cpu"].at if "cpu" in first.worst and first.worst["cpu"].ulp > 4 else ""
     cells = [first.op, worst("ours", results[:1]), worst("ours", results[1:]), worst("cpu"), at]
     lines.append(f"| {' | '.join([*cells, *map(worst, ('harsh', '16-bit', 'gradient'))])} |")
+in_complex = [
+    f"{pair[0].op} {text.ulp_text(ulp)}"
+    for pair in zip(graph.results, shader.results, strict=True)
+    if (ulp := max(r.worst["complex"].ulp if "complex" in r.worst else 0 for r in pair))
+]
 lines += ["", f"No error at all was found in these: {', '.join(exact)}."]
+lines += ["", f"In complex64, in the worse part and the worse lowering: {', '.join(in_complex)}."]
 
 before, _, rest = (DOCS / "accuracy.md").read_text().partition(START)
 (DOCS / "accuracy.md").write_text(

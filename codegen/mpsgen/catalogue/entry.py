@@ -167,16 +167,19 @@ def _gradient(
     differentiable = [tensor.name for tensor in inputs if not tensor.is_condition]
     if fields.get("of"):
         differentiable = list(known(fields.texts("of"), differentiable))
-    stated = fields.get("formula")
-    formulas = {}
-    if isinstance(stated, Pairs):
-        chosen = known([key for key, _ in stated.pairs.values()], differentiable)
-        formulas = {name: _Fields(stated)[name] for name in chosen}
-    elif isinstance(stated, Text) and len(differentiable) == 1:
-        formulas = {differentiable[0]: stated}
-    elif stated:
-        remedy = "give one for each input, as in 'formula: {x: ..., y: ...}'"
-        problems.append(stated.problem("one formula cannot serve several inputs", remedy))
+
+    def by_input(key: str) -> dict[str, Text]:
+        stated = fields.get(key)
+        if isinstance(stated, Pairs):
+            chosen = known([name for name, _ in stated.pairs.values()], differentiable)
+            return {name: _Fields(stated)[name] for name in chosen}
+        if isinstance(stated, Text) and len(differentiable) == 1:
+            return {differentiable[0]: stated}
+        if stated:
+            remedy = f"give one for each input, as in '{key}: {{x: ..., y: ...}}'"
+            problems.append(stated.problem("one formula cannot serve several inputs", remedy))
+        return {}
+
     kernel = op.word("kernel") and op.word("kernel").removesuffix("Kernel") + "GradKernel"
     header = op.word("header").replace("_kernel.h", "_grad_kernel.h")
     return Gradient(
@@ -185,7 +188,8 @@ def _gradient(
         takes=known(fields.texts("takes"), [*names, "out"]) if fields.get("takes") else (*names,),
         attrs=known(fields.texts("attrs"), attr_names) if fields.get("attrs") else (*attr_names,),
         of=tuple(differentiable),
-        formulas=formulas,
+        formulas=by_input("formula"),
+        complex_formulas=by_input("complex_formula"),
         legacy_axis=fields.flag("legacy_axis"),
         accuracy=fields.accuracy(),
         differs=fields.regions("differs"),

@@ -69,7 +69,8 @@ REGION = Record(
     {
         "where": Key(
             FORMULA,
-            "A condition on the inputs, the attributes and `out`, the exact result.",
+            "A condition on the inputs, the attributes and `out`, the exact result. "
+            "A complex value stands for its modulus, here and in `scale`.",
             required=True,
         ),
         "reason": Key(PROSE, "What happens there.", required=True),
@@ -79,6 +80,8 @@ REGION = Record(
 )
 REGIONS = ListOf(REGION, "a list of mappings with 'where' and 'reason'")
 
+_GRADIENT_FORMULAS = Either(FORMULA, MapOf(NAME, FORMULA, "a formula for each input, by name"))
+
 GRADIENT = Record(
     {
         "takes": Key(
@@ -86,9 +89,10 @@ GRADIENT = Record(
             "The tensors that the kernel gets before `dout`. Default: the inputs.",
         ),
         "formula": Key(
-            Either(FORMULA, MapOf(NAME, FORMULA, "a formula for each input, by name")),
+            _GRADIENT_FORMULAS,
             "The gradient in terms of `takes` and `dout`. Default: derived from the formula.",
         ),
+        "complex_formula": Key(_GRADIENT_FORMULAS, "Takes the place of `formula` for complex64."),
         "of": Key(
             ListOf(NAME, "a list such as [x]", least=1),
             "The inputs that get a gradient. Default: all but the bool ones.",

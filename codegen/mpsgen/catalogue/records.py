@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mpsgen.catalogue.source import Text
 
@@ -55,6 +55,7 @@ class Gradient:
     accuracy: Accuracy
     differs: tuple[Region, ...]
     source: Text
+    complex_formulas: Mapping[str, Text] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,8 @@ def describe(node: Node) -> str:
     """A name for a value that its author left without one."""
     if node.is_constant:
         return _CONSTANTS.get(node.value, "number")
+    if len(node.args) == 1 and node.args[0].op in ("real", "imag"):
+        return f"{_NOUNS.get(node.op, node.op)}_{describe(node.args[0])}"
     if node.op in _NOUNS:
         return _NOUNS[node.op]
     if len(node.args) == 1 and node.args[0].is_variable:

@@ -48,6 +48,7 @@ def source(program: Program) -> str:
         reduced=[f"reduced{stage}" for stage in range(len(reductions))],
         along_axis=bool(program.output.axis),
         sums=program.kernel.is_gradient and len(program.kernel.op.inputs) > 1,
+        sums_complex=any(formula.root.kind == "complex" for formula in formulas),
         steps_bits=any(formula.uses("_neighbour") for formula in formulas),
     )
 

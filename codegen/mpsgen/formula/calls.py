@@ -27,7 +27,13 @@ def call(name: str, *args: Node) -> Node:
     if name == "negative" and args[0].is_constant:
         return constant(-args[0].value)
     result = FUNCTIONS[name].kinds[-1]
-    return operation(name, args, args[0].kind if result == "e" else _KINDS[result])
+    if result == "e":
+        result = "z" if any(arg.kind == "complex" for arg in args) else "n"
+    return operation(name, args, _KINDS[result])
+
+
+def as_complex(node: Node) -> Node:
+    return call("complex", node, constant(0)) if node.kind == "number" else node
 
 
 def kind_mistake(found: Kind, wanted: Kind) -> tuple[str, str] | None:
@@ -47,7 +53,10 @@ def checked_call(name: str, args: Sequence[Node], complain: Complain) -> Node:
         message = f"{name} takes {count} argument{'s' * (count != 1)}, not {len(args)}"
         complain(None, message, f"write {name}({', '.join(function.params)})")
         return UNKNOWN
-    letters = function.kinds[: len(args)].replace("e", "z" if args[0].kind == "complex" else "n")
+    letters = "".join(
+        letter.replace("e", "z" if arg.kind == "complex" else "n")
+        for letter, arg in zip(function.kinds, args, strict=False)
+    )
     return call(name, *args) if _suit(args, letters, complain) else UNKNOWN
 
 

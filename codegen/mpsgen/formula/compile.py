@@ -14,7 +14,7 @@ from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import DTYPES, Domain
 from mpsgen.errors import CatalogueError, MpsgenError, Problem, did_you_mean, quoted
 from mpsgen.formula import lint, rules
-from mpsgen.formula.calls import UNKNOWN, kind_mistake
+from mpsgen.formula.calls import UNKNOWN, as_complex, kind_mistake
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.model import IS_0D, Contract, Entry, Kernel, Output
 from mpsgen.formula.nodes import Formula, Kind, Node, substitute, variable
@@ -146,13 +146,17 @@ class _Compiler:
 
     def gradient(self, grad: Gradient, forward: Kernel) -> Kernel | None:
         formulas = forward.outputs[0].formulas
-        served = ("float",) if self.op.is_fused else ("float", "complex")
+        served = ("float", "complex")
         domains = [d for d in self.domains if d in served and formulas[d].root.kind != "condition"]
         if not domains or forward.dtype_attribute:
             if not self.op.is_fused:
                 message = "only an op from floats to floats has a gradient"
                 self.problems.append(grad.source.problem(message, "remove 'grad'"))
             return None
+        if "complex" not in domains:
+            remedy = "add complex64 to 'dtypes', or remove 'complex_formula'"
+            for text in grad.complex_formulas.values():
+                self.problems.append(text.problem("no dtype would use this formula", remedy))
         attrs = tuple(attr for attr in self.op.attrs if attr.name in grad.attrs)
         tensors = {
             name: forward.tensors.get(name)
@@ -191,11 +195,13 @@ class _Compiler:
     def derivative(
         self, grad: Gradient, name: str, formula: Formula, scope: Scope, domain: Domain
     ) -> Formula:
-        if name in grad.formulas:
-            return self.kernel_formula(
-                grad.formulas[name], scope, domain, self.scope(domain)[name].kind
-            )
+        kind = self.scope(domain)[name].kind
+        stated = {**grad.formulas, **(grad.complex_formulas if domain == "complex" else {})}
+        if name in stated:
+            return self.kernel_formula(stated[name], scope, domain, kind)
         derived = differentiate(formula, name)
+        if kind == "complex":
+            derived = replace(derived, root=as_complex(derived.root))
         if "out" in scope:
             derived = Formula(substitute(derived.root, {formula.root: scope["out"]})[derived.root])
         if missing := sorted(derived.variables() - {*scope, IS_0D, UNKNOWN.name}):

@@ -19,7 +19,7 @@ class Function:
     params: tuple[str, ...]
     doc: str
     # One letter for each parameter, '>', and one for the result: n number, c condition,
-    # z complex, a axis, e the kernel's own element (number or complex).
+    # z complex, a axis, e either a number or complex. An e result is complex if any argument is.
     kinds: str
     # The MPSGraph selector and the shader expression. A lowering with neither uses a recipe.
     graph: str = ""
@@ -81,11 +81,15 @@ def _first_if(condition: str) -> tuple[str, str]:
 
 # fmt: off
 _TABLE = (
-    _operator("add", "addition", "+", "nn>n", partials=("1", "1")),
-    _operator("subtract", "subtraction", "-", "nn>n", partials=("1", "-1")),
-    _operator("multiply", "multiplication", "*", "nn>n", partials=("y", "x")),
-    _operator("divide", "division", "/", "nn>n", doc="`x / y`; integers truncate.",
-              integer=recipes.INTEGER_DIVIDE, partials=("1 / y", "-out / y")),
+    _operator("add", "addition", "+", "ee>e", partials=("1", "1"),
+              complex_recipe="complex(real(x) + real(y), imag(x) + imag(y))"),
+    _operator("subtract", "subtraction", "-", "ee>e", partials=("1", "-1"),
+              complex_recipe="complex(real(x) - real(y), imag(x) - imag(y))"),
+    _operator("multiply", "multiplication", "*", "ee>e", partials=("y", "x"),
+              complex_recipe=recipes.COMPLEX_MULTIPLY),
+    _operator("divide", "division", "/", "ee>e", doc="`x / y`; integers truncate.",
+              integer=recipes.INTEGER_DIVIDE, complex_recipe=recipes.COMPLEX_DIVIDE,
+              partials=("1 / y", "-out / y")),
     _function("floor_divide x y", "`x // y`, from the exact remainder.",
               recipe=recipes.FLOOR_DIVIDE, shader_recipe=recipes.FLOOR_DIVIDE_WITH_FMA,
               integer=recipes.INTEGER_FLOOR_DIVIDE),
@@ -96,7 +100,8 @@ _TABLE = (
     _binary("pow", "power", "pow({0}, {1})", "`x ** y`", integer=recipes.INTEGER_POWER,
             partials=("where(y == 0, 0, y * x ** (y - 1))",
                       "where(x == 0 and y >= 0, 0, out * log(x))"), metal_ulp=16),
-    _unary("negative", "negative", "-1", doc="`-x`", shader="-{0}", integer="0 - x"),
+    _unary("negative", "negative", "-1", doc="`-x`", shader="-{0}", integer="0 - x",
+           kinds="e>e", complex_recipe="complex(-real(x), -imag(x))"),
     _function("fma x y z", "`x * y + z`, rounded once in a shader.", shader="fma({0}, {1}, {2})",
               recipe="x * y + z", integer="x * y + z", partials=("y", "x", "1")),
 
@@ -110,9 +115,9 @@ _TABLE = (
     _operator("logical_or", "logicalOR", "||", "cc>c", doc="`x or y`"),
     _operator("logical_xor", "logicalXOR", "!=", "cc>c", doc="`x != y`, of two conditions."),
     _unary("logical_not", "not", "", doc="`not x`", shader="!{0}", kinds="c>c", integer=SAME),
-    _function("where condition x y", "x where the condition holds, else y.", "cnn>n",
+    _function("where condition x y", "x where the condition holds, else y.", "cee>e",
               graph="selectWithPredicateTensor:truePredicateTensor:falsePredicateTensor:",
-              shader="{0} ? {1} : {2}", integer=SAME),
+              shader="{0} ? {1} : {2}", integer=SAME, complex_recipe=recipes.COMPLEX_WHERE),
     _unary("isnan", "isNaN", "", kinds="n>c", integer="False"),
     _unary("isinf", "isInfinite", "", kinds="n>c", integer="False"),
     _unary("isfinite", "isFinite", "", kinds="n>c", integer="True"),

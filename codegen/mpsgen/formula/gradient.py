@@ -2,6 +2,8 @@
 
 Each adjoint carries the condition under which it applies, and is masked only after it has been
 multiplied. So a branch that `where` does not take cannot leak a NaN through 0 * inf.
+
+As in Paddle, a complex adjoint is multiplied by the conjugate of the derivative.
 """
 
 from __future__ import annotations
@@ -48,6 +50,8 @@ def differentiate(formula: Formula, name: str, dout: Node | None = None) -> Form
             if node.is_variable:
                 return Formula(adjoint.masked(), formula.names)
             for arg, share in _shares(node, adjoint):
+                if (arg.kind, share.value.kind) == ("number", "complex"):
+                    share = share._replace(value=call("real", share.value))
                 pending[arg].append(share)
     return Formula(_ZERO)
 
@@ -79,6 +83,8 @@ def _shares(node: Node, adjoint: _Adjoint) -> Iterator[tuple[Node, _Adjoint]]:
     elif node.op == "complex":
         for arg, part in zip(node.args, ("real", "imag"), strict=True):
             yield arg, _Adjoint(call(part, adjoint.value), adjoint.guard)
+    elif node.op == "conj" and node.kind == "complex":
+        yield first, _Adjoint(call("conj", adjoint.value), adjoint.guard)
     elif node.op in ("real", "imag"):
         parts = (adjoint.value, _ZERO) if node.op == "real" else (_ZERO, adjoint.value)
         yield first, _Adjoint(call("complex", *parts), adjoint.guard)
@@ -89,7 +95,7 @@ def _shares(node: Node, adjoint: _Adjoint) -> Iterator[tuple[Node, _Adjoint]]:
 
 
 def partial(node: Node, index: int) -> Node:
-    """The derivative of one operation by one of its arguments."""
+    """The derivative of one operation by one of its arguments; conjugated, if it is complex."""
     function = FUNCTIONS[node.op]
     if node.op == "pow" and index == 0 and node.args[1].is_constant:
         base, power = node.args[0], node.args[1].value
@@ -98,9 +104,13 @@ def partial(node: Node, index: int) -> Node:
             if power
             else _ZERO
         )
-    names = (*function.params, "out")
-    rule = template(function.partials[index], tuple((name, "number") for name in names))
-    bound = dict(zip(map(variable, names), (*node.args, node), strict=True))
+    values = dict(zip((*function.params, "out"), (*node.args, node), strict=True))
+    rule = template(function.partials[index], tuple((n, v.kind) for n, v in values.items()))
+    # The rules have real coefficients, so it is enough to conjugate what goes into them.
+    bound = {
+        variable(name, value.kind): call("conj", value) if value.kind == "complex" else value
+        for name, value in values.items()
+    }
     return substitute(rule.root, bound)[rule.root]
 
 

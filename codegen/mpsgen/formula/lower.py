@@ -10,7 +10,7 @@ from functools import cache
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import Domain
 from mpsgen.formula import recipes
-from mpsgen.formula.calls import call
+from mpsgen.formula.calls import as_complex, call
 from mpsgen.formula.functions import FUNCTIONS, SAME, Function, Lowering
 from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, truth, variable, walk
 from mpsgen.formula.parser import parse
@@ -22,6 +22,7 @@ _FOLDS: dict[str, Callable[[float, float], float]] = {
     "divide": operator.truediv,
     "pow": math.pow,
 }
+_PARTS = ("real", "imag")
 
 
 @cache
@@ -64,15 +65,31 @@ def _is_decay(node: Node) -> bool:
 class _Expander:
     def __init__(self, domain: Domain, lowering: Lowering) -> None:
         self.domain = domain
+        self.is_float = domain in ("float", "complex")
         self.lowering = lowering
         self.names: dict[Node, str] = {}
 
     def apply(self, name: str, args: tuple[Node, ...]) -> Node:
+        function = FUNCTIONS[name]
+        if function.complex_recipe and any(arg.kind == "complex" for arg in args):
+            return self.in_parts(function, args)
         if simpler := self.simplify(name, args):
             return simpler
-        function = FUNCTIONS[name]
-        if not (text := self.recipe(function, args)):
-            return call(name, *args)
+        text = self.recipe(function, args)
+        return self.expand(function, text, args) if text else call(name, *args)
+
+    def in_parts(self, function: Function, args: tuple[Node, ...]) -> Node:
+        """Complex arithmetic as real arithmetic, whose rounding and overflow we know."""
+        name = function.name
+        if name == "multiply" and args[0].kind == "number":
+            args = args[::-1]
+        if name in ("multiply", "divide") and args[1].kind == "number":
+            parts = (self.apply(part, args[:1]) for part in _PARTS)
+            return call("complex", *(self.apply(name, (part, args[1])) for part in parts))
+        return self.expand(function, function.complex_recipe, tuple(map(as_complex, args)))
+
+    def expand(self, function: Function, text: str, args: tuple[Node, ...]) -> Node:
+        name = function.name
         bound = dict(zip(function.params, args, strict=True))
         recipe = template(text, tuple((param, arg.kind) for param, arg in bound.items()))
         expanded = rebuild(
@@ -87,8 +104,6 @@ class _Expander:
         return expanded[recipe.root]
 
     def recipe(self, function: Function, args: tuple[Node, ...]) -> str:
-        if function.complex_recipe and args[0].kind == "complex":
-            return function.complex_recipe
         if self.domain == "bool" and function.boolean:
             return function.boolean
         if self.domain in ("integer", "bool") and function.integer != SAME:
@@ -104,6 +119,8 @@ class _Expander:
         first, last = args[0], args[-1]
         if name == "where" and first.is_constant:
             return args[1] if first.value else args[2]
+        if name in _PARTS and first.op == "complex":
+            return first.args[_PARTS.index(name)]
         if name == "logical_not" and first.is_constant:
             return truth(not first.value)
         if name in ("logical_and", "logical_or"):
@@ -115,8 +132,8 @@ class _Expander:
         if name == "abs" and first.is_constant:
             return constant(abs(first.value))
         if name == "negative" and first.is_constant:
-            return constant(-first.value if self.domain == "float" else 0 - first.value)
-        if name in _FOLDS and first.is_constant and last.is_constant and self.domain == "float":
+            return constant(-first.value if self.is_float else 0 - first.value)
+        if name in _FOLDS and first.is_constant and last.is_constant and self.is_float:
             try:
                 return constant(_FOLDS[name](first.value, last.value))
             except (ArithmeticError, ValueError):

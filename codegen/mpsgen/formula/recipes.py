@@ -142,6 +142,31 @@ outward = x == 0 or (x < y) == (x > 0)
 where(isnan(x) or isnan(y), x + y, where(x == y, y, _neighbour(start, outward)))
 """
 
+COMPLEX_MULTIPLY = """
+re = real(x) * real(y) - imag(x) * imag(y)
+im = real(x) * imag(y) + imag(x) * real(y)
+complex(re, im)
+"""
+
+# Smith's method, for (a + bi) / (c + di). Both are turned by a right angle if that makes c the
+# divisor's larger part, and scaled so that no sum overflows or is flushed to zero.
+COMPLEX_DIVIDE = """
+size = abs(real(x)) + abs(imag(x)) + abs(real(y)) + abs(imag(y))
+scale = where(size < 1e18, 2**40, 0.25)
+turns = abs(imag(y)) > abs(real(y))
+a = where(turns, imag(x), real(x)) * scale
+b = where(turns, -real(x), imag(x)) * scale
+c = where(turns, imag(y), real(y)) * scale
+d = where(turns, -real(y), imag(y)) * scale
+ratio = d / c
+divisor = c + d * ratio
+re = (a + b * ratio) / divisor
+im = (b - a * ratio) / divisor
+complex(re, im)
+"""
+
+COMPLEX_WHERE = "complex(where(condition, real(x), real(y)), where(condition, imag(x), imag(y)))"
+
 # Right whether the back end's division floors or truncates. Dividing by -1 can overflow, so the
 # callers take that case apart.
 _INTEGER_DIVISION = """

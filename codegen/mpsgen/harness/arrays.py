@@ -51,15 +51,31 @@ def to_array(tensor: Tensor) -> Array:
     return array.view(dtype_of("bfloat16")) if array.dtype == np.uint16 else array
 
 
+def size_of(array: Array) -> Array:
+    """In float64, where a complex64's modulus cannot overflow."""
+    return np.asarray(np.abs(cast(array, "complex128" if np.iscomplexobj(array) else "float64")))
+
+
+def complex_of(real: Array, imaginary: Array) -> Array:
+    # Multiplying by 1j would spread a NaN to the other part.
+    joined = np.empty(np.broadcast(real, imaginary).shape, np.complex128)
+    joined.real, joined.imag = cast(real, "float64"), cast(imaginary, "float64")
+    return joined
+
+
 def is_subnormal(array: Array) -> Array:
     """Those that an Apple GPU flushes. float16 subnormals are normal in float32."""
+    if array.dtype.kind == "c":
+        return np.asarray(is_subnormal(array.real) | is_subnormal(array.imag))
     if array.dtype.name not in FLOATS:
         return np.zeros(array.shape, bool)
-    size = np.abs(cast(array, "float64"))
+    size = size_of(array)
     return np.asarray((size > 0) & (size < SMALLEST_NORMAL))
 
 
 def flushed(array: Array) -> Array:
+    if array.dtype.kind == "c":
+        return cast(complex_of(flushed(array.real), flushed(array.imag)), array.dtype.name)
     if array.dtype.name not in FLOATS:
         return array
     wide = cast(array, "float64")

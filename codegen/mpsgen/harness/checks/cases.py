@@ -169,7 +169,7 @@ class Cases:
                 yield self.shaped("same tensor", [(3, 4)], "same")
 
     def systems(self, values: tuple[Array, ...]) -> Iterator[Case]:
-        if self.dtype in ("float32", "int32"):
+        if self.dtype in ("float32", "int32", "complex64"):
             yield Case(HARSH, self.dtype, values, self.defaults, emulating={"harsh": 1})
         if not self.is_main:
             yield self.shaped("macOS 13", [(3, 4)], macos=130)

@@ -33,6 +33,7 @@ from mpsgen.harness.library import Library
 # Gives the CPU's result and the reference for a case's inputs.
 References = Callable[[Case], tuple[Array | None, Reference]]
 _GRADIENT_VALUES = 2**13
+_MEASURES = {"float32": "ours", "float16": "16-bit", "bfloat16": "16-bit", "complex64": "complex"}
 
 
 class Checker:
@@ -100,7 +101,7 @@ class Checker:
             return self.runner.cpu_forward(case), forward_reference(self.entry, case)
 
         if case.name in (VALUES, HARSH) and got.dtype.name == case.dtype:
-            measure = HARSH if case.name == HARSH else "16-bit" if got.itemsize == 2 else "ours"
+            measure = HARSH if case.name == HARSH else _MEASURES.get(case.dtype, "")
         return self.compare(kernel, kernel.outputs[0], case, got, references, measure, {})
 
     def gradient(self, case: Case) -> Failure | None:
@@ -170,7 +171,8 @@ class Checker:
             as_zero = replace(case, inputs=tuple(map(flushed, case.inputs)))
             stays = ~subnormal | self.verdict(kernel, case, got, *references(as_zero)).wrong
             verdict = Verdict(verdict.off_cpu & stays, verdict.off_exact & stays)
-        if measure and got.dtype.name in FLOATS and DTYPES[case.dtype].domain == "float":
+        is_float = got.dtype.name in FLOATS and DTYPES[case.dtype].domain == "float"
+        if measure == "complex" or (measure and is_float):
             for side, values in ((measure, got), ("cpu", cpu if measure == "ours" else None)):
                 if values is not None:
                     errors = np.where(subnormal, 0, measured_error(values, reference))

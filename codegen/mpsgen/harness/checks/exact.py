@@ -48,13 +48,8 @@ class Evaluation:
         self.axis = axis
         self.variables = dict(variables)
         self.rounded = rounded or {}
-        self.number = (
-            "float64"
-            if self.domain in ("float", "complex")
-            else "int64"
-            if dtype == "int64"
-            else "int32"
-        )
+        self.is_float = self.domain in ("float", "complex")
+        self.number = "float64" if self.is_float else "int64" if dtype == "int64" else "int32"
         self.shape = np.broadcast_shapes(*map(np.shape, variables.values()))
         self._values: dict[Node, Array] = {}
         self._terms: dict[Node, Array] = {}
@@ -97,7 +92,7 @@ class Evaluation:
         return self._terms[root]
 
     def _term(self, node: Node) -> Any:
-        if node.kind != "number" or self.domain != "float":
+        if node.kind not in ("number", "complex") or not self.is_float:
             return 0.0
         value = self._values[node]
         if node.is_constant:
@@ -107,6 +102,8 @@ class Evaluation:
         inner = [self._terms[arg] for arg in node.args]
         if node.op == "where":
             return np.where(self._values[node.args[0]], inner[1], inner[2])
+        if node.op in ("complex", "real", "imag", "conj"):
+            return sum(inner)
         if FUNCTIONS[node.op].is_reduction:
             sums = node.op == "reduce_sum"
             return self._reduce(
@@ -122,7 +119,7 @@ class Evaluation:
     def ties(self, root: Node, *, even_exact: bool = False) -> Array:
         """Where rounding may tip a comparison or a step; or, if `even_exact`, any kink."""
         tied = np.zeros(self.shape, bool)
-        if self.domain != "float":
+        if not self.is_float:
             return tied
         self.terms(root)
         with np.errstate(all="ignore"):
@@ -226,5 +223,7 @@ class Float32Steps(Evaluation):
 
     def _compute(self, node: Node) -> Any:
         value = super()._compute(node)
-        is_float = node.kind == "number" and self.domain == "float"
+        if node.kind == "complex":
+            return cast(cast(value, "complex64"), "complex128")
+        is_float = node.kind == "number" and self.is_float
         return cast(cast(value, "float32"), "float64") if is_float else value

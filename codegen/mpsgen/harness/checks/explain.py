@@ -10,10 +10,10 @@ import numpy as np
 from mpsgen.emit.naming import digits
 from mpsgen.formula.model import Entry, Kernel
 from mpsgen.formula.nodes import Formula, walk
-from mpsgen.harness.arrays import FLOATS, Array, bits_of, cast
+from mpsgen.harness.arrays import FLOATS, Array, bits_of
 from mpsgen.harness.checks.cases import Case
 from mpsgen.harness.checks.exact import Evaluation, Float32Steps
-from mpsgen.harness.checks.judge import Verdict, bound_for, ulp_error
+from mpsgen.harness.checks.judge import Verdict, bound_for, error_of
 from mpsgen.harness.checks.reference import Reference, axis_of, variables_of
 from mpsgen.harness.checks.results import Failure, Result, Worst
 
@@ -70,10 +70,8 @@ def failure(
             "follow the CPU's convention; or, if its value is an artefact, say so under 'differs'"
         )
         message, expected = f"differs from Paddle's CPU kernel; {share}", [theirs, exact]
-    elif got.dtype.name in FLOATS:
-        error = ulp_error(got, cast(reference.exact, "float64"), reference.scale, reference.bound)[
-            place
-        ]
+    elif got.real.dtype.name in FLOATS:
+        error = error_of(got, reference)[place]
         message = (
             f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}; {share}"
         )

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mpsgen.harness.arrays import FLOATS, SMALLEST_NORMAL, Array, cast, flushed, limits
+from mpsgen.harness.arrays import FLOATS, SMALLEST_NORMAL, Array, cast, flushed, limits, size_of
 from mpsgen.harness.checks.exact import TINY
 from mpsgen.harness.checks.reference import Reference
 
 RTOL, ATOL = 1e-5, 1e-6
 # The CPU computes some 16-bit kernels in 16 bits, rounding at every step.
 NARROW_STEPS = 2
+_LARGEST = float(np.finfo(np.float32).max)
+_PARTS = (np.real, np.imag)
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,16 @@ def bound_for(got: Array, reference: Reference) -> float:
 
 def measured_error(got: Array, reference: Reference) -> Array:
     """The ULP error where the bound applies, and 0 elsewhere."""
-    error = ulp_error(got, reference.exact, reference.scale, reference.bound)
-    in_range = np.abs(reference.exact) <= float(limits(got.dtype.name).max)
-    return np.where(reference.finite & ~reference.tied & in_range, error, 0)
+    in_range = np.abs(reference.exact) <= float(limits(got.real.dtype.name).max)
+    return np.where(reference.finite & ~reference.tied & in_range, error_of(got, reference), 0)
+
+
+def error_of(got: Array, reference: Reference) -> Array:
+    """In ULP. That of a complex number is its worse part's."""
+    if got.dtype.kind == "c":
+        real, imaginary = (error_of(part(got), _part(reference, part)) for part in _PARTS)
+        return np.asarray(np.maximum(real, imaginary))
+    return ulp_error(got, cast(reference.exact, "float64"), reference.scale, reference.bound)
 
 
 def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -> Array:
@@ -78,11 +87,7 @@ def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -
 
 def judge(got: Array, cpu: Array | None, reference: Reference, match: str) -> Verdict:
     if got.dtype.kind == "c":
-        real, imaginary = (
-            judge(part(got), None if cpu is None else part(cpu), _part(reference, part), match)
-            for part in (np.real, np.imag)
-        )
-        return Verdict(real.off_cpu | imaginary.off_cpu, real.off_exact | imaginary.off_exact)
+        return _judge_complex(got, cpu, reference, match)
     cpu_judges = ~reference.differs if cpu is not None else np.zeros(got.shape, bool)
     if got.dtype.name not in FLOATS:
         off_exact = (got != cast(reference.exact, got.dtype.name)) & ~reference.tied
@@ -98,6 +103,39 @@ def judge(got: Array, cpu: Array | None, reference: Reference, match: str) -> Ve
     return Verdict(cpu_judges & np.logical_not(agrees), ~is_near(reference.exact) & ~excused)
 
 
+def _judge_complex(got: Array, cpu: Array | None, reference: Reference, match: str) -> Verdict:
+    real, imaginary = (
+        judge(
+            part(got),
+            None if cpu is None else part(cpu),
+            _part(reference, part),
+            "close" if reference.mixes_parts else match,
+        )
+        for part in _PARTS
+    )
+    off_cpu, off_exact = real.off_cpu | imaginary.off_cpu, real.off_exact | imaginary.off_exact
+    if not reference.mixes_parts:
+        return Verdict(off_cpu, off_exact)
+    # Which part of a product is infinite and which is NaN hangs on whether multiply-adds are
+    # fused. So all such results count as one value, which any modulus past float32 may become.
+    is_lost = ~np.isfinite(got)
+    overflows = ~(size_of(reference.exact) <= _LARGEST)
+    if reference.convention is not None:
+        overflows |= reference.tied & ~(size_of(reference.convention) <= _LARGEST)
+    if cpu is not None:
+        cpu_is_lost = ~np.isfinite(cpu)
+        off_cpu &= ~(is_lost & cpu_is_lost) & ~(overflows & reference.finite)
+        overflows |= cpu_is_lost & ~reference.finite & ~reference.differs
+    return Verdict(off_cpu, off_exact & ~(is_lost & overflows))
+
+
 def _part(reference: Reference, part: Callable[[Array], Array]) -> Reference:
-    convention = None if reference.convention is None else part(reference.convention)
-    return replace(reference, exact=part(reference.exact), convention=convention)
+    """If the parts mix, each one's error is counted at the size of the whole number."""
+    size = np.minimum(np.nan_to_num(size_of(reference.exact)), _LARGEST) * reference.mixes_parts
+    return replace(
+        reference,
+        exact=part(reference.exact),
+        scale=np.maximum(reference.scale, size),
+        convention=None if reference.convention is None else part(reference.convention),
+        summed=np.maximum(reference.summed, size),
+    )

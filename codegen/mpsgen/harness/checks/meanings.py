@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.harness.arrays import Array
+from mpsgen.harness.arrays import Array, complex_of
 
 Meaning = Callable[..., Any]
 
@@ -20,13 +20,6 @@ def _special(name: str) -> Meaning:
         return getattr(scipy.special, name)(x)
 
     return function
-
-
-def _complex(real: Array, imaginary: Array) -> Array:
-    # Multiplying by 1j would spread a NaN to the other part.
-    joined = np.empty(np.broadcast(real, imaginary).shape, np.complex128)
-    joined.real, joined.imag = real, imaginary
-    return joined
 
 
 def _sigmoid(x: Array) -> Any:
@@ -61,7 +54,7 @@ _FLOAT: dict[str, Meaning] = {
     # SciPy takes a hundred times as long to find an argument out of range.
     "erfinv": lambda x: _special("erfinv")(np.where(np.abs(x) > 1, np.nan, x)),
     "normal_cdf": _special("ndtr"),
-    "complex": _complex,
+    "complex": complex_of,
     **{
         name: getattr(np, f"arc{name[1:]}")
         for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")

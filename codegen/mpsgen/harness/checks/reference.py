@@ -13,8 +13,8 @@ from mpsgen.dtypes import DTYPES
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.lower import integer_divisors
 from mpsgen.formula.model import IS_0D, Contract, Entry, Output
-from mpsgen.formula.nodes import Formula
-from mpsgen.harness.arrays import Array, cast, flushed, is_subnormal
+from mpsgen.formula.nodes import Formula, Node, walk
+from mpsgen.harness.arrays import Array, cast, flushed, is_subnormal, size_of
 from mpsgen.harness.checks.cases import VALUES, Case
 from mpsgen.harness.checks.exact import TINY, Evaluation, Float32Steps
 
@@ -37,6 +37,8 @@ class Reference:
     weight: Array | float = 1.0
     # For a sum, the total size of what was summed.
     summed: Array | float = 0.0
+    # A complex product or quotient carries the error of one part into the other.
+    mixes_parts: bool = False
 
 
 def variables_of(entry: Entry, case: Case) -> dict[str, Any]:
@@ -79,9 +81,13 @@ def _with_out(entry: Entry, case: Case, **more: Array) -> tuple[Evaluation, Eval
     variables, axis = variables_of(entry, case) | more, axis_of(entry, case)
     own = Evaluation(variables, case.dtype, axis)
     root = entry.exact[own.domain].root
-    is_plain = own.domain in ("float", "complex") or entry.exact[own.domain].uses(*_BITWISE)
+    is_plain = own.is_float or entry.exact[own.domain].uses(*_BITWISE)
     out = (own if is_plain else Evaluation(variables, axis=axis)).value(root)
-    return own, Evaluation(variables | {"out": np.real(out)}, axis=axis)
+    real = {
+        name: size_of(value) if np.iscomplexobj(value) else value
+        for name, value in (variables | {"out": out}).items()
+    }
+    return own, Evaluation(real, axis=axis)
 
 
 _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
@@ -90,7 +96,7 @@ _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
 def _finite(entry: Entry, case: Case, shape: tuple[int, ...]) -> Array:
     finite = np.ones(shape, bool)
     for array in case.inputs:
-        finite &= np.isfinite(cast(np.abs(array), "float64"))
+        finite &= np.isfinite(size_of(array))
     axis = axis_of(entry, case)
     return finite & finite.all(axis, keepdims=True) if axis is not None and shape else finite
 
@@ -98,6 +104,10 @@ def _finite(entry: Entry, case: Case, shape: tuple[int, ...]) -> Array:
 def _scale(contract: Contract, floats: Evaluation) -> Array:
     size = np.abs(floats.value(contract.scale.root)) if contract.scale else 0.0
     return np.broadcast_to(np.where(np.isfinite(size), size, 0), floats.shape)
+
+
+def _mixes_parts(root: Node) -> bool:
+    return any(node.kind == "complex" and node.op in ("multiply", "divide") for node in walk(root))
 
 
 def without_undefined(entry: Entry, case: Case) -> Case | None:
@@ -133,7 +143,7 @@ def _replace_where(case: Case, masks: list[Array]) -> Case:
 def forward_reference(entry: Entry, case: Case) -> Reference:
     own, floats = _with_out(entry, case)
     root = entry.exact[own.domain].root
-    scale = _scale(entry.contract, floats) if own.domain == "float" else np.zeros(own.shape)
+    scale = _scale(entry.contract, floats) if own.is_float else np.zeros(own.shape)
     return Reference(
         exact=own.exact(root, scale, cross_check=case.name == VALUES),
         scale=scale,
@@ -141,6 +151,7 @@ def forward_reference(entry: Entry, case: Case) -> Reference:
         finite=_finite(entry, case, own.shape),
         tied=own.ties(root),
         differs=_within(entry.contract.differs, case.dtype, floats),
+        mixes_parts=_mixes_parts(root),
     )
 
 
@@ -155,7 +166,7 @@ def gradient_reference(
     reads_out = "out" in output.variables()
     is_narrow = out.itemsize == 2
     # A gradient that is given `out` inherits its error.
-    size_of_out = cast(np.abs(out), "float64")
+    size_of_out = size_of(out)
     inherited = (np.maximum(size_of_out, _scale(entry.contract, floats)) + TINY) * (not is_narrow)
     given = own.variables | {"out": flushed(out)}
     formula = Evaluation(given, case.dtype, own.axis, {"out": inherited})
@@ -172,18 +183,20 @@ def gradient_reference(
     tied = own.ties(derivative, even_exact=True) | formula.overflows(stated)
     tied |= ~finite | ~np.isfinite(size_of_out) | np.isnan(exact) | out_is_flushed
     differs = _within(contract.differs, case.dtype, floats) | out_is_flushed
-    weight = np.maximum(cast(np.abs(dout), "float64"), 1)
+    weight = np.maximum(size_of(dout), 1)
 
+    reference = Reference(
+        *(exact, scale, contract.accuracy.ulp, finite, tied, differs, convention, weight),
+        mixes_parts=_mixes_parts(stated),
+    )
     shape = np.shape(own.variables[output.of])
     if shape == own.shape:
-        return Reference(
-            exact, scale, contract.accuracy.ulp, finite, tied, differs, convention, weight
-        )
+        return reference
     sizes = summed_to(shape, np.abs(convention))
-    return Reference(
+    return replace(
+        reference,
         exact=summed_to(shape, exact),
         scale=summed_to(shape, scale) + sizes,
-        bound=contract.accuracy.ulp,
         finite=summed_to(shape, ~finite) == 0,
         tied=summed_to(shape, tied) > 0,
         differs=summed_to(shape, differs) > 0,

@@ -37,7 +37,7 @@ class Result:
     # Cases that need the emulator or the bridge, where there is none.
     skipped: int = 0
     calls: dict[str, int] = field(default_factory=dict)
-    # By "ours", "cpu", "harsh", "16-bit" and "gradient".
+    # By "ours", "cpu", "harsh", "16-bit", "complex" and "gradient".
     worst: dict[str, Worst] = field(default_factory=dict)
     # By "ours" and "cpu": the worst error in each of 512 equal ranges of float32's bits.
     plot: dict[str, list[float]] = field(default_factory=dict)

@@ -9,10 +9,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from mpsgen.dtypes import DTYPES
-from mpsgen.harness.arrays import Array, bits_of, cast, dtype_of, limits
+from mpsgen.harness.arrays import Array, bits_of, cast, complex_of, dtype_of, limits
 
 _SPECIAL = (0.0, 1.0, 2.0, 0.5, 3.0, 0.1, 7.0, 1e-8, 1e10, 1e20, 1e-20, math.inf, math.nan)
 _NOTABLE = (1.5, 2.5, 6.0, 17.0, 20.0, 88.0, 89.0, 104.0, 2.0**23, 2.0**24, math.pi / 2, math.pi)
+# Two complex inputs take these in all four places.
+_PARTS = (0.0, -0.0, 1.0, -3.0, 1e-20, -1e20, math.inf, -math.inf, math.nan, 3.4e38, 2e-38, 1e-45)
 
 
 class Sampler:
@@ -52,8 +54,7 @@ class Sampler:
             signed = {sign * size for size in sizes for sign in (1, -1)}
             return np.array(sorted(n for n in signed if info.min <= n <= info.max), self.dtype)
         if self.domain == "complex":
-            parts = cast([*itertools.product(Sampler("float32", 0).special(), repeat=2)], "float32")
-            return parts.view(np.complex64).ravel()
+            return _every_complex(Sampler("float32", 0).special())
         info = limits(self.dtype)
         sizes_ = cast(
             [*_SPECIAL, info.max, info.smallest_normal, info.smallest_subnormal], self.dtype
@@ -78,6 +79,11 @@ class Sampler:
     def spread(self, count: int) -> Array:
         """Half over all bit patterns, and half where activations bend."""
         half = count // 2
+        if self.domain == "complex":
+            # Random bits seldom give two parts of like size.
+            scaled = self.ordinary((half,)) * 2.0 ** self.random.integers(-127, 128, half)
+            parts = [self.any_bits(half), self.ordinary((half,)), cast(scaled, self.dtype)]
+            return np.concatenate(parts)
         if self.domain != "float":
             return np.concatenate([self.any_bits(half), self.ordinary((half,))])
         bends = self.random.uniform(-1, 1, half) * self.random.choice(
@@ -88,7 +94,8 @@ class Sampler:
     def columns(self, inputs: int, count: int, points: Iterable[float]) -> list[Array]:
         """One array for each input: special values in every pair, then `count` others."""
         special = self.special()
-        grid = [each.ravel() for each in np.meshgrid(*[special] * min(inputs, 2), indexing="ij")]
+        paired = _every_complex(_PARTS) if self.domain == "complex" and inputs > 1 else special
+        grid = [each.ravel() for each in np.meshgrid(*[paired] * min(inputs, 2), indexing="ij")]
         grid += [self.random.choice(special, grid[0].size) for _ in range(inputs - 2)]
         near = self.near(points) if self.domain == "float" else special
         first = self.spread(count)
@@ -97,6 +104,10 @@ class Sampler:
             other = self.spread(count)
             # Equal, opposite and whole multiples are where two-input ops go wrong.
             other[::16] = first[::16]
+            if self.domain == "complex":
+                # In a product or a quotient with these, one part cancels.
+                other[1::16] = first[1::16].conj()
+                other[2::16] = cast(complex_of(first[2::16].imag, first[2::16].real), self.dtype)
             if self.domain == "float":
                 with np.errstate(all="ignore"):
                     ratios = self.random.choice([-1, 2, -3, 7, 41], first[1::16].size)
@@ -122,6 +133,10 @@ class Sampler:
         if count > 10:
             values[5], values[6] = -math.inf, 0
         return cast(values, self.dtype)
+
+
+def _every_complex(parts: Iterable[float]) -> Array:
+    return cast([*itertools.product(parts, repeat=2)], "float32").view(np.complex64).ravel()
 
 
 def _quiet(array: Array) -> Array:

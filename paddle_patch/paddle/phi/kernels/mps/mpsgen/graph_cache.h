@@ -95,14 +95,29 @@ class CompiledGraph {
     for (size_t d = 0; d < work.shape.size(); ++d) {
       if (work.IsSummed(d)) summed.push_back(d);
     }
-    if (!summed.empty())
-      value = [graph reductionSumWithTensor:value
-                                       axes:GraphShape(summed)
-                                       name:nil];
+    if (!summed.empty()) value = Sum(graph, value, GraphShape(summed));
     value = args->Cast(args->Cast(value, WideType(work.out().dtype)),
                        work.out().dtype);
     // A placeholder alone would leave the output unwritten.
     return [graph identityWithTensor:value name:nil];
+  }
+
+  static MPSGraphTensor* Sum(MPSGraph* graph,
+                             MPSGraphTensor* value,
+                             MPSShape* axes) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    // Apple does not say that a reduction takes complex numbers.
+    if (@available(macOS 14.0, *)) {
+      if ([value dataType] == MPSDataTypeComplexFloat32) {
+        MPSGraphTensor* real = [graph realPartOfTensor:value name:nil];
+        MPSGraphTensor* imag = [graph imaginaryPartOfTensor:value name:nil];
+        return [graph complexTensorWithRealTensor:Sum(graph, real, axes)
+                                  imaginaryTensor:Sum(graph, imag, axes)
+                                             name:nil];
+      }
+    }
+#endif
+    return [graph reductionSumWithTensor:value axes:axes name:nil];
   }
 
   static MPSGraphCompilationDescriptor* Descriptor() {
