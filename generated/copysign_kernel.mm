@@ -40,6 +40,41 @@ MPSGraphTensor* CopySignGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
+MPSGraphTensor* CopySignIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* y = args->Number(1);
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:y
+                                             secondaryTensor:zero
+                                                        name:nil];
+  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:x
+                                               secondaryTensor:zero
+                                                          name:nil];
+  MPSGraphTensor* negative_result = [graph subtractionWithPrimaryTensor:zero
+                                                        secondaryTensor:x
+                                                                   name:nil];
+  MPSGraphTensor* abs_result = [graph selectWithPredicateTensor:is_less_2
+                                            truePredicateTensor:negative_result
+                                           falsePredicateTensor:x
+                                                           name:nil];
+  MPSGraphTensor* negative_result_2 =
+      [graph subtractionWithPrimaryTensor:zero
+                          secondaryTensor:abs_result
+                                     name:nil];
+  return [graph selectWithPredicateTensor:is_less
+                      truePredicateTensor:negative_result_2
+                     falsePredicateTensor:abs_result
+                                     name:nil];
+}
+
+void RunCopySign(const mpsgen::Call& call) {
+  if (call.domain() == mpsgen::Domain::kInteger ||
+      call.domain() == mpsgen::Domain::kBool) {
+    return mpsgen::RunGraph(call, CopySignIntegerGraph);
+  }
+  mpsgen::RunGraph(call, CopySignGraph);
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -51,7 +86,7 @@ void CopySignKernel(const Context& dev_ctx,
   call.Input(x);
   call.Input(y);
   call.Output(out);
-  mpsgen::RunGraph(call, CopySignGraph);
+  RunCopySign(call);
 }
 
 }  // namespace phi
@@ -63,14 +98,20 @@ PD_REGISTER_KERNEL(copysign,
                    phi::CopySignKernel,
                    float,
                    phi::dtype::float16,
-                   phi::dtype::bfloat16) {}
+                   phi::dtype::bfloat16,
+                   int,
+                   int64_t,
+                   bool) {}
 #else
 PD_REGISTER_KERNEL(copysign,
                    MPS,
                    ALL_LAYOUT,
                    phi::CopySignKernel,
                    float,
-                   phi::dtype::float16) {}
+                   phi::dtype::float16,
+                   int,
+                   int64_t,
+                   bool) {}
 #endif
 
 #endif  // PADDLE_WITH_MPS

@@ -93,8 +93,14 @@
   header: elementwise_kernel.h
   api: paddle.copysign
   inputs: [x, y]
+  dtypes: [float, int, bool]
   formula: copysign(x, y)
   match: bits
+  differs:
+    - {where: abs(x) >= 2**53, dtypes: [int64], reason: The CPU rounds through float64.}
+  undefined:
+    - {where: x == -2**31 and y >= 0, dtypes: [int32], reason: The result overflows.}
+    - {where: x == -2**63 and y >= 0, dtypes: [int64], reason: The result overflows.}
   grad:
     takes: [x, y]
     differs:
