@@ -32,9 +32,10 @@ namespace {
 API_AVAILABLE(macos(14.0))
 MPSGraphTensor* ImagGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  return [graph complexTensorWithRealTensor:args->Constant(0)
-                            imaginaryTensor:dout
-                                       name:nil];
+  return
+      [graph complexTensorWithRealTensor:args->Spread(args->Constant(0), dout)
+                         imaginaryTensor:dout
+                                    name:nil];
 }
 #endif
 

@@ -32,9 +32,10 @@ namespace {
 API_AVAILABLE(macos(14.0))
 MPSGraphTensor* RealGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  return [graph complexTensorWithRealTensor:dout
-                            imaginaryTensor:args->Constant(0)
-                                       name:nil];
+  return
+      [graph complexTensorWithRealTensor:dout
+                         imaginaryTensor:args->Spread(args->Constant(0), dout)
+                                    name:nil];
 }
 #endif
 

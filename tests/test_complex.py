@@ -107,8 +107,9 @@ def test_a_formula_and_its_derived_gradient(paddle, own_ops, index):
         )
 
 
-def test_a_fused_op_passes_verify(cli, write):
-    cli("verify", "--defs", write(fused("x * conj(y)", "x, y", COMPLEX)))
+@pytest.mark.parametrize("formula", ["x * conj(y)", "x + real(y)"])
+def test_a_fused_op_passes_verify(cli, write, formula):
+    assert "1 passed" in cli("verify", "--defs", write(fused(formula, "x, y", COMPLEX)))
 
 
 FAULTS = {

@@ -125,6 +125,7 @@ EXPERIMENTS = {
     "not waited for": 7,
     "short buffer": "too short",
     "empty": "empty",
+    "complex parts of two shapes": "not known to broadcast",
     "rank 17": "above 16",
     "2^31 elements": "too many elements",
     "2^32 bytes": "too many bytes",

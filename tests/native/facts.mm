@@ -144,6 +144,16 @@ const std::map<std::string, std::function<float()>> kExperiments = {
      }},
     {"short buffer", [] { return Misuse(Data(Buffer({1}), {2}), nil); }},
     {"empty", [] { return Misuse(Data(Buffer({1}), {0}), nil); }},
+    {"complex parts of two shapes",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return [g complexTensorWithRealTensor:x
+                                   imaginaryTensor:Constant(g, 0)
+                                              name:nil];
+           },
+           {1});
+     }},
     {"rank 17", [] { return Misuse(Data(Buffer({1}), Extents(17, 1)), nil); }},
     {"2^31 elements",
      [] {

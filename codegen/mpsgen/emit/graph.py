@@ -86,11 +86,13 @@ class _Body:
         self.namer = Namer(CPP_RESERVED)
         self.steps: list[tuple[str, str]] = []
         self.written: dict[Node, str] = {}
+        self.tensors = [program.kernel.tensors[name][domain] for name in program.inputs]
+        # The tensors whose shapes each value is broadcast over.
+        self.varies = {node: {node} for node in self.tensors}
 
     def write(self, formula: Formula) -> tuple[list[tuple[str, str]], str]:
         program, root = self.program, formula.root
-        tensors = [program.kernel.tensors[name][self.domain] for name in program.inputs]
-        for index, node in enumerate(tensors):
+        for index, node in enumerate(self.tensors):
             self.step(
                 node, node.name, f"args->{'Number' if node.kind == 'number' else 'Stored'}({index})"
             )
@@ -106,10 +108,9 @@ class _Body:
 
         uses = use_counts(root)
         polynomials, absorbed = _polynomials(nodes, uses)
-        varies = {node: {node} for node in tensors}
         for node in nodes:
             if node.args and not FUNCTIONS[node.op].is_reduction:
-                varies[node] = set().union(*(varies.get(arg, ()) for arg in node.args))
+                self.varies[node] = set().union(*(self.varies.get(arg, ()) for arg in node.args))
             if node in self.written or node in absorbed:
                 continue
             if node in polynomials:
@@ -123,14 +124,17 @@ class _Body:
             else:
                 step = "polynomial" if node in polynomials else formula.names.get(node)
                 self.step(node, step or describe(node), text)
+        return self.steps, self.written[root] if root.op == "complex" else self.in_full(root)
 
-        result = self.written[root]
-        for node in tensors:
-            if node not in varies.get(root, ()):
-                part = f"[graph realPartOfTensor:{self.written[node]} name:nil]"
-                against = part if node.kind == "complex" else self.written[node]
-                result = f"args->Spread({result}, {against})"
-        return self.steps, result
+    def in_full(self, node: Node) -> str:
+        """The value, with the common shape of all the tensors."""
+        text = self.written[node]
+        for tensor in self.tensors:
+            if tensor not in self.varies.get(node, ()):
+                part = f"[graph realPartOfTensor:{self.written[tensor]} name:nil]"
+                against = part if tensor.kind == "complex" else self.written[tensor]
+                text = f"args->Spread({text}, {against})"
+        return text
 
     def step(self, node: Node, wanted: str, text: str) -> None:
         self.written[node] = self.namer.claim(wanted)
@@ -150,7 +154,8 @@ class _Body:
         if node.is_constant:
             return f"args->Constant({self.number(node)})"
         selector = FUNCTIONS[node.op].graph
-        args = [self.written[arg] for arg in node.args]
+        # Apple promises broadcasting for arithmetic, but not for joining two parts.
+        args = [self.in_full(a) if node.op == "complex" else self.written[a] for a in node.args]
         if not selector.endswith(":"):
             return f"{selector}({', '.join(args)})"
         parts = (f"{part}:{arg}" for part, arg in zip(selector.split(":"), args, strict=False))

@@ -57,6 +57,8 @@ NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
     types.push_back(arg->type);
   }
   const Elementwise operation = FindElementwise(name, types);
+  Require(name != "complex" || args[0]->shape == args[1]->shape,
+          "the parts of a complex tensor are not known to broadcast");
   if (NodeRef rewritten = Rewritten(name, args)) return rewritten;
   return Make({name,
                args,
