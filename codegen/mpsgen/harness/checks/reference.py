@@ -167,9 +167,9 @@ def gradient_reference(
     is_narrow = out.itemsize == 2
     # A gradient that is given `out` inherits its error.
     size_of_out = size_of(out)
-    inherited = (np.maximum(size_of_out, _scale(entry.contract, floats)) + TINY) * (not is_narrow)
+    inherited = np.maximum(size_of_out, _scale(entry.contract, floats)) + TINY
     given = own.variables | {"out": flushed(out)}
-    formula = Evaluation(given, case.dtype, own.axis, {"out": inherited})
+    formula = Evaluation(given, case.dtype, own.axis, {} if is_narrow else {"out": inherited})
     convention = np.broadcast_to(Float32Steps(given, case.dtype, own.axis).value(stated), own.shape)
     scale = np.maximum(formula.terms(stated), _scale(contract, floats))
 
