@@ -5,6 +5,7 @@ python benchmarks/speed.py [generate] [limits] [loop] [calls] [cold]
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 import statistics
@@ -13,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -97,29 +99,36 @@ def limits(work: Path) -> None:
         print(f"refusing {title}: {seconds:.2f} s, {megabytes:.0f} MB (target 2 s, 200 MB)")
 
 
+# A step under a new name, STEP, changes the text of the kernel and of its shader.
+# divide has the most dtypes, and each compiles a shader of its own.
+EDITS = {
+    "softplus": {
+        "z = beta * x\n": "STEP = beta * x\n    z = STEP\n",
+        "formula: where(beta * x > threshold, dout,": (
+            "formula: |\n      STEP = beta * x\n      where(STEP > threshold, dout,"
+        ),
+    },
+    "divide": {"formula: x / y\n": "formula: |\n    STEP = x * 1\n    STEP / y\n"},
+}
+
+
+def edit_and_verify(defs: Path, op: str, lowering: str) -> tuple[float, float]:
+    step = f"z{time.time_ns()}"
+    for file in paths.CATALOGUE.glob("*.yaml"):
+        text = file.read_text()
+        for old, new in EDITS[op].items():
+            text = text.replace(old, new.replace("STEP", step))
+        (defs / file.name).write_text(text)
+    return run(*MPSGEN, "verify", op, "--defs", defs, "--lowering", lowering)
+
+
 def loop(work: Path) -> None:
-    defs = Path(shutil.copytree(paths.CATALOGUE, work / "defs"))
-    file = defs / "smooth.yaml"
-    original = file.read_text()
-    baseline = median(lambda: run(sys.executable, "-c", "import paddle"))[0]
-    for lowering in ("graph", "shader"):
-
-        def edit_and_verify(lowering: str = lowering) -> tuple[float, float]:
-            # A new step name changes the text of the kernel, and of its shader.
-            step = f"z{time.time_ns()}"
-            edited = original.replace("z = beta * x\n", f"{step} = beta * x\n    z = {step}\n")
-            file.write_text(
-                edited.replace(
-                    "formula: where(beta * x > threshold, dout,",
-                    f"formula: |\n      {step} = beta * x\n      where({step} > threshold, dout,",
-                )
-            )
-            return run(*MPSGEN, "verify", "softplus", "--defs", defs, "--lowering", lowering)
-
-        edit_and_verify()
-        seconds = median(edit_and_verify)[0]
+    for op, lowering in itertools.product(EDITS, ("graph", "shader")):
+        baseline = median(lambda: run(sys.executable, "-c", "import paddle"))[0]
+        edit_and_verify(work, op, lowering)
+        seconds = median(partial(edit_and_verify, work, op, lowering))[0]
         print(
-            f"verify after an edit, {lowering}: {seconds:.2f} s, "
+            f"verify {op} after an edit, {lowering}: {seconds:.2f} s, "
             f"{seconds / baseline:.2f} times `import paddle` (target 4)"
         )
 
