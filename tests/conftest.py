@@ -36,6 +36,11 @@ def paddle():
     return import_paddle()
 
 
+@pytest.fixture(scope="module", params=["graph", "shader"])
+def lowering(request):
+    return request.param
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
     """Runs a command in this process, in an empty folder. A traceback fails the test."""

@@ -18,11 +18,6 @@ FIELD_CASES = [
 ]
 
 
-@pytest.fixture(scope="module", params=["graph", "shader"])
-def lowering(request):
-    return request.param
-
-
 @pytest.fixture(scope="module")
 def activation(lowering):
     return mpsgen.activate(lowering=lowering)

@@ -9,11 +9,6 @@ ARITHMETIC = ["add", "subtract", "multiply", "divide"]
 COMPLEX = "  dtypes: [complex64]\n"
 
 
-@pytest.fixture(scope="module", params=["graph", "shader"])
-def lowering(request):
-    return request.param
-
-
 @pytest.fixture(scope="module")
 def activation(lowering):
     return mpsgen.activate(ARITHMETIC, lowering=lowering)

@@ -16,7 +16,7 @@ lines = [
     "| Op | Graph | Shader | Paddle's CPU | CPU's worst input | Harsh | 16-bit | Gradient |",
     "|---" * 8 + "|",
 ]
-exact = []
+exact, in_complex = [], []
 for results in zip(graph.results, shader.results, strict=True):
 
     def worst(measure, among=results):
@@ -27,14 +27,11 @@ for results in zip(graph.results, shader.results, strict=True):
     if not any(each.ulp for result in results for each in result.worst.values()):
         exact.append(first.op)
         continue
+    if ulp := worst("complex"):
+        in_complex.append(f"{first.op} {ulp}")
     at = first.worst["cpu"].at if "cpu" in first.worst and first.worst["cpu"].ulp > 4 else ""
     cells = [first.op, worst("ours", results[:1]), worst("ours", results[1:]), worst("cpu"), at]
     lines.append(f"| {' | '.join([*cells, *map(worst, ('harsh', '16-bit', 'gradient'))])} |")
-in_complex = [
-    f"{pair[0].op} {text.ulp_text(ulp)}"
-    for pair in zip(graph.results, shader.results, strict=True)
-    if (ulp := max(r.worst["complex"].ulp if "complex" in r.worst else 0 for r in pair))
-]
 lines += ["", f"No error at all was found in these: {', '.join(exact)}."]
 lines += ["", f"In complex64, in the worse part and the worse lowering: {', '.join(in_complex)}."]
 

@@ -7,6 +7,8 @@ from typing import Literal
 
 # A domain is a kind of arithmetic. Each formula is lowered once for each domain that it serves.
 Domain = Literal["float", "integer", "bool", "complex"]
+# Those that compute in float32.
+FLOAT_DOMAINS: tuple[Domain, ...] = ("float", "complex")
 
 
 @dataclass(frozen=True)

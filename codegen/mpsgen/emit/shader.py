@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mpsgen.dtypes import Domain
+from mpsgen.dtypes import FLOAT_DOMAINS, Domain
 from mpsgen.emit import templates
 from mpsgen.emit.infix import Expression
 from mpsgen.emit.naming import METAL_RESERVED, Namer, describe
@@ -73,7 +73,7 @@ def _functions(program: Program, domain: Domain, fields: dict[str, str]) -> tupl
         for name, field in fields.items():
             given[variable(name)] = Expression(f"attrs.{field}")
             given[variable(name, "condition")] = Expression(f"attrs.{field} != 0", 4)
-        body = Body(Formula(root, formula.names), given, namer, domain in ("float", "complex"))
+        body = Body(Formula(root, formula.names), given, namer, domain in FLOAT_DOMAINS)
         declared = [f"{METAL_TYPES[node.kind]} {name}" for node, name in params.items()]
         is_last = stage == len(reductions)
         functions.append(

@@ -11,7 +11,7 @@ from mpsgen import paths
 from mpsgen.catalogue.loader import MAX_PROBLEMS, read_ops
 from mpsgen.catalogue.records import Accuracy, Attribute, Gradient, Op, Region
 from mpsgen.catalogue.source import Text
-from mpsgen.dtypes import DTYPES, Domain
+from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS, Domain
 from mpsgen.errors import CatalogueError, MpsgenError, Problem, did_you_mean, quoted
 from mpsgen.formula import lint, rules
 from mpsgen.formula.calls import UNKNOWN, as_complex, kind_mistake
@@ -146,8 +146,9 @@ class _Compiler:
 
     def gradient(self, grad: Gradient, forward: Kernel) -> Kernel | None:
         formulas = forward.outputs[0].formulas
-        served = ("float", "complex")
-        domains = [d for d in self.domains if d in served and formulas[d].root.kind != "condition"]
+        domains = [
+            d for d in self.domains if d in FLOAT_DOMAINS and formulas[d].root.kind != "condition"
+        ]
         if not domains or forward.dtype_attribute:
             if not self.op.is_fused:
                 message = "only an op from floats to floats has a gradient"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 
 from mpsgen.catalogue.source import Text
-from mpsgen.dtypes import Domain
+from mpsgen.dtypes import FLOAT_DOMAINS, Domain
 from mpsgen.formula import recipes
 from mpsgen.formula.calls import as_complex, call
 from mpsgen.formula.functions import FUNCTIONS, SAME, Function, Lowering
@@ -65,7 +65,7 @@ def _is_decay(node: Node) -> bool:
 class _Expander:
     def __init__(self, domain: Domain, lowering: Lowering) -> None:
         self.domain = domain
-        self.is_float = domain in ("float", "complex")
+        self.is_float = domain in FLOAT_DOMAINS
         self.lowering = lowering
         self.names: dict[Node, str] = {}
 

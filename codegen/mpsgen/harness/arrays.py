@@ -14,6 +14,7 @@ Tensor = Any
 
 FLOATS = ("float32", "float16", "bfloat16", "float64")
 SMALLEST_NORMAL = 2.0**-126
+LARGEST = float(np.finfo(np.float32).max)
 
 
 def import_paddle() -> Any:

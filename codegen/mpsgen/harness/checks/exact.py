@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.dtypes import DTYPES
+from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
 from mpsgen.formula import precise
 from mpsgen.formula.functions import FUNCTIONS
 from mpsgen.formula.gradient import partial
 from mpsgen.formula.nodes import Node, walk
-from mpsgen.harness.arrays import Array, cast
+from mpsgen.harness.arrays import LARGEST, Array, cast
 from mpsgen.harness.checks.meanings import meaning
 
 # Below this, a result is outside the ULP bound: intermediate values may have been flushed.
@@ -48,7 +48,7 @@ class Evaluation:
         self.axis = axis
         self.variables = dict(variables)
         self.rounded = rounded or {}
-        self.is_float = self.domain in ("float", "complex")
+        self.is_float = self.domain in FLOAT_DOMAINS
         self.number = "float64" if self.is_float else "int64" if dtype == "int64" else "int32"
         self.shape = np.broadcast_shapes(*map(np.shape, variables.values()))
         self._values: dict[Node, Array] = {}
@@ -136,7 +136,7 @@ class Evaluation:
         self.value(root)
         found = np.zeros(self.shape, bool)
         for node in walk(root):
-            found |= np.abs(self._values[node]) > np.finfo(np.float32).max
+            found |= np.abs(self._values[node]) > LARGEST
         return found
 
     def _gap_to_step(self, node: Node) -> tuple[Array, Array] | None:

@@ -7,14 +7,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mpsgen.harness.arrays import FLOATS, SMALLEST_NORMAL, Array, cast, flushed, limits, size_of
+from mpsgen.harness.arrays import (
+    FLOATS,
+    LARGEST,
+    SMALLEST_NORMAL,
+    Array,
+    cast,
+    flushed,
+    limits,
+    size_of,
+)
 from mpsgen.harness.checks.exact import TINY
 from mpsgen.harness.checks.reference import Reference
 
 RTOL, ATOL = 1e-5, 1e-6
 # The CPU computes some 16-bit kernels in 16 bits, rounding at every step.
 NARROW_STEPS = 2
-_LARGEST = float(np.finfo(np.float32).max)
 _PARTS = (np.real, np.imag)
 
 
@@ -119,9 +127,9 @@ def _judge_complex(got: Array, cpu: Array | None, reference: Reference, match: s
     # Which part of a product is infinite and which is NaN hangs on whether multiply-adds are
     # fused. So all such results count as one value, which any modulus past float32 may become.
     is_lost = ~np.isfinite(got)
-    overflows = ~(size_of(reference.exact) <= _LARGEST)
+    overflows = ~(size_of(reference.exact) <= LARGEST)
     if reference.convention is not None:
-        overflows |= reference.tied & ~(size_of(reference.convention) <= _LARGEST)
+        overflows |= reference.tied & ~(size_of(reference.convention) <= LARGEST)
     if cpu is not None:
         cpu_is_lost = ~np.isfinite(cpu)
         off_cpu &= ~(is_lost & cpu_is_lost) & ~(overflows & reference.finite)
@@ -131,7 +139,7 @@ def _judge_complex(got: Array, cpu: Array | None, reference: Reference, match: s
 
 def _part(reference: Reference, part: Callable[[Array], Array]) -> Reference:
     """If the parts mix, each one's error is counted at the size of the whole number."""
-    size = np.minimum(np.nan_to_num(size_of(reference.exact)), _LARGEST) * reference.mixes_parts
+    size = np.minimum(np.nan_to_num(size_of(reference.exact)), LARGEST) * reference.mixes_parts
     return replace(
         reference,
         exact=part(reference.exact),

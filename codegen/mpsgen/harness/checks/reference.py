@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mpsgen.catalogue.records import Region
-from mpsgen.dtypes import DTYPES
+from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.lower import integer_divisors
 from mpsgen.formula.model import IS_0D, Contract, Entry, Output
@@ -43,7 +43,7 @@ class Reference:
 
 def variables_of(entry: Entry, case: Case) -> dict[str, Any]:
     """Attributes are as the kernel gets them: float32, or truncated for integers."""
-    is_float = DTYPES[case.dtype].domain in ("float", "complex")
+    is_float = DTYPES[case.dtype].domain in FLOAT_DOMAINS
     attrs = {
         name: cast(value, "float32")
         if is_float
@@ -186,7 +186,14 @@ def gradient_reference(
     weight = np.maximum(size_of(dout), 1)
 
     reference = Reference(
-        *(exact, scale, contract.accuracy.ulp, finite, tied, differs, convention, weight),
+        exact=exact,
+        scale=scale,
+        bound=contract.accuracy.ulp,
+        finite=finite,
+        tied=tied,
+        differs=differs,
+        convention=convention,
+        weight=weight,
         mixes_parts=_mixes_parts(stated),
     )
     shape = np.shape(own.variables[output.of])
