@@ -88,7 +88,6 @@ def test_past_a_limit_the_message_names_it(cli, write, text, limit):
     assert f"{limit:,}" in cli("generate", "--defs", write(text), status=2)
 
 
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_a_formula_just_within_the_limits_is_generated(cli, write, lowering):
     defs = write(fused("x" + " + sin(x * x)" * 300 + " * where(x > 0, x, 2)" * 50))
     assert "2 kernels" in cli("generate", "--defs", defs, "--lowering", lowering)

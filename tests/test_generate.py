@@ -103,7 +103,6 @@ def test_a_missing_formatter_is_an_error(cli, tmp_path, monkeypatch):
     assert not tree(tmp_path)
 
 
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_the_first_registration_in_each_file_is_literal_and_its_own(lowering):
     pattern = r"PD_REGISTER_KERNEL\(\s*([a-z0-9_]+),\s*MPS,\s*ALL_LAYOUT,"
     for name, text in kernel_files(load(), lowering).items():

@@ -92,7 +92,6 @@ def test_files_in_the_way_need_force_and_come_back(cli, fork):
     assert tree(fork) == before
 
 
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_no_dtype_of_the_fork_is_lost(cli, fork, root, lowering):
     for group in yaml.safe_load((root / "tests/data/fork-dtypes.yaml").read_text()):
         for name in group["kernels"].split():

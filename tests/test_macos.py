@@ -59,7 +59,6 @@ def symbols(*arguments):
 
 
 @pytest.mark.parametrize("standard", ["c++17", "c++20"])
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_it_compiles_and_the_wheel_exports_what_it_needs(
     cross_compile, mac_paddle, tmp_path, lowering, standard
 ):
@@ -78,7 +77,6 @@ def is_the_systems(symbol):
     return not any(part in symbol for part in ("phi::", "common::", "paddle", "google::", "FLAGS_"))
 
 
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_it_compiles_with_the_sdk_of_macos_12(cross_compile, lowering):
     ops = ["cast", "conj", "bitwise_and", "nextafter", "log_softmax", "add"]
     source = "".join(kernel_files(load(None, ops), lowering).values())

@@ -52,8 +52,8 @@ def evaluate(seed, x, y):
     return eval(result, scope) + 0 * y
 
 
-@pytest.fixture(scope="module", params=["graph", "shader"])
-def ops(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def ops(lowering, tmp_path_factory):
     attrs = {"alpha": {"type": "float", "default": 0.75}}
     entries = [
         {
@@ -66,7 +66,7 @@ def ops(request, tmp_path_factory):
     ]
     path = tmp_path_factory.mktemp("random") / "ops.yaml"
     path.write_text(yaml.safe_dump(entries))
-    return mpsgen.activate(defs=path, lowering=request.param).ops
+    return mpsgen.activate(defs=path, lowering=lowering).ops
 
 
 @pytest.mark.parametrize("seed", range(COUNT))

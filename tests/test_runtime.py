@@ -108,7 +108,6 @@ def test_a_pipeline_with_small_threadgroups_still_serves_long_rows(shader):
     assert x == pytest.approx(-np.log(8192))
 
 
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_bfloat16_on_macos_13_is_a_clear_error(paddle, lowering):
     x = paddle.to_tensor([1.0], "bfloat16")
     with (
@@ -119,7 +118,6 @@ def test_bfloat16_on_macos_13_is_a_clear_error(paddle, lowering):
         paddle.add(x, x)
 
 
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_clean_under_address_and_undefined_behaviour_sanitizers(process, lowering):
     name = f"-print-file-name=libclang_rt.asan-{os.uname().machine}.so"
     runtime = subprocess.check_output([toolchain.compiler(), name], text=True).strip()

@@ -124,7 +124,6 @@ def test_a_crash_and_a_hang_fail_only_their_own_rows(cli, tmp_path):
 
 
 @pytest.mark.linux
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_mutated_formulas_are_caught(root, monkeypatch, lowering):
     monkeypatch.syspath_prepend(root / "benchmarks")
     import mutants

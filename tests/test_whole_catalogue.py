@@ -8,10 +8,10 @@ from mpsgen.harness.verify import Request, verify
 ENTRIES = load()
 
 
-@pytest.fixture(scope="module", params=["graph", "shader"])
-def results(request, root):
-    committed = root / "generated" if request.param == "graph" else None
-    report = verify(ENTRIES, Request(lowering=request.param, kernels=committed, timeout=600))
+@pytest.fixture(scope="module")
+def results(lowering, root):
+    committed = root / "generated" if lowering == "graph" else None
+    report = verify(ENTRIES, Request(lowering=lowering, kernels=committed, timeout=600))
     return {result.op: result for result in report.results}
 
 

@@ -95,7 +95,6 @@ def test_training_follows_the_cpu(process, root):
             assert f" {op} (100)" in generated and f" {op}_grad (100)" in generated
 
 
-@pytest.mark.parametrize("lowering", ["graph", "shader"])
 def test_probe(cli, tmp_path, lowering):
     assert "BROKEN" not in cli("probe", "--lowering", lowering, "--json", "probe.json")
     found = json.loads((tmp_path / "probe.json").read_text())["assumptions"]
