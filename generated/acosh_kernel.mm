@@ -30,7 +30,27 @@ namespace {
 
 MPSGraphTensor* AcoshGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  return [graph acoshWithTensor:x name:nil];
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
+                                             secondaryTensor:args->Constant(1)
+                                                        name:nil];
+  MPSGraphTensor* is_greater =
+      [graph greaterThanWithPrimaryTensor:x
+                          secondaryTensor:args->Constant(1000000000.0f)
+                                     name:nil];
+  MPSGraphTensor* log_x = [graph logarithmWithTensor:x name:nil];
+  MPSGraphTensor* sum =
+      [graph additionWithPrimaryTensor:log_x
+                       secondaryTensor:args->Constant(0.6931472f)
+                                  name:nil];
+  MPSGraphTensor* acosh_x = [graph acoshWithTensor:x name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+                                        truePredicateTensor:sum
+                                       falsePredicateTensor:acosh_x
+                                                       name:nil];
+  return [graph selectWithPredicateTensor:is_less
+                      truePredicateTensor:args->Constant(NAN)
+                     falsePredicateTensor:chosen
+                                     name:nil];
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ void AddGradKernel(const Context& dev_ctx,
                    DenseTensor* dx,
                    DenseTensor* dy) {
   if (!(axis == -1)) {
-    mpsgen::ThrowInvalid("add_grad", "it requires axis == -1");
+    mpsgen::Decline("add_grad", "it requires axis == -1");
   }
   if (dy) {
     mpsgen::Call call("add_grad", dev_ctx, mpsgen::DataTypeOf<T>());

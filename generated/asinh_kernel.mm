@@ -30,7 +30,32 @@ namespace {
 
 MPSGraphTensor* AsinhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  return [graph asinhWithTensor:x name:nil];
+  MPSGraphTensor* signbit_x = [graph signbitWithTensor:x name:nil];
+  MPSGraphTensor* signbit_result =
+      [graph notEqualWithPrimaryTensor:signbit_x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
+  MPSGraphTensor* asinh_size = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* is_greater =
+      [graph greaterThanWithPrimaryTensor:asinh_size
+                          secondaryTensor:args->Constant(1000000000.0f)
+                                     name:nil];
+  MPSGraphTensor* log_value = [graph logarithmWithTensor:asinh_size name:nil];
+  MPSGraphTensor* sum =
+      [graph additionWithPrimaryTensor:log_value
+                       secondaryTensor:args->Constant(0.6931472f)
+                                  name:nil];
+  MPSGraphTensor* asinh_value = [graph asinhWithTensor:asinh_size name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+                                        truePredicateTensor:sum
+                                       falsePredicateTensor:asinh_value
+                                                       name:nil];
+  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  return [graph selectWithPredicateTensor:signbit_result
+                      truePredicateTensor:negated
+                     falsePredicateTensor:abs_value
+                                     name:nil];
 }
 
 }  // namespace

@@ -65,10 +65,14 @@ MPSGraphTensor* CopySignGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                             falsePredicateTensor:chosen_2
                                                             name:nil];
   MPSGraphTensor* signbit_y = [graph signbitWithTensor:y name:nil];
-  MPSGraphTensor* copysign_result = [graph selectWithPredicateTensor:signbit_y
-                                                 truePredicateTensor:minus_one
-                                                falsePredicateTensor:one
-                                                                name:nil];
+  MPSGraphTensor* signbit_result = [graph notEqualWithPrimaryTensor:signbit_y
+                                                    secondaryTensor:zero
+                                                               name:nil];
+  MPSGraphTensor* copysign_result =
+      [graph selectWithPredicateTensor:signbit_result
+                   truePredicateTensor:minus_one
+                  falsePredicateTensor:one
+                                  name:nil];
   MPSGraphTensor* product =
       [graph multiplicationWithPrimaryTensor:sign_result
                              secondaryTensor:copysign_result

@@ -32,9 +32,13 @@ MPSGraphTensor* CopySignGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* signbit_y = [graph signbitWithTensor:y name:nil];
+  MPSGraphTensor* signbit_result =
+      [graph notEqualWithPrimaryTensor:signbit_y
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
-  return [graph selectWithPredicateTensor:signbit_y
+  return [graph selectWithPredicateTensor:signbit_result
                       truePredicateTensor:negated
                      falsePredicateTensor:abs_x
                                      name:nil];

@@ -317,7 +317,7 @@ void DivideGradKernel(const Context& dev_ctx,
                       DenseTensor* dx,
                       DenseTensor* dy) {
   if (!(axis == -1)) {
-    mpsgen::ThrowInvalid("divide_grad", "it requires axis == -1");
+    mpsgen::Decline("divide_grad", "it requires axis == -1");
   }
   if (dy) {
     mpsgen::Call call("divide_grad", dev_ctx, mpsgen::DataTypeOf<T>());

@@ -16,7 +16,7 @@
 // Do not edit. Change the entry "leaky_relu" in the catalogue (op_defs/), then
 // run `mpsgen generate`.
 //
-//   out = where(x < 0, alpha * x, x)
+//   out = where(x < 0, where(alpha == 0, 0, alpha * x), x)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -31,14 +31,22 @@ namespace {
 MPSGraphTensor* LeakyReluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* alpha = args->Attribute(0);
+  MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
+                                             secondaryTensor:zero
                                                         name:nil];
+  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:alpha
+                                           secondaryTensor:zero
+                                                      name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:alpha
                                                    secondaryTensor:x
                                                               name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+                                        truePredicateTensor:zero
+                                       falsePredicateTensor:product
+                                                       name:nil];
   return [graph selectWithPredicateTensor:is_less
-                      truePredicateTensor:product
+                      truePredicateTensor:chosen
                      falsePredicateTensor:x
                                      name:nil];
 }

@@ -32,9 +32,10 @@ MPSGraphTensor* LogSoftmaxGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* out = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* exp_out = [graph exponentWithTensor:out name:nil];
-  MPSGraphTensor* row_sum = [graph reductionSumWithTensor:dout
-                                                     axis:mpsgen::kAxis
-                                                     name:nil];
+  MPSGraphTensor* row_sum =
+      [graph reductionSumWithTensor:args->Spread(dout, out)
+                               axis:mpsgen::kAxis
+                               name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_out
                                                    secondaryTensor:row_sum
                                                               name:nil];

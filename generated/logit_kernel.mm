@@ -16,7 +16,7 @@
 // Do not edit. Change the entry "logit" in the catalogue (op_defs/), then run
 // `mpsgen generate`.
 //
-//   p = where(eps == 0, x, clamp(x, eps, 1 - eps))
+//   p = where(eps == 0, x, maximum(minimum(x, 1 - eps), eps))
 //   rarer = where(p < 0.5, p, 1 - p)
 //   out = copysign(log1p(where(p == 0, inf, abs(2 * p - 1) / rarer)), 2 * p -
 //       1)
@@ -39,21 +39,21 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:eps
                                            secondaryTensor:zero
                                                       name:nil];
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:x
-                                        secondaryTensor:eps
-                                                   name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:eps
                                                               name:nil];
-  MPSGraphTensor* clamp_result =
-      [graph minimumWithNaNPropagationWithPrimaryTensor:larger
+  MPSGraphTensor* smaller =
+      [graph minimumWithNaNPropagationWithPrimaryTensor:x
                                         secondaryTensor:difference
+                                                   name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:smaller
+                                        secondaryTensor:eps
                                                    name:nil];
   MPSGraphTensor* p = [graph selectWithPredicateTensor:is_equal
                                    truePredicateTensor:x
-                                  falsePredicateTensor:clamp_result
+                                  falsePredicateTensor:larger
                                                   name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:two
                                                    secondaryTensor:p
@@ -61,7 +61,12 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:product
                                                      secondaryTensor:one
                                                                 name:nil];
-  MPSGraphTensor* is_signbit = [graph signbitWithTensor:difference_2 name:nil];
+  MPSGraphTensor* signbit_value = [graph signbitWithTensor:difference_2
+                                                      name:nil];
+  MPSGraphTensor* signbit_result =
+      [graph notEqualWithPrimaryTensor:signbit_value
+                       secondaryTensor:zero
+                                  name:nil];
   MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:p
                                              secondaryTensor:zero
                                                         name:nil];
@@ -133,7 +138,7 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* abs_value_2 = [graph absoluteWithTensor:log1p_result
                                                      name:nil];
   MPSGraphTensor* negated_2 = [graph negativeWithTensor:abs_value_2 name:nil];
-  return [graph selectWithPredicateTensor:is_signbit
+  return [graph selectWithPredicateTensor:signbit_result
                       truePredicateTensor:negated_2
                      falsePredicateTensor:abs_value_2
                                      name:nil];

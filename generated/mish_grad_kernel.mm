@@ -19,7 +19,7 @@
 //   is_greater = x > threshold
 //   bounded = clamp(x, -104, 20)
 //   e = exp(bounded)
-//   n = where(is_greater, e * e - 1, e * (e + 2))
+//   n = where(is_greater, expm1(2 * bounded), e * (e + 2))
 //   slope = where(is_greater, e * e, e * (e + 1)) * 4 / pow(n + 2, 2)
 //   dx = dout * (n / (n + 2) + bounded * slope)
 
@@ -40,6 +40,7 @@ MPSGraphTensor* MishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
                                                    secondaryTensor:threshold
                                                               name:nil];
+  MPSGraphTensor* two = args->Constant(2);
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:x
                                         secondaryTensor:args->Constant(-104)
@@ -48,15 +49,36 @@ MPSGraphTensor* MishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph minimumWithNaNPropagationWithPrimaryTensor:larger
                                         secondaryTensor:args->Constant(20)
                                                    name:nil];
-  MPSGraphTensor* e = [graph exponentWithTensor:bounded name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:e
-                                                   secondaryTensor:e
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:two
+                                                   secondaryTensor:bounded
                                                               name:nil];
+  MPSGraphTensor* abs_value = [graph absoluteWithTensor:product name:nil];
+  MPSGraphTensor* is_less =
+      [graph lessThanWithPrimaryTensor:abs_value
+                       secondaryTensor:args->Constant(0.5f)
+                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:product
+  MPSGraphTensor* polynomial = args->Polynomial(product,
+                                                {1,
+                                                 0.5f,
+                                                 0.16666664f,
+                                                 0.04166599f,
+                                                 0.008333651f,
+                                                 0.0013975762f,
+                                                 0.00019812488f});
+  MPSGraphTensor* expm1_series =
+      [graph multiplicationWithPrimaryTensor:product
+                             secondaryTensor:polynomial
+                                        name:nil];
+  MPSGraphTensor* exp_value = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:exp_value
                                                    secondaryTensor:one
                                                               name:nil];
-  MPSGraphTensor* two = args->Constant(2);
+  MPSGraphTensor* expm1_result = [graph selectWithPredicateTensor:is_less
+                                              truePredicateTensor:expm1_series
+                                             falsePredicateTensor:difference
+                                                             name:nil];
+  MPSGraphTensor* e = [graph exponentWithTensor:bounded name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:e
                                          secondaryTensor:two
                                                     name:nil];
@@ -64,7 +86,7 @@ MPSGraphTensor* MishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                      secondaryTensor:sum
                                                                 name:nil];
   MPSGraphTensor* n = [graph selectWithPredicateTensor:is_greater
-                                   truePredicateTensor:difference
+                                   truePredicateTensor:expm1_result
                                   falsePredicateTensor:product_2
                                                   name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:n
@@ -73,31 +95,34 @@ MPSGraphTensor* MishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:n
                                               secondaryTensor:sum_2
                                                          name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:e
+                                                     secondaryTensor:e
+                                                                name:nil];
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:e
                                            secondaryTensor:one
                                                       name:nil];
-  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:e
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:e
                                                      secondaryTensor:sum_3
                                                                 name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
-                                        truePredicateTensor:product
-                                       falsePredicateTensor:product_3
+                                        truePredicateTensor:product_3
+                                       falsePredicateTensor:product_4
                                                        name:nil];
-  MPSGraphTensor* product_4 =
+  MPSGraphTensor* product_5 =
       [graph multiplicationWithPrimaryTensor:chosen
                              secondaryTensor:args->Constant(4)
                                         name:nil];
-  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:sum_2
+  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:sum_2
                                                      secondaryTensor:sum_2
                                                                 name:nil];
-  MPSGraphTensor* slope = [graph divisionWithPrimaryTensor:product_4
-                                           secondaryTensor:product_5
+  MPSGraphTensor* slope = [graph divisionWithPrimaryTensor:product_5
+                                           secondaryTensor:product_6
                                                       name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:bounded
+  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:bounded
                                                      secondaryTensor:slope
                                                                 name:nil];
   MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:quotient
-                                           secondaryTensor:product_6
+                                           secondaryTensor:product_7
                                                       name:nil];
   return [graph multiplicationWithPrimaryTensor:dout
                                 secondaryTensor:sum_4

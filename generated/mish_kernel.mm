@@ -16,12 +16,10 @@
 // Do not edit. Change the entry "mish" in the catalogue (op_defs/), then run
 // `mpsgen generate`.
 //
-//   both = x < 0 and x <= threshold
 //   e = exp(x)
-//   is_greater = x > threshold
-//   denominator = fma(e, where(is_greater, e, e + 2), where(is_greater, 1, 2))
-//   correction = where(both, e * fma(e, e, e), 2) / denominator
-//   out = maximum(x, -104) * (where(both, e, 1) - correction)
+//   correction = where(x < 0, e * fma(e, e, e), 2) / fma(e, e + 2, 2)
+//   smooth = maximum(x, -104) * (where(x < 0, e, 1) - correction)
+//   out = where(x > threshold, x * tanh(x), smooth)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -36,69 +34,115 @@ namespace {
 MPSGraphTensor* MishGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* threshold = args->Attribute(0);
+  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
+                                                   secondaryTensor:threshold
+                                                              name:nil];
+  MPSGraphTensor* signbit_x = [graph signbitWithTensor:x name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* signbit_result = [graph notEqualWithPrimaryTensor:signbit_x
+                                                    secondaryTensor:zero
+                                                               name:nil];
+  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* is_less =
+      [graph lessThanWithPrimaryTensor:tanh_size
+                       secondaryTensor:args->Constant(0.75f)
+                                  name:nil];
+  MPSGraphTensor* tanh_square = [graph multiplicationWithPrimaryTensor:x
+                                                       secondaryTensor:x
+                                                                  name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:tanh_size
+                                                   secondaryTensor:tanh_square
+                                                              name:nil];
+  MPSGraphTensor* polynomial = args->Polynomial(tanh_square,
+                                                {-0.3333333f,
+                                                 0.13333149f,
+                                                 -0.053932678f,
+                                                 0.021601977f,
+                                                 -0.007909503f,
+                                                 0.0018934949f});
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:product
+                                                     secondaryTensor:polynomial
+                                                                name:nil];
+  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_2
+                                               secondaryTensor:tanh_size
+                                                          name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* two = args->Constant(2);
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:two
+                                                     secondaryTensor:tanh_size
+                                                                name:nil];
+  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_3 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+                                         secondaryTensor:one
+                                                    name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
+                                              secondaryTensor:sum
+                                                         name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
+                                                   secondaryTensor:quotient
+                                                              name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+                                        truePredicateTensor:tanh_near
+                                       falsePredicateTensor:difference
+                                                       name:nil];
+  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* copysign_result =
+      [graph selectWithPredicateTensor:signbit_result
+                   truePredicateTensor:negated
+                  falsePredicateTensor:abs_value
+                                  name:nil];
+  MPSGraphTensor* product_4 =
+      [graph multiplicationWithPrimaryTensor:x
+                             secondaryTensor:copysign_result
+                                        name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:x
                                         secondaryTensor:args->Constant(-104)
                                                    name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:x
-                                secondaryTensor:threshold
-                                           name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_less
-                                            secondaryTensor:is_less_equal
-                                                       name:nil];
+  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:x
+                                               secondaryTensor:zero
+                                                          name:nil];
   MPSGraphTensor* e = [graph exponentWithTensor:x name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:both
-                                        truePredicateTensor:e
-                                       falsePredicateTensor:one
-                                                       name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:e
-                                                   secondaryTensor:e
-                                                              name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
-                                         secondaryTensor:e
-                                                    name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:e
-                                                     secondaryTensor:sum
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less_2
+                                          truePredicateTensor:e
+                                         falsePredicateTensor:one
+                                                         name:nil];
+  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:e
+                                                     secondaryTensor:e
                                                                 name:nil];
-  MPSGraphTensor* two = args->Constant(2);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:both
-                                          truePredicateTensor:product_2
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_5
+                                           secondaryTensor:e
+                                                      name:nil];
+  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:e
+                                                     secondaryTensor:sum_2
+                                                                name:nil];
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_less_2
+                                          truePredicateTensor:product_6
                                          falsePredicateTensor:two
                                                          name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:threshold
-                                                              name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:e
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:e
                                            secondaryTensor:two
                                                       name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_greater
-                                          truePredicateTensor:e
-                                         falsePredicateTensor:sum_2
-                                                         name:nil];
-  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:e
-                                                     secondaryTensor:chosen_3
+  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:e
+                                                     secondaryTensor:sum_3
                                                                 name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:is_greater
-                                          truePredicateTensor:one
-                                         falsePredicateTensor:two
-                                                         name:nil];
-  MPSGraphTensor* denominator = [graph additionWithPrimaryTensor:product_3
-                                                 secondaryTensor:chosen_4
-                                                            name:nil];
-  MPSGraphTensor* correction = [graph divisionWithPrimaryTensor:chosen_2
-                                                secondaryTensor:denominator
+  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:product_7
+                                           secondaryTensor:two
+                                                      name:nil];
+  MPSGraphTensor* correction = [graph divisionWithPrimaryTensor:chosen_3
+                                                secondaryTensor:sum_4
                                                            name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:chosen
-                                                   secondaryTensor:correction
-                                                              name:nil];
-  return [graph multiplicationWithPrimaryTensor:larger
-                                secondaryTensor:difference
-                                           name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:chosen_2
+                                                     secondaryTensor:correction
+                                                                name:nil];
+  MPSGraphTensor* smooth = [graph multiplicationWithPrimaryTensor:larger
+                                                  secondaryTensor:difference_2
+                                                             name:nil];
+  return [graph selectWithPredicateTensor:is_greater
+                      truePredicateTensor:product_4
+                     falsePredicateTensor:smooth
+                                     name:nil];
 }
 
 }  // namespace

@@ -155,7 +155,7 @@ void MultiplyGradKernel(const Context& dev_ctx,
                         DenseTensor* dx,
                         DenseTensor* dy) {
   if (!(axis == -1)) {
-    mpsgen::ThrowInvalid("multiply_grad", "it requires axis == -1");
+    mpsgen::Decline("multiply_grad", "it requires axis == -1");
   }
   if (dy) {
     mpsgen::Call call("multiply_grad", dev_ctx, mpsgen::DataTypeOf<T>());

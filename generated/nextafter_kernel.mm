@@ -49,8 +49,11 @@ MPSGraphTensor* NextafterGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                              secondaryTensor:zero
                                                         name:nil];
   MPSGraphTensor* signbit_y = [graph signbitWithTensor:y name:nil];
+  MPSGraphTensor* signbit_result = [graph notEqualWithPrimaryTensor:signbit_y
+                                                    secondaryTensor:zero
+                                                               name:nil];
   MPSGraphTensor* copysign_result =
-      [graph selectWithPredicateTensor:signbit_y
+      [graph selectWithPredicateTensor:signbit_result
                    truePredicateTensor:args->Constant(-0.0f)
                   falsePredicateTensor:zero
                                   name:nil];

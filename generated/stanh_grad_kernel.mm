@@ -37,21 +37,76 @@ MPSGraphTensor* STanhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:scale_b
                                                               name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:scale_a
                                                      secondaryTensor:x
                                                                 name:nil];
-  MPSGraphTensor* tanh_value = [graph tanhWithTensor:product_2 name:nil];
-  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:tanh_value
-                                                     secondaryTensor:tanh_value
+  MPSGraphTensor* signbit_value = [graph signbitWithTensor:product_2 name:nil];
+  MPSGraphTensor* signbit_result =
+      [graph notEqualWithPrimaryTensor:signbit_value
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
+  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:product_2 name:nil];
+  MPSGraphTensor* is_less =
+      [graph lessThanWithPrimaryTensor:tanh_size
+                       secondaryTensor:args->Constant(0.75f)
+                                  name:nil];
+  MPSGraphTensor* tanh_square = [graph multiplicationWithPrimaryTensor:product_2
+                                                       secondaryTensor:product_2
+                                                                  name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:tanh_size
+                                                     secondaryTensor:tanh_square
                                                                 name:nil];
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:args->Constant(1)
-                          secondaryTensor:product_3
-                                     name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:product
-                                                     secondaryTensor:difference
+  MPSGraphTensor* polynomial = args->Polynomial(tanh_square,
+                                                {-0.3333333f,
+                                                 0.13333149f,
+                                                 -0.053932678f,
+                                                 0.021601977f,
+                                                 -0.007909503f,
+                                                 0.0018934949f});
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:product_3
+                                                     secondaryTensor:polynomial
                                                                 name:nil];
-  return [graph multiplicationWithPrimaryTensor:product_4
+  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_4
+                                               secondaryTensor:tanh_size
+                                                          name:nil];
+  MPSGraphTensor* two = args->Constant(2);
+  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:two
+                                                     secondaryTensor:tanh_size
+                                                                name:nil];
+  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_5 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+                                         secondaryTensor:one
+                                                    name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
+                                              secondaryTensor:sum
+                                                         name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
+                                                   secondaryTensor:quotient
+                                                              name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+                                        truePredicateTensor:tanh_near
+                                       falsePredicateTensor:difference
+                                                       name:nil];
+  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* copysign_result =
+      [graph selectWithPredicateTensor:signbit_result
+                   truePredicateTensor:negated
+                  falsePredicateTensor:abs_value
+                                  name:nil];
+  MPSGraphTensor* product_6 =
+      [graph multiplicationWithPrimaryTensor:copysign_result
+                             secondaryTensor:copysign_result
+                                        name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:one
+                                                     secondaryTensor:product_6
+                                                                name:nil];
+  MPSGraphTensor* product_7 =
+      [graph multiplicationWithPrimaryTensor:product
+                             secondaryTensor:difference_2
+                                        name:nil];
+  return [graph multiplicationWithPrimaryTensor:product_7
                                 secondaryTensor:scale_a
                                            name:nil];
 }

@@ -35,9 +35,63 @@ MPSGraphTensor* StanhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:scale_a
                                                    secondaryTensor:x
                                                               name:nil];
-  MPSGraphTensor* tanh_value = [graph tanhWithTensor:product name:nil];
+  MPSGraphTensor* signbit_value = [graph signbitWithTensor:product name:nil];
+  MPSGraphTensor* signbit_result =
+      [graph notEqualWithPrimaryTensor:signbit_value
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
+  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:product name:nil];
+  MPSGraphTensor* is_less =
+      [graph lessThanWithPrimaryTensor:tanh_size
+                       secondaryTensor:args->Constant(0.75f)
+                                  name:nil];
+  MPSGraphTensor* tanh_square = [graph multiplicationWithPrimaryTensor:product
+                                                       secondaryTensor:product
+                                                                  name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:tanh_size
+                                                     secondaryTensor:tanh_square
+                                                                name:nil];
+  MPSGraphTensor* polynomial = args->Polynomial(tanh_square,
+                                                {-0.3333333f,
+                                                 0.13333149f,
+                                                 -0.053932678f,
+                                                 0.021601977f,
+                                                 -0.007909503f,
+                                                 0.0018934949f});
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:product_2
+                                                     secondaryTensor:polynomial
+                                                                name:nil];
+  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_3
+                                               secondaryTensor:tanh_size
+                                                          name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* two = args->Constant(2);
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:two
+                                                     secondaryTensor:tanh_size
+                                                                name:nil];
+  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_4 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+                                         secondaryTensor:one
+                                                    name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
+                                              secondaryTensor:sum
+                                                         name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
+                                                   secondaryTensor:quotient
+                                                              name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+                                        truePredicateTensor:tanh_near
+                                       falsePredicateTensor:difference
+                                                       name:nil];
+  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* copysign_result =
+      [graph selectWithPredicateTensor:signbit_result
+                   truePredicateTensor:negated
+                  falsePredicateTensor:abs_value
+                                  name:nil];
   return [graph multiplicationWithPrimaryTensor:scale_b
-                                secondaryTensor:tanh_value
+                                secondaryTensor:copysign_result
                                            name:nil];
 }
 

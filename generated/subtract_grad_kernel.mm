@@ -93,7 +93,7 @@ void SubtractGradKernel(const Context& dev_ctx,
                         DenseTensor* dx,
                         DenseTensor* dy) {
   if (!(axis == -1)) {
-    mpsgen::ThrowInvalid("subtract_grad", "it requires axis == -1");
+    mpsgen::Decline("subtract_grad", "it requires axis == -1");
   }
   if (dy) {
     mpsgen::Call call("subtract_grad", dev_ctx, mpsgen::DataTypeOf<T>());

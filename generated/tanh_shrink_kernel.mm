@@ -33,9 +33,9 @@ namespace {
 
 MPSGraphTensor* TanhShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:abs_x
+      [graph lessThanWithPrimaryTensor:tanh_size
                        secondaryTensor:args->Constant(1.5f)
                                   name:nil];
   MPSGraphTensor* s = [graph multiplicationWithPrimaryTensor:x
@@ -50,13 +50,65 @@ MPSGraphTensor* TanhShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* near = [graph divisionWithPrimaryTensor:product
                                           secondaryTensor:polynomial
                                                      name:nil];
-  MPSGraphTensor* tanh_x = [graph tanhWithTensor:x name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
-                                                   secondaryTensor:tanh_x
+  MPSGraphTensor* signbit_x = [graph signbitWithTensor:x name:nil];
+  MPSGraphTensor* signbit_result =
+      [graph notEqualWithPrimaryTensor:signbit_x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
+  MPSGraphTensor* is_less_2 =
+      [graph lessThanWithPrimaryTensor:tanh_size
+                       secondaryTensor:args->Constant(0.75f)
+                                  name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:tanh_size
+                                                     secondaryTensor:s
+                                                                name:nil];
+  MPSGraphTensor* polynomial_2 = args->Polynomial(s,
+                                                  {-0.3333333f,
+                                                   0.13333149f,
+                                                   -0.053932678f,
+                                                   0.021601977f,
+                                                   -0.007909503f,
+                                                   0.0018934949f});
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:product_2
+                             secondaryTensor:polynomial_2
+                                        name:nil];
+  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_3
+                                               secondaryTensor:tanh_size
+                                                          name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* two = args->Constant(2);
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:two
+                                                     secondaryTensor:tanh_size
+                                                                name:nil];
+  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_4 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+                                         secondaryTensor:one
+                                                    name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
+                                              secondaryTensor:sum
+                                                         name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
+                                                   secondaryTensor:quotient
                                                               name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_2
+                                        truePredicateTensor:tanh_near
+                                       falsePredicateTensor:difference
+                                                       name:nil];
+  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* copysign_result =
+      [graph selectWithPredicateTensor:signbit_result
+                   truePredicateTensor:negated
+                  falsePredicateTensor:abs_value
+                                  name:nil];
+  MPSGraphTensor* difference_2 =
+      [graph subtractionWithPrimaryTensor:x
+                          secondaryTensor:copysign_result
+                                     name:nil];
   return [graph selectWithPredicateTensor:is_less
                       truePredicateTensor:near
-                     falsePredicateTensor:difference
+                     falsePredicateTensor:difference_2
                                      name:nil];
 }
 

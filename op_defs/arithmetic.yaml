@@ -155,3 +155,12 @@
   accuracy:
     scale: where(bias_after_scale, abs(bias), 0)
     reason: The product and the bias can cancel.
+
+- op: div_scale
+  kernel: DivScaleKernel
+  header: scale_kernel.h
+  api: paddle._C_ops.div_scale
+  inputs: [x]
+  attrs:
+    scale: {type: Scalar, default: 2, samples: [3, 200000]}
+  formula: x / scale

@@ -83,7 +83,10 @@
   api: paddle.rsqrt
   inputs: [x]
   formula: rsqrt(x)
-  grad: {takes: [out], formula: -0.5 * dout * out * out * out}
+  differs: &rsqrt_on_arm
+    - where: x == 0 or x == inf
+      reason: On ARM, the CPU gives +inf for -0 and NaN for infinity, in float64 too.
+  grad: {takes: [out], formula: -0.5 * dout * out * out * out, differs: *rsqrt_on_arm}
 
 - op: reciprocal
   kernel: ReciprocalKernel
@@ -118,14 +121,15 @@
   api: paddle.logit
   inputs: [x]
   attrs:
-    eps: {type: double, default: 0, samples: [0.125, 1e-6]}
+    eps: {type: double, default: 0, samples: [0.125, 1e-6, 0.75]}
   formula: |
-    p = where(eps == 0, x, clamp(x, eps, 1 - eps))
+    # As on the CPU, eps wins where it is above 1 - eps.
+    p = where(eps == 0, x, maximum(minimum(x, 1 - eps), eps))
     # The odds are near 1 in the middle, where only their distance from 1 has digits.
     rarer = where(p < 0.5, p, 1 - p)
     copysign(log1p(where(p == 0, inf, abs(2 * p - 1) / rarer)), 2 * p - 1)
   exact: |
-    p = where(eps == 0, x, clamp(x, eps, 1 - eps))
+    p = where(eps == 0, x, maximum(minimum(x, 1 - eps), eps))
     log(p / (1 - p))
   accuracy:
     scale: where(eps > 0 and x > 1 - eps - 1e-7, 1 / eps, 0)

@@ -93,11 +93,11 @@
     threshold: {type: float, default: 20, samples: [2], fixed: true}
   formula: |
     # With e = exp(x), tanh(log(1 + e)) is 1 - 2 / (e^2 + 2e + 2). Left of 0 it is written as a
-    # correction to e, which keeps its digits. Past the threshold the same form gives tanh(x).
+    # correction to e, which keeps its digits.
     e = exp(x)
-    denominator = fma(e, where(x > threshold, e, e + 2), where(x > threshold, 1, 2))
-    correction = where(x < 0 and x <= threshold, e * fma(e, e, e), 2) / denominator
-    maximum(x, -104) * (where(x < 0 and x <= threshold, e, 1) - correction)
+    correction = where(x < 0, e * fma(e, e, e), 2) / fma(e, e + 2, 2)
+    smooth = maximum(x, -104) * (where(x < 0, e, 1) - correction)
+    where(x > threshold, x * tanh(x), smooth)
   exact: where(x == -inf, 0, x * tanh(where(x > threshold, x, log1p(exp(minimum(x, 700))))))
   differs: [*minus_infinity]
   grad:
@@ -105,7 +105,7 @@
     formula: |
       bounded = clamp(x, -104, 20)
       e = exp(bounded)
-      n = where(x > threshold, e * e - 1, e * (e + 2))
+      n = where(x > threshold, expm1(2 * bounded), e * (e + 2))
       slope = where(x > threshold, e * e, e * (e + 1)) * 4 / (n + 2) ** 2
       dout * (n / (n + 2) + bounded * slope)
     differs:
@@ -167,7 +167,7 @@
     alpha: {type: float, default: 1, samples: [0.3, 2, -0.5]}
   formula: where(x < 0, alpha * expm1(x / alpha), x)
   accuracy:
-    scale: where(alpha < 0, abs(out * x / alpha), 0)
+    scale: where(alpha < 0 and x < 0, abs(out * x / alpha), 0)
     reason: With a negative alpha, exp magnifies the rounding of x / alpha.
   grad:
     takes: [x]

@@ -14,7 +14,8 @@ from support import fused
 
 FIELD_CASES = [
     json.loads(line)
-    for line in (Path(__file__).parent / "data/field-cases.jsonl").read_text().splitlines()
+    for path in sorted((Path(__file__).parent / "data").glob("*.jsonl"))
+    for line in path.read_text().splitlines()
 ]
 
 
@@ -49,7 +50,7 @@ def test_field_case(paddle, active, case):
         for name, each in case["inputs"].items()
     }
     got = eval(case["expr"], {"paddle": paddle, "F": paddle.nn.functional, **inputs})
-    assert active.calls
+    assert active.calls and active.calls.keys() >= set(case.get("kernels", ()))
     assert_matches(got, numbers(case["expected"]), case)
 
 
@@ -76,6 +77,68 @@ def test_blocks_nest(paddle):
             paddle.nn.functional.softplus(x)
         paddle.nn.functional.softplus(paddle.nn.functional.softplus(x))
     assert (inner.calls, outer.calls) == ({"softplus": 1}, {"softplus": 2})
+
+
+@pytest.mark.parametrize("second_lowering", ["graph", "shader"])
+def test_blocks_may_overlap(paddle, second_lowering):
+    def is_generated():
+        return paddle.nn.functional.softplus(paddle.to_tensor([-17.0])).item() > 0
+
+    first = mpsgen.activate(["softplus"])
+    second = mpsgen.activate(["softplus"], lowering=second_lowering)
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert is_generated()
+    assert second.calls == {"softplus": 1}
+    assert not is_generated()
+
+
+@pytest.mark.parametrize("is_called_before", [False, True])
+def test_a_static_function_has_the_kernels_only_inside_the_block(paddle, is_called_before):
+    def softplus(x):
+        return paddle.nn.functional.softplus(x)
+
+    function = paddle.jit.to_static(softplus, full_graph=True, backend=None)
+    x = paddle.to_tensor([-17.0])
+    if is_called_before:
+        assert function(x).item() == 0
+    for _ in range(2):
+        with mpsgen.activate(["softplus"]):
+            assert function(x).item() == pytest.approx(math.exp(-17))
+        assert function(x).item() == 0
+
+
+def test_a_view_stays_a_view(paddle, active):
+    z = paddle.to_tensor([1 + 2j, 3 + 4j])
+    paddle.real(z)[0] = 9
+    assert z.tolist() == [9 + 2j, 3 + 4j]
+
+
+def test_a_call_that_the_gpu_cannot_serve_goes_to_the_cpu(paddle, active):
+    narrow = paddle.to_tensor([0.75, -6.0]).astype("float8_e4m3fn")
+    assert (active.calls, active.declined) == ({}, {"cast": 1})
+    assert narrow.astype("float32").tolist() == [0.75, -6]
+
+
+def test_dividing_by_a_number_runs_generated(paddle, active):
+    assert (paddle.to_tensor([3.0]) / 2).tolist() == [1.5]
+    assert active.calls == {"div_scale": 1}
+
+
+def test_a_fused_op_refuses_a_second_gradient(paddle, active):
+    x = paddle.to_tensor([3.0], stop_gradient=False)
+    [slope] = paddle.grad(active.ops.hypot(x, 4.0) * x, x, create_graph=True)
+    assert slope.item() == pytest.approx(5 + 9 / 5)
+    with pytest.raises(Exception, match="hypot has no second gradient"):
+        paddle.grad(slope, x)
+
+
+def test_a_sum_of_a_constant_counts_the_row(paddle, write, lowering):
+    axis = "  attrs: {axis: {type: int, default: -1}}\n"
+    defs = write(fused("x / reduce_sum(1, axis)", more=axis))
+    with mpsgen.activate(defs=defs, lowering=lowering) as active:
+        assert active.ops.own(paddle.ones([2, 4])).tolist() == [[0.25] * 4] * 2
 
 
 def test_bad_arguments():

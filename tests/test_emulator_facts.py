@@ -92,6 +92,11 @@ def assert_is(got, expected):
             ("logarithm", (SUBNORMAL,), -math.inf),
             ("exponent", (-95,), 0),
         ),
+        # As measured on Apple's hardware.
+        *(("tanh", (nan,), 1), ("tanh", (1e-20,), 0), ("tanh", (math.inf,), 1)),
+        *(("signbit", (-0.0,), 1), ("sin", (SUBNORMAL,), SUBNORMAL), ("reLU", (SUBNORMAL,), 0)),
+        # Not measured, so as a textbook formula would have it.
+        *(("sinh", (89,), math.inf), ("cosh", (89,), math.inf), ("asinh", (1e20,), math.inf)),
         *(("absolute", (-SUBNORMAL,), SUBNORMAL), ("identity", (SUBNORMAL,), SUBNORMAL)),
         *(("negative", (SUBNORMAL,), -SUBNORMAL), ("maximum", (SUBNORMAL, -1), SUBNORMAL)),
     ],
@@ -109,8 +114,7 @@ def test_float_operation(apple, name, operands, expected):
         ("modulo", (-7, 2), INT32, "unknown"),
         ("division", (1, 0), INT32, "divided by zero"),
         ("identity", (nan,), INT32, 0),
-        ("identity", (2.0**-24,), FLOAT16, 2.0**-24),
-        ("identity", (2049,), FLOAT16, 2048),
+        ("identity", (nan,), FLOAT16, "lose NaN"),
     ],
 )
 def test_other_types(apple, name, operands, dtype, expected):
@@ -124,6 +128,8 @@ EXPERIMENTS = {
     "fresh buffer": r"1\.3\d+e\+36",
     "not waited for": 7,
     "short buffer": "too short",
+    "tiny buffer": "under 64 bytes",
+    "signbit as a condition": "not known to work",
     "empty": "empty",
     "complex parts of two shapes": "not known to broadcast",
     "rank 17": "above 16",
@@ -136,6 +142,8 @@ EXPERIMENTS = {
     "padded rows": "may be padded",
     "level 1": "may leave the GPU",
     "bfloat16": 256,
+    "float16": 2048,
+    "subnormal float16": 2.0**-24,
     "clamp": 2,
     "row maximum": 2,
     "adding 0": 0,
@@ -162,7 +170,7 @@ def test_an_older_system_refuses_a_newer_call(apple, macos, experiment, needs):
 
 @pytest.mark.parametrize(
     ("name", "function", "bound"),
-    [("exponent", math.exp, 4), ("tanh", math.tanh, 5), ("squareRoot", math.sqrt, 0.5)],
+    [("exponent", math.exp, 4), ("atan", math.atan, 5), ("squareRoot", math.sqrt, 0.5)],
 )
 def test_harsh_mode_goes_to_the_edge_of_the_bound_and_no_further(apple, name, function, bound):
     with apple.emulating(harsh=1):
@@ -171,6 +179,11 @@ def test_harsh_mode_goes_to_the_edge_of_the_bound_and_no_further(apple, name, fu
             for x in np.linspace(0.1, 3, 300, dtype="float32").tolist()
         ]
     assert bound - 0.2 < max(errors) <= bound
+
+
+def test_a_graphs_fault_does_not_show_in_the_last_command_buffer(apple):
+    with apple.emulating(gpu_fault=1):
+        assert apple.experiment("status of the last buffer") == 1
 
 
 def test_harsh_mode_fuses_and_floors(apple):

@@ -120,5 +120,6 @@ def test_a_mac_builds_against_apples_frameworks_and_no_emulator(monkeypatch, tmp
     assert (built.place, built.emulator) == ("metal", None)
     assert all("-arch arm64 -mmacosx-version-min=12.0" in command for command in commands)
     assert commands[0].index("-fvisibility=hidden") < commands[0].index(toolchain.SHARE_TYPES)
+    assert all("-O2" in command.split() for command in commands[:-1])
     assert "-framework MetalPerformanceShadersGraph" in commands[-1]
     assert not any(word in " ".join(commands).lower() for word in ("gnustep", "native/emulator"))

@@ -94,9 +94,9 @@ def test_past_the_limit_a_graph_is_split_or_refused(graph):
     out = np.empty_like(x)
     with graph.emulating(limit=40):
         assert counted(graph, "add", "float32", [x, x[0]], [], [out])["dispatches"] == 4
-        with pytest.raises(KernelError, match=r"MPS kernel log_softmax.*Split the tensor"):
+        with pytest.raises(KernelError, match=r"MPS kernel log_softmax.*cannot reduce within"):
             graph.call("log_softmax", "float32", [x], [1], [out.copy()])
-        with pytest.raises(KernelError, match=r"MPS kernel add_grad.*Split the tensor"):
+        with pytest.raises(KernelError, match=r"MPS kernel add_grad.*cannot reduce within"):
             graph.call("add_grad", "float32", [x, x[0], x], [-1], [None, out[0].copy()])
     assert (out == x + x[0]).all()
 
@@ -108,14 +108,14 @@ def test_a_pipeline_with_small_threadgroups_still_serves_long_rows(shader):
     assert x == pytest.approx(-np.log(8192))
 
 
-def test_bfloat16_on_macos_13_is_a_clear_error(paddle, lowering):
+def test_bfloat16_on_macos_13_goes_to_the_cpu_or_is_a_clear_error(paddle, lowering):
     x = paddle.to_tensor([1.0], "bfloat16")
-    with (
-        mpsgen.activate(OPS, lowering=lowering) as active,
-        active.library.emulating(macos=130),
-        pytest.raises(Exception, match="bfloat16 needs macOS 14"),
-    ):
-        paddle.add(x, x)
+    with mpsgen.activate(OPS, lowering=lowering) as active, active.library.emulating(macos=130):
+        assert x.astype("float32").tolist() == [1]
+        # The CPU has no such kernel.
+        with pytest.raises(Exception, match="bfloat16 needs macOS 14"):
+            paddle.nn.functional.softplus(x)
+    assert active.declined == {"cast": 1}
 
 
 def test_clean_under_address_and_undefined_behaviour_sanitizers(process, lowering):

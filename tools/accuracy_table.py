@@ -2,22 +2,38 @@
 
 from pathlib import Path
 
+from mpsgen.emit.program import programs
 from mpsgen.formula.compile import load
-from mpsgen.formula.functions import LOWERINGS
+from mpsgen.formula.functions import FUNCTIONS, LOWERINGS, Lowering
+from mpsgen.formula.model import Entry
 from mpsgen.harness.report import page, text
 from mpsgen.harness.verify import Request, verify
 
 DOCS = Path(__file__).parents[1] / "docs"
 START, END = "<!-- table: start -->\n", "<!-- table: end -->"
 
-graph, shader = (verify(load(), Request(lowering=lowering)) for lowering in LOWERINGS)
+
+def is_one_primitive(entry: Entry, lowering: Lowering) -> bool:
+    """Whether the error is all that of one library function, which is the emulator's own here."""
+    [program] = programs(entry.forward, lowering)
+    used = {node.op for node in program.lowered["float"].operations()}
+    written = list(entry.forward.outputs[0].formulas["float"].operations())
+    if len(written) != 1:
+        return False
+    # A recipe such as asinh's only guards the primitive, named `_asinh`, at large arguments.
+    name = written[0].op
+    return bool(FUNCTIONS[name].metal_ulp) and bool({name, f"_{name}"} & used)
+
+
+entries = load()
+graph, shader = (verify(entries, Request(lowering=lowering)) for lowering in LOWERINGS)
 assert graph.passed and shader.passed
 lines = [
     "| Op | Graph | Shader | Paddle's CPU | CPU's worst input | Harsh | 16-bit | Gradient |",
     "|---" * 8 + "|",
 ]
 exact, in_complex = [], []
-for results in zip(graph.results, shader.results, strict=True):
+for entry, *results in zip(entries, graph.results, shader.results, strict=True):
 
     def worst(measure, among=results):
         found = [result.worst[measure].ulp for result in among if measure in result.worst]
@@ -30,7 +46,11 @@ for results in zip(graph.results, shader.results, strict=True):
     if ulp := worst("complex"):
         in_complex.append(f"{first.op} {ulp}")
     at = first.worst["cpu"].at if "cpu" in first.worst and first.worst["cpu"].ulp > 4 else ""
-    cells = [first.op, worst("ours", results[:1]), worst("ours", results[1:]), worst("cpu"), at]
+    cells = [first.op]
+    for lowering, result in zip(LOWERINGS, results, strict=True):
+        figure = worst("ours", [result])
+        cells.append(f"{figure}†" if figure and is_one_primitive(entry, lowering) else figure)
+    cells += [worst("cpu"), at]
     lines.append(f"| {' | '.join([*cells, *map(worst, ('harsh', '16-bit', 'gradient'))])} |")
 lines += ["", f"No error at all was found in these: {', '.join(exact)}."]
 lines += ["", f"In complex64, in the worse part and the worse lowering: {', '.join(in_complex)}."]

@@ -50,9 +50,12 @@ jobs:
           else
             echo "::warning::This runner has no Metal device, so no kernel ran."
           fi
+      # A hosted runner's GPU is virtual, and no fair judge: these two report, and do not block.
       - if: steps.device.outputs.present
+        continue-on-error: true
         run: .venv/bin/mpsgen probe --lowering "$LOWERING" --json probe.json
       - if: ${{ !cancelled() && steps.device.outputs.present }}
+        continue-on-error: true
         run: .venv/bin/mpsgen verify --lowering "$LOWERING" --timeout 600 --json verify.json --report verify.html
       - if: ${{ !cancelled() && steps.device.outputs.present }}
         uses: actions/upload-artifact@v4

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from mpsgen.errors import MpsgenError
-
+# Nothing is imported here, not even typing: the command cannot catch Ctrl-C until this has run.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from os import PathLike
 
+    from mpsgen.errors import MpsgenError
     from mpsgen.harness.activation import Activation
 
 __all__ = ["MpsgenError", "__version__", "activate"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> type[MpsgenError]:
+    if name != "MpsgenError":
+        raise AttributeError(f"module 'mpsgen' has no attribute {name!r}")
+    from mpsgen.errors import MpsgenError
+
+    return MpsgenError
 
 
 def activate(

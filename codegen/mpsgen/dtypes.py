@@ -42,6 +42,14 @@ GROUPS = {
 }
 
 
+# The GPU has neither. Paddle's CPU kernels for them are a witness for our definitions.
+WIDE: dict[str, Domain] = {"float64": "float", "complex128": "complex"}
+
+
+def domain_of(dtype: str) -> Domain:
+    return WIDE.get(dtype) or DTYPES[dtype].domain
+
+
 def expand(names: list[str]) -> tuple[str, ...]:
     """Dtype and group names as distinct dtype names, in the table's order."""
     chosen = {dtype for name in names for dtype in GROUPS.get(name, (name,))}

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,10 +14,38 @@ from mpsgen.errors import MpsgenError
 TEMPORARY = ".mpsgen-tmp"
 
 
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, OverflowError):
+        return False
+    except PermissionError:
+        pass
+    return True
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove the temporary files and folders of runs that were killed."""
+    for path in folder.glob(f".*{TEMPORARY}"):
+        pid = path.name.removesuffix(TEMPORARY).rpartition(".")[2]
+        if not pid.isdecimal() or _is_running(int(pid)):
+            continue
+        with contextlib.suppress(OSError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """If this run is killed, the next one removes it."""
+    remove_leftovers(Path(tempfile.gettempdir()))
+    return tempfile.TemporaryDirectory(prefix=".", suffix=f".{os.getpid()}{TEMPORARY}")
+
+
 def write_all(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:
     """Stage every file beside its target, then rename them, so a full disk changes nothing."""
     staged: dict[Path, Path] = {}
     path = Path()
+    for folder in {path.parent for path in contents}:
+        remove_leftovers(folder)
     try:
         for path, data in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -80,6 +80,8 @@ OPS = [
     Op("scale", "paddle.scale", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", attrs=[1.0, 0.0, True],
        known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0], atol=1e-06),
+    Op("div_scale", "paddle._C_ops.div_scale", "n", dtypes="float32 float16 bfloat16", attrs=[2.0],
+       known=[-3.625, -1.25, -0.375, -0.15, 5e-05, 0.2, 0.4375, 0.75, 1.625, 6.0]),
     Op("log_softmax", "paddle.nn.functional.log_softmax", "n", dtypes="float32 float16 bfloat16",
        attrs=[-1], has_gradient=True, known=[-19.250223, -14.500224, -12.750224, -12.300224,
        -12.000124, -11.600224, -11.125224, -10.500224, -8.750224, -0.00022398558], atol=1e-06),

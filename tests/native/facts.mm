@@ -18,7 +18,8 @@ id<MTLDevice> Gpu() {
   return device;
 }
 
-id<MTLBuffer> Buffer(const std::vector<float>& values) {
+id<MTLBuffer> Buffer(std::vector<float> values, size_t least = 16) {
+  values.resize(std::max(values.size(), least));
   return [[Gpu() newBufferWithBytes:values.data()
                              length:4 * values.size()
                             options:kShared] autorelease];
@@ -127,6 +128,16 @@ float Misuse(MPSGraphTensorData* in,
 using G = MPSGraph*;
 using T = MPSGraphTensor*;
 
+float Rounded(float value, MPSDataType type) {
+  return Run(
+      [type](G g, T x) {
+        return [g castTensor:[g castTensor:x toType:type name:nil]
+                      toType:MPSDataTypeFloat32
+                        name:nil];
+      },
+      {value});
+}
+
 const std::map<std::string, std::function<float()>> kExperiments = {
     {"aligned no-copy", [] { return Wrap(0, 65536); }},
     {"no-copy off a page", [] { return Wrap(64, 65536); }},
@@ -142,7 +153,23 @@ const std::map<std::string, std::function<float()>> kExperiments = {
        Commit(Negate, Data(Buffer({1}), {1}), Data(out, {1}));
        return First(out);
      }},
-    {"short buffer", [] { return Misuse(Data(Buffer({1}), {2}), nil); }},
+    {"short buffer", [] { return Misuse(Data(Buffer({1}), {17}), nil); }},
+    {"tiny buffer", [] { return Misuse(Data(Buffer({1}, 15), {1}), nil); }},
+    {"status of the last buffer",
+     [] {
+       MPSCommandBuffer* commands =
+           Commit(Negate, Data(Buffer({1}), {1}), Data(Buffer({7}), {1}));
+       [commands waitUntilCompleted];
+       return float([commands status] == MTLCommandBufferStatusCompleted);
+     }},
+    {"signbit as a condition",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return [g notWithTensor:[g signbitWithTensor:x name:nil] name:nil];
+           },
+           {-1});
+     }},
     {"empty", [] { return Misuse(Data(Buffer({1}), {0}), nil); }},
     {"complex parts of two shapes",
      [] {
@@ -181,18 +208,9 @@ const std::map<std::string, std::function<float()>> kExperiments = {
        Commit(Negate, nil, nil, MPSGraphOptimizationLevel1);
        return 0.0f;
      }},
-    {"bfloat16",
-     [] {
-       return Run(
-           [](G g, T x) {
-             return [g castTensor:[g castTensor:x
-                                         toType:MPSDataTypeBFloat16
-                                           name:nil]
-                           toType:MPSDataTypeFloat32
-                             name:nil];
-           },
-           {257});
-     }},
+    {"bfloat16", [] { return Rounded(257, MPSDataTypeBFloat16); }},
+    {"float16", [] { return Rounded(2049, MPSDataTypeFloat16); }},
+    {"subnormal float16", [] { return Rounded(0x1p-24, MPSDataTypeFloat16); }},
     {"clamp",
      [] {
        return Run(

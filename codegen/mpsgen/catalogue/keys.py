@@ -45,7 +45,7 @@ ATTRIBUTE = Record(
         "default": Key(VALUE, "The value at which accuracy is reported.", required=True),
         "samples": Key(
             ListOf(VALUE, "a list such as [0.5, 2]"),
-            "Other values to test. Default: two near the default, or both truth values.",
+            "Values to test beside the default, zero and a negative one. Default: two near it.",
         ),
         "fixed": Key(FLAG, "True if `api` does not take it and always passes the default."),
     },
@@ -135,7 +135,9 @@ ENTRY = Record(
         "dtypes": Key(DTYPE_LIST, "Dtypes or groups of them. Default: `[float]`."),
         "formula": Key(FORMULA, "What the kernel computes.", required=True),
         "exact": Key(
-            FORMULA, "The definition that bounds the error. Default: the formula, unrounded."
+            FORMULA,
+            "The definition that bounds the error, which may use special functions. "
+            "Default: the formula, unrounded.",
         ),
         "requires": Key(FORMULA, "A comparison of attributes. The kernel raises if it fails."),
         "match": Key(

@@ -37,7 +37,8 @@ def run(
     sys.stdout.flush()
     click.echo(f"\nran on: {activation.place}", err=True)
     generated = Counter(activation.calls)
-    for title, counts in (("ran generated", generated), ("stayed on the CPU", calls - generated)):
+    on_cpu = (calls - generated) | Counter(activation.declined)
+    for title, counts in (("ran generated", generated), ("stayed on the CPU", on_cpu)):
         listed = ", ".join(f"{name}\xa0({count})" for name, count in sorted(counts.items()))
         lines = textwrap.fill(f"{title}: {listed or 'none'}", 100, subsequent_indent="  ")
         click.echo(lines.replace("\xa0", " "), err=True)

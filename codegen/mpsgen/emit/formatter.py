@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import importlib.util
 import subprocess
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from mpsgen import files
 from mpsgen.errors import MpsgenError
 
 # Paddle's .clang-format has no Objective-C section; these are its settings for C++.
@@ -33,7 +33,7 @@ def executable() -> Path:
 def format_all(texts: Mapping[str, str]) -> dict[str, str]:
     names = list(texts)
     try:
-        with tempfile.TemporaryDirectory(prefix="mpsgen-") as folder:
+        with files.temporary_folder() as folder:
             for name in names:
                 Path(folder, name).write_bytes(texts[name].encode())
             for start in range(0, len(names), _FILES_PER_CALL):

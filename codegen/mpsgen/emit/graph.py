@@ -154,8 +154,13 @@ class _Body:
         if node.is_constant:
             return f"args->Constant({self.number(node)})"
         selector = FUNCTIONS[node.op].graph
-        # Apple promises broadcasting for arithmetic, but not for joining two parts.
-        args = [self.in_full(a) if node.op == "complex" else self.written[a] for a in node.args]
+        args = [self.written[arg] for arg in node.args]
+        if node.op == "complex":
+            # Apple promises broadcasting for arithmetic, but not for joining two parts.
+            args = [self.in_full(arg) for arg in node.args]
+        elif FUNCTIONS[node.op].is_reduction:
+            # A constant, or an earlier reduction, counts once for each element of the row.
+            args[0] = self.in_full(node.args[0])
         if not selector.endswith(":"):
             return f"{selector}({', '.join(args)})"
         parts = (f"{part}:{arg}" for part, arg in zip(selector.split(":"), args, strict=False))

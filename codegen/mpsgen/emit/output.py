@@ -16,14 +16,18 @@ class Changes:
     stale: dict[Path, bytes] = field(default_factory=dict)
     orphans: list[Path] = field(default_factory=list)
     current: int = 0
+    folders: set[Path] = field(default_factory=set)
 
     def compare(self, path: Path, text: str) -> None:
+        self.folders.add(path.parent)
         if _read(path) == text.encode():
             self.current += 1
         else:
             self.stale[path] = text.encode()
 
     def apply(self) -> None:
+        for folder in self.folders:
+            files.remove_leftovers(folder)
         files.write_all(self.stale)
         for path in self.orphans:
             path.unlink(missing_ok=True)

@@ -40,6 +40,10 @@ class Function:
     def is_reduction(self) -> bool:
         return "a" in self.kinds
 
+    @property
+    def has_kernel(self) -> bool:
+        return bool(self.graph or self.recipe)
+
 
 def _function(signature: str, doc: str, kinds: str = "", **fields: Any) -> Function:
     name, *params = signature.split()
@@ -51,6 +55,18 @@ def _unary(name: str, selector: str, partial: str, ulp: int = 0, **fields: Any) 
     partials = (partial,) if partial else ()
     graph = f"{selector}WithTensor:"
     return _function(f"{name} x", graph=graph, partials=partials, metal_ulp=ulp, **fields)
+
+
+def _hyperbolic(name: str, recipe: str, partial: str, ulp: int) -> Function:
+    """A shader has these with a bound. MPSGraph's own are safe only for some arguments."""
+    return _function(
+        f"{name} x",
+        "As in C.",
+        shader=f"{name}({{0}})",
+        recipe=recipe,
+        partials=(partial,),
+        metal_ulp=ulp,
+    )
 
 
 def _binary(name: str, selector: str, shader: str, doc: str, **fields: Any) -> Function:
@@ -121,7 +137,9 @@ _TABLE = (
     _unary("isnan", "isNaN", "", kinds="n>c", integer="False"),
     _unary("isinf", "isInfinite", "", kinds="n>c", integer="False"),
     _unary("isfinite", "isFinite", "", kinds="n>c", integer="True"),
-    _unary("signbit", "signbit", "", kinds="n>c", integer="x < 0"),
+    # MPSGraph's own gives 0 or 1 in its operand's type.
+    _function("signbit x", "As in C.", "n>c", shader="signbit({0})", recipe="_signbit(x) != 0",
+              integer="x < 0"),
 
     _unary("abs", "absolute", "where(x == 0, 0, sign(x))", doc="The size of x.",
            shader="fabs({0})", integer="where(x < 0, -x, x)"),
@@ -142,8 +160,8 @@ _TABLE = (
               integer=SAME, partials=_first_if("x <= y or isnan(y)")),
     _function("clamp x low high", "x within the bounds; NaN stays NaN.", integer=SAME,
               recipe="minimum(maximum(x, low), high)",
-              partials=("where(x > low and x < high, 1, 0)", "where(x <= low, 1, 0)",
-                        "where(x >= high, 1, 0)")),
+              partials=("where(x > low and x < high, 1, 0)", "where(x <= low <= high, 1, 0)",
+                        "where(x >= high or low > high, 1, 0)")),
     _unary("floor", "floor", "", integer="x"),
     _unary("ceil", "ceil", "", integer="x"),
     _unary("rint", "rint", "", doc="The nearest whole number; ties go to even.", integer="x"),
@@ -180,11 +198,11 @@ _TABLE = (
     _binary("atan2", "atan2", "atan2({0}, {1})", "The angle of (y, x): x is the numerator.",
             partials=("y / hypot(x, y) / hypot(x, y)", "-x / hypot(x, y) / hypot(x, y)"),
             metal_ulp=6),
-    _unary("sinh", "sinh", "cosh(x)", 4),
-    _unary("cosh", "cosh", "sinh(x)", 4),
-    _unary("tanh", "tanh", "1 - out * out", 5),
-    _unary("asinh", "asinh", "1 / hypot(x, 1)", 4),
-    _unary("acosh", "acosh", "rsqrt(x - 1) * rsqrt(x + 1)", 4),
+    _hyperbolic("sinh", recipes.SINH, "cosh(x)", 4),
+    _hyperbolic("cosh", recipes.COSH, "sinh(x)", 4),
+    _hyperbolic("tanh", recipes.TANH, "1 - out * out", 5),
+    _hyperbolic("asinh", recipes.ASINH, "1 / hypot(x, 1)", 4),
+    _hyperbolic("acosh", recipes.ACOSH, "rsqrt(x - 1) * rsqrt(x + 1)", 4),
     _unary("atanh", "atanh", "1 / ((1 - x) * (1 + x))", 5),
     # Metal has no erf and so no bound for it; 4 is our assumption for MPSGraph's.
     _unary("erf", "erf", "1.1283791670955126 * gaussian(x) ** 2", 4, shader="",
@@ -216,7 +234,19 @@ _TABLE = (
     _function("reduce_max x axis", "The largest value along the axis; NaN if there is one.",
               "na>n", graph="reductionMaximumPropagateNaNWithTensor:axis:", shader="Largest"),
 
+    # No lowering has these, so they serve only in `exact`, regions and scales.
+    _function("lgamma x", "The logarithm of the size of the gamma function.",
+              partials=("digamma(x)",)),
+    _function("digamma x", "The derivative of lgamma.", partials=("_trigamma(x)",)),
+    _function("i0 x", "The modified Bessel function of order 0.", partials=("i1(x)",)),
+    _function("i1 x", "The modified Bessel function of order 1.",
+              partials=("where(x == 0, 0.5, i0(x) - out / x)",)),
+    _function("erfc x", "`1 - erf(x)`", partials=("-1.1283791670955126 * gaussian(x) ** 2",)),
+    _function("_trigamma x", ""),
+
     # For recipes only.
+    *(_function(f"_{name} x", "", graph=f"{name}WithTensor:")
+      for name in ("signbit", "sinh", "cosh", "asinh", "acosh")),
     _operator("_quotient", "division", "/", "nn>n"),
     _function("_neighbour x outward", "", "nc>n", graph="args->Neighbour",
               shader="neighbour({0}, {1})", macos=13.2),

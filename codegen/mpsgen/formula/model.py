@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mpsgen.catalogue.records import Accuracy, Attribute, Op, Region
-from mpsgen.dtypes import DTYPES, Domain
+from mpsgen.catalogue.source import Text
+from mpsgen.dtypes import DTYPES, WIDE, Domain, domain_of
 from mpsgen.errors import Problem
 from mpsgen.formula.functions import REDUCTIONS, Lowering
 from mpsgen.formula.lower import lower, oldest_macos
@@ -55,6 +56,13 @@ class Kernel:
         return self.name != self.op.name
 
     @property
+    def source(self) -> Text:
+        """Where the entry names this kernel."""
+        if self.is_gradient and self.op.grad:
+            return self.op.grad.source
+        return self.op.sources.get("kernel", self.op.sources["op"])
+
+    @property
     def dtype_attribute(self) -> str | None:
         """The attribute that gives the result's dtype, as in a cast."""
         return next((attr.name for attr in self.attrs if attr.type == "DataType"), None)
@@ -62,13 +70,15 @@ class Kernel:
     def dtype_of(self, kind: Kind, dtype: str) -> str:
         """The dtype of a tensor of some kind, in the kernel for `dtype`."""
         if kind == "number":
-            return "float32" if dtype == "complex64" else dtype
-        return "bool" if kind == "condition" else "complex64"
+            return {"complex64": "float32", "complex128": "float64"}.get(dtype, dtype)
+        if kind == "condition":
+            return "bool"
+        return "complex128" if dtype in WIDE else "complex64"
 
     def result_dtype(self, dtype: str, attrs: Mapping[str, object]) -> str:
         if self.dtype_attribute:
             return str(attrs[self.dtype_attribute])
-        return self.dtype_of(self.outputs[0].formulas[DTYPES[dtype].domain].root.kind, dtype)
+        return self.dtype_of(self.outputs[0].formulas[domain_of(dtype)].root.kind, dtype)
 
     def oldest_macos(self, dtype: str, lowering: Lowering) -> float:
         domain = DTYPES[dtype].domain

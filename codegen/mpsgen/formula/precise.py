@@ -74,6 +74,11 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
     "sigmoid": lambda x: 1 / (1 + _exp(-x)),
     "gaussian": lambda x: _exp(-x * x / 2),
     "normal_cdf": lambda x: mp.ncdf(x) if abs(x) < 1e4 else (mp.sign(x) + 1) / 2,
+    "lgamma": lambda x: mp.inf if x <= 0 and mp.isint(x) else mp.re(mp.loggamma(x)),
+    "_trigamma": lambda x: mp.psi(1, x) if x > 0 else (mp.pi / mp.sinpi(x)) ** 2 - mp.psi(1, 1 - x),
+    "i0": lambda x: mp.besseli(0, x),
+    "i1": lambda x: mp.besseli(1, x),
+    "erfc": lambda x: mp.erfc(x) if abs(x) < 1e4 else 1 - mp.sign(x),
     "conj": lambda z: z,
     "reduce_sum": mp.fsum,
     "reduce_max": lambda row: _unless_nan(max)(*row, -mp.inf),
@@ -95,15 +100,23 @@ def _apply(name: str, args: Sequence[Any]) -> Any:
 
 def evaluate_row(root: Node, variables: Mapping[str, Sequence[float]], length: int) -> list[float]:
     """The results for one row. A variable has `length` values, or one that serves them all."""
+    return [float(value) for value in unrounded_row(root, variables, length)]
+
+
+def _number(value: Any) -> Any:
+    return value if isinstance(value, mp.mpf) else mp.mpf(float(value))
+
+
+def unrounded_row(root: Node, variables: Mapping[str, Sequence[Any]], length: int) -> list[Any]:
     values: dict[Node, list[Any]] = {}
     for node in walk(root):
         if not node.args:
             given = variables[node.name] if node.is_variable else [node.value]
-            convert = bool if node.kind == "condition" else lambda value: mp.mpf(float(value))
+            convert = bool if node.kind == "condition" else _number
             row = [convert(value) for value in given]
         elif FUNCTIONS[node.op].is_reduction:
             row = [_apply(node.op, [values[node.args[0]]])]
         else:
             row = [_apply(node.op, args) for args in zip(*map(values.get, node.args), strict=True)]
         values[node] = row * length if len(row) == 1 else row
-    return [float(value) for value in values[root]]
+    return values[root]

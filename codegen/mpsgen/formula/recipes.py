@@ -36,6 +36,35 @@ decay = exp(-abs(x))
 where(x < 0, decay, 1) / (1 + decay)
 """
 
+# MPSGraph's tanh is (t - 1) / (t + 1), which gives 0 for 1e-20 and 1 for NaN.
+TANH = """
+size = abs(x)
+square = x * x
+tail = polynomial(square, -0.3333333, 0.13333149, -0.053932678, 0.021601977, -0.007909503,
+                  0.0018934949)
+near = fma(size * square, tail, size)
+copysign(where(size < 0.75, near, 1 - 2 / (exp(2 * size) + 1)), x)
+"""
+
+# MPSGraph's other hyperbolics were measured to be accurate near 0 and 1. Nothing is known of large
+# arguments, where a textbook formula overflows before its result does.
+SINH = """
+root = exp(0.5 * abs(x))
+where(abs(x) > 64, where(x < 0, -0.5, 0.5) * root * root, _sinh(x))
+"""
+
+COSH = """
+root = exp(0.5 * abs(x))
+where(abs(x) > 64, 0.5 * root * root, _cosh(x))
+"""
+
+ASINH = """
+size = abs(x)
+copysign(where(size > 1e9, log(size) + 0.6931471805599453, _asinh(size)), x)
+"""
+
+ACOSH = "where(x < 1, nan, where(x > 1e9, log(x) + 0.6931471805599453, _acosh(x)))"
+
 # Scaling by a power of two is exact, and keeps both squares in range.
 HYPOT = """
 larger = fmax(abs(x), abs(y))

@@ -23,7 +23,10 @@ def formula_problems(formula: Formula, text: Text, domain: Domain, op: Op) -> It
     integers = [attr.name for attr in op.attrs if attr.type in ("int", "int64_t")]
     axes = []
     for node in formula.operations():
-        if not serves(FUNCTIONS[node.op], domain):
+        if not FUNCTIONS[node.op].has_kernel and (text is op.formula or text is not op.exact):
+            remedy = f"approximate it here, and write {node.op} under 'exact'"
+            yield at(node, f"no kernel can compute {node.op}", remedy)
+        elif not serves(FUNCTIONS[node.op], domain):
             remedy = "change 'dtypes', or use another function"
             yield at(node, f"{node.op} does not work on {domain} dtypes", remedy)
         elif node.op in REDUCTIONS:

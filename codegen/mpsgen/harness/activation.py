@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import threading
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
 from os import PathLike
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from mpsgen.errors import MpsgenError, quoted
 from mpsgen.formula.compile import load
 from mpsgen.formula.functions import LOWERINGS
 from mpsgen.formula.model import Entry
+from mpsgen.harness import static_functions
 from mpsgen.harness.build import Built
 from mpsgen.harness.sources import build_entries
+
+
+class _Totals(NamedTuple):
+    calls: Counter[str]
+    declined: Counter[str]
 
 
 class Activation:
@@ -29,33 +38,42 @@ class Activation:
             **{e.name: fused_op(self.library, e) for e in entries if e.op.is_fused}
         )
         self._kernels = [kernel for entry in entries for kernel in entry.kernels]
+        self._lock = threading.Lock()
         self._blocks: list[ExitStack] = []
         self._start = self._totals()
-        self._end: dict[str, int] | None = self._start
+        self._end: _Totals | None = self._start
 
-    def _totals(self) -> dict[str, int]:
-        return {kernel.name: self.library.calls(kernel.name) for kernel in self._kernels}
+    def _totals(self) -> _Totals:
+        names = [kernel.name for kernel in self._kernels]
+        return _Totals(
+            Counter({name: self.library.calls(name) for name in names}),
+            Counter({name: self.library.declined(name) for name in names}),
+        )
 
     @property
     def calls(self) -> dict[str, int]:
         """How often each generated kernel ran in the block, by kernel name."""
-        counts = (
-            (name, n - self._start[name]) for name, n in (self._end or self._totals()).items()
-        )
-        return {name: count for name, count in counts if count}
+        return dict((self._end or self._totals()).calls - self._start.calls)
+
+    @property
+    def declined(self) -> dict[str, int]:
+        """How often each one passed a call on to Paddle's CPU kernel."""
+        return dict((self._end or self._totals()).declined - self._start.declined)
 
     def __enter__(self) -> Activation:
-        block = ExitStack()
-        block.enter_context(self.library.swapped_in(self._kernels))
-        if not self._blocks:
-            self._start, self._end = self._totals(), None
-        self._blocks.append(block)
+        with self._lock, ExitStack() as block:
+            if not self._blocks:
+                self._start, self._end = self._totals(), None
+            block.enter_context(self.library.swapped_in(self._kernels))
+            block.enter_context(static_functions.rebuilt_for(k.name for k in self._kernels))
+            self._blocks.append(block.pop_all())
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._blocks.pop().close()
-        if not self._blocks:
-            self._end = self._totals()
+        with self._lock:
+            self._blocks.pop().close()
+            if not self._blocks:
+                self._end = self._totals()
 
 
 def prepare(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -61,7 +60,8 @@ def kernel_flags(paddle: Path, support: Path) -> tuple[str, ...]:
 
 def build(sources: Mapping[str, str], support: Path = paths.PADDLE_PATCH) -> Built:
     """`sources` holds each kernel file's text; `support` is the root of the support header."""
-    return _Builder(support).build(sources)
+    with cache.in_use():
+        return _Builder(support).build(sources)
 
 
 def _headers(*roots: Path) -> str:
@@ -73,7 +73,7 @@ class _Builder:
         self.paddle = toolchain.paddle_folder()
         self.cache = cache.folder()
         self.tools = toolchain.find(self.cache)
-        self.extra = tuple(shlex.split(os.environ.get("MPSGEN_CXXFLAGS", "")))
+        self.extra = toolchain.extra_flags()
         self.base = (*COMMON, *self.tools.compile_flags, *self.extra)
         self.flags = ("-std=c++17", *self.base, *kernel_flags(self.paddle, support))
         headers = _headers(BRIDGE, EMULATOR / "include", support / paths.KERNEL_FOLDER)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import filelock
@@ -15,6 +16,8 @@ import platformdirs
 from mpsgen.errors import MpsgenError
 
 UNUSED_DAYS = 30
+# MPSGEN_CACHE may name a folder that holds the user's files too. Ours have a key in their names.
+_OUR_SEAL = re.compile(r"\w+-[0-9a-f]{20}\.(o|so|pch|json)\.sha1")
 
 
 def folder() -> Path:
@@ -26,7 +29,33 @@ def folder() -> Path:
     return path
 
 
+def deleted(path: Path) -> MpsgenError:
+    return MpsgenError(
+        f"the build cache {path} was deleted while it was in use\n"
+        "  help: run the command again, which rebuilds it"
+    )
+
+
+@contextlib.contextmanager
+def in_use() -> Iterator[None]:
+    """Whatever fails because the cache has gone, the error says that."""
+    path = folder()
+    # An open folder keeps its identity, even if another takes its name.
+    descriptor = os.open(path / "shaders", os.O_RDONLY)
+    try:
+        yield
+    except (MpsgenError, OSError) as error:
+        now = path / "shaders"
+        if not now.exists() or not os.path.samestat(now.stat(), os.fstat(descriptor)):
+            raise deleted(path) from error
+        raise
+    finally:
+        os.close(descriptor)
+
+
 def _unusable(path: Path, error: OSError) -> MpsgenError:
+    if isinstance(error, FileNotFoundError) and path.parent.exists():
+        return deleted(path)
     return MpsgenError(
         f"cannot use the build cache {path}: {error.strerror}\n"
         "  help: free some space, or set MPSGEN_CACHE to a folder that you may write to"
@@ -77,6 +106,6 @@ def prune(cache: Path) -> None:
     oldest = time.time() - UNUSED_DAYS * 86400
     for seal in cache.glob("*.sha1"):
         with contextlib.suppress(OSError):
-            if seal.stat().st_mtime < oldest:
+            if _OUR_SEAL.fullmatch(seal.name) and seal.stat().st_mtime < oldest:
                 for suffix in ("", ".lock", ".sha1"):
                     seal.with_name(seal.stem + suffix).unlink(missing_ok=True)

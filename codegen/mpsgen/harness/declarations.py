@@ -96,7 +96,7 @@ def check(entries: Iterable[Entry]) -> None:
 
 def _disagreement(kernel: Kernel, known: list[Declaration]) -> Problem | None:
     op = kernel.op
-    place = op.grad.source if kernel.is_gradient and op.grad else op.sources["kernel"]
+    place = kernel.source
     named = [each for each in known if each.function == kernel.function]
     here = [each for each in named if each.header == kernel.header]
     if not named:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mpsgen.catalogue.records import Op, Value
+from mpsgen.errors import MpsgenError
 from mpsgen.formula.gradient import DOUT
 from mpsgen.formula.model import Entry
 from mpsgen.harness.arrays import Array, Tensor, cast, dtype_of, import_paddle, to_array, to_tensor
@@ -56,6 +57,12 @@ def _poisoned(shape: tuple[int, ...], dtype: str) -> Array:
     return array
 
 
+def _layer(name: str, forward: Callable[..., Any], backward: Callable[..., Any]) -> Any:
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    bases = (import_paddle().autograd.PyLayer,)
+    return types.new_class(name, bases, exec_body=lambda body: body.update(methods))
+
+
 def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
     paddle = import_paddle()
     op = entry.op
@@ -65,6 +72,7 @@ def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
         inputs = [to_array(tensor) for tensor in tensors]
         out = call_forward(library, entry, dtype, inputs, attrs)
         context.saved = dtype, attrs, {**dict(zip(names, inputs, strict=True)), "out": out}
+        context.save_for_backward(*tensors)
         context.wanted = [not tensor.stop_gradient for tensor in tensors]
         return to_tensor(out)
 
@@ -77,13 +85,26 @@ def fused_op(library: Library, entry: Entry) -> Callable[..., Tensor]:
         }
         pairs = zip(names, context.wanted, strict=True)
         zeros = {name: np.zeros_like(arrays[name]) for name in names if name not in by_input}
-        return tuple(
+        gradients = [
             to_tensor((zeros | by_input)[name]) if wanted else None for name, wanted in pairs
+        ]
+        if not paddle.is_grad_enabled():
+            return tuple(gradients)
+        # With create_graph=True, a gradient that looked constant would make later ones wrong.
+        sources = (dout, *context.saved_tensor())
+        return tuple(
+            each if each is None else first_order.apply(each, *sources) for each in gradients
         )
 
-    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    layer: Any = types.new_class(
-        op.name, (paddle.autograd.PyLayer,), exec_body=lambda body: body.update(methods)
+    def refuse_second_order(context: Any, dout: Tensor) -> None:
+        raise MpsgenError(
+            f"the fused op {op.name} has no second gradient\n"
+            "  help: write it with Paddle's own functions, or make its gradient a fused op too"
+        )
+
+    layer = _layer(op.name, forward, backward)
+    first_order = _layer(
+        f"{op.name}_grad", lambda context, gradient, *sources: gradient.clone(), refuse_second_order
     )
 
     def call(*args: Any, **keywords: Any) -> Tensor:

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import ctypes
+import re
+import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from ctypes import c_bool, c_char_p, c_double, c_int64, c_void_p
 
 from mpsgen.catalogue.records import Value
 from mpsgen.errors import CatalogueError, MpsgenError, quoted
 from mpsgen.formula.model import Kernel
-from mpsgen.harness import emulator, toolchain
+from mpsgen.harness import cache, emulator, toolchain
 from mpsgen.harness.arrays import Array, import_paddle
 from mpsgen.harness.build import Built
+
+# All libraries of a process swap their kernels in through one table: see native/bridge/slots.mm.
+_SLOTS = c_void_p()
+_SWAPPING = threading.Lock()
 
 
 class KernelError(RuntimeError):
@@ -59,11 +65,13 @@ class Library:
             self.emulator = built.emulator and emulator.load(built.emulator, built.compiler)
             native = self._native = ctypes.CDLL(str(built.library))
         except OSError as error:
+            if not all(path.exists() for path in (built.library, built.emulator) if path):
+                raise cache.deleted(built.library.parent) from error
             cause = f"the kernels do not load beside Paddle {toolchain.paddle_version()}: {error}"
             raise toolchain.missing(cause, toolchain.pip_command()) from error
-        for name in ("BridgeSignature", "BridgeDeviceName", "BridgeCall"):
+        for name in ("BridgeSignature", "BridgeSymbol", "BridgeDeviceName", "BridgeCall"):
             getattr(native, name).restype = c_char_p
-        native.BridgeSwapIn.restype = c_void_p
+        native.BridgeNewSlots.restype = c_void_p
         native.BridgeCalls.restype = c_int64
         self.device: str = native.BridgeDeviceName().decode()
         if not self.device:
@@ -77,7 +85,25 @@ class Library:
         return f"metal ({self.device}), in {paddle}"
 
     def calls(self, kernel: str) -> int:
-        return int(self._native.BridgeCalls(kernel.encode()))
+        return int(self._native.BridgeCalls(kernel.encode(), False))
+
+    def declined(self, kernel: str) -> int:
+        """The calls that the generated kernel passed on to Paddle's CPU kernel."""
+        return int(self._native.BridgeCalls(kernel.encode(), True))
+
+    def paddles_function(self, kernel: str) -> str | None:
+        """The C++ function that Paddle registers under a name, if its symbol is exported."""
+        symbol = self._native.BridgeSymbol(kernel.encode()).decode()
+        found = re.match(r"phi::KernelImpl<.*?&\(?void (?:\w+::)*(\w+)<", symbol)
+        return found[1] if found else None
+
+    def check_function(self, kernel: Kernel) -> None:
+        """Under another op's name, a kernel would run here, but not link in Paddle."""
+        paddles = self.paddles_function(kernel.name)
+        # Case aside: Paddle's header declares StanhKernel, and its CPU file defines STanhKernel.
+        if paddles and paddles.lower() != kernel.function.lower():
+            message = f"Paddle registers {paddles} for {kernel.name}, not {kernel.function}"
+            raise CatalogueError([kernel.source.problem(message, f"write 'kernel: {paddles}'")])
 
     def check_signature(self, kernel: Kernel) -> None:
         """Eager mode calls through an unchecked cast, so a mismatch must never be swapped in."""
@@ -103,13 +129,23 @@ class Library:
 
     @contextmanager
     def swapped_in(self, kernels: Iterable[Kernel]) -> Iterator[None]:
-        with ExitStack() as stack:
-            for kernel in kernels:
-                if not kernel.op.is_fused:
-                    self.check_signature(kernel)
-                    swap = c_void_p(self._native.BridgeSwapIn(kernel.name.encode()))
-                    stack.callback(self._native.BridgeSwapBack, swap)
+        """Blocks may overlap, and end in any order. The latest to start has its way."""
+        paddles = [kernel for kernel in kernels if not kernel.op.is_fused]
+        # Held here, since a block that is never left ends after Python has cleared this module.
+        swapping = _SWAPPING
+        with swapping:
+            for kernel in paddles:
+                self.check_signature(kernel)
+            if not _SLOTS.value:
+                _SLOTS.value = self._native.BridgeNewSlots()
+            for kernel in paddles:
+                self._native.BridgeClaim(_SLOTS, kernel.name.encode())
+        try:
             yield
+        finally:
+            with swapping:
+                for kernel in paddles:
+                    self._native.BridgeRelease(kernel.name.encode())
 
     def call(
         self,

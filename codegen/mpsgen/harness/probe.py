@@ -50,6 +50,13 @@ _RULES = (
     Rule("NaN differs from itself", "not_equal", ([NAN, 1], [NAN, 1]), [1, 0]),
     Rule("isnan survives the optimiser", "isnan", ([NAN, INF],), [1, 0]),
     Rule("signbit sees -0", "signbit", ([-0.0, 0.0],), [1, 0]),
+    # MPSGraph's own tanh was measured to give 1 and 0 here, so a graph has a recipe for it.
+    Rule("tanh keeps a NaN and a tiny x", "tanh", ([NAN, 1e-20, -INF],), [NAN, 1e-20, -1]),
+    *(
+        Rule(f"{name} keeps a NaN and a tiny x", name, ([NAN, 1e-20, -1e-9],), [NAN, 1e-20, -1e-9])
+        for name in ("sinh", "asinh", "atanh")
+    ),
+    Rule("acosh starts at 1", "acosh", ([1, 0.5, -1e10],), [0, NAN, NAN]),
     Rule("modulo is exact, with x's sign", "fmod", ([1e10, -7, 2**100], [3, 2, 7]), [1, -1, 2]),
     Rule("rint rounds ties to even", "rint", ([0.5, 1.5, -2.5],), [0, 2, -2]),
     Rule("pow takes a negative base", "pow", ([-1, -1, 0], [3, 0.5, 0]), [-1, NAN, 1]),

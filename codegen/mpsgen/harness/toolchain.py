@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from mpsgen import paths
-from mpsgen.errors import MpsgenError
+from mpsgen.errors import MpsgenError, quoted
 
 PADDLE_VERSION = "3.3.1"
 APT_COMMAND = (
@@ -99,6 +99,17 @@ def compiler() -> str:
     raise missing("clang++ is not installed", XCODE_COMMAND if is_mac() else APT_COMMAND)
 
 
+def extra_flags() -> tuple[str, ...]:
+    flags = os.environ.get("MPSGEN_CXXFLAGS", "")
+    try:
+        return tuple(shlex.split(flags))
+    except ValueError as error:
+        raise MpsgenError(
+            f"MPSGEN_CXXFLAGS cannot be split into flags ({str(error).lower()}): {quoted(flags)}\n"
+            "  help: quote it as for a shell, or unset it"
+        ) from error
+
+
 @cache
 def _version(program: str) -> str:
     done = subprocess.run([program, "--version"], capture_output=True, text=True)
@@ -123,7 +134,9 @@ def apple(program: str, version: str) -> Toolchain:
         )
     target = ("-arch", "arm64", "-mmacosx-version-min=12.0")
     frameworks = (word for name in FRAMEWORKS for word in ("-framework", name))
-    return Toolchain("metal", program, version, (*target, SHARE_TYPES), (*target, *frameworks))
+    # Optimised as in Paddle's own build, since `bench` times the host code too.
+    flags = (*target, "-O2", SHARE_TYPES)
+    return Toolchain("metal", program, version, flags, (*target, *frameworks))
 
 
 def _gnustep(program: str, version: str, cache_folder: Path) -> Toolchain:
@@ -150,5 +163,7 @@ def _gnustep(program: str, version: str, cache_folder: Path) -> Toolchain:
         f"-I{EMULATOR / 'include'}",
         *("-isystem", str(foundation.parents[1]), "-isystem", str(link.parent)),
     )
-    libraries = (f"-L{runtime.parents[1]}", "-lgnustep-base", "-lobjc", "-Wl,-Bsymbolic")
+    # GNUstep has a blocks runtime too, which does not copy captured C++ objects. So it comes later.
+    runtimes = ("-lBlocksRuntime", "-lgnustep-base", "-lobjc")
+    libraries = (f"-L{runtime.parents[1]}", *runtimes, "-Wl,-Bsymbolic")
     return Toolchain("emulator", program, version, flags, libraries)

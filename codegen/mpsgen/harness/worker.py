@@ -42,6 +42,7 @@ def _answer(job: Job) -> tuple[str, Result]:
     if library and not entry.op.is_fused:
         for kernel in entry.kernels:
             library.check_signature(kernel)
+            library.check_function(kernel)
     checker = Checker(entry, library, job.lowering)
     if job.exhaustive_slice is None:
         return place, checker.check(job.dtypes, job.case)

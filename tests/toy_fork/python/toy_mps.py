@@ -25,6 +25,8 @@ def pose(activation):
         return to_tensor(data, dtype, "cpu" if place == "mps" else place, stop_gradient)
 
     paddle.to_tensor = to_tensor_on
+    # The fork has no kernels that return views.
+    paddle.set_flags({"FLAGS_use_stride_kernel": False})
     paddle.is_compiled_with_mps = lambda: True
     paddle.mps = SimpleNamespace(is_available=lambda: True)
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from mpsgen.catalogue.records import Attribute, Value
-from mpsgen.dtypes import DTYPES
+from mpsgen.dtypes import DTYPES, WIDE
 from mpsgen.formula.model import Entry
 from mpsgen.formula.nodes import walk
 from mpsgen.harness.arrays import Array
@@ -21,6 +22,8 @@ Layout = Literal["dense", "offset", "transposed", "same", "in place", "strided",
 VALUES, HARSH = "values", "harsh"
 # More than 64 KiB of float32, so that it is bound and not staged.
 LARGE = 20_011
+# Longer than any row that a shader holds in registers.
+LONG_ROW = 33_001
 _RANK_9 = (2, 1, 3, 1, 2, 1, 2, 1, 2)
 _BROADCASTS = (
     ((3, 8), (8,)),
@@ -30,6 +33,7 @@ _BROADCASTS = (
     ((2, 1, 5), (3, 1)),
     ((70, 3), (3,)),
     ((600,), (1,)),
+    ((2, 4099), (2, 1)),
     # Ops that broadcast in Python go through expand, which stops at rank 8.
     (_RANK_9[1:], (2, 1, 2, 1, 3, 1, 2, 1)),
     ((0, 3), (3,)),
@@ -42,6 +46,9 @@ _AXES = (
     ((2, 1001), 1),
     ((1, 2052), -1),
     ((2, 4099), 0),
+    ((1, 16384), 1),
+    ((1, LONG_ROW), 1),
+    ((4099, 2), 0),
     (_RANK_9, 2),
     ((3, 0, 2), 0),
     ((), 0),
@@ -57,17 +64,31 @@ class Case:
     layout: Layout = "dense"
     # The emulator's settings. Elsewhere, a case that has any is left out.
     emulating: dict[str, int] = field(default_factory=dict)
+    # Whether the inputs range over all kinds of value, and so can test the definition.
+    sweeps_values: bool = False
+    # Whether we chose the attributes, not the entry. If Paddle refuses them, the case is left out.
+    guesses_attributes: bool = False
+    dout: Literal["ordinary", "any size", "not finite"] = "ordinary"
+    # How many results had their inputs replaced, because the entry leaves them undefined.
+    undefined: int = 0
 
 
 def other_values(attr: Attribute) -> Sequence[Value]:
+    """The entry's samples, then those that every attribute gets."""
     default = attr.default
-    if attr.samples is not None:
-        return attr.samples
+    stated = attr.samples or ()
+    added: list[Value]
     if isinstance(default, str):
-        return [name for name in (*DTYPES, "float64", "complex128") if name != default]
-    if isinstance(default, bool):
-        return [not default]
-    return [default + 1] if isinstance(default, int) else [default / 2 + 0.125, default * 2 + 1]
+        added = [] if stated else [*DTYPES, *WIDE]
+    elif isinstance(default, bool):
+        added = [not default]
+    elif isinstance(default, int):
+        added = [0, -abs(default) - 1] if stated else [default + 1, 0, -abs(default) - 1]
+    else:
+        size = abs(default) if math.isfinite(default) else 1.0
+        nearby = [] if stated else [default / 2 + 0.125, default * 2 + 1]
+        added = [*nearby, 0.0, -size - 0.5]
+    return [value for value in dict.fromkeys([*stated, *added]) if value != default]
 
 
 class Cases:
@@ -82,8 +103,9 @@ class Cases:
     def __iter__(self) -> Iterator[Case]:
         yield self.simple()
         values = self.values(self.defaults, 2**16 if self.is_main else 2**12)
-        yield Case(VALUES, self.dtype, values, self.defaults)
+        yield Case(VALUES, self.dtype, values, self.defaults, sweeps_values=True)
         yield from self.attributes()
+        yield from self.douts()
         yield from self.axes() if self.entry.axis else self.shapes()
         yield from self.layouts()
         yield from self.systems(values)
@@ -131,12 +153,25 @@ class Cases:
         changes = [{name: value} for name, values in others.items() for value in values]
         if len(others) > 1:
             changes.append({name: values[0] for name, values in others.items() if values})
+        stated = {attr.name: attr.samples or () for attr in self.entry.op.attrs}
         for change in changes:
             name = " ".join(f"{key}={value}" for key, value in change.items())
             attrs = self.defaults | change
+            inputs = self.values(attrs, 2**12 if self.is_main else 2**10)
+            is_stated = all(value in stated[key] for key, value in change.items())
             yield Case(
-                name, self.dtype, self.values(attrs, 2**12 if self.is_main else 2**10), attrs
+                name,
+                self.dtype,
+                inputs,
+                attrs,
+                sweeps_values=True,
+                guesses_attributes=not is_stated,
             )
+
+    def douts(self) -> Iterator[Case]:
+        if self.entry.gradient and self.dtype in self.entry.gradient.dtypes:
+            yield replace(self.shaped("large dout", [(64, 16)]), dout="any size")
+            yield replace(self.shaped("dout not finite", [(16, 16)]), dout="not finite")
 
     def shapes(self) -> Iterator[Case]:
         for shape in ((), (3, 0, 2), (1,), (2, 3, 4), (2053,), _RANK_9)[

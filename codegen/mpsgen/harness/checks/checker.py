@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from mpsgen.dtypes import DTYPES
+from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
 from mpsgen.errors import MpsgenError
 from mpsgen.formula.functions import Lowering
 from mpsgen.formula.gradient import DOUT
 from mpsgen.formula.model import Entry, Kernel, Output
-from mpsgen.harness.arrays import FLOATS, Array, flushed, is_subnormal
-from mpsgen.harness.checks import conduct, explain
+from mpsgen.harness.arrays import FLOATS, Array, cast, flushed, is_subnormal, size_of
+from mpsgen.harness.checks import conduct, definition, explain, lost_dout, slopes
 from mpsgen.harness.checks.cases import HARSH, VALUES, Case, Cases
 from mpsgen.harness.checks.judge import Verdict, judge, measured_error
 from mpsgen.harness.checks.reference import (
@@ -26,12 +26,14 @@ from mpsgen.harness.checks.reference import (
     without_undefined,
 )
 from mpsgen.harness.checks.results import Failure, Result
-from mpsgen.harness.checks.runner import OutOfReach, Runner, summary
+from mpsgen.harness.checks.runner import CpuRefuses, OutOfReach, Runner, summary
 from mpsgen.harness.checks.samples import Sampler
 from mpsgen.harness.library import Library
 
 # Gives the CPU's result and the reference for a case's inputs.
 References = Callable[[Case], tuple[Array | None, Reference]]
+# Gives the result of the CPU's float64 kernel.
+WideResult = Callable[[Case], Array | None]
 _GRADIENT_VALUES = 2**13
 _MEASURES = {"float32": "ours", "float16": "16-bit", "bfloat16": "16-bit", "complex64": "complex"}
 
@@ -48,6 +50,7 @@ class Checker:
         for dtype in self.entry.op.dtypes:
             if dtype in dtypes or not dtypes:
                 self.result.dtypes.append(dtype)
+                self.result.reference[dtype] = self.runner.reference_for(dtype)
                 self.check_dtype(dtype, only)
         self.result.calls = {name: count - before[name] for name, count in self.calls().items()}
         return self.result
@@ -78,22 +81,60 @@ class Checker:
 
     def checks(self, dtype: str) -> Iterator[tuple[Kernel, str, Callable[[], Failure | None]]]:
         entry = self.entry
-        cases = [kept for case in Cases(entry, dtype) if (kept := without_undefined(entry, case))]
-        if not cases:
-            return
-        self.runner.choose_route(cases[0])
-        for case in cases:
-            yield entry.forward, case.name, partial(self.forward, case)
-            has_gradient = entry.gradient and dtype in entry.gradient.dtypes
-            if entry.gradient and has_gradient and case.layout == "dense" and case.name != HARSH:
-                yield entry.gradient, case.name, partial(self.gradient, case)
-        for name, check in conduct.checks(self.runner, cases[0]):
+        drawn = list(Cases(entry, dtype))
+        kept = [without_undefined(entry, case) for case in drawn]
+        first = next((case for case in kept if case), None)
+        if first:
+            self.runner.choose_route(first)
+        # First, since what is wrongly excused leaves the other checks nothing to judge.
+        for case in drawn:
+            if case.sweeps_values and (entry.undefined or entry.forward.requires):
+                yield entry.forward, case.name, partial(self.coverage, case)
+        for whole, defined in zip(drawn, kept, strict=True):
+            if not defined:
+                self.count_unjudged("undefined", whole)
+            elif not (defined.guesses_attributes and self.paddle_refuses(defined)):
+                yield from self.checks_of(defined)
+        for name, check in conduct.checks(self.runner, first) if first else ():
             yield entry.forward, name, check
+
+    def checks_of(self, case: Case) -> Iterator[tuple[Kernel, str, Callable[[], Failure | None]]]:
+        forward, gradient = self.entry.forward, self.entry.gradient
+        if case.dout == "ordinary":
+            yield forward, case.name, partial(self.forward, case)
+        has_gradient = gradient and case.dtype in gradient.dtypes
+        if gradient and has_gradient and case.layout == "dense" and case.name != HARSH:
+            yield gradient, case.name, partial(self.gradient, case)
+
+    def coverage(self, case: Case) -> Failure | None:
+        try:
+            return definition.coverage(self.runner, case)
+        except CpuRefuses:
+            # Then the region is rightly excused.
+            return None
+
+    def paddle_refuses(self, case: Case) -> bool:
+        if not conduct.meets_requirement(self.entry.forward, case):
+            return False
+        try:
+            self.runner.cpu_forward(case)
+        except CpuRefuses:
+            return True
+        except OutOfReach:
+            pass
+        return False
+
+    def count_unjudged(self, excuse: str, case: Case) -> None:
+        count = np.broadcast(*case.inputs).size
+        self.result.drawn += count
+        self.result.excuse(excuse, count)
 
     def forward(self, case: Case, measure: str = "") -> Failure | None:
         kernel = self.entry.forward
         with self.setting(case):
             if reason := conduct.reason_to_refuse(self.runner, kernel, case):
+                if not conduct.meets_requirement(kernel, case):
+                    self.count_unjudged("requires", case)
                 return conduct.must_raise(kernel, reason, partial(self.runner.forward, case))
             got = self.runner.forward(case)
 
@@ -102,40 +143,54 @@ class Checker:
 
         if case.name in (VALUES, HARSH) and got.dtype.name == case.dtype:
             measure = HARSH if case.name == HARSH else _MEASURES.get(case.dtype, "")
-        return self.compare(kernel, kernel.outputs[0], case, got, references, measure, {})
+        wide = self.runner.wide_forward
+        return self.compare(kernel, kernel.outputs[0], case, got, references, wide, measure, {})
 
     def gradient(self, case: Case) -> Failure | None:
         entry, kernel = self.entry, self.entry.gradient
         assert kernel
-        if case.inputs[0].size > 2**14 and case.inputs[0].itemsize != 2:
+        with self.setting(case):
+            if any(conduct.reason_to_refuse(self.runner, k, case) for k in entry.kernels):
+                return None
+        if case.dout == "not finite":
+            return lost_dout.check(self.runner, case)
+        if case.sweeps_values and case.inputs[0].size > 2**14 and case.inputs[0].itemsize != 2:
             case = replace(case, inputs=tuple(_thinned(array) for array in case.inputs))
         shape = np.broadcast_shapes(*(array.shape for array in case.inputs))
-        dout = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 0).ordinary(shape)
+        sampler = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 0)
+        dout = sampler.of_any_size(shape) if case.dout == "any size" else sampler.ordinary(shape)
         names = [str(output.of) for output in kernel.outputs]
         # Asking for one gradient alone leaves the kernel's other outputs absent.
-        for wanted in [
-            names,
-            *([name] for name in names if len(names) > 1 and case.name == "simple"),
-        ]:
+        alone = [[name] for name in names] if len(names) > 1 and case.name == "simple" else []
+        for wanted in [names, *alone]:
             with self.setting(case):
-                if any(conduct.reason_to_refuse(self.runner, k, case) for k in entry.kernels):
-                    return None
                 got = self.runner.gradient(case, dout, wanted, ours=True)
             for output in (output for output in kernel.outputs if output.of in wanted):
-                references = partial(self.gradient_references, output, got["out"], dout)
-                measure = "gradient" if case.name == VALUES and case.dtype == "float32" else ""
-                more = {"out": got["out"], DOUT: dout}
-                if failure := self.compare(
-                    kernel, output, case, got[str(output.of)], references, measure, more
-                ):
-                    return replace(failure, message=f"{output.name} {failure.message}")
+                if failure := self.judge_gradient(kernel, output, case, got, dout):
+                    return failure
         return None
 
-    def gradient_references(
-        self, output: Output, out: Array, dout: Array, case: Case
-    ) -> tuple[Array | None, Reference]:
-        cpu = self.runner.cpu_gradient(case, dout, out).get(str(output.of))
-        return cpu, gradient_reference(self.entry, case, output, out, dout)
+    def judge_gradient(
+        self, kernel: Kernel, output: Output, case: Case, got: dict[str, Array], dout: Array
+    ) -> Failure | None:
+        entry, name, out = self.entry, str(output.of), got["out"]
+        domain = DTYPES[case.dtype].domain
+        first_of_domain = next(each for each in kernel.dtypes if DTYPES[each].domain == domain)
+        checks_slopes = case.sweeps_values and case.dtype == first_of_domain
+        if checks_slopes and (failure := slopes.check(entry, output, case)):
+            return failure
+
+        def references(case: Case) -> tuple[Array | None, Reference]:
+            cpu = self.runner.cpu_gradient(case, dout, out).get(name)
+            return cpu, gradient_reference(entry, case, output, out, dout)
+
+        def wide(case: Case) -> Array | None:
+            return self.runner.wide_gradient(case, dout).get(name)
+
+        measure = "gradient" if case.name == VALUES and case.dtype == "float32" else ""
+        more = {"out": out, DOUT: dout}
+        failure = self.compare(kernel, output, case, got[name], references, wide, measure, more)
+        return failure and replace(failure, message=f"{output.name} {failure.message}")
 
     def setting(self, case: Case) -> AbstractContextManager[None]:
         if not case.emulating:
@@ -151,6 +206,7 @@ class Checker:
         case: Case,
         got: Array,
         references: References,
+        wide: WideResult,
         measure: str,
         more: dict[str, Array],
     ) -> Failure | None:
@@ -161,15 +217,17 @@ class Checker:
             return Failure(
                 kernel.name, "the shape or the dtype is wrong", got=shown[0], expected=shown[1]
             )
-        self.result.values += got.size
-        verdict = self.verdict(kernel, case, got, cpu, reference)
+        self.count(case, reference)
+        verdict = self.verdict(kernel, case, got, cpu, reference, wide)
         subnormal = np.zeros(got.shape, bool)
         for array in case.inputs:
             subnormal |= _reaching(got.shape, is_subnormal(array), more.get(DOUT, got).shape)
         if (verdict.wrong & subnormal).any():
             # The GPU may take a subnormal input for a zero.
             as_zero = replace(case, inputs=tuple(map(flushed, case.inputs)))
-            stays = ~subnormal | self.verdict(kernel, case, got, *references(as_zero)).wrong
+            stays = (
+                ~subnormal | self.verdict(kernel, as_zero, got, *references(as_zero), wide).wrong
+            )
             verdict = Verdict(verdict.off_cpu & stays, verdict.off_exact & stays)
         is_float = got.dtype.name in FLOATS and DTYPES[case.dtype].domain == "float"
         if measure == "complex" or (measure and is_float):
@@ -177,15 +235,36 @@ class Checker:
                 if values is not None:
                     errors = np.where(subnormal, 0, measured_error(values, reference))
                     explain.record_errors(self.result, side, self.entry, case, errors)
-        if not verdict.wrong.any():
+        if verdict.wrong.any():
+            formula = output.formulas[DTYPES[case.dtype].domain]
+            return explain.failure(
+                self.entry, kernel, formula, case, got, cpu, reference, verdict, more
+            )
+        if not case.sweeps_values:
             return None
-        formula = output.formulas[DTYPES[case.dtype].domain]
-        return explain.failure(
-            self.entry, kernel, formula, case, got, cpu, reference, verdict, more
-        )
+        reference = replace(reference, tied=reference.tied | subnormal)
+        if failure := definition.tolerance(self.entry, kernel, case, got, reference):
+            return failure
+        if kernel.is_gradient:
+            return None
+        return definition.against_paddle(self.runner, case, got, cpu, reference)
+
+    def count(self, case: Case, reference: Reference) -> None:
+        result = self.result
+        result.values += reference.exact.size
+        result.drawn += reference.exact.size
+        result.excuse("undefined", min(case.undefined, reference.exact.size))
+        result.excuse("differs", reference.differs.sum())
+        result.excuse("scale", (size_of(reference.exact) < reference.stated_scale).sum())
 
     def verdict(
-        self, kernel: Kernel, case: Case, got: Array, cpu: Array | None, reference: Reference
+        self,
+        kernel: Kernel,
+        case: Case,
+        got: Array,
+        cpu: Array | None,
+        reference: Reference,
+        wide: WideResult,
     ) -> Verdict:
         if case.name == HARSH and got.dtype.name in FLOATS:
             stated = self.entry.contract.accuracy.harsh_ulp
@@ -196,7 +275,18 @@ class Checker:
                 bound=bound,
                 differs=reference.differs | (reference.finite & bool(stated)),
             )
-        return judge(got, cpu, reference, "close" if kernel.is_gradient else self.entry.op.match)
+        match = "close" if kernel.is_gradient else self.entry.op.match
+        verdict = judge(got, cpu, reference, match)
+        if DTYPES[case.dtype].domain not in FLOAT_DOMAINS:
+            return verdict
+        suspect = verdict.off_cpu & ~verdict.off_exact
+        if not suspect.any() or (in_float64 := wide(case)) is None:
+            return verdict
+        # The CPU's float32 artefacts differ from processor to processor. Where its own float64
+        # kernel agrees with us, the fault is not ours.
+        stays = judge(got, cast(in_float64, got.dtype.name), reference, match).off_cpu
+        self.result.excuse("CPU artefact", (suspect & ~stays).sum())
+        return Verdict(verdict.off_cpu & stays, verdict.off_exact)
 
 
 def _thinned(array: Array) -> Array:

@@ -23,10 +23,15 @@ NEVER_WHEN_WARM = (
 )
 
 
+def meets_requirement(kernel: Kernel, case: Case) -> bool:
+    attrs = {attr.name: case.attrs.get(attr.name, attr.default) for attr in kernel.attrs}
+    numbers = {name: value for name, value in attrs.items() if not isinstance(value, str)}
+    return not kernel.requires or bool(Evaluation(numbers).value(kernel.requires.root))
+
+
 def reason_to_refuse(runner: Runner, kernel: Kernel, case: Case) -> str:
     """Why the kernel must raise on this case, if it must."""
-    attrs = {attr.name: case.attrs.get(attr.name, attr.default) for attr in kernel.attrs}
-    if kernel.requires and not Evaluation(attrs).value(kernel.requires.root):
+    if not meets_requirement(kernel, case):
         return "its attributes break 'requires'"
     needs = kernel.oldest_macos(case.dtype, runner.lowering)
     if kernel.result_dtype(case.dtype, case.attrs) == "bfloat16":

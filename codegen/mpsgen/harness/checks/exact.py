@@ -185,6 +185,9 @@ class Evaluation:
                 plain &= np.isfinite(self._values[node]) & (
                     (self._values[node] != 0) | (self.axis is not None)
                 )
+            # Nor can it do better with a division by a zero that was given.
+            if node.op == "divide" and node.args[1].is_variable:
+                plain &= self._values[node.args[1]] != 0
         if self.axis is not None:
             plain = np.broadcast_to(self._reduce(np.all, plain), self.shape)
         for place, value in self._precisely(root, np.argwhere(doubtful & plain)).items():
@@ -206,6 +209,10 @@ class Evaluation:
             if not isinstance(given, str)
         }
         found: dict[tuple[int, ...], float] = {}
+        if self.axis is None and len(places):
+            where = [tuple(place) for place in places]
+            columns = {name: [array[each] for each in where] for name, array in full.items()}
+            return dict(zip(where, precise.evaluate_row(root, columns, len(where)), strict=True))
         for place in map(tuple, places):
             if place in found:
                 continue

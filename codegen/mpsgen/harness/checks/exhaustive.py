@@ -46,6 +46,9 @@ def sweep(checker: Checker, index: int) -> Result:
                     result.failures.append(replace(failure, dtype="float32", case=whole.name))
                     break
     result.dtypes, result.cases, result.values = ["float32"], 1, size
+    # Only the doubtful inputs were judged in full, so shares of them would mislead.
+    result.drawn, result.excused = size, {}
+    result.reference = {"float32": runner.reference_for("float32")}
     result.calls = {name: count - before[name] for name, count in checker.calls().items()}
     return result
 

@@ -107,6 +107,31 @@ def failure(
     )
 
 
+def failure_at(
+    entry: Entry,
+    kernel: Kernel,
+    case: Case,
+    wrong: Array,
+    message: str,
+    advice: str,
+    got: Array,
+    expected: Mapping[str, Array],
+) -> Failure:
+    """A failure shown at the simplest wrong place, with each expected value and its source."""
+    place = _simplest(entry, case, wrong)
+    values = _inputs_at(entry, case, wrong.shape, place) | case.attrs
+    return Failure(
+        kernel.name,
+        f"{message}, at {wrong.sum()} of {wrong.size} values",
+        inputs={name: shown(value) for name, value in values.items()},
+        got=shown(got[place]),
+        expected=", ".join(
+            f"{shown(array[place])} ({source})" for source, array in expected.items()
+        ),
+        advice=advice,
+    )
+
+
 def record_errors(result: Result, measure: str, entry: Entry, case: Case, errors: Array) -> None:
     place = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
     at = ", ".join(map(shown, _inputs_at(entry, case, errors.shape, place).values()))

@@ -42,8 +42,13 @@ def ulp_at(size: Array, dtype: str) -> Array:
     return np.asarray(np.ldexp(float(info.eps), exponent - 1))
 
 
-def ulp_error(got: Array, exact: Array, scale: Array | float, bound: float) -> Array:
-    """Infinity counts as the power of two after the largest float, so overflow is an error too."""
+def ulp_error(
+    got: Array, exact: Array, scale: Array | float, bound: float, weight: Array | float = 1.0
+) -> Array:
+    """Infinity counts as the power of two after the largest float, so overflow is an error too.
+
+    A gradient's slope may be flushed before it meets `dout`, whose size is `weight`.
+    """
     dtype = "float32" if got.dtype.name == "float64" else got.dtype.name
     top = 2.0 ** int(limits(dtype).maxexp)
     wide = cast(got, "float64")
@@ -54,7 +59,8 @@ def ulp_error(got: Array, exact: Array, scale: Array | float, bound: float) -> A
         else:
             unit = ulp_at(np.maximum(size, scale), dtype)
         gap = np.abs(np.clip(wide, -top, top) - np.clip(exact, -top, top))
-        is_excused = (size < TINY) & (gap < np.where(size == 0, SMALLEST_NORMAL, TINY))
+        tiny = TINY * weight
+        is_excused = (size < tiny) & (gap < np.where(size == 0, SMALLEST_NORMAL, tiny))
         error = np.where(is_excused, 0, gap / unit)
     return np.where(np.isnan(error), np.where(np.isnan(wide) == np.isnan(exact), 0, np.inf), error)
 
@@ -74,7 +80,8 @@ def error_of(got: Array, reference: Reference) -> Array:
     if got.dtype.kind == "c":
         real, imaginary = (error_of(part(got), _part(reference, part)) for part in _PARTS)
         return np.asarray(np.maximum(real, imaginary))
-    return ulp_error(got, cast(reference.exact, "float64"), reference.scale, reference.bound)
+    exact = cast(reference.exact, "float64")
+    return ulp_error(got, exact, reference.scale, reference.bound, reference.weight)
 
 
 def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -> Array:
@@ -96,13 +103,15 @@ def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -
 def judge(got: Array, cpu: Array | None, reference: Reference, match: str) -> Verdict:
     if got.dtype.kind == "c":
         return _judge_complex(got, cpu, reference, match)
-    cpu_judges = ~reference.differs if cpu is not None else np.zeros(got.shape, bool)
+    cpu_judges = np.zeros(got.shape, bool)
+    if cpu is not None:
+        cpu_judges = ~(reference.differs | reference.out_is_flushed)
     if got.dtype.name not in FLOATS:
         off_exact = (got != cast(reference.exact, got.dtype.name)) & ~reference.tied
         return Verdict(cpu_judges & (got != cpu), off_exact)
 
     def is_near(target: Array) -> Array:
-        error = ulp_error(got, cast(target, "float64"), reference.scale, reference.bound)
+        error = error_of(got, replace(reference, exact=target))
         return np.asarray(error <= bound_for(got, reference))
 
     by_convention = True if reference.convention is None else is_near(reference.convention)

@@ -13,11 +13,11 @@ Meaning = Callable[..., Any]
 
 
 def _special(name: str) -> Meaning:
-    def function(x: Array) -> Any:
+    def function(*args: Any) -> Any:
         # SciPy is slow to import, and most formulas do without it.
         import scipy.special
 
-        return getattr(scipy.special, name)(x)
+        return getattr(scipy.special, name)(*args)
 
     return function
 
@@ -25,6 +25,12 @@ def _special(name: str) -> Meaning:
 def _sigmoid(x: Array) -> Any:
     decay = np.exp(-np.abs(x))
     return np.where(x < 0, decay, 1) / (1 + decay)
+
+
+def _trigamma(x: Array) -> Any:
+    # SciPy's time grows with the size of a negative argument, so that one is reflected.
+    right = _special("polygamma")(1, np.where(x > 0, x, 1 - x))
+    return np.where(x > 0, right, (np.pi / np.sin(np.pi * (x - np.rint(x)))) ** 2 - right)
 
 
 def _round_to(x: Array, decimals: Array) -> Any:
@@ -54,6 +60,12 @@ _FLOAT: dict[str, Meaning] = {
     # SciPy takes a hundred times as long to find an argument out of range.
     "erfinv": lambda x: _special("erfinv")(np.where(np.abs(x) > 1, np.nan, x)),
     "normal_cdf": _special("ndtr"),
+    "lgamma": _special("gammaln"),
+    "digamma": _special("digamma"),
+    "_trigamma": _trigamma,
+    "i0": lambda x: np.where(np.isinf(x), np.inf, _special("i0")(x)),
+    "i1": lambda x: np.where(np.isinf(x), x, _special("i1")(x)),
+    "erfc": _special("erfc"),
     "complex": complex_of,
     **{
         name: getattr(np, f"arc{name[1:]}")

@@ -31,6 +31,8 @@ class Reference:
     tied: Array
     # Where the entry declares the CPU wrong.
     differs: Array
+    # Where a gradient reads an `out` that the CPU keeps as a subnormal, and a GPU may flush.
+    out_is_flushed: Array | bool = False
     # At ties, what a gradient's own formula gives.
     convention: Array | None = None
     # A gradient grows with `dout`, and its absolute tolerance with it.
@@ -39,6 +41,9 @@ class Reference:
     summed: Array | float = 0.0
     # A complex product or quotient carries the error of one part into the other.
     mixes_parts: bool = False
+    # The part of `scale` that the entry states, and the size of the terms that could justify it.
+    stated_scale: Array | float = 0.0
+    terms: Array | float = 0.0
 
 
 def variables_of(entry: Entry, case: Case) -> dict[str, Any]:
@@ -110,6 +115,11 @@ def _mixes_parts(root: Node) -> bool:
     return any(node.kind == "complex" and node.op in ("multiply", "divide") for node in walk(root))
 
 
+def declared_undefined(entry: Entry, case: Case) -> Array:
+    """Where the entry says that C++ defines no result."""
+    return _within(entry.undefined, case.dtype, _with_out(entry, case)[1])
+
+
 def without_undefined(entry: Entry, case: Case) -> Case | None:
     """Put 1 where C++ defines no result, or the kernel must raise. None if that is everywhere."""
     domain = DTYPES[case.dtype].domain
@@ -125,6 +135,7 @@ def without_undefined(entry: Entry, case: Case) -> Case | None:
         return case
     floats = _with_out(entry, case)[1]
     undefined = _within(entry.undefined, case.dtype, floats)
+    case = replace(case, undefined=int(undefined.sum()))
     if narrows:
         out, info = floats.variables["out"], np.iinfo(result)
         undefined |= ~((np.trunc(out) >= info.min) & (out < info.max + 1.0))
@@ -152,6 +163,8 @@ def forward_reference(entry: Entry, case: Case) -> Reference:
         tied=own.ties(root),
         differs=_within(entry.contract.differs, case.dtype, floats),
         mixes_parts=_mixes_parts(root),
+        stated_scale=scale,
+        terms=own.terms(root),
     )
 
 
@@ -182,8 +195,11 @@ def gradient_reference(
     out_is_flushed = is_subnormal(floats.variables["out"]) & reads_out
     tied = own.ties(derivative, even_exact=True) | formula.overflows(stated)
     tied |= ~finite | ~np.isfinite(size_of_out) | np.isnan(exact) | out_is_flushed
-    differs = _within(contract.differs, case.dtype, floats) | out_is_flushed
+    differs = _within(contract.differs, case.dtype, floats)
     weight = np.maximum(size_of(dout), 1)
+    if own.axis is not None and weight.ndim and weight.size:
+        # Along an axis, every dout of a row enters each of its results.
+        weight = np.broadcast_to(weight.max(own.axis, keepdims=True), weight.shape)
 
     reference = Reference(
         exact=exact,
@@ -192,9 +208,12 @@ def gradient_reference(
         finite=finite,
         tied=tied,
         differs=differs,
+        out_is_flushed=out_is_flushed,
         convention=convention,
         weight=weight,
         mixes_parts=_mixes_parts(stated),
+        stated_scale=_scale(contract, floats),
+        terms=formula.terms(stated),
     )
     shape = np.shape(own.variables[output.of])
     if shape == own.shape:
@@ -207,7 +226,10 @@ def gradient_reference(
         finite=summed_to(shape, ~finite) == 0,
         tied=summed_to(shape, tied) > 0,
         differs=summed_to(shape, differs) > 0,
+        out_is_flushed=summed_to(shape, out_is_flushed) > 0,
         convention=summed_to(shape, convention),
         weight=summed_to(shape, weight),
         summed=sizes,
+        stated_scale=0.0,
+        terms=0.0,
     )

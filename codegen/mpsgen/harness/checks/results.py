@@ -39,6 +39,11 @@ class Result:
     calls: dict[str, int] = field(default_factory=dict)
     # By "ours", "cpu", "harsh", "16-bit", "complex" and "gradient".
     worst: dict[str, Worst] = field(default_factory=dict)
+    # By dtype, what the definition was held to: "float64", "CPU" or "none".
+    reference: dict[str, str] = field(default_factory=dict)
+    # How many values were drawn, and how many of those each excuse let off some check.
+    drawn: int = 0
+    excused: dict[str, int] = field(default_factory=dict)
     # By "ours" and "cpu": the worst error in each of 512 equal ranges of float32's bits.
     plot: dict[str, list[float]] = field(default_factory=dict)
 
@@ -50,10 +55,18 @@ class Result:
         if measure not in self.worst or worst.ulp > self.worst[measure].ulp:
             self.worst[measure] = worst
 
+    def excuse(self, excuse: str, count: int) -> None:
+        if count:
+            self.excused[excuse] = self.excused.get(excuse, 0) + int(count)
+
     def merge(self, other: Result) -> None:
         self.failures += other.failures
         self.cases += other.cases
         self.values += other.values
+        self.drawn += other.drawn
+        self.reference |= other.reference
+        for excuse, count in other.excused.items():
+            self.excuse(excuse, count)
         self.bound = max(self.bound, other.bound)
         self.dtypes = list(dict.fromkeys([*self.dtypes, *other.dtypes]))
         for name, count in other.calls.items():

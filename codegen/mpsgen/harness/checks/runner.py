@@ -8,14 +8,14 @@ from __future__ import annotations
 import platform
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from mpsgen.dtypes import DTYPES
+from mpsgen.dtypes import domain_of
 from mpsgen.formula.functions import Lowering
 from mpsgen.formula.gradient import DOUT
 from mpsgen.formula.model import Entry, Kernel
@@ -35,6 +35,10 @@ class DidNotRun(Exception):
     pass
 
 
+class Declined(Exception):
+    pass
+
+
 class CpuRefuses(Exception):
     pass
 
@@ -43,10 +47,22 @@ class CpuRefuses(Exception):
 def _on_cpu() -> Iterator[str]:
     try:
         yield "cpu"
-    except (ValueError, RuntimeError) as error:
+    except (ValueError, RuntimeError, ArithmeticError, AssertionError) as error:
         raise CpuRefuses(
             f"Paddle's CPU kernel raised (list such inputs under 'undefined'): {summary(error)}"
         ) from error
+
+
+@contextmanager
+def _without_views() -> Iterator[None]:
+    """Paddle prefers a kernel that returns a view to any that computes, ours included."""
+    paddle = import_paddle()
+    before = paddle.get_flags("FLAGS_use_stride_kernel")
+    paddle.set_flags({"FLAGS_use_stride_kernel": False})
+    try:
+        yield
+    finally:
+        paddle.set_flags(before)
 
 
 def summary(error: Exception) -> str:
@@ -79,6 +95,8 @@ class Runner:
             self.api = fused.fused_op(library, entry)
         self.direct_dtypes: set[str] = set()
         # Read before anything is swapped in.
+        keys = registered_kernels().get(entry.name, ())
+        self.returns_views = any(key.startswith("(CPU, STRIDED") for key in keys)
         self.cpu_dtypes = {
             k.name: set() if k.op.is_fused else registered_dtypes(k.name) for k in entry.kernels
         }
@@ -103,9 +121,11 @@ class Runner:
                 )
             yield "mps"
             return
-        before = self.library.calls(kernel.name)
+        before, declined = self.library.calls(kernel.name), self.library.declined(kernel.name)
         with self.library.swapped_in(self.entry.kernels):
             yield "cpu"
+        if self.library.declined(kernel.name) > declined:
+            raise Declined("the generated kernel declined the call, and the CPU's ran")
         if self.library.calls(kernel.name) == before:
             raise DidNotRun(
                 f"the generated kernel did not run: {self.entry.op.api} does not reach it"
@@ -121,7 +141,7 @@ class Runner:
                 self.in_place_api = None
             except Exception:
                 pass
-        if DTYPES[case.dtype].domain == "float" or case.dtype == self.entry.op.dtypes[0]:
+        if domain_of(case.dtype) == "float" or case.dtype == self.entry.op.dtypes[0]:
             return
         wanted = self.entry.forward.result_dtype(case.dtype, case.attrs)
         try:
@@ -138,6 +158,8 @@ class Runner:
             or case.dtype in self.direct_dtypes
             or case.layout in ("strided", "overlapping")
             or (case.layout == "in place" and not self.in_place_api)
+            # With views switched off, Paddle takes no input that is one.
+            or (case.layout == "transposed" and self.returns_views)
             or any(attr.fixed and case.attrs[attr.name] != attr.default for attr in op.attrs)
             # Paddle turns an integer tensor into floats when it meets a fraction.
             or (
@@ -168,17 +190,18 @@ class Runner:
         """Where the CPU lacks a 16-bit kernel, its float32 result, rounded."""
         dtypes = self.cpu_dtypes[self.entry.name]
         if case.dtype in dtypes and self.is_direct(case):
-            return fused.call_forward(
-                self.bridge(), self.entry, case.dtype, _full(case.inputs), case.attrs, ours=False
-            )
+            with _on_cpu():
+                return fused.call_forward(
+                    self.bridge(),
+                    self.entry,
+                    case.dtype,
+                    _full(case.inputs),
+                    case.attrs,
+                    ours=False,
+                )
         if case.dtype in dtypes:
             return self._forward_by_api(case, ours=False)
-        formula = self.entry.exact[DTYPES[case.dtype].domain]
-        if (
-            DTYPES[case.dtype].domain != "float"
-            or case.dtype == "float32"
-            or formula.uses("nextafter")
-        ):
+        if domain_of(case.dtype) != "float" or not self._stand_in(case.dtype):
             return None
         wide = self.cpu_forward(
             replace(case, dtype="float32", inputs=tuple(map(_widened, case.inputs)))
@@ -189,14 +212,87 @@ class Runner:
             else cast(wide, self.entry.forward.result_dtype(case.dtype, case.attrs))
         )
 
+    def wide_dtype(self, kernel: Kernel, dtype: str) -> str | None:
+        """The dtype of the CPU kernel that can vouch for our definition in `dtype`."""
+        domain = domain_of(dtype)
+        # The result of these hangs on the dtype itself.
+        if kernel.dtype_attribute or self.entry.exact[domain].uses("nextafter"):
+            return None
+        wide = "complex128" if domain == "complex" else "float64"
+        return wide if wide in self.cpu_dtypes[kernel.name] else None
+
+    def reference_for(self, dtype: str) -> str:
+        on_cpu = self.cpu_dtypes[self.entry.name]
+        is_integer = domain_of(dtype) in ("integer", "bool")
+        if dtype in on_cpu and is_integer:
+            return "CPU"
+        if self.wide_dtype(self.entry.forward, dtype):
+            return "float64"
+        stands_in = self._stand_in(dtype) in on_cpu
+        return "CPU" if dtype in on_cpu or stands_in else "none"
+
+    def _stand_in(self, dtype: str) -> str | None:
+        """For a dtype that the CPU lacks, the one whose kernel stands in."""
+        domain = domain_of(dtype)
+        if domain in ("integer", "bool"):
+            on_cpu = self.cpu_dtypes[self.entry.name]
+            return next((each for each in ("int64", "float32") if each in on_cpu), None)
+        is_narrow = dtype in ("float16", "bfloat16")
+        return "float32" if is_narrow and not self.entry.exact[domain].uses("nextafter") else None
+
+    def wide_forward(self, case: Case) -> Array | None:
+        """The float64 kernel's result; for integers, that of the widest kernel that there is."""
+        wide = self.wide_dtype(self.entry.forward, case.dtype)
+        if not wide and domain_of(case.dtype) in ("integer", "bool"):
+            wide = self._stand_in(case.dtype)
+        if not wide:
+            return None
+        widened = self.in_dtype(case, wide)
+        if self.library:
+            return self._direct_on_cpu(widened)
+        return None if self.is_direct(widened) else self._forward_by_api(widened, ours=False)
+
+    def wide_gradient(self, case: Case, dout: Array) -> Mapping[str, Array]:
+        assert self.entry.gradient
+        wide = self.wide_dtype(self.entry.gradient, case.dtype)
+        if not wide:
+            return {}
+        wanted = [str(output.of) for output in self.entry.gradient.outputs]
+        dout = cast(dout, "complex128" if dout.dtype.kind == "c" else "float64")
+        return self.gradient(self.in_dtype(case, wide), dout, wanted, ours=False)
+
+    def in_dtype(self, case: Case, dtype: str) -> Case:
+        """The same call in a wider dtype, with the attributes as our kernel sees them."""
+        is_integer = domain_of(case.dtype) in ("integer", "bool")
+        attrs = dict(case.attrs)
+        for name, value in attrs.items():
+            if isinstance(value, float):
+                attrs[name] = float(int(value) if is_integer else cast(value, "float32"))
+        pairs = zip(self.entry.op.inputs, case.inputs, strict=True)
+        inputs = tuple(a if tensor.is_condition else cast(a, dtype) for tensor, a in pairs)
+        return replace(case, dtype=dtype, inputs=inputs, attrs=attrs, layout="dense")
+
+    def _direct_on_cpu(self, case: Case) -> Array:
+        # The entry may have no formula for this dtype, so any of its own gives the result's kind.
+        formula = next(iter(self.entry.exact.values()))
+        formula = self.entry.exact.get(domain_of(case.dtype), formula)
+        inputs = _full(case.inputs)
+        dtype = self.entry.forward.dtype_of(formula.root.kind, case.dtype)
+        out = np.zeros(inputs[0].shape, dtype_of(dtype))
+        attrs = list(case.attrs.values())
+        with _on_cpu():
+            self.bridge().call(self.entry.name, case.dtype, inputs, attrs, [out], ours=False)
+        return out
+
     def _call_api(self, case: Case, tensors: list[Tensor]) -> Tensor:
-        is_integer = DTYPES[case.dtype].domain in ("integer", "bool")
+        is_integer = domain_of(case.dtype) in ("integer", "bool")
         values = [case.attrs[attr.name] for attr in self.entry.op.attrs if not attr.fixed]
         if is_integer:
             values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
         function = self.in_place_api if case.layout == "in place" else self.api
         assert function
-        return function(*tensors, *values)
+        with _without_views() if self.returns_views else nullcontext():
+            return function(*tensors, *values)
 
     def _side(self, kernel: Kernel, case: Case, ours: bool) -> Any:
         return self.ours(kernel, case.dtype) if ours else _on_cpu()
@@ -230,9 +326,10 @@ class Runner:
             for name in wanted:
                 tensors[name].stop_gradient = False
             out = self._call_api(case, list(tensors.values()))
-            found = import_paddle().grad(
-                [out], [tensors[name] for name in wanted], [to_tensor(dout, place)]
-            )
+            with _without_views() if self.returns_views else nullcontext():
+                found = import_paddle().grad(
+                    [out], [tensors[name] for name in wanted], [to_tensor(dout, place)]
+                )
             return {
                 name: to_array(tensor)
                 for name, tensor in zip([*wanted, "out"], [*found, out], strict=True)

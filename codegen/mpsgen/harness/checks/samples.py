@@ -63,12 +63,28 @@ class Sampler:
 
     def near(self, points: Iterable[float]) -> Array:
         """Each point, its negative and their neighbours, with round numbers of every size."""
+        if self.domain == "integer":
+            return self._near_integers(points)
         sizes = [*points, *_NOTABLE, *(10.0**power for power in range(-37, 39))]
         centres = bits_of(
             cast([sign * abs(size) for size in sizes for sign in (1, -1)], self.dtype)
         )
         steps = np.arange(-2, 3).astype(centres.dtype)
         return np.asarray(centres[:, None] + steps).ravel().view(dtype_of(self.dtype))
+
+    def _near_integers(self, points: Iterable[float]) -> Array:
+        sizes = {int(abs(point)) for point in points if math.isfinite(point)}
+        sizes |= {2**power for power in range(64)} | {10**power for power in range(19)}
+        near = {sign * size + step for size in sizes for sign in (1, -1) for step in (-1, 0, 1)}
+        info = np.iinfo(self.dtype)
+        return np.array(sorted(n for n in near if info.min <= n <= info.max), self.dtype)
+
+    def of_any_size(self, shape: tuple[int, ...]) -> Array:
+        """Finite floats or complex numbers, from small to nearly as large as the dtype allows."""
+        power = 3.5 if self.dtype == "float16" else 30
+        return cast(
+            self.ordinary(shape) * 10 ** self.random.uniform(-power / 2, power, shape), self.dtype
+        )
 
     def any_bits(self, count: int) -> Array:
         if self.domain == "bool":
@@ -77,15 +93,20 @@ class Sampler:
         return np.frombuffer(self.random.bytes(count * dtype.itemsize), dtype).copy()
 
     def spread(self, count: int) -> Array:
-        """Half over all bit patterns, and half where activations bend."""
+        """Half over all magnitudes, and half where activations bend."""
         half = count // 2
         if self.domain == "complex":
             # Random bits seldom give two parts of like size.
             scaled = self.ordinary((half,)) * 2.0 ** self.random.integers(-127, 128, half)
             parts = [self.any_bits(half), self.ordinary((half,)), cast(scaled, self.dtype)]
             return np.concatenate(parts)
-        if self.domain != "float":
-            return np.concatenate([self.any_bits(half), self.ordinary((half,))])
+        if self.domain == "bool":
+            return self.conditions((2 * half,))
+        if self.domain == "integer":
+            # Random bits are nearly all huge, so they are shifted to every length.
+            bits = self.any_bits(half)
+            shifts = self.random.integers(0, 8 * bits.itemsize, half).astype(self.dtype)
+            return np.concatenate([bits >> shifts, self.ordinary((half,))])
         bends = self.random.uniform(-1, 1, half) * self.random.choice(
             [0.01, 1, 2, 4, 25, 110], half
         )
@@ -97,7 +118,7 @@ class Sampler:
         paired = _every_complex(_PARTS) if self.domain == "complex" and inputs > 1 else special
         grid = [each.ravel() for each in np.meshgrid(*[paired] * min(inputs, 2), indexing="ij")]
         grid += [self.random.choice(special, grid[0].size) for _ in range(inputs - 2)]
-        near = self.near(points) if self.domain == "float" else special
+        near = self.near(points) if self.domain in ("float", "integer") else special
         first = self.spread(count)
         columns = [np.concatenate([grid[0], near, near, first])]
         for column in grid[1:]:

@@ -65,6 +65,7 @@ def as_html(report: Report) -> str:
         summary=text.summary(report).splitlines(),
         headings=text.HEADINGS,
         row=text.row,
+        caveats=text.caveats,
         failure_lines=text.failure_lines,
         plot=plot,
     )

@@ -17,6 +17,7 @@ HEADINGS = (
     "result",
     "cases",
     "dtypes",
+    "held to",
     "ULP",
     "at",
     "CPU's ULP",
@@ -32,6 +33,28 @@ def ulp_text(ulp: float) -> str:
     return f"{ulp:.2f}" if ulp < 100 else f"{ulp:.1e}".replace("e+0", "e").replace("e+", "e")
 
 
+def held_to(result: Result) -> str:
+    """The best independent reference that the op's definition met."""
+    found = result.reference.values()
+    return next((each for each in ("float64", "CPU") if each in found), "nothing")
+
+
+def _share(count: int, total: int) -> str:
+    percent = 100 * count / total
+    return "<0.1%" if percent < 0.1 else f"{percent:.1f}%"
+
+
+def caveats(result: Result) -> str:
+    """What a pass does not cover."""
+    parts = [
+        f"{name} {_share(count, result.drawn)}" for name, count in sorted(result.excused.items())
+    ]
+    if alone := [dtype for dtype, reference in result.reference.items() if reference == "none"]:
+        dtypes = "" if len(alone) == len(result.reference) else f" for {', '.join(alone)}"
+        parts.insert(0, f"no independent reference{dtypes}")
+    return "; ".join(parts)
+
+
 def row(result: Result) -> list[str]:
     def ulp(measure: str) -> str:
         return ulp_text(result.worst[measure].ulp) if measure in result.worst else "-"
@@ -41,6 +64,7 @@ def row(result: Result) -> list[str]:
 
     return [
         *(result.op, result.status, str(result.cases), str(len(result.dtypes))),
+        held_to(result),
         *(ulp("ours"), at("ours"), ulp("cpu"), at("cpu")),
         *map(ulp, ("harsh", "16-bit", "gradient")),
     ]
@@ -75,6 +99,8 @@ def summary(report: Report) -> str:
 
 def lines(report: Report) -> Iterator[str]:
     yield from table([HEADINGS, *map(row, report.results)])
+    if rows := [(result.op, words) for result in report.results if (words := caveats(result))]:
+        yield from ("", *table([("op", "share of values excused, and by what"), *rows]))
     for result in report.results:
         for failure in result.failures[:FAILURES_SHOWN]:
             yield from ("", *failure_lines(failure))

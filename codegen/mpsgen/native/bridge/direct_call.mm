@@ -70,7 +70,7 @@ const phi::Kernel& Find(const std::string& name,
                         bool ours) {
   for (const Registered& each : Registry()) {
     if (ours && each.name == name && each.key.dtype() == dtype)
-      return each.kernel;
+      return each.direct;
   }
   const phi::Kernel& kernel = phi::KernelFactory::Instance().SelectKernel(
       name, {phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype});

@@ -1,37 +1,16 @@
-// Swaps the library's kernels into Paddle's KernelFactory, and back.
+// The library's table of kernels, their counts, and what Paddle has for each.
 
-#include <optional>
+#include <cxxabi.h>
+#include <dlfcn.h>
+
+#include <cstring>
 #include <sstream>
 #include <string>
-#include <vector>
 
 #include "paddle/phi/core/kernel_registry.h"
 
 namespace bridge {
 namespace {
-
-struct Displaced {
-  std::string name;
-  phi::KernelKey key;
-  std::optional<phi::Kernel> kernel;
-};
-
-using Swap = std::vector<Displaced>;
-
-void Replace(Swap* swap,
-             const std::string& name,
-             const phi::KernelKey& key,
-             const phi::Kernel* kernel) {
-  phi::KernelKeyMap& kernels = phi::KernelFactory::Instance().kernels()[name];
-  const auto found = kernels.find(key);
-  swap->push_back({name, key, std::nullopt});
-  if (found != kernels.end()) swap->back().kernel = found->second;
-  if (kernel) {
-    kernels[key] = *kernel;
-  } else {
-    kernels.erase(key);
-  }
-}
 
 std::string Signature(const phi::Kernel& kernel) {
   std::ostringstream text;
@@ -46,6 +25,21 @@ std::string Signature(const phi::Kernel& kernel) {
   return text.str();
 }
 
+// Empty if the library does not export the function.
+std::string SymbolAt(void* function) {
+  Dl_info info;
+  if (!dladdr(function, &info) || info.dli_saddr != function) return "";
+  char* plain = abi::__cxa_demangle(info.dli_sname, nullptr, nullptr, nullptr);
+  const std::string symbol = plain ? plain : "";
+  std::free(plain);
+  return symbol;
+}
+
+bool IsDenseCpuKernel(const phi::KernelKey& key) {
+  return key.backend() == phi::Backend::CPU &&
+         key.layout() == phi::DataLayout::ALL_LAYOUT;
+}
+
 const char* Keep(std::string text) {
   static thread_local std::string kept;
   return (kept = std::move(text)).c_str();
@@ -58,36 +52,62 @@ std::deque<Registered>& Registry() {
   return registry;
 }
 
-void*& NextFunction() {
-  static thread_local void* function;
-  return function;
+Route& NextRoute() {
+  static thread_local Route route;
+  return route;
 }
 
-bool Add(const char* name,
-         phi::DataType dtype,
-         void* function,
-         Unpacker unpacker,
-         phi::KernelArgsDefFn configure,
-         const std::atomic<int64_t>* calls) {
-  const phi::KernelKey key(
-      phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype);
-  phi::Kernel kernel(
+bool Attempt(const Route& route, void (*run)(void*), void* arguments) {
+  try {
+    run(arguments);
+  } catch (const common::enforce::EnforceNotMet& error) {
+    // mpsgen::Decline raises with this code.
+    if (error.code() != common::ErrorCode::UNIMPLEMENTED || !route.displaced)
+      throw;
+    ++route.generated->declined;
+    return false;
+  } catch (const std::runtime_error& refusal) {
+    // Paddle's Python bindings lose the message of any error but Paddle's own.
+    PADDLE_THROW(common::errors::PreconditionNotMet("%s", refusal.what()));
+  }
+  ++route.generated->calls;
+  return true;
+}
+
+Registered* Add(const char* name,
+                phi::DataType dtype,
+                void* function,
+                void* eager_entry,
+                Unpacker unpacker,
+                phi::KernelArgsDefFn configure) {
+  Registered* added = &Registry().emplace_back();
+  added->name = name;
+  added->key = {phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype};
+  added->function = function;
+  added->direct = phi::Kernel(
       [=](phi::KernelContext* context) {
-        NextFunction() = function;
+        NextRoute() = {added, nullptr};
         unpacker.compute(context);
       },
-      function);
-  unpacker.parse(key, kernel.mutable_args_def());
-  configure(key, &kernel);
-  Registry().push_back({name, key, kernel, calls});
-  return true;
+      nullptr);
+  added->stand_in = phi::Kernel(
+      [=](phi::KernelContext* context) {
+        NextRoute() = RouteThroughSlot(*added);
+        unpacker.compute(context);
+      },
+      eager_entry);
+  for (phi::Kernel* kernel : {&added->direct, &added->stand_in}) {
+    unpacker.parse(added->key, kernel->mutable_args_def());
+    configure(added->key, kernel);
+  }
+  return added;
 }
 
 // The kinds of a kernel's arguments: ours, or Paddle's. Empty if there is none.
 BRIDGE_EXPORT const char* BridgeSignature(const char* name, bool ours) {
   for (const Registered& each : Registry()) {
     if (ours && each.name == std::string(name))
-      return Keep(Signature(each.kernel));
+      return Keep(Signature(each.direct));
   }
   for (const auto& [key, kernel] :
        phi::KernelFactory::Instance().SelectKernelMap(name)) {
@@ -97,35 +117,23 @@ BRIDGE_EXPORT const char* BridgeSignature(const char* name, bool ours) {
   return "";
 }
 
-BRIDGE_EXPORT Swap* BridgeSwapIn(const char* name) {
-  auto* swap = new Swap;
-  for (const Registered& each : Registry()) {
-    if (each.name != std::string(name)) continue;
-    Replace(swap, name, each.key, &each.kernel);
-    // Paddle prefers a kernel that returns a view, which MPS does not have.
-    Replace(swap,
-            name,
-            {phi::Backend::CPU, phi::DataLayout::STRIDED, each.key.dtype()},
-            nullptr);
+// The C++ symbol behind one of Paddle's CPU kernels of that name, if it is
+// known.
+BRIDGE_EXPORT const char* BridgeSymbol(const char* name) {
+  for (const auto& [key, kernel] :
+       phi::KernelFactory::Instance().SelectKernelMap(name)) {
+    if (IsDenseCpuKernel(key))
+      return Keep(SymbolAt(kernel.GetVariadicKernelFn<void*>()));
   }
-  return swap;
+  return "";
 }
 
-BRIDGE_EXPORT void BridgeSwapBack(Swap* swap) {
-  Swap undone;
-  for (auto each = swap->rbegin(); each != swap->rend(); ++each) {
-    Replace(&undone,
-            each->name,
-            each->key,
-            each->kernel ? &*each->kernel : nullptr);
-  }
-  delete swap;
-}
-
-BRIDGE_EXPORT int64_t BridgeCalls(const char* name) {
+// How many calls the generated kernel has finished, or has declined.
+BRIDGE_EXPORT int64_t BridgeCalls(const char* name, bool declined) {
   int64_t calls = 0;
   for (const Registered& each : Registry()) {
-    if (std::strcmp(each.name, name) == 0) calls += *each.calls;
+    if (std::strcmp(each.name, name) == 0)
+      calls += declined ? each.declined : each.calls;
   }
   return calls;
 }

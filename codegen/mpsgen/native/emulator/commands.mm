@@ -11,23 +11,30 @@ using namespace emulator;
 
 namespace {
 
+NSError* Fault() { return ErrorWith("emulated GPU fault"); }
+
+// One underlying command buffer.
 struct Batch {
   std::vector<std::function<void()>> work;
+  std::function<void(NSError*)> on_completion;
   std::atomic<MTLCommandBufferStatus> status{MTLCommandBufferStatusNotEnqueued};
   // Kept for the batch's own wait, since another thread's wait may run it.
   std::exception_ptr refusal;
 
   void Run() {
+    const bool faults = settings.gpu_fault && !work.empty();
     try {
       for (const auto& step : work) {
-        if (!settings.gpu_fault) step();
+        if (!faults) step();
       }
     } catch (...) {
       refusal = std::current_exception();
     }
     work.clear();
-    status = settings.gpu_fault || refusal ? MTLCommandBufferStatusError
-                                           : MTLCommandBufferStatusCompleted;
+    if (on_completion) on_completion(faults ? Fault() : nil);
+    on_completion = nullptr;
+    status = faults || refusal ? MTLCommandBufferStatusError
+                               : MTLCommandBufferStatusCompleted;
   }
 };
 
@@ -39,6 +46,7 @@ struct Queue : State {
 struct Commands : State {
   Retained queue;
   std::shared_ptr<Batch> batch = std::make_shared<Batch>();
+  std::vector<std::shared_ptr<Batch>> earlier;
   bool is_encoding = false;
 
   void RequireOpen() const {
@@ -90,6 +98,9 @@ struct Commands : State {
        queue.committed.pop_front()) {
     queue.committed.front()->Run();
   }
+  for (const auto& batch : commands.earlier) {
+    if (batch->refusal) std::rethrow_exception(batch->refusal);
+  }
   if (commands.batch->refusal) std::rethrow_exception(commands.batch->refusal);
 }
 
@@ -98,9 +109,7 @@ struct Commands : State {
 }
 
 - (NSError*)error {
-  return [self status] == MTLCommandBufferStatusError
-             ? ErrorWith("emulated GPU fault")
-             : nil;
+  return [self status] == MTLCommandBufferStatusError ? Fault() : nil;
 }
 @end
 
@@ -116,6 +125,15 @@ void emulator::Encode(id<MTLCommandBuffer> commands,
   StateOf<Commands>(commands).RequireOpen();
   StateOf<Commands>(commands).batch->work.push_back(std::move(work));
   ++counts.dispatches;
+}
+
+void emulator::CommitAndContinue(id<MTLCommandBuffer> object,
+                                 std::function<void(NSError*)> on_completion) {
+  Commands& commands = StateOf<Commands>(object);
+  commands.batch->on_completion = std::move(on_completion);
+  [object commit];
+  commands.earlier.push_back(commands.batch);
+  commands.batch = std::make_shared<Batch>();
 }
 
 void emulator::SetEncoding(id<MTLCommandBuffer> object, bool is_encoding) {

@@ -31,6 +31,7 @@ struct Function : State {
 struct Encoder : State {
   Retained commands;
   Grid grid;
+  std::map<NSUInteger, Retained> buffers;
 };
 
 Encoder& OpenEncoder(id object) {
@@ -42,6 +43,17 @@ Encoder& OpenEncoder(id object) {
 void Bind(id encoder, NSUInteger index, const Bound& bound) {
   Require(index < kBufferSlots, "a buffer index is above 30");
   OpenEncoder(encoder).grid.buffers[index] = bound;
+  OpenEncoder(encoder).buffers.erase(index);
+}
+
+// Metal tracks hazards for each buffer object, and cannot see through two.
+void CheckAliases(const Encoder& encoder) {
+  std::map<const char*, id> by_address;
+  for (const auto& [index, buffer] : encoder.buffers) {
+    const char* address = encoder.grid.buffers.at(index).bytes.get();
+    const id first = by_address.emplace(address, Object(buffer)).first->second;
+    Require(first == Object(buffer), "two buffer objects bind the same memory");
+  }
 }
 
 }  // namespace
@@ -130,6 +142,7 @@ void Bind(id encoder, NSUInteger index, const Bound& bound) {
        {{memory.bytes, memory.bytes.get() + offset},
         memory.length - offset,
         true});
+  OpenEncoder(self).buffers[index] = Retain(buffer);
 }
 
 - (void)setBytes:(const void*)bytes
@@ -161,6 +174,7 @@ void Bind(id encoder, NSUInteger index, const Bound& bound) {
           "a threadgroup is larger than its pipeline allows");
   Require(groups.width * threads.width <= UINT32_MAX,
           "a grid has too many threads");
+  CheckAliases(encoder);
   encoder.grid.groups = groups.width;
   encoder.grid.group_size = threads.width;
   Encode(Object(encoder.commands), [grid = encoder.grid] { RunGrid(grid); });

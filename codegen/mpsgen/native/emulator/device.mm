@@ -27,6 +27,8 @@ using namespace emulator;
 
 @implementation EmulatedBuffer
 - (void*)contents {
+  // The host asks for this in order to copy the buffer in or out.
+  counts.bytes_copied += StateOf<Memory>(self).length;
   return StateOf<Memory>(self).bytes.get();
 }
 
@@ -73,7 +75,6 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes,
                             options:(MTLResourceOptions)options {
   id<MTLBuffer> buffer = [self newBufferWithLength:length options:options];
   if (!buffer) return nil;
-  counts.bytes_copied += length;
   std::memcpy([buffer contents], bytes, length);
   return buffer;
 }

@@ -86,6 +86,35 @@ float Maximum(float a, float b) { return Choose(a >= b || b != b, a, b); }
 float Minimum(float a, float b) { return Choose(a <= b || b != b, a, b); }
 float PlusZero(float x) { return x == 0 ? 0.0f : x; }
 
+// Measured: some odd functions return a subnormal argument as it is.
+template <float (*function)(float)>
+float KeepingSubnormals(float x) {
+  return Choose(x == 0, x, function(x));
+}
+
+// Measured: this is the fast formula, and a NaN or infinity gives 1.
+float Tanh(float x) {
+  const float t = metal_exp(2 * Minimum(x, 44));
+  return (t - 1) / (t + 1);
+}
+
+// The hyperbolics were measured to be accurate up to about 1. Nothing is known
+// of large arguments, so there they overflow as the textbook formulas would.
+float Sinh(float x) {
+  return std::isinf(metal_exp(std::fabs(x))) ? x * INFINITY : metal_sinh(x);
+}
+float Cosh(float x) {
+  return std::isinf(metal_exp(std::fabs(x))) ? INFINITY : metal_cosh(x);
+}
+float Asinh(float x) {
+  const bool is_unknown = std::isfinite(x) && (x < -2 || std::isinf(x * x));
+  return is_unknown ? metal_log(x + metal_sqrt(x * x + 1)) : metal_asinh(x);
+}
+float Acosh(float x) {
+  const bool is_unknown = std::isfinite(x) && (x < -2 || std::isinf(x * x));
+  return is_unknown ? metal_log(x + metal_sqrt(x * x - 1)) : metal_acosh(x);
+}
+
 // Apple does not say which way a negative quotient rounds.
 template <typename T>
 T Divide(T a, T b) {
@@ -143,23 +172,27 @@ void AddFunctions(Table* table) {
   UNARY("logarithm", metal_log);
   UNARY("logarithmBase2", metal_log2);
   UNARY("logarithmBase10", metal_log10);
-  UNARY("sin", metal_sin);
+  UNARY("sin", KeepingSubnormals<metal_sin>);
   UNARY("cos", metal_cos);
   UNARY("tan", metal_tan);
-  UNARY("asin", metal_asin);
+  UNARY("asin", KeepingSubnormals<metal_asin>);
   UNARY("acos", metal_acos);
-  UNARY("sinh", metal_sinh);
-  UNARY("cosh", metal_cosh);
-  UNARY("asinh", metal_asinh);
-  UNARY("acosh", metal_acosh);
-  UNARY("atanh", metal_atanh);
+  UNARY("sinh", KeepingSubnormals<Sinh>);
+  UNARY("cosh", Cosh);
+  UNARY("asinh", KeepingSubnormals<Asinh>);
+  UNARY("acosh", Acosh);
+  UNARY("atanh", KeepingSubnormals<metal_atanh>);
   UNARY("erf", Erf);
-  BINARY("modulo", metal_fmod);
+  // Measured: a subnormal dividend comes back as it is.
+  table->Add<float, float>("modulo", [](float x, float y) {
+    const float rest = metal_fmod(x, y);
+    return Choose(x == 0 && rest == 0, x, rest);
+  });
   BINARY("power", metal_pow);
   BINARY("atan2", metal_atan2);
   table->Add<float>("round", [](float x) { return PlusZero(metal_round(x)); });
   table->Add<float>("atan", [](float x) { return PlusZero(metal_atan(x)); });
-  table->Add<float>("tanh", [](float x) { return PlusZero(metal_tanh(x)); });
+  UNARY("tanh", Tanh);
 }
 
 void AddChoices(Table* table) {
@@ -175,7 +208,7 @@ void AddChoices(Table* table) {
   table->Add<float, float>("minimumWithNaNPropagation", [](float a, float b) {
     return Choose(a <= b || a != a, a, b);
   });
-  table->Add<float>("reLU", [](float x) { return Maximum(x, 0); });
+  table->Add<float>("reLU", [](float x) { return Choose(x > 0, x, 0); });
   table->Add<float, float, float>("clamp", [](float x, float low, float high) {
     return Minimum(Maximum(x, low), high);
   });
@@ -213,7 +246,9 @@ void AddConditions(Table* table) {
                     [](float x) -> Bool { return std::isinf(x); });
   table->Add<float>("isFinite",
                     [](float x) -> Bool { return std::isfinite(x); });
-  table->Add<float>("signbit", [](float x) -> Bool { return std::signbit(x); });
+  // Measured: unlike the others, this one returns its operand's type.
+  table->Add<float>("signbit",
+                    [](float x) -> float { return std::signbit(x); });
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // Compiling a graph, and encoding its runs.
 
+#include <Block.h>
+
 #include <algorithm>
 #include <cstring>
 #include <mutex>
@@ -19,6 +21,10 @@ struct ShapedType : State {
 
 struct Compilation : State {
   MPSGraphOptimization level = MPSGraphOptimizationLevel1;
+};
+
+struct Execution : State {
+  std::shared_ptr<void> completion_handler;
 };
 
 struct Executable : State {
@@ -79,6 +85,13 @@ void CheckOverlap(const Value& input,
 - (void)setOptimizationLevel:(MPSGraphOptimization)level {
   RequireMacOS(123, "optimizationLevel");
   StateOf<Compilation>(self).level = level;
+}
+@end
+
+@implementation MPSGraphExecutableExecutionDescriptor
+- (void)setCompletionHandler:(MPSGraphExecutableCompletionHandler)handler {
+  StateOf<Execution>(self).completion_handler.reset(
+      _Block_copy(reinterpret_cast<const void*>(handler)), _Block_release);
 }
 @end
 
@@ -167,6 +180,15 @@ void CheckOverlap(const Value& input,
     std::memmove(result.bytes.get(),
                  computed.bytes.get(),
                  Count(result.shape) * BytesOf(result.type));
+  });
+  // Apple says that encoding may commit the buffer and start another. Here it
+  // always does, so only the handler learns of the graph's error.
+  const std::shared_ptr<void> handler =
+      descriptor ? StateOf<Execution>(descriptor).completion_handler : nullptr;
+  CommitAndContinue(commands, [handler](NSError* error) {
+    if (handler)
+      reinterpret_cast<MPSGraphExecutableCompletionHandler>(handler.get())(
+          nil, error);
   });
   return results;
 }

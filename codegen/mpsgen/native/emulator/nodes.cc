@@ -49,7 +49,11 @@ NodeRef Constant(const Value& value) {
 }
 
 NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
-  if (name == "identity") return Converted(args[0], args[0]->type, true);
+  if (name == "identity") {
+    Require(args[0]->type != Type::kHalf,
+            "on float16, identity was measured to lose NaN and -0");
+    return Converted(args[0], args[0]->type, true);
+  }
   Shape shape;
   std::vector<Type> types;
   for (const NodeRef& arg : args) {

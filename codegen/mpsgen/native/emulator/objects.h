@@ -50,6 +50,9 @@ NSError* ErrorWith(const std::string& message);
 
 // Adds work to a command buffer. Nothing runs until someone waits.
 void Encode(id<MTLCommandBuffer> commands, std::function<void()> work);
+// Commits what has been encoded, and goes on in a new underlying buffer.
+void CommitAndContinue(id<MTLCommandBuffer> commands,
+                       std::function<void(NSError*)> on_completion);
 void SetEncoding(id<MTLCommandBuffer> commands, bool is_encoding);
 
 id<MTLCommandQueue> NewQueue();

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
+#include <filesystem>
 #include <vector>
 
 #include "control.h"
@@ -34,7 +36,7 @@ void Append(const std::string& path, const std::string& text) {
   const bool written =
       file && std::fwrite(text.data(), 1, text.size(), file) == text.size();
   if (!file || std::fclose(file) != 0 || !written)
-    Refuse("cannot write " + path + ". Free some space");
+    Refuse("cannot write " + path + ": " + std::strerror(errno));
 }
 
 std::string Digest(const std::string& text) {
@@ -161,6 +163,9 @@ std::string Build(std::vector<std::string> command,
   const std::string stem = library + "." + std::to_string(gettid());
   const std::string source = stem + ".metal", output = stem + ".tmp",
                     log = stem + ".log";
+  // The cache may be deleted at any time.
+  std::error_code ignored;
+  std::filesystem::create_directories(toolchain.cache_folder, ignored);
   std::remove(source.c_str());
   Append(source, text);
   command.insert(command.end(), {source, "-o", output});

@@ -26,6 +26,7 @@ Value View(id<MTLBuffer> buffer, size_t offset, const Shape& shape, Type type) {
   Require(offset % BytesOf(type) == 0, "an array's offset is misaligned");
   Require(offset + Count(shape) * BytesOf(type) <= memory.length,
           "a buffer is too short");
+  Require(memory.length >= 64, "an array's buffer is under 64 bytes");
   return {shape, type, {memory.bytes, memory.bytes.get() + offset}};
 }
 

@@ -13,14 +13,53 @@
 
 namespace bridge {
 
+struct Slot;
+
+// One generated kernel, for one dtype.
 struct Registered {
   const char* name;
   phi::KernelKey key;
-  phi::Kernel kernel;
-  const std::atomic<int64_t>* calls;
+  // It takes an MPSContext, then the kernel's arguments.
+  void* function;
+  // Runs this very kernel.
+  phi::Kernel direct;
+  // Goes into Paddle's factory, and runs whichever kernel holds the slot.
+  phi::Kernel stand_in;
+  Slot* slot = nullptr;
+  std::atomic<int64_t> calls{0};
+  std::atomic<int64_t> declined{0};
 };
 
 std::deque<Registered>& Registry();
+
+// Where a call goes: to a generated kernel, or else to Paddle's own function.
+struct Route {
+  Registered* generated;
+  void* displaced;
+};
+
+Route RouteThroughSlot(const Registered& kernel);
+
+// Paddle's unpacking has no room for a route, so one is left here for it.
+Route& NextRoute();
+
+// Runs the generated kernel. False if it declined and Paddle's can take over.
+bool Attempt(const Route& route, void (*run)(void*), void* arguments);
+
+template <typename... Args>
+void FollowNextRoute(const phi::CPUContext& host, Args... args) {
+  const Route route = NextRoute();
+  auto run = [&] {
+    reinterpret_cast<void (*)(const phi::MPSContext&, Args...)>(
+        route.generated->function)(phi::MPSContext(host), args...);
+  };
+  const auto call = [](void* lambda) {
+    (*static_cast<decltype(run)*>(lambda))();
+  };
+  if (route.generated && Attempt(route, call, &run)) return;
+  reinterpret_cast<void (*)(const phi::DeviceContext&, Args...)>(
+      route.displaced)(host, args...);
+}
 
 // Eager mode calls a kernel's own function. Static graphs go through Paddle's
 // unpacking, which is slow to compile, so it is made once for each signature.
@@ -29,58 +68,42 @@ struct Unpacker {
   phi::KernelArgsParseFn parse;
 };
 
-void*& NextFunction();
-
-template <typename... Args>
-void CallNextFunction(const phi::CPUContext& host, Args... args) {
-  reinterpret_cast<void (*)(const phi::DeviceContext&, Args...)>(
-      NextFunction())(host, args...);
-}
-
 template <typename... Args>
 Unpacker UnpackerFor() {
-  using Function = decltype(&CallNextFunction<Args...>);
-  return {phi::KernelImpl<Function, &CallNextFunction<Args...>>::Compute,
+  using Function = decltype(&FollowNextRoute<Args...>);
+  return {phi::KernelImpl<Function, &FollowNextRoute<Args...>>::Compute,
           phi::KernelArgsParseFunctor<Function>::Parse};
 }
 
-bool Add(const char* name,
-         phi::DataType dtype,
-         void* function,
-         Unpacker unpacker,
-         phi::KernelArgsDefFn configure,
-         const std::atomic<int64_t>* calls);
-
-// Paddle's Python bindings lose the message of any error but Paddle's own.
-[[noreturn]] inline void ThrowForPaddle(const std::runtime_error& refusal) {
-  PADDLE_THROW(common::errors::PreconditionNotMet("%s", refusal.what()));
-}
+Registered* Add(const char* name,
+                phi::DataType dtype,
+                void* function,
+                void* eager_entry,
+                Unpacker unpacker,
+                phi::KernelArgsDefFn configure);
 
 template <auto function>
 struct Wrapped;
 
 template <typename... Args, void (*function)(const phi::MPSContext&, Args...)>
 struct Wrapped<function> {
-  static inline std::atomic<int64_t> calls{0};
+  static inline Registered* registered = nullptr;
 
-  static void Call(const phi::DeviceContext& host, Args... args) {
-    try {
-      function(phi::MPSContext(host), args...);
-    } catch (const std::runtime_error& refusal) {
-      ThrowForPaddle(refusal);
-    }
-    ++calls;
+  static void EnterFromEagerMode(const phi::CPUContext& host, Args... args) {
+    NextRoute() = RouteThroughSlot(*registered);
+    FollowNextRoute<Args...>(host, args...);
   }
 
   static bool Register(const char* name,
                        phi::DataType dtype,
                        phi::KernelArgsDefFn configure) {
-    return Add(name,
-               dtype,
-               reinterpret_cast<void*>(Call),
-               UnpackerFor<Args...>(),
-               configure,
-               &calls);
+    registered = Add(name,
+                     dtype,
+                     reinterpret_cast<void*>(function),
+                     reinterpret_cast<void*>(EnterFromEagerMode),
+                     UnpackerFor<Args...>(),
+                     configure);
+    return true;
   }
 };
 

@@ -4,7 +4,7 @@
 
 #import <MetalPerformanceShaders/MetalPerformanceShaders.h>
 
-@class MPSGraphExecutableExecutionDescriptor, MPSGraphOperation;
+@class MPSGraphOperation;
 
 enum MPSGraphOptimization : uint64_t {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
@@ -41,6 +41,14 @@ typedef NSDictionary<MPSGraphTensor*, MPSGraphShapedType*>
 - (void)setOptimizationLevel:(MPSGraphOptimization)level
     API_AVAILABLE(macos(12.3));
 #endif
+@end
+
+typedef void (^MPSGraphExecutableCompletionHandler)(
+    NSArray<MPSGraphTensorData*>* results, NSError* error);
+
+@interface MPSGraphExecutableExecutionDescriptor : EmulatedObject
+- (void)setCompletionHandler:(MPSGraphExecutableCompletionHandler)handler
+    API_AVAILABLE(macos(12.0));
 @end
 
 @interface MPSGraphExecutable : EmulatedObject

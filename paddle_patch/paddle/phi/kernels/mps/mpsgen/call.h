@@ -25,7 +25,7 @@
 #include "paddle/phi/backends/mps/mps_context.h"
 #include "paddle/phi/common/scalar.h"
 #include "paddle/phi/core/dense_tensor.h"
-#include "paddle/phi/kernels/mps/mpsgen/errors.h"
+#include "paddle/phi/kernels/mps/mpsgen/device.h"
 #include "paddle/phi/kernels/mps/mpsgen/scratch.h"
 
 namespace phi::mpsgen {
@@ -116,12 +116,15 @@ class Call {
     return index < 0 ? otherwise : dims[index];
   }
 
+  // Before the output is allocated, which in place may cost an input its
+  // memory.
   void CheckOutputType() const {
-    if (!IsDeviceType(out_dtype_) && !widens_on_host_) {
-      ThrowUnavailable(kernel_,
-                       "it cannot write " + DataTypeToString(out_dtype_) +
-                           ". Run this op on the CPU");
-    }
+    if (!IsDeviceType(out_dtype_) && !widens_on_host_)
+      Decline(kernel_, "the GPU cannot write " + DataTypeToString(out_dtype_));
+    const bool has_bfloat16 =
+        dtype_ == DataType::BFLOAT16 || out_dtype_ == DataType::BFLOAT16;
+    if (has_bfloat16 && !SystemHasBFloat16())
+      ThrowNeedsMacOS(kernel_, DataType::BFLOAT16, "14.0");
   }
 
   Extents CommonShape() const {

@@ -52,6 +52,15 @@ class AutoreleasePool {
   NSAutoreleasePool* pool_;
 };
 
+inline bool SystemHasBFloat16() {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+  if (@available(macOS 14.0, *)) {
+    return true;
+  }
+#endif
+  return false;
+}
+
 inline std::string Describe(NSError* error) {
   return error ? [[error localizedDescription] UTF8String]
                : "Metal gave no reason";
@@ -95,6 +104,11 @@ inline NSUInteger PageOffset(const char* data) {
   return reinterpret_cast<uintptr_t>(data) % getpagesize();
 }
 
+// A complex view of floats may start between two elements of its own size.
+inline bool IsAligned(const Operand& operand) {
+  return PageOffset(operand.data) % BytesOf(operand.dtype) == 0;
+}
+
 // Metal wraps whole pages only. The buffer is nil if it declines.
 inline Binding Wrap(const Work& work, char* data, NSUInteger bytes) {
   const NSUInteger page = getpagesize();
@@ -107,20 +121,22 @@ inline Binding Wrap(const Work& work, char* data, NSUInteger bytes) {
   return {[buffer autorelease], offset, false};
 }
 
+// An array over a buffer of under 64 bytes was reported to abort on an M5.
+constexpr NSUInteger kBufferGranule = 64;
+
 // A buffer of its own, filled from contents unless that is null.
 inline Binding Stage(const Work& work, const char* contents, NSUInteger bytes) {
-  id<MTLDevice> device = DeviceOf(work);
-  const MTLResourceOptions shared = MTLResourceStorageModeShared;
-  id<MTLBuffer> buffer = contents ? [device newBufferWithBytes:contents
-                                                        length:bytes
-                                                       options:shared]
-                                  : [device newBufferWithLength:bytes
-                                                        options:shared];
+  const NSUInteger length =
+      (bytes + kBufferGranule - 1) / kBufferGranule * kBufferGranule;
+  id<MTLBuffer> buffer =
+      [DeviceOf(work) newBufferWithLength:length
+                                  options:MTLResourceStorageModeShared];
   if (!buffer) {
     ThrowUnavailable(
         work.kernel,
-        "Metal could not allocate " + std::to_string(bytes) + " bytes");
+        "Metal could not allocate " + std::to_string(length) + " bytes");
   }
+  if (contents) std::memcpy([buffer contents], contents, bytes);
   return {[buffer autorelease], 0, true};
 }
 

@@ -33,13 +33,19 @@ namespace phi::mpsgen {
       common::errors::Unavailable("MPS kernel %s: %s.", kernel, cause));
 }
 
+// For a sound call that this GPU cannot serve. It must come before any output
+// is written, so that a caller who has a CPU kernel may run that instead.
+[[noreturn]] inline void Decline(const char* kernel, const std::string& cause) {
+  PADDLE_THROW(common::errors::Unimplemented(
+      "MPS kernel %s: %s. Run this op on the CPU.", kernel, cause));
+}
+
 [[noreturn]] inline void ThrowNeedsMacOS(const char* kernel,
                                          DataType dtype,
                                          const char* version) {
-  ThrowUnavailable(kernel,
-                   DataTypeToString(dtype) + " needs macOS " + version +
-                       " or later, both to build and to run. Update, or run "
-                       "this op on the CPU");
+  Decline(kernel,
+          DataTypeToString(dtype) + " needs macOS " + version +
+              " or later, both to build and to run");
 }
 
 }  // namespace phi::mpsgen

@@ -76,13 +76,14 @@ class CompiledGraph {
 
   void Encode(MPSCommandBuffer* commands,
               NSArray<MPSGraphTensorData*>* inputs,
-              MPSGraphTensorData* out) {
+              MPSGraphTensorData* out,
+              MPSGraphExecutableExecutionDescriptor* descriptor) {
     // Apple does not promise that an executable is thread-safe.
     const std::lock_guard<std::mutex> lock(mutex_);
     [executable_ encodeToCommandBuffer:commands
                            inputsArray:inputs
                           resultsArray:[NSArray arrayWithObject:out]
-                   executionDescriptor:nil];
+                   executionDescriptor:descriptor];
   }
 
  private:
@@ -96,10 +97,12 @@ class CompiledGraph {
       if (work.IsSummed(d)) summed.push_back(d);
     }
     if (!summed.empty()) value = Sum(graph, value, GraphShape(summed));
-    value = args->Cast(args->Cast(value, WideType(work.out().dtype)),
-                       work.out().dtype);
-    // A placeholder alone would leave the output unwritten.
-    return [graph identityWithTensor:value name:nil];
+    // A placeholder alone would leave the output unwritten. The identity comes
+    // before the rounding: on float16 it was measured to turn NaN into
+    // infinity.
+    value = args->Cast(value, WideType(work.out().dtype));
+    return args->Cast([graph identityWithTensor:value name:nil],
+                      work.out().dtype);
   }
 
   static MPSGraphTensor* Sum(MPSGraph* graph,

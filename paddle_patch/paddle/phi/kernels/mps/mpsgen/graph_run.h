@@ -17,6 +17,10 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/call.h"
@@ -38,7 +42,7 @@ inline bool GraphTakesOffsets() {
 
 inline Binding BindForGraph(const Work& work, const Operand& operand) {
   const int64_t bytes = operand.Bytes(work.shape);
-  if (bytes >= kSmallestWrappedBytes &&
+  if (bytes >= kSmallestWrappedBytes && IsAligned(operand) &&
       (PageOffset(operand.data) == 0 || GraphTakesOffsets())) {
     const Binding wrapped = Wrap(work, operand.data, bytes);
     if (wrapped.buffer) return wrapped;
@@ -72,6 +76,40 @@ inline MPSGraphTensorData* TensorData(const Work& work,
                                                dataType:type] autorelease];
 }
 
+// Encoding a graph may commit command buffers of its own, whose errors the
+// last buffer does not show. Only the graph's completion handler gets them.
+class GraphOutcome {
+ public:
+  MPSGraphExecutableExecutionDescriptor* Descriptor() const {
+    MPSGraphExecutableExecutionDescriptor* descriptor =
+        [[[MPSGraphExecutableExecutionDescriptor alloc] init] autorelease];
+    const std::shared_ptr<Report> report = report_;
+    [descriptor
+        setCompletionHandler:^(NSArray<MPSGraphTensorData*>*, NSError* error) {
+          const std::lock_guard<std::mutex> lock(report->mutex);
+          if (error) report->error = Describe(error);
+        }];
+    return descriptor;
+  }
+
+  // After the wait, which also waits for completion handlers.
+  void Check(const Work& work) const {
+    const std::lock_guard<std::mutex> lock(report_->mutex);
+    if (report_->error)
+      ThrowUnavailable(work.kernel,
+                       "the GPU did not finish: " + *report_->error);
+  }
+
+ private:
+  // The handler runs on another thread, and may outlive a call that throws.
+  struct Report {
+    std::mutex mutex;
+    std::optional<std::string> error;
+  };
+
+  std::shared_ptr<Report> report_ = std::make_shared<Report>();
+};
+
 inline void RunWhole(const Work& work, GraphBuilder build) {
   const AutoreleasePool pool;
   const auto graph = GraphCache::Instance().Find(work, build);
@@ -99,11 +137,14 @@ inline void RunWhole(const Work& work, GraphBuilder build) {
 
   MPSCommandBuffer* commands =
       [MPSCommandBuffer commandBufferFromCommandQueue:QueueOf(work)];
+  const GraphOutcome outcome;
   graph->Encode(
       commands,
       inputs,
-      TensorData(work, out, work.out().Shape(work.shape), work.out().dtype));
+      TensorData(work, out, work.out().Shape(work.shape), work.out().dtype),
+      outcome.Descriptor());
   Finish(work, commands);
+  outcome.Check(work);
   CopyBack(work, out);
 }
 
@@ -117,10 +158,9 @@ inline void RunInPieces(const Work& work, GraphBuilder build, size_t d) {
   const int64_t count = Product(work.shape);
   if (count <= most) return RunWhole(work, build);
   if (work.IsSummed(d) || (work.along_axis && d == kAxis)) {
-    ThrowInvalid(
-        work.kernel,
-        "MPSGraph cannot reduce within " + std::to_string(count) +
-            " elements at once. Split the tensor, or run this op on the CPU");
+    Decline(work.kernel,
+            "MPSGraph cannot reduce within " + std::to_string(count) +
+                " elements at once");
   }
   const int64_t step = std::max<int64_t>(1, most / (count / work.shape[d]));
   for (int64_t start = 0; start < work.shape[d]; start += step) {

@@ -16,6 +16,8 @@
 
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/call.h"
@@ -24,14 +26,33 @@
 
 namespace phi::mpsgen {
 
-inline Binding BindForShader(const Work& work, const Operand& operand) {
-  const int64_t bytes = operand.Bytes(work.shape);
-  const Binding wrapped = Wrap(work, operand.data, bytes);
-  return wrapped.buffer
-             ? wrapped
-             : Stage(work,
-                     &operand == &work.out() ? nullptr : operand.data,
-                     bytes);
+// Binds the memory at data, as far as any operand that starts there reaches.
+inline Binding BindForShader(const Work& work, char* data) {
+  int64_t bytes = 0;
+  bool is_read = false;
+  bool is_aligned = true;
+  for (const Operand& operand : work.operands) {
+    if (operand.data != data) continue;
+    bytes = std::max(bytes, operand.Bytes(work.shape));
+    is_read |= &operand != &work.out();
+    is_aligned &= IsAligned(operand);
+  }
+  const Binding wrapped = is_aligned ? Wrap(work, data, bytes) : Binding{};
+  return wrapped.buffer ? wrapped
+                        : Stage(work, is_read ? data : nullptr, bytes);
+}
+
+// Operands that start at one address, as in place, share one buffer object:
+// Metal orders accesses only within a buffer.
+inline std::vector<Binding> BindOperands(const Work& work) {
+  std::map<char*, Binding> by_address;
+  std::vector<Binding> bindings;
+  for (const Operand& operand : work.operands) {
+    Binding& binding = by_address[operand.data];
+    if (!binding.buffer) binding = BindForShader(work, operand.data);
+    bindings.push_back(binding);
+  }
+  return bindings;
 }
 
 template <typename Word>
@@ -56,14 +77,12 @@ inline void Dispatch(const Work& work, const char* source) {
                                      [pipeline maxTotalThreadsPerThreadgroup]);
   } while (plan.group > most_threads);
   if (plan.team > 1 && [pipeline threadExecutionWidth] != kSimd) {
-    ThrowUnavailable(work.kernel,
-                     "its reduction needs Apple silicon's SIMD width of 32");
+    Decline(work.kernel,
+            "its reduction needs Apple silicon's SIMD width of 32");
   }
 
   // Bound first: an encoder that is dropped before endEncoding aborts.
-  std::vector<Binding> bindings;
-  for (const Operand& operand : work.operands)
-    bindings.push_back(BindForShader(work, operand));
+  const std::vector<Binding> bindings = BindOperands(work);
 
   id<MTLCommandBuffer> commands = [QueueOf(work) commandBuffer];
   id<MTLComputeCommandEncoder> encoder = [commands computeCommandEncoder];

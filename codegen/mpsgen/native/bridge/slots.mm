@@ -1,0 +1,88 @@
+// Puts generated kernels in the place of Paddle's, and takes them out again.
+//
+// The factory holds a stand-in from the first claim on a slot to the last
+// release, and the stand-in asks the slot on each call. So claims may end in
+// any order, and a static graph that has copied the stand-in follows them too.
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "paddle/phi/core/kernel_registry.h"
+
+namespace bridge {
+
+// One kernel name and dtype. Python's lock guards all but the atomics.
+struct Slot {
+  std::vector<Registered*> claims;
+  std::optional<phi::Kernel> paddles_kernel;
+  std::atomic<Registered*> holder{nullptr};
+  std::atomic<void*> paddles_function{nullptr};
+};
+
+// All libraries of a process share one of these.
+using Slots = std::map<std::pair<std::string, phi::DataType>, Slot>;
+
+namespace {
+
+phi::KernelKeyMap& PaddlesKernels(const Registered& kernel) {
+  return phi::KernelFactory::Instance().kernels()[kernel.name];
+}
+
+void Claim(Slot* slot, Registered* kernel) {
+  kernel->slot = slot;
+  slot->holder = kernel;
+  slot->claims.push_back(kernel);
+  if (slot->claims.size() > 1) return;
+  phi::KernelKeyMap& kernels = PaddlesKernels(*kernel);
+  if (const auto found = kernels.find(kernel->key); found != kernels.end()) {
+    slot->paddles_kernel = found->second;
+    slot->paddles_function = found->second.GetVariadicKernelFn<void*>();
+  }
+  kernels[kernel->key] = kernel->stand_in;
+}
+
+void Release(Slot* slot, Registered* kernel) {
+  std::vector<Registered*>& claims = slot->claims;
+  claims.erase(std::find(claims.rbegin(), claims.rend(), kernel).base() - 1);
+  slot->holder = claims.empty() ? nullptr : claims.back();
+  if (!claims.empty()) return;
+  if (slot->paddles_kernel) {
+    PaddlesKernels(*kernel)[kernel->key] = *slot->paddles_kernel;
+  } else {
+    PaddlesKernels(*kernel).erase(kernel->key);
+  }
+}
+
+}  // namespace
+
+Route RouteThroughSlot(const Registered& kernel) {
+  const Route route{kernel.slot->holder, kernel.slot->paddles_function};
+  if (!route.generated && !route.displaced) {
+    PADDLE_THROW(common::errors::NotFound(
+        "Paddle's %s has no CPU kernel for %s. Call it under mpsgen.activate.",
+        kernel.name,
+        phi::DataTypeToString(kernel.key.dtype())));
+  }
+  return route;
+}
+
+BRIDGE_EXPORT Slots* BridgeNewSlots() { return new Slots; }
+
+BRIDGE_EXPORT void BridgeClaim(Slots* slots, const char* name) {
+  for (Registered& each : Registry()) {
+    if (std::strcmp(each.name, name) == 0)
+      Claim(&(*slots)[{name, each.key.dtype()}], &each);
+  }
+}
+
+BRIDGE_EXPORT void BridgeRelease(const char* name) {
+  for (Registered& each : Registry()) {
+    if (std::strcmp(each.name, name) == 0) Release(each.slot, &each);
+  }
+}
+
+}  // namespace bridge
