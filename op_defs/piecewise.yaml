@@ -29,8 +29,8 @@
     alpha: {type: double, default: 0.01, samples: [0.25, 2, -0.5]}
   formula: where(x < 0, where(alpha == 0, 0, alpha * x), x)
   differs:
-    - where: x == -inf and alpha == 0
-      reason: The CPU takes the larger of -inf and NaN, in place of the limit.
+    - where: isinf(x) and alpha == 0
+      reason: The CPU takes the larger of x and a NaN product, in place of the limit.
   grad:
     takes: [x]
     formula: where(x < 0, alpha * dout, where(x >= 0, dout, 0))

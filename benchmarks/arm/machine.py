@@ -65,7 +65,7 @@ class ArmMachine:
             env=os.environ | {"PYTHONHOME": str(root / "usr"), "PYTHONPATH": str(root / "site")},
         )
         self.calls = 0
-        self.description: str = self._receive()
+        self.description, self.kernels = self._receive()
 
     def _receive(self) -> Any:
         assert self._process.stdout

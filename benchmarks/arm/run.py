@@ -58,6 +58,9 @@ class ArmRunner(Runner):
 
 def main() -> None:
     entries = [e for e in load(None, sys.argv[1:]) if e.op.api and "float32" in e.op.dtypes]
+    absent = [entry.name for entry in entries if entry.name not in ARM.kernels]
+    entries = [entry for entry in entries if entry.name in ARM.kernels]
+    print(f"left out, since that Paddle has no such kernel: {', '.join(absent) or 'none'}")
     failures = 0
     for lowering in LOWERINGS:
         library = Library(build_entries(entries, lowering))

@@ -28,7 +28,8 @@ def answer(api: str, inputs: list[Any], attrs: list[Any], dout: Any, wanted: lis
     return [tensor.numpy() for tensor in (out, *gradients)]
 
 
-reply: Any = f"Paddle {paddle.__version__} on {platform.machine()}"
+kernels = set(paddle.base.core._get_registered_phi_kernels("function"))
+reply: Any = f"Paddle {paddle.__version__} on {platform.machine()}", kernels
 while True:
     pickle.dump(reply, answers)
     answers.flush()

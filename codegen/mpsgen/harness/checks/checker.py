@@ -181,8 +181,13 @@ class Checker:
             return failure
 
         def references(case: Case) -> tuple[Array | None, Reference]:
-            cpu = self.runner.cpu_gradient(case, dout, out).get(name)
-            return cpu, gradient_reference(entry, case, output, out, dout)
+            cpu = self.runner.cpu_gradient(case, dout, out)
+            reference = gradient_reference(entry, case, output, out, dout)
+            if "out" in cpu and "out" in output.variables() and out.shape == got[name].shape:
+                rounds_apart = np.isfinite(out) & np.isfinite(cpu["out"]) & (out != cpu["out"])
+                tips = reference.tied & rounds_apart
+                reference = replace(reference, other_out=reference.other_out | tips)
+            return cpu.get(name), reference
 
         def wide(case: Case) -> Array | None:
             return self.runner.wide_gradient(case, dout).get(name)

@@ -48,8 +48,10 @@ def dwarfed(entry: Entry, case: Case, got: Array, reference: Reference) -> Array
     nonzero = needed[judged & (needed > 0)]
     # A result that is 0, or near it, may be judged at the size of the op's other results.
     needed = np.maximum(needed, np.median(nonzero) if nonzero.size else 1)
-    granted = np.maximum(size, reference.stated_scale) * reference.bound / DEFAULT_ULP
+    granted = np.maximum(size, reference.stated_scale)
     # A scale may outgrow the result at large inputs, so long as the result does not lean on it.
     leans_on_it = error_of(got, replace(reference, scale=needed)) > DWARFING * DEFAULT_ULP
     matters = ordinary(entry, case, LARGEST_EVERYDAY) | leans_on_it
-    return np.asarray(judged & matters & (granted > DWARFING * needed))
+    with np.errstate(over="ignore"):
+        is_too_wide = granted * reference.bound / DEFAULT_ULP > DWARFING * needed
+    return np.asarray(judged & matters & is_too_wide)

@@ -84,9 +84,20 @@ def error_of(got: Array, reference: Reference) -> Array:
     return ulp_error(got, exact, reference.scale, reference.bound, reference.weight)
 
 
+def _cpu_truncates(got: Array, cpu: Array, reference: Reference) -> Array | bool:
+    """On ARM, Paddle rounds to float16 towards zero. Ours must then be the nearest value."""
+    if got.dtype != np.float16:
+        return False
+    is_nearest = got == cast(cast(reference.exact, "float32"), "float16")
+    rounds_up = size_of(got) > size_of(reference.exact)
+    with np.errstate(all="ignore"):
+        return np.asarray(is_nearest & rounds_up & (cpu == np.nextafter(got, np.float16(0))))
+
+
 def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -> Array:
     ours, theirs = (cast(flushed(array), "float64") for array in (got, cpu))
     same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+    same |= _cpu_truncates(got, cpu, reference)
     if match == "bits":
         return np.asarray(same & ((np.signbit(ours) == np.signbit(theirs)) | np.isnan(ours)))
     if match == "value":
@@ -105,7 +116,7 @@ def judge(got: Array, cpu: Array | None, reference: Reference, match: str) -> Ve
         return _judge_complex(got, cpu, reference, match)
     cpu_judges = np.zeros(got.shape, bool)
     if cpu is not None:
-        cpu_judges = ~(reference.differs | reference.out_is_flushed)
+        cpu_judges = ~(reference.differs | reference.other_out)
     if got.dtype.name not in FLOATS:
         off_exact = (got != cast(reference.exact, got.dtype.name)) & ~reference.tied
         return Verdict(cpu_judges & (got != cpu), off_exact)

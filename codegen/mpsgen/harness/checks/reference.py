@@ -31,8 +31,9 @@ class Reference:
     tied: Array
     # Where the entry declares the CPU wrong.
     differs: Array
-    # Where a gradient reads an `out` that the CPU keeps as a subnormal, and a GPU may flush.
-    out_is_flushed: Array | bool = False
+    # Where the CPU's gradient read another `out` than ours, and that matters: it kept a subnormal
+    # that a GPU may flush, or it rounded to the other side of a kink.
+    other_out: Array | bool = False
     # At ties, what a gradient's own formula gives.
     convention: Array | None = None
     # A gradient grows with `dout`, and its absolute tolerance with it.
@@ -208,7 +209,7 @@ def gradient_reference(
         finite=finite,
         tied=tied,
         differs=differs,
-        out_is_flushed=out_is_flushed,
+        other_out=out_is_flushed,
         convention=convention,
         weight=weight,
         mixes_parts=_mixes_parts(stated),
@@ -226,7 +227,7 @@ def gradient_reference(
         finite=summed_to(shape, ~finite) == 0,
         tied=summed_to(shape, tied) > 0,
         differs=summed_to(shape, differs) > 0,
-        out_is_flushed=summed_to(shape, out_is_flushed) > 0,
+        other_out=summed_to(shape, out_is_flushed) > 0,
         convention=summed_to(shape, convention),
         weight=summed_to(shape, weight),
         summed=sizes,
