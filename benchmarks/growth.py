@@ -8,7 +8,7 @@ import sys
 
 import mpsgen
 import numpy as np
-from mpsgen.harness.arrays import import_paddle
+from mpsgen.runtime.tensors import import_paddle
 
 CALLS = 20_000
 

@@ -13,6 +13,7 @@ SWAP, LOOSEN, CONSTANT, GUARD = (
     "NaN guard removed",
 )
 OFFSET, RELEASE, WAIT, OTHER = "offset ignored", "release dropped", "wait removed", "other plumbing"
+INDEX, AXIS = "index fault", "axis fault"
 
 _ORDERED = "subtraction|division|modulo|atan2|lessThan|greaterThan"
 _PATTERNS = {
@@ -35,8 +36,7 @@ _PATTERNS = {
 # The first function that computes, which is the one for floats.
 _FORMULA = {
     "graph": r"(?s)GraphArgs\* args\) \{.*?\n\}",
-    "shader": r"(?s)\nstatic (?:NUMBER term0|WIDE_RESULT evaluate)\("
-    r".*?return [^;]*;\n\}(?=\n#|\n\nenum)",
+    "shader": r"(?s)\nstatic (?:NUMBER term0|WIDE_RESULT0 evaluate0)\(.*?\n\}(?=\n#|\n\)METAL)",
 }
 
 
@@ -76,96 +76,80 @@ def _plumbing(kind: str, lowering: str, op: str, file: str, old: str, new: str =
     return Mutant(kind, lowering, op, file if file.endswith(".mm") else f"mpsgen/{file}", old, new)
 
 
+def _each(kind: str, lowering: str, rows: list[tuple[str, ...]]) -> list[Mutant]:
+    return [_plumbing(kind, lowering, *row) for row in rows]
+
+
 _BARRIER = "threadgroup_barrier(mem_flags::mem_threadgroup);"
+# Each row has the op that is verified, the file, its text, and what takes that text's place.
 PLUMBING = [
-    _plumbing(OFFSET, "graph", "elu", "graph_run.h", "offset:binding.offset", "offset:0"),
+    *_each(OFFSET, "graph", [
+        ("elu", "graph_run.h", "offset:binding.offset", "offset:0"),
+        ("elu", "arguments.h", "tensor.data()", "static_cast<const void*>(tensor.Holder()->ptr())"),
+        ("elu", "graph_run.h", "operand.data += start", "operand.data += 0"),
+        ("elu", "graph_run.h", "PageOffset(operand.data) == 0", "true"),
+    ]),
     _plumbing(OFFSET, "shader", "elu", "shader_run.h", "offset:binding.offset", "offset:0"),
-    _plumbing(
-        OFFSET,
-        "graph",
-        "elu",
-        "call.h",
-        "tensor.data()",
-        "static_cast<const void*>(tensor.Holder()->ptr())",
-    ),
-    _plumbing(OFFSET, "graph", "elu", "graph_run.h", "operand.data += start", "operand.data += 0"),
-    _plumbing(OFFSET, "graph", "elu", "graph_run.h", "PageOffset(operand.data) == 0", "true"),
-    _plumbing(RELEASE, "graph", "elu", "device.h", "{[buffer autorelease], 0", "{buffer, 0"),
-    _plumbing(
-        RELEASE, "graph", "elu", "device.h", "{[buffer autorelease], offset", "{buffer, offset"
-    ),
-    _plumbing(RELEASE, "graph", "elu", "graph_cache.h", "[executable_ release];"),
-    _plumbing(RELEASE, "graph", "elu", "graph_cache.h", "[type autorelease]", "type"),
-    _plumbing(
-        RELEASE,
-        "graph",
-        "elu",
-        "graph_run.h",
-        "initWithMPSNDArray:array] autorelease]",
-        "initWithMPSNDArray:array] self]",
-    ),
-    _plumbing(
-        RELEASE,
-        "shader",
-        "elu",
-        "shader_cache.h",
-        "[[pipeline retain] autorelease]",
-        "[pipeline retain]",
-    ),
+    *_each(RELEASE, "graph", [
+        ("elu", "device.h", "{[buffer autorelease], 0", "{buffer, 0"),
+        ("elu", "device.h", "{[buffer autorelease], offset", "{buffer, offset"),
+        ("elu", "graph_cache.h", "[executable_ release];"),
+        ("elu", "graph_cache.h", "[type autorelease]", "type"),
+        ("elu", "graph_run.h", "Array:array] autorelease]", "Array:array] self]"),
+    ]),
+    _plumbing(RELEASE, "shader", "elu", "shader_cache.h", "retain] autorelease]", "retain] self]"),
     _plumbing(WAIT, "graph", "elu", "device.h", "[commands waitUntilCompleted];"),
     _plumbing(WAIT, "shader", "elu", "device.h", "[commands waitUntilCompleted];", "return;"),
-    _plumbing(
-        OTHER,
-        "graph",
-        "elu",
-        "device.h",
-        "[commands status] != MTLCommandBufferStatusCompleted",
-        "false",
-    ),
-    _plumbing(OTHER, "graph", "elu", "device.h", "if (!queue) queue =", "queue ="),
-    _plumbing(OTHER, "graph", "elu", "graph_cache.h", "OptimizationLevel0", "OptimizationLevel1"),
-    _plumbing(
-        OTHER,
-        "graph",
-        "elu",
-        "graph_cache.h",
-        "@available(macOS 12.3, *)",
-        "@available(macOS 12.3, *) || true",
-    ),
-    _plumbing(
-        OTHER, "graph", "fmax", "graph_cache.h", "key.push_back(stride != 0)", "key.push_back(1)"
-    ),
-    _plumbing(OTHER, "graph", "elu", "scratch.h", "if (overlaps &&", "if (false &&"),
-    _plumbing(OTHER, "graph", "remainder", "call.h", "divisors_.push_back", "static_cast<void>"),
-    _plumbing(OTHER, "shader", "elu", "shader_cache.h", "FunctionsPrecise", "FunctionsFast"),
-    _plumbing(OTHER, "shader", "elu", "shader_plan.h", "% alignment != 0", "% 1 != 0"),
-    _plumbing(OTHER, "shader", "log_softmax", "log_softmax_kernel.mm", _BARRIER),
-    _plumbing(
-        OTHER, "shader", "log_softmax", "log_softmax_kernel.mm", f"1)];\n  {_BARRIER}", "1)];"
-    ),
-    _plumbing(
-        OTHER,
-        "shader",
-        "log_softmax",
-        "log_softmax_kernel.mm",
-        "row < layout.count",
-        "row <= layout.count",
-    ),
-    _plumbing(OTHER, "shader", "fmax", "fmax_kernel.mm", "first < layout.count % kLanes", "false"),
-    _plumbing(
-        OTHER,
-        "shader",
-        "fmax",
-        "fmax_kernel.mm",
-        "element >= layout.count",
-        "element > layout.count",
-    ),
-    _plumbing(
-        OTHER,
-        "shader",
-        "fmax",
-        "fmax_kernel.mm",
-        "layout.strides[1][0], column",
-        "layout.strides[0][0], column",
-    ),
-]
+    *_each(OTHER, "graph", [
+        ("elu", "device.h", "if (!queue) queue =", "queue ="),
+        ("elu", "graph_cache.h", "OptimizationLevel0", "OptimizationLevel1"),
+        ("elu", "graph_cache.h", "(macOS 12.3, *)", "(macOS 12.3, *) || true"),
+        ("fmax", "graph_cache.h", "operand.strides[d] != 0 ? d + 1 : 0", "d + 1"),
+        ("elu", "scratch.h", "if (overlaps &&", "if (false &&"),
+        ("remainder", "call.h", "divisors_.push_back", "static_cast<void>"),
+        ("cumsum", "graph_cache.h", "work.config)", "Extents())"),
+        ("argmax", "graph_args.h", "uses_sizes_ = true;"),
+    ]),
+    *_each(OTHER, "shader", [
+        ("elu", "device.h", "[commands status] != MTLCommandBufferStatusCompleted", "false"),
+        ("elu", "shader_cache.h", "FunctionsPrecise", "FunctionsFast"),
+        ("elu", "shader_plan.h", "% alignment != 0", "% 1 != 0"),
+        ("log_softmax", "shader_team.h", _BARRIER),
+        ("log_softmax", "shader_team.h", f"1)];\n  {_BARRIER}", "1)];"),
+        ("cumsum", "reduce_scan.h", _BARRIER),
+    ]),
+    *_each(INDEX, "graph", [
+        ("argmax", "reduce_graph.h", "step *= shape[d];"),
+        ("swiglu", "view_family.h", "x.offset += start", "x.offset += 0"),
+        ("transpose", "view_family.h", "x.strides = Permuted(x.strides, order);"),
+        ("mean", "host_family.h", "mask[d] ? shape[d] : 1", "shape[d]"),
+    ]),
+    *_each(INDEX, "shader", [
+        ("fmax", "shader_elementwise.h", "first < layout.count % kLanes", "false"),
+        ("fmax", "shader_elementwise.h", "element >= layout.count", "element > layout.count"),
+        ("fmax", "shader_elementwise.h", "strides[i][0], column", "strides[0][0], column"),
+        ("sum", "reduce_rows.h", "row.number < layout.count", "row.number + 1 < layout.count"),
+        ("sum", "reduce_rows.h", "term < row.terms; term +=", "term + 1 < row.terms; term +="),
+        ("max", "reduce_rows.h", "pack >= row.terms / kLanes", "pack + 1 >= row.terms / kLanes"),
+        ("sum", "reduce_rows.h", "term * layout.strides[i][last]", "term"),
+        ("argmax", "reduce_rows.h", "long(pack * kLanes)", "long(pack)"),
+        ("argmax", "reduce_reducers.h", "term > largest", "term >= largest"),
+        ("cumsum", "reduce_scan.h", "other < worker.place", "other <= worker.place"),
+        ("cumsum", "reduce_scan.h", "row.terms + row.team.size - 1", "row.terms"),
+    ]),
+    *_each(AXIS, "graph", [
+        ("sum", "shapes.h", "place < 0 ? place + count : place", "place < 0 ? -place - 1 : place"),
+        ("sum", "shapes.h", "place >= count) {", "place > count + 1) {"),
+        ("sum", "graph_args.h", "d + 4 < rank ? rank - 1 : d", "d"),
+        ("softmax", "work.h", "work.IsReduced(d - 1) == work.IsReduced(d)", "true"),
+        ("transpose", "view_family.h", "inverse[places[d]] = d", "inverse[d] = places[d]"),
+        ("cumsum", "reduce_graph.h", "work.config[1]", "work.config[0]"),
+        ("max", "view_family.h", "if (keep) return shape;"),
+        ("prod", "reduce_graph.h", "Identity::kOne, [args]", "Identity::kZero, [args]"),
+    ]),
+    *_each(AXIS, "shader", [
+        ("sum", "shader_plan.h", "return !work.IsReduced(d);", "return work.IsReduced(d);"),
+        ("max", "reduce_rows.h", "row.terms != layout.shape[last]", "false"),
+        ("sum", "shader_plan.h", "if (work.has_empty_rows) plan.terms = 0;"),
+    ]),
+]  # fmt: skip

@@ -18,17 +18,18 @@ import mutants
 import numpy as np
 from first_ops import FIRST_OPS
 from mpsgen import paths
+from mpsgen.arrays import cast, is_subnormal
+from mpsgen.build.sources import build_entries
 from mpsgen.emit.kernel import kernel_files
-from mpsgen.formula.compile import load
-from mpsgen.formula.functions import LOWERINGS
-from mpsgen.harness.arrays import cast, is_subnormal
-from mpsgen.harness.checks.cases import Cases, other_values
-from mpsgen.harness.checks.judge import ulp_error
-from mpsgen.harness.checks.samples import Sampler
-from mpsgen.harness.fused import call_forward
-from mpsgen.harness.library import Library
-from mpsgen.harness.sources import build_entries
-from mpsgen.harness.verify import Request, verify
+from mpsgen.entries.compile import load
+from mpsgen.lowerings import LOWERINGS
+from mpsgen.runtime.entry_calls import call_forward
+from mpsgen.runtime.library import Library
+from mpsgen.verify.attributes import other_values
+from mpsgen.verify.pointwise.cases import Cases
+from mpsgen.verify.pointwise.judge import ulp_error
+from mpsgen.verify.samples import Sampler
+from mpsgen.verify.session import Request, verify
 from mutants import Mutant
 
 FRESH_INPUTS = 2**20
@@ -65,10 +66,12 @@ def outcomes(batch: Sequence[Mutant]) -> Iterator[tuple[Mutant, str]]:
 
 def is_equivalent(mutant: Mutant, folder: Path) -> bool:
     [entry] = entries = load(None, [mutant.op])
+    if not entry.forward.is_elementwise:
+        return False
     libraries = [Library(build_entries(entries, mutant.lowering, each)) for each in (None, folder)]
     cases = Cases(entry, "float32")
     cases.sampler = Sampler("float32", seed=2026)
-    varied = (attr for attr in entry.op.attrs if attr.name != entry.axis)
+    varied = entry.op.attrs
     for change in [{}, *({attr.name: value} for attr in varied for value in other_values(attr))]:
         attrs = entry.op.defaults | change
         inputs = cases.values(attrs, FRESH_INPUTS)

@@ -16,32 +16,36 @@
 // Do not edit. Change the entry "log_softmax" in the catalogue (op_defs/), then
 // run `mpsgen generate`.
 //
-//   dx = dout - exp(out) * reduce_sum(dout, axis)
+//   dx = dout - exp(out) * reduce_sum(dout, [axis])
 
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/kernels/log_softmax_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
+#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
 
-MPSGraphTensor* LogSoftmaxGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* out = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
+MPSGraphTensor* LogSoftmaxGradStage1Graph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Number(0);
+  MPSGraphTensor* out = args->Number(1);
   MPSGraphTensor* exp_out = [graph exponentWithTensor:out name:nil];
-  MPSGraphTensor* row_sum =
-      [graph reductionSumWithTensor:args->Spread(dout, out)
-                               axis:mpsgen::kAxis
-                               name:nil];
+  MPSGraphTensor* row_sum = mpsgen::RowSum(args, args->Spread(dout, out));
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_out
                                                    secondaryTensor:row_sum
                                                               name:nil];
   return [graph subtractionWithPrimaryTensor:dout
                              secondaryTensor:product
                                         name:nil];
+}
+
+void LogSoftmaxGradStage1(const mpsgen::Work& work) {
+  mpsgen::RunGraph(work, LogSoftmaxGradStage1Graph);
 }
 
 }  // namespace
@@ -52,14 +56,17 @@ void LogSoftmaxGradKernel(const Context& dev_ctx,
                           const DenseTensor& dout,
                           int axis,
                           DenseTensor* dx) {
+  mpsgen::Steps steps("log_softmax_grad", dev_ctx, mpsgen::CopyByGraph);
   if (dx) {
-    mpsgen::Call call("log_softmax_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(out);
-    call.Input(dout);
-    call.Axis(axis);
-    call.Output(dx);
-    mpsgen::RunGraph(call, LogSoftmaxGradGraph);
+    const mpsgen::View dout_view = steps.Input(dout);
+    mpsgen::Stage& stage = steps.Add(LogSoftmaxGradStage1,
+                                     mpsgen::DataTypeOf<T>(),
+                                     {dout_view, steps.Input(out)});
+    stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});
+    const mpsgen::View result = stage.Result(stage.number());
+    steps.Output(dx, result, mpsgen::DataTypeOf<T>());
   }
+  steps.Run();
 }
 
 }  // namespace phi

@@ -16,33 +16,31 @@
 // Do not edit. Change the entry "log_softmax" in the catalogue (op_defs/), then
 // run `mpsgen generate`.
 //
-//   shifted = x - reduce_max(x, axis)
-//   out = where(is_0d, 0, shifted - log(reduce_sum(exp(shifted), axis)))
+//   shifted = x - reduce_max(x, [axis])
+//   out = where(is_0d, 0, shifted - log(reduce_sum(exp(shifted), [axis])))
 
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/kernels/log_softmax_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
+#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
 
-MPSGraphTensor* LogSoftmaxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* LogSoftmaxStage1Graph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* is_0d = args->Flag(0);
-  MPSGraphTensor* row_max =
-      [graph reductionMaximumPropagateNaNWithTensor:x
-                                               axis:mpsgen::kAxis
-                                               name:nil];
+  MPSGraphTensor* row_max = mpsgen::RowMax(args, x);
   MPSGraphTensor* shifted = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:row_max
                                                            name:nil];
   MPSGraphTensor* exp_value = [graph exponentWithTensor:shifted name:nil];
-  MPSGraphTensor* row_sum = [graph reductionSumWithTensor:exp_value
-                                                     axis:mpsgen::kAxis
-                                                     name:nil];
+  MPSGraphTensor* row_sum = mpsgen::RowSum(args, exp_value);
   MPSGraphTensor* log_value = [graph logarithmWithTensor:row_sum name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:shifted
                                                    secondaryTensor:log_value
@@ -53,6 +51,10 @@ MPSGraphTensor* LogSoftmaxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
+void LogSoftmaxStage1(const mpsgen::Work& work) {
+  mpsgen::RunGraph(work, LogSoftmaxStage1Graph);
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -60,12 +62,15 @@ void LogSoftmaxKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       int axis,
                       DenseTensor* out) {
-  mpsgen::Call call("log_softmax", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(x.dims().size() == 0);
-  call.Axis(axis);
-  call.Output(out);
-  mpsgen::RunGraph(call, LogSoftmaxGraph);
+  mpsgen::Steps steps("log_softmax", dev_ctx, mpsgen::CopyByGraph);
+  const mpsgen::View x_view = steps.Input(x);
+  const bool is_0d = mpsgen::Length(mpsgen::ShapeOf(x)) == 0;
+  mpsgen::Stage& stage =
+      steps.Add(LogSoftmaxStage1, mpsgen::DataTypeOf<T>(), {x_view}, {is_0d});
+  stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{axis});
+  const mpsgen::View result = stage.Result(stage.number());
+  steps.Output(out, result, mpsgen::DataTypeOf<T>());
+  steps.Run();
 }
 
 }  // namespace phi

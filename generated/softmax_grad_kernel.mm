@@ -16,33 +16,38 @@
 // Do not edit. Change the entry "softmax" in the catalogue (op_defs/), then run
 // `mpsgen generate`.
 //
-//   dx = out * (dout - reduce_sum(dout * out, axis))
+//   dx = out * (dout - reduce_sum(dout * out, [axis]))
 
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/kernels/softmax_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
+#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
 
-MPSGraphTensor* SoftmaxGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* SoftmaxGradStage1Graph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* out = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:out
                                                               name:nil];
-  MPSGraphTensor* row_sum = [graph reductionSumWithTensor:product
-                                                     axis:mpsgen::kAxis
-                                                     name:nil];
+  MPSGraphTensor* row_sum = mpsgen::RowSum(args, product);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:dout
                                                    secondaryTensor:row_sum
                                                               name:nil];
   return [graph multiplicationWithPrimaryTensor:out
                                 secondaryTensor:difference
                                            name:nil];
+}
+
+void SoftmaxGradStage1(const mpsgen::Work& work) {
+  mpsgen::RunGraph(work, SoftmaxGradStage1Graph);
 }
 
 }  // namespace
@@ -53,14 +58,17 @@ void SoftmaxGradKernel(const Context& dev_ctx,
                        const DenseTensor& dout,
                        int axis,
                        DenseTensor* dx) {
+  mpsgen::Steps steps("softmax_grad", dev_ctx, mpsgen::CopyByGraph);
   if (dx) {
-    mpsgen::Call call("softmax_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(out);
-    call.Input(dout);
-    call.Axis(axis);
-    call.Output(dx);
-    mpsgen::RunGraph(call, SoftmaxGradGraph);
+    const mpsgen::View dout_view = steps.Input(dout);
+    mpsgen::Stage& stage = steps.Add(SoftmaxGradStage1,
+                                     mpsgen::DataTypeOf<T>(),
+                                     {steps.Input(out), dout_view});
+    stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});
+    const mpsgen::View result = stage.Result(stage.number());
+    steps.Output(dx, result, mpsgen::DataTypeOf<T>());
   }
+  steps.Run();
 }
 
 }  // namespace phi

@@ -16,33 +16,30 @@
 // Do not edit. Change the entry "softmax" in the catalogue (op_defs/), then run
 // `mpsgen generate`.
 //
-//   weight = exp(x - reduce_max(x, axis))
-//   out = where(is_0d, 1, weight / reduce_sum(weight, axis))
+//   weight = exp(x - reduce_max(x, [axis]))
+//   out = where(is_0d, 1, weight / reduce_sum(weight, [axis]))
 
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/kernels/softmax_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
+#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
 
-MPSGraphTensor* SoftmaxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* SoftmaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* is_0d = args->Flag(0);
-  MPSGraphTensor* row_max =
-      [graph reductionMaximumPropagateNaNWithTensor:x
-                                               axis:mpsgen::kAxis
-                                               name:nil];
+  MPSGraphTensor* row_max = mpsgen::RowMax(args, x);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:row_max
                                                               name:nil];
   MPSGraphTensor* weight = [graph exponentWithTensor:difference name:nil];
-  MPSGraphTensor* row_sum = [graph reductionSumWithTensor:weight
-                                                     axis:mpsgen::kAxis
-                                                     name:nil];
+  MPSGraphTensor* row_sum = mpsgen::RowSum(args, weight);
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:weight
                                               secondaryTensor:row_sum
                                                          name:nil];
@@ -52,6 +49,10 @@ MPSGraphTensor* SoftmaxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
+void SoftmaxStage1(const mpsgen::Work& work) {
+  mpsgen::RunGraph(work, SoftmaxStage1Graph);
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -59,12 +60,15 @@ void SoftmaxKernel(const Context& dev_ctx,
                    const DenseTensor& x,
                    int axis,
                    DenseTensor* out) {
-  mpsgen::Call call("softmax", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(x.dims().size() == 0);
-  call.Axis(axis);
-  call.Output(out);
-  mpsgen::RunGraph(call, SoftmaxGraph);
+  mpsgen::Steps steps("softmax", dev_ctx, mpsgen::CopyByGraph);
+  const mpsgen::View x_view = steps.Input(x);
+  const bool is_0d = mpsgen::Length(mpsgen::ShapeOf(x)) == 0;
+  mpsgen::Stage& stage =
+      steps.Add(SoftmaxStage1, mpsgen::DataTypeOf<T>(), {x_view}, {is_0d});
+  stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{axis});
+  const mpsgen::View result = stage.Result(stage.number());
+  steps.Output(out, result, mpsgen::DataTypeOf<T>());
+  steps.Run();
 }
 
 }  // namespace phi

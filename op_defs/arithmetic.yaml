@@ -164,3 +164,25 @@
   attrs:
     scale: {type: Scalar, default: 2, samples: [3, 200000]}
   formula: x / scale
+
+- op: lerp
+  kernel: LerpKernel
+  header: lerp_kernel.h
+  api: paddle.lerp
+  inputs: [x, y, weight]
+  formula: |
+    plain = x + weight * (y - x)
+    # At half the size, a step overflows only if the result does.
+    half = 0.5 * x + weight * (0.5 * y - 0.5 * x)
+    where(isfinite(plain) or isinf(weight), plain, 2 * half)
+  exact: x + weight * (y - x)
+  # Paddle stops at rank 6.
+  shapes: x = y = weight = [*batch] if len(batch) <= 6 else []
+  accuracy:
+    scale: abs(x) + abs(weight * (y - x))
+    harsh_ulp: 4
+    reason: The two terms can cancel, and then a fused multiply-add gives another result than the CPU.
+  grad:
+    takes: [x, y, weight, out]
+    of: [x, y]
+    formula: {x: dout * (1 - weight), y: dout * weight}

@@ -18,3 +18,12 @@
     formula:
       x: dout * sigmoid(where(x == y, 0, x - y))
       y: dout * sigmoid(where(x == y, 0, y - x))
+
+- op: root_mean_square_norm
+  inputs: [x, weight]
+  attrs:
+    epsilon: {type: float, default: 1e-6}
+  formula: x * rsqrt(reduce_mean(x * x, -1) + epsilon) * weight
+  shapes: |
+    x = [*rows, n]
+    weight = [n]

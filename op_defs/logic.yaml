@@ -140,3 +140,31 @@
   inputs: [x]
   dtypes: [int, small_int, bool]
   formula: bitwise_not(x)
+
+- op: bitwise_left_shift
+  kernel: BitwiseLeftShiftKernel
+  header: bitwise_kernel.h
+  api: paddle.bitwise_left_shift
+  inputs: [x, y]
+  attrs: &shifting
+    is_arithmetic: {type: bool, default: true}
+  dtypes: [int, small_int]
+  formula: |
+    fits = 0 <= y < bit_width(x)
+    where(fits, shift_left(x, where(fits, y, 0)), 0)
+
+- op: bitwise_right_shift
+  kernel: BitwiseRightShiftKernel
+  header: bitwise_kernel.h
+  api: paddle.bitwise_right_shift
+  inputs: [x, y]
+  attrs: *shifting
+  dtypes: [int, small_int]
+  formula: |
+    last = bit_width(x) - 1
+    fits = 0 <= y <= last
+    steps = where(fits, y, last)
+    signed = where(fits or x < 0, shift_right(x, steps), 0)
+    # A logical shift clears the bits that the sign has filled.
+    filled = shift_left(shift_left(-1, last - steps), 1)
+    signed if is_arithmetic else where(fits, bitwise_and(signed, bitwise_not(filled)), 0)

@@ -116,3 +116,23 @@
   differs:
     - {where: isinf(x), reason: The CPU multiplies infinity by 0 and returns NaN.}
   grad: {takes: [x], formula: "where(abs(x) > lambda, dout, 0)"}
+
+- op: prelu
+  kernel: PReluKernel
+  header: prelu_kernel.h
+  api: paddle._C_ops.prelu
+  inputs: [x, alpha]
+  attrs:
+    data_format: {type: string, default: NCHW, choices: [NCHW, NHWC]}
+    mode: {type: string, default: channel, choices: [all, channel, element]}
+  formula: |
+    listed = reshape(alpha, [-1])
+    by_channel = unsqueeze(listed, axes(x)[1:-1]) if data_format == "NCHW" else listed
+    by_place = by_channel if mode == "channel" else reshape(alpha, shape(x)[1:])
+    slope = reshape(alpha, []) if mode == "all" else by_place
+    where(x > 0, x, slope * x)
+  shapes: |
+    image = [n, c, *rest] if data_format == "NCHW" else [n, *rest, c]
+    x = [*rest] if mode == "all" else image
+    alpha = [1] if mode == "all" else [c] if mode == "channel" else [1, *image[1:]]
+  grad: {}

@@ -11,6 +11,25 @@
   match: value
   grad: {takes: [condition, x, y]}
 
+- op: masked_fill
+  kernel: MaskedFillKernel
+  header: masked_fill_kernel.h
+  api: paddle.masked_fill
+  inputs: [x, mask: bool, value]
+  dtypes: [float, int, small_int, bool]
+  formula: where(mask, value, x)
+  shapes:
+    - x = mask = value = [*dims]
+    - |
+      x = mask = [*batch]
+      value = []
+  match: value
+  grad:
+    differs:
+      - where: "True"
+        of: [value]
+        reason: The CPU's gradient for value is 0 or is left unwritten.
+
 - op: clip
   kernel: ClipKernel
   header: clip_kernel.h

@@ -213,3 +213,17 @@
         reason: The CPU multiplies an infinite power of x by 0.
       - where: approximate and 2 < abs(x) < 6
         reason: The cubic magnifies the error of the CPU's tanh in 1 - tanh**2.
+
+- op: swiglu
+  kernel: SwiGLUKernel
+  # No header: swiglu_kernel.h does not only declare the function, but defines it for the CPU.
+  api: paddle._C_ops.swiglu
+  inputs: [x, y: {optional: true}]
+  formula: |
+    # Without y, the last axis of x holds the gate and then the value.
+    width = shape(x)[-1]
+    gate = x if given(y) else slice(x, -1, 0, width // 2)
+    value = y if given(y) else slice(x, -1, width // 2, width)
+    gate * sigmoid(gate) * value
+  shapes: x = y = [*rows, 2 * n]
+  grad: {}

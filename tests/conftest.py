@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 from mpsgen.cli import main
-from mpsgen.harness.arrays import import_paddle
+from mpsgen.runtime.tensors import import_paddle
 
 settings.register_profile(
     "seeded",

@@ -8,8 +8,8 @@ from pathlib import Path
 import mpsgen
 import numpy as np
 import pytest
-from mpsgen.harness.checks.runner import registered_dtypes
-from mpsgen.harness.library import KernelError
+from mpsgen.runtime.direct import KernelError
+from mpsgen.verify.sides import registered_dtypes
 from support import fused
 
 FIELD_CASES = [

@@ -7,9 +7,9 @@ import subprocess
 import sys
 
 import pytest
+from mpsgen.build import cache, compiler, toolchain
+from mpsgen.entries.compile import load
 from mpsgen.fork import machine
-from mpsgen.formula.compile import load
-from mpsgen.harness import build, cache, toolchain
 from support import tree
 
 pytestmark = pytest.mark.linux
@@ -21,7 +21,7 @@ def flags(monkeypatch, write):
     """What the toy project needs in place of Xcode and of the rest of Paddle."""
     monkeypatch.setattr(machine, "check_machine", lambda: "")
     paddle, tools = toolchain.paddle_folder(), toolchain.find(cache.folder())
-    built = build.build({})
+    built = compiler.build({})
     compiling = ["-std=c++17", "-w", *tools.compile_flags, "-isystem", str(paddle / "include")]
     linking = [f"-L{paddle / 'libs'}", f"-rpath={paddle / 'libs'}", "-lphi_core", "-lcommon"]
     linking += [str(built.emulator), *(f for f in tools.link_flags if not f.startswith("-Wl,"))]

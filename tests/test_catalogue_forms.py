@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from mpsgen import paths
 from mpsgen.catalogue import keys
 from mpsgen.emit.kernel import kernel_files
+from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError
-from mpsgen.formula.compile import load
 from support import ELU, fused, tree
 
 CLEAN = ELU.replace("expm1(x)", "expm1(x) + 0.0001")
@@ -126,7 +126,7 @@ TOKENS = st.sampled_from(
 @settings(max_examples=400)
 @given(edits=st.lists(st.tuples(st.integers(0, 700), st.integers(0, 9), PIECES), max_size=4))
 def test_any_damaged_file_gives_a_catalogue_or_a_clear_error(write, edits):
-    text = (paths.CATALOGUE / "axis.yaml").read_text().partition("\n- op: softmax")[0]
+    text = (paths.CATALOGUE / "normalisation.yaml").read_text().partition("\n- op: softmax")[0]
     for at, cut, piece in edits:
         text = text[:at] + piece + text[at + cut :]
     loads_or_explains(write(text.encode()))

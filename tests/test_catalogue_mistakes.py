@@ -2,10 +2,11 @@ import re
 
 import pytest
 from mpsgen.catalogue import reader
-from mpsgen.formula import parser
+from mpsgen.formula import syntax
 from support import ELU, fused
 
 INTEGERS = "  dtypes: [int]\n"
+CHOICES = "  attrs: {how: {type: string, default: sum, choices: [sum, mean]}}\n"
 MISTAKES = {
     "empty file": ("", "1:1", "- op:"),
     "not a list": ("op: elu\n", "1:1", "- op: NAME"),
@@ -27,6 +28,23 @@ MISTAKES = {
     "float function on integers": (fused("exp(x)", more=INTEGERS), "4:12", "'dtypes'"),
     "gradient lacks its input": (ELU + "  grad: {takes: [out]}\n", "9:3", "state it"),
     "bound without a reason": (ELU + "  accuracy: {ulp: 9}\n", "9:13", "reason"),
+    "axis as data": (fused("reduce_sum(x, x)"), "3:26", "whole numbers, shapes"),
+    "list as number": (fused("x * shape(x)"), "3:16", "shape(x)[0]"),
+    "unknown keyword": (fused("reduce_sum(x, 0, keepdim=True)"), "3:", "did you mean 'keep'"),
+    "output not assigned": (fused("a = x", more="  outputs: [a, b]\n"), "4:", "'b = ...'"),
+    "required input as optional": (fused("x if given(x) else 0"), "3:17", "optional: true"),
+    "unknown choice": (
+        fused('x if how == "sun" else -x', more=CHOICES),
+        "4:24",
+        "did you mean 'sum'",
+    ),
+    "axis of no input": (
+        fused("x", more="  attrs: {a: {type: int, default: 0, axis_of: z}}\n"),
+        "3:47",
+        "use one of x",
+    ),
+    "input without a shape": (fused("x + y", "x, y", "  shapes: x = [n]\n"), "3:11", "y = [*dims]"),
+    "mixed dtypes": (fused("x + y", "x, y: {dtype: int64}"), "3:12", "cast(y, dtype(x))"),
     "python": (fused("__import__('os').system('touch gone')"), "3:", "help"),
     "op leaves the folder": (ELU.replace("op: elu", "op: ../elu"), "1:7", "lower-case"),
     "header leaves its folder": (
@@ -78,8 +96,8 @@ PAST_A_LIMIT = {
     "size": ("#" * (reader.MAX_FILE_BYTES + 1), reader.MAX_FILE_BYTES),
     "aliases": (LAUGHS, reader.MAX_VALUES),
     "nesting": ("[" * 5000, reader.MAX_NESTING),
-    "depth": (fused("(" * 500 + "x" + ")" * 500), parser.MAX_DEPTH),
-    "terms": (fused("x" + " + x" * 5000), parser.MAX_TERMS),
+    "depth": (fused("(" * 500 + "x" + ")" * 500), syntax.MAX_DEPTH),
+    "terms": (fused("x" + " + x" * 5000), syntax.MAX_TERMS),
 }
 
 

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import sys
 
-from support import copy_of_checkout
+from support import copy_of_checkout, fused
 
 
 def test_the_walk_through_works_as_written(root, tmp_path, fork):
@@ -31,3 +31,17 @@ def test_the_walk_through_works_as_written(root, tmp_path, fork):
     assert commands == ["new", "verify", "verify", "verify", "generate", "install"]
     installed = tmp_path / "Paddle/paddle/phi/kernels/mps/angle_kernel.mm"
     assert installed.read_text() == (checkout / "generated/angle_kernel.mm").read_text()
+
+
+def test_the_new_primitive_works_as_written(root, tmp_path):
+    checkout = copy_of_checkout(root, tmp_path / "checkout")
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (root / "CONTRIBUTING.md").read_text())
+    places = {"primitives.py": "PRIMITIVES = (\n", "reference.py": "MEANINGS = {\n"}
+    for (name, start), block in zip(places.items(), blocks, strict=True):
+        path = checkout / "codegen/mpsgen/families/reduce" / name
+        path.write_text(path.read_text().replace(start, start + block))
+    (checkout / "own.yaml").write_text(fused("reduce_variance(x, [-1])"))
+    command = [sys.executable, "-m", "mpsgen", "verify", "--defs", "own.yaml", "--dtype", "float32"]
+    environment = os.environ | {"PYTHONPATH": str(checkout / "codegen")}
+    done = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, text=True)
+    assert "1 passed" in done.stdout, done.stdout + done.stderr

@@ -4,7 +4,7 @@ import csv
 import re
 from pathlib import Path
 
-from mpsgen.harness.toolchain import EMULATOR
+from mpsgen.build.toolchain import EMULATOR
 
 with (Path(__file__).parent / "data/apple-api.tsv").open() as table:
     APPLE = {

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mpsgen.harness.build import build
-from mpsgen.harness.library import Library
+from mpsgen.build.compiler import build
+from mpsgen.runtime.library import Library
 
 pytestmark = pytest.mark.linux
 FLOAT32, FLOAT16, INT32 = 268435488, 268435472, 536870944
@@ -146,6 +146,14 @@ EXPERIMENTS = {
     "subnormal float16": 2.0**-24,
     "clamp": 2,
     "row maximum": 2,
+    # Apple promises no order, so the same terms are added in two ways.
+    "sum of four": 0,
+    "sum of six": 2,
+    "sum outside the last four axes": "last four",
+    "sum of float16": "only known to work on",
+    "broadcast to an unequal extent": "fills with zeros",
+    "broadcast to nothing": "empty",
+    "transpose out of range": "writes nothing",
     "adding 0": 0,
     "NaN scalar": "does not say",
     "multiply-add": 0,

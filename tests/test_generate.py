@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from mpsgen.emit import formatter
 from mpsgen.emit.kernel import kernel_files
-from mpsgen.formula.compile import load
+from mpsgen.entries.compile import load
 from support import ELU, fused, tree
 
 

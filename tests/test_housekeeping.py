@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from mpsgen import files
-from mpsgen.harness import build, cache
+from mpsgen.build import cache, compiler
 
 
 def test_pruning_removes_only_what_mpsgen_wrote(tmp_path):
@@ -21,13 +21,13 @@ def test_pruning_removes_only_what_mpsgen_wrote(tmp_path):
 
 def test_a_cache_deleted_in_mid_run_is_named_as_the_cause(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("MPSGEN_CACHE", str(tmp_path / "cache"))
-    run = build._Builder.run
+    run = compiler._Builder.run
 
     def delete_then_run(*arguments, **options):
         shutil.rmtree(tmp_path / "cache", ignore_errors=True)
         return run(*arguments, **options)
 
-    monkeypatch.setattr(build._Builder, "run", delete_then_run)
+    monkeypatch.setattr(compiler._Builder, "run", delete_then_run)
     assert "was deleted while it was in use" in cli("verify", "relu", status=2)
 
 

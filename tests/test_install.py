@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 import yaml
+from mpsgen.entries.compile import load
 from mpsgen.fork import checkout
 from mpsgen.fork.record import RECORD
-from mpsgen.formula.compile import load
 from support import tree
 
 KERNELS = "paddle/phi/kernels/mps"

@@ -9,9 +9,9 @@ import zipfile
 
 import pytest
 from mpsgen import paths
+from mpsgen.build import cache, compiler, toolchain
 from mpsgen.emit.kernel import kernel_files
-from mpsgen.formula.compile import load
-from mpsgen.harness import build, cache, toolchain
+from mpsgen.entries.compile import load
 
 pytestmark = pytest.mark.linux
 
@@ -37,8 +37,8 @@ def cross_compile(root, mac_paddle, write, tmp_path):
         command = [
             *(sys.executable, "-m", "ziglang", "c++", "-target", "aarch64-macos.12.0"),
             *("-g0", "-fno-sanitize=all", "-Wno-nullability-completeness", *options),
-            *(*build.COMMON, toolchain.SHARE_TYPES),
-            *build.kernel_flags(mac_paddle, paths.PADDLE_PATCH),
+            *(*compiler.COMMON, toolchain.SHARE_TYPES),
+            *compiler.kernel_flags(mac_paddle, paths.PADDLE_PATCH),
             *(f"-I{root / 'tests/native/sdk'}", f"-I{toolchain.EMULATOR / 'include'}"),
             *(stage, write(source, "all.mm"), "-o", tmp_path / "all.o"),
         ]
@@ -115,8 +115,8 @@ def test_a_mac_builds_against_apples_frameworks_and_no_emulator(monkeypatch, tmp
         commands.append(" ".join(map(str, arguments)))
         output.write_text(what)
 
-    monkeypatch.setattr(build._Builder, "run", record)
-    built = build.build(kernel_files(load(None, ["elu"]), "graph"))
+    monkeypatch.setattr(compiler._Builder, "run", record)
+    built = compiler.build(kernel_files(load(None, ["elu"]), "graph"))
     assert (built.place, built.emulator) == ("metal", None)
     assert all("-arch arm64 -mmacosx-version-min=12.0" in command for command in commands)
     assert commands[0].index("-fvisibility=hidden") < commands[0].index(toolchain.SHARE_TYPES)

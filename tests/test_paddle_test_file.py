@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from mpsgen.formula.compile import load
+from mpsgen.entries.compile import load
 from support import ELU
 
 FILE = "paddle_patch/test/test_mps_math_activation_kernels.py"
@@ -19,7 +19,7 @@ active = mpsgen.activate(defs=defs or None)
 pose(active)
 keys = {
     kernel.name: [f"(MPS, Undefined(AnyLayout), {dtype})" for dtype in kernel.dtypes]
-    for entry in mpsgen.formula.compile.load(defs or None)
+    for entry in mpsgen.entries.compile.load(defs or None)
     for kernel in entry.kernels
     if kernel.name != absent
 }

@@ -6,8 +6,8 @@ import subprocess
 import mpsgen
 import numpy as np
 import pytest
-from mpsgen.harness import toolchain
-from mpsgen.harness.library import KernelError
+from mpsgen.build import toolchain
+from mpsgen.runtime.direct import KernelError
 
 pytestmark = pytest.mark.linux
 OPS = ["softplus", "add", "log_softmax", "cast", "floor_divide"]

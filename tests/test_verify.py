@@ -7,14 +7,14 @@ import shlex
 
 import numpy as np
 import pytest
-from mpsgen.formula.compile import load
-from mpsgen.harness import toolchain
-from mpsgen.harness.checks.checker import Checker
-from mpsgen.harness.checks.exact import Evaluation
-from mpsgen.harness.checks.exhaustive import sweep
-from mpsgen.harness.checks.judge import ulp_error
-from mpsgen.harness.library import Library
-from mpsgen.harness.sources import build_entries
+from mpsgen.build import toolchain
+from mpsgen.build.sources import build_entries
+from mpsgen.entries.compile import load
+from mpsgen.runtime.library import Library
+from mpsgen.verify.pointwise.checker import PointwiseChecker
+from mpsgen.verify.pointwise.exact import Evaluation
+from mpsgen.verify.pointwise.exhaustive import sweep
+from mpsgen.verify.pointwise.judge import ulp_error
 from support import ELU, fused
 
 FLOAT32 = ("--dtype", "float32")
@@ -157,14 +157,22 @@ def test_a_mutated_support_header_is_caught(root, monkeypatch):
     assert list(mutation.outcomes([mutant])) == [(mutant, "caught")]
 
 
+def test_every_mutant_of_the_support_headers_still_applies(root, monkeypatch):
+    monkeypatch.syspath_prepend(root / "benchmarks")
+    import mutants
+
+    folder = root / "paddle_patch/paddle/phi/kernels/mps"
+    assert not [str(m) for m in mutants.PLUMBING if m.old not in (folder / m.file).read_text()]
+
+
 def test_the_sweep_finds_a_fault_at_a_single_input(write):
     text = fused("where(x == 1.2345678, 0, x)", more="  exact: x\n")
     [entry] = load(write(text))
     library = Library(build_entries([entry], "graph"))
     index = int(np.float32(1.2345678).view(np.uint32)) >> 24
-    [failure] = sweep(Checker(entry, library, "graph"), index).failures
+    [failure] = sweep(PointwiseChecker(entry, library, "graph"), index).failures
     assert failure.inputs == {"x": "1.2345678"}
-    clean = sweep(Checker(entry, library, "graph"), index + 1)
+    clean = sweep(PointwiseChecker(entry, library, "graph"), index + 1)
     assert (clean.failures, clean.values, clean.calls["own"] >= 256) == ([], 2**24, True)
 
 

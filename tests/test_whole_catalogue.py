@@ -1,9 +1,9 @@
 """Every op, dtype and gradient, compiled and run in Paddle."""
 
 import pytest
-from mpsgen.formula.compile import load
-from mpsgen.harness.report import text
-from mpsgen.harness.verify import Request, verify
+from mpsgen.entries.compile import load
+from mpsgen.verify.report import text
+from mpsgen.verify.session import Request, verify
 
 ENTRIES = load()
 

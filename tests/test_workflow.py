@@ -10,11 +10,11 @@ import mpsgen
 import numpy as np
 import pytest
 from mpsgen.cli import main
-from mpsgen.formula.compile import load
-from mpsgen.harness import peers
-from mpsgen.harness.bench import Bench
-from mpsgen.harness.probe import Probe
-from mpsgen.harness.scaffold import entry_text
+from mpsgen.entries.compile import load
+from mpsgen.tools import peers
+from mpsgen.tools.bench import Bench
+from mpsgen.tools.probe import Probe
+from mpsgen.tools.scaffold import entry_text
 from support import ELU
 
 
@@ -24,7 +24,7 @@ def test_new_writes_what_the_catalogue_says_for_every_op(paddle):
             continue
         text = entry_text(entry.name)
         assert f"  kernel: {entry.op.kernel}\n" in text
-        types = re.findall(r"\{type: (\w+),", text)
+        types = re.findall(r"\{type: ([\w<>]+),", text)
         assert types == [attr.type for attr in entry.op.attrs], entry.name
 
 
@@ -43,14 +43,14 @@ def test_new_keeps_the_file_as_it_was(cli, write, encoding):
 
 def test_new_explains_what_it_cannot_start(cli, tmp_path):
     assert "did you mean 'softplus'" in cli("new", "softpuls", "--defs", "ops.yaml", status=2)
-    assert "no entry can describe" in cli("new", "concat", "--defs", "ops.yaml", status=2)
+    assert "no entry can describe" in cli("new", "full_int_array", "--defs", "ops.yaml", status=2)
     assert not list(tmp_path.iterdir())
 
 
 def test_list(cli):
     assert re.search(r"(?m)^elu +x, alpha +float +yes +where\(x > 0", cli("list"))
     missing = cli("list", "--missing")
-    assert re.search(r"(?m)^angle +yes", missing) and re.search(r"(?m)^concat +no", missing)
+    assert re.search(r"(?m)^angle +yes", missing) and re.search(r"(?m)^full_int_array +no", missing)
     assert not re.search(r"(?m)^elu ", missing)
 
 
@@ -103,7 +103,7 @@ def test_probe(cli, tmp_path, lowering):
 
 @pytest.mark.linux
 def test_probe_sees_a_gpu_that_breaks_an_assumption(monkeypatch):
-    monkeypatch.setattr("mpsgen.harness.probe._bound", lambda function: 1.0)
+    monkeypatch.setattr("mpsgen.tools.probe._bound", lambda function: 1.0)
     probe = Probe(load(), "graph")
     assert probe.accuracy("exp")[1]
     with probe.library.emulating(harsh=1):

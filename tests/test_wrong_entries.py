@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from mpsgen.formula import functions
-from mpsgen.formula.compile import load
-from mpsgen.harness.checks import slopes
-from mpsgen.harness.checks.cases import Cases
-from mpsgen.harness.report import text
-from mpsgen.harness.verify import Request, verify
+from mpsgen.entries.compile import load
+from mpsgen.formula.primitive import PRIMITIVES, Pointwise
+from mpsgen.verify.pointwise import slopes
+from mpsgen.verify.pointwise.cases import Cases
+from mpsgen.verify.report import text
+from mpsgen.verify.session import Request, verify
 from support import ELU, fused
 
 FOLDER = Path(__file__).parent / "data/wrong-entries"
@@ -80,10 +80,17 @@ def slope_failures(write, function):
     more = f"  exact: {function.name}({arguments})\n"
     [entry] = load(write(fused(" + ".join(function.params), arguments, more)))
     case = Cases(entry, "float32").simple()
-    return [f for output in entry.gradient.outputs if (f := slopes.check(entry, output, case))]
+    # A count of decimals is whole, and so has no slope.
+    outputs = [output for output in entry.gradient.outputs if output.of != "decimals"]
+    return [failure for output in outputs if (failure := slopes.check(entry, output, case))]
 
 
-DIFFERENTIABLE = [function for function in functions.PUBLIC.values() if function.partials]
+def is_real_function(each):
+    takes_numbers = all("Number" in parameter.type for parameter in each.parameters)
+    return isinstance(each, Pointwise) and each.exact and each.derivatives and takes_numbers
+
+
+DIFFERENTIABLE = [each for each in PRIMITIVES.values() if each.is_public and is_real_function(each)]
 
 
 @pytest.mark.parametrize("function", DIFFERENTIABLE, ids=lambda function: function.name)
@@ -92,6 +99,6 @@ def test_a_derivative_in_the_table_follows_finite_differences(write, function):
 
 
 def test_a_wrong_derivative_in_the_table_is_seen(write, monkeypatch):
-    wrong = replace(functions.FUNCTIONS["i0"], partials=("1.000001 * i1(x)",))
-    monkeypatch.setitem(functions.FUNCTIONS, "i0", wrong)
+    wrong = replace(PRIMITIVES["i0"], derivatives={"x": "1.000001 * i1(x)"})
+    monkeypatch.setitem(PRIMITIVES, "i0", wrong)
     assert "finite differences" in slope_failures(write, wrong)[0].message

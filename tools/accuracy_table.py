@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from mpsgen.emit.program import programs
-from mpsgen.formula.compile import load
-from mpsgen.formula.functions import FUNCTIONS, LOWERINGS, Lowering
-from mpsgen.formula.model import Entry
-from mpsgen.harness.report import page, text
-from mpsgen.harness.verify import Request, verify
+from mpsgen.emit.kernel import lowered_stages
+from mpsgen.entries.compile import load
+from mpsgen.entries.model import Entry
+from mpsgen.formula.primitive import pointwise
+from mpsgen.lowerings import LOWERINGS, Lowering
+from mpsgen.verify.report import page, text
+from mpsgen.verify.session import Request, verify
 
 DOCS = Path(__file__).parents[1] / "docs"
 START, END = "<!-- table: start -->\n", "<!-- table: end -->"
@@ -15,14 +16,16 @@ START, END = "<!-- table: start -->\n", "<!-- table: end -->"
 
 def is_one_primitive(entry: Entry, lowering: Lowering) -> bool:
     """Whether the error is all that of one library function, which is the emulator's own here."""
-    [program] = programs(entry.forward, lowering)
-    used = {node.op for node in program.lowered["float"].operations()}
+    if not entry.forward.is_elementwise:
+        return False
+    [stage] = lowered_stages(entry.forward, lowering)
+    used = {node.op for node in stage.formulas["float"][0].operations()}
     written = list(entry.forward.outputs[0].formulas["float"].operations())
     if len(written) != 1:
         return False
     # A recipe such as asinh's only guards the primitive, named `_asinh`, at large arguments.
     name = written[0].op
-    return bool(FUNCTIONS[name].metal_ulp) and bool({name, f"_{name}"} & used)
+    return bool(pointwise(name).metal_ulp) and bool({name, f"_{name}"} & used)
 
 
 entries = load()

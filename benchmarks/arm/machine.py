@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mpsgen.harness import cache
+from mpsgen.build import cache
 
 # The newest version with a wheel for ARM Linux on PyPI.
 PADDLE_VERSION = "3.2.2"

@@ -9,15 +9,15 @@ from __future__ import annotations
 import sys
 
 from machine import ArmMachine
-from mpsgen.formula.compile import load
-from mpsgen.formula.functions import LOWERINGS
-from mpsgen.harness.arrays import Array
-from mpsgen.harness.checks.cases import Case
-from mpsgen.harness.checks.checker import Checker
-from mpsgen.harness.checks.runner import CpuRefuses, Runner
-from mpsgen.harness.library import Library
-from mpsgen.harness.report import text
-from mpsgen.harness.sources import build_entries
+from mpsgen.arrays import Array
+from mpsgen.build.sources import build_entries
+from mpsgen.entries.compile import load
+from mpsgen.lowerings import LOWERINGS
+from mpsgen.runtime.library import Library
+from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.pointwise.checker import Checker
+from mpsgen.verify.pointwise.runner import CpuRefuses, Runner
+from mpsgen.verify.report import text
 
 ARM = ArmMachine()
 

@@ -1,17 +1,13 @@
-"""An entry's shader text, compiled for an NVIDIA GPU and launched as the support header would."""
+"""Recorded dispatches, compiled for an NVIDIA GPU and launched as the support header did."""
 
 from __future__ import annotations
 
-import math
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cupy
 import numpy as np
-from mpsgen.emit.program import programs
-from mpsgen.emit.shader import source
-from mpsgen.formula.model import Entry
-from plan import Plan
 
 # As Metal's safe mode: subnormals flushed, no fusing, precise division and roots.
 OPTIONS = (
@@ -19,43 +15,59 @@ OPTIONS = (
     *("--ftz=true", "--fmad=false", "--prec-div=true", "--prec-sqrt=true"),
     f"-I{Path(__file__).parent / 'include'}",
 )
+BUILT_IN = {
+    "threadgroup(0)": "shared_memory",
+    "threadgroup_position_in_grid": "blockIdx.x",
+    "threads_per_threadgroup": "blockDim.x",
+    "thread_position_in_threadgroup": "threadIdx.x",
+}
+SHARED_WORDS = 2048
 
 
-def shader(
-    entry: Entry, plan: Plan, inputs: Sequence[cupy.ndarray], out: cupy.ndarray
-) -> Callable[[], None]:
-    [program] = programs(entry.forward, "shader")
-    types = {f"INPUT{i}": _type(array) for i, array in enumerate(inputs)}
-    types |= {
-        "RESULT": _type(out),
-        "WIDE_RESULT": _type(out),
-        "NUMBER": "float",
-        "ELEMENT": "float",
-    }
-    values = [float(entry.op.defaults.get(name, False)) for name in program.attributes]
-    parameters = [*(f"const INPUT{i}* in{i}" for i in range(len(inputs))), "RESULT* out"]
-    parameters += ["const __grid_constant__ Layout<uint> layout"]
-    parameters += ["const __grid_constant__ Attributes attrs"] * bool(values)
-    arguments = [*(each.split()[-1] for each in parameters), *["partials"] * bool(plan.team)]
+def _compiled(dispatch: dict) -> cupy.RawKernel:
+    name = dispatch["function"]
+    listed = re.search(rf"(?s)kernel void {name}\((.*?\]\])\) {{", dispatch["source"])[1]
+    parameters, arguments = [], []
+    for declaration, attribute in re.findall(r"([^,]+?) \[\[(.*?)\]\]", listed):
+        arguments.append(BUILT_IN.get(attribute) or declaration.split()[-1])
+        if attribute not in BUILT_IN:
+            by_value = declaration.replace("constant", "const __grid_constant__").replace("&", "")
+            parameters.append(by_value)
     wrapper = f"""
-extern "C" __global__ void __launch_bounds__({plan.group}) launch({", ".join(parameters)}) {{
-  __shared__ float partials[kSimd];
-  {plan.variant}({", ".join(arguments)}, blockIdx.x, blockDim.x, threadIdx.x);
+extern "C" __global__ void __launch_bounds__({dispatch["group_size"]})
+launch({", ".join(parameters)}) {{
+  __shared__ __align__(16) uint shared_memory[{SHARED_WORDS}];
+  {name}({", ".join(arguments)});
 }}"""
-    macros = ("-DFLOAT_DOMAIN=1", *(f"-D{name}={value}" for name, value in types.items()))
-    kernel = cupy.RawKernel(source(program) + wrapper, "launch", (*OPTIONS, *macros))
-    bound = (
-        *inputs,
-        out,
-        _struct(plan.words, np.uint32),
-        *[_struct(values, np.float32)] * bool(values),
-    )
-    return lambda: kernel((math.ceil(plan.threads / plan.group),), (plan.group,), bound)
+    return cupy.RawKernel(dispatch["source"] + wrapper, "launch", OPTIONS)
 
 
-def _type(array: cupy.ndarray) -> str:
-    return "bool" if array.dtype == bool else "float"
+def replay(dispatches: Sequence[dict], tensors: Sequence[cupy.ndarray]) -> Callable[[], None]:
+    temporaries: dict[int, cupy.ndarray] = {}
 
+    def bound(argument):
+        if isinstance(argument, bytes):
+            return np.frombuffer(argument, [("bytes", np.uint8, (len(argument),))])
+        number, place = argument
+        if number is not None:
+            return np.uint64(tensors[number].data.ptr + place)
+        address, length = place
+        if address not in temporaries:
+            temporaries[address] = cupy.empty(length, np.uint8)
+        return temporaries[address]
 
-def _struct(values: Sequence[float], dtype: type) -> np.ndarray:
-    return np.array([(values,)], [("values", dtype, (len(values),))])
+    launches = [
+        (
+            _compiled(each),
+            (each["groups"],),
+            (each["group_size"],),
+            (*map(bound, each["arguments"]),),
+        )
+        for each in dispatches
+    ]
+
+    def run() -> None:
+        for kernel, *launch in launches:
+            kernel(*launch)
+
+    return run

@@ -1,32 +1,36 @@
 """Time our shaders on an NVIDIA GPU, as a proxy for tuning. It says nothing of Apple's GPU.
 
-Needs CuPy and PyTorch with CUDA. From the checkout:
-    PYTHONPATH=codegen python benchmarks/nvidia_proxy/run.py [--json FILE] [OP...]
+Needs CuPy, PyTorch with CUDA, and a file from record.py. From the checkout:
+    PYTHONPATH=codegen python benchmarks/nvidia_proxy/run.py FILE [--json FILE]
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import pickle
 import statistics
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import cupy
 import launch
 import numpy as np
-import plan
 import torch
-from mpsgen.formula.compile import load
-from mpsgen.formula.model import Entry
-from mpsgen.harness import peers
-from mpsgen.harness.checks.cases import Case
-from mpsgen.harness.checks.judge import ATOL, RTOL, measured_error
-from mpsgen.harness.checks.reference import forward_reference
+from mpsgen.arrays import each_array, mapped
+from mpsgen.entries.compile import load
+from mpsgen.entries.model import Entry
+from mpsgen.tools import peers
+from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.pointwise.judge import ATOL, RTOL, measured_error
+from mpsgen.verify.pointwise.reference import forward_reference
+from mpsgen.verify.tensor import judge
+from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.expected import Expectations
+from workloads import ELEMENTS, Workload, workloads
 
-ELEMENTS = 2**26
 CHECKED = 2**17
-ROW_LENGTHS = (128, 512, 1000, 2048, 4096, 8192, 16384, 32768)
 # The first in which the op has a value nearly everywhere.
 RANGES = ((-4, 4), (0.01, 4), (-1, 1), (0, 1), (1, 4))
 
@@ -46,20 +50,34 @@ def seconds(call: Callable[[], object]) -> float:
     return statistics.median(times[1:])
 
 
-def make_inputs(entry: Entry, shapes: Sequence[tuple[int, ...]]) -> list[cupy.ndarray]:
-    def draw(low: float, high: float, sizes: Sequence[tuple[int, ...]]) -> list[cupy.ndarray]:
-        arrays = [cupy.random.uniform(low, high, size, cupy.float32) for size in sizes]
-        return [
-            a > 0 if t.is_condition else a for t, a in zip(entry.op.inputs, arrays, strict=True)
-        ]
+def make_inputs(entry: Entry, shapes: Sequence) -> list:
+    def draw(low: float, high: float, sizes: Sequence) -> list:
+        def array(tensor, shape):
+            values = cupy.random.uniform(low, high, shape, cupy.float32)
+            return values > (low + high) / 2 if tensor.is_condition else values
 
+        return [mapped(partial(array, t), s) for t, s in zip(entry.op.inputs, sizes, strict=True)]
+
+    if not entry.forward.is_elementwise:
+        return draw(*RANGES[0], shapes)
     for low, high in RANGES:
         trial = tuple(array.get() for array in draw(low, high, [(1, 200)] * len(shapes)))
-        if np.isfinite(
-            forward_reference(entry, Case("", "float32", trial, entry.op.defaults)).exact
-        ).all():
+        case = Case("", "float32", trial, entry.op.defaults)
+        if np.isfinite(forward_reference(entry, case).exact).all():
             break
     return draw(low, high, shapes)
+
+
+def check_tensor(entry: Entry, workload: Workload, inputs: list, outputs: list) -> float:
+    """Compares every output with the exact value. Returns the worst ULP, at the terms' size."""
+    given = {t.name: mapped(cupy.asnumpy, a) for t, a in zip(entry.op.inputs, inputs, strict=True)}
+    if "softmax" in entry.name:
+        given, outputs = {"x": given["x"][-8:]}, [outputs[0][-8:]]
+    case = TensorCase("", "float32", given, entry.op.defaults | workload.attrs, "real")
+    pairs = zip(outputs, Expectations(entry, case).forward, strict=True)
+    worst = max(float(judge.errors(got.get(), expected).max()) for got, expected in pairs)
+    assert worst <= entry.op.accuracy.ulp, (workload.name, worst)
+    return worst
 
 
 def check(entry: Entry, inputs: Sequence[cupy.ndarray], out: cupy.ndarray) -> float:
@@ -75,67 +93,29 @@ def check(entry: Entry, inputs: Sequence[cupy.ndarray], out: cupy.ndarray) -> fl
     return 0.0 if got.dtype == bool else float(measured_error(got, reference).max())
 
 
-def measure(
-    entry: Entry,
-    group: str,
-    name: str,
-    shapes: Sequence[tuple[int, ...]],
-    launched: plan.Plan,
-    copy: float,
-) -> dict:
-    inputs = make_inputs(entry, shapes)
-    out = cupy.zeros(
-        np.broadcast_shapes(*shapes), entry.forward.result_dtype("float32", entry.op.defaults)
-    )
-    moved = sum(array.nbytes for array in (*inputs, out))
-    ours = seconds(launch.shader(entry, launched, inputs, out))
-    row = {
-        "group": group,
-        "name": name,
-        "ulp": check(entry, inputs, out),
-        "share": moved / ours / copy,
-    }
-    tensors = [torch.as_tensor(array, device="cuda") for array in inputs]
+def measure(entry: Entry, workload: Workload, recorded: dict, copy: float) -> dict:
+    inputs = make_inputs(entry, workload.shapes)
+    outputs = [cupy.zeros(shape, dtype) for shape, dtype in recorded["outputs"]]
+    arrays = each_array(*inputs, *outputs)
+    moved = sum(array.nbytes for array in arrays)
+    ours = seconds(launch.replay(recorded["dispatches"], arrays))
+    if entry.forward.is_elementwise:
+        ulp = check(entry, inputs, outputs[0])
+    else:
+        ulp = check_tensor(entry, workload, inputs, outputs)
+    row = {"group": workload.group, "name": workload.name, "ulp": ulp, "share": moved / ours / copy}
+    tensors = [torch.as_tensor(array, device="cuda") for array in each_array(*inputs)]
     try:
         theirs = peers.same_function(entry, torch.nn.functional, torch)
+        theirs = partial(workload.peer, torch) if workload.peer else theirs
         # A view, as conj returns, moves no memory.
-        if theirs(*tensors).data_ptr() != tensors[0].data_ptr():
+        if workload.peer or theirs(*tensors).data_ptr() != tensors[0].data_ptr():
             row["torch_share"] = moved / seconds(lambda: theirs(*tensors)) / copy
     except (TypeError, RuntimeError):
         pass
     peer = row.get("torch_share", np.nan)
-    print(f"{name:34} {row['share']:5.2f}  PyTorch {peer:5.2f}  {row['ulp']:.2f} ULP", flush=True)
+    print(f"{workload.name:34} {row['share']:5.2f}  PyTorch {peer:5.2f}  {ulp:.2f} ULP", flush=True)
     return row
-
-
-def measurements(entry: Entry, copy: float) -> Iterator[dict]:
-    count, side = len(entry.op.inputs), 2**13
-    if entry.axis:
-        for length in ROW_LENGTHS:
-            rows = ELEMENTS // length
-            yield measure(
-                entry,
-                entry.name,
-                f"{entry.name}, rows of {length}",
-                [(rows, length)] * count,
-                plan.last_axis(rows, length),
-                copy,
-            )
-        return
-    yield measure(
-        entry,
-        "contiguous",
-        entry.name,
-        [(ELEMENTS,)] * count,
-        plan.elementwise([ELEMENTS], [[1]] * (count + 1)),
-        copy,
-    )
-    if entry.name in ("add", "fmax", "heaviside", "atan2", "remainder", "floor_divide"):
-        for name, shape, strides in (("row", (side,), (0, 1)), ("column", (side, 1), (1, 0))):
-            launched = plan.elementwise((side, side), [(side, 1), strides, (side, 1)])
-            yield measure(
-                entry, "broadcast", f"{entry.name}, a {name}", [(side, side), shape], launched, copy
-            )
 
 
 def summary(rows: Sequence[dict]) -> Iterator[str]:
@@ -157,7 +137,7 @@ def summary(rows: Sequence[dict]) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ops", nargs="*")
+    parser.add_argument("recorded", type=Path)
     parser.add_argument("--json", type=Path)
     arguments = parser.parse_args()
     cupy.random.seed(0)
@@ -170,12 +150,13 @@ def main() -> None:
     device = torch.cuda.get_device_name()
     place = f"NVIDIA proxy, not an Apple GPU: {device}, PyTorch {torch.__version__}"
     print(f"{place}\ncopy: {copy / 1e9:.0f} GB/s; below, each op's share of that")
-    entries = [
-        e
-        for e in load(None, arguments.ops)
-        if "float32" in e.op.dtypes and not e.forward.dtype_attribute
+    recorded = pickle.loads(arguments.recorded.read_bytes())
+    entries = {entry.name: entry for entry in load()}
+    rows = [
+        measure(entries[each.op], each, recorded[each.name], copy)
+        for each in workloads(list(entries.values()))
+        if each.name in recorded
     ]
-    rows = [row for entry in entries for row in measurements(entry, copy)]
     print(*summary(rows), sep="\n")
     if arguments.json:
         arguments.json.write_text(

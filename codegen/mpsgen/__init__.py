@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from mpsgen.errors import MpsgenError
-    from mpsgen.harness.activation import Activation
+    from mpsgen.runtime.activation import Activation
 
 __all__ = ["MpsgenError", "__version__", "activate"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> type[MpsgenError]:
@@ -33,7 +33,7 @@ def activate(
     `ops` names the entries to use (default: all), `defs` replaces the built-in catalogue, and
     `lowering` is "graph" or "shader". Whatever is stale is built first.
     """
-    # Imported here so that `generate` never pays for the harness.
-    from mpsgen.harness.activation import prepare
+    # Imported here so that `generate` never pays for NumPy or Paddle.
+    from mpsgen.runtime.activation import prepare
 
     return prepare(ops, defs, lowering)

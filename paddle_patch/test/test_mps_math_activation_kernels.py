@@ -31,11 +31,14 @@ SHAPES = [(10,), (3, 10), (2, 3, 4, 10), (2000, 10)]
 class Op(NamedTuple):
     kernel: str
     api: str
-    # For each input: n for a number, c for a condition.
+    # For each input: n for a number, c for a condition, l for a list of numbers.
     inputs: str
     dtypes: str
+    # One for each input, if the op does not take any of SHAPES.
+    shapes: list = ()
     attrs: list = ()
-    has_gradient: bool = False
+    # The inputs whose gradients are compared.
+    gradients: list = ()
     # The exact results at POINTS, and where among those the CPU is not to be trusted.
     known: list = ()
     atol: float = 0.0
@@ -45,50 +48,42 @@ class Op(NamedTuple):
 # fmt: off
 OPS = [
     Op("add", "paddle.add", "nn",
-       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool complex64",
-       has_gradient=True, known=[-7.55, -2.4999, -0.35, 0.575, 1.5001, 3.65, 12.875, -5.75, 0.75,
-       11.25]),
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool complex64", gradients=[0,
+       1], known=[-7.55, -2.4999, -0.35, 0.575, 1.5001, 3.65, 12.875, -5.75, 0.75, 11.25]),
     Op("subtract", "paddle.subtract", "nn",
-       dtypes="float32 float16 bfloat16 int32 int64 int16 complex64", has_gradient=True,
+       dtypes="float32 float16 bfloat16 int32 int64 int16 complex64", gradients=[0, 1],
        known=[-6.95, -2.5001, -1.15, -1.175, -1.4999, -2.85, -11.125, 8.75, 5.75, 12.75]),
     Op("multiply", "paddle.multiply", "nn",
-       dtypes="float32 float16 bfloat16 int32 int64 bool complex64", has_gradient=True,
+       dtypes="float32 float16 bfloat16 int32 int64 bool complex64", gradients=[0, 1],
        known=[2.1750002, -0.00024999998, -0.3, -0.26250002, 0.00014999999, 1.3000001, 10.5,
        -10.875, -8.125, -9.0]),
     Op("divide", "paddle.divide", "nn",
-       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool complex64",
-       has_gradient=True, known=[24.166666, -25000.0, -1.875, -0.34285715, 6.666667e-05,
-       0.12307692, 0.072916664, -0.20689656, -1.3, -16.0]),
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool complex64", gradients=[0,
+       1], known=[24.166666, -25000.0, -1.875, -0.34285715, 6.666667e-05, 0.12307692, 0.072916664,
+       -0.20689656, -1.3, -16.0]),
     Op("floor_divide", "paddle.floor_divide", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8", known=[24.0, -25001.0, -2.0,
        -1.0, 0.0, 0.0, 0.0, -1.0, -2.0, -16.0]),
     Op("remainder", "paddle.remainder", "nn", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[-0.049999714, 9.993684e-05, 0.050000012, 0.575, 0.0001, 0.4,
-       0.875, -5.75, -1.75, 0.0], cpu_is_wrong_at=[1, 9]),
+       gradients=[0, 1], known=[-0.049999714, 9.993684e-05, 0.050000012, 0.575, 0.0001, 0.4, 0.875,
+       -5.75, -1.75, 0.0], cpu_is_wrong_at=[1, 9]),
     Op("maximum", "paddle.maximum", "nn", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[-0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0]),
+       gradients=[0, 1], known=[-0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0]),
     Op("minimum", "paddle.minimum", "nn", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, -7.25, -2.5,
-       -0.75]),
-    Op("fmax", "paddle.fmax", "nn", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[-0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0]),
-    Op("fmin", "paddle.fmin", "nn", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, -7.25, -2.5,
-       -0.75]),
+       gradients=[0, 1], known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, -7.25, -2.5, -0.75]),
+    Op("fmax", "paddle.fmax", "nn", dtypes="float32 float16 bfloat16 int32 int64", gradients=[0,
+       1], known=[-0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0]),
+    Op("fmin", "paddle.fmin", "nn", dtypes="float32 float16 bfloat16 int32 int64", gradients=[0,
+       1], known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, -7.25, -2.5, -0.75]),
     Op("heaviside", "paddle.heaviside", "nn", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
+       gradients=[0, 1], known=[0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
     Op("scale", "paddle.scale", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", attrs=[1.0, 0.0, True],
        known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0], atol=1e-06),
     Op("div_scale", "paddle._C_ops.div_scale", "n", dtypes="float32 float16 bfloat16", attrs=[2.0],
        known=[-3.625, -1.25, -0.375, -0.15, 5e-05, 0.2, 0.4375, 0.75, 1.625, 6.0]),
-    Op("log_softmax", "paddle.nn.functional.log_softmax", "n", dtypes="float32 float16 bfloat16",
-       attrs=[-1], has_gradient=True, known=[-19.250223, -14.500224, -12.750224, -12.300224,
-       -12.000124, -11.600224, -11.125224, -10.500224, -8.750224, -0.00022398558], atol=1e-06),
-    Op("softmax", "paddle.nn.functional.softmax", "n", dtypes="float32 float16 bfloat16",
-       attrs=[-1], has_gradient=True, known=[4.362485e-09, 5.042347e-07, 2.9016703e-06,
-       4.550725e-06, 6.1434507e-06, 9.164035e-06, 1.4735898e-05, 2.7530283e-05, 0.00015842584,
-       0.99977607], atol=1e-06),
+    Op("lerp", "paddle.lerp", "nnn", dtypes="float32 float16 bfloat16", shapes=[[4, 4], [4, 4], [4,
+       4]], gradients=[0, 1]),
     Op("equal", "paddle.equal", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", known=[0.0, 0.0, 0.0,
        0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
@@ -130,175 +125,227 @@ OPS = [
     Op("bitwise_or", "paddle.bitwise_or", "nn", dtypes="int32 int64 int8 int16 uint8 bool"),
     Op("bitwise_xor", "paddle.bitwise_xor", "nn", dtypes="int32 int64 int8 int16 uint8 bool"),
     Op("bitwise_not", "paddle.bitwise_not", "n", dtypes="int32 int64 int8 int16 uint8 bool"),
-    Op("relu", "paddle.nn.functional.relu", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[0.0, 0.0, 0.0, 0.0, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0]),
+    Op("bitwise_left_shift", "paddle.bitwise_left_shift", "nn",
+       dtypes="int32 int64 int8 int16 uint8", shapes=[[4, 4], [4, 4]], attrs=[True]),
+    Op("bitwise_right_shift", "paddle.bitwise_right_shift", "nn",
+       dtypes="int32 int64 int8 int16 uint8", shapes=[[4, 4], [4, 4]], attrs=[True]),
+    Op("bce_loss", "paddle._C_ops.bce_loss", "nn", dtypes="float32 float16 bfloat16", shapes=[[4,
+       4], [4, 4]], gradients=[0]),
+    Op("huber_loss", "paddle._C_ops.huber_loss", "nn", dtypes="float32 float16 bfloat16",
+       shapes=[[4, 4], [4, 4]], attrs=[1.0], gradients=[0, 1]),
+    Op("kldiv_loss", "paddle._C_ops.kldiv_loss", "nn", dtypes="float32 float16 bfloat16",
+       shapes=[[4, 4], [4, 4]], attrs=["mean", False], gradients=[0]),
+    Op("log_loss", "paddle.nn.functional.log_loss", "nn", dtypes="float32 float16 bfloat16",
+       shapes=[[4, 1], [4, 1]], attrs=[0.0001], gradients=[0]),
+    Op("transpose", "paddle.transpose", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[[1, 0]], gradients=[0]),
+    Op("layer_norm", "paddle._C_ops.layer_norm", "nnn", dtypes="float32 float16 bfloat16",
+       shapes=[[4, 4], [4], [4]], attrs=[1e-05, 1], gradients=[0, 1, 2]),
+    Op("log_softmax", "paddle.nn.functional.log_softmax", "n", dtypes="float32 float16 bfloat16",
+       shapes=[[4, 4]], attrs=[-1], gradients=[0]),
+    Op("softmax", "paddle.nn.functional.softmax", "n", dtypes="float32 float16 bfloat16",
+       shapes=[[4, 4]], attrs=[-1], gradients=[0]),
+    Op("sgd", "paddle._C_ops.sgd_", "nnnn", dtypes="float32 float16 bfloat16", shapes=[[4, 4], [1],
+       [4, 4], [4, 4]], attrs=[False]),
+    Op("relu", "paddle.nn.functional.relu", "n", dtypes="float32 float16 bfloat16", gradients=[0],
+       known=[0.0, 0.0, 0.0, 0.0, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0]),
     Op("relu6", "paddle.nn.functional.relu6", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[0.0, 0.0, 0.0, 0.0, 0.0001, 0.4, 0.875, 1.5, 3.25, 6.0]),
+       gradients=[0], known=[0.0, 0.0, 0.0, 0.0, 0.0001, 0.4, 0.875, 1.5, 3.25, 6.0]),
     Op("leaky_relu", "paddle.nn.functional.leaky_relu", "n", dtypes="float32 float16 bfloat16",
-       attrs=[0.01], has_gradient=True, known=[-0.0725, -0.024999999, -0.0075, -0.003, 0.0001, 0.4,
+       attrs=[0.01], gradients=[0], known=[-0.0725, -0.024999999, -0.0075, -0.003, 0.0001, 0.4,
        0.875, 1.5, 3.25, 12.0]),
     Op("thresholded_relu", "paddle.nn.functional.thresholded_relu", "n",
-       dtypes="float32 float16 bfloat16", attrs=[1.0, 0.0], has_gradient=True, known=[0.0, 0.0,
-       0.0, 0.0, 0.0, 0.0, 0.0, 1.5, 3.25, 12.0]),
+       dtypes="float32 float16 bfloat16", attrs=[1.0, 0.0], gradients=[0], known=[0.0, 0.0, 0.0,
+       0.0, 0.0, 0.0, 0.0, 1.5, 3.25, 12.0]),
     Op("hardtanh", "paddle.nn.functional.hardtanh", "n", dtypes="float32 float16 bfloat16",
-       attrs=[-1.0, 1.0], has_gradient=True, known=[-1.0, -1.0, -0.75, -0.3, 0.0001, 0.4, 0.875,
-       1.0, 1.0, 1.0]),
+       attrs=[-1.0, 1.0], gradients=[0], known=[-1.0, -1.0, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.0,
+       1.0, 1.0]),
     Op("hardsigmoid", "paddle.nn.functional.hardsigmoid", "n", dtypes="float32 float16 bfloat16",
-       attrs=[0.1666667, 0.5], has_gradient=True, known=[0.0, 0.08333325, 0.37499997, 0.45,
-       0.5000167, 0.56666666, 0.6458334, 0.75000006, 1.0, 1.0], atol=1e-06),
+       attrs=[0.1666667, 0.5], gradients=[0], known=[0.0, 0.08333325, 0.37499997, 0.45, 0.5000167,
+       0.56666666, 0.6458334, 0.75000006, 1.0, 1.0], atol=1e-06),
     Op("hardswish", "paddle.nn.functional.hardswish", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[0.0, -0.20833333, -0.28125, -0.135, 5.0001665e-05, 0.22666667,
+       gradients=[0], known=[0.0, -0.20833333, -0.28125, -0.135, 5.0001665e-05, 0.22666667,
        0.5651042, 1.125, 3.25, 12.0]),
     Op("hard_shrink", "paddle.nn.functional.hardshrink", "n", dtypes="float32 float16 bfloat16",
-       attrs=[0.5], has_gradient=True, known=[-7.25, -2.5, -0.75, 0.0, 0.0, 0.0, 0.875, 1.5, 3.25,
+       attrs=[0.5], gradients=[0], known=[-7.25, -2.5, -0.75, 0.0, 0.0, 0.0, 0.875, 1.5, 3.25,
        12.0]),
     Op("softshrink", "paddle.nn.functional.softshrink", "n", dtypes="float32 float16 bfloat16",
-       attrs=[0.5], has_gradient=True, known=[-6.75, -2.0, -0.25, 0.0, 0.0, 0.0, 0.375, 1.0, 2.75,
+       attrs=[0.5], gradients=[0], known=[-6.75, -2.0, -0.25, 0.0, 0.0, 0.0, 0.375, 1.0, 2.75,
        11.5]),
-    Op("exp", "paddle.exp", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("prelu", "paddle._C_ops.prelu", "nn", dtypes="float32 float16 bfloat16", shapes=[[4, 4],
+       [4]], attrs=["NCHW", "channel"], gradients=[0, 1]),
+    Op("exp", "paddle.exp", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[0.0007101744, 0.082085, 0.47236654, 0.7408182, 1.0001, 1.4918247, 2.3988752,
        4.481689, 25.79034, 162754.8]),
-    Op("expm1", "paddle.expm1", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("expm1", "paddle.expm1", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[-0.9992898, -0.917915, -0.5276334, -0.2591818, 0.000100004996, 0.49182472, 1.3988752,
        3.481689, 24.79034, 162753.8]),
-    Op("log", "paddle.log", "n", dtypes="float32 float16 bfloat16", has_gradient=True, known=[nan,
-       nan, nan, nan, -9.2103405, -0.9162907, -0.13353139, 0.4054651, 1.178655, 2.4849067]),
-    Op("log2", "paddle.log2", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, nan, nan, -13.287712, -1.321928, -0.19264507, 0.5849625, 1.7004397,
-       3.5849626]),
-    Op("log10", "paddle.log10", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, nan, nan, -4.0, -0.39794, -0.057991948, 0.17609125, 0.5118834, 1.0791812]),
-    Op("log1p", "paddle.log1p", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, -1.3862944, -0.35667497, 9.9995e-05, 0.33647224, 0.62860864, 0.91629076,
-       1.446919, 2.5649493]),
+    Op("log", "paddle.log", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan, nan,
+       nan, nan, -9.2103405, -0.9162907, -0.13353139, 0.4054651, 1.178655, 2.4849067]),
+    Op("log2", "paddle.log2", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, nan, nan, -13.287712, -1.321928, -0.19264507, 0.5849625, 1.7004397, 3.5849626]),
+    Op("log10", "paddle.log10", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, nan, nan, -4.0, -0.39794, -0.057991948, 0.17609125, 0.5118834, 1.0791812]),
+    Op("log1p", "paddle.log1p", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, -1.3862944, -0.35667497, 9.9995e-05, 0.33647224, 0.62860864, 0.91629076, 1.446919,
+       2.5649493]),
     Op("square", "paddle.square", "n", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[52.5625, 6.25, 0.5625, 0.09, 9.999999e-09, 0.16000001, 0.765625,
-       2.25, 10.5625, 144.0]),
-    Op("sqrt", "paddle.sqrt", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, nan, nan, 0.01, 0.6324555, 0.9354144, 1.2247449, 1.8027756, 3.4641016]),
-    Op("rsqrt", "paddle.rsqrt", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, nan, nan, 100.0, 1.5811388, 1.069045, 0.8164966, 0.5547002, 0.28867513]),
-    Op("reciprocal", "paddle.reciprocal", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[-0.13793103, -0.4, -1.3333334, -3.3333333, 10000.0, 2.5,
-       1.1428572, 0.6666667, 0.30769232, 0.083333336]),
-    Op("erf", "paddle.erf", "n", dtypes="float32 float16 bfloat16", has_gradient=True, known=[-1.0,
+       gradients=[0], known=[52.5625, 6.25, 0.5625, 0.09, 9.999999e-09, 0.16000001, 0.765625, 2.25,
+       10.5625, 144.0]),
+    Op("sqrt", "paddle.sqrt", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, nan, nan, 0.01, 0.6324555, 0.9354144, 1.2247449, 1.8027756, 3.4641016]),
+    Op("rsqrt", "paddle.rsqrt", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, nan, nan, 100.0, 1.5811388, 1.069045, 0.8164966, 0.5547002, 0.28867513]),
+    Op("reciprocal", "paddle.reciprocal", "n", dtypes="float32 float16 bfloat16", gradients=[0],
+       known=[-0.13793103, -0.4, -1.3333334, -3.3333333, 10000.0, 2.5, 1.1428572, 0.6666667,
+       0.30769232, 0.083333336]),
+    Op("erf", "paddle.erf", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[-1.0,
        -0.999593, -0.71115565, -0.32862678, 0.000112837915, 0.42839235, 0.7840751, 0.96610516,
        0.9999957, 1.0]),
-    Op("erfinv", "paddle.erfinv", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("erfinv", "paddle.erfinv", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[nan, nan, -0.8134198, -0.27246273, 8.862269e-05, 0.37080717, 1.084787, nan, nan,
        nan], cpu_is_wrong_at=[0, 1, 7, 8, 9]),
-    Op("logit", "paddle.logit", "n", dtypes="float32 float16 bfloat16", attrs=[0.0],
-       has_gradient=True, known=[nan, nan, nan, nan, -9.21024, -0.4054651, 1.9459101, nan, nan,
-       nan], atol=1e-06),
+    Op("logit", "paddle.logit", "n", dtypes="float32 float16 bfloat16", attrs=[0.0], gradients=[0],
+       known=[nan, nan, nan, nan, -9.21024, -0.4054651, 1.9459101, nan, nan, nan], atol=1e-06),
     Op("pow", "paddle.pow", "n", dtypes="float32 float16 bfloat16 int32 int64", attrs=[2.0],
-       has_gradient=True, known=[52.5625, 6.25, 0.5625, 0.09, 9.999999e-09, 0.16000001, 0.765625,
-       2.25, 10.5625, 144.0]),
+       gradients=[0], known=[52.5625, 6.25, 0.5625, 0.09, 9.999999e-09, 0.16000001, 0.765625, 2.25,
+       10.5625, 144.0]),
     Op("elementwise_pow", "paddle.pow", "nn", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[nan, nan, nan, nan, 1e-06, 0.05089733, 0.20141724, 0.052885715,
+       gradients=[0, 1], known=[nan, nan, nan, nan, 1e-06, 0.05089733, 0.20141724, 0.052885715,
        0.052515995, 0.15510081]),
-    Op("trunc", "paddle.trunc", "n", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[-7.0, -2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 3.0, 12.0]),
+    Op("sum", "paddle.sum", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[[], None, False], gradients=[0]),
+    Op("mean", "paddle.mean", "n", dtypes="float32 float16 bfloat16 int32 int64 bool", shapes=[[4,
+       4]], attrs=[[], False], gradients=[0]),
+    Op("mean_all", "paddle._C_ops.mean_all", "n", dtypes="float32 float16 bfloat16", shapes=[[4,
+       4]], gradients=[0]),
+    Op("max", "paddle.max", "n", dtypes="float32 float16 bfloat16 int32 int64", shapes=[[4, 4]],
+       attrs=[[], False], gradients=[0]),
+    Op("min", "paddle.min", "n", dtypes="float32 float16 bfloat16 int32 int64", shapes=[[4, 4]],
+       attrs=[[], False], gradients=[0]),
+    Op("prod", "paddle._C_ops.prod", "n", dtypes="float32 float16 bfloat16 int32 int64",
+       shapes=[[4, 4]], attrs=[[], False, False], gradients=[0]),
+    Op("all", "paddle.all", "n", dtypes="float32 float16 bfloat16 int32 int64 bool", shapes=[[4,
+       4]], attrs=[[], False]),
+    Op("any", "paddle.any", "n", dtypes="float32 float16 bfloat16 int32 int64 bool", shapes=[[4,
+       4]], attrs=[[], False]),
+    Op("argmax", "paddle.argmax", "n", dtypes="float32 float16 bfloat16 int32 int64 int16 uint8",
+       shapes=[[4, 4]], attrs=[-1, False, "int64"]),
+    Op("argmin", "paddle.argmin", "n", dtypes="float32 float16 bfloat16 int32 int64 int16 uint8",
+       shapes=[[4, 4]], attrs=[-1, False, "int64"]),
+    Op("logsumexp", "paddle.logsumexp", "n", dtypes="float32 float16 bfloat16", shapes=[[4, 4]],
+       attrs=[[], False], gradients=[0]),
+    Op("cumsum", "paddle._C_ops.cumsum", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8", shapes=[[4, 4]], attrs=[-1,
+       False, False, False], gradients=[0]),
+    Op("trunc", "paddle.trunc", "n", dtypes="float32 float16 bfloat16 int32 int64", gradients=[0],
+       known=[-7.0, -2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 3.0, 12.0]),
     Op("floor", "paddle.floor", "n",
-       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8", has_gradient=True,
-       known=[-8.0, -3.0, -1.0, -1.0, 0.0, 0.0, 0.0, 1.0, 3.0, 12.0]),
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8", gradients=[0], known=[-8.0,
+       -3.0, -1.0, -1.0, 0.0, 0.0, 0.0, 1.0, 3.0, 12.0]),
     Op("ceil", "paddle.ceil", "n", dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8",
-       has_gradient=True, known=[-7.0, -2.0, 0.0, 0.0, 1.0, 1.0, 1.0, 2.0, 4.0, 12.0]),
-    Op("abs", "paddle.abs", "n", dtypes="float32 float16 bfloat16 int32 int64", has_gradient=True,
+       gradients=[0], known=[-7.0, -2.0, 0.0, 0.0, 1.0, 1.0, 1.0, 2.0, 4.0, 12.0]),
+    Op("abs", "paddle.abs", "n", dtypes="float32 float16 bfloat16 int32 int64", gradients=[0],
        known=[7.25, 2.5, 0.75, 0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0]),
     Op("sign", "paddle.sign", "n", dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8",
        known=[-1.0, -1.0, -1.0, -1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
     Op("rint", "paddle._C_ops.rint", "n", dtypes="float32 float16 bfloat16 int32 int64",
-       has_gradient=True, known=[-7.0, -2.0, -1.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 12.0]),
+       gradients=[0], known=[-7.0, -2.0, -1.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 12.0]),
     Op("round", "paddle.round", "n", dtypes="float32 float16 bfloat16 int32 int64", attrs=[0],
-       has_gradient=True, known=[-7.0, -2.0, -1.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 12.0]),
+       gradients=[0], known=[-7.0, -2.0, -1.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 12.0]),
     Op("copysign", "paddle.copysign", "nn", dtypes="float32 float16 bfloat16 int32 int64 bool",
-       has_gradient=True, known=[-7.25, 2.5, 0.75, 0.3, 0.0001, 0.4, 0.875, -1.5, -3.25, -12.0]),
+       gradients=[0, 1], known=[-7.25, 2.5, 0.75, 0.3, 0.0001, 0.4, 0.875, -1.5, -3.25, -12.0]),
     Op("nextafter", "paddle.nextafter", "nn", dtypes="float32 float16 bfloat16"),
     Op("where", "paddle.where", "cnn", dtypes="float32 float16 bfloat16 int32 int64 bool",
-       has_gradient=True, known=[0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0, -7.25, -2.5, -0.75]),
+       gradients=[1, 2], known=[0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0, -7.25, -2.5, -0.75]),
+    Op("masked_fill", "paddle.masked_fill", "ncn",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4], [4, 4],
+       [4, 4]], gradients=[0]),
     Op("clip", "paddle.clip", "n", dtypes="float32 float16 bfloat16 int32 int64", attrs=[-1.0,
-       1.0], has_gradient=True, known=[-1.0, -1.0, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.0, 1.0,
-       1.0]),
+       1.0], gradients=[0], known=[-1.0, -1.0, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.0, 1.0, 1.0]),
     Op("cast", "paddle.cast", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", attrs=["float16"]),
     Op("conj", "paddle.conj", "n", dtypes="float32 float16 bfloat16 int32 int64 complex64",
        known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0]),
-    Op("real", "paddle.real", "n", dtypes="complex64", has_gradient=True),
-    Op("imag", "paddle.imag", "n", dtypes="complex64", has_gradient=True),
+    Op("real", "paddle.real", "n", dtypes="complex64", gradients=[0]),
+    Op("imag", "paddle.imag", "n", dtypes="complex64", gradients=[0]),
     Op("sigmoid", "paddle.nn.functional.sigmoid", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[0.0007096704, 0.07585818, 0.32082132, 0.4255575, 0.500025,
-       0.59868765, 0.70578504, 0.8175745, 0.9626731, 0.99999386]),
+       gradients=[0], known=[0.0007096704, 0.07585818, 0.32082132, 0.4255575, 0.500025, 0.59868765,
+       0.70578504, 0.8175745, 0.9626731, 0.99999386]),
     Op("logsigmoid", "paddle.nn.functional.log_sigmoid", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[-7.25071, -2.5788898, -1.136871, -0.8543553, -0.6930972,
-       -0.5130153, -0.34844458, -0.20141327, -0.03804137, -6.1441933e-06]),
+       gradients=[0], known=[-7.25071, -2.5788898, -1.136871, -0.8543553, -0.6930972, -0.5130153,
+       -0.34844458, -0.20141327, -0.03804137, -6.1441933e-06]),
     Op("softplus", "paddle.nn.functional.softplus", "n", dtypes="float32 float16 bfloat16",
-       attrs=[1.0, 20.0], has_gradient=True, known=[0.00070992234, 0.078889735, 0.386871,
-       0.55435526, 0.6931972, 0.91301525, 1.2234446, 1.7014133, 3.2880414, 12.000006], atol=1e-06),
+       attrs=[1.0, 20.0], gradients=[0], known=[0.00070992234, 0.078889735, 0.386871, 0.55435526,
+       0.6931972, 0.91301525, 1.2234446, 1.7014133, 3.2880414, 12.000006], atol=1e-06),
     Op("softsign", "paddle.nn.functional.softsign", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[-0.8787879, -0.71428573, -0.42857143, -0.23076923, 9.999e-05,
+       gradients=[0], known=[-0.8787879, -0.71428573, -0.42857143, -0.23076923, 9.999e-05,
        0.2857143, 0.46666667, 0.6, 0.7647059, 0.9230769]),
     Op("swish", "paddle.nn.functional.swish", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[-0.00514511, -0.18964545, -0.24061598, -0.12766725, 5.0002498e-05,
+       gradients=[0], known=[-0.00514511, -0.18964545, -0.24061598, -0.12766725, 5.0002498e-05,
        0.23947507, 0.6175619, 1.2263618, 3.1286876, 11.999927]),
-    Op("silu", "paddle.nn.functional.silu", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[-0.00514511, -0.18964545, -0.24061598, -0.12766725, 5.0002498e-05,
-       0.23947507, 0.6175619, 1.2263618, 3.1286876, 11.999927]),
-    Op("mish", "paddle.nn.functional.mish", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[-0.005146936, -0.1968162, -0.2764947, -0.15113318, 6.00032e-05,
-       0.28903055, 0.7355839, 1.4033782, 3.240956, 12.0]),
+    Op("silu", "paddle.nn.functional.silu", "n", dtypes="float32 float16 bfloat16", gradients=[0],
+       known=[-0.00514511, -0.18964545, -0.24061598, -0.12766725, 5.0002498e-05, 0.23947507,
+       0.6175619, 1.2263618, 3.1286876, 11.999927]),
+    Op("mish", "paddle.nn.functional.mish", "n", dtypes="float32 float16 bfloat16", gradients=[0],
+       known=[-0.005146936, -0.1968162, -0.2764947, -0.15113318, 6.00032e-05, 0.28903055,
+       0.7355839, 1.4033782, 3.240956, 12.0]),
     Op("tanh_shrink", "paddle.nn.functional.tanhshrink", "n", dtypes="float32 float16 bfloat16",
-       has_gradient=True, known=[-6.250001, -1.5133857, -0.11485105, -0.008687388, 3.333333e-13,
+       gradients=[0], known=[-6.250001, -1.5133857, -0.11485105, -0.008687388, 3.333333e-13,
        0.020051038, 0.1710944, 0.59485173, 2.2530024, 11.0]),
     Op("stanh", "paddle.stanh", "n", dtypes="float32 float16 bfloat16", attrs=[0.67, 1.7159],
-       has_gradient=True, known=[-1.7156928, -1.5995785, -0.79631656, -0.34032506, 0.000114965296,
+       gradients=[0], known=[-1.7156928, -1.5995785, -0.79631656, -0.34032506, 0.000114965296,
        0.44915888, 0.9046108, 1.3104088, 1.672386, 1.7158996]),
     Op("elu", "paddle.nn.functional.elu", "n", dtypes="float32 float16 bfloat16", attrs=[1.0],
-       has_gradient=True, known=[-0.9992898, -0.917915, -0.5276334, -0.2591818, 0.0001, 0.4, 0.875,
+       gradients=[0], known=[-0.9992898, -0.917915, -0.5276334, -0.2591818, 0.0001, 0.4, 0.875,
        1.5, 3.25, 12.0]),
     Op("celu", "paddle.nn.functional.celu", "n", dtypes="float32 float16 bfloat16", attrs=[1.0],
-       has_gradient=True, known=[-0.9992898, -0.917915, -0.5276334, -0.2591818, 0.0001, 0.4, 0.875,
+       gradients=[0], known=[-0.9992898, -0.917915, -0.5276334, -0.2591818, 0.0001, 0.4, 0.875,
        1.5, 3.25, 12.0], atol=1e-06),
     Op("selu", "paddle.nn.functional.selu", "n", dtypes="float32 float16 bfloat16",
-       attrs=[1.0507009873554805, 1.6732632423543772], has_gradient=True, known=[-1.7568508,
+       attrs=[1.0507009873554805, 1.6732632423543772], gradients=[0], known=[-1.7568508,
        -1.6137857, -0.92763203, -0.45566735, 0.0001050701, 0.42028043, 0.9193634, 1.5760515,
        3.4147782, 12.608412]),
     Op("gelu", "paddle.nn.functional.gelu", "n", dtypes="float32 float16 bfloat16", attrs=[False],
-       has_gradient=True, known=[-1.5107971e-12, -0.015524163, -0.16997051, -0.11462658,
-       5.000399e-05, 0.2621687, 0.7080614, 1.3997892, 3.2481246, 12.0], atol=1e-06),
-    Op("sin", "paddle.sin", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+       gradients=[0], known=[-1.5107971e-12, -0.015524163, -0.16997051, -0.11462658, 5.000399e-05,
+       0.2621687, 0.7080614, 1.3997892, 3.2481246, 12.0], atol=1e-06),
+    Op("swiglu", "paddle._C_ops.swiglu", "nn", dtypes="float32 float16 bfloat16", shapes=[[4, 8],
+       [4, 8]], gradients=[0, 1]),
+    Op("sin", "paddle.sin", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[-0.8230809, -0.5984721, -0.6816388, -0.29552022, 0.0001, 0.38941833, 0.7675435,
        0.997495, -0.10819513, -0.53657293]),
-    Op("cos", "paddle.cos", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("cos", "paddle.cos", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[0.5679242, -0.8011436, 0.73168886, 0.9553365, 1.0, 0.921061, 0.6409969, 0.0707372,
        -0.99412966, 0.84385395]),
-    Op("tan", "paddle.tan", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("tan", "paddle.tan", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[-1.4492795, 0.7470223, -0.93159646, -0.30933627, 0.0001, 0.42279324, 1.1974217,
        14.10142, 0.10883403, -0.6358599]),
-    Op("asin", "paddle.asin", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, -0.8480621, -0.30469266, 0.0001, 0.41151685, 1.0654358, nan, nan, nan]),
-    Op("acos", "paddle.acos", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, 2.4188583, 1.875489, 1.5706964, 1.1592795, 0.5053605, nan, nan, nan]),
-    Op("atan", "paddle.atan", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("asin", "paddle.asin", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, -0.8480621, -0.30469266, 0.0001, 0.41151685, 1.0654358, nan, nan, nan]),
+    Op("acos", "paddle.acos", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, 2.4188583, 1.875489, 1.5706964, 1.1592795, 0.5053605, nan, nan, nan]),
+    Op("atan", "paddle.atan", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[-1.4337301, -1.19029, -0.6435011, -0.29145682, 0.0001, 0.3805064, 0.71883,
        0.98279375, 1.2722974, 1.487655]),
-    Op("sinh", "paddle.sinh", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("sinh", "paddle.sinh", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[-704.05206, -6.0502043, -0.8223167, -0.3045203, 0.0001, 0.41075233, 0.9910066,
        2.1292794, 12.875783, 81377.4]),
-    Op("cosh", "paddle.cosh", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("cosh", "paddle.cosh", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[704.0528, 6.1322894, 1.2946833, 1.0453385, 1.0, 1.0810723, 1.4078686, 2.3524096,
        12.914557, 81377.4]),
-    Op("asinh", "paddle.asinh", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("asinh", "paddle.asinh", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[-2.6788714, -1.6472311, -0.6931472, -0.29567307, 0.0001, 0.39003533, 0.7901687,
        1.1947632, 1.8946722, 3.1797855]),
-    Op("acosh", "paddle.acosh", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, nan, nan, nan, nan, nan, 0.9624236, 1.847246, 3.1763132],
-       cpu_is_wrong_at=[0, 1]),
-    Op("atanh", "paddle.atanh", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
-       known=[nan, nan, -0.97295505, -0.30951962, 0.0001, 0.42364892, 1.3540251, nan, nan, nan]),
-    Op("tanh", "paddle.tanh", "n", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("acosh", "paddle.acosh", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, nan, nan, nan, nan, nan, 0.9624236, 1.847246, 3.1763132], cpu_is_wrong_at=[0, 1]),
+    Op("atanh", "paddle.atanh", "n", dtypes="float32 float16 bfloat16", gradients=[0], known=[nan,
+       nan, -0.97295505, -0.30951962, 0.0001, 0.42364892, 1.3540251, nan, nan, nan]),
+    Op("tanh", "paddle.tanh", "n", dtypes="float32 float16 bfloat16", gradients=[0],
        known=[-0.999999, -0.9866143, -0.63514894, -0.29131263, 0.0001, 0.37994897, 0.7039056,
        0.90514827, 0.99699765, 1.0]),
-    Op("atan2", "paddle.atan2", "nn", dtypes="float32 float16 bfloat16", has_gradient=True,
+    Op("atan2", "paddle.atan2", "nn", dtypes="float32 float16 bfloat16", gradients=[0, 1],
        known=[-1.6121521, -1.5707563, -1.080839, -0.33029738, 6.666667e-05, 0.12246106, 0.07278785,
        2.9375746, 2.226492, 1.6332152]),
 ]
@@ -315,15 +362,18 @@ def registered_kernels():
     return paddle.base.core._get_registered_phi_kernels("function")
 
 
-def make_inputs(op, shape):
+def make_inputs(op, shapes):
     dtype = op.dtypes.split()[0]
     arrays = []
-    for index, kind in enumerate(op.inputs):
+    for index, (kind, shape) in enumerate(zip(op.inputs, shapes, strict=True)):
         values = np.resize(np.roll(POINTS, -3 * index), shape)
         if kind == "c" or dtype == "bool":
-            arrays.append(values > 0)
+            arrays.append(np.asarray(values > 0))
         elif "int" in dtype:
-            arrays.append((np.ceil(np.abs(values)) + 1).astype(dtype))
+            arrays.append(np.asarray(np.ceil(np.abs(values)) + 1, dtype))
+        elif op.shapes:
+            # Probabilities lie in the domain of every such op.
+            arrays.append(np.asarray((values + 8) / 21, dtype))
         else:
             arrays.append((values * (1 + 2j) if "complex" in dtype else values).astype(dtype))
     return arrays
@@ -332,11 +382,12 @@ def make_inputs(op, shape):
 def run(op, arrays, place):
     """The result, then the gradient for each input that has one."""
     tensors = [paddle.to_tensor(array, place=place) for array in arrays]
-    numbers = [tensor for tensor, kind in zip(tensors, op.inputs, strict=True) if kind == "n"]
-    varying = numbers if op.has_gradient else []
+    varying = [tensors[index] for index in op.gradients]
     for tensor in varying:
         tensor.stop_gradient = False
-    out = functools.reduce(getattr, op.api.split(".")[1:], paddle)(*tensors, *op.attrs)
+    given = [[t, t] if kind == "l" else t for t, kind in zip(tensors, op.inputs, strict=True)]
+    out = functools.reduce(getattr, op.api.split(".")[1:], paddle)(*given, *op.attrs)
+    out = out[0] if isinstance(out, (tuple, list)) else out
     result = out.numpy()
     dout = paddle.to_tensor(np.resize([0.5, -1.0], result.shape).astype(result.dtype), place=place)
     gradients = paddle.grad([out], varying, [dout]) if varying else []
@@ -345,25 +396,30 @@ def run(op, arrays, place):
 
 @unittest.skipUnless(mps_is_available(), "Paddle has no MPS device here")
 class TestGeneratedKernels(unittest.TestCase):
+    def setUp(self):
+        # Otherwise a kernel that returns a view takes the place of one that computes.
+        self.addCleanup(paddle.set_flags, paddle.get_flags("FLAGS_use_stride_kernel"))
+        paddle.set_flags({"FLAGS_use_stride_kernel": False})
+
     def check_registered(self, op):
         # Without a kernel Paddle silently uses the CPU, and every comparison passes.
-        for name in [op.kernel] + [f"{op.kernel}_grad"] * op.has_gradient:
+        for name in [op.kernel, f"{op.kernel}_grad"] if op.gradients else [op.kernel]:
             keys = [key.strip("()").split(", ") for key in registered_kernels().get(name, [])]
             dtypes = [key[2] for key in keys if key[0] == "MPS"]
             self.assertIn(op.dtypes.split()[0], dtypes, f"{name} would fall back to the CPU")
 
     def check_against_cpu(self, op):
         trusted = [i for i in range(len(POINTS)) if i not in op.cpu_is_wrong_at]
-        for shape in SHAPES:
-            arrays = make_inputs(op, shape)
+        for shapes in [op.shapes] if op.shapes else [[each] * len(op.inputs) for each in SHAPES]:
+            arrays = make_inputs(op, shapes)
             for got, expected in zip(run(op, arrays, "mps"), run(op, arrays, "cpu"), strict=True):
                 self.assertEqual((got.shape, got.dtype), (expected.shape, expected.dtype))
-                np.testing.assert_allclose(
-                    got[..., trusted], expected[..., trusted], rtol=1e-5, atol=1e-6
-                )
+                if op.cpu_is_wrong_at:
+                    got, expected = got[..., trusted], expected[..., trusted]
+                np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-6)
 
     def check_known_values(self, op):
-        got = run(op, make_inputs(op, SHAPES[0]), "mps")[0]
+        got = run(op, make_inputs(op, SHAPES[:1] * len(op.inputs)), "mps")[0]
         np.testing.assert_allclose(got, op.known, rtol=1e-5, atol=max(op.atol, 1e-30))
 
     def check(self, op):

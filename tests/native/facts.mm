@@ -128,6 +128,8 @@ float Misuse(MPSGraphTensorData* in,
 using G = MPSGraph*;
 using T = MPSGraphTensor*;
 
+T SumAll(G g, T x) { return [g reductionSumWithTensor:x axis:0 name:nil]; }
+
 float Rounded(float value, MPSDataType type) {
   return Run(
       [type](G g, T x) {
@@ -229,6 +231,53 @@ const std::map<std::string, std::function<float()>> kExperiments = {
              return [g reductionMaximumWithTensor:x axis:0 name:nil];
            },
            {1, NAN, 2});
+     }},
+    {"sum of four", [] { return Run(SumAll, {1e8, 1, -1e8, 1}); }},
+    {"sum of six", [] { return Run(SumAll, {1e8, 1, 0, -1e8, 1, 0}); }},
+    {"sum outside the last four axes",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return SumAll(g,
+                           [g broadcastTensor:x
+                                      toShape:GraphShape({2, 1, 1, 1, 1})
+                                         name:nil]);
+           },
+           {1});
+     }},
+    {"sum of float16",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return SumAll(g,
+                           [g castTensor:x toType:MPSDataTypeFloat16 name:nil]);
+           },
+           {1});
+     }},
+    {"broadcast to an unequal extent",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return SumAll(
+                 g, [g broadcastTensor:x toShape:GraphShape({3}) name:nil]);
+           },
+           {1, 2});
+     }},
+    {"broadcast to nothing",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return [g broadcastTensor:x toShape:GraphShape({0}) name:nil];
+           },
+           {1});
+     }},
+    {"transpose out of range",
+     [] {
+       return Run(
+           [](G g, T x) {
+             return [g transposeTensor:x dimension:0 withDimension:1 name:nil];
+           },
+           {1});
      }},
     {"adding 0",
      [] {

@@ -4,18 +4,9 @@ from __future__ import annotations
 
 import json
 
-from mpsgen.catalogue.shapes import Choice, Either, Key, ListOf, MapOf, Record, Word
+from mpsgen.catalogue.arguments import ATTRIBUTE_TYPES
+from mpsgen.catalogue.schema import Choice, Either, Key, ListOf, MapOf, Record, Word
 from mpsgen.dtypes import DTYPES, GROUPS
-
-ATTRIBUTE_TYPES = {
-    "float": "float",
-    "double": "double",
-    "int": "int",
-    "int64_t": "int64_t",
-    "bool": "bool",
-    "Scalar": "const Scalar&",
-    "DataType": "DataType",
-}
 
 NUMBER_PATTERN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
@@ -36,7 +27,9 @@ PROSE = Word(r"\s*\S[\s\S]*", "a sentence", ("string", "number"))
 FORMULA = Word(r"\s*\S[\s\S]*", "a formula, such as 'x * sigmoid(x)'", ("string", "number"))
 NUMBER = Word(NUMBER_PATTERN, "a number", ("number", "string"))
 FLAG = Word("[Tt]rue|[Ff]alse|TRUE|FALSE", "true or false", ("boolean", "string"))
-VALUE = Word(r"[-+.\w]{1,40}", "a number, true, false or a dtype", ("number", "boolean", "string"))
+SCALAR = Word(r"[-+.\w]{1,40}", "a number, true, false or a word", ("number", "boolean", "string"))
+VALUE = Either(SCALAR, ListOf(SCALAR, "a list of whole numbers"))
+STRING = Word(r"[A-Za-z0-9_]{1,40}", "a word of letters, digits and underscores")
 DTYPE_LIST = ListOf(Choice(*GROUPS, *DTYPES), "a list such as [float, int]", least=1)
 
 ATTRIBUTE = Record(
@@ -48,8 +41,38 @@ ATTRIBUTE = Record(
             "Values to test beside the default, zero and a negative one. Default: two near it.",
         ),
         "fixed": Key(FLAG, "True if `api` does not take it and always passes the default."),
+        "choices": Key(
+            ListOf(STRING, "a list such as [NCHW, NHWC]", least=1),
+            "A string's values. All are tested, and the kernel raises on any other.",
+        ),
+        "axis_of": Key(NAME, "The input of which it is an axis, so that `verify` can draw it."),
+        "axes_of": Key(NAME, "Likewise, for a list of axes."),
+        "permutation_of": Key(NAME, "Likewise, for a list that has each axis once."),
     },
     "a mapping such as {type: float, default: 1.0}",
+)
+
+ROLES = ("axis_of", "axes_of", "permutation_of")
+ATTRIBUTES = MapOf(NAME, ATTRIBUTE, "a mapping such as 'alpha: {type: float, default: 1.0}'")
+
+INPUT = Record(
+    {
+        "dtype": Key(Choice(*DTYPES), "Its dtype, if that is not the kernel's."),
+        "optional": Key(FLAG, "True if it may be absent. The formula asks with `given(name)`."),
+        "list": Key(FLAG, "True if it is a list of tensors."),
+    },
+    "a mapping such as {optional: true}",
+)
+
+OUTPUT = Record(
+    {
+        "dtype": Key(
+            Choice(*DTYPES), "Its dtype. Default: that of what it updates, or of its formula."
+        ),
+        "updates": Key(NAME, "The input that it overwrites. Every input is read first."),
+        "when": Key(FORMULA, "A flag. Unless it holds, the output is left alone."),
+    },
+    "a mapping such as {dtype: float32}",
 )
 
 ACCURACY = Record(
@@ -75,6 +98,10 @@ REGION = Record(
         ),
         "reason": Key(PROSE, "What happens there.", required=True),
         "dtypes": Key(DTYPE_LIST, "The dtypes that it concerns. Default: the float ones."),
+        "of": Key(
+            ListOf(NAME, "a list such as [x]", least=1),
+            "Under `grad`, the inputs whose gradients it concerns. Default: all.",
+        ),
     },
     "a mapping with 'where' and 'reason'",
 )
@@ -86,7 +113,7 @@ GRADIENT = Record(
     {
         "takes": Key(
             ListOf(NAME, "a list such as [x, out]"),
-            "The tensors that the kernel gets before `dout`. Default: the inputs.",
+            "The inputs and outputs that the kernel gets before `dout`. Default: the inputs.",
         ),
         "formula": Key(
             _GRADIENT_FORMULAS,
@@ -103,9 +130,17 @@ GRADIENT = Record(
             ListOf(NAME, "a list of attribute names"),
             "The forward attributes that the kernel gets. Default: all.",
         ),
+        "extra": Key(
+            ATTRIBUTES, "Attributes that follow those. The kernel declines all but the default."
+        ),
         "legacy_axis": Key(FLAG, "True if the signature ends with Paddle's old `int axis`."),
         "accuracy": Key(ACCURACY, "As for the op."),
         "differs": Key(REGIONS, "As for the op."),
+        "convention": Key(
+            REGIONS,
+            "Where Paddle's gradient is by design not the derivative. "
+            "There `formula` is held to the CPU alone.",
+        ),
     },
     "a mapping such as {takes: [x]}",
 )
@@ -120,20 +155,39 @@ ENTRY = Record(
         ),
         "inputs": Key(
             ListOf(
-                Either(NAME, MapOf(NAME, Choice("bool"), "'name: bool'", least=1, most=1)),
+                Either(
+                    NAME,
+                    MapOf(
+                        NAME,
+                        Either(Choice("bool"), INPUT),
+                        "'name: bool' or 'name: {optional: true}'",
+                        least=1,
+                        most=1,
+                    ),
+                ),
                 "a list such as [x, y]",
                 least=1,
-                most=6,
+                most=12,
             ),
             "The tensors, in order. `name: bool` marks one that is always bool.",
             required=True,
         ),
-        "attrs": Key(
-            MapOf(NAME, ATTRIBUTE, "a mapping such as 'alpha: {type: float, default: 1.0}'"),
-            "The attributes, in the order of the C++ signature.",
+        "attrs": Key(ATTRIBUTES, "The attributes, in the order of the C++ signature."),
+        "outputs": Key(
+            ListOf(
+                Either(NAME, MapOf(NAME, OUTPUT, "'name: {dtype: float32}'", least=1, most=1)),
+                "a list such as [out, mean]",
+                least=1,
+                most=8,
+            ),
+            "The outputs, in order. The formula assigns each by name. Default: `[out]`.",
         ),
         "dtypes": Key(DTYPE_LIST, "Dtypes or groups of them. Default: `[float]`."),
         "formula": Key(FORMULA, "What the kernel computes.", required=True),
+        "shapes": Key(
+            Either(FORMULA, ListOf(FORMULA, "a list of such formulas", least=1)),
+            "For `verify`, [the shapes](#shapes) that the op takes. Default: any that broadcast.",
+        ),
         "exact": Key(
             FORMULA,
             "The definition that bounds the error, which may use special functions. "
@@ -147,7 +201,9 @@ ENTRY = Record(
         "accuracy": Key(ACCURACY, "A bound other than 4 ULP."),
         "differs": Key(REGIONS, "Where the CPU returns an artefact and we return the exact value."),
         "undefined": Key(REGIONS, "Where C++ defines no result, so nothing is promised."),
-        "grad": Key(GRADIENT, "Generate `<op>_grad`. A fused op always has one."),
+        "grad": Key(
+            GRADIENT, "Generate `<op>_grad`. A fused op has one, unless it updates an input."
+        ),
         "note": Key(PROSE, "A comment for the generated file."),
     },
     "a mapping that starts with '- op: NAME'",

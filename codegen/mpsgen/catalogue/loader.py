@@ -74,7 +74,7 @@ def _read_entry(entry: Piece, problems: list[Problem]) -> Op | None:
         return build_op(entry, problems)
     sound = {key: pair for key, pair in entry.pairs.items() if _is_sound(key, pair[1])}
     lost = entry.pairs.keys() - sound.keys()
-    lost_attrs = any(key.startswith("att") or key == "dtypes" for key in lost)
+    lost_attrs = any(key.startswith("att") or key in ("dtypes", "outputs") for key in lost)
     if lost_attrs or not {"op", "inputs", "formula"} <= sound.keys():
         return None
     # Mistakes across keys may be echoes of the keys that were dropped.

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from mpsgen.catalogue import arguments
 from mpsgen.catalogue.source import Text
 
-Value = float | int | bool | str
+Value = float | int | bool | str | tuple[int, ...]
 
 DEFAULT_ULP = 4.0
 
@@ -15,7 +16,36 @@ DEFAULT_ULP = 4.0
 @dataclass(frozen=True)
 class Input:
     name: str
-    is_condition: bool = False
+    # Empty if it has the kernel's.
+    dtype: str = ""
+    is_optional: bool = False
+    is_list: bool = False
+
+    @property
+    def is_condition(self) -> bool:
+        return self.dtype == "bool"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether an elementwise kernel can take it."""
+        return self.dtype in ("", "bool") and not (self.is_optional or self.is_list)
+
+    @property
+    def cpp(self) -> str:
+        if self.is_list:
+            return arguments.TENSOR_LIST
+        return arguments.OPTIONAL_TENSOR if self.is_optional else arguments.TENSOR
+
+
+@dataclass(frozen=True)
+class Result:
+    """An output, as the entry declares it."""
+
+    name: str
+    dtype: str = ""
+    # The input whose memory Paddle gives it.
+    updates: str = ""
+    when: Text | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +56,18 @@ class Attribute:
     source: Text
     samples: tuple[Value, ...] | None = None
     fixed: bool = False
+    choices: tuple[str, ...] = ()
+    # "axis_of", "axes_of" or "permutation_of", and the input that is meant.
+    role: str = ""
+    of: str = ""
+
+    @property
+    def cpp(self) -> str:
+        return arguments.ATTRIBUTE_TYPES[self.type].cpp
+
+    @property
+    def form(self) -> arguments.Form:
+        return "integer" if self.role == "axis_of" else arguments.ATTRIBUTE_TYPES[self.type].form
 
 
 @dataclass(frozen=True)
@@ -41,6 +83,11 @@ class Region:
     where: Text
     reason: str
     dtypes: tuple[str, ...]
+    of: tuple[Text, ...] = ()
+
+    def concerns(self, dtype: str, gradient_of: str | None) -> bool:
+        is_named = not self.of or any(name.value == gradient_of for name in self.of)
+        return dtype in self.dtypes and is_named
 
 
 @dataclass(frozen=True)
@@ -51,11 +98,13 @@ class Gradient:
     of: tuple[str, ...]
     attrs: tuple[str, ...]
     formulas: Mapping[str, Text]
-    legacy_axis: bool
+    # Attributes that only the gradient has. Its kernel serves only their defaults.
+    extra: tuple[Attribute, ...]
     accuracy: Accuracy
     differs: tuple[Region, ...]
     source: Text
     complex_formulas: Mapping[str, Text] = field(default_factory=dict)
+    convention: tuple[Region, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,8 +115,10 @@ class Op:
     api: str | None
     inputs: tuple[Input, ...]
     attrs: tuple[Attribute, ...]
+    outputs: tuple[Result, ...]
     dtypes: tuple[str, ...]
     formula: Text
+    shapes: tuple[Text, ...]
     exact: Text | None
     requires: Text | None
     match: str
@@ -78,6 +129,8 @@ class Op:
     note: str
     # The scalar values of the entry by key, for messages that point at one.
     sources: Mapping[str, Text]
+    # Whether the entry has `outputs`, even if they are the default.
+    declares_outputs: bool = False
 
     @property
     def is_fused(self) -> bool:

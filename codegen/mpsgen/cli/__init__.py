@@ -1,4 +1,4 @@
-"""The command line. Commands import the harness only when they run, so `generate` stays quick."""
+"""The command line. A command imports Paddle only when it runs, so `generate` stays quick."""
 
 from __future__ import annotations
 

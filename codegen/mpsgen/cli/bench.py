@@ -8,8 +8,8 @@ import click
 
 from mpsgen import files
 from mpsgen.cli import options
+from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError, printable
-from mpsgen.formula.compile import load
 from mpsgen.tables import table
 
 # By op, what ran it, and measure.
@@ -47,10 +47,10 @@ def bench(
     if compare:
         options.echo(_comparison(*compare, ops))
         return
-    from mpsgen.harness import toolchain
+    from mpsgen.build import toolchain
 
     toolchain.require_packages()
-    from mpsgen.harness.bench import Bench
+    from mpsgen.tools.bench import Bench
 
     runs = Bench(load(defs, ops), elements or (2**24 if toolchain.is_mac() else 2**16))
     figures = runs.counts() if runs.library.emulator else runs.timings()

@@ -9,12 +9,11 @@ import click
 
 from mpsgen import paths
 from mpsgen.cli import options
-from mpsgen.emit.infix import formula_lines, graph_lines
-from mpsgen.emit.kernel import kernel_files
-from mpsgen.emit.program import programs
+from mpsgen.emit.kernel import kernel_files, lowered_stages, oldest_macos, written_lines
+from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError, printable, quoted
-from mpsgen.formula.compile import load
-from mpsgen.formula.functions import Lowering
+from mpsgen.lowerings import Lowering
+from mpsgen.lowerings.infix import graph_lines
 from mpsgen.tables import table
 
 _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
@@ -30,11 +29,11 @@ _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
 @click.option("--dry-run", is_flag=True, help="Print the entry, and write nothing.")
 def new(op: str, defs: Path | None, dry_run: bool) -> None:
     """Start an entry for one of Paddle's kernels; only the formula is left."""
+    from mpsgen.build.toolchain import require_packages
     from mpsgen.catalogue.append import append_entry, op_names
-    from mpsgen.harness.toolchain import require_packages
 
     require_packages()
-    from mpsgen.harness.scaffold import entry_text
+    from mpsgen.tools.scaffold import entry_text
 
     if dry_run:
         click.echo(entry_text(op), nl=False)
@@ -62,7 +61,7 @@ def new(op: str, defs: Path | None, dry_run: bool) -> None:
 @click.option("--missing", is_flag=True, help="List Paddle's kernels that the catalogue lacks.")
 def list_ops(defs: Path | None, missing: bool) -> None:
     """Print the catalogue."""
-    from mpsgen.emit.companions import short_dtypes
+    from mpsgen.emit.project_files import short_dtypes
 
     entries = load(defs)
     if missing:
@@ -71,7 +70,7 @@ def list_ops(defs: Path | None, missing: bool) -> None:
     rows = [("op", "arguments", "dtypes", "gradient", "formula")]
     for entry in entries:
         op = entry.op
-        *steps, result = formula_lines(next(iter(entry.forward.outputs[0].formulas.values())))
+        *steps, result = written_lines(entry.forward)[0]
         arguments = ", ".join([*entry.forward.tensors, *op.defaults])
         rows.append(
             (
@@ -79,17 +78,17 @@ def list_ops(defs: Path | None, missing: bool) -> None:
                 arguments,
                 short_dtypes(op.dtypes),
                 "yes" if entry.gradient else "",
-                "... " * bool(steps) + result,
+                ("... " if steps else "") + result.removeprefix("out = "),
             )
         )
     options.echo(table(rows))
 
 
 def _list_missing(have: set[str]) -> None:
-    from mpsgen.harness.toolchain import require_packages
+    from mpsgen.build.toolchain import require_packages
 
     require_packages()
-    from mpsgen.harness.scaffold import obstacle, paddle_ops
+    from mpsgen.tools.scaffold import obstacle, paddle_ops
 
     lacking = [
         (name, obstacle(declared), declared)
@@ -112,18 +111,17 @@ def show(op: str, defs: Path | None, lowering: Lowering) -> None:
     [entry] = load(defs, [op])
     kernel = next(each for each in entry.kernels if each.name == op)
     click.secho(f"{op}, from {entry.op.sources['op'].location}", bold=True)
-    for program in reversed(programs(kernel, lowering)):
-        name, formula = program.output.name, next(iter(program.output.formulas.values()))
-        *steps, result = formula_lines(formula)
+    for paragraph in written_lines(kernel):
         click.secho("\nformula", bold=True)
-        options.echo(f"  {line}" for line in (*steps, f"{name} = {result}"))
-        for domain, lowered in program.lowered.items():
-            nodes = options.count(len(lowered.operations()), "node")
-            click.secho(
-                f"\n{name}, lowered to a {lowering} for {domain} dtypes: {nodes}", bold=True
-            )
-            options.echo(f"  {line}" for line in graph_lines(lowered))
+        options.echo(f"  {line}" for line in paragraph)
+    for stage in lowered_stages(kernel, lowering):
+        for domain, formulas in stage.formulas.items():
+            for formula in formulas:
+                nodes = options.count(len(formula.operations()), "node")
+                heading = f"{stage.title}, lowered to a {lowering} for {domain} dtypes: {nodes}"
+                click.secho(f"\n{heading}", bold=True)
+                options.echo(f"  {line}" for line in graph_lines(formula))
     click.secho("\noldest macOS", bold=True)
-    options.echo(f"  {dtype}: {kernel.oldest_macos(dtype, lowering):g}" for dtype in kernel.dtypes)
+    options.echo(f"  {dtype}: {oldest_macos(kernel, dtype, lowering):g}" for dtype in kernel.dtypes)
     click.secho(f"\n{kernel.file_name}", bold=True)
     click.echo(kernel_files([entry], lowering)[kernel.file_name], nl=False)

@@ -10,9 +10,9 @@ import click
 
 from mpsgen.cli import options
 from mpsgen.cli.verify import finish
+from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError
-from mpsgen.formula.compile import load
-from mpsgen.formula.functions import Lowering
+from mpsgen.lowerings import Lowering
 
 paddle_dir = click.argument(
     "paddle_dir", type=click.Path(path_type=Path, exists=True, file_okay=False)
@@ -96,7 +96,7 @@ def build_and_verify(
     """
     from mpsgen.fork import build, checkout, machine
     from mpsgen.fork import install as installer
-    from mpsgen.harness.verify import Request, verify
+    from mpsgen.verify.session import Request, verify
 
     if not dry_run:
         machine.check_machine()

@@ -9,9 +9,9 @@ from mpsgen import paths
 from mpsgen.cli import options
 from mpsgen.emit import output
 from mpsgen.emit.kernel import kernel_files
-from mpsgen.formula.compile import load, select
-from mpsgen.formula.functions import Lowering
-from mpsgen.formula.model import Entry
+from mpsgen.entries.compile import load, select
+from mpsgen.entries.model import Entry
+from mpsgen.lowerings import Lowering
 
 
 @click.command()
@@ -44,7 +44,7 @@ def generate(
     )
     kernels = changes.current + len(changes.stale)
     if is_home and is_built_in:
-        _add_companions(changes, catalogue, folder.resolve().parent)
+        _add_project_files(changes, catalogue, folder.resolve().parent)
 
     if not check:
         changes.apply()
@@ -61,11 +61,11 @@ def generate(
     )
 
 
-def _add_companions(changes: output.Changes, catalogue: list[Entry], checkout: Path) -> None:
-    from mpsgen.emit.companions import ACCURACY_PAGE, companions
+def _add_project_files(changes: output.Changes, catalogue: list[Entry], checkout: Path) -> None:
+    from mpsgen.emit.project_files import ACCURACY_PAGE, project_files
 
     page = checkout / ACCURACY_PAGE
-    for name, text in companions(
+    for name, text in project_files(
         catalogue, page.read_text("utf-8") if page.exists() else ""
     ).items():
         changes.compare(checkout / name, text)

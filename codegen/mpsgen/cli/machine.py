@@ -11,8 +11,8 @@ import click
 
 from mpsgen import files
 from mpsgen.cli import options
-from mpsgen.formula.compile import load
-from mpsgen.formula.functions import Lowering
+from mpsgen.entries.compile import load
+from mpsgen.lowerings import Lowering
 from mpsgen.tables import table
 
 _OPS_SHOWN = 6
@@ -22,7 +22,7 @@ _OPS_SHOWN = 6
 def doctor() -> None:
     """Say where kernels can run on this machine, and how to mend what is missing."""
     from mpsgen.fork.machine import check_machine
-    from mpsgen.harness import doctor
+    from mpsgen.tools import doctor
 
     checks = {
         "generate": doctor.generation,
@@ -54,10 +54,10 @@ def probe(defs: Path | None, lowering: Lowering, json_file: Path | None) -> None
     On the emulator this only shows that the emulator follows the assumptions. On a Mac it
     settles them. The JSON lists every op that depends on each.
     """
-    from mpsgen.harness.toolchain import require_packages
+    from mpsgen.build.toolchain import require_packages
 
     require_packages()
-    from mpsgen.harness.probe import Probe
+    from mpsgen.tools.probe import Probe
 
     experiments = Probe(load(defs), lowering)
     found = list(experiments.observations())

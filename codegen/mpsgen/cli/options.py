@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
+from mpsgen.entries.compile import load
+from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError
-from mpsgen.formula.compile import load
-from mpsgen.formula.functions import LOWERINGS
-from mpsgen.formula.model import Entry
+from mpsgen.lowerings import LOWERINGS
 
 PATH = click.Path(path_type=Path, readable=False)
 FILE = click.Path(path_type=Path, dir_okay=False, readable=False)

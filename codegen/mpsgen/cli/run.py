@@ -30,7 +30,7 @@ def run(
     on the CPU. Paddle counts the latter in eager mode only. The exit status is the script's.
     """
     activation = mpsgen.activate(ops, defs, lowering)
-    from mpsgen.harness.usage import kernel_calls
+    from mpsgen.runtime.usage import kernel_calls
 
     with activation, kernel_calls() as calls:
         status = _run_script(script, arguments)

@@ -8,10 +8,10 @@ import click
 from mpsgen import files
 from mpsgen.cli import options
 from mpsgen.dtypes import DTYPES
-from mpsgen.formula.compile import load
+from mpsgen.entries.compile import load
 
 if TYPE_CHECKING:
-    from mpsgen.harness.verify import Report
+    from mpsgen.verify.session import Report
 
 
 @click.command()
@@ -55,8 +55,8 @@ def verify(
     float32 error in ULP and its input, ours beside the CPU's; then ours in the emulator's harsh
     mode, in 16-bit floats, and for the gradient.
     """
-    from mpsgen.harness import verify as harness
-    from mpsgen.harness.sources import build_entries
+    from mpsgen.build.sources import build_entries
+    from mpsgen.verify import session
 
     entries = load(request["defs"], ops)
     options.warn(entries)
@@ -64,11 +64,11 @@ def verify(
         built = build_entries(entries, request["lowering"], request["kernels"])
         click.echo(f"built {options.count(len(entries), 'op')} for {built.place}; nothing ran")
         return
-    finish(harness.verify(entries, harness.Request(**request)), json_file, report_file)
+    finish(session.verify(entries, session.Request(**request)), json_file, report_file)
 
 
 def finish(report: Report, json_file: Path | None, report_file: Path | None) -> None:
-    from mpsgen.harness.report import page, text
+    from mpsgen.verify.report import page, text
 
     options.echo(text.lines(report))
     outputs = ((json_file, text.as_json), (report_file, page.as_html))

@@ -3,25 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
-from mpsgen.catalogue.keys import ATTRIBUTE_TYPES
-from mpsgen.dtypes import DTYPES, Domain
-from mpsgen.emit import formatter, graph, shader, templates
-from mpsgen.emit.infix import c_condition, formula_lines
-from mpsgen.emit.naming import CPP_RESERVED, Namer, comment_lines
-from mpsgen.emit.program import Program, programs
-from mpsgen.formula.functions import Lowering
-from mpsgen.formula.model import IS_0D, Entry, Kernel
-from mpsgen.formula.nodes import Kind
-
-_LOWERINGS = {"graph": graph.emit, "shader": shader.emit}
-
-
-class _Output(NamedTuple):
-    name: str
-    definitions: str
-    statements: list[str]
+from mpsgen import templates
+from mpsgen.dtypes import DTYPES
+from mpsgen.emit import elementwise, formatter, tensor
+from mpsgen.entries.model import Entry, Kernel
+from mpsgen.entries.stages import Stage
+from mpsgen.lowerings import OLDEST_MACOS, Lowering, lowered, macos_for
+from mpsgen.lowerings.infix import c_condition, formula_lines
+from mpsgen.lowerings.naming import CPP_RESERVED, Namer, comment_lines
 
 
 def signature(file_name: str) -> str:
@@ -35,25 +25,38 @@ def kernel_files(entries: Iterable[Entry], lowering: Lowering) -> dict[str, str]
     return formatter.format_all({each.file_name: _render(each, lowering) for each in kernels})
 
 
+def lowered_stages(kernel: Kernel, lowering: Lowering) -> list[Stage]:
+    if kernel.is_elementwise:
+        return [elementwise.stage_for(kernel, output, lowering) for output in kernel.outputs]
+    return [lowered(call.stage, lowering) for plan in kernel.plans for call in plan.calls.values()]
+
+
+def oldest_macos(kernel: Kernel, dtype: str, lowering: Lowering) -> float:
+    domain = DTYPES[dtype].domain
+    if lowering == "shader" and domain == "complex":
+        # A shader holds it as two floats.
+        return OLDEST_MACOS
+    stages = lowered_stages(kernel, lowering)
+    formulas = [formula for stage in stages for formula in stage.formulas.get(domain, ())]
+    return max(DTYPES[dtype].macos, macos_for(formulas, lowering))
+
+
 def _render(kernel: Kernel, lowering: Lowering) -> str:
-    namer = Namer(CPP_RESERVED)
+    namer = Namer(CPP_RESERVED if kernel.is_elementwise else CPP_RESERVED | {"steps"})
     names = {name: namer.claim(name) for name in (*kernel.tensors, *(a.name for a in kernel.attrs))}
-    results = {output.name: namer.claim(output.name) for output in kernel.outputs}
-    outputs = []
-    for program in programs(kernel, lowering):
-        definitions, run = _LOWERINGS[lowering](program)
-        name = results[program.output.name]
-        outputs.append(_Output(name, definitions, [*_describe_call(program, names, name), run]))
+    # An output is known by its name after a star, since an input may have the same name.
+    names |= {f"*{output.name}": namer.claim(output.name) for output in kernel.outputs}
+    form = elementwise if kernel.is_elementwise else tensor
     return templates.render(
         "kernel.mm",
         kernel=kernel,
         signature=signature(kernel.file_name),
         comment=list(_comment(kernel)),
-        outputs=outputs,
+        body=form.body(kernel, names, lowering),
         parameters=[
-            *(f"const DenseTensor& {names[name]}" for name in kernel.tensors),
-            *(f"{ATTRIBUTE_TYPES[attr.type]} {names[attr.name]}" for attr in kernel.attrs),
-            *(f"DenseTensor* {name}" for name in results.values()),
+            *(f"{each.cpp} {names[each.name]}" for each in kernel.inputs),
+            *(f"{attr.cpp} {names[attr.name]}" for attr in kernel.attrs),
+            *(f"{kernel.output_type(each)} {names[f'*{each.name}']}" for each in kernel.outputs),
         ],
         requirement=_requirement(kernel, names),
         types=[DTYPES[name].cpp for name in kernel.dtypes],
@@ -62,53 +65,49 @@ def _render(kernel: Kernel, lowering: Lowering) -> str:
     )
 
 
+def written_lines(kernel: Kernel) -> list[list[str]]:
+    """The kernel's formulas in the formula language, as paragraphs."""
+    written = {output.name: output.written for output in kernel.outputs if output.written}
+    if not kernel.is_gradient:
+        return [formula_lines(written)]
+    return [
+        formula_lines({each.name: each.written})
+        if each.written
+        else [f"{each.name} is derived from the formula of {kernel.op.name}."]
+        for each in kernel.outputs
+    ]
+
+
 def _comment(kernel: Kernel) -> Iterator[str]:
-    for index, output in enumerate(kernel.outputs):
-        *steps, result = formula_lines(next(iter(output.formulas.values())))
-        yield from [""] * bool(index)
-        for line in (*steps, f"{output.name} = {result}"):
+    for index, paragraph in enumerate(written_lines(kernel)):
+        if index:
+            yield ""
+        for line in paragraph:
             yield from comment_lines(line, "  ")
     if kernel.op.note and not kernel.is_gradient:
         yield from ("", *comment_lines(kernel.op.note))
 
 
-def _describe_call(program: Program, names: dict[str, str], out: str) -> Iterator[str]:
-    kernel = program.kernel
-    for name in program.inputs:
-        yield f"call.{'Divisor' if name in program.divisors else 'Input'}({names[name]});"
-    is_0d = " && ".join(f"{names[name]}.dims().size() == 0" for name in program.inputs)
-    for name in program.attributes:
-        yield f"call.Attribute({is_0d if name == IS_0D else names[name]});"
-    if axis := program.output.axis:
-        yield f"call.Axis({names[axis]});"
-    kinds = {domain: formula.root.kind for domain, formula in program.output.formulas.items()}
-    if kernel.dtype_attribute:
-        yield f"call.CastOutput({out}, {names[kernel.dtype_attribute]});"
-    elif dtype := _other_dtype(kernel, kinds):
-        yield f"call.Output({out}, DataType::{dtype});"
-    else:
-        yield f"call.Output({out});"
-
-
-def _other_dtype(kernel: Kernel, kinds: Mapping[Domain, Kind]) -> str | None:
-    """The dtype of a tensor, as Paddle spells it, unless it is the kernel's own."""
-    found = {name: kernel.dtype_of(kinds[DTYPES[name].domain], name) for name in kernel.dtypes}
-    return next((dtype.upper() for own, dtype in found.items() if dtype != own), None)
-
-
 def _settings(kernel: Kernel) -> Iterator[str]:
-    for index, variables in enumerate(kernel.tensors.values()):
-        if dtype := _other_dtype(kernel, {domain: node.kind for domain, node in variables.items()}):
+    for index, each in enumerate(kernel.inputs):
+        kinds = {domain: node.kind for domain, node in kernel.tensors[each.name].items()}
+        dtype = (
+            elementwise.other_dtype(kernel, kinds) if kernel.is_elementwise else each.dtype.upper()
+        )
+        if dtype:
             yield f"kernel->InputAt({index}).SetDataType(phi::DataType::{dtype});"
+    form = elementwise if kernel.is_elementwise else tensor
     for index, output in enumerate(kernel.outputs):
-        kinds = {domain: formula.root.kind for domain, formula in output.formulas.items()}
-        if dtype := "UNDEFINED" if kernel.dtype_attribute else _other_dtype(kernel, kinds):
+        if dtype := form.output_dtype(kernel, output):
             yield f"kernel->OutputAt({index}).SetDataType(phi::DataType::{dtype});"
 
 
-def _requirement(kernel: Kernel, names: dict[str, str]) -> dict[str, str] | None:
+def _requirement(kernel: Kernel, names: Mapping[str, str]) -> dict[str, str] | None:
     if not kernel.requires:
         return None
     root = kernel.requires.root
-    values = {a.name: names[a.name] + ".to<double>()" * (a.type == "Scalar") for a in kernel.attrs}
+    scalars = {attr.name for attr in kernel.attrs if attr.type == "Scalar"}
+    values = {
+        name: f"{cpp}.to<double>()" if name in scalars else cpp for name, cpp in names.items()
+    }
     return {"code": c_condition(root, values).text, "text": c_condition(root, names).text}

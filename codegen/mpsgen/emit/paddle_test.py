@@ -7,15 +7,19 @@ import math
 import textwrap
 from collections.abc import Iterable
 
-from mpsgen.emit import templates
-from mpsgen.emit.naming import digits
+from mpsgen import templates
+from mpsgen.catalogue.records import Input
+from mpsgen.entries.model import IS_0D, Contract, Entry
+from mpsgen.entries.shape_forms import square_call
 from mpsgen.formula import precise
 from mpsgen.formula.gradient import DOUT
-from mpsgen.formula.model import IS_0D, Contract, Entry
 from mpsgen.formula.parser import to_float32
+from mpsgen.lowerings.naming import digits
 
 # Input i takes these in turn, starting 3 * i along. A condition takes whether they are positive.
 POINTS = (-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0)
+# Every free size of an op that has shapes of its own.
+_SIDE = 4
 
 
 def paddle_test_file(entries: Iterable[Entry]) -> str:
@@ -25,22 +29,18 @@ def paddle_test_file(entries: Iterable[Entry]) -> str:
 
 def _case(entry: Entry) -> str:
     op = entry.op
-    kinds = "".join("c" if tensor.is_condition else "n" for tensor in op.inputs)
+    kinds = "".join(map(_kind, op.inputs))
     fields: dict[str, object] = {"dtypes": " ".join(op.dtypes)}
-    if attrs := [attr.default for attr in op.attrs if not attr.fixed]:
-        fields["attrs"] = attrs
+    attrs = op.defaults
+    if entry.shapes or not entry.forward.is_elementwise:
+        shapes, attrs = square_call(entry, _SIDE)
+        fields["shapes"] = list(shapes.values())
+    if given := [attrs[attr.name] for attr in op.attrs if not attr.fixed]:
+        fields["attrs"] = [None if value == "undefined" else value for value in given]
     if entry.gradient:
-        fields["has_gradient"] = True
-    exact = entry.exact.get("float")
-    if exact and "float32" in op.dtypes and not exact.uses(*precise.UNSUPPORTED):
-        variables = _variables(entry)
-        known = variables["out"] = precise.evaluate_row(exact.root, variables, len(POINTS))
-        if not entry.forward.dtype_attribute:
-            fields["known"] = [float(digits(value)) for value in known]
-        if entry.contract.scale or op.accuracy.ulp > 40:
-            fields["atol"] = 1e-6
-        if wrong := _where_cpu_differs((entry.contract, entry.gradient_contract), variables):
-            fields["cpu_is_wrong_at"] = wrong
+        fields["gradients"] = _trusted_gradients(entry)
+    if "shapes" not in fields:
+        fields |= _known_values(entry)
     arguments = [
         *map(json.dumps, (op.name, op.api, kinds)),
         *(f"{k}={_python(v)}" for k, v in fields.items()),
@@ -52,8 +52,36 @@ def _case(entry: Entry) -> str:
     ).replace("~", " ")
 
 
+def _kind(tensor: Input) -> str:
+    return "c" if tensor.is_condition else "l" if tensor.is_list else "n"
+
+
+def _trusted_gradients(entry: Entry) -> list[int]:
+    """The inputs that have one, less any for which the entry declares the CPU's wrong."""
+    assert entry.op.grad
+    doubted = {name.value for region in entry.op.grad.differs for name in region.of}
+    names = [tensor.name for tensor in entry.op.inputs]
+    return [names.index(name) for name in entry.op.grad.of if name not in doubted]
+
+
+def _known_values(entry: Entry) -> dict[str, object]:
+    exact = entry.exact.get("float")
+    if not (exact and "float32" in entry.op.dtypes and precise.can_evaluate(exact)):
+        return {}
+    fields: dict[str, object] = {}
+    variables = _variables(entry)
+    known = variables["out"] = precise.evaluate(exact.root, variables, len(POINTS))
+    if not entry.forward.dtype_attribute:
+        fields["known"] = [float(digits(value)) for value in known]
+    if entry.contract.scale or entry.op.accuracy.ulp > 40:
+        fields["atol"] = 1e-6
+    if wrong := _where_cpu_differs((entry.contract, entry.gradient_contract), variables):
+        fields["cpu_is_wrong_at"] = wrong
+    return fields
+
+
 def _python(value: object) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(_python, value))}]"
     return json.dumps(value) if isinstance(value, str) else repr(value)
 
@@ -66,7 +94,7 @@ def _variables(entry: Entry) -> dict[str, list[float]]:
             [float(value > 0) for value in column] if tensor.is_condition else column
         )
     for name, value in entry.op.defaults.items():
-        variables[name] = [math.nan if isinstance(value, str) else to_float32(value)]
+        variables[name] = [to_float32(value) if isinstance(value, int | float) else math.nan]
     return variables
 
 
@@ -74,10 +102,10 @@ def _where_cpu_differs(
     contracts: Iterable[Contract | None], variables: dict[str, list[float]]
 ) -> list[int]:
     rows = [
-        precise.evaluate_row(formula.root, variables, len(POINTS))
+        precise.evaluate(formula.root, variables, len(POINTS))
         for contract in contracts
         if contract
         for region, formula in contract.differs
-        if "float32" in region.dtypes and not formula.uses(*precise.UNSUPPORTED)
+        if "float32" in region.dtypes and precise.can_evaluate(formula)
     ]
     return [index for index in range(len(POINTS)) if any(row[index] for row in rows)]

@@ -14,7 +14,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from mpsgen import files
-from mpsgen.harness.build import first_error
+from mpsgen.build.compiler import first_error
 
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 _WHEELS = "python/dist/*.whl"

@@ -11,13 +11,13 @@ from pathlib import Path
 from mpsgen import paths
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.emit.paddle_test import paddle_test_file
+from mpsgen.entries.compile import select
+from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError, printable
 from mpsgen.fork import checkout, record, transaction
 from mpsgen.fork.record import RECORD, Record, fingerprint
 from mpsgen.fork.transaction import contents
-from mpsgen.formula.compile import select
-from mpsgen.formula.functions import Lowering
-from mpsgen.formula.model import Entry
+from mpsgen.lowerings import Lowering
 
 
 @dataclass

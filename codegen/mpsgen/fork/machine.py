@@ -7,8 +7,8 @@ import re
 import shutil
 import subprocess
 
-from mpsgen.harness import toolchain
-from mpsgen.harness.toolchain import XCODE_COMMAND, missing
+from mpsgen.build import toolchain
+from mpsgen.build.toolchain import XCODE_COMMAND, missing
 
 
 def _version_of(*command: str) -> tuple[int, ...]:

@@ -1,1 +1,4 @@
-"""Formulas become expression graphs, their gradients, and graphs of a back end's primitives."""
+"""The formula language: nodes, parsing, expansion and differentiation.
+
+Its primitives come from the families, which register them in `primitive.PRIMITIVES`.
+"""

@@ -1,35 +1,71 @@
-"""Applying a function to nodes, with its argument count and kinds checked."""
+"""Applying a primitive to nodes, with its argument count and kinds checked."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from mpsgen.formula.functions import FUNCTIONS, POLYNOMIAL
-from mpsgen.formula.nodes import Kind, Node, constant, operation, variable
+from mpsgen.formula.nodes import Kind, Level, Node, constant, operation, rebuild, variable
+from mpsgen.formula.primitive import PRIMITIVES, TYPES, Host, Parameter, Pointwise, Primitive
 
-UNKNOWN = variable("?", "unknown")
+UNKNOWN = variable("?", "unknown", Level.HOST)
+# Expanded as it is parsed.
+POLYNOMIAL = "polynomial"
+# `a if flag else b`, of which only the arm taken is computed.
+CHOOSE = "_choose"
 
-_KINDS: dict[str, Kind] = {"n": "number", "c": "condition", "z": "complex", "a": "axis"}
 _REMEDIES: dict[tuple[Kind, Kind], str] = {
     ("condition", "number"): "choose with where(condition, a, b)",
     ("number", "condition"): "compare it, as in 'x != 0'",
     ("complex", "number"): "take real(z) or imag(z)",
     ("number", "complex"): "this needs 'dtypes: [complex64]', or complex(x, y)",
+    ("ints", "number"): "take one item, as in shape(x)[0]; or use len or prod",
+    ("number", "ints"): "write a list, as in [n]",
+    ("string", "condition"): 'compare it, as in mode == "mean"',
+    ("tensors", "number"): "join the list first, with concat(x, axis)",
 }
-_NOUNS = {"complex": "a complex number", "axis": "an axis"}
+_NOUNS = {"complex": "a complex number", "ints": "a list", "tensors": "a list of tensors"}
 
 # Takes the index of the argument at fault (None for the call itself), a message and a remedy.
 Complain = Callable[[int | None, str, str], None]
 
 
+def _parameters(primitive: Primitive, count: int) -> Sequence[Parameter]:
+    first = primitive.parameters[0]
+    return [first] * count if first.repeats else primitive.parameters
+
+
+def apply(name: str, args: tuple[Node, ...]) -> Node:
+    """The node for a call whose arguments are known to suit it."""
+    primitive = PRIMITIVES[name]
+    kinds = primitive.result.kinds
+    if len(kinds) > 1:
+        pairs = zip(_parameters(primitive, len(args)), args, strict=True)
+        kinds = tuple(arg.kind for each, arg in pairs if len(TYPES[each.type].kinds) > 1)
+    level = max((arg.level for arg in args), default=Level.CONSTANT)
+    if isinstance(primitive, Pointwise):
+        level = level if primitive.cpp else max(level, Level.UNIFORM)
+    elif name == CHOOSE:
+        level = max(level, Level.HOST)
+    else:
+        level = (
+            Level.HOST if isinstance(primitive, Host) or primitive.result.is_host else Level.TENSOR
+        )
+    return operation(name, args, "complex" if "complex" in kinds else kinds[0], level)
+
+
 def call(name: str, *args: Node) -> Node:
-    """Apply a function to arguments that are known to suit it."""
     if name == "negative" and args[0].is_constant:
         return constant(-args[0].value)
-    result = FUNCTIONS[name].kinds[-1]
-    if result == "e":
-        result = "z" if any(arg.kind == "complex" for arg in args) else "n"
-    return operation(name, args, _KINDS[result])
+    return apply(name, args)
+
+
+def substitute(root: Node, replacements: Mapping[Node, Node]) -> dict[Node, Node]:
+    def change(node: Node, args: tuple[Node, ...]) -> Node:
+        if node in replacements:
+            return replacements[node]
+        return apply(node.op, args) if args else node
+
+    return rebuild(root, change)
 
 
 def as_complex(node: Node) -> Node:
@@ -40,28 +76,55 @@ def kind_mistake(found: Kind, wanted: Kind) -> tuple[str, str] | None:
     if found in (wanted, "unknown"):
         return None
     found_noun, wanted_noun = (_NOUNS.get(kind, f"a {kind}") for kind in (found, wanted))
-    remedy = _REMEDIES.get((found, wanted), "name an attribute of type int")
+    remedy = _REMEDIES.get((found, wanted), f"write {wanted_noun} here")
     return f"{found_noun} is used as {wanted_noun}", remedy
+
+
+def _mistake(arg: Node, type_name: str) -> tuple[str, str] | None:
+    wanted = TYPES[type_name]
+    if wanted.is_host and not arg.is_host:
+        noun = "the axis" if type_name == "Axes" else "this"
+        message = f"{noun} must be known before the kernel runs, and exact"
+        return message, "use whole numbers, shapes, and attributes such as 'axis: {type: int, ...}'"
+    return None if arg.kind in wanted.kinds else kind_mistake(arg.kind, wanted.kinds[0])
 
 
 def checked_call(name: str, args: Sequence[Node], complain: Complain) -> Node:
     if name == POLYNOMIAL:
         return _polynomial(args, complain)
-    function = FUNCTIONS[name]
-    if len(args) != len(function.params):
-        count = len(function.params)
-        message = f"{name} takes {count} argument{'s' * (count != 1)}, not {len(args)}"
-        complain(None, message, f"write {name}({', '.join(function.params)})")
+    primitive = PRIMITIVES[name]
+    parameters = _parameters(primitive, len(args))
+    if len(args) != len(parameters):
+        count = sum(not each.default for each in parameters)
+        plural = "" if count == 1 else "s"
+        message = f"{name} takes {count} argument{plural}, not {len(args)}"
+        complain(None, message, f"write {spelling(primitive)}")
         return UNKNOWN
-    letters = "".join(
-        letter.replace("e", "z" if arg.kind == "complex" else "n")
-        for letter, arg in zip(function.kinds, args, strict=False)
-    )
-    return call(name, *args) if _suit(args, letters, complain) else UNKNOWN
+    args = [
+        call("_list", arg) if each.type == "Axes" and arg.kind == "number" and arg.is_host else arg
+        for each, arg in zip(parameters, args, strict=True)
+    ]
+    if not _suit(args, [each.type for each in parameters], complain):
+        return UNKNOWN
+    # Those that may be of several kinds must agree, though a number may stand beside a complex one.
+    open_ = [i for i, each in enumerate(parameters) if len(TYPES[each.type].kinds) > 1]
+    for index in open_[1:]:
+        first, other = args[open_[0]].kind, args[index].kind
+        may_mix = "unknown" in (first, other) or {first, other} == {"number", "complex"}
+        if not may_mix and (mistake := kind_mistake(other, first)):
+            complain(index, *mistake)
+            return UNKNOWN
+    return UNKNOWN if UNKNOWN in args else call(name, *args)
 
 
-def _suit(args: Sequence[Node], letters: str, complain: Complain) -> bool:
-    mistakes = [kind_mistake(arg.kind, _KINDS[x]) for arg, x in zip(args, letters, strict=True)]
+def spelling(primitive: Primitive) -> str:
+    """A call of it, as the reference and error messages show one."""
+    listed = (f"{p.name}={p.default}" if p.default else p.name for p in primitive.parameters)
+    return f"{primitive.name}({', '.join(listed)})"
+
+
+def _suit(args: Sequence[Node], types: Sequence[str], complain: Complain) -> bool:
+    mistakes = [_mistake(arg, name) for arg, name in zip(args, types, strict=True)]
     for index, mistake in enumerate(mistakes):
         if mistake:
             complain(index, *mistake)
@@ -73,7 +136,7 @@ def _polynomial(args: Sequence[Node], complain: Complain) -> Node:
         remedy = "write polynomial(x, c0, c1, ...) for c0 + c1*x + ..."
         complain(None, f"polynomial takes 3 or more arguments, not {len(args)}", remedy)
         return UNKNOWN
-    if not _suit(args, "n" * len(args), complain):
+    if not _suit(args, ["Number"] * len(args), complain):
         return UNKNOWN
     total = args[-1]
     for coefficient in reversed(args[1:-1]):

@@ -13,108 +13,106 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from mpsgen.formula.calls import call
-from mpsgen.formula.functions import FUNCTIONS
-from mpsgen.formula.lower import template
-from mpsgen.formula.nodes import Formula, Node, constant, substitute, variable, walk
+from mpsgen.formula.calls import call, substitute
+from mpsgen.formula.nodes import Formula, Node, constant, variable, walk
+from mpsgen.formula.parser import template_for
+from mpsgen.formula.primitive import ZERO, pointwise
 
 DOUT = "dout"
 
-_ZERO, _ONE = constant(0), constant(1)
+_ZERO = constant(0)
 
 
-class _Adjoint(NamedTuple):
+class Adjoint(NamedTuple):
     value: Node
     guard: Node | None = None
 
-    def within(self, condition: Node) -> _Adjoint:
+    def within(self, condition: Node) -> Adjoint:
         guard = call("logical_and", self.guard, condition) if self.guard else condition
-        return _Adjoint(self.value, guard)
+        return Adjoint(self.value, guard)
 
     def masked(self) -> Node:
         return call("where", self.guard, self.value, _ZERO) if self.guard else self.value
 
 
-def differentiate(formula: Formula, name: str, dout: Node | None = None) -> Formula:
-    """The gradient by one input, given `dout`."""
-    order = list(walk(formula.root))
-    varying: set[Node] = set()
-    for node in order:
-        if node.kind != "condition" and (node.name == name or varying.intersection(node.args)):
-            varying.add(node)
-    pending: dict[Node, list[_Adjoint]] = defaultdict(list)
-    pending[formula.root].append(_Adjoint(dout or variable(DOUT, formula.root.kind)))
-    for node in reversed(order):
-        if node in varying and pending[node]:
-            adjoint = _total(pending[node])
+def varying_with(root: Node, name: str) -> list[Node]:
+    """The nodes that move with one input, each after its arguments."""
+    varying: dict[Node, None] = {}
+    for node in walk(root):
+        moves = node.name == name or any(arg in varying for arg in node.args)
+        if moves and node.is_tensor and node.kind != "condition":
+            varying[node] = None
+    return list(varying)
+
+
+def differentiate(formula: Formula, name: str) -> Formula:
+    """A pointwise formula's gradient by one input, given `dout`, before any broadcast is summed."""
+    pending: dict[Node, list[Adjoint]] = defaultdict(list)
+    pending[formula.root].append(Adjoint(variable(DOUT, formula.root.kind)))
+    for node in reversed(varying_with(formula.root, name)):
+        if pending[node]:
+            adjoint = total(pending[node])
             if node.is_variable:
                 return Formula(adjoint.masked(), formula.names)
-            for arg, share in _shares(node, adjoint):
-                if (arg.kind, share.value.kind) == ("number", "complex"):
-                    share = share._replace(value=call("real", share.value))
+            for arg, share in shares(node, adjoint):
                 pending[arg].append(share)
     return Formula(_ZERO)
 
 
-def _total(adjoints: list[_Adjoint]) -> _Adjoint:
+def total(adjoints: list[Adjoint]) -> Adjoint:
     guards = list(dict.fromkeys(adjoint.guard for adjoint in adjoints))
     terms = [adjoint.value if len(guards) == 1 else adjoint.masked() for adjoint in adjoints]
-    total = reduce(lambda a, b: call("add", a, b), terms)
+    value = reduce(lambda a, b: call("add", a, b), terms)
     if None in guards:
-        return _Adjoint(total)
-    return _Adjoint(total, reduce(lambda a, b: call("logical_or", a, b), filter(None, guards)))
+        return Adjoint(value)
+    return Adjoint(value, reduce(lambda a, b: call("logical_or", a, b), filter(None, guards)))
 
 
-def _shares(node: Node, adjoint: _Adjoint) -> Iterator[tuple[Node, _Adjoint]]:
-    function = FUNCTIONS[node.op]
-    first = node.args[0]
-    if node.op == "where":
-        yield node.args[1], adjoint.within(first)
-        yield node.args[2], adjoint.within(call("logical_not", first))
-    elif function.is_reduction:
-        axis = node.args[1]
-        total = call("reduce_sum", adjoint.masked(), axis)
-        if node.op == "reduce_sum":
-            yield first, _Adjoint(total)
+def shares(node: Node, adjoint: Adjoint) -> Iterator[tuple[Node, Adjoint]]:
+    """What a pointwise operation passes to each of its arguments."""
+    function = pointwise(node.op)
+    for index, (param, arg) in enumerate(function.bind(node.args).items()):
+        if arg.kind == "condition" or function.derivatives[param] == ZERO:
+            continue
+        if is_whole_adjoint(node, index):
+            value = _applied(function.derivatives[param], {DOUT: adjoint.value})
+            found = [Adjoint(value, adjoint.guard)]
         else:
-            is_largest = call("equal", first, node)
-            ties = call("reduce_sum", call("where", is_largest, _ONE, _ZERO), axis)
-            yield first, _Adjoint(call("divide", total, ties), is_largest)
-    elif node.op == "complex":
-        for arg, part in zip(node.args, ("real", "imag"), strict=True):
-            yield arg, _Adjoint(call(part, adjoint.value), adjoint.guard)
-    elif node.op == "conj" and node.kind == "complex":
-        yield first, _Adjoint(call("conj", adjoint.value), adjoint.guard)
-    elif node.op in ("real", "imag"):
-        parts = (adjoint.value, _ZERO) if node.op == "real" else (_ZERO, adjoint.value)
-        yield first, _Adjoint(call("complex", *parts), adjoint.guard)
-    else:
-        for index, arg in enumerate(node.args[: len(function.partials)]):
-            for share in _scaled(adjoint, partial(node, index)):
-                yield arg, share
+            found = _scaled(adjoint, partial(node, index))
+        for share in found:
+            if (arg.kind, share.value.kind) == ("number", "complex"):
+                share = share._replace(value=call("real", share.value))
+            yield arg, share
+
+
+def is_whole_adjoint(node: Node, index: int) -> bool:
+    function = pointwise(node.op)
+    return DOUT in function.derivatives[function.params[index]]
+
+
+def _applied(text: str, values: dict[str, Node]) -> Node:
+    rule = template_for(text, values).root
+    stand_ins = {variable(name, each.kind, each.level): each for name, each in values.items()}
+    return substitute(rule, stand_ins)[rule]
 
 
 def partial(node: Node, index: int) -> Node:
     """The derivative of one operation by one of its arguments; conjugated, if it is complex."""
-    function = FUNCTIONS[node.op]
+    function = pointwise(node.op)
     if node.op == "pow" and index == 0 and node.args[1].is_constant:
         base, power = node.args[0], node.args[1].value
-        return (
-            call("multiply", node.args[1], call("pow", base, constant(power - 1)))
-            if power
-            else _ZERO
-        )
-    values = dict(zip((*function.params, "out"), (*node.args, node), strict=True))
-    rule = template(function.partials[index], tuple((n, v.kind) for n, v in values.items()))
+        if not power:
+            return _ZERO
+        return call("multiply", node.args[1], call("pow", base, constant(power - 1)))
     # The rules have real coefficients, so it is enough to conjugate what goes into them.
-    bound = {
-        variable(name, value.kind): call("conj", value) if value.kind == "complex" else value
-        for name, value in values.items()
+    values = {
+        name: call("conj", value) if value.kind == "complex" else value
+        for name, value in (function.bind(node.args) | {"out": node}).items()
     }
-    return substitute(rule.root, bound)[rule.root]
+    return _applied(function.derivatives[function.params[index]], values)
 
 
-def _scaled(adjoint: _Adjoint, factor: Node) -> list[_Adjoint]:
+def _scaled(adjoint: Adjoint, factor: Node) -> list[Adjoint]:
     if factor.equals(0):
         return []
     if factor.op == "where" and factor.args[2].equals(0):
@@ -129,4 +127,4 @@ def _scaled(adjoint: _Adjoint, factor: Node) -> list[_Adjoint]:
         value = call("divide", adjoint.value, factor.args[1])
     else:
         value = call("multiply", adjoint.value, factor)
-    return [_Adjoint(value, adjoint.guard)]
+    return [Adjoint(value, adjoint.guard)]

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
 
-from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import FLOAT_DOMAINS, Domain
-from mpsgen.formula import recipes
 from mpsgen.formula.calls import as_complex, call
-from mpsgen.formula.functions import FUNCTIONS, SAME, Function, Lowering
-from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, truth, variable, walk
-from mpsgen.formula.parser import parse
+from mpsgen.formula.nodes import Formula, Node, constant, rebuild, truth, walk
+from mpsgen.formula.parser import template_for
+from mpsgen.formula.primitive import PRIMITIVES, SAME, Pointwise, pointwise
 
 _FOLDS: dict[str, Callable[[float, float], float]] = {
     "add": operator.add,
@@ -25,15 +23,15 @@ _FOLDS: dict[str, Callable[[float, float], float]] = {
 _PARTS = ("real", "imag")
 
 
-@cache
-def template(text: str, params: tuple[tuple[str, Kind], ...]) -> Formula:
-    """A recipe or a derivative from the table, parsed over stand-ins for its parameters."""
-    scope = {name: variable(name, kind) for name, kind in params}
-    return parse(Text.of(text), scope, private=True)
+class Target(NamedTuple):
+    """The primitives that a lowering has, and recipes of its own for some others."""
+
+    natives: Collection[str]
+    recipes: Mapping[str, str]
 
 
-def lower(formula: Formula, domain: Domain, lowering: Lowering) -> Formula:
-    expander = _Expander(domain, lowering)
+def lower(formula: Formula, domain: Domain, target: Target) -> Formula:
+    expander = _Expander(domain, target)
     lowered = rebuild(
         formula.root, lambda node, args: expander.apply(node.op, args) if args else node
     )
@@ -41,16 +39,15 @@ def lower(formula: Formula, domain: Domain, lowering: Lowering) -> Formula:
     return Formula(lowered[formula.root], expander.names | steps)
 
 
-def oldest_macos(formula: Formula, lowering: Lowering) -> float:
-    """For a lowered formula. Every shader function that we use is in macOS 12."""
-    needs = [FUNCTIONS[node.op].macos for node in formula.operations() if lowering == "graph"]
-    return float(max(needs, default=12))
-
-
-def serves(function: Function, domain: Domain) -> bool:
-    if domain in ("integer", "bool"):
-        return bool(function.integer)
-    return not function.name.startswith("bitwise_")
+def serves(node: Node, domain: Domain) -> bool:
+    """Whether a node can be computed in a domain's arithmetic."""
+    is_integer = domain not in FLOAT_DOMAINS
+    if node.is_constant:
+        return not is_integer or (node.value.is_integer() and abs(node.value) < 2**31)
+    function = PRIMITIVES.get(node.op)
+    if not isinstance(function, Pointwise):
+        return True
+    return bool(function.integer) if is_integer else function.for_floats
 
 
 def _is_decay(node: Node) -> bool:
@@ -63,14 +60,16 @@ def _is_decay(node: Node) -> bool:
 
 
 class _Expander:
-    def __init__(self, domain: Domain, lowering: Lowering) -> None:
+    def __init__(self, domain: Domain, target: Target) -> None:
         self.domain = domain
         self.is_float = domain in FLOAT_DOMAINS
-        self.lowering = lowering
+        self.target = target
         self.names: dict[Node, str] = {}
 
     def apply(self, name: str, args: tuple[Node, ...]) -> Node:
-        function = FUNCTIONS[name]
+        function = PRIMITIVES[name]
+        if not isinstance(function, Pointwise):
+            return call(name, *args)
         if function.complex_recipe and any(arg.kind == "complex" for arg in args):
             return self.in_parts(function, args)
         if simpler := self.simplify(name, args):
@@ -78,7 +77,7 @@ class _Expander:
         text = self.recipe(function, args)
         return self.expand(function, text, args) if text else call(name, *args)
 
-    def in_parts(self, function: Function, args: tuple[Node, ...]) -> Node:
+    def in_parts(self, function: Pointwise, args: tuple[Node, ...]) -> Node:
         """Complex arithmetic as real arithmetic, whose rounding and overflow we know."""
         name = function.name
         if name == "multiply" and args[0].kind == "number":
@@ -88,10 +87,10 @@ class _Expander:
             return call("complex", *(self.apply(name, (part, args[1])) for part in parts))
         return self.expand(function, function.complex_recipe, tuple(map(as_complex, args)))
 
-    def expand(self, function: Function, text: str, args: tuple[Node, ...]) -> Node:
+    def expand(self, function: Pointwise, text: str, args: tuple[Node, ...]) -> Node:
         name = function.name
-        bound = dict(zip(function.params, args, strict=True))
-        recipe = template(text, tuple((param, arg.kind) for param, arg in bound.items()))
+        bound = function.bind(args)
+        recipe = template_for(text, bound)
         expanded = rebuild(
             recipe.root,
             lambda node, inner: self.apply(node.op, inner) if inner else bound.get(node.name, node),
@@ -103,16 +102,16 @@ class _Expander:
             self.names.setdefault(expanded[recipe.root], f"{name}_result")
         return expanded[recipe.root]
 
-    def recipe(self, function: Function, args: tuple[Node, ...]) -> str:
+    def recipe(self, function: Pointwise, args: tuple[Node, ...]) -> str:
         if self.domain == "bool" and function.boolean:
             return function.boolean
         if self.domain in ("integer", "bool") and function.integer != SAME:
             return function.integer
         if function.name == "log1p" and _is_decay(args[0]):
-            return recipes.LOG1P_OF_FRACTION
-        if self.lowering == "graph":
-            return "" if function.graph else function.recipe
-        return "" if function.shader else function.shader_recipe or function.recipe
+            function = pointwise("_log1p_of_fraction")
+        if function.name in self.target.natives:
+            return ""
+        return self.target.recipes.get(function.name, function.recipe)
 
     def simplify(self, name: str, args: tuple[Node, ...]) -> Node | None:
         """Only rewrites that hold for every float, NaN and signed zeros included."""
@@ -148,5 +147,9 @@ class _Expander:
 
 def integer_divisors(formula: Formula) -> list[Node]:
     """The divisors in a formula that is not yet lowered."""
-    divisions = ("divide", "floor_divide", "remainder")
-    return list(dict.fromkeys(node.args[1] for node in walk(formula.root) if node.op in divisions))
+    divisors = []
+    for node in walk(formula.root):
+        function = PRIMITIVES.get(node.op)
+        if isinstance(function, Pointwise) and function.divides:
+            divisors.append(node.args[1])
+    return list(dict.fromkeys(divisors))

@@ -11,6 +11,7 @@ _TOKEN = re.compile(
       (?P<space>   (?: \s | \\\n | \#[^\n]* )+ )
     | (?P<number>  (?: [0-9]+ \.? [0-9]* | \.[0-9]+ ) (?: [eE] [-+]? [0-9]+ )? )
     | (?P<name>    [A-Za-z_] [A-Za-z0-9_]* )
+    | (?P<string>  "[A-Za-z0-9_]*" | '[A-Za-z0-9_]*' )
     | (?P<symbol>  \*\* | // | [<>=!]= | && | \|\| | . )
     """,
     re.VERBOSE,
@@ -29,11 +30,18 @@ class Token(NamedTuple):
     def end(self) -> int:
         return self.start + len(self.text)
 
+    @property
+    def ends_operand(self) -> bool:
+        return self.kind != "symbol" or self.text in (")", "]")
+
+    @property
+    def starts_operand(self) -> bool:
+        """Whether it can only start one. A bracket or a sign may also go on with the last."""
+        return self.kind != "symbol" or self.text == "not"
+
 
 def tokenize(text: str) -> Iterator[Token]:
-    """The tokens, then an 'end' token for ever."""
     indent: int | None = 0
-    last = 0
     for match in _TOKEN.finditer(text):
         if match.lastgroup == "space":
             gap = match[0].replace("\\\n", "")
@@ -42,6 +50,4 @@ def tokenize(text: str) -> Iterator[Token]:
             continue
         kind = "symbol" if match[0] in _KEYWORDS else str(match.lastgroup)
         yield Token(kind, match[0], match.start(), indent)
-        indent, last = None, match.end() - 1
-    while True:
-        yield Token("end", "", last, 0)
+        indent = None

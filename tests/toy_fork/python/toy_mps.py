@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
-from mpsgen.formula.compile import load
-from mpsgen.harness.activation import Activation
-from mpsgen.harness.arrays import import_paddle
-from mpsgen.harness.sources import build_entries
+from mpsgen.build.sources import build_entries
+from mpsgen.entries.compile import load
+from mpsgen.runtime.activation import Activation
+from mpsgen.runtime.tensors import import_paddle
 
 
 def pose(activation):

@@ -4,10 +4,9 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
+#include "poison.h"
 
 namespace {
-
-constexpr int kPoison = 0x7B;
 
 id<MTLDevice> DefaultDevice() {
   static const id<MTLDevice> device = MTLCreateSystemDefaultDevice();

@@ -10,24 +10,35 @@
 namespace bridge {
 namespace {
 
-// These two match their namesakes in harness/library.py.
+// These three match their namesakes in runtime/direct.py.
 struct Array {
+  // Null for an output that the kernel is to allocate.
   void* data;
   int64_t bytes;
+  // Null for a tensor that is absent.
   const char* dtype;
   int64_t rank;
   const int64_t* shape;
   const int64_t* strides;
 };
 
+// One tensor parameter: a single array, or a list of them.
+struct Tensors {
+  Array* arrays;
+  int64_t count;
+};
+
 struct Attribute {
   double real;
   int64_t integer;
   bool is_integer;
-  const char* dtype;
+  const char* text;
+  const int64_t* items;
+  int64_t count;
 };
 
 phi::DataType DataTypeNamed(const std::string& name) {
+  if (name == "undefined") return phi::DataType::UNDEFINED;
   for (int code = 1; code <= static_cast<int>(phi::DataType::BFLOAT16);
        ++code) {
     if (phi::DataTypeToString(static_cast<phi::DataType>(code)) == name)
@@ -38,14 +49,17 @@ phi::DataType DataTypeNamed(const std::string& name) {
 
 phi::DenseTensor TensorOver(const Array& array) {
   const int rank = static_cast<int>(array.rank);
+  const phi::DenseTensorMeta meta(DataTypeNamed(array.dtype),
+                                  phi::DDim(array.shape, rank),
+                                  phi::DDim(array.strides, rank));
+  if (!array.data) return {std::shared_ptr<phi::Allocation>(), meta};
   return {std::make_shared<phi::Allocation>(
               array.data, array.bytes, phi::CPUPlace()),
-          phi::DenseTensorMeta(DataTypeNamed(array.dtype),
-                               phi::DDim(array.shape, rank),
-                               phi::DDim(array.strides, rank))};
+          meta};
 }
 
 phi::Attribute Converted(const Attribute& value, phi::AttributeType type) {
+  const std::vector<int64_t> items(value.items, value.items + value.count);
   switch (type) {
     case phi::AttributeType::BOOL:
       return value.integer != 0;
@@ -58,7 +72,15 @@ phi::Attribute Converted(const Attribute& value, phi::AttributeType type) {
     case phi::AttributeType::FLOAT64:
       return value.real;
     case phi::AttributeType::DATA_TYPE:
-      return DataTypeNamed(value.dtype);
+      return DataTypeNamed(value.text);
+    case phi::AttributeType::STRING:
+      return std::string(value.text);
+    case phi::AttributeType::INT32S:
+      return std::vector<int>(items.begin(), items.end());
+    case phi::AttributeType::INT64S:
+      return items;
+    case phi::AttributeType::INT_ARRAY:
+      return phi::IntArray(items);
     default:
       return value.is_integer ? phi::Scalar(value.integer)
                               : phi::Scalar(value.real);
@@ -80,45 +102,79 @@ const phi::Kernel& Find(const std::string& name,
   return kernel;
 }
 
+// What a call's outputs point into, until the thread's next call.
+struct Held {
+  std::deque<phi::DenseTensor> tensors;
+  std::deque<std::string> names;
+
+  template <typename Pointer>
+  paddle::small_vector<Pointer> Add(const Tensors& parameter) {
+    paddle::small_vector<Pointer> added;
+    for (int64_t i = 0; i < parameter.count; ++i) {
+      const Array& array = parameter.arrays[i];
+      added.push_back(array.dtype ? &tensors.emplace_back(TensorOver(array))
+                                  : nullptr);
+    }
+    return added;
+  }
+
+  void Return(const phi::DenseTensor& result, Array* array) {
+    if (array->data) {
+      // A CPU kernel may have given its output other memory.
+      if (array->bytes > 0 && result.data() != array->data)
+        std::memcpy(array->data, result.data(), array->bytes);
+      return;
+    }
+    const bool is_written = result.numel() == 0 || result.initialized();
+    array->dtype =
+        is_written
+            ? names.emplace_back(phi::DataTypeToString(result.dtype())).c_str()
+            : nullptr;
+    array->rank = result.dims().size();
+    array->shape = result.dims().Get();
+    array->bytes =
+        is_written ? result.numel() * phi::SizeOf(result.dtype()) : 0;
+    if (array->bytes > 0) array->data = const_cast<void*>(result.data());
+  }
+};
+
 void Call(const phi::Kernel& kernel,
-          const Array* inputs,
+          const Tensors* inputs,
           const Attribute* attributes,
-          const Array* outputs) {
+          const Tensors* outputs) {
+  // Never destroyed: Paddle's allocator may be gone before the thread is.
+  static thread_local Held& held = *new Held;
+  held = {};
   const phi::KernelArgsDef& args = kernel.args_def();
   phi::KernelContext context(
       phi::DeviceContextPool::Instance().Get(phi::CPUPlace()));
-  std::deque<phi::DenseTensor> tensors;
   for (size_t i = 0; i < args.input_defs().size(); ++i)
-    context.EmplaceBackInput(&tensors.emplace_back(TensorOver(inputs[i])));
+    context.EmplaceBackInputs(held.Add<const phi::TensorBase*>(inputs[i]));
   for (size_t i = 0; i < args.attribute_defs().size(); ++i)
     context.EmplaceBackAttr(
         Converted(attributes[i], args.attribute_defs()[i].type_index));
-  std::vector<phi::DenseTensor*> results;
-  for (size_t i = 0; i < args.output_defs().size(); ++i) {
-    results.push_back(outputs[i].dtype
-                          ? &tensors.emplace_back(TensorOver(outputs[i]))
-                          : nullptr);
-    context.EmplaceBackOutput(results.back());
-  }
+  size_t next = held.tensors.size();
+  for (size_t i = 0; i < args.output_defs().size(); ++i)
+    context.EmplaceBackOutputs(held.Add<phi::TensorBase*>(outputs[i]));
   kernel(&context);
-  // A CPU kernel may have given its output other memory.
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (results[i] && outputs[i].bytes > 0 &&
-        results[i]->data() != outputs[i].data) {
-      std::memcpy(outputs[i].data, results[i]->data(), outputs[i].bytes);
+  for (size_t i = 0; i < args.output_defs().size(); ++i) {
+    for (int64_t k = 0; k < outputs[i].count; ++k) {
+      Array* array = &outputs[i].arrays[k];
+      if (array->dtype) held.Return(held.tensors[next++], array);
     }
   }
 }
 
 }  // namespace
 
-// Returns null, or the error. An output without a dtype is passed as absent.
+// Returns null, or the error. An output that the kernel allocates is described
+// in its Array afterwards.
 BRIDGE_EXPORT const char* BridgeCall(const char* name,
                                      const char* dtype,
                                      bool ours,
-                                     const Array* inputs,
+                                     const Tensors* inputs,
                                      const Attribute* attributes,
-                                     const Array* outputs) {
+                                     const Tensors* outputs) {
   static thread_local std::string error;
   try {
     Call(Find(name, DataTypeNamed(dtype), ours), inputs, attributes, outputs);

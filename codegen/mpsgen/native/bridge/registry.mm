@@ -12,16 +12,23 @@
 namespace bridge {
 namespace {
 
+const char* KindOf(const std::type_index& input) {
+  if (input == typeid(const phi::DenseTensor&)) return "tensor ";
+  if (input == typeid(const paddle::optional<phi::DenseTensor>&))
+    return "optional ";
+  if (input == typeid(const std::vector<const phi::DenseTensor*>&))
+    return "tensors ";
+  return "other ";
+}
+
 std::string Signature(const phi::Kernel& kernel) {
   std::ostringstream text;
   const phi::KernelArgsDef& args = kernel.args_def();
-  for (const auto& input : args.input_defs()) {
-    text << (input.type_index == typeid(const phi::DenseTensor&) ? "tensor "
-                                                                 : "other ");
-  }
+  for (const auto& input : args.input_defs()) text << KindOf(input.type_index);
   for (const auto& attribute : args.attribute_defs())
     text << attribute.type_index << ' ';
-  for (size_t i = 0; i < args.output_defs().size(); ++i) text << "out ";
+  for (const auto& output : args.output_defs())
+    text << (output.type_index == typeid(phi::DenseTensor*) ? "out " : "outs ");
   return text.str();
 }
 

@@ -20,17 +20,25 @@ struct Options : State {
   int language = 240;
 };
 
+// A library's source, after its macros' definitions.
+using Source = std::shared_ptr<const std::string>;
+
 struct Library : State {
+  Source source;
   CompiledSource compiled;
 };
 
 struct Function : State {
+  Source source;
   EntryPoint entry;
+  std::string name;
 };
 
 struct Encoder : State {
   Retained commands;
   Grid grid;
+  Source source;
+  std::string function_name;
   std::map<NSUInteger, Retained> buffers;
 };
 
@@ -107,6 +115,8 @@ void CheckAliases(const Encoder& encoder) {
   if (found == functions.end()) return nil;
   EmulatedFunction* function = [EmulatedFunction new];
   StateOf<Function>(function).entry = found->second;
+  StateOf<Function>(function).source = StateOf<Library>(self).source;
+  StateOf<Function>(function).name = found->first;
   return function;
 }
 @end
@@ -130,6 +140,8 @@ void CheckAliases(const Encoder& encoder) {
 @implementation EmulatedEncoder
 - (void)setComputePipelineState:(id<MTLComputePipelineState>)pipeline {
   OpenEncoder(self).grid.function = StateOf<Function>(pipeline).entry;
+  OpenEncoder(self).source = StateOf<Function>(pipeline).source;
+  OpenEncoder(self).function_name = StateOf<Function>(pipeline).name;
 }
 
 - (void)setBuffer:(id<MTLBuffer>)buffer
@@ -175,8 +187,11 @@ void CheckAliases(const Encoder& encoder) {
   Require(groups.width * threads.width <= UINT32_MAX,
           "a grid has too many threads");
   CheckAliases(encoder);
+  NoteFunction(encoder.function_name, true);
   encoder.grid.groups = groups.width;
   encoder.grid.group_size = threads.width;
+  if (ShowToWatcher(*encoder.source, encoder.function_name, encoder.grid))
+    return;
   Encode(Object(encoder.commands), [grid = encoder.grid] { RunGrid(grid); });
 }
 
@@ -208,15 +223,22 @@ id<MTLLibrary> emulator::NewLibrary(NSString* source,
     return nil;
   }
   ++counts.shaders_compiled;
+  for (const auto& [name, entry] : compiled.functions)
+    NoteFunction(name, false);
   EmulatedLibrary* library = [EmulatedLibrary new];
   StateOf<Library>(library).compiled = compiled;
+  std::string text;
+  for (const auto& [name, value] : options.macros)
+    text += "#define " + name + " " + value + "\n";
+  StateOf<Library>(library).source =
+      std::make_shared<std::string>(text + [source UTF8String]);
   return library;
 }
 
 id<MTLComputePipelineState> emulator::NewPipeline(id<MTLFunction> function) {
-  const EntryPoint entry = StateOf<Function>(function).entry;
+  const Function& compiled = StateOf<Function>(function);
   ++counts.pipelines_made;
   EmulatedPipeline* pipeline = [EmulatedPipeline new];
-  StateOf<Function>(pipeline).entry = entry;
+  StateOf<Function>(pipeline) = compiled;
   return pipeline;
 }

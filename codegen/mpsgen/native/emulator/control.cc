@@ -2,6 +2,8 @@
 
 #include <cstdio>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <stdexcept>
 
 namespace emulator {
@@ -21,6 +23,9 @@ void RequireMacOS(int tenths, const char* call) {
 
 namespace {
 
+std::mutex functions_mutex;
+std::map<std::string, bool> functions;
+
 Number* Find(const char* wanted) {
 #define FIND_SETTING(name, initial) \
   if (std::strcmp(wanted, #name) == 0) return &settings.name;
@@ -32,7 +37,31 @@ Number* Find(const char* wanted) {
 }
 
 }  // namespace
+
+void NoteFunction(const std::string& name, bool has_run) {
+  const std::lock_guard<std::mutex> lock(functions_mutex);
+  functions[name] |= has_run;
+}
+
 }  // namespace emulator
+
+// The names of the counts, with a space after each.
+EMULATOR_EXPORT const char* EmulatorCounts() {
+#define COUNT_NAME(name, initial) #name " "
+  return EMULATOR_COUNTS(COUNT_NAME);
+}
+
+// The shader functions compiled since the last call, as "name=1 " if one of
+// that name has run and "name=0 " if none has.
+EMULATOR_EXPORT const char* EmulatorTakeFunctions() {
+  static thread_local std::string text;
+  const std::lock_guard<std::mutex> lock(emulator::functions_mutex);
+  text.clear();
+  for (const auto& [name, has_run] : emulator::functions)
+    text += name + (has_run ? "=1 " : "=0 ");
+  emulator::functions.clear();
+  return text.c_str();
+}
 
 // A setting or a count, or -1 if there is none of that name.
 EMULATOR_EXPORT int64_t EmulatorGet(const char* name) {

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string>
 
+#include "../bridge/include/poison.h"
+
 #define EMULATOR_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace emulator {
@@ -47,8 +49,8 @@ struct Counts {
 extern Settings settings;
 extern Counts counts;
 
-// As a float32 this is 1.3e36, which no tolerance forgives.
-constexpr int kPoison = 0x7B;
+// Notes a shader function that was compiled, or one that was dispatched.
+void NoteFunction(const std::string& name, bool has_run);
 
 // For what a Mac would abort on, or what Apple leaves unknown.
 [[noreturn]] void Refuse(const std::string& what);

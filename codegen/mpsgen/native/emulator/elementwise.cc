@@ -124,6 +124,13 @@ T Divide(T a, T b) {
   return a / b - (settings.harsh && a % b != 0 && (a < 0) != (b < 0));
 }
 
+template <typename T>
+T CheckedShift(T count) {
+  Require(count >= 0 && count < static_cast<T>(8 * sizeof(T)),
+          "a shift past the integer's width is unknown");
+  return count;
+}
+
 void AddArithmetic(Table* table) {
   table->AddForNumbers("addition", [](auto a, auto b) { return a + b; });
   table->AddForNumbers("subtraction", [](auto a, auto b) { return a - b; });
@@ -149,6 +156,12 @@ void AddArithmetic(Table* table) {
   table->AddForIntegers("bitwiseAND", [](auto a, auto b) { return a & b; });
   table->AddForIntegers("bitwiseOR", [](auto a, auto b) { return a | b; });
   table->AddForIntegers("bitwiseXOR", [](auto a, auto b) { return a ^ b; });
+  table->AddForIntegers("bitwiseLeftShift",
+                        [](auto a, auto b) { return a << CheckedShift(b); });
+  table->AddForIntegers("bitwiseRightShift", [](auto a, auto b) {
+    Require(a >= 0, "what a right shift makes of the sign is unknown");
+    return a >> CheckedShift(b);
+  });
   table->Add<int32_t>("bitwiseNOT", [](auto x) { return ~x; });
   table->Add<int64_t>("bitwiseNOT", [](auto x) { return ~x; });
   table->Add<float, float>("complex",

@@ -29,6 +29,8 @@ struct Execution : State {
 
 struct Executable : State {
   Retained feeds;
+  Retained targets;
+  std::vector<NodeRef> target_nodes;
   std::vector<NodeRef> order;
   std::mutex in_use;
   // Apple specialises for each set of input shapes, and may keep them all.
@@ -50,7 +52,7 @@ void CheckFits(const Value& value, const Node& node) {
 
 void CheckOverlap(const Value& input,
                   const Value& result,
-                  const std::vector<NodeRef>& order) {
+                  const Executable& executable) {
   const auto end = [](const Value& value) {
     return value.bytes.get() + Count(value.shape) * BytesOf(value.type);
   };
@@ -59,9 +61,10 @@ void CheckOverlap(const Value& input,
   Require(input.bytes == result.bytes && input.shape == result.shape &&
               input.type == result.type,
           "a result partly overlaps an input");
-  for (const NodeRef& node : order)
-    Require(node->name != "reduction",
-            "only elementwise work may run in place");
+  Require(executable.target_nodes.size() == 1,
+          "the order in which results are written is unknown");
+  for (const NodeRef& node : executable.order)
+    Require(node->is_elementwise, "only elementwise work may run in place");
 }
 
 }  // namespace
@@ -111,13 +114,20 @@ void CheckOverlap(const Value& input,
               (descriptor && StateOf<Compilation>(descriptor).level ==
                                  MPSGraphOptimizationLevel0),
           "optimization level 1 may leave the GPU, with unknown results");
-  Require([targets count] == 1 && [operations count] == 0,
-          "only one target tensor is emulated");
+  Require([targets count] > 0 && [operations count] == 0,
+          "only target tensors are emulated");
   MPSGraphExecutable* object = [[MPSGraphExecutable new] autorelease];
   Executable& executable = StateOf<Executable>(object);
-  executable.order = InOrder(NodeIn(self, [targets objectAtIndex:0]));
-  Require(executable.order.back()->compute != nullptr,
-          "the target is a placeholder");
+  // Apple says only that targetTensors gives the order of the results.
+  NSMutableArray<MPSGraphTensor*>* backwards = [NSMutableArray array];
+  for (NSUInteger i = [targets count]; i-- > 0;) {
+    [backwards addObject:[targets objectAtIndex:i]];
+    const NodeRef node = NodeIn(self, [targets objectAtIndex:i]);
+    Require(node->compute != nullptr, "the target is a placeholder");
+    executable.target_nodes.push_back(node);
+  }
+  executable.targets = Retain(backwards);
+  executable.order = InOrder(executable.target_nodes);
 
   // Backwards, since a dictionary promises no order.
   NSMutableArray<MPSGraphTensor*>* order = [NSMutableArray array];
@@ -142,6 +152,10 @@ void CheckOverlap(const Value& input,
 @end
 
 @implementation MPSGraphExecutable
+- (NSArray<MPSGraphTensor*>*)targetTensors {
+  return Object(StateOf<Executable>(self).targets);
+}
+
 - (NSArray<MPSGraphTensor*>*)feedTensors {
   return Object(StateOf<Executable>(self).feeds);
 }
@@ -157,10 +171,14 @@ void CheckOverlap(const Value& input,
   std::this_thread::yield();
 
   NSArray<MPSGraphTensor*>* feeds = [self feedTensors];
-  Require([inputs count] == [feeds count] && [results count] == 1,
+  const std::vector<NodeRef>& targets = executable.target_nodes;
+  Require([inputs count] == [feeds count] && [results count] == targets.size(),
           "the number of arrays is wrong");
-  const Value result = StateOf<Array>([results objectAtIndex:0]).value;
-  CheckFits(result, *executable.order.back());
+  std::vector<Value> arrays;
+  for (NSUInteger i = 0; i < [results count]; ++i) {
+    arrays.push_back(StateOf<Array>([results objectAtIndex:i]).value);
+    CheckFits(arrays.back(), *targets[i]);
+  }
   std::map<const Node*, Value> values;
   std::vector<Shape> shapes;
   for (NSUInteger i = 0; i < [feeds count]; ++i) {
@@ -168,18 +186,20 @@ void CheckOverlap(const Value& input,
     const Value& input = values[&feed] =
         StateOf<Array>([inputs objectAtIndex:i]).value;
     CheckFits(input, feed);
-    CheckOverlap(input, result, executable.order);
+    for (const Value& array : arrays) CheckOverlap(input, array, executable);
     shapes.push_back(input.shape);
   }
   executable.specialisations[shapes].resize(kSpecialisationBytes);
 
-  Encode(commands, [order = executable.order, values, result] {
-    const Value computed = Evaluate(order, values);
-    Require(computed.shape == result.shape,
-            "the result array has the wrong shape");
-    std::memmove(result.bytes.get(),
-                 computed.bytes.get(),
-                 Count(result.shape) * BytesOf(result.type));
+  Encode(commands, [order = executable.order, targets, values, arrays] {
+    const std::vector<Value> computed = Evaluate(order, targets, values);
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      Require(computed[i].shape == arrays[i].shape,
+              "the result array has the wrong shape");
+      std::memmove(arrays[i].bytes.get(),
+                   computed[i].bytes.get(),
+                   Count(arrays[i].shape) * BytesOf(arrays[i].type));
+    }
   });
   // Apple says that encoding may commit the buffer and start another. Here it
   // always does, so only the handler learns of the graph's error.

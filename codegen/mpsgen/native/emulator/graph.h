@@ -23,6 +23,15 @@ inline NodeRef NodeIn(MPSGraph* graph, MPSGraphTensor* tensor) {
   return StateOf<Tensor>(tensor).node;
 }
 
+inline MPSGraphTensor* Add(MPSGraph* graph, const NodeRef& node) {
+  MPSGraphTensor* tensor = [MPSGraphTensor new];
+  StateOf<Tensor>(tensor).node = node;
+  StateOf<Tensor>(tensor).graph = graph;
+  StateOf<Graph>(graph).tensors.push_back(Retain(tensor));
+  [tensor release];
+  return tensor;
+}
+
 // An array in a buffer. Its bytes keep the buffer's memory alive.
 struct Array : State {
   Value value;

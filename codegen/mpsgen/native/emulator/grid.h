@@ -27,4 +27,9 @@ struct Grid {
 
 void RunGrid(const Grid& grid);
 
+// Hands a dispatch to the watcher in place of running it. False if none is set.
+bool ShowToWatcher(const std::string& source,
+                   const std::string& function,
+                   const Grid& grid);
+
 }  // namespace emulator

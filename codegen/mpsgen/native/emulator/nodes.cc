@@ -8,10 +8,6 @@
 namespace emulator {
 namespace {
 
-NodeRef Make(Node node) {
-  return std::make_shared<const Node>(std::move(node));
-}
-
 bool IsZero(const NodeRef& node) {
   return node->name == "constant" && node->type == Type::kFloat &&
          node->shape.empty() && *node->compute({}).as<float>() == 0;
@@ -92,21 +88,7 @@ NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits) {
        }});
 }
 
-NodeRef Reduced(const NodeRef& x, int64_t axis, Reduction reduction) {
-  const int64_t rank = x->shape.size();
-  Require(-rank <= axis && axis < rank, "the axis is out of range");
-  Require(x->type == Type::kFloat,
-          "reductions are only known to work on float32");
-  if (axis < 0) axis += rank;
-  Shape shape = x->shape;
-  shape[axis] = 1;
-  return Make(
-      {"reduction", {x}, shape, x->type, [=](const std::vector<Value>& values) {
-         return Reduce(values[0], axis, reduction);
-       }});
-}
-
-std::vector<NodeRef> InOrder(const NodeRef& target) {
+std::vector<NodeRef> InOrder(const std::vector<NodeRef>& targets) {
   std::vector<NodeRef> order;
   std::set<NodeRef> seen;
   const std::function<void(const NodeRef&)> visit = [&](const NodeRef& node) {
@@ -114,14 +96,16 @@ std::vector<NodeRef> InOrder(const NodeRef& target) {
     for (const NodeRef& arg : node->args) visit(arg);
     order.push_back(node);
   };
-  visit(target);
+  for (const NodeRef& target : targets) visit(target);
   return order;
 }
 
-Value Evaluate(const std::vector<NodeRef>& order,
-               std::map<const Node*, Value> values) {
+std::vector<Value> Evaluate(const std::vector<NodeRef>& order,
+                            const std::vector<NodeRef>& targets,
+                            std::map<const Node*, Value> values) {
   const FlushSubnormals flush;
   std::map<const Node*, int> uses_left;
+  for (const NodeRef& target : targets) ++uses_left[target.get()];
   for (const NodeRef& node : order) {
     for (const NodeRef& arg : node->args) ++uses_left[arg.get()];
   }
@@ -135,7 +119,10 @@ Value Evaluate(const std::vector<NodeRef>& order,
     values[node.get()] = node->compute(args);
     counts.graph_nodes += !args.empty();
   }
-  return values.at(order.back().get());
+  std::vector<Value> results;
+  for (const NodeRef& target : targets)
+    results.push_back(values.at(target.get()));
+  return results;
 }
 
 }  // namespace emulator

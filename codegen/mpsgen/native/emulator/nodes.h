@@ -22,17 +22,23 @@ struct Node {
   Type type;
   // Empty for a placeholder.
   std::function<Value(const std::vector<Value>&)> compute;
+  // False if an element of the result hangs on other places of an argument.
+  bool is_elementwise = true;
 };
+
+inline NodeRef Make(Node node) {
+  return std::make_shared<const Node>(std::move(node));
+}
 
 NodeRef Placeholder(const Shape& shape, Type type);
 NodeRef Constant(const Value& value);
 NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args);
 NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits);
-NodeRef Reduced(const NodeRef& x, int64_t axis, Reduction reduction);
 
-// Every node that the target needs, each after its arguments.
-std::vector<NodeRef> InOrder(const NodeRef& target);
-Value Evaluate(const std::vector<NodeRef>& order,
-               std::map<const Node*, Value> values);
+// Every node that the targets need, each after its arguments.
+std::vector<NodeRef> InOrder(const std::vector<NodeRef>& targets);
+std::vector<Value> Evaluate(const std::vector<NodeRef>& order,
+                            const std::vector<NodeRef>& targets,
+                            std::map<const Node*, Value> values);
 
 }  // namespace emulator

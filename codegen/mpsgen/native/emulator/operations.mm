@@ -1,4 +1,5 @@
-// MPSGraph's methods that add a node, and the tensors that they return.
+// MPSGraph's methods that add an elementwise node, and the tensors that they
+// return.
 
 #include <algorithm>
 #include <cstring>
@@ -21,15 +22,6 @@ constexpr MPSDataType kDataTypes[] = {MPSDataTypeBool,
                                       MPSDataTypeFloat32,
                                       MPSDataTypeComplexFloat32};
 
-MPSGraphTensor* Add(MPSGraph* graph, const NodeRef& node) {
-  MPSGraphTensor* tensor = [MPSGraphTensor new];
-  StateOf<Tensor>(tensor).node = node;
-  StateOf<Tensor>(tensor).graph = graph;
-  StateOf<Graph>(graph).tensors.push_back(Retain(tensor));
-  [tensor release];
-  return tensor;
-}
-
 MPSGraphTensor* Add(MPSGraph* graph,
                     const char* name,
                     int macos,
@@ -37,7 +29,7 @@ MPSGraphTensor* Add(MPSGraph* graph,
   RequireMacOS(macos, name);
   std::vector<NodeRef> nodes;
   for (MPSGraphTensor* arg : args) nodes.push_back(NodeIn(graph, arg));
-  return Add(graph, Apply(name, nodes));
+  return emulator::Add(graph, Apply(name, nodes));
 }
 
 }  // namespace
@@ -133,19 +125,7 @@ Shape emulator::ShapeFor(MPSShape* shape) {
   return Add(self, "complex", 140, {x, y});
 }
 
-- (MPSGraphTensor*)reductionSumWithTensor:(MPSGraphTensor*)x
-                                     axes:(NSArray<NSNumber*>*)axes
-                                     name:(NSString*)name {
-  for (int64_t axis : ShapeFor(axes))
-    x = [self reductionSumWithTensor:x axis:axis name:name];
-  return x;
-}
-
 // clang-format off
-#define REDUCTION(selector, reduction)                                                        \
-  - (MPSGraphTensor*)selector:(MPSGraphTensor*)x axis:(NSInteger)axis name:(NSString*)name {  \
-    return Add(self, Reduced(NodeIn(self, x), axis, Reduction::reduction));                   \
-  }
 #define UNARY(selector, operation, macos)                                \
   - (MPSGraphTensor*)selector:(MPSGraphTensor*)x name:(NSString*)name {  \
     return Add(self, operation, macos, {x});                             \
@@ -156,9 +136,6 @@ Shape emulator::ShapeFor(MPSShape* shape) {
     return Add(self, operation, macos, {x, y});                                      \
   }
 
-REDUCTION(reductionSumWithTensor, kSum)
-REDUCTION(reductionMaximumWithTensor, kMaximum)
-REDUCTION(reductionMaximumPropagateNaNWithTensor, kMaximumOrNaN)
 UNARY(realPartOfTensor, "real", 140)
 UNARY(imaginaryPartOfTensor, "imaginary", 140)
 UNARY(identityWithTensor, "identity", 120)
@@ -220,5 +197,7 @@ BINARY(logicalXORWithPrimaryTensor, "logicalXOR", 120)
 BINARY(bitwiseANDWithPrimaryTensor, "bitwiseAND", 130)
 BINARY(bitwiseORWithPrimaryTensor, "bitwiseOR", 130)
 BINARY(bitwiseXORWithPrimaryTensor, "bitwiseXOR", 130)
+BINARY(bitwiseLeftShiftWithPrimaryTensor, "bitwiseLeftShift", 130)
+BINARY(bitwiseRightShiftWithPrimaryTensor, "bitwiseRightShift", 130)
 // clang-format on
 @end

@@ -49,20 +49,6 @@ Integer Truncated(float x) {
                                                 : static_cast<Integer>(x);
 }
 
-// In pairs, as a GPU's threads would.
-float Fold(const float* first,
-           int64_t count,
-           int64_t stride,
-           Reduction reduction) {
-  if (count == 1) return *first;
-  const int64_t half = count / 2;
-  const float a = Fold(first, half, stride, reduction);
-  const float b = Fold(first + half * stride, count - half, stride, reduction);
-  const bool keeps_nan =
-      reduction == Reduction::kMaximumOrNaN && std::isunordered(a, b);
-  return reduction == Reduction::kSum || keeps_nan ? a + b : std::fmax(a, b);
-}
-
 }  // namespace
 
 int64_t BytesOf(Type type) {
@@ -183,22 +169,6 @@ Value Scalar(double value, Type type) {
   Require(*Cast(scalar, Type::kInt64).as<int64_t>() == value,
           "a constant does not fit its type");
   return scalar;
-}
-
-Value Reduce(const Value& value, size_t axis, Reduction reduction) {
-  Shape shape = value.shape;
-  const int64_t length = shape[axis];
-  const int64_t inner = Count(Shape(shape.begin() + axis + 1, shape.end()));
-  shape[axis] = 1;
-  Value out = Value::Fresh(shape, Type::kFloat);
-  for (int64_t i = 0, count = Count(shape); i < count; ++i) {
-    out.as<float>()[i] =
-        Fold(value.as<float>() + i / inner * length * inner + i % inner,
-             length,
-             inner,
-             reduction);
-  }
-  return out;
 }
 
 }  // namespace emulator

@@ -48,9 +48,6 @@ Value Expanded(const Value& value, const Shape& shape);
 Value Cast(const Value& value, Type type);
 Value Scalar(double value, Type type);
 
-enum class Reduction { kSum, kMaximum, kMaximumOrNaN };
-Value Reduce(const Value& value, size_t axis, Reduction reduction);
-
 // An elementwise operation, for arguments of one shape.
 struct Elementwise {
   Type result;

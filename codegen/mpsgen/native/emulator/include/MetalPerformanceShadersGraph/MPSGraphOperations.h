@@ -1,4 +1,4 @@
-// The graph operations that the emulator has.
+// The elementwise graph operations that the emulator has.
 
 #pragma once
 
@@ -21,18 +21,6 @@
                     minValueTensor:(MPSGraphTensor*)low
                     maxValueTensor:(MPSGraphTensor*)high
                               name:(NSString*)name;
-- (MPSGraphTensor*)reductionSumWithTensor:(MPSGraphTensor*)x
-                                     axis:(NSInteger)axis
-                                     name:(NSString*)name;
-- (MPSGraphTensor*)reductionSumWithTensor:(MPSGraphTensor*)x
-                                     axes:(NSArray<NSNumber*>*)axes
-                                     name:(NSString*)name;
-- (MPSGraphTensor*)reductionMaximumWithTensor:(MPSGraphTensor*)x
-                                         axis:(NSInteger)axis
-                                         name:(NSString*)name;
-- (MPSGraphTensor*)reductionMaximumPropagateNaNWithTensor:(MPSGraphTensor*)x
-                                                     axis:(NSInteger)axis
-                                                     name:(NSString*)name;
 - (MPSGraphTensor*)identityWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
 - (MPSGraphTensor*)negativeWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
 - (MPSGraphTensor*)absoluteWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
@@ -153,6 +141,14 @@
 - (MPSGraphTensor*)bitwiseXORWithPrimaryTensor:(MPSGraphTensor*)x
                                secondaryTensor:(MPSGraphTensor*)y
                                           name:(NSString*)name
+    API_AVAILABLE(macos(13.0));
+- (MPSGraphTensor*)bitwiseLeftShiftWithPrimaryTensor:(MPSGraphTensor*)x
+                                     secondaryTensor:(MPSGraphTensor*)y
+                                                name:(NSString*)name
+    API_AVAILABLE(macos(13.0));
+- (MPSGraphTensor*)bitwiseRightShiftWithPrimaryTensor:(MPSGraphTensor*)x
+                                      secondaryTensor:(MPSGraphTensor*)y
+                                                 name:(NSString*)name
     API_AVAILABLE(macos(13.0));
 #endif
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130200

@@ -52,6 +52,7 @@ typedef void (^MPSGraphExecutableCompletionHandler)(
 @end
 
 @interface MPSGraphExecutable : EmulatedObject
+- (NSArray<MPSGraphTensor*>*)targetTensors API_AVAILABLE(macos(12.0));
 - (NSArray<MPSGraphTensor*>*)feedTensors API_AVAILABLE(macos(12.0));
 - (NSArray<MPSGraphTensorData*>*)
     encodeToCommandBuffer:(MPSCommandBuffer*)commands
@@ -72,3 +73,5 @@ typedef void (^MPSGraphExecutableCompletionHandler)(
 @end
 
 #import "MPSGraphOperations.h"
+#import "MPSGraphReductionOps.h"
+#import "MPSGraphTensorShapeOps.h"

@@ -12,28 +12,31 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// From a kernel's arguments to Work that a lowering can take.
+// From an elementwise kernel's arguments to Work that a lowering can take.
 
 #pragma once
 
 #include <cstring>
 #include <functional>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "paddle/phi/backends/mps/mps_context.h"
-#include "paddle/phi/common/scalar.h"
-#include "paddle/phi/core/dense_tensor.h"
+#include "paddle/phi/kernels/mps/mpsgen/arguments.h"
 #include "paddle/phi/kernels/mps/mpsgen/device.h"
 #include "paddle/phi/kernels/mps/mpsgen/scratch.h"
+#include "paddle/phi/kernels/mps/mpsgen/shapes.h"
 
 namespace phi::mpsgen {
 
+// Installed kernel files outlive the header that they were generated for, so
+// no public member of this class may be taken away.
 class Call {
  public:
   Call(const char* kernel, const MPSContext& dev_ctx, DataType dtype)
-      : kernel_(kernel), dev_ctx_(dev_ctx), dtype_(dtype) {}
+      : kernel_(kernel), dev_ctx_(dev_ctx), dtype_(dtype) {
+    RunningKernel() = kernel;
+  }
 
   const char* kernel() const { return kernel_; }
   DataType dtype() const { return dtype_; }
@@ -44,23 +47,18 @@ class Call {
 
   // An input that, as an integer, must hold no zero.
   void Divisor(const DenseTensor& tensor) {
-    if (NumberType(dtype_) != DataType::FLOAT32)
-      divisors_.push_back(inputs_.size());
+    divisors_.push_back(tensor);
     Input(tensor);
   }
 
   void Attribute(const Scalar& value) {
-    if (NumberType(dtype_) == DataType::FLOAT32) {
-      Append(value.to<float>());
-    } else if (dtype_ == DataType::INT64) {
-      Append(value.to<int64_t>());
-    } else if (dtype_ == DataType::BOOL) {
-      Append<int32_t>(value.to<bool>());
-    } else {
-      Append(static_cast<int32_t>(value.to<int64_t>()));
-    }
+    const bool is_bool = dtype_ == DataType::BOOL;
+    AppendAttribute(
+        is_bool ? Scalar(value.to<bool>()) : value, dtype_, &attributes_);
   }
 
+  // Only kernel files from mpsgen 0.1 call this. They reduce along dimension
+  // kAxis of dense operands of the shape [outer, axis, inner].
   void Axis(int64_t axis) { axis_ = axis; }
 
   // Its shape is already set. Where that is smaller than the inputs' common
@@ -78,154 +76,78 @@ class Call {
     widens_on_host_ = IsWidenedOnHost(dtype, dtype_);
   }
 
-  void Execute(Abilities abilities,
-               const std::function<void(const Work&)>& run) const {
-    CheckOutputType();
+  void Execute(const std::function<void(const Work&)>& run) const {
+    CheckDeviceType(kernel_, dtype_);
+    if (!widens_on_host_) CheckDeviceType(kernel_, out_dtype_);
     const Extents common = CommonShape();
-    const size_t axis = CheckedAxis(common);
+    const Extents axis_mask =
+        axis_ ? AxisMask(common.size(), {*axis_}) : Extents();
     dev_ctx_.Alloc(out_, out_dtype_);
     if (out_->numel() == 0) return;
     if (Product(common) == 0) {
       std::memset(out_->data(), 0, out_->numel() * SizeOf(out_dtype_));
       return;
     }
+    CheckWritable(kernel_, *out_);
+    for (const DenseTensor& divisor : divisors_) CheckDivisor(kernel_, divisor);
 
-    Work work = Describe(common);
-    for (size_t index : divisors_) {
-      if (HasZero(work.shape, work.operands[index])) {
-        ThrowInvalid(kernel_,
-                     "Integer division by zero encountered. Check the divisor");
-      }
-    }
-    Scratch scratch(
-        &work, abilities, widens_on_host_ ? NumberType(dtype_) : out_dtype_);
-    run(axis_ ? AlongAxis(work, common, axis) : Collapsed(work));
-    scratch.DeliverOutput();
+    Work work{kernel_, dev_ctx_.device(), dtype_, common, {}, attributes_};
+    for (const DenseTensor& input : inputs_)
+      work.operands.push_back(OperandOver(input, common));
+    work.operands.push_back(OperandOver(*out_, common));
+    work = Squeezed(work);
+    Scratch scratch(&work);
+    if (widens_on_host_) scratch.RedirectOutput(0, NumberType(dtype_));
+    run(axis_ ? AlongAxis(&work, &scratch, common, axis_mask) : work);
+    scratch.Deliver();
   }
 
  private:
-  template <typename Number>
-  void Append(Number number) {
-    const char* bytes = reinterpret_cast<const char*>(&number);
-    attributes_.insert(attributes_.end(), bytes, bytes + sizeof(number));
-  }
-
-  // A dimension counted from the right, as broadcasting does.
-  static int64_t FromRight(const DDim& dims, size_t place, int64_t otherwise) {
-    const int index = dims.size() - static_cast<int>(place);
-    return index < 0 ? otherwise : dims[index];
-  }
-
-  // Before the output is allocated, which in place may cost an input its
-  // memory.
-  void CheckOutputType() const {
-    if (!IsDeviceType(out_dtype_) && !widens_on_host_)
-      Decline(kernel_, "the GPU cannot write " + DataTypeToString(out_dtype_));
-    const bool has_bfloat16 =
-        dtype_ == DataType::BFLOAT16 || out_dtype_ == DataType::BFLOAT16;
-    if (has_bfloat16 && !SystemHasBFloat16())
-      ThrowNeedsMacOS(kernel_, DataType::BFLOAT16, "14.0");
-  }
-
   Extents CommonShape() const {
-    int rank = out_->dims().size();
-    for (const DenseTensor& input : inputs_)
-      rank = std::max(rank, input.dims().size());
-    Extents common(rank, 1);
-    for (size_t d = 0; d < common.size(); ++d) {
-      for (const DenseTensor& input : inputs_) {
-        const int64_t extent = FromRight(input.dims(), rank - d, 1);
-        if (common[d] == 1) common[d] = extent;
-      }
-    }
-    for (const DenseTensor& input : inputs_)
-      CheckBroadcast(input.dims(), common);
-    if (out_->numel() > 0) CheckBroadcast(out_->dims(), common);
+    std::vector<Extents> shapes = {Extents(out_->dims().size(), 1)};
+    for (const DenseTensor& input : inputs_) shapes.push_back(ShapeOf(input));
+    const Extents common = BroadcastShapes(shapes);
+    if (out_->numel() > 0 &&
+        BroadcastShapes({common, ShapeOf(*out_)}) != common)
+      Reject("shape " + Listed(ShapeOf(*out_)) + " does not fit the inputs");
     return common;
   }
 
-  void CheckBroadcast(const DDim& dims, const Extents& common) const {
+  static Work AlongAxis(Work* work,
+                        Scratch* scratch,
+                        const Extents& common,
+                        const Extents& axis_mask) {
+    for (size_t i = 0; i < work->input_count(); ++i)
+      scratch->CopyInput(i, FullStrides(work->shape));
+    if (!scratch->IsDense(work->out()))
+      scratch->RedirectOutput(0, work->out().dtype);
+    Work along = *work;
+    along.shape = {1, 1, 1};
+    along.row_dimensions = {0, 1, 0};
+    along.keeps_rank = true;
+    size_t part = 0;
     for (size_t d = 0; d < common.size(); ++d) {
-      const int64_t extent = FromRight(dims, common.size() - d, 1);
-      if (extent != common[d] && (extent != 1 || axis_)) {
-        ThrowInvalid(
-            kernel_,
-            "shape [" + dims.to_str() + "] does not fit the other tensors");
-      }
+      along.shape[axis_mask[d] ? 1 : part] *= common[d];
+      if (axis_mask[d]) part = 2;
     }
-  }
-
-  size_t CheckedAxis(const Extents& common) const {
-    const int64_t rank = std::max<int64_t>(common.size(), 1);
-    const int64_t axis = axis_.value_or(0);
-    if (axis < -rank || axis >= rank) {
-      ThrowInvalid(kernel_,
-                   "axis " + std::to_string(axis) + " is outside [" +
-                       std::to_string(-rank) + ", " + std::to_string(rank - 1) +
-                       "]");
-    }
-    return axis < 0 ? axis + rank : axis;
-  }
-
-  // Dimensions of size 1 are left out, but one dimension always remains.
-  Work Describe(const Extents& common) const {
-    Work work{kernel_,
-              dev_ctx_.device(),
-              dtype_,
-              axis_.has_value(),
-              {},
-              {},
-              attributes_};
-    for (int64_t extent : common) {
-      if (extent != 1) work.shape.push_back(extent);
-    }
-    if (work.shape.empty()) work.shape.push_back(1);
-    for (const DenseTensor& input : inputs_)
-      work.operands.push_back(View(input, common));
-    work.operands.push_back(View(*out_, common));
-    if (Product(work.out().Shape(work.shape)) != out_->numel()) {
-      ThrowInvalid(
-          kernel_,
-          "elements of the output share memory. Clone the tensor first");
-    }
-    return work;
-  }
-
-  static Operand View(const DenseTensor& tensor, const Extents& common) {
-    Operand view{static_cast<char*>(const_cast<void*>(tensor.data())),
-                 tensor.dtype(),
-                 {}};
-    for (size_t d = 0; d < common.size(); ++d) {
-      if (common[d] == 1) continue;
-      const size_t place = common.size() - d;
-      const bool moves = FromRight(tensor.dims(), place, 1) != 1;
-      view.strides.push_back(moves ? FromRight(tensor.strides(), place, 0) : 0);
-    }
-    if (view.strides.empty()) view.strides.push_back(1);
-    return view;
-  }
-
-  // Scratch has made every operand dense and of full size.
-  static Work AlongAxis(Work work, const Extents& common, size_t axis) {
-    work.shape = {1, 1, 1};
-    for (size_t d = 0; d < common.size(); ++d) {
-      work.shape[d < axis ? 0 : d == axis ? 1 : 2] *= common[d];
-    }
-    for (Operand& operand : work.operands)
-      operand.strides = FullStrides(work.shape);
-    return work;
+    for (Operand& operand : along.operands)
+      operand.strides = FullStrides(along.shape);
+    return along;
   }
 
   const char* kernel_;
   const MPSContext& dev_ctx_;
   DataType dtype_;
   std::vector<DenseTensor> inputs_;
-  std::vector<size_t> divisors_;
+  std::vector<DenseTensor> divisors_;
   std::vector<char> attributes_;
   std::optional<int64_t> axis_;
   DenseTensor* out_ = nullptr;
   DataType out_dtype_ = DataType::UNDEFINED;
   bool widens_on_host_ = false;
 };
+
+// See Call::Axis.
+constexpr NSInteger kAxis = 1;
 
 }  // namespace phi::mpsgen

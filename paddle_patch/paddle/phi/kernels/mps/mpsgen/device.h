@@ -30,16 +30,6 @@
 
 namespace phi::mpsgen {
 
-// Variables, so that tests can reach each limit with small tensors.
-struct Limits {
-  // MPSGraph aborts at 2^31 elements or 2^32 bytes in one tensor.
-  int64_t graph_elements = (int64_t{1} << 31) - 1;
-  int64_t graph_bytes = (int64_t{1} << 32) - 1;
-  // Past this, a shader counts in 64 bits.
-  int64_t narrow_index = (int64_t{1} << 31) - 1;
-};
-inline Limits limits;
-
 // Unlike @autoreleasepool, this also drains when an exception passes.
 class AutoreleasePool {
  public:
@@ -100,10 +90,6 @@ struct Binding {
   bool is_staged = false;
 };
 
-inline NSUInteger PageOffset(const char* data) {
-  return reinterpret_cast<uintptr_t>(data) % getpagesize();
-}
-
 // A complex view of floats may start between two elements of its own size.
 inline bool IsAligned(const Operand& operand) {
   return PageOffset(operand.data) % BytesOf(operand.dtype) == 0;
@@ -125,7 +111,9 @@ inline Binding Wrap(const Work& work, char* data, NSUInteger bytes) {
 constexpr NSUInteger kBufferGranule = 64;
 
 // A buffer of its own, filled from contents unless that is null.
-inline Binding Stage(const Work& work, const char* contents, NSUInteger bytes) {
+inline Binding StagedBuffer(const Work& work,
+                            const char* contents,
+                            NSUInteger bytes) {
   const NSUInteger length =
       (bytes + kBufferGranule - 1) / kBufferGranule * kBufferGranule;
   id<MTLBuffer> buffer =
@@ -140,10 +128,20 @@ inline Binding Stage(const Work& work, const char* contents, NSUInteger bytes) {
   return {[buffer autorelease], 0, true};
 }
 
-inline void CopyBack(const Work& work, const Binding& out) {
-  if (out.is_staged)
+inline void CopyBack(const Work& work,
+                     const Operand& output,
+                     const Binding& binding) {
+  if (binding.is_staged)
     std::memcpy(
-        work.out().data, [out.buffer contents], work.out().Bytes(work.shape));
+        output.data, [binding.buffer contents], output.Bytes(work.shape));
+}
+
+// Before an output is allocated, which in place may cost an input its memory.
+inline void CheckDeviceType(const char* kernel, DataType dtype) {
+  if (!IsDeviceType(dtype))
+    Decline(kernel, "the GPU has no " + DataTypeToString(dtype));
+  if (dtype == DataType::BFLOAT16 && !SystemHasBFloat16())
+    ThrowNeedsMacOS(kernel, dtype, "14.0");
 }
 
 }  // namespace phi::mpsgen

@@ -20,6 +20,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/device.h"
@@ -65,22 +66,52 @@ inline MPSShape* GraphShape(const Extents& extents) {
   return shape;
 }
 
+// An operand's dimensions in the order of its memory, outermost first. Those
+// along which it stands still keep their places.
+inline std::vector<size_t> MemoryOrder(const Operand& operand) {
+  std::vector<size_t> order(operand.strides.size());
+  std::iota(order.begin(), order.end(), 0);
+  const Extents& strides = operand.strides;
+  for (size_t a = 0; a < order.size(); ++a) {
+    for (size_t b = a + 1; b < order.size(); ++b) {
+      if (strides[order[a]] != 0 && strides[order[a]] < strides[order[b]])
+        std::swap(order[a], order[b]);
+    }
+  }
+  return order;
+}
+
+inline Extents InMemoryOrder(const Operand& operand, const Extents& extents) {
+  Extents ordered;
+  for (size_t d : MemoryOrder(operand)) ordered.push_back(extents[d]);
+  return ordered;
+}
+
 class GraphArgs {
  public:
   GraphArgs(MPSGraph* graph, const Work& work) : graph_(graph), work_(work) {}
 
+  MPSGraph* graph() const { return graph_; }
+  const Work& work() const { return work_; }
+
   // An input, widened to the type of the arithmetic.
   MPSGraphTensor* Number(size_t index) {
-    return Cast(Stored(index), NumberType(work_.dtype));
+    return Load(index, NumberType(work_.dtype));
   }
 
   // An input as it is: a condition, or a complex number.
   MPSGraphTensor* Stored(size_t index) {
-    const Operand& input = work_.operands[index];
-    // Sizes are left open, so that one graph serves them all.
-    return Feed(
-        index, input.Shape(Extents(work_.shape.size(), -1)), input.dtype);
+    return Load(index, work_.operands[index].dtype);
   }
+
+  // A graph that asks for a size serves only that size.
+  int64_t Size(size_t d) {
+    uses_sizes_ = true;
+    return work_.shape[d];
+  }
+
+  // A builder returns its last output, and stores the others here, in order.
+  void Store(MPSGraphTensor* value) { stored_.push_back(value); }
 
   MPSGraphTensor* Attribute(size_t index) {
     return Feed(work_.input_count() + index, {1}, NumberType(work_.dtype));
@@ -93,17 +124,46 @@ class GraphArgs {
   }
 
   MPSGraphTensor* Constant(double value) {
-    if (std::isnan(value)) {
-      // Apple does not say what constantWithScalar makes of a NaN.
-      const float nan = NAN;
-      return [graph_ constantWithData:[NSData dataWithBytes:&nan
-                                                     length:sizeof(nan)]
-                                shape:GraphShape({1})
-                             dataType:MPSDataTypeFloat32];
-    }
+    // Apple does not say what constantWithScalar makes of a NaN.
+    if (std::isnan(value)) return Exactly<float>(NAN);
     return
         [graph_ constantWithScalar:value
                           dataType:GraphType(work_, NumberType(work_.dtype))];
+  }
+
+  // A constant that a double cannot carry.
+  template <typename T>
+  MPSGraphTensor* Exactly(T value) {
+    return [graph_ constantWithData:[NSData dataWithBytes:&value
+                                                   length:sizeof(value)]
+                              shape:GraphShape({1})
+                           dataType:GraphType(work_, DataTypeOf<T>())];
+  }
+
+  MPSGraphTensor* Swap(MPSGraphTensor* x, size_t a, size_t b) {
+    return a == b ? x
+                  : [graph_ transposeTensor:x
+                                  dimension:a
+                              withDimension:b
+                                       name:nil];
+  }
+
+  // Calls reduce(x, axis) for dimension d. Some of MPSGraph's reductions abort
+  // outside the last four axes, so an earlier one is moved to the end and back.
+  template <typename Reduce>
+  MPSGraphTensor* Along(size_t d, MPSGraphTensor* x, Reduce reduce) {
+    const size_t rank = work_.shape.size();
+    const size_t axis = d + 4 < rank ? rank - 1 : d;
+    return Swap(
+        reduce(Swap(x, d, axis), static_cast<NSInteger>(axis)), d, axis);
+  }
+
+  template <typename Reduce>
+  MPSGraphTensor* AlongReduced(MPSGraphTensor* x, Reduce reduce) {
+    for (size_t d = work_.shape.size(); d-- > 0;) {
+      if (work_.IsReduced(d)) x = Along(d, x, reduce);
+    }
+    return x;
   }
 
   MPSGraphTensor* Truth(bool value) {
@@ -173,8 +233,39 @@ class GraphArgs {
 
   // By slot: the inputs, then the attributes. Unused ones are absent.
   const std::map<size_t, MPSGraphTensor*>& feeds() const { return feeds_; }
+  const std::vector<MPSGraphTensor*>& stored() const { return stored_; }
+  bool uses_sizes() const { return uses_sizes_; }
 
  private:
+  MPSGraphTensor* Load(size_t index, DataType dtype) {
+    const Operand& input = work_.operands[index];
+    // Sizes are left open, so that one graph serves them all.
+    const Extents open = input.Shape(Extents(work_.shape.size(), -1));
+    MPSGraphTensor* x = Cast(Feed(index, open, input.dtype), dtype);
+    // A whole permutation in one call needs macOS 13, so pairs are swapped.
+    std::vector<size_t> order = MemoryOrder(input);
+    for (size_t d = 0; d < order.size(); ++d) {
+      const size_t at =
+          std::find(order.begin(), order.end(), d) - order.begin();
+      x = Swap(x, d, at);
+      std::swap(order[d], order[at]);
+    }
+    MPSGraphTensor* gaps = Unspanned();
+    return gaps ? Spread(x, gaps) : x;
+  }
+
+  // A tensor over the dimensions along which no input moves; nil if none.
+  MPSGraphTensor* Unspanned() {
+    Extents shape(work_.shape.size(), 1);
+    for (size_t d = 0; d < shape.size(); ++d) {
+      if (!work_.IsSpanned(d)) shape[d] = Size(d);
+    }
+    if (Product(shape) == 1) return nil;
+    return [graph_ broadcastTensor:Constant(0)
+                           toShape:GraphShape(shape)
+                              name:nil];
+  }
+
   MPSGraphTensor* Feed(size_t slot, const Extents& shape, DataType dtype) {
     MPSGraphTensor*& feed = feeds_[slot];
     if (!feed)
@@ -187,10 +278,9 @@ class GraphArgs {
   MPSGraph* graph_;
   const Work& work_;
   std::map<size_t, MPSGraphTensor*> feeds_;
+  std::vector<MPSGraphTensor*> stored_;
+  bool uses_sizes_ = false;
 };
-
-// Where a reduction finds its axis: Work's shape is [outer, axis, inner].
-constexpr NSInteger kAxis = 1;
 
 using GraphBuilder = MPSGraphTensor* (*)(MPSGraph* graph, GraphArgs* args);
 

@@ -24,6 +24,7 @@
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/graph_args.h"
+#include "paddle/phi/kernels/mps/mpsgen/shapes.h"
 
 namespace phi::mpsgen {
 
@@ -32,7 +33,12 @@ class CompiledGraph {
   CompiledGraph(const Work& work, GraphBuilder build) {
     MPSGraph* graph = [[[MPSGraph alloc] init] autorelease];
     GraphArgs args(graph, work);
-    MPSGraphTensor* result = Store(graph, &args, work, build(graph, &args));
+    args.Store(build(graph, &args));
+    NSMutableArray<MPSGraphTensor*>* results = [NSMutableArray array];
+    for (size_t i = 0; i < work.output_count; ++i)
+      [results
+          addObject:Finished(&args, args.stored().at(i), work.out(i).dtype)];
+    uses_sizes_ = args.uses_sizes();
 
     NSMutableDictionary<MPSGraphTensor*, MPSGraphShapedType*>* types =
         [NSMutableDictionary dictionary];
@@ -46,7 +52,7 @@ class CompiledGraph {
         [graph compileWithDevice:[MPSGraphDevice
                                      deviceWithMTLDevice:DeviceOf(work)]
                             feeds:types
-                    targetTensors:[NSArray arrayWithObject:result]
+                    targetTensors:results
                  targetOperations:nil
             compilationDescriptor:Descriptor()];
 
@@ -57,7 +63,16 @@ class CompiledGraph {
         if (feed == [order objectAtIndex:i]) slots_.push_back(slot);
       }
     }
-    if (slots_.empty() || slots_.size() != [order count]) {
+    // Likewise for its results.
+    NSArray<MPSGraphTensor*>* targets = [executable targetTensors];
+    for (NSUInteger i = 0; i < [targets count]; ++i) {
+      for (size_t index = 0; index < work.output_count; ++index) {
+        if ([results objectAtIndex:index] == [targets objectAtIndex:i])
+          result_order_.push_back(index);
+      }
+    }
+    if (slots_.empty() || slots_.size() != [order count] ||
+        result_order_.size() != work.output_count) {
       ThrowUnavailable(work.kernel, "MPSGraph could not compile the graph");
     }
     graph_ = [graph retain];
@@ -73,54 +88,52 @@ class CompiledGraph {
   }
 
   const std::vector<size_t>& slots() const { return slots_; }
+  const std::vector<size_t>& result_order() const { return result_order_; }
+  bool uses_sizes() const { return uses_sizes_; }
 
   void Encode(MPSCommandBuffer* commands,
               NSArray<MPSGraphTensorData*>* inputs,
-              MPSGraphTensorData* out,
+              NSArray<MPSGraphTensorData*>* results,
               MPSGraphExecutableExecutionDescriptor* descriptor) {
     // Apple does not promise that an executable is thread-safe.
     const std::lock_guard<std::mutex> lock(mutex_);
     [executable_ encodeToCommandBuffer:commands
                            inputsArray:inputs
-                          resultsArray:[NSArray arrayWithObject:out]
+                          resultsArray:results
                    executionDescriptor:descriptor];
   }
 
  private:
   // Sums what was broadcast, then rounds to the output's dtype.
-  static MPSGraphTensor* Store(MPSGraph* graph,
-                               GraphArgs* args,
-                               const Work& work,
-                               MPSGraphTensor* value) {
-    Extents summed;
-    for (size_t d = 0; d < work.shape.size(); ++d) {
-      if (work.IsSummed(d)) summed.push_back(d);
-    }
-    if (!summed.empty()) value = Sum(graph, value, GraphShape(summed));
+  static MPSGraphTensor* Finished(GraphArgs* args,
+                                  MPSGraphTensor* value,
+                                  DataType dtype) {
+    if (args->work().IsSummed()) value = Sum(args, value);
     // A placeholder alone would leave the output unwritten. The identity comes
     // before the rounding: on float16 it was measured to turn NaN into
     // infinity.
-    value = args->Cast(value, WideType(work.out().dtype));
-    return args->Cast([graph identityWithTensor:value name:nil],
-                      work.out().dtype);
+    value = args->Cast(value, WideType(dtype));
+    return args->Cast([args->graph() identityWithTensor:value name:nil], dtype);
   }
 
-  static MPSGraphTensor* Sum(MPSGraph* graph,
-                             MPSGraphTensor* value,
-                             MPSShape* axes) {
+  static MPSGraphTensor* Sum(GraphArgs* args, MPSGraphTensor* value) {
+    MPSGraph* graph = args->graph();
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     // Apple does not say that a reduction takes complex numbers.
     if (@available(macOS 14.0, *)) {
       if ([value dataType] == MPSDataTypeComplexFloat32) {
         MPSGraphTensor* real = [graph realPartOfTensor:value name:nil];
         MPSGraphTensor* imag = [graph imaginaryPartOfTensor:value name:nil];
-        return [graph complexTensorWithRealTensor:Sum(graph, real, axes)
-                                  imaginaryTensor:Sum(graph, imag, axes)
+        return [graph complexTensorWithRealTensor:Sum(args, real)
+                                  imaginaryTensor:Sum(args, imag)
                                              name:nil];
       }
     }
 #endif
-    return [graph reductionSumWithTensor:value axes:axes name:nil];
+    return args->AlongReduced(
+        value, [graph](MPSGraphTensor* x, NSInteger axis) {
+          return [graph reductionSumWithTensor:x axis:axis name:nil];
+        });
   }
 
   static MPSGraphCompilationDescriptor* Descriptor() {
@@ -138,6 +151,8 @@ class CompiledGraph {
   MPSGraph* graph_ = nil;
   MPSGraphExecutable* executable_ = nil;
   std::vector<size_t> slots_;
+  std::vector<size_t> result_order_;
+  bool uses_sizes_ = false;
   std::mutex mutex_;
 };
 
@@ -156,6 +171,8 @@ class GraphCache {
     const Extents key = Key(work, build);
     const std::lock_guard<std::mutex> lock(mutex_);
     auto found = entries_.find(key);
+    const Extents key_with_sizes = Joined(key, work.shape);
+    if (found == entries_.end()) found = entries_.find(key_with_sizes);
     if (found != entries_.end() && found->second.IsWornOutBy(work.shape)) {
       entries_.erase(found);
       found = entries_.end();
@@ -163,7 +180,8 @@ class GraphCache {
     if (found == entries_.end()) {
       const auto graph = std::make_shared<CompiledGraph>(work, build);
       if (entries_.size() == kCapacity) EvictOldest();
-      found = entries_.emplace(key, Entry{graph, {}, 0}).first;
+      const Extents& own_key = graph->uses_sizes() ? key_with_sizes : key;
+      found = entries_.emplace(own_key, Entry{graph, {}, 0}).first;
     }
     found->second.shapes.insert(work.shape);
     found->second.last_use = ++clock_;
@@ -191,10 +209,13 @@ class GraphCache {
     Extents key = {reinterpret_cast<intptr_t>(build),
                    reinterpret_cast<intptr_t>(work.device),
                    static_cast<int64_t>(work.dtype),
-                   static_cast<int64_t>(work.shape.size())};
+                   static_cast<int64_t>(work.shape.size()),
+                   work.has_empty_rows};
+    key = Joined(Joined(key, work.row_dimensions), work.config);
     for (const Operand& operand : work.operands) {
       key.push_back(static_cast<int64_t>(operand.dtype));
-      for (int64_t stride : operand.strides) key.push_back(stride != 0);
+      for (size_t d : MemoryOrder(operand))
+        key.push_back(operand.strides[d] != 0 ? d + 1 : 0);
     }
     return key;
   }

@@ -40,14 +40,16 @@ inline bool GraphTakesOffsets() {
   return false;
 }
 
-inline Binding BindForGraph(const Work& work, const Operand& operand) {
+inline Binding BindForGraph(const Work& work,
+                            const Operand& operand,
+                            bool is_read) {
   const int64_t bytes = operand.Bytes(work.shape);
   if (bytes >= kSmallestWrappedBytes && IsAligned(operand) &&
       (PageOffset(operand.data) == 0 || GraphTakesOffsets())) {
     const Binding wrapped = Wrap(work, operand.data, bytes);
     if (wrapped.buffer) return wrapped;
   }
-  return Stage(work, &operand == &work.out() ? nullptr : operand.data, bytes);
+  return StagedBuffer(work, is_read ? operand.data : nullptr, bytes);
 }
 
 inline MPSGraphTensorData* TensorData(const Work& work,
@@ -110,54 +112,68 @@ class GraphOutcome {
   std::shared_ptr<Report> report_ = std::make_shared<Report>();
 };
 
+inline MPSGraphTensorData* TensorData(const Work& work,
+                                      const Binding& binding,
+                                      const Operand& operand) {
+  const Extents shape = InMemoryOrder(operand, operand.Shape(work.shape));
+  return TensorData(work, binding, shape, operand.dtype);
+}
+
+inline MPSGraphTensorData* FedData(const Work& work,
+                                   size_t slot,
+                                   const std::vector<Binding>& outputs) {
+  if (slot >= work.input_count()) {
+    const DataType number = NumberType(work.dtype);
+    const char* value =
+        &work.attributes[(slot - work.input_count()) * SizeOf(number)];
+    return TensorData(
+        work, StagedBuffer(work, value, SizeOf(number)), {1}, number);
+  }
+  const Operand& input = work.operands[slot];
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    // In place, Metal must see one buffer to order the read and the write.
+    if (work.IsInPlace(input, work.out(i)) && !outputs[i].is_staged)
+      return TensorData(work, outputs[i], input);
+  }
+  return TensorData(work, BindForGraph(work, input, /*is_read=*/true), input);
+}
+
 inline void RunWhole(const Work& work, GraphBuilder build) {
   const AutoreleasePool pool;
   const auto graph = GraphCache::Instance().Find(work, build);
-  const Binding out = BindForGraph(work, work.out());
-  const DataType number = NumberType(work.dtype);
-
+  std::vector<Binding> outputs;
+  for (size_t i = 0; i < work.output_count; ++i)
+    outputs.push_back(BindForGraph(work, work.out(i), /*is_read=*/false));
   NSMutableArray<MPSGraphTensorData*>* inputs = [NSMutableArray array];
-  for (size_t slot : graph->slots()) {
-    if (slot < work.input_count()) {
-      const Operand& input = work.operands[slot];
-      // In place, Metal must see one buffer to order the read and the write.
-      const bool shares = work.IsInPlace(input) && !out.is_staged;
-      [inputs addObject:TensorData(work,
-                                   shares ? out : BindForGraph(work, input),
-                                   input.Shape(work.shape),
-                                   input.dtype)];
-    } else {
-      const char* value =
-          &work.attributes[(slot - work.input_count()) * SizeOf(number)];
-      [inputs
-          addObject:TensorData(
-                        work, Stage(work, value, SizeOf(number)), {1}, number)];
-    }
-  }
+  for (size_t slot : graph->slots())
+    [inputs addObject:FedData(work, slot, outputs)];
+  NSMutableArray<MPSGraphTensorData*>* results = [NSMutableArray array];
+  for (size_t i : graph->result_order())
+    [results addObject:TensorData(work, outputs[i], work.out(i))];
 
   MPSCommandBuffer* commands =
       [MPSCommandBuffer commandBufferFromCommandQueue:QueueOf(work)];
   const GraphOutcome outcome;
-  graph->Encode(
-      commands,
-      inputs,
-      TensorData(work, out, work.out().Shape(work.shape), work.out().dtype),
-      outcome.Descriptor());
+  graph->Encode(commands, inputs, results, outcome.Descriptor());
   Finish(work, commands);
   outcome.Check(work);
-  CopyBack(work, out);
+  for (size_t i = 0; i < work.output_count; ++i)
+    CopyBack(work, work.out(i), outputs[i]);
+}
+
+inline int64_t MostElements(const Work& work) {
+  int64_t widest = BytesOf(NumberType(work.dtype));
+  for (const Operand& operand : work.operands)
+    widest = std::max(widest, BytesOf(operand.dtype));
+  return std::min(limits.graph_elements, limits.graph_bytes / widest);
 }
 
 // Cuts work that is past MPSGraph's limits along dimension d, then later ones.
 inline void RunInPieces(const Work& work, GraphBuilder build, size_t d) {
-  int64_t widest = BytesOf(NumberType(work.dtype));
-  for (const Operand& operand : work.operands)
-    widest = std::max(widest, BytesOf(operand.dtype));
-  const int64_t most =
-      std::min(limits.graph_elements, limits.graph_bytes / widest);
+  const int64_t most = MostElements(work);
   const int64_t count = Product(work.shape);
   if (count <= most) return RunWhole(work, build);
-  if (work.IsSummed(d) || (work.along_axis && d == kAxis)) {
+  if (work.IsReduced(d)) {
     Decline(work.kernel,
             "MPSGraph cannot reduce within " + std::to_string(count) +
                 " elements at once");
@@ -172,11 +188,38 @@ inline void RunInPieces(const Work& work, GraphBuilder build, size_t d) {
   }
 }
 
+// Whether its memory has no gaps, so that a graph can transpose it.
+inline bool IsTransposedDense(const Work& work, const Operand& operand) {
+  const Operand ordered{
+      nullptr, operand.dtype, InMemoryOrder(operand, operand.strides)};
+  return ordered.strides ==
+         ordered.DenseStrides(InMemoryOrder(operand, work.shape));
+}
+
+inline void RunGraph(const Work& described, GraphBuilder build) {
+  Work work = Collapsed(described);
+  Scratch scratch(&work);
+  // A piece of a transposed operand would have gaps.
+  const bool is_whole = Product(work.shape) <= MostElements(work);
+  bool may_run_in_place = !work.HasRows() && work.output_count == 1;
+  for (size_t i = 0; i < work.input_count(); ++i) {
+    const Operand& input = work.operands[i];
+    if (!is_whole || !IsTransposedDense(work, input))
+      scratch.CopyInput(i, input.DenseStrides(work.shape));
+    may_run_in_place &= scratch.IsDense(input);
+  }
+  for (size_t i = 0; i < work.output_count; ++i) {
+    const Operand& output = work.out(i);
+    if (!scratch.IsDense(output) ||
+        scratch.ClobbersInput(output, may_run_in_place))
+      scratch.RedirectOutput(i, output.dtype);
+  }
+  RunInPieces(Collapsed(work), build, 0);
+  scratch.Deliver();
+}
+
 inline void RunGraph(const Call& call, GraphBuilder build) {
-  const Abilities abilities{/*reads_strides=*/false,
-                            /*reduces_in_place=*/false};
-  call.Execute(abilities,
-               [build](const Work& work) { RunInPieces(work, build, 0); });
+  call.Execute([build](const Work& work) { RunGraph(work, build); });
 }
 
 }  // namespace phi::mpsgen

@@ -17,49 +17,53 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/host.h"
 
 namespace phi::mpsgen {
 
-// What a lowering can do without the host's help.
-struct Abilities {
-  bool reads_strides;
-  bool reduces_in_place;
-};
-
 class Scratch {
  public:
-  // result_type is the dtype that the GPU writes.
-  Scratch(Work* work, Abilities abilities, DataType result_type)
-      : work_(*work), out_(work->out()) {
-    const Extents& shape = work->shape;
-    const bool needs_full =
-        work->along_axis || !(abilities.reads_strides || InputsSpanShape());
-    for (size_t i = 0; i < work->input_count(); ++i) {
-      Operand& input = work->operands[i];
-      const Extents wanted =
-          needs_full ? FullStrides(shape) : input.DenseStrides(shape);
-      const bool runs_forward =
-          *std::min_element(input.strides.begin(), input.strides.end()) >= 0;
-      if (input.strides == wanted ||
-          (abilities.reads_strides && runs_forward && !needs_full))
-        continue;
-      const Operand copy = Allocate(input.dtype, wanted);
-      CopyElements(copy.Shape(shape), input, copy);
-      input = copy;
-    }
-    const Extents dense = out_.DenseStrides(shape);
-    if (result_type != out_.dtype || out_.strides != dense ||
-        OutputClobbersInput(abilities)) {
-      work->operands.back() = Allocate(result_type, dense);
-    }
+  explicit Scratch(Work* work) : work_(*work) {}
+
+  void CopyInput(size_t index, const Extents& strides) {
+    Operand& input = work_.operands[index];
+    if (input.strides == strides) return;
+    const Operand copy = Allocate(input.dtype, strides);
+    CopyElements(copy.Shape(work_.shape), input, copy);
+    input = copy;
   }
 
-  void DeliverOutput() const {
-    if (work_.out().data != out_.data)
-      CopyElements(out_.Shape(work_.shape), work_.out(), out_);
+  // The GPU writes a dense array of that dtype, and Deliver moves it on.
+  void RedirectOutput(size_t index, DataType dtype) {
+    Operand& output = work_.operands[work_.input_count() + index];
+    const Operand copy = Allocate(dtype, output.DenseStrides(work_.shape));
+    deliveries_.emplace_back(copy, output);
+    output = copy;
+  }
+
+  void Deliver() const {
+    for (const auto& [copy, output] : deliveries_)
+      CopyElements(output.Shape(work_.shape), copy, output);
+  }
+
+  bool IsDense(const Operand& operand) const {
+    return operand.strides == operand.DenseStrides(work_.shape);
+  }
+
+  // Whether writing an output would spoil an input before it is read.
+  bool ClobbersInput(const Operand& output, bool may_run_in_place) const {
+    for (size_t i = 0; i < work_.input_count(); ++i) {
+      const Operand& input = work_.operands[i];
+      const bool overlaps =
+          input.data < output.data + output.Bytes(work_.shape) &&
+          output.data < input.data + input.Bytes(work_.shape);
+      if (overlaps && !(may_run_in_place && work_.IsInPlace(input, output)))
+        return true;
+    }
+    return false;
   }
 
  private:
@@ -69,32 +73,8 @@ class Scratch {
     return operand;
   }
 
-  // False for an expanded view, whose shape is larger than its memory.
-  bool InputsSpanShape() const {
-    for (size_t d = 0; d < work_.shape.size(); ++d) {
-      bool spanned = false;
-      for (size_t i = 0; i < work_.input_count(); ++i)
-        spanned |= work_.operands[i].strides[d] != 0;
-      if (!spanned) return false;
-    }
-    return true;
-  }
-
-  bool OutputClobbersInput(Abilities abilities) const {
-    const bool may_alias = abilities.reduces_in_place || !work_.along_axis;
-    for (size_t i = 0; i < work_.input_count(); ++i) {
-      const Operand& input = work_.operands[i];
-      const bool overlaps = input.data < out_.data + out_.Bytes(work_.shape) &&
-                            out_.data < input.data + input.Bytes(work_.shape);
-      if (overlaps &&
-          !(may_alias && work_.IsInPlace(input) && !work_.IsSummed()))
-        return true;
-    }
-    return false;
-  }
-
-  const Work& work_;
-  const Operand out_;
+  Work& work_;
+  std::vector<std::pair<Operand, Operand>> deliveries_;
   std::vector<std::vector<char>> memory_;
 };
 

@@ -21,6 +21,7 @@
 #include <string>
 
 #include "paddle/phi/kernels/mps/mpsgen/device.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader_source.h"
 
 namespace phi::mpsgen {
 
@@ -28,49 +29,11 @@ inline NSString* Text(const char* text) {
   return [NSString stringWithUTF8String:text];
 }
 
-inline const char* ShaderType(const Work& work, DataType dtype) {
-  switch (dtype) {
-    case DataType::FLOAT32:
-      return "float";
-    case DataType::FLOAT16:
-      return "half";
-    case DataType::BFLOAT16:
-      return "bfloat";
-    case DataType::INT8:
-      return "char";
-    case DataType::INT16:
-      return "short";
-    case DataType::INT32:
-      return "int";
-    case DataType::INT64:
-      return "long";
-    case DataType::UINT8:
-      return "uchar";
-    case DataType::BOOL:
-      return "bool";
-    case DataType::COMPLEX64:
-      return "float2";
-    default:
-      ThrowInvalid(work.kernel, "the GPU has no " + DataTypeToString(dtype));
-  }
-}
-
-inline NSDictionary<NSString*, NSObject*>* TypeMacros(const Work& work) {
+inline NSDictionary<NSString*, NSObject*>* MacroDictionary(const Work& work) {
   NSMutableDictionary<NSString*, NSObject*>* macros =
       [NSMutableDictionary dictionary];
-  const auto define = [&](const std::string& name, const char* value) {
-    [macros setObject:Text(value) forKey:Text(name.c_str())];
-  };
-  for (size_t i = 0; i < work.input_count(); ++i)
-    define("INPUT" + std::to_string(i),
-           ShaderType(work, work.operands[i].dtype));
-  define("ELEMENT", ShaderType(work, work.dtype));
-  define("NUMBER", ShaderType(work, NumberType(work.dtype)));
-  define("WIDE_RESULT", ShaderType(work, WideType(work.out().dtype)));
-  define("RESULT", ShaderType(work, work.out().dtype));
-  const char* const domains[] = {
-      "FLOAT_DOMAIN", "INTEGER_DOMAIN", "BOOL_DOMAIN", "COMPLEX_DOMAIN"};
-  define(domains[static_cast<int>(DomainOf(work.dtype))], "1");
+  for (const auto& [name, value] : ShaderMacros(work))
+    [macros setObject:Text(value.c_str()) forKey:Text(name.c_str())];
   return macros;
 }
 
@@ -110,16 +73,21 @@ class ShaderCache {
 
   // The pipeline lives at least until the pool drains.
   id<MTLComputePipelineState> Find(const Work& work,
-                                   const char* source,
+                                   const Schedule& schedule,
+                                   const char* formula,
                                    const char* variant) {
-    Extents key = {reinterpret_cast<intptr_t>(source),
+    Extents key = {reinterpret_cast<intptr_t>(formula),
+                   static_cast<int64_t>(schedule.variants.size()),
                    reinterpret_cast<intptr_t>(work.device),
                    static_cast<int64_t>(work.dtype)};
     for (const Operand& operand : work.operands)
       key.push_back(static_cast<int64_t>(operand.dtype));
+    key.insert(key.end(), work.config.begin(), work.config.end());
     const std::lock_guard<std::mutex> lock(mutex_);
     Entry& entry = entries_[key];
-    if (!entry.library) entry.library = NewLibrary(work, source);
+    if (!entry.library)
+      entry.library =
+          NewLibrary(work, ShaderSource(work, schedule, formula).c_str());
     id<MTLComputePipelineState>& pipeline = entry.pipelines[variant];
     if (!pipeline) pipeline = NewPipeline(work, entry.library, variant);
     return [[pipeline retain] autorelease];
@@ -145,7 +113,7 @@ class ShaderCache {
     MTLCompileOptions* options = [[[MTLCompileOptions alloc] init] autorelease];
     ChooseSafeMath(options);
     [options setLanguageVersion:LanguageFor(work)];
-    [options setPreprocessorMacros:TypeMacros(work)];
+    [options setPreprocessorMacros:MacroDictionary(work)];
     NSError* error = nil;
     id<MTLLibrary> library = [DeviceOf(work) newLibraryWithSource:Text(source)
                                                           options:options

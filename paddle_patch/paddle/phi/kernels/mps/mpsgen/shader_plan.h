@@ -12,21 +12,24 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Chooses a shader's variant and its grid. The constants here and the layout
-// of LayoutWords match the shader source in each kernel file.
+// What every shader schedule has in common: its variants, and a plan to launch
+// one of them.
 
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
-#include "paddle/phi/kernels/mps/mpsgen/device.h"
+#include "paddle/phi/kernels/mps/mpsgen/work.h"
 
 namespace phi::mpsgen {
 
 constexpr int64_t kMaxRank = 9;
 constexpr int64_t kLanes = 4;  // Elements in a pack, which is one load.
 constexpr int64_t kPacks = 2;  // Packs for each thread.
+// The packs that each thread holds of a row that is read only once.
+constexpr int64_t kShortRowPacks = 4;
+constexpr int64_t kLongRowPacks = 8;
 constexpr int64_t kGroup = 128;
 constexpr int64_t kSimd = 32;
 
@@ -52,7 +55,49 @@ inline int64_t PowerOfTwoFrom(int64_t least) {
   return power;
 }
 
-// Whether each row can be read as aligned packs, or as one repeated value.
+// One kernel function of a shader. Each calls a function of its schedule.
+struct Variant {
+  const char* name;
+  const char* function;
+  bool is_wide;
+  bool has_teams;
+};
+
+// How threads walk the work. It names no op: a formula supplies the arithmetic.
+struct Schedule {
+  // Metal source that goes before the formula, and after it.
+  std::vector<const char*> before;
+  std::vector<const char*> after;
+  std::vector<Variant> variants;
+  // most_threads bounds a threadgroup. Each pipeline has its own such limit.
+  Plan (*plan)(const Work& work, int64_t most_threads);
+};
+
+// What every plan starts from. The reduced dimensions come last.
+inline Plan StartPlan(const Work& work, int64_t most_threads) {
+  Plan plan{nullptr,
+            Product(work.shape) > limits.narrow_index,
+            {},
+            1,
+            1,
+            0,
+            kGroup,
+            0};
+  while (plan.group > most_threads) plan.group /= 2;
+  for (const Operand& operand : work.operands)
+    plan.is_wide |= operand.Span(work.shape) > limits.narrow_index;
+  for (size_t d = 0; d < work.shape.size(); ++d) {
+    plan.order.push_back(d);
+    (work.IsReduced(d) ? plan.terms : plan.count) *= work.shape[d];
+  }
+  std::stable_partition(plan.order.begin(), plan.order.end(), [&](size_t d) {
+    return !work.IsReduced(d);
+  });
+  if (work.has_empty_rows) plan.terms = 0;
+  return plan;
+}
+
+// Whether, along one dimension, each operand is aligned packs or one value.
 inline bool IsPacked(const Work& work, size_t along) {
   for (const Operand& operand : work.operands) {
     if (operand.strides[along] == 0) continue;
@@ -61,28 +106,12 @@ inline bool IsPacked(const Work& work, size_t along) {
     if (operand.strides[along] != 1 ||
         PageOffset(operand.data) % alignment != 0)
       return false;
-    if (along > 0 && operand.strides[along - 1] % kLanes != 0) return false;
+    for (size_t d = 0; d < work.shape.size(); ++d) {
+      if (d != along && work.shape[d] != 1 && operand.strides[d] % kLanes != 0)
+        return false;
+    }
   }
   return true;
-}
-
-inline Plan PlanElementwise(const Work& work, Plan plan) {
-  const size_t rank = work.shape.size();
-  const bool packed = !plan.is_wide && IsPacked(work, rank - 1);
-  bool repeats = false;
-  for (const Operand& operand : work.operands)
-    repeats |= operand.strides.back() == 0;
-  const bool broadcasts = work.input_count() > 1;
-  if (packed && rank == 1 && (broadcasts || !repeats)) {
-    plan.variant = repeats ? "scalar" : "contiguous";
-  } else if (packed && rank == 2 && broadcasts) {
-    plan.variant = "rows";
-  } else {
-    plan.variant = plan.is_wide ? "strided_wide" : "strided";
-  }
-  plan.threads = CeilDiv(plan.count, kLanes * kPacks);
-  plan.group = std::min(plan.group, CeilDiv(plan.threads, kSimd) * kSimd);
-  return plan;
 }
 
 inline Plan WithTeams(Plan plan, int64_t team) {
@@ -95,49 +124,14 @@ inline Plan WithTeams(Plan plan, int64_t team) {
   return plan;
 }
 
-// most_threads bounds a threadgroup. Each pipeline has its own such limit.
-inline Plan PlanReduction(const Work& work, Plan plan, int64_t most_threads) {
-  const auto is_kept = [&](size_t d) {
-    return work.along_axis ? d != 1 : !work.IsSummed(d);
-  };
-  std::stable_partition(plan.order.begin(), plan.order.end(), is_kept);
-  for (size_t d : plan.order) {
-    if (!is_kept(d)) plan.terms *= work.shape[d];
-  }
-  plan.count /= plan.terms;
-
-  if (work.along_axis && !plan.is_wide && IsPacked(work, 1)) {
-    // Rows that fit in registers are read once.
-    const int64_t packs = plan.terms / kLanes;
-    const int64_t each = packs <= 4 * kSimd ? 4 : 8;
-    const int64_t team = PowerOfTwoFrom(CeilDiv(packs, each));
-    plan.variant = each == 4 ? "short_rows" : "long_rows";
-    if (team <= most_threads) return WithTeams(plan, team);
-  }
-  if (work.along_axis) {
-    plan.variant = plan.is_wide ? "any_axis_wide" : "any_axis";
-  } else {
-    plan.variant = plan.is_wide ? "summed_wide" : "summed";
-  }
+// Teams for rows of any length and stride.
+inline Plan WithAnyTeams(const Work& work, const Plan& plan) {
   // With many results side by side, a thread for each reads memory in order.
+  const size_t last = work.shape.size() - 1;
   const bool side_by_side =
-      plan.count >= 4096 && (work.along_axis ? work.shape[2] >= kSimd
-                                             : is_kept(work.shape.size() - 1));
-  return WithTeams(
-      plan,
-      side_by_side ? 1 : std::min(plan.group, PowerOfTwoFrom(plan.terms / 8)));
-}
-
-inline Plan PlanShader(const Work& work, int64_t most_threads) {
-  const int64_t count = Product(work.shape);
-  Plan plan{nullptr, count > limits.narrow_index, {}, count, 1, 0, kGroup, 0};
-  while (plan.group > most_threads) plan.group /= 2;
-  for (const Operand& operand : work.operands)
-    plan.is_wide |= operand.Span(work.shape) > limits.narrow_index;
-  for (size_t d = 0; d < work.shape.size(); ++d) plan.order.push_back(d);
-  return work.along_axis || work.IsSummed()
-             ? PlanReduction(work, plan, most_threads)
-             : PlanElementwise(work, plan);
+      plan.count >= 4096 && !work.IsReduced(last) && work.shape[last] >= kSimd;
+  const int64_t team = std::min(plan.group, PowerOfTwoFrom(plan.terms / 8));
+  return WithTeams(plan, side_by_side ? 1 : team);
 }
 
 // The shader's Layout struct: count, terms, team, rank, shape, strides.

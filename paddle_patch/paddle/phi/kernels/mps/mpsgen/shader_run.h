@@ -21,8 +21,9 @@
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/call.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce_rows.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader_cache.h"
-#include "paddle/phi/kernels/mps/mpsgen/shader_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader_elementwise.h"
 
 namespace phi::mpsgen {
 
@@ -31,15 +32,18 @@ inline Binding BindForShader(const Work& work, char* data) {
   int64_t bytes = 0;
   bool is_read = false;
   bool is_aligned = true;
-  for (const Operand& operand : work.operands) {
+  for (size_t i = 0; i < work.operands.size(); ++i) {
+    const Operand& operand = work.operands[i];
     if (operand.data != data) continue;
     bytes = std::max(bytes, operand.Bytes(work.shape));
-    is_read |= &operand != &work.out();
+    // The gaps of an output are copied back too, and so must be filled.
+    is_read |= i < work.input_count() ||
+               operand.strides != operand.DenseStrides(work.shape);
     is_aligned &= IsAligned(operand);
   }
   const Binding wrapped = is_aligned ? Wrap(work, data, bytes) : Binding{};
   return wrapped.buffer ? wrapped
-                        : Stage(work, is_read ? data : nullptr, bytes);
+                        : StagedBuffer(work, is_read ? data : nullptr, bytes);
 }
 
 // Operands that start at one address, as in place, share one buffer object:
@@ -59,20 +63,22 @@ template <typename Word>
 void SetBytes(id<MTLComputeCommandEncoder> encoder,
               const std::vector<Word>& words,
               NSUInteger index) {
-  if (!words.empty())
-    [encoder setBytes:words.data()
-               length:words.size() * sizeof(Word)
-              atIndex:index];
+  [encoder setBytes:words.data()
+             length:words.size() * sizeof(Word)
+            atIndex:index];
 }
 
-inline void Dispatch(const Work& work, const char* source) {
+inline void Dispatch(const Work& work,
+                     const Schedule& schedule,
+                     const char* formula) {
   const AutoreleasePool pool;
   int64_t most_threads = 1024;
   Plan plan;
   id<MTLComputePipelineState> pipeline;
   do {
-    plan = PlanShader(work, most_threads);
-    pipeline = ShaderCache::Instance().Find(work, source, plan.variant);
+    plan = schedule.plan(work, most_threads);
+    pipeline =
+        ShaderCache::Instance().Find(work, schedule, formula, plan.variant);
     most_threads = std::min<int64_t>(most_threads,
                                      [pipeline maxTotalThreadsPerThreadgroup]);
   } while (plan.group > most_threads);
@@ -95,21 +101,70 @@ inline void Dispatch(const Work& work, const char* source) {
   } else {
     SetBytes(encoder, LayoutWords<uint32_t>(work, plan), index);
   }
-  SetBytes(encoder, work.attributes, index + 1);
+  SetBytes(encoder,
+           work.attributes.empty() ? std::vector<char>(4) : work.attributes,
+           index + 1);
   if (plan.team > 0)
-    [encoder setThreadgroupMemoryLength:kSimd * sizeof(float) atIndex:0];
+    [encoder setThreadgroupMemoryLength:kGroup * sizeof(int64_t) atIndex:0];
   [encoder
        dispatchThreadgroups:MTLSizeMake(CeilDiv(plan.threads, plan.group), 1, 1)
       threadsPerThreadgroup:MTLSizeMake(plan.group, 1, 1)];
   [encoder endEncoding];
   Finish(work, commands);
-  CopyBack(work, bindings.back());
+  for (size_t i = work.input_count(); i < bindings.size(); ++i)
+    CopyBack(work, work.operands[i], bindings[i]);
 }
 
+// Only the shared schedules write through strides.
+inline bool CanWrite(const Work& work,
+                     const Schedule& schedule,
+                     const Operand& output) {
+  if (output.strides == output.DenseStrides(work.shape)) return true;
+  return !schedule.variants.empty() && !work.IsSummed() && output.RunsForward();
+}
+
+inline void RunShader(const Work& described,
+                      const Schedule& schedule,
+                      const char* formula) {
+  Work work = Collapsed(described);
+  if (work.shape.size() > kMaxRank)
+    Decline(work.kernel,
+            "its shader walks at most " + std::to_string(kMaxRank) + " axes");
+  Scratch scratch(&work);
+  for (size_t i = 0; i < work.input_count(); ++i) {
+    const Operand& input = work.operands[i];
+    if (!input.RunsForward())
+      scratch.CopyInput(i, input.DenseStrides(work.shape));
+  }
+  for (size_t i = 0; i < work.output_count; ++i) {
+    const Operand& output = work.out(i);
+    if (!CanWrite(work, schedule, output) ||
+        scratch.ClobbersInput(output, /*may_run_in_place=*/true))
+      scratch.RedirectOutput(i, output.dtype);
+  }
+  Dispatch(Collapsed(work), schedule, formula);
+  scratch.Deliver();
+}
+
+inline void RunShader(const Work& work,
+                      Schedule (*schedule)(),
+                      const char* formula) {
+  RunShader(work, schedule(), formula);
+}
+
+inline void RunShader(const Call& call,
+                      Schedule (*schedule)(),
+                      const char* formula) {
+  call.Execute([=](const Work& work) { RunShader(work, schedule, formula); });
+}
+
+// For kernel files from mpsgen 0.1, whose source is a whole shader.
 inline void RunShader(const Call& call, const char* source) {
-  const Abilities abilities{/*reads_strides=*/true, /*reduces_in_place=*/true};
-  call.Execute(abilities,
-               [source](const Work& work) { Dispatch(work, source); });
+  call.Execute([source](const Work& work) {
+    RunShader(work,
+              Schedule{{}, {}, {}, work.HasRows() ? PlanRows : PlanElementwise},
+              source);
+  });
 }
 
 }  // namespace phi::mpsgen

@@ -12,9 +12,12 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// One output to compute, as pointers and strides over a common shape.
+// What one graph or one shader computes, as pointers and strides over a common
+// shape.
 
 #pragma once
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -25,6 +28,20 @@
 namespace phi::mpsgen {
 
 using Extents = std::vector<int64_t>;
+
+// Variables, so that tests can reach each limit with small tensors.
+struct Limits {
+  // MPSGraph aborts at 2^31 elements or 2^32 bytes in one tensor.
+  int64_t graph_elements = (int64_t{1} << 31) - 1;
+  int64_t graph_bytes = (int64_t{1} << 32) - 1;
+  // Past this, a shader counts in 64 bits.
+  int64_t narrow_index = (int64_t{1} << 31) - 1;
+};
+inline Limits limits;
+
+inline size_t PageOffset(const char* data) {
+  return reinterpret_cast<uintptr_t>(data) % getpagesize();
+}
 
 inline int64_t Product(const Extents& extents) {
   int64_t product = 1;
@@ -42,7 +59,7 @@ inline Extents FullStrides(const Extents& shape) {
 struct Operand {
   char* data;
   DataType dtype;
-  // In elements. Where it is 0, an input is broadcast and the output is summed.
+  // In elements. Where it is 0, an input is broadcast and an output is reduced.
   Extents strides;
 
   // The operand's own shape: 1 wherever it does not move.
@@ -65,6 +82,10 @@ struct Operand {
     return dense;
   }
 
+  bool RunsForward() const {
+    return *std::min_element(strides.begin(), strides.end()) >= 0;
+  }
+
   // Elements from its first to its last. Strides must not be negative.
   int64_t Span(const Extents& common) const {
     int64_t span = 1;
@@ -78,44 +99,102 @@ struct Operand {
   }
 };
 
+// Places a tensor in a common shape, aligned from the right.
+inline Operand OperandOver(char* data,
+                           DataType dtype,
+                           const Extents& shape,
+                           const Extents& strides,
+                           const Extents& common) {
+  Operand operand{data, dtype, Extents(common.size())};
+  const size_t lead = common.size() - shape.size();
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (shape[d] != 1) operand.strides[lead + d] = strides[d];
+  }
+  return operand;
+}
+
 struct Work {
   const char* kernel;
   void* device;
+  // The dtype whose arithmetic is used.
   DataType dtype;
-  // Along an axis, the shape is [outer, axis, inner].
-  bool along_axis;
   Extents shape;
-  // The inputs, then the output.
+  // The inputs, then the outputs.
   std::vector<Operand> operands;
   // The attributes, packed as NumberType(dtype).
   std::vector<char> attributes;
+  size_t output_count = 1;
+  // For work along rows, 1 at each dimension that a row spans. Otherwise empty.
+  Extents row_dimensions = {};
+  // The rows have no elements, though the shape shows one.
+  bool has_empty_rows = false;
+  // Host values that a graph or a shader is compiled for.
+  Extents config = {};
+  // Kernel files from mpsgen 0.1 find their axis by its place: see Call::Axis.
+  bool keeps_rank = false;
 
-  size_t input_count() const { return operands.size() - 1; }
-  const Operand& out() const { return operands.back(); }
-  bool IsSummed(size_t d) const { return out().strides[d] == 0; }
+  Domain domain() const { return DomainOf(dtype); }
+  size_t input_count() const { return operands.size() - output_count; }
+  const Operand& out(size_t index = 0) const {
+    return operands[input_count() + index];
+  }
 
-  bool IsSummed() const { return out().Shape(shape) != shape; }
+  bool HasRows() const { return !row_dimensions.empty(); }
 
-  // Whether an input is the output, element for element.
-  bool IsInPlace(const Operand& input) const {
-    return input.data == out().data && input.dtype == out().dtype &&
-           input.strides == out().strides;
+  // Without rows, an output that stands still is the sum of what it meets.
+  bool IsReduced(size_t d) const {
+    return HasRows() ? row_dimensions[d] != 0
+                     : shape[d] != 1 && out().strides[d] == 0;
+  }
+
+  bool IsSummed() const { return !HasRows() && out().Shape(shape) != shape; }
+
+  // False where all inputs are broadcast, so that none of them has the size.
+  bool IsSpanned(size_t d) const {
+    for (size_t i = 0; i < input_count(); ++i) {
+      if (operands[i].strides[d] != 0) return true;
+    }
+    return false;
+  }
+
+  // Whether an input is that output, element for element.
+  bool IsInPlace(const Operand& input, const Operand& output) const {
+    return input.data == output.data && input.dtype == output.dtype &&
+           input.strides == output.strides && output.Shape(shape) == shape;
+  }
+
+  void EraseDimension(size_t d) {
+    shape.erase(shape.begin() + d);
+    if (HasRows()) row_dimensions.erase(row_dimensions.begin() + d);
+    for (Operand& operand : operands)
+      operand.strides.erase(operand.strides.begin() + d);
   }
 };
 
+// Leaves out dimensions of size 1, but one dimension always remains.
+inline Work Squeezed(Work work) {
+  for (size_t d = work.shape.size(); d-- > 0;) {
+    if (work.shape[d] == 1 && work.shape.size() > 1) work.EraseDimension(d);
+  }
+  if (Product(work.shape) == 1) {
+    work.shape = {1};
+    for (Operand& operand : work.operands) operand.strides = {1};
+  }
+  return work;
+}
+
 // Merges neighbouring dimensions that every operand walks as one.
 inline Work Collapsed(Work work) {
+  if (work.keeps_rank) return work;
+  work = Squeezed(work);
   for (size_t d = work.shape.size(); d-- > 1;) {
-    bool merges = true;
+    bool merges = work.IsReduced(d - 1) == work.IsReduced(d);
     for (const Operand& operand : work.operands) {
       merges &= operand.strides[d - 1] == operand.strides[d] * work.shape[d];
     }
     if (!merges) continue;
     work.shape[d] *= work.shape[d - 1];
-    work.shape.erase(work.shape.begin() + d - 1);
-    for (Operand& operand : work.operands) {
-      operand.strides.erase(operand.strides.begin() + d - 1);
-    }
+    work.EraseDimension(d - 1);
   }
   return work;
 }

@@ -1,0 +1,1 @@
+"""From kernel files to a shared library that Paddle can load."""

@@ -1,0 +1,176 @@
+"""Kernel files to a shared library that Paddle can load. Only what is stale is compiled."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from mpsgen import paths
+from mpsgen.build import cache, toolchain
+from mpsgen.build.toolchain import BRIDGE, EMULATOR
+from mpsgen.errors import MpsgenError
+from mpsgen.progress import progress_bar
+
+COMMON = ("-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden", "-fno-color-diagnostics")
+# The warnings that the fork makes errors of, and calls that are too new for macOS 12.
+STRICT = tuple(
+    f"-Werror={name}"
+    for name in (
+        *("format", "braced-scalar-init", "uninitialized", "literal-conversion", "pragma-pack"),
+        *("tautological-constant-out-of-range-compare", "objc-method-access"),
+        "unguarded-availability",
+    )
+)
+
+
+@dataclass(frozen=True)
+class Built:
+    place: str
+    library: Path
+    emulator: Path | None
+    compiler: str
+
+
+class CompileError(MpsgenError):
+    pass
+
+
+def first_error(log: str) -> str:
+    """The first error in a compiler's or a build's output, with the lines that follow it."""
+    lines = log.splitlines()
+    pattern = (
+        r"\berror:|undefined (symbol|reference)|duplicate symbol|multiple definition|CMake Error"
+    )
+    found = (index for index, line in enumerate(lines) if re.search(pattern, line, re.IGNORECASE))
+    start = next(found, max(len(lines) - 6, 0))
+    return "\n".join(f"    {line[:300]}" for line in lines[start : start + 6])
+
+
+def kernel_flags(paddle: Path, support: Path) -> tuple[str, ...]:
+    includes = (f"-I{BRIDGE / 'include'}", f"-I{support}", "-isystem", str(paddle / "include"))
+    return ("-DPADDLE_WITH_MPS", "-Wno-deprecated-declarations", *STRICT, *includes)
+
+
+def build(sources: Mapping[str, str], support: Path = paths.PADDLE_PATCH) -> Built:
+    """`sources` holds each kernel file's text; `support` is the root of the support header."""
+    with cache.in_use():
+        return _Builder(support).build(sources)
+
+
+def _headers(*roots: Path) -> str:
+    return cache.digest(path for root in roots for path in sorted(root.rglob("*.h")))
+
+
+class _Builder:
+    def __init__(self, support: Path) -> None:
+        self.paddle = toolchain.paddle_folder()
+        self.cache = cache.folder()
+        self.tools = toolchain.find(self.cache)
+        self.extra = toolchain.extra_flags()
+        self.base = (*COMMON, *self.tools.compile_flags, *self.extra)
+        self.flags = ("-std=c++17", *self.base, *kernel_flags(self.paddle, support))
+        headers = _headers(BRIDGE, EMULATOR / "include", support / paths.KERNEL_FOLDER)
+        self.key = cache.key(self.tools, self.flags, toolchain.paddle_version(), headers)
+        self.prelude = self.cache / f"prelude-{self.key}.pch"
+        self.emulates = self.tools.place == "emulator"
+        self.shim = [BRIDGE / "gnustep/personality.cc"] * self.emulates
+
+    def build(self, sources: Mapping[str, str]) -> Built:
+        texts = {f"bridge_{path.name}": path.read_text() for path in sorted(BRIDGE.glob("*.mm"))}
+        texts.update(sources)
+        library = self.cache / f"kernels-{cache.key(self.key, sorted(texts.items()))}.so"
+        parts = sorted([*EMULATOR.glob("*.cc"), *EMULATOR.glob("*.mm")]) + self.shim
+        # Unlike a precompiled header, it can serve every copy of the package.
+        tools = repr(self.tools).replace(str(paths.PACKAGE), "")
+        # Compiled shaders are kept under this key too, so it covers their language.
+        content = cache.digest(
+            [*parts, EMULATOR / "language/metal_stdlib", BRIDGE / "include/poison.h"]
+        )
+        emulator_key = cache.key(tools, self.extra, content, _headers(EMULATOR, BRIDGE / "gnustep"))
+        emulator = self.cache / f"emulator-{emulator_key}.so" if self.emulates else None
+
+        objects: list[Future[Path]] = []
+        emulator_objects: list[Future[Path]] = []
+        pool = ThreadPoolExecutor(os.cpu_count())
+        try:
+            is_stale = not cache.is_intact(library)
+            prelude = pool.submit(self.precompile) if is_stale else None
+            if emulator and not cache.is_intact(emulator):
+                emulator_objects = [pool.submit(self.plain, path, emulator_key) for path in parts]
+            if prelude:
+                objects += [pool.submit(self.plain, path, self.key) for path in self.shim]
+                objects += [pool.submit(self.prelude_object, prelude)] * self.emulates
+                objects += [pool.submit(self.kernel, prelude, *item) for item in texts.items()]
+            for job in progress_bar([*emulator_objects, *objects], "compiling", "file"):
+                job.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if emulator and emulator_objects:
+            self.link(emulator, emulator_objects, ())
+        if objects:
+            self.link(library, objects, self.paddle_libraries())
+            cache.prune(self.cache)
+        return Built(self.tools.place, library, emulator, self.tools.compiler)
+
+    def paddle_libraries(self) -> list[str]:
+        folder = self.paddle / "libs"
+        return [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lphi_core", "-lcommon"]
+
+    def run(
+        self, what: str, arguments: Sequence[object], output: Path, cwd: str | None = None
+    ) -> None:
+        command = [self.tools.compiler, *map(str, arguments), "-o", str(output)]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=cwd)
+        if done.returncode:
+            raise CompileError(
+                f"{what} did not build:\n{first_error(done.stderr)}\n"
+                "  help: 'mpsgen doctor' checks the toolchain; 'mpsgen show OP' prints the source"
+            )
+
+    def precompile(self) -> Path:
+        # With -fpch-codegen, inline functions are compiled once and not in every kernel.
+        # It gives @"..." literals the wrong class, so the support header has none.
+        options = ["-fpch-instantiate-templates", *["-fpch-codegen"] * self.emulates]
+        source = ("-Xclang", "-fno-pch-timestamp", "-xobjective-c++-header", BRIDGE / "prelude.h")
+        return cache.ensure(
+            self.prelude, partial(self.run, "the support header", [*self.flags, *options, *source])
+        )
+
+    def prelude_object(self, prelude: Future[Path]) -> Path:
+        arguments = [*self.flags, "-w", "-c", prelude.result()]
+        return cache.ensure(
+            self.prelude.with_suffix(".o"), partial(self.run, "the support header", arguments)
+        )
+
+    def kernel(self, prelude: Future[Path], name: str, text: str) -> Path:
+        def make(output: Path) -> None:
+            with tempfile.TemporaryDirectory(dir=self.cache) as folder:
+                Path(folder, name).write_bytes(text.encode())
+                self.run(
+                    name,
+                    [*self.flags, "-include-pch", prelude.result(), "-c", name],
+                    output,
+                    folder,
+                )
+
+        return cache.ensure(self.cache / f"{Path(name).stem}-{cache.key(self.key, text)}.o", make)
+
+    def plain(self, path: Path, key: str) -> Path:
+        # Integers wrap, and a product is rounded before it is added, as on the GPU.
+        speed = ["-O2", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"] * (path.suffix == ".cc")
+        arguments = ["-std=c++20", *speed, *self.base, "-c", path]
+        return cache.ensure(
+            self.cache / f"{path.stem}-{key}.o", partial(self.run, path.name, arguments)
+        )
+
+    def link(self, output: Path, objects: Iterable[Future[Path]], libraries: Sequence[str]) -> None:
+        files = [job.result() for job in objects]
+        arguments = ["-shared", *self.extra, *files, *libraries, *self.tools.link_flags]
+        cache.ensure(output, partial(self.run, "the library", arguments))

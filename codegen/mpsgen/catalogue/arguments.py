@@ -1,0 +1,45 @@
+"""The types that an attribute can have: one record for each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+# How a value is written in YAML, and so what it is in Python.
+Form = Literal["real", "integer", "flag", "dtype", "string", "list"]
+
+
+@dataclass(frozen=True)
+class AttributeType:
+    name: str
+    cpp: str
+    form: Form
+    # C++ that reads it as a host value, with {} for its name.
+    host_cpp: str = "{}"
+
+
+ATTRIBUTE_TYPES = {
+    each.name: each
+    for each in (
+        AttributeType("float", "float", "real"),
+        AttributeType("double", "double", "real"),
+        AttributeType("int", "int", "integer"),
+        AttributeType("int64_t", "int64_t", "integer"),
+        AttributeType("bool", "bool", "flag"),
+        # It is a host value, and whole, only as an axis.
+        AttributeType("Scalar", "const Scalar&", "real", "{}.to<int64_t>()"),
+        AttributeType("DataType", "DataType", "dtype"),
+        AttributeType("string", "const std::string&", "string"),
+        AttributeType("IntArray", "const IntArray&", "list", "{}.GetData()"),
+        AttributeType("vector<int>", "const std::vector<int>&", "list", "mpsgen::Ints({})"),
+        AttributeType("vector<int64_t>", "const std::vector<int64_t>&", "list"),
+    )
+}
+
+TENSOR = "const DenseTensor&"
+OPTIONAL_TENSOR = "const paddle::optional<DenseTensor>&"
+TENSOR_LIST = "const std::vector<const DenseTensor*>&"
+OUTPUT = "DenseTensor*"
+OUTPUT_LIST = "std::vector<DenseTensor*>"
+INPUT_TYPES = (TENSOR, OPTIONAL_TENSOR, TENSOR_LIST)
+OUTPUT_TYPES = (OUTPUT, OUTPUT_LIST)

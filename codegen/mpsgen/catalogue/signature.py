@@ -1,0 +1,155 @@
+"""An entry's inputs, attributes and outputs."""
+
+from __future__ import annotations
+
+import re
+from typing import cast
+
+from mpsgen import dtypes
+from mpsgen.catalogue import keys
+from mpsgen.catalogue.arguments import ATTRIBUTE_TYPES, Form
+from mpsgen.catalogue.fields import Fields
+from mpsgen.catalogue.records import Attribute, Input, Result, Value
+from mpsgen.catalogue.source import Items, Pairs, Piece, Text
+from mpsgen.errors import Problem, did_you_mean, quoted
+
+# Names that already mean something in a formula.
+RESERVED = frozenset({"and", "dout", "else", "if", "inf", "is_0d", "nan", "not", "or", "out", "pi"})
+_WHOLE = r"[-+]?[0-9]{1,9}"
+_WANTED: dict[Form, str] = {
+    "real": keys.NUMBER.wanted,
+    "integer": "a whole number of at most nine digits",
+    "flag": keys.FLAG.wanted,
+    "dtype": "a dtype, such as float16",
+    "string": keys.STRING.wanted,
+    "list": "a list of whole numbers, such as [0, 1]",
+}
+# The types that each role may have.
+_LISTS = [name for name, each in ATTRIBUTE_TYPES.items() if each.form == "list"]
+_ROLE_TYPES = {"axis_of": ["int", "int64_t", "Scalar"], "axes_of": _LISTS, "permutation_of": _LISTS}
+
+
+def _named(piece: Piece) -> tuple[Text, Piece | None]:
+    """An item that is a name, or a name with more to say."""
+    if isinstance(piece, Pairs):
+        [(name, body)] = piece.pairs.values()
+        return name, body
+    return cast(Text, piece), None
+
+
+class SignatureReader:
+    """Inputs come first, since attributes and outputs may name them."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        self.problems = problems
+        self.taken: set[str] = set()
+        self.input_names: list[str] = []
+        self.input_dtypes: dict[str, str] = {}
+
+    def claim(self, name: Text, *, may_be_out: bool = False) -> str:
+        is_reserved = name.value in RESERVED and not (may_be_out and name.value == "out")
+        if is_reserved or name.value in self.taken:
+            why = "already has a meaning in formulas" if is_reserved else "is used twice"
+            remedy = f"rename it, for example to '{name.value}_value'; only its position matters"
+            self.problems.append(name.problem(f"the name {quoted(name.value)} {why}", remedy))
+        self.taken.add(name.value)
+        return name.value
+
+    def input(self, piece: Piece) -> Input:
+        name, body = _named(piece)
+        fields = Fields(body)
+        self.input_names.append(self.claim(name))
+        if fields.flag("optional") and fields.flag("list"):
+            self.problems.append(name.problem("a list cannot be optional", "remove 'optional'"))
+        dtype = "bool" if isinstance(body, Text) else fields.word("dtype")
+        self.input_dtypes[name.value] = dtype
+        return Input(name.value, dtype, fields.flag("optional"), fields.flag("list"))
+
+    def named_input(self, text: Text | None) -> str:
+        if text and text.value not in self.input_names:
+            remedy = did_you_mean(
+                text.value, self.input_names, f"use one of {', '.join(self.input_names)}"
+            )
+            self.problems.append(text.problem(f"{quoted(text.value)} is not an input", remedy))
+        return text.value if text else ""
+
+    def outputs(self, pieces: list[Piece]) -> tuple[Result, ...]:
+        found = []
+        for index, (name, body) in enumerate(map(_named, pieces)):
+            fields = Fields(body)
+            # Elsewhere in an entry, `out` is the first output.
+            self.claim(name, may_be_out=index == 0)
+            updates = self.named_input(fields.text("updates"))
+            dtype = fields.word("dtype", self.input_dtypes.get(updates, ""))
+            found.append(Result(name.value, dtype, updates, fields.text("when")))
+        return tuple(found) or (Result("out"),)
+
+    def attributes(self, piece: Piece | None) -> tuple[Attribute, ...]:
+        return tuple(
+            self.attribute(name, Fields(body)) for name, body in Fields(piece).pairs.values()
+        )
+
+    def attribute(self, name: Text, fields: Fields) -> Attribute:
+        kind = fields.word("type")
+        role = self.role(fields)
+        form = "integer" if role == "axis_of" else ATTRIBUTE_TYPES[kind].form
+        choices = tuple(text.value for text in fields.texts("choices"))
+        if choices and form != "string":
+            problem = fields.texts("choices")[0].problem(
+                "only a string has choices", "write 'samples'"
+            )
+            self.problems.append(problem)
+        pieces = [fields["default"], *fields.items("samples")]
+        default, *samples = (self.value(piece, kind, form, choices) for piece in pieces)
+        return Attribute(
+            name=self.claim(name),
+            type=kind,
+            default=default,
+            source=fields["type"],
+            samples=tuple(samples) if fields.get("samples") else None,
+            fixed=fields.flag("fixed"),
+            choices=choices,
+            role=role,
+            of=self.named_input(fields.text(role)),
+        )
+
+    def role(self, fields: Fields) -> str:
+        for role in (each for each in keys.ROLES if fields.get(each)):
+            if fields.word("type") not in _ROLE_TYPES[role]:
+                remedy = f"give it one of the types {', '.join(_ROLE_TYPES[role])}"
+                self.problems.append(
+                    fields[role].problem(f"a {fields.word('type')} cannot have '{role}'", remedy)
+                )
+                return ""
+        return next((each for each in keys.ROLES if fields.get(each)), "")
+
+    def value(self, piece: Piece, kind: str, form: Form, choices: tuple[str, ...]) -> Value:
+        if isinstance(piece, Items) and form == "list":
+            items = (self.value(item, "whole", "integer", ()) for item in piece.items)
+            return tuple(cast(int, item) for item in items)
+        word = piece.value if isinstance(piece, Text) else "[...]"
+        value = _scalar(word, form)
+        if value is None:
+            message = f"{quoted(word)} is not a {kind} value"
+            self.problems.append(piece.problem(message, f"write {_WANTED[form]}"))
+            return 0
+        if choices and form == "string" and word not in choices:
+            remedy = did_you_mean(word, choices, "add it to 'choices'")
+            self.problems.append(piece.problem(f"{quoted(word)} is not among the choices", remedy))
+        return value
+
+
+def _scalar(word: str, form: Form) -> Value | None:
+    if form == "flag" and re.fullmatch(keys.FLAG.pattern, word):
+        return word.lower() == "true"
+    if form == "dtype" and word in (*dtypes.DTYPES, *dtypes.WIDE, "undefined"):
+        return word
+    if form == "string" and re.fullmatch(keys.STRING.pattern, word):
+        return word
+    if form == "integer" and re.fullmatch(_WHOLE, word):
+        return int(word)
+    if form == "real" and re.fullmatch(keys.NUMBER_PATTERN, word):
+        return float(word)
+    if form == "real" and re.fullmatch(r"[-+]?\.?inf", word):
+        return float(word.replace(".", ""))
+    return None

@@ -1,0 +1,27 @@
+"""A kernel function's body, and the lowering that fills it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from mpsgen.entries.stages import Stage
+from mpsgen.lowerings import Code, Lowering
+from mpsgen.lowerings.graph import builder
+from mpsgen.lowerings.shader import source
+
+_EMITTERS = {"graph": builder.emit, "shader": source.emit}
+
+
+@dataclass
+class Body:
+    # What stands before the kernel function, in its file's own namespace.
+    definitions: list[str] = field(default_factory=list)
+    statements: list[str] = field(default_factory=list)
+    # Support headers, beyond the common ones.
+    headers: set[str] = field(default_factory=set)
+
+    def add_stage(self, stage: Stage, lowering: Lowering, subject: str) -> Code:
+        code = _EMITTERS[lowering](stage, subject)
+        self.definitions.append(code.definitions)
+        self.headers |= code.headers
+        return code

@@ -1,0 +1,98 @@
+"""The body of a tensor kernel: it plans its stages in Steps, and then runs them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from mpsgen.catalogue import arguments
+from mpsgen.emit.body import Body
+from mpsgen.emit.elementwise import divisors_of
+from mpsgen.emit.host import HostWriter
+from mpsgen.entries.model import Kernel, Output
+from mpsgen.entries.stages import Plan, StageCall
+from mpsgen.formula.expand import KERNEL_DTYPE
+from mpsgen.lowerings import Lowering, lowered
+
+
+def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
+    found = Body()
+    lines = found.statements
+    lines.append(
+        f'mpsgen::Steps steps("{kernel.name}", dev_ctx, mpsgen::CopyBy{lowering.title()});'
+    )
+    for attr in kernel.attrs:
+        if attr.choices:
+            listed = ", ".join(f'"{choice}"' for choice in attr.choices)
+            lines.append(f'mpsgen::CheckChoice("{attr.name}", {names[attr.name]}, {{{listed}}});')
+    for name in sorted(set().union(*map(divisors_of, kernel.outputs))):
+        lines.append(f'mpsgen::CheckDivisor("{kernel.name}", {names[name]});')
+    bodies = [_plan_lines(kernel, plan, names, lowering, found) for plan in kernel.plans]
+    if len(bodies) == 1:
+        lines += bodies[0]
+    else:
+        is_real = "mpsgen::DataTypeOf<T>() != DataType::COMPLEX64"
+        lines += [f"if ({is_real}) {{", *bodies[0], "} else {", *bodies[1], "}"]
+    lines.append("steps.Run();")
+    return found
+
+
+def _plan_lines(
+    kernel: Kernel, plan: Plan, names: Mapping[str, str], lowering: Lowering, found: Body
+) -> list[str]:
+    for call in plan.calls.values():
+        _define_runner(call, lowering, found)
+    writer = HostWriter(kernel, plan, names)
+    lines: list[str] = []
+    for output in kernel.outputs:
+        # A gradient that nobody wants may hang on an input that is absent.
+        condition = (
+            names[f"*{output.name}"]
+            if kernel.is_gradient and kernel.output_type(output) == arguments.OUTPUT
+            else ""
+        )
+        if output.when:
+            condition = writer.write(output.when, lines).text
+        if not condition:
+            _deliver(writer, plan, output, names, lines)
+            continue
+        block: list[str] = []
+        with writer.block():
+            _deliver(writer, plan, output, names, block)
+        lines += [f"if ({condition}) {{", *block, "}"]
+    found.headers |= writer.headers
+    return lines
+
+
+def _deliver(
+    writer: HostWriter, plan: Plan, output: Output, names: Mapping[str, str], lines: list[str]
+) -> None:
+    view, dtype = plan.deliveries[output.name]
+    value = writer.write(view, lines).text
+    stored = writer.write(dtype, lines).text if dtype else writer.dtype_of_input(str(output.of))
+    lines.append(f"steps.Output({names[f'*{output.name}']}, {value}, {stored});")
+
+
+def _define_runner(call: StageCall, lowering: Lowering, found: Body) -> None:
+    title = call.stage.title
+    lines = [
+        f"if (work.domain() == mpsgen::Domain::k{domain.title()}) "
+        f'mpsgen::Decline(work.kernel, "its formula does not work on {domain} dtypes");'
+        for domain in call.declined
+    ]
+    if call.stage.formulas:
+        lines.append(found.add_stage(lowered(call.stage, lowering), lowering, "work").run)
+    found.definitions.append(
+        "\n".join([f"void {title}(const mpsgen::Work& work) {{", *lines, "}\n"])
+    )
+
+
+def output_dtype(kernel: Kernel, output: Output) -> str | None:
+    """As a registration states it, unless it is the kernel's own."""
+    dtypes = {plan.deliveries[output.name].dtype for plan in kernel.plans}
+    if kernel.is_gradient:
+        declared = (each.dtype for each in kernel.op.inputs if each.name == output.of)
+        return next(declared).upper() or None
+    if dtypes == {KERNEL_DTYPE}:
+        return None
+    first = next(iter(dtypes))
+    return first.word.upper() if len(dtypes) == 1 and first and first.op == "word" else "UNDEFINED"

@@ -1,0 +1,143 @@
+"""Which nodes share a stage."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mpsgen.dtypes import Domain, domain_of
+from mpsgen.formula import guards
+from mpsgen.formula.calls import CHOOSE
+from mpsgen.formula.expand import KERNEL_DTYPE, Expander, fits, parts_of, same_shape
+from mpsgen.formula.nodes import Level, Node, walk, word
+from mpsgen.formula.primitive import PRIMITIVES, Anchor, Pointwise
+
+BROADCAST = "broadcast"
+
+
+def anchor_of(node: Node) -> Anchor | None:
+    primitive = PRIMITIVES.get(node.op)
+    return primitive if isinstance(primitive, Anchor) else None
+
+
+def arithmetic_for(dtype: Node | None, domains: Sequence[Domain]) -> Node | None:
+    """All floats compute in float32, so there a fixed float dtype is as good as the kernel's."""
+    if dtype and dtype.op == "word" and domain_of(dtype.word) == "float":
+        return KERNEL_DTYPE if list(domains) == ["float"] else word("float32", "dtype")
+    return dtype
+
+
+class Rows(NamedTuple):
+    shape: frozenset[Node]
+    # The axes, then the config.
+    rest: tuple[Node, ...]
+
+
+@dataclass
+class Region:
+    """A stage's nodes. Each value from outside has the guard under which it is needed."""
+
+    inside: list[Node] = field(default_factory=list)
+    operands: dict[Node, guards.Guard] = field(default_factory=dict)
+    attributes: dict[Node, guards.Guard] = field(default_factory=dict)
+    # The shapes that `broadcast` asks for.
+    shapes: dict[Node, guards.Guard] = field(default_factory=dict)
+
+
+class Fusion:
+    def __init__(self, expander: Expander, domains: Sequence[Domain]) -> None:
+        self.expander = expander
+        self.domains = domains
+        self._arithmetic: dict[Node, Node | None] = {}
+
+    def is_computed(self, node: Node) -> bool:
+        """Whether a stage computes it. If not, it is an input, a view or a choice of views."""
+        if node.op == CHOOSE and node.kind != "tensors":
+            return same_shape(*(self.expander.shape(arm) for arm in node.args[1:]))
+        is_pointwise = isinstance(PRIMITIVES.get(node.op), Pointwise) or node.op == BROADCAST
+        return is_pointwise or bool(anchor_of(node)) or not node.is_tensor
+
+    def arithmetic(self, root: Node) -> Node | None:
+        """The dtype that a node is computed in. None if any will do."""
+        for node in walk(root, skip=self._arithmetic):
+            if node.kind == "condition" or anchor_of(node):
+                found = (self._arithmetic[arg] for arg in node.args if self.is_computed(node))
+                self._arithmetic[node] = next(filter(None, found), None)
+            else:
+                self._arithmetic[node] = arithmetic_for(self.expander.dtype(node), self.domains)
+        return self._arithmetic[root]
+
+    def rows_of(self, anchor: Node) -> Rows:
+        return Rows(frozenset(parts_of(self.expander.shape(anchor.args[0]))), anchor.args[1:])
+
+    def chosen_anchor(self, root: Node) -> tuple[Node | None, bool]:
+        """The anchor whose rows the root's stage works along, and whether the root is per row."""
+        if anchor := anchor_of(root):
+            return root, anchor.reduces
+        above = self.region([root], None)
+        anchors = [
+            node
+            for node, guard in above.operands.items()
+            if self._may_join(node, guard, self.arithmetic(root) or KERNEL_DTYPE)
+        ]
+        whole = parts_of(self.expander.shape(root))
+        for node in anchors:
+            if fits(self.expander.shape(node.args[0]), whole):
+                return node, False
+        is_all_rows = len(anchors) == len(above.operands) and not above.shapes
+        if is_all_rows and len({self.rows_of(node) for node in anchors}) == 1:
+            return anchors[0], True
+        return None, False
+
+    def _may_join(self, node: Node, guard: guards.Guard, dtype: Node) -> bool:
+        anchor = anchor_of(node)
+        is_alike = self.arithmetic(node) in (None, dtype)
+        return bool(anchor and anchor.shares_stage and guard == guards.ALWAYS and is_alike)
+
+    def region(self, roots: Sequence[Node], chosen: Node | None) -> Region:
+        """All that a stage with these outputs can take in, along the chosen anchor's rows."""
+        dtype = self.arithmetic(roots[0]) or KERNEL_DTYPE
+        rows = (
+            self.rows_of(chosen)
+            if chosen and self._may_join(chosen, guards.ALWAYS, dtype)
+            else None
+        )
+        region = Region()
+        needed = dict.fromkeys(roots, guards.ALWAYS)
+
+        def need(table: dict[Node, guards.Guard], node: Node, guard: guards.Guard) -> None:
+            table[node] = guards.either(table.get(node, ()), guard)
+
+        order = list(walk(*roots))
+        for node in reversed(order):
+            if node not in needed:
+                continue
+            guard = needed[node]
+            if anchor_of(node):
+                joins = self._may_join(node, guard, dtype) and self.rows_of(node) == rows
+                is_inside = joins or node is chosen
+            else:
+                is_inside = self.is_computed(node) and self.arithmetic(node) in (None, dtype)
+            if node.level == Level.HOST or (node.is_variable and not node.is_tensor):
+                region.attributes[node] = guard
+            elif not is_inside:
+                region.operands[node] = guard
+            elif node.op == CHOOSE:
+                flag = node.args[0]
+                need(needed, flag, guard)
+                need(needed, node.args[1], guards.within(guard, flag, True))
+                need(needed, node.args[2], guards.within(guard, flag, False))
+            elif node.op == BROADCAST or anchor_of(node):
+                need(needed, node.args[0], guard)
+                if node.op == BROADCAST:
+                    need(region.shapes, node.args[1], guard)
+            else:
+                for arg in node.args:
+                    need(needed, arg, guard)
+        for table in (region.operands, region.attributes):
+            # In the order of the formula.
+            table.update({node: table.pop(node) for node in order if node in table})
+        outside = region.operands.keys() | region.attributes.keys()
+        region.inside = [node for node in order if node in needed and node not in outside]
+        return region

@@ -1,0 +1,87 @@
+"""What every gradient kernel has, whichever way its formulas are found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from mpsgen.catalogue.records import Gradient
+from mpsgen.catalogue.source import Text
+from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS, Domain
+from mpsgen.entries.model import IS_0D, Kernel
+from mpsgen.entries.scopes import Reader, Scope, attribute_scope
+from mpsgen.errors import quoted
+from mpsgen.formula.calls import UNKNOWN
+from mpsgen.formula.gradient import DOUT
+from mpsgen.formula.nodes import Formula, variable
+
+
+def bare_gradient(
+    reader: Reader, grad: Gradient, forward: Kernel, has_floats: bool
+) -> Kernel | None:
+    """The kernel, but for its outputs. `dout` is the gradient of the op's first output."""
+    first = forward.outputs[0].formulas
+    domains = [
+        d for d in reader.domains if d in FLOAT_DOMAINS and first[d].root.kind != "condition"
+    ]
+    if not domains or not has_floats:
+        if not reader.op.is_fused:
+            message = "only an op from floats to floats has a gradient"
+            reader.problems.append(grad.source.problem(message, "remove 'grad'"))
+        return None
+    if "complex" not in domains:
+        remedy = "add complex64 to 'dtypes', or remove 'complex_formula'"
+        for text in grad.complex_formulas.values():
+            reader.problems.append(text.problem("no dtype would use this formula", remedy))
+    results = {output.name: output.formulas for output in forward.outputs}
+    tensors = {
+        name: forward.tensors.get(name)
+        or {
+            domain: variable(name, results.get(name, first)[domain].root.kind) for domain in domains
+        }
+        for name in (*grad.takes, DOUT)
+    }
+    return replace(
+        forward,
+        name=f"{forward.name}_grad",
+        function=grad.kernel or forward.function.removesuffix("Kernel") + "GradKernel",
+        header=grad.header,
+        tensors=tensors,
+        attrs=(*(attr for attr in reader.op.attrs if attr.name in grad.attrs), *grad.extra),
+        outputs=(),
+        dtypes=tuple(name for name in forward.dtypes if DTYPES[name].domain in domains),
+        requires=_requirement(reader, grad),
+        plans=(),
+    )
+
+
+def _requirement(reader: Reader, grad: Gradient) -> Formula | None:
+    tests = []
+    for attr in grad.extra:
+        if attr.form == "flag":
+            tests.append(attr.name if attr.default else f"not {attr.name}")
+        elif attr.form == "integer":
+            tests.append(f"{attr.name} == {attr.default}")
+    return (
+        reader.parse(Text.of(" and ".join(tests)), attribute_scope(grad.extra)) if tests else None
+    )
+
+
+def domains_of(kernel: Kernel) -> list[Domain]:
+    return list(kernel.tensors[DOUT])
+
+
+def scope_of(kernel: Kernel, grad: Gradient, domain: Domain) -> Scope:
+    tensors = {name: each[domain] for name, each in kernel.tensors.items()}
+    return tensors | attribute_scope(attr for attr in kernel.attrs if attr not in grad.extra)
+
+
+def stated_formulas(grad: Gradient, domain: Domain) -> Mapping[str, Text]:
+    return {**grad.formulas, **(grad.complex_formulas if domain == "complex" else {})}
+
+
+def check_is_given(reader: Reader, grad: Gradient, needed: Iterable[str], scope: Scope) -> None:
+    if missing := sorted(set(needed) - {*scope, IS_0D, UNKNOWN.name}):
+        message = f"the derived gradient needs {quoted(missing[0])}, which its kernel does not get"
+        remedy = f"state it under 'grad' as 'formula', in terms of {', '.join(scope)}"
+        reader.problems.append(grad.source.problem(message, remedy))

@@ -1,0 +1,65 @@
+"""What a kernel is cut into. Both lowerings take the same stages."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mpsgen.dtypes import Domain
+from mpsgen.formula.nodes import Formula, Node
+
+# Nodes that stand only in a plan's host graph.
+STAGE, RESULT, ABSENT = "<stage>", "<result>", "<absent>"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One graph or one shader: pointwise work, around any anchors that share their rows."""
+
+    # The stem of its C++ names, such as AddGradDx.
+    title: str
+    # The variables that stand for its operands.
+    inputs: Mapping[Domain, tuple[Node, ...]]
+    attributes: tuple[Node, ...]
+    # For each domain that it can compute in, a formula for each output.
+    formulas: Mapping[Domain, tuple[Formula, ...]]
+    # For each output, whether it has one value for each row.
+    is_per_row: tuple[bool, ...] = (False,)
+    # Whether an output may be smaller than the inputs, and is then summed.
+    sums: bool = False
+    # Whether an output may have a dtype of another domain.
+    converts: bool = False
+
+
+@dataclass(frozen=True)
+class StageCall:
+    """A stage, and the host values that one kernel gives it."""
+
+    stage: Stage
+    dtype: Node
+    operands: tuple[Node, ...]
+    attributes: tuple[Node, ...]
+    # Empty; or the shape, the axes and then the config.
+    rows: tuple[Node, ...]
+    results: tuple[Node, ...]
+    # For each result, its dtype; or nothing if that is the arithmetic's own.
+    result_dtypes: tuple[str, ...]
+    # The domains that `dtype` may turn out to have, and that the formula cannot serve.
+    declined: tuple[Domain, ...]
+
+
+class Delivery(NamedTuple):
+    view: Node
+    # None for a gradient, which has the dtype of its input.
+    dtype: Node | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The host's part of a kernel: a graph of host values, views and stages."""
+
+    domains: tuple[Domain, ...]
+    calls: Mapping[Node, StageCall]
+    deliveries: Mapping[str, Delivery]
+    names: Mapping[Node, str]

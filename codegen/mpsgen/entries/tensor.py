@@ -1,0 +1,272 @@
+"""Kernels whose values have shapes of their own. They are planned as stages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from mpsgen.catalogue.records import Gradient
+from mpsgen.catalogue.source import Text
+from mpsgen.dtypes import FLOAT_DOMAINS, Domain, domain_of
+from mpsgen.entries import gradient_kernel, rules
+from mpsgen.entries.elementwise import has_plain_arguments
+from mpsgen.entries.model import Kernel, Output
+from mpsgen.entries.planner import Planner
+from mpsgen.entries.scopes import IS_0D_FLAG, Reader, Scope
+from mpsgen.entries.stages import Plan
+from mpsgen.formula.calls import CHOOSE, apply, as_complex, call
+from mpsgen.formula.expand import KERNEL_DTYPE, Expander
+from mpsgen.formula.gradient import DOUT
+from mpsgen.formula.nodes import Formula, Node, constant, rebuild, variable, walk, word
+from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Recipe
+from mpsgen.formula.tensor_gradient import UsedTwice, differentiate_tensor
+
+
+def _is_classic_reduction(node: Node) -> bool:
+    primitive = PRIMITIVES.get(node.op)
+    if not (isinstance(primitive, Recipe) and primitive.is_classic):
+        return False
+    axes, keep = node.args[1:]
+    return (
+        axes.op == "_list" and [arg.is_variable for arg in axes.args] == [True] and keep.equals(1)
+    )
+
+
+def _is_classic(reader: Reader, formula: Formula) -> bool:
+    """Whether it is elementwise but for `reduce_sum(x, axis)` or `reduce_max(x, axis)`.
+
+    Then, as in an elementwise formula, every value has the inputs' common shape.
+    """
+    plain = (
+        isinstance(PRIMITIVES[node.op], Pointwise)
+        or node.op in (CHOOSE, "_list")
+        or _is_classic_reduction(node)
+        for node in formula.operations()
+    )
+    return has_plain_arguments(reader.op) and not formula.is_explicit and all(plain)
+
+
+def _spell_out(formula: Formula, tensors: Iterable[Node], is_classic: bool) -> Formula:
+    shapes = [call("shape", tensor) for tensor in tensors if tensor.kind != "tensors"]
+    common = call("_common_shape", *shapes)
+
+    def change(node: Node, args: tuple[Node, ...]) -> Node:
+        if node is IS_0D_FLAG:
+            return call("equal", call("len", common), constant(0))
+        if is_classic and _is_classic_reduction(node):
+            args = (call("broadcast", args[0], common), *args[1:])
+        return apply(node.op, args) if args else node
+
+    changed = rebuild(formula.root, change)
+    names = {changed[node]: name for node, name in formula.names.items() if node in changed}
+    if IS_0D_FLAG in changed:
+        names[changed[IS_0D_FLAG]] = IS_0D_FLAG.name
+    root = changed[formula.root]
+    return Formula(call("broadcast", root, common) if is_classic else root, names)
+
+
+def spelt_out(
+    reader: Reader, formulas: Mapping[str, Formula], domain: Domain
+) -> dict[str, Formula]:
+    """With all that the entry leaves unsaid: broadcasting, `is_0d`, and the outputs' dtypes."""
+    scope = reader.scope(domain)
+    inputs = [scope[tensor.name] for tensor in reader.op.inputs if not tensor.is_optional]
+    used = set().union(*(formula.variables() for formula in formulas.values()))
+    # A dtype attribute that the formula does not use is the result's.
+    unused = [scope[a.name] for a in reader.op.attrs if a.form == "dtype" and a.name not in used]
+    found: dict[str, Formula] = {}
+    for output in reader.op.outputs:
+        formula = _spell_out(
+            formulas[output.name], inputs, _is_classic(reader, formulas[output.name])
+        )
+        dtype = word(output.dtype, "dtype") if output.dtype else None
+        if not found and unused:
+            dtype = dtype or unused[0]
+        found[output.name] = (
+            replace(formula, root=call("cast", formula.root, dtype)) if dtype else formula
+        )
+    return found
+
+
+def _alike(domains: Iterable[Domain]) -> list[list[Domain]]:
+    """Real dtypes share their formulas, and so one plan. Complex ones have their own."""
+    groups: dict[bool, list[Domain]] = {}
+    for domain in domains:
+        groups.setdefault(domain == "complex", []).append(domain)
+    return list(groups.values())
+
+
+def _title(kernel: Kernel, domains: list[Domain]) -> str:
+    return kernel.function.removesuffix("Kernel") + ("Complex" if "complex" in domains else "")
+
+
+def _dtype(expander: Expander, root: Node, domains: list[Domain]) -> Node:
+    if root.kind == "complex" or (root.kind == "number" and "complex" in domains):
+        return word("complex64" if root.kind == "complex" else "float32", "dtype")
+    return (
+        word("bool", "dtype") if root.kind == "condition" else expander.dtype(root) or KERNEL_DTYPE
+    )
+
+
+def forward(
+    reader: Reader, bare: Kernel, written: Mapping[Domain, Mapping[str, Formula]]
+) -> Kernel:
+    full = {domain: spelt_out(reader, each, domain) for domain, each in written.items()}
+    plans = []
+    for domains in _alike(reader.domains):
+        expander = Expander()
+        roots = {name: expander.expand(formula) for name, formula in full[domains[0]].items()}
+        outputs = {name: (root, _dtype(expander, root, domains)) for name, root in roots.items()}
+        plans.append(
+            Planner(expander, _title(bare, domains), domains).plan(outputs, share_stages=True)
+        )
+    return replace(
+        bare,
+        plans=tuple(plans),
+        outputs=tuple(
+            Output(
+                each.name,
+                {domain: formulas[each.name] for domain, formulas in full.items()},
+                written=written[reader.domains[0]][each.name],
+                when=_when(reader, each.when) if each.when else None,
+            )
+            for each in reader.op.outputs
+        ),
+    )
+
+
+def _when(reader: Reader, text: Text) -> Node:
+    formula = reader.parse(text, reader.scope(reader.domains[0]), "condition")
+    if not formula.root.is_host or IS_0D_FLAG.name in formula.variables():
+        remedy = "use bool, int and string attributes, and given(name)"
+        reader.problems.append(text.problem("'when' must be known before the kernel runs", remedy))
+    return Expander().expand(formula)
+
+
+def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
+    dtype = forward.plans[0].deliveries[forward.outputs[0].name].dtype
+    has_floats = not (dtype and dtype.op == "word" and domain_of(dtype.word) not in FLOAT_DOMAINS)
+    bare = gradient_kernel.bare_gradient(reader, grad, forward, has_floats)
+    if not bare:
+        return None
+    wanted = [tensor.name for tensor in reader.op.inputs if tensor.name in grad.of]
+    try:
+        found = {
+            d: _Gradients(reader, grad, forward, bare, d) for d in gradient_kernel.domains_of(bare)
+        }
+        roots = {d: {name: each.root(name) for name in wanted} for d, each in found.items()}
+    except UsedTwice:
+        message = "a list of tensors has a gradient only if the formula joins it exactly once"
+        reader.problems.append(grad.source.problem(message, "leave it out of 'grad', with 'of'"))
+        return None
+    first = next(iter(found.values()))
+    outputs = tuple(
+        Output(
+            f"d{name}",
+            {d: Formula(each[name]) for d, each in roots.items()},
+            of=name,
+            written=first.written.get(name),
+        )
+        for name in wanted
+    )
+    return replace(bare, outputs=outputs, plans=tuple(found[d].plan(roots[d]) for d in found))
+
+
+class _Gradients:
+    """The gradient kernel's formulas, in one domain."""
+
+    def __init__(
+        self, reader: Reader, grad: Gradient, forward: Kernel, bare: Kernel, domain: Domain
+    ) -> None:
+        self.reader = reader
+        self.grad = grad
+        self.bare = bare
+        self.domain = domain
+        self.scope: Scope = gradient_kernel.scope_of(bare, grad, domain)
+        self.written: dict[str, Formula] = {}
+        first = forward.outputs[0].written
+        self.is_classic = bool(first and _is_classic(reader, first))
+        self.expander = Expander()
+        results = {o.name: self.expander.expand(o.formulas[domain]) for o in forward.outputs}
+        self.result = next(iter(results.values()))
+        # The forward value behind each tensor of the kernel that is not an input.
+        self.saved = {
+            self.scope[name]: results.get(name, self.result)
+            for name in bare.tensors
+            if name not in forward.tensors
+        }
+
+    def known(self, tensor: Node) -> Node:
+        return self.expander.call("_known", tensor, self.expander.shape(self.saved[tensor]))
+
+    def replaced(self, root: Node, replacements: Mapping[Node, Node]) -> Node:
+        def change(node: Node, args: tuple[Node, ...]) -> Node:
+            changed = replacements.get(node) or (
+                self.expander.call(node.op, *args) if args else node
+            )
+            if node in self.expander.names and changed.args:
+                self.expander.names.setdefault(changed, self.expander.names[node])
+            return changed
+
+        return rebuild(root, change)[root]
+
+    def root(self, name: str) -> Node:
+        wanted = self.reader.scope(self.domain)[name]
+        if text := gradient_kernel.stated_formulas(self.grad, self.domain).get(name):
+            return self.stated(wanted, text)
+        dout = self.scope[DOUT]
+        derived = differentiate_tensor(self.expander, self.result, wanted, self.known(dout))
+        if wanted.kind == "complex":
+            derived = as_complex(derived)
+        if _values_read(derived) <= self.scope.keys():
+            # A saved output has been rounded, so it is used only where it must be.
+            return derived
+        saved = {
+            value.args[0] if value.op == "cast" else value: self.known(tensor)
+            for tensor, value in self.saved.items()
+            if tensor is not dout
+        }
+        return self.replaced(derived, saved)
+
+    def stated(self, wanted: Node, text: Text) -> Node:
+        reader = self.reader
+        known = len(reader.problems)
+        formula = self.written[wanted.name] = reader.parse(text, self.scope, wanted.kind)
+        reader.problems.extend(rules.formula_problems(formula, text, self.domain, reader.op, False))
+        if len(reader.problems) > known:
+            return self.scope[DOUT]
+        is_classic = self.is_classic and _is_classic(reader, formula)
+        root = self.expander.expand(_spell_out(formula, [self.scope[DOUT]], is_classic))
+        root = self.replaced(root, {tensor: self.known(tensor) for tensor in self.saved})
+        if wanted.kind == "tensors":
+            return root
+        return self.expander.rule(
+            "sum_to(broadcast(root, shape(x)), shape(x))", {"root": root, "x": wanted}
+        )
+
+    def plan(self, roots: Mapping[str, Node]) -> Plan:
+        # The shape of an input that the kernel lacks is that of a saved output, or of its gradient.
+        stand_ins = {
+            self.expander.shape(value): call("shape", tensor)
+            for tensor, value in self.saved.items()
+            if not Formula(self.expander.shape(value)).variables() <= self.scope.keys()
+        }
+        for name in roots.keys() - self.scope.keys():
+            shape = call("shape", self.reader.scope(self.domain)[name])
+            stand_ins.setdefault(shape, call("shape", variable(f"*d{name}")))
+        planner = Planner(self.expander, _title(self.bare, [self.domain]), [self.domain], stand_ins)
+        plan = planner.plan(
+            {f"d{n}": (root, None) for n, root in roots.items()}, share_stages=False
+        )
+        for name, delivery in plan.deliveries.items():
+            needed = Formula(delivery.view).variables() - {KERNEL_DTYPE.name, f"*{name}"}
+            gradient_kernel.check_is_given(
+                self.reader, self.grad, (n.removeprefix("*d") for n in needed), self.scope
+            )
+        return plan
+
+
+def _values_read(root: Node) -> set[str]:
+    """The tensors whose elements it needs, and not only their shapes."""
+    on_host = {node for node in walk(root) if node.is_host}
+    return {node.name for node in walk(root, skip=on_host) if node.is_variable}

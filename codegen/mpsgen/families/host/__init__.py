@@ -1,0 +1,1 @@
+"""Integers, lists, strings and dtypes, which C++ computes on each call."""

@@ -1,0 +1,176 @@
+"""The host primitives. Their C++ is in mpsgen/shapes.h and mpsgen/host_family.h."""
+
+from __future__ import annotations
+
+import math
+import operator
+
+from mpsgen.families.host import values
+from mpsgen.formula.primitive import Host, Recipe
+
+PRIMITIVES = (
+    Host(
+        "shape(x: Tensor) -> Ints",
+        "The sizes of x.",
+        cpp="mpsgen::ShapeOf({x})",
+        value=lambda x: x.shape,
+        is_shape=True,
+    ),
+    Host(
+        "dtype(x: Tensor) -> Dtype",
+        "The dtype of x.",
+        cpp="{x}.dtype()",
+        value=lambda x: x.dtype.name,
+    ),
+    Host(
+        "given(x: Tensor) -> Flag",
+        "Whether an optional input is there.",
+        cpp="static_cast<bool>({x})",
+        value=lambda x: x is not None,
+    ),
+    Host(
+        "len(values: Ints) -> Int",
+        "The length of a list.",
+        cpp="mpsgen::Length({values})",
+        value=len,
+    ),
+    Host(
+        "prod(values: Ints) -> Int",
+        "The product of a list.",
+        cpp="mpsgen::Product({values})",
+        value=math.prod,
+    ),
+    Recipe("axes(x: Tensor) -> Ints", "All the axes of x.", recipe="_range(len(shape(x)))"),
+    Recipe(
+        "count(x: Tensor, axes: Axes) -> Int",
+        "How many elements of x lie along the axes.",
+        recipe="_count_along(shape(x), axes)",
+    ),
+    Recipe(
+        "sum_dtype(x: Tensor) -> Dtype",
+        "The dtype in which Paddle sums x: int64 for int32 and bool.",
+        recipe="_sum_dtype(dtype(x))",
+    ),
+    Recipe(
+        "bit_width(x: Tensor) -> Int",
+        "The bits in one element of x.",
+        recipe="_bit_width(dtype(x))",
+    ),
+    Host(
+        "varying(shape: Ints, axis: Int) -> Ints",
+        "Only in `shapes`: a list's tensors have this shape, but differ along the axis.",
+        cpp="",
+        value=values.varying,
+    ),
+    # What the parser makes of Python's forms.
+    Host(
+        "_choose(flag: Flag, x: Any, y: Any) -> Any",
+        "Only the arm that is taken is computed.",
+        cpp="{flag} ? {x} : {y}",
+        value=lambda flag, x, y: x if flag else y,
+        notation="{x} if {flag} else {y}",
+    ),
+    Host(
+        "_list(*items: Int) -> Ints",
+        "A list.",
+        cpp="mpsgen::Extents{{{items}}}",
+        value=lambda *items: items,
+        notation="[{items}]",
+    ),
+    Host(
+        "_join(first: Ints, second: Ints) -> Ints",
+        "One list after another.",
+        cpp="mpsgen::Joined({first}, {second})",
+        value=operator.add,
+        notation="[*{first}, *{second}]",
+    ),
+    Host(
+        "_item(values: Ints, index: Int) -> Int",
+        "One item.",
+        cpp="mpsgen::Item({values}, {index})",
+        value=lambda items, index: items[values.place(index, len(items))],
+        notation="{values}[{index}]",
+    ),
+    Host(
+        "_from(values: Ints, start: Int) -> Ints",
+        "The end of a list.",
+        cpp="mpsgen::From({values}, {start})",
+        value=lambda items, start: values.between(items, start, len(items)),
+        notation="{values}[{start}:]",
+        fits_first=True,
+    ),
+    Host(
+        "_between(values: Ints, start: Int, stop: Int) -> Ints",
+        "A part of a list.",
+        cpp="mpsgen::Between({values}, {start}, {stop})",
+        value=values.between,
+        notation="{values}[{start}:{stop}]",
+    ),
+    Host(
+        "_has_items(values: Ints) -> Flag",
+        "The test behind `values or others`.",
+        cpp="!{values}.empty()",
+        value=bool,
+        notation="{values}",
+    ),
+    Host(
+        "_is_defined(dtype: Dtype) -> Flag",
+        "The test behind `dtype or another`.",
+        cpp="{dtype} != DataType::UNDEFINED",
+        value=lambda dtype: dtype != "undefined",
+        notation="{dtype}",
+    ),
+    Host(
+        "_same(x: Word, y: Word) -> Flag",
+        "Whether two strings, dtypes or lists are equal.",
+        cpp="{x} == {y}",
+        value=operator.eq,
+        notation="{x} == {y}",
+    ),
+    # For recipes, shape rules and adjoints.
+    Host(
+        "_range(count: Int) -> Ints",
+        "From 0 up to the count.",
+        cpp="mpsgen::Range({count})",
+        value=lambda count: tuple(range(count)),
+    ),
+    Host(
+        "_common_shape(*shapes: Ints) -> Ints",
+        "What the shapes broadcast to.",
+        cpp="mpsgen::BroadcastShapes({{{shapes}}})",
+        value=values.common_shape,
+        is_shape=True,
+    ),
+    Host(
+        "_reduced_shape(shape: Ints, axes: Ints) -> Ints",
+        "The shape, with 1 along the axes.",
+        cpp="mpsgen::ReducedShape({shape}, {axes})",
+        value=values.reduced_shape,
+        is_shape=True,
+        fits_first=True,
+    ),
+    Host(
+        "_broadcast_axes(whole: Ints, part: Ints) -> Ints",
+        "The axes along which the part was broadcast.",
+        cpp="mpsgen::BroadcastAxes({whole}, {part})",
+        value=values.broadcast_axes,
+    ),
+    Host(
+        "_count_along(shape: Ints, axes: Ints) -> Int",
+        "The product of the sizes along the axes.",
+        cpp="mpsgen::CountAlong({shape}, {axes})",
+        value=values.count_along,
+    ),
+    Host(
+        "_sum_dtype(dtype: Dtype) -> Dtype",
+        "The dtype of a sum.",
+        cpp="mpsgen::SumType({dtype})",
+        value=values.sum_dtype,
+    ),
+    Host(
+        "_bit_width(dtype: Dtype) -> Int",
+        "The bits in an element.",
+        cpp="8 * mpsgen::BytesOf({dtype})",
+        value=values.bit_width,
+    ),
+)

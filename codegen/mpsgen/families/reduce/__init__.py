@@ -1,0 +1,1 @@
+"""Reductions and running sums along any axes."""

@@ -1,0 +1,14 @@
+"""The anchors in a graph. mpsgen/reduce_graph.h holds Apple's selectors for them."""
+
+from mpsgen.families.spellings import Selector
+
+_HEADER = "reduce_graph.h"
+
+SELECTORS = {
+    "_sum": Selector("mpsgen::RowSum(args, {0})", header=_HEADER),
+    "_prod": Selector("mpsgen::RowProduct(args, {0})", header=_HEADER),
+    "_max": Selector("mpsgen::RowMax(args, {0})", header=_HEADER),
+    "_min": Selector("mpsgen::RowMin(args, {0})", header=_HEADER),
+    "_argmax": Selector("mpsgen::RowArgMax(args, {0})", macos=12.3, header=_HEADER),
+    "_running_sum": Selector("mpsgen::RowRunningSum(args, {0})", macos=13, header=_HEADER),
+}

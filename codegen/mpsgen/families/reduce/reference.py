@@ -1,0 +1,145 @@
+"""What the reductions mean, in NumPy, and how their error grows with a row's length."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mpsgen.arrays import LARGEST, SMALLEST_NORMAL, Array
+from mpsgen.families.host.values import Ints, broadcast_axes, count_along, dimensions
+
+
+def _range_of(x: Array) -> tuple[Any, Any]:
+    return (
+        (-np.inf, np.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    )
+
+
+def _along(reduce_rows: Callable[[Array], Any]) -> Callable[..., Array]:
+    """From a function that reduces the last axis, one that takes any axes."""
+
+    def reduction(x: Array, axes: Ints, keep: bool = True) -> Array:
+        along = sorted(dimensions(x.ndim, axes))
+        kept = [size for d, size in enumerate(x.shape) if d not in along]
+        rows = np.moveaxis(x, along, range(len(kept), x.ndim)).reshape(
+            *kept, count_along(x.shape, axes)
+        )
+        shape = [1 if d in along else size for d, size in enumerate(x.shape)] if keep else kept
+        return np.asarray(reduce_rows(rows)).reshape(shape)
+
+    return reduction
+
+
+def _mean(rows: Array) -> Any:
+    total, count = rows.sum(-1, rows.dtype), rows.shape[-1]
+    if rows.dtype.kind == "f":
+        return total / np.float64(count)
+    return (total - np.fmod(total, max(count, 1))) // max(count, 1)
+
+
+def _place(rows: Array, find: Callable[..., Any], for_nan: float) -> Any:
+    if rows.shape[-1] == 0:
+        return np.zeros(rows.shape[:-1], np.int64)
+    return find(np.where(np.isnan(rows), for_nan, rows) if rows.dtype.kind == "f" else rows, -1)
+
+
+def _running_sum(x: Array, axes: Ints, exclusive: bool, reverse: bool) -> Array:
+    [axis] = dimensions(x.ndim, axes) or [0]
+    rows = np.moveaxis(np.atleast_1d(x), axis, 0)
+    rows = rows[::-1] if reverse else rows
+    if exclusive:
+        rows = np.concatenate([np.zeros_like(rows[:1]), rows[:-1]])
+    sums = rows.cumsum(0, rows.dtype)
+    return np.moveaxis(sums[::-1] if reverse else sums, 0, axis).reshape(x.shape)
+
+
+_sum = _along(lambda rows: rows.sum(-1, rows.dtype))
+_prod = _along(lambda rows: rows.prod(-1, rows.dtype))
+_max = _along(lambda rows: rows.max(-1, initial=_range_of(rows)[0]))
+_min = _along(lambda rows: rows.min(-1, initial=_range_of(rows)[1]))
+_argmax = _along(lambda rows: _place(rows, np.argmax, -np.inf))
+_argmin = _along(lambda rows: _place(rows, np.argmin, np.inf))
+
+MEANINGS = {
+    "reduce_sum": _sum,
+    "reduce_mean": _along(_mean),
+    "reduce_prod": _prod,
+    "reduce_max": _max,
+    "reduce_min": _min,
+    "reduce_argmax": lambda x, axes, keep: _argmax(np.atleast_1d(x) if axes else x, axes, keep),
+    "reduce_argmin": lambda x, axes, keep: _argmin(np.atleast_1d(x) if axes else x, axes, keep),
+    "reduce_all": _along(lambda rows: rows.all(-1)),
+    "reduce_any": _along(lambda rows: rows.any(-1)),
+    "cumsum": lambda x, axis, exclusive, reverse: _running_sum(x, (axis,), exclusive, reverse),
+    "sum_to": lambda x, sizes: _sum(x, broadcast_axes(x.shape, sizes)).reshape(sizes),
+    "_sum": _sum,
+    "_prod": _prod,
+    "_max": _max,
+    "_min": _min,
+    "_argmax": _argmax,
+    "_running_sum": _running_sum,
+}
+
+
+def roundings(total_size: Array, count: int, are_whole: Array) -> Array:
+    """The size at which a sum's own error is counted, given the sum of its terms' sizes.
+
+    In any order, the roundings add up as a random walk does. Small whole numbers have none.
+    """
+    growth = max(1.0, math.sqrt(count) / 4)
+    is_exact = (are_whole & (total_size <= 2**24)) | (count < 2)
+    return np.where(is_exact, 0, np.where(total_size > LARGEST, np.inf, total_size * growth))
+
+
+def finite_size(x: Array) -> Array:
+    return np.where(np.isfinite(x), np.abs(x), 0)
+
+
+def _are_whole(x: Array, axes: Ints) -> Array:
+    return np.asarray(_sum(finite_size(x) % 1, axes) == 0)
+
+
+def _terms_of_sum(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
+    own = roundings(_sum(finite_size(x), axes), count_along(x.shape, axes), _are_whole(x, axes))
+    return _sum(terms, axes) + own
+
+
+def _terms_of_running_sum(out: Array, terms: Array, x: Array, axes: Ints, *flags: bool) -> Any:
+    sizes = _running_sum(finite_size(x), axes, *flags)
+    own = roundings(sizes, count_along(x.shape, axes), _are_whole(x, axes))
+    return _running_sum(terms, axes, *flags) + own
+
+
+def _terms_of_product(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
+    size = np.where(finite_size(x) == 0, 1, np.abs(x))
+    largest, smallest = _prod(np.maximum(size, 1), axes), _prod(np.minimum(size, 1), axes)
+    is_exact = _are_whole(x, axes) & (largest <= 2**24)
+    own = np.where(is_exact, 0, math.sqrt(count_along(x.shape, axes)))
+    found = finite_size(out) * (_sum(terms / size, axes) + own)
+    # In some order, a part of the product would leave float32's range.
+    return np.where((largest > LARGEST) | (smallest < SMALLEST_NORMAL), np.inf, found)
+
+
+def _terms_of_extreme(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
+    return np.maximum(_max(terms, axes), 0)
+
+
+def _terms_of_place(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
+    doubt = _terms_of_extreme(out, terms, x, axes)
+    rivals = _sum((x >= _max(x, axes) - 2.0**-21 * doubt).astype(int), axes)
+    return np.where((doubt > 0) & (rivals > 1), np.inf, 0)
+
+
+# For each anchor, the size at which its error is counted: infinity if any result would be right.
+# Each takes the result, the size of the terms behind x, and then the anchor's own arguments.
+TERMS = {
+    "_sum": _terms_of_sum,
+    "_prod": _terms_of_product,
+    "_max": _terms_of_extreme,
+    "_min": _terms_of_extreme,
+    "_argmax": _terms_of_place,
+    "_running_sum": _terms_of_running_sum,
+}

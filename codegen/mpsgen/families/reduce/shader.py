@@ -1,0 +1,14 @@
+"""The anchors in a shader. Their structs are in mpsgen/reduce_reducers.h."""
+
+from mpsgen.families.spellings import Reducer
+
+_ROWS = ("RowsSchedule", "reduce_rows.h")
+
+REDUCERS = {
+    "_sum": Reducer("RowSum", *_ROWS),
+    "_prod": Reducer("RowProduct", *_ROWS),
+    "_max": Reducer("RowMax", *_ROWS),
+    "_min": Reducer("RowMin", *_ROWS),
+    "_argmax": Reducer("RowArgMax", *_ROWS),
+    "_running_sum": Reducer("RowSum", "ScanSchedule", "reduce_scan.h"),
+}

@@ -1,0 +1,183 @@
+"""The view primitives. Their C++ is in mpsgen/view_family.h."""
+
+from __future__ import annotations
+
+from mpsgen.families.view import shapes
+from mpsgen.formula.expand import Expander, fits, parts_of, same_shape
+from mpsgen.formula.nodes import Node
+from mpsgen.formula.primitive import PRIMITIVES as KNOWN
+from mpsgen.formula.primitive import Host, Recipe, View
+
+
+def _has_no_open_size(shape: Node) -> bool:
+    rule = KNOWN.get(shape.op)
+    if not isinstance(rule, Host):
+        return False
+    return (
+        rule.is_shape
+        or not parts_of(shape)
+        or (rule.fits_first and _has_no_open_size(shape.args[0]))
+    )
+
+
+def _stated_shape(expander: Expander, shape: Node, wanted: Node) -> Node | None:
+    return wanted if _has_no_open_size(wanted) else None
+
+
+def _unless_reshaped(expander: Expander, x: Node, shape: Node) -> Node | None:
+    return x if same_shape(expander.shape(x), shape) else None
+
+
+def _unless_larger(expander: Expander, x: Node, shape: Node) -> Node | None:
+    return x if fits(shape, parts_of(expander.shape(x))) else None
+
+
+def _unless_dropped(expander: Expander, x: Node, axes: Node, keep: Node) -> Node | None:
+    return x if keep.equals(1) else None
+
+
+def _before_the_drop(expander: Expander, x: Node, axes: Node) -> Node | None:
+    undoes_drop = x.op == "_drop" and x.args[1] is axes and x.args[2].equals(0)
+    return x.args[0] if undoes_drop else None
+
+
+PRIMITIVES = (
+    View(
+        "cast(x: Tensor, dtype: Dtype) -> Number",
+        "x in another dtype, such as `int64` or an attribute.",
+        cpp="mpsgen::Cast(&steps, {x}, {dtype})",
+        shape="shape(x)",
+        dtype="dtype",
+        adjoints={"x": "dout"},
+    ),
+    View(
+        "reshape(x: Tensor, sizes: Ints) -> Tensor",
+        "The same elements in another shape. One size may be -1.",
+        cpp="mpsgen::Reshape(&steps, {x}, {sizes})",
+        shape="_reshaped(shape(x), sizes)",
+        adjoints={"x": "reshape(dout, shape(x))"},
+        simplify=_unless_reshaped,
+    ),
+    View(
+        "unsqueeze(x: Tensor, axes: Axes) -> Tensor",
+        "x with axes of size 1 at those places of the result.",
+        cpp="mpsgen::Unsqueeze({x}, {axes})",
+        shape="_with_ones(shape(x), axes)",
+        adjoints={"x": "reshape(dout, shape(x))"},
+        simplify=_before_the_drop,
+    ),
+    Recipe(
+        "squeeze(x: Tensor, axes: Axes) -> Tensor",
+        "x without those axes, which must have size 1.",
+        recipe="_drop(x, axes, False)",
+    ),
+    View(
+        "permute(x: Tensor, order: Ints) -> Tensor",
+        "Axis i of the result is axis `order[i]` of x.",
+        cpp="mpsgen::Permute({x}, {order})",
+        shape="_permuted(shape(x), order)",
+        adjoints={"x": "_known(permute(dout, _inverse_order(order)), shape(x))"},
+    ),
+    View(
+        "slice(x: Tensor, axis: Int, start: Int, stop: Int) -> Tensor",
+        "The part of an axis from start up to stop.",
+        cpp="mpsgen::Slice({x}, {axis}, {start}, {stop})",
+        shape="_sliced(shape(x), axis, start, stop)",
+        adjoints={"x": "_embed(dout, shape(x), axis, start)"},
+    ),
+    View(
+        "concat(x: Tensors, axis: Int) -> Number",
+        "A list of tensors, joined along an axis.",
+        cpp="mpsgen::Concat(&steps, {x}, {axis})",
+        shape="_concat_shape(x, axis)",
+        adjoints={"x": "_split_like(dout, x, axis)"},
+    ),
+    # A stage takes this one in, so its C++ gives only the blank that lends the stage the shape.
+    View(
+        "broadcast(x: Tensor, sizes: Ints) -> Tensor",
+        "x, broadcast against a shape.",
+        cpp="mpsgen::Blank({sizes})",
+        shape="_common_shape(shape(x), sizes)",
+        adjoints={"x": "sum_to(dout, shape(x))"},
+        simplify=_unless_larger,
+    ),
+    View(
+        "_drop(x: Tensor, axes: Ints, keep: Flag) -> Tensor",
+        "Takes out axes of size 1, unless they are to be kept.",
+        cpp="mpsgen::Drop({x}, {axes}, {keep})",
+        shape="_without(shape(x), axes, keep)",
+        adjoints={"x": "reshape(dout, shape(x))"},
+        simplify=_unless_dropped,
+    ),
+    View(
+        "_known(x: Tensor, sizes: Ints) -> Tensor",
+        "x, of which we know that it has this shape.",
+        cpp="{x}",
+        shape="sizes",
+        adjoints={"x": "dout"},
+        simplify=_unless_reshaped,
+    ),
+    View(
+        "_embed(x: Tensor, sizes: Ints, axis: Int, start: Int) -> Tensor",
+        "Zeros, with x in a part of one axis.",
+        cpp="mpsgen::Embed(&steps, {x}, {sizes}, {axis}, {start})",
+        shape="sizes",
+        adjoints={"x": "slice(dout, axis, start, start + shape(x)[axis])"},
+    ),
+    View(
+        "_split_like(x: Tensor, parts: Tensors, axis: Int) -> Tensors",
+        "Undoes concat.",
+        cpp="mpsgen::SplitLike({x}, {parts}, {axis})",
+        shape="[]",
+        adjoints={"x": "concat(dout, axis)", "parts": "0"},
+    ),
+    Host(
+        "_reshaped(shape: Ints, sizes: Ints) -> Ints",
+        "The sizes, with any -1 filled in.",
+        cpp="mpsgen::ReshapedShape({shape}, {sizes})",
+        value=shapes.reshaped,
+        is_shape=True,
+        simplify=_stated_shape,
+    ),
+    Host(
+        "_without(shape: Ints, axes: Ints, keep: Flag) -> Ints",
+        "The shape after _drop.",
+        cpp="mpsgen::Without({shape}, {axes}, {keep})",
+        value=shapes.without,
+        is_shape=True,
+    ),
+    Host(
+        "_with_ones(shape: Ints, axes: Ints) -> Ints",
+        "The shape after unsqueeze.",
+        cpp="mpsgen::WithOnes({shape}, {axes})",
+        value=shapes.with_ones,
+        is_shape=True,
+    ),
+    Host(
+        "_permuted(shape: Ints, order: Ints) -> Ints",
+        "The shape after permute.",
+        cpp="mpsgen::Permuted({shape}, {order})",
+        value=shapes.permuted,
+        is_shape=True,
+    ),
+    Host(
+        "_inverse_order(order: Ints) -> Ints",
+        "The order that undoes a permutation.",
+        cpp="mpsgen::InverseOrder({order})",
+        value=shapes.inverse_order,
+    ),
+    Host(
+        "_sliced(shape: Ints, axis: Int, start: Int, stop: Int) -> Ints",
+        "The shape after slice.",
+        cpp="mpsgen::SlicedShape({shape}, {axis}, {start}, {stop})",
+        value=shapes.sliced,
+        is_shape=True,
+    ),
+    Host(
+        "_concat_shape(parts: Tensors, axis: Int) -> Ints",
+        "The shape after concat.",
+        cpp="mpsgen::ConcatShape({parts}, {axis})",
+        value=shapes.joined,
+        is_shape=True,
+    ),
+)

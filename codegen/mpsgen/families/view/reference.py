@@ -1,0 +1,53 @@
+"""What the view primitives mean, in NumPy. None of them rounds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mpsgen.arrays import Array
+from mpsgen.families.host.values import Ints, common_shape, place
+from mpsgen.families.view import shapes
+
+
+def _part(shape: Ints, axis: int, start: int, stop: int) -> tuple[slice, ...]:
+    shapes.sliced(shape, axis, start, stop)
+    return (*[slice(None)] * place(axis, len(shape)), slice(start, stop))
+
+
+def _embed(x: Array, sizes: Ints, axis: int, start: int) -> Array:
+    whole = np.zeros(sizes, x.dtype)
+    whole[_part(sizes, axis, start, start + x.shape[axis])] = x
+    return whole
+
+
+def _permute(x: Array, order: Ints) -> Array:
+    shapes.permuted(x.shape, order)
+    return x.transpose(order)
+
+
+def _concat(parts: Sequence[Array], axis: int) -> Array:
+    shapes.joined(parts, axis)
+    return np.concatenate(parts, axis)
+
+
+def _split_like(x: Array, parts: Sequence[Array], axis: int) -> list[Array]:
+    return np.split(x, np.cumsum([part.shape[axis] for part in parts])[:-1], axis)
+
+
+MEANINGS = {
+    # The evaluator, which knows each value's dtype, does the rounding.
+    "cast": lambda x, dtype: x,
+    "reshape": lambda x, sizes: x.reshape(shapes.reshaped(x.shape, sizes)),
+    "unsqueeze": lambda x, axes: x.reshape(shapes.with_ones(x.shape, axes)),
+    "squeeze": lambda x, axes: x.reshape(shapes.without(x.shape, axes, keep=False)),
+    "permute": _permute,
+    "slice": lambda x, axis, start, stop: x[_part(x.shape, axis, start, stop)],
+    "concat": _concat,
+    "broadcast": lambda x, sizes: np.broadcast_to(x, common_shape(x.shape, sizes)),
+    "_drop": lambda x, axes, keep: x.reshape(shapes.without(x.shape, axes, keep)),
+    "_known": lambda x, sizes: x,
+    "_embed": _embed,
+    "_split_like": _split_like,
+}

@@ -1,0 +1,98 @@
+"""Differentiating a formula whose values have shapes of their own.
+
+Every adjoint has the shape of its node, so a broadcast is undone where it was made. It also has
+a guard: the host branches under which its node is computed at all.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mpsgen.formula import guards
+from mpsgen.formula.calls import CHOOSE
+from mpsgen.formula.expand import Expander, same_shape
+from mpsgen.formula.gradient import DOUT, Adjoint, shares, total, varying_with
+from mpsgen.formula.nodes import Node, constant
+from mpsgen.formula.primitive import PRIMITIVES, ZERO, TensorPrimitive
+
+
+class UsedTwice(Exception):
+    """A list of tensors is used in two ways, and gradients of lists cannot be added."""
+
+
+class _Share(NamedTuple):
+    adjoint: Adjoint
+    guard: guards.Guard
+
+
+def differentiate_tensor(expander: Expander, root: Node, wanted: Node, dout: Node) -> Node:
+    """The gradient by the input `wanted`. All nodes are expanded, and `dout` has root's shape."""
+    pending: dict[Node, list[_Share]] = defaultdict(list)
+    pending[root].append(_Share(Adjoint(dout), guards.ALWAYS))
+    for node in reversed(varying_with(root, wanted.name)):
+        if not pending[node]:
+            continue
+        adjoint, guard = _total(expander, node, pending[node])
+        if node.is_variable:
+            return _or_zeros(expander, node, _Share(adjoint, guard))
+        for arg, share in _shares(expander, node, adjoint, guard):
+            if share.guard:
+                pending[arg].append(share)
+    return _zeros(expander, wanted)
+
+
+def _zeros(expander: Expander, node: Node) -> Node:
+    if node.kind == "tensors":
+        raise UsedTwice
+    return expander.call("broadcast", constant(0), expander.shape(node))
+
+
+def _or_zeros(expander: Expander, node: Node, share: _Share) -> Node:
+    value = share.adjoint.masked()
+    if share.guard == guards.ALWAYS:
+        return value
+    return expander.call(CHOOSE, guards.as_flag(share.guard), value, _zeros(expander, node))
+
+
+def _total(expander: Expander, node: Node, found: list[_Share]) -> _Share:
+    if node.kind == "tensors" and len(found) > 1:
+        raise UsedTwice
+    by_guard: dict[guards.Guard, list[Adjoint]] = defaultdict(list)
+    for share in found:
+        by_guard[share.guard].append(share.adjoint)
+    parts = [_Share(total(adjoints), guard) for guard, adjoints in by_guard.items()]
+    if len(parts) == 1:
+        return parts[0]
+    whole = guards.either(*by_guard)
+    first, last = parts[0], parts[-1]
+    if len(parts) == 2 and not guards.overlap(first.guard, last.guard):
+        arms = (first.adjoint.masked(), last.adjoint.masked())
+        return _Share(Adjoint(expander.call(CHOOSE, guards.as_flag(first.guard), *arms)), whole)
+    return _Share(total([Adjoint(_or_zeros(expander, node, part)) for part in parts]), whole)
+
+
+def _shares(
+    expander: Expander, node: Node, adjoint: Adjoint, guard: guards.Guard
+) -> Iterator[tuple[Node, _Share]]:
+    primitive = PRIMITIVES[node.op]
+    if node.op == CHOOSE:
+        for arm, holds in zip(node.args[1:], (True, False), strict=True):
+            # Where an arm is taken, the result has that arm's shape.
+            share = adjoint
+            if not same_shape(expander.shape(arm), expander.shape(node)):
+                share = Adjoint(expander.call("_known", adjoint.masked(), expander.shape(arm)))
+            yield arm, _Share(share, guards.within(guard, node.args[0], holds))
+    elif isinstance(primitive, TensorPrimitive):
+        bound = primitive.bind(node.args) | {"out": node, DOUT: adjoint.masked()}
+        for param, rule in primitive.adjoints.items():
+            if rule != ZERO and bound[param].is_tensor:
+                yield bound[param], _Share(Adjoint(expander.rule(rule, bound)), guard)
+    else:
+        for arg, share in shares(node, adjoint):
+            if not arg.is_tensor:
+                continue
+            if not same_shape(expander.shape(arg), expander.shape(node)):
+                share = Adjoint(expander.call("sum_to", share.masked(), expander.shape(arg)))
+            yield arg, _Share(share, guard)

@@ -1,1 +1,0 @@
-"""Compiling the generated files, and running them inside Paddle."""

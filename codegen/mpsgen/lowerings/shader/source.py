@@ -1,0 +1,119 @@
+"""A stage's arithmetic in Metal. The schedule that calls it is in the support headers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mpsgen import templates
+from mpsgen.dtypes import FLOAT_DOMAINS, Domain
+from mpsgen.entries.fusion import anchor_of
+from mpsgen.entries.stages import Stage
+from mpsgen.families import gathered
+from mpsgen.formula.nodes import Formula, Node, walk
+from mpsgen.formula.primitive import PRIMITIVES
+from mpsgen.lowerings import Code
+from mpsgen.lowerings.infix import Expression
+from mpsgen.lowerings.naming import METAL_RESERVED, Namer, describe
+from mpsgen.lowerings.shader.body import METAL_TYPES, Body
+
+_RESERVED = METAL_RESERVED | {"fabs", *PRIMITIVES}
+_REDUCERS = gathered("shader", "REDUCERS")
+
+
+@dataclass(frozen=True)
+class Function:
+    result: str
+    name: str
+    params: tuple[str, ...]
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Version:
+    """The text for the domains that share one lowered formula."""
+
+    reducers: tuple[str, ...]
+    functions: tuple[Function, ...]
+
+
+def emit(stage: Stage, subject: str) -> Code:
+    """`subject` is "call" or "work": what the statement runs the lowered stage on."""
+    name = f"k{stage.title}Shader"
+    text = f'constexpr char {name}[] = R"METAL(\n{source(stage)})METAL";\n'
+    function, header = schedule(stage)
+    run = f"mpsgen::RunShader({subject}, mpsgen::{function}, {name});"
+    return Code(text, run, frozenset({header} - {""}))
+
+
+def schedule(stage: Stage) -> tuple[str, str]:
+    """The C++ function that gives it, and its header if that is not a common one."""
+    domain = next(iter(stage.formulas))
+    if anchors := _anchors(stage, domain):
+        reducer = _REDUCERS[anchors[0].op]
+        return reducer.schedule, reducer.header
+    if stage.sums:
+        return "SummedSchedule", ""
+    return "BroadcastSchedule" if len(stage.inputs[domain]) > 1 else "UnarySchedule", ""
+
+
+def source(stage: Stage) -> str:
+    namer = Namer(_RESERVED)
+    fields = {node: namer.claim(node.name) for node in stage.attributes}
+    versions: dict[Version, list[Domain]] = {}
+    for domain in stage.formulas:
+        versions.setdefault(_version(stage, domain, fields), []).append(domain)
+    formulas = [formula for each in stage.formulas.values() for formula in each]
+    return templates.render(
+        "shader/formula.metal",
+        fields=list(fields.values()),
+        versions=versions,
+        is_per_row=stage.is_per_row,
+        steps_bits=any(formula.uses("_neighbour") for formula in formulas),
+    )
+
+
+def _anchors(stage: Stage, domain: Domain) -> list[Node]:
+    roots = (formula.root for formula in stage.formulas[domain])
+    return [node for node in walk(*roots) if anchor_of(node)]
+
+
+def _version(stage: Stage, domain: Domain, fields: dict[Node, str]) -> Version:
+    """The term of each anchor, given those before it, and then each output."""
+    formulas = stage.formulas[domain]
+    names = {node: name for formula in formulas for node, name in formula.names.items()}
+    anchors = _anchors(stage, domain)
+
+    def function(result: str, name: str, root: Node, cast: str = "") -> Function:
+        namer = Namer(_RESERVED)
+        params = {node: namer.claim(node.name) for node in stage.inputs[domain]}
+        given = {node: Expression(text) for node, text in params.items()}
+        for node, field in fields.items():
+            is_flag = node.kind == "condition"
+            given[node] = (
+                Expression(f"attrs.{field} != 0", 4) if is_flag else Expression(f"attrs.{field}")
+            )
+        reads = []
+        for node in _nearest(root, anchors):
+            given[node] = Expression(namer.claim(names.get(node) or describe(node)))
+            reads.append(f"const Reduced {given[node].text} = reduced[{anchors.index(node)}];")
+        declared = [f"{METAL_TYPES[node.kind]} {text}" for node, text in params.items()]
+        if anchors:
+            declared.append("thread const Reduced* reduced")
+        body = Body(Formula(root, names), given, namer, domain in FLOAT_DOMAINS)
+        return Function(
+            result, name, (*declared, "constant Attributes& attrs"), (*reads, *body.lines(cast))
+        )
+
+    functions = [function("NUMBER", f"term{r}", node.args[0]) for r, node in enumerate(anchors)]
+    for index, formula in enumerate(formulas):
+        result = f"WIDE_RESULT{index}"
+        functions.append(
+            function(result, f"evaluate{index}", formula.root, result if stage.converts else "")
+        )
+    return Version(tuple(_REDUCERS[node.op].struct for node in anchors), tuple(functions))
+
+
+def _nearest(root: Node, anchors: list[Node]) -> list[Node]:
+    """The anchors that a value reads, and not those behind them."""
+    read = {root, *(arg for node in walk(root, skip=anchors) for arg in node.args)}
+    return [node for node in anchors if node in read]

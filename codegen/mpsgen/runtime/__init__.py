@@ -1,0 +1,1 @@
+"""Running built kernels: inside Paddle, directly, or as fused ops."""

@@ -1,0 +1,88 @@
+"""`mpsgen.activate`: Paddle runs on the generated kernels for the length of a block."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import ExitStack
+from os import PathLike
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from mpsgen.build.compiler import Built
+from mpsgen.build.sources import build_entries
+from mpsgen.entries.compile import load
+from mpsgen.entries.model import Entry
+from mpsgen.errors import MpsgenError, quoted
+from mpsgen.lowerings import LOWERINGS
+from mpsgen.runtime import static_functions
+
+
+class _Totals(NamedTuple):
+    calls: Counter[str]
+    declined: Counter[str]
+
+
+class Activation:
+    def __init__(self, entries: list[Entry], built: Built) -> None:
+        # These need NumPy, whose absence the build has by now reported in plain words.
+        from mpsgen.runtime.fused import fused_op
+        from mpsgen.runtime.library import Library
+
+        self.library = Library(built)
+        #: Where the kernels run, in words.
+        self.place = self.library.description
+        #: The fused ops, as functions.
+        self.ops = SimpleNamespace(
+            **{e.name: fused_op(self.library, e) for e in entries if e.op.is_fused}
+        )
+        self._kernels = [kernel for entry in entries for kernel in entry.kernels]
+        self._lock = threading.Lock()
+        self._blocks: list[ExitStack] = []
+        self._start = self._totals()
+        self._end: _Totals | None = self._start
+
+    def _totals(self) -> _Totals:
+        names = [kernel.name for kernel in self._kernels]
+        return _Totals(
+            Counter({name: self.library.calls(name) for name in names}),
+            Counter({name: self.library.declined(name) for name in names}),
+        )
+
+    @property
+    def calls(self) -> dict[str, int]:
+        """How often each generated kernel ran in the block, by kernel name."""
+        return dict((self._end or self._totals()).calls - self._start.calls)
+
+    @property
+    def declined(self) -> dict[str, int]:
+        """How often each one passed a call on to Paddle's CPU kernel."""
+        return dict((self._end or self._totals()).declined - self._start.declined)
+
+    def __enter__(self) -> Activation:
+        with self._lock, ExitStack() as block:
+            if not self._blocks:
+                self._start, self._end = self._totals(), None
+            block.enter_context(self.library.swapped_in(self._kernels))
+            block.enter_context(static_functions.rebuilt_for(k.name for k in self._kernels))
+            self._blocks.append(block.pop_all())
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._blocks.pop().close()
+            if not self._blocks:
+                self._end = self._totals()
+
+
+def prepare(
+    ops: Iterable[str] | None, defs: str | PathLike[str] | None, lowering: str
+) -> Activation:
+    known = next((name for name in LOWERINGS if name == lowering), None)
+    if not known:
+        raise MpsgenError(
+            f"there is no lowering {quoted(str(lowering))}\n  help: use 'graph' or 'shader'"
+        )
+    entries = load(defs, ops)
+    return Activation(entries, build_entries(entries, known))

@@ -1,0 +1,152 @@
+"""A built library of kernels, loaded into this process beside Paddle."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from ctypes import c_char_p, c_int64, c_void_p
+
+from mpsgen.arrays import Tensors
+from mpsgen.build import cache, toolchain
+from mpsgen.build.compiler import Built
+from mpsgen.catalogue.records import Value
+from mpsgen.entries.model import Kernel
+from mpsgen.errors import CatalogueError, MpsgenError, quoted
+from mpsgen.runtime import direct, emulator
+from mpsgen.runtime.tensors import import_paddle
+
+# All libraries of a process swap their kernels in through one table: see native/bridge/slots.mm.
+_SLOTS = c_void_p()
+_SWAPPING = threading.Lock()
+
+
+class Library:
+    def __init__(self, built: Built) -> None:
+        import_paddle()
+        self._fitting: set[str] = set()
+        try:
+            self.emulator = built.emulator and emulator.load(built.emulator, built.compiler)
+            native = self._native = ctypes.CDLL(str(built.library))
+        except OSError as error:
+            if not all(path.exists() for path in (built.library, built.emulator) if path):
+                raise cache.deleted(built.library.parent) from error
+            cause = f"the kernels do not load beside Paddle {toolchain.paddle_version()}: {error}"
+            raise toolchain.missing(cause, toolchain.pip_command()) from error
+        for name in ("BridgeSignature", "BridgeSymbol", "BridgeDeviceName", "BridgeCall"):
+            getattr(native, name).restype = c_char_p
+        native.BridgeNewSlots.restype = c_void_p
+        native.BridgeCalls.restype = c_int64
+        self.device: str = native.BridgeDeviceName().decode()
+        if not self.device:
+            raise MpsgenError("this Mac has no Metal device\n  help: use a real Mac, or Linux")
+
+    @property
+    def description(self) -> str:
+        paddle = f"Paddle {toolchain.paddle_version()}"
+        if self.emulator:
+            return f"emulator (Metal emulated on this CPU, not an Apple GPU), in {paddle}"
+        return f"metal ({self.device}), in {paddle}"
+
+    def calls(self, kernel: str) -> int:
+        return int(self._native.BridgeCalls(kernel.encode(), False))
+
+    def declined(self, kernel: str) -> int:
+        """The calls that the generated kernel passed on to Paddle's CPU kernel."""
+        return int(self._native.BridgeCalls(kernel.encode(), True))
+
+    def paddles_function(self, kernel: str) -> str | None:
+        """The C++ function that Paddle registers under a name, if its symbol is exported."""
+        symbol = self._native.BridgeSymbol(kernel.encode()).decode()
+        found = re.match(r"phi::KernelImpl<.*?&\(?void (?:\w+::)*(\w+)<", symbol)
+        return found[1] if found else None
+
+    def check_function(self, kernel: Kernel) -> None:
+        """Under another op's name, a kernel would run here, but not link in Paddle."""
+        paddles = self.paddles_function(kernel.name)
+        # Case aside: Paddle's header declares StanhKernel, and its CPU file defines STanhKernel.
+        if paddles and paddles.lower() != kernel.function.lower():
+            message = f"Paddle registers {paddles} for {kernel.name}, not {kernel.function}"
+            raise CatalogueError([kernel.source.problem(message, f"write 'kernel: {paddles}'")])
+
+    def check_signature(self, kernel: Kernel) -> None:
+        """Eager mode calls through an unchecked cast, so a mismatch must never be swapped in."""
+        if kernel.name in self._fitting:
+            return
+        ours, paddles = (
+            self._native.BridgeSignature(kernel.name.encode(), own).decode() for own in (1, 0)
+        )
+        if ours == paddles:
+            self._fitting.add(kernel.name)
+            return
+        if paddles:
+            message = f"Paddle's {kernel.name} takes ({paddles.strip()}), not ({ours.strip()})"
+            remedy = f"'mpsgen new {kernel.op.name} --dry-run' prints an entry that fits"
+        else:
+            message = f"Paddle has no kernel {quoted(kernel.name)}"
+            remedy = (
+                "remove 'grad'"
+                if kernel.is_gradient
+                else "correct it, or remove 'kernel' to make a fused op"
+            )
+        raise CatalogueError([kernel.op.sources["op"].problem(message, remedy)])
+
+    @contextmanager
+    def swapped_in(self, kernels: Iterable[Kernel]) -> Iterator[None]:
+        """Blocks may overlap, and end in any order. The latest to start has its way."""
+        paddles = [kernel for kernel in kernels if not kernel.op.is_fused]
+        # Held here, since a block that is never left ends after Python has cleared this module.
+        swapping = _SWAPPING
+        with swapping:
+            for kernel in paddles:
+                self.check_signature(kernel)
+            if not _SLOTS.value:
+                _SLOTS.value = self._native.BridgeNewSlots()
+            for kernel in paddles:
+                self._native.BridgeClaim(_SLOTS, kernel.name.encode())
+        try:
+            yield
+        finally:
+            with swapping:
+                for kernel in paddles:
+                    self._native.BridgeRelease(kernel.name.encode())
+
+    def call(
+        self,
+        kernel: str,
+        dtype: str,
+        inputs: Sequence[Tensors],
+        attrs: Sequence[Value],
+        outputs: Sequence[Tensors | direct.Unallocated],
+        *,
+        ours: bool = True,
+    ) -> list[Tensors]:
+        """Call our kernel, or the one that Paddle has now, on the arrays' own memory."""
+        return direct.call(self._native, kernel, dtype, inputs, attrs, outputs, ours=ours)
+
+    def clear_caches(self) -> None:
+        self._native.BridgeClearCaches()
+
+    @contextmanager
+    def emulating(self, *, limit: int = 0, **settings: int) -> Iterator[None]:
+        """Change the emulator's settings. `limit` lowers the most elements that a tensor has."""
+        if not self.emulator:
+            raise MpsgenError("only the emulator has settings\n  help: run this on Linux")
+        if limit:
+            settings.update(element_limit=limit + 1, byte_limit=4 * limit + 1)
+        before = {name: self.emulator[name] for name in settings}
+
+        def apply(values: dict[str, int], elements: int) -> None:
+            assert self.emulator
+            for name, value in values.items():
+                self.emulator[name] = value
+            self._native.BridgeLowerLimits(c_int64(elements))
+            self.clear_caches()
+
+        try:
+            apply(settings, limit)
+            yield
+        finally:
+            apply(before, 0)

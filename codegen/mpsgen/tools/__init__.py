@@ -1,0 +1,1 @@
+"""The commands around an edit: bench, probe, doctor and new."""

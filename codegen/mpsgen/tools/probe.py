@@ -1,0 +1,238 @@
+"""One small experiment for each thing that the kernels assume of Apple's stack."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from mpsgen.arrays import Array, cast, is_subnormal
+from mpsgen.build.sources import build_entries
+from mpsgen.emit.kernel import lowered_stages
+from mpsgen.entries.compile import load
+from mpsgen.entries.model import Entry
+from mpsgen.families.pointwise.reference import meaning
+from mpsgen.formula.primitive import PRIMITIVES, Pointwise, pointwise
+from mpsgen.lowerings import Lowering, target
+from mpsgen.runtime.direct import KernelError
+from mpsgen.runtime.entry_calls import call_forward
+from mpsgen.runtime.library import Library
+from mpsgen.verify.pointwise.cases import LARGE
+from mpsgen.verify.samples import Sampler
+from mpsgen.verify.ulp import TINY, ulp_error
+
+NAN, INF = math.nan, math.inf
+EVERY_OP = ("every op",)
+# Apple gives erf no bound; the emulator takes 4. A shader has a recipe for it.
+_INEXACT = [
+    each.name
+    for each in PRIMITIVES.values()
+    if isinstance(each, Pointwise) and each.metal_ulp and each.is_public
+]
+_MEASURED = [*_INEXACT, "divide", "sqrt"]
+# The formulas that reach the reductions' own primitives.
+_ALONG_ROWS = {
+    "_max": "reduce_max(x, axes(x))",
+    "_min": "reduce_min(x, axes(x))",
+    "_sum": "reduce_sum(x, axes(x))",
+    "_prod": "reduce_prod(x, axes(x))",
+    "_argmax": "reduce_argmax(x, axes(x))",
+    "_running_sum": "cumsum(x, 0, exclusive=True, reverse=True)",
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    assumed: str
+    function: str
+    inputs: tuple[Sequence[float], ...]
+    expected: Sequence[float]
+    dtype: str = "float32"
+
+
+_RULES = (
+    Rule("maximum keeps a NaN", "maximum", ([NAN, 1], [1, NAN]), [NAN, NAN]),
+    Rule("minimum keeps a NaN", "minimum", ([NAN, 1], [1, NAN]), [NAN, NAN]),
+    Rule("a row's maximum keeps a NaN", "_max", ([1, NAN, 2],), [NAN]),
+    Rule("a row's minimum keeps a NaN", "_min", ([1, NAN, 2],), [NAN]),
+    Rule("a row of -inf has -inf as its maximum", "_max", ([-INF, -INF],), [-INF]),
+    Rule("float16 is summed in float32", "_sum", ([0.5] * 12000,), [6000], "float16"),
+    Rule("an int64 sum is exact", "_sum", ([2**62, 1, -(2**40)],), [2**62 + 1 - 2**40], "int64"),
+    Rule("an int64 product is exact", "_prod", ([2**31 + 1, 2**31 - 1],), [2**62 - 1], "int64"),
+    Rule("an int64 maximum is exact", "_max", ([2**62, 2**62 + 1],), [2**62 + 1], "int64"),
+    Rule("argmax takes the first of a tie", "_argmax", ([NAN, 1, INF, INF],), [2]),
+    Rule("a reversed exclusive sum ends in 0", "_running_sum", ([1, 2, 4],), [6, 4, 0]),
+    Rule(
+        "an int64 running sum is exact",
+        "_running_sum",
+        ([0, 1, 2**62],),
+        [2**62 + 1, 2**62, 0],
+        "int64",
+    ),
+    Rule("NaN is not less or equal", "less_equal", ([NAN, 1, 1], [1, NAN, 1]), [0, 0, 1]),
+    Rule("NaN differs from itself", "not_equal", ([NAN, 1], [NAN, 1]), [1, 0]),
+    Rule("isnan survives the optimiser", "isnan", ([NAN, INF],), [1, 0]),
+    Rule("signbit sees -0", "signbit", ([-0.0, 0.0],), [1, 0]),
+    # MPSGraph's own tanh was measured to give 1 and 0 here, so a graph has a recipe for it.
+    Rule("tanh keeps a NaN and a tiny x", "tanh", ([NAN, 1e-20, -INF],), [NAN, 1e-20, -1]),
+    *(
+        Rule(f"{name} keeps a NaN and a tiny x", name, ([NAN, 1e-20, -1e-9],), [NAN, 1e-20, -1e-9])
+        for name in ("sinh", "asinh", "atanh")
+    ),
+    Rule("acosh starts at 1", "acosh", ([1, 0.5, -1e10],), [0, NAN, NAN]),
+    Rule("modulo is exact, with x's sign", "fmod", ([1e10, -7, 2**100], [3, 2, 7]), [1, -1, 2]),
+    Rule("rint rounds ties to even", "rint", ([0.5, 1.5, -2.5],), [0, 2, -2]),
+    Rule("pow takes a negative base", "pow", ([-1, -1, 0], [3, 0.5, 0]), [-1, NAN, 1]),
+    Rule("exp meets its limits", "exp", ([-INF, -200, 0, 100],), [0, 0, 1, INF]),
+    Rule("float16 rounds to even", "add", ([2048, 2050], [1, 1]), [2048, 2052], "float16"),
+    Rule(
+        "int64 division is exact",
+        "floor_divide",
+        ([2**62 + 1, -7], [3, 2]),
+        [(2**62 + 1) // 3, -4],
+        "int64",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Observation:
+    assumed: str
+    observed: str
+    holds: bool
+    ops: Sequence[str]
+
+
+def _experiment(name: str) -> dict[str, object]:
+    entry: dict[str, object] = {
+        "op": f"probe_{name.lstrip('_')}",
+        "dtypes": ["float32", "float16", "int64"],
+    }
+    if name in _ALONG_ROWS:
+        return entry | {"inputs": ["x"], "formula": _ALONG_ROWS[name]}
+    function = pointwise(name)
+    if not function.integer:
+        entry["dtypes"] = ["float32", "float16"]
+    return entry | {
+        "inputs": list(function.params),
+        "formula": f"{name}({', '.join(function.params)})",
+    }
+
+
+def _experiments() -> list[Entry]:
+    """A fused op for each function, so that the real emitter and support header are what run."""
+    names = dict.fromkeys([*_MEASURED, *(rule.function for rule in _RULES), "multiply"])
+    entries = [_experiment(name) for name in names]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "probe.yaml")
+        path.write_text(yaml.safe_dump(entries))
+        return [replace(entry, gradient=None) for entry in load(path)]
+
+
+def _functions_of(entry: Entry, lowering: Lowering) -> set[str]:
+    used: set[str] = set()
+    for kernel in entry.kernels:
+        for stage in lowered_stages(kernel, lowering):
+            formulas = (formula for each in stage.formulas.values() for formula in each)
+            used |= {node.op for formula in formulas for node in formula.operations()}
+        # Recipes vanish in lowering, but some rules are about them.
+        for output in kernel.outputs:
+            written = {node.op for each in output.formulas.values() for node in each.operations()}
+            used |= written.difference(target(lowering).natives)
+    return used
+
+
+class Probe:
+    def __init__(self, catalogue: Sequence[Entry], lowering: Lowering) -> None:
+        self.entries = {entry.name.removeprefix("probe_"): entry for entry in _experiments()}
+        self.library = Library(build_entries(list(self.entries.values()), lowering))
+        self.users: dict[str, dict[str, None]] = {}
+        for entry in catalogue:
+            for function in _functions_of(entry, lowering):
+                self.users.setdefault(function, {})[entry.name] = None
+
+    def run(self, function: str, *inputs: Array) -> Array:
+        entry = self.entries[function.lstrip("_")]
+        return call_forward(self.library, entry, inputs[0].dtype.name, inputs, entry.op.defaults)
+
+    def observations(self) -> Iterator[Observation]:
+        experiments: list[tuple[str, Sequence[str], Any, tuple[Any, ...]]] = [
+            *((rule.assumed, self.ops(rule.function), self.rule, (rule,)) for rule in _RULES),
+            ("a subnormal is kept, or becomes a signed 0", EVERY_OP, self.subnormals, ()),
+            *(
+                (f"{name} is within {_bound(name):g} ULP", self.ops(name), self.accuracy, (name,))
+                for name in _MEASURED
+            ),
+            ("a result may be its own input", EVERY_OP, self.aliasing, ()),
+            ("memory binds at any offset", EVERY_OP, self.offsets, ()),
+            ("one compiled program serves all shapes", EVERY_OP, self.shapes, ()),
+        ]
+        for assumed, ops, experiment, arguments in experiments:
+            try:
+                observed, holds = experiment(*arguments)
+            except KernelError as error:
+                observed, holds = " ".join(str(error).split())[:200], False
+            yield Observation(assumed, observed, bool(holds), ops)
+
+    def ops(self, function: str) -> list[str]:
+        return list(self.users.get(function, ()))
+
+    def rule(self, rule: Rule) -> tuple[str, bool]:
+        got = self.run(rule.function, *(cast(values, rule.dtype) for values in rule.inputs))
+        return str(got.tolist()), np.array_equal(
+            got, cast(rule.expected, got.dtype.name), equal_nan=True
+        )
+
+    def subnormals(self) -> tuple[str, bool]:
+        x = cast([-1e-40, -1e-20], "float32")
+        got = self.run("multiply", x, cast([1, 1e-20], "float32"))
+        kept = is_subnormal(got)
+        observed = ", ".join(
+            f"{what} {'kept' if k else 'flushed'}"
+            for what, k in zip(("inputs", "results"), kept, strict=True)
+        )
+        return observed, bool(((kept | (got == 0)) & np.signbit(got)).all())
+
+    def accuracy(self, function: str) -> tuple[str, bool]:
+        sampler = Sampler("float32", 0)
+        inputs = [sampler.spread(2**18) for _ in pointwise(function).params]
+        with np.errstate(all="ignore"):
+            exact = meaning(function, "float")(*(cast(array, "float64") for array in inputs))
+            counts = (np.abs(exact) >= TINY) & (np.abs(exact) < 1e38)
+        for array in inputs:
+            counts &= np.isfinite(array) & ~is_subnormal(array)
+        worst = ulp_error(self.run(function, *inputs), exact, 0.0, 0.0)[counts].max()
+        return f"{worst:.2f} ULP", worst <= _bound(function) + 1e-6
+
+    def aliasing(self) -> tuple[str, bool]:
+        x = np.arange(LARGE * 50, dtype=np.float32)
+        self.library.call("probe_add", "float32", [x, x], [], [x])
+        return _wrong(x, 2 * np.arange(x.size))
+
+    def offsets(self) -> tuple[str, bool]:
+        x = np.arange(LARGE * 50, dtype=np.float32)
+        got = [
+            self.run("add", x[start:][: x.size - 9], x[9:]) - x[9:] - start for start in (1, 2, 4)
+        ]
+        return _wrong(np.stack(got), x[:-9])
+
+    def shapes(self) -> tuple[str, bool]:
+        sizes = [(rows, columns) for rows in (2, 3, 64) for columns in (2, 5, 1000)]
+        tables = [np.arange(r * c, dtype=np.float32).reshape(r, c) for r, c in sizes]
+        got = [(self.run("add", table, table[0]) - table[0]).ravel() for table in tables]
+        return _wrong(np.concatenate(got), np.concatenate([table.ravel() for table in tables]))
+
+
+def _bound(function: str) -> float:
+    return pointwise(function).metal_ulp or 0.5
+
+
+def _wrong(got: Array, expected: Array) -> tuple[str, bool]:
+    count = int((got != expected).sum())
+    return f"{count} of {got.size} values wrong", count == 0

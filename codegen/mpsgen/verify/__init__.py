@@ -1,0 +1,1 @@
+"""Judging kernels: cases, references, worker processes and reports."""

@@ -1,0 +1,282 @@
+"""Verifying one elementwise entry: every dtype, forward and backward."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mpsgen.arrays import FLOATS, Array, cast, flushed, is_subnormal, size_of
+from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
+from mpsgen.entries.model import Entry, Kernel, Output
+from mpsgen.formula.gradient import DOUT
+from mpsgen.lowerings import Lowering
+from mpsgen.runtime.library import Library
+from mpsgen.verify import runtime_checks
+from mpsgen.verify.checker import MEASURES, Check, Checker
+from mpsgen.verify.pointwise import definition, explain, lost_dout, refusals, slopes
+from mpsgen.verify.pointwise.cases import Case, Cases
+from mpsgen.verify.pointwise.judge import Verdict, judge, measured_error
+from mpsgen.verify.pointwise.reference import (
+    Reference,
+    forward_reference,
+    gradient_reference,
+    summed_to,
+    without_undefined,
+)
+from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.requirements import meets_requirement
+from mpsgen.verify.results import Failure
+from mpsgen.verify.samples import Sampler
+from mpsgen.verify.sides import CpuRefuses, OutOfReach
+from mpsgen.verify.ulp import CONTRACT_ULP
+
+# Gives the CPU's result and the reference for a case's inputs.
+References = Callable[[Case], tuple[Array | None, Reference]]
+# Gives the result of the CPU's float64 kernel.
+WideResult = Callable[[Case], Array | None]
+_GRADIENT_VALUES = 2**13
+
+
+class PointwiseChecker(Checker):
+    def __init__(self, entry: Entry, library: Library | None, lowering: Lowering) -> None:
+        super().__init__(entry, library)
+        self.runner = Runner(entry, library, lowering)
+
+    def reference_for(self, dtype: str) -> str:
+        return self.runner.reference_for(dtype)
+
+    def checks(self, dtype: str) -> Iterator[Check]:
+        entry = self.entry
+        drawn = list(Cases(entry, dtype))
+        kept = [without_undefined(entry, case) for case in drawn]
+        first = next((case for case in kept if case), None)
+        if first:
+            self.runner.choose_route(first)
+        # First, since what is wrongly excused leaves the other checks nothing to judge.
+        for case in drawn:
+            if case.sweeps_values and (entry.undefined or entry.forward.requires):
+                yield entry.forward, case.name, partial(self.coverage, case)
+        for whole, defined in zip(drawn, kept, strict=True):
+            if not defined:
+                self.count_unjudged("undefined", whole)
+            elif not (defined.guesses_attributes and self.paddle_refuses(defined)):
+                yield from self.checks_of(defined)
+        if first and not refusals.reason_to_refuse(self.runner, entry.forward, first):
+            yield from self.runtime_checks(first)
+
+    def runtime_checks(self, case: Case) -> Iterator[Check]:
+        kernel = self.entry.forward
+        if by_zero := refusals.with_zero_divisor(self.entry, case):
+            reason = "it divides an integer by zero"
+            run = partial(self.runner.forward, by_zero)
+            yield kernel, "zero divisor", partial(runtime_checks.must_raise, kernel, reason, run)
+        if case.dtype != self.entry.op.dtypes[0]:
+            return
+        # Large and at an offset too, since each way of binding makes its own objects.
+        inputs = tuple(
+            np.concatenate([array] * 1500) if array.ndim else array for array in case.inputs
+        )
+        large = replace(case, inputs=inputs, layout="offset")
+        runs = [partial(self.runner.forward, each) for each in (case, large)]
+        for name, check in runtime_checks.checks(self.runner, runs):
+            yield kernel, name, check
+
+    def checks_of(self, case: Case) -> Iterator[Check]:
+        forward, gradient = self.entry.forward, self.entry.gradient
+        if case.dout == "ordinary":
+            yield forward, case.name, partial(self.forward, case)
+        has_gradient = gradient and case.dtype in gradient.dtypes
+        if gradient and has_gradient and case.layout == "dense" and not case.is_harsh:
+            yield gradient, case.name, partial(self.gradient, case)
+
+    def coverage(self, case: Case) -> Failure | None:
+        try:
+            return definition.coverage(self.runner, case)
+        except CpuRefuses:
+            # Then the region is rightly excused.
+            return None
+
+    def paddle_refuses(self, case: Case) -> bool:
+        if not meets_requirement(self.entry.forward, case.attrs):
+            return False
+        try:
+            self.runner.cpu_forward(case)
+        except CpuRefuses:
+            return True
+        except OutOfReach:
+            pass
+        return False
+
+    def count_unjudged(self, excuse: str, case: Case) -> None:
+        count = np.broadcast(*case.inputs).size
+        self.result.drawn += count
+        self.result.excuse(excuse, count)
+
+    def forward(self, case: Case, measure: str = "") -> Failure | None:
+        kernel = self.entry.forward
+        with self.runner.emulating(case.emulating):
+            if reason := refusals.reason_to_refuse(self.runner, kernel, case):
+                if not meets_requirement(kernel, case.attrs):
+                    self.count_unjudged("requires", case)
+                return runtime_checks.must_raise(kernel, reason, partial(self.runner.forward, case))
+            got = self.runner.forward(case)
+
+        def references(case: Case) -> tuple[Array | None, Reference]:
+            return self.runner.cpu_forward(case), forward_reference(self.entry, case)
+
+        if case.is_measured and got.dtype.name == case.dtype:
+            measure = "harsh" if case.is_harsh else MEASURES.get(case.dtype, "")
+        wide = self.runner.wide_forward
+        return self.compare(kernel, kernel.outputs[0], case, got, references, wide, measure, {})
+
+    def gradient(self, case: Case) -> Failure | None:
+        entry, kernel = self.entry, self.entry.gradient
+        assert kernel
+        with self.runner.emulating(case.emulating):
+            if any(refusals.reason_to_refuse(self.runner, k, case) for k in entry.kernels):
+                return None
+        if case.dout == "not finite":
+            return lost_dout.check(self.runner, case)
+        if case.sweeps_values and case.inputs[0].size > 2**14 and case.inputs[0].itemsize != 2:
+            case = replace(case, inputs=tuple(_thinned(array) for array in case.inputs))
+        shape = np.broadcast_shapes(*(array.shape for array in case.inputs))
+        sampler = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 0)
+        dout = sampler.of_any_size(shape) if case.dout == "any size" else sampler.ordinary(shape)
+        names = [str(output.of) for output in kernel.outputs]
+        # Asking for one gradient alone leaves the kernel's other outputs absent.
+        alone = [[name] for name in names] if len(names) > 1 and case.is_simple else []
+        for wanted in [names, *alone]:
+            with self.runner.emulating(case.emulating):
+                got = self.runner.gradient(case, dout, wanted, ours=True)
+            for output in (output for output in kernel.outputs if output.of in wanted):
+                if failure := self.judge_gradient(kernel, output, case, got, dout):
+                    return failure
+        return None
+
+    def judge_gradient(
+        self, kernel: Kernel, output: Output, case: Case, got: dict[str, Array], dout: Array
+    ) -> Failure | None:
+        entry, name, out = self.entry, str(output.of), got["out"]
+        domain = DTYPES[case.dtype].domain
+        first_of_domain = next(each for each in kernel.dtypes if DTYPES[each].domain == domain)
+        checks_slopes = case.sweeps_values and case.dtype == first_of_domain
+        if checks_slopes and (failure := slopes.check(entry, output, case)):
+            return failure
+
+        def references(case: Case) -> tuple[Array | None, Reference]:
+            cpu = self.runner.cpu_gradient(case, dout, out)
+            reference = gradient_reference(entry, case, output, out, dout)
+            if "out" in cpu and "out" in output.variables() and out.shape == got[name].shape:
+                rounds_apart = np.isfinite(out) & np.isfinite(cpu["out"]) & (out != cpu["out"])
+                tips = reference.tied & rounds_apart
+                reference = replace(reference, other_out=reference.other_out | tips)
+            return cpu.get(name), reference
+
+        def wide(case: Case) -> Array | None:
+            return self.runner.wide_gradient(case, dout).get(name)
+
+        measure = "gradient" if case.is_measured and case.dtype == "float32" else ""
+        more = {"out": out, DOUT: dout}
+        failure = self.compare(kernel, output, case, got[name], references, wide, measure, more)
+        return failure and replace(failure, message=f"{output.name} {failure.message}")
+
+    def compare(
+        self,
+        kernel: Kernel,
+        output: Output,
+        case: Case,
+        got: Array,
+        references: References,
+        wide: WideResult,
+        measure: str,
+        more: dict[str, Array],
+    ) -> Failure | None:
+        cpu, reference = references(case)
+        dtype = cpu.dtype.name if cpu is not None else got.dtype.name
+        if (got.shape, got.dtype.name) != (reference.exact.shape, dtype):
+            shown = f"{got.dtype.name} {list(got.shape)}", f"{dtype} {list(reference.exact.shape)}"
+            return Failure(
+                kernel.name, "the shape or the dtype is wrong", got=shown[0], expected=shown[1]
+            )
+        self.count(case, reference)
+        verdict = self.verdict(kernel, case, got, cpu, reference, wide)
+        subnormal = np.zeros(got.shape, bool)
+        for array in case.inputs:
+            subnormal |= _reaching(got.shape, is_subnormal(array), more.get(DOUT, got).shape)
+        if (verdict.wrong & subnormal).any():
+            # The GPU may take a subnormal input for a zero.
+            as_zero = replace(case, inputs=tuple(map(flushed, case.inputs)))
+            stays = (
+                ~subnormal | self.verdict(kernel, as_zero, got, *references(as_zero), wide).wrong
+            )
+            verdict = Verdict(verdict.off_cpu & stays, verdict.off_exact & stays)
+        is_float = got.dtype.name in FLOATS and DTYPES[case.dtype].domain == "float"
+        if measure == "complex" or (measure and is_float):
+            for side, values in ((measure, got), ("cpu", cpu if measure == "ours" else None)):
+                if values is not None:
+                    errors = np.where(subnormal, 0, measured_error(values, reference))
+                    explain.record_errors(self.result, side, self.entry, case, errors)
+        if verdict.wrong.any():
+            formula = output.formulas[DTYPES[case.dtype].domain]
+            return explain.failure(
+                self.entry, kernel, formula, case, got, cpu, reference, verdict, more
+            )
+        if not case.sweeps_values:
+            return None
+        reference = replace(reference, tied=reference.tied | subnormal)
+        if failure := definition.tolerance(self.entry, kernel, case, got, reference):
+            return failure
+        if kernel.is_gradient:
+            return None
+        return definition.against_paddle(self.runner, case, got, cpu, reference)
+
+    def count(self, case: Case, reference: Reference) -> None:
+        result = self.result
+        result.values += reference.exact.size
+        result.drawn += reference.exact.size
+        result.excuse("undefined", min(case.undefined, reference.exact.size))
+        result.excuse("differs", reference.differs.sum())
+        result.excuse("scale", (size_of(reference.exact) < reference.stated_scale).sum())
+
+    def verdict(
+        self,
+        kernel: Kernel,
+        case: Case,
+        got: Array,
+        cpu: Array | None,
+        reference: Reference,
+        wide: WideResult,
+    ) -> Verdict:
+        if case.is_harsh and got.dtype.name in FLOATS:
+            stated = self.entry.contract.accuracy.harsh_ulp
+            # Without a CPU kernel, the contract's relative tolerance stands in.
+            bound = stated or (np.inf if cpu is not None else CONTRACT_ULP)
+            reference = replace(
+                reference,
+                bound=bound,
+                differs=reference.differs | (reference.finite & bool(stated)),
+            )
+        match = "close" if kernel.is_gradient else self.entry.op.match
+        verdict = judge(got, cpu, reference, match)
+        if DTYPES[case.dtype].domain not in FLOAT_DOMAINS:
+            return verdict
+        suspect = verdict.off_cpu & ~verdict.off_exact
+        if not suspect.any() or (in_float64 := wide(case)) is None:
+            return verdict
+        # The CPU's float32 artefacts differ from processor to processor. Where its own float64
+        # kernel agrees with us, the fault is not ours.
+        stays = judge(got, cast(in_float64, got.dtype.name), reference, match).off_cpu
+        self.result.excuse("CPU artefact", (suspect & ~stays).sum())
+        return Verdict(verdict.off_cpu & stays, verdict.off_exact)
+
+
+def _thinned(array: Array) -> Array:
+    """The special values, which come first, and a part of the rest."""
+    return np.concatenate([array[:_GRADIENT_VALUES], array[_GRADIENT_VALUES::5]])
+
+
+def _reaching(shape: tuple[int, ...], mask: Array, common: tuple[int, ...]) -> Array:
+    return np.asarray(summed_to(shape, np.broadcast_to(mask, common)) > 0)

@@ -1,0 +1,113 @@
+"""Checks of the entry itself: that its definition is Paddle's, and that its excuses are honest."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from mpsgen.arrays import FLOATS, Array, cast
+from mpsgen.dtypes import DTYPES
+from mpsgen.entries.model import Entry, Kernel
+from mpsgen.verify.pointwise import excuses, witness
+from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.pointwise.explain import failure_at
+from mpsgen.verify.pointwise.judge import judge
+from mpsgen.verify.pointwise.reference import Reference, declared_undefined, forward_reference
+from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.requirements import meets_requirement
+from mpsgen.verify.results import Failure
+
+
+def against_paddle(
+    runner: Runner, case: Case, got: Array, cpu: Array | None, reference: Reference
+) -> Failure | None:
+    """For a result that is already known to follow the definition."""
+    entry = runner.entry
+    is_exact_on_cpu = cpu is not None and DTYPES[case.dtype].domain in ("integer", "bool")
+    wide = None if is_exact_on_cpu else runner.wide_forward(case)
+    if wide is not None:
+        theirs, disagrees = wide, witness.disagreement(got, wide, reference, case)
+        source = f"Paddle's {_kernel_dtype(wide)} kernel"
+    elif cpu is not None:
+        undeclared = replace(reference, differs=np.zeros(got.shape, bool))
+        theirs, disagrees = (
+            cpu,
+            judge(got, cpu, undeclared, entry.op.match).off_cpu & ~reference.tied,
+        )
+        source = "Paddle's CPU kernel"
+    else:
+        return None
+    expected = {source: theirs, "the definition": reference.exact}
+    if (wrong := disagrees & ~reference.differs).any():
+        message = f"the definition disagrees with {source}"
+        advice = "mend the formula, or `exact` if there is one: look for a mistyped constant"
+    elif (wrong := disagrees & excuses.inexcusable(case, reference.exact, theirs)).any():
+        message = (
+            f"'differs' covers ordinary values on which {source} disagrees with the definition"
+        )
+        advice = "mend the definition, and narrow the region to the CPU's artefact"
+    else:
+        return None
+    return failure_at(entry, entry.forward, case, wrong, message, advice, got, expected)
+
+
+def _kernel_dtype(wide: Array) -> str:
+    return "float64" if wide.dtype == bool else wide.dtype.name
+
+
+def tolerance(
+    entry: Entry, kernel: Kernel, case: Case, got: Array, reference: Reference
+) -> Failure | None:
+    is_summed = got.shape != np.broadcast_shapes(*(array.shape for array in case.inputs))
+    if is_summed or got.real.dtype.name not in FLOATS:
+        return None
+    wrong = excuses.dwarfed(case, got, reference)
+    if not wrong.any():
+        return None
+    message = "the scale or the bound under 'accuracy' dwarfs the result"
+    advice = "set 'scale' to the size of the terms that cancel, and keep 'ulp' small"
+    expected = {
+        "exact": reference.exact,
+        "scale": np.broadcast_to(reference.stated_scale, got.shape),
+    }
+    return failure_at(entry, kernel, case, wrong, message, advice, got, expected)
+
+
+def coverage(runner: Runner, case: Case) -> Failure | None:
+    """For a case as it was drawn: what `requires` and `undefined` keep from the kernel."""
+    entry = runner.entry
+    is_default = case.attrs == entry.op.defaults
+    if not meets_requirement(entry.forward, case.attrs):
+        if not is_default:
+            return None
+        return Failure(
+            entry.name,
+            "nothing was compared: the default attributes break 'requires', so the kernel raises",
+            advice="'requires' states what must hold, not what is refused",
+        )
+    if not entry.undefined:
+        return None
+    ordinary = excuses.ordinary(case)
+    hidden = declared_undefined(entry, case) & ordinary
+    if not hidden.any():
+        return None
+    advice = "narrow the region to where C++ defines no result"
+    # Unlike an integer kernel, the float64 one can be trusted to return.
+    wide = runner.wide_forward(case) if runner.wide_dtype(entry.forward, case.dtype) else None
+    if wide is not None:
+        reference = forward_reference(entry, case)
+        defined = cast(reference.exact, entry.forward.result_dtype(case.dtype, case.attrs))
+        wrong = hidden & witness.disagreement(defined, wide, reference, case)
+        wrong &= excuses.inexcusable(case, reference.exact, wide)
+        if wrong.any():
+            message = (
+                "'undefined' covers ordinary values on which Paddle's float64 kernel disagrees "
+                "with the definition"
+            )
+            expected = {"Paddle's float64 kernel": wide}
+            return failure_at(entry, entry.forward, case, wrong, message, advice, defined, expected)
+    if is_default and (hidden == ordinary).all():
+        message = "nothing was compared: 'undefined' covers every ordinary value"
+        return Failure(entry.name, message, advice=advice)
+    return None

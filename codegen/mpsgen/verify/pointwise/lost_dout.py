@@ -1,0 +1,69 @@
+"""Gradients where `dout` is infinite or NaN.
+
+The result must be the slope times `dout`. Where the slope is 0 it may also be 0: our gradients
+select, and so drop an unused NaN that the CPU's multiply into the result.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mpsgen.arrays import Array, cast, size_of
+from mpsgen.dtypes import DTYPES
+from mpsgen.entries.model import Output
+from mpsgen.formula.gradient import DOUT, differentiate
+from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.pointwise.exact import Evaluation
+from mpsgen.verify.pointwise.explain import failure_at
+from mpsgen.verify.pointwise.reference import variables_of
+from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.results import Failure
+
+
+def check(runner: Runner, case: Case) -> Failure | None:
+    entry = runner.entry
+    assert entry.gradient
+    dtype = entry.forward.result_dtype(case.dtype, case.attrs)
+    dout = cast(np.resize([np.inf, -np.inf, np.nan], case.inputs[0].shape), dtype)
+    names = [str(output.of) for output in entry.gradient.outputs]
+    got = runner.gradient(case, dout, names, ours=True)
+    # The other cases hold these to the exact derivative.
+    slopes = runner.gradient(case, np.ones_like(dout), names, ours=True)
+    for output in entry.gradient.outputs:
+        ours, slope = got[str(output.of)], slopes[str(output.of)]
+        with np.errstate(all="ignore"):
+            product = slope * dout
+        wrong = ~_is_allowed(runner, case, output, ours, slope, product, dout)
+        if wrong.any():
+            message = f"{output.name} is not the slope times dout, where dout is not finite"
+            advice = "keep the gradient linear in dout"
+            expected = {"slope times dout": product, "dout": dout}
+            return failure_at(entry, entry.gradient, case, wrong, message, advice, ours, expected)
+    return None
+
+
+def _is_allowed(
+    runner: Runner,
+    case: Case,
+    output: Output,
+    got: Array,
+    slope: Array,
+    product: Array,
+    dout: Array,
+) -> Array:
+    entry = runner.entry
+    definition = entry.exact[DTYPES[case.dtype].domain]
+    derivative = differentiate(definition, str(output.of)).root
+    variables = variables_of(entry, case) | {DOUT: dout}
+    # Where terms of both signs are summed, the chain rule itself gives NaN.
+    by_chain_rule = Evaluation(variables, case.dtype).value(derivative)
+    is_masked = (size_of(got) == 0) & (size_of(slope) == 0)
+    if case.dtype == "complex64":
+        # Sums over two parts may meet their infinities in any order.
+        return np.asarray(is_masked | (np.isfinite(size_of(got)) == np.isfinite(by_chain_rule)))
+    return np.asarray(is_masked | _same(got, product) | _same(got, by_chain_rule))
+
+
+def _same(first: Array, second: Array) -> Array:
+    first, second = cast(first, "float64"), cast(second, "float64")
+    return np.asarray((first == second) | (np.isnan(first) & np.isnan(second)))

@@ -1,0 +1,228 @@
+"""What a result should be, element by element, according to its entry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mpsgen.arrays import Array, cast, flushed, is_subnormal, size_of
+from mpsgen.catalogue.records import Region
+from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
+from mpsgen.entries.model import IS_0D, Contract, Entry, Output
+from mpsgen.formula.gradient import DOUT, differentiate
+from mpsgen.formula.lower import integer_divisors, serves
+from mpsgen.formula.nodes import Formula, Node, walk
+from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.pointwise.exact import Evaluation, Float32Steps
+from mpsgen.verify.ulp import TINY
+
+
+@dataclass(frozen=True)
+class Reference:
+    exact: Array
+    # ULP are counted at this size where it is larger than the result.
+    scale: Array
+    bound: float
+    # Where every input that matters is finite.
+    finite: Array
+    # Where the exact value is a convention, or hangs on a rounding.
+    tied: Array
+    # Where the entry declares the CPU wrong.
+    differs: Array
+    # Where the CPU's gradient read another `out` than ours, and that matters: it kept a subnormal
+    # that a GPU may flush, or it rounded to the other side of a kink.
+    other_out: Array | bool = False
+    # At ties, what a gradient's own formula gives.
+    convention: Array | None = None
+    # A gradient grows with `dout`, and its absolute tolerance with it.
+    weight: Array | float = 1.0
+    # For a sum, the total size of what was summed.
+    summed: Array | float = 0.0
+    # A complex product or quotient carries the error of one part into the other.
+    mixes_parts: bool = False
+    # The part of `scale` that the entry states, and the size of the terms that could justify it.
+    stated_scale: Array | float = 0.0
+    terms: Array | float = 0.0
+
+
+def variables_of(entry: Entry, case: Case) -> dict[str, Any]:
+    """Attributes are as the kernel gets them: float32, or truncated for integers."""
+    is_float = DTYPES[case.dtype].domain in FLOAT_DOMAINS
+    attrs: dict[str, Any] = {}
+    for name, value in case.attrs.items():
+        if not isinstance(value, int | float):
+            continue
+        if is_float:
+            attrs[name] = cast(value, "float32")
+        else:
+            attrs[name] = value != 0 if case.dtype == "bool" else int(value)
+    inputs = dict(zip((tensor.name for tensor in entry.op.inputs), case.inputs, strict=True))
+    return inputs | attrs | {IS_0D: all(array.ndim == 0 for array in case.inputs)}
+
+
+def summed_to(shape: tuple[int, ...], values: Array) -> Array:
+    lead = values.ndim - len(shape)
+    axes = (*range(lead), *(lead + d for d, size in enumerate(shape) if size == 1))
+    with np.errstate(all="ignore"):
+        return np.asarray(values.sum(axes, keepdims=True)).reshape(shape)
+
+
+def _within(
+    regions: Iterable[tuple[Region, Formula]], dtype: str, floats: Evaluation, of: str | None = None
+) -> Array:
+    inside = np.zeros(floats.shape, bool)
+    for region, formula in regions:
+        if region.concerns(dtype, of):
+            inside |= floats.value(formula.root)
+    return inside
+
+
+def _with_out(entry: Entry, case: Case, **more: Array) -> tuple[Evaluation, Evaluation]:
+    """The case in its own arithmetic; and in float64, with `out` for the entry's conditions."""
+    variables = variables_of(entry, case) | more
+    own = Evaluation(variables, case.dtype)
+    root = entry.exact[own.domain].root
+    is_plain = own.is_float or not all(serves(node, "float") for node in walk(root))
+    out = (own if is_plain else Evaluation(variables)).value(root)
+    real = {
+        name: size_of(value) if np.iscomplexobj(value) else value
+        for name, value in (variables | {"out": out}).items()
+    }
+    return own, Evaluation(real)
+
+
+def _finite(case: Case, shape: tuple[int, ...]) -> Array:
+    finite = np.ones(shape, bool)
+    for array in case.inputs:
+        finite &= np.isfinite(size_of(array))
+    return finite
+
+
+def _scale(contract: Contract, floats: Evaluation) -> Array:
+    size = np.abs(floats.value(contract.scale.root)) if contract.scale else 0.0
+    return np.broadcast_to(np.where(np.isfinite(size), size, 0), floats.shape)
+
+
+def _mixes_parts(root: Node) -> bool:
+    return any(node.kind == "complex" and node.op in ("multiply", "divide") for node in walk(root))
+
+
+def declared_undefined(entry: Entry, case: Case) -> Array:
+    """Where the entry says that C++ defines no result."""
+    return _within(entry.undefined, case.dtype, _with_out(entry, case)[1])
+
+
+def without_undefined(entry: Entry, case: Case) -> Case | None:
+    """Put 1 where C++ defines no result, or the kernel must raise. None if that is everywhere."""
+    domain = DTYPES[case.dtype].domain
+    if domain in ("integer", "bool"):
+        divisors = {node.name for node in integer_divisors(entry.exact[domain])}
+        pairs = zip(entry.op.inputs, case.inputs, strict=True)
+        case = _replace_where(
+            case, [(array == 0) & (tensor.name in divisors) for tensor, array in pairs]
+        )
+    result = entry.forward.result_dtype(case.dtype, case.attrs)
+    narrows = domain == "float" and "int" in result
+    if not entry.undefined and not narrows:
+        return case
+    floats = _with_out(entry, case)[1]
+    undefined = _within(entry.undefined, case.dtype, floats)
+    case = replace(case, undefined=int(undefined.sum()))
+    if narrows:
+        out, info = floats.variables["out"], np.iinfo(result)
+        undefined |= ~((np.trunc(out) >= info.min) & (out < info.max + 1.0))
+    if undefined.size > 1 and undefined.all():
+        return None
+    return _replace_where(case, [summed_to(array.shape, undefined) > 0 for array in case.inputs])
+
+
+def _replace_where(case: Case, masks: list[Array]) -> Case:
+    if not any(mask.any() for mask in masks):
+        return case
+    pairs = zip(masks, case.inputs, strict=True)
+    return replace(case, inputs=tuple(np.where(mask, np.ones((), a.dtype), a) for mask, a in pairs))
+
+
+def forward_reference(entry: Entry, case: Case) -> Reference:
+    own, floats = _with_out(entry, case)
+    root = entry.exact[own.domain].root
+    scale = _scale(entry.contract, floats) if own.is_float else np.zeros(own.shape)
+    return Reference(
+        exact=own.exact(root, scale, cross_check=case.is_measured and not case.is_harsh),
+        scale=scale,
+        bound=entry.contract.accuracy.ulp,
+        finite=_finite(case, own.shape),
+        tied=own.ties(root),
+        differs=_within(entry.contract.differs, case.dtype, floats),
+        mixes_parts=_mixes_parts(root),
+        stated_scale=scale,
+        terms=own.terms(root),
+    )
+
+
+def gradient_reference(
+    entry: Entry, case: Case, output: Output, out: Array, dout: Array
+) -> Reference:
+    """The exact derivative of the exact definition, to within the size of the gradient's terms."""
+    contract = entry.gradient_contract
+    assert contract and output.of
+    own, floats = _with_out(entry, case, **{DOUT: dout})
+    stated = output.formulas[own.domain].root
+    reads_out = "out" in output.variables()
+    is_narrow = out.itemsize == 2
+    # A gradient that is given `out` inherits its error.
+    size_of_out = size_of(out)
+    inherited = np.maximum(size_of_out, _scale(entry.contract, floats)) + TINY
+    given = own.variables | {"out": flushed(out)}
+    formula = Evaluation(given, case.dtype, {} if is_narrow else {"out": inherited})
+    convention = np.broadcast_to(Float32Steps(given, case.dtype).value(stated), own.shape)
+    scale = np.maximum(formula.terms(stated), _scale(contract, floats))
+
+    derivative = differentiate(entry.exact[own.domain], output.of).root
+    # A 16-bit `out` has lost too much for the exact derivative to be reached from it.
+    exact = (
+        formula.exact(stated, scale) if is_narrow and reads_out else own.exact(derivative, scale)
+    )
+    finite = _finite(case, own.shape)
+    out_is_flushed = is_subnormal(floats.variables["out"]) & reads_out
+    tied = own.ties(derivative, even_exact=True) | formula.overflows(stated)
+    tied |= ~finite | ~np.isfinite(size_of_out) | np.isnan(exact) | out_is_flushed
+    tied |= _within(contract.convention, case.dtype, floats, output.of)
+    differs = _within(contract.differs, case.dtype, floats, output.of)
+    weight = np.maximum(size_of(dout), 1)
+
+    reference = Reference(
+        exact=exact,
+        scale=scale,
+        bound=contract.accuracy.ulp,
+        finite=finite,
+        tied=tied,
+        differs=differs,
+        other_out=out_is_flushed,
+        convention=convention,
+        weight=weight,
+        mixes_parts=_mixes_parts(stated),
+        stated_scale=_scale(contract, floats),
+        terms=formula.terms(stated),
+    )
+    shape = np.shape(own.variables[output.of])
+    if shape == own.shape:
+        return reference
+    sizes = summed_to(shape, np.abs(convention))
+    return replace(
+        reference,
+        exact=summed_to(shape, exact),
+        scale=summed_to(shape, scale) + sizes,
+        finite=summed_to(shape, ~finite) == 0,
+        tied=summed_to(shape, tied) > 0,
+        differs=summed_to(shape, differs) > 0,
+        other_out=summed_to(shape, out_is_flushed) > 0,
+        convention=summed_to(shape, convention),
+        weight=summed_to(shape, weight),
+        summed=sizes,
+        stated_scale=0.0,
+        terms=0.0,
+    )

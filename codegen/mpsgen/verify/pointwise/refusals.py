@@ -1,0 +1,41 @@
+"""The cases on which an elementwise kernel must raise."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
+from mpsgen.emit.kernel import oldest_macos
+from mpsgen.entries.model import Entry, Kernel
+from mpsgen.formula.lower import integer_divisors
+from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.requirements import meets_requirement
+from mpsgen.verify.sides import Sides
+
+# Nothing that a kernel uses is newer.
+_NEWEST_NEED = 14.0
+
+
+def reason_to_refuse(sides: Sides, kernel: Kernel, case: Case) -> str:
+    """Why the kernel must raise on this case, if it must."""
+    if not meets_requirement(kernel, case.attrs):
+        return "its attributes break 'requires'"
+    if sides.macos() >= _NEWEST_NEED:
+        return ""
+    needs = oldest_macos(kernel, case.dtype, sides.lowering)
+    if kernel.result_dtype(case.dtype, case.attrs) == "bfloat16":
+        needs = DTYPES["bfloat16"].macos
+    return f"it needs macOS {needs:g}" if sides.macos() < needs else ""
+
+
+def with_zero_divisor(entry: Entry, case: Case) -> Case | None:
+    """None if the kernel divides no integer by an input."""
+    domain = DTYPES[case.dtype].domain
+    divisors = {node.name for node in integer_divisors(entry.exact[domain]) if node.is_variable}
+    if not divisors or domain in FLOAT_DOMAINS:
+        return None
+    inputs = tuple(array.copy() for array in case.inputs)
+    for tensor, array in zip(entry.op.inputs, inputs, strict=True):
+        if tensor.name in divisors:
+            array.flat[-1] = 0
+    return replace(case, inputs=inputs)

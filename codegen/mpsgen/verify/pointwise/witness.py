@@ -1,0 +1,59 @@
+"""Holding an entry's definition to something that its author did not write: a wider CPU kernel."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from mpsgen.arrays import FLOATS, Array, cast, limits, size_of
+from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.pointwise.judge import bound_for, error_of
+from mpsgen.verify.pointwise.reference import Reference
+
+# Paddle's float64 softmax stops at exp(-64), so differences this small prove nothing.
+_SMALLEST_GAP = 1e-27
+# A float64 kernel that subtracts is left with a few multiples of 2^-53, times its terms.
+_NOISE, _FINEST_NOISE = 2.0**-48, 2.0**-60
+
+
+def disagreement(got: Array, wide: Array, reference: Reference, case: Case) -> Array:
+    """Where a result is further from the wide kernel's than its bound allows."""
+    if got.real.dtype.name not in FLOATS:
+        return _whole_numbers_differ(got, wide, case) & ~reference.tied
+    is_off = error_of(got, replace(reference, exact=wide)) > bound_for(got, reference) + 0.01
+    if got.dtype.kind == "c":
+        # Overflow in a complex number is judged apart.
+        is_off &= np.isfinite(got) & (size_of(wide) <= limits("float32").max)
+    return np.asarray(
+        is_off & reference.finite & ~reference.tied & ~_is_noise(reference, wide, case)
+    )
+
+
+def _is_noise(reference: Reference, wide: Array, case: Case) -> Array:
+    """Where cancellation explains the gap, as in exp(x) - 1 near 0.
+
+    Cancellation leaves zero or a coarse number. A finer result, such as expm1's, is believed.
+    """
+    with np.errstate(all="ignore"):
+        gap, result = size_of(reference.exact - wide), size_of(wide)
+        noise = gap < _SMALLEST_GAP
+        for term in (np.ones(()), *map(size_of, case.inputs)):
+            is_coarse = (result == 0) | (result >= _FINEST_NOISE * term)
+            noise |= (gap <= _NOISE * term) & is_coarse
+    return np.asarray(noise)
+
+
+def _whole_numbers_differ(got: Array, wide: Array, case: Case) -> Array:
+    """Only where the wide kernel's inputs were exact, and its result fits our dtype."""
+    is_exact = np.ones(got.shape, bool)
+    largest = 2.0**24 if wide.dtype == np.float32 else 2.0**53
+    for array in case.inputs:
+        if array.dtype.kind == "i":
+            is_exact &= size_of(array) < largest
+    if wide.dtype == bool:
+        return np.asarray(is_exact & (got != wide))
+    whole = np.trunc(cast(wide, "float64"))
+    low, high = (0, 1) if got.dtype == bool else (np.iinfo(got.dtype).min, np.iinfo(got.dtype).max)
+    fits = (whole >= low) & (whole <= high) & (np.abs(whole) < largest)
+    return np.asarray(is_exact & fits & (got != whole))

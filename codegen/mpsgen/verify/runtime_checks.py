@@ -1,0 +1,71 @@
+"""Checks that are not about values: raising when it must, and doing no needless work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from mpsgen.entries.model import Kernel
+from mpsgen.verify.results import Failure
+from mpsgen.verify.sides import DidNotRun, OutOfReach, Sides
+
+Run = Callable[[], object]
+
+NEVER_WHEN_WARM = (
+    *("graphs_built", "graphs_compiled", "shaders_compiled", "pipelines_made"),
+    *("queues_made", "objects_alive"),
+)
+
+
+def must_raise(kernel: Kernel, reason: str, run: Callable[[], object]) -> Failure | None:
+    try:
+        run()
+    except (OutOfReach, DidNotRun):
+        raise
+    except Exception as error:
+        # The emulator's refusal stands for an abort on a Mac.
+        if "Metal emulator" in str(error):
+            raise
+        return None
+    return Failure(kernel.name, f"it must raise a Paddle error, because {reason}")
+
+
+def checks(sides: Sides, runs: Sequence[Run]) -> Iterator[tuple[str, Callable[[], Failure | None]]]:
+    """Each run calls the forward kernel, and binds its memory in another way."""
+    yield "warm call", partial(_warm_call, sides, runs)
+    for fault in ("gpu_fault", "out_of_memory"):
+        yield fault.replace("_", " "), partial(_under_fault, sides, runs[0], fault)
+
+
+def _warm_call(sides: Sides, runs: Sequence[Run]) -> Failure | None:
+    library = sides.bridge()
+    if not library.emulator:
+        raise OutOfReach
+    runs[0]()
+    library.clear_caches()
+    with library.emulator.counting() as whole:
+        runs[0]()
+        with library.emulator.counting() as warm:
+            runs[0]()
+        for run in runs:
+            run()
+        library.clear_caches()
+    counts = {name: warm[name] for name in NEVER_WHEN_WARM if warm[name]}
+    if counts:
+        return Failure(sides.entry.name, f"a warm call does needless work, or leaks: {counts}")
+    if whole["objects_alive"]:
+        return Failure(sides.entry.name, f"it leaks {whole['objects_alive']} objects")
+    return None
+
+
+def _under_fault(sides: Sides, run: Run, fault: str) -> Failure | None:
+    library = sides.bridge()
+    if not library.emulator:
+        raise OutOfReach
+    with library.emulator.counting() as counts, library.emulating(declines_no_copy=1, **{fault: 1}):
+        failure = must_raise(sides.entry.forward, f"of an emulated {fault}", run)
+    if counts["objects_alive"] > 0:
+        return Failure(
+            sides.entry.name, f"it leaks {counts['objects_alive']} objects when it raises"
+        )
+    return failure

@@ -1,0 +1,136 @@
+"""The two sides of a comparison: the generated kernels, and Paddle's CPU kernels."""
+
+from __future__ import annotations
+
+import platform
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+
+from mpsgen.entries.model import Entry, Kernel
+from mpsgen.lowerings import Lowering
+from mpsgen.runtime.fused import fused_op
+from mpsgen.runtime.library import Library
+from mpsgen.runtime.tensors import import_paddle
+from mpsgen.verify import api
+
+# What Paddle's error codes become in Python.
+PADDLE_ERRORS = (ValueError, RuntimeError, ArithmeticError, AssertionError, IndexError, OSError)
+
+
+class OutOfReach(Exception):
+    """The case needs the bridge, and this Paddle has its kernels built in."""
+
+
+class DidNotRun(Exception):
+    pass
+
+
+class Declined(Exception):
+    pass
+
+
+class CpuRefuses(Exception):
+    pass
+
+
+@contextmanager
+def on_cpu() -> Iterator[str]:
+    try:
+        yield "cpu"
+    except PADDLE_ERRORS as error:
+        raise CpuRefuses(
+            f"Paddle's CPU kernel raised (list such inputs under 'undefined'): {summary(error)}"
+        ) from error
+
+
+@contextmanager
+def _without_views() -> Iterator[None]:
+    """Paddle prefers a kernel that returns a view to any that computes, ours included."""
+    paddle = import_paddle()
+    before = paddle.get_flags("FLAGS_use_stride_kernel")
+    paddle.set_flags({"FLAGS_use_stride_kernel": False})
+    try:
+        yield
+    finally:
+        paddle.set_flags(before)
+
+
+def summary(error: Exception) -> str:
+    """Paddle's errors come with a stack and a source path."""
+    text = str(error).split("Error Message Summary:")[-1].strip("-\n ")
+    return " ".join(re.sub(r"\(at [^)]*\)", "", text).split())[:600] or type(error).__name__
+
+
+@cache
+def registered_kernels() -> dict[str, list[str]]:
+    kernels = import_paddle().base.core._get_registered_phi_kernels("function")
+    return {name: list(keys) for name, keys in kernels.items()}
+
+
+def registered_dtypes(kernel: str, backend: str = "CPU") -> set[str]:
+    keys = (key.strip("()").split(", ") for key in registered_kernels().get(kernel, ()))
+    return {key[2] for key in keys if key[0] == backend}
+
+
+class Sides:
+    """With no library, the generated kernels are Paddle's own for the `mps` device."""
+
+    def __init__(self, entry: Entry, library: Library | None, lowering: Lowering) -> None:
+        self.entry = entry
+        self.lowering = lowering
+        self.library = library
+        self.api = api.resolve(entry.op)
+        if entry.op.is_fused and library:
+            self.api = fused_op(library, entry)
+        # Read before anything is swapped in.
+        keys = registered_kernels().get(entry.name, ())
+        self.returns_views = any(key.startswith("(CPU, STRIDED") for key in keys)
+        self.cpu_dtypes = {
+            k.name: set() if k.op.is_fused else registered_dtypes(k.name) for k in entry.kernels
+        }
+
+    def macos(self) -> float:
+        if self.library and self.library.emulator:
+            return self.library.emulator["macos"] / 10
+        return float(".".join((platform.mac_ver()[0] or "15.0").split(".")[:2]))
+
+    def bridge(self) -> Library:
+        if not self.library:
+            raise OutOfReach
+        return self.library
+
+    @contextmanager
+    def ours(self, kernel: Kernel, dtype: str) -> Iterator[str]:
+        """Yields the place for tensors. Raises unless the generated kernel runs."""
+        if not self.library:
+            if dtype not in registered_dtypes(kernel.name, "MPS"):
+                raise DidNotRun(
+                    f"Paddle has no MPS kernel {kernel.name} for {dtype}, and would use the CPU"
+                )
+            yield "mps"
+            return
+        before, declined = self.library.calls(kernel.name), self.library.declined(kernel.name)
+        with self.library.swapped_in(self.entry.kernels):
+            yield "cpu"
+        if self.library.declined(kernel.name) > declined:
+            raise Declined("the generated kernel declined the call, and the CPU's ran")
+        if self.library.calls(kernel.name) == before:
+            raise DidNotRun(
+                f"the generated kernel did not run: {self.entry.op.api} does not reach it"
+            )
+
+    def side(self, kernel: Kernel, dtype: str, *, ours: bool) -> AbstractContextManager[str]:
+        return self.ours(kernel, dtype) if ours else on_cpu()
+
+    def computing(self) -> AbstractContextManager[None]:
+        """Inside it, the API reaches the kernel that computes, and not one that returns a view."""
+        return _without_views() if self.returns_views else nullcontext()
+
+    def emulating(self, settings: Mapping[str, int]) -> AbstractContextManager[None]:
+        if not settings:
+            return nullcontext()
+        if not self.bridge().emulator:
+            raise OutOfReach
+        return self.bridge().emulating(**settings)

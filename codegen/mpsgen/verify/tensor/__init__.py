@@ -1,0 +1,1 @@
+"""Verifying an entry whose values have shapes of their own."""

@@ -1,0 +1,82 @@
+"""One case of a gradient kernel: ours against its formula, and that against two witnesses."""
+
+from __future__ import annotations
+
+from mpsgen.arrays import Array, each_array
+from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
+from mpsgen.entries.model import Kernel
+from mpsgen.verify.results import Failure
+from mpsgen.verify.samples import Sampler
+from mpsgen.verify.sides import CpuRefuses, OutOfReach
+from mpsgen.verify.tensor import judge, slopes
+from mpsgen.verify.tensor.expected import Expectations
+from mpsgen.verify.tensor.runner import TensorRunner
+from mpsgen.verify.tensor.tally import Tally
+from mpsgen.verify.tensor.values import DELICATE, ORDINARY, elements
+
+# Finite differences of more elements than this would drown in the rounding of their sum.
+_MOST_FOR_SLOPES = 1000
+# Some gradients take the CPU a time that grows with the square of a row's length.
+_MOST_FOR_CPU = 5000
+
+
+def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Failure | None:
+    kernel, case, first = runner.entry.gradient, expectations.case, expectations.forward[0]
+    assert kernel
+    if domain_of(first.dtype) not in FLOAT_DOMAINS or first.undefined.any():
+        return None
+    values = "real" if case.values in DELICATE else case.values
+    dout = elements(Sampler(first.dtype, 0), values, first.exact.shape)
+    outputs = (
+        runner.forward(case, expectations.forward)
+        if runner.library
+        else expectations.rounded_outputs()
+    )
+    expected = expectations.gradient(outputs, dout)
+    names = list(expected)
+    routes = []
+    if runner.library:
+        # Asking for one gradient alone leaves the kernel's other outputs absent.
+        alone = [[name] for name in names] if len(names) > 1 and case.is_simple else []
+        routes = [runner.gradient(case, outputs, dout, wanted) for wanted in [names, *alone]]
+    wrong_formula = None
+    try:
+        wrong_formula = _check_formula(runner, kernel, expectations, dout)
+    except CpuRefuses:
+        tally.excuse("Paddle refuses", [each for parts in expected.values() for each in parts])
+    else:
+        if runner.goes_by_api(kernel, case) and first.dtype == case.dtype:
+            routes.append(runner.gradient_by_api(case, dout, names, ours=True))
+    if not routes:
+        raise OutOfReach
+    for name, got in (item for found in routes for item in found.items()):
+        if got is not None and (failure := tally.judge(kernel, case, got, expected[name])):
+            return failure
+    return wrong_formula
+
+
+def _check_formula(
+    runner: TensorRunner, kernel: Kernel, expectations: Expectations, dout: Array
+) -> Failure | None:
+    """The formula that judges the kernel, held to finite differences and to Paddle's kernel."""
+    case = expectations.case
+    # The formula is the same for all dtypes of a domain.
+    first_of_domain = next(d for d in kernel.dtypes if domain_of(d) == domain_of(case.dtype))
+    if case.dtype != first_of_domain or not case.is_plain or case.values not in ORDINARY:
+        return None
+    claimed = expectations.gradient(expectations.exact, dout, rounds=False)
+    is_small = all(array.size <= _MOST_FOR_SLOPES for array in case.arrays)
+    # Whole numbers lie on kinks.
+    for name in claimed if is_small and case.values != "whole" else ():
+        if failure := slopes.check(expectations, name, dout, claimed[name]):
+            return failure
+    witness = runner.witness_dtype(kernel, case.dtype)
+    if not witness or case.is_empty or any(array.size > _MOST_FOR_CPU for array in case.arrays):
+        return None
+    wide = runner.in_dtype(case, witness)
+    theirs = runner.cpu_gradient(wide, expectations.forward, dout, list(claimed))
+    for name, parts in claimed.items():
+        for array, each in zip(each_array(theirs[name]), parts, strict=False):
+            if failure := judge.against_paddle(kernel, case, array, each):
+                return failure
+    return None

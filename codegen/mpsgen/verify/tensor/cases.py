@@ -1,0 +1,255 @@
+"""A tensor entry's test cases, derived from the entry alone."""
+
+from __future__ import annotations
+
+import itertools
+import random
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from mpsgen.arrays import Array, Tensors, each_array, mapped
+from mpsgen.catalogue.records import Input, Value
+from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
+from mpsgen.emit.elementwise import divisors_of
+from mpsgen.entries.model import Entry
+from mpsgen.entries.shape_forms import Shape
+from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.samples import Sampler
+from mpsgen.verify.tensor.draws import Choice, Draw, Drawer, Sizes, covering_pairs
+from mpsgen.verify.tensor.values import DELICATE, Values, elements
+
+Layout = Literal["dense", "offset", "strided", "transposed", "in place"]
+
+_SIZES = "<sizes>"
+_PRIMES = (2, 3, 5, 7)
+_MOST_ELEMENTS = 140_000
+# On and beside the lengths at which a shader changes its schedule, and one past them all.
+_LONG_ROWS = (32, 129, 512, 516, 2052, 33_001)
+
+
+def _primes(count: int) -> Sequence[int]:
+    return [
+        _PRIMES[(index + 1) % len(_PRIMES)] if count < 6 else 2 + index % 2
+        for index in range(count)
+    ]
+
+
+def _with(place: int, size: int, others: Sizes = _primes) -> Sizes:
+    return lambda count: [
+        size if index == place % count else each for index, each in enumerate(others(count))
+    ]
+
+
+def _all(size: int) -> Sizes:
+    return lambda count: [size] * count
+
+
+# By name: how many sizes to draw, and which.
+_REGIMES: dict[str, tuple[int, Sizes]] = {
+    "matrix": (2, _primes),
+    "scalar": (0, _all(1)),
+    "vector": (1, _all(4)),
+    "rank 4": (4, _primes),
+    "ones": (3, _with(1, 1)),
+    "rank 6": (6, _primes),
+    "rank 9": (9, _with(3, 1, _all(2))),
+    "first empty": (3, _with(0, 0)),
+    "last empty": (2, _with(-1, 0)),
+}
+
+
+@dataclass(frozen=True)
+class TensorCase:
+    name: str
+    dtype: str
+    inputs: dict[str, Tensors]
+    attrs: dict[str, Value]
+    values: Values
+    layout: Layout = "dense"
+    # The emulator's settings. Elsewhere, a case that has any is left out.
+    emulating: dict[str, int] = field(default_factory=dict)
+    # The first case. Paddle must take it, and each gradient is also asked for alone.
+    is_simple: bool = False
+    # Whether it is also run through Paddle's API, and not only by a direct call.
+    by_api: bool = False
+    # Whether it is meant to be refused. Only our kernel is given it.
+    is_spoilt: bool = False
+
+    @property
+    def arrays(self) -> list[Array]:
+        return each_array(*self.inputs.values())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a call that Paddle's CPU kernel can be given too."""
+        return self.layout == "dense" and not self.emulating
+
+    @property
+    def is_harsh(self) -> bool:
+        return "harsh" in self.emulating
+
+    @property
+    def is_empty(self) -> bool:
+        return any(array.size == 0 for array in self.arrays)
+
+
+class TensorCases:
+    def __init__(self, entry: Entry, dtype: str) -> None:
+        self.entry = entry
+        self.dtype = dtype
+        self.drawer = Drawer(entry)
+        self.seed = zlib.crc32(f"{entry.name} {dtype}".encode())
+        self.random = random.Random(self.seed)
+        self.numbers = itertools.count(1)
+        self.divisors = set().union(*map(divisors_of, entry.forward.outputs))
+
+    def __iter__(self) -> Iterator[TensorCase]:
+        is_main = self.dtype == self.entry.op.dtypes[0]
+        yield from self.drawn(
+            "simple", self.drawer.plain(), 2, _primes, ["real"], is_simple=True, by_api=True
+        )
+        yield from self.for_main_dtype() if is_main else self.for_other_dtype()
+
+    def for_main_dtype(self) -> Iterator[TensorCase]:
+        factors = self.drawer.factors
+        for index, choice in enumerate(
+            covering_pairs({**factors, _SIZES: list(_REGIMES)}, self.random)
+        ):
+            values: list[Values] = ["whole", "positive" if index % 3 == 2 else "real"]
+            yield from self.drawn("", choice, *_REGIMES[choice[_SIZES]], values, by_api=True)
+        for choice in self.each_option():
+            yield from self.drawn("", choice, 2, _with(0, 12, _all(4)), ["not finite", *DELICATE])
+            yield from self.drawn("", choice, 2, _with(0, 400, _all(4)), ["any size"])
+            # Each branch of the formula must also meet whole packs.
+            yield from self.drawn("", choice | self.drawer.along("last"), 2, _all(8), ["whole"])
+        yield from self.long_rows()
+        yield from self.layouts()
+        yield from self.systems()
+
+    def for_other_dtype(self) -> Iterator[TensorCase]:
+        """Each new set of dtypes is a new shader to compile, so the options are few."""
+        turned = {name: options[-1] for name, options in self.drawer.factors.items()}
+        turned |= {
+            attr.name: attr.default
+            for attr in self.entry.op.attrs
+            if attr.form in ("dtype", "real")
+        }
+        for choice in (self.drawer.plain(**self.drawer.along("last")), turned):
+            for regime in ("scalar", "rank 4", "last empty"):
+                yield from self.drawn("", choice, *_REGIMES[regime], ["whole", "real"])
+            yield from self.drawn("", choice, 2, _with(-1, 2052, _all(2)), ["whole", "real"])
+            yield from self.drawn("", choice, 2, _with(0, 400, _all(4)), ["not finite", "any size"])
+        yield from self.drawn("offset", self.drawer.plain(), 2, _all(4), ["real"], layout="offset")
+        yield from self.drawn(
+            "macOS 13", self.drawer.plain(), 2, _primes, ["real"], emulating={"macos": 130}
+        )
+
+    def each_option(self) -> Iterator[dict[str, Any]]:
+        yield self.drawer.plain()
+        for name, options in self.drawer.factors.items():
+            yield from (self.drawer.plain(**{name: option}) for option in options[1:])
+
+    def long_rows(self) -> Iterator[TensorCase]:
+        choices = itertools.cycle(self.each_option())
+        runs = [(-1, "last", size) for size in _LONG_ROWS]
+        runs += [(0, "first", 129), (0, "first", 4099), (-1, "first", 4099), (0, "last", 4099)]
+        for place, axis, size in runs:
+            for choice in (self.drawer.plain(), next(choices)):
+                others = _all(1 if size > 10_000 else 2)
+                along = choice | self.drawer.along(axis)
+                yield from self.drawn("", along, 2, _with(place, size, others), ["whole", "real"])
+        # Each size in turn is the only one above 1.
+        for place, size in itertools.product(range(4), (128, 1028)):
+            yield from self.drawn(
+                "", self.drawer.plain(), 2, _with(place, size, _all(1)), ["whole"]
+            )
+
+    def layouts(self) -> Iterator[TensorCase]:
+        layouts: tuple[Layout, ...] = ("offset", "strided", "transposed", "in place")
+        for layout, axis in itertools.product(layouts, ("first", "last")):
+            choice = self.drawer.plain(**self.drawer.along(axis))
+            yield from self.drawn(
+                f"{layout}, {axis} axis", choice, 3, _primes, ["whole"], layout=layout
+            )
+            # Large enough to be bound, and not staged.
+            large = _with(-1, 8196, _all(2))
+            yield from self.drawn(
+                f"large {layout}, {axis} axis", choice, 2, large, ["whole"], layout=layout
+            )
+
+    def systems(self) -> Iterator[TensorCase]:
+        plain = self.drawer.plain(**self.drawer.along("last"))
+        large = _with(-1, 8196, _all(2))
+        settings = {f"macOS {version}": {"macos": 10 * version} for version in (12, 13, 14)}
+        settings["no-copy declined"] = {"declines_no_copy": 1}
+        for name, emulating in settings.items():
+            yield from self.drawn(
+                name, plain, 2, large, ["whole"], layout="offset", emulating=emulating
+            )
+        yield from self.drawn("harsh", plain, 2, _all(12), ["real"], emulating={"harsh": 1})
+        for choice in self.each_option():
+            yield from self.drawn("", choice, 3, _with(0, 11), ["whole"], emulating={"limit": 32})
+
+    def spoilt(self, case: TensorCase) -> Iterator[TensorCase]:
+        """Calls with a bad axis, choice or shape. The definition decides which must raise."""
+        case = replace(case, is_simple=False, by_api=False, is_spoilt=True)
+        for name, (role, of) in self.drawer.roles.items():
+            rank = max((array.ndim for array in each_array(case.inputs[of])), default=0)
+            for axes in ((rank + 1,), (-rank - 2,), (0,) * max(rank, 2)):
+                value = axes[0] if role == "axis_of" else axes
+                yield replace(
+                    case, name=f"bad {name} {list(axes)}", attrs=case.attrs | {name: value}
+                )
+        for attr in self.entry.op.attrs:
+            if attr.choices or (attr.form == "integer" and attr.name not in self.drawer.factors):
+                bad = "other" if attr.choices else 40
+                yield replace(case, name=f"bad {attr.name}", attrs=case.attrs | {attr.name: bad})
+        for name, tensors in case.inputs.items():
+            if isinstance(tensors, np.ndarray):
+                grown = np.resize(tensors, (*tensors.shape[:-1], 11))
+                yield replace(case, name=f"bad shape of {name}", inputs=case.inputs | {name: grown})
+
+    def drawn(
+        self,
+        name: str,
+        choice: Choice,
+        rank: int,
+        sizes: Sizes,
+        kinds: Sequence[Values],
+        **fields: Any,
+    ) -> Iterator[TensorCase]:
+        """A case with no name of its own gets a number."""
+        broadcasts = self.random if not name and self.random.random() < 0.5 else None
+        with suppress(Rejected):
+            draw = self.drawer.draw(choice, rank, sizes, broadcasts)
+            if (
+                draw.most_elements > _MOST_ELEMENTS
+                or min(map(min, filter(None, draw.each_shape())), default=0) < 0
+            ):
+                return
+            for values in kinds:
+                number = next(self.numbers)
+                inputs = self.inputs(draw, values, self.seed + number)
+                yield TensorCase(
+                    name or f"{values} {number}", self.dtype, inputs, draw.attrs, values, **fields
+                )
+
+    def inputs(self, draw: Draw, values: Values, seed: int) -> dict[str, Tensors]:
+        seeds = itertools.count(seed << 8)
+
+        def array(tensor: Input, shape: Shape) -> Array:
+            found = elements(Sampler(tensor.dtype or self.dtype, next(seeds)), values, shape)
+            if tensor.name in self.divisors and domain_of(self.dtype) not in FLOAT_DOMAINS:
+                found = np.where(found == 0, np.ones_like(found), found)
+            return found
+
+        return {
+            tensor.name: mapped(partial(array, tensor), draw.shapes[tensor.name])
+            for tensor in self.entry.op.inputs
+        }

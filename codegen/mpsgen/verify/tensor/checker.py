@@ -1,0 +1,103 @@
+"""Verifying one tensor entry: every dtype, forward and backward."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from mpsgen.dtypes import WIDE
+from mpsgen.emit.kernel import oldest_macos
+from mpsgen.entries.model import Entry, Kernel
+from mpsgen.formula.primitive import Rejected
+from mpsgen.lowerings import Lowering
+from mpsgen.runtime.library import Library
+from mpsgen.verify import runtime_checks
+from mpsgen.verify.checker import Check, Checker
+from mpsgen.verify.results import Failure, Result
+from mpsgen.verify.tensor import backward, coverage, forward, refusals
+from mpsgen.verify.tensor.cases import TensorCase, TensorCases
+from mpsgen.verify.tensor.evaluation import Reached
+from mpsgen.verify.tensor.expected import Expectations
+from mpsgen.verify.tensor.runner import TensorRunner
+from mpsgen.verify.tensor.tally import Tally
+
+
+class TensorChecker(Checker):
+    def __init__(self, entry: Entry, library: Library | None, lowering: Lowering) -> None:
+        super().__init__(entry, library)
+        self.runner = TensorRunner(entry, library, lowering)
+        self.tally = Tally(self.result)
+        self.reached = Reached()
+
+    def reference_for(self, dtype: str) -> str:
+        witness = self.runner.witness_dtype(self.entry.forward, dtype)
+        if not witness:
+            return "none"
+        return "float64" if witness in WIDE else "CPU"
+
+    def check(self, dtypes: tuple[str, ...] = (), only: str = "") -> Result:
+        emulator = self.library and self.library.emulator
+        if self.library and emulator:
+            self.library.clear_caches()
+            emulator.take_functions()
+        result = super().check(dtypes, only)
+        if not (dtypes or only or result.failures):
+            has_run = emulator.take_functions() if emulator else {}
+            gaps = (
+                coverage.branches(self.entry, self.reached.branches),
+                coverage.variants(self.entry, has_run, self.reached.has_rows),
+            )
+            result.failures += filter(None, gaps)
+        return result
+
+    def checks(self, dtype: str) -> Iterator[Check]:
+        cases, kernel = TensorCases(self.entry, dtype), self.entry.forward
+        self.tally.finite_results = 0
+        first: TensorCase | None = None
+        for case in cases:
+            try:
+                expectations = Expectations(self.entry, case)
+            except Rejected as reason:
+                yield kernel, case.name, partial(refusals.check, self.runner, case, str(reason))
+                continue
+            for each in self.entry.kernels:
+                if dtype in each.dtypes and (each is kernel or case.layout != "in place"):
+                    yield each, case.name, partial(self.run, each, expectations)
+            self.reached.add(expectations.evaluation.reached)
+            first = first or case
+        if self.runner.macos() < oldest_macos(kernel, dtype, self.runner.lowering):
+            return
+        yield kernel, "", self.something_was_compared
+        if first and dtype == self.entry.op.dtypes[0]:
+            yield from self.runtime_checks(cases, first)
+
+    def runtime_checks(self, cases: TensorCases, first: TensorCase) -> Iterator[Check]:
+        kernel = self.entry.forward
+        for case in cases.spoilt(first):
+            try:
+                Expectations(self.entry, case)
+            except Rejected as reason:
+                yield kernel, case.name, partial(refusals.check, self.runner, case, str(reason))
+        runs = [
+            partial(self.runner.forward, each) for each in (first, replace(first, layout="strided"))
+        ]
+        for name, check in runtime_checks.checks(self.runner, runs):
+            yield kernel, name, check
+
+    def run(self, kernel: Kernel, expectations: Expectations) -> Failure | None:
+        check = backward.check if kernel.is_gradient else forward.check
+        with self.runner.emulating(expectations.case.emulating):
+            try:
+                return check(self.runner, self.tally, expectations)
+            except RuntimeError as error:
+                if refusals.may_decline(self.runner, expectations.case, error):
+                    return None
+                raise
+
+    def something_was_compared(self) -> Failure | None:
+        if self.tally.finite_results:
+            return None
+        message = "nothing was compared: no case gave a finite result"
+        advice = "check 'shapes', 'requires' and 'undefined' against the formula"
+        return Failure(self.entry.name, message, advice=advice)

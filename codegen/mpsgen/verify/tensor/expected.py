@@ -1,0 +1,209 @@
+"""What a tensor kernel's results should be, according to its entry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
+from mpsgen.catalogue.records import Region
+from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
+from mpsgen.entries.model import IS_0D, Contract, Entry
+from mpsgen.formula.expand import Expander
+from mpsgen.formula.gradient import DOUT
+from mpsgen.formula.nodes import Formula, Node
+from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.requirements import meets_requirement
+from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.evaluation import TensorEvaluation, has_floats, stored
+from mpsgen.verify.tensor.terms import Terms
+from mpsgen.verify.tensor.values import DELICATE
+
+# A formula's terms may be this many times what a rounding of its inputs would cause anyway.
+_MOST_AMPLIFICATION = 64
+_NUDGE = 2.0**-30
+
+
+@dataclass(frozen=True)
+class Expected:
+    """One output tensor."""
+
+    name: str
+    dtype: str
+    exact: Array
+    # See terms.py.
+    terms: Array
+    stated_scale: Array
+    bound: float
+    differs: Array
+    undefined: Array
+    by_convention: Array
+
+    @property
+    def scale(self) -> Array:
+        return np.asarray(np.maximum(self.terms, self.stated_scale))
+
+    @property
+    def is_judged(self) -> Array:
+        return np.asarray(np.isfinite(self.terms) & ~self.undefined)
+
+
+@cache
+def _expanded(root: Node) -> Node:
+    return Expander().expand(Formula(root))
+
+
+def _before_rounding(root: Node, evaluation: TensorEvaluation) -> Node:
+    rounds = root.op == "cast" and domain_of(evaluation.dtype_name(root)) in FLOAT_DOMAINS
+    return root.args[0] if rounds else root
+
+
+def _over(value: Array, shape: tuple[int, ...]) -> Array:
+    """A region or a scale that does not broadcast to the result holds for all of it."""
+    fits = value.ndim <= len(shape) and all(
+        size in (1, whole) for size, whole in zip(value.shape[::-1], shape[::-1], strict=False)
+    )
+    return np.broadcast_to(value if fits else value.max(initial=0), shape)
+
+
+class Expectations:
+    """For one case. Making it raises Rejected if the kernel must raise."""
+
+    def __init__(self, entry: Entry, case: TensorCase) -> None:
+        self.entry = entry
+        self.case = case
+        self.domain = domain_of(case.dtype)
+        if not meets_requirement(entry.forward, case.attrs):
+            raise Rejected("its attributes break 'requires'")
+        for attr in entry.op.attrs:
+            if attr.choices and case.attrs[attr.name] not in attr.choices:
+                raise Rejected(f"{attr.name} is not among its choices")
+        is_0d = all(array.ndim == 0 for array in each_array(*case.inputs.values()))
+        self.variables: dict[str, Any] = {**case.inputs, **case.attrs, IS_0D: is_0d}
+        self.evaluation = TensorEvaluation(self.variables, case.dtype)
+        written = (o for o in entry.forward.outputs if not o.when or self.evaluation.value(o.when))
+        self.roots: dict[str, Node] = {}
+        for output in written:
+            # The formula itself too, for the branches that it takes.
+            self.evaluation.value(output.formulas[self.domain].root)
+            self.roots[output.name] = entry.definitions[self.domain][output.name].root
+        self.exact = {
+            name: self.evaluation.array(_before_rounding(root, self.evaluation))
+            for name, root in self.roots.items()
+        }
+
+    def with_out(self, outputs: Mapping[str, Any]) -> dict[str, Any]:
+        first = self.entry.op.outputs[0].name
+        return {"out": outputs.get(first), **outputs}
+
+    @cached_property
+    def forward(self) -> list[Expected]:
+        terms = Terms(self.evaluation)
+        found = []
+        for name, root in self.roots.items():
+            size = self._terms(terms, _expanded(_before_rounding(root, self.evaluation)))
+            dtype = self.evaluation.dtype_name(root)
+            found.append(
+                self._expected(name, dtype, self.exact[name], size, self.entry.contract, {})
+            )
+        return found
+
+    def rounded_outputs(self) -> dict[str, Tensors]:
+        return {each.name: stored(each.exact, each.dtype) for each in self.forward}
+
+    def gradient(
+        self, outputs: Mapping[str, Tensors], dout: Array, *, rounds: bool = True
+    ) -> dict[str, list[Expected]]:
+        """By input: the gradient kernel's own formula, on the forward outputs that it is given."""
+        kernel, contract = self.entry.gradient, self.entry.gradient_contract
+        assert kernel and contract
+        variables = {**self.variables, **self.with_out(outputs), DOUT: dout}
+        terms = Terms(TensorEvaluation(variables, self.case.dtype, rounds=rounds))
+        found = {}
+        for output in kernel.outputs:
+            given = each_array(self.case.inputs[str(output.of)])
+            if not given:
+                continue
+            root = output.formulas[self.domain].root
+            parts = zip(
+                given,
+                each_array(terms.evaluation.value(root)),
+                each_array(self._terms(terms, root)),
+                strict=True,
+            )
+            found[str(output.of)] = [
+                self._expected(output.name, array.dtype.name, exact, size, contract, {DOUT: dout})
+                for array, exact, size in parts
+            ]
+        self.evaluation.reached.add(terms.evaluation.reached)
+        return found
+
+    def _terms(self, terms: Terms, root: Node) -> Any:
+        size = terms.of(root)
+        if self.case.values not in DELICATE or isinstance(size, list):
+            return size
+        # A formula must not be its own excuse: E[x^2] - E[x]^2 has huge terms, and needs none.
+        most = _MOST_AMPLIFICATION * _sensitivity(terms.evaluation, root)
+        return np.where(np.isfinite(size) & np.isfinite(most), np.minimum(size, most), size)
+
+    def _expected(
+        self,
+        name: str,
+        dtype: str,
+        exact: Array,
+        terms: Array,
+        contract: Contract,
+        more: dict[str, Array],
+    ) -> Expected:
+        about = TensorEvaluation(
+            {**self.variables, **self.with_out(self.exact), **more}, self.case.dtype
+        )
+        scale = np.abs(about.array(contract.scale.root)) if contract.scale else np.zeros(())
+
+        def within(regions: Iterable[tuple[Region, Formula]]) -> Array:
+            inside = np.zeros(exact.shape, bool)
+            for region, formula in regions:
+                if region.concerns(self.case.dtype, name.removeprefix("d")):
+                    inside |= _over(about.array(formula.root), exact.shape)
+            return inside
+
+        return Expected(
+            name=name,
+            dtype=dtype,
+            exact=exact,
+            terms=np.broadcast_to(terms, exact.shape),
+            stated_scale=_over(np.where(np.isfinite(scale), scale, 0), exact.shape),
+            bound=contract.accuracy.ulp,
+            differs=within(contract.differs),
+            by_convention=within(contract.convention),
+            undefined=within(self.entry.undefined),
+        )
+
+
+def _sensitivity(evaluation: TensorEvaluation, root: Node) -> Array:
+    """The result's size, or how far it moves if every input is off by a relative 1."""
+    random = np.random.default_rng(0)
+
+    def nudged(array: Array) -> Array:
+        wide = cast(array, "complex128" if array.dtype.kind == "c" else "float64")
+        return np.asarray(wide * (1 + _NUDGE * random.choice([-1, 1], array.shape)))
+
+    exact = evaluation.array(root)
+    if exact.dtype.kind not in "fc":
+        return np.asarray(np.inf)
+    found = np.abs(exact)
+    for _ in range(4):
+        variables = {
+            name: mapped(nudged, value)
+            if isinstance(value, np.ndarray | list) and has_floats(value)
+            else value
+            for name, value in evaluation.variables.items()
+        }
+        moved = TensorEvaluation(variables, evaluation.dtype).array(root)
+        with np.errstate(all="ignore"):
+            found = np.maximum(found, np.abs(moved - exact) / _NUDGE)
+    return np.asarray(found)

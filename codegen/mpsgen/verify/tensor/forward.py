@@ -1,0 +1,85 @@
+"""One case of a forward kernel: ours against the exact value, and that against Paddle's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mpsgen.arrays import each_array
+from mpsgen.verify.results import Failure
+from mpsgen.verify.sides import CpuRefuses, OutOfReach
+from mpsgen.verify.tensor import judge
+from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.evaluation import stored
+from mpsgen.verify.tensor.expected import Expectations, Expected
+from mpsgen.verify.tensor.runner import TensorRunner
+from mpsgen.verify.tensor.tally import Tally
+
+
+def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Failure | None:
+    kernel, case, expected = runner.entry.forward, expectations.case, expectations.forward
+    routes = [runner.forward(case, expected)] if runner.library else []
+    wrong_definition = None
+    try:
+        wrong_definition = _against_paddle(runner, tally, case, expected)
+    except CpuRefuses as refusal:
+        if case.is_simple:
+            advice = "say under 'shapes' which shapes Paddle takes"
+            return Failure(kernel.name, str(refusal), inputs=judge.described(case), advice=advice)
+        tally.excuse("Paddle refuses", expected)
+    else:
+        if runner.goes_by_api(kernel, case):
+            routes.append({expected[0].name: runner.forward_by_api(case, ours=True)})
+    if not routes:
+        raise OutOfReach
+    by_name = {each.name: each for each in expected}
+    for name, got in (item for outputs in routes for item in outputs.items()):
+        if name not in by_name and any(array.size for array in each_array(got)):
+            return Failure(kernel.name, f"it wrote {name}, though its 'when' does not hold")
+        if name in by_name and (failure := tally.judge(kernel, case, got, [by_name[name]])):
+            return failure
+    return wrong_definition
+
+
+def _against_paddle(
+    runner: TensorRunner, tally: Tally, case: TensorCase, expected: Sequence[Expected]
+) -> Failure | None:
+    kernel = runner.entry.forward
+    witness = runner.witness_dtype(kernel, case.dtype)
+    # Where C++ defines no result, the CPU's kernel may not even return.
+    is_defined = not any(each.undefined.any() for each in expected)
+    if not (witness and is_defined and case.is_plain):
+        return None
+    theirs = runner.cpu_forward(runner.in_dtype(case, witness), expected)
+    shown = [each for each in expected if each.name in theirs]
+    if any(theirs[each.name] is None for each in shown):
+        # It leaves an output unwritten, so it does not have this use of the op.
+        tally.excuse("the CPU lacks it", expected)
+        return None
+    for each in shown:
+        if failure := judge.against_paddle(kernel, case, each_array(theirs[each.name])[0], each):
+            return failure
+    has_own_kernel = case.dtype in runner.cpu_dtypes[kernel.name]
+    if not (case.by_api and has_own_kernel) or case.is_empty:
+        return None
+    return _against_own_dtype(runner, tally, case, shown)
+
+
+def _against_own_dtype(
+    runner: TensorRunner, tally: Tally, case: TensorCase, expected: Sequence[Expected]
+) -> Failure | None:
+    """The CPU's kernel for the very dtype says which dtypes the outputs have."""
+    try:
+        theirs = runner.cpu_forward(case, expected)
+    except CpuRefuses:
+        # It wants another dtype for some input than the GPU's kernels do.
+        return None
+    for each in expected:
+        [cpu] = each_array(theirs[each.name])
+        ours = stored(each.exact, each.dtype)
+        if failure := judge.wrong_form(runner.entry.forward, case, each.name, ours, cpu, "CPU"):
+            return failure
+        if case.dtype == each.dtype == "float32":
+            tally.record("cpu", case, np.where(each.differs, 0, judge.errors(cpu, each)))
+    return None

@@ -1,0 +1,208 @@
+"""Holding a tensor result to the exact value, and the exact value to Paddle's CPU kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from mpsgen.arrays import FLOATS, Array, cast, each_array, flushed, limits, size_of
+from mpsgen.catalogue.records import DEFAULT_ULP
+from mpsgen.entries.model import Kernel
+from mpsgen.verify.pointwise.excuses import DWARFING
+from mpsgen.verify.results import Failure
+from mpsgen.verify.shown import shown
+from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.evaluation import stored
+from mpsgen.verify.tensor.expected import Expected
+from mpsgen.verify.tensor.values import DELICATE, ORDINARY
+from mpsgen.verify.ulp import CONTRACT_ULP, TINY, ulp_error
+
+# Paddle's float64 softmax stops at exp(-64), so differences this small prove nothing.
+_SMALLEST_GAP = 1e-27
+
+
+def _is_float(array: Array) -> bool:
+    return array.real.dtype.name in FLOATS
+
+
+def errors(got: Array, expected: Expected) -> Array:
+    """In ULP at the size of the terms. For integers, 0 or infinity."""
+    if not _is_float(got):
+        found = np.where(got == cast(expected.exact, got.dtype.name), 0, np.inf)
+    elif got.dtype.kind == "c":
+        scale = np.maximum(expected.scale, np.nan_to_num(size_of(expected.exact)))
+        parts = (
+            ulp_error(part(got), part(expected.exact), scale, expected.bound)
+            for part in (np.real, np.imag)
+        )
+        is_lost = ~np.isfinite(got) & ~np.isfinite(expected.exact)
+        found = np.where(is_lost, 0, np.maximum(*parts))
+    else:
+        found = ulp_error(
+            got, cast(expected.exact, "float64"), np.nan_to_num(expected.scale), expected.bound
+        )
+    return np.where(expected.is_judged, found, 0)
+
+
+def failure_at(
+    kernel: Kernel,
+    case: TensorCase,
+    wrong: Array,
+    message: str,
+    got: Array,
+    expected: Mapping[str, Array],
+    advice: str,
+) -> Failure:
+    place = tuple(np.argwhere(wrong)[0].tolist())
+    return Failure(
+        kernel.name,
+        f"{message}, at {wrong.sum()} of {wrong.size} values",
+        inputs=described(case, place if wrong.ndim else None, wrong.shape)
+        | {"at": str(list(place))},
+        got=shown(got[place]),
+        expected=", ".join(
+            f"{shown(array[place])} ({source})" for source, array in expected.items()
+        ),
+        advice=advice,
+    )
+
+
+def described(
+    case: TensorCase, place: tuple[int, ...] | None = None, shape: tuple[int, ...] = ()
+) -> dict[str, str]:
+    """Each input's shape, with its element at the place if it has the result's shape."""
+
+    def text(array: Array) -> str:
+        there = (
+            f" with {shown(array[place])} there"
+            if place is not None and array.shape == shape
+            else ""
+        )
+        return f"shape {list(array.shape)}{there}"
+
+    inputs = {
+        name: " and ".join(map(text, each_array(each))) or "absent"
+        for name, each in case.inputs.items()
+    }
+    attrs = {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in case.attrs.items()
+    }
+    return inputs | {name: str(value) for name, value in attrs.items()}
+
+
+def wrong_form(
+    kernel: Kernel, case: TensorCase, name: str, got: Array | None, like: Array, source: str
+) -> Failure | None:
+    if got is not None and (got.dtype, got.shape) == (like.dtype, like.shape):
+        return None
+    return Failure(
+        kernel.name,
+        f"the shape or the dtype of {name} is wrong",
+        inputs=described(case),
+        got="nothing" if got is None else f"{got.dtype.name} {list(got.shape)}",
+        expected=f"{like.dtype.name} {list(like.shape)} ({source})",
+    )
+
+
+def against_exact(
+    kernel: Kernel, case: TensorCase, got: Array | None, expected: Expected
+) -> Failure | None:
+    name, op = expected.name, kernel.op
+    rounded = stored(expected.exact, expected.dtype)
+    failure = wrong_form(kernel, case, name, got, rounded, "the formula")
+    if failure or got is None:
+        return failure
+    if case.is_harsh:
+        expected = replace(expected, bound=max(CONTRACT_ULP, op.accuracy.harsh_ulp, expected.bound))
+    bound = 1.0 if got.itemsize == 2 else expected.bound
+    error = errors(got, expected)
+    exact = {"exact": expected.exact}
+    if (wrong := error > bound).any():
+        message = f"{name} differs from the exact value"
+        if _is_float(got):
+            message = f"{name} is {error[wrong][0]:.3g} ULP from the exact value, above {bound:g}"
+        advice = "mend the formula, or state a bound and its reason under 'accuracy'"
+        if case.values in DELICATE:
+            advice = "the formula cancels where the op itself does not; rearrange it"
+        return failure_at(kernel, case, wrong, message, got, exact, advice)
+    if got.dtype.name not in FLOATS or op.exact or case.is_harsh:
+        return None
+    ours, nearest = (cast(flushed(each), "float64") for each in (got, rounded))
+    is_off = ours != nearest
+    if op.match == "bits" and not kernel.is_gradient:
+        is_off |= np.signbit(ours) != np.signbit(nearest)
+    if (wrong := is_off & (expected.scale == 0) & expected.is_judged & ~np.isnan(nearest)).any():
+        message = f"{name} is not exact, though no step rounds"
+        return failure_at(
+            kernel, case, wrong, message, got, exact, "look for a wrong index or axis"
+        )
+    return None
+
+
+def against_paddle(
+    kernel: Kernel, case: TensorCase, theirs: Array, expected: Expected
+) -> Failure | None:
+    """The definition must be Paddle's, to within the precision of Paddle's result."""
+    source = f"Paddle's {theirs.dtype.name} result"
+    if theirs.shape != expected.exact.shape:
+        ours = stored(expected.exact, theirs.dtype.name)
+        return wrong_form(kernel, case, expected.name, ours, theirs, source)
+    disagrees = _disagreement(theirs, expected, kernel.is_gradient) & expected.is_judged
+    # A gradient has finite differences as a second witness. The CPU has shortcuts for one element.
+    has_several = not case.is_empty and any(array.size > 1 for array in case.arrays)
+    is_ordinary = case.values in ORDINARY and has_several and not kernel.is_gradient
+    are_finite = np.isfinite(size_of(theirs)) & np.isfinite(size_of(expected.exact))
+    if (wrong := disagrees & ~expected.differs).any():
+        message = f"the definition of {expected.name} disagrees with {source}"
+        advice = "mend the formula; or, if the CPU's value is an artefact, say so under 'differs'"
+    elif (wrong := disagrees & are_finite & is_ordinary).any():
+        message = (
+            f"'differs' covers ordinary values on which {source} disagrees with the definition"
+        )
+        advice = "mend the definition, and narrow the region to the CPU's artefact"
+    else:
+        return None
+    return failure_at(kernel, case, wrong, message, expected.exact, {source: theirs}, advice)
+
+
+def _disagreement(theirs: Array, expected: Expected, is_gradient: bool) -> Array:
+    if not _is_float(theirs):
+        return np.asarray(cast(theirs, expected.dtype) != cast(expected.exact, expected.dtype))
+    precision = theirs.real.dtype.name
+    # Half of a float32 ULP for a float64 kernel. A narrower one has errors like our own.
+    share = (
+        2.0**-24 if precision == "float64" else 2 * expected.bound * float(limits(precision).eps)
+    )
+    wide = cast(theirs, "complex128" if theirs.dtype.kind == "c" else "float64")
+    with np.errstate(all="ignore"):
+        size = np.maximum(size_of(expected.exact), expected.scale)
+        # Paddle may take another way to a gradient, on which its terms cancel.
+        noise = 2.0**-20 * np.nan_to_num(size, posinf=0).max(initial=1) if is_gradient else 0
+        floor = max(_SMALLEST_GAP, float(limits(precision).smallest_normal))
+        is_close = size_of(wide - expected.exact) <= share * (size + noise) + floor
+        rounded = stored(expected.exact, theirs.dtype.name)
+    is_same = (theirs == rounded) | (np.isnan(wide) & np.isnan(expected.exact))
+    return np.asarray(~(is_same | (is_close & np.isfinite(size))))
+
+
+def dwarfed(kernel: Kernel, case: TensorCase, expected: Expected) -> Failure | None:
+    """Whether the entry's `accuracy` would let an ordinary result be plainly wrong."""
+    size = size_of(expected.exact)
+    judged = expected.is_judged & np.isfinite(size)
+    if case.values != "real" or expected.exact.dtype.kind not in "fc" or not judged.any():
+        return None
+    needed = np.maximum(size, expected.terms)
+    # A result that is 0, or near it, may be judged at the size of the op's other results.
+    typical = float(np.median(needed[judged]))
+    needed = np.maximum(needed, typical if typical > TINY else 1)
+    granted = np.maximum(size, expected.stated_scale) * expected.bound / DEFAULT_ULP
+    if not (wrong := judged & (granted > DWARFING * needed)).any():
+        return None
+    message = "the scale or the bound under 'accuracy' dwarfs the result"
+    advice = "set 'scale' to the size of the terms that cancel, and keep 'ulp' small"
+    return failure_at(
+        kernel, case, wrong, message, expected.exact, {"scale": expected.stated_scale}, advice
+    )

@@ -1,0 +1,246 @@
+"""Running a tensor case: by a direct call, which shows every output, or through Paddle's API."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
+from mpsgen.catalogue.records import Attribute, Value
+from mpsgen.dtypes import FLOAT_DOMAINS, WIDE, domain_of
+from mpsgen.entries.model import Kernel
+from mpsgen.formula.gradient import DOUT
+from mpsgen.runtime.direct import Unallocated
+from mpsgen.runtime.entry_calls import POISON, call_gradient, poisoned
+from mpsgen.runtime.tensors import Tensor, import_paddle, to_array, to_tensor
+from mpsgen.verify import layouts
+from mpsgen.verify.sides import Sides, on_cpu
+from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.expected import Expected
+
+Outputs = dict[str, Tensors]
+
+
+def _for_python(attr: Attribute, value: Value) -> Any:
+    if attr.form == "dtype":
+        return None if value == "undefined" else getattr(import_paddle(), str(value))
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _laid_out(array: Array, layout: str, index: int) -> Array:
+    if layout == "strided":
+        return layouts.strided(array, index)
+    return array.T.copy().T if layout == "transposed" else array.copy()
+
+
+def _is_poison(tensors: Tensors) -> bool:
+    return any(array.size and set(array.tobytes()) == {POISON} for array in each_array(tensors))
+
+
+class TensorRunner(Sides):
+    def api_takes(self, case: TensorCase) -> bool:
+        fixed = (attr for attr in self.entry.op.attrs if attr.fixed)
+        return bool(self.api) and all(case.attrs[attr.name] == attr.default for attr in fixed)
+
+    def goes_by_api(self, kernel: Kernel, case: TensorCase) -> bool:
+        """Paddle's Python code turns some integers into floats, and some calls into nothing."""
+        is_wanted = case.by_api or not self.library
+        is_reached = domain_of(case.dtype) in FLOAT_DOMAINS or case.dtype == kernel.dtypes[0]
+        return (
+            is_wanted
+            and is_reached
+            and case.is_plain
+            and not case.is_empty
+            and self.api_takes(case)
+        )
+
+    def witness_dtype(self, kernel: Kernel, dtype: str) -> str | None:
+        """The dtype of the CPU kernel that can best vouch for our definition in `dtype`."""
+        wider = {"float": ("float64", "float32"), "complex": ("complex128", "complex64")}
+        candidates = wider.get(domain_of(dtype), (dtype, "int64"))
+        return next((each for each in candidates if each in self.cpu_dtypes[kernel.name]), None)
+
+    def in_dtype(self, case: TensorCase, dtype: str) -> TensorCase:
+        """The same call in a wider dtype, with the attributes as our kernel sees them."""
+        inputs = {}
+        for tensor in self.entry.op.inputs:
+            follows = not tensor.dtype or domain_of(tensor.dtype) == domain_of(dtype) == "float"
+            wanted = dtype if follows else tensor.dtype
+            inputs[tensor.name] = mapped(partial(cast, dtype=wanted), case.inputs[tensor.name])
+        is_float = domain_of(dtype) in FLOAT_DOMAINS
+        attrs = dict(case.attrs)
+        for name, value in attrs.items():
+            if isinstance(value, float):
+                attrs[name] = float(cast(value, "float32") if is_float else int(value))
+        return replace(case, dtype=dtype, inputs=inputs, attrs=attrs, layout="dense")
+
+    def forward(self, case: TensorCase, expected: Sequence[Expected] = ()) -> Outputs:
+        """Our kernel, directly. Some layouts make its outputs, as `expected` has them."""
+        fences: list[layouts.Fenced] = []
+
+        def fenced(array: Array) -> Array:
+            fences.append(layouts.Fenced(array))
+            return fences[-1].array
+
+        inputs: dict[str, Tensors] = {}
+        for index, (name, tensors) in enumerate(case.inputs.items()):
+            inputs[name] = mapped(partial(_laid_out, layout=case.layout, index=index), tensors)
+            if case.layout in ("offset", "in place"):
+                inputs[name] = mapped(fenced, inputs[name])
+        # Paddle would have set each output's shape, and some kernels count on that.
+        blank = Unallocated(case.dtype, case.arrays[0].shape)
+        outputs: dict[str, Tensors | Unallocated] = {
+            each.name: blank for each in self.entry.op.outputs
+        }
+        overwritten = []
+        for each in expected:
+            outputs[each.name] = Unallocated(each.dtype, each.exact.shape)
+            if source := self._memory_for(each, case, inputs, is_first=each is expected[0]):
+                outputs[each.name] = inputs[source]
+                overwritten.append(source)
+            elif case.layout == "offset":
+                outputs[each.name] = fenced(poisoned(each.exact.shape, each.dtype))
+        results = self.bridge().call(
+            self.entry.name,
+            case.dtype,
+            list(inputs.values()),
+            list(case.attrs.values()),
+            list(outputs.values()),
+        )
+        for fence in fences:
+            fence.check_fence()
+        for name in inputs.keys() - overwritten:
+            pairs = zip(each_array(inputs[name]), each_array(case.inputs[name]), strict=True)
+            if any(after.tobytes() != before.tobytes() for after, before in pairs):
+                raise layouts.StrayWrite(f"the kernel wrote into its input {name}")
+        return dict(zip(outputs, results, strict=True))
+
+    def _memory_for(
+        self, output: Expected, case: TensorCase, inputs: Mapping[str, Tensors], *, is_first: bool
+    ) -> str | None:
+        """The input whose memory an output is given."""
+        updates = next(each.updates for each in self.entry.op.outputs if each.name == output.name)
+        candidates = (
+            [updates] if updates else list(inputs) if is_first and case.layout == "in place" else []
+        )
+        for name in candidates:
+            array = inputs[name]
+            if isinstance(array, np.ndarray) and (array.shape, array.dtype.name) == (
+                output.exact.shape,
+                output.dtype,
+            ):
+                return name
+        return None
+
+    def cpu_forward(self, case: TensorCase, expected: Sequence[Expected]) -> Outputs:
+        """An output that the CPU leaves unwritten is None.
+
+        Paddle's kernel trusts its outputs' shapes, so the API checks the call first, if it can.
+        """
+        first = expected[0]
+        by_api: Outputs = {}
+        if self.api:
+            defaults = {attr.name: attr.default for attr in self.entry.op.attrs if attr.fixed}
+            result = self.forward_by_api(replace(case, attrs=case.attrs | defaults), ours=False)
+            by_api = {first.name: result} if self.api_takes(case) else {}
+            if (
+                by_api
+                and (len(self.entry.op.outputs) == 1 or not self.library)
+                and not case.is_empty
+            ):
+                return by_api
+            if by_api and result.shape != first.exact.shape:
+                return by_api
+        if not self.library:
+            return {}
+        direct = self._direct_on_cpu(case, expected, by_api)
+        return direct if case.is_empty else direct | by_api
+
+    def _direct_on_cpu(
+        self, case: TensorCase, expected: Sequence[Expected], like: Outputs
+    ) -> Outputs:
+        outputs: dict[str, Tensors | Unallocated] = {
+            each.name: Unallocated(case.dtype) for each in self.entry.op.outputs
+        }
+        for each in expected:
+            known = each_array(like.get(each.name))
+            is_widened = case.dtype in WIDE and domain_of(each.dtype) == domain_of(case.dtype)
+            dtype = known[0].dtype.name if known else case.dtype if is_widened else each.dtype
+            # On an empty input some kernels allocate an output, and return without writing it.
+            outputs[each.name] = (
+                poisoned(each.exact.shape, dtype)
+                if case.is_empty
+                else Unallocated(dtype, each.exact.shape)
+            )
+        inputs = [mapped(np.copy, tensors) for tensors in case.inputs.values()]
+        attrs = list(case.attrs.values())
+        with on_cpu():
+            results = self.bridge().call(
+                self.entry.name, case.dtype, inputs, attrs, list(outputs.values()), ours=False
+            )
+        return {
+            name: None if _is_poison(result) else result
+            for name, result in zip(outputs, results, strict=True)
+        }
+
+    def _call_api(self, case: TensorCase, tensors: Mapping[str, Any]) -> Tensor:
+        assert self.api
+        attrs = (_for_python(a, case.attrs[a.name]) for a in self.entry.op.attrs if not a.fixed)
+        result = self.api(*tensors.values(), *attrs)
+        return result[0] if isinstance(result, tuple | list) else result
+
+    def _tensors(self, case: TensorCase, place: str) -> dict[str, Any]:
+        return {
+            name: mapped(lambda a: to_tensor(a, place), each) for name, each in case.inputs.items()
+        }
+
+    def forward_by_api(self, case: TensorCase, *, ours: bool) -> Array:
+        with self.side(self.entry.forward, case.dtype, ours=ours) as place, self.computing():
+            return to_array(self._call_api(case, self._tensors(case, place)))
+
+    def gradient_by_api(
+        self, case: TensorCase, dout: Array, wanted: Sequence[str], *, ours: bool
+    ) -> Outputs:
+        assert self.entry.gradient
+        with self.side(self.entry.gradient, case.dtype, ours=ours) as place, self.computing():
+            tensors = self._tensors(case, place)
+            leaves: list[Tensor] = each_array(*(tensors[name] for name in wanted))
+            for leaf in leaves:
+                leaf.stop_gradient = False
+            out = self._call_api(case, tensors)
+            # Paddle's result has the last word on the dtype of `dout`.
+            dtype = str(out.dtype).removeprefix("paddle.")
+            out.backward(to_tensor(cast(dout, dtype), place))
+            return {
+                name: mapped(lambda t: mapped(to_array, t.grad), tensors[name]) for name in wanted
+            }
+
+    def gradient(
+        self,
+        case: TensorCase,
+        outputs: Outputs,
+        dout: Array,
+        wanted: Sequence[str],
+        *,
+        ours: bool = True,
+    ) -> Outputs:
+        given = {**case.inputs, "out": next(iter(outputs.values())), **outputs, DOUT: dout}
+        laid_out = partial(_laid_out, layout=case.layout, index=1)
+        arrays = {name: mapped(laid_out, tensors) for name, tensors in given.items()}
+        return call_gradient(
+            self.bridge(), self.entry, case.dtype, arrays, case.attrs, ours=ours, wanted=wanted
+        )
+
+    def cpu_gradient(
+        self, case: TensorCase, expected: Sequence[Expected], dout: Array, wanted: Sequence[str]
+    ) -> Outputs:
+        if self.api_takes(case):
+            return self.gradient_by_api(case, dout, wanted, ours=False)
+        outputs = self.cpu_forward(case, expected)
+        dout = cast(dout, each_array(*outputs.values())[0].dtype.name) if outputs else dout
+        with on_cpu():
+            return self.gradient(case, outputs, dout, wanted, ours=False)

@@ -1,0 +1,59 @@
+"""Judging a kernel's outputs, and keeping the count of what was judged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mpsgen.arrays import Array, Tensors, each_array, size_of
+from mpsgen.entries.model import Kernel
+from mpsgen.verify.checker import MEASURES
+from mpsgen.verify.results import Failure, Result, Worst
+from mpsgen.verify.tensor import judge
+from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.expected import Expected
+
+
+class Tally:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.finite_results = 0
+
+    def judge(
+        self, kernel: Kernel, case: TensorCase, got: Tensors, expected: Sequence[Expected]
+    ) -> Failure | None:
+        """One output, which may be a list of tensors."""
+        arrays = each_array(got)
+        for index, each in enumerate(expected):
+            failure = judge.against_exact(kernel, case, arrays[index] if arrays else None, each)
+            if failure := failure or judge.dwarfed(kernel, case, each):
+                return failure
+            self._count(each)
+            if each.dtype == case.dtype and (measure := _measure(kernel, case)):
+                self.record(measure, case, judge.errors(arrays[index], each))
+        return None
+
+    def excuse(self, excuse: str, expected: Sequence[Expected]) -> None:
+        self.result.excuse(excuse, sum(each.exact.size for each in expected))
+
+    def record(self, measure: str, case: TensorCase, errors: Array) -> None:
+        worst = float(errors.max(initial=0))
+        shape = "x".join(map(str, case.arrays[0].shape)) or "0-d"
+        self.result.record(measure, Worst(worst, shape if worst else ""))
+
+    def _count(self, expected: Expected) -> None:
+        result, size = self.result, size_of(expected.exact)
+        result.values += int(expected.is_judged.sum())
+        result.drawn += size.size
+        result.excuse("undefined", expected.undefined.sum())
+        result.excuse("differs", expected.differs.sum())
+        result.excuse("overflow or tie", np.isinf(expected.terms).sum())
+        result.excuse("scale", (np.maximum(size, expected.terms) < expected.stated_scale).sum())
+        self.finite_results += int((expected.is_judged & np.isfinite(size)).sum())
+
+
+def _measure(kernel: Kernel, case: TensorCase) -> str | None:
+    if kernel.is_gradient:
+        return "gradient" if case.dtype == "float32" and not case.is_harsh else None
+    return "harsh" if case.is_harsh and case.dtype in MEASURES else MEASURES.get(case.dtype)

@@ -1,0 +1,146 @@
+"""The size at which a tensor formula's error is counted.
+
+It is how far the result moves if every step is off by a relative 1. It is 0 where no step rounds,
+and infinite where a rounding or an overflow could change the result altogether.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mpsgen.arrays import LARGEST, SMALLEST_NORMAL, Array, cast, limits, mapped
+from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
+from mpsgen.families import gathered
+from mpsgen.formula.calls import CHOOSE
+from mpsgen.formula.gradient import is_whole_adjoint, partial
+from mpsgen.formula.nodes import Node, walk
+from mpsgen.formula.primitive import PRIMITIVES, TYPES, Pointwise, View
+from mpsgen.verify.tensor.evaluation import TensorEvaluation
+from mpsgen.verify.ties import TIE, gap_to_step
+
+_MEANINGS = gathered("reference", "MEANINGS")
+_TERMS = gathered("reference", "TERMS")
+_PER_UNIT = 2.0**23
+# Every GPU rounds these correctly, so a result that float32 can hold is exact.
+_CORRECTLY_ROUNDED = ("add", "subtract", "multiply")
+
+
+class Terms:
+    """For expanded formulas, which have no recipes."""
+
+    def __init__(self, evaluation: TensorEvaluation) -> None:
+        self.evaluation = evaluation
+        self._known: dict[Node, Any] = {}
+
+    def of(self, root: Node) -> Any:
+        if root not in self._known:
+            self.evaluation.value(root)
+            computed = (
+                n
+                for n in walk(root, skip=self._known)
+                if n.is_tensor and n in self.evaluation.values
+            )
+            with np.errstate(all="ignore"):
+                for node in [*computed, root]:
+                    self._known[node] = (
+                        self._known[node] if node in self._known else self._compute(node)
+                    )
+        return self._known[root]
+
+    def _compute(self, node: Node) -> Any:
+        if node.is_constant:
+            return np.asarray(
+                0.0 if np.float32(node.value) == np.float64(node.value) else abs(node.value)
+            )
+        if node.is_host or (node.is_variable and not node.is_tensor):
+            return np.zeros(())
+        if node.is_variable:
+            return mapped(lambda array: np.zeros(array.shape), self.evaluation.value(node))
+        if node.op == CHOOSE:
+            return self.of(self.evaluation.arm(node))
+        primitive = PRIMITIVES[node.op]
+        if isinstance(primitive, Pointwise):
+            return self._pointwise(node, primitive)
+        if node.op == "cast":
+            return self._cast(node)
+        args = self.evaluation.arguments(node)
+        is_tensor = [not TYPES[each.type].is_host for each in primitive.parameters]
+        inner = [self.of(arg) for arg, wanted in zip(node.args, is_tensor, strict=True) if wanted]
+        if isinstance(primitive, View):
+            return _MEANINGS[node.op](*inner, *args[len(inner) :])
+        value = self.evaluation.value(node)
+        if not self._is_float(node) and not any(each.any() for each in inner):
+            return np.zeros(value.shape)
+        return np.nan_to_num(_TERMS[node.op](value, *inner, *args), nan=np.inf, posinf=np.inf)
+
+    def _is_float(self, node: Node) -> bool:
+        return domain_of(self.evaluation.arithmetic(node)) in FLOAT_DOMAINS
+
+    def _cast(self, node: Node) -> Array:
+        inner, before = self.of(node.args[0]), self.evaluation.arguments(node)[0]
+        dtype, size = self.evaluation.dtype_name(node), np.abs(before)
+        if domain_of(dtype) in FLOAT_DOMAINS:
+            # A value that is already in doubt may round either way.
+            steps = (
+                float(limits(dtype if domain_of(dtype) == "float" else "float32").eps) * _PER_UNIT
+            )
+            rounds = (inner > 0) | (cast(before, "float32") != before)
+            return np.asarray(inner + np.where(rounds & np.isfinite(size), steps * size, 0))
+        if before.dtype.kind != "f":
+            return np.asarray(inner)
+        is_tied = (inner > 0) & (np.abs(before - np.rint(before)) <= TIE * inner)
+        fits = dtype == "bool" or (before >= np.iinfo(dtype).min) & (before < np.iinfo(dtype).max)
+        return np.where(is_tied | np.logical_not(fits), np.inf, 0)
+
+    def _pointwise(self, node: Node, function: Pointwise) -> Array:
+        dtype = self.evaluation.arithmetic(node)
+        value = self.evaluation.operand(node, dtype)
+        args = [self.evaluation.operand(arg, dtype) for arg in node.args]
+        inner = [self.of(arg) for arg in node.args]
+        if node.op == "where":
+            either = np.maximum(*inner[1:]) + np.abs(cast(args[1], "float64") - args[2]) * _PER_UNIT
+            if value.dtype.kind != "f":
+                either = np.where(either > 0, np.inf, 0)
+            found = np.where(inner[0] > 0, either, np.where(args[0], *inner[1:]))
+            return np.broadcast_to(np.nan_to_num(found, nan=np.inf, posinf=np.inf), value.shape)
+        in_doubt = np.zeros(value.shape, bool)
+        for terms in inner:
+            in_doubt |= np.isinf(terms)
+        if not self._is_float(node):
+            return np.where(in_doubt, np.inf, 0)
+        if gap := gap_to_step(node, dict(zip(node.args, args, strict=True)), self._known):
+            in_doubt |= (gap[0] <= TIE * gap[1]) & (gap[1] > 0)
+        if node.kind == "condition":
+            return np.where(in_doubt, np.inf, 0)
+        size = np.abs(value)
+        for arg, terms in zip(args, inner, strict=True):
+            # An infinity or a NaN hangs on whether its cause is exactly zero.
+            in_doubt |= ~np.isfinite(size) & (terms > 0) & (np.abs(arg) <= TIE * terms)
+        inherited = self._inherited(node, inner)
+        total = inherited + _own_rounding(node, function, value, inherited)
+        in_doubt |= np.isfinite(size) & (size > LARGEST)
+        return np.where(in_doubt, np.inf, np.where(np.isfinite(size), total, 0))
+
+    def _inherited(self, node: Node, inner: list[Array]) -> Array:
+        total = np.zeros(())
+        for index, terms in enumerate(inner):
+            if not terms.any():
+                continue
+            if is_whole_adjoint(node, index):
+                total = total + terms
+                continue
+            slope = self.evaluation.operand(partial(node, index), self.evaluation.arithmetic(node))
+            share = np.abs(slope) * terms
+            total = total + np.where(np.isnan(share), 0, share)
+        return total
+
+
+def _own_rounding(node: Node, function: Pointwise, value: Array, inherited: Array) -> Array:
+    size = np.abs(value)
+    is_exact = np.asarray(not function.rounds)
+    if node.op in _CORRECTLY_ROUNDED and node.kind == "number":
+        is_exact = (value % 1 == 0) & (size <= 2**24) & (inherited == 0)
+    # A subnormal may be flushed to zero.
+    return np.where(is_exact, 0, np.maximum(size, SMALLEST_NORMAL * _PER_UNIT))

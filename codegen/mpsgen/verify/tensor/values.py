@@ -1,0 +1,60 @@
+"""The elements of a tensor entry's inputs."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from mpsgen.arrays import Array, cast, flushed
+from mpsgen.entries.shape_forms import Shape
+from mpsgen.verify.samples import Sampler
+
+Values = Literal["whole", "real", "positive", "not finite", "any size", "large mean", "tiny"]
+# Where no region under `differs` may excuse the definition.
+ORDINARY: tuple[Values, ...] = ("whole", "real", "positive")
+# Where a formula that cancels needlessly shows it.
+DELICATE: tuple[Values, ...] = ("large mean", "tiny")
+
+_MOST_LARGER = 12
+
+
+def elements(sampler: Sampler, values: Values, shape: Shape) -> Array:
+    if sampler.domain == "bool":
+        # A long row of even chances would always have both truths.
+        rare = sampler.random.random(shape) < 2 / max(4, *shape, 0)
+        return np.asarray(rare if values == "whole" else ~rare)
+    if values == "whole":
+        return _whole(sampler, shape)
+    if values == "any size":
+        return _of_any_size(sampler, shape)
+    ordinary = np.asarray(sampler.ordinary(shape, positive=values == "positive"))
+    if values == "not finite":
+        special = (
+            sampler.special() if sampler.domain != "float" else [np.inf, -np.inf, np.nan, 0, -0.0]
+        )
+        chosen = cast(sampler.random.choice(special, shape), sampler.dtype)
+        return flushed(np.where(sampler.random.random(shape) < 0.3, chosen, ordinary))
+    if values in DELICATE and sampler.domain == "float":
+        return cast(ordinary + 1e4 if values == "large mean" else ordinary * 1e-5, sampler.dtype)
+    return ordinary
+
+
+def _whole(sampler: Sampler, shape: Shape) -> Array:
+    """Nearly all are 1 or -1 in a large tensor, so that products too are exact in any order."""
+    random = sampler.random
+    share = _MOST_LARGER / max(math.prod(shape), 1)
+    sizes = np.where(random.random(shape) < share, random.integers(0, 4, shape), 1)
+    signs = 1 if sampler.dtype == "uint8" else random.choice([-1, 1], shape)
+    return cast(sizes * signs, sampler.dtype)
+
+
+def _of_any_size(sampler: Sampler, shape: Shape) -> Array:
+    count = math.prod(shape)
+    special = sampler.special()
+    pool = [sampler.spread(count + 2), np.tile(special, 1 + count // (8 * special.size))]
+    if sampler.domain == "integer":
+        pool.append(cast(sampler.random.integers(-2, 67, count // 2), sampler.dtype))
+    drawn = sampler.random.choice(np.concatenate(pool), shape)
+    return flushed(np.asarray(drawn))

@@ -1,0 +1,60 @@
+"""The far end of a Pool: reads jobs from standard input, and answers each."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+from functools import cache
+
+from mpsgen.entries.compile import load, select
+from mpsgen.errors import MpsgenError
+from mpsgen.runtime.library import Library
+from mpsgen.runtime.tensors import import_paddle
+from mpsgen.verify.pointwise.checker import PointwiseChecker
+from mpsgen.verify.pointwise.exhaustive import sweep
+from mpsgen.verify.pool import Job
+from mpsgen.verify.results import Result
+from mpsgen.verify.tensor.checker import TensorChecker
+
+_catalogue = cache(load)
+_library = cache(Library)
+
+
+def serve() -> None:
+    # Whatever Paddle or a kernel prints must not mix with the answers.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    import_paddle()
+    jobs = os.fdopen(0, "rb")
+    while jobs.peek(1):
+        job = pickle.load(jobs)
+        try:
+            answers.write(pickle.dumps(_answer(job)))
+        except MpsgenError as error:
+            answers.write(pickle.dumps(str(error)))
+        answers.flush()
+
+
+def _answer(job: Job) -> tuple[str, Result]:
+    library = _library(job.built) if job.built else None
+    place = library.description if library else _fork_description()
+    [entry] = select(_catalogue(job.defs), job.op)
+    if library and not entry.op.is_fused:
+        for kernel in entry.kernels:
+            library.check_signature(kernel)
+            library.check_function(kernel)
+    if job.exhaustive_slice is not None:
+        return place, sweep(PointwiseChecker(entry, library, job.lowering), job.exhaustive_slice)
+    checker = PointwiseChecker if entry.forward.is_elementwise else TensorChecker
+    return place, checker(entry, library, job.lowering).check(job.dtypes, job.case)
+
+
+def _fork_description() -> str:
+    paddle = import_paddle()
+    if not getattr(paddle, "is_compiled_with_mps", bool)() or not paddle.mps.is_available():
+        raise MpsgenError(
+            f"the Paddle in {sys.prefix} has no usable mps device\n"
+            "  help: build it with WITH_MPS=ON, on Apple Silicon with macOS 12 or later"
+        )
+    return f"fork (the mps device of Paddle {paddle.__version__}, built with WITH_MPS=ON)"

@@ -1,0 +1,89 @@
+# yaml-language-server: $schema=schema.json
+# Losses.
+
+- op: bce_loss
+  kernel: BCELossKernel
+  header: bce_loss_kernel.h
+  api: paddle._C_ops.bce_loss
+  inputs: [input, label]
+  formula: (label - 1) * maximum(log1p(-input), -100) - label * maximum(log(input), -100)
+  shapes: input = label = [*dims]
+  accuracy:
+    scale: abs((label - 1) * maximum(log1p(-input), -100)) + abs(label * maximum(log(input), -100))
+    harsh_ulp: 10
+    reason: The two terms can cancel if the label is outside [0, 1]. A product can double a log's error.
+  differs:
+    - where: 0 < input < 1e-8
+      reason: The CPU takes log(1 - input), which loses a small input even in float64.
+  undefined:
+    - where: not 0 <= input <= 1
+      reason: The input is a probability. The CPU raises, which a GPU cannot.
+    - &huge_label
+      where: 1e36 < abs(label) < inf
+      reason: The label is a probability. Each term overflows here, as on the CPU.
+  grad:
+    of: [input]
+    formula: dout * ((input - label) / maximum((1 - input) * input, 1e-12))
+    convention:
+      - where: (1 - input) * input < 1e-12
+        reason: Paddle bounds the divisor, so that a saturated input still learns.
+
+- op: huber_loss
+  kernel: HuberLossKernel
+  header: huber_loss_kernel.h
+  api: paddle._C_ops.huber_loss
+  inputs: [input, label]
+  attrs:
+    delta: {type: float, default: 1.0}
+  outputs: [out, residual]
+  formula: |
+    residual = label - input
+    size = where(residual > 0, residual, -residual)
+    out = where(size <= delta, 0.5 * residual * residual, delta * (size - 0.5 * delta))
+  shapes: input = label = [*dims]
+  grad: {takes: [residual]}
+
+- op: kldiv_loss
+  kernel: KLDivLossKernel
+  header: kldiv_loss_kernel.h
+  api: paddle._C_ops.kldiv_loss
+  inputs: [x, label]
+  attrs:
+    reduction: {type: string, default: mean, choices: [none, mean, sum, batchmean]}
+    log_target: {type: bool, default: false}
+  formula: |
+    plain = where(label <= 0, 0, label * (log(label) - x))
+    loss = exp(label) * (label - x) if log_target else plain
+    batch = shape(x)[0] if reduction == "batchmean" and len(shape(x)) > 0 else 1
+    divisor = prod(shape(x)) if reduction == "mean" else batch
+    loss if reduction == "none" else reduce_sum(loss, axes(x), keep=False) / divisor
+  shapes: x = label = [*dims]
+  differs:
+    - where: prod(shape(x)) == 0
+      reason: The CPU gives NaN for any empty input, even as its sum.
+  grad:
+    of: [x]
+    differs:
+      - where: reduction == "batchmean" and len(shape(x)) == 0
+        reason: The CPU divides by a batch size of 0 here, though not in the loss itself.
+
+- op: log_loss
+  kernel: LogLossKernel
+  header: log_loss_kernel.h
+  api: paddle.nn.functional.log_loss
+  inputs: [input, label]
+  attrs:
+    epsilon: {type: float, default: 1e-4}
+  formula: -label * log(input + epsilon) - (1 - label) * log(1 - input + epsilon)
+  shapes: input = label = [n, 1]
+  accuracy:
+    scale: |
+      rest = 1 - input + epsilon
+      of_rest = 1 + abs(log(rest)) + abs((1 - input) / rest)
+      abs(label) * (1 + abs(log(input + epsilon))) + abs(1 - label) * of_rest
+    harsh_ulp: 10
+    reason: Each log takes a rounded sum, which may be near 1; and the two terms can cancel.
+  undefined: [*huge_label]
+  grad:
+    of: [input]
+    formula: dout * ((1 - label) / (1 - input + epsilon) - label / (input + epsilon))

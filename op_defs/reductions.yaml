@@ -1,0 +1,176 @@
+# yaml-language-server: $schema=schema.json
+# Reductions and running sums. As in Paddle, an empty list of axes means all of them.
+
+- op: sum
+  kernel: SumKernel
+  header: reduce_sum_kernel.h
+  api: paddle.sum
+  inputs: [x]
+  attrs:
+    dims: &dims {type: IntArray, default: [], axes_of: x}
+    out_dtype: {type: DataType, default: undefined}
+    keep_dim: &flag {type: bool, default: false}
+  dtypes: [float, int, small_int, bool]
+  formula: |
+    terms = cast(x, out_dtype or sum_dtype(x))
+    reduce_sum(terms, dims or axes(x), keep=keep_dim)
+  grad:
+    kernel: ReduceSumGradKernel
+    takes: [x]
+    attrs: [dims, keep_dim]
+    extra: &extra {reduce_all: *flag}
+
+- op: mean
+  kernel: MeanKernel
+  header: reduce_mean_kernel.h
+  api: paddle.mean
+  inputs: [x]
+  attrs: &reducing {dims: *dims, keep_dim: *flag}
+  dtypes: [float, int, bool]
+  formula: |
+    # As on the CPU, a mean of bools is true unless it is 0.
+    terms = cast(x, float32 if dtype(x) == bool else sum_dtype(x))
+    cast(reduce_mean(terms, dims or axes(x), keep=keep_dim), dtype(x))
+  differs:
+    - where: reduce_sum(abs(cast(x, float32)), dims or axes(x), keep=keep_dim) > 2**24
+      dtypes: [int]
+      reason: The CPU averages integers in float32. We sum them in int64, which may wrap.
+    - where: prod(shape(x)) == 0
+      dtypes: [int, bool]
+      reason: The CPU converts the NaN of an empty mean to an integer. We give 0.
+  grad: {kernel: ReduceMeanGradKernel, takes: [x], extra: *extra}
+
+- op: mean_all
+  kernel: MeanAllKernel
+  header: mean_all_kernel.h
+  api: paddle._C_ops.mean_all
+  inputs: [x]
+  formula: reduce_mean(x, axes(x), keep=False)
+  grad: {takes: [x]}
+
+- op: max
+  kernel: MaxKernel
+  header: reduce_max_kernel.h
+  api: paddle.max
+  inputs: [x]
+  attrs: *reducing
+  dtypes: [float, int]
+  formula: reduce_max(x, dims or axes(x), keep=keep_dim)
+  grad:
+    kernel: ReduceMaxGradKernel
+    takes: [x, out]
+    extra: *extra
+    differs: &unwritten
+      - where: len(shape(x)) > 4 and len(dims) > 1
+        reason: Past rank 4, the CPU leaves the gradient over several axes unwritten.
+
+- op: min
+  kernel: MinKernel
+  header: reduce_min_kernel.h
+  api: paddle.min
+  inputs: [x]
+  attrs: *reducing
+  dtypes: [float, int]
+  formula: reduce_min(x, dims or axes(x), keep=keep_dim)
+  grad: {kernel: ReduceMinGradKernel, takes: [x, out], extra: *extra, differs: *unwritten}
+
+- op: prod
+  kernel: ProdKernel
+  header: prod_kernel.h
+  api: paddle._C_ops.prod
+  inputs: [x]
+  attrs: {dims: *dims, keep_dim: *flag, reduce_all: *flag}
+  dtypes: [float, int]
+  formula: reduce_prod(x, axes(x) if reduce_all else dims or axes(x), keep=keep_dim)
+  grad:
+    takes: [x, out]
+    differs:
+      - where: x == 0
+        reason: The CPU divides the product by x, and gives NaN for the product of the others.
+
+- op: all
+  kernel: AllKernel
+  header: reduce_all_kernel.h
+  api: paddle.all
+  inputs: [x]
+  attrs: &testing
+    dims: {type: vector<int64_t>, default: [], axes_of: x}
+    keep_dim: *flag
+  dtypes: [float, int, bool]
+  formula: reduce_all(x != 0, dims or axes(x), keep=keep_dim)
+
+- op: any
+  kernel: AnyKernel
+  header: reduce_any_kernel.h
+  api: paddle.any
+  inputs: [x]
+  attrs: *testing
+  dtypes: [float, int, bool]
+  formula: reduce_any(x != 0, dims or axes(x), keep=keep_dim)
+
+- op: argmax
+  kernel: ArgMaxKernel
+  header: arg_min_max_kernel.h
+  api: paddle.argmax
+  inputs: [x]
+  attrs: &searching
+    axis: {type: Scalar, default: -1, axis_of: x}
+    keepdims: *flag
+    flatten: &fixed_flag {type: bool, default: false, fixed: true}
+    dtype: {type: DataType, default: int64, samples: [int32]}
+  dtypes: [float, int, int16, uint8]
+  formula: cast(reduce_argmax(x, axes(x) if flatten else [axis], keep=keepdims), dtype)
+
+- op: argmin
+  kernel: ArgMinKernel
+  header: arg_min_max_kernel.h
+  api: paddle.argmin
+  inputs: [x]
+  attrs: *searching
+  dtypes: [float, int, int16, uint8]
+  formula: cast(reduce_argmin(x, axes(x) if flatten else [axis], keep=keepdims), dtype)
+
+- op: logsumexp
+  kernel: LogsumexpKernel
+  header: logsumexp_kernel.h
+  api: paddle.logsumexp
+  inputs: [x]
+  attrs:
+    axis: {type: vector<int>, default: [], axes_of: x}
+    keepdim: *flag
+    reduce_all: *fixed_flag
+  formula: |
+    along = axes(x) if reduce_all else axis or axes(x)
+    largest = reduce_max(x, along)
+    # Equal infinities have no difference.
+    total = reduce_sum(exp(where(x == largest, 0, x - largest)), along)
+    squeeze(largest + log(total), [] if keepdim else along)
+  differs:
+    - where: isinf(out)
+      reason: The CPU subtracts an infinite maximum from itself, and gives NaN.
+  grad:
+    takes: [x, out]
+    formula: |
+      along = axes(x) if reduce_all else axis or axes(x)
+      weight = exp(x - reduce_max(x, along))
+      total = reduce_sum(weight, along)
+      reshape(dout, shape(total)) * (weight / total)
+
+- op: cumsum
+  kernel: CumsumKernel
+  header: cum_kernel.h
+  api: paddle._C_ops.cumsum
+  inputs: [x]
+  attrs:
+    axis: {type: Scalar, default: -1, axis_of: x}
+    flatten: *flag
+    exclusive: *flag
+    reverse: *flag
+  dtypes: [float, int, small_int]
+  formula: cumsum(reshape(x, [-1]) if flatten else x, axis, exclusive, reverse)
+  differs:
+    - &single
+      where: exclusive and prod(shape(x)) == 1
+      dtypes: [float, int, small_int]
+      reason: The CPU copies a single element, even when the sum is to leave it out.
+  grad: {takes: [x], differs: [*single]}

@@ -1,0 +1,78 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// The schedule for a running sum. A formula supplies term0 and evaluate0, as
+// for a reduction; the config holds exclusive and reverse.
+
+#pragma once
+
+#include "paddle/phi/kernels/mps/mpsgen/reduce_rows.h"
+
+namespace phi::mpsgen {
+
+inline constexpr char kScanSource[] = R"METAL(
+// Each member sums one stretch of the row, learns what the stretches before it
+// hold, and then walks its own again.
+template <typename Index>
+static void run_scan(Memory memory, constant Layout<Index>& layout,
+                     constant Attributes& attrs, Worker worker) {
+  const bool exclusive = CONFIG0;
+  const bool reverse = CONFIG1;
+  const Row<Index> row = row_of(layout, worker);
+  const Index stretch = (row.terms + row.team.size - 1) / row.team.size;
+  const Index first = row.member * stretch;
+  const Index end = first + stretch < row.terms ? first + stretch : row.terms;
+  Reduced reduced[1] = {};
+
+  RowSum own = RowSum::start();
+  for (Index k = first; k < end && row.team.size > 1; ++k) {
+    const Index term = reverse ? row.terms - 1 - k : k;
+    const Values values = load(memory, locate_term(layout, row, term));
+    own.add(term0(ARGUMENTS reduced, attrs), 0);
+  }
+  threadgroup NUMBER* totals = reinterpret_cast<threadgroup NUMBER*>(worker.shared);
+  totals[worker.place] = own.total;
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+
+  RowSum running = RowSum::start();
+  for (uint other = worker.place - uint(row.member); other < worker.place; ++other) {
+    running.add(totals[other], 0);
+  }
+  for (Index k = first; k < end; ++k) {
+    const Index term = reverse ? row.terms - 1 - k : k;
+    const Offsets<Index> at = locate_term(layout, row, term);
+    const Values values = load(memory, at);
+    const NUMBER before = running.total;
+    running.add(term0(ARGUMENTS reduced, attrs), 0);
+    reduced[0] = exclusive ? before : running.total;
+    memory.out0[at.of[kInputs]] = RESULT0(evaluate0(ARGUMENTS reduced, attrs));
+  }
+}
+)METAL";
+
+inline Plan PlanScan(const Work& work, int64_t most_threads) {
+  Plan plan = StartPlan(work, most_threads);
+  plan.variant = plan.is_wide ? "scan_wide" : "scan";
+  return WithAnyTeams(work, plan);
+}
+
+inline Schedule ScanSchedule() {
+  return {{kTeamSource, kReducersSource},
+          {kRowSource, kScanSource},
+          {{"scan", "run_scan", false, true},
+           {"scan_wide", "run_scan", true, true}},
+          PlanScan};
+}
+
+}  // namespace phi::mpsgen

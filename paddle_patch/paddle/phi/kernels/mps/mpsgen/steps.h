@@ -1,0 +1,250 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// A kernel that is not elementwise: its stages, and the memory between them.
+//
+// The kernel's code only plans. Nothing is allocated or written until Run, so a
+// bad shape or axis leaves every tensor as it was.
+
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "paddle/phi/backends/mps/mps_context.h"
+#include "paddle/phi/kernels/mps/mpsgen/device.h"
+#include "paddle/phi/kernels/mps/mpsgen/stage.h"
+#include "paddle/utils/optional.h"
+
+namespace phi::mpsgen {
+
+inline const DenseTensor& Given(const paddle::optional<DenseTensor>& tensor,
+                                const char* name) {
+  if (!tensor) Reject(std::string("it needs ") + name + ", which is absent");
+  return *tensor;
+}
+
+class Steps {
+ public:
+  // copy is CopyByGraph or CopyByShader.
+  Steps(const char* kernel, const MPSContext& dev_ctx, Runner copy)
+      : kernel_(kernel), dev_ctx_(dev_ctx), copy_(copy) {
+    RunningKernel() = kernel;
+  }
+
+  View Input(const DenseTensor& tensor) {
+    CheckDeviceType(kernel_, tensor.dtype());
+    // The copy keeps the input's memory if an in-place output is reallocated.
+    held_.push_back(tensor);
+    char* data = tensor.numel() > 0 ? DataOf(tensor) : nullptr;
+    return {std::make_shared<Memory>(Memory{data, tensor.dtype(), -1}),
+            ShapeOf(tensor),
+            StridesOf(tensor)};
+  }
+
+  Views Input(const std::vector<const DenseTensor*>& tensors) {
+    Views views;
+    for (const DenseTensor* tensor : tensors) views.push_back(Input(*tensor));
+    return views;
+  }
+
+  Stage& Add(Runner run,
+             DataType dtype,
+             Views inputs,
+             const std::vector<Scalar>& attributes = {}) {
+    CheckDeviceType(kernel_, dtype);
+    return stages_.emplace_back(run, dtype, std::move(inputs), attributes);
+  }
+
+  void Copy(const View& from, const View& to) {
+    CheckDeviceType(kernel_, to.dtype());
+    if (from.dtype() != to.dtype() &&
+        (DomainOf(from.dtype()) == Domain::kComplex ||
+         DomainOf(to.dtype()) == Domain::kComplex))
+      Decline(kernel_, "it cannot cast between real and complex numbers");
+    Add(copy_, from.dtype(), {from}).WriteTo(to);
+  }
+
+  View DenseCopy(const View& view, DataType dtype) {
+    const View copy = Temporary(view.shape, dtype);
+    Copy(view, copy);
+    return copy;
+  }
+
+  // An output that Paddle did not ask for is skipped, with the stages behind
+  // it.
+  void Output(DenseTensor* out, const View& view, DataType dtype) {
+    if (!out) return;
+    CheckDeviceType(kernel_, dtype);
+    if (view.shape.size() > DDim::kMaxRank)
+      Reject("Paddle has no tensor of the shape " + Listed(view.shape));
+    outputs_.push_back({out, view, dtype});
+  }
+
+  void Output(const std::vector<DenseTensor*>& outs,
+              const Views& views,
+              DataType dtype) {
+    for (size_t i = 0; i < outs.size(); ++i)
+      Output(outs[i], views.at(i), dtype);
+  }
+
+  void Run() {
+    for (Delivery& output : outputs_) GiveOwnMemory(&output);
+    const std::vector<const Stage*> stages = NeededStages();
+    for (const Delivery& output : outputs_) Allocate(output, stages);
+    std::vector<std::unique_ptr<char[]>> temporaries;
+    for (const Stage* stage : stages) {
+      for (const View& view : stage->outputs()) {
+        Memory& memory = *view.memory;
+        if (memory.data) continue;
+        memory.data = new char[memory.count * BytesOf(memory.dtype)];
+        temporaries.emplace_back(memory.data);
+      }
+      stage->Run(kernel_, dev_ctx_.device());
+    }
+    for (const Delivery& output : outputs_) DeliverOnHost(output);
+  }
+
+ private:
+  struct Delivery {
+    DenseTensor* tensor;
+    View view;
+    DataType dtype;
+  };
+
+  size_t CountReaders(const View& view) const {
+    size_t readers = 0;
+    for (const Stage& stage : stages_) {
+      for (const View& input : stage.inputs())
+        readers += input.memory == view.memory;
+    }
+    return readers;
+  }
+
+  // Each output ends up as the whole of a temporary of its own dtype.
+  void GiveOwnMemory(Delivery* output) {
+    View& view = output->view;
+    size_t claims = 0;
+    for (const Delivery& each : outputs_)
+      claims += each.view.memory == view.memory;
+    const bool is_whole = view.memory->count == Product(view.shape) &&
+                          view.IsDense() && view.cast == DataType::UNDEFINED;
+    // A later stage must read the value before it is rounded, and a copy into
+    // it may hold a cast.
+    const bool may_round = CountReaders(view) == 0 && !IsCopy(view);
+    if (is_whole && claims == 1 &&
+        (may_round || view.dtype() == output->dtype)) {
+      view.memory->dtype = output->dtype;
+    } else {
+      view = DenseCopy(view, output->dtype);
+    }
+  }
+
+  bool IsCopy(const View& view) const {
+    return std::any_of(stages_.begin(), stages_.end(), [&](const Stage& stage) {
+      return stage.runner() == copy_ && Writes(stage, view);
+    });
+  }
+
+  static bool Writes(const Stage& stage, const View& view) {
+    const Views& outputs = stage.outputs();
+    return std::any_of(outputs.begin(), outputs.end(), [&](const View& each) {
+      return each.memory == view.memory;
+    });
+  }
+
+  std::vector<const Stage*> NeededStages() const {
+    std::set<const Memory*> needed;
+    for (const Delivery& output : outputs_)
+      needed.insert(output.view.memory.get());
+    std::vector<const Stage*> stages;
+    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+      bool is_needed = false;
+      for (const View& view : stage->outputs())
+        is_needed |= needed.count(view.memory.get());
+      if (!is_needed) continue;
+      stages.insert(stages.begin(), &*stage);
+      for (const View& view : stage->inputs()) needed.insert(view.memory.get());
+    }
+    return stages;
+  }
+
+  // Where it is safe, the stage that computes an output writes it in its place.
+  void Allocate(const Delivery& output,
+                const std::vector<const Stage*>& stages) {
+    DenseTensor* tensor = output.tensor;
+    if (ShapeOf(*tensor) != output.view.shape || tensor->dims().size() < 0) {
+      const DenseTensorMeta meta(output.dtype,
+                                 common::make_ddim(output.view.shape),
+                                 tensor->layout(),
+                                 tensor->offset());
+      tensor->set_meta(meta);
+    }
+    dev_ctx_.Alloc(tensor, output.dtype);
+    if (tensor->numel() == 0) return;
+    CheckWritable(kernel_, *tensor);
+    const View place{nullptr, ShapeOf(*tensor), StridesOf(*tensor)};
+    if (place.IsDense() &&
+        !(OverlapsInput(*tensor) && MustWait(output, stages)))
+      output.view.memory->data = DataOf(*tensor);
+  }
+
+  bool OverlapsInput(const DenseTensor& output) const {
+    const char* start = DataOf(output);
+    const char* end = start + output.numel() * BytesOf(output.dtype());
+    return std::any_of(
+        held_.begin(), held_.end(), [&](const DenseTensor& input) {
+          if (input.numel() == 0) return false;
+          const Extents shape = Joined({1}, ShapeOf(input));
+          const Operand operand = OperandOver(input, shape);
+          return !operand.RunsForward() ||
+                 (operand.data < end &&
+                  start < operand.data + operand.Bytes(shape));
+        });
+  }
+
+  // Whether a stage after the output's first writer still reads an input, or
+  // might decline the call.
+  bool MustWait(const Delivery& output,
+                const std::vector<const Stage*>& stages) const {
+    bool is_written = false;
+    for (const Stage* stage : stages) {
+      const bool copies_temporary =
+          stage->runner() == copy_ && stage->inputs()[0].memory->count >= 0;
+      if (is_written && !copies_temporary) return true;
+      is_written |= Writes(*stage, output.view);
+    }
+    return false;
+  }
+
+  static void DeliverOnHost(const Delivery& output) {
+    const DenseTensor& tensor = *output.tensor;
+    if (tensor.numel() == 0 || output.view.memory->data == DataOf(tensor))
+      return;
+    const Extents& shape = output.view.shape;
+    CopyElements(shape, output.view.Over(shape), OperandOver(tensor, shape));
+  }
+
+  const char* kernel_;
+  const MPSContext& dev_ctx_;
+  Runner copy_;
+  std::vector<DenseTensor> held_;
+  std::deque<Stage> stages_;
+  std::vector<Delivery> outputs_;
+};
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,215 @@
+# yaml-language-server: $schema=schema.json
+# Smooth activations. Below -104, exp is 0 in float32; stopping x there keeps -inf * 0 away.
+
+- op: sigmoid
+  kernel: SigmoidKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.sigmoid
+  inputs: [x]
+  formula: sigmoid(x)
+  grad: {takes: [out], formula: dout * out * (1 - out)}
+
+- op: logsigmoid
+  kernel: LogSigmoidKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.log_sigmoid
+  inputs: [x]
+  formula: minimum(x, 0) - log1p(exp(-abs(x)))
+  differs:
+    - &minus_infinity {where: x == -inf, reason: The CPU returns NaN in place of the limit.}
+  grad:
+    takes: [x]
+    formula: dout * sigmoid(-x)
+    differs:
+      - *minus_infinity
+
+- op: softplus
+  kernel: SoftplusKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.softplus
+  inputs: [x]
+  attrs:
+    beta: {type: double, default: 1, samples: [2, 0.3, -0.5]}
+    threshold: {type: double, default: 20, samples: [1, 200]}
+  formula: |
+    z = beta * x
+    where(z > threshold, x, (maximum(z, 0) + log1p(exp(-abs(z)))) / beta)
+  accuracy:
+    scale: where(beta == 1, 0, abs(out) * clamp(-beta * x, 1, 100))
+    reason: Unless beta is 1, exp magnifies the rounding of beta * x.
+  differs:
+    - {where: 88 < beta * x <= threshold, reason: The CPU overflows in exp.}
+  grad:
+    takes: [x]
+    formula: where(beta * x > threshold, dout, dout * sigmoid(beta * x))
+
+- op: softsign
+  kernel: SoftsignKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.softsign
+  inputs: [x]
+  formula: |
+    # By here the result has long been 1, and infinity over infinity is kept away.
+    bounded = clamp(x, -1e30, 1e30)
+    bounded / (1 + abs(bounded))
+  differs:
+    - {where: isinf(x), reason: The CPU returns NaN in place of the limit.}
+  grad: {takes: [x], formula: dout / (1 + abs(x)) ** 2}
+
+- op: swish
+  kernel: SwishKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.swish
+  inputs: [x]
+  formula: &swish maximum(x, -104) * sigmoid(x)
+  differs: [*minus_infinity]
+  grad:
+    takes: [x]
+    formula: &swish_gradient dout * sigmoid(x) * (1 + clamp(x, -104, 104) * sigmoid(-x))
+    differs:
+      - where: abs(x) > 2**24
+        reason: The CPU adds out to 1 - out, which loses the 1; at infinity it returns NaN.
+
+- op: silu
+  kernel: SiluKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.silu
+  inputs: [x]
+  formula: *swish
+  differs: [*minus_infinity]
+  grad:
+    takes: [x, out]
+    formula: *swish_gradient
+    differs:
+      - where: abs(x) > 80
+        reason: The CPU multiplies x by exp(-x), which overflows on one side and is clipped on the other.
+
+- op: mish
+  kernel: MishKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.mish
+  inputs: [x]
+  attrs:
+    threshold: {type: float, default: 20, samples: [2], fixed: true}
+  formula: |
+    # With e = exp(x), tanh(log(1 + e)) is 1 - 2 / (e^2 + 2e + 2). Left of 0 it is written as a
+    # correction to e, which keeps its digits. Past the threshold the same form gives tanh(x).
+    e = exp(x)
+    denominator = fma(e, where(x > threshold, e, e + 2), where(x > threshold, 1, 2))
+    correction = where(x < 0 and x <= threshold, e * fma(e, e, e), 2) / denominator
+    maximum(x, -104) * (where(x < 0 and x <= threshold, e, 1) - correction)
+  exact: where(x == -inf, 0, x * tanh(where(x > threshold, x, log1p(exp(minimum(x, 700))))))
+  differs: [*minus_infinity]
+  grad:
+    takes: [x]
+    formula: |
+      bounded = clamp(x, -104, 20)
+      e = exp(bounded)
+      n = where(x > threshold, e * e - 1, e * (e + 2))
+      slope = where(x > threshold, e * e, e * (e + 1)) * 4 / (n + 2) ** 2
+      dout * (n / (n + 2) + bounded * slope)
+    differs:
+      - where: x < -8 or x == inf
+        reason: The CPU loses the digits of log(1 + exp(x)); at infinity it returns NaN.
+      - where: threshold < x < 15
+        reason: Past a low threshold, the CPU still applies the slope of softplus.
+
+- op: tanh_shrink
+  kernel: TanhShrinkKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.tanhshrink
+  inputs: [x]
+  formula: |
+    # x and tanh(x) cancel near 0, where x^3 / (x - tanh(x)) is smooth.
+    s = x * x
+    near = s * x / polynomial(s, 3, 1.2, -0.0057145264, 0.00025423983, -1.2224843e-05, 5.1425053e-07)
+    where(abs(x) < 1.5, near, x - tanh(x))
+  exact: |
+    series = x**3 * polynomial(x * x, 1/3, -2/15, 17/315, -62/2835, 1382/155925)
+    where(abs(x) < 0.03125, series, x - tanh(x))
+  grad: {takes: [x], formula: dout * tanh(x) ** 2}
+
+- op: stanh
+  kernel: StanhKernel
+  header: activation_kernel.h
+  api: paddle.stanh
+  inputs: [x]
+  attrs:
+    scale_a: {type: float, default: 0.67}
+    scale_b: {type: float, default: 1.7159}
+  formula: scale_b * tanh(scale_a * x)
+  grad:
+    kernel: STanhGradKernel
+    takes: [x]
+    differs:
+      - where: abs(scale_a * x) > 2 and abs(scale_a * scale_b) > 1.5
+        reason: The scales magnify the error of the CPU's tanh in 1 - tanh**2.
+
+- op: elu
+  kernel: EluKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.elu
+  inputs: [x]
+  attrs:
+    alpha: {type: float, default: 1, samples: [0.3, 2, -1.5]}
+  formula: where(x > 0, x, alpha * expm1(x))
+  grad:
+    takes: [x, out]
+    # In place, x has become out. So, as on the CPU, x is read only when out's sign cannot tell.
+    formula: dout * where(alpha < 0, where(x > 0, 1, alpha * exp(x)), where(out > 0, 1, out + alpha))
+
+- op: celu
+  kernel: CeluKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.celu
+  inputs: [x]
+  attrs:
+    alpha: {type: float, default: 1, samples: [0.3, 2, -0.5]}
+  formula: where(x < 0, alpha * expm1(x / alpha), x)
+  accuracy:
+    scale: where(alpha < 0, abs(out * x / alpha), 0)
+    reason: With a negative alpha, exp magnifies the rounding of x / alpha.
+  grad:
+    takes: [x]
+    formula: where(x > 0, dout, dout * exp(x / alpha))
+    differs:
+      - where: x / alpha > 80
+        reason: The CPU overflows in exp, and multiplies that by 0.
+
+- op: selu
+  kernel: SeluKernel
+  header: selu_kernel.h
+  api: paddle.nn.functional.selu
+  inputs: [x]
+  attrs:
+    scale: {type: float, default: 1.0507009873554805, samples: [1.5]}
+    alpha: {type: float, default: 1.6732632423543772, samples: [0.5]}
+  formula: scale * where(x > 0, x, alpha * expm1(x))
+  grad: {takes: [out], formula: "dout * where(out <= 0, out + alpha * scale, scale)"}
+
+- op: gelu
+  kernel: GeluKernel
+  header: gelu_kernel.h
+  api: paddle.nn.functional.gelu
+  inputs: [x]
+  attrs:
+    approximate: {type: bool, default: false}
+  formula: |
+    # (1 + tanh(u)) / 2 is sigmoid(2u), which keeps its digits in the left tail.
+    bounded = clamp(x, -20, 20)
+    cubic = bounded * (1.5957691216057308 + 0.07135481627260025 * bounded**2)
+    maximum(x, -20) * where(approximate, sigmoid(cubic), normal_cdf(x))
+  accuracy:
+    ulp: 8
+    scale: where(approximate and x < -1, abs(out) * minimum(1.6 * -x - 0.072 * x**3, 100), 0)
+    reason: The normal tail is a product of four rounded factors; exp magnifies the cubic's rounding.
+  differs:
+    - *minus_infinity
+    - {where: x > 1.7e38, reason: The CPU overflows in 2 * x.}
+  grad:
+    takes: [x]
+    differs:
+      - where: abs(x) > 1e19
+        reason: The CPU multiplies an infinite power of x by 0.
+      - where: approximate and 2 < abs(x) < 6
+        reason: The cubic magnifies the error of the CPU's tanh in 1 - tanh**2.

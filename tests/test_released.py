@@ -1,0 +1,62 @@
+"""What users made with mpsgen 0.1 still works: catalogues, kernel files and install records."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+from mpsgen.emit.kernel import kernel_files
+from mpsgen.entries.compile import load
+from mpsgen.verify.session import Request, verify
+from support import tree
+
+RELEASE = Path(__file__).parent / "data/release-0.1"
+KERNELS = "paddle/phi/kernels/mps"
+# These differ from Paddle at some attributes and do not declare it, so `verify` must say so.
+WRONG = {"leaky_relu", "mish"}
+
+
+def test_the_catalogue_generates_and_verifies(lowering):
+    """An entry whose kernels are today's, byte for byte, is verified with the whole catalogue."""
+    defs = RELEASE / "catalogue"
+    entries = load(defs)
+    then, now = kernel_files(entries, lowering), kernel_files(load(), lowering)
+    assert len(entries) == 99
+    changed = [
+        entry
+        for entry in entries
+        if any(then[each.file_name] != now[each.file_name] for each in entry.kernels)
+        or not entry.forward.is_elementwise
+    ]
+    report = verify(changed, Request(defs=defs, lowering=lowering, timeout=600))
+    assert {result.op for result in report.results if result.failures} == WRONG
+
+
+@pytest.fixture
+def installed(fork):
+    """The stand-in checkout, as it was before and after the release installed into it."""
+    before = tree(fork)
+    with tarfile.open(RELEASE / "installed.tar.gz") as archive:
+        archive.extractall(fork, filter="data")
+    return before
+
+
+def test_an_upgrade_leaves_the_older_kernels_working_and_can_be_undone(cli, fork, installed):
+    older = {path: path.read_bytes() for path in (fork / KERNELS).glob("*_kernel.mm")}
+    assert len(older) == 9
+    assert f"replaced  {KERNELS}/mpsgen/call.h" in cli("install", fork, "sum")
+    assert all(path.read_bytes() == data for path, data in older.items())
+    for lowering, ops in (
+        ("graph", ["softmax", "floor_divide", "elu"]),
+        ("shader", ["log_softmax", "fmax"]),
+    ):
+        defs = RELEASE / "catalogue"
+        assert f"{len(ops)} passed" in cli(
+            "verify", *ops, "--defs", defs, "--kernels", fork / KERNELS, "--lowering", lowering
+        )
+    cli("install", fork, "--undo")
+    assert tree(fork) == installed
+
+
+def test_the_releases_install_can_be_undone(cli, fork, installed):
+    cli("install", fork, "--undo")
+    assert tree(fork) == installed
