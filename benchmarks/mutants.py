@@ -139,7 +139,7 @@ PLUMBING = [
     ]),
     *_each(AXIS, "graph", [
         ("sum", "shapes.h", "place < 0 ? place + count : place", "place < 0 ? -place - 1 : place"),
-        ("sum", "shapes.h", "place >= count) {", "place > count + 1) {"),
+        ("sum", "shapes.h", "place < -count || place >= count", "(place %= count) > count"),
         ("sum", "graph_args.h", "d + 4 < rank ? rank - 1 : d", "d"),
         ("softmax", "work.h", "work.IsReduced(d - 1) == work.IsReduced(d)", "true"),
         ("transpose", "view_family.h", "inverse[places[d]] = d", "inverse[d] = places[d]"),

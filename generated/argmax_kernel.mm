@@ -36,12 +36,12 @@ namespace {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 API_AVAILABLE(macos(12.3))
 MPSGraphTensor* ArgMaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* operand = args->Number(0);
-  MPSGraphTensor* isnan_operand = [graph isNaNWithTensor:operand name:nil];
+  MPSGraphTensor* choose = args->Number(0);
+  MPSGraphTensor* isnan_choose = [graph isNaNWithTensor:choose name:nil];
   MPSGraphTensor* nan_as_least_result =
-      [graph selectWithPredicateTensor:isnan_operand
+      [graph selectWithPredicateTensor:isnan_choose
                    truePredicateTensor:args->Constant(-INFINITY)
-                  falsePredicateTensor:operand
+                  falsePredicateTensor:choose
                                   name:nil];
   return mpsgen::RowArgMax(args, nan_as_least_result);
 }
@@ -51,8 +51,8 @@ MPSGraphTensor* ArgMaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 API_AVAILABLE(macos(12.3))
 MPSGraphTensor* ArgMaxStage1IntegerGraph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* operand = args->Number(0);
-  return mpsgen::RowArgMax(args, operand);
+  MPSGraphTensor* choose = args->Number(0);
+  return mpsgen::RowArgMax(args, choose);
 }
 #endif
 

@@ -36,8 +36,8 @@ namespace {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 API_AVAILABLE(macos(12.3))
 MPSGraphTensor* ArgMinStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* operand = args->Number(0);
-  MPSGraphTensor* reversed_result = [graph negativeWithTensor:operand name:nil];
+  MPSGraphTensor* choose = args->Number(0);
+  MPSGraphTensor* reversed_result = [graph negativeWithTensor:choose name:nil];
   MPSGraphTensor* is_nan = [graph isNaNWithTensor:reversed_result name:nil];
   MPSGraphTensor* nan_as_least_result =
       [graph selectWithPredicateTensor:is_nan
@@ -52,10 +52,10 @@ MPSGraphTensor* ArgMinStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 API_AVAILABLE(macos(12.3))
 MPSGraphTensor* ArgMinStage1IntegerGraph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* operand = args->Number(0);
+  MPSGraphTensor* choose = args->Number(0);
   MPSGraphTensor* reversed_result =
       [graph subtractionWithPrimaryTensor:args->Constant(-1)
-                          secondaryTensor:operand
+                          secondaryTensor:choose
                                      name:nil];
   return mpsgen::RowArgMax(args, reversed_result);
 }

@@ -35,8 +35,8 @@ namespace {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
 API_AVAILABLE(macos(13.0))
 MPSGraphTensor* CumsumStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* operand = args->Number(0);
-  return mpsgen::RowRunningSum(args, operand);
+  MPSGraphTensor* choose = args->Number(0);
+  return mpsgen::RowRunningSum(args, choose);
 }
 #endif
 

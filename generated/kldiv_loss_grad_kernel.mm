@@ -48,7 +48,7 @@ MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* operand = args->Number(2);
+  MPSGraphTensor* divide = args->Number(2);
   MPSGraphTensor* blank_0 = args->Stored(3);
   MPSGraphTensor* is_none = args->Flag(0);
   MPSGraphTensor* zero = args->Constant(0);
@@ -59,7 +59,7 @@ MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
   MPSGraphTensor* otherwise = [graph notWithTensor:is_less_equal name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_none
                                         truePredicateTensor:dout
-                                       falsePredicateTensor:operand
+                                       falsePredicateTensor:divide
                                                        name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen
                                                    secondaryTensor:label
@@ -80,12 +80,12 @@ MPSGraphTensor* KLDivLossGradStage3Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* operand = args->Number(2);
+  MPSGraphTensor* divide = args->Number(2);
   MPSGraphTensor* blank_0 = args->Stored(3);
   MPSGraphTensor* is_none = args->Flag(0);
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_none
                                         truePredicateTensor:dout
-                                       falsePredicateTensor:operand
+                                       falsePredicateTensor:divide
                                                        name:nil];
   MPSGraphTensor* exp_label = [graph exponentWithTensor:label name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen

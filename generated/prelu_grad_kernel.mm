@@ -124,7 +124,7 @@ void PReluGradStage5(const mpsgen::Work& work) {
 
 MPSGraphTensor* PReluGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* operand = args->Number(1);
+  MPSGraphTensor* choose = args->Number(1);
   MPSGraphTensor* row_sum_2 = args->Number(2);
   MPSGraphTensor* blank_0 = args->Stored(3);
   MPSGraphTensor* is_all = args->Flag(0);
@@ -136,7 +136,7 @@ MPSGraphTensor* PReluGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                        falsePredicateTensor:zero
                                                        name:nil];
   MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:operand
+                                          truePredicateTensor:choose
                                          falsePredicateTensor:zero
                                                          name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:chosen

@@ -146,15 +146,15 @@ void SwiGLUGradStage3(const mpsgen::Work& work) {
 MPSGraphTensor* SwiGLUGradStage4Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* operand = args->Number(1);
-  MPSGraphTensor* operand_2 = args->Number(2);
+  MPSGraphTensor* add = args->Number(1);
+  MPSGraphTensor* add_2 = args->Number(2);
   MPSGraphTensor* flag = args->Flag(0);
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:row_sum
-                                         secondaryTensor:operand
+                                         secondaryTensor:add
                                                     name:nil];
   return [graph selectWithPredicateTensor:flag
                       truePredicateTensor:sum
-                     falsePredicateTensor:operand_2
+                     falsePredicateTensor:add_2
                                      name:nil];
 }
 

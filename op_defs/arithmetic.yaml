@@ -186,3 +186,34 @@
     takes: [x, y, weight, out]
     of: [x, y]
     formula: {x: dout * (1 - weight), y: dout * weight}
+
+# Exported models call these two, for a bias or a scale along the channels.
+- op: add_raw
+  kernel: AddRawKernel
+  header: legacy/elementwise_add_kernel.h
+  inputs: [x, y]
+  attrs: &from_axis
+    axis: {type: int, default: -1}
+  dtypes: [float, int]
+  formula: aligned(x, y, axis) + aligned(y, x, axis)
+  shapes: &aligned_shapes
+    - |
+      x = [*outer, c, *inner]
+      y = [c]
+      axis = len(outer)
+    - |
+      x = [c]
+      y = [*outer, c, *inner]
+      axis = len(outer)
+    - |
+      x = y = [*batch]
+      axis = -1
+
+- op: multiply_raw
+  kernel: MultiplyRawKernel
+  header: legacy/elementwise_multiply_kernel.h
+  inputs: [x, y]
+  attrs: *from_axis
+  dtypes: [float, int]
+  formula: aligned(x, y, axis) * aligned(y, x, axis)
+  shapes: *aligned_shapes

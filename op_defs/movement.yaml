@@ -8,7 +8,204 @@
   inputs: [x]
   attrs:
     axis: {type: vector<int>, default: [1, 0], permutation_of: x}
-  dtypes: [float, int, small_int, bool]
+  dtypes: &any [float, int, small_int, bool]
   formula: permute(x, axis)
   match: bits
   grad: {takes: []}
+
+- op: concat
+  kernel: ConcatKernel
+  header: concat_kernel.h
+  api: paddle.concat
+  inputs: [x: {list: true}]
+  attrs:
+    axis: &axis {type: Scalar, default: 0, axis_of: x}
+  dtypes: *any
+  formula: concat(x, axis)
+  shapes: x = varying([d, *rest], axis)
+  match: bits
+
+- op: stack
+  kernel: StackKernel
+  header: stack_kernel.h
+  api: paddle.stack
+  inputs: [x: {list: true}]
+  attrs:
+    axis: {type: int, default: -1, axis_of: x}
+  dtypes: *any
+  formula: stack(x, axis)
+  shapes: x = [*dims]
+  match: bits
+
+- op: split
+  kernel: SplitKernel
+  header: split_kernel.h
+  api: paddle._C_ops.split
+  inputs: [x]
+  attrs:
+    sections: {type: IntArray, default: []}
+    axis: *axis
+  outputs: [out: {list: true}]
+  dtypes: *any
+  formula: split(x, sections, axis)
+  shapes:
+    - |
+      x = [d, *rest]
+      sections = [1, -1]
+    - |
+      x = [d, *rest]
+      sections = [x[axis] // 3, x[axis] // 2, x[axis] - x[axis] // 3 - x[axis] // 2]
+  match: bits
+
+- op: split_with_num
+  kernel: SplitWithNumKernel
+  header: split_kernel.h
+  api: paddle._C_ops.split_with_num
+  inputs: [x]
+  attrs:
+    num: {type: int, default: 2}
+    axis: *axis
+  outputs: [out: {list: true}]
+  dtypes: *any
+  formula: split(x, equal_parts(shape(x)[axis], num), axis)
+  shapes: |
+    x = [2 * d, *rest, 2 * e]
+    num = 2
+  match: bits
+
+- op: slice
+  kernel: SliceKernel
+  header: slice_kernel.h
+  api: paddle._C_ops.slice
+  inputs: [input]
+  attrs:
+    axes: &integers {type: vector<int64_t>, default: []}
+    starts: &sizes {type: IntArray, default: []}
+    ends: *sizes
+    infer_flags: *integers
+    decrease_axis: *integers
+  dtypes: *any
+  formula: squeeze(strided_slice(input, axes, starts, ends, []), decrease_axis)
+  shapes:
+    - |
+      input = [a, *rest, b]
+      axes = [0, len(rest) + 1]
+      starts = [1, -b - 2]
+      ends = [999999999, -1]
+      infer_flags = [1, 1]
+    - |
+      input = [*rest, b + 1]
+      axes = decrease_axis = [len(rest)]
+      starts = [b // 2]
+      ends = [b // 2 + 1]
+      infer_flags = [1]
+  match: bits
+
+- op: strided_slice
+  kernel: StridedSliceKernel
+  header: strided_slice_kernel.h
+  api: paddle._C_ops.strided_slice
+  inputs: [x]
+  attrs:
+    axes: {type: vector<int>, default: []}
+    starts: *sizes
+    ends: *sizes
+    strides: *sizes
+  dtypes: *any
+  formula: strided_slice(x, axes, starts, ends, strides)
+  shapes:
+    - |
+      x = [a, *rest, b]
+      axes = [0, len(rest) + 1]
+      starts = [1, -1]
+      ends = [999999999, -b - 1]
+      strides = [2, -1]
+    - |
+      x = [a, *rest]
+      axes = [0]
+      starts = [a // 2]
+      ends = [a]
+      strides = [1]
+    - |
+      x = [*rest, b]
+      axes = [len(rest)]
+      starts = [b + 3]
+      ends = [0]
+      strides = [-3]
+  match: bits
+
+- op: pad3d
+  kernel: Pad3dKernel
+  header: pad3d_kernel.h
+  api: paddle._C_ops.pad3d
+  inputs: [x]
+  attrs:
+    paddings: {type: IntArray, default: [1, 2, 0, 1, 1, 0], samples: [[0, 0, 0, 0, 0, 0]]}
+    mode: {type: string, default: constant, choices: [constant, reflect, replicate, circular]}
+    pad_value: {type: double, default: 0}
+    data_format: {type: string, default: NCDHW, choices: [NCDHW, NDHWC]}
+  dtypes: *any
+  formula: |
+    # The paddings start with the last axis.
+    before = [paddings[4], paddings[2], paddings[0]]
+    after = [paddings[5], paddings[3], paddings[1]]
+    first = 2 if data_format == "NCDHW" else 1
+    filled = pad(x, [0, 0, *before, 0][2 - first : 7 - first], [0, 0, *after, 0][2 - first : 7 - first], pad_value)
+    sizes = shape(x)[first:]
+    deep = take(x, table(padded_places(sizes[0], before[0], after[0], mode)), first)
+    high = take(deep, table(padded_places(sizes[1], before[1], after[1], mode)), first + 1)
+    wide = take(high, table(padded_places(sizes[2], before[2], after[2], mode)), first + 2)
+    filled if mode == "constant" else wide
+  shapes: x = [n, c, d + 1, h + 2, w + 2]
+
+- op: expand
+  kernel: ExpandKernel
+  header: expand_kernel.h
+  api: paddle.expand
+  inputs: [x]
+  attrs:
+    shape: *sizes
+  dtypes: *any
+  formula: broadcast(x, expanded(shape(x), shape))
+  shapes:
+    - |
+      x = [1, *rest, 1]
+      shape = [a, 3, *rest, b]
+    - |
+      x = [a, *rest]
+      shape = [-1, *rest]
+  match: bits
+
+- op: tile
+  kernel: TileKernel
+  header: tile_kernel.h
+  api: paddle.tile
+  inputs: [x]
+  attrs:
+    repeat_times: {type: IntArray, default: [2], samples: [[3, 1, 2], [1]]}
+  dtypes: *any
+  formula: tile(x, repeat_times)
+  match: bits
+
+- op: tril
+  kernel: TrilKernel
+  header: tril_triu_kernel.h
+  api: paddle.tril
+  inputs: [x]
+  attrs: &diagonal
+    diagonal: {type: int, default: 0, samples: [2]}
+  dtypes: *any
+  formula: where(iota(shape(x)[-1]) - unsqueeze(iota(shape(x)[-2]), 1) <= diagonal, x, 0)
+  shapes: &matrices x = [*planes, m, n]
+  match: bits
+
+- op: triu
+  kernel: TriuKernel
+  header: tril_triu_kernel.h
+  api: paddle.triu
+  inputs: [x]
+  attrs: *diagonal
+  dtypes: *any
+  formula: where(iota(shape(x)[-1]) - unsqueeze(iota(shape(x)[-2]), 1) >= diagonal, x, 0)
+  shapes: *matrices
+  match: bits

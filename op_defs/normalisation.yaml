@@ -66,3 +66,72 @@
     takes: [out]
     formula: out * (dout - reduce_sum(dout * out, axis))
     differs: [*not_finite]
+
+- op: batch_norm
+  kernel: BatchNormKernel
+  header: batch_norm_kernel.h
+  api: paddle._C_ops.batch_norm
+  inputs:
+    - x
+    - mean: &statistic {dtype: float32}
+    - variance: *statistic
+    - scale: &parameter {dtype: float32, optional: true}
+    - bias: *parameter
+  attrs:
+    is_test: {type: bool, default: true}
+    momentum: &momentum {type: float, default: 0.9}
+    epsilon: &epsilon {type: float, default: 1e-5}
+    data_layout: &layout {type: string, default: NCHW, choices: [NCHW, NHWC]}
+    use_global_stats: {type: bool, default: false}
+    trainable_statistics: {type: bool, default: false}
+  outputs:
+    - y
+    - mean_out: &unused {unused: true}
+    - variance_out: *unused
+    - saved_mean: *unused
+    - saved_variance: *unused
+    - reserve_space: *unused
+  declines: not use_global_stats and (trainable_statistics or not is_test)
+  formula: |
+    normal = (x - per_channel(mean, x, data_layout)) * rsqrt(per_channel(variance, x, data_layout) + epsilon)
+    scaled = normal * per_channel(scale, x, data_layout) if given(scale) else normal
+    y = scaled + per_channel(bias, x, data_layout) if given(bias) else scaled
+  shapes: &channels |
+    x = [n, c, *plane] if data_layout == "NCHW" else [n, *plane, c]
+    mean = variance = scale = bias = [c]
+  differs: &folded
+    - where: |
+        centre = per_channel(mean, x, data_layout)
+        overflows = not isfinite(y) and not per_channel(variance, x, data_layout) + epsilon < 0
+        overflows or abs(centre) > 1e6 or abs(x - centre) < 1e-6 * abs(centre)
+      reason: The CPU folds the statistics into one scale and one bias, which cancel if they are huge.
+
+- op: batch_norm_infer
+  kernel: BatchNormInferKernel
+  header: batch_norm_kernel.h
+  inputs: [x, mean: *statistic, variance: *statistic, scale: *statistic, bias: *statistic]
+  attrs: {momentum: *momentum, epsilon: *epsilon, data_layout: *layout}
+  outputs: [y, mean_out: *unused, variance_out: *unused]
+  formula: |
+    normal = (x - per_channel(mean, x, data_layout)) * rsqrt(per_channel(variance, x, data_layout) + epsilon)
+    y = normal * per_channel(scale, x, data_layout) + per_channel(bias, x, data_layout)
+  shapes: *channels
+  differs: *folded
+
+- op: dropout
+  kernel: DropoutRawKernel
+  header: dropout_kernel.h
+  api: paddle._C_ops.dropout
+  inputs: [x, seed_tensor: {dtype: int32, optional: true, host: true}]
+  attrs:
+    p: {type: Scalar, default: 0.5}
+    is_test: {type: bool, default: true}
+    mode: {type: string, default: upscale_in_train, choices: [upscale_in_train, downgrade_in_infer, downscale_in_infer]}
+    seed: {type: int, default: 0}
+    fix_seed: {type: bool, default: false}
+  outputs: [out, mask: *unused]
+  declines: not is_test
+  formula: x if mode == "upscale_in_train" else x * (1 - p)
+  shapes: |
+    x = [*dims]
+    seed_tensor = [1]

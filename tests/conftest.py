@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 from mpsgen.cli import main
+from mpsgen.runtime.census import Census
 from mpsgen.runtime.tensors import import_paddle
 
 settings.register_profile(
@@ -34,6 +35,11 @@ def root():
 @pytest.fixture(scope="session")
 def paddle():
     return import_paddle()
+
+
+@pytest.fixture(scope="session")
+def census():
+    return Census()
 
 
 @pytest.fixture(scope="module", params=["graph", "shader"])

@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import re
 import shutil
 
 ELU = """\
@@ -34,3 +35,18 @@ def copy_of_checkout(root, target):
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(root / name, target)
     return target
+
+
+# What may stay with Paddle, besides views: shapes, constants, random numbers and loading.
+PADDLES_OWN = {
+    *("shape", "shape64", "full", "full_int_array", "full_like", "empty_like", "assign_value"),
+    *("gaussian", "uniform", "load_combine"),
+}
+
+
+def run_lists(report):
+    """From what `mpsgen run` printed: the calls that ran generated, and those that stayed."""
+    lists = re.search(r"(?s)ran generated:(.*)stayed on the CPU:(.*?)(?:\n\S|\Z)", report).groups()
+    return [
+        {name: int(count) for name, count in re.findall(r"(\S+) \((\d+)\)", each)} for each in lists
+    ]

@@ -63,7 +63,7 @@ def test_the_schema_accepts_the_catalogue():
         ("float", "flaot"),
         ("op: elu", "op: Elu"),
         ("[x]", "x"),
-        ("[x]", "[]"),
+        ("[x]", "[[x]]"),
     ],
 )
 def test_the_schema_rejects_what_the_loader_rejects(write, old, new):

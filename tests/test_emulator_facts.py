@@ -20,7 +20,8 @@ class Apple:
     """Each call gives a float, or the text of a refusal."""
 
     def __init__(self):
-        built = build({"facts.mm": (Path(__file__).parent / "native/facts.mm").read_text()})
+        parts = sorted((Path(__file__).parent / "native").glob("*facts.mm"))
+        built = build({"facts.mm": "".join(part.read_text() for part in parts)})
         self.emulating = Library(built).emulating
         self.native = ctypes.CDLL(str(built.library))
 
@@ -157,6 +158,20 @@ EXPERIMENTS = {
     "adding 0": 0,
     "NaN scalar": "does not say",
     "multiply-add": 0,
+    "product": 30,
+    "product of integers": "only known to work on float32",
+    "long product": "reads past its operands",
+    "wide product": 32769,
+    "product of rank 5": "one rank from 2 to 4",
+    "convolution rounds down": 8,
+    "many channels": "65,536 channels",
+    "long filter": "256 or more",
+    "channel mismatch": "aborts",
+    "depthwise transposed": 8,
+    "depthwise output padding": "aborts",
+    "gather": 3,
+    "gather out of range": "out of range",
+    "gather of integers": "through float32",
 }
 
 
@@ -187,6 +202,11 @@ def test_harsh_mode_goes_to_the_edge_of_the_bound_and_no_further(apple, name, fu
             for x in np.linspace(0.1, 3, 300, dtype="float32").tolist()
         ]
     assert bound - 0.2 < max(errors) <= bound
+
+
+def test_an_older_system_multiplies_only_smaller_matrices(apple):
+    with apple.emulating(macos=143):
+        assert "wrong values" in apple.experiment("wide product")
 
 
 def test_a_graphs_fault_does_not_show_in_the_last_command_buffer(apple):

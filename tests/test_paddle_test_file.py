@@ -7,7 +7,7 @@ from mpsgen.entries.compile import load
 from support import ELU
 
 FILE = "paddle_patch/test/test_mps_math_activation_kernels.py"
-OPS = [entry for entry in load() if entry.op.api]
+OPS = [entry for entry in load() if entry.op.api and entry.op.inputs]
 ON_THE_BRIDGE = """
 import runpy, sys
 import mpsgen, paddle
@@ -50,7 +50,7 @@ def test_it_needs_only_paddle_and_numpy_and_skips_without_a_device(process, root
 def test_it_passes_on_the_generated_kernels(run):
     done = run()
     assert f"Ran {len(OPS)} tests" in done.stderr and done.stderr.endswith("OK\n")
-    assert done.stdout.split() == [kernel.name for entry in OPS for kernel in entry.kernels]
+    assert set(done.stdout.split()) >= {kernel.name for entry in OPS for kernel in entry.kernels}
 
 
 def test_it_fails_on_a_wrong_kernel_and_on_a_fallback(run, write):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from mpsgen import paths
 from mpsgen.families import FAMILY_OF, gathered
-from mpsgen.formula.primitive import PRIMITIVES, Anchor, Host, Pointwise, Recipe, View
+from mpsgen.formula.primitive import PRIMITIVES, Anchor, Host, Pointwise, Recipe, Routine, View
 from mpsgen.lowerings import LOWERINGS, target
 
 HEADERS = "".join(path.read_text() for path in paths.PADDLE_PATCH.rglob("*.h"))
@@ -44,6 +44,7 @@ def pieces(primitive):
         selector = gathered("graph", "SELECTORS").get(name)
         yield "a selector", selector and has_cpp(selector.text)
         yield "a schedule", name in gathered("shader", "REDUCERS")
+    if isinstance(primitive, Anchor | Routine):
         yield "an error rule", name in gathered("reference", "TERMS")
 
 

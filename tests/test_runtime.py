@@ -56,7 +56,7 @@ def test_the_cache_is_bounded(graph):
     alive = []
     for pattern in range(3**6):
         shapes = [[1 if pattern // 3**d % 3 == side else 2 for d in range(6)] for side in (1, 2)]
-        for dtype in ("float32", "int64", "int8"):
+        for dtype in ("float32", "int64", "int8", "int16", "int32"):
             graph.call(
                 "add",
                 dtype,

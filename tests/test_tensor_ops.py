@@ -10,7 +10,7 @@ from mpsgen.verify.report import text
 from mpsgen.verify.session import Request, verify
 
 FORMS = Path(__file__).parent / "data/tensor-forms.yaml"
-OPS = ["sum", "max", "layer_norm", "transpose", "sgd", "root_mean_square_norm"]
+OPS = ["sum", "max", "layer_norm", "transpose", "sgd", "gather", "root_mean_square_norm"]
 
 
 @pytest.fixture(scope="module")
@@ -115,3 +115,9 @@ def test_a_bad_axis_is_a_paddle_error_and_nothing_is_written(active, op, attrs, 
     with pytest.raises(RuntimeError, match=f"InvalidArgument.*MPS kernel {op}: .*{cause}"):
         active.library.call(op, "float32", [np.ones((2, 2), "float32")], attrs, [out])
     assert not out.any()
+
+
+@pytest.mark.parametrize("index", [3, -4, 2**40])
+def test_an_index_out_of_range_is_a_paddle_error(paddle, lowering, index):
+    with mpsgen.activate(OPS, lowering=lowering), pytest.raises(ValueError, match="is outside"):
+        paddle.gather(paddle.ones([3, 2]), paddle.to_tensor([0, index]))

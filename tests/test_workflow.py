@@ -1,4 +1,4 @@
-"""The commands around an edit: new, list, show, run, probe, bench and doctor."""
+"""The commands around an edit: new, list, show, probe, bench and doctor."""
 
 import json
 import os
@@ -43,14 +43,14 @@ def test_new_keeps_the_file_as_it_was(cli, write, encoding):
 
 def test_new_explains_what_it_cannot_start(cli, tmp_path):
     assert "did you mean 'softplus'" in cli("new", "softpuls", "--defs", "ops.yaml", status=2)
-    assert "no entry can describe" in cli("new", "full_int_array", "--defs", "ops.yaml", status=2)
+    assert "no entry can describe" in cli("new", "shape", "--defs", "ops.yaml", status=2)
     assert not list(tmp_path.iterdir())
 
 
 def test_list(cli):
     assert re.search(r"(?m)^elu +x, alpha +float +yes +where\(x > 0", cli("list"))
     missing = cli("list", "--missing")
-    assert re.search(r"(?m)^angle +yes", missing) and re.search(r"(?m)^full_int_array +no", missing)
+    assert re.search(r"(?m)^angle +yes", missing) and re.search(r"(?m)^shape +no", missing)
     assert not re.search(r"(?m)^elu ", missing)
 
 
@@ -71,30 +71,6 @@ def test_help_version_and_completion(cli, process):
     assert "plain,softplus\n" in done.stdout
 
 
-@pytest.mark.parametrize(("ending", "status"), [("sys.exit(int(sys.argv[1]))", 7), ("1 / 0", 1)])
-def test_run_passes_on_the_status_and_says_what_ran_where(process, write, ending, status):
-    script = f"import sys, paddle\npaddle.nn.functional.elu(paddle.ones([2])).sin()\n{ending}"
-    done = process("-m", "mpsgen", "run", "--op", "elu", write(script, "a.py"), 7, status=status)
-    assert "ran generated: elu (1)\n" in done.stderr
-    assert re.search(r"stayed on the CPU: .*sin \(1\)", done.stderr)
-    assert "runpy" not in done.stderr
-
-
-def test_training_follows_the_cpu(process, root):
-    def losses(done):
-        return [float(loss) for loss in re.findall(r"loss (\S+)", done.stdout)]
-
-    script = root / "examples/train.py"
-    on_cpu = losses(process(script))
-    assert len(on_cpu) == 100 and on_cpu[-1] < on_cpu[0] / 2
-    for lowering in ("graph", "shader"):
-        done = process("-m", "mpsgen", "run", "--lowering", lowering, script)
-        assert losses(done) == pytest.approx(on_cpu, abs=1e-4)
-        generated = done.stderr.partition("stayed on the CPU")[0]
-        for op in ("mish", "gelu", "tanh", "log_softmax"):
-            assert f" {op} (100)" in generated and f" {op}_grad (100)" in generated
-
-
 def test_probe(cli, tmp_path, lowering):
     assert "BROKEN" not in cli("probe", "--lowering", lowering, "--json", "probe.json")
     found = json.loads((tmp_path / "probe.json").read_text())["assumptions"]
@@ -108,6 +84,13 @@ def test_probe_sees_a_gpu_that_breaks_an_assumption(monkeypatch):
     assert probe.accuracy("exp")[1]
     with probe.library.emulating(harsh=1):
         assert not probe.accuracy("exp")[1]
+
+
+@pytest.mark.linux
+def test_bench_takes_every_form_of_argument(cli):
+    ops = ["split", "gather_nd", "nearest_interp", "full", "arange", "concat", "conv2d", "dropout"]
+    output = cli("bench", *ops, "--elements", 256)
+    assert all(re.search(rf"(?m)^{op} +shader +[1-9]", output) for op in ops)
 
 
 @pytest.mark.linux

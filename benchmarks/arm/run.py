@@ -15,9 +15,10 @@ from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.runtime.library import Library
 from mpsgen.verify.pointwise.cases import Case
-from mpsgen.verify.pointwise.checker import Checker
-from mpsgen.verify.pointwise.runner import CpuRefuses, Runner
+from mpsgen.verify.pointwise.checker import PointwiseChecker
+from mpsgen.verify.pointwise.runner import Runner
 from mpsgen.verify.report import text
+from mpsgen.verify.sides import CpuRefuses
 
 ARM = ArmMachine()
 
@@ -65,7 +66,7 @@ def main() -> None:
     for lowering in LOWERINGS:
         library = Library(build_entries(entries, lowering))
         for entry in entries:
-            checker = Checker(entry, library, lowering)
+            checker = PointwiseChecker(entry, library, lowering)
             checker.runner = ArmRunner(entry, library, lowering)
             result = checker.check(("float32",))
             if artefacts := result.excused.get("CPU artefact"):

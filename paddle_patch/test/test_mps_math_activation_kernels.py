@@ -31,7 +31,8 @@ SHAPES = [(10,), (3, 10), (2, 3, 4, 10), (2000, 10)]
 class Op(NamedTuple):
     kernel: str
     api: str
-    # For each input: n for a number, c for a condition, l for a list of numbers.
+    # For each input: n for numbers, c for a condition, i for an index, l for a
+    # list of tensors, and - for none.
     inputs: str
     dtypes: str
     # One for each input, if the op does not take any of SHAPES.
@@ -84,6 +85,21 @@ OPS = [
        known=[-3.625, -1.25, -0.375, -0.15, 5e-05, 0.2, 0.4375, 0.75, 1.625, 6.0]),
     Op("lerp", "paddle.lerp", "nnn", dtypes="float32 float16 bfloat16", shapes=[[4, 4], [4, 4], [4,
        4]], gradients=[0, 1]),
+    Op("gather", "paddle.gather", "ni",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4], [4]],
+       attrs=[0]),
+    Op("gather_nd", "paddle.gather_nd", "ni",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4, 4], [4,
+       2]]),
+    Op("index_select", "paddle.index_select", "ni",
+       dtypes="float32 float16 bfloat16 int32 int64 bool", shapes=[[4], [4]], attrs=[0]),
+    Op("embedding", "paddle.nn.functional.embedding", "in", dtypes="float32 float16 bfloat16",
+       shapes=[[4], [4, 4]]),
+    Op("nearest_interp", "paddle._C_ops.nearest_interp", "n---", dtypes="float32 float16 bfloat16",
+       shapes=[[4, 4, 4, 4], [2], [1], [2]], attrs=["NCHW", -1, 4, 4, [], "nearest", False, 1]),
+    Op("bilinear_interp", "paddle._C_ops.bilinear_interp", "n---",
+       dtypes="float32 float16 bfloat16", shapes=[[4, 4, 4, 4], [2], [1], [2]], attrs=["NCHW", -1,
+       4, 4, [], "bilinear", False, 1]),
     Op("equal", "paddle.equal", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", known=[0.0, 0.0, 0.0,
        0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
@@ -140,12 +156,49 @@ OPS = [
     Op("transpose", "paddle.transpose", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
        attrs=[[1, 0]], gradients=[0]),
+    Op("concat", "paddle.concat", "l",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[0]),
+    Op("stack", "paddle.stack", "l",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[-1]),
+    Op("split", "paddle._C_ops.split", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[[1, -1], 0]),
+    Op("split_with_num", "paddle._C_ops.split_with_num", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[8, 8]],
+       attrs=[2, 0]),
+    Op("slice", "paddle._C_ops.slice", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[[0, 1], [1, -6], [999999999, -1], [1, 1], []]),
+    Op("strided_slice", "paddle._C_ops.strided_slice", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[[0, 1], [1, -1], [999999999, -5], [2, -1]]),
+    Op("pad3d", "paddle._C_ops.pad3d", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4, 5, 6,
+       6]], attrs=[[1, 2, 0, 1, 1, 0], "constant", 0.0, "NCDHW"]),
+    Op("expand", "paddle.expand", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[1, 1]],
+       attrs=[[4, 3, 4]]),
+    Op("tile", "paddle.tile", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[[2]]),
+    Op("tril", "paddle.tril", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[0]),
+    Op("triu", "paddle.triu", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[0]),
     Op("layer_norm", "paddle._C_ops.layer_norm", "nnn", dtypes="float32 float16 bfloat16",
        shapes=[[4, 4], [4], [4]], attrs=[1e-05, 1], gradients=[0, 1, 2]),
     Op("log_softmax", "paddle.nn.functional.log_softmax", "n", dtypes="float32 float16 bfloat16",
        shapes=[[4, 4]], attrs=[-1], gradients=[0]),
     Op("softmax", "paddle.nn.functional.softmax", "n", dtypes="float32 float16 bfloat16",
        shapes=[[4, 4]], attrs=[-1], gradients=[0]),
+    Op("batch_norm", "paddle._C_ops.batch_norm", "nnnnn", dtypes="float32 float16 bfloat16",
+       shapes=[[4, 4], [4], [4], [4], [4]], attrs=[True, 0.9, 1e-05, "NCHW", False, False]),
+    Op("dropout", "paddle._C_ops.dropout", "n-", dtypes="float32 float16 bfloat16", shapes=[[4, 4],
+       [1]], attrs=[0.5, True, "upscale_in_train", 0, False]),
     Op("sgd", "paddle._C_ops.sgd_", "nnnn", dtypes="float32 float16 bfloat16", shapes=[[4, 4], [1],
        [4, 4], [4, 4]], attrs=[False]),
     Op("relu", "paddle.nn.functional.relu", "n", dtypes="float32 float16 bfloat16", gradients=[0],
@@ -214,6 +267,8 @@ OPS = [
     Op("elementwise_pow", "paddle.pow", "nn", dtypes="float32 float16 bfloat16 int32 int64",
        gradients=[0, 1], known=[nan, nan, nan, nan, 1e-06, 0.05089733, 0.20141724, 0.052885715,
        0.052515995, 0.15510081]),
+    Op("matmul", "paddle.matmul", "nn", dtypes="float32 float16 bfloat16 int32 int64", shapes=[[4,
+       4], [4, 4]], attrs=[False, False]),
     Op("sum", "paddle.sum", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
        attrs=[[], None, False], gradients=[0]),
@@ -240,6 +295,20 @@ OPS = [
     Op("cumsum", "paddle._C_ops.cumsum", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8", shapes=[[4, 4]], attrs=[-1,
        False, False, False], gradients=[0]),
+    Op("reshape", "paddle._C_ops.reshape", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[[4, 4]]),
+    Op("flatten", "paddle.flatten", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[0, -1]),
+    Op("squeeze", "paddle._C_ops.squeeze", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[1, 4, 4, 1]],
+       attrs=[[]]),
+    Op("unsqueeze", "paddle._C_ops.unsqueeze", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]],
+       attrs=[[0]]),
+    Op("assign", "paddle.assign", "n",
+       dtypes="float32 float16 bfloat16 int32 int64 int8 int16 uint8 bool", shapes=[[4, 4]]),
     Op("trunc", "paddle.trunc", "n", dtypes="float32 float16 bfloat16 int32 int64", gradients=[0],
        known=[-7.0, -2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 3.0, 12.0]),
     Op("floor", "paddle.floor", "n",
@@ -348,6 +417,22 @@ OPS = [
     Op("atan2", "paddle.atan2", "nn", dtypes="float32 float16 bfloat16", gradients=[0, 1],
        known=[-1.6121521, -1.5707563, -1.080839, -0.33029738, 6.666667e-05, 0.12246106, 0.07278785,
        2.9375746, 2.226492, 1.6332152]),
+    Op("conv2d", "paddle._C_ops.conv2d", "nn", dtypes="float32 float16 bfloat16", shapes=[[4, 4,
+       12, 8], [4, 4, 4, 4]], attrs=[[1, 1], [0, 0], "EXPLICIT", [1, 1], 1, "NCHW"]),
+    Op("depthwise_conv2d", "paddle._C_ops.depthwise_conv2d", "nn",
+       dtypes="float32 float16 bfloat16", shapes=[[4, 4, 12, 8], [16, 1, 4, 4]], attrs=[[1, 1], [0,
+       0], "EXPLICIT", 4, [1, 1], "NCHW"]),
+    Op("conv2d_transpose", "paddle._C_ops.conv2d_transpose", "nn",
+       dtypes="float32 float16 bfloat16", shapes=[[4, 4, 6, 6], [4, 4, 4, 4]], attrs=[[2, 2], [0,
+       0], [], [], "EXPLICIT", 1, [1, 1], "NCHW"]),
+    Op("depthwise_conv2d_transpose", "paddle._C_ops.depthwise_conv2d_transpose", "nn",
+       dtypes="float32 float16 bfloat16", shapes=[[4, 4, 6, 6], [4, 1, 4, 4]], attrs=[[2, 2], [0,
+       0], [], [], "EXPLICIT", 4, [1, 1], "NCHW"]),
+    Op("pool2d", "paddle._C_ops.pool2d", "n", dtypes="float32 float16 bfloat16", shapes=[[4, 4, 6,
+       5]], attrs=[[2, 2], [2, 2], [0, 0], False, True, "NCHW", "max", False, False, "EXPLICIT"]),
+    Op("max_pool2d_with_index", "paddle._C_ops.max_pool2d_with_index", "n",
+       dtypes="float32 float16 bfloat16", shapes=[[4, 4, 6, 5]], attrs=[[2, 2], [2, 2], [0, 0],
+       False, False, False]),
 ]
 # fmt: on
 
@@ -369,6 +454,8 @@ def make_inputs(op, shapes):
         values = np.resize(np.roll(POINTS, -3 * index), shape)
         if kind == "c" or dtype == "bool":
             arrays.append(np.asarray(values > 0))
+        elif kind == "i":
+            arrays.append(np.asarray(values > 0, "int64"))
         elif "int" in dtype:
             arrays.append(np.asarray(np.ceil(np.abs(values)) + 1, dtype))
         elif op.shapes:
@@ -385,7 +472,10 @@ def run(op, arrays, place):
     varying = [tensors[index] for index in op.gradients]
     for tensor in varying:
         tensor.stop_gradient = False
-    given = [[t, t] if kind == "l" else t for t, kind in zip(tensors, op.inputs, strict=True)]
+    given = [
+        {"l": [tensor, tensor], "-": None}.get(kind, tensor)
+        for tensor, kind in zip(tensors, op.inputs, strict=True)
+    ]
     out = functools.reduce(getattr, op.api.split(".")[1:], paddle)(*given, *op.attrs)
     out = out[0] if isinstance(out, (tuple, list)) else out
     result = out.numpy()

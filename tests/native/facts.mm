@@ -140,7 +140,9 @@ float Rounded(float value, MPSDataType type) {
       {value});
 }
 
-const std::map<std::string, std::function<float()>> kExperiments = {
+using Experiments = std::map<std::string, std::function<float()>>;
+
+Experiments experiments = {
     {"aligned no-copy", [] { return Wrap(0, 65536); }},
     {"no-copy off a page", [] { return Wrap(64, 65536); }},
     {"no-copy of part of a page", [] { return Wrap(0, 100); }},
@@ -316,6 +318,11 @@ const std::map<std::string, std::function<float()>> kExperiments = {
      }},
 };
 
+bool AddExperiments(Experiments more) {
+  experiments.merge(more);
+  return true;
+}
+
 const char* Attempt(const std::function<float()>& experiment, float* result) {
   static std::string refusal;
   const AutoreleasePool pool;
@@ -332,7 +339,7 @@ const char* Attempt(const std::function<float()>& experiment, float* result) {
 // Each returns null, or the emulator's refusal.
 
 BRIDGE_EXPORT const char* Experiment(const char* name, float* result) {
-  return Attempt(kExperiments.at(name), result);
+  return Attempt(experiments.at(name), result);
 }
 
 // Any unary or binary selector, on operands cast to a type.

@@ -6,8 +6,10 @@ import os
 import re
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,6 +30,8 @@ STRICT = tuple(
         "unguarded-availability",
     )
 )
+# Most of a small file's time goes on templates that all files share, so many are compiled as one.
+FILES_PER_BATCH = 24
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,15 @@ def build(sources: Mapping[str, str], support: Path = paths.PADDLE_PATCH) -> Bui
         return _Builder(support).build(sources)
 
 
+def _batches(sources: Mapping[str, str]) -> list[dict[str, str]]:
+    """A name's hash picks its batch, so that a new file leaves the other batches as they were."""
+    count = 1 << (len(sources) // FILES_PER_BATCH).bit_length()
+    batches: dict[int, dict[str, str]] = {}
+    for name, text in sorted(sources.items()):
+        batches.setdefault(zlib.crc32(name.encode()) % max(count, 2), {})[name] = text
+    return list(batches.values())
+
+
 def _headers(*roots: Path) -> str:
     return cache.digest(path for root in roots for path in sorted(root.rglob("*.h")))
 
@@ -83,9 +96,9 @@ class _Builder:
         self.shim = [BRIDGE / "gnustep/personality.cc"] * self.emulates
 
     def build(self, sources: Mapping[str, str]) -> Built:
-        texts = {f"bridge_{path.name}": path.read_text() for path in sorted(BRIDGE.glob("*.mm"))}
-        texts.update(sources)
-        library = self.cache / f"kernels-{cache.key(self.key, sorted(texts.items()))}.so"
+        bridge = {f"bridge_{path.name}": path.read_text() for path in sorted(BRIDGE.glob("*.mm"))}
+        batches = [bridge, *_batches(sources)]
+        library = self.cache / f"kernels-{cache.key(self.key, batches)}.so"
         parts = sorted([*EMULATOR.glob("*.cc"), *EMULATOR.glob("*.mm")]) + self.shim
         # Unlike a precompiled header, it can serve every copy of the package.
         tools = repr(self.tools).replace(str(paths.PACKAGE), "")
@@ -96,8 +109,8 @@ class _Builder:
         emulator_key = cache.key(tools, self.extra, content, _headers(EMULATOR, BRIDGE / "gnustep"))
         emulator = self.cache / f"emulator-{emulator_key}.so" if self.emulates else None
 
-        objects: list[Future[Path]] = []
-        emulator_objects: list[Future[Path]] = []
+        objects: list[Future[list[Path]]] = []
+        emulator_objects: list[Future[list[Path]]] = []
         pool = ThreadPoolExecutor(os.cpu_count())
         try:
             is_stale = not cache.is_intact(library)
@@ -107,8 +120,8 @@ class _Builder:
             if prelude:
                 objects += [pool.submit(self.plain, path, self.key) for path in self.shim]
                 objects += [pool.submit(self.prelude_object, prelude)] * self.emulates
-                objects += [pool.submit(self.kernel, prelude, *item) for item in texts.items()]
-            for job in progress_bar([*emulator_objects, *objects], "compiling", "file"):
+                objects += [pool.submit(self.batch, prelude, each) for each in batches]
+            for job in progress_bar([*emulator_objects, *objects], "compiling", "part"):
                 job.result()
         finally:
             pool.shutdown(cancel_futures=True)
@@ -143,34 +156,42 @@ class _Builder:
             self.prelude, partial(self.run, "the support header", [*self.flags, *options, *source])
         )
 
-    def prelude_object(self, prelude: Future[Path]) -> Path:
+    def prelude_object(self, prelude: Future[Path]) -> list[Path]:
         arguments = [*self.flags, "-w", "-c", prelude.result()]
-        return cache.ensure(
-            self.prelude.with_suffix(".o"), partial(self.run, "the support header", arguments)
-        )
+        make = partial(self.run, "the support header", arguments)
+        return [cache.ensure(self.prelude.with_suffix(".o"), make)]
 
-    def kernel(self, prelude: Future[Path], name: str, text: str) -> Path:
+    def batch(self, prelude: Future[Path], texts: Mapping[str, str]) -> list[Path]:
+        """If they do not compile as one, each is compiled alone, which names the one at fault."""
+        header = prelude.result()
+        with suppress(CompileError):
+            if len(texts) > 1:
+                return [self.unit(header, texts)]
+        return [self.unit(header, {name: text}) for name, text in texts.items()]
+
+    def unit(self, prelude: Path, texts: Mapping[str, str]) -> Path:
+        *others, last = texts
+
         def make(output: Path) -> None:
             with tempfile.TemporaryDirectory(dir=self.cache) as folder:
-                Path(folder, name).write_bytes(text.encode())
-                self.run(
-                    name,
-                    [*self.flags, "-include-pch", prelude.result(), "-c", name],
-                    output,
-                    folder,
-                )
+                for name, text in texts.items():
+                    Path(folder, name).write_bytes(text.encode())
+                included = (word for name in others for word in ("-include", name))
+                arguments = [*self.flags, "-include-pch", prelude, *included, "-c", last]
+                self.run(last, arguments, output, folder)
 
-        return cache.ensure(self.cache / f"{Path(name).stem}-{cache.key(self.key, text)}.o", make)
+        return cache.ensure(self.cache / f"{Path(last).stem}-{cache.key(self.key, texts)}.o", make)
 
-    def plain(self, path: Path, key: str) -> Path:
+    def plain(self, path: Path, key: str) -> list[Path]:
         # Integers wrap, and a product is rounded before it is added, as on the GPU.
         speed = ["-O2", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"] * (path.suffix == ".cc")
         arguments = ["-std=c++20", *speed, *self.base, "-c", path]
-        return cache.ensure(
-            self.cache / f"{path.stem}-{key}.o", partial(self.run, path.name, arguments)
-        )
+        make = partial(self.run, path.name, arguments)
+        return [cache.ensure(self.cache / f"{path.stem}-{key}.o", make)]
 
-    def link(self, output: Path, objects: Iterable[Future[Path]], libraries: Sequence[str]) -> None:
-        files = [job.result() for job in objects]
+    def link(
+        self, output: Path, objects: Iterable[Future[list[Path]]], libraries: Sequence[str]
+    ) -> None:
+        files = [file for job in objects for file in job.result()]
         arguments = ["-shared", *self.extra, *files, *libraries, *self.tools.link_flags]
         cache.ensure(output, partial(self.run, "the library", arguments))

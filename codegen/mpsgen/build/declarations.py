@@ -15,7 +15,9 @@ from mpsgen.catalogue.source import Text
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.errors import CatalogueError, Problem, did_you_mean, quoted
 
-_INPUT_FORMS = dict(zip(INPUT_TYPES, ("a plain tensor", "optional", "a list"), strict=True))
+_INPUT_FORMS = dict(
+    zip(INPUT_TYPES, ("a plain tensor", "optional", "a list", "an optional list"), strict=True)
+)
 
 
 class Parameter(NamedTuple):
@@ -61,9 +63,9 @@ def declarations() -> list[Declaration]:
 def _read(folder: Path) -> Iterator[Declaration]:
     """Macros declare many of them, so the headers go through the preprocessor, less includes."""
     text = "".join(
-        f"\n@header {path.name}\n"
+        f"\n@header {path.relative_to(folder)}\n"
         + re.sub(r"(?m)^\s*#\s*(include|error).*", "", path.read_text(errors="replace"))
-        for path in sorted(folder.glob("*.h"))
+        for path in [*sorted(folder.glob("*.h")), *sorted(folder.glob("legacy/*.h"))]
     )
     command = [toolchain.compiler(), "-E", "-P", "-w", "-xc++", "-DUNUSED=", "-"]
     expanded = subprocess.run(command, input=text, capture_output=True, text=True).stdout
@@ -124,7 +126,7 @@ def _mismatch(kernel: Kernel, declared: Declaration, place: Text) -> Problem | N
     counts = {
         "input": (len(declared.inputs), len(kernel.tensors)),
         "attribute": (len(declared.attributes), len(kernel.attrs)),
-        "output": (len(declared.outputs), len(kernel.outputs)),
+        "output": (len(declared.outputs), len(kernel.results)),
     }
     for noun, (theirs, ours) in counts.items():
         if theirs != ours:

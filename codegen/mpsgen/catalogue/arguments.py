@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 # How a value is written in YAML, and so what it is in Python.
-Form = Literal["real", "integer", "flag", "dtype", "string", "list"]
+Form = Literal["real", "integer", "flag", "dtype", "string", "list", "reals"]
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,15 @@ ATTRIBUTE_TYPES = {
         AttributeType("IntArray", "const IntArray&", "list", "{}.GetData()"),
         AttributeType("vector<int>", "const std::vector<int>&", "list", "mpsgen::Ints({})"),
         AttributeType("vector<int64_t>", "const std::vector<int64_t>&", "list"),
+        AttributeType("vector<double>", "const std::vector<double>&", "reals"),
     )
 }
 
 TENSOR = "const DenseTensor&"
 OPTIONAL_TENSOR = "const paddle::optional<DenseTensor>&"
 TENSOR_LIST = "const std::vector<const DenseTensor*>&"
+OPTIONAL_TENSOR_LIST = "const paddle::optional<std::vector<const DenseTensor*>>&"
 OUTPUT = "DenseTensor*"
 OUTPUT_LIST = "std::vector<DenseTensor*>"
-INPUT_TYPES = (TENSOR, OPTIONAL_TENSOR, TENSOR_LIST)
+INPUT_TYPES = (TENSOR, OPTIONAL_TENSOR, TENSOR_LIST, OPTIONAL_TENSOR_LIST)
 OUTPUT_TYPES = (OUTPUT, OUTPUT_LIST)

@@ -20,7 +20,7 @@ def build_op(entry: Pairs, problems: list[Problem]) -> Op:
         if fields.get(key) and not fields.get("kernel"):
             remedy = f"add 'kernel', or remove '{key}' to make this a fused op"
             problems.append(fields[key].problem(f"'{key}' is given without 'kernel'", remedy))
-    if all(tensor.dtype for tensor in inputs):
+    if inputs and all(tensor.dtype for tensor in inputs):
         remedy = "drop ': bool' from one input, and write 'dtypes: [bool]'"
         problems.append(fields["op"].problem("no input has the kernel's dtype", remedy))
     for region in (*fields.regions("differs"), *fields.regions("undefined")):
@@ -28,6 +28,10 @@ def build_op(entry: Pairs, problems: list[Problem]) -> Op:
             problems.append(name.problem("'of' has a meaning only under 'grad'", "remove it"))
     # Autograd would need the values that an update overwrites.
     is_differentiable = not any(output.updates for output in outputs)
+    gives_list = any(output.is_list for output in outputs)
+    if (gives_list or not inputs) and (fields.get("grad") or not fields.get("kernel")):
+        message = "an op with no input, or with a list as an output, can have no gradient"
+        problems.append(fields["op"].problem(message, "name Paddle's 'kernel', and remove 'grad'"))
     has_gradient = fields.get("grad") or (not fields.get("kernel") and is_differentiable)
     return Op(
         name=fields.word("op"),
@@ -48,6 +52,7 @@ def build_op(entry: Pairs, problems: list[Problem]) -> Op:
         undefined=fields.regions("undefined"),
         grad=_gradient(fields, inputs, attrs, outputs, problems) if has_gradient else None,
         note=fields.word("note"),
+        declines=fields.text("declines"),
         declares_outputs=bool(fields.get("outputs")),
         sources={key: text for key, (_, text) in entry.pairs.items() if isinstance(text, Text)},
     )

@@ -27,9 +27,9 @@ PROSE = Word(r"\s*\S[\s\S]*", "a sentence", ("string", "number"))
 FORMULA = Word(r"\s*\S[\s\S]*", "a formula, such as 'x * sigmoid(x)'", ("string", "number"))
 NUMBER = Word(NUMBER_PATTERN, "a number", ("number", "string"))
 FLAG = Word("[Tt]rue|[Ff]alse|TRUE|FALSE", "true or false", ("boolean", "string"))
-SCALAR = Word(r"[-+.\w]{1,40}", "a number, true, false or a word", ("number", "boolean", "string"))
-VALUE = Either(SCALAR, ListOf(SCALAR, "a list of whole numbers"))
-STRING = Word(r"[A-Za-z0-9_]{1,40}", "a word of letters, digits and underscores")
+SCALAR = Word(r"[-+.\w]{0,40}", "a number, true, false or a word", ("number", "boolean", "string"))
+VALUE = Either(SCALAR, ListOf(SCALAR, "a list of numbers"))
+STRING = Word(r"[A-Za-z0-9_]{0,40}", "a word of letters, digits and underscores")
 DTYPE_LIST = ListOf(Choice(*GROUPS, *DTYPES), "a list such as [float, int]", least=1)
 
 ATTRIBUTE = Record(
@@ -41,6 +41,7 @@ ATTRIBUTE = Record(
             "Values to test beside the default, zero and a negative one. Default: two near it.",
         ),
         "fixed": Key(FLAG, "True if `api` does not take it and always passes the default."),
+        "picks_kernel": Key(FLAG, "True for a `DataType` that is always the kernel's own dtype."),
         "choices": Key(
             ListOf(STRING, "a list such as [NCHW, NHWC]", least=1),
             "A string's values. All are tested, and the kernel raises on any other.",
@@ -60,6 +61,12 @@ INPUT = Record(
         "dtype": Key(Choice(*DTYPES), "Its dtype, if that is not the kernel's."),
         "optional": Key(FLAG, "True if it may be absent. The formula asks with `given(name)`."),
         "list": Key(FLAG, "True if it is a list of tensors."),
+        "below": Key(
+            FORMULA,
+            "Marks an index, which may be int32 or int64. "
+            "For `verify`, the size that it stays below; or a list of them, along its last axis.",
+        ),
+        "host": Key(FLAG, "True if it holds sizes or scales, which `items` or `reals` reads."),
     },
     "a mapping such as {optional: true}",
 )
@@ -71,6 +78,8 @@ OUTPUT = Record(
         ),
         "updates": Key(NAME, "The input that it overwrites. Every input is read first."),
         "when": Key(FORMULA, "A flag. Unless it holds, the output is left alone."),
+        "list": Key(FLAG, "True if it is a list of tensors."),
+        "unused": Key(FLAG, "True if it is always left alone. The formula does not assign it."),
     },
     "a mapping such as {dtype: float32}",
 )
@@ -166,7 +175,6 @@ ENTRY = Record(
                     ),
                 ),
                 "a list such as [x, y]",
-                least=1,
                 most=12,
             ),
             "The tensors, in order. `name: bool` marks one that is always bool.",
@@ -194,6 +202,9 @@ ENTRY = Record(
             "Default: the formula, unrounded.",
         ),
         "requires": Key(FORMULA, "A comparison of attributes. The kernel raises if it fails."),
+        "declines": Key(
+            FORMULA, "A flag. Where it holds, the call is left to Paddle's CPU kernel."
+        ),
         "match": Key(
             Choice("close", "value", "bits"),
             "How it must equal the CPU: `close` (default), in `value`, or in `bits` (zero signs).",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from mpsgen.catalogue import arguments
 from mpsgen.catalogue.source import Text
 
-Value = float | int | bool | str | tuple[int, ...]
+Value = float | int | bool | str | tuple[float, ...]
 
 DEFAULT_ULP = 4.0
 
@@ -20,6 +20,10 @@ class Input:
     dtype: str = ""
     is_optional: bool = False
     is_list: bool = False
+    # For an index, the size that it stays below. Its dtype says int64, and int32 will do too.
+    below: Text | None = None
+    # Whether the host reads its elements.
+    is_on_host: bool = False
 
     @property
     def is_condition(self) -> bool:
@@ -28,12 +32,14 @@ class Input:
     @property
     def is_plain(self) -> bool:
         """Whether an elementwise kernel can take it."""
-        return self.dtype in ("", "bool") and not (self.is_optional or self.is_list)
+        return self.dtype in ("", "bool") and not (
+            self.is_optional or self.is_list or self.is_on_host
+        )
 
     @property
     def cpp(self) -> str:
         if self.is_list:
-            return arguments.TENSOR_LIST
+            return arguments.OPTIONAL_TENSOR_LIST if self.is_optional else arguments.TENSOR_LIST
         return arguments.OPTIONAL_TENSOR if self.is_optional else arguments.TENSOR
 
 
@@ -46,6 +52,12 @@ class Result:
     # The input whose memory Paddle gives it.
     updates: str = ""
     when: Text | None = None
+    is_list: bool = False
+    is_unused: bool = False
+
+    @property
+    def cpp(self) -> str:
+        return arguments.OUTPUT_LIST if self.is_list else arguments.OUTPUT
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,7 @@ class Attribute:
     # "axis_of", "axes_of" or "permutation_of", and the input that is meant.
     role: str = ""
     of: str = ""
+    picks_kernel: bool = False
 
     @property
     def cpp(self) -> str:
@@ -131,6 +144,11 @@ class Op:
     sources: Mapping[str, Text]
     # Whether the entry has `outputs`, even if they are the default.
     declares_outputs: bool = False
+    declines: Text | None = None
+
+    @property
+    def written_outputs(self) -> list[Result]:
+        return [output for output in self.outputs if not output.is_unused]
 
     @property
     def is_fused(self) -> bool:

@@ -23,6 +23,7 @@ _WANTED: dict[Form, str] = {
     "dtype": "a dtype, such as float16",
     "string": keys.STRING.wanted,
     "list": "a list of whole numbers, such as [0, 1]",
+    "reals": "a list of numbers, such as [0.5, 2]",
 }
 # The types that each role may have.
 _LISTS = [name for name, each in ATTRIBUTE_TYPES.items() if each.form == "list"]
@@ -59,11 +60,20 @@ class SignatureReader:
         name, body = _named(piece)
         fields = Fields(body)
         self.input_names.append(self.claim(name))
-        if fields.flag("optional") and fields.flag("list"):
-            self.problems.append(name.problem("a list cannot be optional", "remove 'optional'"))
-        dtype = "bool" if isinstance(body, Text) else fields.word("dtype")
+        dtype = (
+            "bool"
+            if isinstance(body, Text)
+            else fields.word("dtype", "int64" if fields.get("below") else "")
+        )
         self.input_dtypes[name.value] = dtype
-        return Input(name.value, dtype, fields.flag("optional"), fields.flag("list"))
+        return Input(
+            name.value,
+            dtype,
+            fields.flag("optional"),
+            fields.flag("list"),
+            fields.text("below"),
+            fields.flag("host"),
+        )
 
     def named_input(self, text: Text | None) -> str:
         if text and text.value not in self.input_names:
@@ -81,7 +91,20 @@ class SignatureReader:
             self.claim(name, may_be_out=index == 0)
             updates = self.named_input(fields.text("updates"))
             dtype = fields.word("dtype", self.input_dtypes.get(updates, ""))
-            found.append(Result(name.value, dtype, updates, fields.text("when")))
+            if index == 0 and fields.flag("unused"):
+                self.problems.append(
+                    name.problem("the first output cannot be unused", "remove 'unused'")
+                )
+            found.append(
+                Result(
+                    name.value,
+                    dtype,
+                    updates,
+                    fields.text("when"),
+                    fields.flag("list"),
+                    index > 0 and fields.flag("unused"),
+                )
+            )
         return tuple(found) or (Result("out"),)
 
     def attributes(self, piece: Piece | None) -> tuple[Attribute, ...]:
@@ -110,6 +133,7 @@ class SignatureReader:
             fixed=fields.flag("fixed"),
             choices=choices,
             role=role,
+            picks_kernel=fields.flag("picks_kernel") and form == "dtype",
             of=self.named_input(fields.text(role)),
         )
 
@@ -127,6 +151,8 @@ class SignatureReader:
         if isinstance(piece, Items) and form == "list":
             items = (self.value(item, "whole", "integer", ()) for item in piece.items)
             return tuple(cast(int, item) for item in items)
+        if isinstance(piece, Items) and form == "reals":
+            return tuple(cast(float, self.value(item, "real", "real", ())) for item in piece.items)
         word = piece.value if isinstance(piece, Text) else "[...]"
         value = _scalar(word, form)
         if value is None:

@@ -9,7 +9,7 @@ import click
 
 from mpsgen import paths
 from mpsgen.cli import options
-from mpsgen.emit.kernel import kernel_files, lowered_stages, oldest_macos, written_lines
+from mpsgen.emit.kernel import kernel_files, lowered_stages, oldest_macos, routines, written_lines
 from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError, printable, quoted
 from mpsgen.lowerings import Lowering
@@ -121,6 +121,9 @@ def show(op: str, defs: Path | None, lowering: Lowering) -> None:
                 heading = f"{stage.title}, lowered to a {lowering} for {domain} dtypes: {nodes}"
                 click.secho(f"\n{heading}", bold=True)
                 options.echo(f"  {line}" for line in graph_lines(formula))
+    for routine in routines(kernel):
+        click.secho(f"\n{routine.name.lstrip('_')}", bold=True)
+        click.echo(f"  {routine.runs}")
     click.secho("\noldest macOS", bold=True)
     options.echo(f"  {dtype}: {oldest_macos(kernel, dtype, lowering):g}" for dtype in kernel.dtypes)
     click.secho(f"\n{kernel.file_name}", bold=True)

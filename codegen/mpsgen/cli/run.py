@@ -1,16 +1,20 @@
 from __future__ import annotations
 
-import runpy
+import os
 import sys
 import textwrap
-import traceback
-from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 import mpsgen
 from mpsgen.cli import options
+from mpsgen.errors import quoted
+from mpsgen.tools.script import Script
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -19,44 +23,66 @@ from mpsgen.cli import options
 @click.option(
     "--op", "ops", multiple=True, shell_complete=options.complete_op, help="Swap in only this op."
 )
-@click.argument("script", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@click.option("--compare", is_flag=True, help="Check each generated call against the CPU kernel.")
+@click.option("-m", "is_module", is_flag=True, help="SCRIPT is a module, as for python -m.")
+@click.argument("script")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def run(
-    defs: Path | None, lowering: str, ops: tuple[str, ...], script: Path, arguments: tuple[str, ...]
+    defs: Path | None,
+    lowering: str,
+    ops: tuple[str, ...],
+    compare: bool,
+    is_module: bool,
+    script: str,
+    arguments: tuple[str, ...],
 ) -> None:
     """Run an unchanged Paddle script on the generated kernels.
 
-    Afterwards it lists, on standard error, the kernels that ran generated and those that stayed
-    on the CPU. Paddle counts the latter in eager mode only. The exit status is the script's.
+    Afterwards it lists, on standard error, the kernel calls that ran generated and those that
+    stayed on the CPU. The exit status is the script's; or 1, if --compare finds a difference that
+    the catalogue does not declare.
     """
+    _require_target(script, is_module)
     activation = mpsgen.activate(ops, defs, lowering)
-    from mpsgen.runtime.usage import kernel_calls
+    from mpsgen.runtime.census import Census
+    from mpsgen.runtime.observer import observing
 
-    with activation, kernel_calls() as calls:
-        status = _run_script(script, arguments)
+    census = Census()
+    program = Script(script, arguments, is_module=is_module)
+    comparison = None
+    with ExitStack() as block:
+        if compare:
+            from mpsgen.tools.compare import Comparison
+
+            comparison = Comparison(activation.library, activation.entries, census)
+            kernels = (kernel for entry in activation.entries for kernel in entry.kernels)
+            block.enter_context(observing(activation.library, kernels, comparison.see))
+        block.enter_context(activation)
+        status = program.run()
     sys.stdout.flush()
     click.echo(f"\nran on: {activation.place}", err=True)
-    generated = Counter(activation.calls)
-    on_cpu = (calls - generated) | Counter(activation.declined)
-    for title, counts in (("ran generated", generated), ("stayed on the CPU", on_cpu)):
-        listed = ", ".join(f"{name}\xa0({count})" for name, count in sorted(counts.items()))
-        lines = textwrap.fill(f"{title}: {listed or 'none'}", 100, subsequent_indent="  ")
-        click.echo(lines.replace("\xa0", " "), err=True)
-    raise SystemExit(status)
+    _list_calls("ran generated", activation.calls)
+    _list_calls("stayed on the CPU", census.calls())
+    if program.started_processes:
+        click.echo(
+            "the script started other processes: their kernel calls are not counted", err=True
+        )
+    if comparison:
+        click.echo("\n".join(["", *comparison.lines()]), err=True)
+    raise SystemExit(status or int(bool(comparison and not comparison.passed)))
 
 
-def _run_script(script: Path, arguments: tuple[str, ...]) -> str | int | None:
-    sys.argv = [str(script), *arguments]
-    sys.path.insert(0, str(script.resolve().parent))
-    try:
-        runpy.run_path(str(script), run_name="__main__")
-    except SystemExit as leaving:
-        return leaving.code
-    except Exception as error:
-        # The script's own frames, as Python would show them.
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename != str(script):
-            frames = frames.tb_next
-        traceback.print_exception(type(error), error, frames)
-        return 1
-    return 0
+def _require_target(script: str, is_module: bool) -> None:
+    """Before anything is built."""
+    if not is_module:
+        click.Path(exists=True, dir_okay=False).convert(script, None, None)
+        return
+    top = script.partition(".")[0]
+    if not (top.isidentifier() and (PathFinder.find_spec(top, [os.getcwd()]) or find_spec(top))):
+        raise click.BadParameter(f"Python has no module {quoted(script)}", param_hint="-m")
+
+
+def _list_calls(title: str, counts: Mapping[str, int]) -> None:
+    listed = ", ".join(f"{name}\xa0({count})" for name, count in sorted(counts.items()))
+    lines = textwrap.fill(f"{title}: {listed or 'none'}", 100, subsequent_indent="  ")
+    click.echo(lines.replace("\xa0", " "), err=True)

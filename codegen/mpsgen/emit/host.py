@@ -22,6 +22,7 @@ _TYPES = {
     "number": "int64_t",
     "condition": "bool",
     "ints": "mpsgen::Extents",
+    "reals": "mpsgen::Reals",
     "string": "std::string",
     "dtype": "DataType",
     "tensors": "mpsgen::Views",
@@ -30,6 +31,7 @@ _NOUNS = {
     "number": "count",
     "condition": "flag",
     "ints": "sizes",
+    "reals": "numbers",
     "string": "text",
     "dtype": "type",
 }

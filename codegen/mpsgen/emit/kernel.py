@@ -9,6 +9,8 @@ from mpsgen.dtypes import DTYPES
 from mpsgen.emit import elementwise, formatter, tensor
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.entries.stages import Stage
+from mpsgen.formula.nodes import walk
+from mpsgen.formula.primitive import PRIMITIVES, Routine
 from mpsgen.lowerings import OLDEST_MACOS, Lowering, lowered, macos_for
 from mpsgen.lowerings.infix import c_condition, formula_lines
 from mpsgen.lowerings.naming import CPP_RESERVED, Namer, comment_lines
@@ -31,6 +33,12 @@ def lowered_stages(kernel: Kernel, lowering: Lowering) -> list[Stage]:
     return [lowered(call.stage, lowering) for plan in kernel.plans for call in plan.calls.values()]
 
 
+def routines(kernel: Kernel) -> list[Routine]:
+    views = (each.view for plan in kernel.plans for each in plan.deliveries.values())
+    used = (PRIMITIVES.get(op) for op in dict.fromkeys(node.op for node in walk(*views)))
+    return [each for each in used if isinstance(each, Routine)]
+
+
 def oldest_macos(kernel: Kernel, dtype: str, lowering: Lowering) -> float:
     domain = DTYPES[dtype].domain
     if lowering == "shader" and domain == "complex":
@@ -45,7 +53,7 @@ def _render(kernel: Kernel, lowering: Lowering) -> str:
     namer = Namer(CPP_RESERVED if kernel.is_elementwise else CPP_RESERVED | {"steps"})
     names = {name: namer.claim(name) for name in (*kernel.tensors, *(a.name for a in kernel.attrs))}
     # An output is known by its name after a star, since an input may have the same name.
-    names |= {f"*{output.name}": namer.claim(output.name) for output in kernel.outputs}
+    names |= {f"*{output.name}": namer.claim(output.name) for output in kernel.results}
     form = elementwise if kernel.is_elementwise else tensor
     return templates.render(
         "kernel.mm",
@@ -56,7 +64,7 @@ def _render(kernel: Kernel, lowering: Lowering) -> str:
         parameters=[
             *(f"{each.cpp} {names[each.name]}" for each in kernel.inputs),
             *(f"{attr.cpp} {names[attr.name]}" for attr in kernel.attrs),
-            *(f"{kernel.output_type(each)} {names[f'*{each.name}']}" for each in kernel.outputs),
+            *(f"{each.cpp} {names[f'*{each.name}']}" for each in kernel.results),
         ],
         requirement=_requirement(kernel, names),
         types=[DTYPES[name].cpp for name in kernel.dtypes],
@@ -94,10 +102,14 @@ def _settings(kernel: Kernel) -> Iterator[str]:
         dtype = (
             elementwise.other_dtype(kernel, kinds) if kernel.is_elementwise else each.dtype.upper()
         )
-        if dtype:
+        if each.is_on_host:
+            yield f"kernel->InputAt({index}).SetBackend(phi::Backend::ALL_BACKEND);"
+        elif dtype and not each.below:
             yield f"kernel->InputAt({index}).SetDataType(phi::DataType::{dtype});"
     form = elementwise if kernel.is_elementwise else tensor
-    for index, output in enumerate(kernel.outputs):
+    places = [each.name for each in kernel.results]
+    for output in kernel.outputs:
+        index = places.index(output.name)
         if dtype := form.output_dtype(kernel, output):
             yield f"kernel->OutputAt({index}).SetDataType(phi::DataType::{dtype});"
 

@@ -23,7 +23,7 @@ _SIDE = 4
 
 
 def paddle_test_file(entries: Iterable[Entry]) -> str:
-    cases = [_case(entry) for entry in entries if entry.op.api]
+    cases = [_case(entry) for entry in entries if entry.op.api and entry.op.inputs]
     return templates.render("paddle_test.py", points=list(POINTS), cases=cases)
 
 
@@ -53,7 +53,9 @@ def _case(entry: Entry) -> str:
 
 
 def _kind(tensor: Input) -> str:
-    return "c" if tensor.is_condition else "l" if tensor.is_list else "n"
+    if tensor.is_optional and tensor.is_on_host:
+        return "-"
+    return "c" if tensor.is_condition else "i" if tensor.below else "l" if tensor.is_list else "n"
 
 
 def _trusted_gradients(entry: Entry) -> list[int]:

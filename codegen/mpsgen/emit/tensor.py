@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from mpsgen.catalogue import arguments
 from mpsgen.emit.body import Body
 from mpsgen.emit.elementwise import divisors_of
 from mpsgen.emit.host import HostWriter
@@ -17,6 +16,9 @@ from mpsgen.lowerings import Lowering, lowered
 def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
     found = Body()
     lines = found.statements
+    if source := _reshaped_input(kernel):
+        lines.append("// In place, Paddle has already given the tensor its new shape.")
+        lines.append(f"if ({names[f'*{kernel.outputs[0].name}']} == &{names[source]}) return;")
     lines.append(
         f'mpsgen::Steps steps("{kernel.name}", dev_ctx, mpsgen::CopyBy{lowering.title()});'
     )
@@ -36,6 +38,22 @@ def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
     return found
 
 
+def _reshaped_input(kernel: Kernel) -> str | None:
+    """The input, if the kernel does nothing but give it another shape."""
+    views = [each.view for plan in kernel.plans for each in plan.deliveries.values()]
+    if kernel.is_gradient or len(views) != 1 or views[0].op != "reshape":
+        return None
+    source = views[0].args[0]
+    return next(
+        (
+            each.name
+            for each in kernel.inputs
+            if each.is_plain and each.name == source.name and source.is_variable
+        ),
+        None,
+    )
+
+
 def _plan_lines(
     kernel: Kernel, plan: Plan, names: Mapping[str, str], lowering: Lowering, found: Body
 ) -> list[str]:
@@ -43,13 +61,16 @@ def _plan_lines(
         _define_runner(call, lowering, found)
     writer = HostWriter(kernel, plan, names)
     lines: list[str] = []
+    if kernel.declines:
+        flag = writer.write(kernel.declines, lines).text
+        lines.append(
+            f'if ({flag}) mpsgen::Decline("{kernel.name}", "it does not serve these attributes");'
+        )
+    lists = {each.name for each in kernel.results if each.is_list}
     for output in kernel.outputs:
         # A gradient that nobody wants may hang on an input that is absent.
-        condition = (
-            names[f"*{output.name}"]
-            if kernel.is_gradient and kernel.output_type(output) == arguments.OUTPUT
-            else ""
-        )
+        may_be_null = kernel.is_gradient and output.name not in lists
+        condition = names[f"*{output.name}"] if may_be_null else ""
         if output.when:
             condition = writer.write(output.when, lines).text
         if not condition:

@@ -91,6 +91,11 @@ class _Compiler(Reader):
             gradient_contract = replace(stated, convention=self.regions(op.grad.convention, DOUT))
         undefined = self.regions(op.undefined)
         drawn_shapes = tuple(shapes.read(self, text) for text in op.shapes)
+        bounds = {
+            each.name: tensor.host_value(self, each.below, "below")
+            for each in op.inputs
+            if each.below
+        }
         bare = self.bare_kernel()
         if not self.is_elementwise and len(self.problems) > known:
             return None
@@ -110,10 +115,14 @@ class _Compiler(Reader):
                 dict.fromkeys(w for each in floats for w in lint.warnings(each, op.formula))
             ),
             shapes=drawn_shapes,
+            bounds=bounds,
+            lacks_adjoint=self.lacks_adjoint,
         )
 
     def check(self, formulas: Mapping[str, Formula], text: Text, domain: Domain) -> None:
-        for formula in formulas.values():
+        lists = {output.name for output in self.op.outputs if output.is_list}
+        for name, formula in formulas.items():
+            self.problems.extend(rules.list_problems(formula, text, is_list=name in lists))
             self.problems.extend(
                 rules.formula_problems(formula, text, domain, self.op, self.is_elementwise)
             )
@@ -148,6 +157,6 @@ class _Compiler(Reader):
         return Contract(accuracy, scale, self.regions(differs, *more))
 
     def about_results(self, text: Text, kind: Kind, more: tuple[str, ...]) -> Formula:
-        outputs = (output.name for output in self.op.outputs)
+        outputs = (output.name for output in self.op.written_outputs)
         formula = self.parse(text, self.scope("float", "out", *outputs, *more), kind)
         return elementwise.pointwise_only(self, formula, text) if self.is_elementwise else formula

@@ -23,12 +23,16 @@ def _is_pointwise(node: Node) -> bool:
 
 
 def has_plain_arguments(op: Op) -> bool:
-    return not op.declares_outputs and all(tensor.is_plain for tensor in op.inputs)
+    return (
+        bool(op.inputs)
+        and not (op.declares_outputs or op.declines)
+        and all(tensor.is_plain for tensor in op.inputs)
+    )
 
 
 def suits(op: Op, formulas: Iterable[Formula]) -> bool:
     has_plain_attributes = all(
-        attr.form not in ("list", "string") and not attr.role for attr in op.attrs
+        attr.form not in ("list", "reals", "string") and not attr.role for attr in op.attrs
     )
     nodes = walk(*(formula.root for formula in formulas))
     return has_plain_arguments(op) and has_plain_attributes and all(map(_is_pointwise, nodes))

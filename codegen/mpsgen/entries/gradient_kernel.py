@@ -52,6 +52,7 @@ def bare_gradient(
         dtypes=tuple(name for name in forward.dtypes if DTYPES[name].domain in domains),
         requires=_requirement(reader, grad),
         plans=(),
+        declines=None,
     )
 
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from mpsgen.catalogue import arguments
-from mpsgen.catalogue.records import Accuracy, Attribute, Input, Op, Region
+from mpsgen.catalogue.records import Accuracy, Attribute, Input, Op, Region, Result
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import WIDE, Domain, domain_of
 from mpsgen.entries.stages import Plan
@@ -48,6 +47,8 @@ class Kernel:
     op: Op
     # One for real dtypes and one for complex, as it has them. None if it is elementwise.
     plans: tuple[Plan, ...] = ()
+    # The host flag under which it leaves a call to the CPU.
+    declines: Node | None = None
 
     @property
     def is_elementwise(self) -> bool:
@@ -60,9 +61,13 @@ class Kernel:
         declared |= {each.name: Input(each.name, each.dtype) for each in self.op.outputs}
         return [declared.get(name, Input(name)) for name in self.tensors]
 
-    def output_type(self, output: Output) -> str:
-        is_list = any(each.is_list and each.name == output.of for each in self.op.inputs)
-        return arguments.OUTPUT_LIST if is_list else arguments.OUTPUT
+    @property
+    def results(self) -> list[Result]:
+        """Each output parameter, whether the kernel writes it or not."""
+        if not self.is_gradient:
+            return list(self.op.outputs)
+        lists = {each.name for each in self.op.inputs if each.is_list}
+        return [Result(each.name, is_list=each.of in lists) for each in self.outputs]
 
     @property
     def file_name(self) -> str:
@@ -121,6 +126,10 @@ class Entry:
     warnings: tuple[Problem, ...]
     # For each text under `shapes`, the host value that it gives each input or attribute.
     shapes: tuple[Mapping[str, Node], ...] = ()
+    # For each index input, the size or sizes that it stays below.
+    bounds: Mapping[str, Node] = field(default_factory=dict)
+    # For a fused op, the primitive that keeps it from having a gradient.
+    lacks_adjoint: str = ""
 
     @property
     def name(self) -> str:

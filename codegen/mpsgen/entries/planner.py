@@ -12,7 +12,7 @@ from mpsgen.formula.calls import CHOOSE, apply, call
 from mpsgen.formula.expand import KERNEL_DTYPE, Expander, fits, parts_of, same_shape
 from mpsgen.formula.lower import serves
 from mpsgen.formula.nodes import Formula, Level, Node, constant, operation, truth, variable, walk
-from mpsgen.formula.primitive import PRIMITIVES, Host, View
+from mpsgen.formula.primitive import PRIMITIVES, TYPES, Host, Routine, View
 
 _ANY_DOMAIN: tuple[Domain, ...] = ("float", "integer", "bool")
 _ABSENT = operation(ABSENT, (), "number", Level.TENSOR)
@@ -80,7 +80,7 @@ class Planner:
                     return stand_in
         if node.op in ("shape", "given") or not node.args:
             return node
-        args = (self.host(arg) if arg.is_host else self.view(arg) for arg in node.args)
+        args = (self.view(arg) if arg.is_tensor else self.host(arg) for arg in node.args)
         return self.named(apply(node.op, tuple(args)), node)
 
     def view(self, node: Node) -> Node:
@@ -92,9 +92,7 @@ class Planner:
         elif node.is_variable or node.op == "_known":
             self.views[node] = self.view(node.args[0]) if node.args else node
         else:
-            takes_tensor = [
-                each.type in ("Tensor", "Tensors", "Any") for each in PRIMITIVES[node.op].parameters
-            ]
+            takes_tensor = [not TYPES[each.type].is_host for each in PRIMITIVES[node.op].parameters]
             pairs = zip(takes_tensor, node.args, strict=True)
             args = tuple(
                 self.view(arg) if is_tensor else self.host(arg) for is_tensor, arg in pairs
@@ -206,10 +204,14 @@ class Planner:
 
     def name_of(self, node: Node) -> str:
         """Its own name, or that of what it is a view of."""
-        while node not in self.expander.names and isinstance(PRIMITIVES.get(node.op), View):
+        while node not in self.expander.names and _is_plain_view(node):
             node = node.args[0]
         anchor = anchor_of(node)
-        return self.expander.names.get(node) or node.name or (anchor.noun if anchor else "")
+        return (
+            self.expander.names.get(node)
+            or node.name
+            or (anchor.noun if anchor else node.op.lstrip("_") if node.is_tensor else "")
+        )
 
 
 def host_noun(node: Node) -> str:
@@ -224,8 +226,17 @@ def host_noun(node: Node) -> str:
     return "flag" if node.kind == "condition" else "count"
 
 
+def _is_plain_view(node: Node) -> bool:
+    primitive = PRIMITIVES.get(node.op)
+    return (
+        isinstance(primitive, View)
+        and not isinstance(primitive, Routine)
+        and node.args[0].is_tensor
+    )
+
+
 def _beneath_views(node: Node) -> Node:
-    while isinstance(PRIMITIVES.get(node.op), View) and node.op != BROADCAST:
+    while _is_plain_view(node) and node.op != BROADCAST:
         node = node.args[0]
     return node
 

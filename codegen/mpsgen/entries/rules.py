@@ -33,6 +33,16 @@ def formula_problems(
         yield problem_at(node, formula, text, message, remedy)
 
 
+def list_problems(formula: Formula, text: Text, *, is_list: bool) -> Iterator[Problem]:
+    root = formula.root
+    if root.kind == "tensors" and not is_list:
+        remedy = "join it, with concat(x, axis); or declare 'outputs: [out: {list: true}]'"
+        yield problem_at(root, formula, text, "this output is a list of tensors", remedy)
+    if is_list and root.kind not in ("tensors", "unknown"):
+        remedy = "cut it, with split(x, sizes, axis); or remove 'list'"
+        yield problem_at(root, formula, text, "this output is no list of tensors", remedy)
+
+
 class _Checker:
     def __init__(self, op: Op, domain: Domain, is_elementwise: bool, is_definition: bool) -> None:
         self.op = op
@@ -47,8 +57,6 @@ class _Checker:
             mistake := kind_mistake(root.kind, "number")
         ):
             yield root, *mistake
-        if root.kind == "tensors":
-            yield root, "an output cannot be a list of tensors", "join it, with concat(x, axis)"
         yield from self.constant_faults([root], self.domain)
         branches = [node for node in formula.operations() if node.op == CHOOSE]
         if len(branches) > MAX_BRANCHES and not self.is_elementwise:
@@ -74,6 +82,8 @@ class _Checker:
     def faults_of(self, node: Node) -> Iterator[_Fault]:
         function = PRIMITIVES[node.op]
         dtypes = [] if self.is_elementwise else self.arithmetic(node)
+        if any(each.type == "Index" for each in function.parameters):
+            return
         if len(dtypes) > 1:
             yield (
                 node,
@@ -117,6 +127,9 @@ class _Checker:
     def host_faults(self, node: Node, primitive: Host) -> Iterator[_Fault]:
         if not primitive.cpp:
             yield node, f"no kernel can compute {node.op}", "use it only under 'shapes'"
+        is_read = [arg for arg in node.args if primitive.parameters[0].type == "Input"]
+        if is_read and not is_read[0].is_variable:
+            yield node, "the host can read only an input or an attribute", "pass one as it is"
         optional = [each.name for each in self.op.inputs if each.is_optional]
         if node.op == "given" and node.args[0].name not in optional:
             yield (

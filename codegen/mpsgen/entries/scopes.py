@@ -24,6 +24,7 @@ _KINDS: dict[Form, Kind] = {
     "dtype": "dtype",
     "string": "string",
     "list": "ints",
+    "reals": "reals",
 }
 
 
@@ -48,6 +49,7 @@ class Reader:
     def __init__(self, op: Op, problems: list[Problem]) -> None:
         self.op = op
         self.problems = problems
+        self.lacks_adjoint = ""
         self.domains = list(dict.fromkeys(DTYPES[name].domain for name in op.dtypes))
 
     def scope(self, domain: Domain, *more: str) -> Scope:
@@ -65,7 +67,7 @@ class Reader:
         return formula
 
     def parse_outputs(self, text: Text, scope: Mapping[str, Node]) -> dict[str, Formula]:
-        names = [output.name for output in self.op.outputs]
+        names = [output.name for output in self.op.written_outputs]
         if not self.op.declares_outputs:
             return {"out": self.parse(text, scope)}
         try:

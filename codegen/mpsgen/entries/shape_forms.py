@@ -62,4 +62,5 @@ def square_call(entry: Entry, size: int) -> tuple[dict[str, Shape], dict[str, Va
         name: evaluate_host(node, {**entry.op.defaults, **sizes}) for name, node in form.items()
     }
     shapes = {tensor.name: tuple(found.pop(tensor.name)) for tensor in entry.op.inputs}
-    return shapes, entry.op.defaults | found
+    picked = {attr.name: entry.op.dtypes[0] for attr in entry.op.attrs if attr.picks_kernel}
+    return shapes, entry.op.defaults | found | picked

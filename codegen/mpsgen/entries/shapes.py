@@ -16,7 +16,7 @@ def _is_of_lists(node: Node) -> bool:
     primitive = PRIMITIVES.get(node.op)
     return (
         not primitive
-        or all(each.type != "Tensor" for each in primitive.parameters)
+        or all(each.type not in ("Tensor", "Input") for each in primitive.parameters)
         or node.op == "where"
     )
 

@@ -14,12 +14,12 @@ from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.planner import Planner
 from mpsgen.entries.scopes import IS_0D_FLAG, Reader, Scope
 from mpsgen.entries.stages import Plan
-from mpsgen.formula.calls import CHOOSE, apply, as_complex, call
+from mpsgen.formula.calls import CHOOSE, UNKNOWN, apply, as_complex, call
 from mpsgen.formula.expand import KERNEL_DTYPE, Expander
 from mpsgen.formula.gradient import DOUT
-from mpsgen.formula.nodes import Formula, Node, constant, rebuild, variable, walk, word
+from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, variable, walk, word
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Recipe
-from mpsgen.formula.tensor_gradient import UsedTwice, differentiate_tensor
+from mpsgen.formula.tensor_gradient import NoAdjoint, UsedTwice, differentiate_tensor
 
 
 def _is_classic_reduction(node: Node) -> bool:
@@ -75,7 +75,7 @@ def spelt_out(
     # A dtype attribute that the formula does not use is the result's.
     unused = [scope[a.name] for a in reader.op.attrs if a.form == "dtype" and a.name not in used]
     found: dict[str, Formula] = {}
-    for output in reader.op.outputs:
+    for output in reader.op.written_outputs:
         formula = _spell_out(
             formulas[output.name], inputs, _is_classic(reader, formulas[output.name])
         )
@@ -112,7 +112,7 @@ def forward(
     reader: Reader, bare: Kernel, written: Mapping[Domain, Mapping[str, Formula]]
 ) -> Kernel:
     full = {domain: spelt_out(reader, each, domain) for domain, each in written.items()}
-    plans = []
+    plans, declines = [], reader.op.declines
     for domains in _alike(reader.domains):
         expander = Expander()
         roots = {name: expander.expand(formula) for name, formula in full[domains[0]].items()}
@@ -123,24 +123,29 @@ def forward(
     return replace(
         bare,
         plans=tuple(plans),
+        declines=host_value(reader, declines, "declines", "condition") if declines else None,
         outputs=tuple(
             Output(
                 each.name,
                 {domain: formulas[each.name] for domain, formulas in full.items()},
                 written=written[reader.domains[0]][each.name],
-                when=_when(reader, each.when) if each.when else None,
+                when=host_value(reader, each.when, "when", "condition") if each.when else None,
             )
-            for each in reader.op.outputs
+            for each in reader.op.written_outputs
         ),
     )
 
 
-def _when(reader: Reader, text: Text) -> Node:
-    formula = reader.parse(text, reader.scope(reader.domains[0]), "condition")
+def host_value(reader: Reader, text: Text, key: str, kind: Kind | None = None) -> Node:
+    """The formula under a key that the host must know before anything runs."""
+    formula = reader.parse(text, reader.scope(reader.domains[0]), kind)
     if not formula.root.is_host or IS_0D_FLAG.name in formula.variables():
-        remedy = "use bool, int and string attributes, and given(name)"
-        reader.problems.append(text.problem("'when' must be known before the kernel runs", remedy))
-    return Expander().expand(formula)
+        remedy = "use shapes, given(name), and bool, int and string attributes"
+        reader.problems.append(
+            text.problem(f"'{key}' must be known before the kernel runs", remedy)
+        )
+        return formula.root
+    return formula.root if formula.root is UNKNOWN else Expander().expand(formula)
 
 
 def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
@@ -158,6 +163,14 @@ def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
     except UsedTwice:
         message = "a list of tensors has a gradient only if the formula joins it exactly once"
         reader.problems.append(grad.source.problem(message, "leave it out of 'grad', with 'of'"))
+        return None
+    except NoAdjoint as lacking:
+        reader.lacks_adjoint = str(lacking)
+        if not reader.op.is_fused or grad.source is not reader.op.sources["op"]:
+            remedy = "state it under 'grad' as 'formula', or leave that input out with 'of'"
+            reader.problems.append(
+                grad.source.problem(f"{lacking} has no gradient to derive one from", remedy)
+            )
         return None
     first = next(iter(found.values()))
     outputs = tuple(

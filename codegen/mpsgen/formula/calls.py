@@ -23,7 +23,12 @@ _REMEDIES: dict[tuple[Kind, Kind], str] = {
     ("string", "condition"): 'compare it, as in mode == "mean"',
     ("tensors", "number"): "join the list first, with concat(x, axis)",
 }
-_NOUNS = {"complex": "a complex number", "ints": "a list", "tensors": "a list of tensors"}
+_NOUNS = {
+    "reals": "a list of fractions",
+    "complex": "a complex number",
+    "ints": "a list",
+    "tensors": "a list of tensors",
+}
 
 # Takes the index of the argument at fault (None for the call itself), a message and a remedy.
 Complain = Callable[[int | None, str, str], None]

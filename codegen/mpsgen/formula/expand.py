@@ -65,7 +65,9 @@ def _dtype(node: Node, known: Mapping[Node, Node | None]) -> Node | None:
     if isinstance(primitive, TensorPrimitive | Recipe) and primitive.dtype:
         stated = primitive.bind(node.args).get(primitive.dtype) or word(primitive.dtype, "dtype")
         return (known[stated.args[0]] or KERNEL_DTYPE) if stated.op == "dtype" else stated
-    found = [known[arg] for arg in node.args if known[arg] and arg.kind != "condition"]
+    # The first argument of a view decides, since a later one may be an index.
+    deciding = node.args if isinstance(primitive, Pointwise) or node.op == CHOOSE else node.args[:1]
+    found = [known[arg] for arg in deciding if known[arg] and arg.kind != "condition"]
     return KERNEL_DTYPE if KERNEL_DTYPE in found or not found else found[0]
 
 

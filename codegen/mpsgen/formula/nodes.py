@@ -9,7 +9,9 @@ from typing import Literal
 from weakref import WeakValueDictionary
 
 # "unknown" marks a node whose mistake is already reported. It fits anywhere.
-Kind = Literal["number", "condition", "complex", "tensors", "ints", "string", "dtype", "unknown"]
+Kind = Literal[
+    "number", "condition", "complex", "tensors", "ints", "reals", "string", "dtype", "unknown"
+]
 # The kinds that a tensor's elements can have.
 ELEMENT_KINDS = ("number", "condition", "complex")
 

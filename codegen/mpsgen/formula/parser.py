@@ -13,7 +13,17 @@ from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import DTYPES
 from mpsgen.errors import CatalogueError, Problem, did_you_mean, quoted
 from mpsgen.formula.calls import CHOOSE, POLYNOMIAL, UNKNOWN, checked_call, spelling
-from mpsgen.formula.nodes import Formula, Kind, Level, Node, constant, truth, variable, word
+from mpsgen.formula.nodes import (
+    ELEMENT_KINDS,
+    Formula,
+    Kind,
+    Level,
+    Node,
+    constant,
+    truth,
+    variable,
+    word,
+)
 from mpsgen.formula.primitive import PRIMITIVES
 from mpsgen.formula.syntax import MAX_DEPTH, TOO_DEEP, Statement, SyntaxMistake, statements
 from mpsgen.formula.tokens import Token
@@ -268,7 +278,9 @@ class _Parser:
         left = self.operand(tree.values[0])
         for value in tree.values[1:]:
             right = self.operand(value)
-            test = {"ints": "_has_items", "dtype": "_is_defined"}.get(left.node.kind)
+            test = {"ints": "_has_items", "reals": "_has_items", "dtype": "_is_defined"}.get(
+                left.node.kind
+            )
             if test and isinstance(tree.op, ast.Or):
                 left = self.apply(CHOOSE, [self.apply(test, [left], tree), left, right], tree)
             else:
@@ -308,12 +320,7 @@ class _Parser:
 
     def conditional(self, tree: ast.IfExp) -> Node:
         chosen, condition, other = map(self.operand, (tree.body, tree.test, tree.orelse))
-        on_host = condition.node.is_host or chosen.node.kind in (
-            "ints",
-            "string",
-            "dtype",
-            "tensors",
-        )
+        on_host = condition.node.is_host or chosen.node.kind not in (*ELEMENT_KINDS, "unknown")
         return self.apply(CHOOSE if on_host else "where", [condition, chosen, other], tree).node
 
     def function_call(self, tree: ast.Call) -> Node:

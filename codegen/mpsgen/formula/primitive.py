@@ -1,4 +1,4 @@
-"""What a function of the formula language is: one record, of one of five sorts.
+"""What a function of the formula language is: one record, of one of six sorts.
 
 No record has a default meaning or a default gradient. Its selector stands in its family's
 `graph.py`, its shader text in `shader.py`, and its NumPy meaning in `reference.py`.
@@ -16,6 +16,8 @@ from mpsgen.formula.nodes import Kind, Node
 
 # A derivative or an adjoint that is zero everywhere.
 ZERO = "0"
+# An adjoint that nobody has written. A formula that needs it has no gradient.
+LACKING = "lacking"
 # For `Pointwise.integer`: integers are computed as floats are.
 SAME = "same"
 
@@ -38,10 +40,17 @@ TYPES = {
     "NumberOrComplex": Type(("number", "complex")),
     "Tensor": Type(("number", "complex", "condition")),
     "Tensors": Type(("tensors",)),
-    "Any": Type(("number", "complex", "condition", "tensors", "ints", "string", "dtype")),
+    # Integers of either width, whatever the dtype of the other arguments.
+    "Index": Type(("number",)),
+    "Any": Type(("number", "complex", "condition", "tensors", "ints", "reals", "string", "dtype")),
+    # An input, or a list of them, whose elements the host reads.
+    "Input": Type(("number", "tensors")),
     "Int": Type(("number",), is_host=True),
     "Flag": Type(("condition",), is_host=True),
     "Ints": Type(("ints",), is_host=True),
+    "Reals": Type(("reals",), is_host=True),
+    "String": Type(("string",), is_host=True),
+    "List": Type(("ints", "reals"), is_host=True),
     # A list of axes. A single Int stands for a list of one.
     "Axes": Type(("ints",), is_host=True),
     "Word": Type(("string", "dtype", "ints"), is_host=True),
@@ -162,6 +171,14 @@ class View(TensorPrimitive):
     """A C++ function from views to a view. It may add stages of its own to `steps`."""
 
     cpp: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routine(View):
+    """A View that computes. Its family's header holds its graph and its shader."""
+
+    # What runs it, in words, since that may not be the lowering that was asked for.
+    runs: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,11 +15,15 @@ from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.expand import Expander, same_shape
 from mpsgen.formula.gradient import DOUT, Adjoint, shares, total, varying_with
 from mpsgen.formula.nodes import Node, constant
-from mpsgen.formula.primitive import PRIMITIVES, ZERO, TensorPrimitive
+from mpsgen.formula.primitive import LACKING, PRIMITIVES, ZERO, TensorPrimitive
 
 
 class UsedTwice(Exception):
     """A list of tensors is used in two ways, and gradients of lists cannot be added."""
+
+
+class NoAdjoint(Exception):
+    """The gradient would pass through a primitive that has none. The argument is its name."""
 
 
 class _Share(NamedTuple):
@@ -31,13 +35,14 @@ def differentiate_tensor(expander: Expander, root: Node, wanted: Node, dout: Nod
     """The gradient by the input `wanted`. All nodes are expanded, and `dout` has root's shape."""
     pending: dict[Node, list[_Share]] = defaultdict(list)
     pending[root].append(_Share(Adjoint(dout), guards.ALWAYS))
-    for node in reversed(varying_with(root, wanted.name)):
+    varying = varying_with(root, wanted.name)
+    for node in reversed(varying):
         if not pending[node]:
             continue
         adjoint, guard = _total(expander, node, pending[node])
         if node.is_variable:
             return _or_zeros(expander, node, _Share(adjoint, guard))
-        for arg, share in _shares(expander, node, adjoint, guard):
+        for arg, share in _shares(expander, node, adjoint, guard, varying):
             if share.guard:
                 pending[arg].append(share)
     return _zeros(expander, wanted)
@@ -74,7 +79,7 @@ def _total(expander: Expander, node: Node, found: list[_Share]) -> _Share:
 
 
 def _shares(
-    expander: Expander, node: Node, adjoint: Adjoint, guard: guards.Guard
+    expander: Expander, node: Node, adjoint: Adjoint, guard: guards.Guard, varying: list[Node]
 ) -> Iterator[tuple[Node, _Share]]:
     primitive = PRIMITIVES[node.op]
     if node.op == CHOOSE:
@@ -87,7 +92,9 @@ def _shares(
     elif isinstance(primitive, TensorPrimitive):
         bound = primitive.bind(node.args) | {"out": node, DOUT: adjoint.masked()}
         for param, rule in primitive.adjoints.items():
-            if rule != ZERO and bound[param].is_tensor:
+            if rule == LACKING and bound[param] in varying:
+                raise NoAdjoint(primitive.name.lstrip("_"))
+            if rule not in (ZERO, LACKING) and bound[param].is_tensor:
                 yield bound[param], _Share(Adjoint(expander.rule(rule, bound)), guard)
     else:
         for arg, share in shares(node, adjoint):

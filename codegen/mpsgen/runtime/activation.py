@@ -37,6 +37,7 @@ class Activation:
         self.ops = SimpleNamespace(
             **{e.name: fused_op(self.library, e) for e in entries if e.op.is_fused}
         )
+        self.entries = entries
         self._kernels = [kernel for entry in entries for kernel in entry.kernels]
         self._lock = threading.Lock()
         self._blocks: list[ExitStack] = []
@@ -61,11 +62,14 @@ class Activation:
         return dict((self._end or self._totals()).declined - self._start.declined)
 
     def __enter__(self) -> Activation:
+        from mpsgen.runtime import predictors
+
         with self._lock, ExitStack() as block:
             if not self._blocks:
                 self._start, self._end = self._totals(), None
             block.enter_context(self.library.swapped_in(self._kernels))
             block.enter_context(static_functions.rebuilt_for(k.name for k in self._kernels))
+            block.enter_context(predictors.without_onednn())
             self._blocks.append(block.pop_all())
         return self
 

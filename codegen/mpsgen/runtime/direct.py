@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array, Tensors, dtype_of, each_array
+from mpsgen.arrays import Array, Tensors, dtype_of
 from mpsgen.catalogue.records import Value
 
 
@@ -26,7 +26,11 @@ class Unallocated:
     shape: tuple[int, ...] = ()
 
 
-class _Array(ctypes.Structure):
+Output = Tensors | Unallocated | list[Unallocated]
+
+
+# These three match their namesakes in native/bridge/include/arguments.h.
+class CArray(ctypes.Structure):
     _fields_ = (
         ("data", c_void_p),
         ("bytes", c_int64),
@@ -37,17 +41,18 @@ class _Array(ctypes.Structure):
     )
 
 
-class _Tensors(ctypes.Structure):
-    _fields_ = (("arrays", POINTER(_Array)), ("count", c_int64))
+class CTensors(ctypes.Structure):
+    _fields_ = (("arrays", POINTER(CArray)), ("count", c_int64))
 
 
-class _Attribute(ctypes.Structure):
+class CAttribute(ctypes.Structure):
     _fields_ = (
         ("real", c_double),
         ("integer", c_int64),
         ("is_integer", c_bool),
         ("text", c_char_p),
         ("items", POINTER(c_int64)),
+        ("reals", POINTER(c_double)),
         ("count", c_int64),
     )
 
@@ -60,37 +65,34 @@ def _dense_strides(shape: Sequence[int]) -> list[int]:
     return [int(np.prod(shape[d + 1 :])) for d in range(len(shape))]
 
 
-def _array(array: Array | Unallocated) -> _Array:
+def _array(array: Array | Unallocated) -> CArray:
     shape = array.shape
     if isinstance(array, Unallocated):
         strides = _integers(_dense_strides(shape))
-        return _Array(None, 0, array.dtype.encode(), len(shape), _integers(shape), strides)
+        return CArray(None, 0, array.dtype.encode(), len(shape), _integers(shape), strides)
     # NumPy leaves any stride on an axis of size 1 or 0. Paddle expects the dense one.
     in_elements = [stride // array.itemsize for stride in array.strides]
     strides = _integers(_dense_strides(shape) if array.flags.c_contiguous else in_elements)
     name = array.dtype.name.encode()
-    return _Array(array.ctypes.data, array.nbytes, name, len(shape), _integers(shape), strides)
+    return CArray(array.ctypes.data, array.nbytes, name, len(shape), _integers(shape), strides)
 
 
-def _tensors(given: Tensors | Unallocated) -> _Tensors:
-    if given is None:
-        arrays = [_Array()]
-    elif isinstance(given, Unallocated):
-        arrays = [_array(given)]
-    else:
-        arrays = [_array(array) for array in each_array(given)]
-    return _Tensors((_Array * len(arrays))(*arrays), len(arrays))
+def _tensors(given: Output) -> CTensors:
+    listed = given if isinstance(given, list) else [given]
+    arrays = [CArray() if each is None else _array(each) for each in listed]
+    return CTensors((CArray * len(arrays))(*arrays), len(arrays))
 
 
-def _attribute(value: Value) -> _Attribute:
+def _attribute(value: Value) -> CAttribute:
     if isinstance(value, str):
-        return _Attribute(text=value.encode())
+        return CAttribute(text=value.encode())
     if isinstance(value, tuple):
-        return _Attribute(items=_integers(value), count=len(value))
-    return _Attribute(value, value if isinstance(value, int) else 0, isinstance(value, int))
+        reals = (c_double * max(len(value), 1))(*value)
+        return CAttribute(items=_integers([*map(int, value)]), reals=reals, count=len(value))
+    return CAttribute(value, value if isinstance(value, int) else 0, isinstance(value, int))
 
 
-def _copy_of(described: _Array) -> Array | None:
+def _copy_of(described: CArray) -> Array | None:
     if not described.dtype:
         return None
     result = np.empty(described.shape[: described.rank], dtype_of(described.dtype.decode()))
@@ -104,23 +106,28 @@ def call(
     dtype: str,
     inputs: Sequence[Tensors],
     attrs: Sequence[Value],
-    outputs: Sequence[Tensors | Unallocated],
+    outputs: Sequence[Output],
     *,
     ours: bool,
 ) -> list[Tensors]:
     """The outputs. One that the kernel was to allocate, and left alone, is None."""
-    described = (_Tensors * len(outputs))(*map(_tensors, outputs))
+    described = (CTensors * len(outputs))(*map(_tensors, outputs))
     error = native.BridgeCall(
         kernel.encode(),
         dtype.encode(),
         ours,
-        (_Tensors * len(inputs))(*map(_tensors, inputs)),
-        (_Attribute * len(attrs))(*map(_attribute, attrs)),
+        (CTensors * len(inputs))(*map(_tensors, inputs)),
+        (CAttribute * len(attrs))(*map(_attribute, attrs)),
         described,
     )
     if error:
         raise KernelError(error.decode(errors="replace").strip())
-    return [
-        _copy_of(tensors.arrays[0]) if isinstance(output, Unallocated) else output
-        for output, tensors in zip(outputs, described, strict=True)
-    ]
+    results: list[Any] = []
+    for output, tensors in zip(outputs, described, strict=True):
+        listed = output if isinstance(output, list) else [output]
+        found = [
+            _copy_of(tensors.arrays[i]) if isinstance(each, Unallocated) else each
+            for i, each in enumerate(listed)
+        ]
+        results.append(found if isinstance(output, list) else found[0])
+    return results

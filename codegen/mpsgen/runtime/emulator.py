@@ -34,6 +34,17 @@ class Dispatch(NamedTuple):
     arguments: list[tuple[int, int] | bytes]
 
 
+def _sgemm() -> ctypes.c_void_p:
+    """SciPy's, so that no product of the emulator goes through Paddle's own libraries."""
+    from scipy.linalg import cython_blas
+
+    capsule = ctypes.py_object(cython_blas.__pyx_capi__["sgemm"])
+    get_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
+    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    name = get_name(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
+    return ctypes.c_void_p(get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name))
+
+
 class Emulator:
     def __init__(self, path: Path, compiler: str) -> None:
         # Global, so that kernels and compiled shaders find its symbols.
@@ -42,6 +53,7 @@ class Emulator:
         self._native.EmulatorSet.restype = ctypes.c_bool
         self._native.EmulatorCounts.restype = ctypes.c_char_p
         self._native.EmulatorTakeFunctions.restype = ctypes.c_char_p
+        self._native.EmulatorUseBlas(_sgemm())
         shaders = path.parent / "shaders" / path.stem
         shaders.mkdir(parents=True, exist_ok=True)
         self._native.EmulatorUseToolchain(

@@ -9,7 +9,7 @@ import numpy as np
 from mpsgen.arrays import Array, Tensors, dtype_of, each_array, mapped
 from mpsgen.catalogue.records import Value
 from mpsgen.entries.model import Entry
-from mpsgen.runtime.direct import Unallocated
+from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.library import Library
 
 # As kPoison in native/bridge/include/poison.h: an element that nothing wrote stands out.
@@ -30,9 +30,16 @@ def call_outputs(
     attrs: Mapping[str, Value],
     *,
     ours: bool = True,
+    parts: int = 0,
 ) -> list[Tensors]:
-    """Each output in new memory. An elementwise kernel is told its shape; others compute theirs."""
-    outputs: list[Tensors | Unallocated] = [Unallocated(dtype) for _ in entry.op.outputs]
+    """Each output in new memory. An elementwise kernel is told its shape; others compute theirs.
+
+    `parts` is the length of an output that is a list.
+    """
+    outputs: list[Output] = [
+        [Unallocated(dtype)] * parts if each.is_list else Unallocated(dtype)
+        for each in entry.op.outputs
+    ]
     if entry.forward.is_elementwise:
         shape = np.broadcast_shapes(*(array.shape for array in each_array(*inputs)))
         outputs = [poisoned(shape, entry.forward.result_dtype(dtype, attrs))]

@@ -62,6 +62,16 @@ class _Fused:
             return [
                 None if arrays[each.name] is None else next(written) for each in self.op.outputs
             ]
+        inputs: list[Tensor] = each_array(*arguments.inputs.values())
+        is_tracked = import_paddle().is_grad_enabled() and not all(
+            each.stop_gradient for each in inputs
+        )
+        if is_tracked and self.entry.lacks_adjoint:
+            raise MpsgenError(
+                f"the fused op {self.op.name} has no gradient, since {self.entry.lacks_adjoint} "
+                "has none\n"
+                "  help: call it under paddle.no_grad(), or state 'formula' under 'grad'"
+            )
         arrays = self.compute(arguments)
         results = []
         for output in self.op.outputs:

@@ -33,7 +33,7 @@ def bind(op: Op, args: Sequence[Any], keywords: Mapping[str, Any]) -> Arguments:
         value = given[tensor.name]
         if tensor.is_list and isinstance(value, list | tuple):
             given[tensor.name] = list(value)
-        elif tensor.is_list or (value is None and not tensor.is_optional):
+        elif not tensor.is_optional if value is None else tensor.is_list:
             noun = "a list of tensors" if tensor.is_list else "a tensor"
             raise TypeError(f"{op.name} takes {noun} as {tensor.name}")
     dtype = _kernel_dtype(op, given)
@@ -63,6 +63,8 @@ def _attribute(attr: Attribute, value: Any) -> Value:
         return str(value)
     if attr.form == "list":
         return (value,) if isinstance(value, int) else tuple(map(int, value))
+    if attr.form == "reals":
+        return tuple(map(float, value))
     if attr.form == "flag":
         return bool(value)
     return int(value) if attr.form == "integer" or isinstance(value, int) else float(value)
@@ -73,11 +75,11 @@ def _kernel_dtype(op: Op, given: Mapping[str, Any]) -> str:
     own: set[str] = set()
     fixed_ones_fit = True
     for tensor in op.inputs:
-        values = given[tensor.name] if tensor.is_list else [given[tensor.name]]
+        values = (given[tensor.name] or []) if tensor.is_list else [given[tensor.name]]
         for value in filter(import_paddle().is_tensor, values):
             dtype = found[tensor.name] = _dtype_name(value.dtype)
             if tensor.dtype:
-                fixed_ones_fit &= dtype == tensor.dtype
+                fixed_ones_fit &= dtype == tensor.dtype or (bool(tensor.below) and dtype == "int32")
             else:
                 own.add(dtype)
     if len(own) == 1 and own <= set(op.dtypes) and fixed_ones_fit:

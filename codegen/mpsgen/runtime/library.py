@@ -119,12 +119,15 @@ class Library:
         dtype: str,
         inputs: Sequence[Tensors],
         attrs: Sequence[Value],
-        outputs: Sequence[Tensors | direct.Unallocated],
+        outputs: Sequence[direct.Output],
         *,
         ours: bool = True,
     ) -> list[Tensors]:
         """Call our kernel, or the one that Paddle has now, on the arrays' own memory."""
         return direct.call(self._native, kernel, dtype, inputs, attrs, outputs, ours=ours)
+
+    def set_observer(self, observer: object) -> None:
+        self._native.BridgeObserve(observer)
 
     def clear_caches(self) -> None:
         self._native.BridgeClearCaches()

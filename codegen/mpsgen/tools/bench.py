@@ -27,6 +27,7 @@ from mpsgen.runtime.entry_calls import call_outputs
 from mpsgen.runtime.library import Library
 from mpsgen.tools import peers
 from mpsgen.verify.sides import registered_dtypes
+from mpsgen.verify.tensor.evaluation import TensorEvaluation
 
 # By op, then by what ran it, then by measure.
 Figures = dict[str, dict[str, dict[str, float]]]
@@ -61,12 +62,15 @@ class _Call(NamedTuple):
 
 
 def _shapes(entry: Entry, elements: int) -> tuple[dict[str, Shape], dict[str, Value]]:
-    if not entry.shapes:
+    if not entry.shapes and entry.op.inputs:
         shape = (elements // _ROW, _ROW) if elements >= _ROW else (1, elements)
         return {tensor.name: shape for tensor in entry.op.inputs}, entry.op.defaults
 
     def largest(size: int) -> int:
-        return max(map(math.prod, square_call(entry, size)[0].values()))
+        shapes, attrs = square_call(entry, size)
+        # An op with no input is given its result's shape.
+        sizes = shapes.values() or [each for each in attrs.values() if isinstance(each, tuple)]
+        return int(max(map(math.prod, sizes), default=size))
 
     return square_call(
         entry, max(1, bisect.bisect_right(range(1, elements + 1), elements, key=largest))
@@ -74,7 +78,11 @@ def _shapes(entry: Entry, elements: int) -> tuple[dict[str, Shape], dict[str, Va
 
 
 def _input(tensor: Input, shape: Shape, dtype: str) -> Tensors:
+    if tensor.is_optional and tensor.is_on_host:
+        return None
     dtype = tensor.dtype or dtype
+    if tensor.below:
+        return np.zeros(shape, dtype)
     random = np.random.default_rng(0)
     # Probabilities lie in the domain of nearly every op.
     values = random.uniform(0.01, 0.99, shape) if "float" in dtype else random.integers(1, 9, shape)
@@ -95,7 +103,12 @@ class Bench:
         dtype = entry.op.dtypes[0]
         inputs = [_input(tensor, shapes[tensor.name], dtype) for tensor in entry.op.inputs]
         # The outputs are made once, so that no call pays for new memory.
-        return _Call(inputs, attrs, call_outputs(self.library, entry, dtype, inputs, attrs))
+        parts = 0
+        if entry.op.outputs[0].is_list:
+            variables = dict(zip(shapes, inputs, strict=True)) | attrs
+            parts = len(TensorEvaluation(variables, dtype).value(entry.exact["float"].root))
+        outputs = call_outputs(self.library, entry, dtype, inputs, attrs, parts=parts)
+        return _Call(inputs, attrs, outputs)
 
     def callers(self, entry: Entry, call: _Call) -> dict[str, Callable[[], object]]:
         op = entry.op

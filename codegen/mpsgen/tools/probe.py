@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ import yaml
 
 from mpsgen.arrays import Array, cast, is_subnormal
 from mpsgen.build.sources import build_entries
-from mpsgen.emit.kernel import lowered_stages
+from mpsgen.emit.kernel import lowered_stages, routines
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
 from mpsgen.families.pointwise.reference import meaning
@@ -23,11 +23,11 @@ from mpsgen.lowerings import Lowering, target
 from mpsgen.runtime.direct import KernelError
 from mpsgen.runtime.entry_calls import call_forward
 from mpsgen.runtime.library import Library
+from mpsgen.tools.probe_rules import FORMULAS, RULES, Rule
 from mpsgen.verify.pointwise.cases import LARGE
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.ulp import TINY, ulp_error
 
-NAN, INF = math.nan, math.inf
 EVERY_OP = ("every op",)
 # Apple gives erf no bound; the emulator takes 4. A shader has a recipe for it.
 _INEXACT = [
@@ -36,69 +36,6 @@ _INEXACT = [
     if isinstance(each, Pointwise) and each.metal_ulp and each.is_public
 ]
 _MEASURED = [*_INEXACT, "divide", "sqrt"]
-# The formulas that reach the reductions' own primitives.
-_ALONG_ROWS = {
-    "_max": "reduce_max(x, axes(x))",
-    "_min": "reduce_min(x, axes(x))",
-    "_sum": "reduce_sum(x, axes(x))",
-    "_prod": "reduce_prod(x, axes(x))",
-    "_argmax": "reduce_argmax(x, axes(x))",
-    "_running_sum": "cumsum(x, 0, exclusive=True, reverse=True)",
-}
-
-
-@dataclass(frozen=True)
-class Rule:
-    assumed: str
-    function: str
-    inputs: tuple[Sequence[float], ...]
-    expected: Sequence[float]
-    dtype: str = "float32"
-
-
-_RULES = (
-    Rule("maximum keeps a NaN", "maximum", ([NAN, 1], [1, NAN]), [NAN, NAN]),
-    Rule("minimum keeps a NaN", "minimum", ([NAN, 1], [1, NAN]), [NAN, NAN]),
-    Rule("a row's maximum keeps a NaN", "_max", ([1, NAN, 2],), [NAN]),
-    Rule("a row's minimum keeps a NaN", "_min", ([1, NAN, 2],), [NAN]),
-    Rule("a row of -inf has -inf as its maximum", "_max", ([-INF, -INF],), [-INF]),
-    Rule("float16 is summed in float32", "_sum", ([0.5] * 12000,), [6000], "float16"),
-    Rule("an int64 sum is exact", "_sum", ([2**62, 1, -(2**40)],), [2**62 + 1 - 2**40], "int64"),
-    Rule("an int64 product is exact", "_prod", ([2**31 + 1, 2**31 - 1],), [2**62 - 1], "int64"),
-    Rule("an int64 maximum is exact", "_max", ([2**62, 2**62 + 1],), [2**62 + 1], "int64"),
-    Rule("argmax takes the first of a tie", "_argmax", ([NAN, 1, INF, INF],), [2]),
-    Rule("a reversed exclusive sum ends in 0", "_running_sum", ([1, 2, 4],), [6, 4, 0]),
-    Rule(
-        "an int64 running sum is exact",
-        "_running_sum",
-        ([0, 1, 2**62],),
-        [2**62 + 1, 2**62, 0],
-        "int64",
-    ),
-    Rule("NaN is not less or equal", "less_equal", ([NAN, 1, 1], [1, NAN, 1]), [0, 0, 1]),
-    Rule("NaN differs from itself", "not_equal", ([NAN, 1], [NAN, 1]), [1, 0]),
-    Rule("isnan survives the optimiser", "isnan", ([NAN, INF],), [1, 0]),
-    Rule("signbit sees -0", "signbit", ([-0.0, 0.0],), [1, 0]),
-    # MPSGraph's own tanh was measured to give 1 and 0 here, so a graph has a recipe for it.
-    Rule("tanh keeps a NaN and a tiny x", "tanh", ([NAN, 1e-20, -INF],), [NAN, 1e-20, -1]),
-    *(
-        Rule(f"{name} keeps a NaN and a tiny x", name, ([NAN, 1e-20, -1e-9],), [NAN, 1e-20, -1e-9])
-        for name in ("sinh", "asinh", "atanh")
-    ),
-    Rule("acosh starts at 1", "acosh", ([1, 0.5, -1e10],), [0, NAN, NAN]),
-    Rule("modulo is exact, with x's sign", "fmod", ([1e10, -7, 2**100], [3, 2, 7]), [1, -1, 2]),
-    Rule("rint rounds ties to even", "rint", ([0.5, 1.5, -2.5],), [0, 2, -2]),
-    Rule("pow takes a negative base", "pow", ([-1, -1, 0], [3, 0.5, 0]), [-1, NAN, 1]),
-    Rule("exp meets its limits", "exp", ([-INF, -200, 0, 100],), [0, 0, 1, INF]),
-    Rule("float16 rounds to even", "add", ([2048, 2050], [1, 1]), [2048, 2052], "float16"),
-    Rule(
-        "int64 division is exact",
-        "floor_divide",
-        ([2**62 + 1, -7], [3, 2]),
-        [(2**62 + 1) // 3, -4],
-        "int64",
-    ),
-)
 
 
 @dataclass(frozen=True)
@@ -114,8 +51,9 @@ def _experiment(name: str) -> dict[str, object]:
         "op": f"probe_{name.lstrip('_')}",
         "dtypes": ["float32", "float16", "int64"],
     }
-    if name in _ALONG_ROWS:
-        return entry | {"inputs": ["x"], "formula": _ALONG_ROWS[name]}
+    if name in FORMULAS:
+        inputs = re.findall(r"\b[xy]\b", FORMULAS[name])
+        return entry | {"inputs": sorted(set(inputs)), "formula": FORMULAS[name]}
     function = pointwise(name)
     if not function.integer:
         entry["dtypes"] = ["float32", "float16"]
@@ -127,7 +65,7 @@ def _experiment(name: str) -> dict[str, object]:
 
 def _experiments() -> list[Entry]:
     """A fused op for each function, so that the real emitter and support header are what run."""
-    names = dict.fromkeys([*_MEASURED, *(rule.function for rule in _RULES), "multiply"])
+    names = dict.fromkeys([*_MEASURED, *(rule.function for rule in RULES), "multiply"])
     entries = [_experiment(name) for name in names]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "probe.yaml")
@@ -141,6 +79,7 @@ def _functions_of(entry: Entry, lowering: Lowering) -> set[str]:
         for stage in lowered_stages(kernel, lowering):
             formulas = (formula for each in stage.formulas.values() for formula in each)
             used |= {node.op for formula in formulas for node in formula.operations()}
+        used |= {routine.name for routine in routines(kernel)}
         # Recipes vanish in lowering, but some rules are about them.
         for output in kernel.outputs:
             written = {node.op for each in output.formulas.values() for node in each.operations()}
@@ -163,7 +102,7 @@ class Probe:
 
     def observations(self) -> Iterator[Observation]:
         experiments: list[tuple[str, Sequence[str], Any, tuple[Any, ...]]] = [
-            *((rule.assumed, self.ops(rule.function), self.rule, (rule,)) for rule in _RULES),
+            *((rule.assumed, self.ops(rule.function), self.rule, (rule,)) for rule in RULES),
             ("a subnormal is kept, or becomes a signed 0", EVERY_OP, self.subnormals, ()),
             *(
                 (f"{name} is within {_bound(name):g} ULP", self.ops(name), self.accuracy, (name,))
@@ -184,7 +123,7 @@ class Probe:
         return list(self.users.get(function, ()))
 
     def rule(self, rule: Rule) -> tuple[str, bool]:
-        got = self.run(rule.function, *(cast(values, rule.dtype) for values in rule.inputs))
+        got = self.run(rule.function, *(cast(values, rule.dtype) for values in rule.inputs)).ravel()
         return str(got.tolist()), np.array_equal(
             got, cast(rule.expected, got.dtype.name), equal_nan=True
         )

@@ -27,11 +27,12 @@ _PLACEHOLDERS: dict[str | None, Value] = {
     "int64_t": 0,
     "DataType": "float16",
     "string": "word",
-    **dict.fromkeys(("IntArray", "vector<int>", "vector<int64_t>"), ()),
+    **dict.fromkeys(("IntArray", "vector<int>", "vector<int64_t>", "vector<double>"), ()),
 }
 _INPUT_FORMS = {
     arguments.OPTIONAL_TENSOR: ": {optional: true}",
     arguments.TENSOR_LIST: ": {list: true}",
+    arguments.OPTIONAL_TENSOR_LIST: ": {list: true, optional: true}",
 }
 
 
@@ -48,7 +49,8 @@ def paddle_ops() -> dict[str, Declaration | None]:
 
 def _declaration(op: str, known: Sequence[Declaration]) -> Declaration | None:
     for wanted in (
-        form.format(_squashed(op)) for form in ("{}kernel", "elementwise{}kernel", "{}densekernel")
+        form.format(_squashed(op))
+        for form in ("{}kernel", "elementwise{}kernel", "{}densekernel", "{}rawkernel")
     ):
         for each in known:
             if each.function.lower() == wanted:
@@ -62,8 +64,8 @@ def obstacle(declared: Declaration | None) -> str:
         return "its headers do not declare it under that name"
     if odd := next((kind for kind, _ in declared.attributes if not attribute_type(kind)), None):
         return f"it takes a {odd}"
-    if not declared.inputs or {kind for kind, _ in declared.outputs} != {arguments.OUTPUT}:
-        return "it does not map tensors to tensors"
+    if not declared.outputs:
+        return "it gives no tensor"
     return ""
 
 
@@ -154,7 +156,7 @@ def _api(op: str, declared: Declaration, dtype: str) -> tuple[str, list[Value | 
         for name in home.__all__
         if _squashed(name) == _squashed(op) and not name.endswith("_")
     ]
-    for path in (*public, f"paddle._C_ops.{op}"):
+    for path in (*public, f"paddle._C_ops.{op}") if count else ():
         function = lookup(path)
         # A wrong argument aborts some of Paddle's functions, so only numbers are tried.
         if any(isinstance(_placeholder(kind), str | tuple) for kind in kinds) and len(kinds) > 1:

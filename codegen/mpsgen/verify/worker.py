@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import pickle
 import sys
@@ -26,6 +27,8 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     import_paddle()
+    # The emulator needs it, and a worker has time to spare while the kernels are built.
+    importlib.import_module("scipy.linalg")
     jobs = os.fdopen(0, "rb")
     while jobs.peek(1):
         job = pickle.load(jobs)

@@ -23,7 +23,7 @@ PRIMITIVES = (
         value=lambda x: x.dtype.name,
     ),
     Host(
-        "given(x: Tensor) -> Flag",
+        "given(x: Any) -> Flag",
         "Whether an optional input is there.",
         cpp="static_cast<bool>({x})",
         value=lambda x: x is not None,
@@ -61,6 +61,24 @@ PRIMITIVES = (
         "Only in `shapes`: a list's tensors have this shape, but differ along the axis.",
         cpp="",
         value=values.varying,
+    ),
+    Host(
+        "items(x: Input) -> Ints",
+        "The elements of an input that has `host: true`, or of each in a list.",
+        cpp="mpsgen::Items({x})",
+        value=lambda x: tuple(map(int, values.reals(x))),
+    ),
+    Host(
+        "reals(x: Input) -> Reals",
+        "Likewise as fractions. x may also be a float attribute.",
+        cpp="mpsgen::RealsOf({x})",
+        value=values.reals,
+    ),
+    Host(
+        "steps_between(start: Reals, end: Reals, step: Reals, dtype: Dtype) -> Int",
+        "How many steps lie from start up to end.",
+        cpp="mpsgen::StepsBetween({start}, {end}, {step}, {dtype})",
+        value=values.steps_between,
     ),
     # What the parser makes of Python's forms.
     Host(
@@ -107,7 +125,7 @@ PRIMITIVES = (
         notation="{values}[{start}:{stop}]",
     ),
     Host(
-        "_has_items(values: Ints) -> Flag",
+        "_has_items(values: List) -> Flag",
         "The test behind `values or others`.",
         cpp="!{values}.empty()",
         value=bool,

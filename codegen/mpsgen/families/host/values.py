@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
+from mpsgen.dtypes import domain_of
+from mpsgen.formula.parser import to_float32
 from mpsgen.formula.primitive import Rejected
 
 Ints = tuple[int, ...]
+Reals = tuple[float, ...]
 
 
 class Varying(tuple[int, ...]):
@@ -19,6 +23,11 @@ def varying(shape: Ints, axis: int) -> Varying:
     found = Varying(shape)
     found.axis = place(axis, len(shape), "axis")
     return found
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise Rejected(otherwise)
 
 
 def place(index: int, count: int, noun: str = "index") -> int:
@@ -74,3 +83,23 @@ def sum_dtype(dtype: str) -> str:
 
 def bit_width(dtype: str) -> int:
     return int("".join(filter(str.isdigit, dtype)) or 8)
+
+
+def reals(x: Any) -> Reals:
+    """Of a NumPy array, or of each in a list."""
+    return tuple(
+        float(value) for array in (x if isinstance(x, list) else [x]) for value in array.flat
+    )
+
+
+def steps_between(start: Reals, end: Reals, step: Reals, dtype: str) -> int:
+    if not len(start) == len(end) == len(step) == 1 or not math.isfinite(
+        end[0] - start[0] + step[0]
+    ):
+        raise Rejected("start, end and step must be single finite numbers")
+    rounded = to_float32 if domain_of(dtype) == "float" else math.trunc
+    if rounded(step[0]) == 0:
+        raise Rejected("the step is 0")
+    length = rounded(rounded(end[0]) - rounded(start[0]))
+    steps = length / rounded(step[0])
+    return math.ceil(max(to_float32(steps) if domain_of(dtype) == "float" else steps, 0))

@@ -98,6 +98,26 @@ def finite_size(x: Array) -> Array:
     return np.where(np.isfinite(x), np.abs(x), 0)
 
 
+def terms_of_products(
+    operation: Callable[[Array, Array], Array],
+    count: int,
+    x: Array,
+    y: Array,
+    x_terms: Array,
+    y_terms: Array,
+) -> Array:
+    """For an operation that adds up at most `count` products of an x and a y."""
+    x, y = finite_size(x), finite_size(y)
+    are_whole = np.asarray(not ((x % 1).any() or (y % 1).any()))
+    sizes = operation(x, y)
+    of_sum = roundings(sizes, max(count, 2), are_whole)
+    # Each product is rounded too, before it is added.
+    found = of_sum + np.where(of_sum > 0, sizes, 0)
+    if x_terms.any():
+        found = found + operation(x_terms, y)
+    return found + operation(x, y_terms) if y_terms.any() else found
+
+
 def _are_whole(x: Array, axes: Ints) -> Array:
     return np.asarray(_sum(finite_size(x) % 1, axes) == 0)
 

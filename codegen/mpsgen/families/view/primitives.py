@@ -41,6 +41,11 @@ def _before_the_drop(expander: Expander, x: Node, axes: Node) -> Node | None:
     return x.args[0] if undoes_drop else None
 
 
+_ALIGNED = """
+added = len(shape(x)) - len(shape(y)) - axis if axis != -1 else 0
+unsqueeze(y, _range(len(shape(y)) + (added if added > 0 else 0))[len(shape(y)) :])
+"""
+
 PRIMITIVES = (
     View(
         "cast(x: Tensor, dtype: Dtype) -> Number",
@@ -70,6 +75,18 @@ PRIMITIVES = (
         "squeeze(x: Tensor, axes: Axes) -> Tensor",
         "x without those axes, which must have size 1.",
         recipe="_drop(x, axes, False)",
+    ),
+    Recipe(
+        "per_channel(values: Tensor, x: Tensor, format: String) -> Tensor",
+        "A value for each channel of x, shaped to broadcast against it. "
+        'The channels are last in the format "NHWC", and otherwise second.',
+        recipe='values if format == "NHWC" else unsqueeze(values, axes(x)[1:-1])',
+    ),
+    Recipe(
+        "aligned(y: Tensor, x: Tensor, axis: Int) -> Tensor",
+        "y, with its first axis under that axis of a larger x, as Paddle's oldest ops broadcast. "
+        "An axis of -1 aligns the ends.",
+        recipe=_ALIGNED,
     ),
     View(
         "permute(x: Tensor, order: Ints) -> Tensor",

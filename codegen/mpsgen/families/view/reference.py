@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array
-from mpsgen.families.host.values import Ints, common_shape, place
+from mpsgen.families.host.values import Ints, common_shape, place, require
 from mpsgen.families.view import shapes
 
 
@@ -20,6 +20,13 @@ def _embed(x: Array, sizes: Ints, axis: int, start: int) -> Array:
     whole = np.zeros(sizes, x.dtype)
     whole[_part(sizes, axis, start, start + x.shape[axis])] = x
     return whole
+
+
+def _per_channel(values: Array, x: Array, format: str) -> Array:
+    if format == "NHWC":
+        return values
+    require(x.ndim > 0, "a tensor of rank 0 has no channels")
+    return values.reshape(values.shape + (1,) * (x.ndim - 2))
 
 
 def _permute(x: Array, order: Ints) -> Array:
@@ -42,6 +49,10 @@ MEANINGS = {
     "reshape": lambda x, sizes: x.reshape(shapes.reshaped(x.shape, sizes)),
     "unsqueeze": lambda x, axes: x.reshape(shapes.with_ones(x.shape, axes)),
     "squeeze": lambda x, axes: x.reshape(shapes.without(x.shape, axes, keep=False)),
+    "per_channel": _per_channel,
+    "aligned": lambda y, x, axis: (
+        y if axis == -1 else y.reshape(y.shape + (1,) * (x.ndim - y.ndim - axis))
+    ),
     "permute": _permute,
     "slice": lambda x, axis, start, stop: x[_part(x.shape, axis, start, stop)],
     "concat": _concat,

@@ -10,33 +10,6 @@
 namespace bridge {
 namespace {
 
-// These three match their namesakes in runtime/direct.py.
-struct Array {
-  // Null for an output that the kernel is to allocate.
-  void* data;
-  int64_t bytes;
-  // Null for a tensor that is absent.
-  const char* dtype;
-  int64_t rank;
-  const int64_t* shape;
-  const int64_t* strides;
-};
-
-// One tensor parameter: a single array, or a list of them.
-struct Tensors {
-  Array* arrays;
-  int64_t count;
-};
-
-struct Attribute {
-  double real;
-  int64_t integer;
-  bool is_integer;
-  const char* text;
-  const int64_t* items;
-  int64_t count;
-};
-
 phi::DataType DataTypeNamed(const std::string& name) {
   if (name == "undefined") return phi::DataType::UNDEFINED;
   for (int code = 1; code <= static_cast<int>(phi::DataType::BFLOAT16);
@@ -79,6 +52,8 @@ phi::Attribute Converted(const Attribute& value, phi::AttributeType type) {
       return std::vector<int>(items.begin(), items.end());
     case phi::AttributeType::INT64S:
       return items;
+    case phi::AttributeType::FLOAT64S:
+      return std::vector<double>(value.reals, value.reals + value.count);
     case phi::AttributeType::INT_ARRAY:
       return phi::IntArray(items);
     default:
@@ -93,6 +68,11 @@ const phi::Kernel& Find(const std::string& name,
   for (const Registered& each : Registry()) {
     if (ours && each.name == name && each.key.dtype() == dtype)
       return each.direct;
+  }
+  // While a generated kernel holds the slot, Paddle's own is behind it.
+  for (const Registered& each : Registry()) {
+    const bool is_it = each.name == name && each.key.dtype() == dtype;
+    if (!ours && is_it && DisplacedBy(each)) return *DisplacedBy(each);
   }
   const phi::Kernel& kernel = phi::KernelFactory::Instance().SelectKernel(
       name, {phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype});

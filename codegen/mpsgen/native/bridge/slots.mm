@@ -70,6 +70,12 @@ Route RouteThroughSlot(const Registered& kernel) {
   return route;
 }
 
+const phi::Kernel* DisplacedBy(const Registered& kernel) {
+  const Slot* slot = kernel.slot;
+  return slot && slot->holder && slot->paddles_kernel ? &*slot->paddles_kernel
+                                                      : nullptr;
+}
+
 BRIDGE_EXPORT Slots* BridgeNewSlots() { return new Slots; }
 
 BRIDGE_EXPORT void BridgeClaim(Slots* slots, const char* name) {

@@ -23,6 +23,7 @@ NodeRef RunningSum(const NodeRef& x,
 
 NodeRef Transposed(const NodeRef& x, size_t first, size_t second);
 NodeRef BroadcastTo(const NodeRef& x, const Shape& shape);
+NodeRef Gathered(const NodeRef& x, const NodeRef& indices, size_t axis);
 NodeRef Coordinates(int64_t axis, const Shape& shape);
 
 // How many elements lie between neighbours along an axis.

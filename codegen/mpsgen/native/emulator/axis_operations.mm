@@ -51,3 +51,14 @@ REDUCTION(MinimumPropagateNaN)
   return Add(self, Coordinates(axis, ShapeFor(shape)));
 }
 @end
+
+@implementation MPSGraph (Gather)
+- (MPSGraphTensor*)gatherWithUpdatesTensor:(MPSGraphTensor*)x
+                             indicesTensor:(MPSGraphTensor*)indices
+                                      axis:(NSUInteger)axis
+                           batchDimensions:(NSUInteger)batchDimensions
+                                      name:(NSString*)name {
+  Require(batchDimensions == 0, "batch dimensions are not emulated");
+  return Add(self, Gathered(NodeIn(self, x), NodeIn(self, indices), axis));
+}
+@end

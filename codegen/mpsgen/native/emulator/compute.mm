@@ -20,25 +20,18 @@ struct Options : State {
   int language = 240;
 };
 
-// A library's source, after its macros' definitions.
-using Source = std::shared_ptr<const std::string>;
-
 struct Library : State {
-  Source source;
-  CompiledSource compiled;
+  std::shared_ptr<Shader> shader;
 };
 
 struct Function : State {
-  Source source;
-  EntryPoint entry;
+  std::shared_ptr<Shader> shader;
   std::string name;
 };
 
 struct Encoder : State {
   Retained commands;
   Grid grid;
-  Source source;
-  std::string function_name;
   std::map<NSUInteger, Retained> buffers;
 };
 
@@ -110,13 +103,11 @@ void CheckAliases(const Encoder& encoder) {
 
 @implementation EmulatedLibrary
 - (id<MTLFunction>)newFunctionWithName:(NSString*)name {
-  const auto& functions = StateOf<Library>(self).compiled.functions;
-  const auto found = functions.find([name UTF8String]);
-  if (found == functions.end()) return nil;
+  const std::shared_ptr<Shader>& shader = StateOf<Library>(self).shader;
+  if (!shader->plain().count([name UTF8String])) return nil;
   EmulatedFunction* function = [EmulatedFunction new];
-  StateOf<Function>(function).entry = found->second;
-  StateOf<Function>(function).source = StateOf<Library>(self).source;
-  StateOf<Function>(function).name = found->first;
+  StateOf<Function>(function).shader = shader;
+  StateOf<Function>(function).name = [name UTF8String];
   return function;
 }
 @end
@@ -139,9 +130,8 @@ void CheckAliases(const Encoder& encoder) {
 
 @implementation EmulatedEncoder
 - (void)setComputePipelineState:(id<MTLComputePipelineState>)pipeline {
-  OpenEncoder(self).grid.function = StateOf<Function>(pipeline).entry;
-  OpenEncoder(self).source = StateOf<Function>(pipeline).source;
-  OpenEncoder(self).function_name = StateOf<Function>(pipeline).name;
+  OpenEncoder(self).grid.shader = StateOf<Function>(pipeline).shader;
+  OpenEncoder(self).grid.function = StateOf<Function>(pipeline).name;
 }
 
 - (void)setBuffer:(id<MTLBuffer>)buffer
@@ -178,7 +168,7 @@ void CheckAliases(const Encoder& encoder) {
 - (void)dispatchThreadgroups:(MTLSize)groups
        threadsPerThreadgroup:(MTLSize)threads {
   Encoder& encoder = OpenEncoder(self);
-  Require(encoder.grid.function, "a dispatch has no pipeline");
+  Require(encoder.grid.shader != nullptr, "a dispatch has no pipeline");
   Require(groups.height * groups.depth * threads.height * threads.depth == 1,
           "only one-dimensional grids are emulated");
   Require(groups.width > 0 && threads.width > 0, "a dispatch is empty");
@@ -187,11 +177,10 @@ void CheckAliases(const Encoder& encoder) {
   Require(groups.width * threads.width <= UINT32_MAX,
           "a grid has too many threads");
   CheckAliases(encoder);
-  NoteFunction(encoder.function_name, true);
+  NoteFunction(encoder.grid.function, true);
   encoder.grid.groups = groups.width;
   encoder.grid.group_size = threads.width;
-  if (ShowToWatcher(*encoder.source, encoder.function_name, encoder.grid))
-    return;
+  if (ShowToWatcher(encoder.grid)) return;
   Encode(Object(encoder.commands), [grid = encoder.grid] { RunGrid(grid); });
 }
 
@@ -216,22 +205,16 @@ id<MTLLibrary> emulator::NewLibrary(NSString* source,
   Require(!options.has_fast_arithmetic && !options.has_fast_functions,
           "fast math leaves NaN, infinity and accuracy undefined");
   options.macros["__METAL_VERSION__"] = std::to_string(options.language);
-  const CompiledSource compiled =
-      CompileShader([source UTF8String], options.macros);
-  if (!compiled.error.empty()) {
-    if (error) *error = ErrorWith(compiled.error);
+  const auto shader =
+      std::make_shared<Shader>([source UTF8String], options.macros);
+  if (!shader->error().empty()) {
+    if (error) *error = ErrorWith(shader->error());
     return nil;
   }
   ++counts.shaders_compiled;
-  for (const auto& [name, entry] : compiled.functions)
-    NoteFunction(name, false);
+  for (const auto& [name, entry] : shader->plain()) NoteFunction(name, false);
   EmulatedLibrary* library = [EmulatedLibrary new];
-  StateOf<Library>(library).compiled = compiled;
-  std::string text;
-  for (const auto& [name, value] : options.macros)
-    text += "#define " + name + " " + value + "\n";
-  StateOf<Library>(library).source =
-      std::make_shared<std::string>(text + [source UTF8String]);
+  StateOf<Library>(library).shader = shader;
   return library;
 }
 

@@ -45,9 +45,13 @@ bool Holds(const char* start,
 
 class Scheduler {
  public:
-  static inline thread_local Scheduler* current = nullptr;
+  [[gnu::tls_model(
+      "initial-exec")]] static inline thread_local Scheduler* current = nullptr;
 
-  explicit Scheduler(const Grid& grid) : grid(grid), threads_(grid.group_size) {
+  explicit Scheduler(const Grid& grid)
+      : grid(grid),
+        entry(grid.shader->plain().at(grid.function)),
+        threads_(grid.group_size) {
     for (const auto* bindings : {&grid.buffers, &grid.threadgroup_memory}) {
       for (const auto& [index, bound] : *bindings) memory_.push_back(bound);
     }
@@ -90,6 +94,7 @@ class Scheduler {
                    bool writes,
                    size_t alignment = 1) {
     const char* address = static_cast<const char*>(pointer);
+    ++accesses;
     if (Holds(fiber_->stack.get(), kStackBytes, address, bytes)) return;
     for (const Bound& bound : memory_) {
       if (!Holds(bound.bytes.get(), bound.length, address, bytes) ||
@@ -100,7 +105,7 @@ class Scheduler {
       return;
     }
     Dl_info own, accessed;
-    dladdr(reinterpret_cast<void*>(grid.function), &own);
+    dladdr(reinterpret_cast<void*>(entry), &own);
     if (!writes && dladdr(pointer, &accessed) &&
         accessed.dli_fbase == own.dli_fbase)
       return;
@@ -109,6 +114,8 @@ class Scheduler {
   }
 
   const Grid& grid;
+  EntryPoint entry;
+  int64_t accesses = 0;
 
  private:
   static void RunThreads() {
@@ -119,7 +126,7 @@ class Scheduler {
       const unsigned place =
           self.group_ % 2 ? turn : self.grid.group_size - 1 - turn;
       self.running_ = &self.threads_[place];
-      self.grid.function(self.group_, self.grid.group_size, place);
+      self.entry(self.group_, self.grid.group_size, place);
       self.threads_[place].wait = Wait::kDone;
     }
   }
@@ -196,7 +203,13 @@ void RunGrid(const Grid& grid) {
   const FlushSubnormals flush;
   Scheduler scheduler(grid);
   Scheduler::current = &scheduler;
-  for (unsigned group = grid.groups; group-- > 0;) scheduler.RunGroup(group);
+  for (unsigned group = grid.groups; group-- > 0;) {
+    scheduler.RunGroup(group);
+    // The last two groups, of which one is full, show what the rest will cost.
+    if (group + 2 == grid.groups && group > 0)
+      scheduler.entry =
+          grid.shader->EntryFor(grid.function, scheduler.accesses / 2 * group);
+  }
 }
 
 extern "C" void* metal_buffer(unsigned index,

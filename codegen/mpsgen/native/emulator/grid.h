@@ -18,7 +18,8 @@ struct Bound {
 };
 
 struct Grid {
-  EntryPoint function = nullptr;
+  std::shared_ptr<Shader> shader;
+  std::string function;
   unsigned groups = 0;
   unsigned group_size = 0;
   std::map<unsigned, Bound> buffers;
@@ -28,8 +29,6 @@ struct Grid {
 void RunGrid(const Grid& grid);
 
 // Hands a dispatch to the watcher in place of running it. False if none is set.
-bool ShowToWatcher(const std::string& source,
-                   const std::string& function,
-                   const Grid& grid);
+bool ShowToWatcher(const Grid& grid);
 
 }  // namespace emulator

@@ -1,6 +1,8 @@
 // Nodes that move data. Each refuses what was measured to abort or go wrong.
 
+#include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "axes.h"
 #include "control.h"
@@ -51,6 +53,41 @@ NodeRef BroadcastTo(const NodeRef& x, const Shape& shape) {
     return Expanded(values[0], shape);
   };
   return Make({"broadcast", {x}, shape, x->type, compute});
+}
+
+NodeRef Gathered(const NodeRef& x, const NodeRef& indices, size_t axis) {
+  Require(x->type >= Type::kHalf, "a gather passes integers through float32");
+  Require(indices->type == Type::kInt32, "only int32 indices are emulated");
+  Require(axis < x->shape.size(), "the axis is out of range");
+  const auto shape_of = [axis](Shape shape, const Shape& places) {
+    shape.insert(
+        shape.erase(shape.begin() + axis), places.begin(), places.end());
+    return shape;
+  };
+  const auto compute = [=](const std::vector<Value>& values) {
+    const Value& from = values[0];
+    const int64_t size = from.shape[axis];
+    const int64_t block = StrideOf(from.shape, axis) * BytesOf(from.type);
+    const std::span places(values[1].as<int32_t>(), Count(values[1].shape));
+    for (int32_t place : places)
+      Require(place >= 0 && place < size,
+              "Apple does not say what an index out of range gives");
+    Value out = Value::Fresh(shape_of(from.shape, values[1].shape), from.type);
+    char* to = out.bytes.get();
+    for (int64_t start = 0, end = Count(from.shape) * BytesOf(from.type);
+         start < end;
+         start += size * block) {
+      for (int32_t place : places)
+        to = std::copy_n(from.bytes.get() + start + place * block, block, to);
+    }
+    return out;
+  };
+  return Make({"gather",
+               {x, indices},
+               shape_of(x->shape, indices->shape),
+               x->type,
+               compute,
+               false});
 }
 
 NodeRef Coordinates(int64_t axis, const Shape& shape) {

@@ -71,7 +71,7 @@ std::string Argument(const std::string& declaration,
 }
 
 // For each kernel function, by name, a C function that calls it.
-std::map<std::string, std::string> EntryPoints(const std::string& source) {
+std::map<std::string, std::string> EntryTexts(const std::string& source) {
   std::map<std::string, std::string> entries;
   const std::string keyword = "kernel void ";
   for (size_t at = 0; (at = source.find(keyword, at)) != std::string::npos;) {
@@ -95,7 +95,10 @@ std::map<std::string, std::string> EntryPoints(const std::string& source) {
 }
 
 std::vector<std::string> Command(
-    const std::map<std::string, std::string>& macros) {
+    const std::map<std::string, std::string>& macros,
+    bool is_harsh,
+    bool is_checked,
+    bool optimises) {
   std::vector<std::string> words = {
       toolchain.compiler,
       "-xc++",
@@ -112,10 +115,11 @@ std::vector<std::string> Command(
       "-fno-strict-aliasing",
       "-w",
       "-I" + toolchain.language_folder,
-      settings.harsh ? "-ffp-contract=on" : "-ffp-contract=off"};
-  if (settings.optimizes_shaders) {
-    words.push_back("-O2");
-  } else {
+      is_harsh ? "-ffp-contract=on" : "-ffp-contract=off"};
+  // Without builtins no loop becomes a memcpy, which is checked as a struct's.
+  if (optimises)
+    words.insert(words.end(), {is_checked ? "-O1" : "-O2", "-fno-builtin"});
+  if (is_checked) {
     // Every access to memory calls metal_check_*, and a bad one metal_trap.
     words.insert(words.end(),
                  {"-fsanitize=kernel-address,alignment,integer-divide-by-zero",
@@ -183,25 +187,51 @@ std::string Build(std::vector<std::string> command,
 
 }  // namespace
 
-CompiledSource CompileShader(const std::string& source,
-                             const std::map<std::string, std::string>& macros) {
-  const auto entries = EntryPoints(source);
-  const std::vector<std::string> command = Command(macros);
-  std::string text = source;
+Shader::Shader(std::string source, std::map<std::string, std::string> macros)
+    : source_(std::move(source)),
+      macros_(std::move(macros)),
+      is_harsh_(settings.harsh),
+      is_checked_(!settings.optimizes_shaders) {
+  plain_ = Compile(/*optimises=*/!is_checked_);
+}
+
+EntryPoint Shader::EntryFor(const std::string& function, int64_t accesses) {
+  // A short run is always plain. The second figure takes as long as a build.
+  constexpr int64_t kShortRun = 1'000'000;
+  constexpr int64_t kWorthABuild = 50'000'000;
+  if (accesses < kShortRun) return plain_.at(function);
+  const std::lock_guard lock(mutex_);
+  accesses_ += accesses;
+  if (optimised_.empty() && accesses_ > kWorthABuild)
+    optimised_ = Compile(/*optimises=*/true);
+  return (optimised_.empty() ? plain_ : optimised_).at(function);
+}
+
+std::string Shader::Text() const {
+  std::string text;
+  for (const auto& [name, value] : macros_)
+    text += "#define " + name + " " + value + "\n";
+  return text + source_;
+}
+
+EntryPoints Shader::Compile(bool optimises) {
+  const auto entries = EntryTexts(source_);
+  const std::vector<std::string> command =
+      Command(macros_, is_harsh_, is_checked_, optimises);
+  std::string text = source_;
   for (const auto& [name, entry] : entries) text += entry;
   std::string key = text;
   for (const std::string& word : command) key += word + '\n';
   const std::string library =
       toolchain.cache_folder + "/" + Digest(key) + ".so";
 
-  CompiledSource compiled;
-  if (!IsIntact(ReadFile(library)))
-    compiled.error = Build(command, text, library);
-  if (!compiled.error.empty()) return compiled;
+  EntryPoints compiled;
+  if (!IsIntact(ReadFile(library))) error_ = Build(command, text, library);
+  if (!error_.empty()) return compiled;
   void* handle = dlopen(library.c_str(), RTLD_NOW);
   if (!handle) Refuse(dlerror());
   for (const auto& [name, entry] : entries) {
-    compiled.functions[name] =
+    compiled[name] =
         reinterpret_cast<EntryPoint>(dlsym(handle, ("enter_" + name).c_str()));
   }
   return compiled;

@@ -2,7 +2,9 @@
 
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <mutex>
 #include <string>
 
 namespace emulator {
@@ -11,14 +13,34 @@ namespace emulator {
 using EntryPoint = void (*)(unsigned group,
                             unsigned group_size,
                             unsigned place);
+using EntryPoints = std::map<std::string, EntryPoint>;
 
-struct CompiledSource {
-  std::map<std::string, EntryPoint> functions;
+// One source. It is compiled plainly at first, which is quick and checks the
+// most. Long runs earn it an optimised build, which still checks bounds.
+class Shader {
+ public:
+  Shader(std::string source, std::map<std::string, std::string> macros);
+
   // The compiler's words, if it failed.
-  std::string error;
-};
+  const std::string& error() const { return error_; }
+  const EntryPoints& plain() const { return plain_; }
+  // The best entry for a run that would plainly make so many checked accesses.
+  EntryPoint EntryFor(const std::string& function, int64_t accesses);
+  // The source, after its macros' definitions.
+  std::string Text() const;
 
-CompiledSource CompileShader(const std::string& source,
-                             const std::map<std::string, std::string>& macros);
+ private:
+  EntryPoints Compile(bool optimises);
+
+  std::string source_;
+  std::map<std::string, std::string> macros_;
+  bool is_harsh_;
+  bool is_checked_;
+  std::string error_;
+  EntryPoints plain_;
+  std::mutex mutex_;
+  EntryPoints optimised_;
+  int64_t accesses_ = 0;
+};
 
 }  // namespace emulator

@@ -25,9 +25,7 @@ std::atomic<Watcher> watcher{nullptr};
 
 }  // namespace
 
-bool ShowToWatcher(const std::string& source,
-                   const std::string& function,
-                   const Grid& grid) {
+bool ShowToWatcher(const Grid& grid) {
   const Watcher watch = watcher;
   if (!watch) return false;
   std::vector<Argument> arguments;
@@ -35,8 +33,8 @@ bool ShowToWatcher(const std::string& source,
     arguments.push_back({bound.bytes.get(),
                          static_cast<int64_t>(bound.length),
                          bound.is_writable});
-  watch(source.c_str(),
-        function.c_str(),
+  watch(grid.shader->Text().c_str(),
+        grid.function.c_str(),
         grid.groups,
         grid.group_size,
         arguments.data(),

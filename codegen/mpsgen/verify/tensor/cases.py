@@ -21,10 +21,14 @@ from mpsgen.entries.model import Entry
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.samples import Sampler
-from mpsgen.verify.tensor.draws import Choice, Draw, Drawer, Sizes, covering_pairs
-from mpsgen.verify.tensor.values import DELICATE, Values, elements
+from mpsgen.verify.tensor.draws import FORM, Choice, Draw, Drawer, Sizes, covering_pairs
+from mpsgen.verify.tensor.evaluation import TensorEvaluation
+from mpsgen.verify.tensor.values import DELICATE, Values, elements, indices, small_sizes
 
 Layout = Literal["dense", "offset", "strided", "transposed", "in place"]
+
+# Paddle has no tensor of a higher rank.
+MAX_RANK = 9
 
 _SIZES = "<sizes>"
 _PRIMES = (2, 3, 5, 7)
@@ -44,6 +48,12 @@ def _with(place: int, size: int, others: Sizes = _primes) -> Sizes:
     return lambda count: [
         size if index == place % count else each for index, each in enumerate(others(count))
     ]
+
+
+def _fits(draw: Draw) -> bool:
+    shapes = draw.each_shape()
+    are_sound = all(len(shape) <= MAX_RANK and min(shape, default=0) >= 0 for shape in shapes)
+    return are_sound and draw.most_elements <= _MOST_ELEMENTS
 
 
 def _all(size: int) -> Sizes:
@@ -165,12 +175,15 @@ class TensorCases:
                 along = choice | self.drawer.along(axis)
                 yield from self.drawn("", along, 2, _with(place, size, others), ["whole", "real"])
         # Each size in turn is the only one above 1.
-        for place, size in itertools.product(range(4), (128, 1028)):
-            yield from self.drawn(
-                "", self.drawer.plain(), 2, _with(place, size, _all(1)), ["whole"]
-            )
+        for form in self.drawer.factors[FORM]:
+            choice = self.drawer.plain(**{FORM: form})
+            for place, size in itertools.product(range(self.drawer.size_count(form)), (128, 1028)):
+                yield from self.drawn("", choice, 2, _with(place, size, _all(1)), ["whole"])
 
     def layouts(self) -> Iterator[TensorCase]:
+        for choice in self.each_option():
+            # Its axes cannot be merged.
+            yield from self.drawn("", choice, 3, _primes, ["real"], layout="transposed")
         layouts: tuple[Layout, ...] = ("offset", "strided", "transposed", "in place")
         for layout, axis in itertools.product(layouts, ("first", "last")):
             choice = self.drawer.plain(**self.drawer.along(axis))
@@ -201,7 +214,7 @@ class TensorCases:
         case = replace(case, is_simple=False, by_api=False, is_spoilt=True)
         for name, (role, of) in self.drawer.roles.items():
             rank = max((array.ndim for array in each_array(case.inputs[of])), default=0)
-            for axes in ((rank + 1,), (-rank - 2,), (0,) * max(rank, 2)):
+            for axes in ((rank,), (-rank - 1,), (rank + 1,), (0,) * max(rank, 2)):
                 value = axes[0] if role == "axis_of" else axes
                 yield replace(
                     case, name=f"bad {name} {list(axes)}", attrs=case.attrs | {name: value}
@@ -211,6 +224,12 @@ class TensorCases:
                 bad = "other" if attr.choices else 40
                 yield replace(case, name=f"bad {attr.name}", attrs=case.attrs | {attr.name: bad})
         for name, tensors in case.inputs.items():
+            if name in self.entry.bounds:
+                for index in (-1, -99, 99):
+                    beyond = mapped(partial(np.full_like, fill_value=index), tensors)
+                    yield replace(
+                        case, name=f"{name} of {index}", inputs=case.inputs | {name: beyond}
+                    )
             if isinstance(tensors, np.ndarray):
                 grown = np.resize(tensors, (*tensors.shape[:-1], 11))
                 yield replace(case, name=f"bad shape of {name}", inputs=case.inputs | {name: grown})
@@ -228,28 +247,37 @@ class TensorCases:
         broadcasts = self.random if not name and self.random.random() < 0.5 else None
         with suppress(Rejected):
             draw = self.drawer.draw(choice, rank, sizes, broadcasts)
-            if (
-                draw.most_elements > _MOST_ELEMENTS
-                or min(map(min, filter(None, draw.each_shape())), default=0) < 0
-            ):
+            if not _fits(draw):
                 return
             for values in kinds:
                 number = next(self.numbers)
+                attrs = draw.attrs | {
+                    a.name: self.dtype for a in self.entry.op.attrs if a.picks_kernel
+                }
                 inputs = self.inputs(draw, values, self.seed + number)
                 yield TensorCase(
-                    name or f"{values} {number}", self.dtype, inputs, draw.attrs, values, **fields
+                    name or f"{values} {number}", self.dtype, inputs, attrs, values, **fields
                 )
 
     def inputs(self, draw: Draw, values: Values, seed: int) -> dict[str, Tensors]:
         seeds = itertools.count(seed << 8)
 
         def array(tensor: Input, shape: Shape) -> Array:
-            found = elements(Sampler(tensor.dtype or self.dtype, next(seeds)), values, shape)
+            sampler = Sampler(tensor.dtype or self.dtype, next(seeds))
+            found = (
+                small_sizes(sampler, shape)
+                if tensor.is_on_host
+                else elements(sampler, values, shape)
+            )
             if tensor.name in self.divisors and domain_of(self.dtype) not in FLOAT_DOMAINS:
                 found = np.where(found == 0, np.ones_like(found), found)
             return found
 
-        return {
-            tensor.name: mapped(partial(array, tensor), draw.shapes[tensor.name])
-            for tensor in self.entry.op.inputs
+        inputs = {
+            each.name: mapped(partial(array, each), draw.shapes[each.name])
+            for each in self.entry.op.inputs
         }
+        for name, bound in self.entry.bounds.items():
+            sizes = TensorEvaluation(inputs | draw.attrs, self.dtype).value(bound)
+            inputs[name] = mapped(partial(indices, next(seeds), sizes, values), draw.shapes[name])
+        return inputs

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from mpsgen.arrays import each_array
 from mpsgen.dtypes import WIDE
 from mpsgen.emit.kernel import oldest_macos
 from mpsgen.entries.model import Entry, Kernel
@@ -59,13 +60,14 @@ class TensorChecker(Checker):
             try:
                 expectations = Expectations(self.entry, case)
             except Rejected as reason:
-                yield kernel, case.name, partial(refusals.check, self.runner, case, str(reason))
+                yield kernel, case.name, partial(refusals.check, self.runner, case, reason)
                 continue
             for each in self.entry.kernels:
                 if dtype in each.dtypes and (each is kernel or case.layout != "in place"):
                     yield each, case.name, partial(self.run, each, expectations)
             self.reached.add(expectations.evaluation.reached)
-            first = first or case
+            if not first and any(array.size for array in each_array(*expectations.exact.values())):
+                first = case
         if self.runner.macos() < oldest_macos(kernel, dtype, self.runner.lowering):
             return
         yield kernel, "", self.something_was_compared
@@ -78,9 +80,11 @@ class TensorChecker(Checker):
             try:
                 Expectations(self.entry, case)
             except Rejected as reason:
-                yield kernel, case.name, partial(refusals.check, self.runner, case, str(reason))
+                yield kernel, case.name, partial(refusals.check, self.runner, case, reason)
+        expected = Expectations(self.entry, first).forward
         runs = [
-            partial(self.runner.forward, each) for each in (first, replace(first, layout="strided"))
+            partial(self.runner.forward, each, expected)
+            for each in (first, replace(first, layout="strided"))
         ]
         for name, check in runtime_checks.checks(self.runner, runs):
             yield kernel, name, check

@@ -61,17 +61,22 @@ class Draw:
 
     @property
     def most_elements(self) -> int:
-        return max(map(math.prod, self.each_shape()))
+        return max(map(math.prod, self.each_shape()), default=0)
 
 
 def roles_of(entry: Entry) -> dict[str, tuple[str, str]]:
     """By attribute, its role and its input. An axis in the formula need not declare one."""
     found = {attr.name: (attr.role, attr.of) for attr in entry.op.attrs if attr.role}
+    is_set = {name for form in entry.shapes for name in form}
     written = (output.written.root for output in entry.forward.outputs if output.written)
     for node in (node for node in walk(*written) if node.args):
         for parameter, arg in zip(PRIMITIVES[node.op].parameters, node.args, strict=False):
             single = arg.args[0] if arg.op == "_list" and len(arg.args) == 1 else arg
-            if parameter.name in ("axis", "axes") and single.is_variable:
+            if (
+                parameter.name in ("axis", "axes")
+                and single.is_variable
+                and single.name not in is_set
+            ):
                 role = "axes_of" if single.kind == "ints" else "axis_of"
                 found.setdefault(single.name, (role, entry.op.inputs[0].name))
     return found
@@ -111,9 +116,9 @@ class Drawer:
         self.factors: dict[str, Sequence[Any]] = {FORM: range(len(self.forms))}
         for tensor in entry.op.inputs:
             if tensor.is_optional or tensor.is_list:
-                self.factors[tensor.name] = (True, False) if tensor.is_optional else (2, 1, 3)
+                self.factors[tensor.name] = _counts(tensor)
         for attr in entry.op.attrs:
-            if not all(attr.name in form for form in self.forms):
+            if not (attr.picks_kernel or all(attr.name in form for form in self.forms)):
                 self.factors[attr.name] = self._options(attr)
 
     def _options(self, attr: Attribute) -> Sequence[Any]:
@@ -122,6 +127,11 @@ class Drawer:
         if attr.form == "dtype" and not attr.samples:
             return list(dict.fromkeys([attr.default, *_DTYPES_TO_TRY]))
         return [attr.default, *other_values(attr)]
+
+    def size_count(self, form: int) -> int:
+        """How many sizes a matrix-like call of that form has."""
+        free = free_names(self.entry, self.forms[form])
+        return max(2, sum(node.kind != "ints" for node in free))
 
     def plain(self, **changes: Any) -> dict[str, Any]:
         return {name: options[0] for name, options in self.factors.items()} | changes
@@ -172,14 +182,23 @@ class Drawer:
         }
 
 
+def _counts(tensor: Input) -> Sequence[int]:
+    """How many tensors an input may have."""
+    if not tensor.is_optional:
+        return (2, 1, 3)
+    present = 2 if tensor.is_list else 1
+    # Sizes in a tensor only override those in the attributes.
+    return (0, present) if tensor.is_on_host else (present, 0)
+
+
 def _thinned(batch: Shape, generator: random.Random) -> Shape:
     kept = batch[generator.choice((0, 0, 1, len(batch))) :]
     return tuple(size if generator.random() < 0.7 else 1 for size in kept)
 
 
 def _as_input(tensor: Input, shape: Shape, option: Any) -> Shape | list[Shape] | None:
-    if tensor.is_optional:
-        return tuple(shape) if option else None
+    if tensor.is_optional and not option:
+        return None
     if not tensor.is_list:
         return tuple(shape)
     if not isinstance(shape, Varying):

@@ -73,6 +73,9 @@ class TensorEvaluation:
         """The value as a tensor, even if the formula gives only a number."""
         return np.asarray(self.operand(node, self.dtype_name(node)))
 
+    def tensors(self, node: Node) -> Array | list[Array]:
+        return list(self.value(node)) if node.kind == "tensors" else self.array(node)
+
     def dtype_name(self, node: Node) -> str:
         if node.kind in ("condition", "complex"):
             return "bool" if node.kind == "condition" else "complex64"
@@ -144,9 +147,15 @@ class TensorEvaluation:
         def value_of(arg: Node) -> Any:
             if arg.is_host:
                 return self.value(arg)
-            # The host sees a tensor's shape and dtype, and none of its elements.
             if node.op == "given":
                 return self.value(arg)
+            if PRIMITIVES[node.op].parameters[0].type == "Input":
+                return (
+                    self.operand(arg, self.dtype)
+                    if arg.is_tensor
+                    else np.asarray(self.variables[arg.name])
+                )
+            # Otherwise the host sees a tensor's shape and dtype, and none of its elements.
             element = np.zeros((), dtype_of(self.dtype_name(arg)))
             return mapped(
                 lambda a: np.broadcast_to(element, np.shape(a)), self.operand(arg, self.dtype)

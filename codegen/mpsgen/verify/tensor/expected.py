@@ -18,7 +18,7 @@ from mpsgen.formula.gradient import DOUT
 from mpsgen.formula.nodes import Formula, Node
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.requirements import meets_requirement
-from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.cases import MAX_RANK, TensorCase
 from mpsgen.verify.tensor.evaluation import TensorEvaluation, has_floats, stored
 from mpsgen.verify.tensor.terms import Terms
 from mpsgen.verify.tensor.values import DELICATE
@@ -26,6 +26,22 @@ from mpsgen.verify.tensor.values import DELICATE
 # A formula's terms may be this many times what a rounding of its inputs would cause anyway.
 _MOST_AMPLIFICATION = 64
 _NUDGE = 2.0**-30
+
+
+class Declines(Rejected):
+    """A call that Paddle takes, and that the entry leaves to it."""
+
+
+def flattened(outputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Each tensor of a list under a name of its own, such as out[1]."""
+    found: dict[str, Any] = {}
+    for name, value in outputs.items():
+        found |= (
+            {f"{name}[{i}]": each for i, each in enumerate(value)}
+            if isinstance(value, list)
+            else {name: value}
+        )
+    return found
 
 
 @dataclass(frozen=True)
@@ -62,7 +78,7 @@ def _before_rounding(root: Node, evaluation: TensorEvaluation) -> Node:
     return root.args[0] if rounds else root
 
 
-def _over(value: Array, shape: tuple[int, ...]) -> Array:
+def over(value: Array, shape: tuple[int, ...]) -> Array:
     """A region or a scale that does not broadcast to the result holds for all of it."""
     fits = value.ndim <= len(shape) and all(
         size in (1, whole) for size, whole in zip(value.shape[::-1], shape[::-1], strict=False)
@@ -85,6 +101,8 @@ class Expectations:
         is_0d = all(array.ndim == 0 for array in each_array(*case.inputs.values()))
         self.variables: dict[str, Any] = {**case.inputs, **case.attrs, IS_0D: is_0d}
         self.evaluation = TensorEvaluation(self.variables, case.dtype)
+        if entry.forward.declines and self.evaluation.value(entry.forward.declines):
+            raise Declines("the entry declines it")
         written = (o for o in entry.forward.outputs if not o.when or self.evaluation.value(o.when))
         self.roots: dict[str, Node] = {}
         for output in written:
@@ -92,9 +110,11 @@ class Expectations:
             self.evaluation.value(output.formulas[self.domain].root)
             self.roots[output.name] = entry.definitions[self.domain][output.name].root
         self.exact = {
-            name: self.evaluation.array(_before_rounding(root, self.evaluation))
+            name: self.evaluation.tensors(_before_rounding(root, self.evaluation))
             for name, root in self.roots.items()
         }
+        if any(array.ndim > MAX_RANK for array in each_array(*self.exact.values())):
+            raise Rejected("Paddle has no tensor of the result's rank")
 
     def with_out(self, outputs: Mapping[str, Any]) -> dict[str, Any]:
         first = self.entry.op.outputs[0].name
@@ -107,9 +127,11 @@ class Expectations:
         for name, root in self.roots.items():
             size = self._terms(terms, _expanded(_before_rounding(root, self.evaluation)))
             dtype = self.evaluation.dtype_name(root)
-            found.append(
-                self._expected(name, dtype, self.exact[name], size, self.entry.contract, {})
-            )
+            sizes = flattened({name: size})
+            for part, exact in flattened({name: self.exact[name]}).items():
+                found.append(
+                    self._expected(part, dtype, exact, sizes[part], self.entry.contract, {})
+                )
         return found
 
     def rounded_outputs(self) -> dict[str, Tensors]:
@@ -168,7 +190,7 @@ class Expectations:
             inside = np.zeros(exact.shape, bool)
             for region, formula in regions:
                 if region.concerns(self.case.dtype, name.removeprefix("d")):
-                    inside |= _over(about.array(formula.root), exact.shape)
+                    inside |= over(about.array(formula.root), exact.shape)
             return inside
 
         return Expected(
@@ -176,7 +198,7 @@ class Expectations:
             dtype=dtype,
             exact=exact,
             terms=np.broadcast_to(terms, exact.shape),
-            stated_scale=_over(np.where(np.isfinite(scale), scale, 0), exact.shape),
+            stated_scale=over(np.where(np.isfinite(scale), scale, 0), exact.shape),
             bound=contract.accuracy.ulp,
             differs=within(contract.differs),
             by_convention=within(contract.convention),

@@ -29,8 +29,8 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
             return Failure(kernel.name, str(refusal), inputs=judge.described(case), advice=advice)
         tally.excuse("Paddle refuses", expected)
     else:
-        if runner.goes_by_api(kernel, case):
-            routes.append({expected[0].name: runner.forward_by_api(case, ours=True)})
+        if expected and runner.goes_by_api(kernel, case):
+            routes.append(runner.forward_by_api(case, ours=True))
     if not routes:
         raise OutOfReach
     by_name = {each.name: each for each in expected}
@@ -49,7 +49,7 @@ def _against_paddle(
     witness = runner.witness_dtype(kernel, case.dtype)
     # Where C++ defines no result, the CPU's kernel may not even return.
     is_defined = not any(each.undefined.any() for each in expected)
-    if not (witness and is_defined and case.is_plain):
+    if not (witness and is_defined and case.is_plain and expected):
         return None
     theirs = runner.cpu_forward(runner.in_dtype(case, witness), expected)
     shown = [each for each in expected if each.name in theirs]

@@ -147,6 +147,9 @@ def against_paddle(
 ) -> Failure | None:
     """The definition must be Paddle's, to within the precision of Paddle's result."""
     source = f"Paddle's {theirs.dtype.name} result"
+    if theirs.size == expected.exact.size == 0:
+        # Some kernels return early on an empty input, before they have set the shape.
+        return None
     if theirs.shape != expected.exact.shape:
         ours = stored(expected.exact, theirs.dtype.name)
         return wrong_form(kernel, case, expected.name, ours, theirs, source)

@@ -6,11 +6,13 @@ import re
 from dataclasses import replace
 from functools import partial
 
+from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.runtime_checks import must_raise
 from mpsgen.verify.sides import CpuRefuses
 from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.expected import Declines
 from mpsgen.verify.tensor.judge import described
 from mpsgen.verify.tensor.runner import TensorRunner
 
@@ -19,15 +21,17 @@ _DECLINED = "Run this op on the CPU"
 _NEEDS_MACOS = re.compile(r"needs macOS ([0-9.]+) or later")
 
 
-def check(runner: TensorRunner, case: TensorCase, reason: str) -> Failure | None:
+def check(runner: TensorRunner, case: TensorCase, reason: Rejected) -> Failure | None:
     """The definition rejects the call. So must the kernel, and so should Paddle."""
     kernel = runner.entry.forward
     with runner.emulating(case.emulating):
-        if failure := must_raise(kernel, reason, partial(runner.forward, case)):
+        if failure := must_raise(kernel, str(reason), partial(runner.forward, case)):
             return replace(failure, inputs=described(case))
     # Paddle's kernels return early on an empty input, and ignore an absent one that they lack.
     is_whole = not case.is_empty and all(each is not None for each in case.inputs.values())
-    is_meant = case.is_spoilt or not meets_requirement(kernel, case.attrs)
+    is_meant = (
+        case.is_spoilt or isinstance(reason, Declines) or not meets_requirement(kernel, case.attrs)
+    )
     witness = runner.witness_dtype(kernel, case.dtype)
     if is_meant or not (is_whole and witness and runner.api_takes(case)):
         return None

@@ -20,7 +20,7 @@ from mpsgen.runtime.tensors import Tensor, import_paddle, to_array, to_tensor
 from mpsgen.verify import layouts
 from mpsgen.verify.sides import Sides, on_cpu
 from mpsgen.verify.tensor.cases import TensorCase
-from mpsgen.verify.tensor.expected import Expected
+from mpsgen.verify.tensor.expected import Expected, flattened
 
 Outputs = dict[str, Tensors]
 
@@ -68,11 +68,12 @@ class TensorRunner(Sides):
         """The same call in a wider dtype, with the attributes as our kernel sees them."""
         inputs = {}
         for tensor in self.entry.op.inputs:
-            follows = not tensor.dtype or domain_of(tensor.dtype) == domain_of(dtype) == "float"
-            wanted = dtype if follows else tensor.dtype
-            inputs[tensor.name] = mapped(partial(cast, dtype=wanted), case.inputs[tensor.name])
+            is_float = bool(tensor.dtype) and domain_of(tensor.dtype) == domain_of(dtype) == "float"
+            follows = not tensor.dtype or (is_float and not tensor.is_on_host)
+            given = case.inputs[tensor.name]
+            inputs[tensor.name] = mapped(partial(cast, dtype=dtype), given) if follows else given
         is_float = domain_of(dtype) in FLOAT_DOMAINS
-        attrs = dict(case.attrs)
+        attrs = case.attrs | {attr.name: dtype for attr in self.entry.op.attrs if attr.picks_kernel}
         for name, value in attrs.items():
             if isinstance(value, float):
                 attrs[name] = float(cast(value, "float32") if is_float else int(value))
@@ -92,10 +93,7 @@ class TensorRunner(Sides):
             if case.layout in ("offset", "in place"):
                 inputs[name] = mapped(fenced, inputs[name])
         # Paddle would have set each output's shape, and some kernels count on that.
-        blank = Unallocated(case.dtype, case.arrays[0].shape)
-        outputs: dict[str, Tensors | Unallocated] = {
-            each.name: blank for each in self.entry.op.outputs
-        }
+        outputs: dict[str, Any] = {}
         overwritten = []
         for each in expected:
             outputs[each.name] = Unallocated(each.dtype, each.exact.shape)
@@ -104,26 +102,40 @@ class TensorRunner(Sides):
                 overwritten.append(source)
             elif case.layout == "offset":
                 outputs[each.name] = fenced(poisoned(each.exact.shape, each.dtype))
-        results = self.bridge().call(
-            self.entry.name,
-            case.dtype,
-            list(inputs.values()),
-            list(case.attrs.values()),
-            list(outputs.values()),
-        )
+        results = self._call_directly(case, list(inputs.values()), outputs, ours=True)
         for fence in fences:
             fence.check_fence()
         for name in inputs.keys() - overwritten:
             pairs = zip(each_array(inputs[name]), each_array(case.inputs[name]), strict=True)
             if any(after.tobytes() != before.tobytes() for after, before in pairs):
                 raise layouts.StrayWrite(f"the kernel wrote into its input {name}")
-        return dict(zip(outputs, results, strict=True))
+        return results
+
+    def _call_directly(
+        self, case: TensorCase, inputs: list[Tensors], given: Mapping[str, Any], *, ours: bool
+    ) -> Outputs:
+        """Both `given` and the result are flattened.
+
+        An output that is not given is left to the kernel.
+        """
+        blank = Unallocated(case.dtype, case.arrays[0].shape if case.arrays and not given else ())
+        outputs: dict[str, Any] = {}
+        for each in self.entry.op.outputs:
+            parts = [part for name, part in given.items() if name.startswith(f"{each.name}[")]
+            outputs[each.name] = parts if each.is_list else given.get(each.name, blank)
+        attrs = list(case.attrs.values())
+        results = self.bridge().call(
+            self.entry.name, case.dtype, inputs, attrs, list(outputs.values()), ours=ours
+        )
+        return flattened(dict(zip(outputs, results, strict=True)))
 
     def _memory_for(
         self, output: Expected, case: TensorCase, inputs: Mapping[str, Tensors], *, is_first: bool
     ) -> str | None:
         """The input whose memory an output is given."""
-        updates = next(each.updates for each in self.entry.op.outputs if each.name == output.name)
+        updates = next(
+            (each.updates for each in self.entry.op.outputs if each.name == output.name), ""
+        )
         candidates = (
             [updates] if updates else list(inputs) if is_first and case.layout == "in place" else []
         )
@@ -141,31 +153,23 @@ class TensorRunner(Sides):
 
         Paddle's kernel trusts its outputs' shapes, so the API checks the call first, if it can.
         """
-        first = expected[0]
         by_api: Outputs = {}
         if self.api:
             defaults = {attr.name: attr.default for attr in self.entry.op.attrs if attr.fixed}
             result = self.forward_by_api(replace(case, attrs=case.attrs | defaults), ours=False)
-            by_api = {first.name: result} if self.api_takes(case) else {}
-            if (
-                by_api
-                and (len(self.entry.op.outputs) == 1 or not self.library)
-                and not case.is_empty
-            ):
-                return by_api
-            if by_api and result.shape != first.exact.shape:
-                return by_api
-        if not self.library:
-            return {}
+            by_api = result if self.api_takes(case) else {}
+        shapes = {each.name: each.exact.shape for each in expected}
+        fits = all(each_array(array)[0].shape == shapes.get(name) for name, array in by_api.items())
+        is_complete = len(by_api) == len(expected) and not case.is_empty
+        if is_complete or not fits or not self.library:
+            return by_api
         direct = self._direct_on_cpu(case, expected, by_api)
         return direct if case.is_empty else direct | by_api
 
     def _direct_on_cpu(
         self, case: TensorCase, expected: Sequence[Expected], like: Outputs
     ) -> Outputs:
-        outputs: dict[str, Tensors | Unallocated] = {
-            each.name: Unallocated(case.dtype) for each in self.entry.op.outputs
-        }
+        outputs: dict[str, Array | Unallocated] = {}
         for each in expected:
             known = each_array(like.get(each.name))
             is_widened = case.dtype in WIDE and domain_of(each.dtype) == domain_of(case.dtype)
@@ -177,30 +181,26 @@ class TensorRunner(Sides):
                 else Unallocated(dtype, each.exact.shape)
             )
         inputs = [mapped(np.copy, tensors) for tensors in case.inputs.values()]
-        attrs = list(case.attrs.values())
         with on_cpu():
-            results = self.bridge().call(
-                self.entry.name, case.dtype, inputs, attrs, list(outputs.values()), ours=False
-            )
-        return {
-            name: None if _is_poison(result) else result
-            for name, result in zip(outputs, results, strict=True)
-        }
+            results = self._call_directly(case, inputs, outputs, ours=False)
+        return {name: None if _is_poison(result) else result for name, result in results.items()}
 
     def _call_api(self, case: TensorCase, tensors: Mapping[str, Any]) -> Tensor:
         assert self.api
         attrs = (_for_python(a, case.attrs[a.name]) for a in self.entry.op.attrs if not a.fixed)
         result = self.api(*tensors.values(), *attrs)
-        return result[0] if isinstance(result, tuple | list) else result
+        has_several = isinstance(result, tuple | list) and not self.entry.op.outputs[0].is_list
+        return result[0] if has_several else result
 
     def _tensors(self, case: TensorCase, place: str) -> dict[str, Any]:
         return {
             name: mapped(lambda a: to_tensor(a, place), each) for name, each in case.inputs.items()
         }
 
-    def forward_by_api(self, case: TensorCase, *, ours: bool) -> Array:
+    def forward_by_api(self, case: TensorCase, *, ours: bool) -> Outputs:
         with self.side(self.entry.forward, case.dtype, ours=ours) as place, self.computing():
-            return to_array(self._call_api(case, self._tensors(case, place)))
+            result = mapped(to_array, self._call_api(case, self._tensors(case, place)))
+        return flattened({self.entry.op.outputs[0].name: result})
 
     def gradient_by_api(
         self, case: TensorCase, dout: Array, wanted: Sequence[str], *, ours: bool

@@ -39,7 +39,7 @@ class Tally:
 
     def record(self, measure: str, case: TensorCase, errors: Array) -> None:
         worst = float(errors.max(initial=0))
-        shape = "x".join(map(str, case.arrays[0].shape)) or "0-d"
+        shape = "x".join(map(str, (case.arrays or [errors])[0].shape)) or "0-d"
         self.result.record(measure, Worst(worst, shape if worst else ""))
 
     def _count(self, expected: Expected) -> None:

@@ -16,7 +16,7 @@ from mpsgen.families import gathered
 from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.gradient import is_whole_adjoint, partial
 from mpsgen.formula.nodes import Node, walk
-from mpsgen.formula.primitive import PRIMITIVES, TYPES, Pointwise, View
+from mpsgen.formula.primitive import PRIMITIVES, TYPES, Pointwise
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.ties import TIE, gap_to_step
 
@@ -68,9 +68,14 @@ class Terms:
         args = self.evaluation.arguments(node)
         is_tensor = [not TYPES[each.type].is_host for each in primitive.parameters]
         inner = [self.of(arg) for arg, wanted in zip(node.args, is_tensor, strict=True) if wanted]
-        if isinstance(primitive, View):
-            return _MEANINGS[node.op](*inner, *args[len(inner) :])
         value = self.evaluation.value(node)
+        if not inner:
+            return np.zeros(value.shape)
+        if node.op not in _TERMS:
+            # A view moves the terms as it moves the values.
+            moved = iter(inner)
+            pairs = zip(args, is_tensor, strict=True)
+            return _MEANINGS[node.op](*(next(moved) if wanted else arg for arg, wanted in pairs))
         if not self._is_float(node) and not any(each.any() for each in inner):
             return np.zeros(value.shape)
         return np.nan_to_num(_TERMS[node.op](value, *inner, *args), nan=np.inf, posinf=np.inf)

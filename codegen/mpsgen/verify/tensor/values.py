@@ -41,6 +41,21 @@ def elements(sampler: Sampler, values: Values, shape: Shape) -> Array:
     return ordinary
 
 
+def small_sizes(sampler: Sampler, shape: Shape) -> Array:
+    """For an input that the host reads as sizes or scales."""
+    choices = (0.5, 0.75, 1.5, 2, 3) if sampler.domain == "float" else range(1, 8)
+    return cast(sampler.random.choice(choices, shape), sampler.dtype)
+
+
+def indices(seed: int, sizes: int | Shape, values: Values, shape: Shape) -> Array:
+    """In range, with repeats. Some kinds of case have int32, and one counts from the end."""
+    ends = np.maximum(sizes, 1)
+    drawn = np.random.default_rng(seed).integers(0, ends, shape)
+    return cast(
+        drawn - ends if values == "positive" else drawn, "int32" if values == "real" else "int64"
+    )
+
+
 def _whole(sampler: Sampler, shape: Shape) -> Array:
     """Nearly all are 1 or -1 in a large tensor, so that products too are exact in any order."""
     random = sampler.random

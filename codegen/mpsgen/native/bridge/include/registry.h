@@ -7,6 +7,7 @@
 #include <deque>
 #include <stdexcept>
 
+#include "arguments.h"
 #include "paddle/phi/backends/mps/mps_context.h"
 
 #define BRIDGE_EXPORT extern "C" __attribute__((visibility("default")))
@@ -40,6 +41,9 @@ struct Route {
 
 Route RouteThroughSlot(const Registered& kernel);
 
+// Paddle's own kernel, while it is swapped out. Otherwise null.
+const phi::Kernel* DisplacedBy(const Registered& kernel);
+
 // Paddle's unpacking has no room for a route, so one is left here for it.
 Route& NextRoute();
 
@@ -50,8 +54,17 @@ template <typename... Args>
 void FollowNextRoute(const phi::CPUContext& host, Args... args) {
   const Route route = NextRoute();
   auto run = [&] {
+    const Registered& kernel = *route.generated;
+    ObservedCall observed;
+    const bool is_observed = route.displaced && ObservedCall::IsWanted();
+    if (is_observed) {
+      (observed.Add(args), ...);
+      observed.Show(kernel.name, kernel.key.dtype(), /*has_run=*/false);
+    }
     reinterpret_cast<void (*)(const phi::MPSContext&, Args...)>(
-        route.generated->function)(phi::MPSContext(host), args...);
+        kernel.function)(phi::MPSContext(host), args...);
+    if (is_observed)
+      observed.Show(kernel.name, kernel.key.dtype(), /*has_run=*/true);
   };
   const auto call = [](void* lambda) {
     (*static_cast<decltype(run)*>(lambda))();

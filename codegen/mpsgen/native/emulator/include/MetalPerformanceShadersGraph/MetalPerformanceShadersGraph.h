@@ -72,6 +72,9 @@ typedef void (^MPSGraphExecutableCompletionHandler)(
     API_AVAILABLE(macos(12.0));
 @end
 
+#import "MPSGraphConvolutionOps.h"
+#import "MPSGraphGatherOps.h"
+#import "MPSGraphMatrixMultiplicationOps.h"
 #import "MPSGraphOperations.h"
 #import "MPSGraphReductionOps.h"
 #import "MPSGraphTensorShapeOps.h"

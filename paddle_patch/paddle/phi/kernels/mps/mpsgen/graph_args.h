@@ -104,6 +104,12 @@ class GraphArgs {
     return Load(index, work_.operands[index].dtype);
   }
 
+  // A routine's input, as it is stored.
+  MPSGraphTensor* Whole(size_t index) {
+    const Operand& input = work_.operands[index];
+    return Feed(index, *input.own_shape, input.dtype);
+  }
+
   // A graph that asks for a size serves only that size.
   int64_t Size(size_t d) {
     uses_sizes_ = true;
@@ -134,9 +140,15 @@ class GraphArgs {
   // A constant that a double cannot carry.
   template <typename T>
   MPSGraphTensor* Exactly(T value) {
-    return [graph_ constantWithData:[NSData dataWithBytes:&value
-                                                   length:sizeof(value)]
-                              shape:GraphShape({1})
+    return Table(std::vector<T>{value}, {1});
+  }
+
+  template <typename T>
+  MPSGraphTensor* Table(const std::vector<T>& values, const Extents& shape) {
+    NSData* data = [NSData dataWithBytes:values.data()
+                                  length:values.size() * sizeof(T)];
+    return [graph_ constantWithData:data
+                              shape:GraphShape(shape)
                            dataType:GraphType(work_, DataTypeOf<T>())];
   }
 

@@ -158,7 +158,8 @@ class CompiledGraph {
 
 class GraphCache {
  public:
-  static constexpr size_t kCapacity = 256;
+  // A routine needs a graph for each shape, and one OCR page some 200 of those.
+  static constexpr size_t kCapacity = 512;
   // An executable may keep something for each shape that it has seen.
   static constexpr size_t kShapesPerGraph = 256;
 
@@ -204,7 +205,7 @@ class GraphCache {
     }
   };
 
-  // Neither sizes nor attribute values are part of a graph.
+  // No attribute's value is part of a graph, and sizes only of a routine's.
   static Extents Key(const Work& work, GraphBuilder build) {
     Extents key = {reinterpret_cast<intptr_t>(build),
                    reinterpret_cast<intptr_t>(work.device),
@@ -214,6 +215,7 @@ class GraphCache {
     key = Joined(Joined(key, work.row_dimensions), work.config);
     for (const Operand& operand : work.operands) {
       key.push_back(static_cast<int64_t>(operand.dtype));
+      if (operand.own_shape) key = Joined(key, *operand.own_shape);
       for (size_t d : MemoryOrder(operand))
         key.push_back(operand.strides[d] != 0 ? d + 1 : 0);
     }

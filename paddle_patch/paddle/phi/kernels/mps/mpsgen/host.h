@@ -46,12 +46,16 @@ void ForEachElement(const Extents& shape,
   }
 }
 
+inline int64_t ReadInteger(const char* element, DataType dtype) {
+  if (dtype == DataType::INT32)
+    return *reinterpret_cast<const int32_t*>(element);
+  return *reinterpret_cast<const int64_t*>(element);
+}
+
 inline double ReadNumber(const char* element, DataType dtype) {
   if (dtype == DataType::FLOAT32)
     return *reinterpret_cast<const float*>(element);
-  if (dtype == DataType::INT32)
-    return *reinterpret_cast<const int32_t*>(element);
-  return static_cast<double>(*reinterpret_cast<const int64_t*>(element));
+  return static_cast<double>(ReadInteger(element, dtype));
 }
 
 // Copies between layouts. Where the dtypes differ, it widens a number to
@@ -60,6 +64,15 @@ inline void CopyElements(const Extents& shape,
                          const Operand& from,
                          const Operand& to) {
   const size_t bytes = SizeOf(to.dtype);
+  const bool has_runs =
+      !shape.empty() && from.strides.back() == 1 && to.strides.back() == 1;
+  if (from.dtype == to.dtype && has_runs) {
+    const Extents runs(shape.begin(), shape.end() - 1);
+    return ForEachElement(
+        runs, from, to, [&](const char* source, char* target) {
+          std::memcpy(target, source, shape.back() * bytes);
+        });
+  }
   ForEachElement(shape, from, to, [&](const char* source, char* target) {
     if (from.dtype == to.dtype) {
       std::memcpy(target, source, bytes);

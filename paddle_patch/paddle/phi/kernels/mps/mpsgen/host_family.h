@@ -16,7 +16,10 @@
 
 #pragma once
 
-#include "paddle/phi/kernels/mps/mpsgen/shapes.h"
+#include <cmath>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/stage.h"
 
 namespace phi::mpsgen {
 
@@ -43,6 +46,47 @@ inline Extents BroadcastAxes(const Extents& whole, const Extents& part) {
     if (d < lead || part[d - lead] != whole[d]) axes.push_back(d);
   }
   return axes;
+}
+
+using Reals = std::vector<double>;
+
+// The elements of an input, which the host can read since memory is shared.
+inline Reals RealsOf(const View& x) {
+  if (x.dtype() != NumberType(x.dtype()))
+    Decline(RunningKernel(), "the host reads only float32, int32 and int64");
+  Reals values;
+  const Extents shape = Joined({1}, x.shape);
+  const Operand operand = x.Over(shape);
+  ForEachElement(shape, operand, operand, [&](const char* element, char*) {
+    values.push_back(ReadNumber(element, x.dtype()));
+  });
+  return values;
+}
+
+inline Reals RealsOf(const Scalar& x) { return {x.to<double>()}; }
+
+inline Extents Items(const Views& tensors) {
+  Extents items;
+  for (const View& each : tensors) items = Joined(items, Ints(RealsOf(each)));
+  return items;
+}
+
+inline Extents Items(const View& x) { return Items(Views{x}); }
+
+// How many steps lie from start up to end, counted in the dtype's arithmetic.
+inline int64_t StepsBetween(const Reals& start,
+                            const Reals& end,
+                            const Reals& step,
+                            DataType dtype) {
+  Require(start.size() == 1 && end.size() == 1 && step.size() == 1,
+          "start, end and step must be single numbers");
+  double steps =
+      (std::trunc(end[0]) - std::trunc(start[0])) / std::trunc(step[0]);
+  if (DomainOf(dtype) == Domain::kFloat)
+    steps = (static_cast<float>(end[0]) - static_cast<float>(start[0])) /
+            static_cast<float>(step[0]);
+  Require(std::fabs(steps) < 0x1p53, "the step is 0, or an end is not finite");
+  return std::ceil(std::max(steps, 0.0));
 }
 
 }  // namespace phi::mpsgen

@@ -36,6 +36,10 @@ inline const char*& RunningKernel() {
   ThrowInvalid(RunningKernel(), cause);
 }
 
+inline void Require(bool holds, const std::string& otherwise) {
+  if (!holds) Reject(otherwise);
+}
+
 inline std::string Listed(const Extents& values) {
   std::string text;
   for (int64_t value : values)

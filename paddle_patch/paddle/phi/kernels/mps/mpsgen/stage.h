@@ -30,6 +30,8 @@ struct Memory {
   DataType dtype;
   // For a temporary, how many elements it holds. For an input, -1.
   int64_t count;
+  // The bytes of a table that the host has made.
+  std::vector<char> owned = {};
 };
 
 struct View {
@@ -53,12 +55,10 @@ struct View {
     return true;
   }
 
+  char* data() const { return memory->data + offset * BytesOf(memory->dtype); }
+
   Operand Over(const Extents& common) const {
-    return OperandOver(memory->data + offset * BytesOf(memory->dtype),
-                       memory->dtype,
-                       shape,
-                       strides,
-                       common);
+    return OperandOver(data(), memory->dtype, shape, strides, common);
   }
 };
 
@@ -88,6 +88,12 @@ inline View Absent() {
   return Everywhere(&one, {});
 }
 
+inline View Zeros(const Extents& shape, DataType dtype) {
+  View zeros = Blank(shape);
+  zeros.cast = dtype;
+  return zeros;
+}
+
 // A generated function that hands Work to its graph or its shader.
 using Runner = void (*)(const Work& work);
 
@@ -105,6 +111,19 @@ class Stage {
     for (const Scalar& value : attributes)
       AppendAttribute(value, dtype, &attributes_);
   }
+
+  // A routine, whose dense inputs and one output each keep their own shape.
+  Stage(Runner run,
+        DataType dtype,
+        Views inputs,
+        const View& output,
+        Extents config)
+      : run_(run),
+        dtype_(dtype),
+        inputs_(std::move(inputs)),
+        outputs_{output},
+        config_(std::move(config)),
+        is_routine_(true) {}
 
   // Makes it work along rows: some axes of a tensor of that shape.
   void Along(const Extents& shape, const Extents& axes, Extents config = {}) {
@@ -137,6 +156,7 @@ class Stage {
 
   Runner runner() const { return run_; }
   DataType dtype() const { return dtype_; }
+  bool is_routine() const { return is_routine_; }
   DataType number() const { return NumberType(dtype_); }
   const Views& inputs() const { return inputs_; }
   const Views& outputs() const { return outputs_; }
@@ -147,6 +167,7 @@ class Stage {
       return Product(view.shape) == 0;
     };
     if (std::all_of(outputs_.begin(), outputs_.end(), is_empty)) return;
+    if (is_routine_) return run_(RoutineWork(kernel, device));
     Work work{kernel,
               device,
               dtype_,
@@ -182,6 +203,20 @@ class Stage {
   }
 
  private:
+  Work RoutineWork(const char* kernel, void* device) const {
+    Work work{kernel, device, dtype_, {Product(outputs_[0].shape)}};
+    work.config = config_;
+    Views views = inputs_;
+    views.push_back(outputs_[0]);
+    for (const View& view : views) {
+      work.operands.push_back({view.data(),
+                               view.memory->dtype,
+                               FullStrides(view.shape),
+                               view.shape});
+    }
+    return work;
+  }
+
   Runner run_;
   DataType dtype_;
   Views inputs_;
@@ -190,6 +225,7 @@ class Stage {
   Extents shape_;
   Extents rows_;
   Extents config_;
+  bool is_routine_ = false;
 };
 
 }  // namespace phi::mpsgen

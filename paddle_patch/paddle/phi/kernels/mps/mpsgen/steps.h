@@ -26,14 +26,15 @@
 #include <vector>
 
 #include "paddle/phi/backends/mps/mps_context.h"
-#include "paddle/phi/kernels/mps/mpsgen/device.h"
+#include "paddle/phi/kernels/mps/mpsgen/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/stage.h"
 #include "paddle/utils/optional.h"
 
 namespace phi::mpsgen {
 
-inline const DenseTensor& Given(const paddle::optional<DenseTensor>& tensor,
-                                const char* name) {
+template <typename Tensors>
+const Tensors& Given(const paddle::optional<Tensors>& tensor,
+                     const char* name) {
   if (!tensor) Reject(std::string("it needs ") + name + ", which is absent");
   return *tensor;
 }
@@ -46,7 +47,12 @@ class Steps {
     RunningKernel() = kernel;
   }
 
+  // A routine that has both a graph and a shader asks this.
+  bool prefers_shaders() const { return copy_ == CopyByShader; }
+
   View Input(const DenseTensor& tensor) {
+    if (tensor.numel() != 0 && !tensor.initialized())
+      Decline(kernel_, "an input has no memory");
     CheckDeviceType(kernel_, tensor.dtype());
     // The copy keeps the input's memory if an in-place output is reallocated.
     held_.push_back(tensor);
@@ -68,6 +74,20 @@ class Steps {
              const std::vector<Scalar>& attributes = {}) {
     CheckDeviceType(kernel_, dtype);
     return stages_.emplace_back(run, dtype, std::move(inputs), attributes);
+  }
+
+  // The result is dense, in the given shape and dtype.
+  View AddRoutine(Runner run,
+                  DataType dtype,
+                  Views inputs,
+                  const Extents& shape,
+                  DataType result_dtype,
+                  Extents config) {
+    CheckDeviceType(kernel_, dtype);
+    const View result = Temporary(shape, result_dtype);
+    stages_.emplace_back(
+        run, dtype, std::move(inputs), result, std::move(config));
+    return result;
   }
 
   void Copy(const View& from, const View& to) {
@@ -98,6 +118,9 @@ class Steps {
   void Output(const std::vector<DenseTensor*>& outs,
               const Views& views,
               DataType dtype) {
+    if (outs.size() != views.size())
+      Reject("it has " + std::to_string(views.size()) + " results for " +
+             std::to_string(outs.size()) + " outputs");
     for (size_t i = 0; i < outs.size(); ++i)
       Output(outs[i], views.at(i), dtype);
   }
@@ -217,8 +240,8 @@ class Steps {
         });
   }
 
-  // Whether a stage after the output's first writer still reads an input, or
-  // might decline the call.
+  // Whether an input is still read once the output is written to, or a later
+  // stage might decline the call.
   bool MustWait(const Delivery& output,
                 const std::vector<const Stage*>& stages) const {
     bool is_written = false;
@@ -227,6 +250,7 @@ class Steps {
           stage->runner() == copy_ && stage->inputs()[0].memory->count >= 0;
       if (is_written && !copies_temporary) return true;
       is_written |= Writes(*stage, output.view);
+      if (is_written && stage->is_routine()) return true;
     }
     return false;
   }

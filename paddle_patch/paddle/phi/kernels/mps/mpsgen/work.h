@@ -21,6 +21,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/dtypes.h"
@@ -61,9 +62,12 @@ struct Operand {
   DataType dtype;
   // In elements. Where it is 0, an input is broadcast and an output is reduced.
   Extents strides;
+  // A routine's operands share no shape. Each is dense, in a shape of its own.
+  std::optional<Extents> own_shape = std::nullopt;
 
   // The operand's own shape: 1 wherever it does not move.
   Extents Shape(Extents common) const {
+    if (own_shape) return *own_shape;
     for (size_t d = 0; d < common.size(); ++d) {
       if (strides[d] == 0) common[d] = 1;
     }
@@ -72,6 +76,7 @@ struct Operand {
 
   // The strides that it would have with no gaps.
   Extents DenseStrides(const Extents& common) const {
+    if (own_shape) return strides;
     Extents dense(common.size());
     int64_t step = 1;
     for (size_t d = common.size(); d-- > 0;) {
@@ -88,6 +93,7 @@ struct Operand {
 
   // Elements from its first to its last. Strides must not be negative.
   int64_t Span(const Extents& common) const {
+    if (own_shape) return Product(*own_shape);
     int64_t span = 1;
     for (size_t d = 0; d < common.size(); ++d)
       span += (common[d] - 1) * strides[d];
@@ -147,7 +153,9 @@ struct Work {
                      : shape[d] != 1 && out().strides[d] == 0;
   }
 
-  bool IsSummed() const { return !HasRows() && out().Shape(shape) != shape; }
+  bool IsSummed() const {
+    return !HasRows() && !out().own_shape && out().Shape(shape) != shape;
+  }
 
   // False where all inputs are broadcast, so that none of them has the size.
   bool IsSpanned(size_t d) const {

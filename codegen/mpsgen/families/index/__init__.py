@@ -1,0 +1,1 @@
+"""Reading a tensor at the places that another one holds, and tables of such places."""

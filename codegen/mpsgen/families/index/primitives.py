@@ -1,0 +1,116 @@
+"""The index primitives. Their C++ is in mpsgen/index_family.h."""
+
+from __future__ import annotations
+
+from mpsgen.families.index import tables
+from mpsgen.formula.primitive import LACKING, Host, Recipe, Routine, View
+
+_LINEAR = """
+low = floors(points)
+weight = unsqueeze(_weights(_fractions(points)), axes(x)[1 : len(shape(x)) - axis])
+near = take(x, table(low), axis)
+far = take(x, table(_following(low, shape(x)[axis])), axis)
+near * (1 - weight) + far * weight
+"""
+
+PRIMITIVES = (
+    Recipe(
+        "take(x: Tensor, index: Index, axis: Int, wraps: Flag = True) -> Tensor",
+        "The index's shape takes the axis's place. An index out of range raises; "
+        "if it `wraps`, a negative one counts from the end.",
+        recipe="take_nd(x, unsqueeze(index, -1), axis, wraps)",
+    ),
+    Routine(
+        "take_nd(x: Tensor, index: Index, axis: Int, wraps: Flag = True) -> Tensor",
+        "Likewise, where the index's last axis holds coordinates for several axes of x.",
+        cpp="mpsgen::Take(&steps, {x}, {index}, {axis}, {wraps})",
+        shape="_taken_shape(shape(x), shape(index), axis)",
+        adjoints={"x": LACKING},
+        runs="MPSGraph's gather, or a shader. Always a shader for integers and bool. "
+        "The host checks the indices first.",
+    ),
+    Recipe(
+        "interpolate(x: Number, points: Reals, axis: Int) -> Number",
+        "x at fractional places along an axis, which must not be negative.",
+        recipe=_LINEAR,
+    ),
+    View(
+        "iota(count: Int) -> Number",
+        "0, 1, 2 and on, in the kernel's arithmetic.",
+        cpp="mpsgen::Iota({count})",
+        shape="[count]",
+        adjoints={},
+    ),
+    View(
+        "table(values: Ints) -> Number",
+        "A list as an int64 tensor.",
+        cpp="mpsgen::Table({values})",
+        shape="[len(values)]",
+        adjoints={},
+        dtype="int64",
+    ),
+    View(
+        "_weights(values: Reals) -> Number",
+        "Fractions as a tensor.",
+        cpp="mpsgen::Weights({values})",
+        shape="[len(floors(values))]",
+        adjoints={},
+    ),
+    Host(
+        "padded_places(size: Int, before: Int, after: Int, mode: String) -> Ints",
+        'For each place of a padded axis, the one that it repeats: by "reflect", "circular" or '
+        '"replicate".',
+        cpp="mpsgen::PaddedPlaces({size}, {before}, {after}, {mode})",
+        value=tables.padded_places,
+    ),
+    Host(
+        "scaled_sizes(sizes: Ints, factors: Reals) -> Ints",
+        "Each size times its factor, rounded down. Empty if there are no factors.",
+        cpp="mpsgen::ScaledSizes({sizes}, {factors})",
+        value=tables.scaled_sizes,
+    ),
+    Host(
+        "unless(factors: Reals, flag: Flag) -> Reals",
+        "The factors; or none, if the flag holds.",
+        cpp="{flag} ? mpsgen::Reals{{}} : {factors}",
+        value=lambda factors, flag: () if flag else factors,
+    ),
+    Host(
+        "sample_points(sizes: Ints, wanted: Ints, axis: Int, factors: Reals, corners: Flag, "
+        "centred: Flag) -> Reals",
+        "Where along an axis each place of a resized image lies, as Paddle has it.",
+        cpp="mpsgen::SamplePoints({sizes}, {wanted}, {axis}, {factors}, {corners}, {centred})",
+        value=tables.sample_points,
+    ),
+    Host(
+        "floors(points: Reals) -> Ints",
+        "Points that are not negative, rounded down.",
+        cpp="mpsgen::Floors({points})",
+        value=lambda points: tuple(map(int, points)),
+    ),
+    Host(
+        "nearest(points: Reals) -> Ints",
+        "The same, to the nearest; a half goes up.",
+        cpp="mpsgen::Nearest({points})",
+        value=tables.nearest,
+    ),
+    Host(
+        "_fractions(points: Reals) -> Reals",
+        "What lies past the floor.",
+        cpp="mpsgen::Fractions({points})",
+        value=lambda points: tuple(point % 1 for point in points),
+    ),
+    Host(
+        "_following(places: Ints, size: Int) -> Ints",
+        "The next places, as far as there are any.",
+        cpp="mpsgen::Following({places}, {size})",
+        value=lambda places, size: tuple(min(each + 1, size - 1) for each in places),
+    ),
+    Host(
+        "_taken_shape(x: Ints, index: Ints, axis: Int) -> Ints",
+        "The shape after take_nd.",
+        cpp="mpsgen::TakenShape({x}, {index}, {axis})",
+        value=tables.taken_shape,
+        is_shape=True,
+    ),
+)

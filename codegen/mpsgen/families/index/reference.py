@@ -1,0 +1,49 @@
+"""What the index primitives mean, in NumPy."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mpsgen.arrays import Array
+from mpsgen.families.host.values import Reals, place, require
+from mpsgen.families.index.tables import taken_shape
+
+
+def _take_nd(x: Array, index: Array, axis: int, wraps: bool) -> Array:
+    shape = taken_shape(x.shape, index.shape, axis)
+    require(index.dtype.kind == "i", "an index must be int32 or int64")
+    if 0 in shape:
+        return np.zeros(shape, x.dtype)
+    first, depth = place(axis, x.ndim), index.shape[-1]
+    sizes = np.array(x.shape[first : first + depth], int)
+    require(
+        ((index >= (-sizes if wraps else 0)) & (index < sizes)).all(), "an index is out of range"
+    )
+    merged = x.reshape(*x.shape[:first], -1, *x.shape[first + depth :])
+    steps = [np.prod(sizes[d + 1 :], dtype=int) for d in range(depth)]
+    return np.asarray(merged.take((index % sizes * np.array(steps, int)).sum(-1), first))
+
+
+def _interpolate(x: Array, points: Reals, axis: int) -> Array:
+    rows = np.moveaxis(x, place(axis, x.ndim, "axis"), -1)
+    low, weight = np.array(points, int), np.array(points) % 1
+    high = np.minimum(low + 1, rows.shape[-1] - 1)
+    blended: Array = rows[..., low] * (1 - weight) + rows[..., high] * weight
+    return np.moveaxis(blended, -1, axis)
+
+
+def _iota(count: int) -> Array:
+    require(count >= 0, "a count is negative")
+    return np.arange(count)
+
+
+MEANINGS = {
+    "take": lambda x, index, axis, wraps: _take_nd(x, index[..., None], axis, wraps),
+    "take_nd": _take_nd,
+    "interpolate": _interpolate,
+    "iota": _iota,
+    "table": lambda values: np.array(values, np.int64),
+    "_weights": lambda values: np.array(values, np.float64),
+}
+
+TERMS = {"take_nd": lambda out, terms, index_terms, x, *rest: _take_nd(terms, *rest)}

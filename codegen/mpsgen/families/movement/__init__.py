@@ -1,0 +1,1 @@
+"""Paddle's ways to cut, join, repeat and pad tensors."""

@@ -1,0 +1,105 @@
+"""The movement primitives. Their C++ is in mpsgen/movement_family.h."""
+
+from __future__ import annotations
+
+from mpsgen.families.movement import shapes
+from mpsgen.formula.primitive import LACKING, Host, Recipe, View
+
+_CUTS = "axes: Ints, starts: Ints, stops: Ints, strides: Ints"
+_CUTS_CPP = "{axes}, {starts}, {stops}, {strides}"
+
+PRIMITIVES = (
+    View(
+        f"strided_slice(x: Tensor, {_CUTS}) -> Tensor",
+        "As `x[start:stop:stride]` in Python, along each of the axes. No strides means 1.",
+        cpp=f"mpsgen::StridedSlice({{x}}, {_CUTS_CPP})",
+        shape="_strided_shape(shape(x), axes, starts, stops, strides)",
+        adjoints={"x": LACKING},
+    ),
+    View(
+        "split(x: Number, sizes: Ints, axis: Int) -> Tensors",
+        "x, cut along an axis. One size may be -1.",
+        cpp="mpsgen::Split({x}, {sizes}, {axis})",
+        shape="[]",
+        adjoints={"x": "concat(dout, axis)"},
+    ),
+    Recipe(
+        "stack(x: Tensors, axis: Int) -> Number",
+        "A list of tensors, joined along a new axis.",
+        recipe="concat(_unsqueeze_each(x, axis), axis)",
+    ),
+    View(
+        "_unsqueeze_each(x: Tensors, axis: Int) -> Tensors",
+        "Each tensor, with a new axis.",
+        cpp="mpsgen::Unsqueezed({x}, {axis})",
+        shape="[]",
+        adjoints={"x": LACKING},
+    ),
+    View(
+        "tile(x: Tensor, counts: Ints) -> Tensor",
+        "x, repeated along each axis, as in NumPy.",
+        cpp="mpsgen::Tile(&steps, {x}, {counts})",
+        shape="_tiled_shape(shape(x), counts)",
+        adjoints={"x": LACKING},
+    ),
+    View(
+        "pad(x: Number, before: Ints, after: Ints, value: Number) -> Number",
+        "x, with that many copies of a number before and after it along each axis.",
+        cpp="mpsgen::Pad(&steps, {x}, {before}, {after}, {value})",
+        shape="_padded_shape(shape(x), before, after)",
+        adjoints={"x": LACKING, "value": LACKING},
+    ),
+    Host(
+        "with_copied_sizes(shape: Ints, sizes: Ints) -> Ints",
+        "The sizes, where a 0 copies that of the shape, unless that is empty.",
+        cpp="mpsgen::WithCopiedSizes({shape}, {sizes})",
+        value=shapes.with_copied_sizes,
+    ),
+    Host(
+        "unit_axes(shape: Ints, axes: Ints) -> Ints",
+        "Those of the axes that have size 1. No axes means any.",
+        cpp="mpsgen::UnitAxes({shape}, {axes})",
+        value=shapes.unit_axes,
+    ),
+    Host(
+        "with_ones(shape: Ints, axes: Ints) -> Ints",
+        "The shape, with a 1 put in at each of the axes in turn.",
+        cpp="mpsgen::WithOnesInTurn({shape}, {axes})",
+        value=shapes.with_ones_in_turn,
+        is_shape=True,
+    ),
+    Host(
+        "expanded(shape: Ints, sizes: Ints) -> Ints",
+        "The sizes, where a -1 keeps that of the shape. The shape must broadcast to them.",
+        cpp="mpsgen::ExpandedShape({shape}, {sizes})",
+        value=shapes.expanded,
+        is_shape=True,
+    ),
+    Host(
+        "equal_parts(size: Int, count: Int) -> Ints",
+        "The sizes of that many equal parts.",
+        cpp="mpsgen::EqualParts({size}, {count})",
+        value=shapes.equal_parts,
+    ),
+    Host(
+        f"_strided_shape(shape: Ints, {_CUTS}) -> Ints",
+        "The shape after strided_slice.",
+        cpp=f"mpsgen::StridedShape({{shape}}, {_CUTS_CPP})",
+        value=shapes.strided,
+        is_shape=True,
+    ),
+    Host(
+        "_tiled_shape(shape: Ints, counts: Ints) -> Ints",
+        "The shape after tile.",
+        cpp="mpsgen::TiledShape({shape}, {counts})",
+        value=shapes.tiled,
+        is_shape=True,
+    ),
+    Host(
+        "_padded_shape(shape: Ints, before: Ints, after: Ints) -> Ints",
+        "The shape after pad.",
+        cpp="mpsgen::PaddedShape({shape}, {before}, {after})",
+        value=shapes.padded,
+        is_shape=True,
+    ),
+)

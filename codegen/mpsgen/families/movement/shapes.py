@@ -1,0 +1,72 @@
+"""In Python, the shape rules of mpsgen/movement_family.h."""
+
+from __future__ import annotations
+
+from mpsgen.families.host.values import Ints, common_shape, dimensions, place, require
+from mpsgen.families.view.shapes import with_ones
+
+
+def with_copied_sizes(shape: Ints, sizes: Ints) -> Ints:
+    if 0 in shape:
+        return sizes
+    return tuple(size or shape[place(d, len(shape))] for d, size in enumerate(sizes))
+
+
+def unit_axes(shape: Ints, axes: Ints) -> Ints:
+    named = {place(axis, max(len(shape), 1), "axis") for axis in axes}
+    return tuple(d for d, size in enumerate(shape) if size == 1 and (d in named or not axes))
+
+
+def with_ones_in_turn(shape: Ints, axes: Ints) -> Ints:
+    for axis in axes:
+        shape = with_ones(shape, (axis,))
+    return shape
+
+
+def expanded(shape: Ints, sizes: Ints) -> Ints:
+    refusal = f"shape {list(shape)} cannot expand to {list(sizes)}"
+    lead = len(sizes) - len(shape)
+    require(lead >= 0, refusal)
+    sizes = tuple(
+        shape[d - lead] if size == -1 and d >= lead else size for d, size in enumerate(sizes)
+    )
+    require(common_shape(shape, sizes) == sizes, refusal)
+    return sizes
+
+
+def slices(shape: Ints, axes: Ints, starts: Ints, stops: Ints, steps: Ints) -> tuple[slice, ...]:
+    steps = steps or (1,) * len(axes)
+    require(
+        len(axes) == len(starts) == len(stops) == len(steps),
+        "each axis needs one start, end and step",
+    )
+    require(0 not in steps and (shape or not axes), "a step is 0, or there is no axis")
+    named = dict(zip(dimensions(len(shape), axes), map(slice, starts, stops, steps), strict=True))
+    return tuple(named.get(d, slice(None)) for d in range(len(shape)))
+
+
+def strided(shape: Ints, *cuts: Ints) -> Ints:
+    return tuple(
+        len(range(size)[part]) for size, part in zip(shape, slices(shape, *cuts), strict=True)
+    )
+
+
+def equal_parts(size: int, count: int) -> Ints:
+    require(count > 0 and size % count == 0, f"a size of {size} has no {count} equal parts")
+    return (size // count,) * count
+
+
+def tiled(shape: Ints, counts: Ints) -> Ints:
+    require(min(counts, default=0) >= 0, f"a count in {list(counts)} is negative")
+    rank = max(len(shape), len(counts))
+    sizes, counts = ((1,) * (rank - len(each)) + each for each in (shape, counts))
+    return tuple(size * count for size, count in zip(sizes, counts, strict=True))
+
+
+def padded(shape: Ints, before: Ints, after: Ints) -> Ints:
+    require(
+        len(before) == len(after) == len(shape),
+        f"shape {list(shape)} needs two paddings for each axis",
+    )
+    require(min(before + after, default=0) >= 0, "a padding is negative")
+    return tuple(map(sum, zip(shape, before, after, strict=True)))

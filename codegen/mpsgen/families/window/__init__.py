@@ -1,0 +1,1 @@
+"""Convolution and pooling: work that slides a window over an image."""

@@ -1,0 +1,113 @@
+"""The window primitives, on images of the shape [batch, channels, height, width].
+
+Their C++ is in mpsgen/window_family.h. A window is a list, which `window` or `bins` makes.
+"""
+
+from __future__ import annotations
+
+from mpsgen.families.window import shapes
+from mpsgen.formula.primitive import LACKING, ZERO, Host, Recipe, Routine
+
+_SETTINGS = (
+    "x: Tensor, size: Ints, strides: Ints, paddings: Ints, algorithm: String, dilations: Ints"
+)
+_SETTINGS_CPP = "{x}.shape, {size}, {strides}, {paddings}, {algorithm}, {dilations}"
+
+
+def _convolution(name: str, doc: str, is_transposed: bool) -> Routine:
+    return Routine(
+        f"{name}(x: Number, filter: Number, window: Ints, groups: Int) -> Number",
+        doc,
+        cpp=f"mpsgen::Conv2d(&steps, {{x}}, {{filter}}, {{window}}, {{groups}}, "
+        f"{str(is_transposed).lower()})",
+        shape=f"_conv_shape(shape(x), shape(filter), window, groups, {is_transposed})",
+        adjoints={"x": LACKING, "filter": LACKING},
+        runs="MPSGraph in both lowerings, but for a depthwise one as a shader. "
+        "Also a shader from 65,536 channels or images, or a filter side of 256.",
+    )
+
+
+def _pooling(signature: str, doc: str, pooling: str, dtype: str = "") -> Routine:
+    return Routine(
+        signature,
+        doc,
+        cpp=f"mpsgen::Pool(&steps, {{x}}, {{window}}, {pooling})",
+        shape="_window_shape(shape(x), shape(x)[1], window)",
+        adjoints={"x": ZERO if dtype else LACKING},
+        dtype=dtype,
+        runs="A graph that gathers each window and reduces it, or a shader.",
+    )
+
+
+PRIMITIVES = (
+    Recipe(
+        "to_nchw(x: Tensor, format: String) -> Tensor",
+        'An image with its channels second, from one in the format "NHWC" or any other.',
+        recipe='permute(x, [0, 3, 1, 2]) if format == "NHWC" else x',
+    ),
+    Recipe(
+        "from_nchw(x: Tensor, format: String) -> Tensor",
+        "Undoes to_nchw.",
+        recipe='permute(x, [0, 2, 3, 1]) if format == "NHWC" else x',
+    ),
+    Host(
+        f"window({_SETTINGS}, ceil: Flag = False) -> Ints",
+        'A window that slides over x. The algorithm "SAME" or "VALID" overrides the paddings.',
+        cpp=f"mpsgen::SlidingWindow({_SETTINGS_CPP}, {{ceil}})",
+        value=lambda x, *rest: shapes.sliding(x.shape, *rest),
+    ),
+    Host(
+        f"transposed_window({_SETTINGS}, extra: Ints, sizes: Ints) -> Ints",
+        "For conv2d_transpose. The result has the sizes, if any are given; "
+        "or else is longer by `extra`.",
+        cpp=f"mpsgen::TransposedWindow({_SETTINGS_CPP}, {{extra}}, {{sizes}})",
+        value=lambda x, *rest: shapes.transposed(x.shape, *rest),
+    ),
+    Host(
+        "bins(counts: Ints) -> Ints",
+        "For pooling: the window that shares an image out, as evenly as can be, among that many "
+        "places.",
+        cpp="mpsgen::Bins({counts})",
+        value=shapes.bins,
+    ),
+    _convolution(
+        "conv2d",
+        "The filter's shape is [result's channels, channels in a group, height, width].",
+        False,
+    ),
+    _convolution(
+        "conv2d_transpose", "The adjoint of conv2d by its image, with the same filter.", True
+    ),
+    _pooling(
+        "window_max(x: Number, window: Ints) -> Number",
+        "The largest value in each window; NaN if there is one.",
+        "mpsgen::Pooling::kMax",
+    ),
+    _pooling(
+        "window_mean(x: Number, window: Ints, exclusive: Flag) -> Number",
+        "The mean of each window. Unless `exclusive`, the padding counts as zeros.",
+        "{exclusive} ? mpsgen::Pooling::kMeanOfImage : mpsgen::Pooling::kMeanWithPadding",
+    ),
+    _pooling(
+        "window_argmax(x: Number, window: Ints) -> Number",
+        "The first place in its plane of each window's largest value, as an int32. "
+        "It skips NaN, and is -1 if nothing is above -inf.",
+        "mpsgen::Pooling::kPlaceOfMax",
+        "int32",
+    ),
+    Host(
+        "_window_shape(image: Ints, channels: Int, window: Ints) -> Ints",
+        "The shape after pooling.",
+        cpp="mpsgen::WindowShape({image}, {channels}, {window})",
+        value=shapes.window_shape,
+        is_shape=True,
+    ),
+    Host(
+        "_conv_shape(image: Ints, filter: Ints, window: Ints, groups: Int, transposed: Flag) -> "
+        "Ints",
+        "The shape after a convolution.",
+        cpp="mpsgen::ConvShape({image}, {filter}, {window}, {groups}, {transposed})",
+        value=shapes.conv_shape,
+        is_shape=True,
+    ),
+)

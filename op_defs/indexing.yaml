@@ -1,0 +1,132 @@
+# yaml-language-server: $schema=schema.json
+# Ops that read a tensor at other places: lookups, and resizing.
+
+- op: gather
+  kernel: GatherKernel
+  header: gather_kernel.h
+  api: paddle.gather
+  inputs: [x, index: {below: "shape(x)[axis]"}]
+  attrs:
+    axis: {type: Scalar, default: 0, axis_of: x}
+  dtypes: [float, int, small_int, bool]
+  formula: |
+    # Paddle takes a column for a list.
+    take(x, squeeze(index, 1) if len(shape(index)) == 2 else index, axis)
+  shapes:
+    - |
+      x = [n, *rest]
+      index = [m]
+    - |
+      x = [n, *rest]
+      index = [m, 1] if m > 1 else []
+  match: bits
+
+- op: gather_nd
+  kernel: GatherNdKernel
+  header: gather_nd_kernel.h
+  api: paddle.gather_nd
+  inputs: [x, index: {below: "shape(x)[:shape(index)[-1]]"}]
+  dtypes: [float, int, small_int, bool]
+  formula: take_nd(x, index, 0)
+  shapes: |
+    x = [n, *outer, *inner]
+    index = [*places, 1 + len(outer)]
+  match: bits
+
+- op: index_select
+  kernel: IndexSelectKernel
+  header: index_select_kernel.h
+  api: paddle.index_select
+  inputs: [x, index: {below: "shape(x)[dim]"}]
+  attrs:
+    dim: {type: int, default: 0, axis_of: x}
+  dtypes: [float, int, bool]
+  formula: take(x, reshape(index, [-1]), dim)
+  shapes: |
+    x = [n, *rest]
+    index = [m]
+  match: bits
+
+- op: embedding
+  kernel: EmbeddingKernel
+  header: embedding_kernel.h
+  api: paddle.nn.functional.embedding
+  inputs: [ids: {below: "shape(weight)[0]"}, weight]
+  attrs:
+    padding_idx: {type: int64_t, default: -1, samples: [1], fixed: true}
+  formula: |
+    rows = take(weight, ids, 0, wraps=False)
+    rows if padding_idx == -1 else where(unsqueeze(ids == padding_idx, -1), 0, rows)
+  shapes: |
+    ids = [m, *places]
+    weight = [n, width]
+  match: bits
+
+- op: nearest_interp
+  kernel: NearestInterpKernel
+  header: interpolate_kernel.h
+  api: paddle._C_ops.nearest_interp
+  inputs: &resized
+    - x
+    - out_size: {dtype: int32, optional: true, host: true}
+    - size_tensor: {dtype: int32, optional: true, list: true, host: true}
+    - scale_tensor: {dtype: float32, optional: true, host: true}
+  attrs:
+    data_layout: {type: string, default: NCHW, choices: [NCHW, NHWC]}
+    out_d: {type: int, default: -1}
+    out_h: {type: int, default: -1}
+    out_w: {type: int, default: -1}
+    scale: {type: vector<double>, default: [], samples: [[2, 2], [1.5, 0.75]]}
+    interp_method: {type: string, default: nearest}
+    align_corners: {type: bool, default: false}
+    align_mode: {type: int, default: 1}
+  # Given both a size and a scale, the CPU takes half of each, and may read past its input.
+  declines: &contradictory given(out_size) and (given(scale_tensor) or len(floors(scale)) > 0)
+  formula: |
+    image = to_nchw(x, data_layout)
+    old = shape(image)[2:]
+    factors = unless(reals(scale_tensor) if given(scale_tensor) else scale, given(size_tensor))
+    stated = items(out_size) if given(out_size) else scaled_sizes(old, factors) or [out_h, out_w]
+    new = items(size_tensor) if given(size_tensor) else stated
+    rows = sample_points(old, new, 0, factors, align_corners, False)
+    columns = sample_points(old, new, 1, factors, align_corners, False)
+    wide = take(image, table(nearest(columns) if align_corners else floors(columns)), 3)
+    from_nchw(take(wide, table(nearest(rows) if align_corners else floors(rows)), 2), data_layout)
+  shapes: &images |
+    x = [n, h, w, c] if data_layout == "NHWC" else [n, c, h, w]
+    out_size = scale_tensor = [2]
+    size_tensor = [1]
+    out_d = -1
+    out_h = oh
+    out_w = ow
+  match: bits
+
+- op: bilinear_interp
+  kernel: BilinearInterpKernel
+  header: interpolate_kernel.h
+  api: paddle._C_ops.bilinear_interp
+  inputs: *resized
+  attrs:
+    data_layout: {type: string, default: NCHW, choices: [NCHW, NHWC]}
+    out_d: {type: int, default: -1}
+    out_h: {type: int, default: -1}
+    out_w: {type: int, default: -1}
+    scale: {type: vector<double>, default: [], samples: [[2, 2], [1.5, 0.75]]}
+    interp_method: {type: string, default: bilinear}
+    align_corners: {type: bool, default: false}
+    align_mode: {type: int, default: 1}
+  declines: *contradictory
+  formula: |
+    image = to_nchw(x, data_layout)
+    old = shape(image)[2:]
+    factors = unless(reals(scale_tensor) if given(scale_tensor) else scale, given(size_tensor))
+    stated = items(out_size) if given(out_size) else scaled_sizes(old, factors) or [out_h, out_w]
+    new = items(size_tensor) if given(size_tensor) else stated
+    centred = align_mode == 0 and not align_corners
+    wide = interpolate(image, sample_points(old, new, 1, factors, align_corners, centred), 3)
+    resized = interpolate(wide, sample_points(old, new, 0, factors, align_corners, centred), 2)
+    x if new == old else from_nchw(resized, data_layout)
+  shapes: *images
+  differs:
+    - where: isnan(out)
+      reason: A neighbour whose weight is 0 still counts here, so one that is not finite gives NaN.

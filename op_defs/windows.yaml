@@ -1,0 +1,142 @@
+# yaml-language-server: $schema=schema.json
+# Convolution and pooling.
+
+- op: conv2d
+  kernel: ConvKernel
+  header: conv_kernel.h
+  api: paddle._C_ops.conv2d
+  inputs: [input, filter]
+  attrs:
+    strides: &strides {type: vector<int>, default: [1, 1], samples: [[2, 3]]}
+    paddings: &paddings {type: vector<int>, default: [0, 0], samples: [[1, 2], [0, 1, 2, 0]]}
+    padding_algorithm: &algorithm {type: string, default: EXPLICIT, choices: [EXPLICIT, SAME, VALID]}
+    dilations: &dilations {type: vector<int>, default: [1, 1], samples: [[2, 1]]}
+    groups: &groups {type: int, default: 1, samples: [2, 3]}
+    data_format: &format {type: string, default: NCHW, choices: [NCHW, NHWC, AnyLayout]}
+  formula: &convolution |
+    image = to_nchw(input, data_format)
+    sliding = window(image, shape(filter)[2:], strides, paddings, padding_algorithm, dilations)
+    from_nchw(conv2d(image, filter, sliding, groups), data_format)
+  shapes: |
+    filter = [groups * o, c, kh, kw]
+    sides = [2 * kh + h, kw + w]
+    input = [n, *sides, groups * c] if data_format == "NHWC" else [n, groups * c, *sides]
+
+- op: depthwise_conv2d
+  kernel: DepthwiseConvKernel
+  header: conv_kernel.h
+  api: paddle._C_ops.depthwise_conv2d
+  inputs: [input, filter]
+  attrs:
+    strides: *strides
+    paddings: *paddings
+    padding_algorithm: *algorithm
+    groups: *groups
+    dilations: *dilations
+    data_format: *format
+  formula: *convolution
+  shapes: |
+    filter = [c * multiplier, 1, kh, kw]
+    groups = c
+    sides = [2 * kh + h, kw + w]
+    input = [n, *sides, c] if data_format == "NHWC" else [n, c, *sides]
+
+- op: conv2d_transpose
+  kernel: Conv2dTransposeKernel
+  header: conv_transpose_kernel.h
+  api: paddle._C_ops.conv2d_transpose
+  inputs: [x, filter]
+  attrs: &transposing
+    strides: {type: vector<int>, default: [2, 2], samples: [[3, 2], [1, 1]]}
+    paddings: *paddings
+    output_padding: {type: vector<int>, default: [], samples: [[1, 0], [2, 1]]}
+    output_size: {type: IntArray, default: []}
+    padding_algorithm: *algorithm
+    groups: *groups
+    dilations: *dilations
+    data_format: *format
+  formula: &transposed |
+    image = to_nchw(x, data_format)
+    sliding = transposed_window(image, shape(filter)[2:], strides, paddings, padding_algorithm,
+      dilations, output_padding, output_size)
+    from_nchw(conv2d_transpose(image, filter, sliding, groups), data_format)
+  shapes:
+    - |
+      filter = [groups * c, o, kh, kw]
+      x = [n, h + 2, w + 2, groups * c] if data_format == "NHWC" else [n, groups * c, h + 2, w + 2]
+    - |
+      filter = [groups, o, 3, 2]
+      x = [n, 2, 3, groups] if data_format == "NHWC" else [n, groups, 2, 3]
+      output_size = [6, 7]
+
+- op: depthwise_conv2d_transpose
+  kernel: DepthwiseConv2dTransposeKernel
+  header: conv_transpose_kernel.h
+  api: paddle._C_ops.depthwise_conv2d_transpose
+  inputs: [x, filter]
+  attrs: *transposing
+  formula: *transposed
+  shapes: |
+    filter = [c, 1, kh, kw]
+    groups = c
+    x = [n, h + 2, w + 2, c] if data_format == "NHWC" else [n, c, h + 2, w + 2]
+
+- op: pool2d
+  kernel: Pool2dKernel
+  header: pool_kernel.h
+  api: paddle._C_ops.pool2d
+  inputs: [x]
+  attrs:
+    kernel_size: {type: IntArray, default: [2, 2], samples: [[3, 2], [1, 1]]}
+    strides: {type: vector<int64_t>, default: [2, 2], samples: [[1, 2]]}
+    paddings: {type: vector<int64_t>, default: [0, 0], samples: [[1, 0], [0, 1, 1, 0]]}
+    ceil_mode: &flag {type: bool, default: false}
+    exclusive: {type: bool, default: true}
+    data_format: *format
+    pooling_type: {type: string, default: max, choices: [max, avg]}
+    global_pooling: *flag
+    adaptive: *flag
+    padding_algorithm: *algorithm
+  # For these the CPU gives no pooling of the bins. Paddle's own functions never ask for them.
+  declines: adaptive and (global_pooling or pooling_type == "max")
+  formula: |
+    image = to_nchw(x, data_format)
+    is_max = pooling_type == "max"
+    whole = reduce_max(image, [2, 3]) if is_max else reduce_mean(image, [2, 3])
+    sliding = window(image, kernel_size, strides, paddings, padding_algorithm, [1, 1], ceil=ceil_mode)
+    places = bins(kernel_size) if adaptive else sliding
+    pooled = window_max(image, places) if is_max else window_mean(image, places, exclusive)
+    is_whole = global_pooling or (adaptive and kernel_size == [1, 1])
+    from_nchw(whole if is_whole else pooled, data_format)
+  shapes:
+    - x = [n, h + 2, w + 1, c] if data_format == "NHWC" else [n, c, h + 2, w + 1]
+    - |
+      x = [n, c, h, w]
+      global_pooling = True
+  differs:
+    - &no_maximum
+      where: not out > -3e38
+      reason: The CPU's maximum drops some NaNs, and never falls below the lowest finite number.
+
+- op: max_pool2d_with_index
+  kernel: MaxPool2dWithIndexKernel
+  header: pool_kernel.h
+  api: paddle._C_ops.max_pool2d_with_index
+  inputs: [x]
+  attrs:
+    kernel_size: {type: vector<int>, default: [2, 2], samples: [[3, 2]]}
+    strides: {type: vector<int>, default: [2, 2], samples: [[1, 2]]}
+    paddings: {type: vector<int>, default: [0, 0], samples: [[1, 0]]}
+    global_pooling: *flag
+    adaptive: *flag
+    ceil_mode: *flag
+  outputs: [out, mask]
+  # With both, the CPU's result has the input's size and is no pooling of it.
+  declines: global_pooling and adaptive
+  formula: |
+    sliding = window(x, kernel_size, strides, paddings, "EXPLICIT", [1, 1], ceil=ceil_mode)
+    places = bins([1, 1]) if global_pooling else bins(kernel_size) if adaptive else sliding
+    out = window_max(x, places)
+    mask = window_argmax(x, places)
+  shapes: x = [n, c, h + 2, w + 1]
+  differs: [*no_maximum]

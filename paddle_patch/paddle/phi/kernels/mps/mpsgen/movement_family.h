@@ -1,0 +1,193 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Paddle's ways to cut, join, repeat and pad tensors, and the shapes they give.
+
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+
+namespace phi::mpsgen {
+
+inline Extents WithRank(const Extents& values, size_t rank) {
+  return Joined(Extents(std::max(rank, values.size()) - values.size(), 1),
+                values);
+}
+
+// A 0 among the sizes copies that of the shape, unless the tensor is empty.
+inline Extents WithCopiedSizes(const Extents& shape, Extents sizes) {
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    if (sizes[d] == 0 && Product(shape) != 0) sizes[d] = Item(shape, d);
+  }
+  return sizes;
+}
+
+// Those of the axes that have size 1. No axes means any.
+inline Extents UnitAxes(const Extents& shape, const Extents& axes) {
+  Extents is_named(std::max<size_t>(shape.size(), 1), axes.empty());
+  for (int64_t axis : axes)
+    is_named[CheckedPlace(axis, Length(is_named), "axis")] = 1;
+  Extents found;
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (is_named[d] && shape[d] == 1) found.push_back(d);
+  }
+  return found;
+}
+
+// Each axis counts in the shape that those before it have made.
+inline Extents WithOnesInTurn(Extents shape, const Extents& axes) {
+  for (int64_t axis : axes) shape = WithOnes(shape, {axis});
+  return shape;
+}
+
+// A -1 among the sizes keeps that of the shape.
+inline Extents ExpandedShape(const Extents& shape, Extents sizes) {
+  const std::string refusal =
+      "shape " + Listed(shape) + " cannot expand to " + Listed(sizes);
+  Require(sizes.size() >= shape.size(), refusal);
+  const size_t lead = sizes.size() - shape.size();
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (sizes[lead + d] == -1) sizes[lead + d] = shape[d];
+  }
+  Require(BroadcastShapes({shape, sizes}) == sizes, refusal);
+  return sizes;
+}
+
+// As x[start:stop:step] in Python, along each of the axes.
+inline View StridedSlice(View x,
+                         const Extents& axes,
+                         const Extents& starts,
+                         const Extents& stops,
+                         Extents steps) {
+  if (steps.empty()) steps.assign(axes.size(), 1);
+  Require(starts.size() == axes.size() && stops.size() == axes.size() &&
+              steps.size() == axes.size(),
+          "each axis needs one start, end and step");
+  AxisMask(x.shape.size(), axes);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t d = CheckedPlace(axes[i], Length(x.shape), "axis");
+    const int64_t size = x.shape[d];
+    const int64_t step = steps[i];
+    Require(step != 0, "a step is 0");
+    const int64_t least = step < 0 ? -1 : 0;
+    const auto bound = [&](int64_t place) {
+      return std::clamp(place < 0 ? place + size : place, least, size + least);
+    };
+    const int64_t start = bound(starts[i]);
+    x.shape[d] =
+        std::max<int64_t>(-FloorDivide(start - bound(stops[i]), step), 0);
+    if (x.shape[d] > 0) x.offset += start * x.strides[d];
+    if (x.shape[d] > 1) x.strides[d] *= step;
+  }
+  return x;
+}
+
+inline Extents StridedShape(const Extents& shape,
+                            const Extents& axes,
+                            const Extents& starts,
+                            const Extents& stops,
+                            const Extents& steps) {
+  return StridedSlice(Blank(shape), axes, starts, stops, steps).shape;
+}
+
+inline Views Unsqueezed(Views parts, int64_t axis) {
+  for (View& part : parts) part = Unsqueeze(part, {axis});
+  return parts;
+}
+
+inline Extents EqualParts(int64_t size, int64_t count) {
+  Require(count > 0 && size % count == 0,
+          "a size of " + std::to_string(size) + " has no " +
+              std::to_string(count) + " equal parts");
+  return Extents(count, size / count);
+}
+
+// One size may be -1, and takes what is left.
+inline Views Split(const View& x, Extents sizes, int64_t axis) {
+  const int64_t whole = x.shape[CheckedPlace(axis, Length(x.shape), "axis")];
+  const int64_t left =
+      whole - std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
+  const auto open = std::find(sizes.begin(), sizes.end(), -1);
+  Require(open != sizes.end() || left == 0,
+          "the parts " + Listed(sizes) + " do not add up to " +
+              std::to_string(whole));
+  if (open != sizes.end()) *open += left;
+  Views parts;
+  int64_t start = 0;
+  for (int64_t size : sizes) {
+    parts.push_back(Slice(x, axis, start, start + size));
+    start += size;
+  }
+  return parts;
+}
+
+inline Extents TiledShape(const Extents& shape, const Extents& counts) {
+  Extents tiled = WithRank(shape, counts.size());
+  const Extents each = WithRank(counts, shape.size());
+  for (size_t d = 0; d < tiled.size(); ++d) {
+    Require(each[d] >= 0, "a count in " + Listed(counts) + " is negative");
+    tiled[d] *= each[d];
+  }
+  return tiled;
+}
+
+// Before each axis goes one along which the view stands still.
+inline View Tile(Steps* steps, const View& x, const Extents& counts) {
+  const Extents shape = TiledShape(x.shape, counts);
+  const View plain = Unsqueeze(x, Range(shape.size() - x.shape.size()));
+  const Extents each = WithRank(counts, shape.size());
+  View repeated = plain;
+  repeated.shape = repeated.strides = {};
+  for (size_t d = 0; d < shape.size(); ++d) {
+    repeated.shape = Joined(repeated.shape, {each[d], plain.shape[d]});
+    repeated.strides = Joined(repeated.strides, {0, plain.strides[d]});
+  }
+  return Reshape(steps, repeated, shape);
+}
+
+inline Extents PaddedShape(Extents shape,
+                           const Extents& before,
+                           const Extents& after) {
+  Require(before.size() == shape.size() && after.size() == shape.size(),
+          "shape " + Listed(shape) + " needs two paddings for each axis");
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (before[d] < 0 || after[d] < 0)
+      Decline(RunningKernel(), "a padding is negative");
+    shape[d] += before[d] + after[d];
+  }
+  return shape;
+}
+
+// MPSGraph's own pad was reported to corrupt large planes, so this copies.
+inline View Pad(Steps* steps,
+                const View& x,
+                const Extents& before,
+                const Extents& after,
+                View value) {
+  const View whole = Temporary(PaddedShape(x.shape, before, after), x.dtype());
+  Require(value.shape.empty(), "the value to pad with must be a single number");
+  value.shape = whole.shape;
+  value.strides = Extents(whole.shape.size(), 0);
+  steps->Copy(value, whole);
+  View inside = whole;
+  for (size_t d = 0; d < x.shape.size(); ++d)
+    inside = Slice(inside, d, before[d], before[d] + x.shape[d]);
+  steps->Copy(x, inside);
+  return whole;
+}
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,85 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// A routine is a stage with a graph and a shader of its own, written once in a
+// family's header. Its operands are dense, and each has its own shape.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+
+namespace phi::mpsgen {
+
+// A view as a routine takes it, copied if it must be.
+inline View Dense(Steps* steps, View x, const Extents& shape) {
+  if (!x.IsDense() || x.cast != DataType::UNDEFINED)
+    x = steps->DenseCopy(x, x.dtype());
+  return Reshape(steps, x, shape);
+}
+
+inline bool IsFloat(const View& x) {
+  return DomainOf(x.dtype()) == Domain::kFloat;
+}
+
+inline const Extents& ShapeAt(const Work& work, size_t index) {
+  return *work.operands[index].own_shape;
+}
+
+// Before anything is written: a routine is never cut into pieces.
+inline void CheckRoutineSizes(const Views& inputs, const Extents& result) {
+  int64_t count = Product(result);
+  for (const View& input : inputs)
+    count = std::max(count, Product(input.shape));
+  if (count > std::min(limits.narrow_index, limits.graph_bytes / 4))
+    Decline(RunningKernel(),
+            "a tensor of " + std::to_string(count) +
+                " elements is too large for it");
+}
+
+// A routine's shader supplies Attributes, which has an int for each number in
+// the config, and element(), which computes the result at one place.
+inline constexpr char kEachSource[] = R"METAL(
+#define POINTER(i) memory.in##i,
+static void run_each(Memory memory, constant Layout<uint>& layout,
+                     constant Attributes& attrs, Worker worker) {
+  const uint at = worker.group * worker.size + worker.place;
+  if (at >= layout.count) return;
+  memory.out0[at] = RESULT0(element(EACH_INPUT(POINTER) attrs, int(at)));
+}
+)METAL";
+
+inline Plan PlanEach(const Work& work, int64_t most_threads) {
+  const int64_t count = work.shape[0];
+  int64_t group = kGroup;
+  while (group > most_threads) group /= 2;
+  return {"each", false, {}, count, 1, 0, group, count};
+}
+
+inline void RunEach(Work work, const char* source) {
+  // As attributes, new sizes compile nothing.
+  for (int64_t number : work.config)
+    AppendAttribute(number, DataType::INT32, &work.attributes);
+  work.config.clear();
+  Dispatch(work,
+           {{kTeamSource},
+            {kEachSource},
+            {{"each", "run_each", false, false}},
+            PlanEach},
+           source);
+}
+
+}  // namespace phi::mpsgen
