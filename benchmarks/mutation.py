@@ -19,7 +19,7 @@ import numpy as np
 from first_ops import FIRST_OPS
 from mpsgen import paths
 from mpsgen.arrays import cast, is_subnormal
-from mpsgen.build.sources import build_entries
+from mpsgen.build.sources import build_entries, build_files
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
@@ -68,7 +68,11 @@ def is_equivalent(mutant: Mutant, folder: Path) -> bool:
     [entry] = entries = load(None, [mutant.op])
     if not entry.forward.is_elementwise:
         return False
-    libraries = [Library(build_entries(entries, mutant.lowering, each)) for each in (None, folder)]
+    texts = {each.file_name: (folder / each.file_name).read_text() for each in entry.kernels}
+    libraries = [
+        Library(build_entries(entries, mutant.lowering)),
+        Library(build_files(texts, folder)),
+    ]
     cases = Cases(entry, "float32")
     cases.sampler = Sampler("float32", seed=2026)
     varied = entry.op.attrs

@@ -34,3 +34,14 @@
     count = steps_between(reals(start), reals(end), reals(step), dtype(start))
     reshape(start, []) + reshape(step, []) * iota(count)
   shapes: start = end = step = [1]
+
+- op: full_like
+  kernel: FullLikeKernel
+  header: full_kernel.h
+  api: paddle.full_like
+  inputs: [x]
+  attrs:
+    value: {type: Scalar, default: 1, samples: [100]}
+    dtype: {type: DataType, default: float32, picks_kernel: true}
+  dtypes: [float, int, small_int, bool]
+  formula: broadcast(value, shape(x))

@@ -168,3 +168,26 @@
     # A logical shift clears the bits that the sign has filled.
     filled = shift_left(shift_left(-1, last - steps), 1)
     signed if is_arithmetic else where(fits, bitwise_and(signed, bitwise_not(filled)), 0)
+
+- op: isclose
+  kernel: IscloseKernel
+  header: isclose_kernel.h
+  api: paddle.isclose
+  inputs: [x, y]
+  attrs:
+    rtol: {type: Scalar, default: 1e-05}
+    atol: {type: Scalar, default: 1e-08}
+    equal_nan: {type: bool, default: false}
+  formula: |
+    # Halved, the distance of two huge numbers cannot overflow.
+    part = where(abs(y) > 1, 0.5, 1)
+    is_near = isfinite(x) and isfinite(y) and abs(part * x - part * y) <= part * atol + rtol * abs(part * y)
+    x == y or is_near or (equal_nan and isnan(x) and isnan(y))
+  differs:
+    - where: isinf(y) or isinf(x) or abs(x - y) > 3.4e38
+      reason: On the CPU an infinite tolerance takes in everything, so 0 is close to infinity.
+    - where: abs(abs(x - y) - (atol + rtol * abs(y))) < 1e-6 * abs(x - y)
+      reason: The CPU has the tolerance in float64, which tips a distance that equals it in float32.
+    - where: x != y and abs(abs(x - y) - (atol + rtol * abs(y))) <= 1e-15
+      reason: The CPU also takes a distance within 1e-15 of the tolerance for close.
+  shapes: x = y = [*dims]

@@ -87,3 +87,18 @@
   grad:
     of: [input]
     formula: dout * ((1 - label) / (1 - input + epsilon) - label / (input + epsilon))
+
+- op: label_smooth
+  kernel: LabelSmoothKernel
+  header: label_smooth_kernel.h
+  api: paddle._C_ops.label_smooth
+  inputs: [label, prior_dist: {optional: true}]
+  attrs:
+    epsilon: {type: float, default: 0.1}
+  formula: |
+    share = epsilon * reshape(prior_dist, [-1]) if given(prior_dist) else epsilon / shape(label)[-1]
+    (1 - epsilon) * label + share
+  shapes: |
+    label = [*rows, n]
+    prior_dist = [1, n]
+  grad: {takes: [], of: [label], formula: (1 - epsilon) * dout}

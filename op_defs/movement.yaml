@@ -209,3 +209,34 @@
   formula: where(iota(shape(x)[-1]) - unsqueeze(iota(shape(x)[-2]), 1) >= diagonal, x, 0)
   shapes: *matrices
   match: bits
+
+- op: flip
+  kernel: FlipKernel
+  header: flip_kernel.h
+  api: paddle.flip
+  inputs: [x]
+  attrs:
+    axis: {type: vector<int>, default: [0], axes_of: x}
+  dtypes: [float, int, bool]
+  formula: flip(x, axis)
+  match: bits
+
+- op: pixel_shuffle
+  kernel: PixelShuffleKernel
+  header: pixel_shuffle_kernel.h
+  api: paddle.nn.functional.pixel_shuffle
+  inputs: [x]
+  attrs:
+    factor: {type: int, default: 2, samples: [3]}
+    data_format: {type: string, default: NCHW, choices: [NCHW, NHWC]}
+  requires: factor > 0
+  formula: |
+    image = to_nchw(x, data_format)
+    s = shape(image)
+    channels = s[1] // (factor * factor)
+    blocks = permute(reshape(image, [s[0], channels, factor, factor, s[2], s[3]]), [0, 1, 4, 2, 5, 3])
+    from_nchw(reshape(blocks, [s[0], channels, s[2] * factor, s[3] * factor]), data_format)
+  shapes: |
+    deep = c * factor * factor
+    x = [n, h, w, deep] if data_format == "NHWC" else [n, deep, h, w]
+  match: bits

@@ -60,3 +60,35 @@
   differs:
     - where: activation_type == "relu" and isnan(out)
       reason: The CPU's fused relu turns a NaN into 0.
+
+- op: dot
+  kernel: DotKernel
+  header: dot_kernel.h
+  api: paddle.dot
+  inputs: [x, y]
+  dtypes: [float, int]
+  formula: reduce_sum(x * y, -1, keep=False)
+  shapes: ["x = y = [k]", "x = y = [m, k]"]
+  grad: {takes: [x, y]}
+
+- op: addmm
+  kernel: AddmmKernel
+  header: addmm_kernel.h
+  api: paddle.addmm
+  inputs: [input, x, y]
+  attrs:
+    beta: {type: float, default: 1}
+    alpha: {type: float, default: 1}
+  formula: |
+    # As in BLAS, a term whose factor is 0 is not read.
+    where(beta == 0, 0, beta * input) + where(alpha == 0, 0, alpha * matmul(x, y))
+  shapes:
+    - |
+      input = [m, n]
+      x = [m, k]
+      y = [k, n]
+    - |
+      input = [n]
+      x = [m, k]
+      y = [k, n]
+  grad: {takes: [input, x, y], order: [alpha, beta]}

@@ -174,3 +174,40 @@
       dtypes: [float, int, small_int]
       reason: The CPU copies a single element, even when the sum is to leave it out.
   grad: {takes: [x], differs: [*single]}
+
+- op: maxout
+  kernel: MaxOutKernel
+  header: maxout_kernel.h
+  api: paddle.nn.functional.maxout
+  inputs: [x]
+  attrs:
+    groups: {type: int, default: 2, samples: [3]}
+    axis: {type: int, default: 1}
+  requires: groups > 1
+  formula: |
+    s = shape(x)
+    d = axis % len(s)
+    reduce_max(reshape(x, [*s[:d], s[d] // groups, groups, *s[d + 1 :]]), d + 1, keep=False)
+  shapes:
+    - |
+      x = [n, c * groups, h, w]
+      axis = 1
+    - |
+      groups = 2 * pairs
+      x = [n, h, w, c * groups]
+      axis = -1
+  differs:
+    - where: not out > -3e38
+      reason: The CPU's maximum drops some NaNs, and never falls below the lowest finite number.
+
+- op: frobenius_norm
+  kernel: FrobeniusNormKernel
+  header: frobenius_norm_kernel.h
+  api: paddle._C_ops.frobenius_norm
+  inputs: [x]
+  attrs:
+    axis: {type: IntArray, default: [], axes_of: x}
+    keep_dim: {type: bool, default: false}
+    reduce_all: {type: bool, default: false}
+  formula: sqrt(reduce_sum(x * x, axes(x) if reduce_all else axis or axes(x), keep=keep_dim))
+  shapes: x = [*dims] if len(dims) < 5 else dims[:4]

@@ -227,3 +227,40 @@
     gate * sigmoid(gate) * value
   shapes: x = y = [*rows, 2 * n]
   grad: {}
+
+- op: lgamma
+  kernel: LgammaKernel
+  header: lgamma_kernel.h
+  api: paddle.lgamma
+  inputs: [x]
+  formula: |
+    a = abs(x)
+    # Each zero, at 1 and at 2, is a factor of its own.
+    t = where(a < 0.5, x, a - 1)
+    near_one = t * polynomial(t, -0.5772157, 0.82246727, -0.40068853, 0.27056554, -0.20720147,
+      0.16978501, -0.14750543, 0.12509769, -0.08439959, 0.089466274, -0.17899178, 0.1444025)
+    near_two = (a - 2) * polynomial(a - 2, 0.42278433, 0.322467, -0.06735226, 0.020581635,
+      -0.007384607, 0.0028831451, -0.001198309, 0.0005409211, -0.00022847229, 5.380284e-05)
+    from_three = polynomial(a - 4, 1.7917595, 1.2561176, 0.14191163, -0.013339197, 0.0018685057,
+      -0.00031354444, 5.9172216e-05, -1.1380019e-05, 1.7020775e-06, -1.260419e-07)
+    correction = polynomial(1 / (a * a), 1 / 12, -1 / 360, 1 / 1260) / a
+    stirling = (a - 0.5) * (log(a) - 1) + (0.4189385332 + correction)
+    of_size = where(a < 1.5, near_one, where(a < 3, near_two, where(a < 7, from_three, stirling)))
+    reflected = -log(abs(sin(pi * (x - rint(x)))) * a / pi) - of_size
+    finite = where(a < 0.5, near_one - log(a), where(x < 0, reflected, of_size))
+    where(isinf(x) or (x <= 0 and x == rint(x)), inf, finite)
+  exact: lgamma(x)
+  accuracy:
+    scale: where(x <= -0.5, 1 + abs(lgamma(-x)) + abs(out), 0)
+    reason: Below -0.5 it is a difference of two logarithms, which cancel at each of its zeros.
+  grad:
+    takes: [x]
+    formula: |
+      # The series needs a large argument, so six steps are taken off it again.
+      a = where(x < 0, 1 - x, x)
+      b = a + 6
+      series = log(b) - 0.5 / b - polynomial(1 / (b * b), 0, 1 / 12, -1 / 120, 1 / 252)
+      steps = 1 / (a + 5) + 1 / (a + 4) + 1 / (a + 3) + 1 / (a + 2) + 1 / (a + 1) + 1 / a
+      turn = pi * (x - rint(x))
+      reflection = where(x == rint(x), nan, pi * cos(turn) / sin(turn))
+      dout * (series - steps - where(x < 0, reflection, 0))

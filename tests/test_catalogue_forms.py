@@ -40,9 +40,10 @@ FORMS = {
 
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
 def test_every_form_gives_the_clean_output(cli, write, tmp_path, text):
-    cli("generate", "--defs", write(CLEAN), "--out", "clean")
-    cli("generate", "--defs", write(text, "my ops/other.yml").parent, "--out", "out put")
-    assert tree(tmp_path / "out put") == tree(tmp_path / "clean")
+    for folder, each in (("clean", CLEAN), ("as saved", text)):
+        defs = write(each, f"{folder}/my ops/other.yml").parent
+        cli("generate", "--defs", defs, "--out", f"{folder}/out put")
+    assert tree(tmp_path / "as saved/out put") == tree(tmp_path / "clean/out put")
 
 
 def test_a_formula_may_be_a_bare_number(write):

@@ -4,9 +4,10 @@ import csv
 import re
 from pathlib import Path
 
+from mpsgen import paths
 from mpsgen.build.toolchain import EMULATOR
 
-with (Path(__file__).parent / "data/apple-api.tsv").open() as table:
+with paths.APPLE_API.open() as table:
     APPLE = {
         (row["class"], row["kind"], row["selector_or_name"]): row
         for row in csv.DictReader(table, delimiter="\t")
@@ -69,6 +70,6 @@ def test_functions():
 
 def test_it_knows_nothing_of_the_catalogue():
     for path in filter(Path.is_file, EMULATOR.rglob("*")):
-        assert not re.search(r"(?i)mpsgen|paddle|softplus|softmax|expm1|log1p", path.read_text()), (
-            path
-        )
+        # MPSGraph has a softMax of its own, which hand-written kernels call.
+        text = path.read_text().replace("softMaxWithTensor", "")
+        assert not re.search(r"(?i)mpsgen|paddle|softplus|softmax|expm1|log1p", text), path

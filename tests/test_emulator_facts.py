@@ -111,7 +111,7 @@ def test_float_operation(apple, name, operands, expected):
     [
         ("maximumWithNaNPropagation", (1, 2), INT32, "not known to work"),
         ("floor", (1,), INT32, "not known to work"),
-        ("addition", (1, 2), FLOAT16, "not known to work"),
+        ("addition", (2048, 1), FLOAT16, 2048),
         ("modulo", (-7, 2), INT32, "unknown"),
         ("division", (1, 0), INT32, "divided by zero"),
         ("identity", (nan,), INT32, 0),

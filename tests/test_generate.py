@@ -9,6 +9,7 @@ import pytest
 from mpsgen.emit import formatter
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
+from mpsgen.errors import MpsgenError
 from support import ELU, fused, tree
 
 
@@ -142,3 +143,39 @@ def test_equal_subexpressions_are_built_once(write):
 def test_a_fragile_formula_gets_a_warning(cli, write, formula, better):
     output = cli("generate", "--defs", write(fused(formula, inputs="x, y")))
     assert re.search(rf"ops.yaml:3:12: warning.*\n.*\n.*\n  help: use {better}", output)
+
+
+def test_a_catalogue_removes_only_its_own_kernels(cli, write, tmp_path):
+    first, second = (
+        write(ELU + fused("x"), "a/ops.yaml"),
+        write(fused("x").replace("own", "b"), "b/ops.yaml"),
+    )
+    for defs in (first, second):
+        cli("generate", "--defs", defs)
+    assert len(tree(tmp_path / "generated")) == 5
+    cli("generate", "--defs", write(ELU, "a/ops.yaml"))
+    assert sorted(tree(tmp_path / "generated")) == [
+        "b_grad_kernel.mm",
+        "b_kernel.mm",
+        "elu_kernel.mm",
+    ]
+
+
+def test_catalogues_add_up(cli, write):
+    own = write(fused("x"))
+    listed = cli("list", "--defs", "built-in", "--defs", own, "--defs", own)
+    assert re.search(r"(?ms)^elu .*^own ", listed)
+    assert "duplicate op 'elu'" in cli("list", "--defs", "built-in", "--defs", write(ELU), status=2)
+
+
+def test_an_unfinished_entry_blocks_only_itself(write, tmp_path):
+    write(ELU + fused("TODO") + "- {op: odd, inputs: 3}\n", "ops/a.yaml")
+    write("- op: [", "ops/b.yaml")
+    assert [entry.name for entry in load(tmp_path / "ops", ["elu"])] == ["elu"]
+    for names, cause in (
+        (["own"], "replace TODO"),
+        (["odd"], "wrong form"),
+        (["lost"], "valid YAML"),
+    ):
+        with pytest.raises(MpsgenError, match=cause):
+            load(tmp_path / "ops", names)

@@ -1,6 +1,6 @@
 """Cross-compiling for arm64 macOS 12 with Zig, against the headers of Paddle's macOS wheel.
 
-Apple's declarations here are ours, held to tests/data/apple-api.tsv. Nothing is run.
+Apple's declarations here are ours, held to native/apple-api.tsv. Nothing is run.
 """
 
 import subprocess
@@ -54,7 +54,13 @@ def everything(lowering):
 
 
 def symbols(*arguments):
-    command = ["llvm-nm-19", "--just-symbol-name", "--extern-only", "--demangle", *arguments]
+    command = [
+        toolchain.compiler().replace("clang++", "llvm-nm"),
+        "--just-symbol-name",
+        "--extern-only",
+        "--demangle",
+        *arguments,
+    ]
     return set(subprocess.check_output(command, text=True).splitlines())
 
 
@@ -105,9 +111,9 @@ def test_paddle_could_catch_our_errors(cross_compile, tmp_path):
 
 
 def test_a_mac_builds_against_apples_frameworks_and_no_emulator(monkeypatch, tmp_path):
+    monkeypatch.setenv("MPSGEN_CXX", toolchain.compiler())
     monkeypatch.setattr(toolchain.platform, "system", lambda: "Darwin")
     monkeypatch.setattr(toolchain.platform, "machine", lambda: "arm64")
-    monkeypatch.setenv("MPSGEN_CXX", "clang++-19")
     monkeypatch.setenv("MPSGEN_CACHE", str(tmp_path))
     commands = []
 

@@ -13,19 +13,34 @@ from mpsgen.cli import main
 from mpsgen.entries.compile import load
 from mpsgen.tools import peers
 from mpsgen.tools.bench import Bench
+from mpsgen.tools.paddle_kernels import PaddleKernel, kernel_names
 from mpsgen.tools.probe import Probe
 from mpsgen.tools.scaffold import entry_text
 from support import ELU
 
 
-def test_new_writes_what_the_catalogue_says_for_every_op(paddle):
-    for entry in load():
-        if not entry.op.header:
-            continue
-        text = entry_text(entry.name)
-        assert f"  kernel: {entry.op.kernel}\n" in text
-        types = re.findall(r"\{type: ([\w<>]+),", text)
-        assert types == [attr.type for attr in entry.op.attrs], entry.name
+def test_new_finds_the_function_that_the_catalogue_names_for_every_op(paddle):
+    for entry in (entry for entry in load() if not entry.op.is_fused):
+        declared = PaddleKernel(entry.name).declaration
+        assert declared.function == entry.op.kernel
+        assert [kind for kind, _ in declared.attributes] == [attr.cpp for attr in entry.op.attrs]
+
+
+def test_a_draft_says_what_paddle_knows(paddle):
+    assert "dtype: {type: DataType, default: int64}\n" in entry_text("argmax")
+    assert "[param_out: {updates: param}, " in entry_text("sgd")
+    assert "mask: bool, value]\n  formula: TODO\n  grad: {takes: [x, mask, value]}" in entry_text(
+        "masked_fill"
+    )
+
+
+def test_drafts_load_once_they_have_a_formula(paddle, root, monkeypatch):
+    monkeypatch.syspath_prepend(root / "benchmarks")
+    import drafts
+
+    found = drafts.outcomes(kernel_names()[::9])
+    assert all(each == "loads" or each.startswith("refused") for each in found.values()), found
+    assert list(found.values()).count("loads") > 50
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -43,15 +58,20 @@ def test_new_keeps_the_file_as_it_was(cli, write, encoding):
 
 def test_new_explains_what_it_cannot_start(cli, tmp_path):
     assert "did you mean 'softplus'" in cli("new", "softpuls", "--defs", "ops.yaml", status=2)
-    assert "no entry can describe" in cli("new", "shape", "--defs", "ops.yaml", status=2)
+    assert "no entry can describe" in cli("new", "barrier", "--defs", "ops.yaml", status=2)
     assert not list(tmp_path.iterdir())
 
 
 def test_list(cli):
     assert re.search(r"(?m)^elu +x, alpha +float +yes +where\(x > 0", cli("list"))
     missing = cli("list", "--missing")
-    assert re.search(r"(?m)^angle +yes", missing) and re.search(r"(?m)^shape +no", missing)
-    assert not re.search(r"(?m)^elu ", missing)
+    assert re.search(r"(?m)^angle +\(x\) -> out", missing)
+    assert re.search(r"(?m)^array_length +no entry can describe it: .*TensorArray", missing)
+    assert not re.search(r"(?m)^(elu|barrier|relu_coo|sgd_dense_param_sparse_grad) ", missing)
+    assert re.findall(r"(?m)^(\w+) +\(", cli("list", "--missing", "chol*")) == [
+        "cholesky",
+        "cholesky_solve",
+    ]
 
 
 def test_show(cli, root):

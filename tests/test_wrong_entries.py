@@ -62,8 +62,8 @@ def test_a_pass_says_what_it_does_not_cover(cli, write):
     region = "  differs: [{where: x > 1e30, reason: A test.}]\n"
     output = cli("verify", "--defs", write(ELU + region + fused("x * x")), "--dtype", "float32")
     assert re.search(r"(?m)^elu +pass .* float64 ", output)
-    assert re.search(r"(?m)^elu +differs \d\.\d%", output)
-    assert re.search(r"(?m)^own +no independent reference", output)
+    assert re.search(r"(?m)^ +elu: differs \d\.\d%", output)
+    assert re.search(r"(?m)^ +own: no independent reference", output)
 
 
 def test_a_special_function_can_be_the_definition(cli, write):

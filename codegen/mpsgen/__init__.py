@@ -6,8 +6,8 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from os import PathLike
 
+    from mpsgen.catalogue.loader import Defs
     from mpsgen.errors import MpsgenError
     from mpsgen.runtime.activation import Activation
 
@@ -25,13 +25,14 @@ def __getattr__(name: str) -> type[MpsgenError]:
 
 def activate(
     ops: Iterable[str] | None = None,
-    defs: str | PathLike[str] | None = None,
+    defs: Defs = None,
     lowering: str = "graph",
 ) -> Activation:
     """Run Paddle on the generated kernels for the length of a ``with`` block.
 
-    `ops` names the entries to use (default: all), `defs` replaces the built-in catalogue, and
-    `lowering` is "graph" or "shader". Whatever is stale is built first.
+    `ops` names the entries to use (default: all), and `lowering` is "graph" or "shader".
+    `defs` replaces the built-in catalogue with a path, or with a list of them, in which
+    "built-in" keeps it. Whatever is stale is built first.
     """
     # Imported here so that `generate` never pays for NumPy or Paddle.
     from mpsgen.runtime.activation import prepare

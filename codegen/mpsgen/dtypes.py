@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,3 +55,14 @@ def expand(names: list[str]) -> tuple[str, ...]:
     """Dtype and group names as distinct dtype names, in the table's order."""
     chosen = {dtype for name in names for dtype in GROUPS.get(name, (name,))}
     return tuple(name for name in DTYPES if name in chosen)
+
+
+def short_dtypes(dtypes: Sequence[str]) -> str:
+    """With each whole group under its name."""
+    words = list(dtypes)
+    for group, members in GROUPS.items():
+        if set(members) <= set(words):
+            words = [
+                group if word == members[0] else word for word in words if word not in members[1:]
+            ]
+    return " ".join(words)

@@ -6,6 +6,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -44,12 +45,13 @@ def write_all(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:
     """Stage every file beside its target, then rename them, so a full disk changes nothing."""
     staged: dict[Path, Path] = {}
     path = Path()
+    writer = f"{threading.get_native_id()}.{os.getpid()}"
     for folder in {path.parent for path in contents}:
         remove_leftovers(folder)
     try:
         for path, data in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            staged[path] = path.with_name(f".{path.name}.{os.getpid()}{TEMPORARY}")
+            staged[path] = path.with_name(f".{path.name}.{writer}{TEMPORARY}")
             with staged[path].open("wb") as stream:
                 stream.write(data)
                 if durable:
@@ -72,3 +74,14 @@ def write_all(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_all({path: text.encode()})
+
+
+def with_lf(data: bytes) -> bytes:
+    """Git may check a text file out with CRLF, which is no edit."""
+    return data.replace(b"\r\n", b"\n")
+
+
+def same_text(first: bytes | None, second: bytes | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return with_lf(first) == with_lf(second)

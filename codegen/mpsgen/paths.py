@@ -10,6 +10,7 @@ _DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parents[1]
 CATALOGUE = _DATA / "op_defs"
 PADDLE_PATCH = _DATA / "paddle_patch"
 NATIVE = PACKAGE / "native"
+APPLE_API = NATIVE / "apple-api.tsv"
 
 # Relative to a Paddle checkout, and so to PADDLE_PATCH.
 KERNEL_FOLDER = "paddle/phi/kernels/mps"

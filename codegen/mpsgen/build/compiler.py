@@ -43,14 +43,21 @@ class Built:
 
 
 class CompileError(MpsgenError):
-    pass
+    def __init__(self, what: str, log: str) -> None:
+        super().__init__(
+            f"{what} did not build:\n{first_error(log)}\n"
+            "  help: 'mpsgen doctor' checks the toolchain; 'mpsgen show OP' prints the source"
+        )
+        self.what = what
+        self.log = log
 
 
 def first_error(log: str) -> str:
     """The first error in a compiler's or a build's output, with the lines that follow it."""
     lines = log.splitlines()
     pattern = (
-        r"\berror:|undefined (symbol|reference)|duplicate symbol|multiple definition|CMake Error"
+        r"\berror:|CMake Error|undefined (symbol|reference)|duplicate symbol|multiple definition"
+        r"|discarded section"
     )
     found = (index for index, line in enumerate(lines) if re.search(pattern, line, re.IGNORECASE))
     start = next(found, max(len(lines) - 6, 0))
@@ -62,10 +69,17 @@ def kernel_flags(paddle: Path, support: Path) -> tuple[str, ...]:
     return ("-DPADDLE_WITH_MPS", "-Wno-deprecated-declarations", *STRICT, *includes)
 
 
-def build(sources: Mapping[str, str], support: Path = paths.PADDLE_PATCH) -> Built:
-    """`sources` holds each kernel file's text; `support` is the root of the support header."""
+def build(
+    sources: Mapping[str, str],
+    support: Path = paths.PADDLE_PATCH,
+    alone: Mapping[str, str] | None = None,
+) -> Built:
+    """`sources` holds each kernel file's text; `support` is the root of the support headers.
+
+    The files in `alone` are compiled one by one, and see no header that they do not include.
+    """
     with cache.in_use():
-        return _Builder(support).build(sources)
+        return _Builder(support).build(sources, alone or {})
 
 
 def _batches(sources: Mapping[str, str]) -> list[dict[str, str]]:
@@ -91,14 +105,13 @@ class _Builder:
         self.flags = ("-std=c++17", *self.base, *kernel_flags(self.paddle, support))
         headers = _headers(BRIDGE, EMULATOR / "include", support / paths.KERNEL_FOLDER)
         self.key = cache.key(self.tools, self.flags, toolchain.paddle_version(), headers)
-        self.prelude = self.cache / f"prelude-{self.key}.pch"
         self.emulates = self.tools.place == "emulator"
         self.shim = [BRIDGE / "gnustep/personality.cc"] * self.emulates
 
-    def build(self, sources: Mapping[str, str]) -> Built:
+    def build(self, sources: Mapping[str, str], alone: Mapping[str, str]) -> Built:
         bridge = {f"bridge_{path.name}": path.read_text() for path in sorted(BRIDGE.glob("*.mm"))}
         batches = [bridge, *_batches(sources)]
-        library = self.cache / f"kernels-{cache.key(self.key, batches)}.so"
+        library = self.cache / f"kernels-{cache.key(self.key, batches, alone)}.so"
         parts = sorted([*EMULATOR.glob("*.cc"), *EMULATOR.glob("*.mm")]) + self.shim
         # Unlike a precompiled header, it can serve every copy of the package.
         tools = repr(self.tools).replace(str(paths.PACKAGE), "")
@@ -114,13 +127,17 @@ class _Builder:
         pool = ThreadPoolExecutor(os.cpu_count())
         try:
             is_stale = not cache.is_intact(library)
-            prelude = pool.submit(self.precompile) if is_stale else None
+            prelude = pool.submit(self.precompile, "prelude") if is_stale else None
+            plain = pool.submit(self.precompile, "plain_prelude") if is_stale and alone else None
             if emulator and not cache.is_intact(emulator):
                 emulator_objects = [pool.submit(self.plain, path, emulator_key) for path in parts]
             if prelude:
                 objects += [pool.submit(self.plain, path, self.key) for path in self.shim]
                 objects += [pool.submit(self.prelude_object, prelude)] * self.emulates
                 objects += [pool.submit(self.batch, prelude, each) for each in batches]
+            if plain:
+                objects += [pool.submit(self.prelude_object, plain)] * self.emulates
+                objects += [pool.submit(self.batch, plain, {name: alone[name]}) for name in alone]
             for job in progress_bar([*emulator_objects, *objects], "compiling", "part"):
                 job.result()
         finally:
@@ -142,24 +159,22 @@ class _Builder:
         command = [self.tools.compiler, *map(str, arguments), "-o", str(output)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=cwd)
         if done.returncode:
-            raise CompileError(
-                f"{what} did not build:\n{first_error(done.stderr)}\n"
-                "  help: 'mpsgen doctor' checks the toolchain; 'mpsgen show OP' prints the source"
-            )
+            raise CompileError(what, done.stderr)
 
-    def precompile(self) -> Path:
+    def precompile(self, name: str) -> Path:
         # With -fpch-codegen, inline functions are compiled once and not in every kernel.
         # It gives @"..." literals the wrong class, so the support header has none.
         options = ["-fpch-instantiate-templates", *["-fpch-codegen"] * self.emulates]
-        source = ("-Xclang", "-fno-pch-timestamp", "-xobjective-c++-header", BRIDGE / "prelude.h")
+        source = ("-Xclang", "-fno-pch-timestamp", "-xobjective-c++-header", BRIDGE / f"{name}.h")
         return cache.ensure(
-            self.prelude, partial(self.run, "the support header", [*self.flags, *options, *source])
+            self.cache / f"{name}-{self.key}.pch",
+            partial(self.run, "the support header", [*self.flags, *options, *source]),
         )
 
     def prelude_object(self, prelude: Future[Path]) -> list[Path]:
         arguments = [*self.flags, "-w", "-c", prelude.result()]
         make = partial(self.run, "the support header", arguments)
-        return [cache.ensure(self.prelude.with_suffix(".o"), make)]
+        return [cache.ensure(prelude.result().with_suffix(".o"), make)]
 
     def batch(self, prelude: Future[Path], texts: Mapping[str, str]) -> list[Path]:
         """If they do not compile as one, each is compiled alone, which names the one at fault."""
@@ -180,7 +195,9 @@ class _Builder:
                 arguments = [*self.flags, "-include-pch", prelude, *included, "-c", last]
                 self.run(last, arguments, output, folder)
 
-        return cache.ensure(self.cache / f"{Path(last).stem}-{cache.key(self.key, texts)}.o", make)
+        return cache.ensure(
+            self.cache / f"{Path(last).stem}-{cache.key(prelude.name, texts)}.o", make
+        )
 
     def plain(self, path: Path, key: str) -> list[Path]:
         # Integers wrap, and a product is rounded before it is added, as on the GPU.

@@ -19,8 +19,11 @@ from mpsgen.errors import MpsgenError, quoted
 
 PADDLE_VERSION = "3.3.1"
 APT_COMMAND = (
-    "sudo apt-get install clang-19 libgnustep-base-dev libobjc-12-dev libblocksruntime-dev"
+    "run scripts/setup, or: sudo apt-get install clang-19 gobjc libgnustep-base-dev "
+    "libblocksruntime-dev"
 )
+# In the order in which scripts/setup chooses one.
+CLANG_VERSIONS = (19, 20, 21, 18, 17)
 XCODE_COMMAND = "xcode-select --install"
 FRAMEWORKS = (
     "Foundation",
@@ -93,7 +96,9 @@ def compiler() -> str:
     chosen = os.environ.get("MPSGEN_CXX")
     if chosen and not shutil.which(chosen):
         raise missing(f"MPSGEN_CXX names {chosen}, which cannot be run", "correct it, or unset it")
-    names = ["clang++"] if is_mac() else ["clang++-19", "clang++-20", "clang++-18", "clang++"]
+    names = (
+        ["clang++"] if is_mac() else [*(f"clang++-{each}" for each in CLANG_VERSIONS), "clang++"]
+    )
     if found := next(filter(None, map(shutil.which, [chosen] if chosen else names)), None):
         return found
     raise missing("clang++ is not installed", XCODE_COMMAND if is_mac() else APT_COMMAND)
@@ -111,7 +116,7 @@ def extra_flags() -> tuple[str, ...]:
 
 
 @cache
-def _version(program: str) -> str:
+def version_of(program: str) -> str:
     done = subprocess.run([program, "--version"], capture_output=True, text=True)
     if done.returncode or "clang" not in done.stdout:
         raise missing(
@@ -123,8 +128,8 @@ def _version(program: str) -> str:
 def find(cache_folder: Path) -> Toolchain:
     program = compiler()
     if is_mac():
-        return apple(program, _version(program))
-    return _gnustep(program, _version(program), cache_folder)
+        return apple(program, version_of(program))
+    return _gnustep(program, version_of(program), cache_folder)
 
 
 def apple(program: str, version: str) -> Toolchain:

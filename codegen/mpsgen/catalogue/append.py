@@ -10,7 +10,7 @@ from pathlib import Path
 from mpsgen import files
 from mpsgen.catalogue.loader import read_ops
 from mpsgen.catalogue.reader import encoding_of
-from mpsgen.errors import CatalogueError, MpsgenError, Problem
+from mpsgen.errors import CatalogueError, MpsgenError
 
 
 def _has_entries(path: Path) -> bool:
@@ -24,11 +24,10 @@ def op_names(path: Path) -> list[str]:
     """The ops in a file or folder, whose formulas may be unfinished."""
     if not path.exists() or not (any(path.glob("*.y*ml")) if path.is_dir() else _has_entries(path)):
         return []
-    problems: list[Problem] = []
-    ops = read_ops(path, problems)
-    if problems:
-        raise CatalogueError(problems)
-    return [op.name for op in ops]
+    reading = read_ops(path)
+    if reading.problems:
+        raise CatalogueError(reading.problems)
+    return [op.name for op in reading.ops]
 
 
 def append_entry(path: Path, op: str, entry: str, heading: str = "") -> int:
@@ -51,8 +50,8 @@ def append_entry(path: Path, op: str, entry: str, heading: str = "") -> int:
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, "trial.yaml")
         trial.write_bytes(data)
-        problems: list[Problem] = []
-        if op not in [each.name for each in read_ops(trial, problems)] or problems:
+        reading = read_ops(trial)
+        if op not in reading.problems_of or reading.problems:
             raise MpsgenError(
                 f"an entry cannot simply be added to the end of {path}\n"
                 f"  help: 'mpsgen new {op} --dry-run' prints it, to paste where it belongs"

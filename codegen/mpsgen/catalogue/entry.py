@@ -106,9 +106,11 @@ def _gradient(
     header = op.word("header").replace("_kernel.h", "_grad_kernel.h")
     source = op.pairs["grad"][0] if op.get("grad") else op["op"]
     saved = list(dict.fromkeys([*names, "out", *(output.name for output in outputs)]))
-    taken_attrs = (
-        known(fields.texts("attrs"), attr_names) if fields.get("attrs") else (*attr_names,)
-    )
+    taken_attrs = tuple(attr_names)
+    if fields.get("order"):
+        taken_attrs = known(fields.texts("order"), attr_names)
+    elif fields.get("attrs"):
+        taken_attrs = tuple(sorted(known(fields.texts("attrs"), attr_names), key=attr_names.index))
     reader = SignatureReader(problems)
     reader.taken |= {*saved, *taken_attrs}
     extra = reader.attributes(fields.get("extra"))

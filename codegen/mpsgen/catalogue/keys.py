@@ -8,6 +8,7 @@ from mpsgen.catalogue.arguments import ATTRIBUTE_TYPES
 from mpsgen.catalogue.schema import Choice, Either, Key, ListOf, MapOf, Record, Word
 from mpsgen.dtypes import DTYPES, GROUPS
 
+MOST = {"inputs": 12, "attributes": 16, "outputs": 8}
 NUMBER_PATTERN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 NAME = Word(
@@ -54,7 +55,12 @@ ATTRIBUTE = Record(
 )
 
 ROLES = ("axis_of", "axes_of", "permutation_of")
-ATTRIBUTES = MapOf(NAME, ATTRIBUTE, "a mapping such as 'alpha: {type: float, default: 1.0}'")
+ATTRIBUTES = MapOf(
+    NAME,
+    ATTRIBUTE,
+    "a mapping such as 'alpha: {type: float, default: 1.0}'",
+    most=MOST["attributes"],
+)
 
 INPUT = Record(
     {
@@ -139,6 +145,10 @@ GRADIENT = Record(
             ListOf(NAME, "a list of attribute names"),
             "The forward attributes that the kernel gets. Default: all.",
         ),
+        "order": Key(
+            ListOf(NAME, "a list of attribute names"),
+            "In place of `attrs`, where the kernel gets them in another order than the op does.",
+        ),
         "extra": Key(
             ATTRIBUTES, "Attributes that follow those. The kernel declines all but the default."
         ),
@@ -175,7 +185,7 @@ ENTRY = Record(
                     ),
                 ),
                 "a list such as [x, y]",
-                most=12,
+                most=MOST["inputs"],
             ),
             "The tensors, in order. `name: bool` marks one that is always bool.",
             required=True,
@@ -186,7 +196,7 @@ ENTRY = Record(
                 Either(NAME, MapOf(NAME, OUTPUT, "'name: {dtype: float32}'", least=1, most=1)),
                 "a list such as [out, mean]",
                 least=1,
-                most=8,
+                most=MOST["outputs"],
             ),
             "The outputs, in order. The formula assigns each by name. Default: `[out]`.",
         ),

@@ -1,16 +1,24 @@
-"""A file or folder of YAML to a list of `Op` records."""
+"""Files or folders of YAML to `Op` records."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
 from pathlib import Path
 
+from mpsgen import paths
 from mpsgen.catalogue import keys, reader
 from mpsgen.catalogue.entry import build_op
+from mpsgen.catalogue.fields import Fields
 from mpsgen.catalogue.records import Op
 from mpsgen.catalogue.source import Items, Pairs, Piece, Text
 from mpsgen.errors import MpsgenError, Problem, quoted
 
 MAX_PROBLEMS = 500
+BUILT_IN = "built-in"
+# One catalogue or several, as a user names them.
+Defs = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 
 
 def catalogue_files(path: Path) -> list[Path]:
@@ -29,19 +37,39 @@ def catalogue_files(path: Path) -> list[Path]:
     return files
 
 
-def read_ops(path: Path, problems: list[Problem]) -> list[Op]:
-    """The entries that could be read. Every mistake is added to `problems`."""
-    ops: list[Op] = []
+def catalogue_paths(defs: Defs) -> list[Path]:
+    """By default the built-in catalogue, which may also be named among others."""
+    given = [defs] if isinstance(defs, str | PathLike) else list(defs or ())
+    found = (paths.CATALOGUE if str(each) in ("", BUILT_IN) else Path(each) for each in given)
+    return list({path.resolve(): path for path in found}.values()) or [paths.CATALOGUE]
+
+
+@dataclass
+class Reading:
+    """The entries that could be read, and every mistake."""
+
+    ops: list[Op] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    # By op, those of the mistakes that lie in its entry.
+    problems_of: dict[str, list[Problem]] = field(default_factory=dict)
+
+
+def read_ops(defs: Defs) -> Reading:
+    reading = Reading()
+    problems = reading.problems
     first_seen: dict[tuple[str, str], Text] = {}
-    for file in catalogue_files(path):
-        for document in reader.read(file, problems):
-            for entry in _entries(document, problems):
-                if len(problems) > MAX_PROBLEMS:
-                    return ops
-                _check_unique(entry, first_seen, problems)
-                if op := _read_entry(entry, problems):
-                    ops.append(op)
-    return ops
+    for catalogue in catalogue_paths(defs):
+        documents = (d for file in catalogue_files(catalogue) for d in reader.read(file, problems))
+        for entry in (each for document in documents for each in _entries(document, problems)):
+            known = len(problems)
+            if known > MAX_PROBLEMS:
+                return reading
+            _check_unique(entry, first_seen, problems)
+            if op := _read_entry(entry, problems):
+                reading.ops.append(replace(op, catalogue=catalogue))
+            if isinstance(name := Fields(entry).get("op"), Text):
+                reading.problems_of.setdefault(name.value, []).extend(problems[known:])
+    return reading
 
 
 def _entries(document: Piece, problems: list[Problem]) -> list[Piece]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from mpsgen import paths
 from mpsgen.catalogue import arguments
 from mpsgen.catalogue.source import Text
 
@@ -145,6 +147,8 @@ class Op:
     # Whether the entry has `outputs`, even if they are the default.
     declares_outputs: bool = False
     declines: Text | None = None
+    # The file or folder that it was found through.
+    catalogue: Path = paths.CATALOGUE
 
     @property
     def written_outputs(self) -> list[Result]:

@@ -154,7 +154,7 @@ class SignatureReader:
         if isinstance(piece, Items) and form == "reals":
             return tuple(cast(float, self.value(item, "real", "real", ())) for item in piece.items)
         word = piece.value if isinstance(piece, Text) else "[...]"
-        value = _scalar(word, form)
+        value = scalar_of(word, form)
         if value is None:
             message = f"{quoted(word)} is not a {kind} value"
             self.problems.append(piece.problem(message, f"write {_WANTED[form]}"))
@@ -165,7 +165,7 @@ class SignatureReader:
         return value
 
 
-def _scalar(word: str, form: Form) -> Value | None:
+def scalar_of(word: str, form: Form) -> Value | None:
     if form == "flag" and re.fullmatch(keys.FLAG.pattern, word):
         return word.lower() == "true"
     if form == "dtype" and word in (*dtypes.DTYPES, *dtypes.WIDE, "undefined"):

@@ -34,7 +34,7 @@ Flat = dict[tuple[str, str, str], float]
 )
 def bench(
     ops: tuple[str, ...],
-    defs: Path | None,
+    defs: tuple[Path, ...],
     json_file: Path | None,
     elements: int | None,
     compare: tuple[Path, Path] | None,

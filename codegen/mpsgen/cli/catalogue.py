@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import fnmatch
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from mpsgen import paths
+from mpsgen.catalogue.loader import catalogue_paths, read_ops
 from mpsgen.cli import options
+from mpsgen.dtypes import short_dtypes
 from mpsgen.emit.kernel import kernel_files, lowered_stages, oldest_macos, routines, written_lines
 from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError, printable, quoted
@@ -24,14 +28,17 @@ _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
 @click.option(
     "--defs",
     type=options.PATH,
+    multiple=True,
     help="The file to add to, or a folder for a new OP.yaml.  [default: the checkout's op_defs]",
 )
 @click.option("--dry-run", is_flag=True, help="Print the entry, and write nothing.")
-def new(op: str, defs: Path | None, dry_run: bool) -> None:
+def new(op: str, defs: tuple[Path, ...], dry_run: bool) -> None:
     """Start an entry for one of Paddle's kernels; only the formula is left."""
     from mpsgen.build.toolchain import require_packages
     from mpsgen.catalogue.append import append_entry, op_names
 
+    if len(defs) > 1:
+        raise MpsgenError("an entry goes into one catalogue\n  help: give --defs once")
     require_packages()
     from mpsgen.tools.scaffold import entry_text
 
@@ -43,7 +50,7 @@ def new(op: str, defs: Path | None, dry_run: bool) -> None:
             f"the built-in catalogue is not in a checkout\n"
             f"  help: mpsgen new {printable(op)} --defs my_ops.yaml"
         )
-    target = defs or paths.CATALOGUE
+    [target] = catalogue_paths(defs)
     is_built_in = paths.CATALOGUE in (target.resolve(), target.resolve().parent)
     if op in op_names(paths.CATALOGUE if is_built_in else target):
         raise MpsgenError(
@@ -57,16 +64,20 @@ def new(op: str, defs: Path | None, dry_run: bool) -> None:
 
 
 @click.command("list")
+@click.argument("pattern", default="")
 @options.defs
 @click.option("--missing", is_flag=True, help="List Paddle's kernels that the catalogue lacks.")
-def list_ops(defs: Path | None, missing: bool) -> None:
-    """Print the catalogue."""
-    from mpsgen.emit.project_files import short_dtypes
+def list_ops(pattern: str, defs: tuple[Path, ...], missing: bool) -> None:
+    """Print the catalogue. PATTERN is a part of a name, or has * and ? as in a shell."""
 
-    entries = load(defs)
+    def matches(name: str) -> bool:
+        return pattern.lower() in name or fnmatch.fnmatchcase(name, pattern.lower())
+
     if missing:
-        _list_missing({entry.name for entry in entries})
+        have = read_ops(defs).problems_of.keys()
+        _list_missing(lambda name: matches(name) and name not in have)
         return
+    entries = [entry for entry in load(defs) if matches(entry.name)]
     rows = [("op", "arguments", "dtypes", "gradient", "formula")]
     for entry in entries:
         op = entry.op
@@ -84,29 +95,34 @@ def list_ops(defs: Path | None, missing: bool) -> None:
     options.echo(table(rows))
 
 
-def _list_missing(have: set[str]) -> None:
+def _list_missing(is_wanted: Callable[[str], bool]) -> None:
     from mpsgen.build.toolchain import require_packages
 
     require_packages()
-    from mpsgen.tools.scaffold import obstacle, paddle_ops
+    from mpsgen.tools.paddle_kernels import PaddleKernel, kernel_names
 
-    lacking = [
-        (name, obstacle(declared), declared)
-        for name, declared in paddle_ops().items()
-        if name not in have
-    ]
-    rows = [
-        (name, "no" if why else "yes", why or str(declared).replace("const DenseTensor& ", ""))
-        for name, why, declared in sorted(lacking, key=lambda each: bool(each[1]))
-    ]
-    options.echo(table([("kernel", "signature fits", "declaration"), *rows]))
+    rows = []
+    for kernel in map(PaddleKernel, filter(is_wanted, kernel_names())):
+        if kernel.obstacle and kernel.is_dense and not kernel.is_distributed:
+            rows.append((kernel.name, f"no entry can describe it: {kernel.obstacle}"))
+        elif not kernel.obstacle and (declared := kernel.declaration):
+            taken = (name for _, name in declared.inputs + declared.attributes)
+            given = (name for _, name in declared.outputs)
+            rows.append((kernel.name, f"({', '.join(taken)}) -> {', '.join(given)}"))
+    rows.sort(key=lambda row: not row[1].startswith("("))
+    options.echo(table([("kernel", "arguments"), *rows]))
+    click.echo(
+        f"\n{options.count(len(rows), 'kernel')}, less sparse and distributed ones. "
+        "'mpsgen new' starts an entry for any whose\narguments are shown. "
+        "That does not say that a formula can compute it: formulas have no loops."
+    )
 
 
 @click.command(short_help="Print an op's formula, lowered graph and source.")
 @click.argument("op", shell_complete=options.complete_op)
 @options.defs
 @options.lowering
-def show(op: str, defs: Path | None, lowering: Lowering) -> None:
+def show(op: str, defs: tuple[Path, ...], lowering: Lowering) -> None:
     """Print an op's formula, lowered graph, oldest macOS and source. OP may end in _grad."""
     [entry] = load(defs, [op])
     kernel = next(each for each in entry.kernels if each.name == op)

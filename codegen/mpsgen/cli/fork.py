@@ -10,8 +10,9 @@ import click
 
 from mpsgen.cli import options
 from mpsgen.cli.verify import finish
-from mpsgen.entries.compile import load
+from mpsgen.entries.narrowing import Narrowing
 from mpsgen.errors import MpsgenError
+from mpsgen.fork.wanted import Order
 from mpsgen.lowerings import Lowering
 
 paddle_dir = click.argument(
@@ -29,19 +30,25 @@ force = click.option(
 @options.ops
 @options.defs
 @options.lowering
+@options.dtypes
+@options.no_grad
+@options.standalone
 @click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
 @force
 @click.option("--undo", is_flag=True, help="Restore the checkout, but keep your later edits.")
 def install(
     paddle_dir: Path,
     ops: tuple[str, ...],
-    defs: Path | None,
+    defs: tuple[Path, ...],
     lowering: Lowering,
+    dtypes: tuple[str, ...],
+    no_grad: bool,
+    standalone: bool,
     dry_run: bool,
     force: bool,
     undo: bool,
 ) -> None:
-    """Put the kernels, their support header and a test into a Paddle checkout."""
+    """Put the kernels, the support headers that they use and a test into a Paddle checkout."""
     from mpsgen.fork import install as installer
 
     if undo and ops:
@@ -49,9 +56,8 @@ def install(
     if undo:
         options.echo(installer.undo(paddle_dir, dry_run=dry_run))
     else:
-        options.echo(
-            installer.install(paddle_dir, load(defs), ops, lowering, force=force, dry_run=dry_run)
-        )
+        order = Order(defs, ops, lowering, Narrowing(dtypes, no_grad), standalone)
+        options.echo(installer.install(paddle_dir, order, force=force, dry_run=dry_run))
 
 
 @click.command("build-and-verify", short_help="On a Mac: install, build Paddle, and verify.")
@@ -59,6 +65,9 @@ def install(
 @options.ops
 @options.defs
 @options.lowering
+@options.dtypes
+@options.no_grad
+@options.standalone
 @click.option("--dry-run", is_flag=True, help="Print the steps, on any machine, and run none.")
 @force
 @click.option(
@@ -80,8 +89,11 @@ def install(
 def build_and_verify(
     paddle_dir: Path,
     ops: tuple[str, ...],
-    defs: Path | None,
+    defs: tuple[Path, ...],
     lowering: Lowering,
+    dtypes: tuple[str, ...],
+    no_grad: bool,
+    standalone: bool,
     dry_run: bool,
     force: bool,
     jobs: int | None,
@@ -100,29 +112,28 @@ def build_and_verify(
 
     if not dry_run:
         machine.check_machine()
-    catalogue = load(defs)
-    entries = installer.installable(catalogue, ops)
+    order = Order(defs, ops, lowering, Narrowing(dtypes, no_grad), standalone)
+    entries = order.entries()
     cmake_flags = [flag if flag.startswith("-") else f"-D{flag}" for flag in flags]
     plan = build.Build(paddle_dir.resolve(), jobs or os.cpu_count() or 1, cmake_flags)
-    shared = [*ops, *["--defs", str(defs)] * bool(defs), "--lowering", lowering]
+    shared = [*ops, *(word for path in defs for word in ("--defs", str(path)))]
+    shared += ["--lowering", lowering, *order.narrowing.options]
+    flags_of_install = [*["--standalone"] * standalone, *["--force"] * force]
     if dry_run:
         steps = [
             "check this machine, as 'mpsgen doctor' does",
-            shlex.join(["mpsgen", "install", str(paddle_dir), *shared, *["--force"] * force]),
+            shlex.join(["mpsgen", "install", str(paddle_dir), *shared, *flags_of_install]),
             *plan.describe(),
             shlex.join(["mpsgen", "verify", *shared, "--fork-python", str(plan.python)]),
         ]
         options.echo(f"{number}. {step}" for number, step in enumerate(steps, 1))
         return
     checkout.require_buildable(paddle_dir)
-    options.echo(
-        installer.install(paddle_dir, catalogue, ops, lowering, force=force, dry_run=False)
-    )
+    options.echo(installer.install(paddle_dir, order, force=force, dry_run=False))
     try:
         plan.run(click.echo)
     except build.BuildFailed as failure:
         click.echo(str(failure), err=True)
         raise SystemExit(1) from None
-    finish(
-        verify(entries, Request(defs, lowering, fork_python=plan.python)), json_file, report_file
-    )
+    request = Request(defs, lowering, fork_python=plan.python, dtypes=dtypes, no_grad=no_grad)
+    finish(verify(entries, request), json_file, report_file)

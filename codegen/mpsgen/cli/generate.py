@@ -6,11 +6,14 @@ from pathlib import Path
 import click
 
 from mpsgen import paths
+from mpsgen.catalogue.loader import catalogue_paths
 from mpsgen.cli import options
 from mpsgen.emit import output
 from mpsgen.emit.kernel import kernel_files
-from mpsgen.entries.compile import load, select
+from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
+from mpsgen.entries.narrowing import Narrowing
+from mpsgen.errors import MpsgenError
 from mpsgen.lowerings import Lowering
 
 
@@ -24,28 +27,43 @@ from mpsgen.lowerings import Lowering
 )
 @click.option("--check", is_flag=True, help="Write nothing; fail if a file is stale or orphaned.")
 @options.lowering
+@options.dtypes
+@options.no_grad
+@options.standalone
 def generate(
-    ops: tuple[str, ...], defs: Path | None, out: Path | None, check: bool, lowering: Lowering
+    ops: tuple[str, ...],
+    defs: tuple[Path, ...],
+    out: Path | None,
+    check: bool,
+    lowering: Lowering,
+    dtypes: tuple[str, ...],
+    no_grad: bool,
+    standalone: bool,
 ) -> None:
     """Write a kernel file for each op and each gradient.
 
     Only changed files are written. With no OP, files that mpsgen wrote for entries that are
-    gone are removed. Files that it did not write are never touched.
+    gone from this catalogue are removed. Files that it did not write are never touched.
+
+    With --dtype or --no-grad, the support headers that the kernels use are written too.
     """
-    catalogue = load(defs)
-    entries = select(catalogue, ops)
+    narrowing = Narrowing(dtypes, no_grad)
+    entries = narrowing.applied_to(load(defs, ops), are_named=bool(ops))
     options.warn(entries)
     folder = out or Path("generated" if lowering == "graph" else "generated/shader")
-    # Another catalogue must not empty the folder of the built-in one.
     is_home = folder.resolve() == paths.CATALOGUE.parent / "generated"
-    is_built_in = not defs or defs.resolve() == paths.CATALOGUE
+    if is_home and (narrowing or standalone):
+        raise MpsgenError(
+            f"{folder} holds the whole kernels of mpsgen's own checkout\n"
+            "  help: choose another folder with --out"
+        )
+    catalogues = catalogue_paths(defs)
+    kernels = kernel_files(entries, lowering, standalone=standalone)
     changes = output.plan(
-        folder, kernel_files(entries, lowering), whole=not ops and (is_built_in or not is_home)
+        folder, entries, kernels, whole_of=() if ops else catalogues, with_support=bool(narrowing)
     )
-    kernels = changes.current + len(changes.stale)
-    if is_home and is_built_in:
-        _add_project_files(changes, catalogue, folder.resolve().parent)
-
+    if is_home and [path.resolve() for path in catalogues] == [paths.CATALOGUE]:
+        _add_project_files(changes, load() if ops else entries, folder.resolve().parent)
     if not check:
         changes.apply()
     for path in changes.stale:
@@ -56,7 +74,7 @@ def generate(
         click.echo("run the same command without --check to bring them up to date")
         raise SystemExit(1)
     click.echo(
-        f"{options.count(len(entries), 'op')}, {options.count(kernels, 'kernel')}: "
+        f"{options.count(len(entries), 'op')}, {options.count(len(kernels), 'kernel')}: "
         f"{folder} is up to date"
     )
 

@@ -48,7 +48,7 @@ def doctor() -> None:
 @options.defs
 @options.lowering
 @options.json_file
-def probe(defs: Path | None, lowering: Lowering, json_file: Path | None) -> None:
+def probe(defs: tuple[Path, ...], lowering: Lowering, json_file: Path | None) -> None:
     """Test each thing that the kernels assume of Apple's GPU stack.
 
     On the emulator this only shows that the emulator follows the assumptions. On a Mac it

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from mpsgen.entries.compile import load
+from mpsgen.catalogue.loader import BUILT_IN, read_ops
+from mpsgen.dtypes import DTYPES
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError
 from mpsgen.lowerings import LOWERINGS
@@ -18,14 +19,32 @@ FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
 
 def complete_op(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     try:
-        return [e.name for e in load(context.params.get("defs")) if e.name.startswith(start)]
+        return [
+            op.name for op in read_ops(context.params.get("defs")).ops if op.name.startswith(start)
+        ]
     except (MpsgenError, OSError):
         return []
 
 
 ops = click.argument("ops", nargs=-1, metavar="[OP]...", shell_complete=complete_op)
 defs = click.option(
-    "--defs", type=PATH, help="A catalogue file or folder, in place of the built-in one."
+    "--defs",
+    type=PATH,
+    multiple=True,
+    help="A catalogue file or folder, in place of the built-in one. Repeat it for several; "
+    f"'--defs {BUILT_IN}' keeps that one.",
+)
+dtypes = click.option(
+    "--dtype",
+    "dtypes",
+    multiple=True,
+    type=click.Choice(list(DTYPES)),
+    help="Only this dtype. Repeat it for several.",
+    metavar="DTYPE",
+)
+no_grad = click.option("--no-grad", is_flag=True, help="Leave the gradients out.")
+standalone = click.option(
+    "--standalone", is_flag=True, help="Make each kernel file self-contained, with no header."
 )
 lowering = click.option(
     "--lowering",
@@ -36,7 +55,10 @@ lowering = click.option(
 )
 json_file = click.option("--json", "json_file", type=FILE, help="Also write the results as JSON.")
 report_file = click.option(
-    "--report", "report_file", type=FILE, help="Also write an HTML page, with plots."
+    "--report",
+    "report_file",
+    type=FILE,
+    help="Also write an HTML page with plots; or, for FILE.md, a table for a pull request.",
 )
 
 

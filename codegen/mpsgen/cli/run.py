@@ -28,7 +28,7 @@ from mpsgen.tools.script import Script
 @click.argument("script")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def run(
-    defs: Path | None,
+    defs: tuple[Path, ...],
     lowering: str,
     ops: tuple[str, ...],
     compare: bool,

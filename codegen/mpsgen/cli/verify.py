@@ -7,8 +7,8 @@ import click
 
 from mpsgen import files
 from mpsgen.cli import options
-from mpsgen.dtypes import DTYPES
 from mpsgen.entries.compile import load
+from mpsgen.errors import MpsgenError
 
 if TYPE_CHECKING:
     from mpsgen.verify.session import Report
@@ -21,16 +21,14 @@ if TYPE_CHECKING:
 @options.json_file
 @options.report_file
 @click.option("--exhaustive", is_flag=True, help="Try all 2^32 float32 inputs of each unary OP.")
-@click.option(
-    "--dtype",
-    "dtypes",
-    multiple=True,
-    type=click.Choice(list(DTYPES)),
-    help="Only this dtype.",
-    metavar="DTYPE",
-)
+@options.dtypes
+@options.no_grad
 @click.option("--case", default="", help="Only the case of this name, as a failure prints it.")
-@click.option("--kernels", type=options.PATH, help="Compile the files in this folder, as they are.")
+@click.option(
+    "--kernels",
+    type=options.PATH,
+    help="Judge the files in this folder or checkout as they are, hand-written ones too.",
+)
 @click.option(
     "--fork-python", type=options.FILE, help="Use the mps device of this Python's Paddle."
 )
@@ -55,23 +53,40 @@ def verify(
     float32 error in ULP and its input, ours beside the CPU's; then ours in the emulator's harsh
     mode, in 16-bit floats, and for the gradient.
     """
-    from mpsgen.build.sources import build_entries
+    from mpsgen.build.compiler import Built
     from mpsgen.verify import session
 
     entries = load(request["defs"], ops)
     options.warn(entries)
-    if build_only:
-        built = build_entries(entries, request["lowering"], request["kernels"])
-        click.echo(f"built {options.count(len(entries), 'op')} for {built.place}; nothing ran")
+    asked = session.Request(**request, names_ops=bool(ops))
+    if not build_only:
+        finish(session.verify(entries, asked), json_file, report_file)
         return
-    finish(session.verify(entries, session.Request(**request)), json_file, report_file)
+    built = session.build_subjects(session.chosen_subjects(entries, asked)[0], asked)
+    places = [each.place for each in built.values() if isinstance(each, Built)]
+    for name, each in built.items():
+        if not isinstance(each, Built):
+            click.echo(f"{name}: {[*each.gaps, *(f.message for f in each.failures)][0]}")
+    click.echo(
+        f"built {options.count(len(places), 'op')} for {[*places, 'no place'][0]}; nothing ran"
+    )
+    if len(places) < len(built):
+        raise SystemExit(1)
 
 
 def finish(report: Report, json_file: Path | None, report_file: Path | None) -> None:
-    from mpsgen.verify.report import page, text
+    from mpsgen.verify.report import markdown, page, text
 
     options.echo(text.lines(report))
-    outputs = ((json_file, text.as_json), (report_file, page.as_html))
+    is_markdown = report_file and report_file.suffix.lower() in (".md", ".markdown")
+    outputs = (
+        (json_file, text.as_json),
+        (report_file, markdown.as_markdown if is_markdown else page.as_html),
+    )
     files.write_all({path: render(report).encode() for path, render in outputs if path})
     if not report.passed:
         raise SystemExit(1)
+    if all(result.status == "skip" for result in report.results):
+        raise MpsgenError(
+            "nothing could be judged\n  help: what is lacking is mpsgen's, and is listed above"
+        )

@@ -17,7 +17,7 @@ class Body:
     # What stands before the kernel function, in its file's own namespace.
     definitions: list[str] = field(default_factory=list)
     statements: list[str] = field(default_factory=list)
-    # Support headers, beyond the common ones.
+    # The support headers that it needs.
     headers: set[str] = field(default_factory=set)
 
     def add_stage(self, stage: Stage, lowering: Lowering, subject: str) -> Code:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import math
+import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from mpsgen import templates
 from mpsgen.catalogue.records import Input
@@ -22,9 +24,41 @@ POINTS = (-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0)
 _SIDE = 4
 
 
-def paddle_test_file(entries: Iterable[Entry]) -> str:
-    cases = [_case(entry) for entry in entries if entry.op.api and entry.op.inputs]
-    return templates.render("paddle_test.py", points=list(POINTS), cases=cases)
+def paddle_test_file(entries: Iterable[Entry], earlier: Mapping[str, str] | None = None) -> str:
+    """`earlier` has the cases of other ops, from `cases_in`."""
+    cases = {e.name: _case(e) for e in entries if e.op.api and e.op.inputs}
+    rows = map(_wrapped, {**(earlier or {}), **cases}.values())
+    return templates.render("paddle_test.py", points=list(POINTS), cases=list(rows))
+
+
+def cases_in(data: bytes) -> dict[str, str]:
+    """By op, the cases in a test file that any version of mpsgen wrote."""
+    try:
+        calls = [node for node in ast.walk(ast.parse(data)) if isinstance(node, ast.Call)]
+    except (SyntaxError, ValueError):
+        return {}
+    found = {}
+    for call in (call for call in calls if ast.unparse(call.func) == "Op"):
+        texts = [each.value for each in call.args if isinstance(each, ast.Constant)]
+        if len(texts) != 3:
+            continue
+        for keyword in (each for each in call.keywords if each.arg == "has_gradient"):
+            # As mpsgen 0.1 put it.
+            places = [place for place, kind in enumerate(str(texts[2])) if kind == "n"]
+            keyword.arg, keyword.value = "gradients", ast.parse(str(places), mode="eval").body
+        found[str(texts[0])] = ast.unparse(call).replace("'", '"')
+    return found
+
+
+def _wrapped(case: str) -> str:
+    """Within Paddle's 80 columns. A string is never broken, but for the list of dtypes."""
+    unbroken = re.sub(r'"[^"]*"', lambda string: string[0].replace(" ", "~"), case)
+    # Python joins neighbouring strings.
+    parted = re.sub(r'(dtypes="(?:\w+~){6})', r'\1" "', unbroken)
+    wrapper = textwrap.TextWrapper(
+        80, " " * 4, " " * 7, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill(f"{parted},").replace("~", " ")
 
 
 def _case(entry: Entry) -> str:
@@ -45,11 +79,7 @@ def _case(entry: Entry) -> str:
         *map(json.dumps, (op.name, op.api, kinds)),
         *(f"{k}={_python(v)}" for k, v in fields.items()),
     ]
-    # Spaces inside the list of dtypes must not become line breaks.
-    text = f"Op({', '.join(arguments)}),".replace(str(fields["dtypes"]), "~".join(op.dtypes))
-    return textwrap.fill(
-        text, 99, initial_indent=" " * 4, subsequent_indent=" " * 7, break_on_hyphens=False
-    ).replace("~", " ")
+    return f"Op({', '.join(arguments)})"
 
 
 def _kind(tensor: Input) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from mpsgen import paths, templates
 from mpsgen.catalogue import keys, reader
-from mpsgen.dtypes import DTYPES, GROUPS
+from mpsgen.dtypes import DTYPES, GROUPS, short_dtypes
 from mpsgen.emit import kernel as kernel_file
 from mpsgen.emit.paddle_test import paddle_test_file
 from mpsgen.entries import rules
+from mpsgen.entries.declared import declared_in
 from mpsgen.entries.model import Entry
 from mpsgen.families import FAMILY_OF
 from mpsgen.formula import parser, syntax
@@ -51,16 +52,6 @@ def project_files(entries: Sequence[Entry], accuracy_page: str) -> dict[str, str
     return files
 
 
-def short_dtypes(dtypes: Sequence[str]) -> str:
-    words = list(dtypes)
-    for group, members in GROUPS.items():
-        if set(members) <= set(words):
-            words = [
-                group if word == members[0] else word for word in words if word not in members[1:]
-            ]
-    return " ".join(words)
-
-
 def oldest_macos(entry: Entry) -> str:
     """For the op's first dtype, as a graph."""
     return f"{kernel_file.oldest_macos(entry.forward, entry.op.dtypes[0], 'graph'):g}"
@@ -88,28 +79,7 @@ def _declared(entries: Sequence[Entry]) -> Iterator[tuple[str, str, str, str]]:
     """Kind, kernels, region and reason. Kernels that share all the rest share a row."""
     rows: dict[tuple[str, str, str], list[str]] = {}
     for entry in entries:
-        for kernel, contract in zip(
-            entry.kernels, (entry.contract, entry.gradient_contract), strict=False
-        ):
-            assert contract
-            accuracy = contract.accuracy
-            if accuracy.reason:
-                at = f" at the size of `{accuracy.scale.value}`" if accuracy.scale else ""
-                rows.setdefault(("bound", f"{accuracy.ulp:g} ULP{at}", accuracy.reason), []).append(
-                    kernel.name
-                )
-            regions = [("differs", region) for region, _ in contract.differs]
-            regions += [("convention", region) for region, _ in contract.convention]
-            regions += [
-                ("undefined", region) for region, _ in entry.undefined if not kernel.is_gradient
-            ]
-            for kind, region in regions:
-                only = (
-                    "" if region.dtypes == GROUPS["float"] else f" ({short_dtypes(region.dtypes)})"
-                )
-                only += "".join(f" (by {name.value})" for name in region.of)
-                rows.setdefault((kind, f"`{region.where.value}`{only}", region.reason), []).append(
-                    kernel.name
-                )
+        for each in declared_in(entry):
+            rows.setdefault((each.kind, each.where, each.reason), []).append(each.kernel)
     for (kind, where, reason), kernels in rows.items():
         yield kind, ", ".join(kernels), where, reason

@@ -14,14 +14,12 @@ from mpsgen.lowerings import Lowering, lowered
 
 
 def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
-    found = Body()
+    found = Body(headers={f"copy_{lowering}.h", "steps.h"})
     lines = found.statements
     if source := _reshaped_input(kernel):
         lines.append("// In place, Paddle has already given the tensor its new shape.")
         lines.append(f"if ({names[f'*{kernel.outputs[0].name}']} == &{names[source]}) return;")
-    lines.append(
-        f'mpsgen::Steps steps("{kernel.name}", dev_ctx, mpsgen::CopyBy{lowering.title()});'
-    )
+    lines.append(f'mpsgen::Steps steps("{kernel.name}", dev_ctx, mpsgen::k{lowering.title()}s);')
     for attr in kernel.attrs:
         if attr.choices:
             listed = ", ".join(f'"{choice}"' for choice in attr.choices)

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 
-from mpsgen import paths
-from mpsgen.catalogue.loader import MAX_PROBLEMS, read_ops
+from mpsgen.catalogue.loader import MAX_PROBLEMS, Defs, Reading, read_ops
 from mpsgen.catalogue.records import Accuracy, Op, Region
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import Domain
@@ -22,13 +19,25 @@ from mpsgen.formula.nodes import Formula, Kind
 from mpsgen.formula.syntax import TOO_DEEP
 
 
-def load(
-    defs: str | PathLike[str] | None = None, names: Iterable[str] | None = None
-) -> list[Entry]:
-    """The named entries (default: all) of a catalogue (default: the built-in one)."""
-    problems: list[Problem] = []
+def load(defs: Defs = None, names: Iterable[str] | None = None) -> list[Entry]:
+    """The named entries (default: all) of some catalogues (default: the built-in one)."""
+    return compile_reading(read_ops(defs), names)
+
+
+def compile_reading(reading: Reading, names: Iterable[str] | None) -> list[Entry]:
+    """If the named entries are all there, a mistake in another does not count."""
+    wanted = [names] if isinstance(names, str) else list(names or ())
+    ops, problems = reading.ops, list(reading.problems)
+    stems = {name.removesuffix("_grad") for name in wanted}
+    if wanted and all(
+        {name, name.removesuffix("_grad")} & reading.problems_of.keys() for name in wanted
+    ):
+        ops = [op for op in ops if op.name.removesuffix("_grad") in stems]
+        problems = [
+            each for name in {*wanted, *stems} for each in reading.problems_of.get(name, ())
+        ]
     entries = []
-    for op in read_ops(Path(defs or paths.CATALOGUE), problems):
+    for op in ops:
         if len(problems) <= MAX_PROBLEMS:
             entry = compile_op(op, problems)
             entries += [entry] if entry else []
@@ -39,7 +48,7 @@ def load(
             problems.append(twin.op.sources["op"].problem(message, "rename or remove this entry"))
     if problems:
         raise CatalogueError(problems)
-    return select(entries, names)
+    return select(entries, wanted)
 
 
 def select(entries: list[Entry], names: Iterable[str] | None) -> list[Entry]:

@@ -47,7 +47,10 @@ def bare_gradient(
         function=grad.kernel or forward.function.removesuffix("Kernel") + "GradKernel",
         header=grad.header,
         tensors=tensors,
-        attrs=(*(attr for attr in reader.op.attrs if attr.name in grad.attrs), *grad.extra),
+        attrs=(
+            *(attr for name in grad.attrs for attr in reader.op.attrs if attr.name == name),
+            *grad.extra,
+        ),
         outputs=(),
         dtypes=tuple(name for name in forward.dtypes if DTYPES[name].domain in domains),
         requires=_requirement(reader, grad),

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from mpsgen import paths
+from mpsgen.build.registrations import registered_in
 from mpsgen.errors import MpsgenError
 
 _NEEDED = {
@@ -13,15 +13,6 @@ _NEEDED = {
     "paddle/phi/backends/mps/mps_context.h": "phi::MPSContext",
 }
 _FORK = "use a checkout of Paddle-MPS-Dev (github.com/Manfredss/Paddle-MPS-Dev)"
-_COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
-_REGISTRATION = re.compile(r"\bPD_REGISTER_KERNEL\w*\s*\(\s*(\w+)\s*,([^()]*)\)")
-_DTYPE_NAMES = {
-    "float": "float32",
-    "double": "float64",
-    "int": "int32",
-    "complex<float>": "complex64",
-    "complex<double>": "complex128",
-}
 
 
 def require_mps_backend(root: Path) -> None:
@@ -42,20 +33,7 @@ def require_buildable(root: Path) -> None:
         raise MpsgenError(f"{lists} has no WITH_MPS option\n  help: {_FORK}")
 
 
-def registrations(source: bytes) -> dict[str, set[str]]:
-    """The dtypes of each kernel in a file, on either side of any #if."""
-    code = _COMMENTS_AND_STRINGS.sub(" ", source.decode(errors="replace"))
-    code = re.sub(r"(?m)^\s*#\s*(if|el|endif).*", "", code).replace("\\\n", "")
-    found: dict[str, set[str]] = {}
-    for name, rest in _REGISTRATION.findall(code):
-        types = ("".join(each.split()).split("::")[-1] for each in rest.split(",")[3:])
-        found.setdefault(name, set()).update(
-            _DTYPE_NAMES.get(each, each.removesuffix("_t")) for each in types
-        )
-    return found
-
-
 def registered(root: Path) -> dict[str, dict[str, set[str]]]:
-    """By each file's path in the checkout. A file's name does not tell what it registers."""
-    files = (path for path in sorted((root / paths.KERNEL_FOLDER).glob("*.mm")) if path.is_file())
-    return {path.relative_to(root).as_posix(): registrations(path.read_bytes()) for path in files}
+    """The dtypes of each kernel, by its file's path in the checkout."""
+    found = registered_in(root / paths.KERNEL_FOLDER)
+    return {path.relative_to(root).as_posix(): kernels for path, kernels in found.items()}

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mpsgen.errors import MpsgenError
+from mpsgen.files import with_lf
 
 FORMAT = 1
 RECORD = ".mpsgen-install.json"
@@ -25,6 +26,11 @@ class Replaced:
     original: bytes | None
     installed: str | None
     mode: int | None = None
+    # For a kernel, its catalogue: "built-in", or a path from the checkout. Empty if unknown.
+    catalogue: str = ""
+
+    def is_as_installed(self, data: bytes | None) -> bool:
+        return self.installed == fingerprint(data and with_lf(data))
 
 
 @dataclass
@@ -42,6 +48,7 @@ class Record:
                 else base64.b64encode(each.original).decode(),
                 "original_mode": each.mode,
             }
+            | ({"catalogue": each.catalogue} if each.catalogue else {})
             for name, each in sorted(self.files.items())
         }
         return (
@@ -61,7 +68,10 @@ def _inside(name: str) -> str:
 def _replaced(fields: dict[str, Any]) -> Replaced:
     original, mode = fields["original_base64"], fields["original_mode"]
     decoded = None if original is None else base64.b64decode(original, validate=True)
-    return Replaced(decoded, fields["installed_sha256"], None if mode is None else int(mode))
+    catalogue = str(fields.get("catalogue", ""))
+    return Replaced(
+        decoded, fields["installed_sha256"], None if mode is None else int(mode), catalogue
+    )
 
 
 def read(path: Path) -> Record:

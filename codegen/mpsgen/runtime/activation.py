@@ -6,12 +6,12 @@ import threading
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
-from os import PathLike
 from types import SimpleNamespace
 from typing import NamedTuple
 
 from mpsgen.build.compiler import Built
 from mpsgen.build.sources import build_entries
+from mpsgen.catalogue.loader import Defs
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError, quoted
@@ -80,9 +80,7 @@ class Activation:
                 self._end = self._totals()
 
 
-def prepare(
-    ops: Iterable[str] | None, defs: str | PathLike[str] | None, lowering: str
-) -> Activation:
+def prepare(ops: Iterable[str] | None, defs: Defs, lowering: str) -> Activation:
     known = next((name for name in LOWERINGS if name == lowering), None)
     if not known:
         raise MpsgenError(

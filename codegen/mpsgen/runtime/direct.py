@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int64, c_void_p
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class CArray(ctypes.Structure):
         ("rank", c_int64),
         ("shape", POINTER(c_int64)),
         ("strides", POINTER(c_int64)),
+        ("offset", c_int64),
     )
 
 
@@ -62,7 +64,7 @@ def _integers(values: Sequence[int]) -> Any:
 
 
 def _dense_strides(shape: Sequence[int]) -> list[int]:
-    return [int(np.prod(shape[d + 1 :])) for d in range(len(shape))]
+    return [math.prod(shape[d + 1 :]) for d in range(len(shape))]
 
 
 def _array(array: Array | Unallocated) -> CArray:
@@ -73,8 +75,10 @@ def _array(array: Array | Unallocated) -> CArray:
     # NumPy leaves any stride on an axis of size 1 or 0. Paddle expects the dense one.
     in_elements = [stride // array.itemsize for stride in array.strides]
     strides = _integers(_dense_strides(shape) if array.flags.c_contiguous else in_elements)
-    name = array.dtype.name.encode()
-    return CArray(array.ctypes.data, array.nbytes, name, len(shape), _integers(shape), strides)
+    name, data = array.dtype.name.encode(), array.ctypes.data
+    whole = array.base if isinstance(array.base, np.ndarray) and array.size else None
+    offset = 0 if whole is None else max(data - whole.ctypes.data, 0)
+    return CArray(data, array.nbytes, name, len(shape), _integers(shape), strides, offset)
 
 
 def _tensors(given: Output) -> CTensors:

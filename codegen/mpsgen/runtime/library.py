@@ -35,7 +35,13 @@ class Library:
                 raise cache.deleted(built.library.parent) from error
             cause = f"the kernels do not load beside Paddle {toolchain.paddle_version()}: {error}"
             raise toolchain.missing(cause, toolchain.pip_command()) from error
-        for name in ("BridgeSignature", "BridgeSymbol", "BridgeDeviceName", "BridgeCall"):
+        for name in (
+            "BridgeSignature",
+            "BridgeSymbol",
+            "BridgeInputTypes",
+            "BridgeDeviceName",
+            "BridgeCall",
+        ):
             getattr(native, name).restype = c_char_p
         native.BridgeNewSlots.restype = c_void_p
         native.BridgeCalls.restype = c_int64
@@ -57,10 +63,18 @@ class Library:
         """The calls that the generated kernel passed on to Paddle's CPU kernel."""
         return int(self._native.BridgeCalls(kernel.encode(), True))
 
+    def paddles_symbol(self, kernel: str) -> str:
+        """Demangled, of Paddle's dense CPU kernel. Empty if that is not exported."""
+        return str(self._native.BridgeSymbol(kernel.encode()).decode())
+
+    def fixed_input_dtypes(self, kernel: str) -> list[str]:
+        """For each input of Paddle's kernel: its dtype, if that is not the kernel's own."""
+        own, *asked = self._native.BridgeInputTypes(kernel.encode()).decode().split()
+        return ["" if each in (own, "any") else each for each in asked]
+
     def paddles_function(self, kernel: str) -> str | None:
         """The C++ function that Paddle registers under a name, if its symbol is exported."""
-        symbol = self._native.BridgeSymbol(kernel.encode()).decode()
-        found = re.match(r"phi::KernelImpl<.*?&\(?void (?:\w+::)*(\w+)<", symbol)
+        found = re.search(r"&\(?void (?:\w+::)*(\w+)<", self.paddles_symbol(kernel))
         return found[1] if found else None
 
     def check_function(self, kernel: Kernel) -> None:
@@ -71,26 +85,26 @@ class Library:
             message = f"Paddle registers {paddles} for {kernel.name}, not {kernel.function}"
             raise CatalogueError([kernel.source.problem(message, f"write 'kernel: {paddles}'")])
 
+    def misfit(self, kernel: str) -> str | None:
+        """How our kernel's signature differs from that of Paddle's, if it does."""
+        ours, paddles = (
+            self._native.BridgeSignature(kernel.encode(), own).decode().strip() for own in (1, 0)
+        )
+        if not paddles:
+            return f"Paddle has no kernel {quoted(kernel)}"
+        return None if ours == paddles else f"Paddle's {kernel} takes ({paddles}), not ({ours})"
+
     def check_signature(self, kernel: Kernel) -> None:
         """Eager mode calls through an unchecked cast, so a mismatch must never be swapped in."""
-        if kernel.name in self._fitting:
-            return
-        ours, paddles = (
-            self._native.BridgeSignature(kernel.name.encode(), own).decode() for own in (1, 0)
-        )
-        if ours == paddles:
+        if kernel.name in self._fitting or not (message := self.misfit(kernel.name)):
             self._fitting.add(kernel.name)
             return
-        if paddles:
-            message = f"Paddle's {kernel.name} takes ({paddles.strip()}), not ({ours.strip()})"
+        if self._native.BridgeSignature(kernel.name.encode(), 0):
             remedy = f"'mpsgen new {kernel.op.name} --dry-run' prints an entry that fits"
+        elif kernel.is_gradient:
+            remedy = "remove 'grad'"
         else:
-            message = f"Paddle has no kernel {quoted(kernel.name)}"
-            remedy = (
-                "remove 'grad'"
-                if kernel.is_gradient
-                else "correct it, or remove 'kernel' to make a fused op"
-            )
+            remedy = "correct it, or remove 'kernel' to make a fused op"
         raise CatalogueError([kernel.op.sources["op"].problem(message, remedy)])
 
     @contextmanager

@@ -1,182 +1,184 @@
-"""A new entry, with all that the installed Paddle can tell about the op."""
+"""A new entry, with all that the installed Paddle can tell about the op. A guess is marked."""
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
+import re
+from collections.abc import Iterator
 
-import numpy as np
-
-from mpsgen.arrays import cast
-from mpsgen.build.declarations import Declaration, attribute_type, declarations
+from mpsgen.build.declarations import Declaration, attribute_type
 from mpsgen.catalogue import arguments
-from mpsgen.catalogue.records import Value
-from mpsgen.catalogue.signature import RESERVED
-from mpsgen.dtypes import DTYPES
+from mpsgen.catalogue.arguments import ATTRIBUTE_TYPES, Form
+from mpsgen.catalogue.records import Input, Value
+from mpsgen.catalogue.signature import RESERVED, scalar_of
+from mpsgen.dtypes import DTYPES, domain_of, short_dtypes
 from mpsgen.errors import MpsgenError, did_you_mean, quoted
-from mpsgen.runtime.tensors import import_paddle, to_tensor
-from mpsgen.runtime.usage import kernel_calls
-from mpsgen.verify.api import lookup
-from mpsgen.verify.sides import registered_dtypes, registered_kernels
+from mpsgen.tools.api_search import find_api
+from mpsgen.tools.draft_gradient import gradient_line
+from mpsgen.tools.paddle_kernels import PaddleKernel, kernel_names
+from mpsgen.verify.sides import registered_dtypes
 
-_PLACEHOLDERS: dict[str | None, Value] = {
-    "bool": False,
-    "int": 0,
-    "int64_t": 0,
-    "DataType": "float16",
-    "string": "word",
-    **dict.fromkeys(("IntArray", "vector<int>", "vector<int64_t>", "vector<double>"), ()),
+_GUESSES: dict[Form, Value] = {
+    "real": 1.0,
+    "integer": 0,
+    "flag": False,
+    "dtype": "float32",
+    "string": "",
+    "list": (),
+    "reals": (),
 }
-_INPUT_FORMS = {
-    arguments.OPTIONAL_TENSOR: ": {optional: true}",
-    arguments.TENSOR_LIST: ": {list: true}",
-    arguments.OPTIONAL_TENSOR_LIST: ": {list: true, optional: true}",
-}
-
-
-def _squashed(name: str) -> str:
-    return name.replace("_", "").lower()
-
-
-def paddle_ops() -> dict[str, Declaration | None]:
-    """Paddle's CPU kernels, less gradients, each with its declaration if one is found."""
-    known = declarations()
-    names = (name for name in sorted(registered_kernels()) if registered_dtypes(name))
-    return {name: _declaration(name, known) for name in names if "_grad" not in name}
-
-
-def _declaration(op: str, known: Sequence[Declaration]) -> Declaration | None:
-    for wanted in (
-        form.format(_squashed(op))
-        for form in ("{}kernel", "elementwise{}kernel", "{}densekernel", "{}rawkernel")
-    ):
-        for each in known:
-            if each.function.lower() == wanted:
-                return each
-    return None
-
-
-def obstacle(declared: Declaration | None) -> str:
-    """Why an entry cannot have this signature, if it cannot."""
-    if not declared:
-        return "its headers do not declare it under that name"
-    if odd := next((kind for kind, _ in declared.attributes if not attribute_type(kind)), None):
-        return f"it takes a {odd}"
-    if not declared.outputs:
-        return "it gives no tensor"
-    return ""
+_CONDITION = re.compile(r"mask|cond|condition")
+_INDEX = re.compile(r"(\w+_)?(index|indices|ids?)")
 
 
 def entry_text(op: str) -> str:
-    ops = paddle_ops()
-    if op not in ops:
-        remedy = did_you_mean(op, ops, "'mpsgen list --missing' shows its kernels")
+    if op not in (names := kernel_names()):
+        remedy = did_you_mean(op, names, "'mpsgen list --missing' shows its kernels")
         raise MpsgenError(
             f"Paddle has no kernel {quoted(op)}\n  help: {remedy}\n"
             "  help: for an op of your own, an entry needs only 'op', 'inputs' and 'formula'"
         )
-    declared = ops[op]
-    if not declared or obstacle(declared):
+    kernel = PaddleKernel(op)
+    if kernel.obstacle or not kernel.declaration:
         raise MpsgenError(
-            f"no entry can describe Paddle's {op}: {obstacle(declared)}\n"
-            "  help: 'mpsgen list --missing' shows which kernels have a signature that fits"
+            f"no entry can describe Paddle's {op}: {kernel.obstacle}\n"
+            "  help: 'mpsgen list --missing' shows the kernels that 'new' can start"
         )
-    return "".join(f"{line}\n" for line in _lines(op, declared))
+    lines = _Draft(kernel, kernel.declaration).lines()
+    return f"- op: {op}\n" + "".join(f"  {line}\n" for line in lines)
 
 
-def _name(cpp: str) -> str:
-    name = "_".join(filter(None, cpp.lower().split("_")))
-    return f"{name}_value" if name in RESERVED else name
+def _names(declared: Declaration) -> list[str]:
+    """The entry's name for each parameter."""
+    names: list[str] = []
+    first_output = len(declared.inputs + declared.attributes)
+    for place, (_, cpp) in enumerate(declared.parameters):
+        name = "_".join(filter(None, cpp.lower().split("_")))
+        if place == first_output and len(declared.outputs) == 1:
+            name = "out"
+        while name in names or (name in RESERVED and place != first_output):
+            name += "_value"
+        names.append(name)
+    return names
 
 
-def _lines(op: str, declared: Declaration) -> Iterator[str]:
-    inputs = [_name(name) for _, name in declared.inputs]
-    on_cpu = [dtype for dtype in DTYPES if dtype in registered_dtypes(op)]
-    api, defaults = _api(op, declared, on_cpu[0] if on_cpu else "float32")
-    yield from (f"- op: {op}", f"  kernel: {declared.function}", f"  header: {declared.header}")
-    yield from [f"  api: {api}"] * bool(api)
-    listed = (_name(name) + _INPUT_FORMS.get(kind, "") for kind, name in declared.inputs)
-    yield f"  inputs: [{', '.join(listed)}]"
-    yield from ["  attrs:"] * bool(defaults)
-    for (kind, name), default in zip(declared.attributes, defaults, strict=True):
-        value = str(_placeholder(kind) if default is None else default).lower().replace("()", "[]")
-        remark = "  # A guess: Paddle states no default." * (default is None)
-        yield f"    {_name(name)}: {{type: {attribute_type(kind)}, default: {value}}}{remark}"
-    if len(declared.outputs) > 1:
-        yield f"  outputs: [out, {', '.join(_name(name) for _, name in declared.outputs[1:])}]"
-    if "float32" not in on_cpu:
-        yield f"  dtypes: [{', '.join(on_cpu)}]"
-    yield "  formula: TODO"
-    gradient = (
-        _declaration(f"{op}_grad", declarations()) if registered_dtypes(f"{op}_grad") else None
-    )
-    if gradient and (keys := _gradient_keys(declared, gradient, inputs)):
-        yield f"  grad: {{{keys}}}"
+def _default(cpp: str, form: Form) -> Value | None:
+    """From a default in C++, such as {1, 1}, 1e-5f or DataType::INT64."""
+    text = re.sub(r"(?<=[\d.])[fL]\b", "", cpp)
+    if form not in ("list", "reals"):
+        word = text.rpartition("::")[2].lower() if form == "dtype" else text.strip('"')
+        return scalar_of(word, form) if cpp else None
+    words = filter(None, map(str.strip, text.strip("{}").split(",")))
+    items = [scalar_of(word, "integer" if form == "list" else "real") for word in words]
+    numbers = tuple(item for item in items if isinstance(item, int | float))
+    return numbers if text.startswith("{") and len(numbers) == len(items) else None
 
 
-def _gradient_keys(forward: Declaration, gradient: Declaration, inputs: list[str]) -> str:
-    takes = [
-        "out" if name in ("out", "output") else _name(name) for _, name in gradient.inputs[:-1]
-    ]
-    attrs = [_name(name) for _, name in gradient.attributes]
-    own = [_name(name) for _, name in forward.attributes]
-    has_legacy_axis = attrs[-1:] == ["axis"] and "axis" not in own
-    attrs = attrs[: len(attrs) - has_legacy_axis]
-    if not set(takes) <= {*inputs, "out"} or (
-        len(attrs) != len(own) and not set(attrs) <= set(own)
-    ):
-        return ""
-    keys = {
-        "kernel": gradient.function != forward.function.replace("Kernel", "GradKernel")
-        and gradient.function,
-        "header": gradient.header != forward.header.replace("_kernel.h", "_grad_kernel.h")
-        and gradient.header,
-        "takes": f"[{', '.join(takes)}]",
-        "of": len(gradient.outputs) < len(inputs)
-        and f"[{', '.join(inputs[: len(gradient.outputs)])}]",
-        "attrs": len(attrs) != len(own) and f"[{', '.join(attrs)}]",
-        "legacy_axis": has_legacy_axis and "true",
-    }
-    return ", ".join(f"{key}: {value}" for key, value in keys.items() if value)
+def _yaml(value: Value) -> str:
+    if isinstance(value, tuple):
+        return str(list(value))
+    return (value or '""') if isinstance(value, str) else str(value).lower()
 
 
-def _placeholder(cpp_type: str) -> Value:
-    return _PLACEHOLDERS.get(attribute_type(cpp_type), 1.0)
+class _Draft:
+    def __init__(self, kernel: PaddleKernel, declared: Declaration) -> None:
+        self.kernel = kernel
+        self.declared = declared
+        self.names = _names(declared)
+        self.guessed: list[str] = []
+        self.inputs = self._inputs()
+        attributes = self.names[len(self.inputs) : -len(declared.outputs)]
+        kinds = (ATTRIBUTE_TYPES[str(attribute_type(kind))] for kind, _ in declared.attributes)
+        self.attributes = dict(zip(attributes, kinds, strict=True))
+        self.outputs = self.names[-len(declared.outputs) :]
+
+    def _inputs(self) -> list[Input]:
+        inputs = []
+        for (kind, _), name, fixed in zip(
+            self.declared.inputs, self.names, self.kernel.fixed_input_dtypes, strict=False
+        ):
+            by_name = (
+                "bool" if _CONDITION.fullmatch(name) else "int64" if _INDEX.fullmatch(name) else ""
+            )
+            inputs.append(
+                Input(
+                    name,
+                    fixed if fixed in DTYPES else by_name,
+                    "optional" in kind,
+                    "vector" in kind,
+                )
+            )
+            self.guessed += [name] * bool(by_name and not fixed)
+        if all(each.dtype for each in inputs):
+            # Then the kernel's dtype is that of its inputs.
+            self.guessed = []
+            return [Input(each.name, "", each.is_optional, each.is_list) for each in inputs]
+        return inputs
+
+    def lines(self) -> Iterator[str]:
+        kernel, declared = self.kernel, self.declared
+        yield f"kernel: {declared.function}"
+        if declared.header:
+            yield f"header: {declared.header}"
+        else:
+            yield "# No header declares it, so some names below may be made up."
+
+        pairs = zip(self.attributes.items(), kernel.cpp_defaults, strict=True)
+        found = {name: _default(cpp, kind.form) for (name, kind), cpp in pairs}
+        stated = {name: value for name, value in found.items() if value is not None}
+        guesses = {name: self._guess(name) for name in self.attributes}
+        api, in_python = find_api(kernel.name, kernel.dtypes[0], self.inputs, guesses | stated)
+        yield from [f"api: {api}"] * bool(api)
+        remark = f"  # A guess, from the name: the dtype of {', '.join(self.guessed)}."
+        yield f"inputs: [{', '.join(map(_input, self.inputs))}]" + remark * bool(self.guessed)
+        yield from self._attribute_lines(guesses, stated | in_python)
+
+        lists = [kind == arguments.OUTPUT_LIST for kind, _ in declared.outputs]
+        if lists != [False]:
+            listed = (
+                self._output(name, is_list=is_list)
+                for name, is_list in zip(self.outputs, lists, strict=True)
+            )
+            yield f"outputs: [{', '.join(listed)}]"
+        if "float32" not in kernel.dtypes:
+            yield f"dtypes: [{short_dtypes(kernel.dtypes).replace(' ', ', ')}]"
+        if lists == [False]:
+            yield "formula: TODO"
+        else:
+            yield from ("formula: |", *(f"  {name} = TODO" for name in self.outputs))
+        has_floats = any(domain_of(dtype) == "float" for dtype in kernel.dtypes)
+        if has_floats and registered_dtypes(f"{kernel.name}_grad"):
+            yield gradient_line(kernel, self.inputs, self.names)
+
+    def _output(self, name: str, *, is_list: bool) -> str:
+        source = name.removesuffix("_out")
+        keys = ["list: true"] * is_list
+        if self.kernel.is_in_place and any(each.name == source for each in self.inputs):
+            keys.append(f"updates: {source}")
+        return f"{name}: {{{', '.join(keys)}}}" if keys else name
+
+    def _is_axis(self, name: str) -> bool:
+        is_whole = self.attributes[name].name in ("int", "int64_t", "Scalar")
+        return name in ("axis", "dim") and is_whole and bool(self.inputs)
+
+    def _guess(self, name: str) -> Value:
+        return _GUESSES["integer" if self._is_axis(name) else self.attributes[name].form]
+
+    def _attribute_lines(
+        self, guesses: dict[str, Value], stated: dict[str, Value]
+    ) -> Iterator[str]:
+        yield from ["attrs:"] * bool(self.attributes)
+        for name, kind in self.attributes.items():
+            value, role = stated.get(name, guesses[name]), ""
+            # Only as an axis is a Scalar whole, and known on the host.
+            if self._is_axis(name) and kind.name == "Scalar" and isinstance(value, int | float):
+                value, role = int(value), f", axis_of: {self.inputs[0].name}"
+            remark = "  # A guess: Paddle states no default." * (name not in stated)
+            yield f"  {name}: {{type: {kind.name}, default: {_yaml(value)}{role}}}{remark}"
 
 
-def _api(op: str, declared: Declaration, dtype: str) -> tuple[str, list[Value | None]]:
-    """The first function of a like name that is seen to reach the kernel, and its defaults."""
-    paddle = import_paddle()
-    count, kinds = len(declared.inputs), [kind for kind, _ in declared.attributes]
-    public = [
-        f"{home.__name__}.{name}"
-        for home in (paddle, paddle.nn.functional)
-        for name in home.__all__
-        if _squashed(name) == _squashed(op) and not name.endswith("_")
-    ]
-    for path in (*public, f"paddle._C_ops.{op}") if count else ():
-        function = lookup(path)
-        # A wrong argument aborts some of Paddle's functions, so only numbers are tried.
-        if any(isinstance(_placeholder(kind), str | tuple) for kind in kinds) and len(kinds) > 1:
-            break
-        stated = _defaults(function) or [None] * (count + len(kinds))
-        if not function or len(stated) < count + len(kinds):
-            continue
-        defaults = [v if isinstance(v, int | float) else None for v in stated[count:][: len(kinds)]]
-        values = [_placeholder(k) if v is None else v for k, v in zip(kinds, defaults, strict=True)]
-        with kernel_calls() as calls, suppress(Exception):
-            function(*(to_tensor(cast(np.ones((2, 2)), dtype)) for _ in range(count)), *values)
-        if calls[op]:
-            return path, [*defaults]
-    return "", [None] * len(kinds)
-
-
-def _defaults(function: Any) -> list[Any]:
-    """One for each positional parameter. Empty if the function does not tell."""
-    with suppress(TypeError, ValueError):
-        parameters = inspect.signature(function).parameters.values()
-        positional = (each for each in parameters if each.kind == each.POSITIONAL_OR_KEYWORD)
-        return [each.default for each in positional if each.name != "name"]
-    return []
+def _input(tensor: Input) -> str:
+    if tensor.is_condition and tensor.is_plain:
+        return f"{tensor.name}: bool"
+    keys = [f"dtype: {tensor.dtype}"] * bool(tensor.dtype)
+    keys += ["list: true"] * tensor.is_list + ["optional: true"] * tensor.is_optional
+    return f"{tensor.name}: {{{', '.join(keys)}}}" if keys else tensor.name

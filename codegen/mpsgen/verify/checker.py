@@ -5,24 +5,44 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime.library import Library
+from mpsgen.verify import gaps
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.sides import OutOfReach, summary
 
-# The kernel, the case's name, and what runs it.
-Check = tuple[Kernel, str, Callable[[], Failure | None]]
+
+class Check(NamedTuple):
+    kernel: Kernel
+    case: str
+    run: Callable[[], Failure | None]
+    # See Failure.kind.
+    kind: str = "values"
+    # Whether any kernel in Paddle must pass it. Some calls reach only ours, or ask what we promise.
+    is_for_all: bool = True
+
+
 # By dtype, the heading under which the worst error is reported.
 MEASURES = {"float32": "ours", "float16": "16-bit", "bfloat16": "16-bit", "complex64": "complex"}
 
+_ADVICE = {
+    "values": "compute in float32, and look for a step that cancels or overflows",
+    "special values": "MPSGraph's maximum, minimum and clamp drop a NaN; look for an overflow too",
+    "shapes": "look at rank 0, empty tensors, broadcasting, high ranks and the output's dtype",
+    "views": "GetMTLBuffer ignores a tensor's offset, and an output may be its own input",
+    "leaks": "there is no ARC: release what alloc, new and copy return",
+}
+
 
 class Checker(ABC):
-    def __init__(self, entry: Entry, library: Library | None) -> None:
+    def __init__(self, entry: Entry, library: Library | None, hand_written: bool) -> None:
         self.entry = entry
         self.library = library
         self.result = Result(entry.name, entry.contract.accuracy.ulp)
+        self.hand_written = hand_written
 
     @abstractmethod
     def checks(self, dtype: str) -> Iterator[Check]: ...
@@ -46,21 +66,58 @@ class Checker(ABC):
         return {k.name: library.calls(k.name) for k in self.entry.kernels} if library else {}
 
     def check_dtype(self, dtype: str, only: str) -> None:
-        """A kernel's first failure for a dtype is its last: the rest would repeat it."""
+        if self.hand_written:
+            self._check_every_kind(dtype, only)
+            return
+        # A generated kernel's first failure for a dtype is its last: the rest would repeat it.
         failed: set[str] = set()
-        for kernel, name, check in self.checks(dtype):
-            if {kernel.name, self.entry.name} & failed or (only and name != only):
+        for check in self.checks(dtype):
+            if {check.kernel.name, self.entry.name} & failed or (only and check.case != only):
                 continue
-            try:
-                failure = check()
-                self.result.cases += 1
-            except OutOfReach:
-                self.result.skipped += 1
+            if failure := self._outcome(check, dtype):
+                self.result.failures.append(failure)
+                failed.add(check.kernel.name)
+
+    def _check_every_kind(self, dtype: str, only: str) -> None:
+        """The author has no formula to mend, and wants to hear of each kind of fault at once."""
+        failed: set[tuple[str, str]] = set()
+        always_wrong: set[str] = set()
+        for index, check in enumerate(each for each in self.checks(dtype) if each.is_for_all):
+            name = check.kernel.name
+            if (name, check.kind) in failed or (only and check.case != only):
                 continue
-            except MpsgenError:
-                raise
-            except Exception as error:
-                failure = Failure(kernel.name, summary(error))
-            if failure:
-                self.result.failures.append(replace(failure, dtype=dtype, case=name))
-                failed.add(kernel.name)
+            if not (failure := self._outcome(check, dtype)):
+                continue
+            if gap := gaps.in_run(failure.message):
+                self.result.cases -= 1
+                self.result.gaps.append(f"{dtype}{f', case {check.case!r}' * bool(index)}: {gap}")
+                if index == 0:
+                    self.result.dtypes.remove(dtype)
+                    return
+                failed.add((name, check.kind))
+                continue
+            # If the plainest call is wrong, a wrong value says nothing of a shape or a view.
+            if name in always_wrong and check.kind in ("shapes", "views") and failure.inputs:
+                continue
+            if check.case == "simple":
+                always_wrong.add(name)
+            if (name, failure.kind) not in failed:
+                advice = _ADVICE.get(failure.kind, "")
+                self.result.failures.append(replace(failure, steps=[], advice=advice))
+            failed.add((name, failure.kind))
+
+    def _outcome(self, check: Check, dtype: str) -> Failure | None:
+        try:
+            failure = check.run()
+        except OutOfReach:
+            self.result.skipped += 1
+            return None
+        except MpsgenError:
+            raise
+        except Exception as error:
+            failure = Failure(check.kernel.name, summary(error))
+        self.result.cases += 1
+        if not failure:
+            return None
+        kind = "shapes" if failure.kind == "shapes" else check.kind
+        return replace(failure, dtype=dtype, case=check.case, kind=kind)

@@ -30,13 +30,16 @@ MOST_WORKERS = 8
 @dataclass(frozen=True)
 class Job:
     op: str
-    defs: Path | None
+    defs: tuple[Path, ...]
     lowering: Lowering
     # None if the kernels are built into Paddle.
     built: Built | None
     dtypes: tuple[str, ...] = ()
     case: str = ""
     exhaustive_slice: int | None = None
+    # Those of the gradient's dtypes that are there to be checked.
+    gradient_dtypes: tuple[str, ...] = ()
+    hand_written: bool = False
 
 
 class _Worker:

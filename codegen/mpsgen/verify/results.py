@@ -18,6 +18,8 @@ class Failure:
     steps: list[tuple[str, str, str]] = field(default_factory=list)
     advice: str = ""
     command: str = ""
+    # "values", "special values", "shapes", "views", "errors", "leaks", "systems" or "building".
+    kind: str = "values"
 
 
 @dataclass
@@ -46,10 +48,17 @@ class Result:
     excused: dict[str, int] = field(default_factory=dict)
     # By "ours" and "cpu": the worst error in each of 512 equal ranges of float32's bits.
     plot: dict[str, list[float]] = field(default_factory=dict)
+    # The SHA-256 of each kernel file, by name.
+    files: dict[str, str] = field(default_factory=dict)
+    hand_written: bool = False
+    # The differences and bounds that the entry declares: each with its kernel, place and reason.
+    declared: list[dict[str, str]] = field(default_factory=list)
+    # What could not be checked through a lack of mpsgen's own.
+    gaps: list[str] = field(default_factory=list)
 
     @property
     def status(self) -> str:
-        return "fail" if self.failures else "pass" if self.cases else "skip"
+        return "fail" if self.failures else "pass" if self.cases and self.dtypes else "skip"
 
     def record(self, measure: str, worst: Worst) -> None:
         if measure not in self.worst or worst.ulp > self.worst[measure].ulp:

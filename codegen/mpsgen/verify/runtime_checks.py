@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from mpsgen.entries.model import Kernel
+from mpsgen.verify.checker import Check
 from mpsgen.verify.results import Failure
 from mpsgen.verify.sides import DidNotRun, OutOfReach, Sides
 
@@ -30,11 +31,30 @@ def must_raise(kernel: Kernel, reason: str, run: Callable[[], object]) -> Failur
     return Failure(kernel.name, f"it must raise a Paddle error, because {reason}")
 
 
-def checks(sides: Sides, runs: Sequence[Run]) -> Iterator[tuple[str, Callable[[], Failure | None]]]:
+def checks(sides: Sides, runs: Sequence[Run], hand_written: bool) -> Iterator[Check]:
     """Each run calls the forward kernel, and binds its memory in another way."""
-    yield "warm call", partial(_warm_call, sides, runs)
+    kernel = sides.entry.forward
+    if hand_written:
+        yield Check(kernel, "warm call", partial(_leak, sides, runs[0]), "leaks")
+        return
+    yield Check(kernel, "warm call", partial(_warm_call, sides, runs), "leaks")
     for fault in ("gpu_fault", "out_of_memory"):
-        yield fault.replace("_", " "), partial(_under_fault, sides, runs[0], fault)
+        yield Check(
+            kernel, fault.replace("_", " "), partial(_under_fault, sides, runs[0], fault), "errors"
+        )
+
+
+def _leak(sides: Sides, run: Run) -> Failure | None:
+    emulator = sides.bridge().emulator
+    if not emulator:
+        raise OutOfReach
+    run()
+    with emulator.counting() as counts:
+        run()
+    leaked = counts["objects_alive"]
+    return (
+        Failure(sides.entry.name, f"each call leaks {leaked} Metal objects") if leaked > 0 else None
+    )
 
 
 def _warm_call(sides: Sides, runs: Sequence[Run]) -> Failure | None:

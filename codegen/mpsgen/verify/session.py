@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
+import os
+import platform
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mpsgen.build import toolchain
-from mpsgen.build.sources import build_entries
+from mpsgen import __version__
+from mpsgen.build import declarations, toolchain
+from mpsgen.build.compiler import Built, CompileError, build, first_error
+from mpsgen.build.sources import build_files
+from mpsgen.catalogue.loader import Defs, catalogue_paths
+from mpsgen.entries.declared import declared_in
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError
 from mpsgen.lowerings import Lowering
 from mpsgen.progress import progress_bar
+from mpsgen.verify import gaps, subjects
 from mpsgen.verify.pool import SLICES, Job, Pool
 from mpsgen.verify.results import Failure, Result
+from mpsgen.verify.subjects import Subject
 
 
 @dataclass(frozen=True)
 class Request:
-    defs: Path | None = None
+    defs: Defs = None
     lowering: Lowering = "graph"
-    # Take the kernel files from this folder, in place of generating them.
+    # Take the kernel files from this folder or checkout, in place of generating them.
     kernels: Path | None = None
     # The Python of a Paddle that has the kernels built in.
     fork_python: Path | None = None
@@ -30,6 +39,9 @@ class Request:
     case: str = ""
     exhaustive: bool = False
     timeout: float = 120.0
+    no_grad: bool = False
+    # Whether the user named the ops, so that each must be among the files.
+    names_ops: bool = True
 
 
 @dataclass(frozen=True)
@@ -38,52 +50,137 @@ class Report:
     lowering: Lowering
     exhaustive: bool
     results: list[Result]
+    versions: dict[str, str] = field(default_factory=dict)
+    # Kernels in the folder for which the catalogue has no entry.
+    unknown: list[str] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
         return not any(result.failures for result in self.results)
 
 
+def chosen_subjects(entries: Sequence[Entry], request: Request) -> tuple[list[Subject], list[str]]:
+    if not request.kernels:
+        return subjects.generated(entries, request.lowering), []
+    folder = subjects.kernel_folder(request.kernels)
+    return subjects.found_in(folder, entries, are_named=request.names_ops)
+
+
+def build_subjects(chosen: Sequence[Subject], request: Request) -> dict[str, Built | Result]:
+    """By op, its library; or its result, if it is hand-written and does not build."""
+    declarations.check([subject.entry for subject in chosen])
+    folder = request.kernels and subjects.kernel_folder(request.kernels)
+    ours = [subject for subject in chosen if not subject.is_hand_written]
+    texts = {name: text for subject in ours for name, text in subject.texts.items()}
+    # This also builds what all libraries share, so that a fault there is not laid on an author.
+    shared = build_files(texts, folder) if folder else build(texts)
+
+    def library_of(subject: Subject) -> Built | Result:
+        if not (folder and subject.is_hand_written):
+            return shared
+        try:
+            return build_files(subject.texts, folder)
+        except CompileError as error:
+            name = subject.entry.name
+            if gap := gaps.in_build(error.log):
+                return Result(name, gaps=[gap])
+            message = (
+                f"{error.what} does not compile: {first_error(error.log).splitlines()[0].strip()}"
+            )
+            return Result(name, failures=[Failure(name, message, kind="building")])
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return {
+            s.entry.name: each
+            for s, each in zip(chosen, threads.map(library_of, chosen), strict=True)
+        }
+
+
 def verify(entries: Sequence[Entry], request: Request) -> Report:
     if request.exhaustive:
         _require_unary(entries)
-    slices = range(SLICES) if request.exhaustive else [None]
     if not request.fork_python:
         toolchain.require_packages()
+    slices = range(SLICES) if request.exhaustive else [None]
     with Pool(len(entries) * len(slices), str(request.fork_python or sys.executable)) as pool:
-        built = (
-            None
-            if request.fork_python
-            else build_entries(entries, request.lowering, request.kernels)
-        )
+        chosen, unknown = chosen_subjects(entries, request)
+        built = {} if request.fork_python else build_subjects(chosen, request)
+        results = {name: each for name, each in built.items() if isinstance(each, Result)}
         jobs = [
-            Job(
-                entry.name,
-                request.defs,
-                request.lowering,
-                built,
-                request.dtypes,
-                request.case,
-                index,
-            )
-            for entry in entries
+            replace(job, exhaustive_slice=index)
+            for subject in chosen
+            if (job := _job(subject, built.get(subject.entry.name), request))
             for index in slices
         ]
-        results: dict[str, Result] = {}
         unit = "slice" if request.exhaustive else "op"
         for result in progress_bar(pool.run(jobs, request.timeout), "verifying", unit, len(jobs)):
             if results.setdefault(result.op, result) is not result:
                 results[result.op].merge(result)
-    for result in results.values():
-        result.failures = [
-            replace(f, command=_command(result.op, f, request)) for f in result.failures
-        ]
-    if not any(result.cases or result.failures for result in results.values()):
+    rows = [
+        _completed(results.get(s.entry.name) or Result(s.entry.name), s, request) for s in chosen
+    ]
+    if not any(result.cases or result.failures or result.gaps for result in rows):
         raise MpsgenError(
             "no case could run\n  help: check --dtype and --case; a failure prints both"
         )
-    place = pool.place or (built.place if built else "fork")
-    return Report(place, request.lowering, request.exhaustive, list(results.values()))
+    place = pool.place or (
+        "fork" if request.fork_python else "metal" if toolchain.is_mac() else "emulator"
+    )
+    lowerings = {subject.lowering for subject in chosen}
+    lowering = lowerings.pop() if len(lowerings) == 1 else request.lowering
+    return Report(place, lowering, request.exhaustive, rows, _versions(request), unknown)
+
+
+def _job(subject: Subject, built: Built | Result | None, request: Request) -> Job | None:
+    entry = subject.entry
+    wanted = subject.dtypes[entry.name] & set(request.dtypes or entry.op.dtypes)
+    dtypes = tuple(name for name in entry.op.dtypes if name in wanted)
+    if isinstance(built, Result) or not dtypes:
+        return None
+    gradient = None if request.no_grad else entry.gradient
+    there = subject.dtypes.get(gradient.name, ()) if gradient else ()
+    return Job(
+        entry.name,
+        tuple(catalogue_paths(request.defs)),
+        subject.lowering,
+        built,
+        # No dtypes means all, and only then must every branch and variant have run.
+        dtypes if len(dtypes) < len(entry.op.dtypes) or request.dtypes else (),
+        request.case,
+        gradient_dtypes=tuple(name for name in entry.op.dtypes if name in there),
+        hand_written=subject.is_hand_written,
+    )
+
+
+def _completed(result: Result, subject: Subject, request: Request) -> Result:
+    entry = subject.entry
+    beyond = [
+        f"the entry has no {', '.join(sorted(more))} for {kernel.name}"
+        for kernel in entry.kernels
+        if (more := subject.dtypes.get(kernel.name, set()) - set(kernel.dtypes))
+    ]
+    checked = subject.dtypes.keys() - {f"{entry.name}_grad"} if request.no_grad else subject.dtypes
+    return replace(
+        result,
+        failures=[replace(f, command=_command(result.op, f, request)) for f in result.failures],
+        # What a built Paddle holds, only its builder knows.
+        files={} if request.fork_python and not request.kernels else subject.hashes,
+        hand_written=subject.is_hand_written,
+        declared=[each._asdict() for each in declared_in(entry) if each.kernel in checked],
+        gaps=[*result.gaps, *beyond],
+    )
+
+
+def _versions(request: Request) -> dict[str, str]:
+    system = f"macOS {platform.mac_ver()[0]}" if toolchain.is_mac() else platform.system()
+    versions = {"mpsgen": __version__, "system": f"{system} {platform.machine()}"}
+    if request.fork_python:
+        return versions
+    return versions | {
+        "Paddle": toolchain.paddle_version(),
+        "Python": platform.python_version(),
+        "compiler": toolchain.version_of(toolchain.compiler()),
+    }
 
 
 def _require_unary(entries: Sequence[Entry]) -> None:
@@ -101,7 +198,6 @@ def _require_unary(entries: Sequence[Entry]) -> None:
 
 def _command(op: str, failure: Failure, request: Request) -> str:
     options = {
-        "--defs": request.defs,
         "--kernels": request.kernels,
         "--fork-python": request.fork_python,
         "--lowering": request.lowering != "graph" and request.lowering,
@@ -109,4 +205,8 @@ def _command(op: str, failure: Failure, request: Request) -> str:
         "--case": not request.exhaustive and failure.case,
     }
     words = (word for name, value in options.items() if value for word in (name, str(value)))
-    return shlex.join(["mpsgen", "verify", op, *words, *["--exhaustive"] * request.exhaustive])
+    given = [request.defs] if isinstance(request.defs, str | os.PathLike) else request.defs or ()
+    defs = (word for path in given for word in ("--defs", str(path)))
+    return shlex.join(
+        ["mpsgen", "verify", op, *defs, *words, *["--exhaustive"] * request.exhaustive]
+    )

@@ -6,19 +6,21 @@ import importlib
 import os
 import pickle
 import sys
+from dataclasses import replace
 from functools import cache
 
-from mpsgen.entries.compile import load, select
+from mpsgen.catalogue.loader import read_ops
+from mpsgen.entries.compile import compile_reading
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.tensors import import_paddle
 from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.exhaustive import sweep
 from mpsgen.verify.pool import Job
-from mpsgen.verify.results import Result
+from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.tensor.checker import TensorChecker
 
-_catalogue = cache(load)
+_reading = cache(read_ops)
 _library = cache(Library)
 
 
@@ -40,17 +42,29 @@ def serve() -> None:
 
 
 def _answer(job: Job) -> tuple[str, Result]:
-    library = _library(job.built) if job.built else None
+    try:
+        library = _library(job.built) if job.built else None
+    except MpsgenError as error:
+        if not (job.hand_written and "undefined symbol" in str(error)):
+            raise
+        symbol = str(error).partition("undefined symbol: ")[2].split()[0]
+        return "", Result(job.op, gaps=[f"neither Paddle's stock wheel nor mpsgen has {symbol}"])
     place = library.description if library else _fork_description()
-    [entry] = select(_catalogue(job.defs), job.op)
-    if library and not entry.op.is_fused:
-        for kernel in entry.kernels:
-            library.check_signature(kernel)
-            library.check_function(kernel)
+    [entry] = compile_reading(_reading(job.defs), job.op)
+    gradient = entry.gradient and replace(entry.gradient, dtypes=job.gradient_dtypes)
+    entry = replace(entry, gradient=gradient if job.gradient_dtypes else None)
+    for kernel in entry.kernels if library and not entry.op.is_fused else ():
+        assert library
+        if job.hand_written and (misfit := library.misfit(kernel.name)):
+            return place, Result(job.op, failures=[Failure(kernel.name, misfit, kind="building")])
+        library.check_signature(kernel)
+        library.check_function(kernel)
     if job.exhaustive_slice is not None:
         return place, sweep(PointwiseChecker(entry, library, job.lowering), job.exhaustive_slice)
     checker = PointwiseChecker if entry.forward.is_elementwise else TensorChecker
-    return place, checker(entry, library, job.lowering).check(job.dtypes, job.case)
+    return place, checker(entry, library, job.lowering, job.hand_written).check(
+        job.dtypes, job.case
+    )
 
 
 def _fork_description() -> str:

@@ -17,6 +17,13 @@ PRIMITIVES = (
         adjoints={"x": LACKING},
     ),
     View(
+        "flip(x: Tensor, axes: Axes) -> Tensor",
+        "x, backwards along the axes.",
+        cpp="mpsgen::Flip({x}, {axes})",
+        shape="shape(x)",
+        adjoints={"x": "flip(dout, axes)"},
+    ),
+    View(
         "split(x: Number, sizes: Ints, axis: Int) -> Tensors",
         "x, cut along an axis. One size may be -1.",
         cpp="mpsgen::Split({x}, {sizes}, {axis})",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array
-from mpsgen.families.host.values import Ints, place, require
+from mpsgen.families.host.values import Ints, dimensions, place, require
 from mpsgen.families.movement import shapes
 from mpsgen.families.view.shapes import with_ones
 
@@ -41,6 +41,7 @@ def _pad(x: Array, before: Ints, after: Ints, value: Array) -> Array:
 
 MEANINGS = {
     "strided_slice": lambda x, *cuts: np.asarray(x[shapes.slices(x.shape, *cuts)]),
+    "flip": lambda x, axes: np.asarray(np.flip(x, dimensions(x.ndim, axes))),
     "split": _split,
     "stack": _stack,
     "_unsqueeze_each": lambda parts, axis: [

@@ -107,15 +107,21 @@ def terms_of_products(
     y_terms: Array,
 ) -> Array:
     """For an operation that adds up at most `count` products of an x and a y."""
+    x_is_infinite, y_is_infinite = np.isinf(x), np.isinf(y)
     x, y = finite_size(x), finite_size(y)
     are_whole = np.asarray(not ((x % 1).any() or (y % 1).any()))
     sizes = operation(x, y)
     of_sum = roundings(sizes, max(count, 2), are_whole)
     # Each product is rounded too, before it is added.
     found = of_sum + np.where(of_sum > 0, sizes, 0)
+    # An infinity gives NaN if its factor is flushed or rounded to zero.
     if x_terms.any():
-        found = found + operation(x_terms, y)
-    return found + operation(x, y_terms) if y_terms.any() else found
+        is_lost = operation(1.0 * (x * 2.0**21 < x_terms), 1.0 * y_is_infinite) > 0
+        found = np.where(is_lost, np.inf, found + operation(x_terms, y))
+    if y_terms.any():
+        is_lost = operation(1.0 * x_is_infinite, 1.0 * (y * 2.0**21 < y_terms)) > 0
+        found = np.where(is_lost, np.inf, found + operation(x, y_terms))
+    return found
 
 
 def _are_whole(x: Array, axes: Ints) -> Array:

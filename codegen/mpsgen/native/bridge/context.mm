@@ -6,6 +6,10 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 #include "poison.h"
 
+#if __has_include("paddle/phi/kernels/mps/mpsgen/shader_cache.h")
+#include "paddle/phi/kernels/mps/mpsgen/shader_cache.h"
+#endif
+
 namespace {
 
 id<MTLDevice> DefaultDevice() {
@@ -34,15 +38,27 @@ BRIDGE_EXPORT const char* BridgeDeviceName() {
   return name.c_str();
 }
 
-BRIDGE_EXPORT void BridgeClearCaches() {
-  const phi::mpsgen::AutoreleasePool pool;
-  phi::mpsgen::GraphCache::Instance().Clear();
-  phi::mpsgen::ShaderCache::Instance().Clear();
+std::vector<bridge::Controls>& bridge::AllControls() {
+  static std::vector<Controls> all = {
+      {[] {
+#if __has_include("paddle/phi/kernels/mps/mpsgen/graph_cache.h")
+         phi::mpsgen::GraphCache::Instance().Clear();
+#endif
+#if __has_include("paddle/phi/kernels/mps/mpsgen/shader_cache.h")
+         phi::mpsgen::ShaderCache::Instance().Clear();
+#endif
+       },
+       [](int64_t elements) { LowerLimits(&phi::mpsgen::limits, elements); }}};
+  return all;
 }
 
-// Zero restores the real limits.
+BRIDGE_EXPORT void BridgeClearCaches() {
+  const phi::mpsgen::AutoreleasePool pool;
+  for (const bridge::Controls& each : bridge::AllControls())
+    each.clear_caches();
+}
+
 BRIDGE_EXPORT void BridgeLowerLimits(int64_t elements) {
-  phi::mpsgen::limits =
-      elements ? phi::mpsgen::Limits{elements, 4 * elements, elements}
-               : phi::mpsgen::Limits{};
+  for (const bridge::Controls& each : bridge::AllControls())
+    each.lower_limits(elements);
 }

@@ -22,12 +22,14 @@ phi::DataType DataTypeNamed(const std::string& name) {
 
 phi::DenseTensor TensorOver(const Array& array) {
   const int rank = static_cast<int>(array.rank);
-  const phi::DenseTensorMeta meta(DataTypeNamed(array.dtype),
-                                  phi::DDim(array.shape, rank),
-                                  phi::DDim(array.strides, rank));
+  phi::DenseTensorMeta meta(DataTypeNamed(array.dtype),
+                            phi::DDim(array.shape, rank),
+                            phi::DDim(array.strides, rank));
   if (!array.data) return {std::shared_ptr<phi::Allocation>(), meta};
+  meta.offset = array.offset;
+  char* block = static_cast<char*>(array.data) - array.offset;
   return {std::make_shared<phi::Allocation>(
-              array.data, array.bytes, phi::CPUPlace()),
+              block, array.offset + array.bytes, phi::CPUPlace()),
           meta};
 }
 

@@ -65,8 +65,13 @@ Route& NextRoute() {
 }
 
 bool Attempt(const Route& route, void (*run)(void*), void* arguments) {
+  // After an exception, nothing is copied back.
+  struct Loans {
+    ~Loans() { EndLoans(/*keeps_writes=*/false); }
+  } const loans;
   try {
     run(arguments);
+    EndLoans(/*keeps_writes=*/true);
   } catch (const common::enforce::EnforceNotMet& error) {
     // mpsgen::Decline raises with this code.
     if (error.code() != common::ErrorCode::UNIMPLEMENTED || !route.displaced)
@@ -133,6 +138,22 @@ BRIDGE_EXPORT const char* BridgeSymbol(const char* name) {
       return Keep(SymbolAt(kernel.GetVariadicKernelFn<void*>()));
   }
   return "";
+}
+
+// The dtype of one such kernel, and then the one that it asks of each input.
+BRIDGE_EXPORT const char* BridgeInputTypes(const char* name) {
+  std::string text;
+  for (const auto& [key, kernel] :
+       phi::KernelFactory::Instance().SelectKernelMap(name)) {
+    const bool is_best = key.dtype() == phi::DataType::FLOAT32;
+    if (!IsDenseCpuKernel(key) || !(text.empty() || is_best)) continue;
+    text = phi::DataTypeToString(key.dtype());
+    for (const auto& input : kernel.args_def().input_defs())
+      text += " " + (input.dtype == phi::DataType::UNDEFINED
+                         ? "any"
+                         : phi::DataTypeToString(input.dtype));
+  }
+  return Keep(text);
 }
 
 // How many calls the generated kernel has finished, or has declined.

@@ -22,6 +22,7 @@ NodeRef RunningSum(const NodeRef& x,
                    bool reverse);
 
 NodeRef Transposed(const NodeRef& x, size_t first, size_t second);
+NodeRef Reshaped(const NodeRef& x, const Shape& shape);
 NodeRef BroadcastTo(const NodeRef& x, const Shape& shape);
 NodeRef Gathered(const NodeRef& x, const NodeRef& indices, size_t axis);
 NodeRef Coordinates(int64_t axis, const Shape& shape);

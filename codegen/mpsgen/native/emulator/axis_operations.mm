@@ -31,6 +31,12 @@ REDUCTION(MinimumPropagateNaN)
 @end
 
 @implementation MPSGraph (Shapes)
+- (MPSGraphTensor*)reshapeTensor:(MPSGraphTensor*)x
+                       withShape:(MPSShape*)shape
+                            name:(NSString*)name {
+  return Add(self, Reshaped(NodeIn(self, x), ShapeFor(shape)));
+}
+
 - (MPSGraphTensor*)transposeTensor:(MPSGraphTensor*)x
                          dimension:(NSUInteger)first
                      withDimension:(NSUInteger)second

@@ -150,6 +150,10 @@ void AddArithmetic(Table* table) {
   table->Add<float, float, float>(
       "fused", [](float a, float b, float c) { return metal_fma(a, b, c); });
   table->Add<float>("negative", [](float x) { return -x; });
+  table->Add<int32_t>("negative", [](auto x) { return -x; });
+  table->Add<int64_t>("negative", [](auto x) { return -x; });
+  table->Add<int32_t>("absolute", [](auto x) { return x < 0 ? -x : x; });
+  table->Add<int64_t>("absolute", [](auto x) { return x < 0 ? -x : x; });
   table->Add<float>("absolute", [](float x) { return std::fabs(x); });
   table->Add<float>(
       "sign", [](float x) { return static_cast<float>((x > 0) - (x < 0)); });
@@ -247,6 +251,8 @@ void AddConditions(Table* table) {
                        [](auto a, auto b) -> Bool { return a != b; });
   table->Add<Bool, Bool>("equal",
                          [](Bool a, Bool b) -> Bool { return !a == !b; });
+  table->Add<Bool, Bool>("notEqual",
+                         [](Bool a, Bool b) -> Bool { return !a != !b; });
   table->Add<Bool, Bool>("logicalAND",
                          [](Bool a, Bool b) -> Bool { return !!a & !!b; });
   table->Add<Bool, Bool>("logicalOR",

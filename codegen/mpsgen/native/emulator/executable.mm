@@ -50,6 +50,21 @@ void CheckFits(const Value& value, const Node& node) {
   }
 }
 
+// Runs the nodes, and writes each target's value into its array.
+void Compute(const std::vector<NodeRef>& order,
+             const std::vector<NodeRef>& targets,
+             const std::map<const Node*, Value>& fed,
+             const std::vector<Value>& arrays) {
+  const std::vector<Value> computed = Evaluate(order, targets, fed);
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    Require(computed[i].shape == arrays[i].shape,
+            "the result array has the wrong shape");
+    std::memmove(arrays[i].bytes.get(),
+                 computed[i].bytes.get(),
+                 Count(arrays[i].shape) * BytesOf(arrays[i].type));
+  }
+}
+
 void CheckOverlap(const Value& input,
                   const Value& result,
                   const Executable& executable) {
@@ -102,6 +117,41 @@ void CheckOverlap(const Value& input,
 - (instancetype)init {
   ++counts.graphs_built;
   return [super init];
+}
+
+- (void)runWithMTLCommandQueue:(id<MTLCommandQueue>)queue
+                         feeds:(MPSGraphTensorDataDictionary*)feeds
+              targetOperations:(NSArray<MPSGraphOperation*>*)operations
+             resultsDictionary:(MPSGraphTensorDataDictionary*)results {
+  Require([operations count] == 0, "only target tensors are emulated");
+  std::map<const Node*, Value> fed;
+  for (MPSGraphTensor* tensor in [feeds allKeys]) {
+    const NodeRef feed = NodeIn(self, tensor);
+    CheckFits(
+        fed[feed.get()] = StateOf<Array>([feeds objectForKey:tensor]).value,
+        *feed);
+  }
+  std::vector<NodeRef> targets;
+  std::vector<Value> arrays;
+  for (MPSGraphTensor* tensor in [results allKeys]) {
+    const NodeRef& target = targets.emplace_back(NodeIn(self, tensor));
+    const Value& array = arrays.emplace_back(
+        StateOf<Array>([results objectForKey:tensor]).value);
+    Require(
+        array.shape == target->shape ||
+            Count(array.shape) != Count(target->shape),
+        "whether a result may go into an array of another shape is unknown");
+    CheckFits(array, *target);
+  }
+  const std::vector<NodeRef> order = InOrder(targets);
+  for (const NodeRef& node : order)
+    Require(node->compute || fed.count(node.get()),
+            "a placeholder has no feed");
+  ++counts.graphs_compiled;
+  id<MTLCommandBuffer> commands = [queue commandBuffer];
+  Encode(commands, [=] { Compute(order, targets, fed, arrays); });
+  [commands commit];
+  [commands waitUntilCompleted];
 }
 
 - (MPSGraphExecutable*)
@@ -192,14 +242,7 @@ void CheckOverlap(const Value& input,
   executable.specialisations[shapes].resize(kSpecialisationBytes);
 
   Encode(commands, [order = executable.order, targets, values, arrays] {
-    const std::vector<Value> computed = Evaluate(order, targets, values);
-    for (size_t i = 0; i < arrays.size(); ++i) {
-      Require(computed[i].shape == arrays[i].shape,
-              "the result array has the wrong shape");
-      std::memmove(arrays[i].bytes.get(),
-                   computed[i].bytes.get(),
-                   Count(arrays[i].shape) * BytesOf(arrays[i].type));
-    }
+    Compute(order, targets, values, arrays);
   });
   // Apple says that encoding may commit the buffer and start another. Here it
   // always does, so only the handler learns of the graph's error.

@@ -42,6 +42,28 @@ NodeRef Transposed(const NodeRef& x, size_t first, size_t second) {
   return Make({"transpose", {x}, shape, x->type, compute, false});
 }
 
+NodeRef Reshaped(const NodeRef& x, const Shape& shape) {
+  Require(std::ranges::count(shape, -1) < 2, "a reshape with two -1s aborts");
+  const auto filled = [shape](int64_t count) {
+    Shape sizes = shape;
+    if (Count(shape) < 0 && count > 0)
+      std::ranges::replace(sizes, -1, count / -Count(shape));
+    return sizes;
+  };
+  const auto compute = [filled](const std::vector<Value>& values) {
+    const Shape sizes = filled(Count(values[0].shape));
+    Require(Count(sizes) == Count(values[0].shape),
+            "a reshape to another number of elements aborts");
+    return Value{sizes, values[0].type, values[0].bytes};
+  };
+  const bool is_open = std::ranges::count(x->shape, -1) > 0;
+  return Make({"reshape",
+               {x},
+               is_open ? shape : filled(Count(x->shape)),
+               x->type,
+               compute});
+}
+
 NodeRef BroadcastTo(const NodeRef& x, const Shape& shape) {
   CheckSize(shape, x->type);
   const auto compute = [=](const std::vector<Value>& values) {

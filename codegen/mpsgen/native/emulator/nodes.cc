@@ -31,6 +31,22 @@ NodeRef Rewritten(const std::string& name, const std::vector<NodeRef>& args) {
   return nullptr;
 }
 
+// Arithmetic on a narrow type rounds, or wraps, after each operation.
+NodeRef ThroughWiderType(const std::string& name, std::vector<NodeRef> args) {
+  const Type narrow = args.back()->type;
+  const bool is_float = narrow == Type::kHalf || narrow == Type::kBFloat;
+  if (!is_float && (narrow < Type::kUInt8 || narrow > Type::kInt16))
+    return nullptr;
+  const Type wide = is_float ? Type::kFloat : Type::kInt32;
+  for (NodeRef& arg : args) {
+    Require(arg->type == narrow || arg->type == Type::kBool,
+            "an operation on mixed data types aborts");
+    if (arg->type == narrow) arg = Converted(arg, wide, false);
+  }
+  const NodeRef result = Apply(name, args);
+  return result->type == wide ? Converted(result, narrow, false) : result;
+}
+
 }  // namespace
 
 NodeRef Placeholder(const Shape& shape, Type type) {
@@ -50,6 +66,7 @@ NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
             "on float16, identity was measured to lose NaN and -0");
     return Converted(args[0], args[0]->type, true);
   }
+  if (NodeRef rounded = ThroughWiderType(name, args)) return rounded;
   Shape shape;
   std::vector<Type> types;
   for (const NodeRef& arg : args) {

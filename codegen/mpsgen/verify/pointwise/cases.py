@@ -60,6 +60,24 @@ class Case:
     dout: Literal["ordinary", "any size", "not finite"] = "ordinary"
     # How many results had their inputs replaced, because the entry leaves them undefined.
     undefined: int = 0
+    # For a hand-written kernel: whether to judge only at ordinary inputs, or only at the others.
+    only_ordinary: bool | None = None
+
+    @property
+    def kind(self) -> str:
+        """See Failure.kind."""
+        if self.emulating:
+            return "systems"
+        if self.layout != "dense":
+            return "views"
+        if self.only_ordinary is False or self.dout != "ordinary":
+            return "special values"
+        return "values" if self.sweeps_values or self.is_simple else "shapes"
+
+    @property
+    def is_for_all(self) -> bool:
+        """Paddle copies a strided view before any kernel gets it."""
+        return not self.emulating and self.layout not in ("strided", "overlapping", "transposed")
 
     @property
     def is_harsh(self) -> bool:

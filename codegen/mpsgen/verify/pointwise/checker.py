@@ -41,8 +41,10 @@ _GRADIENT_VALUES = 2**13
 
 
 class PointwiseChecker(Checker):
-    def __init__(self, entry: Entry, library: Library | None, lowering: Lowering) -> None:
-        super().__init__(entry, library)
+    def __init__(
+        self, entry: Entry, library: Library | None, lowering: Lowering, hand_written: bool = False
+    ) -> None:
+        super().__init__(entry, library, hand_written)
         self.runner = Runner(entry, library, lowering)
 
     def reference_for(self, dtype: str) -> str:
@@ -58,12 +60,16 @@ class PointwiseChecker(Checker):
         # First, since what is wrongly excused leaves the other checks nothing to judge.
         for case in drawn:
             if case.sweeps_values and (entry.undefined or entry.forward.requires):
-                yield entry.forward, case.name, partial(self.coverage, case)
+                yield Check(
+                    entry.forward, case.name, partial(self.coverage, case), is_for_all=False
+                )
         for whole, defined in zip(drawn, kept, strict=True):
             if not defined:
                 self.count_unjudged("undefined", whole)
             elif not (defined.guesses_attributes and self.paddle_refuses(defined)):
-                yield from self.checks_of(defined)
+                parts = (True, False) if self.hand_written and defined.sweeps_values else (None,)
+                for part in parts:
+                    yield from self.checks_of(replace(defined, only_ordinary=part))
         if first and not refusals.reason_to_refuse(self.runner, entry.forward, first):
             yield from self.runtime_checks(first)
 
@@ -72,7 +78,8 @@ class PointwiseChecker(Checker):
         if by_zero := refusals.with_zero_divisor(self.entry, case):
             reason = "it divides an integer by zero"
             run = partial(self.runner.forward, by_zero)
-            yield kernel, "zero divisor", partial(runtime_checks.must_raise, kernel, reason, run)
+            must_raise = partial(runtime_checks.must_raise, kernel, reason, run)
+            yield Check(kernel, "zero divisor", must_raise, "errors")
         if case.dtype != self.entry.op.dtypes[0]:
             return
         # Large and at an offset too, since each way of binding makes its own objects.
@@ -81,16 +88,17 @@ class PointwiseChecker(Checker):
         )
         large = replace(case, inputs=inputs, layout="offset")
         runs = [partial(self.runner.forward, each) for each in (case, large)]
-        for name, check in runtime_checks.checks(self.runner, runs):
-            yield kernel, name, check
+        yield from runtime_checks.checks(self.runner, runs, self.hand_written)
 
     def checks_of(self, case: Case) -> Iterator[Check]:
         forward, gradient = self.entry.forward, self.entry.gradient
         if case.dout == "ordinary":
-            yield forward, case.name, partial(self.forward, case)
+            yield Check(forward, case.name, partial(self.forward, case), case.kind, case.is_for_all)
         has_gradient = gradient and case.dtype in gradient.dtypes
         if gradient and has_gradient and case.layout == "dense" and not case.is_harsh:
-            yield gradient, case.name, partial(self.gradient, case)
+            yield Check(
+                gradient, case.name, partial(self.gradient, case), case.kind, case.is_for_all
+            )
 
     def coverage(self, case: Case) -> Failure | None:
         try:
@@ -162,7 +170,9 @@ class PointwiseChecker(Checker):
         entry, name, out = self.entry, str(output.of), got["out"]
         domain = DTYPES[case.dtype].domain
         first_of_domain = next(each for each in kernel.dtypes if DTYPES[each].domain == domain)
-        checks_slopes = case.sweeps_values and case.dtype == first_of_domain
+        checks_slopes = (
+            not self.hand_written and case.sweeps_values and case.dtype == first_of_domain
+        )
         if checks_slopes and (failure := slopes.check(entry, output, case)):
             return failure
 
@@ -199,7 +209,11 @@ class PointwiseChecker(Checker):
         if (got.shape, got.dtype.name) != (reference.exact.shape, dtype):
             shown = f"{got.dtype.name} {list(got.shape)}", f"{dtype} {list(reference.exact.shape)}"
             return Failure(
-                kernel.name, "the shape or the dtype is wrong", got=shown[0], expected=shown[1]
+                kernel.name,
+                "the shape or the dtype is wrong",
+                got=shown[0],
+                expected=shown[1],
+                kind="shapes",
             )
         self.count(case, reference)
         verdict = self.verdict(kernel, case, got, cpu, reference, wide)
@@ -219,12 +233,16 @@ class PointwiseChecker(Checker):
                 if values is not None:
                     errors = np.where(subnormal, 0, measured_error(values, reference))
                     explain.record_errors(self.result, side, self.entry, case, errors)
+        if self.hand_written:
+            verdict = _of_one_kind(
+                verdict, case, more.get(DOUT, got).shape, has_cpu=cpu is not None
+            )
         if verdict.wrong.any():
             formula = output.formulas[DTYPES[case.dtype].domain]
             return explain.failure(
                 self.entry, kernel, formula, case, got, cpu, reference, verdict, more
             )
-        if not case.sweeps_values:
+        if not case.sweeps_values or self.hand_written:
             return None
         reference = replace(reference, tied=reference.tied | subnormal)
         if failure := definition.tolerance(self.entry, kernel, case, got, reference):
@@ -271,6 +289,19 @@ class PointwiseChecker(Checker):
         stays = judge(got, cast(in_float64, got.dtype.name), reference, match).off_cpu
         self.result.excuse("CPU artefact", (suspect & ~stays).sum())
         return Verdict(verdict.off_cpu & stays, verdict.off_exact)
+
+
+def _of_one_kind(
+    verdict: Verdict, case: Case, common: tuple[int, ...], *, has_cpu: bool
+) -> Verdict:
+    """The last digits are judged only among the values, so that they fail no shape and no view."""
+    if case.only_ordinary is None:
+        return Verdict(verdict.off_cpu, verdict.off_exact & (verdict.off_cpu | (not has_cpu)))
+    is_special = np.zeros(verdict.wrong.shape, bool)
+    for size in map(size_of, case.inputs):
+        is_special |= _reaching(is_special.shape, ~((size >= 1e-6) & (size <= 1e6)), common)
+    judged = is_special != case.only_ordinary
+    return Verdict(verdict.off_cpu & judged, verdict.off_exact & judged)
 
 
 def _thinned(array: Array) -> Array:

@@ -62,7 +62,8 @@ def plot(result: Result, place: str) -> str:
 def as_html(report: Report) -> str:
     return _TEMPLATES.get_template("page.html.j2").render(
         report=report,
-        summary=text.summary(report).splitlines(),
+        summary=[*text.summary(report).splitlines(), text.versions(report)],
+        gaps=text.gaps(report),
         headings=text.HEADINGS,
         row=text.row,
         caveats=text.caveats,

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -26,7 +27,7 @@ HEADINGS = (
     "16-bit",
     "gradient",
 )
-FAILURES_SHOWN = 1
+WIDTH = 100
 
 
 def ulp_text(ulp: float) -> str:
@@ -70,9 +71,11 @@ def row(result: Result) -> list[str]:
     ]
 
 
-def failure_lines(failure: Failure) -> Iterator[str]:
+def failure_lines(failure: Failure, names_kind: bool = False) -> Iterator[str]:
     where = ", ".join(filter(None, (failure.dtype, failure.case and f"case '{failure.case}'")))
     yield f"{failure.kernel}{f' ({where})' if where else ''}: {printable(failure.message)}"
+    if names_kind:
+        yield f"  kind:     {failure.kind}"
     if failure.inputs:
         inputs = (f"{name} = {value}" for name, value in failure.inputs.items())
         yield f"  input:    {', '.join(inputs)}"
@@ -94,19 +97,82 @@ def summary(report: Report) -> str:
     values = sum(result.values for result in report.results)
     skipped = sum(result.skipped for result in report.results)
     note = f"; {skipped} cases cannot run there" * bool(skipped)
-    return f"{counts}: {values:,} values, {report.lowering} lowering\nran on: {report.place}{note}"
+    makers = {
+        "hand-written" if r.hand_written else f"{report.lowering} lowering" for r in report.results
+    }
+    made = " and ".join(sorted(makers))
+    return f"{counts}: {values:,} values, {made}\nran on: {report.place}{note}"
+
+
+def versions(report: Report) -> str:
+    return "; ".join(f"{name}: {version}" for name, version in report.versions.items())
+
+
+def shown_failures(result: Result) -> list[Failure]:
+    """A generated kernel's first failure. Of a hand-written one, the first of each kind."""
+    firsts: dict[object, Failure] = {}
+    for failure in result.failures:
+        firsts.setdefault(result.hand_written and (failure.kernel, failure.kind), failure)
+    return list(firsts.values())
+
+
+def gaps(report: Report) -> list[tuple[str, str]]:
+    """What was not checked, through a lack of mpsgen's own."""
+    found = [(result.op, gap) for result in report.results for gap in result.gaps]
+    return found + [(name, "the catalogue has no entry for it") for name in report.unknown]
+
+
+def _table(report: Report) -> list[str]:
+    """Where the whole is too wide, the worst inputs are left to the other reports."""
+    rows = [list(HEADINGS), *map(row, report.results)]
+    if sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True)) - 2 > WIDTH:
+        rows = [
+            [cell for cell, h in zip(each, HEADINGS, strict=True) if h != "at"] for each in rows
+        ]
+        rows[0] = [{"CPU's ULP": "CPU's", "gradient": "grad"}.get(each, each) for each in rows[0]]
+    return list(table(rows))
+
+
+def _notes(title: str, notes: Sequence[tuple[str, str]]) -> Iterator[str]:
+    if notes:
+        yield from ("", title)
+    for name, note in notes:
+        yield from textwrap.wrap(
+            printable(f"{name}: {note}"),
+            WIDTH,
+            initial_indent="  ",
+            subsequent_indent=" " * 6,
+            break_on_hyphens=False,
+        )
 
 
 def lines(report: Report) -> Iterator[str]:
-    yield from table([HEADINGS, *map(row, report.results)])
-    if rows := [(result.op, words) for result in report.results if (words := caveats(result))]:
-        yield from ("", *table([("op", "share of values excused, and by what"), *rows]))
-    for result in report.results:
-        for failure in result.failures[:FAILURES_SHOWN]:
-            yield from ("", *failure_lines(failure))
-        if more := result.failures[FAILURES_SHOWN:]:
-            yield f"  and {len(more)} more in {result.op}, which --json lists"
-    yield from ("", summary(report))
+    results = report.results
+    yield from _table(report)
+    hashes = {name: digest[:12] for result in results for name, digest in result.files.items()}
+    if hashes:
+        listed = ", ".join(f"{printable(name)}={digest}" for name, digest in hashes.items())
+        yield from ("", "kernel files, with the start of each SHA-256")
+        yield from textwrap.wrap(listed, WIDTH, initial_indent="  ", subsequent_indent="  ")
+    declared = [
+        (each["kernel"], " ".join(f"{each['kind']}, {each['where']}. {each['reason']}".split()))
+        for result in results
+        for each in result.declared
+    ]
+    yield from _notes("declared differences", declared)
+    yield from _notes(
+        "share of values excused, and by what", [(r.op, caveats(r)) for r in results if caveats(r)]
+    )
+    yield from _notes(
+        "not checked: these are gaps in mpsgen, and no fault of the kernel", gaps(report)
+    )
+    for result in results:
+        shown = shown_failures(result)
+        for failure in shown:
+            yield from ("", *failure_lines(failure, result.hand_written))
+        if more := len(result.failures) - len(shown):
+            yield f"  and {more} more in {result.op}, which --json lists"
+    yield from ("", *textwrap.wrap(versions(report), WIDTH), summary(report))
 
 
 def _finite(value: Any) -> Any:
@@ -130,6 +196,8 @@ def as_json(report: Report) -> str:
         "lowering": report.lowering,
         "exhaustive": report.exhaustive,
         "passed": report.passed,
+        "versions": report.versions,
+        "without_entry": report.unknown,
         "ops": ops,
     }
     return json.dumps(document, indent=2, allow_nan=False) + "\n"

@@ -23,7 +23,7 @@ from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw, Drawer, Sizes, covering_pairs
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
-from mpsgen.verify.tensor.values import DELICATE, Values, elements, indices, small_sizes
+from mpsgen.verify.tensor.values import DELICATE, ORDINARY, Values, elements, indices, small_sizes
 
 Layout = Literal["dense", "offset", "strided", "transposed", "in place"]
 
@@ -99,6 +99,21 @@ class TensorCase:
     def is_plain(self) -> bool:
         """Whether it is a call that Paddle's CPU kernel can be given too."""
         return self.layout == "dense" and not self.emulating
+
+    @property
+    def kind(self) -> str:
+        """See Failure.kind."""
+        if self.emulating or self.layout != "dense":
+            return "systems" if self.emulating else "views"
+        if self.values not in ORDINARY:
+            return "special values"
+        is_odd = self.is_empty or any(not 0 < array.ndim < 5 for array in self.arrays)
+        return "shapes" if is_odd and not self.is_simple else "values"
+
+    @property
+    def is_for_all(self) -> bool:
+        """Paddle copies a strided view before any kernel gets it, and checks shapes and axes."""
+        return not (self.emulating or self.is_spoilt) and self.layout in ("dense", "offset")
 
     @property
     def is_harsh(self) -> bool:

@@ -25,8 +25,10 @@ from mpsgen.verify.tensor.tally import Tally
 
 
 class TensorChecker(Checker):
-    def __init__(self, entry: Entry, library: Library | None, lowering: Lowering) -> None:
-        super().__init__(entry, library)
+    def __init__(
+        self, entry: Entry, library: Library | None, lowering: Lowering, hand_written: bool = False
+    ) -> None:
+        super().__init__(entry, library, hand_written)
         self.runner = TensorRunner(entry, library, lowering)
         self.tally = Tally(self.result)
         self.reached = Reached()
@@ -43,7 +45,7 @@ class TensorChecker(Checker):
             self.library.clear_caches()
             emulator.take_functions()
         result = super().check(dtypes, only)
-        if not (dtypes or only or result.failures):
+        if not (dtypes or only or result.failures or self.hand_written):
             has_run = emulator.take_functions() if emulator else {}
             gaps = (
                 coverage.branches(self.entry, self.reached.branches),
@@ -60,34 +62,37 @@ class TensorChecker(Checker):
             try:
                 expectations = Expectations(self.entry, case)
             except Rejected as reason:
-                yield kernel, case.name, partial(refusals.check, self.runner, case, reason)
+                yield self.refusal(case, reason)
                 continue
             for each in self.entry.kernels:
                 if dtype in each.dtypes and (each is kernel or case.layout != "in place"):
-                    yield each, case.name, partial(self.run, each, expectations)
+                    run = partial(self.run, each, expectations)
+                    yield Check(each, case.name, run, case.kind, case.is_for_all)
             self.reached.add(expectations.evaluation.reached)
             if not first and any(array.size for array in each_array(*expectations.exact.values())):
                 first = case
         if self.runner.macos() < oldest_macos(kernel, dtype, self.runner.lowering):
             return
-        yield kernel, "", self.something_was_compared
+        yield Check(kernel, "", self.something_was_compared, is_for_all=False)
         if first and dtype == self.entry.op.dtypes[0]:
             yield from self.runtime_checks(cases, first)
 
     def runtime_checks(self, cases: TensorCases, first: TensorCase) -> Iterator[Check]:
-        kernel = self.entry.forward
         for case in cases.spoilt(first):
             try:
                 Expectations(self.entry, case)
             except Rejected as reason:
-                yield kernel, case.name, partial(refusals.check, self.runner, case, reason)
+                yield self.refusal(case, reason)
         expected = Expectations(self.entry, first).forward
         runs = [
             partial(self.runner.forward, each, expected)
             for each in (first, replace(first, layout="strided"))
         ]
-        for name, check in runtime_checks.checks(self.runner, runs):
-            yield kernel, name, check
+        yield from runtime_checks.checks(self.runner, runs, self.hand_written)
+
+    def refusal(self, case: TensorCase, reason: Rejected) -> Check:
+        run = partial(refusals.check, self.runner, case, reason)
+        return Check(self.entry.forward, case.name, run, "errors", is_for_all=False)
 
     def run(self, kernel: Kernel, expectations: Expectations) -> Failure | None:
         check = backward.check if kernel.is_gradient else forward.check

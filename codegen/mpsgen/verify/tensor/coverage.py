@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from mpsgen.emit.kernel import routines
 from mpsgen.entries.model import Entry
 from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.nodes import Formula, Node, walk
@@ -42,6 +43,9 @@ def variants(entry: Entry, has_run: Mapping[str, bool], has_rows: bool) -> Failu
     if all(call.rows for call in stages):
         # Its only elementwise work is to copy views, which are seldom packed.
         covered |= _GROUPS[0]
+    if any(map(routines, entry.kernels)):
+        # A routine declines the sizes that need 64-bit indices.
+        covered |= {name for name in has_run if name.endswith("_wide")}
     if not has_rows:
         covered |= _NEED_ROWS
     idle = [name for name in has_run if name not in covered]

@@ -104,6 +104,7 @@ def wrong_form(
         inputs=described(case),
         got="nothing" if got is None else f"{got.dtype.name} {list(got.shape)}",
         expected=f"{like.dtype.name} {list(like.shape)} ({source})",
+        kind="shapes",
     )
 
 

@@ -23,6 +23,8 @@ struct Array {
   int64_t rank;
   const int64_t* shape;
   const int64_t* strides;
+  // How far into a larger block of memory the data lies, in bytes.
+  int64_t offset;
 };
 
 // One tensor parameter: a single array, or a list of them.

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "arguments.h"
+#include "controls.h"
 #include "paddle/phi/backends/mps/mps_context.h"
 
 #define BRIDGE_EXPORT extern "C" __attribute__((visibility("default")))
@@ -46,6 +47,9 @@ const phi::Kernel* DisplacedBy(const Registered& kernel);
 
 // Paddle's unpacking has no room for a route, so one is left here for it.
 Route& NextRoute();
+
+// Ends what a hand-written kernel has borrowed through mps_utils.h.
+void EndLoans(bool keeps_writes);
 
 // Runs the generated kernel. False if it declined and Paddle's can take over.
 bool Attempt(const Route& route, void (*run)(void*), void* arguments);

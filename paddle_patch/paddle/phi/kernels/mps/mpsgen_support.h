@@ -21,7 +21,12 @@
 #pragma once
 
 #include "paddle/phi/kernels/mps/mpsgen/call.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy.h"
+
+// A kernel file includes the other parts that it needs, and only those are
+// installed. Files from mpsgen 0.1 include nothing else, so theirs are here.
+#if __has_include("paddle/phi/kernels/mps/mpsgen/graph_run.h")
 #include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
-#include "paddle/phi/kernels/mps/mpsgen/shader_run.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#endif
+#if __has_include("paddle/phi/kernels/mps/mpsgen/shader_whole.h")
+#include "paddle/phi/kernels/mps/mpsgen/shader_whole.h"
+#endif

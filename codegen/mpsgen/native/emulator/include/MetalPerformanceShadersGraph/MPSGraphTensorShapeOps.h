@@ -3,6 +3,9 @@
 #pragma once
 
 @interface MPSGraph (Shapes)
+- (MPSGraphTensor*)reshapeTensor:(MPSGraphTensor*)x
+                       withShape:(MPSShape*)shape
+                            name:(NSString*)name;
 - (MPSGraphTensor*)transposeTensor:(MPSGraphTensor*)x
                          dimension:(NSUInteger)first
                      withDimension:(NSUInteger)second

@@ -36,6 +36,9 @@ typedef NSDictionary<MPSGraphTensor*, MPSGraphShapedType*>
 - (instancetype)initWithMPSNDArray:(MPSNDArray*)array;
 @end
 
+typedef NSDictionary<MPSGraphTensor*, MPSGraphTensorData*>
+    MPSGraphTensorDataDictionary;
+
 @interface MPSGraphCompilationDescriptor : EmulatedObject
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 - (void)setOptimizationLevel:(MPSGraphOptimization)level
@@ -63,6 +66,10 @@ typedef void (^MPSGraphExecutableCompletionHandler)(
 @end
 
 @interface MPSGraph : EmulatedObject
+- (void)runWithMTLCommandQueue:(id<MTLCommandQueue>)queue
+                         feeds:(MPSGraphTensorDataDictionary*)feeds
+              targetOperations:(NSArray<MPSGraphOperation*>*)operations
+             resultsDictionary:(MPSGraphTensorDataDictionary*)results;
 - (MPSGraphExecutable*)
         compileWithDevice:(MPSGraphDevice*)device
                     feeds:(MPSGraphTensorShapedTypeDictionary*)feeds
@@ -72,6 +79,7 @@ typedef void (^MPSGraphExecutableCompletionHandler)(
     API_AVAILABLE(macos(12.0));
 @end
 
+#import "MPSGraphCompositeOps.h"
 #import "MPSGraphConvolutionOps.h"
 #import "MPSGraphGatherOps.h"
 #import "MPSGraphMatrixMultiplicationOps.h"

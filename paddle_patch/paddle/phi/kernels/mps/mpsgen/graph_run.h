@@ -21,6 +21,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/call.h"
@@ -88,27 +89,25 @@ class GraphOutcome {
     const std::shared_ptr<Report> report = report_;
     [descriptor
         setCompletionHandler:^(NSArray<MPSGraphTensorData*>*, NSError* error) {
-          const std::lock_guard<std::mutex> lock(report->mutex);
-          if (error) report->error = Describe(error);
+          auto& [mutex, failure] = *report;
+          const std::lock_guard<std::mutex> lock(mutex);
+          if (error) failure = Describe(error);
         }];
     return descriptor;
   }
 
   // After the wait, which also waits for completion handlers.
   void Check(const Work& work) const {
-    const std::lock_guard<std::mutex> lock(report_->mutex);
-    if (report_->error)
-      ThrowUnavailable(work.kernel,
-                       "the GPU did not finish: " + *report_->error);
+    auto& [mutex, failure] = *report_;
+    const std::lock_guard<std::mutex> lock(mutex);
+    if (failure)
+      ThrowUnavailable(work.kernel, "the GPU did not finish: " + *failure);
   }
 
  private:
   // The handler runs on another thread, and may outlive a call that throws.
-  struct Report {
-    std::mutex mutex;
-    std::optional<std::string> error;
-  };
-
+  // On Linux, a block that holds a file's private struct does not link.
+  using Report = std::pair<std::mutex, std::optional<std::string>>;
   std::shared_ptr<Report> report_ = std::make_shared<Report>();
 };
 

@@ -104,6 +104,16 @@ inline Extents StridedShape(const Extents& shape,
   return StridedSlice(Blank(shape), axes, starts, stops, steps).shape;
 }
 
+inline View Flip(View x, const Extents& axes) {
+  const Extents mask = AxisMask(x.shape.size(), axes);
+  for (size_t d = 0; d < mask.size(); ++d) {
+    if (!mask[d] || x.shape[d] < 2) continue;
+    x.offset += (x.shape[d] - 1) * x.strides[d];
+    x.strides[d] = -x.strides[d];
+  }
+  return x;
+}
+
 inline Views Unsqueezed(Views parts, int64_t axis) {
   for (View& part : parts) part = Unsqueeze(part, {axis});
   return parts;

@@ -20,6 +20,8 @@
 #include <string>
 #include <vector>
 
+#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader_run.h"
 #include "paddle/phi/kernels/mps/mpsgen/view_family.h"
 
 namespace phi::mpsgen {

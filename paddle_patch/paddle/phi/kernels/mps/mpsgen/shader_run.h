@@ -21,7 +21,6 @@
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/call.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_rows.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader_cache.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader_elementwise.h"
 
@@ -156,15 +155,6 @@ inline void RunShader(const Call& call,
                       Schedule (*schedule)(),
                       const char* formula) {
   call.Execute([=](const Work& work) { RunShader(work, schedule, formula); });
-}
-
-// For kernel files from mpsgen 0.1, whose source is a whole shader.
-inline void RunShader(const Call& call, const char* source) {
-  call.Execute([source](const Work& work) {
-    RunShader(work,
-              Schedule{{}, {}, {}, work.HasRows() ? PlanRows : PlanElementwise},
-              source);
-  });
 }
 
 }  // namespace phi::mpsgen

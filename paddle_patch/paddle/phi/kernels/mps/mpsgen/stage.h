@@ -94,9 +94,6 @@ inline View Zeros(const Extents& shape, DataType dtype) {
   return zeros;
 }
 
-// A generated function that hands Work to its graph or its shader.
-using Runner = void (*)(const Work& work);
-
 // One graph, or one dispatch. Its inputs are broadcast to a common shape.
 class Stage {
  public:

@@ -26,7 +26,8 @@
 #include <vector>
 
 #include "paddle/phi/backends/mps/mps_context.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/device.h"
+#include "paddle/phi/kernels/mps/mpsgen/host.h"
 #include "paddle/phi/kernels/mps/mpsgen/stage.h"
 #include "paddle/utils/optional.h"
 
@@ -41,14 +42,16 @@ const Tensors& Given(const paddle::optional<Tensors>& tensor,
 
 class Steps {
  public:
-  // copy is CopyByGraph or CopyByShader.
-  Steps(const char* kernel, const MPSContext& dev_ctx, Runner copy)
-      : kernel_(kernel), dev_ctx_(dev_ctx), copy_(copy) {
+  // The lowering is kGraphs or kShaders.
+  Steps(const char* kernel, const MPSContext& dev_ctx, Lowering lowering)
+      : kernel_(kernel),
+        dev_ctx_(dev_ctx),
+        copy_(lowering.copy),
+        prefers_shaders_(lowering.prefers_shaders) {
     RunningKernel() = kernel;
   }
 
-  // A routine that has both a graph and a shader asks this.
-  bool prefers_shaders() const { return copy_ == CopyByShader; }
+  bool prefers_shaders() const { return prefers_shaders_; }
 
   View Input(const DenseTensor& tensor) {
     if (tensor.numel() != 0 && !tensor.initialized())
@@ -266,6 +269,7 @@ class Steps {
   const char* kernel_;
   const MPSContext& dev_ctx_;
   Runner copy_;
+  bool prefers_shaders_;
   std::vector<DenseTensor> held_;
   std::deque<Stage> stages_;
   std::vector<Delivery> outputs_;

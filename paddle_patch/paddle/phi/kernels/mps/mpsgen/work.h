@@ -179,6 +179,16 @@ struct Work {
   }
 };
 
+// A generated function that hands Work to its graph or its shader.
+using Runner = void (*)(const Work& work);
+
+// How a kernel was generated, for the stages that it does not write itself.
+struct Lowering {
+  Runner copy;
+  // A routine that has both a graph and a shader asks this.
+  bool prefers_shaders;
+};
+
 // Leaves out dimensions of size 1, but one dimension always remains.
 inline Work Squeezed(Work work) {
   for (size_t d = work.shape.size(); d-- > 0;) {

@@ -15,8 +15,21 @@ class MPSContext {
 
   // Poisons fresh memory, so that an output left unwritten cannot pass.
   void* Alloc(TensorBase* tensor, DataType dtype) const;
+  template <typename T>
+  T* Alloc(TensorBase* tensor) const {
+    return static_cast<T*>(AllocAndLend(tensor, CppTypeToDataType<T>::Type()));
+  }
+
+  const Place& GetPlace() const { return host_.GetPlace(); }
+  // As in the fork, it waits for nothing.
+  void Wait() const {}
+  operator const DeviceContext&() const { return host_; }
 
  private:
+  // A hand-written kernel may keep the pointer, and read the GPU's result
+  // there.
+  void* AllocAndLend(TensorBase* tensor, DataType dtype) const;
+
   const DeviceContext& host_;
 };
 

@@ -12,13 +12,12 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The stage that copies a view, and converts it to its output's dtype.
+// The stage that copies a view and converts it to its output's dtype, as a
+// graph.
 
 #pragma once
 
 #include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
-#include "paddle/phi/kernels/mps/mpsgen/shader_elementwise.h"
-#include "paddle/phi/kernels/mps/mpsgen/shader_run.h"
 
 namespace phi::mpsgen {
 
@@ -29,18 +28,6 @@ inline MPSGraphTensor* CopyGraph(MPSGraph*, GraphArgs* args) {
 
 inline void CopyByGraph(const Work& work) { RunGraph(work, CopyGraph); }
 
-inline constexpr char kCopyShader[] = R"METAL(
-#if defined(COMPLEX_DOMAIN)
-static float2 evaluate0(float2 x, constant Attributes&) { return x; }
-#else
-static WIDE_RESULT0 evaluate0(NUMBER x, constant Attributes&) {
-  return WIDE_RESULT0(x);
-}
-#endif
-)METAL";
-
-inline void CopyByShader(const Work& work) {
-  RunShader(work, UnarySchedule, kCopyShader);
-}
+inline constexpr Lowering kGraphs = {CopyByGraph, /*prefers_shaders=*/false};
 
 }  // namespace phi::mpsgen

@@ -1,0 +1,40 @@
+"""Where an entry says that its kernels are not held to the usual bound, or to the CPU."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mpsgen.dtypes import GROUPS, short_dtypes
+from mpsgen.entries.model import Entry
+
+
+class Declared(NamedTuple):
+    kernel: str
+    # "bound", "differs", "convention" or "undefined".
+    kind: str
+    where: str
+    reason: str
+
+
+def declared_in(entry: Entry) -> Iterator[Declared]:
+    """Formulas stand between backticks."""
+    for kernel, contract in zip(
+        entry.kernels, (entry.contract, entry.gradient_contract), strict=False
+    ):
+        assert contract
+        accuracy = contract.accuracy
+        if accuracy.reason:
+            at = f" at the size of `{accuracy.scale.value}`" if accuracy.scale else ""
+            yield Declared(kernel.name, "bound", f"{accuracy.ulp:g} ULP{at}", accuracy.reason)
+        regions = [("differs", region) for region, _ in contract.differs]
+        regions += [("convention", region) for region, _ in contract.convention]
+        regions += [
+            ("undefined", region) for region, _ in entry.undefined if not kernel.is_gradient
+        ]
+        for kind, region in regions:
+            only = "" if region.dtypes == GROUPS["float"] else f" ({short_dtypes(region.dtypes)})"
+            only += "".join(f" (by {name.value})" for name in region.of)
+            steps = re.sub(r"\n(?=\S)", "; ", region.where.value.strip())
+            yield Declared(kernel.name, kind, f"`{steps}`{only}", region.reason)

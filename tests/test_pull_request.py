@@ -1,0 +1,73 @@
+"""Only what was asked for: narrowed and self-contained files, which pass Paddle's own checks."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+from mpsgen.emit import formatter
+from support import tree
+
+KERNELS = "paddle/phi/kernels/mps"
+# The settings of Paddle's hooks.
+CPPLINT_FILTER = "-readability/fn_size,-build/include_what_you_use,-build/c++11,-whitespace/parens"
+RUFF_RULES = "C4,E,F,I,UP,W,B"
+
+
+def test_the_readmes_command_gives_28_files_that_stand_alone_and_pass(cli, root, tmp_path):
+    readme = (root / "README.md").read_text().replace("\\\n", "")
+    cli(*shlex.split(re.search(r"(?m)^mpsgen (generate .*--standalone.*)", readme)[1]))
+    texts = [data.decode() for data, _ in tree(tmp_path / "pr").values()]
+    assert len(texts) == 28
+    for text in texts:
+        assert "mps/mpsgen" not in text and "ShaderCache" not in text and "float16," not in text
+    assert "28 passed" in cli("verify", "--kernels", "pr")
+
+
+def test_tensor_kernels_stand_alone_too(cli, lowering):
+    ops = ["layer_norm", "pool2d", "add"]
+    cli(
+        "generate", *ops, "--standalone", "--dtype", "float32", "--lowering", lowering, "--out", "a"
+    )
+    assert "3 passed, 0 failed" in cli("verify", "--kernels", "a")
+
+
+def test_a_narrowed_install_has_only_what_its_kernels_use(cli, fork, lowering):
+    narrowed = ("--dtype", "float32", "--dtype", "int32", "--no-grad", "--lowering", lowering)
+    cli("install", fork, "elu", "add", *narrowed)
+    names = {path.name for path in (fork / KERNELS).rglob("*")}
+    other = {"graph": "shader", "shader": "graph"}[lowering]
+    assert not any(word in name for name in names for word in (other, "_grad", "steps", "family"))
+    assert re.search(r"AddKernel, float, int\)", (fork / KERNELS / "add_kernel.mm").read_text())
+    assert re.search(r"(?m)^add +pass +\d+ +2 ", cli("verify", "--kernels", fork))
+    cli("install", fork, "elu", "add", *narrowed, "--standalone")
+    assert not (fork / KERNELS / "mpsgen").exists()
+
+
+def test_a_narrowed_generate_brings_its_headers(cli, tmp_path):
+    assert "3 ops, 3 kernels" in cli("generate", "elu", "sum", "all", "--no-grad", "--out", "a")
+    assert (tmp_path / "a/mpsgen/reduce_graph.h").exists()
+    cli("generate", "--dtype", "complex64", "--out", "a")
+    assert not (tmp_path / "a/mpsgen/reduce_graph.h").exists()
+    assert "elu has no int8" in cli("generate", "elu", "--dtype", "int8", status=2)
+
+
+def test_what_is_installed_passes_paddles_hooks(cli, fork):
+    style = formatter.STYLE.replace("{", "{Language: Cpp, Standard: Cpp11, ")
+    (fork / ".clang-format").write_text(style)
+    cli("install", fork)
+    cli("install", fork, "sum", "cumsum", "--lowering", "shader")
+    headers = [*(fork / KERNELS).rglob("*.h")]
+    [test] = fork.glob("test/*.py")
+    (fork / "paddle/__init__.py").touch()
+    ruff = (sys.executable, "-m", "ruff")
+    settings = ("--isolated", "--line-length", "80", test)
+    for command in (
+        (formatter.executable(), "--style=file", "--dry-run", "--Werror", *headers),
+        (sys.executable, "-m", "cpplint", "--quiet", f"--filter={CPPLINT_FILTER}", *headers),
+        (*ruff, "format", "--check", *settings),
+        (*ruff, "check", "--select", RUFF_RULES, "--target-version", "py39", *settings),
+    ):
+        done = subprocess.run(command, cwd=fork, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert not any(data and b"op_defs" in data[0] for data in tree(fork).values())
