@@ -1,10 +1,12 @@
-"""What a warm call costs, and how memory grows over calls with ever new shapes and attributes."""
+"""What a warm call costs, and how memory grows: over ever new shapes, and in training."""
 
 from __future__ import annotations
 
 import os
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import mpsgen
 import numpy as np
@@ -51,5 +53,18 @@ def main(lowering: str) -> None:
         print(f"{CALLS:,} calls, {lowering}: {megabytes() - before:.1f} MB of growth (target 10)")
 
 
+def train(lowering: str) -> None:
+    example = Path(__file__).parents[1] / "examples/train.py"
+    with mpsgen.activate(lowering=lowering):
+        steps = runpy.run_path(str(example))["losses"]()
+        next(steps)
+        before = megabytes()
+        count = len(list(steps))
+        print(
+            f"{count} more steps, {lowering}: {megabytes() - before:.1f} MB of growth (target 10)"
+        )
+
+
 if __name__ == "__main__":
     main(sys.argv[1])
+    train(sys.argv[1])

@@ -130,12 +130,12 @@ void AddmmGradStage7(const mpsgen::Work& work) {
 }
 
 MPSGraphTensor* AddmmGradStage8Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* row_sum_2 = args->Number(1);
+  MPSGraphTensor* choose = args->Number(0);
+  MPSGraphTensor* choose_2 = args->Number(1);
   MPSGraphTensor* flag = args->Flag(0);
   return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:row_sum
-                     falsePredicateTensor:row_sum_2
+                      truePredicateTensor:choose
+                     falsePredicateTensor:choose_2
                                      name:nil];
 }
 
@@ -312,8 +312,12 @@ void AddmmGradKernel(const Context& dev_ctx,
   }
   if (dy) {
     const bool y_is_vector_4 = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
-    mpsgen::View result_view_9;
+    mpsgen::View x_view_5;
     if (!y_is_vector_4) {
+      const mpsgen::Extents sizes_20 =
+          y_is_vector_4
+              ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
+              : mpsgen::ShapeOf(y);
       const bool x_is_vector_3 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
       mpsgen::View x_view_3;
       if (x_is_vector_3) {
@@ -322,73 +326,83 @@ void AddmmGradKernel(const Context& dev_ctx,
       } else {
         x_view_3 = steps.Input(x);
       }
-      const mpsgen::Extents sizes_20 =
+      const mpsgen::Extents sizes_21 =
           x_is_vector_3
               ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
               : mpsgen::ShapeOf(x);
-      const mpsgen::Extents sizes_21 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_20));
       const mpsgen::View dout_view_4 = steps.Input(dout);
-      const mpsgen::Extents sizes_22 =
-          y_is_vector_4
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
-              : mpsgen::ShapeOf(y);
-      const mpsgen::Extents sizes_23 = mpsgen::ProductShape(sizes_20, sizes_22);
-      const mpsgen::Extents sizes_24 = mpsgen::Without(
-          sizes_23,
+      const mpsgen::Extents sizes_22 = mpsgen::ProductShape(sizes_21, sizes_20);
+      const mpsgen::Extents sizes_23 = mpsgen::Without(
+          sizes_22,
           mpsgen::Joined(
               x_is_vector_3 ? mpsgen::Extents{-2} : mpsgen::Extents{},
               y_is_vector_4 ? mpsgen::Extents{-1} : mpsgen::Extents{}),
           false);
-      const mpsgen::Extents sizes_25 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_24});
+      const mpsgen::Extents sizes_24 =
+          mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_23});
       mpsgen::Stage& stage_10 =
           steps.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_4});
-      stage_10.Along(sizes_25, mpsgen::BroadcastAxes(sizes_25, sizes_24));
+      stage_10.Along(sizes_24, mpsgen::BroadcastAxes(sizes_24, sizes_23));
       const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
       mpsgen::Stage& stage_11 =
           steps.Add(AddmmGradStage4,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_10, sizes_24)},
+                    {mpsgen::Reshape(&steps, result_10, sizes_23)},
                     {alpha});
       const mpsgen::View result_11 = stage_11.Result(stage_11.number());
       const mpsgen::View result_view_7 =
-          mpsgen::Reshape(&steps, result_11, sizes_23);
-      const mpsgen::Extents sizes_26 =
-          mpsgen::ProductShape(mpsgen::Permuted(sizes_20, sizes_21), sizes_23);
-      mpsgen::Stage& stage_12 = steps.Add(
-          AddmmGradStage7,
-          mpsgen::DataTypeOf<T>(),
-          {mpsgen::Matmul(
-              &steps, mpsgen::Permute(x_view_3, sizes_21), result_view_7)});
-      stage_12.Along(sizes_26, mpsgen::BroadcastAxes(sizes_26, sizes_22));
-      const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
-      result_view_9 = mpsgen::Reshape(&steps, result_12, sizes_22);
-    } else {
-      result_view_9 = mpsgen::Absent();
-    }
-    mpsgen::View result_view_12;
-    if (!(!y_is_vector_4)) {
-      const bool x_is_vector_4 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
-      mpsgen::View x_view_6;
-      if (x_is_vector_4) {
-        const mpsgen::View x_view_4 = steps.Input(x);
-        x_view_6 = mpsgen::Unsqueeze(x_view_4, mpsgen::Extents{0});
+          mpsgen::Reshape(&steps, result_11, sizes_22);
+      mpsgen::View x_view_4;
+      if (mpsgen::Length(sizes_20) == 2) {
+        const int64_t rows = mpsgen::Product(mpsgen::Between(sizes_21, 0, -1));
+        const mpsgen::Extents sizes_25 =
+            mpsgen::Extents{rows, mpsgen::Item(sizes_21, -1)};
+        x_view_4 = mpsgen::Matmul(
+            &steps,
+            mpsgen::Permute(mpsgen::Reshape(&steps, x_view_3, sizes_25),
+                            mpsgen::LastTwoSwapped(mpsgen::Length(
+                                mpsgen::ReshapedShape(sizes_21, sizes_25)))),
+            mpsgen::Reshape(&steps,
+                            result_view_7,
+                            mpsgen::Extents{rows, mpsgen::Item(sizes_20, -1)}));
       } else {
-        x_view_6 = steps.Input(x);
+        const mpsgen::Extents sizes_26 =
+            mpsgen::LastTwoSwapped(mpsgen::Length(sizes_21));
+        const mpsgen::Extents sizes_27 = mpsgen::ProductShape(
+            mpsgen::Permuted(sizes_21, sizes_26), sizes_22);
+        mpsgen::Stage& stage_12 = steps.Add(
+            AddmmGradStage7,
+            mpsgen::DataTypeOf<T>(),
+            {mpsgen::Matmul(
+                &steps, mpsgen::Permute(x_view_3, sizes_26), result_view_7)});
+        stage_12.Along(sizes_27, mpsgen::BroadcastAxes(sizes_27, sizes_20));
+        const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
+        x_view_4 = mpsgen::Reshape(&steps, result_12, sizes_20);
       }
-      const mpsgen::Extents sizes_27 =
-          x_is_vector_4
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
-              : mpsgen::ShapeOf(x);
+      x_view_5 = x_view_4;
+    } else {
+      x_view_5 = mpsgen::Absent();
+    }
+    mpsgen::View x_view_10;
+    if (!(!y_is_vector_4)) {
       const mpsgen::Extents sizes_28 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_27));
-      const mpsgen::View dout_view_5 = steps.Input(dout);
-      const mpsgen::Extents sizes_29 =
           y_is_vector_4
               ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
               : mpsgen::ShapeOf(y);
-      const mpsgen::Extents sizes_30 = mpsgen::ProductShape(sizes_27, sizes_29);
+      const bool x_is_vector_4 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
+      mpsgen::View x_view_8;
+      if (x_is_vector_4) {
+        const mpsgen::View x_view_6 = steps.Input(x);
+        x_view_8 = mpsgen::Unsqueeze(x_view_6, mpsgen::Extents{0});
+      } else {
+        x_view_8 = steps.Input(x);
+      }
+      const mpsgen::Extents sizes_29 =
+          x_is_vector_4
+              ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
+              : mpsgen::ShapeOf(x);
+      const mpsgen::View dout_view_5 = steps.Input(dout);
+      const mpsgen::Extents sizes_30 = mpsgen::ProductShape(sizes_29, sizes_28);
       const mpsgen::Extents sizes_31 = mpsgen::Without(
           sizes_30,
           mpsgen::Joined(
@@ -407,27 +421,44 @@ void AddmmGradKernel(const Context& dev_ctx,
                     {mpsgen::Reshape(&steps, result_13, sizes_31)},
                     {alpha});
       const mpsgen::View result_14 = stage_14.Result(stage_14.number());
-      const mpsgen::View result_view_10 =
+      const mpsgen::View result_view_8 =
           mpsgen::Reshape(&steps, result_14, sizes_30);
-      const mpsgen::Extents sizes_33 =
-          mpsgen::ProductShape(mpsgen::Permuted(sizes_27, sizes_28), sizes_30);
-      mpsgen::Stage& stage_15 = steps.Add(
-          AddmmGradStage7,
-          mpsgen::DataTypeOf<T>(),
-          {mpsgen::Matmul(
-              &steps, mpsgen::Permute(x_view_6, sizes_28), result_view_10)});
-      stage_15.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_29));
-      const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
-      const mpsgen::View result_view_11 =
-          mpsgen::Reshape(&steps, result_15, sizes_29);
-      result_view_12 =
-          mpsgen::Reshape(&steps, result_view_11, mpsgen::ShapeOf(y));
+      mpsgen::View x_view_9;
+      if (mpsgen::Length(sizes_28) == 2) {
+        const int64_t rows_2 =
+            mpsgen::Product(mpsgen::Between(sizes_29, 0, -1));
+        const mpsgen::Extents sizes_33 =
+            mpsgen::Extents{rows_2, mpsgen::Item(sizes_29, -1)};
+        x_view_9 = mpsgen::Matmul(
+            &steps,
+            mpsgen::Permute(mpsgen::Reshape(&steps, x_view_8, sizes_33),
+                            mpsgen::LastTwoSwapped(mpsgen::Length(
+                                mpsgen::ReshapedShape(sizes_29, sizes_33)))),
+            mpsgen::Reshape(
+                &steps,
+                result_view_8,
+                mpsgen::Extents{rows_2, mpsgen::Item(sizes_28, -1)}));
+      } else {
+        const mpsgen::Extents sizes_34 =
+            mpsgen::LastTwoSwapped(mpsgen::Length(sizes_29));
+        const mpsgen::Extents sizes_35 = mpsgen::ProductShape(
+            mpsgen::Permuted(sizes_29, sizes_34), sizes_30);
+        mpsgen::Stage& stage_15 = steps.Add(
+            AddmmGradStage7,
+            mpsgen::DataTypeOf<T>(),
+            {mpsgen::Matmul(
+                &steps, mpsgen::Permute(x_view_8, sizes_34), result_view_8)});
+        stage_15.Along(sizes_35, mpsgen::BroadcastAxes(sizes_35, sizes_28));
+        const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
+        x_view_9 = mpsgen::Reshape(&steps, result_15, sizes_28);
+      }
+      x_view_10 = mpsgen::Reshape(&steps, x_view_9, mpsgen::ShapeOf(y));
     } else {
-      result_view_12 = mpsgen::Absent();
+      x_view_10 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_16 = steps.Add(AddmmGradStage8,
                                         mpsgen::DataTypeOf<T>(),
-                                        {result_view_9, result_view_12},
+                                        {x_view_5, x_view_10},
                                         {!y_is_vector_4});
     const mpsgen::View result_16 = stage_16.Result(stage_16.number());
     steps.Output(dy, result_16, y.dtype());

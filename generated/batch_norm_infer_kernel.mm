@@ -38,15 +38,15 @@ namespace {
 MPSGraphTensor* BatchNormInferStage1Graph(MPSGraph* graph,
                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* choose = args->Number(1);
-  MPSGraphTensor* choose_2 = args->Number(2);
-  MPSGraphTensor* choose_3 = args->Number(3);
-  MPSGraphTensor* choose_4 = args->Number(4);
+  MPSGraphTensor* mean = args->Number(1);
+  MPSGraphTensor* variance = args->Number(2);
+  MPSGraphTensor* scale = args->Number(3);
+  MPSGraphTensor* bias = args->Number(4);
   MPSGraphTensor* epsilon = args->Attribute(0);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
-                                                   secondaryTensor:choose
+                                                   secondaryTensor:mean
                                                               name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:choose_2
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:variance
                                          secondaryTensor:epsilon
                                                     name:nil];
   MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
@@ -58,10 +58,10 @@ MPSGraphTensor* BatchNormInferStage1Graph(MPSGraph* graph,
                                                   secondaryTensor:rsqrt_result
                                                              name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:normal
-                                                   secondaryTensor:choose_3
+                                                   secondaryTensor:scale
                                                               name:nil];
   return [graph additionWithPrimaryTensor:product
-                          secondaryTensor:choose_4
+                          secondaryTensor:bias
                                      name:nil];
 }
 
@@ -87,48 +87,18 @@ void BatchNormInferKernel(const Context& dev_ctx,
   mpsgen::Steps steps("batch_norm_infer", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
   const mpsgen::View x_view = steps.Input(x);
-  const bool flag = data_layout == std::string("NHWC");
-  mpsgen::View mean_view_3;
-  if (flag) {
-    mean_view_3 = steps.Input(mean);
-  } else {
-    const mpsgen::View mean_view_2 = steps.Input(mean);
-    const mpsgen::Extents sizes = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-    mean_view_3 = mpsgen::Unsqueeze(mean_view_2, sizes);
-  }
-  mpsgen::View variance_view_3;
-  if (flag) {
-    variance_view_3 = steps.Input(variance);
-  } else {
-    const mpsgen::View variance_view_2 = steps.Input(variance);
-    const mpsgen::Extents sizes_2 = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-    variance_view_3 = mpsgen::Unsqueeze(variance_view_2, sizes_2);
-  }
-  mpsgen::View scale_view_3;
-  if (flag) {
-    scale_view_3 = steps.Input(scale);
-  } else {
-    const mpsgen::View scale_view_2 = steps.Input(scale);
-    const mpsgen::Extents sizes_3 = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-    scale_view_3 = mpsgen::Unsqueeze(scale_view_2, sizes_3);
-  }
-  mpsgen::View bias_view_3;
-  if (flag) {
-    bias_view_3 = steps.Input(bias);
-  } else {
-    const mpsgen::View bias_view_2 = steps.Input(bias);
-    const mpsgen::Extents sizes_4 = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-    bias_view_3 = mpsgen::Unsqueeze(bias_view_2, sizes_4);
-  }
-  mpsgen::Stage& stage = steps.Add(
-      BatchNormInferStage1,
-      mpsgen::DataTypeOf<T>(),
-      {x_view, mean_view_3, variance_view_3, scale_view_3, bias_view_3},
-      {epsilon});
+  const mpsgen::Extents sizes = mpsgen::ReducedShape(
+      mpsgen::ShapeOf(x),
+      mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout));
+  mpsgen::Stage& stage =
+      steps.Add(BatchNormInferStage1,
+                mpsgen::DataTypeOf<T>(),
+                {x_view,
+                 mpsgen::Reshape(&steps, steps.Input(mean), sizes),
+                 mpsgen::Reshape(&steps, steps.Input(variance), sizes),
+                 mpsgen::Reshape(&steps, steps.Input(scale), sizes),
+                 mpsgen::Reshape(&steps, steps.Input(bias), sizes)},
+                {epsilon});
   const mpsgen::View y_view = stage.Result(stage.number());
   steps.Output(y, y_view, mpsgen::DataTypeOf<T>());
   steps.Run();

@@ -16,11 +16,31 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "batch_norm".
 //
-//   normal = (x - per_channel(mean, x, data_layout)) *
-//       rsqrt(per_channel(variance, x, data_layout) + epsilon)
+//   is_training = not use_global_stats and (trainable_statistics or not
+//       is_test)
+//   others = beside_channels(x, data_layout)
+//   is_single = is_training and count(x, others) == 1
+//   old_mean = per_channel(mean, x, data_layout)
+//   centre = reduce_mean(x, others) if is_training else old_mean
+//   centred = x - centre
+//   old_variance = per_channel(variance, x, data_layout)
+//   spread = reduce_mean(centred * centred, others) if is_training else
+//       old_variance
+//   inverse = rsqrt(spread + epsilon)
+//   normal = centred * inverse
 //   scaled = (normal * per_channel(scale, x, data_layout)) if given(scale) else
 //       normal
-//   y = (scaled + per_channel(bias, x, data_layout)) if given(bias) else scaled
+//   shifted = (scaled + per_channel(bias, x, data_layout)) if given(bias) else
+//       scaled
+//   y = where(is_single, x, shifted)
+//   chosen = where(is_single, old_mean, old_mean * momentum + centre * (1 -
+//       momentum))
+//   mean_out = reshape(chosen, shape(mean))
+//   chosen_2 = where(is_single, old_variance, old_variance * momentum + spread
+//       * (1 - momentum))
+//   variance_out = reshape(chosen_2, shape(mean))
+//   saved_mean = reshape(where(is_single, 0, centre), shape(mean))
+//   saved_variance = reshape(where(is_single, 0, inverse), shape(mean))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -29,6 +49,7 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
 #include "paddle/phi/kernels/mps/mpsgen/host_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
 #include "paddle/phi/kernels/mps/mpsgen/steps.h"
 #include "paddle/phi/kernels/mps/mpsgen/view_family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
@@ -38,27 +59,7 @@ namespace {
 
 MPSGraphTensor* BatchNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* choose = args->Number(1);
-  MPSGraphTensor* choose_2 = args->Number(2);
-  MPSGraphTensor* choose_3 = args->Number(3);
-  MPSGraphTensor* epsilon = args->Attribute(0);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
-                                                   secondaryTensor:choose
-                                                              name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:choose_2
-                                         secondaryTensor:epsilon
-                                                    name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* rsqrt_result =
-      [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
-                                  name:nil];
-  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:difference
-                                                  secondaryTensor:rsqrt_result
-                                                             name:nil];
-  return [graph multiplicationWithPrimaryTensor:normal
-                                secondaryTensor:choose_3
-                                           name:nil];
+  return mpsgen::RowSum(args, x);
 }
 
 void BatchNormStage1(const mpsgen::Work& work) {
@@ -67,23 +68,24 @@ void BatchNormStage1(const mpsgen::Work& work) {
 
 MPSGraphTensor* BatchNormStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* choose = args->Number(1);
-  MPSGraphTensor* choose_2 = args->Number(2);
-  MPSGraphTensor* epsilon = args->Attribute(0);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
-                                                   secondaryTensor:choose
+  MPSGraphTensor* row_sum = args->Number(1);
+  MPSGraphTensor* old_mean = args->Number(2);
+  MPSGraphTensor* is_training = args->Flag(0);
+  MPSGraphTensor* count_along = args->Attribute(1);
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+                                              secondaryTensor:count_along
+                                                         name:nil];
+  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
+                                        truePredicateTensor:quotient
+                                       falsePredicateTensor:old_mean
+                                                       name:nil];
+  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
+                                                secondaryTensor:centre
+                                                           name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:centred
+                                                   secondaryTensor:centred
                                                               name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:choose_2
-                                         secondaryTensor:epsilon
-                                                    name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* rsqrt_result =
-      [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
-                                  name:nil];
-  return [graph multiplicationWithPrimaryTensor:difference
-                                secondaryTensor:rsqrt_result
-                                           name:nil];
+  return mpsgen::RowSum(args, product);
 }
 
 void BatchNormStage2(const mpsgen::Work& work) {
@@ -91,15 +93,156 @@ void BatchNormStage2(const mpsgen::Work& work) {
 }
 
 MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* scaled = args->Number(0);
-  MPSGraphTensor* choose = args->Number(1);
-  return [graph additionWithPrimaryTensor:scaled
-                          secondaryTensor:choose
-                                     name:nil];
+  MPSGraphTensor* old_mean = args->Number(0);
+  MPSGraphTensor* row_sum = args->Number(1);
+  MPSGraphTensor* old_variance = args->Number(2);
+  MPSGraphTensor* row_sum_2 = args->Number(3);
+  MPSGraphTensor* is_training = args->Flag(0);
+  MPSGraphTensor* count_along = args->Attribute(1);
+  MPSGraphTensor* is_single = args->Flag(2);
+  MPSGraphTensor* momentum = args->Attribute(3);
+  MPSGraphTensor* epsilon = args->Attribute(4);
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:old_mean
+                                                   secondaryTensor:momentum
+                                                              name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+                                              secondaryTensor:count_along
+                                                         name:nil];
+  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
+                                        truePredicateTensor:quotient
+                                       falsePredicateTensor:old_mean
+                                                       name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
+                                                   secondaryTensor:momentum
+                                                              name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:centre
+                                                     secondaryTensor:difference
+                                                                name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
+                                         secondaryTensor:product_2
+                                                    name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:old_variance
+                             secondaryTensor:momentum
+                                        name:nil];
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+                                                secondaryTensor:count_along
+                                                           name:nil];
+  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
+                                        truePredicateTensor:quotient_2
+                                       falsePredicateTensor:old_variance
+                                                       name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:spread
+                                                     secondaryTensor:difference
+                                                                name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_3
+                                           secondaryTensor:product_4
+                                                      name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:spread
+                                           secondaryTensor:epsilon
+                                                      name:nil];
+  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum_3 name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
+                                             secondaryTensor:sqrt_value
+                                                        name:nil];
+  args->Store(
+      args->Spread(args->Spread([graph selectWithPredicateTensor:is_single
+                                             truePredicateTensor:old_mean
+                                            falsePredicateTensor:sum
+                                                            name:nil],
+                                old_variance),
+                   row_sum_2));
+  args->Store(
+      args->Spread(args->Spread([graph selectWithPredicateTensor:is_single
+                                             truePredicateTensor:old_variance
+                                            falsePredicateTensor:sum_2
+                                                            name:nil],
+                                old_mean),
+                   row_sum));
+  args->Store(
+      args->Spread(args->Spread([graph selectWithPredicateTensor:is_single
+                                             truePredicateTensor:zero
+                                            falsePredicateTensor:centre
+                                                            name:nil],
+                                old_variance),
+                   row_sum_2));
+  return args->Spread(args->Spread([graph selectWithPredicateTensor:is_single
+                                                truePredicateTensor:zero
+                                               falsePredicateTensor:inverse
+                                                               name:nil],
+                                   old_mean),
+                      row_sum);
 }
 
 void BatchNormStage3(const mpsgen::Work& work) {
   mpsgen::RunGraph(work, BatchNormStage3Graph);
+}
+
+MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* row_sum = args->Number(1);
+  MPSGraphTensor* old_mean = args->Number(2);
+  MPSGraphTensor* row_sum_2 = args->Number(3);
+  MPSGraphTensor* old_variance = args->Number(4);
+  MPSGraphTensor* scale = args->Number(5);
+  MPSGraphTensor* bias = args->Number(6);
+  MPSGraphTensor* is_training = args->Flag(0);
+  MPSGraphTensor* count_along = args->Attribute(1);
+  MPSGraphTensor* is_single = args->Flag(2);
+  MPSGraphTensor* has_bias = args->Flag(3);
+  MPSGraphTensor* has_scale = args->Flag(4);
+  MPSGraphTensor* epsilon = args->Attribute(5);
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+                                              secondaryTensor:count_along
+                                                         name:nil];
+  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
+                                        truePredicateTensor:quotient
+                                       falsePredicateTensor:old_mean
+                                                       name:nil];
+  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
+                                                secondaryTensor:centre
+                                                           name:nil];
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+                                                secondaryTensor:count_along
+                                                           name:nil];
+  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
+                                        truePredicateTensor:quotient_2
+                                       falsePredicateTensor:old_variance
+                                                       name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
+                                         secondaryTensor:epsilon
+                                                    name:nil];
+  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+                                             secondaryTensor:sqrt_value
+                                                        name:nil];
+  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
+                                                  secondaryTensor:inverse
+                                                             name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:normal
+                                                   secondaryTensor:scale
+                                                              name:nil];
+  MPSGraphTensor* scaled = [graph selectWithPredicateTensor:has_scale
+                                        truePredicateTensor:product
+                                       falsePredicateTensor:normal
+                                                       name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:scaled
+                                           secondaryTensor:bias
+                                                      name:nil];
+  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:has_bias
+                                         truePredicateTensor:sum_2
+                                        falsePredicateTensor:scaled
+                                                        name:nil];
+  return [graph selectWithPredicateTensor:is_single
+                      truePredicateTensor:x
+                     falsePredicateTensor:shifted
+                                     name:nil];
+}
+
+void BatchNormStage4(const mpsgen::Work& work) {
+  mpsgen::RunGraph(work, BatchNormStage4Graph);
 }
 
 }  // namespace
@@ -125,72 +268,140 @@ void BatchNormKernel(const Context& dev_ctx,
                      DenseTensor* reserve_space) {
   mpsgen::Steps steps("batch_norm", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
-  if (!use_global_stats && (trainable_statistics || !is_test))
-    mpsgen::Decline("batch_norm", "it does not serve these attributes");
-  const bool flag = data_layout == std::string("NHWC");
-  mpsgen::View mean_view_3;
-  if (flag) {
-    mean_view_3 = steps.Input(mean);
-  } else {
-    const mpsgen::View mean_view_2 = steps.Input(mean);
-    const mpsgen::Extents sizes = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-    mean_view_3 = mpsgen::Unsqueeze(mean_view_2, sizes);
-  }
-  mpsgen::View variance_view_3;
-  if (flag) {
-    variance_view_3 = steps.Input(variance);
-  } else {
-    const mpsgen::View variance_view_2 = steps.Input(variance);
-    const mpsgen::Extents sizes_2 = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-    variance_view_3 = mpsgen::Unsqueeze(variance_view_2, sizes_2);
-  }
-  mpsgen::View scaled;
-  if (static_cast<bool>(scale)) {
-    const mpsgen::View x_view = steps.Input(x);
-    mpsgen::View scale_view_3;
-    if (flag) {
-      scale_view_3 = steps.Input(mpsgen::Given(scale, "scale"));
-    } else {
-      const mpsgen::View scale_view_2 =
-          steps.Input(mpsgen::Given(scale, "scale"));
-      const mpsgen::Extents sizes_3 = mpsgen::Between(
-          mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-      scale_view_3 = mpsgen::Unsqueeze(scale_view_2, sizes_3);
-    }
+  const mpsgen::View x_view = steps.Input(x);
+  const bool is_training =
+      !use_global_stats && (trainable_statistics || !is_test);
+  mpsgen::View result_view;
+  if (is_training) {
+    const mpsgen::Extents others =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     mpsgen::Stage& stage =
-        steps.Add(BatchNormStage1,
-                  mpsgen::DataTypeOf<T>(),
-                  {x_view, mean_view_3, variance_view_3, scale_view_3},
-                  {epsilon});
-    scaled = stage.Result(stage.number());
+        steps.Add(BatchNormStage1, mpsgen::DataTypeOf<T>(), {x_view});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    result_view = stage.RowResult(stage.number());
   } else {
-    const mpsgen::View x_view_2 = steps.Input(x);
+    result_view = mpsgen::Absent();
+  }
+  mpsgen::View mean_view_2;
+  if (!is_training) {
+    const mpsgen::View mean_view = steps.Input(mean);
+    const mpsgen::Extents others_2 =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+    const mpsgen::Extents sizes =
+        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_2);
+    mean_view_2 = mpsgen::Reshape(&steps, mean_view, sizes);
+  } else {
+    mean_view_2 = mpsgen::Absent();
+  }
+  int64_t count_2;
+  if (is_training) {
+    const mpsgen::Extents others_3 =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+    count_2 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_3);
+  } else {
+    count_2 = 1;
+  }
+  mpsgen::View result_view_2;
+  if (is_training) {
+    const mpsgen::Extents others_4 =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     mpsgen::Stage& stage_2 = steps.Add(BatchNormStage2,
                                        mpsgen::DataTypeOf<T>(),
-                                       {x_view_2, mean_view_3, variance_view_3},
-                                       {epsilon});
-    scaled = stage_2.Result(stage_2.number());
-  }
-  mpsgen::View y_view;
-  if (static_cast<bool>(bias)) {
-    mpsgen::View bias_view_3;
-    if (flag) {
-      bias_view_3 = steps.Input(mpsgen::Given(bias, "bias"));
-    } else {
-      const mpsgen::View bias_view_2 = steps.Input(mpsgen::Given(bias, "bias"));
-      const mpsgen::Extents sizes_4 = mpsgen::Between(
-          mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-      bias_view_3 = mpsgen::Unsqueeze(bias_view_2, sizes_4);
-    }
-    mpsgen::Stage& stage_3 = steps.Add(
-        BatchNormStage3, mpsgen::DataTypeOf<T>(), {scaled, bias_view_3});
-    y_view = stage_3.Result(stage_3.number());
+                                       {x_view, result_view, mean_view_2},
+                                       {is_training, count_2});
+    stage_2.Along(mpsgen::ShapeOf(x), others_4);
+    result_view_2 = stage_2.RowResult(stage_2.number());
   } else {
-    y_view = scaled;
+    result_view_2 = mpsgen::Absent();
   }
+  mpsgen::View variance_view;
+  if (!is_training) {
+    const mpsgen::Extents others_5 =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+    const mpsgen::Extents sizes_2 =
+        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_5);
+    variance_view = mpsgen::Reshape(&steps, steps.Input(variance), sizes_2);
+  } else {
+    variance_view = mpsgen::Absent();
+  }
+  mpsgen::View scale_view_2;
+  if (static_cast<bool>(scale)) {
+    const mpsgen::View scale_view = steps.Input(mpsgen::Given(scale, "scale"));
+    const mpsgen::Extents others_6 =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+    const mpsgen::Extents sizes_3 =
+        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_6);
+    scale_view_2 = mpsgen::Reshape(&steps, scale_view, sizes_3);
+  } else {
+    scale_view_2 = mpsgen::Absent();
+  }
+  mpsgen::View bias_view_2;
+  if (static_cast<bool>(bias)) {
+    const mpsgen::View bias_view = steps.Input(mpsgen::Given(bias, "bias"));
+    const mpsgen::Extents others_7 =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+    const mpsgen::Extents sizes_4 =
+        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_7);
+    bias_view_2 = mpsgen::Reshape(&steps, bias_view, sizes_4);
+  } else {
+    bias_view_2 = mpsgen::Absent();
+  }
+  bool is_single = is_training;
+  if (is_single) {
+    const mpsgen::Extents others_8 =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+    const int64_t count_3 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_8);
+    is_single = count_3 == 1;
+  }
+  mpsgen::Stage& stage_3 = steps.Add(BatchNormStage4,
+                                     mpsgen::DataTypeOf<T>(),
+                                     {x_view,
+                                      result_view,
+                                      mean_view_2,
+                                      result_view_2,
+                                      variance_view,
+                                      scale_view_2,
+                                      bias_view_2},
+                                     {is_training,
+                                      count_2,
+                                      is_single,
+                                      static_cast<bool>(bias),
+                                      static_cast<bool>(scale),
+                                      epsilon});
+  const mpsgen::View y_view = stage_3.Result(stage_3.number());
   steps.Output(y, y_view, mpsgen::DataTypeOf<T>());
+  if (is_training) {
+    const mpsgen::View mean_view_3 = steps.Input(mean);
+    const mpsgen::Extents others_9 =
+        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+    const mpsgen::Extents sizes_5 =
+        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_9);
+    const mpsgen::View old_mean_2 =
+        mpsgen::Reshape(&steps, mean_view_3, sizes_5);
+    const mpsgen::View old_variance_2 =
+        mpsgen::Reshape(&steps, steps.Input(variance), sizes_5);
+    mpsgen::Stage& stage_4 =
+        steps.Add(BatchNormStage3,
+                  mpsgen::DataTypeOf<T>(),
+                  {old_mean_2, result_view, old_variance_2, result_view_2},
+                  {is_training, count_2, is_single, momentum, epsilon});
+    const mpsgen::View result_3 = stage_4.Result(stage_4.number());
+    const mpsgen::View result_4 = stage_4.Result(stage_4.number());
+    const mpsgen::View result_5 = stage_4.Result(stage_4.number());
+    const mpsgen::View result_6 = stage_4.Result(stage_4.number());
+    const mpsgen::View mean_out_view =
+        mpsgen::Reshape(&steps, result_3, mpsgen::ShapeOf(mean));
+    steps.Output(mean_out, mean_out_view, DataType::FLOAT32);
+    const mpsgen::View variance_out_view =
+        mpsgen::Reshape(&steps, result_4, mpsgen::ShapeOf(mean));
+    steps.Output(variance_out, variance_out_view, DataType::FLOAT32);
+    const mpsgen::View saved_mean_view =
+        mpsgen::Reshape(&steps, result_5, mpsgen::ShapeOf(mean));
+    steps.Output(saved_mean, saved_mean_view, DataType::FLOAT32);
+    const mpsgen::View saved_variance_view =
+        mpsgen::Reshape(&steps, result_6, mpsgen::ShapeOf(mean));
+    steps.Output(saved_variance, saved_variance_view, DataType::FLOAT32);
+  }
   steps.Run();
 }
 
@@ -208,6 +419,10 @@ PD_REGISTER_KERNEL(batch_norm,
   kernel->InputAt(2).SetDataType(phi::DataType::FLOAT32);
   kernel->InputAt(3).SetDataType(phi::DataType::FLOAT32);
   kernel->InputAt(4).SetDataType(phi::DataType::FLOAT32);
+  kernel->OutputAt(1).SetDataType(phi::DataType::FLOAT32);
+  kernel->OutputAt(2).SetDataType(phi::DataType::FLOAT32);
+  kernel->OutputAt(3).SetDataType(phi::DataType::FLOAT32);
+  kernel->OutputAt(4).SetDataType(phi::DataType::FLOAT32);
 }
 #else
 PD_REGISTER_KERNEL(batch_norm,
@@ -220,6 +435,10 @@ PD_REGISTER_KERNEL(batch_norm,
   kernel->InputAt(2).SetDataType(phi::DataType::FLOAT32);
   kernel->InputAt(3).SetDataType(phi::DataType::FLOAT32);
   kernel->InputAt(4).SetDataType(phi::DataType::FLOAT32);
+  kernel->OutputAt(1).SetDataType(phi::DataType::FLOAT32);
+  kernel->OutputAt(2).SetDataType(phi::DataType::FLOAT32);
+  kernel->OutputAt(3).SetDataType(phi::DataType::FLOAT32);
+  kernel->OutputAt(4).SetDataType(phi::DataType::FLOAT32);
 }
 #endif
 

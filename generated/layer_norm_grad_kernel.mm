@@ -196,44 +196,12 @@ void LayerNormGradStage4(const mpsgen::Work& work) {
 
 MPSGraphTensor* LayerNormGradStage5Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* blank_0 = args->Stored(1);
-  MPSGraphTensor* has_scale = args->Flag(0);
-  return args->Spread([graph selectWithPredicateTensor:has_scale
-                                   truePredicateTensor:row_sum
-                                  falsePredicateTensor:args->Constant(0)
-                                                  name:nil],
-                      blank_0);
-}
-
-void LayerNormGradStage5(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormGradStage5Graph);
-}
-
-MPSGraphTensor* LayerNormGradStage6Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return mpsgen::RowSum(args, dout);
 }
 
-void LayerNormGradStage6(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormGradStage6Graph);
-}
-
-MPSGraphTensor* LayerNormGradStage7Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* blank_0 = args->Stored(1);
-  MPSGraphTensor* has_bias = args->Flag(0);
-  return args->Spread([graph selectWithPredicateTensor:has_bias
-                                   truePredicateTensor:row_sum
-                                  falsePredicateTensor:args->Constant(0)
-                                                  name:nil],
-                      blank_0);
-}
-
-void LayerNormGradStage7(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormGradStage7Graph);
+void LayerNormGradStage5(const mpsgen::Work& work) {
+  mpsgen::RunGraph(work, LayerNormGradStage5Graph);
 }
 
 }  // namespace
@@ -278,87 +246,52 @@ void LayerNormGradKernel(const Context& dev_ctx,
     steps.Output(dx, result, x.dtype());
   }
   if (dscale) {
-    mpsgen::View result_view;
-    if (static_cast<bool>(scale)) {
-      const mpsgen::View x_view_2 = steps.Input(x);
-      const mpsgen::View dout_view_2 = steps.Input(dout);
-      const mpsgen::Extents inner_2 = mpsgen::From(
-          mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
-      mpsgen::Stage& stage_2 =
-          steps.Add(LayerNormGradStage2, mpsgen::DataTypeOf<T>(), {x_view_2});
-      stage_2.Along(mpsgen::ShapeOf(x), inner_2);
-      const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-      const int64_t count_2 = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner_2);
-      mpsgen::Stage& stage_3 = steps.Add(
-          LayerNormGradStage3, mpsgen::DataTypeOf<T>(), {x_view_2}, {count_2});
-      stage_3.Along(mpsgen::ShapeOf(x), inner_2);
-      const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
-      const mpsgen::Extents row_2 =
-          mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-      const mpsgen::Extents sizes =
-          mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_2);
-      mpsgen::Stage& stage_4 =
-          steps.Add(LayerNormGradStage4,
-                    mpsgen::DataTypeOf<T>(),
-                    {x_view_2, dout_view_2, result_2, result_3},
-                    {count_2, epsilon});
-      stage_4.Along(mpsgen::ShapeOf(x), sizes);
-      const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-      const mpsgen::Extents sizes_2 =
-          mpsgen::ShapeOf(mpsgen::Given(scale, "scale"));
-      result_view = mpsgen::Reshape(
-          &steps, mpsgen::Reshape(&steps, result_4, row_2), sizes_2);
-    } else {
-      result_view = mpsgen::Absent();
-    }
-    mpsgen::View view;
-    if (!static_cast<bool>(scale)) {
-      const mpsgen::Extents sizes_3 =
-          mpsgen::ShapeOf(mpsgen::Given(scale, "scale"));
-      view = mpsgen::Blank(sizes_3);
-    } else {
-      view = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_5 = steps.Add(LayerNormGradStage5,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view, view},
-                                       {static_cast<bool>(scale)});
-    const mpsgen::View result_5 = stage_5.Result(stage_5.number());
-    steps.Output(dscale, result_5, mpsgen::DataTypeOf<T>());
+    const mpsgen::View x_view_2 = steps.Input(x);
+    const mpsgen::View dout_view_2 = steps.Input(dout);
+    const mpsgen::Extents inner_2 = mpsgen::From(
+        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
+    mpsgen::Stage& stage_2 =
+        steps.Add(LayerNormGradStage2, mpsgen::DataTypeOf<T>(), {x_view_2});
+    stage_2.Along(mpsgen::ShapeOf(x), inner_2);
+    const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
+    const int64_t count_2 = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner_2);
+    mpsgen::Stage& stage_3 = steps.Add(
+        LayerNormGradStage3, mpsgen::DataTypeOf<T>(), {x_view_2}, {count_2});
+    stage_3.Along(mpsgen::ShapeOf(x), inner_2);
+    const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
+    const mpsgen::Extents row_2 =
+        mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
+    const mpsgen::Extents sizes =
+        mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_2);
+    mpsgen::Stage& stage_4 =
+        steps.Add(LayerNormGradStage4,
+                  mpsgen::DataTypeOf<T>(),
+                  {x_view_2, dout_view_2, result_2, result_3},
+                  {count_2, epsilon});
+    stage_4.Along(mpsgen::ShapeOf(x), sizes);
+    const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
+    steps.Output(
+        dscale,
+        mpsgen::Reshape(&steps,
+                        mpsgen::Reshape(&steps, result_4, row_2),
+                        mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
+        mpsgen::DataTypeOf<T>());
   }
   if (dbias) {
-    mpsgen::View result_view_2;
-    if (static_cast<bool>(bias)) {
-      const mpsgen::View dout_view_3 = steps.Input(dout);
-      const mpsgen::Extents row_3 =
-          mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-      const mpsgen::Extents sizes_4 =
-          mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_3);
-      mpsgen::Stage& stage_6 = steps.Add(
-          LayerNormGradStage6, mpsgen::DataTypeOf<T>(), {dout_view_3});
-      stage_6.Along(mpsgen::ShapeOf(x), sizes_4);
-      const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
-      const mpsgen::Extents sizes_5 =
-          mpsgen::ShapeOf(mpsgen::Given(bias, "bias"));
-      result_view_2 = mpsgen::Reshape(
-          &steps, mpsgen::Reshape(&steps, result_6, row_3), sizes_5);
-    } else {
-      result_view_2 = mpsgen::Absent();
-    }
-    mpsgen::View view_2;
-    if (!static_cast<bool>(bias)) {
-      const mpsgen::Extents sizes_6 =
-          mpsgen::ShapeOf(mpsgen::Given(bias, "bias"));
-      view_2 = mpsgen::Blank(sizes_6);
-    } else {
-      view_2 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_7 = steps.Add(LayerNormGradStage7,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_2, view_2},
-                                       {static_cast<bool>(bias)});
-    const mpsgen::View result_7 = stage_7.Result(stage_7.number());
-    steps.Output(dbias, result_7, mpsgen::DataTypeOf<T>());
+    const mpsgen::View dout_view_3 = steps.Input(dout);
+    const mpsgen::Extents row_3 =
+        mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
+    const mpsgen::Extents sizes_2 =
+        mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_3);
+    mpsgen::Stage& stage_5 =
+        steps.Add(LayerNormGradStage5, mpsgen::DataTypeOf<T>(), {dout_view_3});
+    stage_5.Along(mpsgen::ShapeOf(x), sizes_2);
+    const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
+    steps.Output(dbias,
+                 mpsgen::Reshape(&steps,
+                                 mpsgen::Reshape(&steps, result_5, row_3),
+                                 mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
+                 mpsgen::DataTypeOf<T>());
   }
   steps.Run();
 }

@@ -16,16 +16,17 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "pool2d".
 //
-//   is_whole = global_pooling or (adaptive and (kernel_size == [1, 1]))
-//   is_max = pooling_type == "max"
 //   image = to_nchw(x, data_format)
-//   whole = reduce_max(image, [2, 3]) if is_max else reduce_mean(image, [2, 3])
+//   is_whole = global_pooling or (adaptive and (kernel_size == [1, 1]))
 //   sliding = window(image, kernel_size, strides, paddings, padding_algorithm,
 //       [1, 1], ceil=ceil_mode)
-//   places = bins(kernel_size) if adaptive else sliding
-//   pooled = window_max(image, places) if is_max else window_mean(image,
+//   places = bins([1, 1]) if is_whole else (bins(kernel_size) if adaptive else
+//       sliding)
+//   mean = reduce_mean(image, [2, 3]) if is_whole else window_mean(image,
 //       places, exclusive)
-//   out = from_nchw(whole if is_whole else pooled, data_format)
+//   choose_value = window_max(image, places) if (pooling_type == "max") else
+//       mean
+//   out = from_nchw(choose_value, data_format)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -45,52 +46,15 @@ namespace {
 
 MPSGraphTensor* Pool2dStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* image = args->Number(0);
-  return mpsgen::RowMax(args, image);
+  MPSGraphTensor* count_along = args->Attribute(0);
+  MPSGraphTensor* row_sum = mpsgen::RowSum(args, image);
+  return [graph divisionWithPrimaryTensor:row_sum
+                          secondaryTensor:count_along
+                                     name:nil];
 }
 
 void Pool2dStage1(const mpsgen::Work& work) {
   mpsgen::RunGraph(work, Pool2dStage1Graph);
-}
-
-MPSGraphTensor* Pool2dStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* image = args->Number(0);
-  return mpsgen::RowSum(args, image);
-}
-
-void Pool2dStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pool2dStage2Graph);
-}
-
-MPSGraphTensor* Pool2dStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_max = args->Number(0);
-  MPSGraphTensor* row_sum = args->Number(1);
-  MPSGraphTensor* is_max = args->Flag(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  return [graph selectWithPredicateTensor:is_max
-                      truePredicateTensor:row_max
-                     falsePredicateTensor:quotient
-                                     name:nil];
-}
-
-void Pool2dStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pool2dStage3Graph);
-}
-
-MPSGraphTensor* Pool2dStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* window_max = args->Number(0);
-  MPSGraphTensor* window_mean = args->Number(1);
-  MPSGraphTensor* is_max = args->Flag(0);
-  return [graph selectWithPredicateTensor:is_max
-                      truePredicateTensor:window_max
-                     falsePredicateTensor:window_mean
-                                     name:nil];
-}
-
-void Pool2dStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pool2dStage4Graph);
 }
 
 }  // namespace
@@ -118,127 +82,66 @@ void Pool2dKernel(const Context& dev_ctx,
   if (adaptive && (global_pooling || (pooling_type == std::string("max"))))
     mpsgen::Decline("pool2d", "it does not serve these attributes");
   const bool flag = data_format == std::string("NHWC");
+  mpsgen::View image;
+  if (flag) {
+    const mpsgen::View x_view = steps.Input(x);
+    image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
+  } else {
+    image = steps.Input(x);
+  }
   const bool is_whole =
       global_pooling ||
       (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-  const bool is_max_2 = pooling_type == std::string("max");
-  mpsgen::View result_view_3;
-  if (is_whole) {
-    mpsgen::View result_view;
-    if (is_max_2) {
-      mpsgen::View image;
-      if (flag) {
-        const mpsgen::View x_view = steps.Input(x);
-        image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
-      } else {
-        image = steps.Input(x);
-      }
+  mpsgen::View x_view_3;
+  if (pooling_type == std::string("max")) {
+    const mpsgen::Extents places =
+        is_whole ? mpsgen::Bins(mpsgen::Extents{1, 1})
+                 : (adaptive ? mpsgen::Bins(kernel_size.GetData())
+                             : mpsgen::SlidingWindow(image.shape,
+                                                     kernel_size.GetData(),
+                                                     strides,
+                                                     paddings,
+                                                     padding_algorithm,
+                                                     mpsgen::Extents{1, 1},
+                                                     ceil_mode));
+    x_view_3 = mpsgen::Pool(&steps, image, places, mpsgen::Pooling::kMax);
+  } else {
+    mpsgen::View mean;
+    if (is_whole) {
       const mpsgen::Extents sizes =
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
                                   mpsgen::Extents{0, 3, 1, 2})
                : mpsgen::ShapeOf(x);
       mpsgen::Stage& stage =
-          steps.Add(Pool2dStage1, mpsgen::DataTypeOf<T>(), {image});
+          steps.Add(Pool2dStage1,
+                    mpsgen::DataTypeOf<T>(),
+                    {image},
+                    {mpsgen::CountAlong(sizes, mpsgen::Extents{2, 3})});
       stage.Along(sizes, mpsgen::Extents{2, 3});
-      result_view = stage.RowResult(stage.number());
+      mean = stage.RowResult(stage.number());
     } else {
-      result_view = mpsgen::Absent();
-    }
-    mpsgen::View result_view_2;
-    if (!is_max_2) {
-      mpsgen::View image_2;
-      if (flag) {
-        const mpsgen::View x_view_3 = steps.Input(x);
-        image_2 = mpsgen::Permute(x_view_3, mpsgen::Extents{0, 3, 1, 2});
-      } else {
-        image_2 = steps.Input(x);
-      }
-      const mpsgen::Extents sizes_2 =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x);
-      mpsgen::Stage& stage_2 =
-          steps.Add(Pool2dStage2, mpsgen::DataTypeOf<T>(), {image_2});
-      stage_2.Along(sizes_2, mpsgen::Extents{2, 3});
-      result_view_2 = stage_2.RowResult(stage_2.number());
-    } else {
-      result_view_2 = mpsgen::Absent();
-    }
-    int64_t count;
-    if (!is_max_2) {
-      const mpsgen::Extents sizes_3 =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x);
-      count = mpsgen::CountAlong(sizes_3, mpsgen::Extents{2, 3});
-    } else {
-      count = 1;
-    }
-    mpsgen::Stage& stage_3 = steps.Add(Pool2dStage3,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view, result_view_2},
-                                       {is_max_2, count});
-    result_view_3 = stage_3.Result(stage_3.number());
-  } else {
-    mpsgen::View x_view_7;
-    if (is_max_2) {
-      mpsgen::View image_3;
-      if (flag) {
-        const mpsgen::View x_view_5 = steps.Input(x);
-        image_3 = mpsgen::Permute(x_view_5, mpsgen::Extents{0, 3, 1, 2});
-      } else {
-        image_3 = steps.Input(x);
-      }
-      const mpsgen::Extents places =
-          adaptive ? mpsgen::Bins(kernel_size.GetData())
-                   : mpsgen::SlidingWindow(image_3.shape,
-                                           kernel_size.GetData(),
-                                           strides,
-                                           paddings,
-                                           padding_algorithm,
-                                           mpsgen::Extents{1, 1},
-                                           ceil_mode);
-      x_view_7 = mpsgen::Pool(&steps, image_3, places, mpsgen::Pooling::kMax);
-    } else {
-      x_view_7 = mpsgen::Absent();
-    }
-    mpsgen::View x_view_10;
-    if (!is_max_2) {
-      mpsgen::View image_4;
-      if (flag) {
-        const mpsgen::View x_view_8 = steps.Input(x);
-        image_4 = mpsgen::Permute(x_view_8, mpsgen::Extents{0, 3, 1, 2});
-      } else {
-        image_4 = steps.Input(x);
-      }
       const mpsgen::Extents places_2 =
-          adaptive ? mpsgen::Bins(kernel_size.GetData())
-                   : mpsgen::SlidingWindow(image_4.shape,
-                                           kernel_size.GetData(),
-                                           strides,
-                                           paddings,
-                                           padding_algorithm,
-                                           mpsgen::Extents{1, 1},
-                                           ceil_mode);
-      x_view_10 = mpsgen::Pool(&steps,
-                               image_4,
-                               places_2,
-                               exclusive ? mpsgen::Pooling::kMeanOfImage
-                                         : mpsgen::Pooling::kMeanWithPadding);
-    } else {
-      x_view_10 = mpsgen::Absent();
+          is_whole ? mpsgen::Bins(mpsgen::Extents{1, 1})
+                   : (adaptive ? mpsgen::Bins(kernel_size.GetData())
+                               : mpsgen::SlidingWindow(image.shape,
+                                                       kernel_size.GetData(),
+                                                       strides,
+                                                       paddings,
+                                                       padding_algorithm,
+                                                       mpsgen::Extents{1, 1},
+                                                       ceil_mode));
+      mean = mpsgen::Pool(&steps,
+                          image,
+                          places_2,
+                          exclusive ? mpsgen::Pooling::kMeanOfImage
+                                    : mpsgen::Pooling::kMeanWithPadding);
     }
-    mpsgen::Stage& stage_4 = steps.Add(Pool2dStage4,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {x_view_7, x_view_10},
-                                       {is_max_2});
-    result_view_3 = stage_4.Result(stage_4.number());
+    x_view_3 = mean;
   }
-  steps.Output(out,
-               flag
-                   ? mpsgen::Permute(result_view_3, mpsgen::Extents{0, 2, 3, 1})
-                   : result_view_3,
-               mpsgen::DataTypeOf<T>());
+  steps.Output(
+      out,
+      flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,
+      mpsgen::DataTypeOf<T>());
   steps.Run();
 }
 

@@ -25,7 +25,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
 #include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {

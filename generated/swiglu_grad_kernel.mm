@@ -166,14 +166,33 @@ void SwiGLUGradStage4(const mpsgen::Work& work) {
 
 MPSGraphTensor* SwiGLUGradStage5Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* blank_0 = args->Stored(1);
-  MPSGraphTensor* has_y = args->Flag(0);
-  return args->Spread([graph selectWithPredicateTensor:has_y
-                                   truePredicateTensor:row_sum
-                                  falsePredicateTensor:args->Constant(0)
-                                                  name:nil],
-                      blank_0);
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* dout = args->Number(1);
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
+                                             secondaryTensor:args->Constant(0)
+                                                        name:nil];
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
+  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+                                        truePredicateTensor:sigmoid_decay
+                                       falsePredicateTensor:one
+                                                       name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:one
+                                         secondaryTensor:sigmoid_decay
+                                                    name:nil];
+  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
+                                                    secondaryTensor:sum
+                                                               name:nil];
+  MPSGraphTensor* product =
+      [graph multiplicationWithPrimaryTensor:x
+                             secondaryTensor:sigmoid_result
+                                        name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
+                                                     secondaryTensor:product
+                                                                name:nil];
+  return mpsgen::RowSum(args, product_2);
 }
 
 void SwiGLUGradStage5(const mpsgen::Work& work) {
@@ -191,7 +210,7 @@ void SwiGLUGradKernel(const Context& dev_ctx,
                       DenseTensor* dy) {
   mpsgen::Steps steps("swiglu_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::View result_view_2;
+    mpsgen::View result_view;
     if (!static_cast<bool>(y)) {
       const mpsgen::View dout_view = steps.Input(dout);
       const int64_t width = mpsgen::Item(mpsgen::ShapeOf(x), -1);
@@ -219,16 +238,15 @@ void SwiGLUGradKernel(const Context& dev_ctx,
           SwiGLUGradStage1, mpsgen::DataTypeOf<T>(), {dout_view, gate});
       stage.Along(sizes_4, mpsgen::BroadcastAxes(sizes_4, sizes_3));
       const mpsgen::View result = stage.RowResult(stage.number());
-      const mpsgen::View result_view = mpsgen::Reshape(&steps, result, sizes_3);
-      result_view_2 = mpsgen::Embed(&steps,
-                                    result_view,
-                                    mpsgen::ShapeOf(x),
-                                    -1,
-                                    mpsgen::FloorDivide(width, 2));
+      result_view = mpsgen::Embed(&steps,
+                                  mpsgen::Reshape(&steps, result, sizes_3),
+                                  mpsgen::ShapeOf(x),
+                                  -1,
+                                  mpsgen::FloorDivide(width, 2));
     } else {
-      result_view_2 = mpsgen::Absent();
+      result_view = mpsgen::Absent();
     }
-    mpsgen::View result_view_3;
+    mpsgen::View result_view_2;
     if (!static_cast<bool>(y)) {
       const mpsgen::View dout_view_2 = steps.Input(dout);
       mpsgen::View value;
@@ -276,12 +294,12 @@ void SwiGLUGradKernel(const Context& dev_ctx,
                     mpsgen::DataTypeOf<T>(),
                     {mpsgen::Reshape(&steps, result_2, sizes_5), gate_2});
       const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-      result_view_3 =
+      result_view_2 =
           mpsgen::Embed(&steps, result_3, mpsgen::ShapeOf(x), -1, 0);
     } else {
-      result_view_3 = mpsgen::Absent();
+      result_view_2 = mpsgen::Absent();
     }
-    mpsgen::View result_view_4;
+    mpsgen::View result_view_3;
     if (!(!static_cast<bool>(y))) {
       const mpsgen::View dout_view_3 = steps.Input(dout);
       mpsgen::View value_2;
@@ -329,71 +347,48 @@ void SwiGLUGradKernel(const Context& dev_ctx,
           steps.Add(SwiGLUGradStage3,
                     mpsgen::DataTypeOf<T>(),
                     {mpsgen::Reshape(&steps, result_4, sizes_9), gate_3});
-      result_view_4 = stage_5.Result(stage_5.number());
+      result_view_3 = stage_5.Result(stage_5.number());
     } else {
-      result_view_4 = mpsgen::Absent();
+      result_view_3 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_6 =
         steps.Add(SwiGLUGradStage4,
                   mpsgen::DataTypeOf<T>(),
-                  {result_view_2, result_view_3, result_view_4},
+                  {result_view, result_view_2, result_view_3},
                   {!static_cast<bool>(y)});
     const mpsgen::View result_6 = stage_6.Result(stage_6.number());
     steps.Output(dx, result_6, x.dtype());
   }
   if (dy) {
-    mpsgen::View result_view_6;
+    const mpsgen::View x_view_9 = steps.Input(x);
+    const mpsgen::View dout_view_4 = steps.Input(dout);
+    mpsgen::Extents sizes_13;
     if (static_cast<bool>(y)) {
-      const mpsgen::View dout_view_4 = steps.Input(dout);
-      mpsgen::View gate_4;
-      if (static_cast<bool>(y)) {
-        gate_4 = steps.Input(x);
-      } else {
-        const mpsgen::View x_view_10 = steps.Input(x);
-        const int64_t width_10 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_9 = mpsgen::FloorDivide(width_10, 2);
-        gate_4 = mpsgen::Slice(x_view_10, -1, 0, count_9);
-      }
-      mpsgen::Extents sizes_13;
-      if (static_cast<bool>(y)) {
-        sizes_13 = mpsgen::ShapeOf(x);
-      } else {
-        const int64_t width_11 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_10 = mpsgen::FloorDivide(width_11, 2);
-        sizes_13 = mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, 0, count_10);
-      }
-      mpsgen::Extents sizes_15;
-      if (static_cast<bool>(y)) {
-        sizes_15 = mpsgen::ShapeOf(mpsgen::Given(y, "y"));
-      } else {
-        const int64_t width_12 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_11 = mpsgen::FloorDivide(width_12, 2);
-        sizes_15 =
-            mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, count_11, width_12);
-      }
-      const mpsgen::Extents sizes_16 =
-          mpsgen::BroadcastShapes({sizes_13, sizes_15});
-      mpsgen::Stage& stage_7 = steps.Add(
-          SwiGLUGradStage1, mpsgen::DataTypeOf<T>(), {dout_view_4, gate_4});
-      stage_7.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_15));
-      const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
-      result_view_6 = mpsgen::Reshape(&steps, result_7, sizes_15);
+      sizes_13 = mpsgen::ShapeOf(x);
     } else {
-      result_view_6 = mpsgen::Absent();
+      const int64_t width_10 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
+      const int64_t count_9 = mpsgen::FloorDivide(width_10, 2);
+      sizes_13 = mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, 0, count_9);
     }
-    mpsgen::View view;
-    if (!static_cast<bool>(y)) {
-      const mpsgen::Extents sizes_17 = mpsgen::ShapeOf(mpsgen::Given(y, "y"));
-      view = mpsgen::Blank(sizes_17);
+    const mpsgen::Extents sizes_14 = mpsgen::ShapeOf(mpsgen::Given(y, "y"));
+    mpsgen::Extents sizes_15;
+    if (static_cast<bool>(y)) {
+      sizes_15 = sizes_14;
     } else {
-      view = mpsgen::Absent();
+      const int64_t width_11 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
+      const int64_t count_10 = mpsgen::FloorDivide(width_11, 2);
+      sizes_15 =
+          mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, count_10, width_11);
     }
-    mpsgen::Stage& stage_8 = steps.Add(SwiGLUGradStage5,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_6, view},
-                                       {static_cast<bool>(y)});
-    const mpsgen::View result_8 = stage_8.Result(stage_8.number());
-    steps.Output(dy, result_8, mpsgen::DataTypeOf<T>());
+    const mpsgen::Extents sizes_16 =
+        mpsgen::BroadcastShapes({sizes_13, sizes_15, mpsgen::ShapeOf(x)});
+    mpsgen::Stage& stage_7 = steps.Add(
+        SwiGLUGradStage5, mpsgen::DataTypeOf<T>(), {x_view_9, dout_view_4});
+    stage_7.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_14));
+    const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
+    steps.Output(dy,
+                 mpsgen::Reshape(&steps, result_7, sizes_14),
+                 mpsgen::DataTypeOf<T>());
   }
   steps.Run();
 }

@@ -20,6 +20,7 @@
       x = [n, *rest]
       index = [m, 1] if m > 1 else []
   match: bits
+  grad: {takes: [x, index]}
 
 - op: gather_nd
   kernel: GatherNdKernel
@@ -32,6 +33,7 @@
     x = [n, *outer, *inner]
     index = [*places, 1 + len(outer)]
   match: bits
+  grad: {takes: [x, index]}
 
 - op: index_select
   kernel: IndexSelectKernel
@@ -46,6 +48,11 @@
     x = [n, *rest]
     index = [m]
   match: bits
+  grad:
+    takes: [x, index]
+    differs:
+      - where: reduce_any(index < 0, axes(index), keep=False)
+        reason: The CPU drops the gradient of an index that counts from the end.
 
 - op: embedding
   kernel: EmbeddingKernel
@@ -61,6 +68,7 @@
     ids = [m, *places]
     weight = [n, width]
   match: bits
+  grad: {takes: [ids, weight]}
 
 - op: nearest_interp
   kernel: NearestInterpKernel
@@ -100,6 +108,12 @@
     out_h = oh
     out_w = ow
   match: bits
+  grad: &by_image
+    takes: [x, out_size, size_tensor, scale_tensor]
+    of: [x]
+    differs:
+      - where: given(size_tensor) and (given(scale_tensor) or len(floors(scale)) > 0)
+        reason: The CPU's gradient follows the scale that its resizing ignores, and may write past x.
 
 - op: bilinear_interp
   kernel: BilinearInterpKernel
@@ -130,3 +144,4 @@
   differs:
     - where: isnan(out)
       reason: A neighbour whose weight is 0 still counts here, so one that is not finite gives NaN.
+  grad: *by_image

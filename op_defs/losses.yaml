@@ -102,3 +102,50 @@
     label = [*rows, n]
     prior_dist = [1, n]
   grad: {takes: [], of: [label], formula: (1 - epsilon) * dout}
+
+- op: cross_entropy_with_softmax
+  kernel: CrossEntropyWithSoftmaxKernel
+  header: cross_entropy_kernel.h
+  api: paddle._C_ops.cross_entropy_with_softmax
+  inputs: [logits, label: {below: "shape(logits)[axis]", unless: soft_label, range: [0, 1]}]
+  attrs:
+    soft_label: {type: bool, default: false}
+    use_softmax: {type: bool, default: true}
+    numeric_stable_mode: {type: bool, default: true}
+    ignore_index: {type: int, default: -100, samples: [1]}
+    axis: {type: int, default: -1, axis_of: logits}
+  outputs: [softmax, loss]
+  formula: |
+    shifted = logits - reduce_max(logits, axis)
+    total = reduce_sum(exp(shifted), axis)
+    softmax = exp(shifted) / total if use_softmax else logits
+    # As in Paddle, a chance of 0 costs 1e20.
+    surprise = log(total) - shifted if use_softmax else clamp(-log(logits), -1e20, 1e20)
+    classes = iota(shape(logits)[axis])
+    is_ignored = label == ignore_index
+    # Looking the label up raises if there is no such class.
+    target = take(classes, where(is_ignored, 0, label), 0, wraps=False)
+    along = unsqueeze(classes, axes(logits)[1 : len(shape(logits)[axis:])])
+    hard = where(along == target and not is_ignored, surprise, 0)
+    loss = reduce_sum(cast(label, dtype(logits)) * surprise if soft_label else hard, axis)
+  shapes: |
+    logits = [*dims, c]
+    d = axis % len(logits)
+    label = logits if soft_label else [*logits[:d], 1, *logits[d + 1 :]]
+  differs:
+    - where: use_softmax and not reduce_all(logits - reduce_max(logits, axis) >= -64, axis)
+      reason: The CPU clips logits - max at -64, and so turns NaNs into numbers too.
+  grad:
+    takes: [label, softmax]
+    output: loss
+    of: [logits]
+    formula: |
+      along = unsqueeze(iota(shape(softmax)[axis]), axes(softmax)[1 : len(shape(softmax)[axis:])])
+      value = cast(label, float32)
+      is_ignored = False if soft_label else value == ignore_index
+      share = value if soft_label else where(along == value, 1, 0)
+      slope = softmax - share if use_softmax else where(share == 0, 0, -share / softmax)
+      where(is_ignored, 0, dout * slope)
+    convention:
+      - where: soft_label and use_softmax
+        reason: Paddle takes soft labels to add up to 1.

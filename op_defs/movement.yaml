@@ -24,6 +24,7 @@
   formula: concat(x, axis)
   shapes: x = varying([d, *rest], axis)
   match: bits
+  grad: {takes: [x]}
 
 - op: stack
   kernel: StackKernel
@@ -36,6 +37,7 @@
   formula: stack(x, axis)
   shapes: x = [*dims]
   match: bits
+  grad: {takes: []}
 
 - op: split
   kernel: SplitKernel
@@ -100,6 +102,7 @@
       ends = [b // 2 + 1]
       infer_flags = [1]
   match: bits
+  grad: {takes: [input]}
 
 - op: strided_slice
   kernel: StridedSliceKernel
@@ -133,6 +136,7 @@
       ends = [0]
       strides = [-3]
   match: bits
+  grad: {takes: [x]}
 
 - op: pad3d
   kernel: Pad3dKernel
@@ -157,6 +161,7 @@
     wide = take(high, table(padded_places(sizes[2], before[2], after[2], mode)), first + 2)
     filled if mode == "constant" else wide
   shapes: x = [n, c, d + 1, h + 2, w + 2]
+  grad: {takes: [x]}
 
 - op: expand
   kernel: ExpandKernel
@@ -175,6 +180,7 @@
       x = [a, *rest]
       shape = [-1, *rest]
   match: bits
+  grad: {takes: [x]}
 
 - op: tile
   kernel: TileKernel
@@ -186,6 +192,7 @@
   dtypes: *any
   formula: tile(x, repeat_times)
   match: bits
+  grad: {takes: [x]}
 
 - op: tril
   kernel: TrilKernel
@@ -198,6 +205,7 @@
   formula: where(iota(shape(x)[-1]) - unsqueeze(iota(shape(x)[-2]), 1) <= diagonal, x, 0)
   shapes: &matrices x = [*planes, m, n]
   match: bits
+  grad: {takes: []}
 
 - op: triu
   kernel: TriuKernel
@@ -209,6 +217,7 @@
   formula: where(iota(shape(x)[-1]) - unsqueeze(iota(shape(x)[-2]), 1) >= diagonal, x, 0)
   shapes: *matrices
   match: bits
+  grad: {takes: []}
 
 - op: flip
   kernel: FlipKernel
@@ -240,3 +249,4 @@
     deep = c * factor * factor
     x = [n, h, w, deep] if data_format == "NHWC" else [n, deep, h, w]
   match: bits
+  grad: {takes: []}

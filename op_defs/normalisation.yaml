@@ -74,11 +74,11 @@
   inputs:
     - x
     - mean: &statistic {dtype: float32}
-    - variance: *statistic
+    - variance: &variance {dtype: float32, range: [0, 4]}
     - scale: &parameter {dtype: float32, optional: true}
     - bias: *parameter
   attrs:
-    is_test: {type: bool, default: true}
+    is_test: {type: bool, default: false}
     momentum: &momentum {type: float, default: 0.9}
     epsilon: &epsilon {type: float, default: 1e-5}
     data_layout: &layout {type: string, default: NCHW, choices: [NCHW, NHWC]}
@@ -86,37 +86,67 @@
     trainable_statistics: {type: bool, default: false}
   outputs:
     - y
-    - mean_out: &unused {unused: true}
-    - variance_out: *unused
-    - saved_mean: *unused
-    - saved_variance: *unused
-    - reserve_space: *unused
-  declines: not use_global_stats and (trainable_statistics or not is_test)
+    - mean_out: {updates: mean, when: &training not use_global_stats and (trainable_statistics or not is_test)}
+    - variance_out: {updates: variance, when: *training}
+    - saved_mean: {dtype: float32, when: *training}
+    - saved_variance: {dtype: float32, when: *training}
+    - reserve_space: &unused {unused: true}
   formula: |
-    normal = (x - per_channel(mean, x, data_layout)) * rsqrt(per_channel(variance, x, data_layout) + epsilon)
+    is_training = not use_global_stats and (trainable_statistics or not is_test)
+    others = beside_channels(x, data_layout)
+    old_mean = per_channel(mean, x, data_layout)
+    old_variance = per_channel(variance, x, data_layout)
+    centre = reduce_mean(x, others) if is_training else old_mean
+    centred = x - centre
+    spread = reduce_mean(centred * centred, others) if is_training else old_variance
+    inverse = rsqrt(spread + epsilon)
+    normal = centred * inverse
     scaled = normal * per_channel(scale, x, data_layout) if given(scale) else normal
-    y = scaled + per_channel(bias, x, data_layout) if given(bias) else scaled
+    shifted = scaled + per_channel(bias, x, data_layout) if given(bias) else scaled
+    # Paddle does not normalise a batch with one value in each channel, and learns nothing from it.
+    is_single = is_training and count(x, others) == 1
+    y = where(is_single, x, shifted)
+    mean_out = reshape(where(is_single, old_mean, old_mean * momentum + centre * (1 - momentum)), shape(mean))
+    variance_out = reshape(where(is_single, old_variance, old_variance * momentum + spread * (1 - momentum)), shape(mean))
+    saved_mean = reshape(where(is_single, 0, centre), shape(mean))
+    saved_variance = reshape(where(is_single, 0, inverse), shape(mean))
   shapes: &channels |
-    x = [n, c, *plane] if data_layout == "NCHW" else [n, *plane, c]
+    sides = [*plane] if len(plane) < 4 else plane[:3]
+    x = [n + 1, c, *sides] if data_layout == "NCHW" else [n + 1, *sides, c]
     mean = variance = scale = bias = [c]
-  differs: &folded
+  differs:
     - where: |
-        centre = per_channel(mean, x, data_layout)
-        overflows = not isfinite(y) and not per_channel(variance, x, data_layout) + epsilon < 0
-        overflows or abs(centre) > 1e6 or abs(x - centre) < 1e-6 * abs(centre)
-      reason: The CPU folds the statistics into one scale and one bias, which cancel if they are huge.
+        is_training = not use_global_stats and (trainable_statistics or not is_test)
+        inverse = saved_variance if is_training else rsqrt(variance + epsilon)
+        offset = (saved_mean if is_training else mean) * inverse * (scale if given(scale) else 1)
+        overflows = not isfinite(y) and (is_training or not isnan(per_channel(inverse, x, data_layout)))
+        overflows or abs(per_channel(offset, x, data_layout)) > 1e6 * abs(y)
+      reason: &folded The CPU folds the statistics into one scale and one bias, which cancel if they are huge.
+  grad:
+    takes: [x, scale, bias, mean, variance, saved_mean, saved_variance, reserve_space]
+    optional: [mean, variance, reserve_space]
+    order: [momentum, epsilon, data_layout, is_test, use_global_stats, trainable_statistics]
+    of: [x, scale, bias]
+    differs:
+      - where: is_test and trainable_statistics and not use_global_stats
+        reason: Paddle's gradient takes the running statistics, though the op used the batch's.
 
 - op: batch_norm_infer
   kernel: BatchNormInferKernel
   header: batch_norm_kernel.h
-  inputs: [x, mean: *statistic, variance: *statistic, scale: *statistic, bias: *statistic]
+  inputs: [x, mean: *statistic, variance: *variance, scale: *statistic, bias: *statistic]
   attrs: {momentum: *momentum, epsilon: *epsilon, data_layout: *layout}
   outputs: [y, mean_out: *unused, variance_out: *unused]
   formula: |
     normal = (x - per_channel(mean, x, data_layout)) * rsqrt(per_channel(variance, x, data_layout) + epsilon)
     y = normal * per_channel(scale, x, data_layout) + per_channel(bias, x, data_layout)
   shapes: *channels
-  differs: *folded
+  differs:
+    - where: |
+        inverse = rsqrt(variance + epsilon)
+        overflows = not isfinite(y) and not isnan(per_channel(inverse, x, data_layout))
+        overflows or abs(per_channel(mean * inverse * scale, x, data_layout)) > 1e6 * abs(y)
+      reason: *folded
 
 - op: dropout
   kernel: DropoutRawKernel
@@ -126,7 +156,7 @@
   attrs:
     p: {type: Scalar, default: 0.5}
     is_test: {type: bool, default: true}
-    mode: {type: string, default: upscale_in_train, choices: [upscale_in_train, downgrade_in_infer, downscale_in_infer]}
+    mode: &dropping {type: string, default: upscale_in_train, choices: [upscale_in_train, downgrade_in_infer, downscale_in_infer]}
     seed: {type: int, default: 0}
     fix_seed: {type: bool, default: false}
   outputs: [out, mask: *unused]
@@ -135,3 +165,18 @@
   shapes: |
     x = [*dims]
     seed_tensor = [1]
+
+# While training, Paddle draws the mask, and so runs dropout itself. This is its gradient.
+- op: dropout_grad
+  kernel: DropoutGradRawKernel
+  header: dropout_grad_kernel.h
+  inputs: [mask: {dtype: uint8}, out_grad]
+  attrs:
+    p: {type: Scalar, default: 0.5, samples: [0.25, 1]}
+    is_test: {type: bool, default: false}
+    mode: *dropping
+  formula: |
+    kept = out_grad * cast(mask, float32)
+    upscaled = out_grad if is_test else where(p == 1, 0 * out_grad, kept / (1 - p))
+    upscaled if mode == "upscale_in_train" else out_grad * (1 - p) if is_test else kept
+  shapes: mask = out_grad = [*dims]

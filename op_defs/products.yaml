@@ -26,6 +26,7 @@
     - where: reduce_max(abs(cast(x, float32)), axes(x)) * reduce_max(abs(cast(y, float32)), axes(y)) > 1e3
       dtypes: [int]
       reason: The CPU multiplies integers in float32.
+  grad: {takes: [x, y]}
 
 # Exported models call the next two. Only kernels/impl/ declares them, so they have no header.
 - op: legacy_matmul

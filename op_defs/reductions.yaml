@@ -199,6 +199,16 @@
   differs:
     - where: not out > -3e38
       reason: The CPU's maximum drops some NaNs, and never falls below the lowest finite number.
+  grad:
+    takes: [x, out]
+    formula: |
+      # As in max pooling, the first of a tie gets it all.
+      s = shape(x)
+      d = axis % len(s)
+      grouped = reshape(x, [*s[:d], s[d] // groups, groups, *s[d + 1 :]])
+      members = unsqueeze(iota(groups), axes(x)[1 : len(s) - d])
+      is_first = members == reduce_min(where(grouped == unsqueeze(out, d + 1), members, groups), d + 1)
+      reshape(where(is_first, unsqueeze(dout, d + 1), 0), s)
 
 - op: frobenius_norm
   kernel: FrobeniusNormKernel
@@ -211,3 +221,21 @@
     reduce_all: {type: bool, default: false}
   formula: sqrt(reduce_sum(x * x, axes(x) if reduce_all else axis or axes(x), keep=keep_dim))
   shapes: x = [*dims] if len(dims) < 5 else dims[:4]
+  grad: {takes: [x, out]}
+
+- op: squared_l2_norm
+  kernel: SquaredL2NormKernel
+  header: squared_l2_norm_kernel.h
+  api: paddle._C_ops.squared_l2_norm
+  inputs: [x]
+  formula: reshape(reduce_sum(x * x, axes(x)), [1])
+  grad: {takes: [x]}
+
+- op: add_n
+  kernel: AddNKernel
+  header: add_n_kernel.h
+  api: paddle.add_n
+  inputs: [x: {any_kind: true}]
+  dtypes: [float, int]
+  formula: reduce_sum(stack(x, 0), 0, keep=False)
+  shapes: x = [*dims]

@@ -19,6 +19,7 @@
       x = [a, *rest]
       shape = [0, -1] if a > 0 else [prod(rest), a]
   match: bits
+  grad: {takes: [x], attrs: [], formula: "reshape(dout, shape(x))"}
 
 - op: reshape_with_xshape
   kernel: ReshapeWithXShapeKernel
@@ -54,6 +55,7 @@
       start_axis = len(outer)
       stop_axis = -1 - len(inner)
   match: bits
+  grad: {takes: [x], attrs: [], formula: "reshape(dout, shape(x))"}
 
 - op: flatten_with_xshape
   kernel: FlattenWithXShapeKernel
@@ -79,6 +81,7 @@
     - x = [1, *dims, 1]
     - x = [*dims]
   match: bits
+  grad: {takes: [x]}
 
 - op: squeeze_with_xshape
   kernel: SqueezeWithXShapeKernel
@@ -102,6 +105,7 @@
   formula: &unsqueeze reshape(x, with_ones(shape(x), axes))
   shapes: &unsqueeze_shapes x = [*dims] if len(dims) < 5 else dims[:4]
   match: bits
+  grad: {takes: [x], attrs: [], formula: "reshape(dout, shape(x))"}
 
 - op: unsqueeze_with_xshape
   kernel: UnsqueezeWithXShapeKernel

@@ -21,6 +21,7 @@
     filter = [groups * o, c, kh, kw]
     sides = [2 * kh + h, kw + w]
     input = [n, *sides, groups * c] if data_format == "NHWC" else [n, groups * c, *sides]
+  grad: {takes: [input, filter]}
 
 - op: depthwise_conv2d
   kernel: DepthwiseConvKernel
@@ -40,6 +41,7 @@
     groups = c
     sides = [2 * kh + h, kw + w]
     input = [n, *sides, c] if data_format == "NHWC" else [n, c, *sides]
+  grad: {takes: [input, filter]}
 
 - op: conv2d_transpose
   kernel: Conv2dTransposeKernel
@@ -68,6 +70,7 @@
       filter = [groups, o, 3, 2]
       x = [n, 2, 3, groups] if data_format == "NHWC" else [n, groups, 2, 3]
       output_size = [6, 7]
+  grad: {takes: [x, filter]}
 
 - op: depthwise_conv2d_transpose
   kernel: DepthwiseConv2dTransposeKernel
@@ -80,6 +83,7 @@
     filter = [c, 1, kh, kw]
     groups = c
     x = [n, h + 2, w + 2, c] if data_format == "NHWC" else [n, c, h + 2, w + 2]
+  grad: {takes: [x, filter]}
 
 - op: pool2d
   kernel: Pool2dKernel
@@ -101,13 +105,11 @@
   declines: adaptive and (global_pooling or pooling_type == "max")
   formula: |
     image = to_nchw(x, data_format)
-    is_max = pooling_type == "max"
-    whole = reduce_max(image, [2, 3]) if is_max else reduce_mean(image, [2, 3])
-    sliding = window(image, kernel_size, strides, paddings, padding_algorithm, [1, 1], ceil=ceil_mode)
-    places = bins(kernel_size) if adaptive else sliding
-    pooled = window_max(image, places) if is_max else window_mean(image, places, exclusive)
     is_whole = global_pooling or (adaptive and kernel_size == [1, 1])
-    from_nchw(whole if is_whole else pooled, data_format)
+    sliding = window(image, kernel_size, strides, paddings, padding_algorithm, [1, 1], ceil=ceil_mode)
+    places = bins([1, 1]) if is_whole else bins(kernel_size) if adaptive else sliding
+    mean = reduce_mean(image, [2, 3]) if is_whole else window_mean(image, places, exclusive)
+    from_nchw(window_max(image, places) if pooling_type == "max" else mean, data_format)
   shapes:
     - x = [n, h + 2, w + 1, c] if data_format == "NHWC" else [n, c, h + 2, w + 1]
     - |
@@ -117,6 +119,7 @@
     - &no_maximum
       where: not out > -3e38
       reason: The CPU's maximum drops some NaNs, and never falls below the lowest finite number.
+  grad: {takes: [x, out]}
 
 - op: max_pool2d_with_index
   kernel: MaxPool2dWithIndexKernel
@@ -140,3 +143,4 @@
     mask = window_argmax(x, places)
   shapes: x = [n, c, h + 2, w + 1]
   differs: [*no_maximum]
+  grad: {takes: [x, mask]}

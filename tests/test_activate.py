@@ -3,12 +3,14 @@
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import mpsgen
 import numpy as np
 import pytest
 from mpsgen.runtime.direct import KernelError
+from mpsgen.runtime.tensors import without_views
 from mpsgen.verify.sides import registered_dtypes
 from support import fused
 
@@ -49,7 +51,9 @@ def test_field_case(paddle, active, case):
         name: paddle.to_tensor(np.array(numbers(each["data"]), each["dtype"]))
         for name, each in case["inputs"].items()
     }
-    got = eval(case["expr"], {"paddle": paddle, "F": paddle.nn.functional, **inputs})
+    # A case that names no kernel is one that Paddle would serve with views.
+    with without_views() if case.get("kernels") == [] else nullcontext():
+        got = eval(case["expr"], {"paddle": paddle, "F": paddle.nn.functional, **inputs})
     assert active.calls and active.calls.keys() >= set(case.get("kernels", ()))
     assert_matches(got, numbers(case["expected"]), case)
 

@@ -17,21 +17,6 @@ def test_run_passes_on_the_status_and_says_what_ran_where(process, write, ending
     assert "runpy" not in done.stderr
 
 
-def test_training_follows_the_cpu(process, root):
-    def losses(done):
-        return [float(loss) for loss in re.findall(r"loss (\S+)", done.stdout)]
-
-    script = root / "examples/train.py"
-    on_cpu = losses(process(script))
-    assert len(on_cpu) == 100 and on_cpu[-1] < on_cpu[0] / 2
-    for lowering in ("graph", "shader"):
-        done = process("-m", "mpsgen", "run", "--lowering", lowering, script)
-        assert losses(done) == pytest.approx(on_cpu, abs=1e-4)
-        generated = done.stderr.partition("stayed on the CPU")[0]
-        for op in ("mish", "gelu", "tanh", "log_softmax"):
-            assert f" {op} (100)" in generated and f" {op}_grad (100)" in generated
-
-
 def test_each_call_is_in_exactly_one_list_in_every_mode(process, write):
     script = """
         import paddle

@@ -74,6 +74,51 @@ float DepthwiseTransposed(int64_t side) {
   });
 }
 
+float WeightsGradient(int64_t batch) {
+  return Total([&](G g) {
+    return [g
+        convolution2DWeightsGradientWithIncomingGradientTensor:Ones(g,
+                                                                    {batch,
+                                                                     1,
+                                                                     1,
+                                                                     2})
+                                                  sourceTensor:Ones(g,
+                                                                    {batch,
+                                                                     1,
+                                                                     2,
+                                                                     5})
+                                                   outputShape:GraphShape(
+                                                                   {1, 1, 2, 2})
+                                  forwardConvolutionDescriptor:Descriptor(2, 1)
+                                                          name:nil];
+  });
+}
+
+MPSGraphTensor* StridedSliceGradient(G g) {
+  return [g sliceGradientTensor:Ones(g, {2})
+               fwdInShapeTensor:Ones(g, {1}, MPSDataTypeInt32)
+                         starts:GraphShape({0})
+                           ends:GraphShape({4})
+                        strides:GraphShape({2})
+                           name:nil];
+}
+
+MPSGraphTensor* TileGradient(G g) {
+  return [g tileGradientWithIncomingGradientTensor:Ones(g, {4})
+                                      sourceTensor:Ones(g, {2})
+                                    withMultiplier:GraphShape({2})
+                                              name:nil];
+}
+
+MPSGraphTensor* DeepPadGradient(G g) {
+  return [g padGradientWithIncomingGradientTensor:Ones(g, {65536, 1, 2})
+                                     sourceTensor:Ones(g, {65536, 1, 1})
+                                      paddingMode:MPSGraphPaddingModeConstant
+                                      leftPadding:GraphShape({0, 0, 1})
+                                     rightPadding:GraphShape({0, 0, 0})
+                                             name:nil];
+}
+
 float GatherOne(int64_t size, MPSDataType type) {
   return Total([&](G g) {
     return [g gatherWithUpdatesTensor:Ones(g, {size}, type)
@@ -100,6 +145,11 @@ const bool has_tensor_experiments = AddExperiments({
      [] { return Convolution({1, 2, 1, 1}, {1, 3, 1, 1}); }},
     {"depthwise transposed", [] { return DepthwiseTransposed(2); }},
     {"depthwise output padding", [] { return DepthwiseTransposed(3); }},
+    {"weights gradient", [] { return WeightsGradient(3); }},
+    {"weights gradient of a huge batch", [] { return WeightsGradient(65536); }},
+    {"strided slice gradient", [] { return Total(StridedSliceGradient); }},
+    {"tile gradient", [] { return Total(TileGradient); }},
+    {"deep pad gradient", [] { return Total(DeepPadGradient); }},
     {"gather", [] { return GatherOne(2, MPSDataTypeFloat32); }},
     {"gather out of range", [] { return GatherOne(1, MPSDataTypeFloat32); }},
     {"gather of integers", [] { return GatherOne(2, MPSDataTypeInt32); }},

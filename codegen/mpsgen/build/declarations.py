@@ -16,7 +16,11 @@ from mpsgen.entries.model import Entry, Kernel
 from mpsgen.errors import CatalogueError, Problem, did_you_mean, quoted
 
 _INPUT_FORMS = dict(
-    zip(INPUT_TYPES, ("a plain tensor", "optional", "a list", "an optional list"), strict=True)
+    zip(
+        INPUT_TYPES,
+        ("a plain tensor", "optional", "a list", "an optional list", "a list of any kind"),
+        strict=True,
+    )
 )
 
 

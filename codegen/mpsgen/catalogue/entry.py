@@ -16,6 +16,11 @@ def build_op(entry: Pairs, problems: list[Problem]) -> Op:
     inputs = tuple(map(reader.input, fields.items("inputs")))
     attrs = reader.attributes(fields.get("attrs"))
     outputs = reader.outputs(fields.items("outputs"))
+    flags = [attr.name for attr in attrs if attr.form == "flag"]
+    for flag in (each.unless for each in inputs if each.unless):
+        if flag.value not in flags:
+            remedy = did_you_mean(flag.value, flags, "add it to 'attrs', with 'type: bool'")
+            problems.append(flag.problem(f"{quoted(flag.value)} is no bool attribute", remedy))
     for key in ("header", "api"):
         if fields.get(key) and not fields.get("kernel"):
             remedy = f"add 'kernel', or remove '{key}' to make this a fused op"
@@ -122,10 +127,15 @@ def _gradient(
             )
     if fields.flag("legacy_axis"):
         extra = (*extra, Attribute("axis", "int", -1, source))
+    takes = known(fields.texts("takes"), saved) if fields.get("takes") else (*names,)
+    # A fused op's autograd follows its first output.
+    choices = [each.name for each in outputs if not each.is_unused][: None if kernel else 1]
     return Gradient(
         kernel=fields.word("kernel", kernel) or None,
         header=fields.word("header", header) or None,
-        takes=known(fields.texts("takes"), saved) if fields.get("takes") else (*names,),
+        takes=takes,
+        optional=known(fields.texts("optional"), list(takes)),
+        output=(*known(fields.texts("output"), choices), outputs[0].name)[0],
         attrs=taken_attrs,
         of=tuple(differentiable),
         formulas=by_input("formula"),

@@ -67,10 +67,20 @@ INPUT = Record(
         "dtype": Key(Choice(*DTYPES), "Its dtype, if that is not the kernel's."),
         "optional": Key(FLAG, "True if it may be absent. The formula asks with `given(name)`."),
         "list": Key(FLAG, "True if it is a list of tensors."),
+        "any_kind": Key(
+            FLAG, "True for a list of `TensorBase`. The kernel declines any that is not dense."
+        ),
         "below": Key(
             FORMULA,
             "Marks an index, which may be int32 or int64. "
             "For `verify`, the size that it stays below; or a list of them, along its last axis.",
+        ),
+        "unless": Key(
+            NAME, "With `below`: a bool attribute under which it is no index, but real numbers."
+        ),
+        "range": Key(
+            ListOf(NUMBER, "two numbers, such as [0, 1]", least=2, most=2),
+            "For `verify`, where its ordinary values lie, such as those of a variance.",
         ),
         "host": Key(FLAG, "True if it holds sizes or scales, which `items` or `reals` reads."),
     },
@@ -130,6 +140,10 @@ GRADIENT = Record(
             ListOf(NAME, "a list such as [x, out]"),
             "The inputs and outputs that the kernel gets before `dout`. Default: the inputs.",
         ),
+        "optional": Key(
+            ListOf(NAME, "a list such as [mean]"), "Those of them that may be absent only here."
+        ),
+        "output": Key(NAME, "The output whose gradient `dout` is. Default: the first."),
         "formula": Key(
             _GRADIENT_FORMULAS,
             "The gradient in terms of `takes` and `dout`. Default: derived from the formula.",

@@ -26,6 +26,12 @@ class Input:
     below: Text | None = None
     # Whether the host reads its elements.
     is_on_host: bool = False
+    # For a list, whether Paddle may put sparse tensors into it.
+    is_of_any_kind: bool = False
+    # For an index, the bool attribute under which it holds real numbers instead.
+    unless: Text | None = None
+    # The least and the largest of its ordinary values, if they are bounded.
+    range: tuple[float, ...] = ()
 
     @property
     def is_condition(self) -> bool:
@@ -38,8 +44,14 @@ class Input:
             self.is_optional or self.is_list or self.is_on_host
         )
 
+    def dtype_under(self, attrs: Mapping[str, Value]) -> str:
+        """As `dtype`, for one call."""
+        return "" if self.unless and attrs[self.unless.value] else self.dtype
+
     @property
     def cpp(self) -> str:
+        if self.is_of_any_kind:
+            return arguments.ANY_TENSOR_LIST
         if self.is_list:
             return arguments.OPTIONAL_TENSOR_LIST if self.is_optional else arguments.TENSOR_LIST
         return arguments.OPTIONAL_TENSOR if self.is_optional else arguments.TENSOR
@@ -120,6 +132,10 @@ class Gradient:
     source: Text
     complex_formulas: Mapping[str, Text] = field(default_factory=dict)
     convention: tuple[Region, ...] = ()
+    # Those of `takes` that may be absent, though the op always has them.
+    optional: tuple[str, ...] = ()
+    # The output whose gradient `dout` is.
+    output: str = "out"
 
 
 @dataclass(frozen=True)

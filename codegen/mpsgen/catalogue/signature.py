@@ -70,9 +70,12 @@ class SignatureReader:
             name.value,
             dtype,
             fields.flag("optional"),
-            fields.flag("list"),
+            fields.flag("list") or fields.flag("any_kind"),
             fields.text("below"),
             fields.flag("host"),
+            fields.flag("any_kind"),
+            fields.text("unless"),
+            tuple(float(text.value) for text in fields.texts("range")),
         )
 
     def named_input(self, text: Text | None) -> str:

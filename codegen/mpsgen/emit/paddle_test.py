@@ -73,6 +73,8 @@ def _case(entry: Entry) -> str:
         fields["attrs"] = [None if value == "undefined" else value for value in given]
     if entry.gradient:
         fields["gradients"] = _trusted_gradients(entry)
+    if op.grad and op.grad.output != op.outputs[0].name:
+        fields["output"] = [each.name for each in op.outputs].index(op.grad.output)
     if "shapes" not in fields:
         fields |= _known_values(entry)
     arguments = [

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
+from contextlib import nullcontext
 
 from mpsgen.emit.body import Body
 from mpsgen.emit.elementwise import divisors_of
@@ -10,6 +12,7 @@ from mpsgen.emit.host import HostWriter
 from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.stages import Plan, StageCall
 from mpsgen.formula.expand import KERNEL_DTYPE
+from mpsgen.formula.nodes import Node
 from mpsgen.lowerings import Lowering, lowered
 
 
@@ -65,21 +68,30 @@ def _plan_lines(
             f'if ({flag}) mpsgen::Decline("{kernel.name}", "it does not serve these attributes");'
         )
     lists = {each.name for each in kernel.results if each.is_list}
-    for output in kernel.outputs:
+
+    def condition_of(output: Output) -> Node | str:
         # A gradient that nobody wants may hang on an input that is absent.
         may_be_null = kernel.is_gradient and output.name not in lists
-        condition = names[f"*{output.name}"] if may_be_null else ""
-        if output.when:
-            condition = writer.write(output.when, lines).text
-        if not condition:
-            _deliver(writer, plan, output, names, lines)
-            continue
+        return output.when or (names[f"*{output.name}"] if may_be_null else "")
+
+    for condition, outputs in itertools.groupby(_in_order(kernel, plan), condition_of):
+        flag = condition if isinstance(condition, str) else writer.write(condition, lines).text
         block: list[str] = []
-        with writer.block():
-            _deliver(writer, plan, output, names, block)
-        lines += [f"if ({condition}) {{", *block, "}"]
+        with writer.block() if flag else nullcontext():
+            for output in outputs:
+                _deliver(writer, plan, output, names, block)
+        lines += [f"if ({flag}) {{", *block, "}"] if flag else block
     found.headers |= writer.headers
     return lines
+
+
+def _in_order(kernel: Kernel, plan: Plan) -> list[Output]:
+    """Only the last stage can write over an input. An optimizer's largest one must be that."""
+    outputs = list(kernel.outputs)
+    if kernel.is_gradient or not kernel.op.outputs[0].updates:
+        return outputs
+    stages = plan.deliveries[outputs[0].name].view.args
+    return sorted(outputs, key=lambda output: plan.deliveries[output.name].view.args == stages)
 
 
 def _deliver(

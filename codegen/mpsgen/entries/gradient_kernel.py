@@ -19,8 +19,9 @@ from mpsgen.formula.nodes import Formula, variable
 def bare_gradient(
     reader: Reader, grad: Gradient, forward: Kernel, has_floats: bool
 ) -> Kernel | None:
-    """The kernel, but for its outputs. `dout` is the gradient of the op's first output."""
-    first = forward.outputs[0].formulas
+    """The kernel, but for its outputs."""
+    results = {output.name: output.formulas for output in forward.outputs}
+    first = results[grad.output]
     domains = [
         d for d in reader.domains if d in FLOAT_DOMAINS and first[d].root.kind != "condition"
     ]
@@ -33,7 +34,6 @@ def bare_gradient(
         remedy = "add complex64 to 'dtypes', or remove 'complex_formula'"
         for text in grad.complex_formulas.values():
             reader.problems.append(text.problem("no dtype would use this formula", remedy))
-    results = {output.name: output.formulas for output in forward.outputs}
     tensors = {
         name: forward.tensors.get(name)
         or {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from mpsgen.catalogue.records import Accuracy, Attribute, Input, Op, Region, Result
@@ -59,6 +59,8 @@ class Kernel:
         """Each tensor parameter. A gradient's `dout` and saved outputs are plain ones."""
         declared = {tensor.name: tensor for tensor in self.op.inputs}
         declared |= {each.name: Input(each.name, each.dtype) for each in self.op.outputs}
+        for name in self.op.grad.optional if self.op.grad and self.is_gradient else ():
+            declared[name] = replace(declared.get(name, Input(name)), is_optional=True)
         return [declared.get(name, Input(name)) for name in self.tensors]
 
     @property

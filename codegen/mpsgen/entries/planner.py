@@ -38,15 +38,20 @@ class Planner:
         self.names: dict[Node, str] = {}
         self.views: dict[Node, Node] = {}
 
-    def plan(self, outputs: Mapping[str, tuple[Node, Node | None]], *, share_stages: bool) -> Plan:
-        """Each output comes with its expanded formula and its dtype."""
+    def plan(
+        self, outputs: Mapping[str, tuple[Node, Node | None]], conditions: Mapping[str, object]
+    ) -> Plan:
+        """Each output comes with its expanded formula and its dtype.
+
+        Only outputs that are wanted under the same condition may share a stage.
+        """
         # An output is converted as it is stored, so a last cast needs no stage.
         values = {
             name: root.args[0] if root.op == "cast" and dtype is root.args[1] else root
             for name, (root, dtype) in outputs.items()
         }
-        if share_stages:
-            self.share_stages(list(values.values()))
+        for condition in dict.fromkeys(conditions.values()):
+            self.share_stages([values[name] for name in values if conditions[name] == condition])
         deliveries = {
             name: Delivery(self.view(values[name]), dtype and self.host(dtype))
             for name, (_, dtype) in outputs.items()
@@ -57,7 +62,7 @@ class Planner:
         """Outputs that walk the same elements are computed together."""
         groups: dict[object, list[Node]] = {}
         for root in dict.fromkeys(map(_beneath_views, values)):
-            if self.fusion.is_computed(root):
+            if self.fusion.is_computed(root) and root not in self.views:
                 anchor, is_per_row = self.fusion.chosen_anchor(root)
                 walked = self.expander.shape(anchor.args[0] if anchor and is_per_row else root)
                 rule = anchor and anchor_of(anchor)

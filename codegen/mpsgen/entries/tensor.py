@@ -17,7 +17,7 @@ from mpsgen.entries.stages import Plan
 from mpsgen.formula.calls import CHOOSE, UNKNOWN, apply, as_complex, call
 from mpsgen.formula.expand import KERNEL_DTYPE, Expander
 from mpsgen.formula.gradient import DOUT
-from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, variable, walk, word
+from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, truth, variable, walk, word
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Recipe
 from mpsgen.formula.tensor_gradient import NoAdjoint, UsedTwice, differentiate_tensor
 
@@ -113,13 +113,15 @@ def forward(
 ) -> Kernel:
     full = {domain: spelt_out(reader, each, domain) for domain, each in written.items()}
     plans, declines = [], reader.op.declines
+    conditions = {
+        each.name: host_value(reader, each.when, "when", "condition") if each.when else None
+        for each in reader.op.written_outputs
+    }
     for domains in _alike(reader.domains):
         expander = Expander()
         roots = {name: expander.expand(formula) for name, formula in full[domains[0]].items()}
         outputs = {name: (root, _dtype(expander, root, domains)) for name, root in roots.items()}
-        plans.append(
-            Planner(expander, _title(bare, domains), domains).plan(outputs, share_stages=True)
-        )
+        plans.append(Planner(expander, _title(bare, domains), domains).plan(outputs, conditions))
     return replace(
         bare,
         plans=tuple(plans),
@@ -129,7 +131,7 @@ def forward(
                 each.name,
                 {domain: formulas[each.name] for domain, formulas in full.items()},
                 written=written[reader.domains[0]][each.name],
-                when=host_value(reader, each.when, "when", "condition") if each.when else None,
+                when=conditions[each.name],
             )
             for each in reader.op.written_outputs
         ),
@@ -149,7 +151,7 @@ def host_value(reader: Reader, text: Text, key: str, kind: Kind | None = None) -
 
 
 def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
-    dtype = forward.plans[0].deliveries[forward.outputs[0].name].dtype
+    dtype = forward.plans[0].deliveries[grad.output].dtype
     has_floats = not (dtype and dtype.op == "word" and domain_of(dtype.word) not in FLOAT_DOMAINS)
     bare = gradient_kernel.bare_gradient(reader, grad, forward, has_floats)
     if not bare:
@@ -201,13 +203,10 @@ class _Gradients:
         self.is_classic = bool(first and _is_classic(reader, first))
         self.expander = Expander()
         results = {o.name: self.expander.expand(o.formulas[domain]) for o in forward.outputs}
-        self.result = next(iter(results.values()))
+        self.result = results[grad.output]
+        values = {"out": results[forward.outputs[0].name], **results, DOUT: self.result}
         # The forward value behind each tensor of the kernel that is not an input.
-        self.saved = {
-            self.scope[name]: results.get(name, self.result)
-            for name in bare.tensors
-            if name not in forward.tensors
-        }
+        self.saved = {self.scope[name]: values[name] for name in bare.tensors if name in values}
 
     def known(self, tensor: Node) -> Node:
         return self.expander.call("_known", tensor, self.expander.shape(self.saved[tensor]))
@@ -228,7 +227,9 @@ class _Gradients:
         if text := gradient_kernel.stated_formulas(self.grad, self.domain).get(name):
             return self.stated(wanted, text)
         dout = self.scope[DOUT]
-        derived = differentiate_tensor(self.expander, self.result, wanted, self.known(dout))
+        # Nobody asks for the gradient of an input that is absent.
+        result = self.replaced(self.result, {call("given", wanted): truth(True)})
+        derived = differentiate_tensor(self.expander, result, wanted, self.known(dout))
         if wanted.kind == "complex":
             derived = as_complex(derived)
         if _values_read(derived) <= self.scope.keys():
@@ -268,9 +269,9 @@ class _Gradients:
             shape = call("shape", self.reader.scope(self.domain)[name])
             stand_ins.setdefault(shape, call("shape", variable(f"*d{name}")))
         planner = Planner(self.expander, _title(self.bare, [self.domain]), [self.domain], stand_ins)
-        plan = planner.plan(
-            {f"d{n}": (root, None) for n, root in roots.items()}, share_stages=False
-        )
+        # Paddle may ask for any one gradient alone.
+        outputs = {f"d{name}": (root, None) for name, root in roots.items()}
+        plan = planner.plan(outputs, {name: name for name in outputs})
         for name, delivery in plan.deliveries.items():
             needed = Formula(delivery.view).variables() - {KERNEL_DTYPE.name, f"*{name}"}
             gradient_kernel.check_is_given(

@@ -49,8 +49,9 @@ def common_shape(shapes: Iterable[Node]) -> Node:
 
 def dtypes_of(root: Node, known: dict[Node, Node | None]) -> Node | None:
     """A value's dtype, as a host value. None for a uniform one, which takes its user's."""
-    for node in walk(root, skip=known):
-        known[node] = _dtype(node, known)
+    if root not in known:
+        for node in walk(root, skip=known):
+            known[node] = _dtype(node, known)
     return known[root]
 
 

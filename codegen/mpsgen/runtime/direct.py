@@ -108,7 +108,7 @@ def call(
     native: ctypes.CDLL,
     kernel: str,
     dtype: str,
-    inputs: Sequence[Tensors],
+    inputs: Sequence[Output],
     attrs: Sequence[Value],
     outputs: Sequence[Output],
     *,

@@ -76,7 +76,12 @@ def call_gradient(
     for name in (str(output.of) for output in kernel.outputs):
         like = arrays[name] if wanted is None or name in wanted else None
         results[name] = mapped(lambda array: poisoned(array.shape, array.dtype.name), like)
-    inputs = [arrays[name] for name in kernel.tensors]
+    # An output that the op left alone comes with no memory.
+    inputs: list[Output] = [
+        Unallocated(dtype) if array is None and not each.is_optional else array
+        for each in kernel.inputs
+        for array in [arrays.get(each.name)]
+    ]
     values = [attrs[attr.name] if attr in entry.op.attrs else attr.default for attr in kernel.attrs]
     library.call(kernel.name, dtype, inputs, values, list(results.values()), ours=ours)
     return results

@@ -78,7 +78,7 @@ def _kernel_dtype(op: Op, given: Mapping[str, Any]) -> str:
         values = (given[tensor.name] or []) if tensor.is_list else [given[tensor.name]]
         for value in filter(import_paddle().is_tensor, values):
             dtype = found[tensor.name] = _dtype_name(value.dtype)
-            if tensor.dtype:
+            if tensor.dtype_under(given):
                 fixed_ones_fit &= dtype == tensor.dtype or (bool(tensor.below) and dtype == "int32")
             else:
                 own.add(dtype)

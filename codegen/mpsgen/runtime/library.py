@@ -131,7 +131,7 @@ class Library:
         self,
         kernel: str,
         dtype: str,
-        inputs: Sequence[Tensors],
+        inputs: Sequence[direct.Output],
         attrs: Sequence[Value],
         outputs: Sequence[direct.Output],
         *,

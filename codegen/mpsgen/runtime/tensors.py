@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -28,3 +30,15 @@ def to_tensor(array: Array, place: str = "cpu") -> Tensor:
 def to_array(tensor: Tensor) -> Array:
     array: Array = np.asarray(tensor.numpy())
     return array.view(dtype_of("bfloat16")) if array.dtype == np.uint16 else array
+
+
+@contextmanager
+def without_views() -> Iterator[None]:
+    """Paddle prefers a kernel that returns a view to any that computes, ours included."""
+    paddle = import_paddle()
+    before = paddle.get_flags("FLAGS_use_stride_kernel")
+    paddle.set_flags({"FLAGS_use_stride_kernel": False})
+    try:
+        yield
+    finally:
+        paddle.set_flags(before)

@@ -115,11 +115,14 @@ class Comparison:
         def dtype_for(array: Array) -> str:
             return dtype if dtype in WIDE and array.dtype.name in FLOATS else array.dtype.name
 
+        def widened(array: Array) -> Array:
+            return cast(array, dtype_for(array))
+
         def blank(array: Array) -> Unallocated:
             return Unallocated(dtype_for(array), array.shape)
 
         inputs = [
-            mapped(lambda array: cast(array, dtype_for(array)), call.inputs[each.name])
+            mapped(widened, call.inputs[each.name])
             if not each.is_on_host or not each.dtype
             else call.inputs[each.name]
             for each in call.kernel.inputs
@@ -128,6 +131,9 @@ class Comparison:
         for each in call.kernel.results:
             unwritten = None if call.kernel.is_gradient else Unallocated(dtype)
             outputs[each.name] = mapped(blank, call.outputs.get(each.name)) or unwritten
+            if each.updates and each.name in call.outputs:
+                # A kernel may read the old value from the output.
+                outputs[each.name] = mapped(widened, call.inputs[each.updates])
         results = self.library.call(
             call.kernel.name,
             dtype,

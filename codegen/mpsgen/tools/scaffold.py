@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mpsgen.build.declarations import Declaration, attribute_type
 from mpsgen.catalogue import arguments
@@ -105,13 +106,14 @@ class _Draft:
                     fixed if fixed in DTYPES else by_name,
                     "optional" in kind,
                     "vector" in kind,
+                    is_of_any_kind=kind == arguments.ANY_TENSOR_LIST,
                 )
             )
             self.guessed += [name] * bool(by_name and not fixed)
         if all(each.dtype for each in inputs):
             # Then the kernel's dtype is that of its inputs.
             self.guessed = []
-            return [Input(each.name, "", each.is_optional, each.is_list) for each in inputs]
+            return [replace(each, dtype="") for each in inputs]
         return inputs
 
     def lines(self) -> Iterator[str]:
@@ -180,5 +182,6 @@ def _input(tensor: Input) -> str:
     if tensor.is_condition and tensor.is_plain:
         return f"{tensor.name}: bool"
     keys = [f"dtype: {tensor.dtype}"] * bool(tensor.dtype)
-    keys += ["list: true"] * tensor.is_list + ["optional: true"] * tensor.is_optional
+    keys += ["any_kind: true"] if tensor.is_of_any_kind else ["list: true"] * tensor.is_list
+    keys += ["optional: true"] * tensor.is_optional
     return f"{tensor.name}: {{{', '.join(keys)}}}" if keys else tensor.name

@@ -12,7 +12,7 @@ from mpsgen.entries.model import Entry, Kernel
 from mpsgen.lowerings import Lowering
 from mpsgen.runtime.fused import fused_op
 from mpsgen.runtime.library import Library
-from mpsgen.runtime.tensors import import_paddle
+from mpsgen.runtime.tensors import import_paddle, without_views
 from mpsgen.verify import api
 
 # What Paddle's error codes become in Python.
@@ -43,18 +43,6 @@ def on_cpu() -> Iterator[str]:
         raise CpuRefuses(
             f"Paddle's CPU kernel raised (list such inputs under 'undefined'): {summary(error)}"
         ) from error
-
-
-@contextmanager
-def _without_views() -> Iterator[None]:
-    """Paddle prefers a kernel that returns a view to any that computes, ours included."""
-    paddle = import_paddle()
-    before = paddle.get_flags("FLAGS_use_stride_kernel")
-    paddle.set_flags({"FLAGS_use_stride_kernel": False})
-    try:
-        yield
-    finally:
-        paddle.set_flags(before)
 
 
 def summary(error: Exception) -> str:
@@ -126,7 +114,7 @@ class Sides:
 
     def computing(self) -> AbstractContextManager[None]:
         """Inside it, the API reaches the kernel that computes, and not one that returns a view."""
-        return _without_views() if self.returns_views else nullcontext()
+        return without_views() if self.returns_views else nullcontext()
 
     def emulating(self, settings: Mapping[str, int]) -> AbstractContextManager[None]:
         if not settings:

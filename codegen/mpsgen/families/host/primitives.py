@@ -75,6 +75,12 @@ PRIMITIVES = (
         value=values.reals,
     ),
     Host(
+        "is_one(x: Input) -> Flag",
+        "Whether a float attribute is 1.",
+        cpp="mpsgen::RealsOf({x})[0] == 1",
+        value=lambda x: values.reals(x)[0] == 1,
+    ),
+    Host(
         "steps_between(start: Reals, end: Reals, step: Reals, dtype: Dtype) -> Int",
         "How many steps lie from start up to end.",
         cpp="mpsgen::StepsBetween({start}, {end}, {step}, {dtype})",

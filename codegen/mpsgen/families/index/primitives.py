@@ -25,9 +25,17 @@ PRIMITIVES = (
         "Likewise, where the index's last axis holds coordinates for several axes of x.",
         cpp="mpsgen::Take(&steps, {x}, {index}, {axis}, {wraps})",
         shape="_taken_shape(shape(x), shape(index), axis)",
-        adjoints={"x": LACKING},
+        adjoints={"x": "_scatter_add(dout, index, shape(x), axis, wraps)"},
         runs="MPSGraph's gather, or a shader. Always a shader for integers and bool. "
         "The host checks the indices first.",
+    ),
+    Routine(
+        "_scatter_add(x: Number, index: Index, sizes: Ints, axis: Int, wraps: Flag) -> Number",
+        "The adjoint of take_nd: zeros, to which each part of x is added at its index.",
+        cpp="mpsgen::ScatterAdd(&steps, {x}, {index}, {sizes}, {axis}, {wraps})",
+        shape="sizes",
+        adjoints={"x": LACKING},
+        runs="A shader in both lowerings, which adds in the index's order.",
     ),
     Recipe(
         "interpolate(x: Number, points: Reals, axis: Int) -> Number",

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from mpsgen.arrays import Array
-from mpsgen.families.host.values import Reals, place, require
+from mpsgen.families.host.values import Ints, Reals, place, require
 from mpsgen.families.index.tables import taken_shape
+from mpsgen.families.reduce.reference import terms_of_shares
 
 
 def _take_nd(x: Array, index: Array, axis: int, wraps: bool) -> Array:
@@ -22,6 +25,12 @@ def _take_nd(x: Array, index: Array, axis: int, wraps: bool) -> Array:
     merged = x.reshape(*x.shape[:first], -1, *x.shape[first + depth :])
     steps = [np.prod(sizes[d + 1 :], dtype=int) for d in range(depth)]
     return np.asarray(merged.take((index % sizes * np.array(steps, int)).sum(-1), first))
+
+
+def _scatter_add(x: Array, index: Array, sizes: Ints, axis: int, wraps: bool) -> Array:
+    total = np.zeros(math.prod(sizes), x.dtype)
+    np.add.at(total, _take_nd(np.arange(total.size).reshape(sizes), index, axis, wraps), x)
+    return total.reshape(sizes)
 
 
 def _interpolate(x: Array, points: Reals, axis: int) -> Array:
@@ -40,10 +49,16 @@ def _iota(count: int) -> Array:
 MEANINGS = {
     "take": lambda x, index, axis, wraps: _take_nd(x, index[..., None], axis, wraps),
     "take_nd": _take_nd,
+    "_scatter_add": _scatter_add,
     "interpolate": _interpolate,
     "iota": _iota,
     "table": lambda values: np.array(values, np.int64),
     "_weights": lambda values: np.array(values, np.float64),
 }
 
-TERMS = {"take_nd": lambda out, terms, index_terms, x, *rest: _take_nd(terms, *rest)}
+TERMS = {
+    "take_nd": lambda out, terms, index_terms, x, *rest: _take_nd(terms, *rest),
+    "_scatter_add": lambda out, terms, index_terms, x, *rest: terms_of_shares(
+        lambda each: _scatter_add(each, *rest), x, terms
+    ),
+}

@@ -12,6 +12,14 @@ product = _matmul(unsqueeze(x, 0) if x_is_vector else x, unsqueeze(y, 1) if y_is
 squeeze(product, ([-2] if x_is_vector else []) + ([-1] if y_is_vector else []))
 """
 
+# A matrix that a whole batch shares gets one tall product, and not one for each to add up.
+_BY_Y = """
+rows = prod(shape(x)[:-1])
+tall = _matmul(swap_last(reshape(x, [rows, shape(x)[-1]])), reshape(dout, [rows, shape(y)[-1]]))
+each = sum_to(_matmul(swap_last(x), dout), shape(y))
+_known(tall if len(shape(y)) == 2 else each, shape(y))
+"""
+
 PRIMITIVES = (
     Recipe(
         "matmul(x: Number, y: Number) -> Number",
@@ -30,7 +38,7 @@ PRIMITIVES = (
         shape="_product_shape(shape(x), shape(y))",
         adjoints={
             "x": "sum_to(_matmul(dout, swap_last(y)), shape(x))",
-            "y": "sum_to(_matmul(swap_last(x), dout), shape(y))",
+            "y": _BY_Y,
         },
         runs="MPSGraph in both lowerings. A shader for integers, for an inner size from 32,767, "
         "and before macOS 14.4 for a side above 32,768.",

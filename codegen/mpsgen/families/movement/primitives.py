@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from mpsgen.families.movement import shapes
-from mpsgen.formula.primitive import LACKING, Host, Recipe, View
+from mpsgen.formula.primitive import LACKING, Host, View
 
 _CUTS = "axes: Ints, starts: Ints, stops: Ints, strides: Ints"
 _CUTS_CPP = "{axes}, {starts}, {stops}, {strides}"
+_SUM_OF_TILES = """
+tiles = reshape(dout, _tiles_shape(shape(x), counts, False))
+reshape(sum_to(tiles, _tiles_shape(shape(x), counts, True)), shape(x))
+"""
 
 PRIMITIVES = (
     View(
@@ -14,6 +18,13 @@ PRIMITIVES = (
         "As `x[start:stop:stride]` in Python, along each of the axes. No strides means 1.",
         cpp=f"mpsgen::StridedSlice({{x}}, {_CUTS_CPP})",
         shape="_strided_shape(shape(x), axes, starts, stops, strides)",
+        adjoints={"x": "_unslice(dout, shape(x), axes, starts, stops, strides)"},
+    ),
+    View(
+        f"_unslice(x: Tensor, sizes: Ints, {_CUTS}) -> Tensor",
+        "Zeros, with x where strided_slice would cut it out.",
+        cpp=f"mpsgen::Unslice(&steps, {{x}}, {{sizes}}, {_CUTS_CPP})",
+        shape="sizes",
         adjoints={"x": LACKING},
     ),
     View(
@@ -30,15 +41,17 @@ PRIMITIVES = (
         shape="[]",
         adjoints={"x": "concat(dout, axis)"},
     ),
-    Recipe(
+    View(
         "stack(x: Tensors, axis: Int) -> Number",
         "A list of tensors, joined along a new axis.",
-        recipe="concat(_unsqueeze_each(x, axis), axis)",
+        cpp="mpsgen::Concat(&steps, mpsgen::Unsqueezed({x}, {axis}), {axis})",
+        shape="_stacked_shape(x, axis)",
+        adjoints={"x": "_unstack(dout, axis)"},
     ),
     View(
-        "_unsqueeze_each(x: Tensors, axis: Int) -> Tensors",
-        "Each tensor, with a new axis.",
-        cpp="mpsgen::Unsqueezed({x}, {axis})",
+        "_unstack(x: Number, axis: Int) -> Tensors",
+        "Undoes stack.",
+        cpp="mpsgen::Unstack({x}, {axis})",
         shape="[]",
         adjoints={"x": LACKING},
     ),
@@ -47,14 +60,21 @@ PRIMITIVES = (
         "x, repeated along each axis, as in NumPy.",
         cpp="mpsgen::Tile(&steps, {x}, {counts})",
         shape="_tiled_shape(shape(x), counts)",
-        adjoints={"x": LACKING},
+        adjoints={"x": _SUM_OF_TILES},
     ),
     View(
         "pad(x: Number, before: Ints, after: Ints, value: Number) -> Number",
         "x, with that many copies of a number before and after it along each axis.",
         cpp="mpsgen::Pad(&steps, {x}, {before}, {after}, {value})",
         shape="_padded_shape(shape(x), before, after)",
-        adjoints={"x": LACKING, "value": LACKING},
+        adjoints={"x": "_crop(dout, before, after, shape(x))", "value": LACKING},
+    ),
+    View(
+        "_crop(x: Number, before: Ints, after: Ints, sizes: Ints) -> Number",
+        "Undoes pad, which leaves these sizes.",
+        cpp="mpsgen::Crop({x}, {before}, {after})",
+        shape="sizes",
+        adjoints={"x": LACKING},
     ),
     Host(
         "with_copied_sizes(shape: Ints, sizes: Ints) -> Ints",
@@ -100,6 +120,20 @@ PRIMITIVES = (
         "The shape after tile.",
         cpp="mpsgen::TiledShape({shape}, {counts})",
         value=shapes.tiled,
+        is_shape=True,
+    ),
+    Host(
+        "_tiles_shape(shape: Ints, counts: Ints, is_one_tile: Flag) -> Ints",
+        "The same, with each axis as two: the count or 1, and then the size.",
+        cpp="mpsgen::TilesShape({shape}, {counts}, {is_one_tile})",
+        value=shapes.tiles,
+        is_shape=True,
+    ),
+    Host(
+        "_stacked_shape(parts: Tensors, axis: Int) -> Ints",
+        "The shape after stack.",
+        cpp="mpsgen::ConcatShape(mpsgen::Unsqueezed({parts}, {axis}), {axis})",
+        value=shapes.stacked,
         is_shape=True,
     ),
     Host(

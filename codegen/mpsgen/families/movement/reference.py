@@ -9,7 +9,6 @@ import numpy as np
 from mpsgen.arrays import Array
 from mpsgen.families.host.values import Ints, dimensions, place, require
 from mpsgen.families.movement import shapes
-from mpsgen.families.view.shapes import with_ones
 
 
 def _split(x: Array, sizes: Ints, axis: int) -> list[Array]:
@@ -20,9 +19,19 @@ def _split(x: Array, sizes: Ints, axis: int) -> list[Array]:
     return np.split(x, np.cumsum(filled)[:-1], axis)
 
 
+def _unslice(x: Array, sizes: Ints, *cuts: Ints) -> Array:
+    whole = np.zeros(sizes, x.dtype)
+    whole[shapes.slices(sizes, *cuts)] = x
+    return whole
+
+
 def _stack(parts: Sequence[Array], axis: int) -> Array:
-    require(len({part.shape for part in parts}) == 1, "the tensors do not fit together")
-    return np.stack(parts, place(axis, parts[0].ndim + 1, "axis"))
+    shapes.stacked(parts, axis)
+    return np.stack(parts, axis)
+
+
+def _inside(before: Ints, sizes: Ints) -> tuple[slice, ...]:
+    return tuple(slice(start, start + size) for start, size in zip(before, sizes, strict=True))
 
 
 def _tile(x: Array, counts: Ints) -> Array:
@@ -33,9 +42,7 @@ def _tile(x: Array, counts: Ints) -> Array:
 def _pad(x: Array, before: Ints, after: Ints, value: Array) -> Array:
     require(value.ndim == 0, "the value to pad with must be a single number")
     whole = np.full(shapes.padded(x.shape, before, after), value, x.dtype)
-    whole[
-        tuple(slice(start, start + size) for start, size in zip(before, x.shape, strict=True))
-    ] = x
+    whole[_inside(before, x.shape)] = x
     return whole
 
 
@@ -44,9 +51,9 @@ MEANINGS = {
     "flip": lambda x, axes: np.asarray(np.flip(x, dimensions(x.ndim, axes))),
     "split": _split,
     "stack": _stack,
-    "_unsqueeze_each": lambda parts, axis: [
-        part.reshape(with_ones(part.shape, (axis,))) for part in parts
-    ],
+    "_unslice": _unslice,
+    "_unstack": lambda x, axis: [np.asarray(part) for part in np.moveaxis(x, axis, 0)],
+    "_crop": lambda x, before, after, sizes: np.asarray(x[_inside(before, sizes)]),
     "tile": _tile,
     "pad": _pad,
 }

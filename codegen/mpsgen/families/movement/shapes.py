@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from mpsgen.families.host.values import Ints, common_shape, dimensions, place, require
 from mpsgen.families.view.shapes import with_ones
 
@@ -56,11 +59,24 @@ def equal_parts(size: int, count: int) -> Ints:
     return (size // count,) * count
 
 
-def tiled(shape: Ints, counts: Ints) -> Ints:
+def tiles(shape: Ints, counts: Ints, is_one_tile: bool) -> Ints:
     require(min(counts, default=0) >= 0, f"a count in {list(counts)} is negative")
     rank = max(len(shape), len(counts))
     sizes, counts = ((1,) * (rank - len(each)) + each for each in (shape, counts))
-    return tuple(size * count for size, count in zip(sizes, counts, strict=True))
+    pairs = zip((1,) * rank if is_one_tile else counts, sizes, strict=True)
+    return tuple(number for pair in pairs for number in pair)
+
+
+def tiled(shape: Ints, counts: Ints) -> Ints:
+    split = tiles(shape, counts, is_one_tile=False)
+    return tuple(count * size for count, size in zip(split[::2], split[1::2], strict=True))
+
+
+def stacked(parts: Sequence[Any], axis: int) -> Ints:
+    require(len({part.shape for part in parts}) == 1, "the tensors do not fit together")
+    shape = parts[0].shape
+    along = place(axis, len(shape) + 1, "axis")
+    return (*shape[:along], len(parts), *shape[along:])
 
 
 def padded(shape: Ints, before: Ints, after: Ints) -> Ints:

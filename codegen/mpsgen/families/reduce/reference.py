@@ -124,6 +124,14 @@ def terms_of_products(
     return found
 
 
+def terms_of_shares(add_up: Callable[[Array], Array], x: Array, terms: Array) -> Array:
+    """For an operation that adds each element of x to some places of its result."""
+    size = finite_size(x)
+    count = int(add_up(np.ones(x.shape)).max(initial=0))
+    own = roundings(add_up(size), count, np.asarray(not (size % 1).any()))
+    return np.asarray(add_up(terms) + own)
+
+
 def _are_whole(x: Array, axes: Ints) -> Array:
     return np.asarray(_sum(finite_size(x) % 1, axes) == 0)
 

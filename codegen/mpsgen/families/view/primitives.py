@@ -77,10 +77,15 @@ PRIMITIVES = (
         recipe="_drop(x, axes, False)",
     ),
     Recipe(
+        "beside_channels(x: Tensor, format: String) -> Ints",
+        "All the axes of x but that of its channels, "
+        'which is the last in the format "NHWC", and otherwise the second.',
+        recipe="_beside_channels(shape(x), format)",
+    ),
+    Recipe(
         "per_channel(values: Tensor, x: Tensor, format: String) -> Tensor",
-        "A value for each channel of x, shaped to broadcast against it. "
-        'The channels are last in the format "NHWC", and otherwise second.',
-        recipe='values if format == "NHWC" else unsqueeze(values, axes(x)[1:-1])',
+        "A value for each channel of x, shaped to broadcast against it.",
+        recipe="reshape(values, _reduced_shape(shape(x), beside_channels(x, format)))",
     ),
     Recipe(
         "aligned(y: Tensor, x: Tensor, axis: Int) -> Tensor",
@@ -162,6 +167,12 @@ PRIMITIVES = (
         cpp="mpsgen::Without({shape}, {axes}, {keep})",
         value=shapes.without,
         is_shape=True,
+    ),
+    Host(
+        "_beside_channels(shape: Ints, format: String) -> Ints",
+        "As beside_channels, for a shape.",
+        cpp="mpsgen::BesideChannels({shape}, {format})",
+        value=shapes.beside_channels,
     ),
     Host(
         "_with_ones(shape: Ints, axes: Ints) -> Ints",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array
-from mpsgen.families.host.values import Ints, common_shape, place, require
+from mpsgen.families.host.values import Ints, common_shape, place, reduced_shape
 from mpsgen.families.view import shapes
 
 
@@ -23,10 +23,8 @@ def _embed(x: Array, sizes: Ints, axis: int, start: int) -> Array:
 
 
 def _per_channel(values: Array, x: Array, format: str) -> Array:
-    if format == "NHWC":
-        return values
-    require(x.ndim > 0, "a tensor of rank 0 has no channels")
-    return values.reshape(values.shape + (1,) * (x.ndim - 2))
+    wanted = reduced_shape(x.shape, shapes.beside_channels(x.shape, format))
+    return values.reshape(shapes.reshaped(values.shape, wanted))
 
 
 def _permute(x: Array, order: Ints) -> Array:
@@ -49,6 +47,7 @@ MEANINGS = {
     "reshape": lambda x, sizes: x.reshape(shapes.reshaped(x.shape, sizes)),
     "unsqueeze": lambda x, axes: x.reshape(shapes.with_ones(x.shape, axes)),
     "squeeze": lambda x, axes: x.reshape(shapes.without(x.shape, axes, keep=False)),
+    "beside_channels": lambda x, format: shapes.beside_channels(x.shape, format),
     "per_channel": _per_channel,
     "aligned": lambda y, x, axis: (
         y if axis == -1 else y.reshape(y.shape + (1,) * (x.ndim - y.ndim - axis))

@@ -59,3 +59,8 @@ def joined(parts: Sequence[Any], axis: int) -> Ints:
     if len({resized(part.shape, axis, 0) for part in parts}) != 1:
         raise Rejected("the tensors do not fit together")
     return resized(parts[0].shape, axis, sum(part.shape[axis] for part in parts))
+
+
+def beside_channels(shape: Ints, format: str) -> Ints:
+    channels = place(-1 if format == "NHWC" else 1, len(shape), "axis")
+    return tuple(d for d in range(len(shape)) if d != channels)

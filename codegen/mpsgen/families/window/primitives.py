@@ -14,28 +14,44 @@ _SETTINGS = (
 _SETTINGS_CPP = "{x}.shape, {size}, {strides}, {paddings}, {algorithm}, {dilations}"
 
 
-def _convolution(name: str, doc: str, is_transposed: bool) -> Routine:
+_BACK = "_with_places(window, shape(x))"
+_BY_FILTER = "_filter_gradient({}, {}, shape(filter), {}, groups)"
+_MEAN = "{exclusive} ? mpsgen::Pooling::kMeanOfImage : mpsgen::Pooling::kMeanWithPadding"
+
+
+def _convolution(name: str, doc: str, is_transposed: bool, by_x: str, by_filter: str) -> Routine:
     return Routine(
         f"{name}(x: Number, filter: Number, window: Ints, groups: Int) -> Number",
         doc,
         cpp=f"mpsgen::Conv2d(&steps, {{x}}, {{filter}}, {{window}}, {{groups}}, "
         f"{str(is_transposed).lower()})",
         shape=f"_conv_shape(shape(x), shape(filter), window, groups, {is_transposed})",
-        adjoints={"x": LACKING, "filter": LACKING},
+        adjoints={"x": f"_known({by_x}, shape(x))", "filter": by_filter},
         runs="MPSGraph in both lowerings, but for a depthwise one as a shader. "
         "Also a shader from 65,536 channels or images, or a filter side of 256.",
     )
 
 
-def _pooling(signature: str, doc: str, pooling: str, dtype: str = "") -> Routine:
+def _pooling(signature: str, doc: str, pooling: str, adjoint: str, dtype: str = "") -> Routine:
     return Routine(
         signature,
         doc,
         cpp=f"mpsgen::Pool(&steps, {{x}}, {{window}}, {pooling})",
         shape="_window_shape(shape(x), shape(x)[1], window)",
-        adjoints={"x": ZERO if dtype else LACKING},
+        adjoints={"x": adjoint},
         dtype=dtype,
         runs="A graph that gathers each window and reduces it, or a shader.",
+    )
+
+
+def _pooling_adjoint(signature: str, doc: str, winners: str, pooling: str) -> Routine:
+    return Routine(
+        signature,
+        doc,
+        cpp=f"mpsgen::PoolGradient(&steps, {{x}}, {winners}, {{sizes}}, {{window}}, {pooling})",
+        shape="sizes",
+        adjoints={"x": LACKING},
+        runs="A shader in both lowerings, which adds overlapping windows in order.",
     )
 
 
@@ -74,26 +90,62 @@ PRIMITIVES = (
         "conv2d",
         "The filter's shape is [result's channels, channels in a group, height, width].",
         False,
+        f"conv2d_transpose(dout, filter, {_BACK}, groups)",
+        _BY_FILTER.format("x", "dout", "window"),
     ),
     _convolution(
-        "conv2d_transpose", "The adjoint of conv2d by its image, with the same filter.", True
+        "conv2d_transpose",
+        "The adjoint of conv2d by its image, with the same filter.",
+        True,
+        f"conv2d(dout, filter, {_BACK}, groups)",
+        _BY_FILTER.format("dout", "x", _BACK),
+    ),
+    Routine(
+        "_filter_gradient(x: Number, dy: Number, sizes: Ints, window: Ints, groups: Int) -> Number",
+        "The adjoint of conv2d by its filter, which has these sizes.",
+        cpp="mpsgen::FilterGradient(&steps, {x}, {dy}, {sizes}, {window}, {groups})",
+        shape="sizes",
+        adjoints={"x": LACKING, "dy": LACKING},
+        runs="MPSGraph in both lowerings. "
+        "A shader from 65,536 channels or images, or a filter side of 256.",
     ),
     _pooling(
         "window_max(x: Number, window: Ints) -> Number",
         "The largest value in each window; NaN if there is one.",
         "mpsgen::Pooling::kMax",
+        "_to_winners(dout, window_argmax(x, window), shape(x), window)",
     ),
     _pooling(
         "window_mean(x: Number, window: Ints, exclusive: Flag) -> Number",
         "The mean of each window. Unless `exclusive`, the padding counts as zeros.",
-        "{exclusive} ? mpsgen::Pooling::kMeanOfImage : mpsgen::Pooling::kMeanWithPadding",
+        _MEAN,
+        "_over_windows(dout, shape(x), window, exclusive)",
     ),
     _pooling(
         "window_argmax(x: Number, window: Ints) -> Number",
         "The first place in its plane of each window's largest value, as an int32. "
         "It skips NaN, and is -1 if nothing is above -inf.",
         "mpsgen::Pooling::kPlaceOfMax",
+        ZERO,
         "int32",
+    ),
+    _pooling_adjoint(
+        "_to_winners(x: Number, winners: Index, sizes: Ints, window: Ints) -> Number",
+        "The adjoint of window_max. As on Paddle's CPU, the first of a tie gets it all.",
+        "{winners}",
+        "mpsgen::Pooling::kMax",
+    ),
+    _pooling_adjoint(
+        "_over_windows(x: Number, sizes: Ints, window: Ints, exclusive: Flag) -> Number",
+        "The adjoint of window_mean.",
+        "mpsgen::Absent()",
+        _MEAN,
+    ),
+    Host(
+        "_with_places(window: Ints, image: Ints) -> Ints",
+        "The same window, for a result of that shape.",
+        cpp="mpsgen::WithPlaces({window}, {image})",
+        value=lambda window, image: (image[2], *window[1:6], image[3], *window[7:]),
     ),
     Host(
         "_window_shape(image: Ints, channels: Int, window: Ints) -> Ints",

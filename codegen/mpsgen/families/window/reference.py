@@ -11,7 +11,12 @@ import numpy as np
 
 from mpsgen.arrays import Array
 from mpsgen.families.host.values import Ints, require
-from mpsgen.families.reduce.reference import finite_size, roundings, terms_of_products
+from mpsgen.families.reduce.reference import (
+    finite_size,
+    roundings,
+    terms_of_products,
+    terms_of_shares,
+)
 from mpsgen.families.window.shapes import Slide, conv_shape, slides, window_shape
 
 
@@ -22,19 +27,36 @@ def _taps(slide: Slide, places: int) -> Array:
     )
 
 
-def _conv2d(x: Array, filter: Array, window: Ints, groups: int) -> Array:
-    shape = conv_shape(x.shape, filter.shape, window, groups, False)
-    if 0 in shape or x.size == 0:
-        return np.zeros(shape)
+def _by_group(x: Array, groups: int) -> Array:
+    """An image as matrices: [batch, groups, channels, places]."""
+    return x.reshape(x.shape[0], groups, x.shape[1] // groups, -1)
+
+
+def _patches(x: Array, window: Ints, groups: int) -> Array:
+    """What each tap meets at each place: [batch, groups, channels and taps, places]."""
     down, across = slides(window)
     # Room enough behind for a window that hangs over the padding.
     padded = np.pad(
         x, [(0, 0), (0, 0), *((each.before, each.after + each.stride) for each in (down, across))]
     )
-    patches = padded[:, :, _taps(down, shape[2])][..., _taps(across, shape[3])]
-    patches = patches.reshape(shape[0], groups, -1, *patches.shape[2:])
-    by_group = filter.reshape(groups, -1, *filter.shape[1:])
-    return np.asarray(np.einsum("ngcyixj,gocij->ngoyx", patches, by_group).reshape(shape))
+    rows, columns = _taps(down, down.places).T, _taps(across, across.places).T
+    patches = padded[:, :, rows[:, None, :, None], columns[:, None, :]]
+    return patches.reshape(x.shape[0], groups, -1, down.places * across.places)
+
+
+def _conv2d(x: Array, filter: Array, window: Ints, groups: int) -> Array:
+    shape = conv_shape(x.shape, filter.shape, window, groups, False)
+    if 0 in shape or x.size == 0:
+        return np.zeros(shape)
+    weights = filter.reshape(groups, shape[1] // groups, -1)
+    return np.reshape(weights @ _patches(x, window, groups), shape)
+
+
+def _filter_gradient(x: Array, dy: Array, sizes: Ints, window: Ints, groups: int) -> Array:
+    if x.size == 0 or dy.size == 0:
+        return np.zeros(sizes)
+    by_image = _by_group(dy, groups) @ _patches(x, window, groups).swapaxes(2, 3)
+    return np.reshape(by_image.sum(0), sizes)
 
 
 def _conv2d_transpose(x: Array, filter: Array, window: Ints, groups: int) -> Array:
@@ -42,17 +64,14 @@ def _conv2d_transpose(x: Array, filter: Array, window: Ints, groups: int) -> Arr
     if 0 in shape or x.size == 0:
         return np.zeros(shape)
     down, across = slides(window)
-    by_group = (
-        x.reshape(shape[0], groups, -1, *x.shape[2:]),
-        filter.reshape(groups, -1, *filter.shape[1:]),
+    weights = filter.reshape(groups, x.shape[1] // groups, -1).swapaxes(1, 2)
+    shares = (weights @ _by_group(x, groups)).reshape(*shape[:2], *filter.shape[2:], *x.shape[2:])
+    height, width = (s.before + s.places + s.after + s.stride for s in (down, across))
+    cells = (
+        _taps(down, x.shape[2]).T[:, None, :, None] * width
+        + _taps(across, x.shape[3]).T[:, None, :]
     )
-    shares = np.einsum("ngcyx,gcoij->ngoyixj", *by_group)
-    padded = np.zeros(
-        (*shape[:2], *(each.before + each.places + each.after for each in (down, across)))
-    )
-    rows, columns = _taps(down, x.shape[2])[..., None, None], _taps(across, x.shape[3])
-    places: Any = (..., rows, columns)
-    np.add.at(padded, places, shares.reshape(*shape[:2], *shares.shape[3:]))
+    padded = _added_at(cells, shares, (*shape[:2], height, width))
     return padded[
         ..., down.before : down.before + shape[2], across.before : across.before + shape[3]
     ]
@@ -107,11 +126,37 @@ def _argmax(x: Array, window: Ints) -> Any:
     return np.where(values.max(-1) > -np.inf, first, -1).astype(np.int32)
 
 
+def _added_at(cells: Array, shares: Array, sizes: Ints) -> Array:
+    """A cell is a place in the share's own plane; or -1, for none."""
+    planes, area = sizes[0] * sizes[1], math.prod(sizes[2:]) + 1
+    cells, shares = np.broadcast_arrays(cells, shares)
+    starts = area * np.arange(planes).reshape(*sizes[:2], *[1] * (cells.ndim - 2))
+    sums = np.bincount((starts + cells + 1).ravel(), shares.ravel(), planes * area)
+    return sums.reshape(planes, area)[:, 1:].reshape(sizes).astype(float)
+
+
+def _shared_out(x: Array, sizes: Ints, window: Ints) -> Array:
+    """Each cell gets the whole of each window that covers it."""
+    if x.size == 0:
+        return np.zeros(sizes)
+    plane = np.arange(math.prod(sizes[2:])).reshape(sizes[2:])
+    return _added_at(_windows(np.broadcast_to(plane, sizes), window, -1), x[..., None], sizes)
+
+
+def _shares(x: Array, sizes: Ints, window: Ints, exclusive: bool) -> Any:
+    return x / np.maximum(_divisors(np.zeros(sizes), window, exclusive), 1)
+
+
 MEANINGS = {
     "to_nchw": lambda x, format: _moved(x, -1, 1) if format == "NHWC" else x,
     "from_nchw": lambda x, format: _moved(x, 1, -1) if format == "NHWC" else x,
     "conv2d": _conv2d,
     "conv2d_transpose": _conv2d_transpose,
+    "_filter_gradient": _filter_gradient,
+    "_to_winners": lambda x, winners, sizes, window: _added_at(winners, x, sizes),
+    "_over_windows": lambda x, sizes, window, exclusive: _shared_out(
+        _shares(x, sizes, window, exclusive), sizes, window
+    ),
     "window_max": lambda x, window: _windows(x, window, -np.inf).max(-1),
     "window_mean": _mean,
     "window_argmax": _argmax,
@@ -148,7 +193,35 @@ def _terms_of_mean(out: Array, terms: Array, x: Array, window: Ints, exclusive: 
     return of_sum / np.maximum(_divisors(x, window, exclusive), 1) + finite_size(out)
 
 
+def _terms_of_filter_gradient(
+    out: Array, x_terms: Array, dy_terms: Array, x: Array, dy: Array, *rest: Any
+) -> Array:
+    count = dy.shape[0] * math.prod(dy.shape[2:])
+    return terms_of_products(
+        lambda a, b: _filter_gradient(a, b, *rest), count, x, dy, x_terms, dy_terms
+    )
+
+
+def _terms_to_winners(
+    out: Array, terms: Array, doubt: Array, x: Array, winners: Array, sizes: Ints, window: Ints
+) -> Any:
+    found = terms_of_shares(lambda each: _added_at(winners, each, sizes), x, terms)
+    return found + _shared_out(doubt, sizes, window)
+
+
+def _terms_over_windows(
+    out: Array, terms: Array, x: Array, sizes: Ints, window: Ints, exclusive: bool
+) -> Array:
+    shares, of_shares = (
+        _shares(each, sizes, window, exclusive) for each in (x, terms + finite_size(x))
+    )
+    return terms_of_shares(lambda each: _shared_out(each, sizes, window), shares, of_shares)
+
+
 TERMS = {
+    "_filter_gradient": _terms_of_filter_gradient,
+    "_to_winners": _terms_to_winners,
+    "_over_windows": _terms_over_windows,
     "conv2d": partial(_terms_of_convolution, _conv2d),
     "conv2d_transpose": partial(_terms_of_convolution, _conv2d_transpose),
     "window_max": lambda out, terms, x, window: _windows(terms, window, 0).max(-1),

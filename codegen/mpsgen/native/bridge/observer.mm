@@ -74,6 +74,15 @@ void ObservedCall::Add(
   inputs_.push_back(inputs ? *inputs : Parameter{nullptr});
 }
 
+void ObservedCall::Add(const std::vector<const phi::TensorBase*>& inputs) {
+  Parameter& dense = inputs_.emplace_back();
+  for (const phi::TensorBase* input : inputs) {
+    dense.push_back(phi::DenseTensor::classof(input)
+                        ? static_cast<const phi::DenseTensor*>(input)
+                        : nullptr);
+  }
+}
+
 void ObservedCall::Add(phi::DenseTensor* output) {
   outputs_.push_back({output});
 }

@@ -44,12 +44,12 @@ struct Patches {
 };
 
 Patches Checked(const Shape& source,
-                const NodeRef& other,
-                const NodeRef& weights,
+                const Shape& w,
+                const std::vector<NodeRef>& operands,
                 const Convolution& c) {
-  const Shape& w = weights->shape;
-  Require(other->type == Type::kFloat && weights->type == Type::kFloat,
-          "a convolution is only known to work on float32");
+  for (const NodeRef& operand : operands)
+    Require(operand->type == Type::kFloat,
+            "a convolution is only known to work on float32");
   Require(source.size() == 4 && w.size() == 4, "a convolution takes rank 4");
   Require(std::ranges::min(source) > 0 && std::ranges::min(w) > 0,
           "a convolution of open sizes is not emulated");
@@ -77,7 +77,8 @@ Patches Checked(const Shape& source,
 NodeRef Convolved(const NodeRef& source,
                   const NodeRef& weights,
                   const Convolution& c) {
-  const Patches p = Checked(source->shape, source, weights, c);
+  const Patches p =
+      Checked(source->shape, weights->shape, {source, weights}, c);
   const auto compute = [p](const std::vector<Value>& values) {
     Value out = Value::Fresh(p.result, Type::kFloat);
     // Every group leaves the same places unwritten, which are the padding.
@@ -110,7 +111,7 @@ NodeRef ConvolutionDataGradient(const NodeRef& gradient,
                                 const NodeRef& weights,
                                 const Shape& source,
                                 const Convolution& c) {
-  const Patches p = Checked(source, gradient, weights, c);
+  const Patches p = Checked(source, weights->shape, {gradient, weights}, c);
   Require(p.result == gradient->shape,
           "the output shape does not lead to the gradient's");
   for (int d : {0, 1}) {
@@ -142,6 +143,46 @@ NodeRef ConvolutionDataGradient(const NodeRef& gradient,
   return Make({"convolution gradient",
                {gradient, weights},
                source,
+               Type::kFloat,
+               compute,
+               false});
+}
+
+NodeRef ConvolutionWeightsGradient(const NodeRef& gradient,
+                                   const NodeRef& source,
+                                   const Shape& weights,
+                                   const Convolution& c) {
+  const Patches p = Checked(source->shape, weights, {gradient, source}, c);
+  Require(p.result == gradient->shape,
+          "the output shape does not lead to the gradient's");
+  const auto compute = [p](const std::vector<Value>& values) {
+    Value out = Value::Fresh(p.weights, Type::kFloat);
+    std::fill_n(out.as<float>(), Count(p.weights), 0);
+    const int64_t taps = p.taps(), places = p.places();
+    // Transposed: a row for each place.
+    std::vector<float> patches(places * taps), share(p.outputs() * taps);
+    for (int64_t part = 0; part < p.source[0] * p.c.groups; ++part) {
+      const float* from =
+          values[1].as<float>() + part * p.weights[1] * p.plane();
+      float* to = patches.data();
+      p.ForEach([=](int64_t s, int64_t t) {
+        to[t % places * taps + t / places] = from[s];
+      });
+      Multiply(values[0].as<float>() + part * p.outputs() * places,
+               false,
+               to,
+               share.data(),
+               p.outputs(),
+               places,
+               taps);
+      float* total = out.as<float>() + part % p.c.groups * share.size();
+      for (size_t i = 0; i < share.size(); ++i) total[i] += share[i];
+    }
+    return out;
+  };
+  return Make({"convolution gradient",
+               {gradient, source},
+               weights,
                Type::kFloat,
                compute,
                false});

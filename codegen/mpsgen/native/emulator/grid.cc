@@ -1,12 +1,16 @@
 // A thread runs until it ends or must wait for others. Only one that waits
 // keeps a stack, so a kernel without barriers needs just one.
 
+// The fortified _longjmp refuses to change stacks.
+#undef _FORTIFY_SOURCE
+
 #include "grid.h"
 
 #include <dlfcn.h>
 #include <ucontext.h>
 
 #include <algorithm>
+#include <csetjmp>
 #include <cstring>
 #include <numeric>
 #include <vector>
@@ -25,8 +29,11 @@ constexpr size_t kStackBytes = 64 * 1024;
 
 enum class Wait { kDone, kBarrier, kShuffle };
 
+// A stack of its own. It starts through ucontext, and then switches by
+// _longjmp, which makes no system call.
 struct Fiber {
-  ucontext_t context;
+  std::jmp_buf paused;
+  bool has_started = false;
   std::unique_ptr<char[]> stack{new char[kStackBytes]};
 };
 
@@ -64,7 +71,7 @@ class Scheduler {
     started_ = 0;
     for (size_t used = 0; started_ < grid.group_size; ++used) {
       if (used == fibers_.size()) fibers_.push_back(std::make_unique<Fiber>());
-      Start(fibers_[used].get());
+      SwitchTo(fibers_[used].get());
     }
     RunSimdGroups(/*from_barrier=*/false);
     while (AllOrNone(0,
@@ -78,15 +85,14 @@ class Scheduler {
   Thread& Pause(Wait wait, unsigned offered = 0, unsigned mask = 0) {
     Thread& thread = *running_;
     thread = {fiber_, wait, offered, mask, 0};
-    swapcontext(&fiber_->context, &home_);
+    GoHome();
     return thread;
   }
 
   // Exceptions cannot cross a shader's frames, so its stack is abandoned.
   [[noreturn]] void Fail(const char* what) {
     failure_ = what;
-    setcontext(&home_);
-    __builtin_unreachable();
+    _longjmp(home_, 1);
   }
 
   void CheckAccess(const void* pointer,
@@ -118,30 +124,40 @@ class Scheduler {
   int64_t accesses = 0;
 
  private:
-  static void RunThreads() {
-    Scheduler& self = *current;
-    while (self.started_ < self.grid.group_size) {
-      // Nothing promises an order, so it changes from group to group.
-      const unsigned turn = self.started_++;
-      const unsigned place =
-          self.group_ % 2 ? turn : self.grid.group_size - 1 - turn;
-      self.running_ = &self.threads_[place];
-      self.entry(self.group_, self.grid.group_size, place);
-      self.threads_[place].wait = Wait::kDone;
+  // A fiber's whole life.
+  static void Serve() {
+    for (;;) {
+      current->RunThreads();
+      current->GoHome();
     }
   }
 
-  void Start(Fiber* fiber) {
-    getcontext(&fiber->context);
-    fiber->context.uc_stack = {fiber->stack.get(), 0, kStackBytes};
-    fiber->context.uc_link = &home_;
-    makecontext(&fiber->context, RunThreads, 0);
-    SwitchTo(fiber);
+  void RunThreads() {
+    while (started_ < grid.group_size) {
+      // Nothing promises an order, so it changes from group to group.
+      const unsigned turn = started_++;
+      const unsigned place = group_ % 2 ? turn : grid.group_size - 1 - turn;
+      running_ = &threads_[place];
+      entry(group_, grid.group_size, place);
+      threads_[place].wait = Wait::kDone;
+    }
   }
 
-  void SwitchTo(Fiber* fiber) {
+  [[gnu::noinline]] void GoHome() {
+    if (!_setjmp(fiber_->paused)) _longjmp(home_, 1);
+  }
+
+  [[gnu::noinline]] void SwitchTo(Fiber* fiber) {
     fiber_ = fiber;
-    swapcontext(&home_, &fiber->context);
+    if (!_setjmp(home_)) {
+      if (fiber->has_started) _longjmp(fiber->paused, 1);
+      fiber->has_started = true;
+      ucontext_t start;
+      getcontext(&start);
+      start.uc_stack = {fiber->stack.get(), 0, kStackBytes};
+      makecontext(&start, Serve, 0);
+      setcontext(&start);
+    }
     if (failure_) Refuse(failure_);
   }
 
@@ -187,7 +203,7 @@ class Scheduler {
   std::vector<Bound> memory_;
   std::vector<Thread> threads_;
   std::vector<std::unique_ptr<Fiber>> fibers_;
-  ucontext_t home_;
+  std::jmp_buf home_;
   Fiber* fiber_ = nullptr;
   Thread* running_ = nullptr;
   unsigned group_ = 0;

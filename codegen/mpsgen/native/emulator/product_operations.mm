@@ -69,6 +69,23 @@ struct Described : State {
                               ShapeFor(shape),
                               StateOf<Described>(descriptor).convolution));
 }
+
+- (MPSGraphTensor*)
+    convolution2DWeightsGradientWithIncomingGradientTensor:
+        (MPSGraphTensor*)gradient
+                                              sourceTensor:
+                                                  (MPSGraphTensor*)source
+                                               outputShape:(MPSShape*)shape
+                              forwardConvolutionDescriptor:
+                                  (MPSGraphConvolution2DOpDescriptor*)descriptor
+                                                      name:(NSString*)name {
+  return Add(
+      self,
+      ConvolutionWeightsGradient(NodeIn(self, gradient),
+                                 NodeIn(self, source),
+                                 ShapeFor(shape),
+                                 StateOf<Described>(descriptor).convolution));
+}
 @end
 
 @implementation MPSGraph (MatrixMultiplication)

@@ -33,4 +33,9 @@ NodeRef ConvolutionDataGradient(const NodeRef& gradient,
                                 const Shape& source,
                                 const Convolution& convolution);
 
+NodeRef ConvolutionWeightsGradient(const NodeRef& gradient,
+                                   const NodeRef& source,
+                                   const Shape& weights,
+                                   const Convolution& convolution);
+
 }  // namespace emulator

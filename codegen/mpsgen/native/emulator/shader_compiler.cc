@@ -104,8 +104,7 @@ std::vector<std::string> Command(
       "-xc++",
       "-std=c++14",
       "-nostdinc",
-      "-nostdlib",
-      "-shared",
+      "-c",
       "-fPIC",
       "-fvisibility=hidden",
       "-fno-exceptions",
@@ -151,7 +150,7 @@ bool Succeeds(std::vector<std::string> words, const std::string& log) {
       &actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0644);
   pid_t child;
   int status = -1;
-  if (posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) ==
+  if (posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ) ==
       0) {
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
@@ -165,23 +164,26 @@ std::string Build(std::vector<std::string> command,
                   const std::string& text,
                   const std::string& library) {
   const std::string stem = library + "." + std::to_string(gettid());
-  const std::string source = stem + ".metal", output = stem + ".tmp",
-                    log = stem + ".log";
+  const std::string source = stem + ".metal", object = stem + ".o",
+                    output = stem + ".tmp", log = stem + ".log";
   // The cache may be deleted at any time.
   std::error_code ignored;
   std::filesystem::create_directories(toolchain.cache_folder, ignored);
   std::remove(source.c_str());
   Append(source, text);
-  command.insert(command.end(), {source, "-o", output});
+  command.insert(command.end(), {source, "-o", object});
   std::string error;
-  if (Succeeds(command, log)) {
+  // If clang linked too, it would start itself twice, which takes a third
+  // longer.
+  if (Succeeds(command, log) &&
+      Succeeds({"ld", "-shared", object, "-o", output}, log)) {
     Append(output, Digest(ReadFile(output)));
     std::rename(output.c_str(), library.c_str());
   } else {
     error = "program_source: " + ReadFile(log);
   }
-  std::remove(source.c_str());
-  std::remove(log.c_str());
+  for (const std::string& path : {source, object, log})
+    std::remove(path.c_str());
   return error;
 }
 

@@ -21,7 +21,7 @@ _MOST_FOR_CPU = 5000
 
 
 def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Failure | None:
-    kernel, case, first = runner.entry.gradient, expectations.case, expectations.forward[0]
+    kernel, case, first = runner.entry.gradient, expectations.case, expectations.differentiated
     assert kernel
     if domain_of(first.dtype) not in FLOAT_DOMAINS or first.undefined.any():
         return None
@@ -74,6 +74,11 @@ def _check_formula(
     if not witness or case.is_empty or any(array.size > _MOST_FOR_CPU for array in case.arrays):
         return None
     wide = runner.in_dtype(case, witness)
+    if all(each.differs.all() for parts in claimed.values() for each in parts):
+        # There is nothing to compare, and such a kernel may write past its memory. This only
+        # finds out whether Paddle takes the call.
+        runner.cpu_forward(wide, expectations.forward)
+        return None
     theirs = runner.cpu_gradient(wide, expectations.forward, dout, list(claimed))
     for name, parts in claimed.items():
         for array, each in zip(each_array(theirs[name]), parts, strict=False):

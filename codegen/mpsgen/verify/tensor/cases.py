@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mpsgen.arrays import Array, Tensors, each_array, mapped
+from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
 from mpsgen.catalogue.records import Input, Value
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.emit.elementwise import divisors_of
@@ -22,7 +22,7 @@ from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw, Drawer, Sizes, covering_pairs
-from mpsgen.verify.tensor.evaluation import TensorEvaluation
+from mpsgen.verify.tensor.evaluation import TensorEvaluation, has_floats
 from mpsgen.verify.tensor.values import DELICATE, ORDINARY, Values, elements, indices, small_sizes
 
 Layout = Literal["dense", "offset", "strided", "transposed", "in place"]
@@ -278,12 +278,17 @@ class TensorCases:
         seeds = itertools.count(seed << 8)
 
         def array(tensor: Input, shape: Shape) -> Array:
-            sampler = Sampler(tensor.dtype or self.dtype, next(seeds))
+            sampler = Sampler(tensor.dtype_under(draw.attrs) or self.dtype, next(seeds))
             found = (
                 small_sizes(sampler, shape)
                 if tensor.is_on_host
                 else elements(sampler, values, shape)
             )
+            if tensor.range and values in (*ORDINARY, *DELICATE) and sampler.domain == "float":
+                least, largest = tensor.range
+                found = cast(
+                    least + (largest - least) * sampler.random.random(shape), sampler.dtype
+                )
             if tensor.name in self.divisors and domain_of(self.dtype) not in FLOAT_DOMAINS:
                 found = np.where(found == 0, np.ones_like(found), found)
             return found
@@ -293,6 +298,8 @@ class TensorCases:
             for each in self.entry.op.inputs
         }
         for name, bound in self.entry.bounds.items():
+            if has_floats(inputs[name]):
+                continue
             sizes = TensorEvaluation(inputs | draw.attrs, self.dtype).value(bound)
             inputs[name] = mapped(partial(indices, next(seeds), sizes, values), draw.shapes[name])
         return inputs

@@ -23,6 +23,8 @@ from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
 
+STEPS = 4
+
 
 class TensorChecker(Checker):
     def __init__(
@@ -32,6 +34,7 @@ class TensorChecker(Checker):
         self.runner = TensorRunner(entry, library, lowering)
         self.tally = Tally(self.result)
         self.reached = Reached()
+        self.updates = {each.name: each.updates for each in entry.op.outputs if each.updates}
 
     def reference_for(self, dtype: str) -> str:
         witness = self.runner.witness_dtype(self.entry.forward, dtype)
@@ -49,7 +52,7 @@ class TensorChecker(Checker):
             has_run = emulator.take_functions() if emulator else {}
             gaps = (
                 coverage.branches(self.entry, self.reached.branches),
-                coverage.variants(self.entry, has_run, self.reached.has_rows),
+                coverage.variants(self.entry, has_run, self.reached.has_runs),
             )
             result.failures += filter(None, gaps)
         return result
@@ -68,6 +71,8 @@ class TensorChecker(Checker):
                 if dtype in each.dtypes and (each is kernel or case.layout != "in place"):
                     run = partial(self.run, each, expectations)
                     yield Check(each, case.name, run, case.kind, case.is_for_all)
+            if case.by_api and case.values == "real" and self.updates:
+                yield Check(kernel, case.name, partial(self.later_steps, expectations))
             self.reached.add(expectations.evaluation.reached)
             if not first and any(array.size for array in each_array(*expectations.exact.values())):
                 first = case
@@ -103,6 +108,18 @@ class TensorChecker(Checker):
                 if refusals.may_decline(self.runner, expectations.case, error):
                     return None
                 raise
+
+    def later_steps(self, expectations: Expectations) -> Failure | None:
+        """An optimizer goes on from the state that its own last step has left."""
+        for step in range(2, STEPS + 1):
+            case = expectations.case
+            outputs = self.runner.forward(case, expectations.forward)
+            written = expectations.exact.keys() & self.updates.keys()
+            state = {self.updates[name]: outputs[name] for name in written}
+            expectations = Expectations(self.entry, replace(case, inputs=case.inputs | state))
+            if failure := self.run(self.entry.forward, expectations):
+                return replace(failure, message=f"at step {step}, {failure.message}")
+        return None
 
     def something_was_compared(self) -> Failure | None:
         if self.tally.finite_results:

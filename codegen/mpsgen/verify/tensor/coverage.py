@@ -5,23 +5,33 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from mpsgen.emit.kernel import routines
-from mpsgen.entries.model import Entry
+from mpsgen.entries.model import Entry, Kernel, Output
 from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.lowerings.infix import formula_lines
 from mpsgen.verify.results import Failure
+from mpsgen.verify.tensor.draws import roles_of
 
 # Which of a group a stage can reach hangs on how its operands broadcast. One of each must run.
-_GROUPS = ({"contiguous", "scalar", "rows"}, {"strided", "strided_wide"})
-# A gradient has a sum for each broadcast that might be, though `shapes` may allow none.
-_NEED_ROWS = {"short_rows", "long_rows"}
+_PACKED = {"contiguous", "scalar", "rows"}
+_GROUPS = (_PACKED, {"strided", "strided_wide"})
+# For rows that lie in one run of memory.
+_HELD = {"short_rows", "long_rows"}
+
+
+def _stated_flags(kernel: Kernel, output: Output) -> list[Node]:
+    if not output.written:
+        return []
+    roots = (formula.root for formula in output.formulas.values())
+    flags = [node.args[0] for node in walk(*roots) if node.op == CHOOSE]
+    # A gradient's formulas are expanded, and so also hold the branches of their recipes.
+    written = set(walk(output.written.root))
+    return [flag for flag in flags if flag in written or not kernel.is_gradient]
 
 
 def branches(entry: Entry, taken: Collection[tuple[Node, bool]]) -> Failure | None:
     for kernel in entry.kernels:
-        stated = (output for output in kernel.outputs if output.written)
-        roots = (formula.root for output in stated for formula in output.formulas.values())
-        for flag in (node.args[0] for node in walk(*roots) if node.op == CHOOSE):
+        for flag in (flag for output in kernel.outputs for flag in _stated_flags(kernel, output)):
             for truth in (True, False):
                 if (flag, truth) not in taken:
                     text = "; ".join(formula_lines({"flag": Formula(flag)})).replace("flag = ", "")
@@ -33,7 +43,7 @@ def branches(entry: Entry, taken: Collection[tuple[Node, bool]]) -> Failure | No
     return None
 
 
-def variants(entry: Entry, has_run: Mapping[str, bool], has_rows: bool) -> Failure | None:
+def variants(entry: Entry, has_run: Mapping[str, bool], has_runs: bool) -> Failure | None:
     covered = {name for name, ran in has_run.items() if ran}
     for group in _GROUPS:
         covered |= group if covered & group else set()
@@ -42,12 +52,13 @@ def variants(entry: Entry, has_run: Mapping[str, bool], has_rows: bool) -> Failu
     )
     if all(call.rows for call in stages):
         # Its only elementwise work is to copy views, which are seldom packed.
-        covered |= _GROUPS[0]
+        covered |= _PACKED
     if any(map(routines, entry.kernels)):
         # A routine declines the sizes that need 64-bit indices.
         covered |= {name for name in has_run if name.endswith("_wide")}
-    if not has_rows:
-        covered |= _NEED_ROWS
+    # Where the op fixes its own axes, it may have no such rows, or only short ones.
+    if not has_runs or (covered & _HELD and not roles_of(entry)):
+        covered |= _HELD
     idle = [name for name in has_run if name not in covered]
     if not idle or _pins_sizes(entry):
         return None

@@ -38,12 +38,12 @@ class Reached:
 
     # Each branch's flag, with what it turned out to be.
     branches: set[tuple[Node, bool]] = field(default_factory=set)
-    # Whether any reduction had more than one element to a row.
-    has_rows: bool = False
+    # Whether any reduction had rows along the last axis that could be read in packs of four.
+    has_runs: bool = False
 
     def add(self, other: Reached) -> None:
         self.branches |= other.branches
-        self.has_rows |= other.has_rows
+        self.has_runs |= other.has_runs
 
 
 class TensorEvaluation:
@@ -140,7 +140,7 @@ class TensorEvaluation:
         args = self.arguments(node)
         result = _MEANINGS[node.op](*args)
         if isinstance(PRIMITIVES[node.op], Anchor):
-            self.reached.has_rows |= args[0].size > result.size
+            self.reached.has_runs |= _has_runs(args[0], result)
         return self._converted(result, self.dtype_name(node)) if node.op == "cast" else result
 
     def _host(self, node: Node) -> Any:
@@ -180,6 +180,13 @@ class TensorEvaluation:
         if domain_of(dtype) == "float" and not (is_narrow and self.rounds):
             return cast(array, "float64")
         return cast(stored(array, dtype), number_type(dtype))
+
+
+def _has_runs(terms: Array, result: Array) -> bool:
+    sizes = [pair for pair in zip(terms.shape, result.shape, strict=False) if pair[0] != 1]
+    is_reduced = [whole != part for whole, part in sizes]
+    length = terms.size // max(result.size, 1)
+    return length > 0 and length % 4 == 0 and is_reduced == sorted(is_reduced)
 
 
 def _widened(array: Array, node: Node) -> Array:

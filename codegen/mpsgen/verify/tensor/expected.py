@@ -134,6 +134,13 @@ class Expectations:
                 )
         return found
 
+    @property
+    def differentiated(self) -> Expected:
+        """The output whose gradient `dout` is."""
+        assert self.entry.op.grad
+        name = self.entry.op.grad.output
+        return next(each for each in self.forward if each.name == name)
+
     def rounded_outputs(self) -> dict[str, Tensors]:
         return {each.name: stored(each.exact, each.dtype) for each in self.forward}
 

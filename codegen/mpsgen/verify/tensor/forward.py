@@ -75,7 +75,7 @@ def _against_own_dtype(
     except CpuRefuses:
         # It wants another dtype for some input than the GPU's kernels do.
         return None
-    for each in expected:
+    for each in (each for each in expected if theirs[each.name] is not None):
         [cpu] = each_array(theirs[each.name])
         ours = stored(each.exact, each.dtype)
         if failure := judge.wrong_form(runner.entry.forward, case, each.name, ours, cpu, "CPU"):

@@ -68,8 +68,9 @@ class TensorRunner(Sides):
         """The same call in a wider dtype, with the attributes as our kernel sees them."""
         inputs = {}
         for tensor in self.entry.op.inputs:
-            is_float = bool(tensor.dtype) and domain_of(tensor.dtype) == domain_of(dtype) == "float"
-            follows = not tensor.dtype or (is_float and not tensor.is_on_host)
+            own = tensor.dtype_under(case.attrs)
+            is_float = bool(own) and domain_of(own) == domain_of(dtype) == "float"
+            follows = not own or (is_float and not tensor.is_on_host)
             given = case.inputs[tensor.name]
             inputs[tensor.name] = mapped(partial(cast, dtype=dtype), given) if follows else given
         is_float = domain_of(dtype) in FLOAT_DOMAINS
@@ -169,28 +170,39 @@ class TensorRunner(Sides):
     def _direct_on_cpu(
         self, case: TensorCase, expected: Sequence[Expected], like: Outputs
     ) -> Outputs:
+        updates = {each.name: each.updates for each in self.entry.op.outputs if each.updates}
         outputs: dict[str, Array | Unallocated] = {}
         for each in expected:
             known = each_array(like.get(each.name))
             is_widened = case.dtype in WIDE and domain_of(each.dtype) == domain_of(case.dtype)
             dtype = known[0].dtype.name if known else case.dtype if is_widened else each.dtype
-            # On an empty input some kernels allocate an output, and return without writing it.
+            # Some kernels allocate an output and do not write it: for an empty input, or for a
+            # mode that the CPU lacks.
             outputs[each.name] = (
                 poisoned(each.exact.shape, dtype)
-                if case.is_empty
+                if case.is_empty or each.name in updates
                 else Unallocated(dtype, each.exact.shape)
             )
-        inputs = [mapped(np.copy, tensors) for tensors in case.inputs.values()]
-        with on_cpu():
-            results = self._call_directly(case, inputs, outputs, ours=False)
-        return {name: None if _is_poison(result) else result for name, result in results.items()}
 
-    def _call_api(self, case: TensorCase, tensors: Mapping[str, Any]) -> Tensor:
+        def call() -> Outputs:
+            inputs = [mapped(np.copy, tensors) for tensors in case.inputs.values()]
+            with on_cpu():
+                return self._call_directly(case, inputs, outputs, ours=False)
+
+        results = call()
+        unwritten = {name: None for name, result in results.items() if _is_poison(result)}
+        if updated := updates.keys() & outputs.keys():
+            # A kernel may read the old value from the output, so it runs again with that there.
+            outputs |= {name: each_array(case.inputs[updates[name]])[0].copy() for name in updated}
+            results = call()
+        return results | unwritten
+
+    def _call_api(self, case: TensorCase, tensors: Mapping[str, Any], output: int = 0) -> Tensor:
         assert self.api
         attrs = (_for_python(a, case.attrs[a.name]) for a in self.entry.op.attrs if not a.fixed)
         result = self.api(*tensors.values(), *attrs)
         has_several = isinstance(result, tuple | list) and not self.entry.op.outputs[0].is_list
-        return result[0] if has_several else result
+        return result[output] if has_several else result
 
     def _tensors(self, case: TensorCase, place: str) -> dict[str, Any]:
         return {
@@ -205,13 +217,15 @@ class TensorRunner(Sides):
     def gradient_by_api(
         self, case: TensorCase, dout: Array, wanted: Sequence[str], *, ours: bool
     ) -> Outputs:
-        assert self.entry.gradient
+        op = self.entry.op
+        assert self.entry.gradient and op.grad
+        place_of_output = [each.name for each in op.outputs].index(op.grad.output)
         with self.side(self.entry.gradient, case.dtype, ours=ours) as place, self.computing():
             tensors = self._tensors(case, place)
             leaves: list[Tensor] = each_array(*(tensors[name] for name in wanted))
             for leaf in leaves:
                 leaf.stop_gradient = False
-            out = self._call_api(case, tensors)
+            out = self._call_api(case, tensors, place_of_output)
             # Paddle's result has the last word on the dtype of `dout`.
             dtype = str(out.dtype).removeprefix("paddle.")
             out.backward(to_tensor(cast(dout, dtype), place))

@@ -24,7 +24,7 @@ def check(
     assert kernel
     if any(each.by_convention.any() for each in claimed):
         return None
-    root = next(iter(expectations.roots.values()))
+    root = expectations.roots[expectations.differentiated.name]
     given = case.inputs[name]
     arrays = [
         cast(a, "complex128" if a.dtype.kind == "c" else "float64") for a in each_array(given)

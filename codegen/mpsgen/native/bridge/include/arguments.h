@@ -53,6 +53,7 @@ class ObservedCall {
   void Add(const std::vector<const phi::DenseTensor*>& inputs);
   void Add(
       const paddle::optional<std::vector<const phi::DenseTensor*>>& inputs);
+  void Add(const std::vector<const phi::TensorBase*>& inputs);
   void Add(phi::DenseTensor* output);
   void Add(const std::vector<phi::DenseTensor*>& outputs);
   void Add(const phi::Scalar& value);

@@ -41,4 +41,13 @@ enum MPSGraphTensorNamedDataLayout : NSUInteger {
                            forwardConvolutionDescriptor:
                                (MPSGraphConvolution2DOpDescriptor*)descriptor
                                                    name:(NSString*)name;
+- (MPSGraphTensor*)
+    convolution2DWeightsGradientWithIncomingGradientTensor:
+        (MPSGraphTensor*)gradient
+                                              sourceTensor:
+                                                  (MPSGraphTensor*)source
+                                               outputShape:(MPSShape*)shape
+                              forwardConvolutionDescriptor:
+                                  (MPSGraphConvolution2DOpDescriptor*)descriptor
+                                                      name:(NSString*)name;
 @end

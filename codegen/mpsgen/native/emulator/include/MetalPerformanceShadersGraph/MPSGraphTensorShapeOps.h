@@ -2,6 +2,11 @@
 
 #pragma once
 
+enum MPSGraphPaddingMode : NSInteger {
+  MPSGraphPaddingModeConstant = 0,
+  MPSGraphPaddingModeReflect = 1,
+};
+
 @interface MPSGraph (Shapes)
 - (MPSGraphTensor*)reshapeTensor:(MPSGraphTensor*)x
                        withShape:(MPSShape*)shape
@@ -19,4 +24,25 @@
                                   name:(NSString*)name
     API_AVAILABLE(macos(12.3));
 #endif
+@end
+
+@interface MPSGraph (ShapeGradients)
+- (MPSGraphTensor*)sliceGradientTensor:(MPSGraphTensor*)gradient
+                      fwdInShapeTensor:(MPSGraphTensor*)shape
+                                starts:(NSArray<NSNumber*>*)starts
+                                  ends:(NSArray<NSNumber*>*)ends
+                               strides:(NSArray<NSNumber*>*)strides
+                                  name:(NSString*)name;
+- (MPSGraphTensor*)
+    tileGradientWithIncomingGradientTensor:(MPSGraphTensor*)gradient
+                              sourceTensor:(MPSGraphTensor*)source
+                            withMultiplier:(MPSShape*)counts
+                                      name:(NSString*)name;
+- (MPSGraphTensor*)
+    padGradientWithIncomingGradientTensor:(MPSGraphTensor*)gradient
+                             sourceTensor:(MPSGraphTensor*)source
+                              paddingMode:(MPSGraphPaddingMode)mode
+                              leftPadding:(MPSShape*)before
+                             rightPadding:(MPSShape*)after
+                                     name:(NSString*)name;
 @end

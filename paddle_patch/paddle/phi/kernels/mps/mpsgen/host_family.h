@@ -54,6 +54,7 @@ using Reals = std::vector<double>;
 inline Reals RealsOf(const View& x) {
   if (x.dtype() != NumberType(x.dtype()))
     Decline(RunningKernel(), "the host reads only float32, int32 and int64");
+  CheckReadable(x);
   Reals values;
   const Extents shape = Joined({1}, x.shape);
   const Operand operand = x.Over(shape);

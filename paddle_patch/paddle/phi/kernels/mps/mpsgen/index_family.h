@@ -12,7 +12,8 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Reading a tensor at the places that another one holds.
+// Reading a tensor at the places that another one holds, and adding to it
+// there.
 
 #pragma once
 
@@ -66,15 +67,17 @@ inline std::vector<int32_t> CheckedPlaces(const Work& work) {
   return places;
 }
 
+inline Operand OperandOf(std::vector<int32_t>* table) {
+  const Extents shape = {static_cast<int64_t>(table->size())};
+  return {reinterpret_cast<char*>(table->data()), DataType::INT32, {1}, shape};
+}
+
 template <bool by_graph>
 void RunTake(const Work& described) {
   std::vector<int32_t> places = CheckedPlaces(described);
   const int64_t count = places.size();
   Work work = described;
-  work.operands[1] = {reinterpret_cast<char*>(places.data()),
-                      DataType::INT32,
-                      {1},
-                      Extents{count}};
+  work.operands[1] = OperandOf(&places);
   work.config = Joined(From(ShapeAt(work, 0), 1), {count});
   by_graph ? RunWhole(work, TakeGraph) : RunEach(work, kTakeShader);
 }
@@ -92,11 +95,15 @@ inline Extents TakenShape(const Extents& x,
                 From(x, end));
 }
 
+inline void CheckIndexType(const View& index) {
+  Require(index.dtype() == DataType::INT32 || index.dtype() == DataType::INT64,
+          "an index must be int32 or int64");
+}
+
 inline View Take(
     Steps* steps, const View& x, const View& index, int64_t axis, bool wraps) {
   const Extents shape = TakenShape(x.shape, index.shape, axis);
-  Require(index.dtype() == DataType::INT32 || index.dtype() == DataType::INT64,
-          "an index must be int32 or int64");
+  CheckIndexType(index);
   if (Product(shape) == 0) return Zeros(shape, x.dtype());
   Require(Product(x.shape) > 0, "an index is outside an empty axis");
   const int64_t first = CheckedPlace(axis, Length(x.shape), "axis");
@@ -117,6 +124,79 @@ inline View Take(
                         inputs[0].dtype(),
                         Joined({wraps}, sizes));
   return Reshape(steps, taken, shape);
+}
+
+// Each place gathers its terms, in order, so the sum has the same bits on every
+// run. MPSGraph's scatter promises no order. The terms have the shape
+// [outer, count, inner], and the result [outer, size, inner].
+inline constexpr char kScatterAddShader[] = R"METAL(
+struct Attributes { int size, inner, count; };
+
+static NUMBER element(device const INPUT0* terms, device const INPUT1* lists,
+                      constant Attributes& a, int at) {
+  const int row = at / a.inner;
+  const int place = row % a.size;
+  terms += row / a.size * a.count * a.inner + at % a.inner;
+  NUMBER total = 0;
+  NUMBER lost = 0;
+  for (int k = lists[place]; k < lists[place + 1]; ++k) {
+    total = extend_sum(total, NUMBER(terms[lists[k] * a.inner]), lost);
+  }
+  return total;
+}
+)METAL";
+
+// For each place, a list of the terms that go there. The table starts with
+// where each list begins in it, and where the last one ends.
+inline std::vector<int32_t> TermsByPlace(const std::vector<int32_t>& places,
+                                         int64_t size) {
+  std::vector<int32_t> table(size + 1 + places.size());
+  table[0] = size + 1;
+  for (int32_t place : places) ++table[place + 1];
+  std::partial_sum(table.begin(), table.begin() + size + 1, table.begin());
+  std::vector<int32_t> next(table.begin(), table.begin() + size);
+  for (size_t term = 0; term < places.size(); ++term)
+    table[next[places[term]]++] = term;
+  return table;
+}
+
+inline void RunScatterAdd(const Work& described) {
+  const Extents sizes = From(ShapeAt(described, 2), 1);
+  std::vector<int32_t> lists = TermsByPlace(CheckedPlaces(described), sizes[0]);
+  Work work = described;
+  work.operands[1] = OperandOf(&lists);
+  work.config = Joined(sizes, {ShapeAt(work, 0)[1]});
+  RunEach(work, kScatterAddShader);
+}
+
+// The adjoint of Take, for a tensor of that shape.
+inline View ScatterAdd(Steps* steps,
+                       const View& terms,
+                       const View& index,
+                       const Extents& shape,
+                       int64_t axis,
+                       bool wraps) {
+  Require(TakenShape(shape, index.shape, axis) == terms.shape,
+          "shape " + Listed(terms.shape) + " does not fit the index");
+  CheckIndexType(index);
+  if (Product(terms.shape) == 0 || Product(shape) == 0)
+    return Zeros(shape, terms.dtype());
+  const int64_t first = CheckedPlace(axis, Length(shape), "axis");
+  const int64_t depth = Item(index.shape, -1);
+  const Extents sizes = Between(shape, first, first + depth);
+  const int64_t outer = Product(Between(shape, 0, first));
+  const int64_t count = Product(Between(index.shape, 0, -1));
+  const Views inputs = {Dense(steps, terms, {outer, count, -1}),
+                        Dense(steps, index, {count, depth})};
+  CheckRoutineSizes(inputs, shape);
+  const View sums =
+      steps->AddRoutine(RunScatterAdd,
+                        terms.dtype(),
+                        inputs,
+                        {outer, Product(sizes), inputs[0].shape[2]},
+                        NumberType(terms.dtype()),
+                        Joined({wraps}, sizes));
+  return Reshape(steps, sums, shape);
 }
 
 }  // namespace phi::mpsgen

@@ -104,6 +104,23 @@ inline Extents StridedShape(const Extents& shape,
   return StridedSlice(Blank(shape), axes, starts, stops, steps).shape;
 }
 
+// The adjoint of StridedSlice. MPSGraph's own aborts on a stride above 1.
+inline View Unslice(Steps* steps,
+                    const View& part,
+                    const Extents& shape,
+                    const Extents& axes,
+                    const Extents& starts,
+                    const Extents& stops,
+                    const Extents& strides) {
+  const View whole = Temporary(shape, part.dtype());
+  const View place = StridedSlice(whole, axes, starts, stops, strides);
+  Require(place.shape == part.shape,
+          "shape " + Listed(part.shape) + " is not that of the slice");
+  steps->Copy(Blank(shape), whole);
+  steps->Copy(part, place);
+  return whole;
+}
+
 inline View Flip(View x, const Extents& axes) {
   const Extents mask = AxisMask(x.shape.size(), axes);
   for (size_t d = 0; d < mask.size(); ++d) {
@@ -116,6 +133,13 @@ inline View Flip(View x, const Extents& axes) {
 
 inline Views Unsqueezed(Views parts, int64_t axis) {
   for (View& part : parts) part = Unsqueeze(part, {axis});
+  return parts;
+}
+
+inline Views Unstack(const View& x, int64_t axis) {
+  Views parts;
+  for (int64_t place = 0; place < Item(x.shape, axis); ++place)
+    parts.push_back(Drop(Slice(x, axis, place, place + 1), {axis}, false));
   return parts;
 }
 
@@ -155,17 +179,28 @@ inline Extents TiledShape(const Extents& shape, const Extents& counts) {
   return tiled;
 }
 
+// The tiled shape, with each axis as two: the count, and then the size. For one
+// tile, each count is 1.
+inline Extents TilesShape(const Extents& shape,
+                          const Extents& counts,
+                          bool is_one_tile) {
+  const Extents sizes = WithRank(shape, counts.size());
+  const Extents each = WithRank(counts, shape.size());
+  Extents split;
+  for (size_t d = 0; d < sizes.size(); ++d)
+    split = Joined(split, {is_one_tile ? 1 : each[d], sizes[d]});
+  return split;
+}
+
 // Before each axis goes one along which the view stands still.
 inline View Tile(Steps* steps, const View& x, const Extents& counts) {
   const Extents shape = TiledShape(x.shape, counts);
   const View plain = Unsqueeze(x, Range(shape.size() - x.shape.size()));
-  const Extents each = WithRank(counts, shape.size());
   View repeated = plain;
-  repeated.shape = repeated.strides = {};
-  for (size_t d = 0; d < shape.size(); ++d) {
-    repeated.shape = Joined(repeated.shape, {each[d], plain.shape[d]});
-    repeated.strides = Joined(repeated.strides, {0, plain.strides[d]});
-  }
+  repeated.shape = TilesShape(x.shape, counts, false);
+  repeated.strides = {};
+  for (int64_t stride : plain.strides)
+    repeated.strides = Joined(repeated.strides, {0, stride});
   return Reshape(steps, repeated, shape);
 }
 
@@ -182,6 +217,13 @@ inline Extents PaddedShape(Extents shape,
   return shape;
 }
 
+// The part of a padded tensor that is no padding.
+inline View Crop(View x, const Extents& before, const Extents& after) {
+  for (size_t d = 0; d < x.shape.size(); ++d)
+    x = Slice(x, d, Item(before, d), x.shape[d] - Item(after, d));
+  return x;
+}
+
 // MPSGraph's own pad was reported to corrupt large planes, so this copies.
 inline View Pad(Steps* steps,
                 const View& x,
@@ -193,10 +235,7 @@ inline View Pad(Steps* steps,
   value.shape = whole.shape;
   value.strides = Extents(whole.shape.size(), 0);
   steps->Copy(value, whole);
-  View inside = whole;
-  for (size_t d = 0; d < x.shape.size(); ++d)
-    inside = Slice(inside, d, before[d], before[d] + x.shape[d]);
-  steps->Copy(x, inside);
+  steps->Copy(x, Crop(whole, before, after));
   return whole;
 }
 

@@ -71,13 +71,14 @@ inline Plan PlanEach(const Work& work, int64_t most_threads) {
   return {"each", false, {}, count, 1, 0, group, count};
 }
 
-inline void RunEach(Work work, const char* source) {
+// `shared` is source that several of a family's shaders start with.
+inline void RunEach(Work work, const char* source, const char* shared = "") {
   // As attributes, new sizes compile nothing.
   for (int64_t number : work.config)
     AppendAttribute(number, DataType::INT32, &work.attributes);
   work.config.clear();
   Dispatch(work,
-           {{kTeamSource},
+           {{kTeamSource, shared},
             {kEachSource},
             {{"each", "run_each", false, false}},
             PlanEach},

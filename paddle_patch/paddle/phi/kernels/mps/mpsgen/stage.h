@@ -64,6 +64,11 @@ struct View {
 
 using Views = std::vector<View>;
 
+inline void CheckReadable(const View& x) {
+  if (x.memory->count < 0 && !x.memory->data && Product(x.shape) > 0)
+    Decline(RunningKernel(), "an input has no memory");
+}
+
 inline View Temporary(const Extents& shape, DataType dtype) {
   return {std::make_shared<Memory>(Memory{nullptr, dtype, Product(shape)}),
           shape,

@@ -54,12 +54,12 @@ class Steps {
   bool prefers_shaders() const { return prefers_shaders_; }
 
   View Input(const DenseTensor& tensor) {
-    if (tensor.numel() != 0 && !tensor.initialized())
-      Decline(kernel_, "an input has no memory");
     CheckDeviceType(kernel_, tensor.dtype());
+    // Paddle frees an input of which a gradient needs only the shape.
+    const bool has_data = tensor.numel() > 0 && tensor.initialized();
     // The copy keeps the input's memory if an in-place output is reallocated.
-    held_.push_back(tensor);
-    char* data = tensor.numel() > 0 ? DataOf(tensor) : nullptr;
+    if (has_data) held_.push_back(tensor);
+    char* data = has_data ? DataOf(tensor) : nullptr;
     return {std::make_shared<Memory>(Memory{data, tensor.dtype(), -1}),
             ShapeOf(tensor),
             StridesOf(tensor)};
@@ -68,6 +68,17 @@ class Steps {
   Views Input(const std::vector<const DenseTensor*>& tensors) {
     Views views;
     for (const DenseTensor* tensor : tensors) views.push_back(Input(*tensor));
+    return views;
+  }
+
+  // Paddle gives add_n sparse tensors too, and empty ones among the others.
+  Views Input(const std::vector<const TensorBase*>& tensors) {
+    Views views;
+    for (const TensorBase* tensor : tensors) {
+      if (!DenseTensor::classof(tensor) || tensor->dims() != tensors[0]->dims())
+        Decline(kernel_, "it takes only dense tensors of one shape");
+      views.push_back(Input(*static_cast<const DenseTensor*>(tensor)));
+    }
     return views;
   }
 
@@ -131,6 +142,9 @@ class Steps {
   void Run() {
     for (Delivery& output : outputs_) GiveOwnMemory(&output);
     const std::vector<const Stage*> stages = NeededStages();
+    for (const Stage* stage : stages) {
+      for (const View& input : stage->inputs()) CheckReadable(input);
+    }
     for (const Delivery& output : outputs_) Allocate(output, stages);
     std::vector<std::unique_ptr<char[]>> temporaries;
     for (const Stage* stage : stages) {
@@ -234,7 +248,6 @@ class Steps {
     const char* end = start + output.numel() * BytesOf(output.dtype());
     return std::any_of(
         held_.begin(), held_.end(), [&](const DenseTensor& input) {
-          if (input.numel() == 0) return false;
           const Extents shape = Joined({1}, ShapeOf(input));
           const Operand operand = OperandOver(input, shape);
           return !operand.RunsForward() ||

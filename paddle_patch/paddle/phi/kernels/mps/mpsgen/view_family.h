@@ -16,6 +16,7 @@
 
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/steps.h"
@@ -68,6 +69,13 @@ inline Extents OffAxes(const Extents& values, const Extents& axes) {
     if (!mask[d]) left.push_back(values[d]);
   }
   return left;
+}
+
+inline Extents BesideChannels(const Extents& shape, const std::string& format) {
+  const int64_t rank = Length(shape);
+  const int64_t channels =
+      CheckedPlace(format == "NHWC" ? -1 : 1, rank, "axis");
+  return OffAxes(Range(rank), {channels});
 }
 
 inline Extents Without(const Extents& shape, const Extents& axes, bool keep) {

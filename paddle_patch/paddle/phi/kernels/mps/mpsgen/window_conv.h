@@ -24,7 +24,7 @@
 namespace phi::mpsgen {
 
 // The config has these, in this order.
-inline constexpr char kConvShader[] = MPSGEN_SLIDE_SOURCE R"METAL(
+inline constexpr char kConvShader[] = R"METAL(
 struct Attributes {
   Slide y, x;
   int groups, is_transposed;
@@ -74,27 +74,30 @@ static float element(device const INPUT0* image, device const INPUT1* filter,
 }
 )METAL";
 
-inline MPSGraphTensor* ConvGraph(MPSGraph* graph, GraphArgs* args) {
-  const Work& work = args->work();
+// The config starts with the window and the groups.
+inline MPSGraphConvolution2DOpDescriptor* ConvDescriptor(const Work& work) {
   const Extents window = Between(work.config, 0, 12);
   const Slide y = SlideOf(window, 0);
   const Slide x = SlideOf(window, 1);
-  const int64_t groups = work.config[12];
+  return [MPSGraphConvolution2DOpDescriptor
+      descriptorWithStrideInX:x.stride
+                    strideInY:y.stride
+              dilationRateInX:x.dilation
+              dilationRateInY:y.dilation
+                       groups:work.config[12]
+                  paddingLeft:x.before
+                 paddingRight:x.after
+                   paddingTop:y.before
+                paddingBottom:y.after
+                 paddingStyle:MPSGraphPaddingStyleExplicit
+                   dataLayout:MPSGraphTensorNamedDataLayoutNCHW
+                weightsLayout:MPSGraphTensorNamedDataLayoutOIHW];
+}
+
+inline MPSGraphTensor* ConvGraph(MPSGraph* graph, GraphArgs* args) {
+  const Work& work = args->work();
   const bool is_transposed = work.config[13];
-  MPSGraphConvolution2DOpDescriptor* descriptor =
-      [MPSGraphConvolution2DOpDescriptor
-          descriptorWithStrideInX:x.stride
-                        strideInY:y.stride
-                  dilationRateInX:x.dilation
-                  dilationRateInY:y.dilation
-                           groups:groups
-                      paddingLeft:x.before
-                     paddingRight:x.after
-                       paddingTop:y.before
-                    paddingBottom:y.after
-                     paddingStyle:MPSGraphPaddingStyleExplicit
-                       dataLayout:MPSGraphTensorNamedDataLayoutNCHW
-                    weightsLayout:MPSGraphTensorNamedDataLayoutOIHW];
+  MPSGraphConvolution2DOpDescriptor* descriptor = ConvDescriptor(work);
   MPSGraphTensor* image = args->Cast(args->Whole(0), DataType::FLOAT32);
   MPSGraphTensor* filter = args->Cast(args->Whole(1), DataType::FLOAT32);
   if (!is_transposed)
@@ -112,7 +115,9 @@ inline MPSGraphTensor* ConvGraph(MPSGraph* graph, GraphArgs* args) {
 }
 
 inline void ConvByGraph(const Work& work) { RunWhole(work, ConvGraph); }
-inline void ConvByShader(const Work& work) { RunEach(work, kConvShader); }
+inline void ConvByShader(const Work& work) {
+  RunEach(work, kConvShader, kWindowSource);
+}
 
 // Each limit is one past which MPSGraph was reported to abort or to go wrong.
 inline bool GraphConvolves(const Extents& image,

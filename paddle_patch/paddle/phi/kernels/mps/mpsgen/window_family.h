@@ -17,4 +17,6 @@
 #pragma once
 
 #include "paddle/phi/kernels/mps/mpsgen/window_conv.h"
+#include "paddle/phi/kernels/mps/mpsgen/window_conv_gradient.h"
 #include "paddle/phi/kernels/mps/mpsgen/window_pool.h"
+#include "paddle/phi/kernels/mps/mpsgen/window_pool_gradient.h"

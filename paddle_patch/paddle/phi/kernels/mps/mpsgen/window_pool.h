@@ -29,28 +29,13 @@ namespace phi::mpsgen {
 enum class Pooling { kMax, kMeanOfImage, kMeanWithPadding, kPlaceOfMax };
 
 // The config has these, in this order.
-inline constexpr char kPoolShader[] = MPSGEN_SLIDE_SOURCE R"METAL(
+inline constexpr char kPoolShader[] = R"METAL(
 enum { kMax, kMeanOfImage, kMeanWithPadding, kPlaceOfMax };
 
 struct Attributes {
   Slide y, x;
   int pooling, height, width;
 };
-
-// As Span and SpanAt, on the host.
-struct Span { int start, end, padded; };
-
-static Span span_at(Slide slide, int place, int length) {
-  if (slide.stride == 0) {
-    const int start = int(long(place) * length / slide.count);
-    const int end = int((long(place + 1) * length + slide.count - 1) / slide.count);
-    return Span{start, end, end - start};
-  }
-  const int start = place * slide.stride - slide.before;
-  const int reach = start + slide.size;
-  const int end = reach < length + slide.before ? reach : length + slide.before;
-  return Span{start > 0 ? start : 0, end < length ? end : length, end - start};
-}
 
 static WIDE_RESULT0 element(device const INPUT0* image, constant Attributes& a, int at) {
   const Span columns = span_at(a.x, at % a.x.count, a.width);
@@ -235,7 +220,9 @@ inline void PoolByGraph(const Work& work) {
   });
 }
 
-inline void PoolByShader(const Work& work) { RunEach(work, kPoolShader); }
+inline void PoolByShader(const Work& work) {
+  RunEach(work, kPoolShader, kWindowSource);
+}
 
 inline View Pool(Steps* steps,
                  const View& image,

@@ -167,8 +167,31 @@ inline Extents ConvShape(const Extents& image,
       image, is_transposed ? filter[1] * groups : filter[0], window);
 }
 
-// The same fields in Metal.
-#define MPSGEN_SLIDE_SOURCE \
-  "struct Slide { int count, size, stride, dilation, before, after; };\n"
+// The same window, over an image of that shape. It serves an adjoint, which
+// runs the other way.
+inline Extents WithPlaces(Extents window, const Extents& image) {
+  CheckImage(image);
+  for (size_t axis : {0, 1}) window.at(6 * axis) = image[2 + axis];
+  return window;
+}
+
+// Slide, and what pooling makes of it, in Metal.
+inline constexpr char kWindowSource[] = R"METAL(
+struct Slide { int count, size, stride, dilation, before, after; };
+
+// As Span and SpanAt, on the host.
+struct Span { int start, end, padded; };
+static Span span_at(Slide slide, int place, int length) {
+  if (slide.stride == 0) {
+    const int start = int(long(place) * length / slide.count);
+    const int end = int((long(place + 1) * length + slide.count - 1) / slide.count);
+    return Span{start, end, end - start};
+  }
+  const int start = place * slide.stride - slide.before;
+  const int reach = start + slide.size;
+  const int end = reach < length + slide.before ? reach : length + slide.before;
+  return Span{start > 0 ? start : 0, end < length ? end : length, end - start};
+}
+)METAL";
 
 }  // namespace phi::mpsgen
