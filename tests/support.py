@@ -3,6 +3,8 @@
 import re
 import shutil
 
+from mpsgen.runtime.tensors import import_paddle
+
 ELU = """\
 - op: elu
   kernel: EluKernel
@@ -50,3 +52,37 @@ def run_lists(report):
     return [
         {name: int(count) for name, count in re.findall(r"(\S+) \((\d+)\)", each)} for each in lists
     ]
+
+
+def assert_same_bits(got, expected):
+    """Of tensors, which may be nested among plain values."""
+    paddle = import_paddle()
+
+    def described(leaf):
+        is_tensor = isinstance(leaf, paddle.Tensor)
+        return (leaf.dtype, tuple(leaf.shape), leaf.numpy().tobytes()) if is_tensor else leaf
+
+    paddle.utils.assert_same_structure(got, expected)
+    pairs = zip(*map(paddle.utils.flatten, (got, expected)), strict=True)
+    assert [described(a) == described(b) for a, b in pairs].count(False) == 0
+
+
+def check_replay(active, model, first, second):
+    """Records a call, and holds a replay with other values to all that `capture` promises."""
+    paddle, emulator = import_paddle(), active.library.emulator
+    fast = active.capture(model)
+    fast(*first)
+    waits, counts = active.waits, emulator and emulator.counts()
+    got = fast(*second)
+    assert active.waits == waits + 1 and fast.runs == {"recorded": 1, "replayed": 1}
+    if emulator:
+        moved = {name: count - counts[name] for name, count in emulator.counts().items()}
+        made = ("graphs_compiled", "shaders_compiled", "buffers_allocated", "buffers_wrapped")
+        assert moved["waits"] == 1 and not any(moved[name] for name in made)
+        tensors = [t for t in paddle.utils.flatten([second, got]) if isinstance(t, paddle.Tensor)]
+        # A buffer's length is a multiple of 64.
+        assert moved["bytes_copied"] <= sum(t.size * t.element_size() + 63 for t in tensors)
+    [figures] = fast.figures
+    assert figures.temporary_bytes <= 1.5 * figures.most_alive_bytes + 256
+    with paddle.no_grad():
+        assert_same_bits(got, model(*second))

@@ -8,8 +8,8 @@ import mpsgen
 import numpy as np
 import pytest
 from PIL import Image
-from read_page import LINES
-from support import PADDLES_OWN, run_lists
+from read_page import LINES, RapidOCR, page
+from support import PADDLES_OWN, check_replay, run_lists
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +40,30 @@ def test_a_model_matches_the_cpu_in_every_mode(paddle, activation, census, tmp_p
         assert models.distance(got, expected) < 1e-4
 
 
+@pytest.mark.parametrize("name", models.NAMES)
+def test_a_captured_model_waits_once_in_every_mode(paddle, activation, tmp_path, name):
+    eager = models.build(name)
+    eager.eval()
+    paddle.jit.save(static(paddle, name), str(tmp_path / name))
+    calls = [[models.example(name, seed, batch=1)] for seed in (1, 2)]
+    with activation:
+        for model in (eager, static(paddle, name), paddle.jit.load(str(tmp_path / name))):
+            check_replay(activation, model, *calls)
+
+
+def test_each_ocr_model_is_captured_at_each_width(paddle, activation):
+    with activation:
+        reader = RapidOCR()
+        for part, shapes in (
+            (reader.text_det.infer, [(1, 3, 64, 96)]),
+            (reader.text_cls.infer, [(2, 3, 48, 64)]),
+            (reader.text_rec.session, [(1, 3, 48, 64), (1, 3, 48, 40)]),
+        ):
+            for shape in shapes:
+                calls = [[paddle.rand(shape)] for _ in range(2)]
+                check_replay(activation, lambda x, part=part: part.predictor.run([x]), *calls)
+
+
 @pytest.mark.parametrize("name", ["shufflenet_v2_x0_25", "squeezenet1_1"])
 def test_other_vision_models(activation, name):
     model, x = models.build(name), models.example(name)
@@ -51,8 +75,6 @@ def test_other_vision_models(activation, name):
 
 @pytest.fixture(scope="module")
 def page_on_cpu(root):
-    from read_page import RapidOCR, page
-
     return [[text, float(score)] for _, text, score in RapidOCR()(page())[0]]
 
 
@@ -64,6 +86,20 @@ def test_an_unchanged_ocr_script_reads_the_page(process, root, lowering, page_on
     generated, stayed = run_lists(done.stderr)
     assert generated.keys() >= {"conv2d", "conv2d_transpose", "batch_norm_infer", "fc", "softmax"}
     assert stayed.keys() <= PADDLES_OWN
+
+
+def test_run_capture_replays_each_predictor_of_an_unchanged_script(process, root, write):
+    script = f"""
+        import sys
+        sys.path.insert(0, {str(root / "tests")!r})
+        from read_page import RapidOCR, page
+        read = RapidOCR()
+        print(read(page())[0], read(page()[::-1, ::-1].copy())[0][0][1], read(page())[0], sep="\\n")
+    """
+    done = process("-m", "mpsgen", "run", "--capture", write(script, "twice.py"))
+    recorded, upside_down, replayed = done.stdout.splitlines()[-3:]
+    assert recorded == replayed and "fox" in upside_down and "op by op" not in done.stderr
+    assert re.search(r"runs of predictors: recorded \([34]\), replayed \([56]\)", done.stderr)
 
 
 def test_the_example_classifies_with_a_model_exported_as_json(paddle, process, root, tmp_path):

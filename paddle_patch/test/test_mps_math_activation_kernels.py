@@ -632,9 +632,9 @@ def run(op, arrays, place):
     )
     out = out[op.output] if isinstance(out, (tuple, list)) else out
     result = out.numpy()
-    dout = paddle.to_tensor(
-        np.resize([0.5, -1.0], result.shape).astype(result.dtype), place=place
-    )
+    # Seven values, so that no row or channel gets one value throughout.
+    weights = np.resize([0.5, -1.0, 0.25, 1.0, -0.5, 0.75, -0.25], result.shape)
+    dout = paddle.to_tensor(weights.astype(result.dtype), place=place)
     gradients = paddle.grad([out], varying, [dout]) if varying else []
     return [result, *(gradient.numpy() for gradient in gradients)]
 

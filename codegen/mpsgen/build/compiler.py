@@ -65,7 +65,8 @@ def first_error(log: str) -> str:
 
 
 def kernel_flags(paddle: Path, support: Path) -> tuple[str, ...]:
-    includes = (f"-I{BRIDGE / 'include'}", f"-I{support}", "-isystem", str(paddle / "include"))
+    ours = (f"-I{folder}" for folder in (BRIDGE / "include", paths.NATIVE, support))
+    includes = (*ours, "-isystem", str(paddle / "include"))
     return ("-DPADDLE_WITH_MPS", "-Wno-deprecated-declarations", *STRICT, *includes)
 
 
@@ -145,7 +146,8 @@ class _Builder:
         if emulator and emulator_objects:
             self.link(emulator, emulator_objects, ())
         if objects:
-            self.link(library, objects, self.paddle_libraries())
+            wraps = [f"-Wl,--wrap={name}" for name in toolchain.WRAPPED_DELETES] * self.emulates
+            self.link(library, objects, [*wraps, *self.paddle_libraries()])
             cache.prune(self.cache)
         return Built(self.tools.place, library, emulator, self.tools.compiler)
 

@@ -35,6 +35,8 @@ FRAMEWORKS = (
 )
 # Hides functions but not types. On arm64 macOS, Paddle cannot catch an error of a hidden type.
 SHARE_TYPES = "-fvisibility-ms-compat"
+# The emulator watches these, for memory that is freed while the GPU still needs it.
+WRAPPED_DELETES = ("_ZdlPv", "_ZdlPvm", "_ZdaPv", "_ZdaPvm")
 
 BRIDGE = paths.NATIVE / "bridge"
 EMULATOR = paths.NATIVE / "emulator"

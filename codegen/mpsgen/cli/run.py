@@ -24,6 +24,7 @@ from mpsgen.tools.script import Script
     "--op", "ops", multiple=True, shell_complete=options.complete_op, help="Swap in only this op."
 )
 @click.option("--compare", is_flag=True, help="Check each generated call against the CPU kernel.")
+@click.option("--capture", is_flag=True, help="Record each predictor, and replay it with one wait.")
 @click.option("-m", "is_module", is_flag=True, help="SCRIPT is a module, as for python -m.")
 @click.argument("script")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
@@ -32,6 +33,7 @@ def run(
     lowering: str,
     ops: tuple[str, ...],
     compare: bool,
+    capture: bool,
     is_module: bool,
     script: str,
     arguments: tuple[str, ...],
@@ -43,6 +45,8 @@ def run(
     the catalogue does not declare.
     """
     _require_target(script, is_module)
+    if compare and capture:
+        raise click.UsageError("a replay makes no calls for --compare to see: use one at a time")
     activation = mpsgen.activate(ops, defs, lowering)
     from mpsgen.runtime.census import Census
     from mpsgen.runtime.observer import observing
@@ -57,12 +61,19 @@ def run(
             comparison = Comparison(activation.library, activation.entries, census)
             kernels = (kernel for entry in activation.entries for kernel in entry.kernels)
             block.enter_context(observing(activation.library, kernels, comparison.see))
+        if capture:
+            from mpsgen.runtime.capture.predictors import capturing
+
+            runs = block.enter_context(capturing(activation.capture))
         block.enter_context(activation)
         status = program.run()
     sys.stdout.flush()
     click.echo(f"\nran on: {activation.place}", err=True)
     _list_calls("ran generated", activation.calls)
     _list_calls("stayed on the CPU", census.calls())
+    if capture:
+        _list_calls("runs of predictors", runs)
+        click.echo(f"waits for the GPU: {activation.waits}", err=True)
     if program.started_processes:
         click.echo(
             "the script started other processes: their kernel calls are not counted", err=True

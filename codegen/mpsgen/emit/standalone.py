@@ -19,6 +19,8 @@ _NOT_CODE = re.compile(
 _OUTSIDE_INCLUDE = re.compile(r"(?m)^#(?:include|import) .*\n")
 _CLASS = re.compile(r"(?m)^(?:class|struct) \w+ \{\n")
 _NO_NAMES = {"API_AVAILABLE", "const", "default", "delete", "operator"}
+# `capture` needs the shared headers, so a file that stands alone leaves its hooks out.
+_RECORDER_HOOK = re.compile(r" *if \(Recorder\* recorder = ActiveRecorder\(\)\)[^;]*;\n")
 # `verify` empties a kernel's caches, to look for leaks.
 _ALWAYS_KEPT = {"Clear"}
 
@@ -88,7 +90,7 @@ def _declaration(text: str) -> _Part:
 @cache
 def _parts_of(header: str) -> list[_Part]:
     body = header.partition(_OPENING)[2].rpartition(_CLOSING)[0]
-    return [_declaration(each) for each in _paragraphs(body)]
+    return [_declaration(each) for each in _paragraphs(_RECORDER_HOOK.sub("", body))]
 
 
 def _reached(kernel: str, parts: list[_Part]) -> str:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mpsgen.build.compiler import Built
 from mpsgen.build.sources import build_entries
@@ -18,10 +18,14 @@ from mpsgen.errors import MpsgenError, quoted
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.runtime import static_functions
 
+if TYPE_CHECKING:
+    from mpsgen.runtime.capture.captured import Captured
+
 
 class _Totals(NamedTuple):
     calls: Counter[str]
     declined: Counter[str]
+    waits: int
 
 
 class Activation:
@@ -45,10 +49,13 @@ class Activation:
         self._end: _Totals | None = self._start
 
     def _totals(self) -> _Totals:
+        from mpsgen.runtime.library import all_waits
+
         names = [kernel.name for kernel in self._kernels]
         return _Totals(
             Counter({name: self.library.calls(name) for name in names}),
             Counter({name: self.library.declined(name) for name in names}),
+            all_waits(),
         )
 
     @property
@@ -60,6 +67,28 @@ class Activation:
     def declined(self) -> dict[str, int]:
         """How often each one passed a call on to Paddle's CPU kernel."""
         return dict((self._end or self._totals()).declined - self._start.declined)
+
+    @property
+    def waits(self) -> int:
+        """How often the host waited for the GPU in the block."""
+        return (self._end or self._totals()).waits - self._start.waits
+
+    def capture(self, model: Callable[..., Any]) -> Captured:
+        """A Layer, or a function of tensors, as a callable for inference that waits only once.
+
+        The first call with each set of shapes runs op by op, and is recorded. Later ones are
+        replayed, with no Python between the kernels. A model that cannot be replayed runs op by
+        op, with one warning.
+        """
+        from mpsgen.runtime.capture.captured import Captured
+
+        if not callable(model):
+            raise MpsgenError(
+                f"a {type(model).__name__} cannot be captured\n"
+                "  help: pass a Layer, or a function of tensors; for a predictor, pass "
+                "lambda *inputs: predictor.run(list(inputs))"
+            )
+        return Captured(model, lambda: nullcontext() if self._blocks else self)
 
     def __enter__(self) -> Activation:
         from mpsgen.runtime import predictors

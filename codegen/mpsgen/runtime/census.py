@@ -1,34 +1,57 @@
-"""How often each of Paddle's own kernels has run, in any mode. See native/census.mm."""
+"""How often each of Paddle's own kernels has run, in any mode. See native/capture/census.mm."""
 
 from __future__ import annotations
 
 import ctypes
+import functools
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from mpsgen import paths
+from mpsgen.build import cache
 from mpsgen.build.compiler import build
 from mpsgen.errors import MpsgenError
-from mpsgen.runtime.library import Library
+from mpsgen.runtime.library import Library, slots_held
+
+
+def sources() -> dict[str, str]:
+    """Of the library that holds both the census and `capture`. Few commands need it."""
+    folder = paths.NATIVE / "capture"
+    # The build knows a file by its text, so the text must change with the headers.
+    stamp = f"// {cache.digest(sorted(folder.glob('*.h')))}\n"
+    return {path.name: path.read_text() + stamp for path in sorted(folder.glob("*.mm"))}
+
+
+@functools.cache
+def library() -> tuple[Path, ctypes.CDLL]:
+    built = build(sources())
+    # This loads Paddle and the emulator, which the bridge in every library needs.
+    Library(built)
+    native = ctypes.CDLL(str(built.library))
+    native.CensusStart.restype = ctypes.c_bool
+    native.CensusCalls.restype = ctypes.c_char_p
+    return built.library, native
+
+
+def start() -> None:
+    """From now on the census sees each of Paddle's kernels that is not swapped out."""
+    _, native = library()
+    with slots_held() as slots:
+        if not native.CensusStart(slots):
+            raise MpsgenError(
+                "this Paddle has too many kernels to count\n"
+                "  help: 'mpsgen doctor' names the version that is tested"
+            )
 
 
 class Census:
     """Make it before any kernel is swapped in, so that a call that is declined counts here."""
 
     def __init__(self) -> None:
-        source = paths.NATIVE / "census.mm"
-        built = build({source.name: source.read_text()})
-        # This loads Paddle and the emulator, which the bridge in every library needs.
-        Library(built)
-        self._native = ctypes.CDLL(str(built.library))
-        self._native.CensusStart.restype = ctypes.c_bool
-        self._native.CensusCalls.restype = ctypes.c_char_p
-        if not self._native.CensusStart():
-            raise MpsgenError(
-                "this Paddle has too many kernels to count\n"
-                "  help: 'mpsgen doctor' names the version that is tested"
-            )
+        start()
+        _, self._native = library()
         self._before: Counter[str] = Counter()
         self._before = self.calls()
 

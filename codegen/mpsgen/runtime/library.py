@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import c_char_p, c_int64, c_void_p
+from pathlib import Path
 
 from mpsgen.arrays import Tensors
 from mpsgen.build import cache, toolchain
@@ -21,6 +22,32 @@ from mpsgen.runtime.tensors import import_paddle
 # All libraries of a process swap their kernels in through one table: see native/bridge/slots.mm.
 _SLOTS = c_void_p()
 _SWAPPING = threading.Lock()
+# By path, each library that this process has loaded. None is ever unloaded.
+_LOADED: dict[Path, ctypes.CDLL] = {}
+
+
+def all_waits() -> int:
+    """How often this process has waited for the GPU."""
+    return sum(native.BridgeWaits() for native in _recordable())
+
+
+def _recordable() -> list[ctypes.CDLL]:
+    """A checkout's own support headers may be too old."""
+    return [native for native in [*_LOADED.values()] if hasattr(native, "BridgeRecord")]
+
+
+def set_recorder(listener: c_void_p | None, recorder: c_void_p | None, besides: Path) -> None:
+    """For this thread, in every library but one."""
+    for native in _recordable():
+        if native is not _LOADED[besides]:
+            native.BridgeRecord(listener, recorder)
+
+
+@contextmanager
+def slots_held() -> Iterator[c_void_p]:
+    """No kernel is swapped in or out during the block."""
+    with _SWAPPING:
+        yield _SLOTS
 
 
 class Library:
@@ -45,6 +72,7 @@ class Library:
             getattr(native, name).restype = c_char_p
         native.BridgeNewSlots.restype = c_void_p
         native.BridgeCalls.restype = c_int64
+        _LOADED[built.library] = native
         self.device: str = native.BridgeDeviceName().decode()
         if not self.device:
             raise MpsgenError("this Mac has no Metal device\n  help: use a real Mac, or Linux")

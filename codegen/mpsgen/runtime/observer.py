@@ -72,7 +72,8 @@ def observing(
 ) -> Iterator[None]:
     """`see` gets each call that took the place of a CPU kernel's, on the thread that made it."""
     by_name = {kernel.name: kernel for kernel in kernels}
-    pending = threading.local()
+    # By thread. A threading.local would forget one of Paddle's threads between two callbacks.
+    pending: dict[int, SeenCall] = {}
 
     def show(
         name: bytes, dtype: bytes, has_run: bool, inputs: Any, attrs: Any, outputs: Any
@@ -83,7 +84,7 @@ def observing(
                 each.name: _copies(inputs[i], each.is_list) for i, each in enumerate(kernel.inputs)
             }
             values = {each.name: _value(each, attrs[i]) for i, each in enumerate(kernel.attrs)}
-            pending.call = SeenCall(kernel, dtype.decode(), copies, values, {})
+            pending[threading.get_ident()] = SeenCall(kernel, dtype.decode(), copies, values, {})
             return
         results = enumerate(kernel.results)
         written = {
@@ -93,7 +94,7 @@ def observing(
         }
         see(
             replace(
-                pending.call,
+                pending.pop(threading.get_ident()),
                 outputs={name: each for name, each in written.items() if each is not None},
             )
         )

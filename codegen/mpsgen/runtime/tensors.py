@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -33,12 +33,17 @@ def to_array(tensor: Tensor) -> Array:
 
 
 @contextmanager
-def without_views() -> Iterator[None]:
-    """Paddle prefers a kernel that returns a view to any that computes, ours included."""
+def flag_set(name: str, value: object) -> Iterator[None]:
+    """One of Paddle's flags, for all threads."""
     paddle = import_paddle()
-    before = paddle.get_flags("FLAGS_use_stride_kernel")
-    paddle.set_flags({"FLAGS_use_stride_kernel": False})
+    before = paddle.get_flags(name)
+    paddle.set_flags({name: value})
     try:
         yield
     finally:
         paddle.set_flags(before)
+
+
+def without_views() -> AbstractContextManager[None]:
+    """Paddle prefers a kernel that returns a view to any that computes, ours included."""
+    return flag_set("FLAGS_use_stride_kernel", False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -59,6 +59,13 @@ def differences(got: Array, theirs: Array) -> Array:
     return np.where((ours == cpu) | (np.isnan(ours) & np.isnan(cpu)), 0, gaps)
 
 
+def _without_leftovers(call: SeenCall) -> SeenCall:
+    """In a static graph, an output that the call does not write may hold older values."""
+    evaluation = TensorEvaluation({**call.inputs, **call.attrs}, call.dtype)
+    skipped = {o.name for o in call.kernel.outputs if o.when and not evaluation.value(o.when)}
+    return replace(call, outputs={n: each for n, each in call.outputs.items() if n not in skipped})
+
+
 class Comparison:
     def __init__(self, library: Library, entries: Sequence[Entry], census: Census) -> None:
         self.library = library
@@ -86,6 +93,7 @@ class Comparison:
                 )
 
     def _compare(self, call: SeenCall, finding: Finding) -> None:
+        call = _without_leftovers(call)
         theirs = self._on_cpu(call, call.dtype)
         for name, outputs in call.outputs.items():
             # The CPU leaves an output unwritten in a mode that it lacks.

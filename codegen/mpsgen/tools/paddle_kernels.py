@@ -28,7 +28,7 @@ _SPELLINGS = {
     r", std::(__1::)?allocator<[^<>]*> ?": "",
     r"phi::|__1::": "",
     r"\blong( long)?\b": "int64_t",
-    r"DenseTensor const\*": "const DenseTensor*",
+    r"(\w+) const\*": r"const \1*",
     r" >": ">",
     r"^(.*) const&$": r"const \1&",
 }

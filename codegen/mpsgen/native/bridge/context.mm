@@ -9,21 +9,31 @@
 #if __has_include("paddle/phi/kernels/mps/mpsgen/shader_cache.h")
 #include "paddle/phi/kernels/mps/mpsgen/shader_cache.h"
 #endif
+#if __has_include("paddle/phi/kernels/mps/mpsgen/launch.h")
+#include "paddle/phi/kernels/mps/mpsgen/launch.h"
 
-namespace {
+BRIDGE_EXPORT int64_t BridgeWaits() { return phi::mpsgen::waits; }
 
-id<MTLDevice> DefaultDevice() {
+// For this thread. Both are null once the recording ends.
+BRIDGE_EXPORT void BridgeRecord(bridge::Listener* listener,
+                                phi::mpsgen::Recorder* recorder) {
+  bridge::ActiveListener() = listener;
+  phi::mpsgen::ActiveRecorder() = recorder;
+}
+#endif
+
+void* bridge::DefaultDevice() {
   static const id<MTLDevice> device = MTLCreateSystemDefaultDevice();
   return device;
 }
 
-}  // namespace
-
-void* phi::MPSContext::device() const { return DefaultDevice(); }
+void* phi::MPSContext::device() const { return bridge::DefaultDevice(); }
 
 void* phi::MPSContext::Alloc(TensorBase* base, DataType dtype) const {
   auto* tensor = static_cast<DenseTensor*>(base);
   const std::shared_ptr<Allocation> before = tensor->Holder();
+  if (bridge::Listener* listener = bridge::ActiveListener())
+    listener->PrepareOutput(tensor, dtype);
   void* data = host_.Alloc(tensor, dtype);
   if (tensor->Holder() != before && tensor->numel() > 0)
     std::memset(data, kPoison, tensor->numel() * SizeOf(dtype));
@@ -33,8 +43,8 @@ void* phi::MPSContext::Alloc(TensorBase* base, DataType dtype) const {
 // Empty if there is no device.
 BRIDGE_EXPORT const char* BridgeDeviceName() {
   const phi::mpsgen::AutoreleasePool pool;
-  static const std::string name =
-      DefaultDevice() ? [[DefaultDevice() name] UTF8String] : "";
+  id<MTLDevice> device = static_cast<id>(bridge::DefaultDevice());
+  static const std::string name = device ? [[device name] UTF8String] : "";
   return name.c_str();
 }
 

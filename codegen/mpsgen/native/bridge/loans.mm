@@ -6,7 +6,6 @@
 #include <cstring>
 #include <map>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "paddle/phi/core/kernel_registry.h"
@@ -27,12 +26,6 @@ struct Loans {
   std::map<void*, Loan> by_address;
 };
 
-struct Movable : phi::Allocation {
-  static void*& AddressOf(phi::Allocation* memory) {
-    return memory->*&Movable::ptr_;
-  }
-};
-
 Loans& OpenLoans() {
   static thread_local Loans loans;
   return loans;
@@ -43,8 +36,8 @@ Loans& OpenLoans() {
 void EndLoans(bool keeps_writes) {
   Loans& loans = OpenLoans();
   for (const auto& [address, loan] : loans.by_address) {
-    const void* now =
-        std::exchange(Movable::AddressOf(loan.memory.get()), address);
+    const void* now = loan.memory->ptr();
+    loan.memory->set_ptr(address);
     if (keeps_writes &&
         std::memcmp(now, loan.as_lent.data(), loan.as_lent.size()) != 0)
       std::memcpy(address, now, loan.as_lent.size());
@@ -73,7 +66,7 @@ id<MTLBuffer> GetMTLBuffer(const DenseTensor& tensor) {
   const std::shared_ptr<Allocation>& memory = tensor.Holder();
   if (!memory || !memory->ptr() || memory->size() == 0) return nil;
   auto& loans = bridge::OpenLoans().by_address;
-  void*& address = bridge::Movable::AddressOf(memory.get());
+  void* address = memory->ptr();
   for (const auto& [own_address, loan] : loans) {
     if (loan.memory == memory || own_address == address) return loan.buffer;
   }
@@ -85,7 +78,7 @@ id<MTLBuffer> GetMTLBuffer(const DenseTensor& tensor) {
       [device newBufferWithLength:length options:MTLResourceStorageModeShared];
   [device release];
   loans[address] = {memory, buffer, {bytes, bytes + memory->size()}};
-  address = std::memcpy([buffer contents], bytes, memory->size());
+  memory->set_ptr(std::memcpy([buffer contents], bytes, memory->size()));
   return buffer;
 }
 

@@ -64,18 +64,28 @@ Route& NextRoute() {
   return route;
 }
 
+Listener*& ActiveListener() {
+  static thread_local Listener* listener = nullptr;
+  return listener;
+}
+
 bool Attempt(const Route& route, void (*run)(void*), void* arguments) {
-  // After an exception, nothing is copied back.
-  struct Loans {
-    ~Loans() { EndLoans(/*keeps_writes=*/false); }
-  } const loans;
+  struct Ending {
+    Outcome outcome = Outcome::kRaised;
+
+    ~Ending() {
+      EndLoans(/*keeps_writes=*/outcome == Outcome::kFinished);
+      if (Listener* listener = ActiveListener()) listener->Leave(outcome);
+    }
+  } ending;
   try {
     run(arguments);
-    EndLoans(/*keeps_writes=*/true);
+    ending.outcome = Outcome::kFinished;
   } catch (const common::enforce::EnforceNotMet& error) {
     // mpsgen::Decline raises with this code.
     if (error.code() != common::ErrorCode::UNIMPLEMENTED || !route.displaced)
       throw;
+    ending.outcome = Outcome::kDeclined;
     ++route.generated->declined;
     return false;
   } catch (const std::runtime_error& refusal) {
@@ -98,7 +108,7 @@ Registered* Add(const char* name,
   added->function = function;
   added->direct = phi::Kernel(
       [=](phi::KernelContext* context) {
-        NextRoute() = {added, nullptr};
+        NextRoute() = {added, nullptr, /*is_eager=*/true};
         unpacker.compute(context);
       },
       nullptr);

@@ -23,8 +23,7 @@ struct Slot {
   std::atomic<void*> paddles_function{nullptr};
 };
 
-// All libraries of a process share one of these.
-using Slots = std::map<std::pair<std::string, phi::DataType>, Slot>;
+struct Slots : std::map<std::pair<std::string, phi::DataType>, Slot> {};
 
 namespace {
 
@@ -74,6 +73,15 @@ const phi::Kernel* DisplacedBy(const Registered& kernel) {
   const Slot* slot = kernel.slot;
   return slot && slot->holder && slot->paddles_kernel ? &*slot->paddles_kernel
                                                       : nullptr;
+}
+
+bool IsClaimed(const Slots& slots,
+               const std::string& name,
+               const phi::KernelKey& key) {
+  const auto found = slots.find({name, key.dtype()});
+  const Registered* holder =
+      found == slots.end() ? nullptr : found->second.holder.load();
+  return holder && holder->key == key;
 }
 
 BRIDGE_EXPORT Slots* BridgeNewSlots() { return new Slots; }

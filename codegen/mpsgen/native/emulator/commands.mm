@@ -2,9 +2,11 @@
 
 #include <deque>
 #include <exception>
+#include <map>
 #include <mutex>
 #include <vector>
 
+#include "freed_memory.h"
 #include "objects.h"
 
 using namespace emulator;
@@ -48,6 +50,21 @@ struct Commands : State {
   std::shared_ptr<Batch> batch = std::make_shared<Batch>();
   std::vector<std::shared_ptr<Batch>> earlier;
   bool is_encoding = false;
+  // Every buffer that its work uses, by where the buffer's memory starts.
+  std::map<const char*, Retained> buffers;
+
+  // Metal tracks hazards for each buffer object, and cannot see through two.
+  void Add(const Retained& buffer) {
+    const Memory& memory = StateOf<Memory>(Object(buffer));
+    const auto after = buffers.lower_bound(memory.bytes.get() + memory.length);
+    if (after != buffers.begin()) {
+      const auto& [start, other] = *std::prev(after);
+      const char* end = start + StateOf<Memory>(Object(other)).length;
+      Require(end <= memory.bytes.get() || Object(other) == Object(buffer),
+              "two buffers of a command buffer lie over one range of memory");
+    }
+    buffers.emplace(memory.bytes.get(), buffer);
+  }
 
   void RequireOpen() const {
     Require(batch->status == MTLCommandBufferStatusNotEnqueued,
@@ -92,6 +109,7 @@ struct Commands : State {
   const Commands& commands = StateOf<Commands>(self);
   Require([self status] != MTLCommandBufferStatusNotEnqueued,
           "a wait without a commit never ends");
+  ++counts.waits;
   Queue& queue = StateOf<Queue>(Object(commands.queue));
   const std::lock_guard lock(queue.mutex);
   for (;[self status] == MTLCommandBufferStatusCommitted;
@@ -120,10 +138,20 @@ id<MTLCommandQueue> emulator::NewQueue() {
   return queue;
 }
 
-void emulator::Encode(id<MTLCommandBuffer> commands,
+void emulator::Encode(id<MTLCommandBuffer> object,
+                      const std::vector<Use>& uses,
                       std::function<void()> work) {
-  StateOf<Commands>(commands).RequireOpen();
-  StateOf<Commands>(commands).batch->work.push_back(std::move(work));
+  Commands& commands = StateOf<Commands>(object);
+  commands.RequireOpen();
+  std::vector<const char*> starts;
+  for (const Use& use : uses) {
+    commands.Add(use.buffer);
+    starts.push_back(use.start);
+  }
+  commands.batch->work.push_back([starts, work = std::move(work)] {
+    Require(!WasAnyFreed(starts), "memory was freed before the work was done");
+    work();
+  });
   ++counts.dispatches;
 }
 

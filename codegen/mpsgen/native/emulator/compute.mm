@@ -47,14 +47,11 @@ void Bind(id encoder, NSUInteger index, const Bound& bound) {
   OpenEncoder(encoder).buffers.erase(index);
 }
 
-// Metal tracks hazards for each buffer object, and cannot see through two.
-void CheckAliases(const Encoder& encoder) {
-  std::map<const char*, id> by_address;
-  for (const auto& [index, buffer] : encoder.buffers) {
-    const char* address = encoder.grid.buffers.at(index).bytes.get();
-    const id first = by_address.emplace(address, Object(buffer)).first->second;
-    Require(first == Object(buffer), "two buffer objects bind the same memory");
-  }
+std::vector<Use> UsesOf(const Encoder& encoder) {
+  std::vector<Use> uses;
+  for (const auto& [index, buffer] : encoder.buffers)
+    uses.push_back({buffer, encoder.grid.buffers.at(index).bytes.get()});
+  return uses;
 }
 
 }  // namespace
@@ -176,12 +173,13 @@ void CheckAliases(const Encoder& encoder) {
           "a threadgroup is larger than its pipeline allows");
   Require(groups.width * threads.width <= UINT32_MAX,
           "a grid has too many threads");
-  CheckAliases(encoder);
   NoteFunction(encoder.grid.function, true);
   encoder.grid.groups = groups.width;
   encoder.grid.group_size = threads.width;
   if (ShowToWatcher(encoder.grid)) return;
-  Encode(Object(encoder.commands), [grid = encoder.grid] { RunGrid(grid); });
+  Encode(Object(encoder.commands), UsesOf(encoder), [grid = encoder.grid] {
+    RunGrid(grid);
+  });
 }
 
 - (void)endEncoding {

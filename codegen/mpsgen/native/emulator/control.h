@@ -35,7 +35,9 @@ using Number = std::atomic<int64_t>;
   X(shaders_compiled, 0)   \
   X(pipelines_made, 0)     \
   X(dispatches, 0)         \
+  X(waits, 0)              \
   X(buffers_allocated, 0)  \
+  X(buffer_bytes_alive, 0) \
   X(buffers_wrapped, 0)    \
   X(bytes_copied, 0)
 

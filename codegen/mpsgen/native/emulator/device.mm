@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "objects.h"
@@ -65,7 +66,14 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes,
                              options:(MTLResourceOptions)options {
   if (settings.out_of_memory) return nil;
   ++counts.buffers_allocated;
-  std::shared_ptr<char[]> bytes(new char[length]);
+  counts.buffer_bytes_alive += length;
+  // As in Metal, it shares no page with the host's own memory.
+  const size_t page = getpagesize();
+  void* pages = std::aligned_alloc(page, (length + page - 1) / page * page);
+  std::shared_ptr<char[]> bytes(static_cast<char*>(pages), [length](char* own) {
+    counts.buffer_bytes_alive -= length;
+    std::free(own);
+  });
   std::memset(bytes.get(), kPoison, length);
   return NewBuffer(bytes, length, options);
 }

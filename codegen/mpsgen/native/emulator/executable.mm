@@ -82,6 +82,16 @@ void CheckOverlap(const Value& input,
     Require(node->is_elementwise, "only elementwise work may run in place");
 }
 
+std::vector<Use> UsesOf(NSArray<MPSGraphTensorData*>* inputs,
+                        NSArray<MPSGraphTensorData*>* results) {
+  std::vector<Use> uses;
+  for (NSArray<MPSGraphTensorData*>* arrays : {inputs, results}) {
+    for (MPSGraphTensorData* array in arrays)
+      uses.push_back(StateOf<Array>(array).AsUse());
+  }
+  return uses;
+}
+
 }  // namespace
 
 @implementation MPSGraphShapedType
@@ -149,7 +159,9 @@ void CheckOverlap(const Value& input,
             "a placeholder has no feed");
   ++counts.graphs_compiled;
   id<MTLCommandBuffer> commands = [queue commandBuffer];
-  Encode(commands, [=] { Compute(order, targets, fed, arrays); });
+  Encode(commands, UsesOf([feeds allValues], [results allValues]), [=] {
+    Compute(order, targets, fed, arrays);
+  });
   [commands commit];
   [commands waitUntilCompleted];
 }
@@ -241,9 +253,11 @@ void CheckOverlap(const Value& input,
   }
   executable.specialisations[shapes].resize(kSpecialisationBytes);
 
-  Encode(commands, [order = executable.order, targets, values, arrays] {
-    Compute(order, targets, values, arrays);
-  });
+  Encode(commands,
+         UsesOf(inputs, results),
+         [order = executable.order, targets, values, arrays] {
+           Compute(order, targets, values, arrays);
+         });
   // Apple says that encoding may commit the buffer and start another. Here it
   // always does, so only the handler learns of the graph's error.
   const std::shared_ptr<void> handler =

@@ -32,9 +32,12 @@ inline MPSGraphTensor* Add(MPSGraph* graph, const NodeRef& node) {
   return tensor;
 }
 
-// An array in a buffer. Its bytes keep the buffer's memory alive.
+// An array in a buffer.
 struct Array : State {
   Value value;
+  Retained buffer;
+
+  Use AsUse() const { return {buffer, value.bytes.get()}; }
 };
 
 }  // namespace emulator

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "control.h"
 #include "values.h"
@@ -48,8 +49,16 @@ Type TypeFor(MPSDataType type);
 Shape ShapeFor(MPSShape* shape);
 NSError* ErrorWith(const std::string& message);
 
+// A buffer that some work reads or writes, and the first byte that it is given.
+struct Use {
+  Retained buffer;
+  const char* start;
+};
+
 // Adds work to a command buffer. Nothing runs until someone waits.
-void Encode(id<MTLCommandBuffer> commands, std::function<void()> work);
+void Encode(id<MTLCommandBuffer> commands,
+            const std::vector<Use>& uses,
+            std::function<void()> work);
 // Commits what has been encoded, and goes on in a new underlying buffer.
 void CommitAndContinue(id<MTLCommandBuffer> commands,
                        std::function<void(NSError*)> on_completion);

@@ -13,21 +13,24 @@ struct Descriptor : State {
 };
 
 // Releases the object if it refuses, as a failing init must.
-id InitArray(id object, const std::function<Value()>& view) {
+id InitArray(id object, const std::function<Array()>& view) {
   const Retained held = Retain(object);
   [object release];
-  StateOf<Array>(object).value = view();
+  StateOf<Array>(object) = view();
   return [object retain];
 }
 
-Value View(id<MTLBuffer> buffer, size_t offset, const Shape& shape, Type type) {
+Array View(id<MTLBuffer> buffer, size_t offset, const Shape& shape, Type type) {
   const Memory& memory = StateOf<Memory>(buffer);
   CheckSize(shape, type);
   Require(offset % BytesOf(type) == 0, "an array's offset is misaligned");
   Require(offset + Count(shape) * BytesOf(type) <= memory.length,
           "a buffer is too short");
   Require(memory.length >= 64, "an array's buffer is under 64 bytes");
-  return {shape, type, {memory.bytes, memory.bytes.get() + offset}};
+  Array array;
+  array.value = {shape, type, {memory.bytes, memory.bytes.get() + offset}};
+  array.buffer = Retain(buffer);
+  return array;
 }
 
 }  // namespace
@@ -70,6 +73,6 @@ Value View(id<MTLBuffer> buffer, size_t offset, const Shape& shape, Type type) {
 }
 
 - (instancetype)initWithMPSNDArray:(MPSNDArray*)array {
-  return InitArray(self, [&] { return StateOf<Array>(array).value; });
+  return InitArray(self, [&] { return StateOf<Array>(array); });
 }
 @end

@@ -66,9 +66,10 @@ class ObservedCall {
 
   void Show(const char* name, phi::DataType dtype, bool has_run) const;
 
- private:
   using Parameter = std::vector<const phi::DenseTensor*>;
+  const std::vector<Parameter>& inputs() const { return inputs_; }
 
+ private:
   std::vector<Parameter> inputs_;
   std::vector<Parameter> outputs_;
   std::vector<Attribute> attributes_;

@@ -9,6 +9,7 @@
 
 #include "arguments.h"
 #include "controls.h"
+#include "listener.h"
 #include "paddle/phi/backends/mps/mps_context.h"
 
 #define BRIDGE_EXPORT extern "C" __attribute__((visibility("default")))
@@ -16,6 +17,9 @@
 namespace bridge {
 
 struct Slot;
+
+// An id<MTLDevice>, or null if there is none.
+void* DefaultDevice();
 
 // One generated kernel, for one dtype.
 struct Registered {
@@ -38,12 +42,19 @@ std::deque<Registered>& Registry();
 struct Route {
   Registered* generated;
   void* displaced;
+  bool is_eager = false;
 };
 
 Route RouteThroughSlot(const Registered& kernel);
 
 // Paddle's own kernel, while it is swapped out. Otherwise null.
 const phi::Kernel* DisplacedBy(const Registered& kernel);
+
+// All libraries of a process share one table of slots.
+struct Slots;
+bool IsClaimed(const Slots& slots,
+               const std::string& name,
+               const phi::KernelKey& key);
 
 // Paddle's unpacking has no room for a route, so one is left here for it.
 Route& NextRoute();
@@ -61,10 +72,11 @@ void FollowNextRoute(const phi::CPUContext& host, Args... args) {
     const Registered& kernel = *route.generated;
     ObservedCall observed;
     const bool is_observed = route.displaced && ObservedCall::IsWanted();
-    if (is_observed) {
-      (observed.Add(args), ...);
+    Listener* listener = ActiveListener();
+    if (is_observed || listener) (observed.Add(args), ...);
+    if (listener) listener->Enter(kernel.name, observed, route.is_eager);
+    if (is_observed)
       observed.Show(kernel.name, kernel.key.dtype(), /*has_run=*/false);
-    }
     reinterpret_cast<void (*)(const phi::MPSContext&, Args...)>(
         kernel.function)(phi::MPSContext(host), args...);
     if (is_observed)
@@ -108,6 +120,7 @@ struct Wrapped<function> {
 
   static void EnterFromEagerMode(const phi::CPUContext& host, Args... args) {
     NextRoute() = RouteThroughSlot(*registered);
+    NextRoute().is_eager = true;
     FollowNextRoute<Args...>(host, args...);
   }
 

@@ -16,7 +16,6 @@
 
 #pragma once
 
-#include <cstring>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -85,8 +84,11 @@ class Call {
     dev_ctx_.Alloc(out_, out_dtype_);
     if (out_->numel() == 0) return;
     if (Product(common) == 0) {
-      std::memset(out_->data(), 0, out_->numel() * SizeOf(out_dtype_));
-      return;
+      static int64_t zeros[2] = {};
+      const Extents shape = {out_->numel()};
+      return CopyElements(shape,
+                          {reinterpret_cast<char*>(zeros), out_dtype_, {0}},
+                          {DataOf(*out_), out_dtype_, {1}});
     }
     CheckWritable(kernel_, *out_);
     for (const DenseTensor& divisor : divisors_) CheckDivisor(kernel_, divisor);

@@ -12,16 +12,15 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The queue, buffers and object lifetimes that both lowerings use.
+// The queue and the object lifetimes that both lowerings use.
 
 #pragma once
 
 #import <Foundation/Foundation.h>
 #import <Metal/Metal.h>
-#include <unistd.h>
 
-#include <cstring>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 
@@ -41,6 +40,11 @@ class AutoreleasePool {
  private:
   NSAutoreleasePool* pool_;
 };
+
+// Keeps an object past the pool's draining.
+inline std::shared_ptr<void> Retained(id object) {
+  return {[object retain], [](void* held) { [static_cast<id>(held) release]; }};
+}
 
 inline bool SystemHasBFloat16() {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
@@ -71,69 +75,6 @@ inline id<MTLCommandQueue> QueueOf(const Work& work) {
   if (!queue)
     ThrowUnavailable(work.kernel, "Metal could not make a command queue");
   return queue;
-}
-
-// MPSContext has no queue for Paddle to wait on, so each kernel waits itself.
-inline void Finish(const Work& work, id<MTLCommandBuffer> commands) {
-  [commands commit];
-  [commands waitUntilCompleted];
-  if ([commands status] != MTLCommandBufferStatusCompleted) {
-    ThrowUnavailable(work.kernel,
-                     "the GPU did not finish: " + Describe([commands error]));
-  }
-}
-
-// Host memory as the GPU sees it. The buffer lives until the pool drains.
-struct Binding {
-  id<MTLBuffer> buffer = nil;
-  NSUInteger offset = 0;
-  bool is_staged = false;
-};
-
-// A complex view of floats may start between two elements of its own size.
-inline bool IsAligned(const Operand& operand) {
-  return PageOffset(operand.data) % BytesOf(operand.dtype) == 0;
-}
-
-// Metal wraps whole pages only. The buffer is nil if it declines.
-inline Binding Wrap(const Work& work, char* data, NSUInteger bytes) {
-  const NSUInteger page = getpagesize();
-  const NSUInteger offset = PageOffset(data);
-  id<MTLBuffer> buffer = [DeviceOf(work)
-      newBufferWithBytesNoCopy:data - offset
-                        length:(offset + bytes + page - 1) / page * page
-                       options:MTLResourceStorageModeShared
-                   deallocator:nil];
-  return {[buffer autorelease], offset, false};
-}
-
-// An array over a buffer of under 64 bytes was reported to abort on an M5.
-constexpr NSUInteger kBufferGranule = 64;
-
-// A buffer of its own, filled from contents unless that is null.
-inline Binding StagedBuffer(const Work& work,
-                            const char* contents,
-                            NSUInteger bytes) {
-  const NSUInteger length =
-      (bytes + kBufferGranule - 1) / kBufferGranule * kBufferGranule;
-  id<MTLBuffer> buffer =
-      [DeviceOf(work) newBufferWithLength:length
-                                  options:MTLResourceStorageModeShared];
-  if (!buffer) {
-    ThrowUnavailable(
-        work.kernel,
-        "Metal could not allocate " + std::to_string(length) + " bytes");
-  }
-  if (contents) std::memcpy([buffer contents], contents, bytes);
-  return {[buffer autorelease], 0, true};
-}
-
-inline void CopyBack(const Work& work,
-                     const Operand& output,
-                     const Binding& binding) {
-  if (binding.is_staged)
-    std::memcpy(
-        output.data, [binding.buffer contents], output.Bytes(work.shape));
 }
 
 // Before an output is allocated, which in place may cost an input its memory.

@@ -19,13 +19,12 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/call.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph_cache.h"
+#include "paddle/phi/kernels/mps/mpsgen/launch.h"
 
 namespace phi::mpsgen {
 
@@ -39,18 +38,6 @@ inline bool GraphTakesOffsets() {
   }
 #endif
   return false;
-}
-
-inline Binding BindForGraph(const Work& work,
-                            const Operand& operand,
-                            bool is_read) {
-  const int64_t bytes = operand.Bytes(work.shape);
-  if (bytes >= kSmallestWrappedBytes && IsAligned(operand) &&
-      (PageOffset(operand.data) == 0 || GraphTakesOffsets())) {
-    const Binding wrapped = Wrap(work, operand.data, bytes);
-    if (wrapped.buffer) return wrapped;
-  }
-  return StagedBuffer(work, is_read ? operand.data : nullptr, bytes);
 }
 
 inline MPSGraphTensorData* TensorData(const Work& work,
@@ -79,85 +66,76 @@ inline MPSGraphTensorData* TensorData(const Work& work,
                                                dataType:type] autorelease];
 }
 
-// Encoding a graph may commit command buffers of its own, whose errors the
-// last buffer does not show. Only the graph's completion handler gets them.
-class GraphOutcome {
- public:
-  MPSGraphExecutableExecutionDescriptor* Descriptor() const {
-    MPSGraphExecutableExecutionDescriptor* descriptor =
-        [[[MPSGraphExecutableExecutionDescriptor alloc] init] autorelease];
-    const std::shared_ptr<Report> report = report_;
-    [descriptor
-        setCompletionHandler:^(NSArray<MPSGraphTensorData*>*, NSError* error) {
-          auto& [mutex, failure] = *report;
-          const std::lock_guard<std::mutex> lock(mutex);
-          if (error) failure = Describe(error);
-        }];
-    return descriptor;
-  }
-
-  // After the wait, which also waits for completion handlers.
-  void Check(const Work& work) const {
-    auto& [mutex, failure] = *report_;
-    const std::lock_guard<std::mutex> lock(mutex);
-    if (failure)
-      ThrowUnavailable(work.kernel, "the GPU did not finish: " + *failure);
-  }
-
- private:
-  // The handler runs on another thread, and may outlive a call that throws.
-  // On Linux, a block that holds a file's private struct does not link.
-  using Report = std::pair<std::mutex, std::optional<std::string>>;
-  std::shared_ptr<Report> report_ = std::make_shared<Report>();
-};
-
-inline MPSGraphTensorData* TensorData(const Work& work,
-                                      const Binding& binding,
-                                      const Operand& operand) {
+inline MPSGraphTensorData* OperandData(const Work& work,
+                                       const Binding& binding,
+                                       const Operand& operand) {
   const Extents shape = InMemoryOrder(operand, operand.Shape(work.shape));
   return TensorData(work, binding, shape, operand.dtype);
 }
 
+// A graph's inputs are the work's, and then its attributes.
 inline MPSGraphTensorData* FedData(const Work& work,
-                                   size_t slot,
-                                   const std::vector<Binding>& outputs) {
-  if (slot >= work.input_count()) {
-    const DataType number = NumberType(work.dtype);
-    const char* value =
-        &work.attributes[(slot - work.input_count()) * SizeOf(number)];
-    return TensorData(
-        work, StagedBuffer(work, value, SizeOf(number)), {1}, number);
-  }
-  const Operand& input = work.operands[slot];
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    // In place, Metal must see one buffer to order the read and the write.
-    if (work.IsInPlace(input, work.out(i)) && !outputs[i].is_staged)
-      return TensorData(work, outputs[i], input);
-  }
-  return TensorData(work, BindForGraph(work, input, /*is_read=*/true), input);
+                                   const Binding& binding,
+                                   size_t slot) {
+  if (slot >= work.input_count())
+    return TensorData(work, binding, {1}, NumberType(work.dtype));
+  return OperandData(work, binding, work.operands[slot]);
+}
+
+inline Region FedRegion(const Work& work, size_t slot) {
+  if (slot < work.input_count()) return RegionOf(work, slot);
+  const int64_t bytes = BytesOf(NumberType(work.dtype));
+  const char* value = &work.attributes[(slot - work.input_count()) * bytes];
+  return {
+      const_cast<char*>(value), bytes, /*is_read=*/true, /*is_written=*/false};
+}
+
+// Encoding a graph may commit command buffers of its own, whose errors the
+// last buffer does not show. Only the graph's completion handler gets them.
+inline MPSGraphExecutableExecutionDescriptor* ReportingTo(
+    std::shared_ptr<Failure> failure) {
+  MPSGraphExecutableExecutionDescriptor* descriptor =
+      [[[MPSGraphExecutableExecutionDescriptor alloc] init] autorelease];
+  [descriptor
+      setCompletionHandler:^(NSArray<MPSGraphTensorData*>*, NSError* error) {
+        auto& [mutex, cause] = *failure;
+        const std::lock_guard<std::mutex> lock(mutex);
+        if (error) cause = Describe(error);
+      }];
+  return descriptor;
+}
+
+inline id<MTLCommandBuffer> GraphCommandBuffer(id<MTLCommandQueue> queue) {
+  return [MPSCommandBuffer commandBufferFromCommandQueue:queue];
 }
 
 inline void RunWhole(const Work& work, GraphBuilder build) {
   const AutoreleasePool pool;
   const auto graph = GraphCache::Instance().Find(work, build);
-  std::vector<Binding> outputs;
-  for (size_t i = 0; i < work.output_count; ++i)
-    outputs.push_back(BindForGraph(work, work.out(i), /*is_read=*/false));
-  NSMutableArray<MPSGraphTensorData*>* inputs = [NSMutableArray array];
-  for (size_t slot : graph->slots())
-    [inputs addObject:FedData(work, slot, outputs)];
-  NSMutableArray<MPSGraphTensorData*>* results = [NSMutableArray array];
+  std::vector<Region> regions;
+  for (size_t slot : graph->slots()) regions.push_back(FedRegion(work, slot));
   for (size_t i : graph->result_order())
-    [results addObject:TensorData(work, outputs[i], work.out(i))];
-
-  MPSCommandBuffer* commands =
-      [MPSCommandBuffer commandBufferFromCommandQueue:QueueOf(work)];
-  const GraphOutcome outcome;
-  graph->Encode(commands, inputs, results, outcome.Descriptor());
-  Finish(work, commands);
-  outcome.Check(work);
-  for (size_t i = 0; i < work.output_count; ++i)
-    CopyBack(work, work.out(i), outputs[i]);
+    regions.push_back(RegionOf(work, work.input_count() + i));
+  for (Region& region : regions) {
+    region.takes_offset &= GraphTakesOffsets();
+    region.is_cheap_to_copy = region.bytes < kSmallestWrappedBytes;
+  }
+  const auto encode = [graph](const Work& work,
+                              const std::vector<Binding>& bindings,
+                              Commands* commands) {
+    auto binding = bindings.begin();
+    NSMutableArray<MPSGraphTensorData*>* inputs = [NSMutableArray array];
+    for (size_t slot : graph->slots())
+      [inputs addObject:FedData(work, *binding++, slot)];
+    NSMutableArray<MPSGraphTensorData*>* results = [NSMutableArray array];
+    for (size_t i : graph->result_order())
+      [results addObject:OperandData(work, *binding++, work.out(i))];
+    graph->Encode(static_cast<MPSCommandBuffer*>(commands->Buffer()),
+                  inputs,
+                  results,
+                  ReportingTo(commands->failure()));
+  };
+  RunLaunch({work, regions, encode, GraphCommandBuffer});
 }
 
 inline int64_t MostElements(const Work& work) {

@@ -19,7 +19,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "paddle/phi/kernels/mps/mpsgen/work.h"
+#include "paddle/phi/kernels/mps/mpsgen/record.h"
 
 namespace phi::mpsgen {
 
@@ -63,6 +63,8 @@ inline double ReadNumber(const char* element, DataType dtype) {
 inline void CopyElements(const Extents& shape,
                          const Operand& from,
                          const Operand& to) {
+  if (Recorder* recorder = ActiveRecorder())
+    return recorder->CopyElements(shape, from, to);
   const size_t bytes = SizeOf(to.dtype);
   const bool has_runs =
       !shape.empty() && from.strides.back() == 1 && to.strides.back() == 1;
@@ -88,6 +90,8 @@ inline void CopyElements(const Extents& shape,
 }
 
 inline bool HasZero(const Extents& shape, const Operand& integers) {
+  if (Recorder* recorder = ActiveRecorder())
+    return recorder->HasZero(shape, integers);
   const size_t bytes = SizeOf(integers.dtype);
   const int64_t zero = 0;
   bool found = false;

@@ -58,6 +58,8 @@ inline Reals RealsOf(const View& x) {
   Reals values;
   const Extents shape = Joined({1}, x.shape);
   const Operand operand = x.Over(shape);
+  if (Recorder* recorder = ActiveRecorder())
+    recorder->HostReads(shape, operand);
   ForEachElement(shape, operand, operand, [&](const char* element, char*) {
     values.push_back(ReadNumber(element, x.dtype()));
   });

@@ -17,6 +17,7 @@
 
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -47,13 +48,18 @@ inline MPSGraphTensor* TakeGraph(MPSGraph* graph, GraphArgs* args) {
 
 // A GPU reports no bad index, so the host reads them all first. The config has
 // whether a negative one counts from the end, and then the size of each axis.
-inline std::vector<int32_t> CheckedPlaces(const Work& work) {
+// The result holds an int32 for each place.
+inline std::shared_ptr<char[]> CheckedPlaces(const Work& work) {
+  if (Recorder* recorder = ActiveRecorder())
+    return recorder->CheckedPlaces(work);
   const Operand& index = work.operands[1];
   const bool wraps = work.config[0];
   const Extents sizes = From(work.config, 1);
-  std::vector<int32_t> places(ShapeAt(work, 1)[0]);
+  const int64_t count = ShapeAt(work, 1)[0];
+  const std::shared_ptr<char[]> table(new char[count * sizeof(int32_t)]);
   const char* next = index.data;
-  for (int32_t& place : places) {
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t place = 0;
     for (int64_t size : sizes) {
       const int64_t at = ReadInteger(next, index.dtype);
       next += BytesOf(index.dtype);
@@ -63,21 +69,21 @@ inline std::vector<int32_t> CheckedPlaces(const Work& work) {
                Listed({least, size - 1}));
       place = place * size + (at < 0 ? at + size : at);
     }
+    reinterpret_cast<int32_t*>(table.get())[i] = place;
   }
-  return places;
+  return table;
 }
 
-inline Operand OperandOf(std::vector<int32_t>* table) {
-  const Extents shape = {static_cast<int64_t>(table->size())};
-  return {reinterpret_cast<char*>(table->data()), DataType::INT32, {1}, shape};
+inline Operand TableOperand(void* table, int64_t count) {
+  return {static_cast<char*>(table), DataType::INT32, {1}, Extents{count}};
 }
 
 template <bool by_graph>
 void RunTake(const Work& described) {
-  std::vector<int32_t> places = CheckedPlaces(described);
-  const int64_t count = places.size();
+  const std::shared_ptr<char[]> places = CheckedPlaces(described);
+  const int64_t count = ShapeAt(described, 1)[0];
   Work work = described;
-  work.operands[1] = OperandOf(&places);
+  work.operands[1] = TableOperand(places.get(), count);
   work.config = Joined(From(ShapeAt(work, 0), 1), {count});
   by_graph ? RunWhole(work, TakeGraph) : RunEach(work, kTakeShader);
 }
@@ -148,23 +154,30 @@ static NUMBER element(device const INPUT0* terms, device const INPUT1* lists,
 
 // For each place, a list of the terms that go there. The table starts with
 // where each list begins in it, and where the last one ends.
-inline std::vector<int32_t> TermsByPlace(const std::vector<int32_t>& places,
+inline std::vector<int32_t> TermsByPlace(const int32_t* places,
+                                         int64_t count,
                                          int64_t size) {
-  std::vector<int32_t> table(size + 1 + places.size());
+  std::vector<int32_t> table(size + 1 + count);
   table[0] = size + 1;
-  for (int32_t place : places) ++table[place + 1];
+  for (int64_t term = 0; term < count; ++term) ++table[places[term] + 1];
   std::partial_sum(table.begin(), table.begin() + size + 1, table.begin());
   std::vector<int32_t> next(table.begin(), table.begin() + size);
-  for (size_t term = 0; term < places.size(); ++term)
+  for (int64_t term = 0; term < count; ++term)
     table[next[places[term]]++] = term;
   return table;
 }
 
 inline void RunScatterAdd(const Work& described) {
+  if (Recorder* recorder = ActiveRecorder())
+    recorder->HostReads(described.shape, described.operands[1]);
   const Extents sizes = From(ShapeAt(described, 2), 1);
-  std::vector<int32_t> lists = TermsByPlace(CheckedPlaces(described), sizes[0]);
+  const std::shared_ptr<char[]> places = CheckedPlaces(described);
+  std::vector<int32_t> lists =
+      TermsByPlace(reinterpret_cast<const int32_t*>(places.get()),
+                   ShapeAt(described, 1)[0],
+                   sizes[0]);
   Work work = described;
-  work.operands[1] = OperandOf(&lists);
+  work.operands[1] = TableOperand(lists.data(), lists.size());
   work.config = Joined(sizes, {ShapeAt(work, 0)[1]});
   RunEach(work, kScatterAddShader);
 }

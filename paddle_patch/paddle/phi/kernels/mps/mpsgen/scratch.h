@@ -17,6 +17,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -69,13 +70,14 @@ class Scratch {
  private:
   Operand Allocate(DataType dtype, const Extents& strides) {
     Operand operand{nullptr, dtype, strides};
-    operand.data = memory_.emplace_back(operand.Bytes(work_.shape)).data();
+    operand.data =
+        memory_.emplace_back(NewMemory(operand.Bytes(work_.shape))).get();
     return operand;
   }
 
   Work& work_;
   std::vector<std::pair<Operand, Operand>> deliveries_;
-  std::vector<std::vector<char>> memory_;
+  std::vector<std::shared_ptr<char[]>> memory_;
 };
 
 }  // namespace phi::mpsgen

@@ -63,14 +63,16 @@ struct Variant {
   bool has_teams;
 };
 
+// most_threads bounds a threadgroup. Each pipeline has its own such limit.
+using Planner = Plan (*)(const Work& work, int64_t most_threads);
+
 // How threads walk the work. It names no op: a formula supplies the arithmetic.
 struct Schedule {
   // Metal source that goes before the formula, and after it.
   std::vector<const char*> before;
   std::vector<const char*> after;
   std::vector<Variant> variants;
-  // most_threads bounds a threadgroup. Each pipeline has its own such limit.
-  Plan (*plan)(const Work& work, int64_t most_threads);
+  Planner plan;
 };
 
 // What every plan starts from. The reduced dimensions come last.

@@ -12,70 +12,43 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Runs a shader as one dispatch, on the tensors' own memory.
+// Runs a shader on the tensors' own memory.
 
 #pragma once
 
 #include <algorithm>
-#include <map>
+#include <memory>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/call.h"
+#include "paddle/phi/kernels/mps/mpsgen/launch.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader_cache.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader_elementwise.h"
 
 namespace phi::mpsgen {
 
-// Binds the memory at data, as far as any operand that starts there reaches.
-inline Binding BindForShader(const Work& work, char* data) {
-  int64_t bytes = 0;
-  bool is_read = false;
-  bool is_aligned = true;
-  for (size_t i = 0; i < work.operands.size(); ++i) {
-    const Operand& operand = work.operands[i];
-    if (operand.data != data) continue;
-    bytes = std::max(bytes, operand.Bytes(work.shape));
-    // The gaps of an output are copied back too, and so must be filled.
-    is_read |= i < work.input_count() ||
-               operand.strides != operand.DenseStrides(work.shape);
-    is_aligned &= IsAligned(operand);
-  }
-  const Binding wrapped = is_aligned ? Wrap(work, data, bytes) : Binding{};
-  return wrapped.buffer ? wrapped
-                        : StagedBuffer(work, is_read ? data : nullptr, bytes);
+template <typename Index>
+std::vector<char> AsBytes(const std::vector<Index>& words) {
+  const char* start = reinterpret_cast<const char*>(words.data());
+  return {start, start + words.size() * sizeof(Index)};
 }
 
-// Operands that start at one address, as in place, share one buffer object:
-// Metal orders accesses only within a buffer.
-inline std::vector<Binding> BindOperands(const Work& work) {
-  std::map<char*, Binding> by_address;
-  std::vector<Binding> bindings;
-  for (const Operand& operand : work.operands) {
-    Binding& binding = by_address[operand.data];
-    if (!binding.buffer) binding = BindForShader(work, operand.data);
-    bindings.push_back(binding);
-  }
-  return bindings;
-}
+// One dispatch.
+struct Pass {
+  std::shared_ptr<void> pipeline;
+  Plan plan;
+  std::vector<char> layout;
+};
 
-template <typename Word>
-void SetBytes(id<MTLComputeCommandEncoder> encoder,
-              const std::vector<Word>& words,
-              NSUInteger index) {
-  [encoder setBytes:words.data()
-             length:words.size() * sizeof(Word)
-            atIndex:index];
-}
-
-inline void Dispatch(const Work& work,
+inline Pass PlanPass(const Work& work,
                      const Schedule& schedule,
-                     const char* formula) {
-  const AutoreleasePool pool;
+                     const char* formula,
+                     Planner planner) {
   int64_t most_threads = 1024;
   Plan plan;
   id<MTLComputePipelineState> pipeline;
   do {
-    plan = schedule.plan(work, most_threads);
+    plan = planner(work, most_threads);
     pipeline =
         ShaderCache::Instance().Find(work, schedule, formula, plan.variant);
     most_threads = std::min<int64_t>(most_threads,
@@ -85,33 +58,51 @@ inline void Dispatch(const Work& work,
     Decline(work.kernel,
             "its reduction needs Apple silicon's SIMD width of 32");
   }
+  return {Retained(pipeline),
+          plan,
+          plan.is_wide ? AsBytes(LayoutWords<uint64_t>(work, plan))
+                       : AsBytes(LayoutWords<uint32_t>(work, plan))};
+}
 
-  // Bound first: an encoder that is dropped before endEncoding aborts.
-  const std::vector<Binding> bindings = BindOperands(work);
-
-  id<MTLCommandBuffer> commands = [QueueOf(work) commandBuffer];
-  id<MTLComputeCommandEncoder> encoder = [commands computeCommandEncoder];
-  [encoder setComputePipelineState:pipeline];
+inline void EncodePass(const Work& work,
+                       const Pass& pass,
+                       const std::vector<Binding>& bindings,
+                       id<MTLComputeCommandEncoder> encoder) {
+  const Plan& plan = pass.plan;
+  [encoder setComputePipelineState:static_cast<id>(pass.pipeline.get())];
   NSUInteger index = 0;
   for (const Binding& binding : bindings)
     [encoder setBuffer:binding.buffer offset:binding.offset atIndex:index++];
-  if (plan.is_wide) {
-    SetBytes(encoder, LayoutWords<uint64_t>(work, plan), index);
-  } else {
-    SetBytes(encoder, LayoutWords<uint32_t>(work, plan), index);
-  }
-  SetBytes(encoder,
-           work.attributes.empty() ? std::vector<char>(4) : work.attributes,
-           index + 1);
+  const std::vector<char> none(4);
+  for (const std::vector<char>* bytes :
+       {&pass.layout, work.attributes.empty() ? &none : &work.attributes})
+    [encoder setBytes:bytes->data() length:bytes->size() atIndex:index++];
   if (plan.team > 0)
     [encoder setThreadgroupMemoryLength:kGroup * sizeof(int64_t) atIndex:0];
   [encoder
        dispatchThreadgroups:MTLSizeMake(CeilDiv(plan.threads, plan.group), 1, 1)
       threadsPerThreadgroup:MTLSizeMake(plan.group, 1, 1)];
-  [encoder endEncoding];
-  Finish(work, commands);
-  for (size_t i = work.input_count(); i < bindings.size(); ++i)
-    CopyBack(work, work.operands[i], bindings[i]);
+}
+
+inline Launch ShaderLaunch(const Work& work, const std::vector<Pass>& passes) {
+  std::vector<Region> regions;
+  for (size_t i = 0; i < work.operands.size(); ++i)
+    regions.push_back(RegionOf(work, i));
+  const auto encode = [passes](const Work& work,
+                               const std::vector<Binding>& bindings,
+                               Commands* commands) {
+    for (const Pass& pass : passes)
+      EncodePass(work, pass, bindings, commands->Encoder());
+  };
+  return {work, regions, encode};
+}
+
+inline void Dispatch(const Work& work,
+                     const Schedule& schedule,
+                     const char* formula) {
+  const AutoreleasePool pool;
+  const Pass pass = PlanPass(work, schedule, formula, schedule.plan);
+  RunLaunch(ShaderLaunch(work, {pass}));
 }
 
 // Only the shared schedules write through strides.

@@ -187,7 +187,7 @@ class Stage {
     for (const View& input : inputs_)
       work.operands.push_back(
           (is_empty(input) ? Absent() : input).Over(work.shape));
-    std::vector<std::vector<char>> unread;
+    std::vector<std::shared_ptr<char[]>> unread;
     for (const View& output : outputs_) {
       if (!is_empty(output)) {
         work.operands.push_back(output.Over(work.shape));
@@ -198,7 +198,8 @@ class Stage {
                                   work.shape,
                                   FullStrides(work.shape),
                                   work.shape);
-      spare.data = unread.emplace_back(spare.Bytes(work.shape)).data();
+      spare.data =
+          unread.emplace_back(NewMemory(spare.Bytes(work.shape))).get();
       work.operands.push_back(spare);
     }
     run_(Squeezed(work));

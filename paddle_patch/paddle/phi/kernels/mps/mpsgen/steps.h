@@ -146,15 +146,15 @@ class Steps {
       for (const View& input : stage->inputs()) CheckReadable(input);
     }
     for (const Delivery& output : outputs_) Allocate(output, stages);
-    std::vector<std::unique_ptr<char[]>> temporaries;
+    std::vector<std::shared_ptr<char[]>> temporaries;
     for (const Stage* stage : stages) {
       for (const View& view : stage->outputs()) {
         Memory& memory = *view.memory;
         if (memory.data) continue;
-        memory.data = new char[memory.count * BytesOf(memory.dtype)];
-        temporaries.emplace_back(memory.data);
+        temporaries.push_back(NewMemory(memory.count * BytesOf(memory.dtype)));
+        memory.data = temporaries.back().get();
       }
-      stage->Run(kernel_, dev_ctx_.device());
+      if (!CopiesOntoItself(*stage)) stage->Run(kernel_, dev_ctx_.device());
     }
     for (const Delivery& output : outputs_) DeliverOnHost(output);
   }
@@ -198,6 +198,16 @@ class Steps {
     return std::any_of(stages_.begin(), stages_.end(), [&](const Stage& stage) {
       return stage.runner() == copy_ && Writes(stage, view);
     });
+  }
+
+  // As a reshape does, where Paddle gives the output the input's memory.
+  bool CopiesOntoItself(const Stage& stage) const {
+    if (stage.runner() != copy_) return false;
+    const View& from = stage.inputs()[0];
+    const View& to = stage.outputs()[0];
+    return from.data() == to.data() && from.shape == to.shape &&
+           from.strides == to.strides && from.cast == DataType::UNDEFINED &&
+           from.dtype() == to.dtype();
   }
 
   static bool Writes(const Stage& stage, const View& view) {

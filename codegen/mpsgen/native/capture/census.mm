@@ -1,11 +1,11 @@
 // Counts every call of Paddle's own kernels: in eager mode, in a gradient, in a
-// static graph and in a predictor. Only `mpsgen run` builds this file.
+// static graph and in a predictor.
 
-#include <array>
+#include "capture/census.h"
+
+#include <set>
 #include <string>
 #include <utility>
-
-#include "paddle/phi/core/kernel_registry.h"
 
 namespace bridge {
 namespace {
@@ -15,17 +15,28 @@ constexpr size_t kMostKernels = 8192;
 
 struct Counted {
   std::string name;
+  phi::KernelKey key;
   void* function;
   std::atomic<int64_t> calls{0};
+
+  bool is_view() const { return key.layout() == phi::DataLayout::STRIDED; }
 };
 
 Counted counted[kMostKernels];
 size_t kernel_count = 0;
 thread_local bool is_paused = false;
 
-[[gnu::noinline]] void* Count(size_t index) {
-  if (!is_paused) ++counted[index].calls;
-  return counted[index].function;
+// The function that eager mode is to call.
+[[gnu::noinline]] void* Count(size_t index, phi::KernelContext* context) {
+  Counted& kernel = counted[index];
+  CensusListener* listener = ActiveCensusListener();
+  if (listener && !kernel.is_view()) listener->EnterCpu(kernel.name, context);
+  if (listener && kernel.is_view() && !context) {
+    if (void* other = listener->InPlaceOfView(kernel.name, kernel.key.dtype()))
+      return other;
+  }
+  if (!is_paused) ++kernel.calls;
+  return kernel.function;
 }
 
 // Eager mode calls a kernel through a pointer of that kernel's own type. A
@@ -46,7 +57,7 @@ using Forwarder = void (*)(PARAMETERS);
 
 template <size_t index>
 void Forward(PARAMETERS) {
-  [[clang::musttail]] return reinterpret_cast<Forwarder>(Count(index))(
+  [[clang::musttail]] return reinterpret_cast<Forwarder>(Count(index, nullptr))(
       INTEGER_REGISTERS(AS_IT_IS), FLOAT_REGISTERS(AS_IT_IS));
 }
 
@@ -63,8 +74,10 @@ phi::Kernel Counting(const phi::Kernel& kernel, size_t index) {
       ForwarderAt(index, std::make_index_sequence<kMostKernels>());
   phi::Kernel counting(
       [kernel, index](phi::KernelContext* context) {
-        Count(index);
+        Count(index, context);
         kernel(context);
+        if (CensusListener* listener = ActiveCensusListener())
+          listener->LeaveCpu(context);
       },
       function ? reinterpret_cast<void*>(forwarder) : nullptr);
   *counting.mutable_args_def() = kernel.args_def();
@@ -76,14 +89,22 @@ phi::Kernel Counting(const phi::Kernel& kernel, size_t index) {
 
 }  // namespace
 
-// For the rest of the process. False if Paddle has too many kernels.
-BRIDGE_EXPORT bool CensusStart() {
-  if (kernel_count > 0) return true;
+CensusListener*& ActiveCensusListener() {
+  static thread_local CensusListener* listener = nullptr;
+  return listener;
+}
+
+// Counts each kernel for the rest of the process. One that is swapped out now
+// is left to a later call. False if Paddle has too many kernels.
+BRIDGE_EXPORT bool CensusStart(const Slots* slots) {
+  static auto& known = *new std::set<std::pair<std::string, uint32_t>>;
   for (auto& [name, kernels] : phi::KernelFactory::Instance().kernels()) {
     for (auto& [key, kernel] : kernels) {
+      if (slots && IsClaimed(*slots, name, key)) continue;
+      if (!known.emplace(name, key.hash_value()).second) continue;
       if (kernel_count == kMostKernels) return false;
-      const bool is_view = key.layout() == phi::DataLayout::STRIDED;
-      counted[kernel_count].name = name + (is_view ? "[view]" : "");
+      counted[kernel_count].name = name;
+      counted[kernel_count].key = key;
       kernel = Counting(kernel, kernel_count++);
     }
   }
@@ -99,7 +120,8 @@ BRIDGE_EXPORT const char* CensusCalls() {
   text.clear();
   for (size_t i = 0; i < kernel_count; ++i) {
     if (const int64_t calls = counted[i].calls)
-      text += counted[i].name + "=" + std::to_string(calls) + " ";
+      text += counted[i].name + (counted[i].is_view() ? "[view]=" : "=") +
+              std::to_string(calls) + " ";
   }
   return text.c_str();
 }

@@ -1,0 +1,177 @@
+// Shaders for what a kernel does on the host, which a replay has no time for.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "capture/trace.h"
+#include "paddle/phi/kernels/mps/mpsgen/copy_shader.h"
+#include "paddle/phi/kernels/mps/mpsgen/routine.h"
+
+namespace capture {
+
+using mpsgen::Extents;
+using mpsgen::Launch;
+using mpsgen::Operand;
+using mpsgen::Work;
+using phi::DataType;
+
+// Each of these shaders is a whole schedule, with a thread for each element.
+inline constexpr char kBackwardCopySource[] = R"METAL(
+static void run(Memory memory, constant Layout<uint>& layout,
+                constant Attributes& attrs, Worker worker) {
+  const uint element = worker.group * worker.size + worker.place;
+  if (element >= layout.count) return;
+  // Unsigned arithmetic wraps, so a negative stride steps back from the start.
+  const Offsets<uint> at = locate(layout, element);
+  memory.out0[attrs.starts[1] + at.of[1]] = memory.in0[attrs.starts[0] + at.of[0]];
+}
+)METAL";
+
+// A bad index or divisor is replaced, so that the work after it stays sound.
+inline constexpr char kPlacesSource[] = R"METAL(
+static void run(Memory memory, constant Layout<uint>& layout,
+                constant Attributes& attrs, Worker worker) {
+  const uint element = worker.group * worker.size + worker.place;
+  if (element >= layout.count) return;
+  int place = 0;
+  for (int d = 0; d < attrs.depth; ++d) {
+    const int size = attrs.sizes[d];
+    const long index = memory.in0[element * attrs.depth + d];
+    const bool is_bad = index < (attrs.wraps ? -size : 0) || index >= size;
+    if (is_bad) memory.out1[0] = 1;
+    place = place * size + (is_bad ? 0 : int(index < 0 ? index + size : index));
+  }
+  memory.out0[element] = place;
+}
+)METAL";
+
+inline constexpr char kDivisorSource[] = R"METAL(
+static void run(Memory memory, constant Layout<uint>& layout,
+                constant Attributes&, Worker worker) {
+  const uint element = worker.group * worker.size + worker.place;
+  if (element >= layout.count) return;
+  const Offsets<uint> at = locate(layout, element);
+  if (memory.in0[at.of[0]] != 0) return;
+  memory.out0[at.of[1]] = 1;
+  memory.out1[0] = 1;
+}
+)METAL";
+
+inline constexpr char kStarts[] = "struct Attributes { uint starts[2]; };";
+inline constexpr char kSizes[] =
+    "struct Attributes { int depth, wraps, sizes[kMaxRank]; };";
+inline constexpr char kNoAttributes[] = "// It has no attributes.\n";
+
+inline mpsgen::Plan PlanElements(const Work& work, int64_t most_threads) {
+  mpsgen::Plan plan = mpsgen::PlanEach(work, most_threads);
+  plan.count = plan.threads = mpsgen::Product(work.shape);
+  for (size_t d = 0; d < work.shape.size(); ++d) plan.order.push_back(d);
+  return plan;
+}
+
+inline Launch LaunchOf(Work work,
+                       const Extents& attributes,
+                       const char* declaration,
+                       const char* source) {
+  for (int64_t number : attributes)
+    mpsgen::AppendAttribute(number, DataType::INT32, &work.attributes);
+  const mpsgen::Schedule schedule = {
+      {}, {source}, {{"each", "run", false, false}}, PlanElements};
+  return mpsgen::ShaderLaunch(
+      work, {mpsgen::PlanPass(work, schedule, declaration, PlanElements)});
+}
+
+// The lowest address of an operand, whichever way it runs, and its length.
+inline mpsgen::Region SpanOf(const Extents& shape, Operand operand) {
+  for (size_t d = 0; d < shape.size() && !operand.own_shape; ++d) {
+    int64_t& stride = operand.strides[d];
+    if (stride >= 0) continue;
+    operand.data += (shape[d] - 1) * stride * mpsgen::BytesOf(operand.dtype);
+    stride = -stride;
+  }
+  return {operand.data, operand.Bytes(shape), true, false};
+}
+
+// As integers, so that every bit stays as it is. A complex number may be
+// aligned only as its parts are.
+inline Work AsIntegers(Work work) {
+  const int64_t bytes = mpsgen::BytesOf(work.operands[0].dtype);
+  const int64_t part = std::min<int64_t>(bytes, 4);
+  work.dtype = part == 4   ? DataType::INT32
+               : part == 2 ? DataType::INT16
+                           : DataType::INT8;
+  work.shape.push_back(bytes / part);
+  for (Operand& operand : work.operands) {
+    operand.dtype = work.dtype;
+    for (int64_t& stride : operand.strides) stride *= bytes / part;
+    operand.strides.push_back(1);
+  }
+  return mpsgen::Collapsed(work);
+}
+
+// Each of these starts from Work that has only its kernel and its device.
+inline Launch CopyLaunch(Work work,
+                         const Extents& shape,
+                         const Operand& from,
+                         const Operand& to) {
+  work.shape = shape;
+  work.operands = {from, to};
+  work = AsIntegers(work);
+  mpsgen::Require(work.shape.size() <= mpsgen::kMaxRank,
+                  "a copy has too many axes");
+  if (work.operands[0].RunsForward() && work.operands[1].RunsForward()) {
+    const mpsgen::Schedule schedule = mpsgen::UnarySchedule();
+    return mpsgen::ShaderLaunch(
+        work,
+        {mpsgen::PlanPass(work, schedule, mpsgen::kCopyShader, schedule.plan)});
+  }
+  std::vector<mpsgen::Region> spans;
+  Extents starts;
+  for (const Operand& operand : work.operands) {
+    spans.push_back(SpanOf(work.shape, operand));
+    starts.push_back((operand.data - spans.back().data) /
+                     mpsgen::BytesOf(work.dtype));
+    mpsgen::Require(spans.back().bytes <= mpsgen::limits.narrow_index,
+                    "a copy is too large");
+  }
+  spans[1].is_written = true;
+  Launch launch = LaunchOf(work, starts, kStarts, kBackwardCopySource);
+  launch.regions = spans;
+  return launch;
+}
+
+// The alarm is the last output of a check.
+inline Operand AlarmOperand(const Work& work) {
+  return {nullptr, DataType::INT32, Extents(work.shape.size()), Extents{1}};
+}
+
+// As mpsgen::CheckedPlaces.
+inline Launch PlacesLaunch(Work work, const Work& take, char* places) {
+  Operand index = take.operands[1];
+  work.dtype = DataType::INT32;
+  work.shape = {(*index.own_shape)[0]};
+  work.operands = {index, {places, DataType::INT32, {1}}, AlarmOperand(work)};
+  work.output_count = 2;
+  Extents attributes = mpsgen::Joined({(*index.own_shape)[1]}, take.config);
+  attributes.resize(2 + mpsgen::kMaxRank);
+  return LaunchOf(work, attributes, kSizes, kPlacesSource);
+}
+
+// As mpsgen::HasZero.
+inline Launch DivisorLaunch(Work work, const Extents& shape, Operand divisor) {
+  // The order in which it looks is free, so it runs forward.
+  divisor.data = SpanOf(shape, divisor).data;
+  for (int64_t& stride : divisor.strides) stride = std::abs(stride);
+  work.dtype = divisor.dtype;
+  work.shape = mpsgen::Joined({1}, divisor.Shape(shape));
+  divisor.strides = mpsgen::Joined({0}, divisor.strides);
+  work.operands = {divisor, divisor};
+  work = mpsgen::Collapsed(work);
+  work.operands.push_back(AlarmOperand(work));
+  work.output_count = 2;
+  return LaunchOf(work, {}, kNoAttributes, kDivisorSource);
+}
+
+}  // namespace capture

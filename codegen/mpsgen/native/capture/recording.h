@@ -1,0 +1,324 @@
+// One call of a model, run op by op while its launches go into a trace.
+
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "capture/census.h"
+#include "capture/tracer.h"
+#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
+
+namespace capture {
+
+// Paddle's kernels whose results hang on shapes and attributes alone.
+inline const std::set<std::string> kConstantKernels = {"assign_value",
+                                                       "empty",
+                                                       "empty_like",
+                                                       "eye",
+                                                       "full",
+                                                       "full_int_array",
+                                                       "full_like",
+                                                       "numel",
+                                                       "shape",
+                                                       "shape64"};
+
+// Views that may have gaps. Paddle would copy one on the host before the next
+// kernel, so a generated kernel makes the copy at once.
+inline const std::set<std::string> kCopiedViews = {
+    "slice", "strided_slice", "transpose"};
+
+class Recording : public mpsgen::Recorder,
+                  public bridge::Listener,
+                  public bridge::CensusListener {
+ public:
+  explicit Recording(const bridge::Slots* slots) : slots_(slots) {
+    guard_->Start();
+  }
+  ~Recording() override { guard_->Stop(); }
+
+  Tracer& tracer() { return tracer_; }
+  double mapping_seconds() const { return mapping_.count(); }
+
+  // It ends the guard, which points into the trace.
+  Trace TakeTrace() {
+    guard_->Stop();
+    return std::move(tracer_.trace());
+  }
+
+  // Why no replay could stand for this call. Empty if one can.
+  std::string Cause() const {
+    if (const Block* block = guard_->touched())
+      return "the host uses " + block->name;
+    if (const Block* block = guard_->lost_write(); block && cause_.empty())
+      return "it changes " + block->name + " in place";
+    return cause_;
+  }
+
+  // Whether this call's results differ from those of one that is not recorded.
+  bool HasLostWrite() const { return guard_->lost_write(); }
+
+  // A result that the model still holds, which a replay would not renew.
+  const Block* Kept() const {
+    for (const Block* block : guard_->Alive()) {
+      if (block->is_made_eagerly && block->varies && !block->is_result)
+        return block;
+    }
+    return nullptr;
+  }
+
+  // A copy of an input, on pages of its own.
+  void AddInput(char* data, int64_t bytes) {
+    Block* block = tracer_.NewBlock({Block::kInput, bytes, data, "an input"});
+    block->varies = block->is_apart = true;
+    if (bytes > 0) {
+      guard_->Add(block);
+      guard_->Close(*block);
+    }
+    tracer_.trace().inputs.push_back(tracer_.PlaceOf(data, bytes));
+  }
+
+  void AddOutput(char* data, int64_t bytes) {
+    const Place place = tracer_.PlaceOf(data, bytes);
+    if (place.block) place.block->is_result = true;
+    tracer_.trace().outputs.push_back(place);
+  }
+
+  // Whether a replay must now compare that memory.
+  bool Watch(const char* data, int64_t bytes) {
+    if (bytes == 0 || guard_->Find(data)) return false;
+    tracer_.AddWatch(data, bytes);
+    return true;
+  }
+
+  // From the bridge.
+
+  void Enter(const char* kernel,
+             const bridge::ObservedCall& call,
+             bool is_eager) override {
+    mpsgen::RunningKernel() = kernel;
+    is_eager_ = is_eager;
+    std::vector<const phi::DenseTensor*> inputs;
+    for (const auto& parameter : call.inputs()) {
+      for (const phi::DenseTensor* tensor : parameter) {
+        if (tensor && tensor->Holder()) inputs.push_back(tensor);
+      }
+    }
+    tracer_.SetOperands(inputs);
+    if (copies_view_) SetApart(*inputs.at(0));
+  }
+
+  void PrepareOutput(phi::DenseTensor* output, DataType dtype) override {
+    const Holder& holder = output->Holder();
+    const bool is_in_place = holder &&
+                             (is_eager_ || tracer_.IsOperand(holder)) &&
+                             !tracer_.IsConstant(holder);
+    if (!copies_view_ && (is_in_place || IsSpoilt())) return;
+    const int64_t bytes = output->numel() * mpsgen::BytesOf(dtype);
+    output->clear();
+    // Paddle has left the strides of a view for its kernel to set.
+    const phi::DenseTensorMeta dense(dtype, output->dims(), output->layout());
+    output->set_meta(dense);
+    if (bytes <= 0) return;
+    const std::shared_ptr<char[]> memory = NewMemory(bytes);
+    guard_->Find(memory.get())->is_made_eagerly = is_eager_;
+    guard_->Find(memory.get())->is_apart = copies_view_;
+    output->ResetHolder(
+        Holder(new phi::Allocation(memory.get(), bytes, phi::CPUPlace()),
+               [memory](phi::Allocation* own) { delete own; }));
+  }
+
+  void Leave(bridge::Outcome outcome) override {
+    if (outcome == bridge::Outcome::kDeclined)
+      Spoil(Kernel() + " runs on the CPU");
+    if (outcome == bridge::Outcome::kRaised)
+      Spoil(Kernel() + " raised an error");
+    copies_view_ = false;
+    tracer_.SetOperands({});
+  }
+
+  // From the census.
+
+  void* InPlaceOfView(const std::string& name, DataType dtype) override {
+    const phi::KernelKey key(
+        phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype);
+    copies_view_ = kCopiedViews.count(name) &&
+                   bridge::IsClaimed(*slots_, name, key) && !IsSpoilt();
+    if (!copies_view_) return nullptr;
+    return phi::KernelFactory::Instance()
+        .SelectKernel(name, key)
+        .GetVariadicKernelFn<void*>();
+  }
+
+  void EnterCpu(const std::string& name, phi::KernelContext* context) override {
+    if (!kConstantKernels.count(name)) return Spoil(name + " runs on the CPU");
+    // A static graph would write it into the memory of an earlier result.
+    for (phi::DenseTensor* output : OutputsOf(context)) output->clear();
+  }
+
+  void LeaveCpu(phi::KernelContext* context) override {
+    for (phi::DenseTensor* output : OutputsOf(context))
+      tracer_.AddConstant(output->Holder());
+  }
+
+  // From the support headers.
+
+  std::shared_ptr<char[]> NewMemory(int64_t bytes) override {
+    return guard_->Allocate(tracer_.NewBlock(
+        {Block::kComputed, bytes, nullptr, "a result of " + Kernel()}));
+  }
+
+  void Run(const Launch& launch) override {
+    Note(launch);
+    const Opened opened(guard_.get(), launch.regions);
+    const auto start = std::chrono::steady_clock::now();
+    const auto bindings = mpsgen::Bind(launch.work, launch.regions);
+    mapping_ += std::chrono::steady_clock::now() - start;
+    mpsgen::RunBound(launch, bindings);
+  }
+
+  void CopyElements(const Extents& shape,
+                    const Operand& from,
+                    const Operand& to) override {
+    const mpsgen::AutoreleasePool pool;
+    std::vector<mpsgen::Region> regions = {SpanOf(shape, from),
+                                           SpanOf(shape, to)};
+    regions[1].is_written = true;
+    if (from.dtype != to.dtype)
+      Spoil(Kernel() + " finishes its result on the host");
+    if (IsSpoilt()) {
+      NoteWrites(regions);
+    } else {
+      Note(CopyLaunch(BareWork(), shape, from, to));
+    }
+    const Opened opened(guard_.get(), regions);
+    mpsgen::CopyElements(shape, from, to);
+  }
+
+  bool HasZero(const Extents& shape, const Operand& integers) override {
+    const mpsgen::AutoreleasePool pool;
+    const mpsgen::Region span = SpanOf(shape, integers);
+    if (!guard_->Find(span.data)) {
+      HostReads(shape, integers);
+    } else if (tracer_.Varies(span.data) && !IsSpoilt()) {
+      tracer_.Add(DivisorLaunch(BareWork(), shape, integers));
+    }
+    const Opened opened(guard_.get(), {span});
+    return mpsgen::HasZero(shape, integers);
+  }
+
+  std::shared_ptr<char[]> CheckedPlaces(const Work& work) override {
+    const mpsgen::AutoreleasePool pool;
+    const mpsgen::Region index = SpanOf(work.shape, work.operands[1]);
+    const Opened opened(guard_.get(), {index});
+    const std::shared_ptr<char[]> checked = mpsgen::CheckedPlaces(work);
+    if (!tracer_.Varies(index.data) || IsSpoilt()) {
+      HostReads(work.shape, work.operands[1]);
+      return checked;
+    }
+    const int64_t bytes = mpsgen::ShapeAt(work, 1)[0] * sizeof(int32_t);
+    const std::shared_ptr<char[]> places = NewMemory(bytes);
+    std::memcpy(places.get(), checked.get(), bytes);
+    Note(PlacesLaunch(BareWork(), work, places.get()));
+    return places;
+  }
+
+  void HostReads(const Extents& shape, const Operand& operand) override {
+    const mpsgen::Region span = SpanOf(shape, operand);
+    if (tracer_.OutsideAt(span.data)) {
+      Watch(span.data, span.bytes);
+    } else if (tracer_.Varies(span.data)) {
+      Spoil(Kernel() + " reads " + guard_->Find(span.data)->name +
+            " on the host");
+    }
+  }
+
+ private:
+  // Lets the GPU, or the host in its place, use some regions.
+  class Opened {
+   public:
+    Opened(Guard* guard, const std::vector<mpsgen::Region>& regions)
+        : guard_(*guard) {
+      for (const mpsgen::Region& region : regions) {
+        if (const Block* block = guard_.Find(region.data))
+          blocks_.push_back(block);
+      }
+      for (const Block* block : blocks_) guard_.Open(*block);
+    }
+
+    ~Opened() {
+      for (const Block* block : blocks_) guard_.Close(*block);
+    }
+
+   private:
+    Guard& guard_;
+    std::vector<const Block*> blocks_;
+  };
+
+  static std::string Kernel() { return mpsgen::RunningKernel(); }
+
+  static Work BareWork() {
+    return {mpsgen::RunningKernel(), bridge::DefaultDevice()};
+  }
+
+  static std::vector<phi::DenseTensor*> OutputsOf(phi::KernelContext* context) {
+    std::vector<phi::DenseTensor*> outputs;
+    for (size_t i = 0; context && i < context->OutputsSize(); ++i) {
+      phi::TensorBase* output = context->MutableOutputAt(i);
+      if (output && phi::DenseTensor::classof(output))
+        outputs.push_back(static_cast<phi::DenseTensor*>(output));
+    }
+    return outputs;
+  }
+
+  bool IsSpoilt() const {
+    return !cause_.empty() || guard_->touched() || guard_->lost_write();
+  }
+
+  void Spoil(const std::string& cause) {
+    if (!IsSpoilt()) cause_ = cause;
+    guard_->Relax();
+  }
+
+  void SetApart(const phi::DenseTensor& source) {
+    if (Block* block = guard_->Find(static_cast<char*>(source.Holder()->ptr())))
+      block->is_apart = true;
+  }
+
+  void NoteWrites(const std::vector<mpsgen::Region>& regions) {
+    const bool varies = std::any_of(
+        regions.begin(), regions.end(), [&](const mpsgen::Region& each) {
+          return each.is_read && tracer_.Varies(each.data);
+        });
+    for (const mpsgen::Region& region : regions) {
+      if (!region.is_written || !region.data) continue;
+      Block* block = guard_->Find(region.data);
+      if (!block) {
+        Spoil(Kernel() + " writes into a tensor from outside the call");
+        continue;
+      }
+      block->varies |= varies;
+      if (!copies_view_) guard_->NoteWrite(*block);
+    }
+  }
+
+  void Note(const Launch& launch) {
+    NoteWrites(launch.regions);
+    if (!IsSpoilt()) tracer_.Add(launch);
+  }
+
+  const bridge::Slots* slots_;
+  std::shared_ptr<Guard> guard_ = std::make_shared<Guard>();
+  Tracer tracer_{guard_.get()};
+  std::string cause_;
+  bool is_eager_ = false;
+  // Whether the running kernel stands in for one that returns a view.
+  bool copies_view_ = false;
+  std::chrono::duration<double> mapping_{0};
+};
+
+}  // namespace capture

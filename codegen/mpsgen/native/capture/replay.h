@@ -1,0 +1,199 @@
+// A trace with buffers of its own, which runs in one command buffer.
+
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "capture/packing.h"
+#include "capture/trace.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+
+namespace capture {
+
+// This matches its namesake in runtime/capture/native.py.
+struct Figures {
+  int64_t launches = 0;
+  int64_t temporary_bytes = 0;
+  int64_t most_alive_bytes = 0;
+  // With inputs, outputs and constants, but no weight that is mapped.
+  int64_t own_bytes = 0;
+  // How long it took to map the weights and make the buffers.
+  double mapping_seconds = 0;
+  // The same for each launch in turn, op by op.
+  double op_by_op_mapping_seconds = 0;
+};
+
+enum class Replayed { kDone, kStale, kBadValue, kFailed };
+
+class Record {
+ public:
+  explicit Record(Trace trace) : trace_(std::move(trace)) {
+    const mpsgen::AutoreleasePool pool;
+    DropUnneededSteps();
+    const auto start = std::chrono::steady_clock::now();
+    BindWeights();
+    BindTemporaries();
+    for (const Step& step : trace_.steps) {
+      std::vector<mpsgen::Binding>& bindings = bindings_.emplace_back();
+      for (const Place& place : step.places)
+        bindings.push_back(BindingOf(place));
+    }
+    for (const auto* places : {&trace_.inputs, &trace_.outputs}) {
+      for (const Place& place : *places) {
+        if (place.block) BindingOf(place);
+      }
+    }
+    if (trace_.alarm)
+      alarm_ = reinterpret_cast<int32_t*>(Contents({trace_.alarm}));
+    figures.launches = trace_.steps.size();
+    figures.mapping_seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+            .count();
+  }
+
+  bool IsStale() const {
+    return std::any_of(trace_.watches.begin(),
+                       trace_.watches.end(),
+                       [](const Watch& watch) { return watch.HasChanged(); });
+  }
+
+  Replayed Replay(const char* const* inputs, char* const* outputs) {
+    // Its buffers serve one call at a time.
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (IsStale()) return Replayed::kStale;
+    const mpsgen::AutoreleasePool pool;
+    for (const Place& input : trace_.inputs) {
+      if (input.block) std::memcpy(Contents(input), *inputs, input.bytes);
+      ++inputs;
+    }
+    for (Block* weight : staged_weights_)
+      std::memcpy(Contents({weight}), weight->data, weight->bytes);
+    if (alarm_) *alarm_ = 0;
+
+    mpsgen::Commands commands(
+        mpsgen::GraphCommandBuffer(mpsgen::QueueOf(whole_)));
+    for (size_t i = 0; i < trace_.steps.size(); ++i) {
+      const mpsgen::Launch& launch = trace_.steps[i].launch;
+      launch.encode(launch.work, bindings_[i], &commands);
+    }
+    commands.Finish(whole_);
+
+    if (alarm_ && *alarm_) return Replayed::kBadValue;
+    for (const Place& output : trace_.outputs) {
+      if (output.block) std::memcpy(*outputs, Contents(output), output.bytes);
+      ++outputs;
+    }
+    return Replayed::kDone;
+  }
+
+  Figures figures;
+
+ private:
+  // Such as those that compute a shape, which is by now in the other steps.
+  void DropUnneededSteps() {
+    std::set<const Block*> needed;
+    std::vector<Step> kept;
+    for (auto step = trace_.steps.rbegin(); step != trace_.steps.rend();
+         ++step) {
+      bool is_needed = false;
+      for (size_t i = 0; i < step->places.size(); ++i) {
+        const Block* block = step->places[i].block;
+        is_needed |= step->launch.regions[i].is_written &&
+                     (block->is_result || needed.count(block));
+      }
+      if (!is_needed) continue;
+      for (const Place& place : step->places) needed.insert(place.block);
+      kept.push_back(std::move(*step));
+    }
+    trace_.steps.assign(kept.rbegin(), kept.rend());
+  }
+
+  id<MTLBuffer> NewBuffer(int64_t bytes) {
+    id<MTLBuffer> buffer = mpsgen::NewBuffer(whole_, bytes);
+    held_.push_back(mpsgen::Retained(buffer));
+    figures.own_bytes += [buffer length];
+    return buffer;
+  }
+
+  void BindWeights() {
+    std::vector<mpsgen::Region> regions;
+    for (const Block& block : trace_.blocks) {
+      if (block.kind == Block::kWeight)
+        regions.push_back({block.data, block.bytes, true, false});
+    }
+    const mpsgen::MappedPages pages(whole_, regions);
+    for (Block& block : trace_.blocks) {
+      if (block.kind != Block::kWeight) continue;
+      const mpsgen::Binding mapped = pages.Find(block.data);
+      if (!mapped.buffer) {
+        staged_weights_.push_back(&block);
+        BindingOf({&block});
+        continue;
+      }
+      held_.push_back(mpsgen::Retained(mapped.buffer));
+      starts_[&block] = mapped;
+    }
+  }
+
+  void BindTemporaries() {
+    std::map<const Block*, Temporary> lives;
+    std::vector<Temporary*> temporaries;
+    for (size_t i = 0; i < trace_.steps.size(); ++i) {
+      for (const Place& place : trace_.steps[i].places) {
+        const Block& block = *place.block;
+        if (block.kind != Block::kComputed || block.is_result) continue;
+        const auto [life, is_new] = lives.emplace(
+            &block, Temporary{block.bytes, i, i, block.takes_offset});
+        life->second.last = i;
+        if (is_new) temporaries.push_back(&life->second);
+      }
+    }
+    std::vector<id<MTLBuffer>> buffers;
+    for (int64_t length : Pack(temporaries)) {
+      buffers.push_back(NewBuffer(length));
+      figures.temporary_bytes += length;
+    }
+    figures.most_alive_bytes = MostAlive(temporaries);
+    for (const auto& [block, life] : lives)
+      starts_[block] = {buffers[life.buffer],
+                        static_cast<NSUInteger>(life.offset)};
+  }
+
+  // A block that has no place yet gets a buffer to itself.
+  mpsgen::Binding BindingOf(const Place& place) {
+    const Block& block = *place.block;
+    mpsgen::Binding& start = starts_[&block];
+    if (!start.buffer) {
+      start.buffer = NewBuffer(block.bytes);
+      if (block.kind == Block::kConstant)
+        std::memcpy(
+            [start.buffer contents], block.contents.data(), block.bytes);
+    }
+    return {start.buffer, start.offset + place.offset};
+  }
+
+  char* Contents(const Place& place) {
+    const mpsgen::Binding binding = BindingOf(place);
+    return static_cast<char*>([binding.buffer contents]) + binding.offset;
+  }
+
+  // The weights come first, so that they outlive the buffers that wrap them.
+  Trace trace_;
+  const mpsgen::Work whole_ = {"capture", bridge::DefaultDevice()};
+  std::vector<std::shared_ptr<void>> held_;
+  std::map<const Block*, mpsgen::Binding> starts_;
+  // For each step.
+  std::vector<std::vector<mpsgen::Binding>> bindings_;
+  // Those that Metal has declined to map.
+  std::vector<Block*> staged_weights_;
+  int32_t* alarm_ = nullptr;
+  std::mutex mutex_;
+};
+
+}  // namespace capture

@@ -1,0 +1,116 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// One graph or shader that is ready to run, and the command buffer it runs in.
+
+#pragma once
+
+#include <atomic>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/buffers.h"
+#include "paddle/phi/kernels/mps/mpsgen/record.h"
+
+namespace phi::mpsgen {
+
+// How often the host has waited for the GPU.
+inline std::atomic<int64_t> waits{0};
+
+// What a graph's completion handler reports, from another thread. On Linux, a
+// block that holds a file's private struct does not link.
+using Failure = std::pair<std::mutex, std::optional<std::string>>;
+
+class Commands {
+ public:
+  explicit Commands(id<MTLCommandBuffer> buffer) : buffer_(buffer) {}
+  Commands(const Commands&) = delete;
+  Commands& operator=(const Commands&) = delete;
+  // An encoder that is dropped before endEncoding aborts.
+  ~Commands() { EndEncoding(); }
+
+  // Shaders that follow one another share it. It runs them in order.
+  id<MTLComputeCommandEncoder> Encoder() {
+    if (!encoder_) encoder_ = [buffer_ computeCommandEncoder];
+    return encoder_;
+  }
+
+  // For a graph, which makes its own encoders.
+  id<MTLCommandBuffer> Buffer() {
+    EndEncoding();
+    return buffer_;
+  }
+
+  const std::shared_ptr<Failure>& failure() const { return failure_; }
+
+  // The wait is also one for completion handlers.
+  void Finish(const Work& work) {
+    [Buffer() commit];
+    [buffer_ waitUntilCompleted];
+    ++waits;
+    auto& [mutex, cause] = *failure_;
+    const std::lock_guard<std::mutex> lock(mutex);
+    if ([buffer_ status] != MTLCommandBufferStatusCompleted)
+      cause = Describe([buffer_ error]);
+    if (cause)
+      ThrowUnavailable(work.kernel, "the GPU did not finish: " + *cause);
+  }
+
+ private:
+  void EndEncoding() { [std::exchange(encoder_, nil) endEncoding]; }
+
+  id<MTLCommandBuffer> buffer_;
+  id<MTLComputeCommandEncoder> encoder_ = nil;
+  std::shared_ptr<Failure> failure_ = std::make_shared<Failure>();
+};
+
+inline id<MTLCommandBuffer> PlainCommandBuffer(id<MTLCommandQueue> queue) {
+  return [queue commandBuffer];
+}
+
+struct Launch {
+  Work work;
+  std::vector<Region> regions;
+  // It takes a binding for each region, and uses no address of the work's.
+  std::function<void(const Work&, const std::vector<Binding>&, Commands*)>
+      encode;
+  id<MTLCommandBuffer> (*command_buffer)(id<MTLCommandQueue>) =
+      PlainCommandBuffer;
+};
+
+// MPSContext has no queue for Paddle to wait on, so each launch waits itself.
+inline void RunBound(const Launch& launch,
+                     const std::vector<Binding>& bindings) {
+  Commands commands(launch.command_buffer(QueueOf(launch.work)));
+  launch.encode(launch.work, bindings, &commands);
+  commands.Finish(launch.work);
+  for (size_t i = 0; i < bindings.size(); ++i) {
+    const Region& region = launch.regions[i];
+    if (region.is_written && bindings[i].is_staged)
+      std::memcpy(region.data, [bindings[i].buffer contents], region.bytes);
+  }
+}
+
+inline void RunLaunch(const Launch& launch) {
+  if (Recorder* recorder = ActiveRecorder()) return recorder->Run(launch);
+  RunBound(launch, Bind(launch.work, launch.regions));
+}
+
+}  // namespace phi::mpsgen
