@@ -14,6 +14,7 @@ SWAP, LOOSEN, CONSTANT, GUARD = (
 )
 OFFSET, RELEASE, WAIT, OTHER = "offset ignored", "release dropped", "wait removed", "other plumbing"
 INDEX, AXIS = "index fault", "axis fault"
+ALIAS, FREED = "two buffers over one range", "freed too early"
 
 _ORDERED = "subtraction|division|modulo|atan2|lessThan|greaterThan"
 _PATTERNS = {
@@ -87,19 +88,26 @@ PLUMBING = [
         ("elu", "graph_run.h", "offset:binding.offset", "offset:0"),
         ("elu", "arguments.h", "tensor.data()", "static_cast<const void*>(tensor.Holder()->ptr())"),
         ("elu", "graph_run.h", "operand.data += start", "operand.data += 0"),
-        ("elu", "graph_run.h", "PageOffset(operand.data) == 0", "true"),
+        ("elu", "graph_run.h", "takes_offset &= GraphTakesOffsets()", "takes_offset &= true"),
     ]),
     _plumbing(OFFSET, "shader", "elu", "shader_run.h", "offset:binding.offset", "offset:0"),
     *_each(RELEASE, "graph", [
-        ("elu", "device.h", "{[buffer autorelease], 0", "{buffer, 0"),
-        ("elu", "device.h", "{[buffer autorelease], offset", "{buffer, offset"),
+        ("elu", "buffers.h", "return [buffer autorelease]", "return buffer"),
+        ("elu", "buffers.h", "] = [buffer autorelease]", "] = buffer"),
         ("elu", "graph_cache.h", "[executable_ release];"),
         ("elu", "graph_cache.h", "[type autorelease]", "type"),
         ("elu", "graph_run.h", "Array:array] autorelease]", "Array:array] self]"),
     ]),
     _plumbing(RELEASE, "shader", "elu", "shader_cache.h", "retain] autorelease]", "retain] self]"),
-    _plumbing(WAIT, "graph", "elu", "device.h", "[commands waitUntilCompleted];"),
-    _plumbing(WAIT, "shader", "elu", "device.h", "[commands waitUntilCompleted];", "return;"),
+    _plumbing(WAIT, "graph", "elu", "launch.h", "[buffer_ waitUntilCompleted];"),
+    _plumbing(WAIT, "shader", "elu", "launch.h", "[buffer_ waitUntilCompleted];", "return;"),
+    *_each(ALIAS, "shader", [
+        ("fmax", "buffers.h", "span->first < end", "span->first == start"),
+    ]),
+    *_each(FREED, "shader", [
+        ("pool2d", "steps.h", ".back().get();", ".back().get(); temporaries.clear();"),
+        ("sum", "shader_run.h", "{parts.get(),", "{NewMemory(bytes).get(),"),
+    ]),
     *_each(OTHER, "graph", [
         ("elu", "device.h", "if (!queue) queue =", "queue ="),
         ("elu", "graph_cache.h", "OptimizationLevel0", "OptimizationLevel1"),
@@ -111,7 +119,7 @@ PLUMBING = [
         ("argmax", "graph_args.h", "uses_sizes_ = true;"),
     ]),
     *_each(OTHER, "shader", [
-        ("elu", "device.h", "[commands status] != MTLCommandBufferStatusCompleted", "false"),
+        ("elu", "launch.h", "[buffer_ status] != MTLCommandBufferStatusCompleted", "false"),
         ("elu", "shader_cache.h", "FunctionsPrecise", "FunctionsFast"),
         ("elu", "shader_plan.h", "% alignment != 0", "% 1 != 0"),
         ("log_softmax", "shader_team.h", _BARRIER),
@@ -136,6 +144,15 @@ PLUMBING = [
         ("argmax", "reduce_reducers.h", "term > largest", "term >= largest"),
         ("cumsum", "reduce_scan.h", "other < worker.place", "other <= worker.place"),
         ("cumsum", "reduce_scan.h", "row.terms + row.team.size - 1", "row.terms"),
+        ("cumsum", "reduce_scan.h", "if (member & mask) before", "if (member > mask) before"),
+        ("sum", "reduce_parts.h", "/ kLanes + 1) * kLanes", "/ kLanes) * kLanes"),
+        ("sum", "reduce_parts.h", "if (first + k >= part.end) continue;"),
+        ("argmax", "reduce_reducers.h", "other.first < first", "other.first > first"),
+        ("transpose", "shader_views.h", "columns[lane].lanes[k]", "columns[k].lanes[lane]"),
+        ("concat", "shader_views.h", "at[k].of[kInputs + i]", "at[k].of[i]"),
+        ("pool2d", "window_strips.h", "uint(left + j) < uint(width)", "true"),
+        ("depthwise_conv2d", "window_conv.h", "filter[i * kWide + j]", "filter[j * kWide + i]"),
+        ("nearest_interp", "index_grid.h", "rows[row + k]", "rows[row]"),
     ]),
     *_each(AXIS, "graph", [
         ("sum", "shapes.h", "place < 0 ? place + count : place", "place < 0 ? -place - 1 : place"),

@@ -1,4 +1,4 @@
-"""Break the emitted source in many ways, and see that `verify` notices. About 8 minutes.
+"""Break the emitted source in many ways, and see that `verify` notices.
 
 A mutant that survives is run beside the original on fresh inputs. It is equivalent if no result
 moves by more than a rounding; otherwise `verify` has missed it, and this exits with status 1.
@@ -35,6 +35,8 @@ from mutants import Mutant
 FRESH_INPUTS = 2**20
 # Two formulas that are each within 4 ULP of the truth may be this far apart at their joint.
 ROUNDING_ULP = 4
+# These may give right values by luck, so they count as caught only if the emulator names them.
+_FLAGS = {mutants.ALIAS: "over one range of memory", mutants.FREED: "was freed before"}
 
 
 def write_mutated(folder: Path, batch: Sequence[Mutant]) -> None:
@@ -55,9 +57,9 @@ def outcomes(batch: Sequence[Mutant]) -> Iterator[tuple[Mutant, str]]:
         write_mutated(folder, batch)
         dtypes = () if batch[0] in mutants.PLUMBING else ("float32",)
         report = verify(entries, Request(lowering=lowering, kernels=folder, dtypes=dtypes))
-        failed = {result.op for result in report.results if result.failures}
+        failed = {each.op: each.failures[0].message for each in report.results if each.failures}
         for mutant in batch:
-            if mutant.op in failed:
+            if mutant.op in failed and _FLAGS.get(mutant.kind, "") in failed[mutant.op]:
                 yield mutant, "caught"
             else:
                 is_same = mutant not in mutants.PLUMBING and is_equivalent(mutant, folder)

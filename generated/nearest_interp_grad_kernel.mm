@@ -136,30 +136,27 @@ void NearestInterpGradKernel(
       }
       const mpsgen::Reals rows = mpsgen::SamplePoints(
           old, new_value, 0, factors, align_corners, false);
+      const mpsgen::Extents down =
+          align_corners ? mpsgen::Nearest(rows) : mpsgen::Floors(rows);
       const mpsgen::Reals columns = mpsgen::SamplePoints(
           old, new_value, 1, factors, align_corners, false);
-      const mpsgen::Extents sizes_3 =
+      const mpsgen::Extents across =
           align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
+      const mpsgen::View wide = mpsgen::ScatterAdd(
+          &steps,
+          result,
+          mpsgen::Unsqueeze(mpsgen::Table(down), mpsgen::Extents{-1}),
+          mpsgen::Joined(mpsgen::Between(sizes, 0, -1),
+                         mpsgen::Extents{mpsgen::Length(across)}),
+          -2,
+          false);
       result_view_2 = mpsgen::ScatterAdd(
           &steps,
-          mpsgen::ScatterAdd(
-              &steps,
-              result,
-              mpsgen::Unsqueeze(
-                  mpsgen::Table(align_corners ? mpsgen::Nearest(rows)
-                                              : mpsgen::Floors(rows)),
-                  mpsgen::Extents{-1}),
-              mpsgen::TakenShape(
-                  sizes,
-                  mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_3)},
-                                   mpsgen::Extents{-1}),
-                  3),
-              2,
-              true),
-          mpsgen::Unsqueeze(mpsgen::Table(sizes_3), mpsgen::Extents{-1}),
+          wide,
+          mpsgen::Unsqueeze(mpsgen::Table(across), mpsgen::Extents{-1}),
           sizes,
-          3,
-          true);
+          -1,
+          false);
     } else {
       result_view_2 = mpsgen::Absent();
     }
@@ -179,11 +176,11 @@ void NearestInterpGradKernel(
                     {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
                     {!flag});
       const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-      const mpsgen::Extents sizes_4 =
+      const mpsgen::Extents sizes_3 =
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
                                   mpsgen::Extents{0, 3, 1, 2})
                : mpsgen::ShapeOf(x);
-      const mpsgen::Extents old_2 = mpsgen::From(sizes_4, 2);
+      const mpsgen::Extents old_2 = mpsgen::From(sizes_3, 2);
       mpsgen::Reals numbers_2;
       if (static_cast<bool>(scale_tensor)) {
         const mpsgen::View scale_tensor_view_2 =
@@ -206,37 +203,35 @@ void NearestInterpGradKernel(
               steps.Input(mpsgen::Given(out_size, "out_size"));
           stated_2 = mpsgen::Items(out_size_view_2);
         } else {
-          const mpsgen::Extents sizes_5 = mpsgen::ScaledSizes(old_2, factors_2);
-          stated_2 = !sizes_5.empty() ? sizes_5 : mpsgen::Extents{out_h, out_w};
+          const mpsgen::Extents sizes_4 = mpsgen::ScaledSizes(old_2, factors_2);
+          stated_2 = !sizes_4.empty() ? sizes_4 : mpsgen::Extents{out_h, out_w};
         }
         new_value_2 = stated_2;
       }
       const mpsgen::Reals rows_2 = mpsgen::SamplePoints(
           old_2, new_value_2, 0, factors_2, align_corners, false);
+      const mpsgen::Extents down_2 =
+          align_corners ? mpsgen::Nearest(rows_2) : mpsgen::Floors(rows_2);
       const mpsgen::Reals columns_2 = mpsgen::SamplePoints(
           old_2, new_value_2, 1, factors_2, align_corners, false);
-      const mpsgen::Extents sizes_6 = align_corners ? mpsgen::Nearest(columns_2)
-                                                    : mpsgen::Floors(columns_2);
+      const mpsgen::Extents across_2 = align_corners
+                                           ? mpsgen::Nearest(columns_2)
+                                           : mpsgen::Floors(columns_2);
+      const mpsgen::View wide_2 = mpsgen::ScatterAdd(
+          &steps,
+          result_2,
+          mpsgen::Unsqueeze(mpsgen::Table(down_2), mpsgen::Extents{-1}),
+          mpsgen::Joined(mpsgen::Between(sizes_3, 0, -1),
+                         mpsgen::Extents{mpsgen::Length(across_2)}),
+          -2,
+          false);
       const mpsgen::View result_view_3 = mpsgen::ScatterAdd(
           &steps,
-          mpsgen::ScatterAdd(
-              &steps,
-              result_2,
-              mpsgen::Unsqueeze(
-                  mpsgen::Table(align_corners ? mpsgen::Nearest(rows_2)
-                                              : mpsgen::Floors(rows_2)),
-                  mpsgen::Extents{-1}),
-              mpsgen::TakenShape(
-                  sizes_4,
-                  mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_6)},
-                                   mpsgen::Extents{-1}),
-                  3),
-              2,
-              true),
-          mpsgen::Unsqueeze(mpsgen::Table(sizes_6), mpsgen::Extents{-1}),
-          sizes_4,
-          3,
-          true);
+          wide_2,
+          mpsgen::Unsqueeze(mpsgen::Table(across_2), mpsgen::Extents{-1}),
+          sizes_3,
+          -1,
+          false);
       result_view_4 = mpsgen::Permute(
           result_view_3, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
     } else {

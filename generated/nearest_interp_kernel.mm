@@ -25,13 +25,11 @@
 //   choose_value = scaled_sizes_value if scaled_sizes_value else [out_h, out_w]
 //   stated = items(out_size) if given(out_size) else choose_value
 //   new = items(size_tensor) if given_size_tensor else stated
-//   columns = sample_points(old, new, 1, factors, align_corners, False)
-//   table_value = table(nearest(columns) if align_corners else floors(columns))
-//   wide = take(image, table_value, 3)
 //   rows = sample_points(old, new, 0, factors, align_corners, False)
-//   take_value = take(wide, table(nearest(rows) if align_corners else
-//       floors(rows)), 2)
-//   out = from_nchw(take_value, data_layout)
+//   down = nearest(rows) if align_corners else floors(rows)
+//   columns = sample_points(old, new, 1, factors, align_corners, False)
+//   across = nearest(columns) if align_corners else floors(columns)
+//   out = from_nchw(take_grid(image, down, across), data_layout)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -109,26 +107,15 @@ void NearestInterpKernel(
     }
     new_value = stated;
   }
-  const mpsgen::Reals columns =
-      mpsgen::SamplePoints(old, new_value, 1, factors, align_corners, false);
-  const mpsgen::View wide = mpsgen::Take(
-      &steps,
-      image,
-      mpsgen::Unsqueeze(mpsgen::Table(align_corners ? mpsgen::Nearest(columns)
-                                                    : mpsgen::Floors(columns)),
-                        mpsgen::Extents{-1}),
-      3,
-      true);
   const mpsgen::Reals rows =
       mpsgen::SamplePoints(old, new_value, 0, factors, align_corners, false);
-  const mpsgen::View x_view_3 = mpsgen::Take(
-      &steps,
-      wide,
-      mpsgen::Unsqueeze(mpsgen::Table(align_corners ? mpsgen::Nearest(rows)
-                                                    : mpsgen::Floors(rows)),
-                        mpsgen::Extents{-1}),
-      2,
-      true);
+  const mpsgen::Extents down =
+      align_corners ? mpsgen::Nearest(rows) : mpsgen::Floors(rows);
+  const mpsgen::Reals columns =
+      mpsgen::SamplePoints(old, new_value, 1, factors, align_corners, false);
+  const mpsgen::Extents across =
+      align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
+  const mpsgen::View x_view_3 = mpsgen::TakeGrid(&steps, image, down, across);
   steps.Output(
       out,
       flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,

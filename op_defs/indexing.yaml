@@ -98,8 +98,9 @@
     new = items(size_tensor) if given(size_tensor) else stated
     rows = sample_points(old, new, 0, factors, align_corners, False)
     columns = sample_points(old, new, 1, factors, align_corners, False)
-    wide = take(image, table(nearest(columns) if align_corners else floors(columns)), 3)
-    from_nchw(take(wide, table(nearest(rows) if align_corners else floors(rows)), 2), data_layout)
+    down = nearest(rows) if align_corners else floors(rows)
+    across = nearest(columns) if align_corners else floors(columns)
+    from_nchw(take_grid(image, down, across), data_layout)
   shapes: &images |
     x = [n, h, w, c] if data_layout == "NHWC" else [n, c, h, w]
     out_size = scale_tensor = [2]
@@ -144,4 +145,6 @@
   differs:
     - where: isnan(out)
       reason: A neighbour whose weight is 0 still counts here, so one that is not finite gives NaN.
+    - where: prod(shape(x)) == 1
+      reason: The CPU blends a cell with itself, by float32 weights that may not add up to 1.
   grad: *by_image

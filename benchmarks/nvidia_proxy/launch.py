@@ -51,9 +51,10 @@ def replay(dispatches: Sequence[dict], tensors: Sequence[cupy.ndarray]) -> Calla
         number, place = argument
         if number is not None:
             return np.uint64(tensors[number].data.ptr + place)
-        address, length = place
+        address, length, start = place
         if address not in temporaries:
             temporaries[address] = cupy.empty(length, np.uint8)
+            temporaries[address][: len(start)].set(np.frombuffer(start, np.uint8))
         return temporaries[address]
 
     launches = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,9 +84,8 @@ class Emulator:
         moved.update((name, count - before[name]) for name, count in self.counts().items())
 
     @contextmanager
-    def watching(self) -> Iterator[list[Dispatch]]:
-        """Yields a list that gathers the block's dispatches. None of them runs."""
-        seen: list[Dispatch] = []
+    def watching(self, see: Callable[[Dispatch], None]) -> Iterator[None]:
+        """`see` gets each dispatch while its memory is there to read. None of them runs."""
 
         def watch(
             source: bytes, name: bytes, groups: int, size: int, given: Any, count: int
@@ -95,12 +94,12 @@ class Emulator:
                 (a.bytes, a.length) if a.is_buffer else ctypes.string_at(a.bytes, a.length)
                 for a in given[:count]
             ]
-            seen.append(Dispatch(source.decode(), name.decode(), groups, size, arguments))
+            see(Dispatch(source.decode(), name.decode(), groups, size, arguments))
 
         watcher = _Watcher(watch)
         self._native.EmulatorWatchDispatches(watcher)
         try:
-            yield seen
+            yield
         finally:
             self._native.EmulatorWatchDispatches(None)
 

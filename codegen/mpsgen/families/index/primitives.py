@@ -12,6 +12,12 @@ near = take(x, table(low), axis)
 far = take(x, table(_following(low, shape(x)[axis])), axis)
 near * (1 - weight) + far * weight
 """
+_GRID_ADJOINT = """
+wide = _scatter_add(
+    dout, unsqueeze(table(rows), -1), [*shape(x)[:-1], len(columns)], -2, False
+)
+_scatter_add(wide, unsqueeze(table(columns), -1), shape(x), -1, False)
+"""
 
 PRIMITIVES = (
     Recipe(
@@ -28,6 +34,14 @@ PRIMITIVES = (
         adjoints={"x": "_scatter_add(dout, index, shape(x), axis, wraps)"},
         runs="MPSGraph's gather, or a shader. Always a shader for integers and bool. "
         "The host checks the indices first.",
+    ),
+    Routine(
+        "take_grid(x: Tensor, rows: Ints, columns: Ints) -> Tensor",
+        "Those rows and columns of the last two axes.",
+        cpp="mpsgen::TakeGrid(&steps, {x}, {rows}, {columns})",
+        shape="[*shape(x)[:-2], len(rows), len(columns)]",
+        adjoints={"x": _GRID_ADJOINT},
+        runs="Two of MPSGraph's gathers, or one shader. Always a shader for integers and bool.",
     ),
     Routine(
         "_scatter_add(x: Number, index: Index, sizes: Ints, axis: Int, wraps: Flag) -> Number",

@@ -27,6 +27,12 @@ def _take_nd(x: Array, index: Array, axis: int, wraps: bool) -> Array:
     return np.asarray(merged.take((index % sizes * np.array(steps, int)).sum(-1), first))
 
 
+def _take_grid(x: Array, rows: Ints, columns: Ints) -> Array:
+    for axis, places in ((-2, rows), (-1, columns)):
+        x = _take_nd(x, np.array(places, int)[:, None], axis, False)
+    return x
+
+
 def _scatter_add(x: Array, index: Array, sizes: Ints, axis: int, wraps: bool) -> Array:
     total = np.zeros(math.prod(sizes), x.dtype)
     np.add.at(total, _take_nd(np.arange(total.size).reshape(sizes), index, axis, wraps), x)
@@ -49,6 +55,7 @@ def _iota(count: int) -> Array:
 MEANINGS = {
     "take": lambda x, index, axis, wraps: _take_nd(x, index[..., None], axis, wraps),
     "take_nd": _take_nd,
+    "take_grid": _take_grid,
     "_scatter_add": _scatter_add,
     "interpolate": _interpolate,
     "iota": _iota,
@@ -58,6 +65,7 @@ MEANINGS = {
 
 TERMS = {
     "take_nd": lambda out, terms, index_terms, x, *rest: _take_nd(terms, *rest),
+    "take_grid": lambda out, terms, x, *rest: _take_grid(terms, *rest),
     "_scatter_add": lambda out, terms, index_terms, x, *rest: terms_of_shares(
         lambda each: _scatter_add(each, *rest), x, terms
     ),

@@ -50,6 +50,9 @@ def schedule(stage: Stage) -> tuple[str, str]:
     domain = next(iter(stage.formulas))
     if anchors := _anchors(stage, domain):
         reducer = _REDUCERS[anchors[0].op]
+        is_single = all(len(_anchors(stage, each)) == 1 for each in stage.formulas)
+        if is_single and all(stage.is_per_row):
+            return "OneReductionSchedule", "reduce_parts.h"
         return reducer.schedule, reducer.header
     if stage.sums:
         return "SummedSchedule", ""

@@ -38,7 +38,11 @@ class Described {
         has_strides ? tensor->strides()
                     : phi::DenseTensorMeta::calc_strides(dims));
     // Paddle frees an input of which a gradient needs only the shape.
-    const bool has_data = tensor->numel() > 0 && tensor->initialized();
+    bool has_data = tensor->numel() > 0 && tensor->initialized();
+    // A predictor gives an output the memory of an earlier, smaller tensor.
+    if (has_data && tensor->meta().is_contiguous())
+      has_data = tensor->numel() * phi::SizeOf(tensor->dtype()) <=
+                 tensor->memory_size();
     return {has_data ? const_cast<void*>(tensor->data()) : nullptr,
             0,
             names_.emplace_back(phi::DataTypeToString(tensor->dtype())).c_str(),

@@ -11,7 +11,7 @@
 
 #include "capture/census.h"
 #include "capture/tracer.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index_take.h"
 
 namespace capture {
 

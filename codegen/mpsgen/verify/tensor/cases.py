@@ -17,6 +17,7 @@ from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
 from mpsgen.catalogue.records import Input, Value
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.emit.elementwise import divisors_of
+from mpsgen.emit.kernel import routines
 from mpsgen.entries.model import Entry
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
@@ -58,6 +59,10 @@ def _fits(draw: Draw) -> bool:
 
 def _all(size: int) -> Sizes:
     return lambda count: [size] * count
+
+
+def _ending(last: int, before: int) -> Sizes:
+    return lambda count: [*[1] * count, before, last][2:]
 
 
 # By name: how many sizes to draw, and which.
@@ -154,6 +159,7 @@ class TensorCases:
             # Each branch of the formula must also meet whole packs.
             yield from self.drawn("", choice | self.drawer.along("last"), 2, _all(8), ["whole"])
         yield from self.long_rows()
+        yield from self.large_work()
         yield from self.layouts()
         yield from self.systems()
 
@@ -194,6 +200,17 @@ class TensorCases:
             choice = self.drawer.plain(**{FORM: form})
             for place, size in itertools.product(range(self.drawer.size_count(form)), (128, 1028)):
                 yield from self.drawn("", choice, 2, _with(place, size, _all(1)), ["whole"])
+
+    def large_work(self) -> Iterator[TensorCase]:
+        """From 32,768 elements, shaders have variants of their own. No size here fills a tile."""
+        kernel = self.entry.forward
+        stages = [call for plan in kernel.plans for call in plan.calls.values()]
+        first, last = (self.drawer.plain(**self.drawer.along(axis)) for axis in ("first", "last"))
+        yield from self.drawn("", first, 2, _ending(132, 252), ["whole"])
+        if any(stage.rows for stage in stages):
+            yield from self.drawn("", last, 2, _ending(16_388, 2), ["whole"])
+        if not stages and not routines(kernel):
+            yield from self.drawn("", last, 2, _ending(132, 252), ["whole"], layout="transposed")
 
     def layouts(self) -> Iterator[TensorCase]:
         for choice in self.each_option():

@@ -43,7 +43,9 @@ struct Smaller {
   static T combine(T a, T b) { return a < b || a != a ? a : b; }
 };
 
-// A reducer takes a row's terms in order of their places, alone or in packs.
+// A reducer takes a row's terms in order of their places, alone or in packs. It
+// can join one that has taken other terms. After gather, each member of a team
+// holds what all of them have taken.
 template <typename Operation>
 struct Fold {
   typedef NUMBER Result;
@@ -57,7 +59,9 @@ struct Fold {
                            Operation::combine(terms[2], terms[3])), place);
   }
 
-  Result finish(Team team) { return across<Operation>(team, value); }
+  void join(Fold other) { add(other.value, 0); }
+  void gather(Team team) { value = across<Operation>(team, value); }
+  Result result() { return value; }
 };
 
 typedef Fold<Multiplying> RowProduct;
@@ -77,7 +81,9 @@ struct RowSum {
     total += (terms[0] + terms[1]) + (terms[2] + terms[3]);
   }
 
-  Result finish(Team team) { return across<Adding>(team, total); }
+  void join(RowSum other) { add(other.total, 0); }
+  void gather(Team team) { total = across<Adding>(team, total); }
+  Result result() { return total; }
 };
 
 // The first place of the largest term. The terms hold no NaN.
@@ -99,11 +105,20 @@ struct RowArgMax {
     for (uint lane = 0; lane < kLanes; ++lane) add(terms[lane], place + lane);
   }
 
-  Result finish(Team team) {
-    const bool has_it = largest == across<Larger>(team, largest);
-    const long place = across<Smaller>(team, has_it ? first : highest(0L));
-    return place == highest(0L) ? 0 : place;
+  void join(RowArgMax other) {
+    if (other.largest > largest || (other.largest == largest && other.first < first)) {
+      largest = other.largest;
+      first = other.first;
+    }
   }
+
+  void gather(Team team) {
+    const NUMBER own = largest;
+    largest = across<Larger>(team, own);
+    first = across<Smaller>(team, own == largest ? first : highest(0L));
+  }
+
+  Result result() { return first == highest(0L) ? 0 : first; }
 };
 )METAL";
 

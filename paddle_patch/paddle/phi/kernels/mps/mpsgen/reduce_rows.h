@@ -103,7 +103,8 @@ static Reduced reduce_any(Memory memory, constant Layout<Index>& layout,
     const Values values = load(memory, locate_term(layout, row, term));
     reducer.add(Term::of(values, reduced, attrs), long(term));
   }
-  return reducer.finish(row.team);
+  reducer.gather(row.team);
+  return reducer.result();
 }
 
 #define REDUCE_ANY(r) \
@@ -139,7 +140,8 @@ static Reduced reduce_held(thread const Packs* held, constant Attributes& attrs,
     }
     reducer.add_pack(terms, long(pack * kLanes));
   }
-  return reducer.finish(row.team);
+  reducer.gather(row.team);
+  return reducer.result();
 }
 
 #define HOLD(i) \
@@ -203,7 +205,13 @@ inline Plan PlanRows(const Work& work, int64_t most_threads) {
     if (team <= most_threads) return WithTeams(plan, team);
   }
   plan.variant = plan.is_wide ? "any_axis_wide" : "any_axis";
-  return WithAnyTeams(work, plan);
+  int64_t team = WithAnyTeams(work, plan).team;
+  // With few rows, larger teams give each thread fewer loads to wait for.
+  const bool is_large = plan.count * plan.terms >= kLargeWork && team > 1;
+  while (is_large && plan.count * team < 2 * kEnoughThreads &&
+         2 * team <= std::min(plan.terms, most_threads))
+    team *= 2;
+  return WithTeams(plan, team);
 }
 
 inline Schedule RowsSchedule() {

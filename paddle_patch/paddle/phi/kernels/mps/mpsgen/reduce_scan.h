@@ -61,8 +61,78 @@ static void run_scan(Memory memory, constant Layout<Index>& layout,
 }
 )METAL";
 
+// A SIMD group walks a contiguous row, with a pack for each member at a time.
+inline constexpr char kPackedScanSource[] = R"METAL(
+// The sum of the values of the members before this one. The value becomes the
+// sum of all.
+static NUMBER sum_before(uint member, thread NUMBER& value) {
+  NUMBER before = 0;
+#pragma unroll
+  for (uint mask = 1; mask < kSimd; mask *= 2) {
+    const NUMBER other = shuffle(value, mask);
+    if (member & mask) before += other;
+    value += other;
+  }
+  return before;
+}
+
+#define HOLD(i) \
+  load_or_repeat(memory.in##i + row.start.of[i], pack, \
+                 kInputs == 1 ? 1 : layout.strides[i][layout.rank - 1]),
+static void run_packed_scan(Memory memory, constant Layout<uint>& layout,
+                            constant Attributes& attrs, Worker worker) {
+  const bool exclusive = CONFIG0;
+  const bool reverse = CONFIG1;
+  const Row<uint> row = row_of(layout, worker);
+  const uint packs = row.terms / kLanes;
+  RowSum carried = RowSum::start();
+  for (uint first = 0; first < packs; first += kSimd * kShortRowPacks) {
+    Packs held[kShortRowPacks] = {};
+#pragma unroll
+    for (uint k = 0; k < kShortRowPacks; ++k) {
+      const uint turn = first + k * kSimd + row.member;
+      const uint pack = reverse ? packs - 1 - turn : turn;
+      if (turn < packs) held[k] = Packs{EACH_INPUT(HOLD)};
+    }
+#pragma unroll
+    for (uint k = 0; k < kShortRowPacks; ++k) {
+      if (first + k * kSimd >= packs) continue;
+      const uint turn = first + k * kSimd + row.member;
+      Reduced reduced[1] = {};
+      NUMBER sums[kLanes + 1] = {};
+#pragma unroll
+      for (uint step = 0; step < kLanes; ++step) {
+        const Values values = lane_of(held[k], reverse ? kLanes - 1 - step : step);
+        sums[step + 1] = sums[step] + (turn < packs ? term0(ARGUMENTS reduced, attrs) : 0);
+      }
+      NUMBER total = sums[kLanes];
+      const NUMBER before = sum_before(row.member, total) - carried.lost;
+      if (turn < packs) {
+        Pack<RESULT0> results;
+#pragma unroll
+        for (uint step = 0; step < kLanes; ++step) {
+          const uint lane = reverse ? kLanes - 1 - step : step;
+          const Values values = lane_of(held[k], lane);
+          reduced[0] = carried.total + (before + sums[exclusive ? step : step + 1]);
+          results.lanes[lane] = RESULT0(evaluate0(ARGUMENTS reduced, attrs));
+        }
+        store_pack(results, memory.out0 + row.start.of[kInputs], reverse ? packs - 1 - turn : turn);
+      }
+      carried.add(total, 0);
+    }
+  }
+}
+)METAL";
+
 inline Plan PlanScan(const Work& work, int64_t most_threads) {
   Plan plan = StartPlan(work, most_threads);
+  const bool is_large =
+      plan.count * plan.terms >= kLargeWork && plan.terms >= kSimd;
+  if (is_large && !plan.is_wide && most_threads >= kSimd &&
+      HasPackedRows(work, plan)) {
+    plan.variant = "packed_scan";
+    return WithTeams(plan, kSimd);
+  }
   plan.variant = plan.is_wide ? "scan_wide" : "scan";
   return WithAnyTeams(work, plan);
 }
@@ -71,7 +141,8 @@ inline Schedule ScanSchedule() {
   return {{kTeamSource, kReducersSource},
           {kRowSource, kScanSource},
           {{"scan", "run_scan", false, true},
-           {"scan_wide", "run_scan", true, true}},
+           {"scan_wide", "run_scan", true, true},
+           {"packed_scan", "run_packed_scan", false, true, kPackedScanSource}},
           PlanScan};
 }
 

@@ -85,4 +85,49 @@ inline void RunEach(Work work, const char* source, const char* shared = "") {
            source);
 }
 
+// For a result of planes, rows and columns, where a thread computes a strip of
+// CONFIG0 rows in one column. The shader's Attributes start with the result's
+// rows and columns, and it supplies strip(), which writes from `out` downwards.
+inline constexpr char kStripsSource[] = R"METAL(
+#define POINTER(i) memory.in##i,
+static void run_strips(Memory memory, constant Layout<uint>& layout,
+                       constant Attributes& attrs, Worker worker) {
+  const uint number = worker.group * worker.size + worker.place;
+  if (number >= layout.count) return;
+  const uint strips = (uint(attrs.rows) + CONFIG0 - 1) / CONFIG0;
+  const uint line = number / uint(attrs.columns);
+  const int column = number - line * attrs.columns;
+  const int plane = line / strips;
+  const int row = (line - plane * strips) * CONFIG0;
+  device RESULT0* out = memory.out0 + (plane * attrs.rows + row) * attrs.columns + column;
+  strip(EACH_INPUT(POINTER) out, attrs, plane, row, column);
+}
+)METAL";
+
+inline Plan PlanStrips(const Work& work, int64_t most_threads) {
+  Plan plan = PlanEach(work, most_threads);
+  plan.variant = "strips";
+  return plan;
+}
+
+// `compiled` becomes CONFIG1 and on, and so must have few possible values.
+inline void RunStrips(Work work,
+                      int64_t rows,
+                      int64_t columns,
+                      const Extents& compiled,
+                      const char* source,
+                      std::vector<const char*> shared = {}) {
+  const int64_t strip = rows >= 16 ? 8 : 4;
+  work.shape = {work.shape[0] / rows * CeilDiv(rows, strip)};
+  for (int64_t number : Joined({rows, columns}, work.config))
+    AppendAttribute(number, DataType::INT32, &work.attributes);
+  work.config = Joined({strip}, compiled);
+  Dispatch(work,
+           {shared,
+            {kStripsSource},
+            {{"strips", "run_strips", false, false}},
+            PlanStrips},
+           source);
+}
+
 }  // namespace phi::mpsgen

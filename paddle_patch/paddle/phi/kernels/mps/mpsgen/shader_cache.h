@@ -76,7 +76,9 @@ class ShaderCache {
                                    const Schedule& schedule,
                                    const char* formula,
                                    const char* variant) {
+    const Variant* apart = CompiledApart(schedule, variant);
     Extents key = {reinterpret_cast<intptr_t>(formula),
+                   apart ? apart - schedule.variants.data() : -1,
                    static_cast<int64_t>(schedule.variants.size()),
                    reinterpret_cast<intptr_t>(work.device),
                    static_cast<int64_t>(work.dtype)};
@@ -86,8 +88,8 @@ class ShaderCache {
     const std::lock_guard<std::mutex> lock(mutex_);
     Entry& entry = entries_[key];
     if (!entry.library)
-      entry.library =
-          NewLibrary(work, ShaderSource(work, schedule, formula).c_str());
+      entry.library = NewLibrary(
+          work, ShaderSource(work, schedule, formula, apart).c_str());
     id<MTLComputePipelineState>& pipeline = entry.pipelines[variant];
     if (!pipeline) pipeline = NewPipeline(work, entry.library, variant);
     return [[pipeline retain] autorelease];

@@ -17,8 +17,13 @@
 
 #pragma once
 
+#include <algorithm>
+#include <optional>
+#include <string_view>
+
 #include "paddle/phi/kernels/mps/mpsgen/shader_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader_team.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader_views.h"
 
 namespace phi::mpsgen {
 
@@ -88,9 +93,9 @@ static void run_packed(Memory memory, constant Layout<uint>& layout,
 template <typename Index>
 static void run_strided(Memory memory, constant Layout<Index>& layout,
                         constant Attributes& attrs, Worker worker) {
-  const Index first =
-      Index(worker.group) * worker.size * kPacks * kLanes + worker.place;
-  for (uint k = 0; k < kPacks * kLanes; ++k) {
+  // Here, terms is how many elements a thread takes.
+  const Index first = Index(worker.group) * worker.size * layout.terms + worker.place;
+  for (uint k = 0; k < layout.terms; ++k) {
     const Index element = first + k * worker.size;
     if (element >= layout.count) return;
     run_one(memory, locate(layout, element), attrs);
@@ -159,8 +164,21 @@ inline Plan PlanElementwise(const Work& work, int64_t most_threads) {
   }
   plan.variant = plan.is_wide ? "strided_wide" : PackedVariant(work);
   if (!plan.variant) plan.variant = "strided";
-  plan.threads = CeilDiv(plan.count, kLanes * kPacks);
+  plan.terms = kLanes * kPacks;
+  plan.threads = CeilDiv(plan.count, plan.terms);
   plan.group = std::min(plan.group, CeilDiv(plan.threads, kSimd) * kSimd);
+  return plan;
+}
+
+// Kernel files from mpsgen 0.1 know only the plan above.
+inline Plan PlanElementwiseBySize(const Work& work, int64_t most_threads) {
+  Plan plan = PlanElementwise(work, most_threads);
+  if (std::string_view(plan.variant) != "strided") return plan;
+  if (const std::optional<Plan> packed = PlanLargeView(work, plan))
+    return *packed;
+  // Each load is waited for, so small work is spread over more threads.
+  plan.terms = std::clamp<int64_t>(plan.count / kEnoughThreads, 1, plan.terms);
+  plan.threads = CeilDiv(plan.count, plan.terms);
   return plan;
 }
 
@@ -173,8 +191,10 @@ inline Schedule ElementwiseSchedule(Operands operands) {
                     {kElementwiseSource},
                     {{"contiguous", "run_packed<kNothing>", false, false},
                      {"strided", "run_strided", false, false},
-                     {"strided_wide", "run_strided", true, false}},
-                    PlanElementwise};
+                     {"strided_wide", "run_strided", true, false},
+                     {"packs", "run_packs", false, false, kPacksSource},
+                     {"squares", "run_squares", false, false, kSquaresSource}},
+                    PlanElementwiseBySize};
   if (operands == Operands::kOne) return schedule;
   schedule.variants.push_back({"scalar", "run_packed<kScalars>", false, false});
   schedule.variants.push_back(

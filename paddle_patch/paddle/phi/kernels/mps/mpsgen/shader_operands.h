@@ -31,6 +31,7 @@ struct Layout {
   Index rank;
   Index shape[kMaxRank];
   Index strides[kOperands][kMaxRank];
+  Index parts;
 };
 
 // Which thread this is.
@@ -39,6 +40,7 @@ struct Worker {
   uint size;
   uint place;
   threadgroup uint* shared;
+  device char* parts;
 };
 
 #define INPUT_POINTER(i) device const INPUT##i* in##i;

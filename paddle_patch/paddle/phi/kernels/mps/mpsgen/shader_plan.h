@@ -32,6 +32,13 @@ constexpr int64_t kShortRowPacks = 4;
 constexpr int64_t kLongRowPacks = 8;
 constexpr int64_t kGroup = 128;
 constexpr int64_t kSimd = 32;
+// With fewer elements, a launch takes longer than its work, whatever the
+// variant.
+constexpr int64_t kLargeWork = 32768;
+// About how many threads it takes to keep a large GPU busy.
+constexpr int64_t kEnoughThreads = 65536;
+// Room for any reducer.
+constexpr int64_t kPartBytes = 16;
 
 struct Plan {
   const char* variant;
@@ -45,6 +52,8 @@ struct Plan {
   int64_t team;
   int64_t group;
   int64_t threads;
+  // Into how many parts each row is cut, or 0. A second pass joins them.
+  int64_t parts = 0;
 };
 
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -61,6 +70,10 @@ struct Variant {
   const char* function;
   bool is_wide;
   bool has_teams;
+  // Only large work needs a variant that has source of its own, so each such
+  // variant is compiled apart, on its first use.
+  const char* own_source = nullptr;
+  bool has_parts = false;
 };
 
 // most_threads bounds a threadgroup. Each pipeline has its own such limit.
@@ -73,6 +86,8 @@ struct Schedule {
   std::vector<const char*> after;
   std::vector<Variant> variants;
   Planner plan;
+  // The second pass, after a plan that has parts.
+  Planner plan_joining = nullptr;
 };
 
 // What every plan starts from. The reduced dimensions come last.
@@ -116,6 +131,10 @@ inline bool IsPacked(const Work& work, size_t along) {
   return true;
 }
 
+inline bool HasWholePacks(const Work& work, size_t along) {
+  return work.shape[along] % kLanes == 0 && IsPacked(work, along);
+}
+
 inline Plan WithTeams(Plan plan, int64_t team) {
   plan.team = team;
   plan.threads = plan.count * team;
@@ -136,7 +155,7 @@ inline Plan WithAnyTeams(const Work& work, const Plan& plan) {
   return WithTeams(plan, side_by_side ? 1 : team);
 }
 
-// The shader's Layout struct: count, terms, team, rank, shape, strides.
+// The shader's Layout struct: count, terms, team, rank, shape, strides, parts.
 template <typename Index>
 std::vector<Index> LayoutWords(const Work& work, const Plan& plan) {
   std::vector<Index> words = {static_cast<Index>(plan.count),
@@ -149,6 +168,7 @@ std::vector<Index> LayoutWords(const Work& work, const Plan& plan) {
   };
   append(work.shape);
   for (const Operand& operand : work.operands) append(operand.strides);
+  words.push_back(static_cast<Index>(plan.parts));
   return words;
 }
 

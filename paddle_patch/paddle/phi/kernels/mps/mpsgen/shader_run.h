@@ -102,7 +102,14 @@ inline void Dispatch(const Work& work,
                      const char* formula) {
   const AutoreleasePool pool;
   const Pass pass = PlanPass(work, schedule, formula, schedule.plan);
-  RunLaunch(ShaderLaunch(work, {pass}));
+  if (pass.plan.parts == 0) return RunLaunch(ShaderLaunch(work, {pass}));
+  Launch launch = ShaderLaunch(
+      work, {pass, PlanPass(work, schedule, formula, schedule.plan_joining)});
+  const int64_t bytes = pass.plan.count * pass.plan.parts * kPartBytes;
+  const std::shared_ptr<char[]> parts = NewMemory(bytes);
+  launch.regions.push_back(
+      {parts.get(), bytes, /*is_read=*/false, /*is_written=*/true});
+  RunLaunch(launch);
 }
 
 // Only the shared schedules write through strides.

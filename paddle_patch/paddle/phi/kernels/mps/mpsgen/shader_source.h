@@ -107,7 +107,7 @@ inline std::string Preamble(const Work& work) {
   return text;
 }
 
-// The buffers are bound in this order: operands, layout, attributes.
+// The buffers are bound in this order: operands, parts, layout, attributes.
 inline std::string EntryPoint(const Work& work, const Variant& variant) {
   std::vector<std::string> buffers;
   for (size_t i = 0; i < work.input_count(); ++i)
@@ -116,6 +116,7 @@ inline std::string EntryPoint(const Work& work, const Variant& variant) {
   for (size_t i = 0; i < work.output_count; ++i)
     buffers.push_back("device RESULT" + std::to_string(i) + "* out" +
                       std::to_string(i));
+  if (variant.has_parts) buffers.push_back("device char* parts");
   buffers.push_back(variant.is_wide ? "constant Layout<ulong>& layout"
                                     : "constant Layout<uint>& layout");
   buffers.push_back("constant Attributes& attrs");
@@ -132,14 +133,25 @@ inline std::string EntryPoint(const Work& work, const Variant& variant) {
   text += "  const Memory memory = {" + Repeated(work.input_count(), "in#, ") +
           Repeated(work.output_count, "out#, ") + "};\n";
   text += std::string("  const Worker worker = {group, size, place, ") +
-          (variant.has_teams ? "shared" : "nullptr") + "};\n";
+          (variant.has_teams ? "shared" : "nullptr") +
+          (variant.has_parts ? ", parts};\n" : ", nullptr};\n");
   return text + "  " + variant.function +
          "(memory, layout, attrs, worker);\n}\n";
 }
 
+// Null if the variant is compiled with the schedule's others.
+inline const Variant* CompiledApart(const Schedule& schedule,
+                                    const std::string& name) {
+  for (const Variant& variant : schedule.variants) {
+    if (variant.name == name && variant.own_source) return &variant;
+  }
+  return nullptr;
+}
+
 inline std::string ShaderSource(const Work& work,
                                 const Schedule& schedule,
-                                const char* formula) {
+                                const char* formula,
+                                const Variant* apart) {
   // A shader from mpsgen 0.1 brings its own schedule, and borrows only a plan.
   if (schedule.variants.empty()) return formula;
   std::string text = Preamble(work);
@@ -147,8 +159,10 @@ inline std::string ShaderSource(const Work& work,
   text += formula;
   text += kOperandsSource;
   for (const char* part : schedule.after) text += part;
-  for (const Variant& variant : schedule.variants)
-    text += EntryPoint(work, variant);
+  if (apart) return text + apart->own_source + EntryPoint(work, *apart);
+  for (const Variant& variant : schedule.variants) {
+    if (!variant.own_source) text += EntryPoint(work, variant);
+  }
   return text;
 }
 

@@ -18,8 +18,7 @@
 
 #pragma once
 
-#include "paddle/phi/kernels/mps/mpsgen/routine.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_shapes.h"
+#include "paddle/phi/kernels/mps/mpsgen/window_strips.h"
 
 namespace phi::mpsgen {
 
@@ -74,6 +73,43 @@ static float element(device const INPUT0* image, device const INPUT1* filter,
 }
 )METAL";
 
+// Each channel has one filter of its own.
+inline constexpr char kDepthwiseShader[] = R"METAL(
+struct Attributes {
+  int rows, columns;
+  Slide y, x;
+  int groups, is_transposed;
+  int channels, height, width, result_channels;
+};
+
+static void strip(device const INPUT0* image, device const INPUT1* filter,
+                  device RESULT0* out, constant Attributes& a, int plane, int row, int column) {
+  const Cells cells =
+      cells_from(image + plane * a.height * a.width, row * kDown - a.y.before,
+                 column * a.x.stride - a.x.before, a.height, a.width, 0.0f);
+  filter += uint(plane) % uint(a.channels) * kHigh * kWide;
+  float totals[kStrip] = {};
+#pragma unroll
+  for (int i = 0; i < kHigh; ++i) {
+    float weights[kWide];
+#pragma unroll
+    for (int j = 0; j < kWide; ++j) weights[j] = filter[i * kWide + j];
+#pragma unroll
+    for (int k = 0; k < kStrip; ++k) {
+      // A sum for each line of the filter keeps every chain of roundings short.
+      float line = 0;
+#pragma unroll
+      for (int j = 0; j < kWide; ++j) line = fma(cells.at[k * kDown + i][j], weights[j], line);
+      totals[k] += line;
+    }
+  }
+#pragma unroll
+  for (int k = 0; k < kStrip; ++k) {
+    if (row + k < a.rows) out[k * a.columns] = RESULT0(totals[k]);
+  }
+}
+)METAL";
+
 // The config starts with the window and the groups.
 inline MPSGraphConvolution2DOpDescriptor* ConvDescriptor(const Work& work) {
   const Extents window = Between(work.config, 0, 12);
@@ -115,7 +151,14 @@ inline MPSGraphTensor* ConvGraph(MPSGraph* graph, GraphArgs* args) {
 }
 
 inline void ConvByGraph(const Work& work) { RunWhole(work, ConvGraph); }
+
 inline void ConvByShader(const Work& work) {
+  const int64_t groups = work.config[12];
+  const bool is_transposed = work.config[13];
+  const bool is_depthwise =
+      groups == ShapeAt(work, 0)[1] && groups == ShapeAt(work, 2)[1];
+  if (is_depthwise && !is_transposed && FitsStrips(work))
+    return RunWindowStrips(work, kDepthwiseShader, 0);
   RunEach(work, kConvShader, kWindowSource);
 }
 

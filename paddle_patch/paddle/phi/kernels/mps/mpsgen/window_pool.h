@@ -20,8 +20,7 @@
 
 #include <vector>
 
-#include "paddle/phi/kernels/mps/mpsgen/routine.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_shapes.h"
+#include "paddle/phi/kernels/mps/mpsgen/window_strips.h"
 
 namespace phi::mpsgen {
 
@@ -62,6 +61,47 @@ static WIDE_RESULT0 element(device const INPUT0* image, constant Attributes& a, 
   if (a.pooling == kMax) return WIDE_RESULT0(has_nan ? NAN : largest);
   if (a.pooling == kMeanWithPadding) count = rows.padded * columns.padded;
   return WIDE_RESULT0(total / float(count));
+}
+)METAL";
+
+// The same for a large image, but for the place of the maximum.
+inline constexpr char kPoolStripShader[] = R"METAL(
+enum { kMax, kMeanOfImage, kMeanWithPadding, kPooling = CONFIG4 };
+
+struct Attributes {
+  int rows, columns;
+  Slide y, x;
+  int pooling, height, width;
+};
+
+static int divisor(Slide slide, int place, int length) {
+  const Span span = span_at(slide, place, length);
+  if (kPooling == kMeanWithPadding) return span.padded;
+  return span.end > span.start ? span.end - span.start : 0;
+}
+
+static void strip(device const INPUT0* image, device RESULT0* out, constant Attributes& a,
+                  int plane, int row, int column) {
+  const float outside = kPooling == kMax ? -INFINITY : 0.0f;
+  const Cells cells =
+      cells_from(image + plane * a.height * a.width, row * kDown - a.y.before,
+                 column * a.x.stride - a.x.before, a.height, a.width, outside);
+#pragma unroll
+  for (int k = 0; k < kStrip; ++k) {
+    if (row + k >= a.rows) continue;
+    float result = outside;
+    float lost = 0;
+#pragma unroll
+    for (int tap = 0; tap < kHigh * kWide; ++tap) {
+      const float value = cells.at[k * kDown + tap / kWide][tap % kWide];
+      if (kPooling != kMax) result = extend_sum(result, value, lost);
+      if (kPooling == kMax && (value > result || isnan(value))) result = value;
+    }
+    if (kPooling != kMax) {
+      result /= float(divisor(a.y, row + k, a.height) * divisor(a.x, column, a.width));
+    }
+    out[k * a.columns] = RESULT0(result);
+  }
 }
 )METAL";
 
@@ -221,6 +261,9 @@ inline void PoolByGraph(const Work& work) {
 }
 
 inline void PoolByShader(const Work& work) {
+  const int64_t pooling = work.config[12];
+  if (static_cast<Pooling>(pooling) != Pooling::kPlaceOfMax && FitsStrips(work))
+    return RunWindowStrips(work, kPoolStripShader, pooling);
   RunEach(work, kPoolShader, kWindowSource);
 }
 
