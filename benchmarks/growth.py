@@ -1,4 +1,4 @@
-"""What a warm call costs, and how memory grows: over ever new shapes, and in training."""
+"""What a warm call costs, and how memory grows: over new shapes, in training, and captured."""
 
 from __future__ import annotations
 
@@ -65,6 +65,22 @@ def train(lowering: str) -> None:
         )
 
 
+def widths(lowering: str) -> None:
+    paddle = import_paddle()
+    layers = paddle.nn.Conv2D(3, 8, 3, 2), paddle.nn.BatchNorm2D(8), paddle.nn.Hardswish()
+    model = paddle.nn.Sequential(*layers, paddle.nn.MaxPool2D(2), paddle.nn.Softmax())
+    model.eval()
+    with mpsgen.activate(lowering=lowering) as active:
+        captured, marks = active.capture(model), []
+        for count, width in enumerate(np.random.default_rng(0).permutation(1000) + 32, 1):
+            for _ in range(2):
+                captured(paddle.ones([1, 3, 16, width]))
+            if count in (300, 1000):
+                marks.append(megabytes())
+    print(f"1,000 widths, {lowering}: {marks[1] - marks[0]:.1f} MB of growth after the first 300")
+
+
 if __name__ == "__main__":
     main(sys.argv[1])
     train(sys.argv[1])
+    widths(sys.argv[1])

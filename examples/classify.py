@@ -25,7 +25,10 @@ arguments = parser.parse_args()
 weights = next(arguments.folder.glob("*.pdiparams"), None)
 if not weights:
     parser.error(f"{arguments.folder} holds no .pdiparams file")
-predictor = inference.create_predictor(inference.Config(str(arguments.folder), weights.stem))
+program = weights.with_suffix(".json")
+if not program.exists():
+    program = weights.with_suffix(".pdmodel")
+predictor = inference.create_predictor(inference.Config(str(program), str(weights)))
 
 for path in arguments.pictures:
     picture = Image.open(path).convert("RGB").resize((arguments.side, arguments.side))

@@ -1,6 +1,8 @@
 """`active.capture`: one wait, the same bits, and never a stale answer."""
 
+import dataclasses
 import gc
+import types
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -148,6 +150,20 @@ def test_a_closure_and_the_default_dtype_are_followed(active):
     finally:
         paddle.set_default_dtype("float32")
     assert fast.runs == {"recorded": 3}
+
+
+@dataclasses.dataclass(slots=True)
+class Options:
+    factor: int
+
+
+def test_a_module_and_an_object_with_slots_are_followed(active):
+    settings, options = types.ModuleType("settings"), Options(1)
+    settings.shift = 0
+    fast = active.capture(lambda x: x * options.factor + settings.shift)
+    for options.factor, settings.shift in ((1, 0), (1, 0), (2, 0), (2, 5)):
+        assert fast(paddle.ones([1])).item() == options.factor + settings.shift
+    assert fast.runs == {"recorded": 3, "replayed": 1}
 
 
 def write_through_a_view(x):
@@ -318,4 +334,4 @@ def test_what_is_no_model_or_no_tensor_is_named(active):
     with warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always")
         assert active.capture(paddle.to_tensor)(np.ones(2)).tolist() == [1, 1]
-    assert "it is given a ndarray" in str(seen[0].message)
+    assert "it is given a value of type ndarray" in str(seen[0].message)

@@ -7,6 +7,7 @@ import models
 import mpsgen
 import numpy as np
 import pytest
+from mpsgen.tools.model_bench import ExportedModel, ModelBench
 from PIL import Image
 from read_page import LINES, RapidOCR, page
 from support import PADDLES_OWN, check_replay, run_lists
@@ -100,6 +101,46 @@ def test_run_capture_replays_each_predictor_of_an_unchanged_script(process, root
     recorded, upside_down, replayed = done.stdout.splitlines()[-3:]
     assert recorded == replayed and "fox" in upside_down and "op by op" not in done.stderr
     assert re.search(r"runs of predictors: recorded \([34]\), replayed \([56]\)", done.stderr)
+
+
+@pytest.fixture(scope="module")
+def exported(paddle, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    paddle.jit.save(static(paddle, "transformer"), str(folder / "inference"))
+    return folder
+
+
+@pytest.mark.linux
+def test_bench_counts_a_models_work(cli, exported, tmp_path):
+    output = cli("bench", "--model", exported, "--shape", "3,12", "--json", "a.json")
+    assert re.search(r"(?m)^waits +\d\d +1 +\d\d +1$", output) and "not an Apple GPU" in output
+    [figures] = json.loads((tmp_path / "a.json").read_text())["figures"].values()
+    for lowering in ("graph", "shader"):
+        captured = figures[f"{lowering}, captured"]
+        assert captured["buffers_made"] == captured["buffers_mapped"] == captured["compiled"] == 0
+        assert captured["difference_from_cpu"] < 1e-4
+    assert "1.00" in cli("bench", "--compare", "a.json", "a.json")
+
+
+def test_on_a_mac_bench_gives_mapping_and_the_first_call_apart(activation, exported):
+    runs = ModelBench(ExportedModel(exported, []), budget=0)
+    figures = runs.figures(activation, times=True)
+    assert runs.cpu_times()["cpu"].keys() == {"warm_call_ms", "first_call_extra_ms"}
+    for way in ("op by op", "captured"):
+        assert figures[way].keys() >= {"warm_call_ms", "first_call_extra_ms", "mapping_ms"}
+
+
+def test_bench_says_what_is_wrong_with_a_model(cli, exported, write):
+    write("{", "broken/a.json"), write("", "broken/a.pdiparams")
+    for arguments, message in (
+        (["."], "does not hold exactly one exported model"),
+        (["broken"], "export it again"),
+        ([exported, "--shape", "1,-2"], "no list of sizes"),
+        ([exported, "--shape", "1,12", "--shape", "1"], "1 inputs, and 2 shapes"),
+        ([exported, "--shape", "1,13"], "give --shape for each input"),
+        ([exported, "relu"], "takes no op"),
+    ):
+        assert message in cli("bench", "--model", *arguments, status=2)
 
 
 def test_the_example_classifies_with_a_model_exported_as_json(paddle, process, root, tmp_path):

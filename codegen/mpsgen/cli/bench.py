@@ -1,22 +1,41 @@
 from __future__ import annotations
 
 import json
+import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
+import mpsgen
 from mpsgen import files
 from mpsgen.cli import options
 from mpsgen.entries.compile import load
-from mpsgen.errors import MpsgenError, printable
+from mpsgen.errors import MpsgenError, printable, quoted
+from mpsgen.lowerings import LOWERINGS
 from mpsgen.tables import table
 
 # By op, what ran it, and measure.
 Flat = dict[tuple[str, str, str], float]
+_Figures = dict[str, dict[str, dict[str, float]]]
+# With where they ran, and on how many elements.
+_Measured = tuple[_Figures, str, int]
 
 
-@click.command(short_help="Measure both lowerings.")
+def _parse_shapes(context: object, option: object, texts: tuple[str, ...]) -> list[tuple[int, ...]]:
+    shapes = []
+    for text in texts:
+        sizes = re.findall(r"[^\s,x()\[\]]+", text)
+        if not all(re.fullmatch(r"[1-9][0-9]{0,8}", size) for size in sizes):
+            raise click.BadParameter(f"{quoted(text)} is no list of sizes, such as 1,3,48,320")
+        shapes.append(tuple(map(int, sizes)))
+        if math.prod(shapes[-1]) > 2**30:
+            raise click.BadParameter(f"{quoted(text)} has more than 2^30 elements")
+    return shapes
+
+
+@click.command(short_help="Measure both lowerings, on ops or on a model.")
 @options.ops
 @options.defs
 @options.json_file
@@ -24,6 +43,20 @@ Flat = dict[tuple[str, str, str], float]
     "--elements",
     type=click.IntRange(2, 2**30),
     help="The large size.  [default: 2^24; 2^16 on the emulator]",
+)
+@click.option(
+    "--model",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Measure an exported model: on the CPU, op by op, and captured.",
+)
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    callback=_parse_shapes,
+    metavar="1,3,48,320",
+    help="With --model, once for each input.  [default: the model's; open sizes are 1, then 224]",
 )
 @click.option(
     "--compare",
@@ -37,6 +70,8 @@ def bench(
     defs: tuple[Path, ...],
     json_file: Path | None,
     elements: int | None,
+    model: Path | None,
+    shapes: list[tuple[int, ...]],
     compare: tuple[Path, Path] | None,
 ) -> None:
     """Measure both lowerings: latency at one element, and GB/s at a large size.
@@ -47,30 +82,66 @@ def bench(
     if compare:
         options.echo(_comparison(*compare, ops))
         return
+    if (shapes and not model) or (model and (ops or elements)):
+        raise click.UsageError("--shape goes only with --model, and --model takes no op or size")
     from mpsgen.build import toolchain
 
     toolchain.require_packages()
+    figures, place, size = (
+        _measure_model(model, shapes, defs) if model else _measure_ops(ops, defs, elements)
+    )
+    options.echo([*table(_model_rows(figures) if model else _op_rows(figures)), ""])
+    click.echo(f"ran on: {place}; {size:,} elements")
+    if json_file:
+        document = {"format": 1, "ran_on": place, "elements": size, "figures": figures}
+        files.write_text(json_file, json.dumps(document, indent=2) + "\n")
+
+
+def _measure_ops(ops: tuple[str, ...], defs: tuple[Path, ...], elements: int | None) -> _Measured:
+    from mpsgen.build import toolchain
     from mpsgen.tools.bench import Bench
 
     runs = Bench(load(defs, ops), elements or (2**24 if toolchain.is_mac() else 2**16))
     figures = runs.counts() if runs.library.emulator else runs.timings()
+    return figures, runs.library.description, runs.elements
+
+
+def _measure_model(
+    folder: Path, shapes: list[tuple[int, ...]], defs: tuple[Path, ...]
+) -> _Measured:
+    from mpsgen.build import toolchain
+    from mpsgen.tools.model_bench import ExportedModel, ModelBench
+
+    model, times = ExportedModel(folder, shapes), toolchain.is_mac()
+    runs = ModelBench(model)
+    figures = runs.cpu_times() if times else {}
+    for lowering in LOWERINGS:
+        activation = mpsgen.activate(defs=defs, lowering=lowering)
+        for way, values in runs.figures(activation, times=times).items():
+            figures[f"{lowering}, {way}"] = values
+    name = f"{folder.resolve().name} {' '.join(str(list(shape)) for shape in model.shapes)}"
+    return {name: figures}, activation.place, sum(map(math.prod, model.shapes))
+
+
+def _shown(values: dict[str, float], measure: str) -> str:
+    return f"{values[measure]:.10g}" if measure in values else "-"
+
+
+def _op_rows(figures: _Figures) -> list[tuple[str, ...]]:
     measures = list(next(iter(figures.values()))["graph"])
-    rows = [
-        (op, runner, *(f"{values[name]:g}" if name in values else "-" for name in measures))
+    return [("op", "run by", *measures)] + [
+        (op, runner, *(_shown(values, name) for name in measures))
         for op, runners in figures.items()
         for runner, values in runners.items()
     ]
-    place = runs.library.description
-    options.echo(
-        [
-            *table([("op", "run by", *measures), *rows]),
-            "",
-            f"ran on: {place}; {runs.elements:,} elements",
-        ]
-    )
-    if json_file:
-        document = {"format": 1, "ran_on": place, "elements": runs.elements, "figures": figures}
-        files.write_text(json_file, json.dumps(document, indent=2) + "\n")
+
+
+def _model_rows(figures: _Figures) -> list[tuple[str, ...]]:
+    [(name, runners)] = figures.items()
+    measures = dict.fromkeys(measure for values in runners.values() for measure in values)
+    return [(printable(name), *runners)] + [
+        (measure, *(_shown(values, measure) for values in runners.values())) for measure in measures
+    ]
 
 
 def _read(path: Path) -> tuple[str, Flat]:

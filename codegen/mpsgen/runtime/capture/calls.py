@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mpsgen.arrays import Array, dtype_of
+from mpsgen.dtypes import DTYPES
 from mpsgen.runtime.capture.native import Span
 from mpsgen.runtime.tensors import Tensor, import_paddle, to_array
 
 _PLAIN = (type(None), bool, int, float, complex, str, slice, np.generic)
+# Those that pass through NumPy unchanged.
+_DTYPES = {*DTYPES, "float64", "complex128"}
 
 
 class Form(NamedTuple):
@@ -23,7 +26,7 @@ class Form(NamedTuple):
 
     @classmethod
     def of(cls, tensor: Tensor) -> Form:
-        return cls(tuple(tensor.shape), tensor.dtype.name.lower())
+        return cls(tuple(tensor.shape), str(tensor.dtype).removeprefix("paddle."))
 
 
 def is_dense_tensor(thing: Any) -> bool:
@@ -50,6 +53,11 @@ def on_own_pages(tensor: Tensor) -> Tensor:
     return _tensor_over(copy)
 
 
+def dense(tensor: Tensor) -> Tensor:
+    # contiguous() changes the tensor that it is called on.
+    return tensor if tensor.is_contiguous() else tensor.detach().contiguous()
+
+
 def span_of(values: Tensor | Array) -> Span:
     """From its lowest byte to its highest."""
     if isinstance(values, np.ndarray):
@@ -73,11 +81,11 @@ class Nest:
         self.stranger = ""
 
         def take_out(leaf: Any) -> Any:
-            if is_dense_tensor(leaf):
+            if is_dense_tensor(leaf) and Form.of(leaf).dtype in _DTYPES:
                 by_identity.setdefault(id(leaf), leaf)
                 return _Hole(list(by_identity).index(id(leaf)))
             if not isinstance(leaf, (*_PLAIN, paddle.dtype)):
-                self.stranger = self.stranger or f"a {type(leaf).__name__}"
+                self.stranger = self.stranger or f"a value of type {type(leaf).__name__}"
             return leaf
 
         self._frame = paddle.utils.map_structure(take_out, [nested])

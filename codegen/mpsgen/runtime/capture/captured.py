@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from mpsgen.runtime.capture import attempt
-from mpsgen.runtime.capture.calls import Nest, new_tensor
+from mpsgen.runtime.capture.calls import Nest, dense, new_tensor
 from mpsgen.runtime.capture.native import Figures, Record, Replayed
 from mpsgen.runtime.capture.state import State
 from mpsgen.runtime.tensors import import_paddle
@@ -32,6 +32,13 @@ class _Known(NamedTuple):
     @property
     def size(self) -> int:
         return int(self.record.figures.own_bytes) if self.record else 0
+
+    def replay(self, arguments: Nest) -> tuple[Replayed | None, Any]:
+        if not self.record:
+            return None, None
+        inputs, outputs = [*map(dense, arguments.tensors)], [*map(new_tensor, self.results.forms)]
+        addresses = ([tensor.data_ptr() for tensor in each] for each in (inputs, outputs))
+        return self.record.replay(*addresses), self.results.holding(outputs)
 
 
 def _mode() -> Hashable:
@@ -65,16 +72,12 @@ class Captured:
         elif self._unsettled_calls < 2 and not getattr(_thread, "is_recording", False):
             key = arguments.key, _mode()
             known = self._find(key)
-            if known and known.record:
-                inputs = [tensor.contiguous() for tensor in map(_detached, arguments.tensors)]
-                outputs = [*map(new_tensor, known.results.forms)]
-                outcome = known.record.replay(*map(_addresses, (inputs, outputs)))
-                if outcome is Replayed.DONE:
-                    self._count("replayed")
-                    return known.results.holding(outputs)
-                # After a bad value, the kernel that meets it raises the error.
-                known = None if outcome is Replayed.STALE else known
-            if not known and _RECORDING.acquire(blocking=False):
+            outcome, results = known.replay(arguments) if known else (Replayed.STALE, None)
+            if outcome is Replayed.DONE:
+                self._count("replayed")
+                return results
+            # After a bad value the call runs op by op, where its kernel raises the error.
+            if outcome is Replayed.STALE and _RECORDING.acquire(blocking=False):
                 try:
                     _thread.is_recording = True
                     return self._record(key, arguments)
@@ -127,12 +130,3 @@ class Captured:
             is_first, self._has_warned = not self._has_warned, True
         if is_first:
             warnings.warn(f"mpsgen runs this model op by op, because {cause}", stacklevel=depth)
-
-
-def _detached(tensor: Any) -> Any:
-    """contiguous() changes the tensor that it is called on."""
-    return tensor if tensor.is_contiguous() else tensor.detach()
-
-
-def _addresses(tensors: list[Any]) -> list[int]:
-    return [tensor.data_ptr() for tensor in tensors]

@@ -10,7 +10,7 @@ import random
 import sys
 import types
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -25,14 +25,14 @@ _LIBRARIES = sys.stdlib_module_names | {"mpsgen", "numpy", "paddle"}
 # Where a library's wrapper keeps what it wraps.
 _WRAPPED = ("__wrapped__", "__self__", "__func__", "class_instance")
 # What Paddle itself changes in a Layer on its first call.
-_BOOKKEEPING = ("_built", "_input_args_names", "_partial_program_layers")
+_BOOKKEEPING = {"_built", "_input_args_names", "_partial_program_layers"}
 _BAGS = (types.SimpleNamespace, argparse.Namespace)
 # A longer list is data, not settings, and would take longer to check than a replay.
 _LONGEST = 10_000
 
 
-def _is_users(thing: type | types.FunctionType) -> bool:
-    return str(thing.__module__).partition(".")[0] not in _LIBRARIES
+def _is_users(module: object) -> bool:
+    return str(module).partition(".")[0] not in _LIBRARIES
 
 
 def _names_in(code: types.CodeType) -> Iterator[str]:
@@ -42,30 +42,40 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
-class _Variables:
-    """The closure and the globals of a function, as they are each time that this is read."""
+class _Live:
+    """Values that are read afresh each time that this is iterated."""
 
-    def __init__(self, function: types.FunctionType) -> None:
-        self._cells = function.__closure__ or ()
-        self._globals = function.__globals__
-        self._names = [name for name in _names_in(function.__code__) if name in self._globals]
+    def __init__(self, read: Callable[[], Iterable[object]]) -> None:
+        self._read = read
 
     def __iter__(self) -> Iterator[object]:
-        yield from map(self._globals.get, self._names)
-        for cell in self._cells:
-            if cell != types.CellType():
-                yield cell.cell_contents
+        return iter(self._read())
 
 
-class _Settings:
-    """A Layer's attributes, as they are each time that this is read."""
+def _named(scope: dict[str, object], names: Iterable[str]) -> _Live:
+    present = [name for name in names if name in scope]
+    return _Live(lambda: map(scope.get, present))
 
-    def __init__(self, layer: object) -> None:
-        self._attributes = vars(layer)
-        self._names = [name for name in self._attributes if name not in _BOOKKEEPING]
 
-    def __iter__(self) -> Iterator[object]:
-        return map(self._attributes.get, self._names)
+def _variables(function: types.FunctionType) -> list[Iterable[object]]:
+    """Its closure, its defaults, and what it names of its globals and of the user's modules."""
+    names, cells, empty = [*_names_in(function.__code__)], function.__closure__, types.CellType()
+    named = _named(function.__globals__, names)
+    closure = _Live(lambda: (cell.cell_contents for cell in cells or () if cell != empty))
+    modules = [each for each in (*named, *closure) if isinstance(each, types.ModuleType)]
+    settings = [_named(vars(each), names) for each in modules if _is_users(each.__name__)]
+    return [named, closure, (function.__defaults__, function.__kwdefaults__), *settings]
+
+
+def _attributes(thing: object) -> list[Iterable[object]]:
+    slots = [
+        name
+        for kind in type(thing).__mro__
+        for name, member in vars(kind).items()
+        if isinstance(member, types.MemberDescriptorType)
+    ]
+    in_slots = _Live(lambda: (getattr(thing, name, None) for name in slots))
+    return [getattr(thing, "__dict__", {}).values(), in_slots, (type(thing),)]
 
 
 class State:
@@ -102,14 +112,15 @@ class State:
             return [members] * (len(members) <= _LONGEST)
         elif isinstance(thing, functools.partial):
             return [(thing.func, thing.args, thing.keywords)]
-        elif isinstance(thing, types.FunctionType) and _is_users(thing):
-            return [_Variables(thing), (thing.__defaults__, thing.__kwdefaults__)]
+        elif isinstance(thing, types.FunctionType) and _is_users(thing.__module__):
+            return _variables(thing)
         elif isinstance(thing, type):
-            return [vars(thing).values(), thing.__bases__] * _is_users(thing)
+            return [vars(thing).values(), thing.__bases__] * _is_users(thing.__module__)
         elif isinstance(thing, self._paddle.nn.Layer):
-            return [vars(thing).keys(), _Settings(thing), (type(thing),)]
-        elif hasattr(thing, "__dict__") and (_is_users(type(thing)) or isinstance(thing, _BAGS)):
-            return [vars(thing).values(), (type(thing),)]
+            settings = _named(vars(thing), vars(thing).keys() - _BOOKKEEPING)
+            return [vars(thing).keys(), settings, (type(thing),)]
+        elif _is_users(type(thing).__module__) or isinstance(thing, _BAGS):
+            return _attributes(thing)
         elif callable(thing):
             return [[getattr(thing, name, None) for name in _WRAPPED]]
         return []
