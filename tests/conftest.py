@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from mpsgen.cli import main
 from mpsgen.runtime.census import Census
 from mpsgen.runtime.tensors import import_paddle
+from mpsgen.verify import pool
 
 settings.register_profile(
     "seeded",
@@ -19,6 +20,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def one_worker(monkeypatch):
+    """The tests already run side by side, and each worker of `verify` must import Paddle."""
+    monkeypatch.setattr(pool, "MOST_WORKERS", 1)
 
 
 def pytest_collection_modifyitems(items):

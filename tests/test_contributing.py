@@ -6,12 +6,18 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 from support import copy_of_checkout, fused
 
 
-def test_the_walk_through_works_as_written(root, tmp_path, fork):
-    fork.rename(tmp_path / "Paddle")
-    checkout = copy_of_checkout(root, tmp_path / "checkout")
+@pytest.fixture(scope="module")
+def checkout(root, tmp_path_factory):
+    """The tests change different parts of it, and share its build."""
+    return copy_of_checkout(root, tmp_path_factory.mktemp("work") / "checkout")
+
+
+def test_the_walk_through_works_as_written(root, checkout, fork):
+    fork = fork.rename(checkout.parent / "Paddle")
     environment = os.environ | {"PYTHONPATH": str(checkout / "codegen")}
     entry, commands = checkout / "op_defs/angle.yaml", []
     guide = (root / "CONTRIBUTING.md").read_text()
@@ -29,12 +35,11 @@ def test_the_walk_through_works_as_written(root, tmp_path, fork):
                 assert line in done.stdout
             commands.append(command.split()[1])
     assert commands == ["new", "verify", "verify", "verify", "generate", "install"]
-    installed = tmp_path / "Paddle/paddle/phi/kernels/mps/angle_kernel.mm"
+    installed = fork / "paddle/phi/kernels/mps/angle_kernel.mm"
     assert installed.read_text() == (checkout / "generated/angle_kernel.mm").read_text()
 
 
-def test_the_new_primitive_works_as_written(root, tmp_path):
-    checkout = copy_of_checkout(root, tmp_path / "checkout")
+def test_the_new_primitive_works_as_written(root, checkout):
     blocks = re.findall(r"(?s)```python\n(.*?)```", (root / "CONTRIBUTING.md").read_text())
     places = {"primitives.py": "PRIMITIVES = (\n", "reference.py": "MEANINGS = {\n"}
     for (name, start), block in zip(places.items(), blocks, strict=True):

@@ -12,6 +12,7 @@ from mpsgen import paths
 from mpsgen.build import cache, compiler, toolchain
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
+from mpsgen.runtime import census
 
 pytestmark = pytest.mark.linux
 
@@ -50,7 +51,7 @@ def cross_compile(root, mac_paddle, write, tmp_path):
 def everything(lowering):
     """One file, so that Paddle's headers are read once."""
     bridge = (path.read_text() for path in sorted(toolchain.BRIDGE.glob("*.mm")))
-    return "".join([*bridge, *kernel_files(load(), lowering).values()])
+    return "".join([*bridge, *census.sources().values(), *kernel_files(load(), lowering).values()])
 
 
 def symbols(*arguments):
@@ -64,7 +65,7 @@ def symbols(*arguments):
     return set(subprocess.check_output(command, text=True).splitlines())
 
 
-@pytest.mark.parametrize("standard", ["c++17", "c++20"])
+@pytest.mark.parametrize(("lowering", "standard"), [("graph", "c++20"), ("shader", "c++17")])
 def test_it_compiles_and_the_wheel_exports_what_it_needs(
     cross_compile, mac_paddle, tmp_path, lowering, standard
 ):

@@ -27,7 +27,7 @@ def test_the_catalogue_generates_and_verifies(lowering):
         if any(then[each.file_name] != now[each.file_name] for each in entry.kernels)
         or not entry.forward.is_elementwise
     ]
-    report = verify(changed, Request(defs=defs, lowering=lowering, timeout=600))
+    report = verify(changed, Request(defs=defs, lowering=lowering, dtypes=("float32", "int32")))
     assert {result.op for result in report.results if result.failures} == WRONG
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import ml_dtypes
@@ -33,15 +34,20 @@ def mapped(function: Callable[[Any], Any], tensors: Any) -> Any:
     return None if tensors is None else function(tensors)
 
 
+@cache
 def dtype_of(name: str) -> np.dtype[Any]:
     return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
 
 
 def cast(values: Any, dtype: str) -> Array:
+    array, wanted = np.asarray(values), dtype_of(dtype)
+    if array.dtype == wanted:
+        return array.astype(wanted)
     with np.errstate(all="ignore"):
-        return np.asarray(values).astype(dtype_of(dtype))
+        return array.astype(wanted)
 
 
+@cache
 def limits(dtype: str) -> Any:
     return ml_dtypes.finfo(dtype_of(dtype))
 

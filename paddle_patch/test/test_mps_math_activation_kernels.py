@@ -680,7 +680,12 @@ class TestGeneratedKernels(unittest.TestCase):
                 )
                 if op.cpu_is_wrong_at:
                     got, expected = got[..., trusted], expected[..., trusted]
-                np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-6)
+                # In a sum, an element rounds at the size of the terms, which
+                # may be that of the largest result.
+                size = np.abs(expected).max(initial=1) if op.shapes else 1
+                np.testing.assert_allclose(
+                    got, expected, rtol=1e-5, atol=1e-6 * size
+                )
 
     def check_known_values(self, op):
         got = run(op, make_inputs(op, SHAPES[:1] * len(op.inputs)), "mps")[0]

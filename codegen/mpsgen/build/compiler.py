@@ -104,8 +104,10 @@ class _Builder:
         self.extra = toolchain.extra_flags()
         self.base = (*COMMON, *self.tools.compile_flags, *self.extra)
         self.flags = ("-std=c++17", *self.base, *kernel_flags(self.paddle, support))
-        headers = _headers(BRIDGE, EMULATOR / "include", support / paths.KERNEL_FOLDER)
-        self.key = cache.key(self.tools, self.flags, toolchain.paddle_version(), headers)
+        # Paddle's and Apple's headers are the same whichever support headers follow them.
+        common = _headers(BRIDGE, EMULATOR / "include"), toolchain.paddle_version(), self.paddle
+        self.plain_key = cache.key(self.tools, self.base, STRICT, paths.NATIVE, common)
+        self.key = cache.key(self.plain_key, self.flags, _headers(support / paths.KERNEL_FOLDER))
         self.emulates = self.tools.place == "emulator"
         self.shim = [BRIDGE / "gnustep/personality.cc"] * self.emulates
 
@@ -127,17 +129,16 @@ class _Builder:
         emulator_objects: list[Future[list[Path]]] = []
         pool = ThreadPoolExecutor(os.cpu_count())
         try:
-            is_stale = not cache.is_intact(library)
-            prelude = pool.submit(self.precompile, "prelude") if is_stale else None
-            plain = pool.submit(self.precompile, "plain_prelude") if is_stale and alone else None
+            plain = None if cache.is_intact(library) else pool.submit(self.precompile)
             if emulator and not cache.is_intact(emulator):
-                emulator_objects = [pool.submit(self.plain, path, emulator_key) for path in parts]
-            if prelude:
-                objects += [pool.submit(self.plain, path, self.key) for path in self.shim]
-                objects += [pool.submit(self.prelude_object, prelude)] * self.emulates
-                objects += [pool.submit(self.batch, prelude, each) for each in batches]
+                kinds = ([path for path in parts if path.suffix == each] for each in (".cc", ".mm"))
+                emulator_objects = [pool.submit(self.plain, each, emulator_key) for each in kinds]
             if plain:
-                objects += [pool.submit(self.prelude_object, plain)] * self.emulates
+                prelude = pool.submit(self.precompile, plain)
+                if self.emulates:
+                    objects.append(pool.submit(self.plain, self.shim, self.plain_key))
+                    objects += [pool.submit(self.prelude_object, each) for each in (plain, prelude)]
+                objects += [pool.submit(self.batch, prelude, each) for each in batches]
                 objects += [pool.submit(self.batch, plain, {name: alone[name]}) for name in alone]
             for job in progress_bar([*emulator_objects, *objects], "compiling", "part"):
                 job.result()
@@ -163,14 +164,17 @@ class _Builder:
         if done.returncode:
             raise CompileError(what, done.stderr)
 
-    def precompile(self, name: str) -> Path:
+    def precompile(self, plain: Future[Path] | None = None) -> Path:
+        """The plain prelude; or, on top of that, the one with the support headers."""
+        name, key = ("prelude", self.key) if plain else ("plain_prelude", self.plain_key)
+        below = ("-include-pch", plain.result()) if plain else ()
         # With -fpch-codegen, inline functions are compiled once and not in every kernel.
         # It gives @"..." literals the wrong class, so the support header has none.
         options = ["-fpch-instantiate-templates", *["-fpch-codegen"] * self.emulates]
         source = ("-Xclang", "-fno-pch-timestamp", "-xobjective-c++-header", BRIDGE / f"{name}.h")
         return cache.ensure(
-            self.cache / f"{name}-{self.key}.pch",
-            partial(self.run, "the support header", [*self.flags, *options, *source]),
+            self.cache / f"{name}-{key}.pch",
+            partial(self.run, "the support header", [*self.flags, *options, *below, *source]),
         )
 
     def prelude_object(self, prelude: Future[Path]) -> list[Path]:
@@ -198,15 +202,18 @@ class _Builder:
                 self.run(last, arguments, output, folder)
 
         return cache.ensure(
-            self.cache / f"{Path(last).stem}-{cache.key(prelude.name, texts)}.o", make
+            self.cache / f"{Path(last).stem}-{cache.key(self.key, prelude.name, texts)}.o", make
         )
 
-    def plain(self, path: Path, key: str) -> list[Path]:
+    def plain(self, files: Sequence[Path], key: str) -> list[Path]:
+        """Files of one language, as one unit."""
+        *others, last = files
         # Integers wrap, and a product is rounded before it is added, as on the GPU.
-        speed = ["-O2", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"] * (path.suffix == ".cc")
-        arguments = ["-std=c++20", *speed, *self.base, "-c", path]
-        make = partial(self.run, path.name, arguments)
-        return [cache.ensure(self.cache / f"{path.stem}-{key}.o", make)]
+        speed = ["-O2", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"] * (last.suffix == ".cc")
+        included = (word for path in others for word in ("-include", path))
+        arguments = ["-std=c++20", *speed, *self.base, *included, "-c", last]
+        make = partial(self.run, "the emulator", arguments)
+        return [cache.ensure(self.cache / f"{last.stem}-{key}.o", make)]
 
     def link(
         self, output: Path, objects: Iterable[Future[list[Path]]], libraries: Sequence[str]

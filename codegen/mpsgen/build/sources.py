@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mpsgen import files, paths
 from mpsgen.build import cache, declarations
 from mpsgen.build.compiler import Built, build
-from mpsgen.emit.kernel import is_ours, kernel_files
+from mpsgen.emit import formatter
+from mpsgen.emit.kernel import is_ours, unformatted_files
 from mpsgen.emit.support import INCLUDE
 from mpsgen.entries.model import Entry
 from mpsgen.lowerings import Lowering
@@ -23,7 +25,16 @@ static const bool bridge_has_controls = bridge::AddControls({{
 
 def build_entries(entries: Sequence[Entry], lowering: Lowering) -> Built:
     declarations.check(entries)
-    return build(kernel_files(entries, lowering))
+    texts = unformatted_files(entries, lowering)
+
+    def write_formatted(path: Path) -> None:
+        path.write_text(json.dumps(formatter.format_all(texts)))
+
+    # Once the library is built, formatting would be half of the time that it takes to start.
+    key = cache.key(texts, formatter.STYLE, formatter.executable().stat().st_size)
+    with cache.in_use():
+        formatted = cache.ensure(cache.folder() / f"texts-{key}.json", write_formatted).read_text()
+    return build(json.loads(formatted))
 
 
 def build_files(texts: Mapping[str, str], folder: Path) -> Built:

@@ -26,9 +26,13 @@ def kernel_files(
     entries: Iterable[Entry], lowering: Lowering, *, standalone: bool = False
 ) -> dict[str, str]:
     """The formatted text of each kernel, by file name."""
-    kernels = (kernel for entry in entries for kernel in entry.kernels)
-    texts = formatter.format_all({each.file_name: _render(each, lowering) for each in kernels})
+    texts = formatter.format_all(unformatted_files(entries, lowering))
     return {name: self_contained(text) if standalone else text for name, text in texts.items()}
+
+
+def unformatted_files(entries: Iterable[Entry], lowering: Lowering) -> dict[str, str]:
+    kernels = (kernel for entry in entries for kernel in entry.kernels)
+    return {each.file_name: _render(each, lowering) for each in kernels}
 
 
 def is_ours(file_name: str, data: bytes) -> bool:

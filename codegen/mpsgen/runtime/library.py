@@ -73,6 +73,8 @@ class Library:
         native.BridgeNewSlots.restype = c_void_p
         native.BridgeCalls.restype = c_int64
         _LOADED[built.library] = native
+        with _SWAPPING:
+            _SLOTS.value = _SLOTS.value or native.BridgeNewSlots()
         self.device: str = native.BridgeDeviceName().decode()
         if not self.device:
             raise MpsgenError("this Mac has no Metal device\n  help: use a real Mac, or Linux")
@@ -93,7 +95,7 @@ class Library:
 
     def paddles_symbol(self, kernel: str) -> str:
         """Demangled, of Paddle's dense CPU kernel. Empty if that is not exported."""
-        return str(self._native.BridgeSymbol(kernel.encode()).decode())
+        return str(self._native.BridgeSymbol(_SLOTS, kernel.encode()).decode())
 
     def fixed_input_dtypes(self, kernel: str) -> list[str]:
         """For each input of Paddle's kernel: its dtype, if that is not the kernel's own."""
@@ -144,8 +146,6 @@ class Library:
         with swapping:
             for kernel in paddles:
                 self.check_signature(kernel)
-            if not _SLOTS.value:
-                _SLOTS.value = self._native.BridgeNewSlots()
             for kernel in paddles:
                 self._native.BridgeClaim(_SLOTS, kernel.name.encode())
         try:

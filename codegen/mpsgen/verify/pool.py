@@ -40,6 +40,7 @@ class Job:
     # Those of the gradient's dtypes that are there to be checked.
     gradient_dtypes: tuple[str, ...] = ()
     hand_written: bool = False
+    half: int | None = None
 
 
 class _Worker:

@@ -42,6 +42,8 @@ class Request:
     no_grad: bool = False
     # Whether the user named the ops, so that each must be among the files.
     names_ops: bool = True
+    # 0 or 1, for only that half of the checks. See Checker.is_in_half.
+    half: int | None = None
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,7 @@ def _job(subject: Subject, built: Built | Result | None, request: Request) -> Jo
         request.case,
         gradient_dtypes=tuple(name for name in entry.op.dtypes if name in there),
         hand_written=subject.is_hand_written,
+        half=request.half,
     )
 
 

@@ -63,7 +63,7 @@ def _answer(job: Job) -> tuple[str, Result]:
         return place, sweep(PointwiseChecker(entry, library, job.lowering), job.exhaustive_slice)
     checker = PointwiseChecker if entry.forward.is_elementwise else TensorChecker
     return place, checker(entry, library, job.lowering, job.hand_written).check(
-        job.dtypes, job.case
+        job.dtypes, job.case, job.half
     )
 
 

@@ -67,14 +67,11 @@ phi::Attribute Converted(const Attribute& value, phi::AttributeType type) {
 const phi::Kernel& Find(const std::string& name,
                         phi::DataType dtype,
                         bool ours) {
-  for (const Registered& each : Registry()) {
-    if (ours && each.name == name && each.key.dtype() == dtype)
-      return each.direct;
-  }
-  // While a generated kernel holds the slot, Paddle's own is behind it.
-  for (const Registered& each : Registry()) {
-    const bool is_it = each.name == name && each.key.dtype() == dtype;
-    if (!ours && is_it && DisplacedBy(each)) return *DisplacedBy(each);
+  for (const Registered& each : KernelsNamed(name)) {
+    if (each.key.dtype() != dtype) continue;
+    if (ours) return each.direct;
+    // While a generated kernel holds the slot, Paddle's own is behind it.
+    if (DisplacedBy(each)) return *DisplacedBy(each);
   }
   const phi::Kernel& kernel = phi::KernelFactory::Instance().SelectKernel(
       name, {phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype});

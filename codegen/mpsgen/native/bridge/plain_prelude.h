@@ -1,5 +1,4 @@
-// Precompiled once, and put before a file that is hand-written or
-// self-contained.
+// Precompiled once. A hand-written or self-contained file gets nothing more.
 
 #import <MetalPerformanceShadersGraph/MetalPerformanceShadersGraph.h>
 

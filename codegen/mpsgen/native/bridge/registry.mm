@@ -3,7 +3,8 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
 
-#include <cstring>
+#include <map>
+#include <mutex>
 #include <sstream>
 #include <string>
 
@@ -54,9 +55,11 @@ const char* Keep(std::string text) {
 
 }  // namespace
 
-std::deque<Registered>& Registry() {
-  static auto& registry = *new std::deque<Registered>;
-  return registry;
+std::deque<Registered>& KernelsNamed(const std::string& name) {
+  static auto& mutex = *new std::mutex;
+  static auto& registry = *new std::map<std::string, std::deque<Registered>>;
+  const std::lock_guard<std::mutex> lock(mutex);
+  return registry[name];
 }
 
 Route& NextRoute() {
@@ -102,7 +105,7 @@ Registered* Add(const char* name,
                 void* eager_entry,
                 Unpacker unpacker,
                 phi::KernelArgsDefFn configure) {
-  Registered* added = &Registry().emplace_back();
+  Registered* added = &KernelsNamed(name).emplace_back();
   added->name = name;
   added->key = {phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype};
   added->function = function;
@@ -127,10 +130,8 @@ Registered* Add(const char* name,
 
 // The kinds of a kernel's arguments: ours, or Paddle's. Empty if there is none.
 BRIDGE_EXPORT const char* BridgeSignature(const char* name, bool ours) {
-  for (const Registered& each : Registry()) {
-    if (ours && each.name == std::string(name))
-      return Keep(Signature(each.direct));
-  }
+  if (ours && !KernelsNamed(name).empty())
+    return Keep(Signature(KernelsNamed(name).front().direct));
   for (const auto& [key, kernel] :
        phi::KernelFactory::Instance().SelectKernelMap(name)) {
     if (!ours && key.layout() == phi::DataLayout::ALL_LAYOUT)
@@ -141,11 +142,11 @@ BRIDGE_EXPORT const char* BridgeSignature(const char* name, bool ours) {
 
 // The C++ symbol behind one of Paddle's CPU kernels of that name, if it is
 // known.
-BRIDGE_EXPORT const char* BridgeSymbol(const char* name) {
+BRIDGE_EXPORT const char* BridgeSymbol(const Slots* slots, const char* name) {
   for (const auto& [key, kernel] :
        phi::KernelFactory::Instance().SelectKernelMap(name)) {
     if (IsDenseCpuKernel(key))
-      return Keep(SymbolAt(kernel.GetVariadicKernelFn<void*>()));
+      return Keep(SymbolAt(FunctionOf(*slots, kernel)));
   }
   return "";
 }
@@ -169,10 +170,8 @@ BRIDGE_EXPORT const char* BridgeInputTypes(const char* name) {
 // How many calls the generated kernel has finished, or has declined.
 BRIDGE_EXPORT int64_t BridgeCalls(const char* name, bool declined) {
   int64_t calls = 0;
-  for (const Registered& each : Registry()) {
-    if (std::strcmp(each.name, name) == 0)
-      calls += declined ? each.declined : each.calls;
-  }
+  for (const Registered& each : KernelsNamed(name))
+    calls += declined ? each.declined : each.calls;
   return calls;
 }
 

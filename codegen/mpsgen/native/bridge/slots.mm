@@ -5,7 +5,6 @@
 // any order, and a static graph that has copied the stand-in follows them too.
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,7 +22,10 @@ struct Slot {
   std::atomic<void*> paddles_function{nullptr};
 };
 
-struct Slots : std::map<std::pair<std::string, phi::DataType>, Slot> {};
+struct Slots : std::map<std::pair<std::string, phi::DataType>, Slot> {
+  // By each of the census's forwarders, the function of Paddle's behind it.
+  std::map<void*, void*> forwarded;
+};
 
 namespace {
 
@@ -84,19 +86,25 @@ bool IsClaimed(const Slots& slots,
   return holder && holder->key == key;
 }
 
+void AddForwarder(Slots* slots, void* forwarder, void* function) {
+  slots->forwarded[forwarder] = function;
+}
+
+void* FunctionOf(const Slots& slots, const phi::Kernel& kernel) {
+  void* function = kernel.GetVariadicKernelFn<void*>();
+  const auto found = slots.forwarded.find(function);
+  return found == slots.forwarded.end() ? function : found->second;
+}
+
 BRIDGE_EXPORT Slots* BridgeNewSlots() { return new Slots; }
 
 BRIDGE_EXPORT void BridgeClaim(Slots* slots, const char* name) {
-  for (Registered& each : Registry()) {
-    if (std::strcmp(each.name, name) == 0)
-      Claim(&(*slots)[{name, each.key.dtype()}], &each);
-  }
+  for (Registered& each : KernelsNamed(name))
+    Claim(&(*slots)[{name, each.key.dtype()}], &each);
 }
 
 BRIDGE_EXPORT void BridgeRelease(const char* name) {
-  for (Registered& each : Registry()) {
-    if (std::strcmp(each.name, name) == 0) Release(each.slot, &each);
-  }
+  for (Registered& each : KernelsNamed(name)) Release(each.slot, &each);
 }
 
 }  // namespace bridge

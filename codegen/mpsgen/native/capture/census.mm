@@ -96,16 +96,19 @@ CensusListener*& ActiveCensusListener() {
 
 // Counts each kernel for the rest of the process. One that is swapped out now
 // is left to a later call. False if Paddle has too many kernels.
-BRIDGE_EXPORT bool CensusStart(const Slots* slots) {
+BRIDGE_EXPORT bool CensusStart(Slots* slots) {
   static auto& known = *new std::set<std::pair<std::string, uint32_t>>;
   for (auto& [name, kernels] : phi::KernelFactory::Instance().kernels()) {
     for (auto& [key, kernel] : kernels) {
-      if (slots && IsClaimed(*slots, name, key)) continue;
+      if (IsClaimed(*slots, name, key)) continue;
       if (!known.emplace(name, key.hash_value()).second) continue;
       if (kernel_count == kMostKernels) return false;
       counted[kernel_count].name = name;
       counted[kernel_count].key = key;
-      kernel = Counting(kernel, kernel_count++);
+      kernel = Counting(kernel, kernel_count);
+      AddForwarder(slots,
+                   kernel.GetVariadicKernelFn<void*>(),
+                   counted[kernel_count++].function);
     }
   }
   return true;

@@ -53,8 +53,8 @@ bool IsIntact(const std::string& bytes) {
 }
 
 // What to pass for a parameter, from its attribute.
-std::string Argument(const std::string& declaration,
-                     const std::string& attribute) {
+std::string ArgumentFor(const std::string& declaration,
+                        const std::string& attribute) {
   unsigned index = 0;
   if (std::sscanf(attribute.c_str(), "buffer(%u)", &index) == 1) {
     const bool is_pointer = declaration.find('*') != std::string::npos;
@@ -82,8 +82,8 @@ std::map<std::string, std::string> EntryTexts(const std::string& source) {
     for (size_t open; (open = source.find("[[", at)) < body;) {
       const size_t close = source.find("]]", open);
       if (!arguments.empty()) arguments += ", ";
-      arguments += Argument(source.substr(at, open - at),
-                            source.substr(open + 2, close - open - 2));
+      arguments += ArgumentFor(source.substr(at, open - at),
+                               source.substr(open + 2, close - open - 2));
       at = close;
     }
     entries[name] =

@@ -42,13 +42,15 @@ class TensorChecker(Checker):
             return "none"
         return "float64" if witness in WIDE else "CPU"
 
-    def check(self, dtypes: tuple[str, ...] = (), only: str = "") -> Result:
+    def check(
+        self, dtypes: tuple[str, ...] = (), only: str = "", half: int | None = None
+    ) -> Result:
         emulator = self.library and self.library.emulator
         if self.library and emulator:
             self.library.clear_caches()
             emulator.take_functions()
-        result = super().check(dtypes, only)
-        if not (dtypes or only or result.failures or self.hand_written):
+        result = super().check(dtypes, only, half)
+        if half is None and not (dtypes or only or result.failures or self.hand_written):
             has_run = emulator.take_functions() if emulator else {}
             gaps = (
                 coverage.branches(self.entry, self.reached.branches),

@@ -25,6 +25,11 @@ _MEANINGS = gathered("reference", "MEANINGS")
 _in_order = lru_cache(4096)(certain)
 
 
+@lru_cache(4096)
+def _dtype_node(node: Node) -> Node | None:
+    return dtypes_of(node, {})
+
+
 def number_type(dtype: str) -> str:
     """What a dtype's arithmetic is done in here."""
     if domain_of(dtype) in FLOAT_DOMAINS:
@@ -58,7 +63,6 @@ class TensorEvaluation:
         self.rounds = rounds
         self.values: dict[Node, Any] = {}
         self.reached = Reached()
-        self._dtypes: dict[Node, Node | None] = {}
 
     def value(self, root: Node) -> Any:
         if root not in self.values:
@@ -79,7 +83,7 @@ class TensorEvaluation:
     def dtype_name(self, node: Node) -> str:
         if node.kind in ("condition", "complex"):
             return "bool" if node.kind == "condition" else "complex64"
-        name = str(self.value(dtypes_of(node, self._dtypes) or KERNEL_DTYPE))
+        name = str(self.value(_dtype_node(node) or KERNEL_DTYPE))
         return "float32" if name == "complex64" and node.op != "cast" else name
 
     def arithmetic(self, node: Node) -> str:

@@ -36,7 +36,8 @@ struct Registered {
   std::atomic<int64_t> declined{0};
 };
 
-std::deque<Registered>& Registry();
+// The library's kernels of that name: one for each dtype.
+std::deque<Registered>& KernelsNamed(const std::string& name);
 
 // Where a call goes: to a generated kernel, or else to Paddle's own function.
 struct Route {
@@ -55,6 +56,10 @@ struct Slots;
 bool IsClaimed(const Slots& slots,
                const std::string& name,
                const phi::KernelKey& key);
+
+// A kernel's own function, even once the census has put a forwarder before it.
+void* FunctionOf(const Slots& slots, const phi::Kernel& kernel);
+void AddForwarder(Slots* slots, void* forwarder, void* function);
 
 // Paddle's unpacking has no room for a route, so one is left here for it.
 Route& NextRoute();
