@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
-namespace {}  // namespace
 
 template <typename T, typename Context>
 void ConcatKernel(const Context& dev_ctx,

@@ -34,7 +34,6 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
-namespace {}  // namespace
 
 template <typename T, typename Context>
 void FlattenKernel(const Context& dev_ctx,

@@ -31,7 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
-namespace {}  // namespace
 
 template <typename T, typename Context>
 void IndexSelectGradKernel(const Context& dev_ctx,

@@ -35,7 +35,6 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
-namespace {}  // namespace
 
 template <typename T, typename Context>
 void MaxPool2dWithIndexKernel(const Context& dev_ctx,

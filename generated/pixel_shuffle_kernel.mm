@@ -38,7 +38,6 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
-namespace {}  // namespace
 
 template <typename T, typename Context>
 void PixelShuffleKernel(const Context& dev_ctx,

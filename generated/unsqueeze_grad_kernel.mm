@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
-namespace {}  // namespace
 
 template <typename T, typename Context>
 void UnsqueezeGradKernel(const Context& dev_ctx,

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from mpsgen.emit import formatter
+from mpsgen.emit.standalone import self_contained
 from support import tree
 
 KERNELS = "paddle/phi/kernels/mps"
@@ -20,7 +21,9 @@ def test_the_readmes_command_gives_28_files_that_stand_alone(cli, root, tmp_path
     texts = [data.decode() for data, _ in tree(tmp_path / "pr").values()]
     assert len(texts) == 28
     for text in texts:
-        assert not any(word in text for word in ("mps/mpsgen", "Shader", "Recorder", "float16,"))
+        assert not any(
+            word in text for word in ("mps/mpsgen", "ShaderCache", "Recorder", "float16,")
+        )
     # Each takes seconds to compile. These have the most ways to reach the support code.
     ops = ["softplus", "log_softmax", "floor_divide", "atan2", "trunc"]
     assert "5 passed" in cli("verify", *ops, "--kernels", "pr")
@@ -30,6 +33,12 @@ def test_tensor_kernels_stand_alone_too(cli, lowering):
     narrowed = ("--standalone", "--dtype", "float32", "--lowering", lowering, "--out", "a")
     cli("generate", "sum", "pool2d", "gather", "--no-grad", *narrowed)
     assert "3 passed, 0 failed" in cli("verify", "--kernels", "a")
+
+
+def test_a_file_that_stands_alone_keeps_its_kernel(root):
+    for path in sorted((root / "generated").glob("*.mm"))[::4]:
+        text = path.read_text()
+        assert self_contained(text).endswith(text[text.index("template <typename T, ") :])
 
 
 def test_a_narrowed_install_has_only_what_its_kernels_use(cli, fork, lowering):

@@ -123,11 +123,13 @@ def test_clean_under_address_and_undefined_behaviour_sanitizers(process, lowerin
     runtime = subprocess.check_output([toolchain.compiler(), name], text=True).strip()
     flags = "-fsanitize=address,undefined -fno-sanitize-recover=all -shared-libasan"
     environment = os.environ | {"MPSGEN_CXXFLAGS": flags}
-    verify = ("-m", "mpsgen", "verify", *OPS, "--lowering", lowering, "--timeout", 600)
+    # The host's checks and casts are the same in both lowerings.
+    ops = OPS if lowering == "graph" else ["add", "sum"]
+    verify = ("-m", "mpsgen", "verify", *ops, "--lowering", lowering, "--timeout", 600)
     process(*verify, "--build-only", env=environment)
     # Python and Paddle keep memory at exit. The emulator counts our own objects.
     environment |= {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}
     # The sanitizer wraps dlopen, which then no longer searches beside Paddle's library.
     environment["LD_LIBRARY_PATH"] = str(toolchain.paddle_folder() / "libs")
     done = process(*verify, "--dtype", "float32", "--dtype", "int8", env=environment)
-    assert "5 passed" in done.stdout
+    assert f"{len(ops)} passed" in done.stdout

@@ -6,6 +6,7 @@ import mpsgen
 import numpy as np
 import pytest
 from mpsgen.entries.compile import load
+from mpsgen.lowerings import LOWERINGS
 from mpsgen.verify.report import text
 from mpsgen.verify.session import Request, verify
 
@@ -25,7 +26,8 @@ def active(lowering):
 
 
 def test_every_form_verifies(lowering):
-    report = verify(load(FORMS), Request(defs=FORMS, lowering=lowering, timeout=600))
+    half = LOWERINGS.index(lowering)
+    report = verify(load(FORMS), Request(defs=FORMS, lowering=lowering, timeout=600, half=half))
     assert report.passed, "\n".join(text.lines(report))
 
 

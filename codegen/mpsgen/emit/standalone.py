@@ -116,7 +116,10 @@ def self_contained(kernel: str) -> str:
     headers = list(support.headers_for([kernel]).values())
     start = kernel.index('#include "paddle/phi/core/kernel_registry.h"')
     opening = "namespace phi {\nnamespace {\n"
-    includes, _, rest = kernel[start:].partition(opening)
+    includes, _, rest = kernel[start:].partition("namespace phi {\n")
+    # A kernel with no stage of its own has no unnamed namespace yet.
+    has_own = rest.startswith("namespace {\n")
+    rest = rest.removeprefix("namespace {\n") if has_own else f"}}  // namespace\n{rest}"
     code = _reached(rest, [part for header in headers for part in _parts_of(header)])
     # In the file's own namespace, so that files from different versions link together.
     return (
