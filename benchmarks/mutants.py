@@ -149,7 +149,7 @@ PLUMBING = [
         ("sum", "reduce_parts.h", "if (first + k >= part.end) continue;"),
         ("argmax", "reduce_reducers.h", "other.first < first", "other.first > first"),
         ("transpose", "shader_views.h", "columns[lane].lanes[k]", "columns[k].lanes[lane]"),
-        ("concat", "shader_views.h", "at[k].of[kInputs + i]", "at[k].of[i]"),
+        ("slice", "shader_views.h", "at[k].of[kInputs + i]", "at[k].of[i]"),
         ("pool2d", "window_strips.h", "uint(left + j) < uint(width)", "true"),
         ("depthwise_conv2d", "window_conv.h", "filter[i * kWide + j]", "filter[j * kWide + i]"),
         ("nearest_interp", "index_grid.h", "rows[row + k]", "rows[row]"),

@@ -36,11 +36,17 @@
     dilations: *dilations
     data_format: *format
   formula: *convolution
-  shapes: |
-    filter = [c * multiplier, 1, kh, kw]
-    groups = c
-    sides = [2 * kh + h, kw + w]
-    input = [n, *sides, c] if data_format == "NHWC" else [n, c, *sides]
+  shapes:
+    - |
+      filter = [c * multiplier, 1, kh, kw]
+      groups = c
+      sides = [2 * kh + h, kw + w]
+      input = [n, *sides, c] if data_format == "NHWC" else [n, c, *sides]
+    # One small filter for each channel, which has a shader of its own.
+    - |
+      filter = [c + 1, 1, 3, 2]
+      groups = c + 1
+      input = [n, h + 5, w + 3, c + 1] if data_format == "NHWC" else [n, c + 1, h + 5, w + 3]
   grad: {takes: [input, filter]}
 
 - op: conv2d_transpose

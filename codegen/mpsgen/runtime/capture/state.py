@@ -24,8 +24,15 @@ from mpsgen.runtime.tensors import Tensor, import_paddle
 _LIBRARIES = sys.stdlib_module_names | {"mpsgen", "numpy", "paddle"}
 # Where a library's wrapper keeps what it wraps.
 _WRAPPED = ("__wrapped__", "__self__", "__func__", "class_instance")
-# What Paddle itself changes in a Layer on its first call.
-_BOOKKEEPING = {"_built", "_input_args_names", "_partial_program_layers"}
+_BOOKKEEPING = {
+    # Paddle changes these itself, on a Layer's first call.
+    *("_built", "_input_args_names", "_partial_program_layers"),
+    # These play no part in a call, and to check them would double the time.
+    *("_customized_attrs", "_full_name", "_helper", "_init_in_dynamic_mode", "_loaddict_holder"),
+    *("_non_persistable_buffer_names_set", "_op_recorder", "_original_funcs", "_state_dict_hooks"),
+    *("_forward_pre_hooks_with_kwargs_flag", "_forward_post_hooks_with_kwargs_flag"),
+    "_forward_post_hooks_always_called",
+}
 _BAGS = (types.SimpleNamespace, argparse.Namespace)
 # A longer list is data, not settings, and would take longer to check than a replay.
 _LONGEST = 10_000

@@ -206,11 +206,13 @@ class TensorCases:
         kernel = self.entry.forward
         stages = [call for plan in kernel.plans for call in plan.calls.values()]
         first, last = (self.drawer.plain(**self.drawer.along(axis)) for axis in ("first", "last"))
-        yield from self.drawn("", first, 2, _ending(132, 252), ["whole"])
+        for form in self.drawer.factors[FORM]:
+            yield from self.drawn("", first | {FORM: form}, 2, _ending(132, 252), ["whole"])
         if any(stage.rows for stage in stages):
             yield from self.drawn("", last, 2, _ending(16_388, 2), ["whole"])
         if not stages and not routines(kernel):
-            yield from self.drawn("", last, 2, _ending(132, 252), ["whole"], layout="transposed")
+            for layout in ("dense", "transposed"):
+                yield from self.drawn("", last, 2, _ending(132, 252), ["whole"], layout=layout)
 
     def layouts(self) -> Iterator[TensorCase]:
         for choice in self.each_option():
