@@ -15,19 +15,19 @@ KERNELS = "paddle/phi/kernels/mps"
 WRONG = {"leaky_relu", "mish"}
 
 
-def test_the_catalogue_generates_and_verifies(lowering):
+def test_the_catalogue_generates_and_verifies():
     """An entry whose kernels are today's, byte for byte, is verified with the whole catalogue."""
     defs = RELEASE / "catalogue"
     entries = load(defs)
-    then, now = kernel_files(entries, lowering), kernel_files(load(), lowering)
-    assert len(entries) == 99
+    then, now = kernel_files(entries, "graph"), kernel_files(load(), "graph")
+    assert len(entries) == 99 and kernel_files(entries, "shader").keys() == then.keys()
     changed = [
         entry
         for entry in entries
         if any(then[each.file_name] != now[each.file_name] for each in entry.kernels)
         or not entry.forward.is_elementwise
     ]
-    report = verify(changed, Request(defs=defs, lowering=lowering, dtypes=("float32", "int32")))
+    report = verify(changed, Request(defs=defs, dtypes=("float32", "int32")))
     assert {result.op for result in report.results if result.failures} == WRONG
 
 

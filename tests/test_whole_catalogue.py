@@ -1,6 +1,7 @@
 """Every op, dtype and gradient, compiled and run in Paddle.
 
-To save time, each lowering takes half of the checks. `scripts/verify` runs them all.
+To save time, each lowering takes half of the checks, and gradients get no large case.
+`mpsgen verify` runs them all.
 """
 
 import pytest

@@ -24,6 +24,8 @@ from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
 
 STEPS = 4
+# A half is for speed, so it checks no gradient of more elements than this.
+_MOST_IN_HALF = 4000
 
 
 class TensorChecker(Checker):
@@ -69,7 +71,8 @@ class TensorChecker(Checker):
             except Rejected as reason:
                 yield self.refusal(case, reason)
                 continue
-            for each in self.entry.kernels:
+            is_slow = self.half is not None and any(a.size > _MOST_IN_HALF for a in case.arrays)
+            for each in [kernel] if is_slow else self.entry.kernels:
                 if dtype in each.dtypes and (each is kernel or case.layout != "in place"):
                     run = partial(self.run, each, expectations)
                     yield Check(each, case.name, run, case.kind, case.is_for_all)
