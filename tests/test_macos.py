@@ -65,7 +65,7 @@ def symbols(*arguments):
     return set(subprocess.check_output(command, text=True).splitlines())
 
 
-@pytest.mark.parametrize(("lowering", "standard"), [("graph", "c++20"), ("shader", "c++17")])
+@pytest.mark.parametrize("standard", ["c++17", "c++20"])
 def test_it_compiles_and_the_wheel_exports_what_it_needs(
     cross_compile, mac_paddle, tmp_path, lowering, standard
 ):

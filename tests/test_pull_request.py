@@ -15,7 +15,7 @@ CPPLINT_FILTER = "-readability/fn_size,-build/include_what_you_use,-build/c++11,
 RUFF_RULES = "C4,E,F,I,UP,W,B"
 
 
-def test_the_readmes_command_gives_28_files_that_stand_alone(cli, root, tmp_path):
+def test_the_readmes_command_gives_28_files_that_stand_alone_and_pass(cli, root, tmp_path):
     readme = (root / "README.md").read_text().replace("\\\n", "")
     cli(*shlex.split(re.search(r"(?m)^mpsgen (generate .*--standalone.*)", readme)[1]))
     texts = [data.decode() for data, _ in tree(tmp_path / "pr").values()]
@@ -24,9 +24,7 @@ def test_the_readmes_command_gives_28_files_that_stand_alone(cli, root, tmp_path
         assert not any(
             word in text for word in ("mps/mpsgen", "ShaderCache", "Recorder", "float16,")
         )
-    # Each takes seconds to compile. These have the most ways to reach the support code.
-    ops = ["softplus", "log_softmax", "floor_divide", "atan2", "trunc"]
-    assert "5 passed" in cli("verify", *ops, "--kernels", "pr")
+    assert "28 passed" in cli("verify", "--kernels", "pr")
 
 
 def test_tensor_kernels_stand_alone_too(cli, lowering):

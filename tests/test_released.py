@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
-from mpsgen.verify.session import Request, verify
+from mpsgen.lowerings import LOWERINGS
+from mpsgen.verify.session import Request, verify_together
 from support import tree
 
 RELEASE = Path(__file__).parent / "data/release-0.1"
@@ -19,16 +20,20 @@ def test_the_catalogue_generates_and_verifies():
     """An entry whose kernels are today's, byte for byte, is verified with the whole catalogue."""
     defs = RELEASE / "catalogue"
     entries = load(defs)
-    then, now = kernel_files(entries, "graph"), kernel_files(load(), "graph")
-    assert len(entries) == 99 and kernel_files(entries, "shader").keys() == then.keys()
+    assert len(entries) == 99
+    different = set()
+    for lowering in LOWERINGS:
+        then, now = kernel_files(entries, lowering), kernel_files(load(), lowering)
+        different |= {name for name in then if then[name] != now[name]}
     changed = [
         entry
         for entry in entries
-        if any(then[each.file_name] != now[each.file_name] for each in entry.kernels)
+        if any(each.file_name in different for each in entry.kernels)
         or not entry.forward.is_elementwise
     ]
-    report = verify(changed, Request(defs=defs, dtypes=("float32", "int32")))
-    assert {result.op for result in report.results if result.failures} == WRONG
+    requests = [Request(defs=defs, lowering=each, timeout=600) for each in LOWERINGS]
+    for report in verify_together(changed, requests):
+        assert {result.op for result in report.results if result.failures} == WRONG
 
 
 @pytest.fixture

@@ -123,8 +123,7 @@ def test_clean_under_address_and_undefined_behaviour_sanitizers(process, lowerin
     runtime = subprocess.check_output([toolchain.compiler(), name], text=True).strip()
     flags = "-fsanitize=address,undefined -fno-sanitize-recover=all -shared-libasan"
     environment = os.environ | {"MPSGEN_CXXFLAGS": flags}
-    # The host's checks and casts are the same in both lowerings.
-    ops = ["softplus", "cast", "floor_divide"] if lowering == "graph" else ["add", "sum"]
+    ops = [*OPS, "sum"]
     verify = ("-m", "mpsgen", "verify", *ops, "--lowering", lowering, "--timeout", 600)
     process(*verify, "--build-only", env=environment)
     # Python and Paddle keep memory at exit. The emulator counts our own objects.

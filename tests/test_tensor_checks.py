@@ -12,6 +12,7 @@ from mpsgen.entries.compile import load
 from mpsgen.formula.primitive import PRIMITIVES
 from mpsgen.runtime.library import Library
 from mpsgen.verify.report import text
+from mpsgen.verify.session import Request, verify, verify_together
 from mpsgen.verify.tensor.cases import TensorCases
 from mpsgen.verify.tensor.checker import TensorChecker
 from mpsgen.verify.tensor.draws import covering_pairs
@@ -124,3 +125,15 @@ def test_every_pair_of_options_is_drawn():
     for first, second in itertools.combinations(factors, 2):
         pairs = {(choice[first], choice[second]) for choice in choices}
         assert pairs == set(itertools.product(factors[first], factors[second]))
+
+
+def test_kernels_that_share_expected_values_are_each_judged(cli, tmp_path):
+    cli("generate", "prod", "--out", "wrong")
+    path = tmp_path / "wrong/prod_grad_kernel.mm"
+    path.write_text(path.read_text().replace("divisionWithPrimary", "additionWithPrimary"))
+    entries, right = load(None, ["prod"]), Request(dtypes=("float32",))
+    wrong, forward = replace(right, kernels=path.parent), replace(right, no_grad=True)
+    reports = verify_together(entries, [forward, right, wrong, right])
+    assert [report.passed for report in reports] == [True, True, False, True]
+    assert {each.kernel for each in reports[2].results[0].failures} == {"prod_grad"}
+    assert reports[3].results == verify(entries, right).results

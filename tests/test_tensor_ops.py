@@ -8,7 +8,7 @@ import pytest
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.verify.report import text
-from mpsgen.verify.session import Request, verify
+from mpsgen.verify.session import Request, verify_together
 
 FORMS = Path(__file__).parent / "data/tensor-forms.yaml"
 OPS = ["sum", "max", "layer_norm", "transpose", "sgd", "gather", "root_mean_square_norm"]
@@ -25,10 +25,10 @@ def active(lowering):
         yield activation
 
 
-def test_every_form_verifies(lowering):
-    half = LOWERINGS.index(lowering)
-    report = verify(load(FORMS), Request(defs=FORMS, lowering=lowering, timeout=600, half=half))
-    assert report.passed, "\n".join(text.lines(report))
+def test_every_form_verifies():
+    requests = [Request(defs=FORMS, lowering=each, timeout=600) for each in LOWERINGS]
+    for report in verify_together(load(FORMS), requests):
+        assert report.passed, "\n".join(text.lines(report))
 
 
 def test_an_rms_norm_is_paddles_arithmetic_with_autograd(paddle, active):

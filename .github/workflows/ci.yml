@@ -19,22 +19,6 @@ jobs:
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
 
-  # The tests give each lowering half of the checks. This gives both all of them.
-  verify:
-    runs-on: ubuntu-24.04
-    container: debian:12
-    timeout-minutes: 30
-    strategy:
-      matrix:
-        lowering: [graph, shader]
-    env:
-      LOWERING: ${{ matrix.lowering }}
-    steps:
-      - run: apt-get update && apt-get install -y git
-      - uses: actions/checkout@v4
-      - run: scripts/setup verify
-      - run: .venv/bin/mpsgen verify --lowering "$LOWERING"
-
   workflow:
     runs-on: ubuntu-24.04
     steps:

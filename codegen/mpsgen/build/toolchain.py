@@ -172,5 +172,7 @@ def _gnustep(program: str, version: str, cache_folder: Path) -> Toolchain:
     )
     # GNUstep has a blocks runtime too, which does not copy captured C++ objects. So it comes later.
     runtimes = ("-lBlocksRuntime", "-lgnustep-base", "-lobjc")
-    libraries = (f"-L{runtime.parents[1]}", *runtimes, "-Wl,-Bsymbolic")
+    # gold links in half the time, but newer releases of binutils come without it.
+    linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
+    libraries = (f"-L{runtime.parents[1]}", *runtimes, "-Wl,-Bsymbolic", *linker)
     return Toolchain("emulator", program, version, flags, libraries)

@@ -55,7 +55,9 @@ class Library:
         import_paddle()
         self._fitting: set[str] = set()
         try:
-            self.emulator = built.emulator and emulator.load(built.emulator, built.compiler)
+            self.emulator = (
+                emulator.load(built.emulator, built.compiler) if built.emulator else None
+            )
             native = self._native = ctypes.CDLL(str(built.library))
         except OSError as error:
             if not all(path.exists() for path in (built.library, built.emulator) if path):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -44,7 +43,6 @@ class Checker(ABC):
         self.library = library
         self.result = Result(entry.name, entry.contract.accuracy.ulp)
         self.hand_written = hand_written
-        self.half: int | None = None
 
     @abstractmethod
     def checks(self, dtype: str) -> Iterator[Check]: ...
@@ -53,28 +51,15 @@ class Checker(ABC):
     def reference_for(self, dtype: str) -> str:
         """What the definition is held to: "float64", "CPU" or "none"."""
 
-    def check(
-        self, dtypes: tuple[str, ...] = (), only: str = "", half: int | None = None
-    ) -> Result:
-        self.half = half
+    def check(self, dtypes: tuple[str, ...] = (), only: str = "") -> Result:
         before = self.calls()
         for dtype in self.entry.op.dtypes:
-            is_main = dtype == self.entry.op.dtypes[0]
-            if (dtype in dtypes or not dtypes) and (is_main or self.is_in_half(dtype)):
+            if dtype in dtypes or not dtypes:
                 self.result.dtypes.append(dtype)
                 self.result.reference[dtype] = self.reference_for(dtype)
                 self.check_dtype(dtype, only)
         self.result.calls = {name: count - before[name] for name, count in self.calls().items()}
         return self.result
-
-    def is_in_half(self, name: str) -> bool:
-        """Two halves share out the main dtype's cases, and the other dtypes whole.
-
-        The simplest case, and the checks that have no case, are in both.
-        """
-        if self.half is None or name in ("", "simple"):
-            return True
-        return random.Random(f"{self.entry.name} {name}").randrange(2) == self.half
 
     def calls(self) -> dict[str, int]:
         library = self.library
@@ -88,8 +73,6 @@ class Checker(ABC):
         failed: set[str] = set()
         for check in self.checks(dtype):
             if {check.kernel.name, self.entry.name} & failed or (only and check.case != only):
-                continue
-            if dtype == self.entry.op.dtypes[0] and not self.is_in_half(check.case):
                 continue
             if failure := self._outcome(check, dtype):
                 self.result.failures.append(failure)

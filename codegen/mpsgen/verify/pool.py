@@ -13,10 +13,11 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from mpsgen.build.compiler import Built
+from mpsgen.catalogue.records import Op
 from mpsgen.errors import MpsgenError
 from mpsgen.lowerings import Lowering
 from mpsgen.verify.results import Failure, Result
@@ -29,8 +30,7 @@ MOST_WORKERS = 8
 
 @dataclass(frozen=True)
 class Job:
-    op: str
-    defs: tuple[Path, ...]
+    op: Op
     lowering: Lowering
     # None if the kernels are built into Paddle.
     built: Built | None
@@ -40,7 +40,8 @@ class Job:
     # Those of the gradient's dtypes that are there to be checked.
     gradient_dtypes: tuple[str, ...] = ()
     hand_written: bool = False
-    half: int | None = None
+    # Whether the worker's next job is of the same entry, and can use this one's expected values.
+    has_twin: bool = False
 
 
 class _Worker:
@@ -104,7 +105,7 @@ class _Worker:
 
 
 def _failed(job: Job, message: str) -> Result:
-    return Result(job.op, failures=[Failure(job.op, message)])
+    return Result(job.op.name, failures=[Failure(job.op.name, message)])
 
 
 class Pool:
@@ -128,18 +129,22 @@ class Pool:
         for worker in self._workers:
             worker.close()
 
-    def run(self, jobs: Sequence[Job], timeout: float) -> Iterator[Result]:
+    def run(self, groups: Sequence[Sequence[Job]], timeout: float) -> Iterator[list[Result]]:
+        """The jobs of a group are of one entry, and go to one worker."""
         idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
         for worker in self._workers:
             idle.put(worker)
 
-        def run_one(job: Job) -> Result:
-            worker = idle.get()
+        def run_group(jobs: Sequence[Job]) -> list[Result]:
+            worker, results = idle.get(), []
             try:
-                place, result = worker.run(job, timeout)
+                for job, following in zip_longest(jobs, jobs[1:]):
+                    has_twin = bool(following) and following.gradient_dtypes == job.gradient_dtypes
+                    place, result = worker.run(replace(job, has_twin=has_twin), timeout)
+                    self.place = self.place or place
+                    results.append(result)
             finally:
                 idle.put(worker)
-            self.place = self.place or place
-            return result
+            return results
 
-        return self._threads.map(run_one, jobs)
+        return self._threads.map(run_group, groups)

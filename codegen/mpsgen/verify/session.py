@@ -15,7 +15,7 @@ from mpsgen import __version__
 from mpsgen.build import declarations, toolchain
 from mpsgen.build.compiler import Built, CompileError, build, first_error
 from mpsgen.build.sources import build_files
-from mpsgen.catalogue.loader import Defs, catalogue_paths
+from mpsgen.catalogue.loader import Defs
 from mpsgen.entries.declared import declared_in
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError
@@ -42,8 +42,6 @@ class Request:
     no_grad: bool = False
     # Whether the user named the ops, so that each must be among the files.
     names_ops: bool = True
-    # 0 or 1, for only that half of the checks. See Checker.is_in_half.
-    half: int | None = None
 
 
 @dataclass(frozen=True)
@@ -99,25 +97,64 @@ def build_subjects(chosen: Sequence[Subject], request: Request) -> dict[str, Bui
 
 
 def verify(entries: Sequence[Entry], request: Request) -> Report:
-    if request.exhaustive:
+    return verify_together(entries, [request])[0]
+
+
+def verify_together(entries: Sequence[Entry], requests: Sequence[Request]) -> list[Report]:
+    """Several sets of kernels, such as both lowerings. Expected values are computed only once.
+
+    The first request says which Paddle, which timeout, and whether the run is exhaustive.
+    """
+    first = requests[0]
+    if first.exhaustive:
         _require_unary(entries)
-    if not request.fork_python:
+    if not first.fork_python:
         toolchain.require_packages()
-    slices = range(SLICES) if request.exhaustive else [None]
-    with Pool(len(entries) * len(slices), str(request.fork_python or sys.executable)) as pool:
-        chosen, unknown = chosen_subjects(entries, request)
-        built = {} if request.fork_python else build_subjects(chosen, request)
-        results = {name: each for name, each in built.items() if isinstance(each, Result)}
-        jobs = [
-            replace(job, exhaustive_slice=index)
-            for subject in chosen
-            if (job := _job(subject, built.get(subject.entry.name), request))
+    slices = range(SLICES) if first.exhaustive else [None]
+    with Pool(len(entries) * len(slices), str(first.fork_python or sys.executable)) as pool:
+        runs = [_prepared(entries, request) for request in requests]
+        groups = [
+            [(run, replace(run.jobs[name], exhaustive_slice=index)) for run in those]
+            for name in (entry.name for entry in entries)
+            if (those := [run for run in runs if name in run.jobs])
             for index in slices
         ]
-        unit = "slice" if request.exhaustive else "op"
-        for result in progress_bar(pool.run(jobs, request.timeout), "verifying", unit, len(jobs)):
-            if results.setdefault(result.op, result) is not result:
-                results[result.op].merge(result)
+        answers = pool.run([[job for _, job in group] for group in groups], first.timeout)
+        shown = progress_bar(
+            answers, "verifying", "slice" if first.exhaustive else "op", len(groups)
+        )
+        for results, group in zip(shown, groups, strict=True):
+            for result, (run, _) in zip(results, group, strict=True):
+                if run.results.setdefault(result.op, result) is not result:
+                    run.results[result.op].merge(result)
+    return [_report(run, pool.place) for run in runs]
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One request on its way to a report. Jobs and results are by op."""
+
+    request: Request
+    chosen: list[Subject]
+    unknown: list[str]
+    jobs: dict[str, Job]
+    results: dict[str, Result]
+
+
+def _prepared(entries: Sequence[Entry], request: Request) -> _Run:
+    chosen, unknown = chosen_subjects(entries, request)
+    built = {} if request.fork_python else build_subjects(chosen, request)
+    jobs = {
+        subject.entry.name: job
+        for subject in chosen
+        if (job := _job(subject, built.get(subject.entry.name), request))
+    }
+    results = {name: each for name, each in built.items() if isinstance(each, Result)}
+    return _Run(request, chosen, unknown, jobs, results)
+
+
+def _report(run: _Run, place: str) -> Report:
+    request, chosen, results = run.request, run.chosen, run.results
     rows = [
         _completed(results.get(s.entry.name) or Result(s.entry.name), s, request) for s in chosen
     ]
@@ -125,12 +162,12 @@ def verify(entries: Sequence[Entry], request: Request) -> Report:
         raise MpsgenError(
             "no case could run\n  help: check --dtype and --case; a failure prints both"
         )
-    place = pool.place or (
+    place = place or (
         "fork" if request.fork_python else "metal" if toolchain.is_mac() else "emulator"
     )
     lowerings = {subject.lowering for subject in chosen}
     lowering = lowerings.pop() if len(lowerings) == 1 else request.lowering
-    return Report(place, lowering, request.exhaustive, rows, _versions(request), unknown)
+    return Report(place, lowering, request.exhaustive, rows, _versions(request), run.unknown)
 
 
 def _job(subject: Subject, built: Built | Result | None, request: Request) -> Job | None:
@@ -142,8 +179,7 @@ def _job(subject: Subject, built: Built | Result | None, request: Request) -> Jo
     gradient = None if request.no_grad else entry.gradient
     there = subject.dtypes.get(gradient.name, ()) if gradient else ()
     return Job(
-        entry.name,
-        tuple(catalogue_paths(request.defs)),
+        entry.op,
         subject.lowering,
         built,
         # No dtypes means all, and only then must every branch and variant have run.
@@ -151,7 +187,6 @@ def _job(subject: Subject, built: Built | Result | None, request: Request) -> Jo
         request.case,
         gradient_dtypes=tuple(name for name in entry.op.dtypes if name in there),
         hand_written=subject.is_hand_written,
-        half=request.half,
     )
 
 

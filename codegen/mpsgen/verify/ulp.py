@@ -28,6 +28,8 @@ def ulp_error(
     dtype = "float32" if got.dtype.name == "float64" else got.dtype.name
     top = 2.0 ** int(limits(dtype).maxexp)
     wide = cast(got, "float64")
+    if np.array_equal(wide, exact):
+        return np.zeros(got.shape)
     with np.errstate(all="ignore"):
         size = np.minimum(np.abs(exact), float(limits(dtype).max))
         if got.itemsize == 2:

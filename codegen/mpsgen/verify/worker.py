@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import pickle
@@ -9,8 +10,7 @@ import sys
 from dataclasses import replace
 from functools import cache
 
-from mpsgen.catalogue.loader import read_ops
-from mpsgen.entries.compile import compile_reading
+from mpsgen.entries.compile import compile_op
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.tensors import import_paddle
@@ -18,9 +18,8 @@ from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.exhaustive import sweep
 from mpsgen.verify.pool import Job
 from mpsgen.verify.results import Failure, Result
-from mpsgen.verify.tensor.checker import TensorChecker
+from mpsgen.verify.tensor.checker import SharedCases, TensorChecker
 
-_reading = cache(read_ops)
 _library = cache(Library)
 
 
@@ -28,43 +27,54 @@ def serve() -> None:
     # Whatever Paddle or a kernel prints must not mix with the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    gc.set_threshold(20_000)
     import_paddle()
     # The emulator needs it, and a worker has time to spare while the kernels are built.
     importlib.import_module("scipy.linalg")
+    # The collector would otherwise walk all of Paddle's objects, again and again.
+    gc.freeze()
     jobs = os.fdopen(0, "rb")
+    shared: SharedCases | None = None
     while jobs.peek(1):
         job = pickle.load(jobs)
+        if job.has_twin and shared is None:
+            shared = {}
         try:
-            answers.write(pickle.dumps(_answer(job)))
+            answers.write(pickle.dumps(_answer(job, shared)))
         except MpsgenError as error:
             answers.write(pickle.dumps(str(error)))
+            shared = None
         answers.flush()
+        if not job.has_twin:
+            shared = None
 
 
-def _answer(job: Job) -> tuple[str, Result]:
+def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
+    name = job.op.name
     try:
         library = _library(job.built) if job.built else None
     except MpsgenError as error:
         if not (job.hand_written and "undefined symbol" in str(error)):
             raise
         symbol = str(error).partition("undefined symbol: ")[2].split()[0]
-        return "", Result(job.op, gaps=[f"neither Paddle's stock wheel nor mpsgen has {symbol}"])
+        return "", Result(name, gaps=[f"neither Paddle's stock wheel nor mpsgen has {symbol}"])
     place = library.description if library else _fork_description()
-    [entry] = compile_reading(_reading(job.defs), job.op)
+    entry = compile_op(job.op, [])
+    assert entry
     gradient = entry.gradient and replace(entry.gradient, dtypes=job.gradient_dtypes)
     entry = replace(entry, gradient=gradient if job.gradient_dtypes else None)
     for kernel in entry.kernels if library and not entry.op.is_fused else ():
         assert library
         if job.hand_written and (misfit := library.misfit(kernel.name)):
-            return place, Result(job.op, failures=[Failure(kernel.name, misfit, kind="building")])
+            return place, Result(name, failures=[Failure(kernel.name, misfit, kind="building")])
         library.check_signature(kernel)
         library.check_function(kernel)
     if job.exhaustive_slice is not None:
         return place, sweep(PointwiseChecker(entry, library, job.lowering), job.exhaustive_slice)
-    checker = PointwiseChecker if entry.forward.is_elementwise else TensorChecker
-    return place, checker(entry, library, job.lowering, job.hand_written).check(
-        job.dtypes, job.case, job.half
-    )
+    arguments = entry, library, job.lowering, job.hand_written
+    is_pointwise = entry.forward.is_elementwise
+    checker = PointwiseChecker(*arguments) if is_pointwise else TensorChecker(*arguments, shared)
+    return place, checker.check(job.dtypes, job.case)
 
 
 def _fork_description() -> str:

@@ -98,6 +98,11 @@ def finite_size(x: Array) -> Array:
     return np.where(np.isfinite(x), np.abs(x), 0)
 
 
+def fractional(size: Array) -> Array:
+    """Far quicker than `size % 1`."""
+    return np.asarray(size != np.rint(size))
+
+
 def terms_of_products(
     operation: Callable[[Array, Array], Array],
     count: int,
@@ -109,7 +114,7 @@ def terms_of_products(
     """For an operation that adds up at most `count` products of an x and a y."""
     x_is_infinite, y_is_infinite = np.isinf(x), np.isinf(y)
     x, y = finite_size(x), finite_size(y)
-    are_whole = np.asarray(not ((x % 1).any() or (y % 1).any()))
+    are_whole = np.asarray(not (fractional(x).any() or fractional(y).any()))
     sizes = operation(x, y)
     of_sum = roundings(sizes, max(count, 2), are_whole)
     # Each product is rounded too, before it is added.
@@ -128,12 +133,12 @@ def terms_of_shares(add_up: Callable[[Array], Array], x: Array, terms: Array) ->
     """For an operation that adds each element of x to some places of its result."""
     size = finite_size(x)
     count = int(add_up(np.ones(x.shape)).max(initial=0))
-    own = roundings(add_up(size), count, np.asarray(not (size % 1).any()))
+    own = roundings(add_up(size), count, np.asarray(not fractional(size).any()))
     return np.asarray(add_up(terms) + own)
 
 
 def _are_whole(x: Array, axes: Ints) -> Array:
-    return np.asarray(_sum(finite_size(x) % 1, axes) == 0)
+    return np.asarray(_sum(fractional(finite_size(x)).astype(float), axes) == 0)
 
 
 def _terms_of_sum(out: Array, terms: Array, x: Array, axes: Ints) -> Any:

@@ -13,6 +13,7 @@ from mpsgen.arrays import Array
 from mpsgen.families.host.values import Ints, require
 from mpsgen.families.reduce.reference import (
     finite_size,
+    fractional,
     roundings,
     terms_of_products,
     terms_of_shares,
@@ -186,7 +187,7 @@ def _terms_of_convolution(
 
 def _terms_of_mean(out: Array, terms: Array, x: Array, window: Ints, exclusive: bool) -> Any:
     sizes = _windows(finite_size(x), window, 0)
-    are_whole = np.asarray(~(sizes % 1).any(-1))
+    are_whole = np.asarray(~fractional(sizes).any(-1))
     of_sum = roundings(sizes.sum(-1), sizes.shape[-1], are_whole) + _windows(terms, window, 0).sum(
         -1
     )

@@ -9,7 +9,6 @@ using namespace emulator;
 
 namespace {
 
-constexpr NSUInteger kBufferSlots = 31;
 constexpr NSUInteger kMostInlineBytes = 4096;
 constexpr NSUInteger kMostThreadgroupBytes = 32 * 1024;
 

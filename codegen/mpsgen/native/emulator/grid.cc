@@ -10,9 +10,10 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <csetjmp>
 #include <cstring>
-#include <numeric>
 #include <vector>
 
 #include "arithmetic.h"
@@ -43,12 +44,14 @@ struct Thread {
   unsigned offered = 0, mask = 0, received = 0;
 };
 
-bool Holds(const char* start,
-           size_t length,
-           const char* address,
-           size_t bytes) {
-  return address >= start && address + bytes <= start + length;
-}
+struct Span {
+  const char* start = nullptr;
+  const char* end = nullptr;
+
+  bool Holds(const char* address, size_t bytes) const {
+    return address >= start && address + bytes <= end;
+  }
+};
 
 class Scheduler {
  public:
@@ -60,8 +63,13 @@ class Scheduler {
         entry(grid.shader->plain().at(grid.function)),
         threads_(grid.group_size) {
     for (const auto* bindings : {&grid.buffers, &grid.threadgroup_memory}) {
-      for (const auto& [index, bound] : *bindings) memory_.push_back(bound);
+      for (const auto& [index, bound] : *bindings) {
+        const Span span = {bound.bytes.get(), bound.bytes.get() + bound.length};
+        readable_.push_back(span);
+        if (bound.is_writable) writable_.push_back(span);
+      }
     }
+    for (const auto& [index, bound] : grid.buffers) buffers[index] = &bound;
   }
 
   void RunGroup(unsigned group) {
@@ -95,35 +103,47 @@ class Scheduler {
     _longjmp(home_, 1);
   }
 
-  void CheckAccess(const void* pointer,
-                   size_t bytes,
-                   bool writes,
-                   size_t alignment = 1) {
+  // This runs for each load and store, so the likeliest answers come first.
+  [[gnu::always_inline]] void CheckAccess(const void* pointer,
+                                          size_t bytes,
+                                          bool writes,
+                                          size_t alignment = 1) {
     const char* address = static_cast<const char*>(pointer);
     ++accesses;
-    if (Holds(fiber_->stack.get(), kStackBytes, address, bytes)) return;
-    for (const Bound& bound : memory_) {
-      if (!Holds(bound.bytes.get(), bound.length, address, bytes) ||
-          (writes && !bound.is_writable))
-        continue;
-      if (reinterpret_cast<uintptr_t>(address) % alignment)
-        Fail("a shader makes a misaligned access");
-      return;
-    }
-    Dl_info own, accessed;
-    dladdr(reinterpret_cast<void*>(entry), &own);
-    if (!writes && dladdr(pointer, &accessed) &&
-        accessed.dli_fbase == own.dli_fbase)
-      return;
-    Fail(writes ? "a shader writes outside its buffers"
-                : "a shader reads outside its buffers");
+    if (stack_.Holds(address, bytes)) return;
+    if (reinterpret_cast<uintptr_t>(address) & (alignment - 1) ||
+        !(writes ? last_written_ : last_read_).Holds(address, bytes))
+      SearchMemory(address, bytes, writes, alignment);
   }
 
   const Grid& grid;
+  std::array<const Bound*, kBufferSlots> buffers = {};
   EntryPoint entry;
   int64_t accesses = 0;
 
  private:
+  [[gnu::noinline]] void SearchMemory(const char* address,
+                                      size_t bytes,
+                                      bool writes,
+                                      size_t alignment) {
+    for (const Span& span : writes ? writable_ : readable_) {
+      if (!span.Holds(address, bytes)) continue;
+      if (reinterpret_cast<uintptr_t>(address) & (alignment - 1))
+        Fail("a shader makes a misaligned access");
+      (writes ? last_written_ : last_read_) = span;
+      return;
+    }
+    if (!writes && IsShadersConstant(address)) return;
+    Fail(writes ? "a shader writes outside its buffers"
+                : "a shader reads outside its buffers");
+  }
+
+  [[gnu::noinline]] bool IsShadersConstant(const char* address) const {
+    Dl_info own, accessed;
+    dladdr(reinterpret_cast<void*>(entry), &own);
+    return dladdr(address, &accessed) && accessed.dli_fbase == own.dli_fbase;
+  }
+
   // A fiber's whole life.
   static void Serve() {
     for (;;) {
@@ -149,6 +169,7 @@ class Scheduler {
 
   [[gnu::noinline]] void SwitchTo(Fiber* fiber) {
     fiber_ = fiber;
+    stack_ = {fiber->stack.get(), fiber->stack.get() + kStackBytes};
     if (!_setjmp(home_)) {
       if (fiber->has_started) _longjmp(fiber->paused, 1);
       fiber->has_started = true;
@@ -200,7 +221,8 @@ class Scheduler {
     }
   }
 
-  std::vector<Bound> memory_;
+  Span stack_, last_read_, last_written_;
+  std::vector<Span> readable_, writable_;
   std::vector<Thread> threads_;
   std::vector<std::unique_ptr<Fiber>> fibers_;
   std::jmp_buf home_;
@@ -232,13 +254,12 @@ extern "C" void* metal_buffer(unsigned index,
                               size_t least_bytes,
                               size_t alignment,
                               bool writes) {
-  const auto found = Current().grid.buffers.find(index);
-  if (found == Current().grid.buffers.end())
+  if (index >= kBufferSlots || !Current().buffers[index])
     Current().Fail("a buffer is not bound");
-  const Bound& bound = found->second;
+  const Bound& bound = *Current().buffers[index];
   if (bound.length < least_bytes)
     Current().Fail("a buffer is shorter than its parameter");
-  if (reinterpret_cast<uintptr_t>(bound.bytes.get()) % alignment)
+  if (reinterpret_cast<uintptr_t>(bound.bytes.get()) & (alignment - 1))
     Current().Fail("a buffer's offset is misaligned");
   if (writes && !bound.is_writable)
     Current().Fail("setBytes cannot serve a writable parameter");
@@ -286,7 +307,7 @@ EMULATOR_EXPORT void* metal_check_memcpy(void* to,
                                          size_t bytes) {
   // The compiler does not check a struct that is copied whole, so this asks
   // for the widest alignment that its size allows.
-  const size_t alignment = std::gcd(bytes, 16);
+  const size_t alignment = size_t{1} << std::countr_zero(bytes | 16);
   Current().CheckAccess(from, bytes, false, alignment);
   Current().CheckAccess(to, bytes, true, alignment);
   return std::memmove(to, from, bytes);

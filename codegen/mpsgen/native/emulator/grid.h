@@ -10,6 +10,7 @@
 namespace emulator {
 
 constexpr unsigned kSimdWidth = 32;
+constexpr unsigned kBufferSlots = 31;
 
 struct Bound {
   std::shared_ptr<char[]> bytes;

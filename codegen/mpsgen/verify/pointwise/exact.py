@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -160,16 +161,23 @@ class Evaluation:
         return result
 
     def _precisely(self, root: Node, places: Array) -> dict[tuple[int, ...], float]:
-        full = {
-            name: np.broadcast_to(cast(given, "float64"), self.shape)
+        if not len(places):
+            return {}
+        index = tuple(places.T)
+        columns = tuple(
+            (name, np.broadcast_to(cast(given, "float64"), self.shape)[index].tobytes())
             for name, given in self.variables.items()
             if not isinstance(given, str)
-        }
-        where = [tuple(place) for place in places]
-        if not where:
-            return {}
-        columns = {name: [array[each] for each in where] for name, array in full.items()}
-        return dict(zip(where, precise.evaluate(root, columns, len(where)), strict=True))
+        )
+        values = _by_mpmath(root, columns, len(places)).tolist()
+        return dict(zip(map(tuple, places), values, strict=True))
+
+
+@lru_cache(64)
+def _by_mpmath(root: Node, columns: tuple[tuple[str, bytes], ...], length: int) -> Array:
+    """Kept, since it is slow and an op's other lowering asks the same."""
+    variables = {name: np.frombuffer(column).tolist() for name, column in columns}
+    return np.array(precise.evaluate(root, variables, length))
 
 
 class Float32Steps(Evaluation):

@@ -28,7 +28,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
     values = "real" if case.values in DELICATE else case.values
     dout = elements(Sampler(first.dtype, 0), values, first.exact.shape)
     outputs = (
-        runner.forward(case, expectations.forward)
+        runner.outputs(case, expectations.forward)
         if runner.library
         else expectations.rounded_outputs()
     )
@@ -41,7 +41,9 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
         routes = [runner.gradient(case, outputs, dout, wanted) for wanted in [names, *alone]]
     wrong_formula = None
     try:
-        wrong_formula = _check_formula(runner, kernel, expectations, dout)
+        wrong_formula = expectations.once(
+            kernel.name, lambda: _check_formula(runner, kernel, expectations, dout)
+        )
     except CpuRefuses:
         tally.excuse("Paddle refuses", [each for parts in expected.values() for each in parts])
     else:

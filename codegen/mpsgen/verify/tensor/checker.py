@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import tee
 
 from mpsgen.arrays import each_array
 from mpsgen.dtypes import WIDE
@@ -24,15 +25,31 @@ from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
 
 STEPS = 4
-# A half is for speed, so it checks no gradient of more elements than this.
-_MOST_IN_HALF = 4000
+
+# Each case, with what is expected of it or the reason to refuse it.
+Prepared = Iterator[tuple[TensorCase, Expectations | Rejected]]
+# By dtype. Checkers of one entry that are given the same of these work out each case only once.
+SharedCases = dict[str, Prepared]
+
+
+def _expectations(entry: Entry, case: TensorCase) -> Expectations | Rejected:
+    try:
+        return Expectations(entry, case)
+    except Rejected as reason:
+        return reason
 
 
 class TensorChecker(Checker):
     def __init__(
-        self, entry: Entry, library: Library | None, lowering: Lowering, hand_written: bool = False
+        self,
+        entry: Entry,
+        library: Library | None,
+        lowering: Lowering,
+        hand_written: bool = False,
+        shared: SharedCases | None = None,
     ) -> None:
         super().__init__(entry, library, hand_written)
+        self.shared = shared
         self.runner = TensorRunner(entry, library, lowering)
         self.tally = Tally(self.result)
         self.reached = Reached()
@@ -44,15 +61,13 @@ class TensorChecker(Checker):
             return "none"
         return "float64" if witness in WIDE else "CPU"
 
-    def check(
-        self, dtypes: tuple[str, ...] = (), only: str = "", half: int | None = None
-    ) -> Result:
+    def check(self, dtypes: tuple[str, ...] = (), only: str = "") -> Result:
         emulator = self.library and self.library.emulator
         if self.library and emulator:
             self.library.clear_caches()
             emulator.take_functions()
-        result = super().check(dtypes, only, half)
-        if half is None and not (dtypes or only or result.failures or self.hand_written):
+        result = super().check(dtypes, only)
+        if not (dtypes or only or result.failures or self.hand_written):
             has_run = emulator.take_functions() if emulator else {}
             gaps = (
                 coverage.branches(self.entry, self.reached.branches),
@@ -61,24 +76,30 @@ class TensorChecker(Checker):
             result.failures += filter(None, gaps)
         return result
 
+    def prepared(self, cases: TensorCases) -> Prepared:
+        fresh = ((case, _expectations(self.entry, case)) for case in cases)
+        if self.shared is None:
+            return fresh
+        self.shared[cases.dtype], own = tee(self.shared.get(cases.dtype, fresh))
+        return own
+
     def checks(self, dtype: str) -> Iterator[Check]:
         cases, kernel = TensorCases(self.entry, dtype), self.entry.forward
         self.tally.finite_results = 0
         first: TensorCase | None = None
-        for case in cases:
-            try:
-                expectations = Expectations(self.entry, case)
-            except Rejected as reason:
-                yield self.refusal(case, reason)
+        for case, expectations in self.prepared(cases):
+            if isinstance(expectations, Rejected):
+                yield self.refusal(case, expectations)
                 continue
-            is_slow = self.half is not None and any(a.size > _MOST_IN_HALF for a in case.arrays)
-            for each in [kernel] if is_slow else self.entry.kernels:
+            for each in self.entry.kernels:
                 if dtype in each.dtypes and (each is kernel or case.layout != "in place"):
                     run = partial(self.run, each, expectations)
                     yield Check(each, case.name, run, case.kind, case.is_for_all)
             if case.by_api and case.values == "real" and self.updates:
                 yield Check(kernel, case.name, partial(self.later_steps, expectations))
             self.reached.add(expectations.evaluation.reached)
+            # A shared case is kept, but its formula's middle steps need not be.
+            expectations.evaluation.values.clear()
             if not first and any(array.size for array in each_array(*expectations.exact.values())):
                 first = case
         if self.runner.macos() < oldest_macos(kernel, dtype, self.runner.lowering):
@@ -89,9 +110,7 @@ class TensorChecker(Checker):
 
     def runtime_checks(self, cases: TensorCases, first: TensorCase) -> Iterator[Check]:
         for case in cases.spoilt(first):
-            try:
-                Expectations(self.entry, case)
-            except Rejected as reason:
+            if isinstance(reason := _expectations(self.entry, case), Rejected):
                 yield self.refusal(case, reason)
         expected = Expectations(self.entry, first).forward
         runs = [
@@ -118,7 +137,7 @@ class TensorChecker(Checker):
         """An optimizer goes on from the state that its own last step has left."""
         for step in range(2, STEPS + 1):
             case = expectations.case
-            outputs = self.runner.forward(case, expectations.forward)
+            outputs = self.runner.outputs(case, expectations.forward)
             written = expectations.exact.keys() & self.updates.keys()
             state = {self.updates[name]: outputs[name] for name in written}
             expectations = Expectations(self.entry, replace(case, inputs=case.inputs | state))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,8 @@ from mpsgen.verify.tensor.values import DELICATE
 # A formula's terms may be this many times what a rounding of its inputs would cause anyway.
 _MOST_AMPLIFICATION = 64
 _NUDGE = 2.0**-30
+
+T = TypeVar("T")
 
 
 class Declines(Rejected):
@@ -59,11 +61,11 @@ class Expected:
     undefined: Array
     by_convention: Array
 
-    @property
+    @cached_property
     def scale(self) -> Array:
         return np.asarray(np.maximum(self.terms, self.stated_scale))
 
-    @property
+    @cached_property
     def is_judged(self) -> Array:
         return np.asarray(np.isfinite(self.terms) & ~self.undefined)
 
@@ -93,6 +95,7 @@ class Expectations:
         self.entry = entry
         self.case = case
         self.domain = domain_of(case.dtype)
+        self._answers: dict[Hashable, Any] = {}
         if not meets_requirement(entry.forward, case.attrs):
             raise Rejected("its attributes break 'requires'")
         for attr in entry.op.attrs:
@@ -115,6 +118,13 @@ class Expectations:
         }
         if any(array.ndim > MAX_RANK for array in each_array(*self.exact.values())):
             raise Rejected("Paddle has no tensor of the result's rank")
+
+    def once(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """For what is the same whichever kernel is judged, such as a witness's verdict."""
+        if question not in self._answers:
+            self._answers[question] = answer()
+        found: T = self._answers[question]
+        return found
 
     def with_out(self, outputs: Mapping[str, Any]) -> dict[str, Any]:
         first = self.entry.op.outputs[0].name
@@ -148,6 +158,15 @@ class Expectations:
         self, outputs: Mapping[str, Tensors], dout: Array, *, rounds: bool = True
     ) -> dict[str, list[Expected]]:
         """By input: the gradient kernel's own formula, on the forward outputs that it is given."""
+        assert self.entry.gradient
+        names = {name for output in self.entry.gradient.outputs for name in output.variables()}
+        read = (each for name, each in self.with_out(outputs).items() if name in names)
+        bits = (array.tobytes() for array in each_array(*read, dout))
+        return self.once((rounds, *bits), lambda: self._gradient(outputs, dout, rounds))
+
+    def _gradient(
+        self, outputs: Mapping[str, Tensors], dout: Array, rounds: bool
+    ) -> dict[str, list[Expected]]:
         kernel, contract = self.entry.gradient, self.entry.gradient_contract
         assert kernel and contract
         variables = {**self.variables, **self.with_out(outputs), DOUT: dout}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import each_array
-from mpsgen.verify.results import Failure
+from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
 from mpsgen.verify.tensor import judge
 from mpsgen.verify.tensor.cases import TensorCase
@@ -19,16 +19,22 @@ from mpsgen.verify.tensor.tally import Tally
 
 def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Failure | None:
     kernel, case, expected = runner.entry.forward, expectations.case, expectations.forward
-    routes = [runner.forward(case, expected)] if runner.library else []
+    routes = [runner.outputs(case, expected)] if runner.library else []
+
+    def witness() -> tuple[Failure | None, Result]:
+        own = Tally(Result(kernel.name))
+        return _against_paddle(runner, own, case, expected), own.result
+
     wrong_definition = None
     try:
-        wrong_definition = _against_paddle(runner, tally, case, expected)
+        wrong_definition, figures = expectations.once(kernel.name, witness)
     except CpuRefuses as refusal:
         if case.is_simple:
             advice = "say under 'shapes' which shapes Paddle takes"
             return Failure(kernel.name, str(refusal), inputs=judge.described(case), advice=advice)
         tally.excuse("Paddle refuses", expected)
     else:
+        tally.result.merge(figures)
         if expected and runner.goes_by_api(kernel, case):
             routes.append(runner.forward_by_api(case, ours=True))
     if not routes:

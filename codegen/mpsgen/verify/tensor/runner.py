@@ -42,6 +42,8 @@ def _is_poison(tensors: Tensors) -> bool:
 
 
 class TensorRunner(Sides):
+    _last: tuple[TensorCase, Outputs] | None = None
+
     def api_takes(self, case: TensorCase) -> bool:
         fixed = (attr for attr in self.entry.op.attrs if attr.fixed)
         return bool(self.api) and all(case.attrs[attr.name] == attr.default for attr in fixed)
@@ -79,6 +81,12 @@ class TensorRunner(Sides):
             if isinstance(value, float):
                 attrs[name] = float(cast(value, "float32") if is_float else int(value))
         return replace(case, dtype=dtype, inputs=inputs, attrs=attrs, layout="dense")
+
+    def outputs(self, case: TensorCase, expected: Sequence[Expected]) -> Outputs:
+        """As `forward`, but a gradient or a later step reuses the results that were just judged."""
+        if not self._last or self._last[0] is not case:
+            self._last = case, self.forward(case, expected)
+        return self._last[1]
 
     def forward(self, case: TensorCase, expected: Sequence[Expected] = ()) -> Outputs:
         """Our kernel, directly. Some layouts make its outputs, as `expected` has them."""
