@@ -4,16 +4,14 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
-from typing import ClassVar
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 from mpsgen.cli import main
-from mpsgen.emit import formatter
 from mpsgen.runtime.census import Census
 from mpsgen.runtime.tensors import import_paddle
-from mpsgen.verify import pool
+from reuse import compile_once, format_once, kept_workers  # noqa: F401
 
 settings.register_profile(
     "seeded",
@@ -23,64 +21,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-class KeptWorker(pool._Worker):
-    """Outlives its run of `verify`, so that the next need not import Paddle again."""
-
-    idle: ClassVar[list["KeptWorker"]] = []
-    is_busy = False
-
-    def run(self, job, timeout):
-        self.is_busy = True
-        try:
-            return super().run(job, timeout)
-        finally:
-            self.is_busy = False
-
-    def stop(self):
-        if self.is_busy:
-            super().stop()
-
-    def close(self):
-        if self.process.poll() is None:
-            self.idle.append(self)
-        else:
-            super().close()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def kept_workers():
-    """A test that runs mpsgen in a process of its own still gets fresh ones."""
-    fresh = pool._Worker
-
-    def worker(python):
-        if python != sys.executable:
-            return fresh(python)
-        return KeptWorker.idle.pop() if KeptWorker.idle else KeptWorker(python)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pool, "_Worker", worker)
-        yield
-    for each in KeptWorker.idle:
-        each.is_busy = True
-        fresh.close(each)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def format_once():
-    """Many tests generate the whole catalogue. clang-format sees each text only the first time."""
-    format_all, known = formatter.format_all, {}
-
-    def remembering(texts):
-        new = {name: text for name, text in texts.items() if (name, text) not in known}
-        formatter.executable()
-        known.update({(name, new[name]): text for name, text in format_all(new).items()})
-        return {name: known[name, text] for name, text in texts.items()}
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(formatter, "format_all", remembering)
-        yield
 
 
 def pytest_collection_modifyitems(items):
