@@ -24,8 +24,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    # The collector need not walk Paddle's objects, or the tests' own, again and again.
-    import_paddle()
+    # The collector need not walk what the test files have imported, again and again.
     gc.freeze()
     for item in items:
         if item.get_closest_marker("linux") and sys.platform != "linux":

@@ -48,7 +48,7 @@ def kept_workers():
         patch.setattr(pool, "_Worker", worker)
         yield
     for each in KeptWorker.idle:
-        each.is_busy = True
+        fresh.stop(each)
         fresh.close(each)
 
 

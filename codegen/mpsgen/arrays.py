@@ -61,6 +61,11 @@ def size_of(array: Array) -> Array:
     return np.asarray(np.abs(cast(array, "complex128" if np.iscomplexobj(array) else "float64")))
 
 
+def fractional(array: Array) -> Array:
+    """Where there is no whole number or infinity. Far quicker than `array % 1`."""
+    return np.asarray(array != np.rint(array))
+
+
 def complex_of(real: Array, imaginary: Array) -> Array:
     # Multiplying by 1j would spread a NaN to the other part.
     joined = np.empty(np.broadcast(real, imaginary).shape, np.complex128)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from mpsgen.catalogue.loader import MAX_PROBLEMS, Defs, Reading, read_ops
+from mpsgen.catalogue.loader import MAX_PROBLEMS, Defs, read_ops
 from mpsgen.catalogue.records import Accuracy, Op, Region
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import Domain
@@ -20,12 +20,11 @@ from mpsgen.formula.syntax import TOO_DEEP
 
 
 def load(defs: Defs = None, names: Iterable[str] | None = None) -> list[Entry]:
-    """The named entries (default: all) of some catalogues (default: the built-in one)."""
-    return compile_reading(read_ops(defs), names)
+    """The named entries (default: all) of some catalogues (default: the built-in one).
 
-
-def compile_reading(reading: Reading, names: Iterable[str] | None) -> list[Entry]:
-    """If the named entries are all there, a mistake in another does not count."""
+    If the named entries are all there, a mistake in another does not count.
+    """
+    reading = read_ops(defs)
     wanted = [names] if isinstance(names, str) else list(names or ())
     ops, problems = reading.ops, list(reading.problems)
     stems = {name.removesuffix("_grad") for name in wanted}

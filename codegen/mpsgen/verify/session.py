@@ -29,6 +29,7 @@ from mpsgen.verify.subjects import Subject
 
 @dataclass(frozen=True)
 class Request:
+    # Where the entries came from, for the command that repeats a failure.
     defs: Defs = None
     lowering: Lowering = "graph"
     # Take the kernel files from this folder or checkout, in place of generating them.

@@ -27,6 +27,7 @@ def serve() -> None:
     # Whatever Paddle or a kernel prints must not mix with the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # Importing Paddle and checking make many objects, but few cycles for the collector to find.
     gc.set_threshold(20_000)
     import_paddle()
     # The emulator needs it, and a worker has time to spare while the kernels are built.

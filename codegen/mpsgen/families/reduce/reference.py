@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import LARGEST, SMALLEST_NORMAL, Array
+from mpsgen.arrays import LARGEST, SMALLEST_NORMAL, Array, fractional
 from mpsgen.families.host.values import Ints, broadcast_axes, count_along, dimensions
 
 
@@ -96,11 +96,6 @@ def roundings(total_size: Array, count: int, are_whole: Array) -> Array:
 
 def finite_size(x: Array) -> Array:
     return np.where(np.isfinite(x), np.abs(x), 0)
-
-
-def fractional(size: Array) -> Array:
-    """Far quicker than `size % 1`."""
-    return np.asarray(size != np.rint(size))
 
 
 def terms_of_products(

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array
+from mpsgen.arrays import Array, fractional
 from mpsgen.families.host.values import Ints, require
 from mpsgen.families.reduce.reference import (
     finite_size,
-    fractional,
     roundings,
     terms_of_products,
     terms_of_shares,

@@ -5,7 +5,6 @@
 
 #include <malloc.h>
 
-#include <cstdint>
 #include <cstdlib>
 #include <deque>
 #include <mutex>
@@ -56,10 +55,8 @@ bool WasAnyFreed(const std::vector<const char*>& addresses) {
   const std::lock_guard lock(held.mutex);
   for (const Block& block : held.blocks) {
     for (const char* address : addresses) {
-      // An address below the block wraps round to a huge distance.
-      const uintptr_t distance = reinterpret_cast<uintptr_t>(address) -
-                                 reinterpret_cast<uintptr_t>(block.start);
-      if (distance < block.bytes) return true;
+      if (address >= block.start && address < block.start + block.bytes)
+        return true;
     }
   }
   return false;

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import LARGEST, SMALLEST_NORMAL, Array, cast, limits, mapped
+from mpsgen.arrays import LARGEST, SMALLEST_NORMAL, Array, cast, fractional, limits, mapped
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.families import gathered
 from mpsgen.formula.calls import CHOOSE
@@ -146,6 +146,6 @@ def _own_rounding(node: Node, function: Pointwise, value: Array, inherited: Arra
     size = np.abs(value)
     is_exact = np.asarray(not function.rounds)
     if node.op in _CORRECTLY_ROUNDED and node.kind == "number":
-        is_exact = (value == np.rint(value)) & (size <= 2**24) & (inherited == 0)
+        is_exact = ~fractional(value) & (size <= 2**24) & (inherited == 0)
     # A subnormal may be flushed to zero.
     return np.where(is_exact, 0, np.maximum(size, SMALLEST_NORMAL * _PER_UNIT))
