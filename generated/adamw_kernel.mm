@@ -332,7 +332,7 @@ void AdamwDenseKernel(const Context& dev_ctx,
                       DenseTensor* master_param_out) {
   mpsgen::Steps steps("adamw", dev_ctx, mpsgen::kGraphs);
   if (!(mpsgen::RealsOf(lr_ratio)[0] == 1))
-    mpsgen::Decline("adamw", "it does not serve these attributes");
+    mpsgen::Decline("adamw", "its entry declines this call");
   if (amsgrad) {
     mpsgen::View skip_update_view_2;
     if (static_cast<bool>(skip_update)) {

@@ -227,6 +227,10 @@ void BilinearInterpGradKernel(
     DenseTensor* dx) {
   mpsgen::Steps steps("bilinear_interp_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
+  if (static_cast<bool>(out_size) &&
+      (static_cast<bool>(scale_tensor) ||
+       mpsgen::Length(mpsgen::Floors(scale)) > 0))
+    mpsgen::Decline("bilinear_interp_grad", "its entry declines this call");
   if (dx) {
     const bool flag = data_layout == std::string("NHWC");
     const mpsgen::Extents sizes =

@@ -120,7 +120,7 @@ void BilinearInterpKernel(
   if (static_cast<bool>(out_size) &&
       (static_cast<bool>(scale_tensor) ||
        mpsgen::Length(mpsgen::Floors(scale)) > 0))
-    mpsgen::Decline("bilinear_interp", "it does not serve these attributes");
+    mpsgen::Decline("bilinear_interp", "its entry declines this call");
   const bool flag = data_layout == std::string("NHWC");
   const mpsgen::Extents sizes =
       flag ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})

@@ -71,8 +71,7 @@ void DropoutRawKernel(const Context& dev_ctx,
       "mode",
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
-  if (!is_test)
-    mpsgen::Decline("dropout", "it does not serve these attributes");
+  if (!is_test) mpsgen::Decline("dropout", "its entry declines this call");
   mpsgen::Stage& stage =
       steps.Add(DropoutRawStage1,
                 mpsgen::DataTypeOf<T>(),

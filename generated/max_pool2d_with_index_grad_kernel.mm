@@ -44,6 +44,9 @@ void MaxPool2dWithIndexGradKernel(const Context& dev_ctx,
                                   bool ceil_mode,
                                   DenseTensor* dx) {
   mpsgen::Steps steps("max_pool2d_with_index_grad", dev_ctx, mpsgen::kGraphs);
+  if (global_pooling && adaptive)
+    mpsgen::Decline("max_pool2d_with_index_grad",
+                    "its entry declines this call");
   if (dx) {
     const mpsgen::View x_view = steps.Input(x);
     const mpsgen::Extents places =

@@ -49,8 +49,7 @@ void MaxPool2dWithIndexKernel(const Context& dev_ctx,
                               DenseTensor* mask) {
   mpsgen::Steps steps("max_pool2d_with_index", dev_ctx, mpsgen::kGraphs);
   if (global_pooling && adaptive)
-    mpsgen::Decline("max_pool2d_with_index",
-                    "it does not serve these attributes");
+    mpsgen::Decline("max_pool2d_with_index", "its entry declines this call");
   const mpsgen::View x_view = steps.Input(x);
   const mpsgen::Extents places =
       global_pooling

@@ -120,7 +120,7 @@ void MomentumDenseKernel(const Context& dev_ctx,
   mpsgen::CheckChoice(
       "regularization_method", regularization_method, {"", "l2_decay"});
   if (!(mpsgen::RealsOf(rescale_grad)[0] == 1))
-    mpsgen::Decline("momentum", "it does not serve these attributes");
+    mpsgen::Decline("momentum", "its entry declines this call");
   const mpsgen::View plain =
       mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param));
   mpsgen::Stage& stage = steps.Add(

@@ -84,6 +84,10 @@ void NearestInterpGradKernel(
     DenseTensor* dx) {
   mpsgen::Steps steps("nearest_interp_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
+  if (static_cast<bool>(out_size) &&
+      (static_cast<bool>(scale_tensor) ||
+       mpsgen::Length(mpsgen::Floors(scale)) > 0))
+    mpsgen::Decline("nearest_interp_grad", "its entry declines this call");
   if (dx) {
     const bool flag = data_layout == std::string("NHWC");
     mpsgen::View result_view_2;

@@ -66,7 +66,7 @@ void NearestInterpKernel(
   if (static_cast<bool>(out_size) &&
       (static_cast<bool>(scale_tensor) ||
        mpsgen::Length(mpsgen::Floors(scale)) > 0))
-    mpsgen::Decline("nearest_interp", "it does not serve these attributes");
+    mpsgen::Decline("nearest_interp", "its entry declines this call");
   const bool flag = data_layout == std::string("NHWC");
   mpsgen::View image;
   if (flag) {

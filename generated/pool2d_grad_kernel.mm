@@ -126,26 +126,28 @@ void Pool2dGradKernel(const Context& dev_ctx,
   mpsgen::CheckChoice("pooling_type", pooling_type, {"max", "avg"});
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
+  if (adaptive && (global_pooling || (pooling_type == std::string("max"))))
+    mpsgen::Decline("pool2d_grad", "its entry declines this call");
   if (dx) {
-    const bool flag = data_format == std::string("NHWC");
+    const bool flag_2 = data_format == std::string("NHWC");
     mpsgen::View result_view_4;
-    if (!flag) {
-      const bool flag_2 = pooling_type == std::string("max");
-      bool flag_3 = !flag_2;
-      if (flag_3) {
+    if (!flag_2) {
+      const bool flag_3 = pooling_type == std::string("max");
+      bool flag_4 = !flag_3;
+      if (flag_4) {
         const bool is_whole =
             global_pooling ||
             (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-        flag_3 = !is_whole;
+        flag_4 = !is_whole;
       }
       const mpsgen::Extents sizes =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x);
+          flag_2 ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                    mpsgen::Extents{0, 3, 1, 2})
+                 : mpsgen::ShapeOf(x);
       mpsgen::View result_view;
-      if (flag_3) {
+      if (flag_4) {
         mpsgen::View dout_view_3;
-        if (!(!flag)) {
+        if (!(!flag_2)) {
           const mpsgen::View dout_view_2 = steps.Input(dout);
           dout_view_3 = mpsgen::Permute(
               dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -155,8 +157,8 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
-            {!flag});
+            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
+            {!flag_2});
         const mpsgen::View result = stage.Result(stage.number());
         const bool is_whole_2 =
             global_pooling ||
@@ -170,7 +172,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
             sizes_2 = mpsgen::Bins(kernel_size.GetData());
           } else {
             mpsgen::View image;
-            if (flag) {
+            if (flag_2) {
               const mpsgen::View x_view = steps.Input(x);
               image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
             } else {
@@ -197,14 +199,14 @@ void Pool2dGradKernel(const Context& dev_ctx,
       } else {
         result_view = mpsgen::Absent();
       }
-      const bool flag_4 =
-          !flag_2 &&
+      const bool flag_5 =
+          !flag_3 &&
           (global_pooling ||
            (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1})));
       mpsgen::View result_view_2;
-      if (flag_4) {
+      if (flag_5) {
         mpsgen::View dout_view_6;
-        if (!(!flag)) {
+        if (!(!flag_2)) {
           const mpsgen::View dout_view_5 = steps.Input(dout);
           dout_view_6 = mpsgen::Permute(
               dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -214,16 +216,16 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_2 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
-            {!flag});
+            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
+            {!flag_2});
         result_view_2 = stage_2.Result(stage_2.number());
       } else {
         result_view_2 = mpsgen::Absent();
       }
       mpsgen::View result_view_3;
-      if (flag_2) {
+      if (flag_3) {
         mpsgen::View dout_view_9;
-        if (!(!flag)) {
+        if (!(!flag_2)) {
           const mpsgen::View dout_view_8 = steps.Input(dout);
           dout_view_9 = mpsgen::Permute(
               dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -233,11 +235,11 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_3 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_9},
-            {!flag});
+            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_9},
+            {!flag_2});
         const mpsgen::View result_3 = stage_3.Result(stage_3.number());
         mpsgen::View image_2;
-        if (flag) {
+        if (flag_2) {
           const mpsgen::View x_view_3 = steps.Input(x);
           image_2 = mpsgen::Permute(x_view_3, mpsgen::Extents{0, 3, 1, 2});
         } else {
@@ -272,32 +274,32 @@ void Pool2dGradKernel(const Context& dev_ctx,
           Pool2dGradStage2,
           mpsgen::DataTypeOf<T>(),
           {result_view, result_view_2, result_view_3, mpsgen::Blank(sizes)},
-          {flag_2,
-           flag_3,
+          {flag_3,
            flag_4,
-           flag_4 ? mpsgen::CountAlong(sizes, mpsgen::Extents{2, 3}) : 1});
+           flag_5,
+           flag_5 ? mpsgen::CountAlong(sizes, mpsgen::Extents{2, 3}) : 1});
       result_view_4 = stage_4.Result(stage_4.number());
     } else {
       result_view_4 = mpsgen::Absent();
     }
     mpsgen::View result_view_8;
-    if (!(!flag)) {
-      const bool flag_5 = pooling_type == std::string("max");
-      bool flag_6 = !flag_5;
-      if (flag_6) {
+    if (!(!flag_2)) {
+      const bool flag_6 = pooling_type == std::string("max");
+      bool flag_7 = !flag_6;
+      if (flag_7) {
         const bool is_whole_5 =
             global_pooling ||
             (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-        flag_6 = !is_whole_5;
+        flag_7 = !is_whole_5;
       }
       const mpsgen::Extents sizes_3 =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x);
+          flag_2 ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                    mpsgen::Extents{0, 3, 1, 2})
+                 : mpsgen::ShapeOf(x);
       mpsgen::View result_view_5;
-      if (flag_6) {
+      if (flag_7) {
         mpsgen::View dout_view_12;
-        if (!(!flag)) {
+        if (!(!flag_2)) {
           const mpsgen::View dout_view_11 = steps.Input(dout);
           dout_view_12 = mpsgen::Permute(
               dout_view_11, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -307,8 +309,8 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_5 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_12},
-            {!flag});
+            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_12},
+            {!flag_2});
         const mpsgen::View result_5 = stage_5.Result(stage_5.number());
         const bool is_whole_6 =
             global_pooling ||
@@ -322,7 +324,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
             sizes_4 = mpsgen::Bins(kernel_size.GetData());
           } else {
             mpsgen::View image_3;
-            if (flag) {
+            if (flag_2) {
               const mpsgen::View x_view_5 = steps.Input(x);
               image_3 = mpsgen::Permute(x_view_5, mpsgen::Extents{0, 3, 1, 2});
             } else {
@@ -349,14 +351,14 @@ void Pool2dGradKernel(const Context& dev_ctx,
       } else {
         result_view_5 = mpsgen::Absent();
       }
-      const bool flag_7 =
-          !flag_5 &&
+      const bool flag_8 =
+          !flag_6 &&
           (global_pooling ||
            (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1})));
       mpsgen::View result_view_6;
-      if (flag_7) {
+      if (flag_8) {
         mpsgen::View dout_view_15;
-        if (!(!flag)) {
+        if (!(!flag_2)) {
           const mpsgen::View dout_view_14 = steps.Input(dout);
           dout_view_15 = mpsgen::Permute(
               dout_view_14, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -366,16 +368,16 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_6 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_15},
-            {!flag});
+            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_15},
+            {!flag_2});
         result_view_6 = stage_6.Result(stage_6.number());
       } else {
         result_view_6 = mpsgen::Absent();
       }
       mpsgen::View result_view_7;
-      if (flag_5) {
+      if (flag_6) {
         mpsgen::View dout_view_18;
-        if (!(!flag)) {
+        if (!(!flag_2)) {
           const mpsgen::View dout_view_17 = steps.Input(dout);
           dout_view_18 = mpsgen::Permute(
               dout_view_17, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -385,11 +387,11 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_7 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_18},
-            {!flag});
+            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_18},
+            {!flag_2});
         const mpsgen::View result_7 = stage_7.Result(stage_7.number());
         mpsgen::View image_4;
-        if (flag) {
+        if (flag_2) {
           const mpsgen::View x_view_7 = steps.Input(x);
           image_4 = mpsgen::Permute(x_view_7, mpsgen::Extents{0, 3, 1, 2});
         } else {
@@ -424,10 +426,10 @@ void Pool2dGradKernel(const Context& dev_ctx,
           Pool2dGradStage2,
           mpsgen::DataTypeOf<T>(),
           {result_view_5, result_view_6, result_view_7, mpsgen::Blank(sizes_3)},
-          {flag_5,
-           flag_6,
+          {flag_6,
            flag_7,
-           flag_7 ? mpsgen::CountAlong(sizes_3, mpsgen::Extents{2, 3}) : 1});
+           flag_8,
+           flag_8 ? mpsgen::CountAlong(sizes_3, mpsgen::Extents{2, 3}) : 1});
       const mpsgen::View result_8 = stage_8.Result(stage_8.number());
       result_view_8 = mpsgen::Permute(
           result_8, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
@@ -437,7 +439,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
     mpsgen::Stage& stage_9 = steps.Add(Pool2dGradStage3,
                                        mpsgen::DataTypeOf<T>(),
                                        {result_view_4, result_view_8},
-                                       {!flag});
+                                       {!flag_2});
     const mpsgen::View result_9 = stage_9.Result(stage_9.number());
     steps.Output(dx, result_9, x.dtype());
   }

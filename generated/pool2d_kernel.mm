@@ -80,7 +80,7 @@ void Pool2dKernel(const Context& dev_ctx,
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   if (adaptive && (global_pooling || (pooling_type == std::string("max"))))
-    mpsgen::Decline("pool2d", "it does not serve these attributes");
+    mpsgen::Decline("pool2d", "its entry declines this call");
   const bool flag = data_format == std::string("NHWC");
   mpsgen::View image;
   if (flag) {

@@ -114,7 +114,7 @@ def test_the_gradient_of_a_sum_has_its_inputs_dtype(paddle, active, own, wanted)
 )
 def test_a_bad_axis_is_a_paddle_error_and_nothing_is_written(active, op, attrs, cause):
     out = np.zeros(2, "float32")
-    with pytest.raises(RuntimeError, match=f"InvalidArgument.*MPS kernel {op}: .*{cause}"):
+    with pytest.raises(RuntimeError, match=f"MPS kernel {op}: .*{cause}"):
         active.library.call(op, "float32", [np.ones((2, 2), "float32")], attrs, [out])
     assert not out.any()
 

@@ -45,7 +45,7 @@ ATTRIBUTE = Record(
         "picks_kernel": Key(FLAG, "True for a `DataType` that is always the kernel's own dtype."),
         "choices": Key(
             ListOf(STRING, "a list such as [NCHW, NHWC]", least=1),
-            "A string's values. All are tested, and the kernel raises on any other.",
+            "A string's values. All are tested, and the kernel declines any other.",
         ),
         "axis_of": Key(NAME, "The input of which it is an axis, so that `verify` can draw it."),
         "axes_of": Key(NAME, "Likewise, for a list of axes."),
@@ -227,7 +227,9 @@ ENTRY = Record(
         ),
         "requires": Key(FORMULA, "A comparison of attributes. The kernel raises if it fails."),
         "declines": Key(
-            FORMULA, "A flag. Where it holds, the call is left to Paddle's CPU kernel."
+            FORMULA,
+            "A flag, which may also compare float attributes. Where it holds, the call and its "
+            "gradient are left to Paddle's CPU kernels.",
         ),
         "match": Key(
             Choice("close", "value", "bits"),

@@ -14,8 +14,8 @@ from mpsgen.families import FAMILY_OF
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.guards import arms_of, certain
 from mpsgen.formula.nodes import Node
-from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise, View
-from mpsgen.lowerings.infix import ATOM, Expression, filled, literal, spelt, use_counts
+from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise, View, pointwise
+from mpsgen.lowerings.infix import ATOM, Expression, c_condition, filled, literal, spelt, use_counts
 from mpsgen.lowerings.naming import CPP_RESERVED, Namer
 
 _TYPES = {
@@ -145,6 +145,18 @@ class HostWriter:
             return Expression(f"steps.Input({self.tensor(node, is_checked=True)})")
         form = ATTRIBUTE_TYPES[self.attributes[node.name].type].host_cpp if node.is_host else "{}"
         return Expression(form.format(self.names[node.name]))
+
+    def condition(self, root: Node, lines: list[str]) -> Expression:
+        """As `write`, for a flag that may compare float attributes, as the GPU has them."""
+        if root.is_host:
+            return self.write(root, lines)
+        if root.is_variable:
+            is_scalar = self.attributes[root.name].type == "Scalar"
+            name = self.names[root.name]
+            return Expression(f"{name}.to<float>()" if is_scalar else f"static_cast<float>({name})")
+        if root.is_constant:
+            return Expression(f"static_cast<float>({c_condition(root, {}).text})")
+        return spelt(pointwise(root.op).cpp, [self.condition(arg, lines) for arg in root.args])
 
     def tensor(self, node: Node, *, is_checked: bool) -> str:
         """Paddle's own tensor: an input, or after * an output."""

@@ -63,9 +63,9 @@ def _plan_lines(
     writer = HostWriter(kernel, plan, names)
     lines: list[str] = []
     if kernel.declines:
-        flag = writer.write(kernel.declines, lines).text
+        flag = writer.condition(kernel.declines, lines).text
         lines.append(
-            f'if ({flag}) mpsgen::Decline("{kernel.name}", "it does not serve these attributes");'
+            f'if ({flag}) mpsgen::Decline("{kernel.name}", "its entry declines this call");'
         )
     lists = {each.name for each in kernel.results if each.is_list}
 

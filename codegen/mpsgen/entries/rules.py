@@ -151,12 +151,13 @@ class _Checker:
                     )
 
 
-def requirement_problems(formula: Formula, text: Text) -> Iterator[Problem]:
-    def only_compares(node: Node) -> bool:
-        function = PRIMITIVES[node.op]
-        is_test = isinstance(function, Pointwise) and function.symbol and node.kind == "condition"
-        return bool(is_test) or node.op == "negative"
+def only_compares(node: Node) -> bool:
+    function = PRIMITIVES[node.op]
+    is_test = isinstance(function, Pointwise) and function.symbol and node.kind == "condition"
+    return bool(is_test) or node.op == "negative"
 
+
+def requirement_problems(formula: Formula, text: Text) -> Iterator[Problem]:
     if not all(map(only_compares, formula.operations())):
         remedy = "compare attributes and numbers, as in 'low <= high and low > 0'"
         yield text.problem("'requires' cannot compute", remedy)

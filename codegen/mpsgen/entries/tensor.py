@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial, reduce
 
 from mpsgen.catalogue.records import Gradient
 from mpsgen.catalogue.source import Text
@@ -125,7 +126,7 @@ def forward(
     return replace(
         bare,
         plans=tuple(plans),
-        declines=host_value(reader, declines, "declines", "condition") if declines else None,
+        declines=_decline_condition(reader, declines) if declines else None,
         outputs=tuple(
             Output(
                 each.name,
@@ -148,6 +149,50 @@ def host_value(reader: Reader, text: Text, key: str, kind: Kind | None = None) -
         )
         return formula.root
     return formula.root if formula.root is UNKNOWN else Expander().expand(formula)
+
+
+def _decline_condition(reader: Reader, text: Text) -> Node:
+    """It is a host flag, but may also compare a float attribute with a number."""
+    formula = reader.parse(text, reader.scope(reader.domains[0]), "condition")
+    on_gpu = [node for node in formula.operations() if not node.is_host]
+    is_known = not formula.root.is_tensor and all(map(rules.only_compares, on_gpu))
+    if not is_known or IS_0D_FLAG.name in formula.variables():
+        remedy = "use shapes, given(name) and attributes; a float attribute can only be compared"
+        reader.problems.append(
+            text.problem("'declines' must be known before the kernel runs", remedy)
+        )
+        return formula.root
+    return formula.root if formula.root is UNKNOWN else Expander().expand(formula)
+
+
+def _gradient_declines(forward: Kernel, gradient: Kernel, wanted: list[str]) -> Node | None:
+    """The op's `declines`, over what the gradient's kernel is given.
+
+    An input that the kernel lacks has the shape of its gradient. A condition that needs more than
+    that is left out; `verify` then checks that the gradient is right on those calls.
+    """
+    if not forward.declines:
+        return None
+    given = {*gradient.tensors, *(attr.name for attr in gradient.attrs), KERNEL_DTYPE.name}
+    lists = {each.name for each in forward.inputs if each.is_list}
+    # With several gradients, Paddle may pass a null pointer for any of them.
+    by_gradient = set(wanted) - given - lists if len(wanted) == 1 else set()
+
+    def change(node: Node, args: tuple[Node, ...]) -> Node:
+        if node.op == "shape" and args[0].name in by_gradient:
+            return call("shape", variable(f"*d{args[0].name}"))
+        return apply(node.op, args) if args else node
+
+    known = given | {f"*d{name}" for name in by_gradient}
+    conditions = [rebuild(each, change)[each] for each in _alternatives(forward.declines)]
+    usable = [each for each in conditions if Formula(each).variables() <= known]
+    return reduce(partial(call, "logical_or"), usable) if usable else None
+
+
+def _alternatives(condition: Node) -> list[Node]:
+    if condition.op != "logical_or":
+        return [condition]
+    return [each for arg in condition.args for each in _alternatives(arg)]
 
 
 def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
@@ -184,7 +229,12 @@ def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
         )
         for name in wanted
     )
-    return replace(bare, outputs=outputs, plans=tuple(found[d].plan(roots[d]) for d in found))
+    return replace(
+        bare,
+        outputs=outputs,
+        plans=tuple(found[d].plan(roots[d]) for d in found),
+        declines=_gradient_declines(forward, bare, wanted),
+    )
 
 
 class _Gradients:

@@ -19,6 +19,10 @@ class KernelError(RuntimeError):
     """A kernel that was called directly raised a Paddle error."""
 
 
+class KernelDeclined(KernelError):
+    """Under `activate`, this call would have gone to Paddle's CPU kernel."""
+
+
 @dataclass(frozen=True)
 class Unallocated:
     """An output that the kernel is to allocate. It may change the shape, and the dtype."""
@@ -116,6 +120,7 @@ def call(
 ) -> list[Tensors]:
     """The outputs. One that the kernel was to allocate, and left alone, is None."""
     described = (CTensors * len(outputs))(*map(_tensors, outputs))
+    is_declined = c_bool()
     error = native.BridgeCall(
         kernel.encode(),
         dtype.encode(),
@@ -123,9 +128,11 @@ def call(
         (CTensors * len(inputs))(*map(_tensors, inputs)),
         (CAttribute * len(attrs))(*map(_attribute, attrs)),
         described,
+        ctypes.byref(is_declined),
     )
     if error:
-        raise KernelError(error.decode(errors="replace").strip())
+        raised = KernelDeclined if is_declined else KernelError
+        raise raised(error.decode(errors="replace").strip())
     results: list[Any] = []
     for output, tensors in zip(outputs, described, strict=True):
         listed = output if isinstance(output, list) else [output]

@@ -153,11 +153,15 @@ BRIDGE_EXPORT const char* BridgeCall(const char* name,
                                      bool ours,
                                      const Tensors* inputs,
                                      const Attribute* attributes,
-                                     const Tensors* outputs) {
+                                     const Tensors* outputs,
+                                     bool* is_declined) {
   static thread_local std::string error;
   try {
     Call(Find(name, DataTypeNamed(dtype), ours), inputs, attributes, outputs);
     return nullptr;
+  } catch (const common::enforce::EnforceNotMet& raised) {
+    *is_declined = raised.code() == common::ErrorCode::UNIMPLEMENTED;
+    return (error = raised.what()).c_str();
   } catch (const std::exception& raised) {
     return (error = raised.what()).c_str();
   }

@@ -32,8 +32,11 @@ inline const char*& RunningKernel() {
   return kernel;
 }
 
+// For a call that does not fit the formula. Paddle's CPU kernels take many more
+// calls than they document, so this has the same error code as Decline.
 [[noreturn]] inline void Reject(const std::string& cause) {
-  ThrowInvalid(RunningKernel(), cause);
+  PADDLE_THROW(common::errors::Unimplemented(
+      "MPS kernel %s: %s.", RunningKernel(), cause));
 }
 
 inline void Require(bool holds, const std::string& otherwise) {
