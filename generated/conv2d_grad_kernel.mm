@@ -82,7 +82,7 @@ void ConvGradKernel(const Context& dev_ctx,
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
-      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout"});
+      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
   if (dinput) {
     const bool flag = data_format == std::string("NHWC");
     mpsgen::View result_view_2;

@@ -87,7 +87,7 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
-      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout"});
+      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
   if (dx) {
     const bool flag = data_format == std::string("NHWC");
     mpsgen::View result_view_2;

@@ -53,7 +53,7 @@ void DepthwiseConv2dTransposeKernel(const Context& dev_ctx,
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
-      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout"});
+      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
   const bool flag = data_format == std::string("NHWC");
   mpsgen::View image;
   if (flag) {

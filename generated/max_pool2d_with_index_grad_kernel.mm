@@ -44,22 +44,32 @@ void MaxPool2dWithIndexGradKernel(const Context& dev_ctx,
                                   bool ceil_mode,
                                   DenseTensor* dx) {
   mpsgen::Steps steps("max_pool2d_with_index_grad", dev_ctx, mpsgen::kGraphs);
-  if (global_pooling && adaptive)
-    mpsgen::Decline("max_pool2d_with_index_grad",
-                    "its entry declines this call");
   if (dx) {
     const mpsgen::View x_view = steps.Input(x);
-    const mpsgen::Extents places =
-        global_pooling
-            ? mpsgen::Bins(mpsgen::Extents{1, 1})
-            : (adaptive ? mpsgen::Bins(mpsgen::Ints(kernel_size))
-                        : mpsgen::SlidingWindow(x_view.shape,
-                                                mpsgen::Ints(kernel_size),
-                                                mpsgen::Ints(strides),
-                                                mpsgen::Ints(paddings),
-                                                std::string("EXPLICIT"),
-                                                mpsgen::Extents{1, 1},
-                                                ceil_mode));
+    mpsgen::Extents places;
+    if (adaptive) {
+      const mpsgen::Extents size = global_pooling
+                                       ? mpsgen::From(mpsgen::ShapeOf(x), 2)
+                                       : mpsgen::Ints(kernel_size);
+      places = mpsgen::Bins(size);
+    } else {
+      mpsgen::Extents sizes;
+      if (global_pooling) {
+        sizes = mpsgen::Bins(mpsgen::Extents{1, 1});
+      } else {
+        const mpsgen::Extents size_2 = global_pooling
+                                           ? mpsgen::From(mpsgen::ShapeOf(x), 2)
+                                           : mpsgen::Ints(kernel_size);
+        sizes = mpsgen::SlidingWindow(x_view.shape,
+                                      size_2,
+                                      mpsgen::Ints(strides),
+                                      mpsgen::Ints(paddings),
+                                      std::string("EXPLICIT"),
+                                      mpsgen::Extents{1, 1},
+                                      ceil_mode);
+      }
+      places = sizes;
+    }
     const mpsgen::View mask_view =
         mpsgen::Pool(&steps, x_view, places, mpsgen::Pooling::kPlaceOfMax);
     steps.Output(dx,

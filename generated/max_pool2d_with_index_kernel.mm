@@ -16,10 +16,11 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "max_pool2d_with_index".
 //
-//   sliding = window(x, kernel_size, strides, paddings, "EXPLICIT", [1, 1],
+//   size = shape(x)[2:] if global_pooling else kernel_size
+//   sliding = window(x, size, strides, paddings, "EXPLICIT", [1, 1],
 //       ceil=ceil_mode)
-//   places = bins([1, 1]) if global_pooling else (bins(kernel_size) if adaptive
-//       else sliding)
+//   places = bins(size) if adaptive else (bins([1, 1]) if global_pooling else
+//       sliding)
 //   out = window_max(x, places)
 //   mask = window_argmax(x, places)
 
@@ -48,20 +49,31 @@ void MaxPool2dWithIndexKernel(const Context& dev_ctx,
                               DenseTensor* out,
                               DenseTensor* mask) {
   mpsgen::Steps steps("max_pool2d_with_index", dev_ctx, mpsgen::kGraphs);
-  if (global_pooling && adaptive)
-    mpsgen::Decline("max_pool2d_with_index", "its entry declines this call");
   const mpsgen::View x_view = steps.Input(x);
-  const mpsgen::Extents places =
-      global_pooling
-          ? mpsgen::Bins(mpsgen::Extents{1, 1})
-          : (adaptive ? mpsgen::Bins(mpsgen::Ints(kernel_size))
-                      : mpsgen::SlidingWindow(x_view.shape,
-                                              mpsgen::Ints(kernel_size),
-                                              mpsgen::Ints(strides),
-                                              mpsgen::Ints(paddings),
-                                              std::string("EXPLICIT"),
-                                              mpsgen::Extents{1, 1},
-                                              ceil_mode));
+  mpsgen::Extents places;
+  if (adaptive) {
+    const mpsgen::Extents size = global_pooling
+                                     ? mpsgen::From(mpsgen::ShapeOf(x), 2)
+                                     : mpsgen::Ints(kernel_size);
+    places = mpsgen::Bins(size);
+  } else {
+    mpsgen::Extents sizes;
+    if (global_pooling) {
+      sizes = mpsgen::Bins(mpsgen::Extents{1, 1});
+    } else {
+      const mpsgen::Extents size_2 = global_pooling
+                                         ? mpsgen::From(mpsgen::ShapeOf(x), 2)
+                                         : mpsgen::Ints(kernel_size);
+      sizes = mpsgen::SlidingWindow(x_view.shape,
+                                    size_2,
+                                    mpsgen::Ints(strides),
+                                    mpsgen::Ints(paddings),
+                                    std::string("EXPLICIT"),
+                                    mpsgen::Extents{1, 1},
+                                    ceil_mode);
+    }
+    places = sizes;
+  }
   const mpsgen::View out_view =
       mpsgen::Pool(&steps, x_view, places, mpsgen::Pooling::kMax);
   steps.Output(out, out_view, mpsgen::DataTypeOf<T>());

@@ -122,32 +122,35 @@ void Pool2dGradKernel(const Context& dev_ctx,
                       DenseTensor* dx) {
   mpsgen::Steps steps("pool2d_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
-      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout"});
+      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
   mpsgen::CheckChoice("pooling_type", pooling_type, {"max", "avg"});
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
-  if (adaptive && (global_pooling || (pooling_type == std::string("max"))))
-    mpsgen::Decline("pool2d_grad", "its entry declines this call");
   if (dx) {
-    const bool flag_2 = data_format == std::string("NHWC");
+    const bool flag = data_format == std::string("NHWC");
     mpsgen::View result_view_4;
-    if (!flag_2) {
-      const bool flag_3 = pooling_type == std::string("max");
-      bool flag_4 = !flag_3;
-      if (flag_4) {
-        const bool is_whole =
-            global_pooling ||
-            (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-        flag_4 = !is_whole;
-      }
+    if (!flag) {
+      const bool flag_2 = pooling_type == std::string("max");
       const mpsgen::Extents sizes =
-          flag_2 ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                    mpsgen::Extents{0, 3, 1, 2})
-                 : mpsgen::ShapeOf(x);
+          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                  mpsgen::Extents{0, 3, 1, 2})
+               : mpsgen::ShapeOf(x);
+      bool flag_3 = !flag_2;
+      if (flag_3) {
+        bool is_whole;
+        if (adaptive) {
+          const mpsgen::Extents size =
+              global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
+          is_whole = size == mpsgen::Extents{1, 1};
+        } else {
+          is_whole = global_pooling;
+        }
+        flag_3 = !is_whole;
+      }
       mpsgen::View result_view;
-      if (flag_4) {
+      if (flag_3) {
         mpsgen::View dout_view_3;
-        if (!(!flag_2)) {
+        if (!(!flag)) {
           const mpsgen::View dout_view_2 = steps.Input(dout);
           dout_view_3 = mpsgen::Permute(
               dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -157,56 +160,57 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
-            {!flag_2});
+            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
+            {!flag});
         const mpsgen::View result = stage.Result(stage.number());
-        const bool is_whole_2 =
-            global_pooling ||
-            (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-        mpsgen::Extents places;
-        if (is_whole_2) {
-          places = mpsgen::Bins(mpsgen::Extents{1, 1});
+        const mpsgen::Extents size_2 =
+            global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
+        mpsgen::Extents mean_window;
+        if (adaptive) {
+          mean_window = mpsgen::Bins(size_2);
         } else {
-          mpsgen::Extents sizes_2;
-          if (adaptive) {
-            sizes_2 = mpsgen::Bins(kernel_size.GetData());
+          mpsgen::View image;
+          if (flag) {
+            const mpsgen::View x_view = steps.Input(x);
+            image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
           } else {
-            mpsgen::View image;
-            if (flag_2) {
-              const mpsgen::View x_view = steps.Input(x);
-              image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
-            } else {
-              image = steps.Input(x);
-            }
-            sizes_2 = mpsgen::SlidingWindow(image.shape,
-                                            kernel_size.GetData(),
-                                            strides,
-                                            paddings,
-                                            padding_algorithm,
-                                            mpsgen::Extents{1, 1},
-                                            ceil_mode);
+            image = steps.Input(x);
           }
-          places = sizes_2;
+          mean_window = mpsgen::SlidingWindow(image.shape,
+                                              size_2,
+                                              strides,
+                                              paddings,
+                                              padding_algorithm,
+                                              mpsgen::Extents{1, 1},
+                                              ceil_mode);
         }
         result_view =
             mpsgen::PoolGradient(&steps,
                                  result,
                                  mpsgen::Absent(),
                                  sizes,
-                                 places,
+                                 mean_window,
                                  exclusive ? mpsgen::Pooling::kMeanOfImage
                                            : mpsgen::Pooling::kMeanWithPadding);
       } else {
         result_view = mpsgen::Absent();
       }
-      const bool flag_5 =
-          !flag_3 &&
-          (global_pooling ||
-           (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1})));
+      bool flag_4 = !flag_2;
+      if (flag_4) {
+        bool is_whole_2;
+        if (adaptive) {
+          const mpsgen::Extents size_3 =
+              global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
+          is_whole_2 = size_3 == mpsgen::Extents{1, 1};
+        } else {
+          is_whole_2 = global_pooling;
+        }
+        flag_4 = is_whole_2;
+      }
       mpsgen::View result_view_2;
-      if (flag_5) {
+      if (flag_4) {
         mpsgen::View dout_view_6;
-        if (!(!flag_2)) {
+        if (!(!flag)) {
           const mpsgen::View dout_view_5 = steps.Input(dout);
           dout_view_6 = mpsgen::Permute(
               dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -216,16 +220,16 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_2 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
-            {!flag_2});
+            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
+            {!flag});
         result_view_2 = stage_2.Result(stage_2.number());
       } else {
         result_view_2 = mpsgen::Absent();
       }
       mpsgen::View result_view_3;
-      if (flag_3) {
+      if (flag_2) {
         mpsgen::View dout_view_9;
-        if (!(!flag_2)) {
+        if (!(!flag)) {
           const mpsgen::View dout_view_8 = steps.Input(dout);
           dout_view_9 = mpsgen::Permute(
               dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -235,37 +239,53 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_3 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_9},
-            {!flag_2});
+            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_9},
+            {!flag});
         const mpsgen::View result_3 = stage_3.Result(stage_3.number());
         mpsgen::View image_2;
-        if (flag_2) {
+        if (flag) {
           const mpsgen::View x_view_3 = steps.Input(x);
           image_2 = mpsgen::Permute(x_view_3, mpsgen::Extents{0, 3, 1, 2});
         } else {
           image_2 = steps.Input(x);
         }
-        const bool is_whole_4 =
-            global_pooling ||
-            (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-        const mpsgen::Extents places_2 =
-            is_whole_4
-                ? mpsgen::Bins(mpsgen::Extents{1, 1})
-                : (adaptive ? mpsgen::Bins(kernel_size.GetData())
-                            : mpsgen::SlidingWindow(image_2.shape,
-                                                    kernel_size.GetData(),
-                                                    strides,
-                                                    paddings,
-                                                    padding_algorithm,
-                                                    mpsgen::Extents{1, 1},
-                                                    ceil_mode));
+        mpsgen::Extents max_window;
+        if (adaptive) {
+          const mpsgen::Extents size_4 =
+              global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
+          max_window =
+              mpsgen::WithPlaces(mpsgen::SlidingWindow(image_2.shape,
+                                                       size_4,
+                                                       strides,
+                                                       mpsgen::Extents{0, 0},
+                                                       std::string("VALID"),
+                                                       mpsgen::Extents{1, 1},
+                                                       false),
+                                 mpsgen::Joined(mpsgen::Extents{1, 1}, size_4));
+        } else {
+          mpsgen::Extents sizes_2;
+          if (global_pooling) {
+            sizes_2 = mpsgen::Bins(mpsgen::Extents{1, 1});
+          } else {
+            const mpsgen::Extents size_5 =
+                global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
+            sizes_2 = mpsgen::SlidingWindow(image_2.shape,
+                                            size_5,
+                                            strides,
+                                            paddings,
+                                            padding_algorithm,
+                                            mpsgen::Extents{1, 1},
+                                            ceil_mode);
+          }
+          max_window = sizes_2;
+        }
         result_view_3 = mpsgen::PoolGradient(
             &steps,
             result_3,
             mpsgen::Pool(
-                &steps, image_2, places_2, mpsgen::Pooling::kPlaceOfMax),
+                &steps, image_2, max_window, mpsgen::Pooling::kPlaceOfMax),
             sizes,
-            places_2,
+            max_window,
             mpsgen::Pooling::kMax);
       } else {
         result_view_3 = mpsgen::Absent();
@@ -274,32 +294,37 @@ void Pool2dGradKernel(const Context& dev_ctx,
           Pool2dGradStage2,
           mpsgen::DataTypeOf<T>(),
           {result_view, result_view_2, result_view_3, mpsgen::Blank(sizes)},
-          {flag_3,
+          {flag_2,
+           flag_3,
            flag_4,
-           flag_5,
-           flag_5 ? mpsgen::CountAlong(sizes, mpsgen::Extents{2, 3}) : 1});
+           flag_4 ? mpsgen::CountAlong(sizes, mpsgen::Extents{2, 3}) : 1});
       result_view_4 = stage_4.Result(stage_4.number());
     } else {
       result_view_4 = mpsgen::Absent();
     }
     mpsgen::View result_view_8;
-    if (!(!flag_2)) {
-      const bool flag_6 = pooling_type == std::string("max");
-      bool flag_7 = !flag_6;
-      if (flag_7) {
-        const bool is_whole_5 =
-            global_pooling ||
-            (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-        flag_7 = !is_whole_5;
-      }
+    if (!(!flag)) {
+      const bool flag_5 = pooling_type == std::string("max");
       const mpsgen::Extents sizes_3 =
-          flag_2 ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                    mpsgen::Extents{0, 3, 1, 2})
-                 : mpsgen::ShapeOf(x);
+          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                  mpsgen::Extents{0, 3, 1, 2})
+               : mpsgen::ShapeOf(x);
+      bool flag_6 = !flag_5;
+      if (flag_6) {
+        bool is_whole_3;
+        if (adaptive) {
+          const mpsgen::Extents size_6 =
+              global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
+          is_whole_3 = size_6 == mpsgen::Extents{1, 1};
+        } else {
+          is_whole_3 = global_pooling;
+        }
+        flag_6 = !is_whole_3;
+      }
       mpsgen::View result_view_5;
-      if (flag_7) {
+      if (flag_6) {
         mpsgen::View dout_view_12;
-        if (!(!flag_2)) {
+        if (!(!flag)) {
           const mpsgen::View dout_view_11 = steps.Input(dout);
           dout_view_12 = mpsgen::Permute(
               dout_view_11, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -309,56 +334,57 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_5 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_12},
-            {!flag_2});
+            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_12},
+            {!flag});
         const mpsgen::View result_5 = stage_5.Result(stage_5.number());
-        const bool is_whole_6 =
-            global_pooling ||
-            (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-        mpsgen::Extents places_3;
-        if (is_whole_6) {
-          places_3 = mpsgen::Bins(mpsgen::Extents{1, 1});
+        const mpsgen::Extents size_7 =
+            global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
+        mpsgen::Extents mean_window_2;
+        if (adaptive) {
+          mean_window_2 = mpsgen::Bins(size_7);
         } else {
-          mpsgen::Extents sizes_4;
-          if (adaptive) {
-            sizes_4 = mpsgen::Bins(kernel_size.GetData());
+          mpsgen::View image_3;
+          if (flag) {
+            const mpsgen::View x_view_5 = steps.Input(x);
+            image_3 = mpsgen::Permute(x_view_5, mpsgen::Extents{0, 3, 1, 2});
           } else {
-            mpsgen::View image_3;
-            if (flag_2) {
-              const mpsgen::View x_view_5 = steps.Input(x);
-              image_3 = mpsgen::Permute(x_view_5, mpsgen::Extents{0, 3, 1, 2});
-            } else {
-              image_3 = steps.Input(x);
-            }
-            sizes_4 = mpsgen::SlidingWindow(image_3.shape,
-                                            kernel_size.GetData(),
-                                            strides,
-                                            paddings,
-                                            padding_algorithm,
-                                            mpsgen::Extents{1, 1},
-                                            ceil_mode);
+            image_3 = steps.Input(x);
           }
-          places_3 = sizes_4;
+          mean_window_2 = mpsgen::SlidingWindow(image_3.shape,
+                                                size_7,
+                                                strides,
+                                                paddings,
+                                                padding_algorithm,
+                                                mpsgen::Extents{1, 1},
+                                                ceil_mode);
         }
         result_view_5 =
             mpsgen::PoolGradient(&steps,
                                  result_5,
                                  mpsgen::Absent(),
                                  sizes_3,
-                                 places_3,
+                                 mean_window_2,
                                  exclusive ? mpsgen::Pooling::kMeanOfImage
                                            : mpsgen::Pooling::kMeanWithPadding);
       } else {
         result_view_5 = mpsgen::Absent();
       }
-      const bool flag_8 =
-          !flag_6 &&
-          (global_pooling ||
-           (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1})));
+      bool flag_7 = !flag_5;
+      if (flag_7) {
+        bool is_whole_4;
+        if (adaptive) {
+          const mpsgen::Extents size_8 =
+              global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
+          is_whole_4 = size_8 == mpsgen::Extents{1, 1};
+        } else {
+          is_whole_4 = global_pooling;
+        }
+        flag_7 = is_whole_4;
+      }
       mpsgen::View result_view_6;
-      if (flag_8) {
+      if (flag_7) {
         mpsgen::View dout_view_15;
-        if (!(!flag_2)) {
+        if (!(!flag)) {
           const mpsgen::View dout_view_14 = steps.Input(dout);
           dout_view_15 = mpsgen::Permute(
               dout_view_14, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -368,16 +394,16 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_6 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_15},
-            {!flag_2});
+            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_15},
+            {!flag});
         result_view_6 = stage_6.Result(stage_6.number());
       } else {
         result_view_6 = mpsgen::Absent();
       }
       mpsgen::View result_view_7;
-      if (flag_6) {
+      if (flag_5) {
         mpsgen::View dout_view_18;
-        if (!(!flag_2)) {
+        if (!(!flag)) {
           const mpsgen::View dout_view_17 = steps.Input(dout);
           dout_view_18 = mpsgen::Permute(
               dout_view_17, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
@@ -387,37 +413,54 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::Stage& stage_7 = steps.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_18},
-            {!flag_2});
+            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_18},
+            {!flag});
         const mpsgen::View result_7 = stage_7.Result(stage_7.number());
         mpsgen::View image_4;
-        if (flag_2) {
+        if (flag) {
           const mpsgen::View x_view_7 = steps.Input(x);
           image_4 = mpsgen::Permute(x_view_7, mpsgen::Extents{0, 3, 1, 2});
         } else {
           image_4 = steps.Input(x);
         }
-        const bool is_whole_8 =
-            global_pooling ||
-            (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
-        const mpsgen::Extents places_4 =
-            is_whole_8
-                ? mpsgen::Bins(mpsgen::Extents{1, 1})
-                : (adaptive ? mpsgen::Bins(kernel_size.GetData())
-                            : mpsgen::SlidingWindow(image_4.shape,
-                                                    kernel_size.GetData(),
-                                                    strides,
-                                                    paddings,
-                                                    padding_algorithm,
-                                                    mpsgen::Extents{1, 1},
-                                                    ceil_mode));
+        mpsgen::Extents max_window_2;
+        if (adaptive) {
+          const mpsgen::Extents size_9 =
+              global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
+          max_window_2 =
+              mpsgen::WithPlaces(mpsgen::SlidingWindow(image_4.shape,
+                                                       size_9,
+                                                       strides,
+                                                       mpsgen::Extents{0, 0},
+                                                       std::string("VALID"),
+                                                       mpsgen::Extents{1, 1},
+                                                       false),
+                                 mpsgen::Joined(mpsgen::Extents{1, 1}, size_9));
+        } else {
+          mpsgen::Extents sizes_4;
+          if (global_pooling) {
+            sizes_4 = mpsgen::Bins(mpsgen::Extents{1, 1});
+          } else {
+            const mpsgen::Extents size_10 = global_pooling
+                                                ? mpsgen::From(sizes_3, 2)
+                                                : kernel_size.GetData();
+            sizes_4 = mpsgen::SlidingWindow(image_4.shape,
+                                            size_10,
+                                            strides,
+                                            paddings,
+                                            padding_algorithm,
+                                            mpsgen::Extents{1, 1},
+                                            ceil_mode);
+          }
+          max_window_2 = sizes_4;
+        }
         result_view_7 = mpsgen::PoolGradient(
             &steps,
             result_7,
             mpsgen::Pool(
-                &steps, image_4, places_4, mpsgen::Pooling::kPlaceOfMax),
+                &steps, image_4, max_window_2, mpsgen::Pooling::kPlaceOfMax),
             sizes_3,
-            places_4,
+            max_window_2,
             mpsgen::Pooling::kMax);
       } else {
         result_view_7 = mpsgen::Absent();
@@ -426,10 +469,10 @@ void Pool2dGradKernel(const Context& dev_ctx,
           Pool2dGradStage2,
           mpsgen::DataTypeOf<T>(),
           {result_view_5, result_view_6, result_view_7, mpsgen::Blank(sizes_3)},
-          {flag_6,
+          {flag_5,
+           flag_6,
            flag_7,
-           flag_8,
-           flag_8 ? mpsgen::CountAlong(sizes_3, mpsgen::Extents{2, 3}) : 1});
+           flag_7 ? mpsgen::CountAlong(sizes_3, mpsgen::Extents{2, 3}) : 1});
       const mpsgen::View result_8 = stage_8.Result(stage_8.number());
       result_view_8 = mpsgen::Permute(
           result_8, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
@@ -439,7 +482,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
     mpsgen::Stage& stage_9 = steps.Add(Pool2dGradStage3,
                                        mpsgen::DataTypeOf<T>(),
                                        {result_view_4, result_view_8},
-                                       {!flag_2});
+                                       {!flag});
     const mpsgen::View result_9 = stage_9.Result(stage_9.number());
     steps.Output(dx, result_9, x.dtype());
   }

@@ -17,15 +17,19 @@
 // "pool2d".
 //
 //   image = to_nchw(x, data_format)
-//   is_whole = global_pooling or (adaptive and (kernel_size == [1, 1]))
-//   sliding = window(image, kernel_size, strides, paddings, padding_algorithm,
-//       [1, 1], ceil=ceil_mode)
-//   places = bins([1, 1]) if is_whole else (bins(kernel_size) if adaptive else
+//   size = shape(image)[2:] if global_pooling else kernel_size
+//   unpadded = with_output_size(window(image, size, strides, [0, 0], "VALID",
+//       [1, 1]), size)
+//   sliding = window(image, size, strides, paddings, padding_algorithm, [1, 1],
+//       ceil=ceil_mode)
+//   max_window = unpadded if adaptive else (bins([1, 1]) if global_pooling else
 //       sliding)
+//   is_whole = (size == [1, 1]) if adaptive else global_pooling
+//   mean_window = bins(size) if adaptive else sliding
 //   mean = reduce_mean(image, [2, 3]) if is_whole else window_mean(image,
-//       places, exclusive)
-//   choose_value = window_max(image, places) if (pooling_type == "max") else
-//       mean
+//       mean_window, exclusive)
+//   choose_value = window_max(image, max_window) if (pooling_type == "max")
+//       else mean
 //   out = from_nchw(choose_value, data_format)
 
 #ifdef PADDLE_WITH_MPS
@@ -75,12 +79,10 @@ void Pool2dKernel(const Context& dev_ctx,
                   DenseTensor* out) {
   mpsgen::Steps steps("pool2d", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
-      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout"});
+      "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
   mpsgen::CheckChoice("pooling_type", pooling_type, {"max", "avg"});
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
-  if (adaptive && (global_pooling || (pooling_type == std::string("max"))))
-    mpsgen::Decline("pool2d", "its entry declines this call");
   const bool flag = data_format == std::string("NHWC");
   mpsgen::View image;
   if (flag) {
@@ -89,26 +91,75 @@ void Pool2dKernel(const Context& dev_ctx,
   } else {
     image = steps.Input(x);
   }
-  const bool is_whole =
-      global_pooling ||
-      (adaptive && (kernel_size.GetData() == mpsgen::Extents{1, 1}));
   mpsgen::View x_view_3;
   if (pooling_type == std::string("max")) {
-    const mpsgen::Extents places =
-        is_whole ? mpsgen::Bins(mpsgen::Extents{1, 1})
-                 : (adaptive ? mpsgen::Bins(kernel_size.GetData())
-                             : mpsgen::SlidingWindow(image.shape,
-                                                     kernel_size.GetData(),
-                                                     strides,
-                                                     paddings,
-                                                     padding_algorithm,
-                                                     mpsgen::Extents{1, 1},
-                                                     ceil_mode));
-    x_view_3 = mpsgen::Pool(&steps, image, places, mpsgen::Pooling::kMax);
+    mpsgen::Extents max_window;
+    if (adaptive) {
+      mpsgen::Extents size;
+      if (global_pooling) {
+        const mpsgen::Extents sizes =
+            flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                    mpsgen::Extents{0, 3, 1, 2})
+                 : mpsgen::ShapeOf(x);
+        size = mpsgen::From(sizes, 2);
+      } else {
+        size = kernel_size.GetData();
+      }
+      max_window =
+          mpsgen::WithPlaces(mpsgen::SlidingWindow(image.shape,
+                                                   size,
+                                                   strides,
+                                                   mpsgen::Extents{0, 0},
+                                                   std::string("VALID"),
+                                                   mpsgen::Extents{1, 1},
+                                                   false),
+                             mpsgen::Joined(mpsgen::Extents{1, 1}, size));
+    } else {
+      mpsgen::Extents sizes_3;
+      if (global_pooling) {
+        sizes_3 = mpsgen::Bins(mpsgen::Extents{1, 1});
+      } else {
+        mpsgen::Extents size_2;
+        if (global_pooling) {
+          const mpsgen::Extents sizes_2 =
+              flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                      mpsgen::Extents{0, 3, 1, 2})
+                   : mpsgen::ShapeOf(x);
+          size_2 = mpsgen::From(sizes_2, 2);
+        } else {
+          size_2 = kernel_size.GetData();
+        }
+        sizes_3 = mpsgen::SlidingWindow(image.shape,
+                                        size_2,
+                                        strides,
+                                        paddings,
+                                        padding_algorithm,
+                                        mpsgen::Extents{1, 1},
+                                        ceil_mode);
+      }
+      max_window = sizes_3;
+    }
+    x_view_3 = mpsgen::Pool(&steps, image, max_window, mpsgen::Pooling::kMax);
   } else {
+    bool is_whole;
+    if (adaptive) {
+      mpsgen::Extents size_3;
+      if (global_pooling) {
+        const mpsgen::Extents sizes_4 =
+            flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                    mpsgen::Extents{0, 3, 1, 2})
+                 : mpsgen::ShapeOf(x);
+        size_3 = mpsgen::From(sizes_4, 2);
+      } else {
+        size_3 = kernel_size.GetData();
+      }
+      is_whole = size_3 == mpsgen::Extents{1, 1};
+    } else {
+      is_whole = global_pooling;
+    }
     mpsgen::View mean;
     if (is_whole) {
-      const mpsgen::Extents sizes =
+      const mpsgen::Extents sizes_5 =
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
                                   mpsgen::Extents{0, 3, 1, 2})
                : mpsgen::ShapeOf(x);
@@ -116,23 +167,32 @@ void Pool2dKernel(const Context& dev_ctx,
           steps.Add(Pool2dStage1,
                     mpsgen::DataTypeOf<T>(),
                     {image},
-                    {mpsgen::CountAlong(sizes, mpsgen::Extents{2, 3})});
-      stage.Along(sizes, mpsgen::Extents{2, 3});
+                    {mpsgen::CountAlong(sizes_5, mpsgen::Extents{2, 3})});
+      stage.Along(sizes_5, mpsgen::Extents{2, 3});
       mean = stage.RowResult(stage.number());
     } else {
-      const mpsgen::Extents places_2 =
-          is_whole ? mpsgen::Bins(mpsgen::Extents{1, 1})
-                   : (adaptive ? mpsgen::Bins(kernel_size.GetData())
-                               : mpsgen::SlidingWindow(image.shape,
-                                                       kernel_size.GetData(),
-                                                       strides,
-                                                       paddings,
-                                                       padding_algorithm,
-                                                       mpsgen::Extents{1, 1},
-                                                       ceil_mode));
+      mpsgen::Extents size_4;
+      if (global_pooling) {
+        const mpsgen::Extents sizes_6 =
+            flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                    mpsgen::Extents{0, 3, 1, 2})
+                 : mpsgen::ShapeOf(x);
+        size_4 = mpsgen::From(sizes_6, 2);
+      } else {
+        size_4 = kernel_size.GetData();
+      }
+      const mpsgen::Extents mean_window =
+          adaptive ? mpsgen::Bins(size_4)
+                   : mpsgen::SlidingWindow(image.shape,
+                                           size_4,
+                                           strides,
+                                           paddings,
+                                           padding_algorithm,
+                                           mpsgen::Extents{1, 1},
+                                           ceil_mode);
       mean = mpsgen::Pool(&steps,
                           image,
-                          places_2,
+                          mean_window,
                           exclusive ? mpsgen::Pooling::kMeanOfImage
                                     : mpsgen::Pooling::kMeanWithPadding);
     }

@@ -17,14 +17,13 @@
     - master_param_out: {updates: master_param, when: multi_precision}
   formula: |
     start = master_param if multi_precision else param
-    param_out = start - reshape(learning_rate, []) * grad
+    rate = reshape(learning_rate, [])
+    # The CPU skips a step of size 0, so a warm-up from 0 survives a gradient that is not finite.
+    param_out = where(rate == 0, start, start - rate * grad)
     master_param_out = param_out
   shapes: |
     param = grad = master_param = [*dims]
     learning_rate = [1]
-  differs:
-    - where: learning_rate == 0 and not isfinite(grad)
-      reason: The CPU skips a step of size 0, and so drops the NaN.
 
 - op: momentum
   kernel: MomentumDenseKernel

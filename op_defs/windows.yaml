@@ -12,7 +12,7 @@
     padding_algorithm: &algorithm {type: string, default: EXPLICIT, choices: [EXPLICIT, SAME, VALID]}
     dilations: &dilations {type: vector<int>, default: [1, 1], samples: [[2, 1]]}
     groups: &groups {type: int, default: 1, samples: [2, 3]}
-    data_format: &format {type: string, default: NCHW, choices: [NCHW, NHWC, AnyLayout]}
+    data_format: &format {type: string, default: NCHW, choices: [NCHW, NHWC, AnyLayout, NCDHW]}
   formula: &convolution |
     image = to_nchw(input, data_format)
     sliding = window(image, shape(filter)[2:], strides, paddings, padding_algorithm, dilations)
@@ -107,24 +107,32 @@
     global_pooling: *flag
     adaptive: *flag
     padding_algorithm: *algorithm
-  # For these the CPU gives no pooling of the bins. Paddle's own functions never ask for them.
-  declines: adaptive and (global_pooling or pooling_type == "max")
   formula: |
     image = to_nchw(x, data_format)
-    is_whole = global_pooling or (adaptive and kernel_size == [1, 1])
-    sliding = window(image, kernel_size, strides, paddings, padding_algorithm, [1, 1], ceil=ceil_mode)
-    places = bins([1, 1]) if is_whole else bins(kernel_size) if adaptive else sliding
-    mean = reduce_mean(image, [2, 3]) if is_whole else window_mean(image, places, exclusive)
-    from_nchw(window_max(image, places) if pooling_type == "max" else mean, data_format)
+    size = shape(image)[2:] if global_pooling else kernel_size
+    sliding = window(image, size, strides, paddings, padding_algorithm, [1, 1], ceil=ceil_mode)
+    is_whole = size == [1, 1] if adaptive else global_pooling
+    mean_window = bins(size) if adaptive else sliding
+    mean = reduce_mean(image, [2, 3]) if is_whole else window_mean(image, mean_window, exclusive)
+    # Paddle's adaptive maximum has no bins: `size` is both the window's size and the result's.
+    # adaptive_max_pool2d calls max_pool2d_with_index, which has them.
+    unpadded = with_output_size(window(image, size, strides, [0, 0], "VALID", [1, 1]), size)
+    max_window = unpadded if adaptive else bins([1, 1]) if global_pooling else sliding
+    from_nchw(window_max(image, max_window) if pooling_type == "max" else mean, data_format)
   shapes:
     - x = [n, h + 2, w + 1, c] if data_format == "NHWC" else [n, c, h + 2, w + 1]
     - |
       x = [n, c, h, w]
       global_pooling = True
+    # With ceil_mode, the last windows start past the image.
+    - |
+      x = [n, 7, 11, c] if data_format == "NHWC" else [n, c, 7, 11]
+      kernel_size = [2, 2]
+      strides = [4, 4]
+      ceil_mode = True
   differs:
-    - &no_maximum
-      where: not out > -3e38
-      reason: The CPU's maximum drops some NaNs, and never falls below the lowest finite number.
+    - where: pooling_type == "max" and isnan(out)
+      reason: The CPU's maximum drops a NaN, unless it is the last value of the window.
   grad: {takes: [x, out]}
 
 - op: max_pool2d_with_index
@@ -140,13 +148,16 @@
     adaptive: *flag
     ceil_mode: *flag
   outputs: [out, mask]
-  # With both, the CPU's result has the input's size and is no pooling of it.
-  declines: global_pooling and adaptive
   formula: |
-    sliding = window(x, kernel_size, strides, paddings, "EXPLICIT", [1, 1], ceil=ceil_mode)
-    places = bins([1, 1]) if global_pooling else bins(kernel_size) if adaptive else sliding
+    size = shape(x)[2:] if global_pooling else kernel_size
+    sliding = window(x, size, strides, paddings, "EXPLICIT", [1, 1], ceil=ceil_mode)
+    places = bins(size) if adaptive else bins([1, 1]) if global_pooling else sliding
     out = window_max(x, places)
     mask = window_argmax(x, places)
   shapes: x = [n, c, h + 2, w + 1]
-  differs: [*no_maximum]
+  differs:
+    - where: isnan(out)
+      reason: The CPU's maximum drops a NaN.
+    - where: out < -3.4028234e38
+      reason: The CPU's mask is -1 for a maximum that is exactly the lowest finite float32.
   grad: {takes: [x, mask]}

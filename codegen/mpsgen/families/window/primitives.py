@@ -40,7 +40,8 @@ def _pooling(signature: str, doc: str, pooling: str, adjoint: str, dtype: str = 
         shape="_window_shape(shape(x), shape(x)[1], window)",
         adjoints={"x": adjoint},
         dtype=dtype,
-        runs="A graph that gathers each window and reduces it, or a shader.",
+        runs="A graph that gathers each window and reduces it, or a shader. "
+        "Always the shader if the windows hold over twice the elements of the input and output.",
     )
 
 
@@ -86,6 +87,11 @@ PRIMITIVES = (
         cpp="mpsgen::Bins({counts})",
         value=shapes.bins,
     ),
+    Recipe(
+        "with_output_size(window: Ints, size: Ints) -> Ints",
+        "The same window, for a result of that height and width.",
+        recipe="_with_places(window, [1, 1, *size])",
+    ),
     _convolution(
         "conv2d",
         "The filter's shape is [result's channels, channels in a group, height, width].",
@@ -111,7 +117,8 @@ PRIMITIVES = (
     ),
     _pooling(
         "window_max(x: Number, window: Ints) -> Number",
-        "The largest value in each window; NaN if there is one.",
+        "The largest value in each window; NaN if there is one. "
+        "As on Paddle's CPU, it is at least the lowest finite float32.",
         "mpsgen::Pooling::kMax",
         "_to_winners(dout, window_argmax(x, window), shape(x), window)",
     ),
@@ -145,7 +152,7 @@ PRIMITIVES = (
         "_with_places(window: Ints, image: Ints) -> Ints",
         "The same window, for a result of that shape.",
         cpp="mpsgen::WithPlaces({window}, {image})",
-        value=lambda window, image: (image[2], *window[1:6], image[3], *window[7:]),
+        value=lambda window, image: shapes.with_output_size(window, image[2:]),
     ),
     Host(
         "_window_shape(image: Ints, channels: Int, window: Ints) -> Ints",

@@ -17,7 +17,7 @@ from mpsgen.families.reduce.reference import (
     terms_of_products,
     terms_of_shares,
 )
-from mpsgen.families.window.shapes import Slide, conv_shape, slides, window_shape
+from mpsgen.families.window.shapes import Slide, conv_shape, slides, window_shape, with_output_size
 
 
 def _taps(slide: Slide, places: int) -> Array:
@@ -106,12 +106,18 @@ def _windows(x: Array, window: Ints, outside: float) -> Array:
 
 
 def _divisors(x: Array, window: Ints, exclusive: bool) -> Any:
-    if exclusive or x.size == 0:
-        return _windows(np.ones(x.shape), window, 0).sum(-1)
-    spans = (
-        _spans(slide, length) for slide, length in zip(slides(window), x.shape[2:], strict=True)
-    )
-    return np.outer(*(ends - starts for starts, ends in spans))
+    """As in Paddle, a window that starts past the image has a negative length."""
+    lengths = []
+    for slide, length in zip(slides(window), x.shape[2:], strict=True):
+        starts, ends = _spans(slide, length)
+        if exclusive:
+            starts, ends = np.maximum(starts, 0), np.minimum(ends, length)
+        lengths.append(ends - starts)
+    return np.outer(*lengths)
+
+
+def _max(x: Array, window: Ints) -> Any:
+    return np.maximum(_windows(x, window, -np.inf).max(-1), np.finfo(np.float32).min)
 
 
 def _mean(x: Array, window: Ints, exclusive: bool) -> Any:
@@ -150,6 +156,7 @@ def _shares(x: Array, sizes: Ints, window: Ints, exclusive: bool) -> Any:
 MEANINGS = {
     "to_nchw": lambda x, format: _moved(x, -1, 1) if format == "NHWC" else x,
     "from_nchw": lambda x, format: _moved(x, 1, -1) if format == "NHWC" else x,
+    "with_output_size": with_output_size,
     "conv2d": _conv2d,
     "conv2d_transpose": _conv2d_transpose,
     "_filter_gradient": _filter_gradient,
@@ -157,7 +164,7 @@ MEANINGS = {
     "_over_windows": lambda x, sizes, window, exclusive: _shared_out(
         _shares(x, sizes, window, exclusive), sizes, window
     ),
-    "window_max": lambda x, window: _windows(x, window, -np.inf).max(-1),
+    "window_max": _max,
     "window_mean": _mean,
     "window_argmax": _argmax,
 }

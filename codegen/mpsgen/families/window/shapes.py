@@ -102,6 +102,11 @@ def bins(counts: Ints) -> Ints:
     return (*Slide(counts[0], 1, 0, 1, 0, 0), *Slide(counts[1], 1, 0, 1, 0, 0))
 
 
+def with_output_size(window: Ints, size: Ints) -> Ints:
+    require(len(size) == 2, f"{list(size)} is no height and width")
+    return (size[0], *window[1:6], size[1], *window[7:])
+
+
 def window_shape(image: Ints, channels: int, window: Ints) -> Ints:
     require(len(image) == 4, f"shape {list(image)} is not of rank 4")
     return (image[0], channels, *(slide.places for slide in slides(window)))

@@ -14,10 +14,16 @@
 
 // Pooling. MPSGraph's own has no uneven bins, promises nothing for NaN and
 // ties, and was reported to give wrong averages. So a graph gathers each
-// window, and reduces that.
+// window, and reduces that. Where windows overlap much, the gathered copy would
+// be many times the image, so the shader runs in both lowerings.
+//
+// A window may lie wholly outside the image. As on Paddle's CPU, its maximum is
+// the lowest finite float, and its mean is 0 divided by the product of its
+// spans. A span is negative if there is a gap between the window and the image.
 
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/window_strips.h"
@@ -45,9 +51,8 @@ static WIDE_RESULT0 element(device const INPUT0* image, constant Attributes& a, 
   float lost = 0;
   bool has_nan = false;
   int place = -1;
-  int count = 0;
   for (int row = rows.start; row < rows.end; ++row) {
-    for (int column = columns.start; column < columns.end; ++column, ++count) {
+    for (int column = columns.start; column < columns.end; ++column) {
       const float value = image[row * a.width + column];
       total = extend_sum(total, value, lost);
       has_nan = has_nan || isnan(value);
@@ -58,8 +63,12 @@ static WIDE_RESULT0 element(device const INPUT0* image, constant Attributes& a, 
     }
   }
   if (a.pooling == kPlaceOfMax) return WIDE_RESULT0(place);
-  if (a.pooling == kMax) return WIDE_RESULT0(has_nan ? NAN : largest);
-  if (a.pooling == kMeanWithPadding) count = rows.padded * columns.padded;
+  if (a.pooling == kMax) {
+    return WIDE_RESULT0(has_nan ? NAN : largest > kLowestFloat ? largest : kLowestFloat);
+  }
+  const int count = a.pooling == kMeanWithPadding
+                        ? rows.padded * columns.padded
+                        : (rows.end - rows.start) * (columns.end - columns.start);
   return WIDE_RESULT0(total / float(count));
 }
 )METAL";
@@ -76,13 +85,12 @@ struct Attributes {
 
 static int divisor(Slide slide, int place, int length) {
   const Span span = span_at(slide, place, length);
-  if (kPooling == kMeanWithPadding) return span.padded;
-  return span.end > span.start ? span.end - span.start : 0;
+  return kPooling == kMeanWithPadding ? span.padded : span.end - span.start;
 }
 
 static void strip(device const INPUT0* image, device RESULT0* out, constant Attributes& a,
                   int plane, int row, int column) {
-  const float outside = kPooling == kMax ? -INFINITY : 0.0f;
+  const float outside = kPooling == kMax ? kLowestFloat : 0.0f;
   const Cells cells =
       cells_from(image + plane * a.height * a.width, row * kDown - a.y.before,
                  column * a.x.stride - a.x.before, a.height, a.width, outside);
@@ -113,7 +121,7 @@ struct Span {
   // sides.
   int64_t padded;
 
-  int64_t length() const { return std::max<int64_t>(end - start, 0); }
+  int64_t length() const { return end - start; }
 };
 
 inline Span SpanAt(const Slide& slide, int64_t place, int64_t length) {
@@ -172,7 +180,12 @@ class PoolBuilder {
         columns_(TapsOf(args, 1, pooling_)) {}
 
   MPSGraphTensor* Build() {
-    if (pooling_ == Pooling::kMax) return Largest(Windows(-INFINITY));
+    if (pooling_ == Pooling::kMax) {
+      MPSGraphTensor* largest = Largest(Windows(-INFINITY));
+      MPSGraphTensor* lowest =
+          args_->Constant(std::numeric_limits<float>::lowest());
+      return Select(Above(lowest, largest), lowest, largest);
+    }
     if (pooling_ == Pooling::kPlaceOfMax) return PlaceOfMax();
     MPSGraphTensor* total = Windows(0);
     for (NSInteger axis : {4, 2})
@@ -289,8 +302,9 @@ inline View Pool(Steps* steps,
     const int64_t length = image.shape[2 + axis];
     gathered *= std::max(length, slide.count * LongestSpan(slide, length));
   }
-  const bool by_graph =
-      !steps->prefers_shaders() && gathered <= limits.graph_bytes / 4;
+  const int64_t most_gathered = std::min(
+      2 * (Product(image.shape) + Product(shape)), limits.graph_bytes / 4);
+  const bool by_graph = !steps->prefers_shaders() && gathered <= most_gathered;
   const View pooled = steps->AddRoutine(
       by_graph ? PoolByGraph : PoolByShader,
       image.dtype(),

@@ -179,6 +179,8 @@ inline Extents WithPlaces(Extents window, const Extents& image) {
 inline constexpr char kWindowSource[] = R"METAL(
 struct Slide { int count, size, stride, dilation, before, after; };
 
+constant float kLowestFloat = -3.40282347e38f;
+
 // As Span and SpanAt, on the host.
 struct Span { int start, end, padded; };
 static Span span_at(Slide slide, int place, int length) {
