@@ -20,10 +20,8 @@
 //   start = reshape(master_param, sizes) if multi_precision else param
 //   reshape_value = reshape(learning_rate, [])
 //   decayed = (start - reshape_value * coeff * start) if with_decay else start
-//   power2 = reshape(beta2_pow, [])
-//   correction = sqrt(1 - power2)
 //   power1 = reshape(beta1_pow, [])
-//   rate = reshape_value * (correction / (1 - power1))
+//   rate = reshape_value / (1 - power1)
 //   old_first = reshape(moment1, sizes)
 //   slope = reshape(grad, sizes)
 //   first = beta1 * old_first + (1 - beta1) * slope
@@ -31,8 +29,9 @@
 //   old_second = reshape(moment2, sizes)
 //   second = beta2 * old_second + (1 - beta2) * (slope * slope)
 //   peak = where(old_peak > second, old_peak, second) if amsgrad else second
-//   difference = decayed - rate * (first / (sqrt(peak) + epsilon * correction))
-//   param_out = where(skips, start, difference)
+//   power2 = reshape(beta2_pow, [])
+//   denominator = sqrt(peak) / sqrt(1 - power2) + epsilon
+//   param_out = where(skips, start, decayed - rate * (first / denominator))
 //   moment1_out = where(skips, old_first, first)
 //   moment2_out = where(skips, old_second, second)
 //   moment2_max_out = where(skips, old_peak, peak)
@@ -62,12 +61,12 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
   MPSGraphTensor* param = args->Number(1);
   MPSGraphTensor* master_param = args->Number(2);
   MPSGraphTensor* learning_rate = args->Number(3);
-  MPSGraphTensor* power2 = args->Number(4);
-  MPSGraphTensor* power1 = args->Number(5);
-  MPSGraphTensor* old_first = args->Number(6);
-  MPSGraphTensor* slope = args->Number(7);
-  MPSGraphTensor* old_peak = args->Number(8);
-  MPSGraphTensor* old_second = args->Number(9);
+  MPSGraphTensor* power1 = args->Number(4);
+  MPSGraphTensor* old_first = args->Number(5);
+  MPSGraphTensor* slope = args->Number(6);
+  MPSGraphTensor* old_peak = args->Number(7);
+  MPSGraphTensor* old_second = args->Number(8);
+  MPSGraphTensor* power2 = args->Number(9);
   MPSGraphTensor* has_skip_update = args->Flag(0);
   MPSGraphTensor* multi_precision = args->Flag(1);
   MPSGraphTensor* with_decay = args->Flag(2);
@@ -99,27 +98,19 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                                                         name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:one
-                                                     secondaryTensor:power2
-                                                                name:nil];
-  MPSGraphTensor* correction = [graph squareRootWithTensor:difference_2
-                                                      name:nil];
-  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:one
                                                      secondaryTensor:power1
                                                                 name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:correction
-                                              secondaryTensor:difference_3
-                                                         name:nil];
-  MPSGraphTensor* rate = [graph multiplicationWithPrimaryTensor:learning_rate
-                                                secondaryTensor:quotient
-                                                           name:nil];
+  MPSGraphTensor* rate = [graph divisionWithPrimaryTensor:learning_rate
+                                          secondaryTensor:difference_2
+                                                     name:nil];
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:beta1
                                                      secondaryTensor:old_first
                                                                 name:nil];
-  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:one
+  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:one
                                                      secondaryTensor:beta1
                                                                 name:nil];
   MPSGraphTensor* product_4 =
-      [graph multiplicationWithPrimaryTensor:difference_4
+      [graph multiplicationWithPrimaryTensor:difference_3
                              secondaryTensor:slope
                                         name:nil];
   MPSGraphTensor* first = [graph additionWithPrimaryTensor:product_3
@@ -128,14 +119,14 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
   MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:beta2
                                                      secondaryTensor:old_second
                                                                 name:nil];
-  MPSGraphTensor* difference_5 = [graph subtractionWithPrimaryTensor:one
+  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:one
                                                      secondaryTensor:beta2
                                                                 name:nil];
   MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:slope
                                                      secondaryTensor:slope
                                                                 name:nil];
   MPSGraphTensor* product_7 =
-      [graph multiplicationWithPrimaryTensor:difference_5
+      [graph multiplicationWithPrimaryTensor:difference_4
                              secondaryTensor:product_6
                                         name:nil];
   MPSGraphTensor* second = [graph additionWithPrimaryTensor:product_5
@@ -153,20 +144,25 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                                      falsePredicateTensor:second
                                                      name:nil];
   MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:peak name:nil];
-  MPSGraphTensor* product_8 = [graph multiplicationWithPrimaryTensor:epsilon
-                                                     secondaryTensor:correction
+  MPSGraphTensor* difference_5 = [graph subtractionWithPrimaryTensor:one
+                                                     secondaryTensor:power2
                                                                 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:sqrt_value
-                                         secondaryTensor:product_8
-                                                    name:nil];
+  MPSGraphTensor* sqrt_value_2 = [graph squareRootWithTensor:difference_5
+                                                        name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sqrt_value
+                                              secondaryTensor:sqrt_value_2
+                                                         name:nil];
+  MPSGraphTensor* denominator = [graph additionWithPrimaryTensor:quotient
+                                                 secondaryTensor:epsilon
+                                                            name:nil];
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:first
-                                                secondaryTensor:sum
+                                                secondaryTensor:denominator
                                                            name:nil];
-  MPSGraphTensor* product_9 = [graph multiplicationWithPrimaryTensor:rate
+  MPSGraphTensor* product_8 = [graph multiplicationWithPrimaryTensor:rate
                                                      secondaryTensor:quotient_2
                                                                 name:nil];
   MPSGraphTensor* difference_6 = [graph subtractionWithPrimaryTensor:decayed
-                                                     secondaryTensor:product_9
+                                                     secondaryTensor:product_8
                                                                 name:nil];
   args->Store([graph selectWithPredicateTensor:skips
                            truePredicateTensor:start
@@ -186,10 +182,10 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                               param),
                           master_param),
                       learning_rate),
-                  power2),
-              power1),
-          old_peak),
-      old_second));
+                  power1),
+              old_peak),
+          old_second),
+      power2));
   return args->Spread(
       args->Spread(
           args->Spread(
@@ -204,10 +200,10 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                               param),
                           master_param),
                       learning_rate),
-                  power2),
-              power1),
-          old_first),
-      old_peak);
+                  power1),
+              old_first),
+          old_peak),
+      power2);
 }
 
 void AdamwDenseStage1(const mpsgen::Work& work) {
@@ -398,9 +394,6 @@ void AdamwDenseKernel(const Context& dev_ctx,
   } else {
     skip_update_view_6 = mpsgen::Absent();
   }
-  const mpsgen::View beta2_pow_view_2 = steps.Input(beta2_pow);
-  const mpsgen::View power2_2 =
-      mpsgen::Reshape(&steps, beta2_pow_view_2, mpsgen::Extents{});
   const mpsgen::View beta1_pow_view_2 = steps.Input(beta1_pow);
   const mpsgen::View power1_2 =
       mpsgen::Reshape(&steps, beta1_pow_view_2, mpsgen::Extents{});
@@ -410,6 +403,9 @@ void AdamwDenseKernel(const Context& dev_ctx,
       mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param));
   const mpsgen::View old_second_2 =
       mpsgen::Reshape(&steps, steps.Input(moment2), mpsgen::ShapeOf(param));
+  const mpsgen::View beta2_pow_view_2 = steps.Input(beta2_pow);
+  const mpsgen::View power2_2 =
+      mpsgen::Reshape(&steps, beta2_pow_view_2, mpsgen::Extents{});
   mpsgen::Stage& stage_3 = steps.Add(
       AdamwDenseStage1,
       mpsgen::DataTypeOf<T>(),
@@ -421,7 +417,6 @@ void AdamwDenseKernel(const Context& dev_ctx,
                                          mpsgen::ShapeOf(param))
                        : mpsgen::Absent(),
        mpsgen::Reshape(&steps, steps.Input(learning_rate), mpsgen::Extents{}),
-       power2_2,
        power1_2,
        old_first,
        slope_2,
@@ -430,7 +425,8 @@ void AdamwDenseKernel(const Context& dev_ctx,
                      steps.Input(mpsgen::Given(moment2_max, "moment2_max")),
                      mpsgen::ShapeOf(param))
                : mpsgen::Absent(),
-       old_second_2},
+       old_second_2,
+       power2_2},
       {static_cast<bool>(skip_update),
        multi_precision,
        with_decay,

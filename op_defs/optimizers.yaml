@@ -108,9 +108,10 @@
     first = beta1 * old_first + (1 - beta1) * slope
     second = beta2 * old_second + (1 - beta2) * (slope * slope)
     peak = where(old_peak > second, old_peak, second) if amsgrad else second
-    correction = sqrt(1 - power2)
-    rate = reshape(learning_rate, []) * (correction / (1 - power1))
-    param_out = where(skips, start, start - rate * (first / (sqrt(peak) + epsilon * correction)))
+    # epsilon is added unscaled, since a product with a tiny one could be flushed to 0.
+    denominator = sqrt(peak) / sqrt(1 - power2) + epsilon
+    rate = reshape(learning_rate, []) / (1 - power1)
+    param_out = where(skips, start, start - rate * (first / denominator))
     moment1_out = where(skips, old_first, first)
     moment2_out = where(skips, old_second, second)
     moment2_max_out = where(skips, old_peak, peak)
@@ -154,10 +155,11 @@
     first = beta1 * old_first + (1 - beta1) * slope
     second = beta2 * old_second + (1 - beta2) * (slope * slope)
     peak = where(old_peak > second, old_peak, second) if amsgrad else second
-    correction = sqrt(1 - power2)
-    rate = reshape(learning_rate, []) * (correction / (1 - power1))
+    # epsilon is added unscaled, since a product with a tiny one could be flushed to 0.
+    denominator = sqrt(peak) / sqrt(1 - power2) + epsilon
+    rate = reshape(learning_rate, []) / (1 - power1)
     decayed = start - reshape(learning_rate, []) * coeff * start if with_decay else start
-    param_out = where(skips, start, decayed - rate * (first / (sqrt(peak) + epsilon * correction)))
+    param_out = where(skips, start, decayed - rate * (first / denominator))
     moment1_out = where(skips, old_first, first)
     moment2_out = where(skips, old_second, second)
     moment2_max_out = where(skips, old_peak, peak)

@@ -127,3 +127,23 @@ def test_a_sum_of_sparse_gradients_is_left_to_paddle(paddle, activation):
     with activation, paddle.no_grad():
         total = paddle.add_n([table.weight.grad, paddle.ones([3, 2])])
     assert total.tolist() == [[2, 2], [1, 1], [2, 2]] and activation.declined == {"add_n": 1}
+
+
+@pytest.mark.parametrize("optimizer", ["Adam", "AdamW"])
+def test_a_tiny_epsilon_still_guards_a_zero_gradient(paddle, activation, optimizer):
+    weight = paddle.create_parameter([2], "float32", attr=paddle.nn.initializer.Constant(1))
+    made = getattr(paddle.optimizer, optimizer)(
+        epsilon=1e-37, parameters=[weight], weight_decay=0.0
+    )
+    weight.grad = paddle.zeros([2])
+    with activation:
+        made.step()
+    assert weight.tolist() == [1, 1] and activation.calls[optimizer.lower()]
+
+
+def test_a_step_of_size_0_ignores_the_gradient(paddle, activation):
+    weight = paddle.create_parameter([2], "float32", attr=paddle.nn.initializer.Constant(1))
+    weight.grad = paddle.to_tensor([np.inf, np.nan], "float32")
+    with activation:
+        paddle.optimizer.SGD(0.0, [weight]).step()
+    assert weight.tolist() == [1, 1] and activation.calls["sgd"]
