@@ -328,7 +328,9 @@ void AdamDenseKernel(const Context& dev_ctx,
                   {skip_update_view_2, old_peak, old_second, slope},
                   {static_cast<bool>(skip_update), amsgrad, beta2});
     const mpsgen::View moment2_max_out_view = stage.Result(stage.number());
-    steps.Output(moment2_max_out, moment2_max_out_view, DataType::FLOAT32);
+    steps.Output(moment2_max_out,
+                 moment2_max_out_view,
+                 moment2_max ? moment2_max->dtype() : DataType::FLOAT32);
   }
   if (!use_global_beta_pow) {
     mpsgen::View skip_update_view_4;
@@ -355,10 +357,10 @@ void AdamDenseKernel(const Context& dev_ctx,
     const mpsgen::View result_2 = stage_2.Result(stage_2.number());
     const mpsgen::View beta1_pow_out_view =
         mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(beta1_pow));
-    steps.Output(beta1_pow_out, beta1_pow_out_view, DataType::FLOAT32);
+    steps.Output(beta1_pow_out, beta1_pow_out_view, beta1_pow.dtype());
     const mpsgen::View beta2_pow_out_view =
         mpsgen::Reshape(&steps, result_2, mpsgen::ShapeOf(beta2_pow));
-    steps.Output(beta2_pow_out, beta2_pow_out_view, DataType::FLOAT32);
+    steps.Output(beta2_pow_out, beta2_pow_out_view, beta2_pow.dtype());
   }
   mpsgen::View skip_update_view_6;
   if (static_cast<bool>(skip_update)) {
@@ -411,11 +413,13 @@ void AdamDenseKernel(const Context& dev_ctx,
   const mpsgen::View param_out_view = stage_3.Result(stage_3.number());
   const mpsgen::View moment1_out_view = stage_3.Result(stage_3.number());
   const mpsgen::View moment2_out_view = stage_3.Result(stage_3.number());
-  steps.Output(param_out, param_out_view, mpsgen::DataTypeOf<T>());
-  steps.Output(moment1_out, moment1_out_view, DataType::FLOAT32);
-  steps.Output(moment2_out, moment2_out_view, DataType::FLOAT32);
+  steps.Output(param_out, param_out_view, param.dtype());
+  steps.Output(moment1_out, moment1_out_view, moment1.dtype());
+  steps.Output(moment2_out, moment2_out_view, moment2.dtype());
   if (multi_precision) {
-    steps.Output(master_param_out, param_out_view, DataType::FLOAT32);
+    steps.Output(master_param_out,
+                 param_out_view,
+                 master_param ? master_param->dtype() : DataType::FLOAT32);
   }
   steps.Run();
 }

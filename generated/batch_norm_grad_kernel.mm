@@ -220,12 +220,12 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* row_sum_4 = args->Number(8);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* is_single = args->Flag(2);
+  MPSGraphTensor* is_too_small = args->Flag(2);
   MPSGraphTensor* flag = args->Flag(3);
   MPSGraphTensor* flag_2 = args->Flag(4);
   MPSGraphTensor* epsilon = args->Attribute(5);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_single
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
                                         truePredicateTensor:dout
                                        falsePredicateTensor:zero
                                                        name:nil];
@@ -479,12 +479,12 @@ void BatchNormGradKernel(const Context& dev_ctx,
     } else {
       variance_view = mpsgen::Absent();
     }
-    bool is_single = is_training;
-    if (is_single) {
+    bool is_too_small = is_training;
+    if (is_too_small) {
       const mpsgen::Extents others_6 =
           mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
       const int64_t count_3 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_6);
-      is_single = count_3 == 1;
+      is_too_small = count_3 <= 1;
     }
     mpsgen::View result_view_3;
     if (is_training) {
@@ -504,7 +504,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
           BatchNormGradStage3,
           mpsgen::DataTypeOf<T>(),
           {x_view_5, dout_view, scale_view_2, result_view, mean_view_2},
-          {!static_cast<bool>(scale), is_training, count_2, !is_single});
+          {!static_cast<bool>(scale), is_training, count_2, !is_too_small});
       stage_3.Along(mpsgen::ShapeOf(x), others_7);
       result_view_3 = stage_3.RowResult(stage_3.number());
     } else {
@@ -527,7 +527,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
                                          {!static_cast<bool>(scale),
                                           is_training,
                                           count_2,
-                                          !is_single,
+                                          !is_too_small,
                                           epsilon});
       stage_4.Along(mpsgen::ShapeOf(x), others_8);
       result_view_4 = stage_4.RowResult(stage_4.number());
@@ -547,9 +547,9 @@ void BatchNormGradKernel(const Context& dev_ctx,
                                         result_view_4},
                                        {is_training,
                                         count_2,
-                                        is_single,
+                                        is_too_small,
                                         !static_cast<bool>(scale),
-                                        !is_single,
+                                        !is_too_small,
                                         epsilon});
     const mpsgen::View result_5 = stage_5.Result(stage_5.number());
     steps.Output(dx, result_5, x.dtype());
@@ -601,10 +601,10 @@ void BatchNormGradKernel(const Context& dev_ctx,
     } else {
       variance_view_2 = mpsgen::Absent();
     }
-    bool is_single_2 = is_training_2;
-    if (is_single_2) {
+    bool is_too_small_2 = is_training_2;
+    if (is_too_small_2) {
       const int64_t count_6 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_9);
-      is_single_2 = count_6 == 1;
+      is_too_small_2 = count_6 <= 1;
     }
     mpsgen::Stage& stage_8 =
         steps.Add(BatchNormGradStage6,
@@ -615,14 +615,14 @@ void BatchNormGradKernel(const Context& dev_ctx,
                    mean_view_3,
                    result_view_6,
                    variance_view_2},
-                  {is_training_2, count_5, !is_single_2, epsilon});
+                  {is_training_2, count_5, !is_too_small_2, epsilon});
     stage_8.Along(mpsgen::ShapeOf(x), others_9);
     const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
     steps.Output(
         dscale,
         mpsgen::Reshape(
             &steps, result_8, mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
-        DataType::FLOAT32);
+        scale ? scale->dtype() : DataType::FLOAT32);
   }
   if (dbias) {
     const mpsgen::View dout_view_3 = steps.Input(dout);
@@ -630,22 +630,22 @@ void BatchNormGradKernel(const Context& dev_ctx,
         !use_global_stats && (trainable_statistics || !is_test);
     const mpsgen::Extents others_10 =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    bool is_single_3 = is_training_3;
-    if (is_single_3) {
+    bool is_too_small_3 = is_training_3;
+    if (is_too_small_3) {
       const int64_t count_7 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_10);
-      is_single_3 = count_7 == 1;
+      is_too_small_3 = count_7 <= 1;
     }
     mpsgen::Stage& stage_9 = steps.Add(BatchNormGradStage7,
                                        mpsgen::DataTypeOf<T>(),
                                        {dout_view_3},
-                                       {!is_single_3});
+                                       {!is_too_small_3});
     stage_9.Along(mpsgen::ShapeOf(x), others_10);
     const mpsgen::View result_9 = stage_9.RowResult(stage_9.number());
     steps.Output(
         dbias,
         mpsgen::Reshape(
             &steps, result_9, mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
-        DataType::FLOAT32);
+        bias ? bias->dtype() : DataType::FLOAT32);
   }
   steps.Run();
 }

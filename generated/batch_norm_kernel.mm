@@ -19,7 +19,7 @@
 //   is_training = not use_global_stats and (trainable_statistics or not
 //       is_test)
 //   others = beside_channels(x, data_layout)
-//   is_single = is_training and count(x, others) == 1
+//   is_too_small = is_training and count(x, others) <= 1
 //   old_mean = per_channel(mean, x, data_layout)
 //   centre = reduce_mean(x, others) if is_training else old_mean
 //   centred = x - centre
@@ -32,15 +32,15 @@
 //       normal
 //   shifted = (scaled + per_channel(bias, x, data_layout)) if given(bias) else
 //       scaled
-//   y = where(is_single, x, shifted)
-//   chosen = where(is_single, old_mean, old_mean * momentum + centre * (1 -
+//   y = where(is_too_small, x, shifted)
+//   chosen = where(is_too_small, old_mean, old_mean * momentum + centre * (1 -
 //       momentum))
 //   mean_out = reshape(chosen, shape(mean))
-//   chosen_2 = where(is_single, old_variance, old_variance * momentum + spread
-//       * (1 - momentum))
+//   chosen_2 = where(is_too_small, old_variance, old_variance * momentum +
+//       spread * (1 - momentum))
 //   variance_out = reshape(chosen_2, shape(mean))
-//   saved_mean = reshape(where(is_single, 0, centre), shape(mean))
-//   saved_variance = reshape(where(is_single, 0, inverse), shape(mean))
+//   saved_mean = reshape(where(is_too_small, 0, centre), shape(mean))
+//   saved_variance = reshape(where(is_too_small, 0, inverse), shape(mean))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -99,7 +99,7 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum_2 = args->Number(3);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* is_single = args->Flag(2);
+  MPSGraphTensor* is_too_small = args->Flag(2);
   MPSGraphTensor* momentum = args->Attribute(3);
   MPSGraphTensor* epsilon = args->Attribute(4);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:old_mean
@@ -148,27 +148,27 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                              secondaryTensor:sqrt_value
                                                         name:nil];
   args->Store(
-      args->Spread(args->Spread([graph selectWithPredicateTensor:is_single
+      args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
                                              truePredicateTensor:old_mean
                                             falsePredicateTensor:sum
                                                             name:nil],
                                 old_variance),
                    row_sum_2));
   args->Store(
-      args->Spread(args->Spread([graph selectWithPredicateTensor:is_single
+      args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
                                              truePredicateTensor:old_variance
                                             falsePredicateTensor:sum_2
                                                             name:nil],
                                 old_mean),
                    row_sum));
   args->Store(
-      args->Spread(args->Spread([graph selectWithPredicateTensor:is_single
+      args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
                                              truePredicateTensor:zero
                                             falsePredicateTensor:centre
                                                             name:nil],
                                 old_variance),
                    row_sum_2));
-  return args->Spread(args->Spread([graph selectWithPredicateTensor:is_single
+  return args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
                                                 truePredicateTensor:zero
                                                falsePredicateTensor:inverse
                                                                name:nil],
@@ -190,7 +190,7 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* bias = args->Number(6);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* is_single = args->Flag(2);
+  MPSGraphTensor* is_too_small = args->Flag(2);
   MPSGraphTensor* has_bias = args->Flag(3);
   MPSGraphTensor* has_scale = args->Flag(4);
   MPSGraphTensor* epsilon = args->Attribute(5);
@@ -235,7 +235,7 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                          truePredicateTensor:sum_2
                                         falsePredicateTensor:scaled
                                                         name:nil];
-  return [graph selectWithPredicateTensor:is_single
+  return [graph selectWithPredicateTensor:is_too_small
                       truePredicateTensor:x
                      falsePredicateTensor:shifted
                                      name:nil];
@@ -346,12 +346,12 @@ void BatchNormKernel(const Context& dev_ctx,
   } else {
     bias_view_2 = mpsgen::Absent();
   }
-  bool is_single = is_training;
-  if (is_single) {
+  bool is_too_small = is_training;
+  if (is_too_small) {
     const mpsgen::Extents others_8 =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     const int64_t count_3 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_8);
-    is_single = count_3 == 1;
+    is_too_small = count_3 <= 1;
   }
   mpsgen::Stage& stage_3 = steps.Add(BatchNormStage4,
                                      mpsgen::DataTypeOf<T>(),
@@ -364,7 +364,7 @@ void BatchNormKernel(const Context& dev_ctx,
                                       bias_view_2},
                                      {is_training,
                                       count_2,
-                                      is_single,
+                                      is_too_small,
                                       static_cast<bool>(bias),
                                       static_cast<bool>(scale),
                                       epsilon});
@@ -384,23 +384,26 @@ void BatchNormKernel(const Context& dev_ctx,
         steps.Add(BatchNormStage3,
                   mpsgen::DataTypeOf<T>(),
                   {old_mean_2, result_view, old_variance_2, result_view_2},
-                  {is_training, count_2, is_single, momentum, epsilon});
+                  {is_training, count_2, is_too_small, momentum, epsilon});
     const mpsgen::View result_3 = stage_4.Result(stage_4.number());
     const mpsgen::View result_4 = stage_4.Result(stage_4.number());
     const mpsgen::View result_5 = stage_4.Result(stage_4.number());
     const mpsgen::View result_6 = stage_4.Result(stage_4.number());
     const mpsgen::View mean_out_view =
         mpsgen::Reshape(&steps, result_3, mpsgen::ShapeOf(mean));
-    steps.Output(mean_out, mean_out_view, DataType::FLOAT32);
+    steps.Output(mean_out, mean_out_view, mean.dtype());
     const mpsgen::View variance_out_view =
         mpsgen::Reshape(&steps, result_4, mpsgen::ShapeOf(mean));
-    steps.Output(variance_out, variance_out_view, DataType::FLOAT32);
+    steps.Output(variance_out, variance_out_view, variance.dtype());
     const mpsgen::View saved_mean_view =
         mpsgen::Reshape(&steps, result_5, mpsgen::ShapeOf(mean));
     steps.Output(saved_mean, saved_mean_view, DataType::FLOAT32);
     const mpsgen::View saved_variance_view =
         mpsgen::Reshape(&steps, result_6, mpsgen::ShapeOf(mean));
     steps.Output(saved_variance, saved_variance_view, DataType::FLOAT32);
+  } else {
+    steps.Reserve(saved_mean, DataType::FLOAT32);
+    steps.Reserve(saved_variance, DataType::FLOAT32);
   }
   steps.Run();
 }

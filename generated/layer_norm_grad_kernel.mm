@@ -275,7 +275,7 @@ void LayerNormGradKernel(const Context& dev_ctx,
         mpsgen::Reshape(&steps,
                         mpsgen::Reshape(&steps, result_4, row_2),
                         mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
-        mpsgen::DataTypeOf<T>());
+        scale ? scale->dtype() : mpsgen::DataTypeOf<T>());
   }
   if (dbias) {
     const mpsgen::View dout_view_3 = steps.Input(dout);
@@ -291,7 +291,7 @@ void LayerNormGradKernel(const Context& dev_ctx,
                  mpsgen::Reshape(&steps,
                                  mpsgen::Reshape(&steps, result_5, row_3),
                                  mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
-                 mpsgen::DataTypeOf<T>());
+                 bias ? bias->dtype() : mpsgen::DataTypeOf<T>());
   }
   steps.Run();
 }

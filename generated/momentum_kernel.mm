@@ -142,10 +142,12 @@ void MomentumDenseKernel(const Context& dev_ctx,
        mu});
   const mpsgen::View param_out_view = stage.Result(stage.number());
   const mpsgen::View velocity_out_view = stage.Result(stage.number());
-  steps.Output(param_out, param_out_view, mpsgen::DataTypeOf<T>());
-  steps.Output(velocity_out, velocity_out_view, DataType::FLOAT32);
+  steps.Output(param_out, param_out_view, param.dtype());
+  steps.Output(velocity_out, velocity_out_view, velocity.dtype());
   if (multi_precision) {
-    steps.Output(master_param_out, param_out_view, DataType::FLOAT32);
+    steps.Output(master_param_out,
+                 param_out_view,
+                 master_param ? master_param->dtype() : DataType::FLOAT32);
   }
   steps.Run();
 }

@@ -78,9 +78,11 @@ void SGDDenseKernel(const Context& dev_ctx,
                                    mpsgen::DataTypeOf<T>(),
                                    {rate, start, steps.Input(grad)});
   const mpsgen::View param_out_view = stage.Result(stage.number());
-  steps.Output(param_out, param_out_view, mpsgen::DataTypeOf<T>());
+  steps.Output(param_out, param_out_view, param.dtype());
   if (multi_precision) {
-    steps.Output(master_param_out, param_out_view, DataType::FLOAT32);
+    steps.Output(master_param_out,
+                 param_out_view,
+                 master_param ? master_param->dtype() : DataType::FLOAT32);
   }
   steps.Run();
 }

@@ -388,7 +388,7 @@ void SwiGLUGradKernel(const Context& dev_ctx,
     const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
     steps.Output(dy,
                  mpsgen::Reshape(&steps, result_7, sizes_14),
-                 mpsgen::DataTypeOf<T>());
+                 y ? y->dtype() : mpsgen::DataTypeOf<T>());
   }
   steps.Run();
 }

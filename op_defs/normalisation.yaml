@@ -61,13 +61,13 @@
     normal = centred * inverse
     scaled = normal * per_channel(scale, x, data_layout) if given(scale) else normal
     shifted = scaled + per_channel(bias, x, data_layout) if given(bias) else scaled
-    # Paddle does not normalise a batch with one value in each channel, and learns nothing from it.
-    is_single = is_training and count(x, others) == 1
-    y = where(is_single, x, shifted)
-    mean_out = reshape(where(is_single, old_mean, old_mean * momentum + centre * (1 - momentum)), shape(mean))
-    variance_out = reshape(where(is_single, old_variance, old_variance * momentum + spread * (1 - momentum)), shape(mean))
-    saved_mean = reshape(where(is_single, 0, centre), shape(mean))
-    saved_variance = reshape(where(is_single, 0, inverse), shape(mean))
+    # Paddle does not normalise a batch with at most one value in each channel, and learns nothing from it.
+    is_too_small = is_training and count(x, others) <= 1
+    y = where(is_too_small, x, shifted)
+    mean_out = reshape(where(is_too_small, old_mean, old_mean * momentum + centre * (1 - momentum)), shape(mean))
+    variance_out = reshape(where(is_too_small, old_variance, old_variance * momentum + spread * (1 - momentum)), shape(mean))
+    saved_mean = reshape(where(is_too_small, 0, centre), shape(mean))
+    saved_variance = reshape(where(is_too_small, 0, inverse), shape(mean))
   shapes: &channels |
     sides = [*plane] if len(plane) < 4 else plane[:3]
     x = [n + 1, c, *sides] if data_layout == "NCHW" else [n + 1, *sides, c]

@@ -167,11 +167,18 @@ class HostWriter:
         return f'mpsgen::Given({name}, "{node.name}")' if is_optional and is_checked else name
 
     def dtype_of_input(self, name: str) -> str:
-        """For a gradient. It may differ from the kernel's, which Paddle takes from `dout`."""
-        if name in self.inputs and self.inputs[name].is_plain:
-            return f"{self.names[name]}.dtype()"
+        """The dtype of the caller's tensor, which its gradient or its updated value must have.
+
+        It may differ from the kernel's dtype, and from the one that the entry states.
+        """
         stated = next(each.dtype for each in self.declared if each.name == name)
-        return f"DataType::{stated.upper()}" if stated else "mpsgen::DataTypeOf<T>()"
+        otherwise = f"DataType::{stated.upper()}" if stated else "mpsgen::DataTypeOf<T>()"
+        if name not in self.inputs or self.inputs[name].is_list:
+            return otherwise
+        tensor = self.names[name]
+        if self.inputs[name].is_optional:
+            return f"{tensor} ? {tensor}->dtype() : {otherwise}"
+        return f"{tensor}.dtype()"
 
     def branches(self, node: Node, lines: list[str]) -> Expression:
         flag = self.written[node.args[0]]

@@ -77,9 +77,13 @@ def _plan_lines(
     for condition, outputs in itertools.groupby(_in_order(kernel, plan), condition_of):
         flag = condition if isinstance(condition, str) else writer.write(condition, lines).text
         block: list[str] = []
+        otherwise: list[str] = []
         with writer.block() if flag else nullcontext():
             for output in outputs:
-                _deliver(writer, plan, output, names, block)
+                _deliver(writer, kernel, plan, output, block)
+                otherwise += _reservation(kernel, output, names)
+        if otherwise:
+            block += ["} else {", *otherwise]
         lines += [f"if ({flag}) {{", *block, "}"] if flag else block
     found.headers |= writer.headers
     return lines
@@ -94,13 +98,28 @@ def _in_order(kernel: Kernel, plan: Plan) -> list[Output]:
     return sorted(outputs, key=lambda output: plan.deliveries[output.name].view.args == stages)
 
 
+def _reservation(kernel: Kernel, output: Output, names: Mapping[str, str]) -> list[str]:
+    """An output that the gradient takes needs memory, even where its `when` does not hold."""
+    if not (output.when and kernel.op.grad and output.name in kernel.op.grad.takes):
+        return []
+    result = next(each for each in kernel.results if each.name == output.name)
+    if result.updates or result.is_list:
+        return []
+    dtype = f"DataType::{result.dtype.upper()}" if result.dtype else "mpsgen::DataTypeOf<T>()"
+    return [f"steps.Reserve({names[f'*{output.name}']}, {dtype});"]
+
+
 def _deliver(
-    writer: HostWriter, plan: Plan, output: Output, names: Mapping[str, str], lines: list[str]
+    writer: HostWriter, kernel: Kernel, plan: Plan, output: Output, lines: list[str]
 ) -> None:
     view, dtype = plan.deliveries[output.name]
     value = writer.write(view, lines).text
-    stored = writer.write(dtype, lines).text if dtype else writer.dtype_of_input(str(output.of))
-    lines.append(f"steps.Output({names[f'*{output.name}']}, {value}, {stored});")
+    updated = next(each.updates for each in kernel.results if each.name == output.name)
+    if dtype and not updated:
+        stored = writer.write(dtype, lines).text
+    else:
+        stored = writer.dtype_of_input(updated or str(output.of))
+    lines.append(f"steps.Output({writer.names[f'*{output.name}']}, {value}, {stored});")
 
 
 def _define_runner(call: StageCall, lowering: Lowering, found: Body) -> None:

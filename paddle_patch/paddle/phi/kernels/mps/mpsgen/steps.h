@@ -23,6 +23,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "paddle/phi/backends/mps/mps_context.h"
@@ -139,6 +140,14 @@ class Steps {
       Output(outs[i], views.at(i), dtype);
   }
 
+  // For an output that this call does not compute, but that Paddle saves for
+  // the gradient. Paddle's gradient kernels fail on a tensor with no memory,
+  // even if they ignore its values. So, as on the CPU, it is allocated in the
+  // shape that Paddle inferred, and left unwritten. A direct call infers none.
+  void Reserve(DenseTensor* out, DataType dtype) {
+    if (out && out->dims().size() > 0) reserved_.emplace_back(out, dtype);
+  }
+
   void Run() {
     for (Delivery& output : outputs_) GiveOwnMemory(&output);
     const std::vector<const Stage*> stages = NeededStages();
@@ -157,6 +166,7 @@ class Steps {
       if (!CopiesOntoItself(*stage)) stage->Run(kernel_, dev_ctx_.device());
     }
     for (const Delivery& output : outputs_) DeliverOnHost(output);
+    for (const auto& [out, dtype] : reserved_) dev_ctx_.Alloc(out, dtype);
   }
 
  private:
@@ -296,6 +306,7 @@ class Steps {
   std::vector<DenseTensor> held_;
   std::deque<Stage> stages_;
   std::vector<Delivery> outputs_;
+  std::vector<std::pair<DenseTensor*, DataType>> reserved_;
 };
 
 }  // namespace phi::mpsgen
