@@ -42,7 +42,7 @@ def test_only_changed_files_are_written(cli, tmp_path):
 
 
 def test_orphans_are_reported_then_removed_and_other_files_stay(cli, write, tmp_path):
-    cli("generate", "elu")
+    cli("generate", "--defs", write(ELU + "  grad: {takes: [x, out]}\n"))
     write("// mine", "generated/mine_kernel.mm")
     write((tmp_path / "generated/elu_kernel.mm").read_bytes(), "generated/copy_kernel.mm")
     assert "orphaned generated/elu_grad_kernel.mm" in cli(

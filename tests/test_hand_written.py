@@ -72,6 +72,6 @@ def test_reports_give_declared_differences_as_text_and_the_table_fits(cli, write
     defs = write(f"- op: {name[:-1]}\n  inputs: [x, y]\n  formula: hypot(x, y)\n{region}")
     for report in ("a.md", "a.html"):
         output = cli("verify", "--defs", defs, "--dtype", "float32", "--report", report)
-    assert max(map(len, output.splitlines())) <= 100 and "<b>A | B</b>" in output
+    assert max(map(len, output.splitlines())) <= 100 and "declared differences: " in output
     assert r"\<b\>A \| B\</b\>" in (tmp_path / "a.md").read_text()
     assert "&lt;b&gt;A | B" in (tmp_path / "a.html").read_text()

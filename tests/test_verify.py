@@ -118,8 +118,8 @@ def test_a_crash_and_a_hang_fail_only_their_own_rows(cli, tmp_path):
         path.write_text(path.read_text().replace("call.Input(x);", harm))
     options = ("--kernels", "generated", "--timeout", 15, "--case", "simple", *FLOAT32)
     output = cli("verify", "floor", "ceil", "sign", *options, status=1)
-    assert "floor: it crashed" in output
-    assert "ceil: it hung" in output
+    assert "floor (float32, case 'simple'): it crashed" in output
+    assert "ceil (float32, case 'simple'): it hung" in output
     assert re.search(r"(?m)^sign +pass", output)
 
 

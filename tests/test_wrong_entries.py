@@ -58,12 +58,16 @@ def test_another_ops_function_is_refused(cli):
     assert "Paddle registers SinhKernel for sinh, not CoshKernel" in output
 
 
-def test_a_pass_says_what_it_does_not_cover(cli, write):
+def test_a_pass_says_what_it_does_not_cover(cli, write, tmp_path):
     region = "  differs: [{where: x > 1e30, reason: A test.}]\n"
-    output = cli("verify", "--defs", write(ELU + region + fused("x * x")), "--dtype", "float32")
+    defs = write(ELU + region + fused("x * x"))
+    output = cli("verify", "--defs", defs, "--dtype", "float32", "--report", "a.md")
     assert re.search(r"(?m)^elu +pass .* float64 ", output)
-    assert re.search(r"(?m)^ +elu: differs \d\.\d%", output)
-    assert re.search(r"(?m)^ +own: no independent reference", output)
+    assert re.search(r"(?m)^own +pass .* nothing ", output)
+    assert re.search(r"ops with excused values: [12]", output)
+    report = (tmp_path / "a.md").read_text()
+    assert re.search(r"(?m)^\| elu .*differs \d\.\d%", report)
+    assert re.search(r"(?m)^\| own .*no independent reference", report)
 
 
 def test_a_special_function_can_be_the_definition(cli, write):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from mpsgen.errors import MpsgenError
@@ -39,6 +40,17 @@ def temporary_folder() -> tempfile.TemporaryDirectory[str]:
     """If this run is killed, the next one removes it."""
     remove_leftovers(Path(tempfile.gettempdir()))
     return tempfile.TemporaryDirectory(prefix=".", suffix=f".{os.getpid()}{TEMPORARY}")
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Locks the folder itself, which leaves no file behind."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def write_all(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:

@@ -32,6 +32,14 @@ def op_names(path: Path) -> list[str]:
 
 def append_entry(path: Path, op: str, entry: str, heading: str = "") -> int:
     """Returns the line of its formula. `heading` opens a new file."""
+    folder = path.resolve().parent
+    folder.mkdir(parents=True, exist_ok=True)
+    # Without the lock, the slower of two runs would write over the other's entry.
+    with files.locked(folder):
+        return _append(path, op, entry, heading)
+
+
+def _append(path: Path, op: str, entry: str, heading: str) -> int:
     data = path.read_bytes() if path.exists() else heading.encode()
     encoding = encoding_of(data)
     if encoding in ("utf-16", "utf-32"):

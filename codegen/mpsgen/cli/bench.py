@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 import mpsgen
-from mpsgen import files
 from mpsgen.cli import options
+from mpsgen.cli.reports import ReportFiles
 from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError, printable, quoted
 from mpsgen.lowerings import LOWERINGS
@@ -86,6 +86,7 @@ def bench(
         raise click.UsageError("--shape goes only with --model, and --model takes no op or size")
     from mpsgen.build import toolchain
 
+    reports = ReportFiles([json_file], defs, [model])
     toolchain.require_packages()
     figures, place, size = (
         _measure_model(model, shapes, defs) if model else _measure_ops(ops, defs, elements)
@@ -94,7 +95,7 @@ def bench(
     click.echo(f"ran on: {place}; {size:,} elements")
     if json_file:
         document = {"format": 1, "ran_on": place, "elements": size, "figures": figures}
-        files.write_text(json_file, json.dumps(document, indent=2) + "\n")
+        reports.write({json_file: json.dumps(document, indent=2) + "\n"})
 
 
 def _measure_ops(ops: tuple[str, ...], defs: tuple[Path, ...], elements: int | None) -> _Measured:

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from mpsgen.cli import options
+from mpsgen.cli.reports import ReportFiles
 from mpsgen.cli.verify import finish
 from mpsgen.entries.narrowing import Narrowing
 from mpsgen.errors import MpsgenError
@@ -110,6 +111,7 @@ def build_and_verify(
     from mpsgen.fork import install as installer
     from mpsgen.verify.session import Request, verify
 
+    reports = ReportFiles((json_file, report_file), defs, [paddle_dir])
     if not dry_run:
         machine.check_machine()
     order = Order(defs, ops, lowering, Narrowing(dtypes, no_grad), standalone)
@@ -136,4 +138,4 @@ def build_and_verify(
         click.echo(str(failure), err=True)
         raise SystemExit(1) from None
     request = Request(defs, lowering, fork_python=plan.python, dtypes=dtypes, no_grad=no_grad)
-    finish(verify(entries, request), json_file, report_file)
+    finish(verify(entries, request), reports, json_file, report_file)

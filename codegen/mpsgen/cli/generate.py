@@ -43,7 +43,8 @@ def generate(
     """Write a kernel file for each op and each gradient.
 
     Only changed files are written. With no OP, files that mpsgen wrote for entries that are
-    gone from this catalogue are removed. Files that it did not write are never touched.
+    gone from this catalogue are removed. Files that it did not write, and those of another
+    catalogue, are never touched.
 
     With --dtype or --no-grad, the support headers that the kernels use are written too.
     """

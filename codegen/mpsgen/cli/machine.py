@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
-from mpsgen import files
 from mpsgen.cli import options
+from mpsgen.cli.reports import ReportFiles
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import Lowering
 from mpsgen.tables import table
@@ -56,6 +56,7 @@ def probe(defs: tuple[Path, ...], lowering: Lowering, json_file: Path | None) ->
     """
     from mpsgen.build.toolchain import require_packages
 
+    reports = ReportFiles([json_file], defs)
     require_packages()
     from mpsgen.tools.probe import Probe
 
@@ -82,6 +83,6 @@ def probe(defs: tuple[Path, ...], lowering: Lowering, json_file: Path | None) ->
             "lowering": lowering,
             "assumptions": [*map(asdict, found)],
         }
-        files.write_text(json_file, json.dumps(document, indent=2) + "\n")
+        reports.write({json_file: json.dumps(document, indent=2) + "\n"})
     if not all(each.holds for each in found):
         raise SystemExit(1)

@@ -4,7 +4,7 @@ import os
 import sys
 import textwrap
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +14,7 @@ import click
 import mpsgen
 from mpsgen.cli import options
 from mpsgen.errors import quoted
+from mpsgen.runtime import forking
 from mpsgen.tools.script import Script
 
 
@@ -54,39 +55,48 @@ def run(
     census = Census()
     program = Script(script, arguments, is_module=is_module)
     comparison = None
-    with ExitStack() as block:
-        if compare:
-            from mpsgen.tools.compare import Comparison
+    # The kernels stay in until the script's threads and exit handlers have ended too.
+    block = ExitStack()
+    if compare:
+        from mpsgen.tools.compare import Comparison
 
-            comparison = Comparison(activation.library, activation.entries, census)
-            kernels = (kernel for entry in activation.entries for kernel in entry.kernels)
-            block.enter_context(observing(activation.library, kernels, comparison.see))
-        if capture:
-            from mpsgen.runtime.capture.predictors import capturing
-
-            runs = block.enter_context(capturing(activation.capture))
-        block.enter_context(activation)
-        status = program.run()
-    sys.stdout.flush()
-    click.echo(f"\nran on: {activation.place}", err=True)
-    _list_calls("ran generated", activation.calls)
-    _list_calls("stayed on the CPU", census.calls())
+        comparison = Comparison(activation.library, activation.entries, census)
+        kernels = (kernel for entry in activation.entries for kernel in entry.kernels)
+        block.enter_context(observing(activation.library, kernels, comparison.see))
     if capture:
-        _list_calls("runs of predictors", runs)
-        click.echo(f"waits for the GPU: {activation.waits}", err=True)
-    if program.started_processes:
-        click.echo(
-            "the script started other processes: their kernel calls are not counted", err=True
-        )
-    if comparison:
-        click.echo("\n".join(["", *comparison.lines()]), err=True)
+        from mpsgen.runtime.capture.predictors import capturing
+
+        runs = block.enter_context(capturing(activation.capture))
+    block.enter_context(activation)
+
+    def report() -> None:
+        block.close()
+        # The script may have closed its output.
+        with suppress(OSError, ValueError, AttributeError):
+            sys.stdout.flush()
+        click.echo(f"\nran on: {activation.place}", err=True)
+        _list_calls("ran generated", activation.calls)
+        _list_calls("stayed on the CPU", census.calls())
+        if capture:
+            _list_calls("runs of predictors", runs)
+            click.echo(f"waits for the GPU: {activation.waits}", err=True)
+        if program.started_processes:
+            click.echo(
+                "the script started other processes: their kernel calls are not counted", err=True
+            )
+        if comparison:
+            click.echo("\n".join(["", *comparison.lines()]), err=True)
+
+    status = program.run(when_done=report)
+    if forking.is_forked_child():
+        raise SystemExit(status)
     raise SystemExit(status or int(bool(comparison and not comparison.passed)))
 
 
 def _require_target(script: str, is_module: bool) -> None:
     """Before anything is built."""
     if not is_module:
-        click.Path(exists=True, dir_okay=False).convert(script, None, None)
+        click.Path(exists=True).convert(script, None, None)
         return
     top = script.partition(".")[0]
     if not (top.isidentifier() and (PathFinder.find_spec(top, [os.getcwd()]) or find_spec(top))):

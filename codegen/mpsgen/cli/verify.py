@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mpsgen import files
 from mpsgen.cli import options
+from mpsgen.cli.reports import ReportFiles
 from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError
 
@@ -56,11 +56,12 @@ def verify(
     from mpsgen.build.compiler import Built
     from mpsgen.verify import session
 
+    reports = ReportFiles((json_file, report_file), request["defs"], [request["kernels"]])
     entries = load(request["defs"], ops)
     options.warn(entries)
     asked = session.Request(**request, names_ops=bool(ops))
     if not build_only:
-        finish(session.verify(entries, asked), json_file, report_file)
+        finish(session.verify(entries, asked), reports, json_file, report_file)
         return
     built = session.build_subjects(session.chosen_subjects(entries, asked)[0], asked)
     places = [each.place for each in built.values() if isinstance(each, Built)]
@@ -74,7 +75,9 @@ def verify(
         raise SystemExit(1)
 
 
-def finish(report: Report, json_file: Path | None, report_file: Path | None) -> None:
+def finish(
+    report: Report, reports: ReportFiles, json_file: Path | None, report_file: Path | None
+) -> None:
     from mpsgen.verify.report import markdown, page, text
 
     options.echo(text.lines(report))
@@ -83,7 +86,7 @@ def finish(report: Report, json_file: Path | None, report_file: Path | None) -> 
         (json_file, text.as_json),
         (report_file, markdown.as_markdown if is_markdown else page.as_html),
     )
-    files.write_all({path: render(report).encode() for path, render in outputs if path})
+    reports.write({path: render(report) for path, render in outputs if path})
     if not report.passed:
         raise SystemExit(1)
     if all(result.status == "skip" for result in report.results):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 from mpsgen import files, paths
+from mpsgen.emit import ownership
 from mpsgen.emit.kernel import is_ours, signature
 from mpsgen.emit.support import is_support_file, support_files
 from mpsgen.entries.model import Entry
@@ -51,7 +52,9 @@ def _is_generated(folder: Path, name: str) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     data = path.read_bytes()
-    return b"mpsgen" in data if is_support_file(name) else is_ours(name, data)
+    if is_support_file(name):
+        return ownership.is_our_support_file(name, data)
+    return is_ours(name, data)
 
 
 def _label(catalogue: Path, folder: Path) -> str:
@@ -61,11 +64,17 @@ def _label(catalogue: Path, folder: Path) -> str:
     return _LABEL + quote(os.fsencode(os.path.relpath(catalogue.resolve(), folder.resolve())))
 
 
-def _is_from(path: Path, labels: Collection[str]) -> bool:
+def _catalogue_of(path: Path) -> Path | None:
+    """The catalogue that a generated kernel file came from, if the file tells."""
     head = path.read_text("utf-8", "replace")[:2000]
-    label = next((line for line in head.splitlines() if line.startswith(_LABEL)), "")
     # A file from mpsgen 0.1 has these words whichever catalogue it is from.
-    return label in labels and "// Do not edit. Change the entry" not in head
+    if "// Do not edit. Change the entry" in head:
+        return None
+    label = next((line for line in head.splitlines() if line.startswith(_LABEL)), None)
+    if label is None:
+        return paths.CATALOGUE
+    relative = os.fsdecode(unquote_to_bytes(label.removeprefix(_LABEL).replace("%00", "")))
+    return Path(os.path.realpath(path.parent.resolve() / relative))
 
 
 def plan(
@@ -84,23 +93,22 @@ def plan(
             line = f"{signature(name)}\n"
             texts[name] = kernels[name].replace(line, f"{line}{label}\n" if label else line, 1)
 
+    existing = [path for path in sorted(folder.glob("*.mm")) if _is_generated(folder, path.name)]
+    owners = {path.name: owner for path in existing if (owner := _catalogue_of(path))}
+    ownership.require_no_clash(
+        entries, owners, "rename one op, delete what is listed, or choose another folder with --out"
+    )
+
     changes = Changes()
-    labels = {_label(catalogue, folder) for catalogue in whole_of}
+    whole = {catalogue.resolve() for catalogue in whole_of}
     gradients = {f"{entry.name}_grad_kernel.mm" for entry in entries}
-    staying: list[Path] = []
-    for path in sorted(folder.glob("*.mm")):
-        if path.name not in texts and _is_generated(folder, path.name):
-            is_orphan = path.name in gradients or _is_from(path, labels)
-            (changes.orphans if is_orphan else staying).append(path)
+    for path in existing:
+        if path.name not in texts and (path.name in gradients or owners.get(path.name) in whole):
+            changes.orphans.append(path)
     # Headers that are there already must keep up with the kernels.
     has_support = _is_generated(folder, paths.SUPPORT_HEADER) and not _is_checkout(folder)
     if with_support or has_support:
-        others = (path.read_text("utf-8", "replace") for path in staying)
-        texts |= support_files([*texts.values(), *others])
-        for path in (folder / paths.SUPPORT_HEADER, *sorted(folder.glob("mpsgen/*"))):
-            name = path.relative_to(folder).as_posix()
-            if name not in texts and _is_generated(folder, name):
-                changes.orphans.append(path)
+        texts |= _plan_support(folder, texts, changes)
 
     foreign = [
         folder / name
@@ -116,6 +124,27 @@ def plan(
     for name, text in texts.items():
         changes.compare(folder / name, text)
     return changes
+
+
+def _plan_support(folder: Path, kernels: Mapping[str, str], changes: Changes) -> dict[str, str]:
+    """The support files to write. Those that no kernel file uses any more become orphans."""
+    staying = [
+        path.read_text("utf-8", "replace")
+        for path in sorted(folder.glob("*.mm"))
+        if path.is_file() and path.name not in kernels and path not in changes.orphans
+    ]
+    needed = support_files([*kernels.values(), *staying])
+    if not _is_checkout(folder):
+        for path in (folder / paths.SUPPORT_HEADER, *sorted(folder.glob("mpsgen/*"))):
+            name = path.relative_to(folder).as_posix()
+            if name not in needed and _is_generated(folder, name):
+                changes.orphans.append(path)
+    # An exact copy with no signature, such as `install` makes, is current and stays as it is.
+    return {
+        name: ownership.signed_support_file(name, text)
+        for name, text in needed.items()
+        if not files.same_text(_read(folder / name), text.encode())
+    }
 
 
 def _is_checkout(folder: Path) -> bool:

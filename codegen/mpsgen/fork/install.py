@@ -6,9 +6,12 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from mpsgen import paths
+from mpsgen.catalogue.loader import BUILT_IN
+from mpsgen.emit.ownership import require_no_clash
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError, printable
-from mpsgen.files import same_text
+from mpsgen.files import locked, same_text
 from mpsgen.fork import checkout, record, transaction
 from mpsgen.fork.plan import Plan, recover
 from mpsgen.fork.record import RECORD, Record, fingerprint
@@ -19,10 +22,13 @@ from mpsgen.fork.wanted import Order, Wanted
 def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> list[str]:
     entries = order.entries()
     checkout.require_mps_backend(root)
-    with transaction.locked(root):
+    with locked(root):
         plan = Plan(root, lines=recover(root, dry_run))
         past = record.read(root / RECORD)
         recorded = past.encode()
+        if not force:
+            remedy = "--force replaces what is listed; or name other ops"
+            require_no_clash(entries, _installed_from(root, past), remedy)
         chosen = Wanted(root, order, entries, past)
         wanted: dict[str, bytes | None] = dict(chosen.files)
         notes = _displace(root, wanted, entries)
@@ -56,6 +62,17 @@ def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> list[str
             *plan.lines,
             "run cmake again before you build: it lists the kernel files only then",
         ]
+
+
+def _installed_from(root: Path, past: Record) -> dict[str, Path]:
+    """By file name, the catalogue of each installed kernel that is still there."""
+    return {
+        Path(name).name: paths.CATALOGUE
+        if each.catalogue == BUILT_IN
+        else (root.resolve() / each.catalogue).resolve()
+        for name, each in past.files.items()
+        if each.catalogue and (root / name).exists()
+    }
 
 
 def _is_foreign(root: Path, name: str, new: bytes | None, past: Record) -> bool:
@@ -115,7 +132,7 @@ def _plan_file(
 
 
 def undo(root: Path, *, dry_run: bool) -> list[str]:
-    with transaction.locked(root):
+    with locked(root):
         plan = Plan(root, lines=recover(root, dry_run))
         if not (root / RECORD).exists():
             return [*plan.lines, f"nothing is installed in {root}"]

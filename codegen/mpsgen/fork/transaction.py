@@ -7,8 +7,6 @@ signal it is rolled back at once; after a kill or a power cut, by the next run.
 from __future__ import annotations
 
 import contextlib
-import fcntl
-import os
 import signal
 import stat
 import threading
@@ -45,17 +43,6 @@ def snapshot(root: Path, name: str, new: bytes | None) -> Replaced:
 def new_folders(root: Path, names: Iterable[str]) -> list[str]:
     parents = {parent for name in names for parent in Path(name).parents}
     return sorted(parent.as_posix() for parent in parents if not (root / parent).exists())
-
-
-@contextlib.contextmanager
-def locked(root: Path) -> Iterator[None]:
-    """Locks the folder itself, which leaves no file behind."""
-    descriptor = os.open(root, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 @contextlib.contextmanager

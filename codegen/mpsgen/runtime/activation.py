@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, nullcontext
@@ -16,7 +15,7 @@ from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError, quoted
 from mpsgen.lowerings import LOWERINGS
-from mpsgen.runtime import static_functions
+from mpsgen.runtime import forking, static_functions
 
 if TYPE_CHECKING:
     from mpsgen.runtime.capture.captured import Captured
@@ -43,7 +42,6 @@ class Activation:
         )
         self.entries = entries
         self._kernels = [kernel for entry in entries for kernel in entry.kernels]
-        self._lock = threading.Lock()
         self._blocks: list[ExitStack] = []
         self._start = self._totals()
         self._end: _Totals | None = self._start
@@ -93,7 +91,7 @@ class Activation:
     def __enter__(self) -> Activation:
         from mpsgen.runtime import predictors
 
-        with self._lock, ExitStack() as block:
+        with forking.LOCK, ExitStack() as block:
             if not self._blocks:
                 self._start, self._end = self._totals(), None
             block.enter_context(self.library.swapped_in(self._kernels))
@@ -103,7 +101,7 @@ class Activation:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._lock:
+        with forking.LOCK:
             self._blocks.pop().close()
             if not self._blocks:
                 self._end = self._totals()

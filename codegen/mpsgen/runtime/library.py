@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import re
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import c_char_p, c_int64, c_void_p
@@ -16,14 +15,14 @@ from mpsgen.build.compiler import Built
 from mpsgen.catalogue.records import Value
 from mpsgen.entries.model import Kernel
 from mpsgen.errors import CatalogueError, MpsgenError, quoted
-from mpsgen.runtime import direct, emulator
+from mpsgen.runtime import direct, emulator, forking, tensor_kernels
 from mpsgen.runtime.tensors import import_paddle
 
 # All libraries of a process swap their kernels in through one table: see native/bridge/slots.mm.
 _SLOTS = c_void_p()
-_SWAPPING = threading.Lock()
 # By path, each library that this process has loaded. None is ever unloaded.
 _LOADED: dict[Path, ctypes.CDLL] = {}
+_FORKED = "CPU (Paddle's own kernels, since a forked process cannot use Metal)"
 
 
 def all_waits() -> int:
@@ -46,7 +45,7 @@ def set_recorder(listener: c_void_p | None, recorder: c_void_p | None, besides: 
 @contextmanager
 def slots_held() -> Iterator[c_void_p]:
     """No kernel is swapped in or out during the block."""
-    with _SWAPPING:
+    with forking.LOCK:
         yield _SLOTS
 
 
@@ -75,25 +74,32 @@ class Library:
         native.BridgeNewSlots.restype = c_void_p
         native.BridgeCalls.restype = c_int64
         _LOADED[built.library] = native
-        with _SWAPPING:
+        with forking.LOCK:
             _SLOTS.value = _SLOTS.value or native.BridgeNewSlots()
-        self.device: str = native.BridgeDeviceName().decode()
+            forking.claim_metal()
+        self.device: str = (
+            _FORKED if forking.is_forked_child() else native.BridgeDeviceName().decode()
+        )
         if not self.device:
             raise MpsgenError("this Mac has no Metal device\n  help: use a real Mac, or Linux")
 
     @property
     def description(self) -> str:
         paddle = f"Paddle {toolchain.paddle_version()}"
+        if forking.is_forked_child():
+            return f"{_FORKED}, in {paddle}"
         if self.emulator:
             return f"emulator (Metal emulated on this CPU, not an Apple GPU), in {paddle}"
         return f"metal ({self.device}), in {paddle}"
 
     def calls(self, kernel: str) -> int:
-        return int(self._native.BridgeCalls(kernel.encode(), False))
+        with forking.LOCK:
+            return int(self._native.BridgeCalls(kernel.encode(), False))
 
     def declined(self, kernel: str) -> int:
         """The calls that the generated kernel passed on to Paddle's CPU kernel."""
-        return int(self._native.BridgeCalls(kernel.encode(), True))
+        with forking.LOCK:
+            return int(self._native.BridgeCalls(kernel.encode(), True))
 
     def paddles_symbol(self, kernel: str) -> str:
         """Demangled, of Paddle's dense CPU kernel. Empty if that is not exported."""
@@ -144,7 +150,7 @@ class Library:
         """Blocks may overlap, and end in any order. The latest to start has its way."""
         paddles = [kernel for kernel in kernels if not kernel.op.is_fused]
         # Held here, since a block that is never left ends after Python has cleared this module.
-        swapping = _SWAPPING
+        swapping = forking.LOCK
         with swapping:
             for kernel in paddles:
                 self.check_signature(kernel)
@@ -168,6 +174,14 @@ class Library:
         ours: bool = True,
     ) -> list[Tensors]:
         """Call our kernel, or the one that Paddle has now, on the arrays' own memory."""
+        if not ours and not tensor_kernels.is_tensor_kernel(kernel):
+            raise MpsgenError(f"{tensor_kernels.refusal(kernel)}\n  help: {tensor_kernels.REMEDY}")
+        if ours and forking.is_forked_child():
+            raise MpsgenError(
+                f"{kernel} runs only on the GPU, which a forked process cannot use\n"
+                "  help: start the process with multiprocessing's 'spawn' method, or call the op "
+                "in the parent"
+            )
         return direct.call(self._native, kernel, dtype, inputs, attrs, outputs, ours=ours)
 
     def set_observer(self, observer: object) -> None:

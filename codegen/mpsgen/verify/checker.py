@@ -13,6 +13,7 @@ from mpsgen.runtime.library import Library
 from mpsgen.verify import gaps
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.sides import OutOfReach, summary
+from mpsgen.verify.worker_log import RunningCase
 
 
 class Check(NamedTuple):
@@ -43,6 +44,8 @@ class Checker(ABC):
         self.library = library
         self.result = Result(entry.name, entry.contract.accuracy.ulp)
         self.hand_written = hand_written
+        #: Is told of each case before it runs, so that a crash can be traced to it.
+        self.announce: Callable[[RunningCase], None] = lambda running: None
 
     @abstractmethod
     def checks(self, dtype: str) -> Iterator[Check]: ...
@@ -107,6 +110,7 @@ class Checker(ABC):
             failed.add((name, failure.kind))
 
     def _outcome(self, check: Check, dtype: str) -> Failure | None:
+        self.announce(RunningCase(check.kernel.name, dtype, check.case))
         try:
             failure = check.run()
         except OutOfReach:
@@ -116,6 +120,8 @@ class Checker(ABC):
             raise
         except Exception as error:
             failure = Failure(check.kernel.name, summary(error))
+        finally:
+            self.announce(RunningCase(self.entry.name, dtype))
         self.result.cases += 1
         if not failure:
             return None

@@ -16,16 +16,28 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from mpsgen import files
 from mpsgen.build.compiler import Built
 from mpsgen.catalogue.records import Op
 from mpsgen.errors import MpsgenError
 from mpsgen.lowerings import Lowering
+from mpsgen.verify import worker_log
 from mpsgen.verify.results import Failure, Result
 
 # An exhaustive sweep is cut into this many jobs.
 SLICES = 256
 # Each holds a copy of Paddle, some 400 MB.
 MOST_WORKERS = 8
+# A worker runs in a scratch folder, so that whatever Paddle drops there harms no file of the
+# user's. It starts in the user's folder, where a relative PYTHONPATH has its meaning. That folder
+# may be a Paddle checkout, which must not be imported.
+_WORKER_PROGRAM = """
+import os, sys
+sys.path = [entry for entry in sys.path if entry]
+os.chdir(sys.argv[1])
+from mpsgen.verify.worker import serve
+serve()
+"""
 
 
 @dataclass(frozen=True)
@@ -50,18 +62,17 @@ class _Worker:
         self.start()
 
     def start(self) -> None:
-        self.log = tempfile.TemporaryFile()  # noqa: SIM115
+        self.log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self.scratch = files.temporary_folder()
+        environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        if cache := environment.get("MPSGEN_CACHE"):
+            environment["MPSGEN_CACHE"] = os.path.abspath(cache)
         self.process = subprocess.Popen(
-            # The folder that the user is in may be a Paddle checkout, which must not be imported.
-            [
-                self.python,
-                "-c",
-                "import sys; sys.path.pop(0); import mpsgen.verify.worker as w; w.serve()",
-            ],
+            [self.python, "-c", _WORKER_PROGRAM, self.scratch.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ},
+            env=environment,
             start_new_session=True,
         )
 
@@ -76,36 +87,48 @@ class _Worker:
             with contextlib.suppress(OSError):
                 assert stream
                 stream.close()
+        self.scratch.cleanup()
 
     def run(self, job: Job, timeout: float) -> tuple[str, Result]:
         if self.process.poll() is not None:
             self.close()
             self.start()
         assert self.process.stdin and self.process.stdout
+        if job.built and os.sep in job.built.compiler:
+            # The worker is in another folder.
+            built = replace(job.built, compiler=os.path.abspath(job.built.compiler))
+            job = replace(job, built=built)
+        self.log.seek(0)
+        self.log.truncate()
         try:
             self.process.stdin.write(pickle.dumps(job))
             self.process.stdin.flush()
             if not select.select([self.process.stdout], [], [], timeout)[0]:
                 self.stop()
-                return "", _failed(job, f"it hung: no answer in {timeout:g} s (see --timeout)")
+                return "", self._failed(job, f"it hung: no answer in {timeout:g} s (see --timeout)")
             answer: tuple[str, Result] | str = pickle.load(self.process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            return "", _failed(job, f"it crashed: {self.last_words()}")
+            return "", self._crashed(job)
         if isinstance(answer, str):
             raise MpsgenError(answer)
         return answer
 
-    def last_words(self) -> str:
+    def _crashed(self, job: Job) -> Result:
         status = self.process.wait()
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return self._failed(job, f"it crashed: {cause}")
+
+    def _failed(self, job: Job, message: str) -> Result:
+        """Names the case that the worker was running, and quotes what that printed."""
         self.log.seek(0)
-        lines = self.log.read().decode(errors="replace").strip().splitlines()
-        telling = [line for line in lines if "Error" in line or "ERROR" in line or "error:" in line]
-        return "; ".join([str(cause), *(line.strip()[:300] for line in telling[-1:])])
-
-
-def _failed(job: Job, message: str) -> Result:
-    return Result(job.op.name, failures=[Failure(job.op.name, message)])
+        running, printed = worker_log.last_case(self.log.read().decode(errors="replace"))
+        failure = Failure(
+            running.kernel or job.op.name,
+            "\n".join([message, *printed]),
+            dtype=running.dtype,
+            case=running.case,
+        )
+        return Result(job.op.name, failures=[failure])
 
 
 class Pool:

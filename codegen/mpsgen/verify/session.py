@@ -240,6 +240,7 @@ def _command(op: str, failure: Failure, request: Request) -> str:
         "--kernels": request.kernels,
         "--fork-python": request.fork_python,
         "--lowering": request.lowering != "graph" and request.lowering,
+        "--timeout": request.timeout != Request.timeout and f"{request.timeout:g}",
         "--dtype": not request.exhaustive and failure.dtype,
         "--case": not request.exhaustive and failure.case,
     }

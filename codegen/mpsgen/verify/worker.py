@@ -14,6 +14,7 @@ from mpsgen.entries.compile import compile_op
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.tensors import import_paddle
+from mpsgen.verify import worker_log
 from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.exhaustive import sweep
 from mpsgen.verify.pool import Job
@@ -75,6 +76,7 @@ def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
     arguments = entry, library, job.lowering, job.hand_written
     is_pointwise = entry.forward.is_elementwise
     checker = PointwiseChecker(*arguments) if is_pointwise else TensorChecker(*arguments, shared)
+    checker.announce = worker_log.announce
     return place, checker.check(job.dtypes, job.case)
 
 

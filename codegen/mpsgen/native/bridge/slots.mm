@@ -3,6 +3,11 @@
 // The factory holds a stand-in from the first claim on a slot to the last
 // release, and the stand-in asks the slot on each call. So claims may end in
 // any order, and a static graph that has copied the stand-in follows them too.
+//
+// Metal does not survive a fork, so in a child each call goes to Paddle's own
+// kernel.
+
+#include <pthread.h>
 
 #include <algorithm>
 #include <map>
@@ -20,11 +25,14 @@ struct Slot {
   std::optional<phi::Kernel> paddles_kernel;
   std::atomic<Registered*> holder{nullptr};
   std::atomic<void*> paddles_function{nullptr};
+  // The flag of the library that made the table.
+  const bool* is_forked_child = nullptr;
 };
 
 struct Slots : std::map<std::pair<std::string, phi::DataType>, Slot> {
   // By each of the census's forwarders, the function of Paddle's behind it.
   std::map<void*, void*> forwarded;
+  bool is_forked_child = false;
 };
 
 namespace {
@@ -61,7 +69,18 @@ void Release(Slot* slot, Registered* kernel) {
 }  // namespace
 
 Route RouteThroughSlot(const Registered& kernel) {
-  const Route route{kernel.slot->holder, kernel.slot->paddles_function};
+  Route route{kernel.slot->holder, kernel.slot->paddles_function};
+  if (route.generated && *kernel.slot->is_forked_child) {
+    if (!route.displaced) {
+      PADDLE_THROW(common::errors::NotFound(
+          "Paddle's %s has no CPU kernel for %s, and a forked process cannot "
+          "use the GPU. Start it with multiprocessing's 'spawn' method.",
+          kernel.name,
+          phi::DataTypeToString(kernel.key.dtype())));
+    }
+    ++route.generated->declined;
+    route.generated = nullptr;
+  }
   if (!route.generated && !route.displaced) {
     PADDLE_THROW(common::errors::NotFound(
         "Paddle's %s has no CPU kernel for %s. Call it under mpsgen.activate.",
@@ -96,11 +115,19 @@ void* FunctionOf(const Slots& slots, const phi::Kernel& kernel) {
   return found == slots.forwarded.end() ? function : found->second;
 }
 
-BRIDGE_EXPORT Slots* BridgeNewSlots() { return new Slots; }
+// Called once in a process, for the first library that is loaded.
+BRIDGE_EXPORT Slots* BridgeNewSlots() {
+  static Slots* const slots = new Slots;
+  pthread_atfork(nullptr, nullptr, [] { slots->is_forked_child = true; });
+  return slots;
+}
 
 BRIDGE_EXPORT void BridgeClaim(Slots* slots, const char* name) {
-  for (Registered& each : KernelsNamed(name))
-    Claim(&(*slots)[{name, each.key.dtype()}], &each);
+  for (Registered& each : KernelsNamed(name)) {
+    Slot* slot = &(*slots)[{name, each.key.dtype()}];
+    slot->is_forked_child = &slots->is_forked_child;
+    Claim(slot, &each);
+  }
 }
 
 BRIDGE_EXPORT void BridgeRelease(const char* name) {

@@ -1,5 +1,6 @@
 // The device and its buffers.
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -9,14 +10,25 @@
 
 using namespace emulator;
 
+// Metal does not survive a fork. Once a process has used it, a child may
+// neither make an object nor release one, and so can start no work.
+static void RequireNoFork() {
+  static bool is_forked_child = false;
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+  Require(!is_forked_child, "Metal was used in a forked child");
+}
+
 @implementation EmulatedObject
 + (id)allocWithZone:(NSZone*)zone {
+  RequireNoFork();
   ++counts.objects_made;
   ++counts.objects_alive;
   return [super allocWithZone:zone];
 }
 
 - (void)dealloc {
+  RequireNoFork();
   --counts.objects_alive;
   delete static_cast<State*>(_state);
   [super dealloc];
@@ -28,6 +40,7 @@ using namespace emulator;
 
 @implementation EmulatedBuffer
 - (void*)contents {
+  RequireNoFork();
   // The host asks for this in order to copy the buffer in or out.
   counts.bytes_copied += StateOf<Memory>(self).length;
   return StateOf<Memory>(self).bytes.get();
@@ -55,6 +68,7 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes,
 
 @implementation EmulatedDevice
 - (NSString*)name {
+  RequireNoFork();
   return @"CPU emulator";
 }
 
@@ -114,6 +128,7 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes,
 @end
 
 EMULATOR_EXPORT id<MTLDevice> MTLCreateSystemDefaultDevice(void) {
+  RequireNoFork();
   static EmulatedDevice* const device = [EmulatedDevice new];
   return [device retain];
 }

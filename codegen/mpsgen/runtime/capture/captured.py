@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+from mpsgen.runtime import forking
 from mpsgen.runtime.capture import attempt
 from mpsgen.runtime.capture.calls import Nest, dense, new_tensor
 from mpsgen.runtime.capture.native import Figures, Record, Replayed
@@ -58,7 +59,7 @@ class Captured:
         #: How many calls were "recorded", "replayed" and run "op by op".
         self.runs: Counter[str] = Counter()
         self._on_kernels = on_kernels
-        self._lock = threading.Lock()
+        self._lock = forking.LOCK
         self._state = State(model)
         self._known: OrderedDict[Hashable, _Known] = OrderedDict()
         self._unsettled_calls = 0
@@ -68,6 +69,8 @@ class Captured:
         arguments = Nest((args, keywords))
         if arguments.stranger:
             self._warn(f"it is given {arguments.stranger}")
+        elif forking.is_forked_child():
+            self._warn("a forked process cannot use the GPU")
         # A model that calls this one while it is recorded must see the launches.
         elif self._unsettled_calls < 2 and not getattr(_thread, "is_recording", False):
             key = arguments.key, _mode()

@@ -12,7 +12,7 @@ from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_int64, c_void_p
 from typing import NamedTuple
 
 from mpsgen.errors import MpsgenError
-from mpsgen.runtime import census
+from mpsgen.runtime import census, forking
 from mpsgen.runtime.library import set_recorder, slots_held
 
 # By name: the result, and then the arguments.
@@ -75,6 +75,12 @@ def _failure() -> MpsgenError:
     )
 
 
+def _delete_record(pointer: object) -> None:
+    # A record holds Metal objects, which a forked child must not even release.
+    if not forking.is_forked_child():
+        _native().CaptureDeleteRecord(pointer)
+
+
 class Record:
     def __init__(self, recording: int, held: list[object]) -> None:
         self.figures = Figures()
@@ -83,7 +89,7 @@ class Record:
             raise _failure()
         self._held = held
         # At exit, Paddle's allocator may be gone before the weights are let go.
-        weakref.finalize(self, _native().CaptureDeleteRecord, self._pointer).atexit = False
+        weakref.finalize(self, _delete_record, self._pointer).atexit = False
 
     @property
     def is_stale(self) -> bool:

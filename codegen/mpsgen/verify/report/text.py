@@ -73,7 +73,11 @@ def row(result: Result) -> list[str]:
 
 def failure_lines(failure: Failure, names_kind: bool = False) -> Iterator[str]:
     where = ", ".join(filter(None, (failure.dtype, failure.case and f"case '{failure.case}'")))
-    yield f"{failure.kernel}{f' ({where})' if where else ''}: {printable(failure.message)}"
+    # After a crash, the message goes on with what the kernel printed.
+    message, *printed = failure.message.split("\n")
+    yield f"{failure.kernel}{f' ({where})' if where else ''}: {printable(message)}"
+    for line in printed:
+        yield f"  output:   {printable(line)}"
     if names_kind:
         yield f"  kind:     {failure.kind}"
     if failure.inputs:
@@ -146,23 +150,21 @@ def _notes(title: str, notes: Sequence[tuple[str, str]]) -> Iterator[str]:
         )
 
 
+def _left_to_reports(report: Report) -> Iterator[str]:
+    """One line in place of the lists that say what a pass does not cover."""
+    declared = sum(len(result.declared) for result in report.results)
+    excused = sum(bool(result.excused) for result in report.results)
+    if declared or excused:
+        yield (
+            f"declared differences: {declared}; ops with excused values: {excused}; "
+            "--report and --json list them"
+        )
+
+
 def lines(report: Report) -> Iterator[str]:
+    """For the terminal: a row for each op, what failed or was not checked, and a summary."""
     results = report.results
     yield from _table(report)
-    hashes = {name: digest[:12] for result in results for name, digest in result.files.items()}
-    if hashes:
-        listed = ", ".join(f"{printable(name)}={digest}" for name, digest in hashes.items())
-        yield from ("", "kernel files, with the start of each SHA-256")
-        yield from textwrap.wrap(listed, WIDTH, initial_indent="  ", subsequent_indent="  ")
-    declared = [
-        (each["kernel"], " ".join(f"{each['kind']}, {each['where']}. {each['reason']}".split()))
-        for result in results
-        for each in result.declared
-    ]
-    yield from _notes("declared differences", declared)
-    yield from _notes(
-        "share of values excused, and by what", [(r.op, caveats(r)) for r in results if caveats(r)]
-    )
     yield from _notes(
         "not checked: these are gaps in mpsgen, and no fault of the kernel", gaps(report)
     )
@@ -172,7 +174,8 @@ def lines(report: Report) -> Iterator[str]:
             yield from ("", *failure_lines(failure, result.hand_written))
         if more := len(result.failures) - len(shown):
             yield f"  and {more} more in {result.op}, which --json lists"
-    yield from ("", *textwrap.wrap(versions(report), WIDTH), summary(report))
+    yield from ("", *_left_to_reports(report), *textwrap.wrap(versions(report), WIDTH))
+    yield summary(report)
 
 
 def _finite(value: Any) -> Any:
