@@ -39,8 +39,8 @@ def check(runner: TensorRunner, case: TensorCase, reason: Rejected) -> Failure |
         runner.forward_by_api(runner.in_dtype(case, witness), ours=False)
     except CpuRefuses:
         return None
-    message = f"Paddle takes this call, but the formula raises: {reason}"
-    advice = "mend the formula, or keep such calls out with 'shapes'"
+    message = f"Paddle takes this call, but the formula does not: {reason}"
+    advice = "fix the formula, or say under 'declines' that such calls are left to the CPU"
     return Failure(kernel.name, message, inputs=described(case), advice=advice)
 
 

@@ -25,7 +25,7 @@ from mpsgen.verify.tensor.expected import Expected, flattened
 Outputs = dict[str, Tensors]
 
 
-def _for_python(attr: Attribute, value: Value) -> Any:
+def python_attribute(attr: Attribute, value: Value) -> Any:
     if attr.form == "dtype":
         return None if value == "undefined" else getattr(import_paddle(), str(value))
     return list(value) if isinstance(value, tuple) else value
@@ -205,9 +205,11 @@ class TensorRunner(Sides):
             results = call()
         return results | unwritten
 
-    def _call_api(self, case: TensorCase, tensors: Mapping[str, Any], output: int = 0) -> Tensor:
+    def call_api(self, case: TensorCase, tensors: Mapping[str, Any], output: int = 0) -> Tensor:
         assert self.api
-        attrs = (_for_python(a, case.attrs[a.name]) for a in self.entry.op.attrs if not a.fixed)
+        attrs = (
+            python_attribute(a, case.attrs[a.name]) for a in self.entry.op.attrs if not a.fixed
+        )
         result = self.api(*tensors.values(), *attrs)
         has_several = isinstance(result, tuple | list) and not self.entry.op.outputs[0].is_list
         return result[output] if has_several else result
@@ -219,7 +221,7 @@ class TensorRunner(Sides):
 
     def forward_by_api(self, case: TensorCase, *, ours: bool) -> Outputs:
         with self.side(self.entry.forward, case.dtype, ours=ours) as place, self.computing():
-            result = mapped(to_array, self._call_api(case, self._tensors(case, place)))
+            result = mapped(to_array, self.call_api(case, self._tensors(case, place)))
         return flattened({self.entry.op.outputs[0].name: result})
 
     def gradient_by_api(
@@ -233,7 +235,7 @@ class TensorRunner(Sides):
             leaves: list[Tensor] = each_array(*(tensors[name] for name in wanted))
             for leaf in leaves:
                 leaf.stop_gradient = False
-            out = self._call_api(case, tensors, place_of_output)
+            out = self.call_api(case, tensors, place_of_output)
             # Paddle's result has the last word on the dtype of `dout`.
             dtype = str(out.dtype).removeprefix("paddle.")
             out.backward(to_tensor(cast(dout, dtype), place))

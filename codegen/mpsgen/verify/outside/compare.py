@@ -1,0 +1,118 @@
+"""Whether our outputs equal the CPU's, apart from rounding and declared differences."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mpsgen.arrays import FLOATS, Array, Tensors, cast, each_array, limits, size_of
+from mpsgen.entries.model import Entry, Kernel
+from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.results import Failure
+from mpsgen.verify.shown import shown
+from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.tensor.expected import Expectations, Expected
+
+# These calls look for wrong formulas. The entry's own cases bound the rounding error.
+_TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Excuses:
+    """Where the entry allows a difference. With `dout`, it concerns the gradient."""
+
+    entry: Entry
+    case: TensorCase
+    outputs: Mapping[str, Tensors] | None = None
+    dout: Array | None = None
+
+    @cached_property
+    def expected(self) -> dict[str, list[Expected]]:
+        """By output; or for a gradient, by input."""
+        try:
+            expectations = Expectations(self.entry, self.case)
+            if self.dout is not None:
+                return expectations.gradient(self.outputs or {}, self.dout)
+        except Rejected:
+            return {}
+        found: dict[str, list[Expected]] = {}
+        for each in expectations.forward:
+            found.setdefault(each.name.partition("[")[0], []).append(each)
+        return found
+
+    def where(self, name: str, index: int, ours: Array, theirs: Array) -> Array:
+        attrs = self.case.attrs.values()
+        has_infinity = any(isinstance(value, float) and math.isinf(value) for value in attrs)
+        # With an infinite attribute, whether a result is NaN depends on the order of the steps.
+        is_lost = ~np.isfinite(size_of(theirs)) | (
+            np.isnan(size_of(ours)) & (self.dout is not None)
+        )
+        excused = is_lost & has_infinity
+        parts = self.expected.get(name, [])
+        if index >= len(parts) or parts[index].exact.shape != ours.shape:
+            return np.asarray(excused)
+        expected = parts[index]
+        excused = excused | _is_close(ours, theirs, expected.scale) | np.isinf(expected.terms)
+        # As in the entry's own cases, `differs` cannot excuse an ordinary result of the op itself.
+        has_several = not self.case.is_empty and any(each.size > 1 for each in self.case.arrays)
+        is_ordinary = np.isfinite(size_of(ours)) & np.isfinite(size_of(theirs)) & has_several
+        return np.asarray(excused | (expected.differs & ~(is_ordinary & (self.dout is None))))
+
+
+def first_difference(
+    kernel: Kernel,
+    ours: Mapping[str, Tensors],
+    theirs: Mapping[str, Tensors],
+    wide: Mapping[str, Tensors] | None = None,
+    excuses: Excuses | None = None,
+) -> Failure | None:
+    """`wide` holds the results of the CPU's float64 kernel. To equal either is right."""
+    for name, tensors in theirs.items():
+        title = f"d{name}" if kernel.is_gradient else name
+        own, widened = each_array(ours.get(name)), each_array((wide or {}).get(name))
+        for index, cpu in enumerate(each_array(tensors)):
+            got = own[index] if index < len(own) else None
+            if got is None and cpu.size == 0:
+                continue
+            if got is None or (got.dtype, got.shape) != (cpu.dtype, cpu.shape):
+                return Failure(
+                    kernel.name,
+                    f"the shape or the dtype of {title} differs from the CPU's",
+                    got="nothing" if got is None else f"{got.dtype.name} {list(got.shape)}",
+                    expected=f"{cpu.dtype.name} {list(cpu.shape)} (CPU)",
+                )
+            is_right = _is_close(got, cpu)
+            if index < len(widened) and widened[index].shape == got.shape:
+                is_right = is_right | _is_close(got, widened[index])
+            if excuses and not is_right.all():
+                is_right = is_right | excuses.where(name, index, got, cpu)
+            if not is_right.all():
+                at = tuple(np.argwhere(~is_right)[0].tolist())
+                return Failure(
+                    kernel.name,
+                    f"{title} differs from the CPU's",
+                    inputs={"at": str(list(at))},
+                    got=shown(got[at]),
+                    expected=f"{shown(cpu[at])} (CPU)",
+                )
+    return None
+
+
+def _is_close(ours: Array, theirs: Array, scale: Array | float = 0.0) -> Array:
+    """Relative to the CPU's value, its tensor's typical size, or the scale: the largest counts."""
+    if ours.real.dtype.name not in FLOATS:
+        return np.asarray(ours == theirs)
+    wide = "complex128" if ours.dtype.kind == "c" else "float64"
+    size = size_of(theirs)
+    is_finite = np.isfinite(size)
+    typical = size[is_finite].mean() if is_finite.any() else 0.0
+    tolerance = max(_TOLERANCE, 2 * float(limits(ours.real.dtype.name).eps))
+    with np.errstate(all="ignore"):
+        distance = size_of(cast(ours, wide) - cast(theirs, wide))
+        bound = tolerance * np.maximum(np.maximum(size, typical), np.nan_to_num(scale))
+    both_nan = np.isnan(size_of(ours)) & np.isnan(size)
+    return np.asarray((ours == theirs) | both_nan | (is_finite & (distance <= bound)))
