@@ -107,12 +107,12 @@ void AddmmGradStage5(const mpsgen::Work& work) {
 }
 
 MPSGraphTensor* AddmmGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* row_sum_2 = args->Number(1);
+  MPSGraphTensor* choose = args->Number(0);
+  MPSGraphTensor* choose_2 = args->Number(1);
   MPSGraphTensor* flag = args->Flag(0);
   return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:row_sum
-                     falsePredicateTensor:row_sum_2
+                      truePredicateTensor:choose
+                     falsePredicateTensor:choose_2
                                      name:nil];
 }
 
@@ -192,7 +192,6 @@ void AddmmGradKernel(const Context& dev_ctx,
     const bool x_is_vector_2 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
     mpsgen::View result_view_3;
     if (!x_is_vector_2) {
-      const mpsgen::View dout_view_2 = steps.Input(dout);
       const mpsgen::Extents sizes_6 =
           x_is_vector_2
               ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
@@ -203,6 +202,13 @@ void AddmmGradKernel(const Context& dev_ctx,
               ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
               : mpsgen::ShapeOf(y);
       const mpsgen::Extents sizes_8 = mpsgen::ProductShape(sizes_6, sizes_7);
+      const int64_t count = mpsgen::Product(mpsgen::Between(sizes_8, 0, -2));
+      const int64_t terms = count * mpsgen::Product(mpsgen::From(sizes_6, -2));
+      const int64_t count_2 =
+          2 * (mpsgen::Product(sizes_6) + mpsgen::Product(sizes_7) +
+               mpsgen::Product(sizes_8));
+      const bool is_large = terms > count_2;
+      const mpsgen::View dout_view_2 = steps.Input(dout);
       const mpsgen::Extents sizes_9 = mpsgen::Without(
           sizes_8,
           mpsgen::Joined(
@@ -232,22 +238,28 @@ void AddmmGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_11 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_7));
-      const mpsgen::Extents sizes_12 =
-          mpsgen::ProductShape(sizes_8, mpsgen::Permuted(sizes_7, sizes_11));
-      mpsgen::Stage& stage_5 = steps.Add(
-          AddmmGradStage5,
-          mpsgen::DataTypeOf<T>(),
-          {mpsgen::Matmul(
-              &steps, result_view, mpsgen::Permute(y_view_3, sizes_11))});
-      stage_5.Along(sizes_12, mpsgen::BroadcastAxes(sizes_12, sizes_6));
-      const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-      result_view_3 = mpsgen::Reshape(&steps, result_5, sizes_6);
+      const mpsgen::View y_view_4 = mpsgen::Permute(y_view_3, sizes_11);
+      mpsgen::View result_view_2;
+      if (is_large) {
+        result_view_2 =
+            mpsgen::SummedMatmul(&steps, result_view, y_view_4, sizes_6);
+      } else {
+        const mpsgen::Extents sizes_12 =
+            mpsgen::ProductShape(sizes_8, mpsgen::Permuted(sizes_7, sizes_11));
+        mpsgen::Stage& stage_5 =
+            steps.Add(AddmmGradStage5,
+                      mpsgen::DataTypeOf<T>(),
+                      {mpsgen::Matmul(&steps, result_view, y_view_4)});
+        stage_5.Along(sizes_12, mpsgen::BroadcastAxes(sizes_12, sizes_6));
+        const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
+        result_view_2 = mpsgen::Reshape(&steps, result_5, sizes_6);
+      }
+      result_view_3 = result_view_2;
     } else {
       result_view_3 = mpsgen::Absent();
     }
     mpsgen::View result_view_6;
     if (!(!x_is_vector_2)) {
-      const mpsgen::View dout_view_3 = steps.Input(dout);
       const mpsgen::Extents sizes_13 =
           x_is_vector_2
               ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
@@ -258,6 +270,14 @@ void AddmmGradKernel(const Context& dev_ctx,
               ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
               : mpsgen::ShapeOf(y);
       const mpsgen::Extents sizes_15 = mpsgen::ProductShape(sizes_13, sizes_14);
+      const int64_t count_3 = mpsgen::Product(mpsgen::Between(sizes_15, 0, -2));
+      const int64_t terms_2 =
+          count_3 * mpsgen::Product(mpsgen::From(sizes_13, -2));
+      const int64_t count_4 =
+          2 * (mpsgen::Product(sizes_13) + mpsgen::Product(sizes_14) +
+               mpsgen::Product(sizes_15));
+      const bool is_large_2 = terms_2 > count_4;
+      const mpsgen::View dout_view_3 = steps.Input(dout);
       const mpsgen::Extents sizes_16 = mpsgen::Without(
           sizes_15,
           mpsgen::Joined(
@@ -278,26 +298,31 @@ void AddmmGradKernel(const Context& dev_ctx,
       const mpsgen::View result_7 = stage_7.Result(stage_7.number());
       const mpsgen::View result_view_4 =
           mpsgen::Reshape(&steps, result_7, sizes_15);
-      mpsgen::View y_view_6;
+      mpsgen::View y_view_7;
       if (y_is_vector_3) {
-        const mpsgen::View y_view_4 = steps.Input(y);
-        y_view_6 = mpsgen::Unsqueeze(y_view_4, mpsgen::Extents{1});
+        const mpsgen::View y_view_5 = steps.Input(y);
+        y_view_7 = mpsgen::Unsqueeze(y_view_5, mpsgen::Extents{1});
       } else {
-        y_view_6 = steps.Input(y);
+        y_view_7 = steps.Input(y);
       }
       const mpsgen::Extents sizes_18 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_14));
-      const mpsgen::Extents sizes_19 =
-          mpsgen::ProductShape(sizes_15, mpsgen::Permuted(sizes_14, sizes_18));
-      mpsgen::Stage& stage_8 = steps.Add(
-          AddmmGradStage5,
-          mpsgen::DataTypeOf<T>(),
-          {mpsgen::Matmul(
-              &steps, result_view_4, mpsgen::Permute(y_view_6, sizes_18))});
-      stage_8.Along(sizes_19, mpsgen::BroadcastAxes(sizes_19, sizes_13));
-      const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
-      const mpsgen::View result_view_5 =
-          mpsgen::Reshape(&steps, result_8, sizes_13);
+      const mpsgen::View y_view_8 = mpsgen::Permute(y_view_7, sizes_18);
+      mpsgen::View result_view_5;
+      if (is_large_2) {
+        result_view_5 =
+            mpsgen::SummedMatmul(&steps, result_view_4, y_view_8, sizes_13);
+      } else {
+        const mpsgen::Extents sizes_19 = mpsgen::ProductShape(
+            sizes_15, mpsgen::Permuted(sizes_14, sizes_18));
+        mpsgen::Stage& stage_8 =
+            steps.Add(AddmmGradStage5,
+                      mpsgen::DataTypeOf<T>(),
+                      {mpsgen::Matmul(&steps, result_view_4, y_view_8)});
+        stage_8.Along(sizes_19, mpsgen::BroadcastAxes(sizes_19, sizes_13));
+        const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
+        result_view_5 = mpsgen::Reshape(&steps, result_8, sizes_13);
+      }
       result_view_6 =
           mpsgen::Reshape(&steps, result_view_5, mpsgen::ShapeOf(x));
     } else {
@@ -312,13 +337,29 @@ void AddmmGradKernel(const Context& dev_ctx,
   }
   if (dy) {
     const bool y_is_vector_4 = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
-    mpsgen::View x_view_5;
+    mpsgen::View x_view_6;
     if (!y_is_vector_4) {
       const mpsgen::Extents sizes_20 =
           y_is_vector_4
               ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
               : mpsgen::ShapeOf(y);
       const bool x_is_vector_3 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
+      const mpsgen::Extents sizes_21 =
+          x_is_vector_3
+              ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
+              : mpsgen::ShapeOf(x);
+      const mpsgen::Extents sizes_22 = mpsgen::ProductShape(sizes_21, sizes_20);
+      bool flag = mpsgen::Length(sizes_20) == 2;
+      if (!flag) {
+        const int64_t count_5 =
+            mpsgen::Product(mpsgen::Between(sizes_22, 0, -2));
+        const int64_t terms_3 =
+            count_5 * mpsgen::Product(mpsgen::From(sizes_20, -2));
+        const int64_t count_6 =
+            2 * (mpsgen::Product(sizes_21) + mpsgen::Product(sizes_20) +
+                 mpsgen::Product(sizes_22));
+        flag = terms_3 > count_6;
+      }
       mpsgen::View x_view_3;
       if (x_is_vector_3) {
         const mpsgen::View x_view = steps.Input(x);
@@ -326,85 +367,85 @@ void AddmmGradKernel(const Context& dev_ctx,
       } else {
         x_view_3 = steps.Input(x);
       }
-      const mpsgen::Extents sizes_21 =
-          x_is_vector_3
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
-              : mpsgen::ShapeOf(x);
+      const mpsgen::Extents sizes_23 =
+          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_21));
+      const mpsgen::View x_view_4 = mpsgen::Permute(x_view_3, sizes_23);
       const mpsgen::View dout_view_4 = steps.Input(dout);
-      const mpsgen::Extents sizes_22 = mpsgen::ProductShape(sizes_21, sizes_20);
-      const mpsgen::Extents sizes_23 = mpsgen::Without(
+      const mpsgen::Extents sizes_24 = mpsgen::Without(
           sizes_22,
           mpsgen::Joined(
               x_is_vector_3 ? mpsgen::Extents{-2} : mpsgen::Extents{},
               y_is_vector_4 ? mpsgen::Extents{-1} : mpsgen::Extents{}),
           false);
-      const mpsgen::Extents sizes_24 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_23});
+      const mpsgen::Extents sizes_25 =
+          mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_24});
       mpsgen::Stage& stage_10 =
           steps.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_4});
-      stage_10.Along(sizes_24, mpsgen::BroadcastAxes(sizes_24, sizes_23));
+      stage_10.Along(sizes_25, mpsgen::BroadcastAxes(sizes_25, sizes_24));
       const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
       mpsgen::Stage& stage_11 =
           steps.Add(AddmmGradStage4,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_10, sizes_23)},
+                    {mpsgen::Reshape(&steps, result_10, sizes_24)},
                     {alpha});
       const mpsgen::View result_11 = stage_11.Result(stage_11.number());
       const mpsgen::View result_view_7 =
           mpsgen::Reshape(&steps, result_11, sizes_22);
-      mpsgen::View x_view_4;
-      if (mpsgen::Length(sizes_20) == 2) {
-        const int64_t rows = mpsgen::Product(mpsgen::Between(sizes_21, 0, -1));
-        const mpsgen::Extents sizes_25 =
-            mpsgen::Extents{rows, mpsgen::Item(sizes_21, -1)};
-        x_view_4 = mpsgen::Matmul(
-            &steps,
-            mpsgen::Permute(mpsgen::Reshape(&steps, x_view_3, sizes_25),
-                            mpsgen::LastTwoSwapped(mpsgen::Length(
-                                mpsgen::ReshapedShape(sizes_21, sizes_25)))),
-            mpsgen::Reshape(&steps,
-                            result_view_7,
-                            mpsgen::Extents{rows, mpsgen::Item(sizes_20, -1)}));
+      mpsgen::View x_view_5;
+      if (flag) {
+        x_view_5 =
+            mpsgen::SummedMatmul(&steps, x_view_4, result_view_7, sizes_20);
       } else {
-        const mpsgen::Extents sizes_26 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(sizes_21));
-        const mpsgen::Extents sizes_27 = mpsgen::ProductShape(
-            mpsgen::Permuted(sizes_21, sizes_26), sizes_22);
-        mpsgen::Stage& stage_12 = steps.Add(
-            AddmmGradStage7,
-            mpsgen::DataTypeOf<T>(),
-            {mpsgen::Matmul(
-                &steps, mpsgen::Permute(x_view_3, sizes_26), result_view_7)});
-        stage_12.Along(sizes_27, mpsgen::BroadcastAxes(sizes_27, sizes_20));
+        const mpsgen::Extents sizes_26 = mpsgen::ProductShape(
+            mpsgen::Permuted(sizes_21, sizes_23), sizes_22);
+        mpsgen::Stage& stage_12 =
+            steps.Add(AddmmGradStage7,
+                      mpsgen::DataTypeOf<T>(),
+                      {mpsgen::Matmul(&steps, x_view_4, result_view_7)});
+        stage_12.Along(sizes_26, mpsgen::BroadcastAxes(sizes_26, sizes_20));
         const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
-        x_view_4 = mpsgen::Reshape(&steps, result_12, sizes_20);
+        x_view_5 = mpsgen::Reshape(&steps, result_12, sizes_20);
       }
-      x_view_5 = x_view_4;
+      x_view_6 = x_view_5;
     } else {
-      x_view_5 = mpsgen::Absent();
+      x_view_6 = mpsgen::Absent();
     }
-    mpsgen::View x_view_10;
+    mpsgen::View x_view_12;
     if (!(!y_is_vector_4)) {
-      const mpsgen::Extents sizes_28 =
+      const mpsgen::Extents sizes_27 =
           y_is_vector_4
               ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
               : mpsgen::ShapeOf(y);
       const bool x_is_vector_4 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
-      mpsgen::View x_view_8;
-      if (x_is_vector_4) {
-        const mpsgen::View x_view_6 = steps.Input(x);
-        x_view_8 = mpsgen::Unsqueeze(x_view_6, mpsgen::Extents{0});
-      } else {
-        x_view_8 = steps.Input(x);
-      }
-      const mpsgen::Extents sizes_29 =
+      const mpsgen::Extents sizes_28 =
           x_is_vector_4
               ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
               : mpsgen::ShapeOf(x);
+      const mpsgen::Extents sizes_29 = mpsgen::ProductShape(sizes_28, sizes_27);
+      bool flag_2 = mpsgen::Length(sizes_27) == 2;
+      if (!flag_2) {
+        const int64_t count_7 =
+            mpsgen::Product(mpsgen::Between(sizes_29, 0, -2));
+        const int64_t terms_4 =
+            count_7 * mpsgen::Product(mpsgen::From(sizes_27, -2));
+        const int64_t count_8 =
+            2 * (mpsgen::Product(sizes_28) + mpsgen::Product(sizes_27) +
+                 mpsgen::Product(sizes_29));
+        flag_2 = terms_4 > count_8;
+      }
+      mpsgen::View x_view_9;
+      if (x_is_vector_4) {
+        const mpsgen::View x_view_7 = steps.Input(x);
+        x_view_9 = mpsgen::Unsqueeze(x_view_7, mpsgen::Extents{0});
+      } else {
+        x_view_9 = steps.Input(x);
+      }
+      const mpsgen::Extents sizes_30 =
+          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_28));
+      const mpsgen::View x_view_10 = mpsgen::Permute(x_view_9, sizes_30);
       const mpsgen::View dout_view_5 = steps.Input(dout);
-      const mpsgen::Extents sizes_30 = mpsgen::ProductShape(sizes_29, sizes_28);
       const mpsgen::Extents sizes_31 = mpsgen::Without(
-          sizes_30,
+          sizes_29,
           mpsgen::Joined(
               x_is_vector_4 ? mpsgen::Extents{-2} : mpsgen::Extents{},
               y_is_vector_4 ? mpsgen::Extents{-1} : mpsgen::Extents{}),
@@ -422,43 +463,29 @@ void AddmmGradKernel(const Context& dev_ctx,
                     {alpha});
       const mpsgen::View result_14 = stage_14.Result(stage_14.number());
       const mpsgen::View result_view_8 =
-          mpsgen::Reshape(&steps, result_14, sizes_30);
-      mpsgen::View x_view_9;
-      if (mpsgen::Length(sizes_28) == 2) {
-        const int64_t rows_2 =
-            mpsgen::Product(mpsgen::Between(sizes_29, 0, -1));
-        const mpsgen::Extents sizes_33 =
-            mpsgen::Extents{rows_2, mpsgen::Item(sizes_29, -1)};
-        x_view_9 = mpsgen::Matmul(
-            &steps,
-            mpsgen::Permute(mpsgen::Reshape(&steps, x_view_8, sizes_33),
-                            mpsgen::LastTwoSwapped(mpsgen::Length(
-                                mpsgen::ReshapedShape(sizes_29, sizes_33)))),
-            mpsgen::Reshape(
-                &steps,
-                result_view_8,
-                mpsgen::Extents{rows_2, mpsgen::Item(sizes_28, -1)}));
+          mpsgen::Reshape(&steps, result_14, sizes_29);
+      mpsgen::View x_view_11;
+      if (flag_2) {
+        x_view_11 =
+            mpsgen::SummedMatmul(&steps, x_view_10, result_view_8, sizes_27);
       } else {
-        const mpsgen::Extents sizes_34 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(sizes_29));
-        const mpsgen::Extents sizes_35 = mpsgen::ProductShape(
-            mpsgen::Permuted(sizes_29, sizes_34), sizes_30);
-        mpsgen::Stage& stage_15 = steps.Add(
-            AddmmGradStage7,
-            mpsgen::DataTypeOf<T>(),
-            {mpsgen::Matmul(
-                &steps, mpsgen::Permute(x_view_8, sizes_34), result_view_8)});
-        stage_15.Along(sizes_35, mpsgen::BroadcastAxes(sizes_35, sizes_28));
+        const mpsgen::Extents sizes_33 = mpsgen::ProductShape(
+            mpsgen::Permuted(sizes_28, sizes_30), sizes_29);
+        mpsgen::Stage& stage_15 =
+            steps.Add(AddmmGradStage7,
+                      mpsgen::DataTypeOf<T>(),
+                      {mpsgen::Matmul(&steps, x_view_10, result_view_8)});
+        stage_15.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_27));
         const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
-        x_view_9 = mpsgen::Reshape(&steps, result_15, sizes_28);
+        x_view_11 = mpsgen::Reshape(&steps, result_15, sizes_27);
       }
-      x_view_10 = mpsgen::Reshape(&steps, x_view_9, mpsgen::ShapeOf(y));
+      x_view_12 = mpsgen::Reshape(&steps, x_view_11, mpsgen::ShapeOf(y));
     } else {
-      x_view_10 = mpsgen::Absent();
+      x_view_12 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_16 = steps.Add(AddmmGradStage8,
                                         mpsgen::DataTypeOf<T>(),
-                                        {x_view_5, x_view_10},
+                                        {x_view_6, x_view_12},
                                         {!y_is_vector_4});
     const mpsgen::View result_16 = stage_16.Result(stage_16.number());
     steps.Output(dy, result_16, y.dtype());

@@ -99,7 +99,7 @@ void MatmulGradKernel(const Context& dev_ctx,
                       DenseTensor* dy) {
   mpsgen::Steps steps("matmul_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::View result_view_3;
+    mpsgen::View dout_view_4;
     if (!transpose_x) {
       mpsgen::Extents sizes_2;
       if (transpose_x) {
@@ -124,6 +124,12 @@ void MatmulGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_6 =
           y_is_vector ? mpsgen::WithOnes(sizes_5, mpsgen::Extents{1}) : sizes_5;
       const mpsgen::Extents sizes_7 = mpsgen::ProductShape(sizes_3, sizes_6);
+      const int64_t count = mpsgen::Product(mpsgen::Between(sizes_7, 0, -2));
+      const int64_t terms = count * mpsgen::Product(mpsgen::From(sizes_3, -2));
+      const int64_t count_2 =
+          2 * (mpsgen::Product(sizes_3) + mpsgen::Product(sizes_6) +
+               mpsgen::Product(sizes_7));
+      const bool is_large = terms > count_2;
       const mpsgen::View dout_view =
           mpsgen::Reshape(&steps, steps.Input(dout), sizes_7);
       mpsgen::View y_view_3;
@@ -137,28 +143,32 @@ void MatmulGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_9 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_6));
-      const mpsgen::Extents sizes_10 =
-          mpsgen::ProductShape(sizes_7, mpsgen::Permuted(sizes_6, sizes_9));
-      mpsgen::Stage& stage = steps.Add(
-          MatmulGradStage1,
-          mpsgen::DataTypeOf<T>(),
-          {mpsgen::Matmul(
-              &steps,
-              dout_view,
-              mpsgen::Permute(
-                  y_is_vector ? mpsgen::Unsqueeze(y_view_3, mpsgen::Extents{1})
-                              : y_view_3,
-                  sizes_9))});
-      stage.Along(sizes_10, mpsgen::BroadcastAxes(sizes_10, sizes_3));
-      const mpsgen::View result = stage.RowResult(stage.number());
-      const mpsgen::View result_view = mpsgen::Reshape(&steps, result, sizes_3);
-      result_view_3 = !x_is_vector
-                          ? result_view
-                          : mpsgen::Reshape(&steps, result_view, sizes_2);
+      const mpsgen::View y_view_4 = mpsgen::Permute(
+          y_is_vector ? mpsgen::Unsqueeze(y_view_3, mpsgen::Extents{1})
+                      : y_view_3,
+          sizes_9);
+      mpsgen::View dout_view_2;
+      if (is_large) {
+        dout_view_2 =
+            mpsgen::SummedMatmul(&steps, dout_view, y_view_4, sizes_3);
+      } else {
+        const mpsgen::Extents sizes_10 =
+            mpsgen::ProductShape(sizes_7, mpsgen::Permuted(sizes_6, sizes_9));
+        mpsgen::Stage& stage =
+            steps.Add(MatmulGradStage1,
+                      mpsgen::DataTypeOf<T>(),
+                      {mpsgen::Matmul(&steps, dout_view, y_view_4)});
+        stage.Along(sizes_10, mpsgen::BroadcastAxes(sizes_10, sizes_3));
+        const mpsgen::View result = stage.RowResult(stage.number());
+        dout_view_2 = mpsgen::Reshape(&steps, result, sizes_3);
+      }
+      dout_view_4 = !x_is_vector
+                        ? dout_view_2
+                        : mpsgen::Reshape(&steps, dout_view_2, sizes_2);
     } else {
-      result_view_3 = mpsgen::Absent();
+      dout_view_4 = mpsgen::Absent();
     }
-    mpsgen::View result_view_6;
+    mpsgen::View dout_view_8;
     if (!(!transpose_x)) {
       const mpsgen::Extents sizes_11 =
           mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
@@ -182,46 +192,56 @@ void MatmulGradKernel(const Context& dev_ctx,
           y_is_vector_2 ? mpsgen::WithOnes(sizes_15, mpsgen::Extents{1})
                         : sizes_15;
       const mpsgen::Extents sizes_17 = mpsgen::ProductShape(sizes_13, sizes_16);
-      const mpsgen::View dout_view_2 =
+      const int64_t count_3 = mpsgen::Product(mpsgen::Between(sizes_17, 0, -2));
+      const int64_t terms_2 =
+          count_3 * mpsgen::Product(mpsgen::From(sizes_13, -2));
+      const int64_t count_4 =
+          2 * (mpsgen::Product(sizes_13) + mpsgen::Product(sizes_16) +
+               mpsgen::Product(sizes_17));
+      const bool is_large_2 = terms_2 > count_4;
+      const mpsgen::View dout_view_5 =
           mpsgen::Reshape(&steps, steps.Input(dout), sizes_17);
-      mpsgen::View y_view_6;
+      mpsgen::View y_view_7;
       if (transpose_y) {
-        const mpsgen::View y_view_4 = steps.Input(y);
+        const mpsgen::View y_view_5 = steps.Input(y);
         const mpsgen::Extents sizes_18 =
             mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-        y_view_6 = mpsgen::Permute(y_view_4, sizes_18);
+        y_view_7 = mpsgen::Permute(y_view_5, sizes_18);
       } else {
-        y_view_6 = steps.Input(y);
+        y_view_7 = steps.Input(y);
       }
       const mpsgen::Extents sizes_19 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_16));
-      const mpsgen::Extents sizes_20 =
-          mpsgen::ProductShape(sizes_17, mpsgen::Permuted(sizes_16, sizes_19));
-      mpsgen::Stage& stage_2 = steps.Add(
-          MatmulGradStage1,
-          mpsgen::DataTypeOf<T>(),
-          {mpsgen::Matmul(
-              &steps,
-              dout_view_2,
-              mpsgen::Permute(y_is_vector_2 ? mpsgen::Unsqueeze(
-                                                  y_view_6, mpsgen::Extents{1})
-                                            : y_view_6,
-                              sizes_19))});
-      stage_2.Along(sizes_20, mpsgen::BroadcastAxes(sizes_20, sizes_13));
-      const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-      const mpsgen::View result_view_4 =
-          mpsgen::Reshape(&steps, result_2, sizes_13);
-      const mpsgen::View result_view_5 =
-          !x_is_vector_2 ? result_view_4
-                         : mpsgen::Reshape(&steps, result_view_4, sizes_12);
-      result_view_6 =
-          mpsgen::Permute(result_view_5, mpsgen::InverseOrder(sizes_11));
+      const mpsgen::View y_view_8 = mpsgen::Permute(
+          y_is_vector_2 ? mpsgen::Unsqueeze(y_view_7, mpsgen::Extents{1})
+                        : y_view_7,
+          sizes_19);
+      mpsgen::View dout_view_6;
+      if (is_large_2) {
+        dout_view_6 =
+            mpsgen::SummedMatmul(&steps, dout_view_5, y_view_8, sizes_13);
+      } else {
+        const mpsgen::Extents sizes_20 = mpsgen::ProductShape(
+            sizes_17, mpsgen::Permuted(sizes_16, sizes_19));
+        mpsgen::Stage& stage_2 =
+            steps.Add(MatmulGradStage1,
+                      mpsgen::DataTypeOf<T>(),
+                      {mpsgen::Matmul(&steps, dout_view_5, y_view_8)});
+        stage_2.Along(sizes_20, mpsgen::BroadcastAxes(sizes_20, sizes_13));
+        const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
+        dout_view_6 = mpsgen::Reshape(&steps, result_2, sizes_13);
+      }
+      const mpsgen::View dout_view_7 =
+          !x_is_vector_2 ? dout_view_6
+                         : mpsgen::Reshape(&steps, dout_view_6, sizes_12);
+      dout_view_8 =
+          mpsgen::Permute(dout_view_7, mpsgen::InverseOrder(sizes_11));
     } else {
-      result_view_6 = mpsgen::Absent();
+      dout_view_8 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_3 = steps.Add(MatmulGradStage2,
                                        mpsgen::DataTypeOf<T>(),
-                                       {result_view_3, result_view_6},
+                                       {dout_view_4, dout_view_8},
                                        {!transpose_x});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
     steps.Output(dx, result_3, x.dtype());
@@ -250,48 +270,50 @@ void MatmulGradKernel(const Context& dev_ctx,
         sizes_25 = mpsgen::ShapeOf(x);
       }
       const bool x_is_vector_3 = mpsgen::Length(sizes_25) == 1;
+      const mpsgen::Extents sizes_26 =
+          x_is_vector_3 ? mpsgen::WithOnes(sizes_25, mpsgen::Extents{0})
+                        : sizes_25;
+      const mpsgen::Extents sizes_27 = mpsgen::ProductShape(sizes_26, sizes_23);
+      bool flag = mpsgen::Length(sizes_23) == 2;
+      if (!flag) {
+        const int64_t count_5 =
+            mpsgen::Product(mpsgen::Between(sizes_27, 0, -2));
+        const int64_t terms_3 =
+            count_5 * mpsgen::Product(mpsgen::From(sizes_23, -2));
+        const int64_t count_6 =
+            2 * (mpsgen::Product(sizes_26) + mpsgen::Product(sizes_23) +
+                 mpsgen::Product(sizes_27));
+        flag = terms_3 > count_6;
+      }
       mpsgen::View x_view_3;
       if (transpose_x) {
         const mpsgen::View x_view = steps.Input(x);
-        const mpsgen::Extents sizes_26 =
+        const mpsgen::Extents sizes_28 =
             mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-        x_view_3 = mpsgen::Permute(x_view, sizes_26);
+        x_view_3 = mpsgen::Permute(x_view, sizes_28);
       } else {
         x_view_3 = steps.Input(x);
       }
-      const mpsgen::View x_view_4 =
+      const mpsgen::Extents sizes_29 =
+          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_26));
+      const mpsgen::View x_view_4 = mpsgen::Permute(
           x_is_vector_3 ? mpsgen::Unsqueeze(x_view_3, mpsgen::Extents{0})
-                        : x_view_3;
-      const mpsgen::Extents sizes_27 =
-          x_is_vector_3 ? mpsgen::WithOnes(sizes_25, mpsgen::Extents{0})
-                        : sizes_25;
-      const mpsgen::Extents sizes_28 = mpsgen::ProductShape(sizes_27, sizes_23);
-      const mpsgen::View dout_view_3 =
-          mpsgen::Reshape(&steps, steps.Input(dout), sizes_28);
+                        : x_view_3,
+          sizes_29);
+      const mpsgen::View dout_view_9 =
+          mpsgen::Reshape(&steps, steps.Input(dout), sizes_27);
       mpsgen::View x_view_5;
-      if (mpsgen::Length(sizes_23) == 2) {
-        const int64_t rows = mpsgen::Product(mpsgen::Between(sizes_27, 0, -1));
-        const mpsgen::Extents sizes_29 =
-            mpsgen::Extents{rows, mpsgen::Item(sizes_27, -1)};
-        x_view_5 = mpsgen::Matmul(
-            &steps,
-            mpsgen::Permute(mpsgen::Reshape(&steps, x_view_4, sizes_29),
-                            mpsgen::LastTwoSwapped(mpsgen::Length(
-                                mpsgen::ReshapedShape(sizes_27, sizes_29)))),
-            mpsgen::Reshape(&steps,
-                            dout_view_3,
-                            mpsgen::Extents{rows, mpsgen::Item(sizes_23, -1)}));
+      if (flag) {
+        x_view_5 =
+            mpsgen::SummedMatmul(&steps, x_view_4, dout_view_9, sizes_23);
       } else {
-        const mpsgen::Extents sizes_30 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(sizes_27));
-        const mpsgen::Extents sizes_31 = mpsgen::ProductShape(
-            mpsgen::Permuted(sizes_27, sizes_30), sizes_28);
-        mpsgen::Stage& stage_4 = steps.Add(
-            MatmulGradStage3,
-            mpsgen::DataTypeOf<T>(),
-            {mpsgen::Matmul(
-                &steps, mpsgen::Permute(x_view_4, sizes_30), dout_view_3)});
-        stage_4.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_23));
+        const mpsgen::Extents sizes_30 = mpsgen::ProductShape(
+            mpsgen::Permuted(sizes_26, sizes_29), sizes_27);
+        mpsgen::Stage& stage_4 =
+            steps.Add(MatmulGradStage3,
+                      mpsgen::DataTypeOf<T>(),
+                      {mpsgen::Matmul(&steps, x_view_4, dout_view_9)});
+        stage_4.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_23));
         const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
         x_view_5 = mpsgen::Reshape(&steps, result_4, sizes_23);
       }
@@ -302,75 +324,75 @@ void MatmulGradKernel(const Context& dev_ctx,
     }
     mpsgen::View x_view_14;
     if (!(!transpose_y)) {
-      const mpsgen::Extents sizes_32 =
+      const mpsgen::Extents sizes_31 =
           mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-      const mpsgen::Extents sizes_33 =
-          transpose_y ? mpsgen::Permuted(mpsgen::ShapeOf(y), sizes_32)
+      const mpsgen::Extents sizes_32 =
+          transpose_y ? mpsgen::Permuted(mpsgen::ShapeOf(y), sizes_31)
                       : mpsgen::ShapeOf(y);
-      const bool y_is_vector_4 = mpsgen::Length(sizes_33) == 1;
-      const mpsgen::Extents sizes_34 =
-          y_is_vector_4 ? mpsgen::WithOnes(sizes_33, mpsgen::Extents{1})
-                        : sizes_33;
-      mpsgen::Extents sizes_36;
+      const bool y_is_vector_4 = mpsgen::Length(sizes_32) == 1;
+      const mpsgen::Extents sizes_33 =
+          y_is_vector_4 ? mpsgen::WithOnes(sizes_32, mpsgen::Extents{1})
+                        : sizes_32;
+      mpsgen::Extents sizes_35;
       if (transpose_x) {
-        const mpsgen::Extents sizes_35 =
+        const mpsgen::Extents sizes_34 =
             mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-        sizes_36 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_35);
+        sizes_35 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_34);
       } else {
-        sizes_36 = mpsgen::ShapeOf(x);
+        sizes_35 = mpsgen::ShapeOf(x);
       }
-      const bool x_is_vector_4 = mpsgen::Length(sizes_36) == 1;
+      const bool x_is_vector_4 = mpsgen::Length(sizes_35) == 1;
+      const mpsgen::Extents sizes_36 =
+          x_is_vector_4 ? mpsgen::WithOnes(sizes_35, mpsgen::Extents{0})
+                        : sizes_35;
+      const mpsgen::Extents sizes_37 = mpsgen::ProductShape(sizes_36, sizes_33);
+      bool flag_2 = mpsgen::Length(sizes_33) == 2;
+      if (!flag_2) {
+        const int64_t count_7 =
+            mpsgen::Product(mpsgen::Between(sizes_37, 0, -2));
+        const int64_t terms_4 =
+            count_7 * mpsgen::Product(mpsgen::From(sizes_33, -2));
+        const int64_t count_8 =
+            2 * (mpsgen::Product(sizes_36) + mpsgen::Product(sizes_33) +
+                 mpsgen::Product(sizes_37));
+        flag_2 = terms_4 > count_8;
+      }
       mpsgen::View x_view_10;
       if (transpose_x) {
         const mpsgen::View x_view_8 = steps.Input(x);
-        const mpsgen::Extents sizes_37 =
+        const mpsgen::Extents sizes_38 =
             mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-        x_view_10 = mpsgen::Permute(x_view_8, sizes_37);
+        x_view_10 = mpsgen::Permute(x_view_8, sizes_38);
       } else {
         x_view_10 = steps.Input(x);
       }
-      const mpsgen::View x_view_11 =
+      const mpsgen::Extents sizes_39 =
+          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_36));
+      const mpsgen::View x_view_11 = mpsgen::Permute(
           x_is_vector_4 ? mpsgen::Unsqueeze(x_view_10, mpsgen::Extents{0})
-                        : x_view_10;
-      const mpsgen::Extents sizes_38 =
-          x_is_vector_4 ? mpsgen::WithOnes(sizes_36, mpsgen::Extents{0})
-                        : sizes_36;
-      const mpsgen::Extents sizes_39 = mpsgen::ProductShape(sizes_38, sizes_34);
-      const mpsgen::View dout_view_4 =
-          mpsgen::Reshape(&steps, steps.Input(dout), sizes_39);
+                        : x_view_10,
+          sizes_39);
+      const mpsgen::View dout_view_10 =
+          mpsgen::Reshape(&steps, steps.Input(dout), sizes_37);
       mpsgen::View x_view_12;
-      if (mpsgen::Length(sizes_34) == 2) {
-        const int64_t rows_2 =
-            mpsgen::Product(mpsgen::Between(sizes_38, 0, -1));
-        const mpsgen::Extents sizes_40 =
-            mpsgen::Extents{rows_2, mpsgen::Item(sizes_38, -1)};
-        x_view_12 = mpsgen::Matmul(
-            &steps,
-            mpsgen::Permute(mpsgen::Reshape(&steps, x_view_11, sizes_40),
-                            mpsgen::LastTwoSwapped(mpsgen::Length(
-                                mpsgen::ReshapedShape(sizes_38, sizes_40)))),
-            mpsgen::Reshape(
-                &steps,
-                dout_view_4,
-                mpsgen::Extents{rows_2, mpsgen::Item(sizes_34, -1)}));
+      if (flag_2) {
+        x_view_12 =
+            mpsgen::SummedMatmul(&steps, x_view_11, dout_view_10, sizes_33);
       } else {
-        const mpsgen::Extents sizes_41 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(sizes_38));
-        const mpsgen::Extents sizes_42 = mpsgen::ProductShape(
-            mpsgen::Permuted(sizes_38, sizes_41), sizes_39);
-        mpsgen::Stage& stage_5 = steps.Add(
-            MatmulGradStage3,
-            mpsgen::DataTypeOf<T>(),
-            {mpsgen::Matmul(
-                &steps, mpsgen::Permute(x_view_11, sizes_41), dout_view_4)});
-        stage_5.Along(sizes_42, mpsgen::BroadcastAxes(sizes_42, sizes_34));
+        const mpsgen::Extents sizes_40 = mpsgen::ProductShape(
+            mpsgen::Permuted(sizes_36, sizes_39), sizes_37);
+        mpsgen::Stage& stage_5 =
+            steps.Add(MatmulGradStage3,
+                      mpsgen::DataTypeOf<T>(),
+                      {mpsgen::Matmul(&steps, x_view_11, dout_view_10)});
+        stage_5.Along(sizes_40, mpsgen::BroadcastAxes(sizes_40, sizes_33));
         const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-        x_view_12 = mpsgen::Reshape(&steps, result_5, sizes_34);
+        x_view_12 = mpsgen::Reshape(&steps, result_5, sizes_33);
       }
       const mpsgen::View x_view_13 =
           !y_is_vector_4 ? x_view_12
-                         : mpsgen::Reshape(&steps, x_view_12, sizes_33);
-      x_view_14 = mpsgen::Permute(x_view_13, mpsgen::InverseOrder(sizes_32));
+                         : mpsgen::Reshape(&steps, x_view_12, sizes_32);
+      x_view_14 = mpsgen::Permute(x_view_13, mpsgen::InverseOrder(sizes_31));
     } else {
       x_view_14 = mpsgen::Absent();
     }

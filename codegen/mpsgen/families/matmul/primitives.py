@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mpsgen.families.matmul import shapes
-from mpsgen.formula.primitive import Host, Recipe, Routine
+from mpsgen.formula.primitive import LACKING, Host, Recipe, Routine
 
 _WITH_VECTORS = """
 x_is_vector = len(shape(x)) == 1
@@ -12,13 +12,23 @@ product = _matmul(unsqueeze(x, 0) if x_is_vector else x, unsqueeze(y, 1) if y_is
 squeeze(product, ([-2] if x_is_vector else []) + ([-1] if y_is_vector else []))
 """
 
-# A matrix that a whole batch shares gets one tall product, and not one for each to add up.
-_BY_Y = """
-rows = prod(shape(x)[:-1])
-tall = _matmul(swap_last(reshape(x, [rows, shape(x)[-1]])), reshape(dout, [rows, shape(y)[-1]]))
-each = sum_to(_matmul(swap_last(x), dout), shape(y))
-_known(tall if len(shape(y)) == 2 else each, shape(y))
+# The gradient of a broadcast operand is a sum of products. Where those would take much more memory
+# than the operands, and for a weight matrix, it is computed as one longer product.
+_GRADIENT = """
+terms = prod(shape(dout)[:-2]) * prod(shape({of})[-2:])
+is_large = terms > 2 * (prod(shape(x)) + prod(shape(y)) + prod(shape(dout)))
+at_once = _summed_matmul({factors}, shape({of}))
+separately = sum_to(_matmul({factors}), shape({of}))
+_known(at_once if {condition} else separately, shape({of}))
 """
+_BY_X = _GRADIENT.format(of="x", factors="dout, swap_last(y)", condition="is_large")
+_BY_Y = _GRADIENT.format(
+    of="y", factors="swap_last(x), dout", condition="len(shape(y)) == 2 or is_large"
+)
+_RUNS = (
+    "MPSGraph in both lowerings. A shader for integers, for an inner size from 32,767, "
+    "and before macOS 14.4 for a side above 32,768."
+)
 
 PRIMITIVES = (
     Recipe(
@@ -36,12 +46,16 @@ PRIMITIVES = (
         "For rank 2 and above.",
         cpp="mpsgen::Matmul(&steps, {x}, {y})",
         shape="_product_shape(shape(x), shape(y))",
-        adjoints={
-            "x": "sum_to(_matmul(dout, swap_last(y)), shape(x))",
-            "y": _BY_Y,
-        },
-        runs="MPSGraph in both lowerings. A shader for integers, for an inner size from 32,767, "
-        "and before macOS 14.4 for a side above 32,768.",
+        adjoints={"x": _BY_X, "y": _BY_Y},
+        runs=_RUNS,
+    ),
+    Routine(
+        "_summed_matmul(x: Number, y: Number, sizes: Ints) -> Number",
+        "The product, summed over the batch axes that `sizes` lacks or has as 1.",
+        cpp="mpsgen::SummedMatmul(&steps, {x}, {y}, {sizes})",
+        shape="sizes",
+        adjoints={"x": LACKING, "y": LACKING},
+        runs=_RUNS,
     ),
     Host(
         "_last_two_swapped(rank: Int) -> Ints",

@@ -74,13 +74,20 @@ NodeRef MatrixProduct(const NodeRef& x, const NodeRef& y) {
   const Shape batch = Broadcast(Shape(x->shape.begin(), x->shape.end() - 2),
                                 Shape(y->shape.begin(), y->shape.end() - 2));
   const auto compute = [=](const std::vector<Value>& values) {
-    const Value a = Expanded(values[0], with_batch(batch, rows, inner));
-    const Value b = Expanded(values[1], with_batch(batch, inner, columns));
+    // A single matrix is read for the whole batch, and never copied.
+    const bool shares_a = Count(values[0].shape) == rows * inner;
+    const bool shares_b = Count(values[1].shape) == inner * columns;
+    const Value a = shares_a
+                        ? values[0]
+                        : Expanded(values[0], with_batch(batch, rows, inner));
+    const Value b =
+        shares_b ? values[1]
+                 : Expanded(values[1], with_batch(batch, inner, columns));
     Value out = Value::Fresh(with_batch(batch, rows, columns), Type::kFloat);
     for (int64_t i = 0; i < Count(batch); ++i) {
-      Multiply(a.as<float>() + i * rows * inner,
+      Multiply(a.as<float>() + (shares_a ? 0 : i * rows * inner),
                false,
-               b.as<float>() + i * inner * columns,
+               b.as<float>() + (shares_b ? 0 : i * inner * columns),
                out.as<float>() + i * rows * columns,
                rows,
                inner,

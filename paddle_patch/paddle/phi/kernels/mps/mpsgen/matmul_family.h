@@ -99,25 +99,19 @@ struct Matrices {
   bool is_transposed;
 };
 
-inline Matrices AsMatrices(Steps* steps, View x, const Extents& batch) {
-  if (Product(BatchOf(x.shape)) != 1) {
-    const Extents whole = Joined(batch, From(x.shape, -2));
-    x.strides =
-        OperandOver(nullptr, x.dtype(), x.shape, x.strides, whole).strides;
-    x.shape = whole;
-  }
+inline Matrices AsMatrices(Steps* steps, View x) {
   const View swapped = Permute(x, LastTwoSwapped(Length(x.shape)));
   const bool is_transposed = !x.IsDense() && swapped.IsDense();
   if (is_transposed) x = swapped;
   return {Dense(steps, x, Joined({-1}, From(x.shape, -2))), is_transposed};
 }
 
-inline View Matmul(Steps* steps, const View& x, const View& y) {
+// Each operand holds one matrix, or one for each of the result's.
+inline View BatchMatmul(Steps* steps, const View& x, const View& y) {
   const Extents shape = ProductShape(x.shape, y.shape);
   const int64_t inner = Item(x.shape, -1);
-  if (Product(shape) == 0 || inner == 0) return Zeros(shape, x.dtype());
-  Matrices left = AsMatrices(steps, x, BatchOf(shape));
-  const Matrices right = AsMatrices(steps, y, BatchOf(shape));
+  Matrices left = AsMatrices(steps, x);
+  const Matrices right = AsMatrices(steps, y);
   int64_t rows = Item(shape, -2);
   const int64_t columns = Item(shape, -1);
   if (right.stored.shape[0] == 1 && !left.is_transposed) {
@@ -141,6 +135,94 @@ inline View Matmul(Steps* steps, const View& x, const View& y) {
        inner,
        columns});
   return Reshape(steps, product, shape);
+}
+
+// With axes of size 1 in front, up to that rank.
+inline View ExpandedToRank(View x, size_t rank) {
+  x.strides.insert(x.strides.begin(), rank - x.shape.size(), 0);
+  x.shape.insert(x.shape.begin(), rank - x.shape.size(), 1);
+  return x;
+}
+
+// The batch axes along which `part` is broadcast to `whole`, of the same rank.
+inline Extents BroadcastBatchAxes(const Extents& whole, const Extents& part) {
+  Extents axes;
+  for (size_t d = 0; d + 2 < whole.size(); ++d) {
+    if (part[d] == 1 && whole[d] != 1) axes.push_back(d);
+  }
+  return axes;
+}
+
+// Stacks the matrices along those batch axes into taller ones. The axes remain,
+// with size 1.
+inline View StackRows(Steps* steps, const View& x, const Extents& axes) {
+  if (axes.empty()) return x;
+  const int64_t rank = Length(x.shape);
+  const Extents is_stacked = AxisMask(rank, axes);
+  Extents order;
+  for (int64_t d = 0; d < rank - 2; ++d) {
+    if (!is_stacked[d]) order.push_back(d);
+  }
+  order = Joined(Joined(order, axes), {rank - 2, rank - 1});
+  Extents shape = ReducedShape(x.shape, axes);
+  shape[rank - 2] *= CountAlong(x.shape, axes);
+  return Reshape(steps, Permute(x, order), shape);
+}
+
+// Undoes StackRows, for a result whose batch has these sizes along the axes.
+inline View UnstackRows(View x, const Extents& axes, const Extents& sizes) {
+  const size_t row_axis = x.shape.size() - 2;
+  for (int64_t axis : axes) {
+    x.shape[row_axis] /= sizes[axis];
+    x.shape[axis] = sizes[axis];
+    x.strides[axis] = x.shape[row_axis] * x.strides[row_axis];
+  }
+  return x;
+}
+
+inline View SwapLast(const View& x) {
+  return Permute(x, LastTwoSwapped(Length(x.shape)));
+}
+
+inline View Matmul(Steps* steps, const View& x, const View& y) {
+  const Extents shape = ProductShape(x.shape, y.shape);
+  if (Product(shape) == 0 || Item(x.shape, -1) == 0)
+    return Zeros(shape, x.dtype());
+  const auto is_partly_broadcast = [&](const View& operand) {
+    const int64_t count = Product(BatchOf(operand.shape));
+    return count != 1 && count != Product(BatchOf(shape));
+  };
+  if (!is_partly_broadcast(x) && !is_partly_broadcast(y))
+    return BatchMatmul(steps, x, y);
+  // Copies of a broadcast matrix could take many times the operands' memory.
+  // So the matrices that share it are stacked, and multiplied by it at once.
+  const View left = ExpandedToRank(x, shape.size());
+  const View right = ExpandedToRank(y, shape.size());
+  const Extents x_only = BroadcastBatchAxes(shape, right.shape);
+  const Extents y_only = BroadcastBatchAxes(shape, left.shape);
+  const View tall = StackRows(steps, left, x_only);
+  const View wide = SwapLast(StackRows(steps, SwapLast(right), y_only));
+  const View product =
+      UnstackRows(BatchMatmul(steps, tall, wide), x_only, shape);
+  return SwapLast(UnstackRows(SwapLast(product), y_only, shape));
+}
+
+// The product, summed to that shape. The summed batch axes join the inner axis,
+// so both operands must have their full size along them.
+inline View SummedMatmul(Steps* steps,
+                         const View& x,
+                         const View& y,
+                         const Extents& shape) {
+  const Extents whole = ProductShape(x.shape, y.shape);
+  if (Product(whole) == 0 || Item(x.shape, -1) == 0)
+    return Zeros(shape, x.dtype());
+  const size_t rank = whole.size();
+  const Extents summed =
+      BroadcastBatchAxes(whole, Joined(Extents(rank - shape.size(), 1), shape));
+  const View wide =
+      SwapLast(StackRows(steps, SwapLast(ExpandedToRank(x, rank)), summed));
+  const View tall = StackRows(steps, ExpandedToRank(y, rank), summed);
+  return Reshape(steps, Matmul(steps, wide, tall), shape);
 }
 
 }  // namespace phi::mpsgen
