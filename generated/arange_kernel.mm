@@ -16,9 +16,8 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "arange".
 //
-//   steps_between_value = steps_between(reals(start), reals(end), reals(step),
-//       dtype(start))
-//   out = start + step * iota(steps_between_value)
+//   product = step * iota(steps_between(start, end, step, dtype(start)))
+//   out = start + product
 
 #ifdef PADDLE_WITH_MPS
 
@@ -62,9 +61,9 @@ void ArangeKernel(const Context& dev_ctx,
   mpsgen::Stage& stage =
       steps.Add(ArangeStage1,
                 mpsgen::DataTypeOf<T>(),
-                {mpsgen::Iota(mpsgen::StepsBetween(mpsgen::RealsOf(start),
-                                                   mpsgen::RealsOf(end),
-                                                   mpsgen::RealsOf(step),
+                {mpsgen::Iota(mpsgen::StepsBetween(mpsgen::ScalarsOf(start),
+                                                   mpsgen::ScalarsOf(end),
+                                                   mpsgen::ScalarsOf(step),
                                                    mpsgen::DataTypeOf<T>()))},
                 {start, step});
   const mpsgen::View result = stage.Result(stage.number());

@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "arange_tensor".
 //
-//   count = steps_between(reals(start), reals(end), reals(step), dtype(start))
+//   count = steps_between(start, end, step, dtype(start))
 //   out = reshape(start, []) + reshape(step, []) * iota(count)
 
 #ifdef PADDLE_WITH_MPS
@@ -62,10 +62,11 @@ void ArangeTensorKernel(const Context& dev_ctx,
   mpsgen::Steps steps("arange_tensor", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View start_view = steps.Input(start);
   const mpsgen::View step_view = steps.Input(step);
-  const int64_t count = mpsgen::StepsBetween(mpsgen::RealsOf(start_view),
-                                             mpsgen::RealsOf(steps.Input(end)),
-                                             mpsgen::RealsOf(step_view),
-                                             mpsgen::DataTypeOf<T>());
+  const int64_t count =
+      mpsgen::StepsBetween(mpsgen::ScalarsOf(start_view),
+                           mpsgen::ScalarsOf(steps.Input(end)),
+                           mpsgen::ScalarsOf(step_view),
+                           mpsgen::DataTypeOf<T>());
   mpsgen::Stage& stage =
       steps.Add(ArangeTensorStage1,
                 mpsgen::DataTypeOf<T>(),

@@ -227,9 +227,11 @@ void BilinearInterpGradKernel(
     DenseTensor* dx) {
   mpsgen::Steps steps("bilinear_interp_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
-  if (static_cast<bool>(out_size) &&
-      (static_cast<bool>(scale_tensor) ||
-       mpsgen::Length(mpsgen::Floors(scale)) > 0))
+  mpsgen::CheckChoice("interp_method", interp_method, {"bilinear"});
+  if ((mpsgen::Length(mpsgen::ShapeOf(x)) != 4 || mpsgen::Length(scale) == 1) ||
+      (mpsgen::Product(mpsgen::ShapeOf(x)) == 0 &&
+       ((static_cast<bool>(out_size) || static_cast<bool>(size_tensor)) ||
+        static_cast<bool>(scale_tensor))))
     mpsgen::Decline("bilinear_interp_grad", "its entry declines this call");
   if (dx) {
     const bool flag = data_layout == std::string("NHWC");
@@ -259,8 +261,9 @@ void BilinearInterpGradKernel(
         }
         const mpsgen::Reals factors =
             static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers;
-        const mpsgen::Extents sizes_2 = mpsgen::ScaledSizes(old, factors);
-        stated = !sizes_2.empty() ? sizes_2 : mpsgen::Extents{out_h, out_w};
+        const mpsgen::Extents scaled = mpsgen::ScaledSizes(
+            old, factors, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
+        stated = !scaled.empty() ? scaled : mpsgen::Extents{out_h, out_w};
       }
       new_value = stated;
     }
@@ -291,136 +294,134 @@ void BilinearInterpGradKernel(
       const mpsgen::Reals numbers_3 = mpsgen::SamplePoints(
           old, new_value, 1, factors_2, align_corners, centred);
       const mpsgen::Extents low = mpsgen::Floors(numbers_3);
-      const mpsgen::Extents sizes_3 = mpsgen::TakenShape(
+      const mpsgen::Extents sizes_2 = mpsgen::TakenShape(
           sizes,
           mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low)},
                            mpsgen::Extents{-1}),
           3);
-      const mpsgen::Extents sizes_4 = mpsgen::Between(
+      const mpsgen::Extents sizes_3 = mpsgen::Between(
           mpsgen::Range(mpsgen::Length(sizes)), 1, mpsgen::Length(sizes) - 3);
-      const mpsgen::Extents sizes_5 = mpsgen::WithOnes(
-          mpsgen::Extents{
-              mpsgen::Length(mpsgen::Floors(mpsgen::Fractions(numbers_3)))},
-          sizes_4);
-      const mpsgen::Extents sizes_6 =
+      const mpsgen::Extents sizes_4 = mpsgen::WithOnes(
+          mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_3))},
+          sizes_3);
+      const mpsgen::Extents sizes_5 =
           mpsgen::Following(low, mpsgen::Item(sizes, 3));
-      const mpsgen::Extents sizes_7 = mpsgen::TakenShape(
+      const mpsgen::Extents sizes_6 = mpsgen::TakenShape(
           sizes,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_6)},
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_5)},
                            mpsgen::Extents{-1}),
           3);
-      const mpsgen::Extents sizes_8 =
-          mpsgen::BroadcastShapes({sizes_3, sizes_5, sizes_7});
+      const mpsgen::Extents sizes_7 =
+          mpsgen::BroadcastShapes({sizes_2, sizes_4, sizes_6});
       const mpsgen::Reals numbers_4 = mpsgen::SamplePoints(
           old, new_value, 0, factors_2, align_corners, centred);
       const mpsgen::Extents low_2 = mpsgen::Floors(numbers_4);
-      const mpsgen::Extents sizes_9 = mpsgen::TakenShape(
-          sizes_8,
+      const mpsgen::Extents sizes_8 = mpsgen::TakenShape(
+          sizes_7,
           mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low_2)},
                            mpsgen::Extents{-1}),
           2);
-      const mpsgen::Extents sizes_10 =
-          mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_8)),
+      const mpsgen::Extents sizes_9 =
+          mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_7)),
                           1,
-                          mpsgen::Length(sizes_8) - 2);
-      const mpsgen::Extents sizes_11 = mpsgen::WithOnes(
-          mpsgen::Extents{
-              mpsgen::Length(mpsgen::Floors(mpsgen::Fractions(numbers_4)))},
-          sizes_10);
-      const mpsgen::Extents sizes_12 =
-          mpsgen::Following(low_2, mpsgen::Item(sizes_8, 2));
-      const mpsgen::Extents sizes_13 = mpsgen::TakenShape(
-          sizes_8,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_12)},
+                          mpsgen::Length(sizes_7) - 2);
+      const mpsgen::Extents sizes_10 = mpsgen::WithOnes(
+          mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_4))},
+          sizes_9);
+      const mpsgen::Extents sizes_11 =
+          mpsgen::Following(low_2, mpsgen::Item(sizes_7, 2));
+      const mpsgen::Extents sizes_12 = mpsgen::TakenShape(
+          sizes_7,
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_11)},
                            mpsgen::Extents{-1}),
           2);
+      const mpsgen::Extents sizes_13 =
+          mpsgen::BroadcastShapes({sizes_8, sizes_10, sizes_12});
       const mpsgen::Extents sizes_14 =
-          mpsgen::BroadcastShapes({sizes_9, sizes_11, sizes_13});
-      const mpsgen::Extents sizes_15 =
-          mpsgen::BroadcastShapes({sizes_13, sizes_11});
+          mpsgen::BroadcastShapes({sizes_12, sizes_10});
       mpsgen::Stage& stage = steps.Add(BilinearInterpGradStage1,
                                        mpsgen::DataTypeOf<T>(),
                                        {dout_view_3, dout_view_5},
                                        {!(new_value == old) && !flag});
-      stage.Along(sizes_14, mpsgen::BroadcastAxes(sizes_14, sizes_15));
+      stage.Along(sizes_13, mpsgen::BroadcastAxes(sizes_13, sizes_14));
       const mpsgen::View result = stage.RowResult(stage.number());
       const mpsgen::View weight = mpsgen::Unsqueeze(
-          mpsgen::Weights(mpsgen::Fractions(numbers_4)), sizes_10);
+          mpsgen::Weights(mpsgen::Fractions(numbers_4)), sizes_9);
       mpsgen::Stage& stage_2 =
           steps.Add(BilinearInterpGradStage2,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result, sizes_15), weight});
-      stage_2.Along(sizes_15, mpsgen::BroadcastAxes(sizes_15, sizes_13));
+                    {mpsgen::Reshape(&steps, result, sizes_14), weight});
+      stage_2.Along(sizes_14, mpsgen::BroadcastAxes(sizes_14, sizes_12));
       const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
       const mpsgen::View result_view = mpsgen::ScatterAdd(
           &steps,
-          mpsgen::Reshape(&steps, result_2, sizes_13),
-          mpsgen::Unsqueeze(mpsgen::Table(sizes_12), mpsgen::Extents{-1}),
-          sizes_8,
+          mpsgen::Reshape(&steps, result_2, sizes_12),
+          mpsgen::Unsqueeze(mpsgen::Table(sizes_11), mpsgen::Extents{-1}),
+          sizes_7,
           2,
           true);
-      const mpsgen::Extents sizes_16 =
-          mpsgen::BroadcastShapes({sizes_9, sizes_11});
+      const mpsgen::Extents sizes_15 =
+          mpsgen::BroadcastShapes({sizes_8, sizes_10});
       mpsgen::Stage& stage_3 = steps.Add(BilinearInterpGradStage3,
                                          mpsgen::DataTypeOf<T>(),
                                          {dout_view_3, dout_view_5},
                                          {!(new_value == old) && !flag});
-      stage_3.Along(sizes_14, mpsgen::BroadcastAxes(sizes_14, sizes_16));
+      stage_3.Along(sizes_13, mpsgen::BroadcastAxes(sizes_13, sizes_15));
       const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
       mpsgen::Stage& stage_4 =
           steps.Add(BilinearInterpGradStage4,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_3, sizes_16), weight});
-      stage_4.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_9));
+                    {mpsgen::Reshape(&steps, result_3, sizes_15), weight});
+      stage_4.Along(sizes_15, mpsgen::BroadcastAxes(sizes_15, sizes_8));
       const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
       const mpsgen::View result_view_2 = mpsgen::ScatterAdd(
           &steps,
-          mpsgen::Reshape(&steps, result_4, sizes_9),
+          mpsgen::Reshape(&steps, result_4, sizes_8),
           mpsgen::Unsqueeze(mpsgen::Table(low_2), mpsgen::Extents{-1}),
-          sizes_8,
+          sizes_7,
           2,
           true);
-      const mpsgen::Extents sizes_17 =
-          mpsgen::BroadcastShapes({sizes_7, sizes_5});
+      const mpsgen::Extents sizes_16 =
+          mpsgen::BroadcastShapes({sizes_6, sizes_4});
       mpsgen::Stage& stage_5 = steps.Add(BilinearInterpGradStage5,
                                          mpsgen::DataTypeOf<T>(),
                                          {result_view, result_view_2});
-      stage_5.Along(sizes_8, mpsgen::BroadcastAxes(sizes_8, sizes_17));
+      stage_5.Along(sizes_7, mpsgen::BroadcastAxes(sizes_7, sizes_16));
       const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
       const mpsgen::View weight_2 = mpsgen::Unsqueeze(
-          mpsgen::Weights(mpsgen::Fractions(numbers_3)), sizes_4);
+          mpsgen::Weights(mpsgen::Fractions(numbers_3)), sizes_3);
       mpsgen::Stage& stage_6 =
           steps.Add(BilinearInterpGradStage6,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_5, sizes_17), weight_2});
-      stage_6.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_7));
+                    {mpsgen::Reshape(&steps, result_5, sizes_16), weight_2});
+      stage_6.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_6));
       const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
-      const mpsgen::Extents sizes_18 =
-          mpsgen::BroadcastShapes({sizes_3, sizes_5});
+      const mpsgen::Extents sizes_17 =
+          mpsgen::BroadcastShapes({sizes_2, sizes_4});
       mpsgen::Stage& stage_7 = steps.Add(BilinearInterpGradStage7,
                                          mpsgen::DataTypeOf<T>(),
                                          {result_view, result_view_2});
-      stage_7.Along(sizes_8, mpsgen::BroadcastAxes(sizes_8, sizes_18));
+      stage_7.Along(sizes_7, mpsgen::BroadcastAxes(sizes_7, sizes_17));
       const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
       mpsgen::Stage& stage_8 =
           steps.Add(BilinearInterpGradStage8,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_7, sizes_18), weight_2});
-      stage_8.Along(sizes_18, mpsgen::BroadcastAxes(sizes_18, sizes_3));
+                    {mpsgen::Reshape(&steps, result_7, sizes_17), weight_2});
+      stage_8.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_2));
       const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
       mpsgen::Stage& stage_9 = steps.Add(
           BilinearInterpGradStage9,
           mpsgen::DataTypeOf<T>(),
           {mpsgen::ScatterAdd(
                &steps,
-               mpsgen::Reshape(&steps, result_6, sizes_7),
-               mpsgen::Unsqueeze(mpsgen::Table(sizes_6), mpsgen::Extents{-1}),
+               mpsgen::Reshape(&steps, result_6, sizes_6),
+               mpsgen::Unsqueeze(mpsgen::Table(sizes_5), mpsgen::Extents{-1}),
                sizes,
                3,
                true),
            mpsgen::ScatterAdd(
                &steps,
-               mpsgen::Reshape(&steps, result_8, sizes_3),
+               mpsgen::Reshape(&steps, result_8, sizes_2),
                mpsgen::Unsqueeze(mpsgen::Table(low), mpsgen::Extents{-1}),
                sizes,
                3,
@@ -456,136 +457,134 @@ void BilinearInterpGradKernel(
       const mpsgen::Reals numbers_6 = mpsgen::SamplePoints(
           old, new_value, 1, factors_3, align_corners, centred_2);
       const mpsgen::Extents low_3 = mpsgen::Floors(numbers_6);
-      const mpsgen::Extents sizes_19 = mpsgen::TakenShape(
+      const mpsgen::Extents sizes_18 = mpsgen::TakenShape(
           sizes,
           mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low_3)},
                            mpsgen::Extents{-1}),
           3);
-      const mpsgen::Extents sizes_20 = mpsgen::Between(
+      const mpsgen::Extents sizes_19 = mpsgen::Between(
           mpsgen::Range(mpsgen::Length(sizes)), 1, mpsgen::Length(sizes) - 3);
-      const mpsgen::Extents sizes_21 = mpsgen::WithOnes(
-          mpsgen::Extents{
-              mpsgen::Length(mpsgen::Floors(mpsgen::Fractions(numbers_6)))},
-          sizes_20);
-      const mpsgen::Extents sizes_22 =
+      const mpsgen::Extents sizes_20 = mpsgen::WithOnes(
+          mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_6))},
+          sizes_19);
+      const mpsgen::Extents sizes_21 =
           mpsgen::Following(low_3, mpsgen::Item(sizes, 3));
-      const mpsgen::Extents sizes_23 = mpsgen::TakenShape(
+      const mpsgen::Extents sizes_22 = mpsgen::TakenShape(
           sizes,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_22)},
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_21)},
                            mpsgen::Extents{-1}),
           3);
-      const mpsgen::Extents sizes_24 =
-          mpsgen::BroadcastShapes({sizes_19, sizes_21, sizes_23});
+      const mpsgen::Extents sizes_23 =
+          mpsgen::BroadcastShapes({sizes_18, sizes_20, sizes_22});
       const mpsgen::Reals numbers_7 = mpsgen::SamplePoints(
           old, new_value, 0, factors_3, align_corners, centred_2);
       const mpsgen::Extents low_4 = mpsgen::Floors(numbers_7);
-      const mpsgen::Extents sizes_25 = mpsgen::TakenShape(
-          sizes_24,
+      const mpsgen::Extents sizes_24 = mpsgen::TakenShape(
+          sizes_23,
           mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low_4)},
                            mpsgen::Extents{-1}),
           2);
-      const mpsgen::Extents sizes_26 =
-          mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_24)),
+      const mpsgen::Extents sizes_25 =
+          mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_23)),
                           1,
-                          mpsgen::Length(sizes_24) - 2);
-      const mpsgen::Extents sizes_27 = mpsgen::WithOnes(
-          mpsgen::Extents{
-              mpsgen::Length(mpsgen::Floors(mpsgen::Fractions(numbers_7)))},
-          sizes_26);
-      const mpsgen::Extents sizes_28 =
-          mpsgen::Following(low_4, mpsgen::Item(sizes_24, 2));
-      const mpsgen::Extents sizes_29 = mpsgen::TakenShape(
-          sizes_24,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_28)},
+                          mpsgen::Length(sizes_23) - 2);
+      const mpsgen::Extents sizes_26 = mpsgen::WithOnes(
+          mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_7))},
+          sizes_25);
+      const mpsgen::Extents sizes_27 =
+          mpsgen::Following(low_4, mpsgen::Item(sizes_23, 2));
+      const mpsgen::Extents sizes_28 = mpsgen::TakenShape(
+          sizes_23,
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_27)},
                            mpsgen::Extents{-1}),
           2);
+      const mpsgen::Extents sizes_29 =
+          mpsgen::BroadcastShapes({sizes_24, sizes_26, sizes_28});
       const mpsgen::Extents sizes_30 =
-          mpsgen::BroadcastShapes({sizes_25, sizes_27, sizes_29});
-      const mpsgen::Extents sizes_31 =
-          mpsgen::BroadcastShapes({sizes_29, sizes_27});
+          mpsgen::BroadcastShapes({sizes_28, sizes_26});
       mpsgen::Stage& stage_10 = steps.Add(BilinearInterpGradStage1,
                                           mpsgen::DataTypeOf<T>(),
                                           {dout_view_7, dout_view_9},
                                           {!(new_value == old) && !flag});
-      stage_10.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_31));
+      stage_10.Along(sizes_29, mpsgen::BroadcastAxes(sizes_29, sizes_30));
       const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
       const mpsgen::View weight_3 = mpsgen::Unsqueeze(
-          mpsgen::Weights(mpsgen::Fractions(numbers_7)), sizes_26);
+          mpsgen::Weights(mpsgen::Fractions(numbers_7)), sizes_25);
       mpsgen::Stage& stage_11 =
           steps.Add(BilinearInterpGradStage2,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_10, sizes_31), weight_3});
-      stage_11.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_29));
+                    {mpsgen::Reshape(&steps, result_10, sizes_30), weight_3});
+      stage_11.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_28));
       const mpsgen::View result_11 = stage_11.RowResult(stage_11.number());
       const mpsgen::View result_view_4 = mpsgen::ScatterAdd(
           &steps,
-          mpsgen::Reshape(&steps, result_11, sizes_29),
-          mpsgen::Unsqueeze(mpsgen::Table(sizes_28), mpsgen::Extents{-1}),
-          sizes_24,
+          mpsgen::Reshape(&steps, result_11, sizes_28),
+          mpsgen::Unsqueeze(mpsgen::Table(sizes_27), mpsgen::Extents{-1}),
+          sizes_23,
           2,
           true);
-      const mpsgen::Extents sizes_32 =
-          mpsgen::BroadcastShapes({sizes_25, sizes_27});
+      const mpsgen::Extents sizes_31 =
+          mpsgen::BroadcastShapes({sizes_24, sizes_26});
       mpsgen::Stage& stage_12 = steps.Add(BilinearInterpGradStage3,
                                           mpsgen::DataTypeOf<T>(),
                                           {dout_view_7, dout_view_9},
                                           {!(new_value == old) && !flag});
-      stage_12.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_32));
+      stage_12.Along(sizes_29, mpsgen::BroadcastAxes(sizes_29, sizes_31));
       const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
       mpsgen::Stage& stage_13 =
           steps.Add(BilinearInterpGradStage4,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_12, sizes_32), weight_3});
-      stage_13.Along(sizes_32, mpsgen::BroadcastAxes(sizes_32, sizes_25));
+                    {mpsgen::Reshape(&steps, result_12, sizes_31), weight_3});
+      stage_13.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_24));
       const mpsgen::View result_13 = stage_13.RowResult(stage_13.number());
       const mpsgen::View result_view_5 = mpsgen::ScatterAdd(
           &steps,
-          mpsgen::Reshape(&steps, result_13, sizes_25),
+          mpsgen::Reshape(&steps, result_13, sizes_24),
           mpsgen::Unsqueeze(mpsgen::Table(low_4), mpsgen::Extents{-1}),
-          sizes_24,
+          sizes_23,
           2,
           true);
-      const mpsgen::Extents sizes_33 =
-          mpsgen::BroadcastShapes({sizes_23, sizes_21});
+      const mpsgen::Extents sizes_32 =
+          mpsgen::BroadcastShapes({sizes_22, sizes_20});
       mpsgen::Stage& stage_14 = steps.Add(BilinearInterpGradStage5,
                                           mpsgen::DataTypeOf<T>(),
                                           {result_view_4, result_view_5});
-      stage_14.Along(sizes_24, mpsgen::BroadcastAxes(sizes_24, sizes_33));
+      stage_14.Along(sizes_23, mpsgen::BroadcastAxes(sizes_23, sizes_32));
       const mpsgen::View result_14 = stage_14.RowResult(stage_14.number());
       const mpsgen::View weight_4 = mpsgen::Unsqueeze(
-          mpsgen::Weights(mpsgen::Fractions(numbers_6)), sizes_20);
+          mpsgen::Weights(mpsgen::Fractions(numbers_6)), sizes_19);
       mpsgen::Stage& stage_15 =
           steps.Add(BilinearInterpGradStage6,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_14, sizes_33), weight_4});
-      stage_15.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_23));
+                    {mpsgen::Reshape(&steps, result_14, sizes_32), weight_4});
+      stage_15.Along(sizes_32, mpsgen::BroadcastAxes(sizes_32, sizes_22));
       const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
-      const mpsgen::Extents sizes_34 =
-          mpsgen::BroadcastShapes({sizes_19, sizes_21});
+      const mpsgen::Extents sizes_33 =
+          mpsgen::BroadcastShapes({sizes_18, sizes_20});
       mpsgen::Stage& stage_16 = steps.Add(BilinearInterpGradStage7,
                                           mpsgen::DataTypeOf<T>(),
                                           {result_view_4, result_view_5});
-      stage_16.Along(sizes_24, mpsgen::BroadcastAxes(sizes_24, sizes_34));
+      stage_16.Along(sizes_23, mpsgen::BroadcastAxes(sizes_23, sizes_33));
       const mpsgen::View result_16 = stage_16.RowResult(stage_16.number());
       mpsgen::Stage& stage_17 =
           steps.Add(BilinearInterpGradStage8,
                     mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_16, sizes_34), weight_4});
-      stage_17.Along(sizes_34, mpsgen::BroadcastAxes(sizes_34, sizes_19));
+                    {mpsgen::Reshape(&steps, result_16, sizes_33), weight_4});
+      stage_17.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_18));
       const mpsgen::View result_17 = stage_17.RowResult(stage_17.number());
       mpsgen::Stage& stage_18 = steps.Add(
           BilinearInterpGradStage9,
           mpsgen::DataTypeOf<T>(),
           {mpsgen::ScatterAdd(
                &steps,
-               mpsgen::Reshape(&steps, result_15, sizes_23),
-               mpsgen::Unsqueeze(mpsgen::Table(sizes_22), mpsgen::Extents{-1}),
+               mpsgen::Reshape(&steps, result_15, sizes_22),
+               mpsgen::Unsqueeze(mpsgen::Table(sizes_21), mpsgen::Extents{-1}),
                sizes,
                3,
                true),
            mpsgen::ScatterAdd(
                &steps,
-               mpsgen::Reshape(&steps, result_17, sizes_19),
+               mpsgen::Reshape(&steps, result_17, sizes_18),
                mpsgen::Unsqueeze(mpsgen::Table(low_3), mpsgen::Extents{-1}),
                sizes,
                3,

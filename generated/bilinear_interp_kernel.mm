@@ -21,9 +21,9 @@
 //   old = shape(image)[2:]
 //   factors = unless(reals(scale_tensor) if given(scale_tensor) else scale,
 //       given_size_tensor)
-//   scaled_sizes_value = scaled_sizes(old, factors)
-//   choose_value = scaled_sizes_value if scaled_sizes_value else [out_h, out_w]
-//   stated = items(out_size) if given(out_size) else choose_value
+//   scaled = scaled_sizes(old, factors, in_float32=prod(shape(x)) == 0)
+//   stated = items(out_size) if given(out_size) else (scaled if scaled else
+//       [out_h, out_w])
 //   new = items(size_tensor) if given_size_tensor else stated
 //   centred = align_mode == 0 and not align_corners
 //   sample_points_value = sample_points(old, new, 1, factors, align_corners,
@@ -117,9 +117,11 @@ void BilinearInterpKernel(
     DenseTensor* out) {
   mpsgen::Steps steps("bilinear_interp", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
-  if (static_cast<bool>(out_size) &&
-      (static_cast<bool>(scale_tensor) ||
-       mpsgen::Length(mpsgen::Floors(scale)) > 0))
+  mpsgen::CheckChoice("interp_method", interp_method, {"bilinear"});
+  if ((mpsgen::Length(mpsgen::ShapeOf(x)) != 4 || mpsgen::Length(scale) == 1) ||
+      (mpsgen::Product(mpsgen::ShapeOf(x)) == 0 &&
+       ((static_cast<bool>(out_size) || static_cast<bool>(size_tensor)) ||
+        static_cast<bool>(scale_tensor))))
     mpsgen::Decline("bilinear_interp", "its entry declines this call");
   const bool flag = data_layout == std::string("NHWC");
   const mpsgen::Extents sizes =
@@ -148,8 +150,9 @@ void BilinearInterpKernel(
       }
       const mpsgen::Reals factors =
           static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers;
-      const mpsgen::Extents sizes_2 = mpsgen::ScaledSizes(old, factors);
-      stated = !sizes_2.empty() ? sizes_2 : mpsgen::Extents{out_h, out_w};
+      const mpsgen::Extents scaled = mpsgen::ScaledSizes(
+          old, factors, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
+      stated = !scaled.empty() ? scaled : mpsgen::Extents{out_h, out_w};
     }
     new_value = stated;
   }
@@ -183,19 +186,21 @@ void BilinearInterpKernel(
                      image,
                      mpsgen::Unsqueeze(mpsgen::Table(low), mpsgen::Extents{-1}),
                      3,
-                     true);
-    const mpsgen::Extents sizes_3 = mpsgen::Between(
+                     true,
+                     false);
+    const mpsgen::Extents sizes_2 = mpsgen::Between(
         mpsgen::Range(mpsgen::Length(sizes)), 1, mpsgen::Length(sizes) - 3);
     const mpsgen::View weight = mpsgen::Unsqueeze(
-        mpsgen::Weights(mpsgen::Fractions(numbers_3)), sizes_3);
-    const mpsgen::Extents sizes_4 =
+        mpsgen::Weights(mpsgen::Fractions(numbers_3)), sizes_2);
+    const mpsgen::Extents sizes_3 =
         mpsgen::Following(low, mpsgen::Item(sizes, 3));
     const mpsgen::View far = mpsgen::Take(
         &steps,
         image,
-        mpsgen::Unsqueeze(mpsgen::Table(sizes_4), mpsgen::Extents{-1}),
+        mpsgen::Unsqueeze(mpsgen::Table(sizes_3), mpsgen::Extents{-1}),
         3,
-        true);
+        true,
+        false);
     mpsgen::Stage& stage = steps.Add(
         BilinearInterpStage1, mpsgen::DataTypeOf<T>(), {near, weight, far});
     const mpsgen::View wide = stage.Result(stage.number());
@@ -207,34 +212,36 @@ void BilinearInterpKernel(
         wide,
         mpsgen::Unsqueeze(mpsgen::Table(low_2), mpsgen::Extents{-1}),
         2,
-        true);
-    const mpsgen::Extents sizes_5 = mpsgen::BroadcastShapes(
+        true,
+        false);
+    const mpsgen::Extents sizes_4 = mpsgen::BroadcastShapes(
         {mpsgen::TakenShape(
              sizes,
              mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low)},
                               mpsgen::Extents{-1}),
              3),
-         mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(
-                              mpsgen::Floors(mpsgen::Fractions(numbers_3)))},
-                          sizes_3),
+         mpsgen::WithOnes(
+             mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_3))},
+             sizes_2),
          mpsgen::TakenShape(
              sizes,
-             mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_4)},
+             mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_3)},
                               mpsgen::Extents{-1}),
              3)});
     const mpsgen::View weight_2 = mpsgen::Unsqueeze(
         mpsgen::Weights(mpsgen::Fractions(numbers_4)),
-        mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_5)),
+        mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_4)),
                         1,
-                        mpsgen::Length(sizes_5) - 2));
+                        mpsgen::Length(sizes_4) - 2));
     const mpsgen::View far_2 = mpsgen::Take(
         &steps,
         wide,
         mpsgen::Unsqueeze(
-            mpsgen::Table(mpsgen::Following(low_2, mpsgen::Item(sizes_5, 2))),
+            mpsgen::Table(mpsgen::Following(low_2, mpsgen::Item(sizes_4, 2))),
             mpsgen::Extents{-1}),
         2,
-        true);
+        true,
+        false);
     mpsgen::Stage& stage_2 = steps.Add(BilinearInterpStage2,
                                        mpsgen::DataTypeOf<T>(),
                                        {near_2, weight_2, far_2});

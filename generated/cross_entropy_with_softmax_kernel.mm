@@ -289,6 +289,7 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
                      classes,
                      mpsgen::Unsqueeze(result_3, mpsgen::Extents{-1}),
                      0,
+                     false,
                      false);
     mpsgen::Stage& stage_6 = steps.Add(CrossEntropyWithSoftmaxStage6,
                                        DataType::INT64,

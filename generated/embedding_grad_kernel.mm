@@ -88,6 +88,9 @@ void EmbeddingGradKernel(const Context& dev_ctx,
                          int64_t padding_idx,
                          DenseTensor* dweight) {
   mpsgen::Steps steps("embedding_grad", dev_ctx, mpsgen::kGraphs);
+  if (padding_idx < -1 ||
+      padding_idx >= mpsgen::Item(mpsgen::ShapeOf(weight), 0))
+    mpsgen::Decline("embedding_grad", "its entry declines this call");
   if (dweight) {
     const mpsgen::View ids_view = steps.Input(ids);
     mpsgen::View result_view;

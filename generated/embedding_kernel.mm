@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "embedding".
 //
-//   rows = take(weight, ids, 0, wraps=False)
+//   rows = take(weight, ids, 0, wraps=False, value_error=True)
 //   out = rows if (padding_idx == -1) else where(unsqueeze(ids == padding_idx,
 //       [-1]), 0, rows)
 
@@ -69,13 +69,17 @@ void EmbeddingKernel(const Context& dev_ctx,
                      int64_t padding_idx,
                      DenseTensor* out) {
   mpsgen::Steps steps("embedding", dev_ctx, mpsgen::kGraphs);
+  if (padding_idx < -1 ||
+      padding_idx >= mpsgen::Item(mpsgen::ShapeOf(weight), 0))
+    mpsgen::Decline("embedding", "its entry declines this call");
   const mpsgen::View ids_view = steps.Input(ids);
   const mpsgen::View rows =
       mpsgen::Take(&steps,
                    steps.Input(weight),
                    mpsgen::Unsqueeze(ids_view, mpsgen::Extents{-1}),
                    0,
-                   false);
+                   false,
+                   true);
   mpsgen::View weight_view;
   if (padding_idx == -1) {
     weight_view = rows;

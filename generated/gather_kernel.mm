@@ -53,7 +53,8 @@ void GatherKernel(const Context& dev_ctx,
                    steps.Input(x),
                    mpsgen::Unsqueeze(index_view_3, mpsgen::Extents{-1}),
                    axis.to<int64_t>(),
-                   true),
+                   true,
+                   false),
       mpsgen::DataTypeOf<T>());
   steps.Run();
 }

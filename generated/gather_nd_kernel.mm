@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "gather_nd".
 //
-//   out = take_nd(x, index, 0)
+//   out = take_nd(x, index, 0, value_error=True)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -38,7 +38,7 @@ void GatherNdKernel(const Context& dev_ctx,
   mpsgen::Steps steps("gather_nd", dev_ctx, mpsgen::kGraphs);
   steps.Output(
       out,
-      mpsgen::Take(&steps, steps.Input(x), steps.Input(index), 0, true),
+      mpsgen::Take(&steps, steps.Input(x), steps.Input(index), 0, true, true),
       mpsgen::DataTypeOf<T>());
   steps.Run();
 }

@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "index_select".
 //
-//   out = take(x, reshape(index, [-1]), dim)
+//   out = take(x, reshape(index, [-1]), dim, value_error=True)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -48,6 +48,7 @@ void IndexSelectKernel(const Context& dev_ctx,
               mpsgen::Reshape(&steps, steps.Input(index), mpsgen::Extents{-1}),
               mpsgen::Extents{-1}),
           dim,
+          true,
           true),
       mpsgen::DataTypeOf<T>());
   steps.Run();

@@ -16,20 +16,28 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "nearest_interp".
 //
-//   image = to_nchw(x, data_layout)
+//   is_last = data_layout == "NHWC"
+//   is_volume = len(shape(x)) == 5
+//   image = permute(x, [*[0, -1], *axes(x)[1:-1]]) if is_last else x
 //   old = shape(image)[2:]
 //   given_size_tensor = given(size_tensor)
 //   factors = unless(reals(scale_tensor) if given(scale_tensor) else scale,
 //       given_size_tensor)
-//   scaled_sizes_value = scaled_sizes(old, factors)
-//   choose_value = scaled_sizes_value if scaled_sizes_value else [out_h, out_w]
-//   stated = items(out_size) if given(out_size) else choose_value
+//   scaled = scaled_sizes(old, factors, in_float32=prod(shape(x)) == 0)
+//   stated = items(out_size) if given(out_size) else (scaled if scaled else
+//       [out_d, out_h, out_w][-len(old):])
 //   new = items(size_tensor) if given_size_tensor else stated
-//   rows = sample_points(old, new, 0, factors, align_corners, False)
+//   planes = sample_points(old, new, 0, factors, align_corners, False)
+//   deep = nearest(planes) if align_corners else floors(planes)
+//   rows = sample_points(old, new, len(old) - 2, factors, align_corners, False)
 //   down = nearest(rows) if align_corners else floors(rows)
-//   columns = sample_points(old, new, 1, factors, align_corners, False)
+//   columns = sample_points(old, new, len(old) - 1, factors, align_corners,
+//       False)
 //   across = nearest(columns) if align_corners else floors(columns)
-//   out = from_nchw(take_grid(image, down, across), data_layout)
+//   resized = take_grid(take(image, table(deep), 2) if is_volume else image,
+//       down, across)
+//   out = permute(resized, [*[*[0], *axes(x)[2:]], *[1]]) if is_last else
+//       resized
 
 #ifdef PADDLE_WITH_MPS
 
@@ -63,22 +71,33 @@ void NearestInterpKernel(
     DenseTensor* out) {
   mpsgen::Steps steps("nearest_interp", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
-  if (static_cast<bool>(out_size) &&
-      (static_cast<bool>(scale_tensor) ||
-       mpsgen::Length(mpsgen::Floors(scale)) > 0))
+  mpsgen::CheckChoice("interp_method", interp_method, {"nearest"});
+  const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
+  if ((!(4 <= count && count <= 5) || mpsgen::Length(scale) == 1) ||
+      (mpsgen::Product(mpsgen::ShapeOf(x)) == 0 &&
+       ((static_cast<bool>(out_size) || static_cast<bool>(size_tensor)) ||
+        static_cast<bool>(scale_tensor))))
     mpsgen::Decline("nearest_interp", "its entry declines this call");
-  const bool flag = data_layout == std::string("NHWC");
+  const bool is_last = data_layout == std::string("NHWC");
+  const bool is_volume = count == 5;
   mpsgen::View image;
-  if (flag) {
+  if (is_last) {
     const mpsgen::View x_view = steps.Input(x);
-    image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
+    const mpsgen::Extents sizes = mpsgen::Joined(
+        mpsgen::Extents{0, -1}, mpsgen::Between(mpsgen::Range(count), 1, -1));
+    image = mpsgen::Permute(x_view, sizes);
   } else {
     image = steps.Input(x);
   }
-  const mpsgen::Extents old = mpsgen::From(
-      flag ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
-           : mpsgen::ShapeOf(x),
-      2);
+  mpsgen::Extents sizes_3;
+  if (is_last) {
+    const mpsgen::Extents sizes_2 = mpsgen::Joined(
+        mpsgen::Extents{0, -1}, mpsgen::Between(mpsgen::Range(count), 1, -1));
+    sizes_3 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_2);
+  } else {
+    sizes_3 = mpsgen::ShapeOf(x);
+  }
+  const mpsgen::Extents old = mpsgen::From(sizes_3, 2);
   mpsgen::Reals numbers;
   if (static_cast<bool>(scale_tensor)) {
     const mpsgen::View scale_tensor_view =
@@ -101,23 +120,49 @@ void NearestInterpKernel(
           steps.Input(mpsgen::Given(out_size, "out_size"));
       stated = mpsgen::Items(out_size_view);
     } else {
-      const mpsgen::Extents sizes = mpsgen::ScaledSizes(old, factors);
-      stated = !sizes.empty() ? sizes : mpsgen::Extents{out_h, out_w};
+      const mpsgen::Extents scaled = mpsgen::ScaledSizes(
+          old, factors, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
+      stated = !scaled.empty()
+                   ? scaled
+                   : mpsgen::From(mpsgen::Extents{out_d, out_h, out_w},
+                                  -mpsgen::Length(old));
     }
     new_value = stated;
   }
-  const mpsgen::Reals rows =
-      mpsgen::SamplePoints(old, new_value, 0, factors, align_corners, false);
+  mpsgen::View x_view_3;
+  if (is_volume) {
+    const mpsgen::Reals planes =
+        mpsgen::SamplePoints(old, new_value, 0, factors, align_corners, false);
+    const mpsgen::Extents deep =
+        align_corners ? mpsgen::Nearest(planes) : mpsgen::Floors(planes);
+    x_view_3 = mpsgen::Take(
+        &steps,
+        image,
+        mpsgen::Unsqueeze(mpsgen::Table(deep), mpsgen::Extents{-1}),
+        2,
+        true,
+        false);
+  } else {
+    x_view_3 = image;
+  }
+  const mpsgen::Reals rows = mpsgen::SamplePoints(
+      old, new_value, mpsgen::Length(old) - 2, factors, align_corners, false);
   const mpsgen::Extents down =
       align_corners ? mpsgen::Nearest(rows) : mpsgen::Floors(rows);
-  const mpsgen::Reals columns =
-      mpsgen::SamplePoints(old, new_value, 1, factors, align_corners, false);
+  const mpsgen::Reals columns = mpsgen::SamplePoints(
+      old, new_value, mpsgen::Length(old) - 1, factors, align_corners, false);
   const mpsgen::Extents across =
       align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
-  const mpsgen::View x_view_3 = mpsgen::TakeGrid(&steps, image, down, across);
+  const mpsgen::View resized = mpsgen::TakeGrid(&steps, x_view_3, down, across);
   steps.Output(
       out,
-      flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,
+      is_last ? mpsgen::Permute(
+                    resized,
+                    mpsgen::Joined(
+                        mpsgen::Joined(mpsgen::Extents{0},
+                                       mpsgen::From(mpsgen::Range(count), 2)),
+                        mpsgen::Extents{1}))
+              : resized,
       mpsgen::DataTypeOf<T>());
   steps.Run();
 }

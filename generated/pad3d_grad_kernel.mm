@@ -63,7 +63,8 @@ void Pad3dGradKernel(const Context& dev_ctx,
       "mode", mode, {"constant", "reflect", "replicate", "circular"});
   mpsgen::CheckChoice("data_format", data_format, {"NCDHW", "NDHWC"});
   if (dx) {
-    const bool flag = !(mode == std::string("constant"));
+    const bool flag = !((mode == std::string("constant")) ||
+                        mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
     mpsgen::View dout_view_2;
     if (flag) {
       const mpsgen::View dout_view = steps.Input(dout);
@@ -135,7 +136,8 @@ void Pad3dGradKernel(const Context& dev_ctx,
           mpsgen::Extents{mpsgen::Item(paddings.GetData(), 5),
                           mpsgen::Item(paddings.GetData(), 3),
                           mpsgen::Item(paddings.GetData(), 1)};
-      dout_view_4 = mpsgen::Crop(
+      dout_view_4 = mpsgen::Unpad(
+          &steps,
           dout_view_3,
           mpsgen::Between(
               mpsgen::Joined(mpsgen::Joined(mpsgen::Extents{0, 0}, before_2),

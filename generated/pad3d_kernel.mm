@@ -27,7 +27,7 @@
 //   high = take(deep, table_value_2, first + 1)
 //   table_value_3 = table(padded_places(sizes[2], before[2], after[2], mode))
 //   wide = take(high, table_value_3, first + 2)
-//   out = filled if (mode == "constant") else wide
+//   out = filled if ((mode == "constant") or prod(shape(x)) == 0) else wide
 
 #ifdef PADDLE_WITH_MPS
 
@@ -79,7 +79,8 @@ void Pad3dKernel(const Context& dev_ctx,
                       mpsgen::Item(paddings.GetData(), 3),
                       mpsgen::Item(paddings.GetData(), 1)};
   mpsgen::View x_view_3;
-  if (mode == std::string("constant")) {
+  if ((mode == std::string("constant")) ||
+      mpsgen::Product(mpsgen::ShapeOf(x)) == 0) {
     const mpsgen::View x_view = steps.Input(x);
     mpsgen::Stage& stage = steps.Add(
         Pad3dStage1, mpsgen::DataTypeOf<T>(), {mpsgen::Absent()}, {pad_value});
@@ -111,7 +112,8 @@ void Pad3dKernel(const Context& dev_ctx,
                                                mode)),
             mpsgen::Extents{-1}),
         first,
-        true);
+        true,
+        false);
     const mpsgen::View high = mpsgen::Take(
         &steps,
         deep,
@@ -122,7 +124,8 @@ void Pad3dKernel(const Context& dev_ctx,
                                                mode)),
             mpsgen::Extents{-1}),
         first + 1,
-        true);
+        true,
+        false);
     x_view_3 = mpsgen::Take(
         &steps,
         high,
@@ -133,7 +136,8 @@ void Pad3dKernel(const Context& dev_ctx,
                                                mode)),
             mpsgen::Extents{-1}),
         first + 2,
-        true);
+        true,
+        false);
   }
   steps.Output(out, x_view_3, mpsgen::DataTypeOf<T>());
   steps.Run();

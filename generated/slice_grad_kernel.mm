@@ -43,6 +43,8 @@ void SliceGradKernel(const Context& dev_ctx,
                      DenseTensor* dinput) {
   mpsgen::Steps steps("slice_grad", dev_ctx, mpsgen::kGraphs);
   if (dinput) {
+    const mpsgen::Extents stops = mpsgen::SliceEnds(
+        axes, starts.GetData(), ends.GetData(), infer_flags, decrease_axis);
     steps.Output(dinput,
                  mpsgen::Unslice(&steps,
                                  mpsgen::Reshape(&steps,
@@ -51,12 +53,12 @@ void SliceGradKernel(const Context& dev_ctx,
                                                      mpsgen::ShapeOf(input),
                                                      axes,
                                                      starts.GetData(),
-                                                     ends.GetData(),
+                                                     stops,
                                                      mpsgen::Extents{})),
                                  mpsgen::ShapeOf(input),
                                  axes,
                                  starts.GetData(),
-                                 ends.GetData(),
+                                 stops,
                                  mpsgen::Extents{}),
                  input.dtype());
   }

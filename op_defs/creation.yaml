@@ -8,7 +8,7 @@
   inputs: []
   attrs:
     shape: {type: IntArray, default: []}
-    value: {type: Scalar, default: 1, samples: [100]}
+    value: {type: Scalar, default: 1, samples: [100, 0.5]}
     dtype: {type: DataType, default: float32, picks_kernel: true}
   dtypes: [float, int, small_int, bool]
   formula: broadcast(value, shape)
@@ -23,7 +23,7 @@
     end: {type: Scalar, default: 40, samples: [1000]}
     step: {type: Scalar, default: 1, samples: [0.25, 7]}
   dtypes: [float, int]
-  formula: start + step * iota(steps_between(reals(start), reals(end), reals(step), dtype(start)))
+  formula: start + step * iota(steps_between(start, end, step, dtype(start)))
 
 - op: arange_tensor
   kernel: ArangeTensorKernel
@@ -31,7 +31,7 @@
   inputs: [start: {host: true}, end: {host: true}, step: {host: true}]
   dtypes: [float32, int]
   formula: |
-    count = steps_between(reals(start), reals(end), reals(step), dtype(start))
+    count = steps_between(start, end, step, dtype(start))
     reshape(start, []) + reshape(step, []) * iota(count)
   shapes: start = end = step = [1]
 
@@ -41,7 +41,7 @@
   api: paddle.full_like
   inputs: [x]
   attrs:
-    value: {type: Scalar, default: 1, samples: [100]}
+    value: {type: Scalar, default: 1, samples: [100, 0.5]}
     dtype: {type: DataType, default: float32, picks_kernel: true}
   dtypes: [float, int, small_int, bool]
   formula: broadcast(value, shape(x))

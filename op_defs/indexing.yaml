@@ -28,7 +28,7 @@
   api: paddle.gather_nd
   inputs: [x, index: {below: "shape(x)[:shape(index)[-1]]"}]
   dtypes: [float, int, small_int, bool]
-  formula: take_nd(x, index, 0)
+  formula: take_nd(x, index, 0, value_error=True)
   shapes: |
     x = [n, *outer, *inner]
     index = [*places, 1 + len(outer)]
@@ -43,7 +43,7 @@
   attrs:
     dim: {type: int, default: 0, axis_of: x}
   dtypes: [float, int, bool]
-  formula: take(x, reshape(index, [-1]), dim)
+  formula: take(x, reshape(index, [-1]), dim, value_error=True)
   shapes: |
     x = [n, *rest]
     index = [m]
@@ -61,8 +61,10 @@
   inputs: [ids: {below: "shape(weight)[0]"}, weight]
   attrs:
     padding_idx: {type: int64_t, default: -1, samples: [1], fixed: true}
+  # The CPU takes an id outside the table, if it is the padding.
+  declines: padding_idx < -1 or padding_idx >= shape(weight)[0]
   formula: |
-    rows = take(weight, ids, 0, wraps=False)
+    rows = take(weight, ids, 0, wraps=False, value_error=True)
     rows if padding_idx == -1 else where(unsqueeze(ids == padding_idx, -1), 0, rows)
   shapes: |
     ids = [m, *places]
@@ -84,36 +86,53 @@
     out_d: {type: int, default: -1}
     out_h: {type: int, default: -1}
     out_w: {type: int, default: -1}
-    scale: {type: vector<double>, default: [], samples: [[2, 2], [1.5, 0.75]]}
-    interp_method: {type: string, default: nearest}
+    scale: {type: vector<double>, default: [], samples: [[2, 2], [1.5, 0.75], [0.7, 1.1], [2, 0.7, 1.1]]}
+    interp_method: {type: string, default: nearest, choices: [nearest]}
     align_corners: {type: bool, default: false}
     align_mode: {type: int, default: 1}
-  # Given both a size and a scale, the CPU takes half of each, and may read past its input.
-  declines: &contradictory given(out_size) and (given(scale_tensor) or len(floors(scale)) > 0)
+  # The CPU ignores a list of one scale, and gives an empty batch no size from a tensor.
+  declines: |
+    has_size_tensor = given(out_size) or given(size_tensor) or given(scale_tensor)
+    not 4 <= len(shape(x)) <= 5 or len(scale) == 1 or (prod(shape(x)) == 0 and has_size_tensor)
   formula: |
-    image = to_nchw(x, data_layout)
+    is_volume = len(shape(x)) == 5
+    is_last = data_layout == "NHWC"
+    image = permute(x, [0, -1, *axes(x)[1:-1]]) if is_last else x
     old = shape(image)[2:]
     factors = unless(reals(scale_tensor) if given(scale_tensor) else scale, given(size_tensor))
-    stated = items(out_size) if given(out_size) else scaled_sizes(old, factors) or [out_h, out_w]
+    # An empty batch keeps the sizes that Paddle's shape inference has computed in float32.
+    scaled = scaled_sizes(old, factors, in_float32=prod(shape(x)) == 0)
+    stated = items(out_size) if given(out_size) else scaled or [out_d, out_h, out_w][-len(old) :]
     new = items(size_tensor) if given(size_tensor) else stated
-    rows = sample_points(old, new, 0, factors, align_corners, False)
-    columns = sample_points(old, new, 1, factors, align_corners, False)
+    planes = sample_points(old, new, 0, factors, align_corners, False)
+    rows = sample_points(old, new, len(old) - 2, factors, align_corners, False)
+    columns = sample_points(old, new, len(old) - 1, factors, align_corners, False)
+    deep = nearest(planes) if align_corners else floors(planes)
     down = nearest(rows) if align_corners else floors(rows)
     across = nearest(columns) if align_corners else floors(columns)
-    from_nchw(take_grid(image, down, across), data_layout)
-  shapes: &images |
-    x = [n, h, w, c] if data_layout == "NHWC" else [n, c, h, w]
-    out_size = scale_tensor = [2]
-    size_tensor = [1]
-    out_d = -1
-    out_h = oh
-    out_w = ow
+    resized = take_grid(take(image, table(deep), 2) if is_volume else image, down, across)
+    permute(resized, [0, *axes(x)[2:], 1]) if is_last else resized
+  shapes:
+    - &images |
+      x = [n, h, w, c] if data_layout == "NHWC" else [n, c, h, w]
+      out_size = scale_tensor = [2]
+      size_tensor = [1]
+      out_d = -1
+      out_h = oh
+      out_w = ow
+    - |
+      x = [n, d, h, w, c] if data_layout == "NHWC" else [n, c, d, h, w]
+      out_size = scale_tensor = [3]
+      size_tensor = [1]
+      out_d = od
+      out_h = oh
+      out_w = ow
   match: bits
   grad: &by_image
     takes: [x, out_size, size_tensor, scale_tensor]
     of: [x]
     differs:
-      - where: given(size_tensor) and (given(scale_tensor) or len(floors(scale)) > 0)
+      - where: given(size_tensor) and (given(scale_tensor) or len(scale) > 0)
         reason: The CPU's gradient follows the scale that its resizing ignores, and may write past x.
 
 - op: bilinear_interp
@@ -126,25 +145,23 @@
     out_d: {type: int, default: -1}
     out_h: {type: int, default: -1}
     out_w: {type: int, default: -1}
-    scale: {type: vector<double>, default: [], samples: [[2, 2], [1.5, 0.75]]}
-    interp_method: {type: string, default: bilinear}
+    scale: {type: vector<double>, default: [], samples: [[2, 2], [1.5, 0.75], [0.7, 1.1]]}
+    interp_method: {type: string, default: bilinear, choices: [bilinear]}
     align_corners: {type: bool, default: false}
     align_mode: {type: int, default: 1}
-  declines: *contradictory
+  declines: |
+    has_size_tensor = given(out_size) or given(size_tensor) or given(scale_tensor)
+    len(shape(x)) != 4 or len(scale) == 1 or (prod(shape(x)) == 0 and has_size_tensor)
   formula: |
     image = to_nchw(x, data_layout)
     old = shape(image)[2:]
     factors = unless(reals(scale_tensor) if given(scale_tensor) else scale, given(size_tensor))
-    stated = items(out_size) if given(out_size) else scaled_sizes(old, factors) or [out_h, out_w]
+    scaled = scaled_sizes(old, factors, in_float32=prod(shape(x)) == 0)
+    stated = items(out_size) if given(out_size) else scaled or [out_h, out_w]
     new = items(size_tensor) if given(size_tensor) else stated
     centred = align_mode == 0 and not align_corners
     wide = interpolate(image, sample_points(old, new, 1, factors, align_corners, centred), 3)
     resized = interpolate(wide, sample_points(old, new, 0, factors, align_corners, centred), 2)
     x if new == old else from_nchw(resized, data_layout)
   shapes: *images
-  differs:
-    - where: isnan(out)
-      reason: A neighbour whose weight is 0 still counts here, so one that is not finite gives NaN.
-    - where: prod(shape(x)) == 1
-      reason: The CPU blends a cell with itself, by float32 weights that may not add up to 1.
   grad: *by_image

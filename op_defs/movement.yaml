@@ -87,7 +87,9 @@
     infer_flags: *integers
     decrease_axis: *integers
   dtypes: *any
-  formula: squeeze(strided_slice(input, axes, starts, ends, []), decrease_axis)
+  formula: |
+    stops = slice_ends(axes, starts, ends, infer_flags, decrease_axis)
+    squeeze(strided_slice(input, axes, starts, stops, []), decrease_axis)
   shapes:
     - |
       input = [a, *rest, b]
@@ -101,6 +103,11 @@
       starts = [b // 2]
       ends = [b // 2 + 1]
       infer_flags = [1]
+    # x[i] in a static graph, where the tensor i holds -1.
+    - |
+      input = [a + 1, *rest]
+      axes = decrease_axis = ends = [0]
+      starts = infer_flags = [-1]
   match: bits
   grad: {takes: [input]}
 
@@ -144,7 +151,11 @@
   api: paddle._C_ops.pad3d
   inputs: [x]
   attrs:
-    paddings: {type: IntArray, default: [1, 2, 0, 1, 1, 0], samples: [[0, 0, 0, 0, 0, 0]]}
+    paddings:
+      type: IntArray
+      default: [1, 2, 0, 1, 1, 0]
+      # A negative padding crops, and may crop what the other end has added.
+      samples: [[0, 0, 0, 0, 0, 0], [-1, 2, 1, -2, 0, 0], [2, -5, -1, -1, -1, 1]]
     mode: {type: string, default: constant, choices: [constant, reflect, replicate, circular]}
     pad_value: {type: double, default: 0}
     data_format: {type: string, default: NCDHW, choices: [NCDHW, NDHWC]}
@@ -159,7 +170,8 @@
     deep = take(x, table(padded_places(sizes[0], before[0], after[0], mode)), first)
     high = take(deep, table(padded_places(sizes[1], before[1], after[1], mode)), first + 1)
     wide = take(high, table(padded_places(sizes[2], before[2], after[2], mode)), first + 2)
-    filled if mode == "constant" else wide
+    # An empty tensor has nothing to repeat.
+    filled if mode == "constant" or prod(shape(x)) == 0 else wide
   shapes: x = [n, c, d + 1, h + 2, w + 2]
   grad: {takes: [x]}
 

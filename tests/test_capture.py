@@ -247,18 +247,18 @@ def test_training_mode_runs_op_by_op_until_it_ends(active):
 
 
 @pytest.mark.parametrize(
-    ("model", "bad", "message"),
+    ("model", "bad", "error", "message"),
     [
-        (lambda ids: F.embedding(ids, paddle.ones([5, 2]).cumsum(0)), 5, "index 5 is outside"),
-        (lambda ids: paddle.gather(paddle.arange(5), ids - 1), 2**40, "is outside"),
-        (lambda ids: paddle.full([3], 7, "int64") // ids, 0, "division by zero"),
+        (lambda ids: F.embedding(ids, paddle.ones([5, 2]).cumsum(0)), 5, ValueError, "index 5 is"),
+        (lambda ids: paddle.gather(paddle.arange(5), ids - 1), 2**40, IndexError, "is outside"),
+        (lambda ids: paddle.full([3], 7, "int64") // ids, 0, ValueError, "division by zero"),
     ],
 )
-def test_a_bad_value_raises_and_the_next_replay_works(active, model, bad, message):
+def test_a_bad_value_raises_and_the_next_replay_works(active, model, bad, error, message):
     fast = active.capture(model)
     good, wrong = paddle.to_tensor([1, 4, 2]), paddle.to_tensor([1, bad, 2])
     for _ in range(2):
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises(error, match=message):
             fast(wrong)
         assert_same_bits(fast(good), model(good))
     assert fast.runs["replayed"] == 1

@@ -121,5 +121,5 @@ def test_a_bad_axis_is_a_paddle_error_and_nothing_is_written(active, op, attrs, 
 
 @pytest.mark.parametrize("index", [3, -4, 2**40])
 def test_an_index_out_of_range_is_a_paddle_error(paddle, lowering, index):
-    with mpsgen.activate(OPS, lowering=lowering), pytest.raises(ValueError, match="is outside"):
+    with mpsgen.activate(OPS, lowering=lowering), pytest.raises(IndexError, match="is outside"):
         paddle.gather(paddle.ones([3, 2]), paddle.to_tensor([0, index]))

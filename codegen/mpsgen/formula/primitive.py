@@ -43,8 +43,8 @@ TYPES = {
     # Integers of either width, whatever the dtype of the other arguments.
     "Index": Type(("number",)),
     "Any": Type(("number", "complex", "condition", "tensors", "ints", "reals", "string", "dtype")),
-    # An input, or a list of them, whose elements the host reads.
-    "Input": Type(("number", "tensors")),
+    # What the host reads numbers from: an input, a list of inputs, or an attribute.
+    "Input": Type(("number", "tensors", "reals")),
     "Int": Type(("number",), is_host=True),
     "Flag": Type(("condition",), is_host=True),
     "Ints": Type(("ints",), is_host=True),

@@ -29,7 +29,7 @@ PRIMITIVES = (
         value=lambda x: x is not None,
     ),
     Host(
-        "len(values: Ints) -> Int",
+        "len(values: List) -> Int",
         "The length of a list.",
         cpp="mpsgen::Length({values})",
         value=len,
@@ -66,7 +66,7 @@ PRIMITIVES = (
         "items(x: Input) -> Ints",
         "The elements of an input that has `host: true`, or of each in a list.",
         cpp="mpsgen::Items({x})",
-        value=lambda x: tuple(map(int, values.reals(x))),
+        value=lambda x: tuple(map(int, values.scalars(x))),
     ),
     Host(
         "reals(x: Input) -> Reals",
@@ -81,9 +81,10 @@ PRIMITIVES = (
         value=lambda x: values.reals(x)[0] == 1,
     ),
     Host(
-        "steps_between(start: Reals, end: Reals, step: Reals, dtype: Dtype) -> Int",
-        "How many steps lie from start up to end.",
-        cpp="mpsgen::StepsBetween({start}, {end}, {step}, {dtype})",
+        "steps_between(start: Input, end: Input, step: Input, dtype: Dtype) -> Int",
+        "How many steps lie from start up to end. Each is an attribute, or has `host: true`.",
+        cpp="mpsgen::StepsBetween(mpsgen::ScalarsOf({start}), mpsgen::ScalarsOf({end}), "
+        "mpsgen::ScalarsOf({step}), {dtype})",
         value=values.steps_between,
     ),
     # What the parser makes of Python's forms.

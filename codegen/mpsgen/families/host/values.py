@@ -85,21 +85,31 @@ def bit_width(dtype: str) -> int:
     return int("".join(filter(str.isdigit, dtype)) or 8)
 
 
+def scalars(x: Any) -> tuple[float, ...]:
+    """The numbers in a NumPy array, in each of a list, or in a tuple. Integers stay exact."""
+    if isinstance(x, tuple):
+        return x
+    arrays = x if isinstance(x, list) else [x]
+    return tuple(value for array in arrays for value in array.ravel().tolist())
+
+
 def reals(x: Any) -> Reals:
-    """Of a NumPy array, or of each in a list."""
-    return tuple(
-        float(value) for array in (x if isinstance(x, list) else [x]) for value in array.flat
-    )
+    # The host reads a float tensor as float32. An attribute comes as an array of rank 0.
+    is_float_tensor = getattr(x, "ndim", 0) > 0 and x.dtype.kind == "f"
+    return tuple(map(to_float32 if is_float_tensor else float, scalars(x)))
 
 
-def steps_between(start: Reals, end: Reals, step: Reals, dtype: str) -> int:
-    if not len(start) == len(end) == len(step) == 1 or not math.isfinite(
-        end[0] - start[0] + step[0]
-    ):
-        raise Rejected("start, end and step must be single finite numbers")
-    rounded = to_float32 if domain_of(dtype) == "float" else math.trunc
-    if rounded(step[0]) == 0:
-        raise Rejected("the step is 0")
-    length = rounded(rounded(end[0]) - rounded(start[0]))
-    steps = length / rounded(step[0])
-    return math.ceil(max(to_float32(steps) if domain_of(dtype) == "float" else steps, 0))
+def steps_between(start: Any, end: Any, step: Any, dtype: str) -> int:
+    numbers = [scalars(each) for each in (start, end, step)]
+    require(all(len(each) == 1 for each in numbers), "start, end and step must be single numbers")
+    [first], [last], [stride] = numbers
+    require(math.isfinite(first + last + stride), "start, end and step must be finite")
+    if domain_of(dtype) == "float":
+        require(to_float32(stride) != 0, "the step is 0")
+        distance = to_float32(to_float32(last) - to_float32(first))
+        steps = to_float32(distance / to_float32(stride))
+    else:
+        require(int(stride) != 0, "the step is 0")
+        steps = max(-((int(first) - int(last)) // int(stride)), 0)
+    require(abs(steps) < 2**53, "there are too many steps")
+    return math.ceil(max(steps, 0))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from mpsgen.families.index import tables
 from mpsgen.formula.primitive import LACKING, Host, Recipe, Routine, View
 
+_LOOKUP = "x: Tensor, index: Index, axis: Int, wraps: Flag = True, value_error: Flag = False"
 _LINEAR = """
 low = floors(points)
 weight = unsqueeze(_weights(_fractions(points)), axes(x)[1 : len(shape(x)) - axis])
@@ -21,15 +22,15 @@ _scatter_add(wide, unsqueeze(table(columns), -1), shape(x), -1, False)
 
 PRIMITIVES = (
     Recipe(
-        "take(x: Tensor, index: Index, axis: Int, wraps: Flag = True) -> Tensor",
-        "The index's shape takes the axis's place. An index out of range raises; "
-        "if it `wraps`, a negative one counts from the end.",
-        recipe="take_nd(x, unsqueeze(index, -1), axis, wraps)",
+        f"take({_LOOKUP}) -> Tensor",
+        "The index's shape takes the axis's place. If it `wraps`, a negative index counts from the "
+        "end. An index out of range raises IndexError, or ValueError with `value_error`.",
+        recipe="take_nd(x, unsqueeze(index, -1), axis, wraps, value_error)",
     ),
     Routine(
-        "take_nd(x: Tensor, index: Index, axis: Int, wraps: Flag = True) -> Tensor",
+        f"take_nd({_LOOKUP}) -> Tensor",
         "Likewise, where the index's last axis holds coordinates for several axes of x.",
-        cpp="mpsgen::Take(&steps, {x}, {index}, {axis}, {wraps})",
+        cpp="mpsgen::Take(&steps, {x}, {index}, {axis}, {wraps}, {value_error})",
         shape="_taken_shape(shape(x), shape(index), axis)",
         adjoints={"x": "_scatter_add(dout, index, shape(x), axis, wraps)"},
         runs="MPSGraph's gather, or a shader. Always a shader for integers and bool. "
@@ -75,20 +76,20 @@ PRIMITIVES = (
         "_weights(values: Reals) -> Number",
         "Fractions as a tensor.",
         cpp="mpsgen::Weights({values})",
-        shape="[len(floors(values))]",
+        shape="[len(values)]",
         adjoints={},
     ),
     Host(
         "padded_places(size: Int, before: Int, after: Int, mode: String) -> Ints",
         'For each place of a padded axis, the one that it repeats: by "reflect", "circular" or '
-        '"replicate".',
+        '"replicate". A negative padding crops.',
         cpp="mpsgen::PaddedPlaces({size}, {before}, {after}, {mode})",
         value=tables.padded_places,
     ),
     Host(
-        "scaled_sizes(sizes: Ints, factors: Reals) -> Ints",
+        "scaled_sizes(sizes: Ints, factors: Reals, in_float32: Flag = False) -> Ints",
         "Each size times its factor, rounded down. Empty if there are no factors.",
-        cpp="mpsgen::ScaledSizes({sizes}, {factors})",
+        cpp="mpsgen::ScaledSizes({sizes}, {factors}, {in_float32})",
         value=tables.scaled_sizes,
     ),
     Host(
@@ -100,7 +101,8 @@ PRIMITIVES = (
     Host(
         "sample_points(sizes: Ints, wanted: Ints, axis: Int, factors: Reals, corners: Flag, "
         "centred: Flag) -> Reals",
-        "Where along an axis each place of a resized image lies, as Paddle has it.",
+        "Where along an axis each place of a resized image lies, as Paddle has it. "
+        "The last points may lie past the last cell, by less than 1.",
         cpp="mpsgen::SamplePoints({sizes}, {wanted}, {axis}, {factors}, {corners}, {centred})",
         value=tables.sample_points,
     ),

@@ -12,7 +12,7 @@ from mpsgen.families.index.tables import taken_shape
 from mpsgen.families.reduce.reference import terms_of_shares
 
 
-def _take_nd(x: Array, index: Array, axis: int, wraps: bool) -> Array:
+def _take_nd(x: Array, index: Array, axis: int, wraps: bool, value_error: bool = False) -> Array:
     shape = taken_shape(x.shape, index.shape, axis)
     require(index.dtype.kind == "i", "an index must be int32 or int64")
     if 0 in shape:
@@ -39,9 +39,13 @@ def _scatter_add(x: Array, index: Array, sizes: Ints, axis: int, wraps: bool) ->
     return total.reshape(sizes)
 
 
+def _weights(values: Reals) -> Array:
+    return np.array(values, np.float32).astype(np.float64)
+
+
 def _interpolate(x: Array, points: Reals, axis: int) -> Array:
     rows = np.moveaxis(x, place(axis, x.ndim, "axis"), -1)
-    low, weight = np.array(points, int), np.array(points) % 1
+    low, weight = np.array(points, int), _weights(tuple(point % 1 for point in points))
     high = np.minimum(low + 1, rows.shape[-1] - 1)
     blended: Array = rows[..., low] * (1 - weight) + rows[..., high] * weight
     return np.moveaxis(blended, -1, axis)
@@ -53,14 +57,14 @@ def _iota(count: int) -> Array:
 
 
 MEANINGS = {
-    "take": lambda x, index, axis, wraps: _take_nd(x, index[..., None], axis, wraps),
+    "take": lambda x, index, *options: _take_nd(x, index[..., None], *options),
     "take_nd": _take_nd,
     "take_grid": _take_grid,
     "_scatter_add": _scatter_add,
     "interpolate": _interpolate,
     "iota": _iota,
     "table": lambda values: np.array(values, np.int64),
-    "_weights": lambda values: np.array(values, np.float64),
+    "_weights": _weights,
 }
 
 TERMS = {

@@ -18,26 +18,36 @@ def taken_shape(x: Ints, index: Ints, axis: int) -> Ints:
 
 
 def padded_places(size: int, before: int, after: int, mode: str) -> Ints:
-    require(size > 0 and min(before, after) >= 0, "an axis is empty, or a padding is negative")
+    require(size > 0, "an axis is empty")
+    require(size + before + after >= 0, "a padding crops more than its axis holds")
     require(mode != "reflect" or max(before, after) < size, "a reflection is as long as its axis")
+    indices = range(-before, size + after)
     if mode == "reflect":
-        return (*range(before, 0, -1), *range(size), *range(size - 2, size - 2 - after, -1))
-    places = range(-before, size + after)
-    return tuple(
-        each % size if mode == "circular" else min(max(each, 0), size - 1) for each in places
-    )
+        return tuple(min(abs(index), 2 * (size - 1) - index) for index in indices)
+    if mode == "circular":
+        return tuple(index % size for index in indices)
+    return tuple(min(max(index, 0), size - 1) for index in indices)
 
 
 def _factor(factors: Reals, axis: int) -> float:
-    factor = to_float32(factors[min(axis, len(factors) - 1)])
+    factor = factors[min(axis, len(factors) - 1)]
     require(factor > 0, "a scale is not positive")
     return factor
 
 
-def scaled_sizes(sizes: Ints, factors: Reals) -> Ints:
+def scaled_sizes(sizes: Ints, factors: Reals, in_float32: bool) -> Ints:
     if not factors:
         return ()
-    return tuple(int(to_float32(size * _factor(factors, axis))) for axis, size in enumerate(sizes))
+    rounded = to_float32 if in_float32 else float
+    products = [rounded(size * rounded(_factor(factors, d))) for d, size in enumerate(sizes)]
+    require(max(products, default=0) < 2**31, "a scale is too large")
+    return tuple(map(int, products))
+
+
+def _centred_point(ratio: float, index: int, is_row: bool) -> float:
+    exact = max(ratio * (index + 0.5) - 0.5, 0)
+    rounded = to_float32(exact if is_row else to_float32(ratio * (index + 0.5)) - 0.5)
+    return min(max(rounded, 0), math.nextafter(math.floor(exact) + 1, 0))
 
 
 def sample_points(
@@ -51,9 +61,12 @@ def sample_points(
     if sizes == wanted or count == 1:
         return tuple(map(float, range(count)))
     ratio = to_float32((size - 1) / (count - 1) if corners else ratio)
-    half = 0.5 if centred else 0
-    points = (to_float32(to_float32(ratio * (each + half)) - half) for each in range(count))
-    return tuple(min(max(point, 0), size - 1) for point in points)
+    points = tuple(
+        _centred_point(ratio, index, is_row=axis == 0) if centred else to_float32(ratio * index)
+        for index in range(count)
+    )
+    require(points[-1] < size, "the size and the scale reach past the end of the image")
+    return points
 
 
 def nearest(points: Reals) -> Ints:

@@ -64,17 +64,25 @@ PRIMITIVES = (
     ),
     View(
         "pad(x: Number, before: Ints, after: Ints, value: Number) -> Number",
-        "x, with that many copies of a number before and after it along each axis.",
+        "x, with that many copies of a number before and after it along each axis. "
+        "A negative count crops.",
         cpp="mpsgen::Pad(&steps, {x}, {before}, {after}, {value})",
         shape="_padded_shape(shape(x), before, after)",
-        adjoints={"x": "_crop(dout, before, after, shape(x))", "value": LACKING},
+        adjoints={"x": "_unpad(dout, before, after, shape(x))", "value": LACKING},
     ),
     View(
-        "_crop(x: Number, before: Ints, after: Ints, sizes: Ints) -> Number",
-        "Undoes pad, which leaves these sizes.",
-        cpp="mpsgen::Crop({x}, {before}, {after})",
+        "_unpad(x: Number, before: Ints, after: Ints, sizes: Ints) -> Number",
+        "The adjoint of pad, which has these sizes.",
+        cpp="mpsgen::Unpad(&steps, {x}, {before}, {after})",
         shape="sizes",
         adjoints={"x": LACKING},
+    ),
+    Host(
+        "slice_ends(axes: Ints, starts: Ints, ends: Ints, infer_flags: Ints, dropped: Ints) -> Ints",
+        "The ends, as Paddle's slice reads them: "
+        "along a dropped axis whose flag is -1, the slice from -1 to 0 is the last element.",
+        cpp="mpsgen::SliceEnds({axes}, {starts}, {ends}, {infer_flags}, {dropped})",
+        value=shapes.slice_ends,
     ),
     Host(
         "with_copied_sizes(shape: Ints, sizes: Ints) -> Ints",

@@ -30,20 +30,28 @@ def _stack(parts: Sequence[Array], axis: int) -> Array:
     return np.stack(parts, axis)
 
 
-def _inside(before: Ints, sizes: Ints) -> tuple[slice, ...]:
-    return tuple(slice(start, start + size) for start, size in zip(before, sizes, strict=True))
-
-
 def _tile(x: Array, counts: Ints) -> Array:
     shape = shapes.tiled(x.shape, counts)
     return np.tile(x, counts).reshape(shape)
 
 
+def _box(starts: Ints, sizes: Ints) -> tuple[slice, ...]:
+    return tuple(slice(start, start + size) for start, size in zip(starts, sizes, strict=True))
+
+
 def _pad(x: Array, before: Ints, after: Ints, value: Array) -> Array:
     require(value.ndim == 0, "the value to pad with must be a single number")
-    whole = np.full(shapes.padded(x.shape, before, after), value, x.dtype)
-    whole[_inside(before, x.shape)] = x
-    return whole
+    sizes = shapes.padded(x.shape, before, after)
+    # Pad first and crop second, since one end may crop what the other has added.
+    added = [tuple(max(count, 0) for count in counts) for counts in (before, after)]
+    whole = np.full(shapes.padded(x.shape, *added), value, x.dtype)
+    whole[_box(added[0], x.shape)] = x
+    return np.asarray(whole[_box(tuple(max(-count, 0) for count in before), sizes)])
+
+
+def _unpad(x: Array, before: Ints, after: Ints, sizes: Ints) -> Array:
+    negated = [tuple(-count for count in counts) for counts in (before, after)]
+    return _pad(x, negated[0], negated[1], np.zeros((), x.dtype))
 
 
 MEANINGS = {
@@ -53,7 +61,7 @@ MEANINGS = {
     "stack": _stack,
     "_unslice": _unslice,
     "_unstack": lambda x, axis: [np.asarray(part) for part in np.moveaxis(x, axis, 0)],
-    "_crop": lambda x, before, after, sizes: np.asarray(x[_inside(before, sizes)]),
+    "_unpad": _unpad,
     "tile": _tile,
     "pad": _pad,
 }

@@ -48,6 +48,16 @@ def slices(shape: Ints, axes: Ints, starts: Ints, stops: Ints, steps: Ints) -> t
     return tuple(named.get(d, slice(None)) for d in range(len(shape)))
 
 
+def slice_ends(axes: Ints, starts: Ints, ends: Ints, infer_flags: Ints, dropped: Ints) -> Ints:
+    found = list(ends)
+    for i, (axis, start, end, flag) in enumerate(
+        zip(axes, starts, ends, infer_flags, strict=False)
+    ):
+        if axis in dropped and (start, end, flag) == (-1, 0, -1):
+            found[i] = 2**63 - 1
+    return tuple(found)
+
+
 def strided(shape: Ints, *cuts: Ints) -> Ints:
     return tuple(
         len(range(size)[part]) for size, part in zip(shape, slices(shape, *cuts), strict=True)
@@ -84,5 +94,6 @@ def padded(shape: Ints, before: Ints, after: Ints) -> Ints:
         len(before) == len(after) == len(shape),
         f"shape {list(shape)} needs two paddings for each axis",
     )
-    require(min(before + after, default=0) >= 0, "a padding is negative")
-    return tuple(map(sum, zip(shape, before, after, strict=True)))
+    sizes = tuple(map(sum, zip(shape, before, after, strict=True)))
+    require(min(sizes, default=0) >= 0, "a padding crops more than its axis holds")
+    return sizes

@@ -61,7 +61,7 @@ static void run(Memory memory, constant Layout<uint>& layout,
 
 inline constexpr char kStarts[] = "struct Attributes { uint starts[2]; };";
 inline constexpr char kSizes[] =
-    "struct Attributes { int depth, wraps, sizes[kMaxRank]; };";
+    "struct Attributes { int depth, wraps, value_error, sizes[kMaxRank]; };";
 inline constexpr char kNoAttributes[] = "// It has no attributes.\n";
 
 inline mpsgen::Plan PlanElements(const Work& work, int64_t most_threads) {
@@ -155,7 +155,7 @@ inline Launch PlacesLaunch(Work work, const Work& take, char* places) {
   work.operands = {index, {places, DataType::INT32, {1}}, AlarmOperand(work)};
   work.output_count = 2;
   Extents attributes = mpsgen::Joined({(*index.own_shape)[1]}, take.config);
-  attributes.resize(2 + mpsgen::kMaxRank);
+  attributes.resize(3 + mpsgen::kMaxRank);
   return LaunchOf(work, attributes, kSizes, kPlacesSource);
 }
 

@@ -27,6 +27,12 @@ namespace phi::mpsgen {
       common::errors::InvalidArgument("MPS kernel %s: %s.", kernel, cause));
 }
 
+// In Python this is an IndexError, where ThrowInvalid is a ValueError.
+[[noreturn]] inline void ThrowOutOfRange(const char* kernel,
+                                         const std::string& cause) {
+  PADDLE_THROW(common::errors::OutOfRange("MPS kernel %s: %s.", kernel, cause));
+}
+
 [[noreturn]] inline void ThrowUnavailable(const char* kernel,
                                           const std::string& cause) {
   PADDLE_THROW(

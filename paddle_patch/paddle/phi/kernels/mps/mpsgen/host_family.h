@@ -50,46 +50,90 @@ inline Extents BroadcastAxes(const Extents& whole, const Extents& part) {
 
 using Reals = std::vector<double>;
 
+inline int64_t Length(const Reals& values) { return values.size(); }
+
+// Scalars keep their dtype, so an int64 past 2^53 stays exact.
+using Scalars = std::vector<Scalar>;
+
 // The elements of an input, which the host can read since memory is shared.
-inline Reals RealsOf(const View& x) {
+inline Scalars ScalarsOf(const View& x) {
   if (x.dtype() != NumberType(x.dtype()))
     Decline(RunningKernel(), "the host reads only float32, int32 and int64");
   CheckReadable(x);
-  Reals values;
+  Scalars values;
   const Extents shape = Joined({1}, x.shape);
   const Operand operand = x.Over(shape);
   if (Recorder* recorder = ActiveRecorder())
     recorder->HostReads(shape, operand);
   ForEachElement(shape, operand, operand, [&](const char* element, char*) {
-    values.push_back(ReadNumber(element, x.dtype()));
+    if (x.dtype() == DataType::FLOAT32) {
+      values.emplace_back(ReadNumber(element, x.dtype()));
+    } else {
+      values.emplace_back(ReadInteger(element, x.dtype()));
+    }
   });
   return values;
 }
 
-inline Reals RealsOf(const Scalar& x) { return {x.to<double>()}; }
-
-inline Extents Items(const Views& tensors) {
-  Extents items;
-  for (const View& each : tensors) items = Joined(items, Ints(RealsOf(each)));
-  return items;
+inline Scalars ScalarsOf(const Views& tensors) {
+  Scalars values;
+  for (const View& each : tensors) {
+    for (const Scalar& value : ScalarsOf(each)) values.push_back(value);
+  }
+  return values;
 }
 
-inline Extents Items(const View& x) { return Items(Views{x}); }
+inline Scalars ScalarsOf(const Scalar& x) { return {x}; }
+inline Scalars ScalarsOf(const Reals& x) { return Scalars(x.begin(), x.end()); }
+
+template <typename Number>
+std::vector<Number> Converted(const Scalars& values) {
+  std::vector<Number> numbers;
+  for (const Scalar& value : values) numbers.push_back(value.to<Number>());
+  return numbers;
+}
+
+template <typename Input>
+Reals RealsOf(const Input& x) {
+  return Converted<double>(ScalarsOf(x));
+}
+
+template <typename Input>
+Extents Items(const Input& x) {
+  return Converted<int64_t>(ScalarsOf(x));
+}
+
+inline int64_t IntegerSteps(int64_t start, int64_t end, int64_t step) {
+  Require(step != 0, "the step is 0");
+  if (step > 0 ? end <= start : end >= start) return 0;
+  // The distance between two int64 values may need all 64 bits.
+  const uint64_t distance = static_cast<uint64_t>(std::max(start, end)) -
+                            static_cast<uint64_t>(std::min(start, end));
+  const uint64_t stride = step > 0 ? step : -static_cast<uint64_t>(step);
+  const uint64_t steps = (distance - 1) / stride + 1;
+  Require(steps < 0x1p53, "there are too many steps");
+  return steps;
+}
 
 // How many steps lie from start up to end, counted in the dtype's arithmetic.
-inline int64_t StepsBetween(const Reals& start,
-                            const Reals& end,
-                            const Reals& step,
+inline int64_t StepsBetween(const Scalars& start,
+                            const Scalars& end,
+                            const Scalars& step,
                             DataType dtype) {
   Require(start.size() == 1 && end.size() == 1 && step.size() == 1,
           "start, end and step must be single numbers");
-  double steps =
-      (std::trunc(end[0]) - std::trunc(start[0])) / std::trunc(step[0]);
-  if (DomainOf(dtype) == Domain::kFloat)
-    steps = (static_cast<float>(end[0]) - static_cast<float>(start[0])) /
-            static_cast<float>(step[0]);
-  Require(std::fabs(steps) < 0x1p53, "the step is 0, or an end is not finite");
-  return std::ceil(std::max(steps, 0.0));
+  Require(std::isfinite(start[0].to<double>() + end[0].to<double>() +
+                        step[0].to<double>()),
+          "start, end and step must be finite");
+  if (DomainOf(dtype) != Domain::kFloat) {
+    return IntegerSteps(
+        start[0].to<int64_t>(), end[0].to<int64_t>(), step[0].to<int64_t>());
+  }
+  const float steps =
+      (end[0].to<float>() - start[0].to<float>()) / step[0].to<float>();
+  Require(std::fabs(steps) < 0x1p53,
+          "the step is 0, or there are too many steps");
+  return std::ceil(std::max(steps, 0.0f));
 }
 
 }  // namespace phi::mpsgen

@@ -45,13 +45,15 @@ inline View Iota(int64_t count) {
   return Table(Range(count));
 }
 
-// For each place of a padded axis, the place that it repeats.
+// For each place of a padded axis, the place that it repeats. A negative
+// padding crops.
 inline Extents PaddedPlaces(int64_t size,
                             int64_t before,
                             int64_t after,
                             const std::string& mode) {
-  Require(size > 0 && before >= 0 && after >= 0,
-          "an axis is empty, or a padding is negative");
+  Require(size > 0, "an axis is empty");
+  Require(size + before + after >= 0,
+          "a padding crops more than its axis holds");
   Require(mode != "reflect" || std::max(before, after) < size,
           "a reflection is as long as its axis");
   Extents places;
@@ -67,21 +69,41 @@ inline Extents PaddedPlaces(int64_t size,
   return places;
 }
 
-// One factor may serve both axes.
-inline float FactorOf(const Reals& factors, int64_t axis) {
-  const float factor = factors[std::min<size_t>(axis, factors.size() - 1)];
+// One factor may serve every axis.
+inline double FactorOf(const Reals& factors, int64_t axis) {
+  const double factor = factors[std::min<size_t>(axis, factors.size() - 1)];
   Require(factor > 0, "a scale is not positive");
   return factor;
 }
 
-inline Extents ScaledSizes(Extents sizes, const Reals& factors) {
+// The precision matters: 720 * 0.7 is 503.99 in float64, and 504 in float32.
+inline Extents ScaledSizes(Extents sizes,
+                           const Reals& factors,
+                           bool in_float32) {
   if (factors.empty()) return {};
-  for (size_t d = 0; d < sizes.size(); ++d)
-    sizes[d] = sizes[d] * FactorOf(factors, d);
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    const double factor = FactorOf(factors, d);
+    const double product =
+        in_float32 ? sizes[d] * static_cast<float>(factor) : sizes[d] * factor;
+    Require(product < 0x1p31, "a scale is too large");
+    sizes[d] = product;
+  }
   return sizes;
 }
 
-// Where along an axis each place of a resized image lies. This is in float32,
+// Paddle's CPU kernel chooses the cell in float64 and the weight in float32,
+// which it rounds once for a row and twice for a column.
+inline double CentredPoint(float ratio, int64_t index, bool is_row) {
+  const double exact = std::max(ratio * (index + 0.5) - 0.5, 0.0);
+  // The product is a statement of its own, so that it is rounded.
+  const float product = ratio * (index + 0.5f);
+  const float rounded = is_row ? static_cast<float>(exact) : product - 0.5f;
+  // A point that rounds up to the next cell stays in its own, with weight 1.
+  return std::clamp<double>(
+      rounded, 0, std::nextafter(std::floor(exact) + 1, 0.0));
+}
+
+// Where along an axis each place of a resized image lies. Each step is rounded
 // as on Paddle's CPU: another rounding would now and then pick the neighbour.
 inline Reals SamplePoints(const Extents& from,
                           const Extents& to,
@@ -98,15 +120,14 @@ inline Reals SamplePoints(const Extents& from,
   if (!factors.empty()) ratio = 1.0 / FactorOf(factors, axis);
   if (corners) ratio = static_cast<float>(size - 1) / (count - 1);
   if (count == 1) ratio = 0;
+  if (from == to) ratio = 1;
   Reals points;
-  for (int64_t place = 0; place < count; ++place) {
-    // The product is a statement of its own, so that it is rounded.
-    const float scaled =
-        ratio * (centred ? place + 0.5f : static_cast<float>(place));
-    const float point = centred ? scaled - 0.5f : scaled;
-    points.push_back(from == to ? place
-                                : std::clamp<float>(point, 0, size - 1));
+  for (int64_t index = 0; index < count; ++index) {
+    points.push_back(centred ? CentredPoint(ratio, index, /*is_row=*/axis == 0)
+                             : ratio * index);
   }
+  Require(points.back() < size,
+          "the size and the scale reach past the end of the image");
   return points;
 }
 

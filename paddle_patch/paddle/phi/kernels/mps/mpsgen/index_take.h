@@ -47,14 +47,16 @@ inline MPSGraphTensor* TakeGraph(MPSGraph* graph, GraphArgs* args) {
 }
 
 // A GPU reports no bad index, so the host reads them all first. The config has
-// whether a negative one counts from the end, and then the size of each axis.
-// The result holds an int32 for each place.
+// whether a negative index counts from the end, whether a bad one is a
+// ValueError, and then the size of each axis. The result holds an int32 for
+// each index.
 inline std::shared_ptr<char[]> CheckedPlaces(const Work& work) {
   if (Recorder* recorder = ActiveRecorder())
     return recorder->CheckedPlaces(work);
   const Operand& index = work.operands[1];
   const bool wraps = work.config[0];
-  const Extents sizes = From(work.config, 1);
+  const bool value_error = work.config[1];
+  const Extents sizes = From(work.config, 2);
   const int64_t count = ShapeAt(work, 1)[0];
   const std::shared_ptr<char[]> table(new char[count * sizeof(int32_t)]);
   const char* next = index.data;
@@ -64,9 +66,12 @@ inline std::shared_ptr<char[]> CheckedPlaces(const Work& work) {
       const int64_t at = ReadInteger(next, index.dtype);
       next += BytesOf(index.dtype);
       const int64_t least = wraps ? -size : 0;
-      if (at < least || at >= size)
-        Reject("index " + std::to_string(at) + " is outside " +
-               Listed({least, size - 1}));
+      if (at < least || at >= size) {
+        const std::string cause = "index " + std::to_string(at) +
+                                  " is outside " + Listed({least, size - 1});
+        if (value_error) ThrowInvalid(work.kernel, cause);
+        ThrowOutOfRange(work.kernel, cause);
+      }
       place = place * size + (at < 0 ? at + size : at);
     }
     reinterpret_cast<int32_t*>(table.get())[i] = place;
@@ -106,8 +111,12 @@ inline void CheckIndexType(const View& index) {
           "an index must be int32 or int64");
 }
 
-inline View Take(
-    Steps* steps, const View& x, const View& index, int64_t axis, bool wraps) {
+inline View Take(Steps* steps,
+                 const View& x,
+                 const View& index,
+                 int64_t axis,
+                 bool wraps,
+                 bool value_error) {
   const Extents shape = TakenShape(x.shape, index.shape, axis);
   CheckIndexType(index);
   if (Product(shape) == 0) return Zeros(shape, x.dtype());
@@ -128,7 +137,7 @@ inline View Take(
                         inputs,
                         {outer, count, inputs[0].shape[2]},
                         inputs[0].dtype(),
-                        Joined({wraps}, sizes));
+                        Joined({wraps, value_error}, sizes));
   return Reshape(steps, taken, shape);
 }
 
@@ -208,7 +217,7 @@ inline View ScatterAdd(Steps* steps,
                         inputs,
                         {outer, Product(sizes), inputs[0].shape[2]},
                         NumberType(terms.dtype()),
-                        Joined({wraps}, sizes));
+                        Joined({wraps, /*value_error=*/false}, sizes));
   return Reshape(steps, sums, shape);
 }
 

@@ -17,6 +17,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <string>
 
 #include "paddle/phi/kernels/mps/mpsgen/view_family.h"
@@ -102,6 +103,24 @@ inline Extents StridedShape(const Extents& shape,
                             const Extents& stops,
                             const Extents& steps) {
   return StridedSlice(Blank(shape), axes, starts, stops, steps).shape;
+}
+
+// A static graph turns x[i] into the slice from i to i + 1, and flags it with
+// -1 if i is a tensor. For i == -1 that end of 0 stands for the end of the
+// axis.
+inline Extents SliceEnds(const Extents& axes,
+                         const Extents& starts,
+                         Extents ends,
+                         const Extents& infer_flags,
+                         const Extents& dropped) {
+  const size_t count =
+      std::min({axes.size(), starts.size(), ends.size(), infer_flags.size()});
+  for (size_t i = 0; i < count; ++i) {
+    const bool is_dropped = std::count(dropped.begin(), dropped.end(), axes[i]);
+    if (is_dropped && infer_flags[i] == -1 && starts[i] == -1 && ends[i] == 0)
+      ends[i] = std::numeric_limits<int64_t>::max();
+  }
+  return ends;
 }
 
 // The adjoint of StridedSlice. MPSGraph's own aborts on a stride above 1.
@@ -210,33 +229,54 @@ inline Extents PaddedShape(Extents shape,
   Require(before.size() == shape.size() && after.size() == shape.size(),
           "shape " + Listed(shape) + " needs two paddings for each axis");
   for (size_t d = 0; d < shape.size(); ++d) {
-    if (before[d] < 0 || after[d] < 0)
-      Decline(RunningKernel(), "a padding is negative");
     shape[d] += before[d] + after[d];
+    Require(shape[d] >= 0, "a padding crops more than its axis holds");
   }
   return shape;
 }
 
-// The part of a padded tensor that is no padding.
+// Cuts off as many elements as each padding is below 0, or all that there are.
 inline View Crop(View x, const Extents& before, const Extents& after) {
-  for (size_t d = 0; d < x.shape.size(); ++d)
-    x = Slice(x, d, Item(before, d), x.shape[d] - Item(after, d));
+  for (size_t d = 0; d < x.shape.size(); ++d) {
+    const int64_t size = x.shape[d];
+    const int64_t start = std::clamp<int64_t>(-Item(before, d), 0, size);
+    x = Slice(x, d, start, std::clamp(size + Item(after, d), start, size));
+  }
   return x;
 }
 
-// MPSGraph's own pad was reported to corrupt large planes, so this copies.
+inline Extents Negated(Extents values) {
+  for (int64_t& value : values) value = -value;
+  return values;
+}
+
+// A negative padding crops. MPSGraph's own pad was reported to corrupt large
+// planes, so this copies.
 inline View Pad(Steps* steps,
                 const View& x,
                 const Extents& before,
                 const Extents& after,
                 View value) {
-  const View whole = Temporary(PaddedShape(x.shape, before, after), x.dtype());
+  const Extents shape = PaddedShape(x.shape, before, after);
   Require(value.shape.empty(), "the value to pad with must be a single number");
+  const View kept = Crop(x, before, after);
+  if (kept.shape == shape) return kept;
+  const View whole = Temporary(shape, x.dtype());
   value.shape = whole.shape;
   value.strides = Extents(whole.shape.size(), 0);
   steps->Copy(value, whole);
-  steps->Copy(x, Crop(whole, before, after));
+  if (Product(kept.shape) > 0)
+    steps->Copy(kept, Crop(whole, Negated(before), Negated(after)));
   return whole;
+}
+
+// The adjoint of Pad: it crops what was padded, and has zeros where x was
+// cropped.
+inline View Unpad(Steps* steps,
+                  const View& x,
+                  const Extents& before,
+                  const Extents& after) {
+  return Pad(steps, x, Negated(before), Negated(after), Blank({}));
 }
 
 }  // namespace phi::mpsgen
