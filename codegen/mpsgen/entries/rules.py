@@ -127,8 +127,9 @@ class _Checker:
     def host_faults(self, node: Node, primitive: Host) -> Iterator[_Fault]:
         if not primitive.cpp:
             yield node, f"no kernel can compute {node.op}", "use it only under 'shapes'"
-        is_read = [arg for arg in node.args if primitive.parameters[0].type == "Input"]
-        if is_read and not is_read[0].is_variable:
+        pairs = zip(primitive.parameters, node.args, strict=False)
+        read = [arg for each, arg in pairs if each.type == "Input" and arg.kind != "reals"]
+        if not all(arg.is_variable for arg in read):
             yield node, "the host can read only an input or an attribute", "pass one as it is"
         optional = [each.name for each in self.op.inputs if each.is_optional]
         if node.op == "given" and node.args[0].name not in optional:
