@@ -38,9 +38,10 @@ void ReshapeGradKernel(const Context& dev_ctx,
                        DenseTensor* dx) {
   mpsgen::Steps steps("reshape_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    steps.Output(dx,
-                 mpsgen::Reshape(&steps, steps.Input(dout), mpsgen::ShapeOf(x)),
-                 x.dtype());
+    steps.Output(
+        dx,
+        mpsgen::Reshape(&steps, steps.Input(dout), mpsgen::ShapeOf(*dx)),
+        mpsgen::DataTypeOf<T>());
   }
   steps.Run();
 }

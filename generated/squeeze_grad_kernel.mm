@@ -39,9 +39,10 @@ void SqueezeGradKernel(const Context& dev_ctx,
                        DenseTensor* dx) {
   mpsgen::Steps steps("squeeze_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    steps.Output(dx,
-                 mpsgen::Reshape(&steps, steps.Input(dout), mpsgen::ShapeOf(x)),
-                 x.dtype());
+    steps.Output(
+        dx,
+        mpsgen::Reshape(&steps, steps.Input(dout), mpsgen::ShapeOf(*dx)),
+        mpsgen::DataTypeOf<T>());
   }
   steps.Run();
 }

@@ -38,9 +38,10 @@ void UnsqueezeGradKernel(const Context& dev_ctx,
                          DenseTensor* dx) {
   mpsgen::Steps steps("unsqueeze_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    steps.Output(dx,
-                 mpsgen::Reshape(&steps, steps.Input(dout), mpsgen::ShapeOf(x)),
-                 x.dtype());
+    steps.Output(
+        dx,
+        mpsgen::Reshape(&steps, steps.Input(dout), mpsgen::ShapeOf(*dx)),
+        mpsgen::DataTypeOf<T>());
   }
   steps.Run();
 }

@@ -308,6 +308,14 @@ class _Gradients:
             "sum_to(broadcast(root, shape(x)), shape(x))", {"root": root, "x": wanted}
         )
 
+    def is_reshape_of(self, name: str) -> bool:
+        """Whether the op does nothing but give that input another shape."""
+        return (
+            self.result.op == "reshape"
+            and self.result.args[0] is self.reader.scope(self.domain)[name]
+            and _dtype(self.expander, self.result, [self.domain]) is KERNEL_DTYPE
+        )
+
     def plan(self, roots: Mapping[str, Node]) -> Plan:
         # The shape of an input that the kernel lacks is that of a saved output, or of its gradient.
         stand_ins = {
@@ -315,12 +323,18 @@ class _Gradients:
             for tensor, value in self.saved.items()
             if not Formula(self.expander.shape(value)).variables() <= self.scope.keys()
         }
-        for name in roots.keys() - self.scope.keys():
+        # In the old IR, the gradient of a reshape gets a placeholder (XShape) for its input,
+        # with another shape and dtype.
+        reshaped = {name for name in roots if self.is_reshape_of(name)}
+        for name in (roots.keys() - self.scope.keys()) | reshaped:
             shape = call("shape", self.reader.scope(self.domain)[name])
             stand_ins.setdefault(shape, call("shape", variable(f"*d{name}")))
         planner = Planner(self.expander, _title(self.bare, [self.domain]), [self.domain], stand_ins)
         # Paddle may ask for any one gradient alone.
-        outputs = {f"d{name}": (root, None) for name, root in roots.items()}
+        outputs = {
+            f"d{name}": (root, KERNEL_DTYPE if name in reshaped else None)
+            for name, root in roots.items()
+        }
         plan = planner.plan(outputs, {name: name for name in outputs})
         for name, delivery in plan.deliveries.items():
             needed = Formula(delivery.view).variables() - {KERNEL_DTYPE.name, f"*{name}"}
