@@ -110,7 +110,10 @@ class TensorEvaluation:
             given = node.value
         else:
             given = self.variables[node.name]
-            given = cast(given, "float32") if is_float else int(given)
+            if is_float:
+                given = cast(given, "float32")
+            else:
+                given = given != 0 if dtype == "bool" else int(given)
         return cast(given, "bool" if node.kind == "condition" else number_type(dtype))
 
     def arm(self, node: Node) -> Node:

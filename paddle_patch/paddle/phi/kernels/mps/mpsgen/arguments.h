@@ -82,8 +82,11 @@ inline void AppendAttribute(const Scalar& value,
     append(value.to<float>());
   } else if (dtype == DataType::INT64) {
     append(value.to<int64_t>());
+  } else if (dtype == DataType::BOOL) {
+    append(static_cast<int32_t>(value.to<bool>()));
   } else {
-    append(static_cast<int32_t>(value.to<int64_t>()));
+    // Not by way of int64, which would turn -inf into 0.
+    append(value.to<int32_t>());
   }
 }
 
