@@ -18,9 +18,16 @@
       index = [m]
     - |
       x = [n, *rest]
-      index = [m, 1] if m > 1 else []
+      index = [m, 1]
+    - |
+      x = [n, *rest]
+      index = []
   match: bits
-  grad: {takes: [x, index]}
+  grad:
+    takes: [x, index]
+    differs:
+      - where: len(shape(index)) == 0 and 0 < axis % len(shape(x)) < len(shape(x)) - 1
+        reason: For an index of rank 0 along an inner axis, the CPU adds dout at the wrong offsets.
 
 - op: gather_nd
   kernel: GatherNdKernel

@@ -78,10 +78,10 @@ PRIMITIVES = (
         adjoints={"x": LACKING},
     ),
     Host(
-        "slice_ends(axes: Ints, starts: Ints, ends: Ints, infer_flags: Ints, dropped: Ints) -> Ints",
+        "slice_ends(axes: Ints, starts: Ints, ends: Ints, flags: Ints, dropped: Ints) -> Ints",
         "The ends, as Paddle's slice reads them: "
         "along a dropped axis whose flag is -1, the slice from -1 to 0 is the last element.",
-        cpp="mpsgen::SliceEnds({axes}, {starts}, {ends}, {infer_flags}, {dropped})",
+        cpp="mpsgen::SliceEnds({axes}, {starts}, {ends}, {flags}, {dropped})",
         value=shapes.slice_ends,
     ),
     Host(
