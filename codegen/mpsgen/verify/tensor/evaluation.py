@@ -113,7 +113,8 @@ class TensorEvaluation:
             if is_float:
                 given = cast(given, "float32")
             else:
-                given = given != 0 if dtype == "bool" else int(given)
+                # In a bool kernel, a number that is not 0 stays true.
+                given = int(given) or int(dtype == "bool" and given != 0)
         return cast(given, "bool" if node.kind == "condition" else number_type(dtype))
 
     def arm(self, node: Node) -> Node:

@@ -83,7 +83,9 @@ inline void AppendAttribute(const Scalar& value,
   } else if (dtype == DataType::INT64) {
     append(value.to<int64_t>());
   } else if (dtype == DataType::BOOL) {
-    append(static_cast<int32_t>(value.to<bool>()));
+    // A number that is not 0, such as 0.5 or 2^32, must stay true.
+    const int32_t whole = value.to<int32_t>();
+    append(whole != 0 ? whole : static_cast<int32_t>(value.to<bool>()));
   } else {
     // Not by way of int64, which would turn -inf into 0.
     append(value.to<int32_t>());
