@@ -21,8 +21,10 @@
 //   weights = strided_slice(w, [0, 1], [0, 0], [-4, -4], []) if padding_weights
 //       else w
 //   product = matmul(rows, weights)
-//   linear = (product + reshape(bias, [-1])) if given(bias) else product
-//   out = maximum(linear, 0) if (activation_type == "relu") else linear
+//   linear = (product + reshape(bias, shape(weights)[1:])) if given(bias) else
+//       product
+//   out = where(linear > 0, linear, 0) if (activation_type == "relu") else
+//       linear
 
 #ifdef PADDLE_WITH_MPS
 
@@ -53,12 +55,16 @@ void FCStage1(const mpsgen::Work& work) {
 MPSGraphTensor* FCStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* linear = args->Number(0);
   MPSGraphTensor* is_relu = args->Flag(0);
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:linear
-                                        secondaryTensor:args->Constant(0)
-                                                   name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:linear
+                                                   secondaryTensor:zero
+                                                              name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+                                        truePredicateTensor:linear
+                                       falsePredicateTensor:zero
+                                                       name:nil];
   return [graph selectWithPredicateTensor:is_relu
-                      truePredicateTensor:larger
+                      truePredicateTensor:chosen
                      falsePredicateTensor:linear
                                      name:nil];
 }
@@ -80,6 +86,8 @@ void FCKernel(const Context& dev_ctx,
               DenseTensor* out) {
   mpsgen::Steps steps("fc", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("activation_type", activation_type, {"", "relu"});
+  if (mpsgen::Length(mpsgen::ShapeOf(w)) != 2)
+    mpsgen::Decline("fc", "its entry declines this call");
   const mpsgen::View input_view = steps.Input(input);
   const mpsgen::Extents sizes = mpsgen::Joined(
       mpsgen::Between(mpsgen::ShapeOf(input), 0, in_num_col_dims),
@@ -88,14 +96,14 @@ void FCKernel(const Context& dev_ctx,
   const bool x_is_vector =
       mpsgen::Length(mpsgen::ReshapedShape(mpsgen::ShapeOf(input), sizes)) == 1;
   const mpsgen::View rows = mpsgen::Reshape(&steps, input_view, sizes);
-  const bool y_is_vector =
-      mpsgen::Length(padding_weights
-                         ? mpsgen::StridedShape(mpsgen::ShapeOf(w),
-                                                mpsgen::Extents{0, 1},
-                                                mpsgen::Extents{0, 0},
-                                                mpsgen::Extents{-4, -4},
-                                                mpsgen::Extents{})
-                         : mpsgen::ShapeOf(w)) == 1;
+  const mpsgen::Extents sizes_2 =
+      padding_weights ? mpsgen::StridedShape(mpsgen::ShapeOf(w),
+                                             mpsgen::Extents{0, 1},
+                                             mpsgen::Extents{0, 0},
+                                             mpsgen::Extents{-4, -4},
+                                             mpsgen::Extents{})
+                      : mpsgen::ShapeOf(w);
+  const bool y_is_vector = mpsgen::Length(sizes_2) == 1;
   mpsgen::View weights;
   if (padding_weights) {
     const mpsgen::View w_view = steps.Input(w);
@@ -122,7 +130,8 @@ void FCKernel(const Context& dev_ctx,
     mpsgen::Stage& stage = steps.Add(
         FCStage1,
         mpsgen::DataTypeOf<T>(),
-        {product_2, mpsgen::Reshape(&steps, bias_view, mpsgen::Extents{-1})});
+        {product_2,
+         mpsgen::Reshape(&steps, bias_view, mpsgen::From(sizes_2, 1))});
     linear = stage.Result(stage.number());
   } else {
     linear = product_2;

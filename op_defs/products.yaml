@@ -46,21 +46,20 @@
     in_num_col_dims: {type: int, default: 1}
     activation_type: {type: string, default: "", choices: ["", relu]}
     padding_weights: *flag
+  declines: len(shape(w)) != 2
   formula: |
     # Paddle's predictor pads some weights by 4, to suit the CPU's cache.
     weights = strided_slice(w, [0, 1], [0, 0], [-4, -4], []) if padding_weights else w
     rows = reshape(input, [*shape(input)[:in_num_col_dims], prod(shape(input)[in_num_col_dims:])])
     product = matmul(rows, weights)
-    linear = product + reshape(bias, [-1]) if given(bias) else product
-    maximum(linear, 0) if activation_type == "relu" else linear
+    linear = product + reshape(bias, shape(weights)[1:]) if given(bias) else product
+    # As on the CPU, this relu turns a NaN into 0.
+    where(linear > 0, linear, 0) if activation_type == "relu" else linear
   shapes: |
     input = [m + 1, *outer, k + 1]
     w = [k + 5, n + 5] if padding_weights else [k + 1, n + 1]
     bias = [n + 1]
     in_num_col_dims = 1 + len(outer)
-  differs:
-    - where: activation_type == "relu" and isnan(out)
-      reason: The CPU's fused relu turns a NaN into 0.
 
 - op: dot
   kernel: DotKernel

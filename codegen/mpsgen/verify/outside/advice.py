@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,8 +22,10 @@ from mpsgen.verify.tensor.evaluation import TensorEvaluation
 
 # Pairs of conditions are tried among this many of the best single ones.
 _BEST_CONDITIONS = 12
-# As a share of the right calls. Without it, a pair that fits these very calls by chance would win.
-_COST_OF_AND = 0.1
+# As a share of the right calls. A condition that fits only the calls that were drawn would
+# otherwise win: an `and`, or an attribute that equals one finite value.
+_COST_OF_NARROW_TERM = 0.1
+_ONE_VALUE = re.compile(r"\w == (?!-?inf)")
 _MOST_COMPARED_INPUTS = 4
 
 
@@ -48,7 +51,8 @@ def _covering_conditions(
 
     def cost(text: str) -> tuple[float, int]:
         """Right calls that it gives up for each wrong call that it covers. Shorter is better."""
-        lost = (holds[text] & is_right).sum() + _COST_OF_AND * len(right) * text.count(" and ")
+        narrow_terms = text.count(" and ") + len(_ONE_VALUE.findall(text))
+        lost = (holds[text] & is_right).sum() + _COST_OF_NARROW_TERM * len(right) * narrow_terms
         return (lost + 1) / (holds[text] & left).sum(), len(text)
 
     while left.any():
@@ -84,8 +88,10 @@ def _candidates(op: Op, wrong: Sequence[TensorCase], right: Sequence[TensorCase]
         elif attr.form == "list":
             yield from _comparisons(f"len({name})", [*map(len, bad)], [*map(len, good)])
             yield from (f"{name} == {list(value)}" for value in bad)
-            yield f"len({name}) > 1 and {name}[0] != {name}[1]"
-        elif attr.form != "reals":
+            yield f"{name}[0] != {name}[1]"
+        elif attr.form == "reals":
+            yield f"len(floors({name})) > 0"
+        else:
             yield from _comparisons(name, bad, good)
     yield from _shape_candidates(op, wrong, right)
 

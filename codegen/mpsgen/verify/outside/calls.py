@@ -14,6 +14,7 @@ from mpsgen.catalogue.records import Attribute, Op, Value
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.outside.strings import strings_for
+from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.tensor.cases import MAX_RANK, TensorCase, TensorCases
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw
 
@@ -47,7 +48,11 @@ _RESHAPES: tuple[Reshape, ...] = (
 
 def outside_calls(cases: TensorCases) -> list[TensorCase]:
     """The first is the entry's plainest call, unchanged."""
-    distinct = {repr(draw): draw for draw in _draws(cases) if _is_small(draw)}
+    distinct: dict[str, Draw] = {}
+    for draw in filter(_is_small, _draws(cases)):
+        # The CPU may hang where `requires` fails, so one shape is enough there.
+        is_allowed = meets_requirement(cases.entry.forward, draw.attrs)
+        distinct.setdefault(repr(draw if is_allowed else draw.attrs), draw)
     calls = []
     for number, draw in enumerate(distinct.values()):
         attrs = draw.attrs | {a.name: cases.dtype for a in cases.entry.op.attrs if a.picks_kernel}

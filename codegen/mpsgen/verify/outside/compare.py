@@ -56,7 +56,7 @@ class Excuses:
         if index >= len(parts) or parts[index].exact.shape != ours.shape:
             return np.asarray(excused)
         expected = parts[index]
-        excused = excused | _is_close(ours, theirs, expected.scale) | np.isinf(expected.terms)
+        excused = excused | _is_close(ours, theirs, expected.scale)
         # As in the entry's own cases, `differs` cannot excuse an ordinary result of the op itself.
         has_several = not self.case.is_empty and any(each.size > 1 for each in self.case.arrays)
         is_ordinary = np.isfinite(size_of(ours)) & np.isfinite(size_of(theirs)) & has_several
@@ -113,6 +113,6 @@ def _is_close(ours: Array, theirs: Array, scale: Array | float = 0.0) -> Array:
     tolerance = max(_TOLERANCE, 2 * float(limits(ours.real.dtype.name).eps))
     with np.errstate(all="ignore"):
         distance = size_of(cast(ours, wide) - cast(theirs, wide))
-        bound = tolerance * np.maximum(np.maximum(size, typical), np.nan_to_num(scale))
+        bound = tolerance * np.maximum(np.maximum(size, typical), np.nan_to_num(scale, posinf=0))
     both_nan = np.isnan(size_of(ours)) & np.isnan(size)
     return np.asarray((ours == theirs) | both_nan | (is_finite & (distance <= bound)))

@@ -44,6 +44,9 @@ class CpuKernels:
             # The API leaves out what only the gradient reads.
             with suppress(Rejected):
                 like = self._formula_outputs(case) | like
+        # An output that the entry calls unused has no known shape. Most have the first input's.
+        unused = (each.name for each in self.op.outputs if each.is_unused and not each.is_list)
+        like = dict.fromkeys(unused, case.arrays[0] if case.arrays else None) | like
         outputs = {
             name: mapped(lambda array: poisoned(array.shape, array.dtype.name), arrays)
             for name, arrays in like.items()
