@@ -65,3 +65,8 @@ def test_a_kernel_that_touches_files_is_not_called_directly_either(write):
     library = Library(build_entries(load(None, ["relu"]), "graph"))
     with pytest.raises(MpsgenError, match="just compute tensors, and not save"):
         library.call("save", "float32", [], [], [], ours=False)
+
+
+def test_new_starts_an_entry_only_for_a_kernel_that_verify_would_call(cli):
+    assert "just compute tensors" in cli("new", "read_file", "--dry-run", status=2)
+    assert "PNormKernel" in cli("new", "p_norm", "--dry-run")

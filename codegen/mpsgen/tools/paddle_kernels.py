@@ -11,6 +11,7 @@ from mpsgen.build.declarations import Declaration, Parameter, attribute_type, de
 from mpsgen.catalogue import keys
 from mpsgen.dtypes import DTYPES
 from mpsgen.runtime.library import Library
+from mpsgen.runtime.tensor_kernels import is_tensor_kernel
 from mpsgen.verify.sides import registered_dtypes, registered_kernels
 
 _SYMBOL = re.compile(r"&\(?void ((?:\w+::)*)(\w+)<.*>::VariadicCompute\([^,]*, (.*)\)")
@@ -95,7 +96,7 @@ class PaddleKernel:
 
     @property
     def is_distributed(self) -> bool:
-        return bool(_DISTRIBUTED.fullmatch(self.name))
+        return bool(_DISTRIBUTED.fullmatch(self.name)) and not is_tensor_kernel(self.name)
 
     @property
     def is_in_place(self) -> bool:
@@ -163,4 +164,6 @@ class PaddleKernel:
         for (noun, most), found in zip(keys.MOST.items(), counts, strict=True):
             if len(found) > most:
                 return f"it has {len(found)} {noun}, and an entry at most {most}"
+        if not is_tensor_kernel(self.name):
+            return "it is not known to just compute tensors"
         return ""
