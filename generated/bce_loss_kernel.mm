@@ -16,8 +16,10 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "bce_loss".
 //
-//   out = (label - 1) * maximum(log1p(-input), -100) - label *
-//       maximum(log(input), -100)
+//   part = where(abs(label) > 1e30, pow(2, -7), 1)
+//   if_false = (label - 1) * part * maximum(log1p(-input), -100)
+//   if_true = label * part * maximum(log(input), -100)
+//   out = (if_false - if_true) / part
 
 #ifdef PADDLE_WITH_MPS
 
@@ -36,6 +38,19 @@ MPSGraphTensor* BCELossGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:label
                                                    secondaryTensor:one
+                                                              name:nil];
+  MPSGraphTensor* abs_label = [graph absoluteWithTensor:label name:nil];
+  MPSGraphTensor* is_greater =
+      [graph greaterThanWithPrimaryTensor:abs_label
+                          secondaryTensor:args->Constant(1e30f)
+                                     name:nil];
+  MPSGraphTensor* part =
+      [graph selectWithPredicateTensor:is_greater
+                   truePredicateTensor:args->Constant(0.0078125f)
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:difference
+                                                   secondaryTensor:part
                                                               name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:input name:nil];
   MPSGraphTensor* is_greater_equal =
@@ -68,10 +83,11 @@ MPSGraphTensor* BCELossGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:negated
                                                      secondaryTensor:log1p_tail
                                                                 name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:negated_2
-                                                   secondaryTensor:difference_2
-                                                              name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:negated_2
+                             secondaryTensor:difference_2
+                                        name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_2
                                            secondaryTensor:negated
                                                       name:nil];
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:one
@@ -87,20 +103,26 @@ MPSGraphTensor* BCELossGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph maximumWithNaNPropagationWithPrimaryTensor:log1p_result
                                         secondaryTensor:number
                                                    name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:difference
-                                                     secondaryTensor:larger
+  MPSGraphTensor* if_false = [graph multiplicationWithPrimaryTensor:product
+                                                    secondaryTensor:larger
+                                                               name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:label
+                                                     secondaryTensor:part
                                                                 name:nil];
   MPSGraphTensor* log_input = [graph logarithmWithTensor:input name:nil];
   MPSGraphTensor* larger_2 =
       [graph maximumWithNaNPropagationWithPrimaryTensor:log_input
                                         secondaryTensor:number
                                                    name:nil];
-  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:label
-                                                     secondaryTensor:larger_2
+  MPSGraphTensor* if_true = [graph multiplicationWithPrimaryTensor:product_3
+                                                   secondaryTensor:larger_2
+                                                              name:nil];
+  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:if_false
+                                                     secondaryTensor:if_true
                                                                 name:nil];
-  return [graph subtractionWithPrimaryTensor:product_2
-                             secondaryTensor:product_3
-                                        name:nil];
+  return [graph divisionWithPrimaryTensor:difference_3
+                          secondaryTensor:part
+                                     name:nil];
 }
 
 }  // namespace

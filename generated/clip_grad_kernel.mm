@@ -59,8 +59,8 @@ void ClipGradKernel(const Context& dev_ctx,
     mpsgen::Call call("clip_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(x);
     call.Input(dout);
-    call.Attribute(min);
-    call.Attribute(max);
+    call.GuardAttribute(min);
+    call.GuardAttribute(max);
     call.Output(dx);
     mpsgen::RunGraph(call, ClipGradGraph);
   }

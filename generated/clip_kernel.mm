@@ -81,8 +81,8 @@ void ClipKernel(const Context& dev_ctx,
   }
   mpsgen::Call call("clip", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
-  call.Attribute(min);
-  call.Attribute(max);
+  call.GuardAttribute(min);
+  call.GuardAttribute(max);
   call.Output(out);
   RunClip(call);
 }

@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "cross_entropy_with_softmax".
 //
-//   shifted = logits - reduce_max(logits, [axis])
+//   shifted = maximum(logits - reduce_max(logits, [axis]), -64)
 //   total = reduce_sum(exp(shifted), [axis])
 //   softmax = (exp(shifted) / total) if use_softmax else logits
 //   surprise = (log(total) - shifted) if use_softmax else clamp(-log(logits),
@@ -61,9 +61,13 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage2Graph(MPSGraph* graph,
                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
   MPSGraphTensor* row_max = mpsgen::RowMax(args, logits);
-  MPSGraphTensor* shifted = [graph subtractionWithPrimaryTensor:logits
-                                                secondaryTensor:row_max
-                                                           name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:logits
+                                                   secondaryTensor:row_max
+                                                              name:nil];
+  MPSGraphTensor* shifted =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
+                                        secondaryTensor:args->Constant(-64)
+                                                   name:nil];
   MPSGraphTensor* exp_value = [graph exponentWithTensor:shifted name:nil];
   return mpsgen::RowSum(args, exp_value);
 }
@@ -78,9 +82,13 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage3Graph(MPSGraph* graph,
   MPSGraphTensor* row_max = args->Number(1);
   MPSGraphTensor* total = args->Number(2);
   MPSGraphTensor* use_softmax = args->Flag(0);
-  MPSGraphTensor* shifted = [graph subtractionWithPrimaryTensor:logits
-                                                secondaryTensor:row_max
-                                                           name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:logits
+                                                   secondaryTensor:row_max
+                                                              name:nil];
+  MPSGraphTensor* shifted =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
+                                        secondaryTensor:args->Constant(-64)
+                                                   name:nil];
   MPSGraphTensor* exp_value = [graph exponentWithTensor:shifted name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:exp_value
                                               secondaryTensor:total
@@ -103,12 +111,16 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
   MPSGraphTensor* total = args->Number(3);
   MPSGraphTensor* use_softmax = args->Flag(0);
   MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
-  MPSGraphTensor* shifted = [graph subtractionWithPrimaryTensor:logits
-                                                secondaryTensor:row_max
-                                                           name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_total
-                                                   secondaryTensor:shifted
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:logits
+                                                   secondaryTensor:row_max
                                                               name:nil];
+  MPSGraphTensor* shifted =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
+                                        secondaryTensor:args->Constant(-64)
+                                                   name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:log_total
+                                                     secondaryTensor:shifted
+                                                                name:nil];
   MPSGraphTensor* log_logits = [graph logarithmWithTensor:logits name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:log_logits name:nil];
   MPSGraphTensor* larger =
@@ -120,7 +132,7 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
                                         secondaryTensor:args->Constant(1e20f)
                                                    name:nil];
   MPSGraphTensor* surprise = [graph selectWithPredicateTensor:use_softmax
-                                          truePredicateTensor:difference
+                                          truePredicateTensor:difference_2
                                          falsePredicateTensor:clamp_result
                                                          name:nil];
   return [graph multiplicationWithPrimaryTensor:label
@@ -179,12 +191,16 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
                                             secondaryTensor:logical_not
                                                        name:nil];
   MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
-  MPSGraphTensor* shifted = [graph subtractionWithPrimaryTensor:logits
-                                                secondaryTensor:row_max
-                                                           name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_total
-                                                   secondaryTensor:shifted
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:logits
+                                                   secondaryTensor:row_max
                                                               name:nil];
+  MPSGraphTensor* shifted =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
+                                        secondaryTensor:args->Constant(-64)
+                                                   name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:log_total
+                                                     secondaryTensor:shifted
+                                                                name:nil];
   MPSGraphTensor* log_logits = [graph logarithmWithTensor:logits name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:log_logits name:nil];
   MPSGraphTensor* larger =
@@ -196,7 +212,7 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
                                         secondaryTensor:args->Constant(1e20f)
                                                    name:nil];
   MPSGraphTensor* surprise = [graph selectWithPredicateTensor:use_softmax
-                                          truePredicateTensor:difference
+                                          truePredicateTensor:difference_2
                                          falsePredicateTensor:clamp_result
                                                          name:nil];
   return [graph selectWithPredicateTensor:both

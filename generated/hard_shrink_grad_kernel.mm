@@ -56,7 +56,7 @@ void HardShrinkGradKernel(const Context& dev_ctx,
     mpsgen::Call call("hard_shrink_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(x);
     call.Input(dout);
-    call.Attribute(threshold);
+    call.GuardAttribute(threshold);
     call.Output(dx);
     mpsgen::RunGraph(call, HardShrinkGradGraph);
   }

@@ -53,7 +53,7 @@ void HardShrinkKernel(const Context& dev_ctx,
                       DenseTensor* out) {
   mpsgen::Call call("hard_shrink", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
-  call.Attribute(threshold);
+  call.GuardAttribute(threshold);
   call.Output(out);
   mpsgen::RunGraph(call, HardShrinkGraph);
 }

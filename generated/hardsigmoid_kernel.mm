@@ -59,7 +59,7 @@ void HardSigmoidKernel(const Context& dev_ctx,
   mpsgen::Call call("hardsigmoid", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
   call.Attribute(slope);
-  call.Attribute(offset);
+  call.GuardAttribute(offset);
   call.Output(out);
   mpsgen::RunGraph(call, HardSigmoidGraph);
 }

@@ -62,8 +62,8 @@ void HardTanhGradKernel(const Context& dev_ctx,
     mpsgen::Call call("hardtanh_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(x);
     call.Input(dout);
-    call.Attribute(t_min);
-    call.Attribute(t_max);
+    call.GuardAttribute(t_min);
+    call.GuardAttribute(t_max);
     call.Output(dx);
     mpsgen::RunGraph(call, HardTanhGradGraph);
   }

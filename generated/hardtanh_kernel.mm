@@ -52,8 +52,8 @@ void HardTanhKernel(const Context& dev_ctx,
                     DenseTensor* out) {
   mpsgen::Call call("hardtanh", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
-  call.Attribute(t_min);
-  call.Attribute(t_max);
+  call.GuardAttribute(t_min);
+  call.GuardAttribute(t_max);
   call.Output(out);
   mpsgen::RunGraph(call, HardTanhGraph);
 }

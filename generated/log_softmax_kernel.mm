@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "log_softmax".
 //
-//   shifted = x - reduce_max(x, [axis])
+//   shifted = maximum(x - reduce_max(x, [axis]), -64)
 //   out = where(is_0d, 0, shifted - log(reduce_sum(exp(shifted), [axis])))
 
 #ifdef PADDLE_WITH_MPS
@@ -38,18 +38,22 @@ MPSGraphTensor* LogSoftmaxStage1Graph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* is_0d = args->Flag(0);
   MPSGraphTensor* row_max = mpsgen::RowMax(args, x);
-  MPSGraphTensor* shifted = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:row_max
-                                                           name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
+                                                   secondaryTensor:row_max
+                                                              name:nil];
+  MPSGraphTensor* shifted =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
+                                        secondaryTensor:args->Constant(-64)
+                                                   name:nil];
   MPSGraphTensor* exp_value = [graph exponentWithTensor:shifted name:nil];
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, exp_value);
   MPSGraphTensor* log_value = [graph logarithmWithTensor:row_sum name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:shifted
-                                                   secondaryTensor:log_value
-                                                              name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:shifted
+                                                     secondaryTensor:log_value
+                                                                name:nil];
   return [graph selectWithPredicateTensor:is_0d
                       truePredicateTensor:args->Constant(0)
-                     falsePredicateTensor:difference
+                     falsePredicateTensor:difference_2
                                      name:nil];
 }
 

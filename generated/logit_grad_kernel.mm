@@ -81,7 +81,7 @@ void LogitGradKernel(const Context& dev_ctx,
     mpsgen::Call call("logit_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(x);
     call.Input(dout);
-    call.Attribute(eps);
+    call.GuardAttribute(eps);
     call.Output(dx);
     mpsgen::RunGraph(call, LogitGradGraph);
   }

@@ -40,18 +40,18 @@ MPSGraphTensor* ReduceMaxGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
                                            secondaryTensor:row_max
                                                       name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
-                                        truePredicateTensor:args->Constant(1)
-                                       falsePredicateTensor:zero
-                                                       name:nil];
-  MPSGraphTensor* row_sum = mpsgen::RowSum(args, args->Spread(chosen, dout));
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
-                                              secondaryTensor:row_sum
-                                                         name:nil];
-  return [graph selectWithPredicateTensor:is_equal
-                      truePredicateTensor:quotient
-                     falsePredicateTensor:zero
+  MPSGraphTensor* is_extreme =
+      [graph selectWithPredicateTensor:is_equal
+                   truePredicateTensor:args->Constant(1)
+                  falsePredicateTensor:args->Constant(0)
+                                  name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
+                                                   secondaryTensor:is_extreme
+                                                              name:nil];
+  MPSGraphTensor* row_sum =
+      mpsgen::RowSum(args, args->Spread(is_extreme, dout));
+  return [graph divisionWithPrimaryTensor:product
+                          secondaryTensor:row_sum
                                      name:nil];
 }
 

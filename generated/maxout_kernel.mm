@@ -18,9 +18,8 @@
 //
 //   s = shape(x)
 //   d = axis % len(s)
-//   reshape_value = reshape(x, [*[*s[0:d], *[s[d] // groups, groups]], *s[(d +
-//       1):]])
-//   out = reduce_max(reshape_value, [d + 1], keep=False)
+//   grouped = reshape(x, [*[*s[0:d], *[s[d] // groups, groups]], *s[(d + 1):]])
+//   out = maximum(reduce_max(grouped, [d + 1], keep=False), -3.4028235e38)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -38,12 +37,24 @@ namespace phi {
 namespace {
 
 MPSGraphTensor* MaxOutStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  return mpsgen::RowMax(args, x);
+  MPSGraphTensor* grouped = args->Number(0);
+  return mpsgen::RowMax(args, grouped);
 }
 
 void MaxOutStage1(const mpsgen::Work& work) {
   mpsgen::RunGraph(work, MaxOutStage1Graph);
+}
+
+MPSGraphTensor* MaxOutStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* row_max = args->Number(0);
+  return [graph
+      maximumWithNaNPropagationWithPrimaryTensor:row_max
+                                 secondaryTensor:args->Constant(-3.4028235e38f)
+                                            name:nil];
+}
+
+void MaxOutStage2(const mpsgen::Work& work) {
+  mpsgen::RunGraph(work, MaxOutStage2Graph);
 }
 
 }  // namespace
@@ -67,15 +78,18 @@ void MaxOutKernel(const Context& dev_ctx,
               mpsgen::FloorDivide(mpsgen::Item(mpsgen::ShapeOf(x), d), groups),
               groups}),
       mpsgen::From(mpsgen::ShapeOf(x), d + 1));
-  mpsgen::Stage& stage = steps.Add(MaxOutStage1,
-                                   mpsgen::DataTypeOf<T>(),
-                                   {mpsgen::Reshape(&steps, x_view, sizes)});
+  const mpsgen::View grouped = mpsgen::Reshape(&steps, x_view, sizes);
+  mpsgen::Stage& stage =
+      steps.Add(MaxOutStage1, mpsgen::DataTypeOf<T>(), {grouped});
   stage.Along(mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes),
               mpsgen::Extents{d + 1});
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(out,
-               mpsgen::Drop(result, mpsgen::Extents{d + 1}, false),
-               mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage_2 =
+      steps.Add(MaxOutStage2,
+                mpsgen::DataTypeOf<T>(),
+                {mpsgen::Drop(result, mpsgen::Extents{d + 1}, false)});
+  const mpsgen::View result_2 = stage_2.Result(stage_2.number());
+  steps.Output(out, result_2, mpsgen::DataTypeOf<T>());
   steps.Run();
 }
 

@@ -141,7 +141,7 @@ void MishGradKernel(const Context& dev_ctx,
     mpsgen::Call call("mish_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(x);
     call.Input(dout);
-    call.Attribute(threshold);
+    call.GuardAttribute(threshold);
     call.Output(dx);
     mpsgen::RunGraph(call, MishGradGraph);
   }

@@ -154,7 +154,7 @@ void MishKernel(const Context& dev_ctx,
                 DenseTensor* out) {
   mpsgen::Call call("mish", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
-  call.Attribute(threshold);
+  call.GuardAttribute(threshold);
   call.Output(out);
   mpsgen::RunGraph(call, MishGraph);
 }

@@ -63,7 +63,7 @@ void ScaleKernel(const Context& dev_ctx,
   mpsgen::Call call("scale", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
   call.Attribute(scale);
-  call.Attribute(bias);
+  call.GuardAttribute(bias);
   call.Attribute(bias_after_scale);
   call.Output(out);
   mpsgen::RunGraph(call, ScaleGraph);

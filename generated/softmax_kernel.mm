@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "softmax".
 //
-//   weight = exp(x - reduce_max(x, [axis]))
+//   weight = exp(maximum(x - reduce_max(x, [axis]), -64))
 //   out = where(is_0d, 1, weight / reduce_sum(weight, [axis]))
 
 #ifdef PADDLE_WITH_MPS
@@ -40,7 +40,11 @@ MPSGraphTensor* SoftmaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:row_max
                                                               name:nil];
-  MPSGraphTensor* weight = [graph exponentWithTensor:difference name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
+                                        secondaryTensor:args->Constant(-64)
+                                                   name:nil];
+  MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, weight);
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:weight
                                               secondaryTensor:row_sum

@@ -81,7 +81,7 @@ void SoftplusGradKernel(const Context& dev_ctx,
     call.Input(x);
     call.Input(dout);
     call.Attribute(beta);
-    call.Attribute(threshold);
+    call.GuardAttribute(threshold);
     call.Output(dx);
     mpsgen::RunGraph(call, SoftplusGradGraph);
   }

@@ -89,7 +89,7 @@ void SoftplusKernel(const Context& dev_ctx,
   mpsgen::Call call("softplus", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
   call.Attribute(beta);
-  call.Attribute(threshold);
+  call.GuardAttribute(threshold);
   call.Output(out);
   mpsgen::RunGraph(call, SoftplusGraph);
 }

@@ -55,7 +55,7 @@ void SoftShrinkGradKernel(const Context& dev_ctx,
     mpsgen::Call call("softshrink_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(x);
     call.Input(dout);
-    call.Attribute(lambda);
+    call.GuardAttribute(lambda);
     call.Output(dx);
     mpsgen::RunGraph(call, SoftShrinkGradGraph);
   }

@@ -55,7 +55,7 @@ void SoftShrinkKernel(const Context& dev_ctx,
                       DenseTensor* out) {
   mpsgen::Call call("softshrink", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
-  call.Attribute(lambda);
+  call.GuardAttribute(lambda);
   call.Output(out);
   mpsgen::RunGraph(call, SoftShrinkGraph);
 }

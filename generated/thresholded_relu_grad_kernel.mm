@@ -57,7 +57,7 @@ void ThresholdedReluGradKernel(const Context& dev_ctx,
         "thresholded_relu_grad", dev_ctx, mpsgen::DataTypeOf<T>());
     call.Input(x);
     call.Input(dout);
-    call.Attribute(threshold);
+    call.GuardAttribute(threshold);
     call.Output(dx);
     mpsgen::RunGraph(call, ThresholdedReluGradGraph);
   }

@@ -53,8 +53,8 @@ void ThresholdedReluKernel(const Context& dev_ctx,
                            DenseTensor* out) {
   mpsgen::Call call("thresholded_relu", dev_ctx, mpsgen::DataTypeOf<T>());
   call.Input(x);
-  call.Attribute(threshold);
-  call.Attribute(value);
+  call.GuardAttribute(threshold);
+  call.GuardAttribute(value);
   call.Output(out);
   mpsgen::RunGraph(call, ThresholdedReluGraph);
 }

@@ -6,7 +6,12 @@
   header: bce_loss_kernel.h
   api: paddle._C_ops.bce_loss
   inputs: [input, label]
-  formula: (label - 1) * maximum(log1p(-input), -100) - label * maximum(log(input), -100)
+  formula: |
+    # Each log is at most 100 in size, so 1/128 of a huge label's term cannot overflow.
+    part = where(abs(label) > 1e30, 2**-7, 1)
+    if_false = (label - 1) * part * maximum(log1p(-input), -100)
+    if_true = label * part * maximum(log(input), -100)
+    (if_false - if_true) / part
   shapes: input = label = [*dims]
   accuracy:
     scale: abs((label - 1) * maximum(log1p(-input), -100)) + abs(label * maximum(log(input), -100))
@@ -18,9 +23,6 @@
   undefined:
     - where: not 0 <= input <= 1
       reason: The input is a probability. The CPU raises, which a GPU cannot.
-    - &huge_label
-      where: 1e36 < abs(label) < inf
-      reason: The label is a probability. Each term overflows here, as on the CPU.
   grad:
     of: [input]
     formula: dout * ((input - label) / maximum((1 - input) * input, 1e-12))
@@ -83,7 +85,6 @@
       abs(label) * (1 + abs(log(input + epsilon))) + abs(1 - label) * of_rest
     harsh_ulp: 10
     reason: Each log takes a rounded sum, which may be near 1; and the two terms can cancel.
-  undefined: [*huge_label]
   grad:
     of: [input]
     formula: dout * ((1 - label) / (1 - input + epsilon) - label / (input + epsilon))
@@ -116,7 +117,8 @@
     axis: {type: int, default: -1, axis_of: logits}
   outputs: [softmax, loss]
   formula: |
-    shifted = logits - reduce_max(logits, axis)
+    # The CPU's floor, as in softmax, keeps the loss of a masked class finite.
+    shifted = maximum(logits - reduce_max(logits, axis), -64)
     total = reduce_sum(exp(shifted), axis)
     softmax = exp(shifted) / total if use_softmax else logits
     # As in Paddle, a chance of 0 costs 1e20.
@@ -133,8 +135,8 @@
     d = axis % len(logits)
     label = logits if soft_label else [*logits[:d], 1, *logits[d + 1 :]]
   differs:
-    - where: use_softmax and not reduce_all(logits - reduce_max(logits, axis) >= -64, axis)
-      reason: The CPU clips logits - max at -64, and so turns NaNs into numbers too.
+    - where: use_softmax and not isfinite(reduce_max(logits, axis))
+      reason: In a long row, the CPU's float32 kernel turns these NaNs into numbers.
   grad:
     takes: [label, softmax]
     output: loss

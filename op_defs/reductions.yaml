@@ -30,15 +30,26 @@
   formula: |
     # As on the CPU, a mean of bools is true unless it is 0.
     terms = cast(x, float32 if dtype(x) == bool else sum_dtype(x))
-    cast(reduce_mean(terms, dims or axes(x), keep=keep_dim), dtype(x))
+    along = dims or axes(x)
+    plain = cast(reduce_mean(terms, along, keep=keep_dim), dtype(x))
+    # Where a sum of int64 would wrap, average in float32 as the CPU does.
+    rough = reduce_mean(cast(x, float32), along, keep=keep_dim)
+    wraps = abs(rough) * count(x, along) > 2**62
+    where(wraps, cast(rough, dtype(x)), plain) if dtype(x) == int64 else plain
   differs:
     - where: reduce_sum(abs(cast(x, float32)), dims or axes(x), keep=keep_dim) > 2**24
       dtypes: [int]
-      reason: The CPU averages integers in float32. We sum them in int64, which may wrap.
+      reason: The CPU averages integers in float32.
     - where: prod(shape(x)) == 0
       dtypes: [int, bool]
       reason: The CPU converts the NaN of an empty mean to an integer. We give 0.
-  grad: {kernel: ReduceMeanGradKernel, takes: [x], extra: *extra}
+  grad:
+    kernel: ReduceMeanGradKernel
+    takes: [x]
+    extra: *extra
+    formula: |
+      along = dims or axes(x)
+      broadcast(reshape(dout, shape(reduce_sum(x, along))) / count(x, along), shape(x))
 
 - op: mean_all
   kernel: MeanAllKernel
@@ -187,7 +198,9 @@
   formula: |
     s = shape(x)
     d = axis % len(s)
-    reduce_max(reshape(x, [*s[:d], s[d] // groups, groups, *s[d + 1 :]]), d + 1, keep=False)
+    grouped = reshape(x, [*s[:d], s[d] // groups, groups, *s[d + 1 :]])
+    # As on the CPU, the result is never below the lowest finite float32.
+    maximum(reduce_max(grouped, d + 1, keep=False), -3.4028234663852886e38)
   shapes:
     - |
       x = [n, c * groups, h, w]
@@ -197,8 +210,8 @@
       x = [n, h, w, c * groups]
       axis = -1
   differs:
-    - where: not out > -3e38
-      reason: The CPU's maximum drops some NaNs, and never falls below the lowest finite number.
+    - where: isnan(out)
+      reason: The CPU's maximum drops some NaNs.
   grad:
     takes: [x, out]
     formula: |

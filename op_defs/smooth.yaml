@@ -196,9 +196,10 @@
     approximate: {type: bool, default: false}
   formula: |
     # (1 + tanh(u)) / 2 is sigmoid(2u), which keeps its digits in the left tail.
-    bounded = clamp(x, -20, 20)
+    bounded = where(x < -20, -20, where(x > 20, 20, x))
     cubic = bounded * (1.5957691216057308 + 0.07135481627260025 * bounded**2)
-    maximum(x, -20) * where(approximate, sigmoid(cubic), normal_cdf(x))
+    # With x as a factor, the gradient would overflow in dout * x. With clamp, it would drop a NaN.
+    where(x >= 20, x, bounded * where(approximate, sigmoid(cubic), normal_cdf(x)))
   accuracy:
     ulp: 8
     scale: where(approximate and x < -1, abs(out) * minimum(1.6 * -x - 0.072 * x**3, 100), 0)

@@ -1,5 +1,7 @@
 # yaml-language-server: $schema=schema.json
 # Softmax and its logarithm.
+# As on the CPU, x - max is at least -64. Programs rely on that to keep log(softmax(x)) and
+# p * log_softmax(x) finite for a masked or a very unlikely class.
 
 - op: log_softmax
   kernel: LogSoftmaxKernel
@@ -9,14 +11,11 @@
   attrs:
     axis: {type: int, default: -1, axis_of: x}
   formula: |
-    shifted = x - reduce_max(x, axis)
+    shifted = maximum(x - reduce_max(x, axis), -64)
     where(is_0d, 0, shifted - log(reduce_sum(exp(shifted), axis)))
   accuracy:
     scale: 1
     reason: It subtracts the log of a sum of at least 1, so a dominant entry rounds to 0.
-  differs:
-    - where: x - reduce_max(x, axis) < -64
-      reason: The CPU clips x - max at -64.
   grad:
     takes: [out]
     formula: dout - exp(out) * reduce_sum(dout, axis)
@@ -29,15 +28,15 @@
   attrs:
     axis: {type: int, default: -1, axis_of: x}
   formula: |
-    weight = exp(x - reduce_max(x, axis))
+    weight = exp(maximum(x - reduce_max(x, axis), -64))
     where(is_0d, 1, weight / reduce_sum(weight, axis))
   accuracy:
-    scale: out * (2 + minimum(reduce_max(x, axis) - x, 100))
+    scale: out * (2 + minimum(reduce_max(x, axis) - x, 64))
     reason: exp magnifies the rounding of x - max, and the sum rounds too.
   differs:
     - &not_finite
       where: not isfinite(reduce_max(x, axis))
-      reason: The CPU's clip at -64 turns the NaNs of such a row into numbers.
+      reason: In a long row, the CPU's float32 kernel turns these NaNs into numbers.
   grad:
     takes: [out]
     formula: out * (dout - reduce_sum(dout * out, axis))

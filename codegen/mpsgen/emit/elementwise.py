@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS, Domain
 from mpsgen.emit.body import Body
+from mpsgen.entries.guard_attributes import guard_attributes
 from mpsgen.entries.model import IS_0D, Kernel, Output
 from mpsgen.entries.stages import Stage
 from mpsgen.formula.gradient import DOUT
@@ -66,8 +67,10 @@ def _describe_call(
     for name in inputs:
         yield f"call.{'Divisor' if name in divisors else 'Input'}({names[name]});"
     is_0d = " && ".join(f"{names[name]}.dims().size() == 0" for name in inputs)
+    guards = guard_attributes(kernel)
     for node in stage.attributes:
-        yield f"call.Attribute({is_0d if node.name == IS_0D else names[node.name]});"
+        method = "GuardAttribute" if node.name in guards else "Attribute"
+        yield f"call.{method}({is_0d if node.name == IS_0D else names[node.name]});"
     out = names[f"*{output.name}"]
     if kernel.dtype_attribute:
         yield f"call.CastOutput({out}, {names[kernel.dtype_attribute]});"

@@ -5,20 +5,22 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
 from mpsgen.arrays import FLOATS, Array, Tensors, cast, each_array, mapped, size_of
 from mpsgen.dtypes import WIDE
-from mpsgen.entries.model import IS_0D, Entry
+from mpsgen.entries.model import Entry
 from mpsgen.runtime.census import Census
 from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.observer import SeenCall
 from mpsgen.tables import table
+from mpsgen.tools.call_judge import OutputJudge
+from mpsgen.verify.never_worse import is_float
 from mpsgen.verify.sides import registered_dtypes, summary
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
-from mpsgen.verify.tensor.expected import over
 
 # A difference is counted at the size of the CPU's value, or of its tensor's typical one.
 TOLERANCE, NARROW_TOLERANCE = 1e-4, 2e-2
@@ -95,29 +97,29 @@ class Comparison:
     def _compare(self, call: SeenCall, finding: Finding) -> None:
         call = _without_leftovers(call)
         theirs = self._on_cpu(call, call.dtype)
+
+        @cache
+        def in_float64() -> dict[str, Tensors]:
+            has_kernel = "float64" in self.wide[call.kernel.name] and call.dtype in FLOATS
+            return self._on_cpu(call, "float64") if has_kernel else {}
+
         for name, outputs in call.outputs.items():
             # The CPU leaves an output unwritten in a mode that it lacks.
-            for index, (got, cpu) in enumerate(
+            for part, (got, cpu) in enumerate(
                 zip(each_array(outputs), each_array(theirs[name]), strict=False)
             ):
                 gaps = differences(got, cpu)
                 finding.worst = max(finding.worst, float(gaps.max(initial=0)))
-                tolerance = NARROW_TOLERANCE if got.itemsize == 2 else TOLERANCE
-                is_off = gaps > tolerance
+                is_off, note = gaps > _tolerance(got), ""
                 if is_off.any() and got.shape == cpu.shape:
-                    is_off = self._undeclared(call, name, is_off, finding)
-                if (
-                    is_off.any()
-                    and got.dtype.name in FLOATS
-                    and "float64" in self.wide[call.kernel.name]
-                ):
-                    [wide] = each_array(self._on_cpu(call, "float64")[name])[index : index + 1]
-                    if not (is_off := is_off & (differences(got, wide) > tolerance)).any():
-                        finding.reasons["CPU artefact: its own float64 kernel agrees with us."] = (
-                            None
-                        )
+                    wide = each_array(in_float64().get(name))
+                    judge = OutputJudge(self.entries[call.kernel.name], call, name, part)
+                    is_off, note = _unexplained(
+                        judge, is_off, cpu, wide[part] if wide else None, finding
+                    )
                 if is_off.any() and not finding.undeclared:
-                    finding.undeclared = _described(call, name, got, cpu, is_off, finding.calls)
+                    described = _described(call, name, got, cpu, is_off, finding.calls)
+                    finding.undeclared = described + note
 
     def _on_cpu(self, call: SeenCall, dtype: str) -> dict[str, Tensors]:
         def dtype_for(array: Array) -> str:
@@ -152,26 +154,6 @@ class Comparison:
         )
         return dict(zip(outputs, results, strict=True))
 
-    def _undeclared(self, call: SeenCall, name: str, is_off: Array, finding: Finding) -> Array:
-        """What is left of the differences outside the regions that the entry declares."""
-        entry, is_gradient = self.entries[call.kernel.name], call.kernel.is_gradient
-        contract = entry.gradient_contract if is_gradient else entry.contract
-        assert contract
-        is_0d = all(array.ndim == 0 for array in each_array(*call.inputs.values()))
-        first = {} if is_gradient else {"out": next(iter(call.outputs.values()))}
-        evaluation = TensorEvaluation(
-            {**call.outputs, **first, **call.inputs, **call.attrs, IS_0D: is_0d}, call.dtype
-        )
-        for region, formula in (*contract.differs, *entry.undefined):
-            # A gradient's kernel may lack a tensor that a region is about.
-            is_known = formula.variables() <= evaluation.variables.keys()
-            if is_known and region.concerns(call.dtype, name.removeprefix("d")):
-                inside = over(evaluation.array(formula.root), is_off.shape)
-                if (is_off & inside).any():
-                    finding.reasons[f"declared: {' '.join(region.reason.split())}"] = None
-                is_off = is_off & ~inside
-        return is_off
-
     def lines(self) -> Iterable[str]:
         def rows() -> Iterator[tuple[str, ...]]:
             yield "kernel", "calls", "worst difference", "against the CPU"
@@ -184,6 +166,40 @@ class Comparison:
                 )
 
         return table(list(rows()))
+
+
+def _tolerance(got: Array) -> float:
+    return NARROW_TOLERANCE if got.itemsize == 2 else TOLERANCE
+
+
+def _unexplained(
+    judge: OutputJudge, is_off: Array, cpu: Array, float64: Array | None, finding: Finding
+) -> tuple[Array, str]:
+    """The differences that nothing explains, and a note if the first lies in a declared region."""
+    got = judge.got
+
+    def explain(is_explained: Array, reason: str) -> None:
+        nonlocal is_off
+        if (is_off & is_explained).any():
+            finding.reasons[reason] = None
+        is_off = is_off & ~is_explained
+
+    regions = [(reason, inside) for reason, inside in judge.regions() if (is_off & inside).any()]
+    if regions:
+        allowed = _tolerance(got) * np.maximum(size_of(got), _SMALLEST_SIZE)
+        worse = judge.is_worse(cpu, float64, allowed * is_float(got))
+        for reason, inside in regions:
+            explain(inside & ~worse, f"declared: {reason}")
+    if float64 is not None:
+        is_artefact = differences(got, float64) <= _tolerance(got)
+        explain(is_artefact, "CPU artefact: its own float64 kernel agrees with us.")
+    if is_off.any():
+        is_rounding = judge.is_rounding(cpu if float64 is None else float64)
+        explain(is_rounding, "rounding: the result is far smaller than its terms.")
+    first = tuple(np.argwhere(is_off)[0]) if is_off.any() else None
+    if first is not None and any(inside[first] for _, inside in regions):
+        return is_off, ". A declared region covers it, but no independent reference prefers ours"
+    return is_off, ""
 
 
 def _described(

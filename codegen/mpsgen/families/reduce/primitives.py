@@ -13,8 +13,12 @@ _ROW_SHAPE = "_reduced_shape(shape(x), axes)"
 # As in Paddle, the place in a tensor of rank 0 keeps the axis that was named.
 _WITH_ITS_AXIS = "reshape(x, [1]) if len(axes) > len(shape(x)) else x"
 
-# As on Paddle's CPU, ties share the gradient.
-_SHARED_AMONG_TIES = "where(x == out, dout / _sum(where(x == out, 1, 0), axes), 0)"
+# As on Paddle's CPU, ties share the gradient. Nothing equals a NaN result, so its row gets 0 / 0:
+# a check for overflow must see the NaN in the gradient too.
+_SHARED_AMONG_TIES = """
+is_extreme = where(x == out, 1, 0)
+dout * is_extreme / _sum(is_extreme, axes)
+"""
 
 # The product of the others, which dividing by x cannot give at a zero.
 _PRODUCT_OF_OTHERS = """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +17,15 @@ from mpsgen.lowerings import Lowering
 from mpsgen.runtime.library import Library
 from mpsgen.verify import runtime_checks
 from mpsgen.verify.checker import MEASURES, Check, Checker
-from mpsgen.verify.pointwise import definition, explain, lost_dout, refusals, slopes
+from mpsgen.verify.pointwise import (
+    definition,
+    explain,
+    lost_dout,
+    refusals,
+    regions,
+    slopes,
+    subnormal_attributes,
+)
 from mpsgen.verify.pointwise.cases import Case, Cases
 from mpsgen.verify.pointwise.judge import Verdict, judge, measured_error
 from mpsgen.verify.pointwise.reference import (
@@ -72,6 +81,9 @@ class PointwiseChecker(Checker):
                     yield from self.checks_of(replace(defined, only_ordinary=part))
         if first and not refusals.reason_to_refuse(self.runner, entry.forward, first):
             yield from self.runtime_checks(first)
+            for case in subnormal_attributes.cases(entry, first):
+                run = partial(subnormal_attributes.check, self.runner, case)
+                yield Check(entry.forward, case.name, run, "special values", is_for_all=False)
 
     def runtime_checks(self, case: Case) -> Iterator[Check]:
         kernel = self.entry.forward
@@ -101,11 +113,14 @@ class PointwiseChecker(Checker):
             )
 
     def coverage(self, case: Case) -> Failure | None:
-        try:
-            return definition.coverage(self.runner, case)
-        except CpuRefuses:
-            # Then the region is rightly excused.
-            return None
+        # If Paddle refuses the values, the region is rightly excused.
+        with suppress(CpuRefuses):
+            if failure := definition.coverage(self.runner, case):
+                return failure
+        is_float = DTYPES[case.dtype].domain in FLOAT_DOMAINS
+        if is_float and not refusals.reason_to_refuse(self.runner, self.entry.forward, case):
+            return regions.check_undefined(self.runner, case)
+        return None
 
     def paddle_refuses(self, case: Case) -> bool:
         if not meets_requirement(self.entry.forward, case.attrs):
@@ -242,14 +257,19 @@ class PointwiseChecker(Checker):
             return explain.failure(
                 self.entry, kernel, formula, case, got, cpu, reference, verdict, more
             )
-        if not case.sweeps_values or self.hand_written:
+        if self.hand_written or case.is_harsh:
             return None
         reference = replace(reference, tied=reference.tied | subnormal)
-        if failure := definition.tolerance(self.entry, kernel, case, got, reference):
-            return failure
-        if kernel.is_gradient:
-            return None
-        return definition.against_paddle(self.runner, case, got, cpu, reference)
+        if case.sweeps_values:
+            failure = definition.tolerance(self.entry, kernel, case, got, reference)
+            if not (failure or kernel.is_gradient):
+                failure = definition.against_paddle(self.runner, case, got, cpu, reference)
+            if failure:
+                return failure
+        declared = replace(reference, differs=reference.differs & ~subnormal)
+        return regions.check_differs(
+            self.entry, kernel, case, got, cpu, declared, wide, more.get("out")
+        )
 
     def count(self, case: Case, reference: Reference) -> None:
         result = self.result

@@ -89,7 +89,9 @@ def coverage(runner: Runner, case: Case) -> Failure | None:
     if not entry.undefined:
         return None
     ordinary = excuses.ordinary(case)
-    hidden = declared_undefined(entry, case) & ordinary
+    is_integer = DTYPES[case.dtype].domain == "integer"
+    # An integer result is well defined, however large, if it fits its dtype.
+    hidden = declared_undefined(entry, case) & (ordinary | is_integer)
     if not hidden.any():
         return None
     advice = "narrow the region to where C++ defines no result"
@@ -99,15 +101,15 @@ def coverage(runner: Runner, case: Case) -> Failure | None:
         reference = forward_reference(entry, case)
         defined = cast(reference.exact, entry.forward.result_dtype(case.dtype, case.attrs))
         wrong = hidden & witness.disagreement(defined, wide, reference, case)
-        wrong &= excuses.inexcusable(case, reference.exact, wide)
+        wrong &= excuses.inexcusable(case, reference.exact, wide) | is_integer
         if wrong.any():
             message = (
-                "'undefined' covers ordinary values on which Paddle's float64 kernel disagrees "
+                "'undefined' covers values on which Paddle's float64 kernel disagrees "
                 "with the definition"
             )
             expected = {"Paddle's float64 kernel": wide}
             return failure_at(entry, entry.forward, case, wrong, message, advice, defined, expected)
-    if is_default and (hidden == ordinary).all():
+    if is_default and ordinary.any() and hidden[ordinary].all():
         message = "nothing was compared: 'undefined' covers every ordinary value"
         return Failure(entry.name, message, advice=advice)
     return None

@@ -65,12 +65,21 @@ def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -
     if match == "value":
         return np.asarray(same)
     with np.errstate(all="ignore"):
-        size = np.maximum(np.abs(theirs), reference.summed)
+        is_close = np.abs(ours - theirs) <= allowed_gap(got, theirs, reference)
+    return np.asarray(same | (np.isfinite(theirs) & is_close))
+
+
+def allowed_gap(got: Array, cpu: Array, reference: Reference) -> Array:
+    """How far ours may be from the CPU's. Some integer kernels round through float32."""
+    with np.errstate(all="ignore"):
+        size = size_of(cpu)
+        size = np.maximum(np.where(np.isfinite(size), size, size_of(got)), reference.summed)
+        if got.real.dtype.name not in FLOATS:
+            return np.asarray(2.0**-23 * size)
         allowed = RTOL * size
         if got.itemsize == 2:
             allowed = NARROW_STEPS * ulp_at(np.maximum(size, reference.scale), got.dtype.name)
-        is_close = np.abs(ours - theirs) <= allowed + ATOL * reference.weight
-    return np.asarray(same | (np.isfinite(theirs) & is_close))
+        return np.asarray(allowed + ATOL * reference.weight)
 
 
 def judge(got: Array, cpu: Array | None, reference: Reference, match: str) -> Verdict:

@@ -110,9 +110,11 @@ def _mixes_parts(root: Node) -> bool:
     return any(node.kind == "complex" and node.op in ("multiply", "divide") for node in walk(root))
 
 
-def declared_undefined(entry: Entry, case: Case) -> Array:
-    """Where the entry says that C++ defines no result."""
-    return _within(entry.undefined, case.dtype, _with_out(entry, case)[1])
+def declared_undefined(
+    entry: Entry, case: Case, regions: Iterable[tuple[Region, Formula]] | None = None
+) -> Array:
+    """Where the entry, or some of its regions, says that C++ defines no result."""
+    return _within(regions or entry.undefined, case.dtype, _with_out(entry, case)[1])
 
 
 def without_undefined(entry: Entry, case: Case) -> Case | None:

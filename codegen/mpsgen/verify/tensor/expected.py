@@ -4,28 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
+from mpsgen.arrays import Array, Tensors, each_array
 from mpsgen.catalogue.records import Region
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.entries.model import IS_0D, Contract, Entry
-from mpsgen.formula.expand import Expander
 from mpsgen.formula.gradient import DOUT
-from mpsgen.formula.nodes import Formula, Node
+from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.tensor.cases import MAX_RANK, TensorCase
-from mpsgen.verify.tensor.evaluation import TensorEvaluation, has_floats, stored
+from mpsgen.verify.tensor.evaluation import TensorEvaluation, stored
+from mpsgen.verify.tensor.evidence import MOST_AMPLIFICATION, Evidence, expanded
 from mpsgen.verify.tensor.terms import Terms
-from mpsgen.verify.tensor.values import DELICATE
+from mpsgen.verify.tensor.values import DELICATE, ORDINARY
 
-# A formula's terms may be this many times what a rounding of its inputs would cause anyway.
-_MOST_AMPLIFICATION = 64
-_NUDGE = 2.0**-30
+# On ordinary integers, only these can make the CPU's kernel trap or loop for ever.
+_MAY_NOT_RETURN = ("divide", "floor_divide", "remainder", "pow")
 
 T = TypeVar("T")
 
@@ -60,6 +59,9 @@ class Expected:
     differs: Array
     undefined: Array
     by_convention: Array
+    # Where the entry says `undefined`, but C++ defines the result. It is judged like any other.
+    wrongly_undefined: Array
+    evidence: Evidence
 
     @cached_property
     def scale(self) -> Array:
@@ -68,11 +70,6 @@ class Expected:
     @cached_property
     def is_judged(self) -> Array:
         return np.asarray(np.isfinite(self.terms) & ~self.undefined)
-
-
-@cache
-def _expanded(root: Node) -> Node:
-    return Expander().expand(Formula(root))
 
 
 def _before_rounding(root: Node, evaluation: TensorEvaluation) -> Node:
@@ -135,12 +132,13 @@ class Expectations:
         terms = Terms(self.evaluation)
         found = []
         for name, root in self.roots.items():
-            size = self._terms(terms, _expanded(_before_rounding(root, self.evaluation)))
-            dtype = self.evaluation.dtype_name(root)
-            sizes = flattened({name: size})
-            for part, exact in flattened({name: self.exact[name]}).items():
+            unrounded = _before_rounding(root, self.evaluation)
+            sizes = flattened({name: self._terms(terms, expanded(unrounded))})
+            dtype, contract = self.evaluation.dtype_name(root), self.entry.contract
+            for index, (part, exact) in enumerate(flattened({name: self.exact[name]}).items()):
+                evidence = Evidence(self.evaluation, unrounded, index)
                 found.append(
-                    self._expected(part, dtype, exact, sizes[part], self.entry.contract, {})
+                    self._expected(part, dtype, exact, sizes[part], contract, evidence, {})
                 )
         return found
 
@@ -171,6 +169,8 @@ class Expectations:
         assert kernel and contract
         variables = {**self.variables, **self.with_out(outputs), DOUT: dout}
         terms = Terms(TensorEvaluation(variables, self.case.dtype, rounds=rounds))
+        # The results are kept, so they must not hold on to the formula's middle steps.
+        without_values = TensorEvaluation(variables, self.case.dtype, rounds=rounds)
         found = {}
         for output in kernel.outputs:
             given = each_array(self.case.inputs[str(output.of)])
@@ -184,8 +184,16 @@ class Expectations:
                 strict=True,
             )
             found[str(output.of)] = [
-                self._expected(output.name, array.dtype.name, exact, size, contract, {DOUT: dout})
-                for array, exact, size in parts
+                self._expected(
+                    output.name,
+                    array.dtype.name,
+                    exact,
+                    size,
+                    contract,
+                    Evidence(without_values, root, index),
+                    {DOUT: dout},
+                )
+                for index, (array, exact, size) in enumerate(parts)
             ]
         self.evaluation.reached.add(terms.evaluation.reached)
         return found
@@ -195,7 +203,7 @@ class Expectations:
         if self.case.values not in DELICATE or isinstance(size, list):
             return size
         # A formula must not be its own excuse: E[x^2] - E[x]^2 has huge terms, and needs none.
-        most = _MOST_AMPLIFICATION * _sensitivity(terms.evaluation, root)
+        most = MOST_AMPLIFICATION * Evidence(terms.evaluation, root).sensitivity()
         return np.where(np.isfinite(size) & np.isfinite(most), np.minimum(size, most), size)
 
     def _expected(
@@ -205,6 +213,7 @@ class Expectations:
         exact: Array,
         terms: Array,
         contract: Contract,
+        evidence: Evidence,
         more: dict[str, Array],
     ) -> Expected:
         about = TensorEvaluation(
@@ -219,6 +228,7 @@ class Expectations:
                     inside |= over(about.array(formula.root), exact.shape)
             return inside
 
+        undefined, may_be_undefined = within(self.entry.undefined), self._may_be_undefined(dtype)
         return Expected(
             name=name,
             dtype=dtype,
@@ -228,30 +238,16 @@ class Expectations:
             bound=contract.accuracy.ulp,
             differs=within(contract.differs),
             by_convention=within(contract.convention),
-            undefined=within(self.entry.undefined),
+            undefined=undefined & may_be_undefined,
+            wrongly_undefined=undefined & (not may_be_undefined),
+            evidence=evidence,
         )
 
-
-def _sensitivity(evaluation: TensorEvaluation, root: Node) -> Array:
-    """The result's size, or how far it moves if every input is off by a relative 1."""
-    random = np.random.default_rng(0)
-
-    def nudged(array: Array) -> Array:
-        wide = cast(array, "complex128" if array.dtype.kind == "c" else "float64")
-        return np.asarray(wide * (1 + _NUDGE * random.choice([-1, 1], array.shape)))
-
-    exact = evaluation.array(root)
-    if exact.dtype.kind not in "fc":
-        return np.asarray(np.inf)
-    found = np.abs(exact)
-    for _ in range(4):
-        variables = {
-            name: mapped(nudged, value)
-            if isinstance(value, np.ndarray | list) and has_floats(value)
-            else value
-            for name, value in evaluation.variables.items()
-        }
-        moved = TensorEvaluation(variables, evaluation.dtype).array(root)
-        with np.errstate(all="ignore"):
-            found = np.maximum(found, np.abs(moved - exact) / _NUDGE)
-    return np.asarray(found)
+    def _may_be_undefined(self, result_dtype: str) -> bool:
+        """C++ defines every float result. An integer one may overflow, or divide by zero."""
+        if not self.entry.undefined or domain_of(result_dtype) in FLOAT_DOMAINS:
+            return False
+        if self.case.values not in ORDINARY:
+            return True
+        steps = (node for node in walk(*self.roots.values()) if node.is_tensor)
+        return self.domain not in FLOAT_DOMAINS and any(n.op in _MAY_NOT_RETURN for n in steps)

@@ -10,26 +10,22 @@ import numpy as np
 from mpsgen.arrays import FLOATS, Array, cast, each_array, flushed, limits, size_of
 from mpsgen.catalogue.records import DEFAULT_ULP
 from mpsgen.entries.model import Kernel
+from mpsgen.verify import never_worse
+from mpsgen.verify.never_worse import is_float
 from mpsgen.verify.pointwise.excuses import DWARFING
 from mpsgen.verify.results import Failure
 from mpsgen.verify.shown import shown
 from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.evaluation import stored
+from mpsgen.verify.tensor.evidence import FLOAT32_ERROR
 from mpsgen.verify.tensor.expected import Expected
 from mpsgen.verify.tensor.values import DELICATE, ORDINARY
 from mpsgen.verify.ulp import CONTRACT_ULP, TINY, ulp_error
 
-# Paddle's float64 softmax stops at exp(-64), so differences this small prove nothing.
-_SMALLEST_GAP = 1e-27
-
-
-def _is_float(array: Array) -> bool:
-    return array.real.dtype.name in FLOATS
-
 
 def errors(got: Array, expected: Expected) -> Array:
     """In ULP at the size of the terms. For integers, 0 or infinity."""
-    if not _is_float(got):
+    if not is_float(got):
         found = np.where(got == cast(expected.exact, got.dtype.name), 0, np.inf)
     elif got.dtype.kind == "c":
         scale = np.maximum(expected.scale, np.nan_to_num(size_of(expected.exact)))
@@ -123,7 +119,7 @@ def against_exact(
     exact = {"exact": expected.exact}
     if (wrong := error > bound).any():
         message = f"{name} differs from the exact value"
-        if _is_float(got):
+        if is_float(got):
             message = f"{name} is {error[wrong][0]:.3g} ULP from the exact value, above {bound:g}"
         advice = "mend the formula, or state a bound and its reason under 'accuracy'"
         if case.values in DELICATE:
@@ -159,7 +155,10 @@ def against_paddle(
     has_several = not case.is_empty and any(array.size > 1 for array in case.arrays)
     is_ordinary = case.values in ORDINARY and has_several and not kernel.is_gradient
     are_finite = np.isfinite(size_of(theirs)) & np.isfinite(size_of(expected.exact))
-    if (wrong := disagrees & ~expected.differs).any():
+    if (wrong := disagrees & expected.wrongly_undefined).any():
+        message = f"'undefined' covers a call that Paddle defines, and {source} is not ours"
+        advice = "mend the formula, or leave such calls to the CPU with 'declines'"
+    elif (wrong := disagrees & ~expected.differs).any():
         message = f"the definition of {expected.name} disagrees with {source}"
         advice = "mend the formula; or, if the CPU's value is an artefact, say so under 'differs'"
     elif (wrong := disagrees & are_finite & is_ordinary).any():
@@ -167,13 +166,33 @@ def against_paddle(
             f"'differs' covers ordinary values on which {source} disagrees with the definition"
         )
         advice = "mend the definition, and narrow the region to the CPU's artefact"
+    elif disagrees.any() and (wrong := disagrees & _is_worse(kernel, case, theirs, expected)).any():
+        message, advice = never_worse.MESSAGE, never_worse.ADVICE
     else:
         return None
     return failure_at(kernel, case, wrong, message, expected.exact, {source: theirs}, advice)
 
 
+def _is_worse(kernel: Kernel, case: TensorCase, theirs: Array, expected: Expected) -> Array:
+    """Paddle's widest kernel is the only independent reference, so little may depart from it."""
+    exact, evidence = expected.exact, expected.evidence
+    # Any finite value passes for a gradient, which is checked by finite differences, and for a
+    # call with one element or none, where the CPU takes shortcuts.
+    has_several = not case.is_empty and any(array.size > 1 for array in case.arrays)
+    allowed: Array | float = 0.0
+    if kernel.is_gradient or not has_several:
+        allowed = np.inf
+    elif is_float(theirs):
+        # Where a rounding of the inputs moves the result as far, neither value is the better.
+        allowed = FLOAT32_ERROR * np.fmax(expected.scale, evidence.sensitivity())
+    worse = never_worse.is_worse(
+        exact, theirs, allowed=allowed, has_nan_input=evidence.has_nan_input()
+    )
+    return np.asarray(worse & ~evidence.cpu_rounds_integers(exact, theirs))
+
+
 def _disagreement(theirs: Array, expected: Expected, is_gradient: bool) -> Array:
-    if not _is_float(theirs):
+    if not is_float(theirs):
         return np.asarray(cast(theirs, expected.dtype) != cast(expected.exact, expected.dtype))
     precision = theirs.real.dtype.name
     # Half of a float32 ULP for a float64 kernel. A narrower one has errors like our own.
@@ -185,7 +204,7 @@ def _disagreement(theirs: Array, expected: Expected, is_gradient: bool) -> Array
         size = np.maximum(size_of(expected.exact), expected.scale)
         # Paddle may take another way to a gradient, on which its terms cancel.
         noise = 2.0**-20 * np.nan_to_num(size, posinf=0).max(initial=1) if is_gradient else 0
-        floor = max(_SMALLEST_GAP, float(limits(precision).smallest_normal))
+        floor = max(TINY, float(limits(precision).smallest_normal))
         is_close = size_of(wide - expected.exact) <= share * (size + noise) + floor
         rounded = stored(expected.exact, theirs.dtype.name)
     is_same = (theirs == rounded) | (np.isnan(wide) & np.isnan(expected.exact))

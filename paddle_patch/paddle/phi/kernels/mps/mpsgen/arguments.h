@@ -16,6 +16,8 @@
 
 #pragma once
 
+#include <cmath>
+#include <limits>
 #include <vector>
 
 #include "paddle/phi/common/scalar.h"
@@ -70,6 +72,17 @@ inline void CheckDivisor(const char* kernel, const DenseTensor& divisor) {
   }
 }
 
+inline bool IsSubnormal(float value) {
+  return std::fpclassify(value) == FP_SUBNORMAL;
+}
+
+// The GPU reads a subnormal as 0, which would defeat a guard such as x + 1e-40.
+// So a subnormal becomes the smallest normal number of its sign.
+inline float RoundedUpToNormal(float value) {
+  if (!IsSubnormal(value)) return value;
+  return std::copysign(std::numeric_limits<float>::min(), value);
+}
+
 // Adds a value to Work::attributes, for arithmetic in dtype.
 inline void AppendAttribute(const Scalar& value,
                             DataType dtype,
@@ -79,7 +92,7 @@ inline void AppendAttribute(const Scalar& value,
     attributes->insert(attributes->end(), bytes, bytes + sizeof(number));
   };
   if (NumberType(dtype) == DataType::FLOAT32) {
-    append(value.to<float>());
+    append(RoundedUpToNormal(value.to<float>()));
   } else if (dtype == DataType::INT64) {
     append(value.to<int64_t>());
   } else if (dtype == DataType::BOOL) {

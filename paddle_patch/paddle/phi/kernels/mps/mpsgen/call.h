@@ -50,7 +50,19 @@ class Call {
     Input(tensor);
   }
 
+  // An attribute whose exact size matters, such as a factor. The GPU cannot
+  // compute with a subnormal one. In float16 it is too small to show.
   void Attribute(const Scalar& value) {
+    if (NumberType(dtype_) == DataType::FLOAT32 &&
+        dtype_ != DataType::FLOAT16 && IsSubnormal(value.to<float>())) {
+      Decline(kernel_, "the GPU would read a subnormal attribute as 0");
+    }
+    GuardAttribute(value);
+  }
+
+  // An attribute that is a limit, a threshold or an offset. A subnormal one is
+  // rounded up to a normal number, so that later kernels do not read 0 either.
+  void GuardAttribute(const Scalar& value) {
     const bool is_bool = dtype_ == DataType::BOOL;
     AppendAttribute(
         is_bool ? Scalar(value.to<bool>()) : value, dtype_, &attributes_);

@@ -1,0 +1,42 @@
+"""Which float attributes of an elementwise kernel are guards, such as the `min` of `clip`.
+
+An Apple GPU reads a subnormal as 0. A subnormal guard is rounded up to the smallest normal number,
+which moves the result by about 1e-38. Any other subnormal attribute could move it by any amount,
+so the kernel declines the call.
+"""
+
+from __future__ import annotations
+
+from mpsgen.entries.model import Kernel
+from mpsgen.formula.nodes import Node, walk
+
+# An operand of these reaches the result at its own size.
+_KEEPS_SIZE = ("add", "subtract", "negative", "maximum", "minimum", "clamp", "where")
+
+
+def guard_attributes(kernel: Kernel) -> set[str]:
+    """Those that are only compared, or that reach the result as a limit or an offset."""
+    roots = [
+        output.formulas["float"].root for output in kernel.outputs if "float" in output.formulas
+    ]
+    in_result = set().union(*map(_variables_at_own_size, roots))
+    compared: set[str] = set()
+    scaled: set[str] = set()
+    for node in walk(*roots):
+        if node.kind == "condition":
+            compared = compared.union(*map(_variables_at_own_size, node.args))
+        elif node.op not in _KEEPS_SIZE:
+            # A sum with a tensor is left out: the bias of scale * (x + bias) is still an offset.
+            uniform = (arg for arg in node.args if not arg.is_tensor or arg.op != "add")
+            scaled = scaled.union(*map(_variables_at_own_size, uniform))
+    floats = {attr.name for attr in kernel.attrs if attr.form == "real"}
+    return floats & (in_result | compared) - scaled
+
+
+def _variables_at_own_size(node: Node) -> set[str]:
+    if node.is_variable:
+        return {node.name}
+    if node.op not in _KEEPS_SIZE:
+        return set()
+    numbers = (arg for arg in node.args if arg.kind != "condition")
+    return set().union(*map(_variables_at_own_size, numbers))

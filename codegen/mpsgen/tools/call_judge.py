@@ -1,0 +1,118 @@
+"""For `run --compare`: whether rounding or a declared region explains a difference in one call."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from mpsgen.arrays import Array, each_array, size_of
+from mpsgen.dtypes import domain_of
+from mpsgen.entries.model import IS_0D, Entry
+from mpsgen.formula.nodes import Node
+from mpsgen.runtime.observer import SeenCall
+from mpsgen.verify import never_worse
+from mpsgen.verify.never_worse import is_close, is_float, widened
+from mpsgen.verify.pointwise.reference import summed_to
+from mpsgen.verify.tensor.evaluation import TensorEvaluation
+from mpsgen.verify.tensor.evidence import FLOAT32_ERROR, MOST_AMPLIFICATION, Evidence, expanded
+from mpsgen.verify.tensor.expected import over
+from mpsgen.verify.tensor.terms import Terms
+
+
+class OutputJudge:
+    """One output tensor of one call. If the output is a list, `part` is the tensor's index."""
+
+    def __init__(self, entry: Entry, call: SeenCall, name: str, part: int) -> None:
+        self.entry = entry
+        self.call = call
+        self.name = name
+        self.part = part
+        self.got = each_array(call.outputs[name])[part]
+        self.inputs = each_array(*call.inputs.values())
+        is_0d = all(array.ndim == 0 for array in self.inputs)
+        self.variables = {**call.inputs, **call.attrs, IS_0D: is_0d}
+        if call.kernel.is_gradient and entry.op.outputs[0].name in call.inputs:
+            self.variables.setdefault("out", call.inputs[entry.op.outputs[0].name])
+
+    def regions(self) -> list[tuple[str, Array]]:
+        """Each declared region's reason, and the elements that it covers."""
+        call, is_gradient = self.call, self.call.kernel.is_gradient
+        contract = self.entry.gradient_contract if is_gradient else self.entry.contract
+        assert contract
+        first = {} if is_gradient else {"out": next(iter(call.outputs.values()))}
+        evaluation = TensorEvaluation({**call.outputs, **first, **self.variables}, call.dtype)
+        found = []
+        for region, formula in (*contract.differs, *self.entry.undefined):
+            # A gradient's kernel may lack a tensor that a region is about.
+            is_known = formula.variables() <= evaluation.variables.keys()
+            if is_known and region.concerns(call.dtype, self.name.removeprefix("d")):
+                inside = over(evaluation.array(formula.root), self.got.shape)
+                found.append((" ".join(region.reason.split()), inside))
+        return found
+
+    def is_rounding(self, theirs: Array) -> Array:
+        """Where float32 rounding, at the size of the formula's terms, explains the difference."""
+        if not is_float(self.got):
+            return np.zeros(self.got.shape, bool)
+        return is_close(self.got, theirs, self._rounding_error)
+
+    def is_worse(self, cpu: Array, float64: Array | None, allowed: Array) -> Array:
+        """Where a declared region may not excuse the difference. See verify/never_worse.py."""
+        kernel, got = self.call.kernel, self.got
+        library = None
+        if kernel.is_elementwise and not kernel.is_gradient:
+            attrs = self.call.attrs.values()
+            library = never_worse.library_result(self.entry.op, self.inputs, attrs)
+        worse = never_worse.is_worse(
+            got,
+            cpu,
+            allowed=allowed,
+            has_nan_input=self._fitted(self._evidence.has_nan_input()) > 0,
+            float64=float64,
+            library=library,
+        )
+        if worse.any() and not is_float(got):
+            worse &= ~self._evidence.cpu_rounds_integers(got, cpu)
+        if worse.any() and (kernel.is_gradient or all(a.size <= 1 for a in self.inputs)):
+            # `verify` checks these formulas in other ways, so ours must only be the formula's.
+            exact = self._fitted(each_array(self._evaluation.tensors(self._root))[self.part])
+            worse &= ~(np.isfinite(widened(got)) & is_close(got, exact, allowed))
+        return np.asarray(worse)
+
+    @cached_property
+    def _evaluation(self) -> TensorEvaluation:
+        return TensorEvaluation(self.variables, self.call.dtype)
+
+    @cached_property
+    def _root(self) -> Node:
+        domain = domain_of(self.call.dtype)
+        output = next(each for each in self.call.kernel.outputs if each.name == self.name)
+        if self.call.kernel.is_gradient or self.call.kernel.is_elementwise:
+            return output.formulas[domain].root
+        return self.entry.definitions[domain][self.name].root
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence(self._evaluation, self._root, self.part)
+
+    @cached_property
+    def _rounding_error(self) -> Array:
+        is_gradient = self.call.kernel.is_gradient
+        root = self._root if is_gradient else expanded(self._root)
+        size = each_array(Terms(self._evaluation).of(root))[self.part]
+        if not is_gradient:
+            # A formula that cancels needlessly has large terms, and they must not excuse it.
+            size = np.fmin(size, MOST_AMPLIFICATION * self._evidence.sensitivity())
+        elif self.call.kernel.is_elementwise:
+            # The sum over a broadcast rounds too.
+            size = size + size_of(self._evaluation.array(root))
+        size = self._fitted(size)
+        return np.where(np.isfinite(size), FLOAT32_ERROR * size, 0)
+
+    def _fitted(self, values: Array) -> Array:
+        """In the output's shape. An elementwise gradient is summed over what was broadcast."""
+        if not (self.call.kernel.is_elementwise and self.call.kernel.is_gradient):
+            return np.broadcast_to(values, self.got.shape)
+        common = np.broadcast_shapes(*(array.shape for array in self.inputs))
+        return summed_to(self.got.shape, np.broadcast_to(values, common))

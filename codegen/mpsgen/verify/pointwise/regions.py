@@ -1,0 +1,116 @@
+"""Checks that an elementwise entry's `differs` and `undefined` regions hide no fault."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mpsgen.arrays import Array, size_of
+from mpsgen.entries.model import Entry, Kernel
+from mpsgen.verify import never_worse
+from mpsgen.verify.never_worse import is_close, is_float, widened
+from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.pointwise.explain import failure_at
+from mpsgen.verify.pointwise.judge import allowed_gap
+from mpsgen.verify.pointwise.reference import (
+    Reference,
+    declared_undefined,
+    forward_reference,
+    summed_to,
+)
+from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.results import Failure
+from mpsgen.verify.sides import CpuRefuses
+
+# When Paddle refuses an `undefined` region as a whole, this many of its elements are tried alone.
+_ELEMENTS_TRIED_ALONE = 16
+
+
+def check_differs(
+    entry: Entry,
+    kernel: Kernel,
+    case: Case,
+    got: Array,
+    cpu: Array | None,
+    reference: Reference,
+    float64_result: Callable[[Case], Array | None],
+    out: Array | None,
+) -> Failure | None:
+    """`out` is the forward result, if `kernel` is a gradient."""
+    if cpu is None or not reference.differs.any():
+        return None
+    common = np.broadcast_shapes(*(array.shape for array in case.inputs))
+    has_nan = np.zeros(common, bool)
+    # Where the op's result is NaN it has no derivative, so its gradient may be NaN too.
+    for array in case.inputs if out is None else (*case.inputs, out):
+        has_nan |= np.isnan(widened(array))
+    float64 = float64_result(case) if is_float(case.inputs[-1]) else None
+    library = None
+    if not kernel.is_gradient:
+        library = never_worse.library_result(entry.op, case.inputs, case.attrs.values())
+    wrong = reference.differs & never_worse.is_worse(
+        got,
+        cpu,
+        allowed=allowed_gap(got, cpu, reference),
+        has_nan_input=summed_to(got.shape, has_nan) > 0,
+        float64=float64,
+        library=library,
+    )
+    are_finite = np.isfinite(widened(got)) & np.isfinite(widened(cpu))
+    if kernel.is_gradient:
+        # A finite gradient has another reference: finite differences of the forward result.
+        wrong &= ~np.isfinite(widened(got))
+    else:
+        wrong &= ~(reference.tied & are_finite)
+    if not wrong.any():
+        return None
+    sources = {"CPU": cpu, "Paddle's float64 kernel": float64, "NumPy or SciPy": library}
+    expected = {source: array for source, array in sources.items() if array is not None}
+    message, advice = never_worse.MESSAGE, never_worse.ADVICE
+    return failure_at(entry, kernel, case, wrong, message, advice, got, expected)
+
+
+def check_undefined(runner: Runner, case: Case) -> Failure | None:
+    """C++ defines every float result. So wherever Paddle returns one, ours must be the same."""
+    entry = runner.entry
+    masks = (declared_undefined(entry, case, [region]) for region in entry.undefined)
+    parts = (each for mask in masks for each in _accepted_parts(runner, case, mask))
+    for covered, part, cpu in parts:
+        got = runner.forward(part)
+        if not is_float(got) and got.dtype != bool:
+            # A conversion to an integer is undefined outside the integer's range.
+            covered = covered & (size_of(part.inputs[-1]) <= np.iinfo(got.dtype).max)
+        reference = forward_reference(entry, part)
+        allowed = allowed_gap(got, cpu, replace(reference, summed=reference.terms))
+        if (wrong := covered & ~is_close(got, cpu, allowed)).any():
+            message = "'undefined' covers values for which Paddle returns a result, and not ours"
+            advice = "follow the CPU there, and keep 'undefined' for what C++ does not define"
+            return failure_at(entry, entry.forward, part, wrong, message, advice, got, {"CPU": cpu})
+    return None
+
+
+def _accepted_parts(
+    runner: Runner, case: Case, hidden: Array
+) -> Iterator[tuple[Array, Case, Array]]:
+    """Masks that Paddle does not refuse, each with the case that has 1 elsewhere and its result."""
+
+    def attempt(mask: Array) -> Iterator[tuple[Array, Case, Array]]:
+        inputs = tuple(np.where(mask, array, np.ones((), array.dtype)) for array in case.inputs)
+        part = replace(case, inputs=inputs)
+        try:
+            cpu = runner.cpu_forward(part)
+        except CpuRefuses:
+            return
+        if cpu is not None:
+            yield mask, part, cpu
+
+    indices = np.flatnonzero(hidden)
+    if not indices.size:
+        return
+    if whole := list(attempt(hidden)):
+        yield from whole
+        return
+    for index in indices[:: indices.size // _ELEMENTS_TRIED_ALONE + 1]:
+        yield from attempt(np.arange(hidden.size).reshape(hidden.shape) == index)

@@ -1,0 +1,155 @@
+"""A declared difference is never for the worse: `verify` and `run --compare` both enforce it."""
+
+import numpy as np
+import pytest
+from mpsgen import activate, paths
+from mpsgen.entries.compile import load
+from mpsgen.runtime.observer import observing
+from mpsgen.tools.compare import Comparison
+from mpsgen.verify.never_worse import is_worse
+from mpsgen.verify.session import Request, verify
+
+INF, NAN = np.inf, np.nan
+NO_REFERENCE = "no independent reference prefers ours"
+
+
+@pytest.mark.parametrize(
+    ("ours", "cpu", "float64", "library", "has_nan_input", "expected"),
+    [
+        (1, 2, 1, None, False, False),
+        (1, 2, 2, None, False, True),
+        (1, 2, 2, 1, False, False),
+        (NAN, 2, 2, None, False, True),
+        (NAN, 2, 2, None, True, False),
+        (NAN, 2, NAN, None, False, False),
+        (-INF, -64, -64, None, False, True),
+        (INF, 3e38, 1e39, None, False, False),
+        (0, NAN, NAN, None, False, False),
+        (0, NAN, NAN, None, True, True),
+        (NAN, INF, INF, None, False, True),
+        (7, INF, 3, None, False, True),
+        (7, -INF, -INF, -INF, False, True),
+    ],
+)
+def test_the_rule(ours, cpu, float64, library, has_nan_input, expected):
+    worse = is_worse(
+        np.float32([ours]),
+        np.float32([cpu]),
+        allowed=1e-6,
+        has_nan_input=np.array([has_nan_input]),
+        float64=np.float64([float64]),
+        library=None if library is None else np.float64([library]),
+    )
+    assert worse.tolist() == [expected]
+
+
+def entry_text(op, *replacements, more=""):
+    """A built-in entry, changed. Its file's earlier entries stay, for their YAML anchors."""
+    path = paths.CATALOGUE / load(None, [op])[0].op.sources["op"].location.file
+    before, start, rest = path.read_text().partition(f"- op: {op}\n")
+    own = rest.partition("\n- op: ")[0]
+    for old, new in replacements:
+        assert old in own
+        own = own.replace(old, new, 1)
+    return before + start + more + own
+
+
+def region(key, where):
+    return f"  {key}: [{{where: '{where}', reason: A test.}}]\n"
+
+
+NO_FLOOR = ("maximum(x - reduce_max(x, axis), -64)", "x - reduce_max(x, axis)")
+BELOW_FLOOR = region("differs", "x - reduce_max(x, axis) < -64")
+ELU = "where(x > 0, x,"
+# By name: the op, its replacements, a key to add, and what the failure must say.
+WRONG = {
+    "finite, but wrong": (
+        "elu",
+        [(ELU, "where(x > 0, minimum(x, 1e30),")],
+        region("differs", "x > 1e30"),
+        NO_REFERENCE,
+    ),
+    "NaN for a large input": (
+        "elu",
+        [(ELU, "where(x > 0, where(x > 1e30, nan, x),")],
+        region("differs", "x > 1e30"),
+        NO_REFERENCE,
+    ),
+    "undefined float": (
+        "elu",
+        [(ELU, "where(x > 0, minimum(x, 1e30),")],
+        region("undefined", "x > 1e30"),
+        "'undefined' covers values for which Paddle returns a result",
+    ),
+    "gradient that overflows": (
+        "gelu",
+        [("where(x >= 20, x, bounded *", "(where(x < -20, -20, x) *")],
+        "",
+        NO_REFERENCE,
+    ),
+    "no floor": ("softmax", [NO_FLOOR], "", "definition of out disagrees"),
+    "no floor, declared": ("log_softmax", [NO_FLOOR], BELOW_FLOOR, NO_REFERENCE),
+    "undefined flags": (
+        "logsumexp",
+        [("largest + log(total)", "largest + log(total) + (1 if keepdim else 0)")],
+        region("undefined", "keepdim"),
+        "'undefined' covers a call that Paddle defines",
+    ),
+    "integers that wrap": ("mean", [("> 2**62", "> 2**62 and rough == 0")], "", NO_REFERENCE),
+}
+
+
+@pytest.mark.parametrize(("op", "replacements", "more", "cause"), WRONG.values(), ids=WRONG)
+def test_verify_fails_a_region_that_hides_a_fault(write, op, replacements, more, cause):
+    path = write(entry_text(op, *replacements, more=more))
+    dtypes = ("int64",) if op == "mean" else ("float32",)
+    request = Request(defs=path, dtypes=dtypes, no_grad=op != "gelu", timeout=600)
+    [result] = verify(load(path, [op]), request).results
+    assert any(cause in failure.message for failure in result.failures), result.failures
+
+
+def compared(census, program, ops, defs=None):
+    active = activate(ops, defs=defs)
+    comparison = Comparison(active.library, active.entries, census)
+    kernels = [kernel for entry in active.entries for kernel in entry.kernels]
+    with active, observing(active.library, kernels, comparison.see):
+        program()
+    return {name: finding.verdict for name, finding in comparison.findings.items()}
+
+
+def test_compare_fails_an_infinity_in_a_declared_region(paddle, census, write):
+    defs = write(entry_text("log_softmax", NO_FLOOR, more=BELOW_FLOOR))
+    x = paddle.to_tensor([1, -INF, 2], "float32")
+    verdicts = compared(census, lambda: paddle.nn.functional.log_softmax(x), ["log_softmax"], defs)
+    assert verdicts["log_softmax"].startswith("UNDECLARED")
+    assert NO_REFERENCE in verdicts["log_softmax"]
+
+
+def test_compare_accepts_declared_differences_that_are_for_the_better(paddle, census):
+    def program():
+        functional = paddle.nn.functional
+        paddle.erfinv(paddle.to_tensor([2.0]))
+        paddle.equal(paddle.to_tensor([1e-20]), paddle.to_tensor([0.0]))
+        paddle.logsumexp(paddle.to_tensor([INF, 1]))
+        functional.maxout(paddle.to_tensor([1, NAN, 0]).reshape([1, 3, 1, 1]), 3)
+        paddle.to_tensor([2**24 + 1, 2**24 + 1]).mean()
+        paddle.to_tensor([0.0, 2, 3], stop_gradient=False).prod().backward()
+
+    ops = ["erfinv", "equal", "logsumexp", "maxout", "mean", "prod"]
+    verdicts = compared(census, program, ops)
+    assert verdicts.pop("prod") == "same"
+    assert len(verdicts) == 6 and all(each.startswith("declared") for each in verdicts.values())
+
+
+def test_compare_accepts_a_result_that_is_only_rounding(paddle, census):
+    values = np.random.default_rng(0).random(20_000)
+    x = paddle.to_tensor(1000 * (values - values.mean()), "float32")
+    assert compared(census, x.sum, ["sum"])["sum"].startswith("rounding")
+
+
+def test_compare_does_not_call_needless_cancellation_rounding(paddle, census, write):
+    naive = ("reduce_sum(x * x, axes(x))", "reduce_sum((x * x + 1e6) - 1e6, axes(x))")
+    defs = write(entry_text("squared_l2_norm", naive))
+    x = paddle.to_tensor([0.1, 0.2, 0.3])
+    verdicts = compared(census, lambda: paddle._C_ops.squared_l2_norm(x), ["squared_l2_norm"], defs)
+    assert verdicts["squared_l2_norm"].startswith("UNDECLARED")
