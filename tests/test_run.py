@@ -56,7 +56,7 @@ def test_compare_names_the_kernel_that_spoils_a_model(process, write):
 
 
 def test_compare_names_a_declared_difference_as_such(process, write):
-    script = "import paddle\npaddle.nn.functional.log_softmax(paddle.to_tensor([0.0, -99.0]))"
-    done = process(*RUN, "--compare", "--op", "log_softmax", write(script, "a.py"))
-    assert "declared: The CPU clips x - max at -64." in done.stderr
-    assert "log_softmax" not in run_lists(done.stderr)[1]
+    script = "import paddle\npaddle.logsumexp(paddle.to_tensor([0.0, float('inf')]))"
+    done = process(*RUN, "--compare", "--op", "logsumexp", write(script, "a.py"))
+    assert "declared: The CPU subtracts an infinite maximum from itself" in done.stderr
+    assert "logsumexp" not in run_lists(done.stderr)[1]

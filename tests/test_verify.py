@@ -47,14 +47,17 @@ def test_a_loss_of_digits_shows_its_steps_and_a_command_that_repeats_it(cli, wri
 
 
 def test_a_difference_from_the_cpu_fails_unless_it_is_declared(cli, write):
-    text = ELU.replace("where(x > 0, x,", "where(x > 0, minimum(x, 1e30),")
+    text = """\
+- op: softsign
+  kernel: SoftsignKernel
+  header: activation_kernel.h
+  api: paddle.nn.functional.softsign
+  inputs: [x]
+  formula: where(isinf(x), sign(x), x / (1 + abs(x)))
+"""
     assert "differs from Paddle's CPU" in cli("verify", "--defs", write(text), *FLOAT32, status=1)
-    cli(
-        "verify",
-        "--defs",
-        write(text + "  differs: [{where: x > 1e30, reason: A test.}]\n"),
-        *FLOAT32,
-    )
+    region = "  differs: [{where: isinf(x), reason: The CPU gives NaN.}]\n"
+    cli("verify", "--defs", write(text + region), *FLOAT32)
 
 
 def test_a_wrong_gradient_fails_against_the_exact_derivative(cli, write):
