@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <map>
 #include <mutex>
@@ -58,6 +59,9 @@ const char* Keep(std::string text) {
 std::deque<Registered>& KernelsNamed(const std::string& name) {
   static auto& mutex = *new std::mutex;
   static auto& registry = *new std::map<std::string, std::deque<Registered>>;
+  // A child must not inherit the lock from a thread that it does not have.
+  [[maybe_unused]] static const int is_fork_safe = pthread_atfork(
+      [] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
   const std::lock_guard<std::mutex> lock(mutex);
   return registry[name];
 }

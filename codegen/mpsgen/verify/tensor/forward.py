@@ -30,7 +30,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
         wrong_definition, figures = expectations.once(kernel.name, witness)
     except CpuRefuses as refusal:
         if case.is_simple:
-            advice = "say under 'shapes' which shapes Paddle takes"
+            advice = "Paddle refuses the plainest call; give 'shapes' one that it takes"
             return Failure(kernel.name, str(refusal), inputs=judge.described(case), advice=advice)
         tally.excuse("Paddle refuses", expected)
     else:
