@@ -137,6 +137,10 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
                                        DenseTensor* dlogits) {
   mpsgen::Steps steps(
       "cross_entropy_with_softmax_grad", dev_ctx, mpsgen::kGraphs);
+  if (mpsgen::Length(mpsgen::ShapeOf(label)) !=
+      mpsgen::Length(mpsgen::ShapeOf(*dlogits)))
+    mpsgen::Decline("cross_entropy_with_softmax_grad",
+                    "its entry declines this call");
   if (dlogits) {
     const mpsgen::View label_view = steps.Input(label);
     const mpsgen::View value =

@@ -249,6 +249,10 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
                                    DenseTensor* softmax,
                                    DenseTensor* loss) {
   mpsgen::Steps steps("cross_entropy_with_softmax", dev_ctx, mpsgen::kGraphs);
+  if (mpsgen::Length(mpsgen::ShapeOf(label)) !=
+      mpsgen::Length(mpsgen::ShapeOf(logits)))
+    mpsgen::Decline("cross_entropy_with_softmax",
+                    "its entry declines this call");
   const mpsgen::View logits_view = steps.Input(logits);
   mpsgen::View result_view;
   if (use_softmax) {

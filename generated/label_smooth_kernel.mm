@@ -92,6 +92,11 @@ void LabelSmoothKernel(const Context& dev_ctx,
                        float epsilon,
                        DenseTensor* out) {
   mpsgen::Steps steps("label_smooth", dev_ctx, mpsgen::kGraphs);
+  if (static_cast<bool>(prior_dist) &&
+      mpsgen::Product(
+          mpsgen::ShapeOf(mpsgen::Given(prior_dist, "prior_dist"))) !=
+          mpsgen::Item(mpsgen::ShapeOf(label), -1))
+    mpsgen::Decline("label_smooth", "its entry declines this call");
   const mpsgen::View label_view = steps.Input(label);
   mpsgen::View share;
   if (static_cast<bool>(prior_dist)) {

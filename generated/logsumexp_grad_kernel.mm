@@ -70,6 +70,10 @@ void LogsumexpGradKernel(const Context& dev_ctx,
                          bool reduce_all,
                          DenseTensor* dx) {
   mpsgen::Steps steps("logsumexp_grad", dev_ctx, mpsgen::kGraphs);
+  if (reduce_all &&
+      (0 < mpsgen::Length(mpsgen::Ints(axis)) &&
+       mpsgen::Length(mpsgen::Ints(axis)) < mpsgen::Length(mpsgen::ShapeOf(x))))
+    mpsgen::Decline("logsumexp_grad", "its entry declines this call");
   if (dx) {
     const mpsgen::View x_view = steps.Input(x);
     const mpsgen::Extents along =

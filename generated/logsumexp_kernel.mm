@@ -71,6 +71,10 @@ void LogsumexpKernel(const Context& dev_ctx,
                      bool reduce_all,
                      DenseTensor* out) {
   mpsgen::Steps steps("logsumexp", dev_ctx, mpsgen::kGraphs);
+  if (reduce_all &&
+      (0 < mpsgen::Length(mpsgen::Ints(axis)) &&
+       mpsgen::Length(mpsgen::Ints(axis)) < mpsgen::Length(mpsgen::ShapeOf(x))))
+    mpsgen::Decline("logsumexp", "its entry declines this call");
   const mpsgen::View x_view = steps.Input(x);
   const mpsgen::Extents along =
       reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))

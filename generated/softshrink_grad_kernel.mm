@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "softshrink".
 //
-//   dx = where(abs(x) > lambda, dout, 0)
+//   dx = where(x > lambda, dout, 0) + where(x < -lambda, dout, 0)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -33,13 +33,24 @@ MPSGraphTensor* SoftShrinkGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* lambda = args->Attribute(0);
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:abs_x
+  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
                                                    secondaryTensor:lambda
                                                               name:nil];
-  return [graph selectWithPredicateTensor:is_greater
-                      truePredicateTensor:dout
-                     falsePredicateTensor:args->Constant(0)
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+                                        truePredicateTensor:dout
+                                       falsePredicateTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:lambda name:nil];
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
+                                             secondaryTensor:negated
+                                                        name:nil];
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less
+                                          truePredicateTensor:dout
+                                         falsePredicateTensor:zero
+                                                         name:nil];
+  return [graph additionWithPrimaryTensor:chosen
+                          secondaryTensor:chosen_2
                                      name:nil];
 }
 

@@ -16,7 +16,8 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "softshrink".
 //
-//   out = x - clamp(x, -lambda, lambda)
+//   out = where(x <= lambda, 0, x - lambda) + where(x >= -lambda, 0, x +
+//       lambda)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -32,18 +33,33 @@ namespace {
 MPSGraphTensor* SoftShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* lambda = args->Attribute(0);
+  MPSGraphTensor* is_less_equal =
+      [graph lessThanOrEqualToWithPrimaryTensor:x
+                                secondaryTensor:lambda
+                                           name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
+                                                   secondaryTensor:lambda
+                                                              name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_equal
+                                        truePredicateTensor:zero
+                                       falsePredicateTensor:difference
+                                                       name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:lambda name:nil];
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:x
-                                        secondaryTensor:negated
-                                                   name:nil];
-  MPSGraphTensor* clamp_result =
-      [graph minimumWithNaNPropagationWithPrimaryTensor:larger
-                                        secondaryTensor:lambda
-                                                   name:nil];
-  return [graph subtractionWithPrimaryTensor:x
-                             secondaryTensor:clamp_result
-                                        name:nil];
+  MPSGraphTensor* is_greater_equal =
+      [graph greaterThanOrEqualToWithPrimaryTensor:x
+                                   secondaryTensor:negated
+                                              name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:x
+                                         secondaryTensor:lambda
+                                                    name:nil];
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_greater_equal
+                                          truePredicateTensor:zero
+                                         falsePredicateTensor:sum
+                                                         name:nil];
+  return [graph additionWithPrimaryTensor:chosen
+                          secondaryTensor:chosen_2
+                                     name:nil];
 }
 
 }  // namespace

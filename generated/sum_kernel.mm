@@ -52,19 +52,27 @@ void SumKernel(const Context& dev_ctx,
                bool keep_dim,
                DenseTensor* out) {
   mpsgen::Steps steps("sum", dev_ctx, mpsgen::kGraphs);
-  const DataType type = (out_dtype != DataType::UNDEFINED)
-                            ? out_dtype
-                            : mpsgen::SumType(mpsgen::DataTypeOf<T>());
+  bool flag = mpsgen::Product(mpsgen::ShapeOf(x)) == 0;
+  if (flag) {
+    const DataType type = (out_dtype != DataType::UNDEFINED)
+                              ? out_dtype
+                              : mpsgen::SumType(mpsgen::DataTypeOf<T>());
+    flag = !(type == mpsgen::SumType(mpsgen::DataTypeOf<T>()));
+  }
+  if (flag) mpsgen::Decline("sum", "its entry declines this call");
+  const DataType type_2 = (out_dtype != DataType::UNDEFINED)
+                              ? out_dtype
+                              : mpsgen::SumType(mpsgen::DataTypeOf<T>());
   const mpsgen::View x_view = steps.Input(x);
-  const mpsgen::View terms = mpsgen::Cast(&steps, x_view, type);
+  const mpsgen::View terms = mpsgen::Cast(&steps, x_view, type_2);
   const mpsgen::Extents sizes =
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = steps.Add(SumStage1, type, {terms});
+  mpsgen::Stage& stage = steps.Add(SumStage1, type_2, {terms});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(out, mpsgen::Drop(result, sizes, keep_dim), type);
+  steps.Output(out, mpsgen::Drop(result, sizes, keep_dim), type_2);
   steps.Run();
 }
 

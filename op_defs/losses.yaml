@@ -96,6 +96,7 @@
   inputs: [label, prior_dist: {optional: true}]
   attrs:
     epsilon: {type: float, default: 0.1}
+  declines: given(prior_dist) and prod(shape(prior_dist)) != shape(label)[-1]
   formula: |
     share = epsilon * reshape(prior_dist, [-1]) if given(prior_dist) else epsilon / shape(label)[-1]
     (1 - epsilon) * label + share
@@ -116,6 +117,7 @@
     ignore_index: {type: int, default: -100, samples: [1]}
     axis: {type: int, default: -1, axis_of: logits}
   outputs: [softmax, loss]
+  declines: len(shape(label)) != len(shape(logits))
   formula: |
     # The CPU's floor, as in softmax, keeps the loss of a masked class finite.
     shifted = maximum(logits - reduce_max(logits, axis), -64)

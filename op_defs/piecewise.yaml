@@ -112,10 +112,12 @@
   inputs: [x]
   attrs:
     lambda: {type: float, default: 0.5, samples: [0, 2]}
-  formula: x - clamp(x, -lambda, lambda)
+  formula: |
+    # With a negative lambda both pieces count in the middle, as on the CPU.
+    where(x <= lambda, 0, x - lambda) + where(x >= -lambda, 0, x + lambda)
   differs:
     - {where: isinf(x), reason: The CPU multiplies infinity by 0 and returns NaN.}
-  grad: {takes: [x], formula: "where(abs(x) > lambda, dout, 0)"}
+  grad: {takes: [x], formula: "where(x > lambda, dout, 0) + where(x < -lambda, dout, 0)"}
 
 - op: prelu
   kernel: PReluKernel

@@ -11,6 +11,8 @@
     out_dtype: {type: DataType, default: undefined}
     keep_dim: &flag {type: bool, default: false}
   dtypes: [float, int, small_int, bool]
+  # For an empty input the CPU ignores out_dtype.
+  declines: prod(shape(x)) == 0 and (out_dtype or sum_dtype(x)) != sum_dtype(x)
   formula: |
     terms = cast(x, out_dtype or sum_dtype(x))
     reduce_sum(terms, dims or axes(x), keep=keep_dim)
@@ -150,6 +152,8 @@
     axis: {type: vector<int>, default: [], axes_of: x}
     keepdim: *flag
     reduce_all: *fixed_flag
+  # Here the CPU reduces everything, but takes the result's shape from `axis`.
+  declines: reduce_all and 0 < len(axis) < len(shape(x))
   formula: |
     along = axes(x) if reduce_all else axis or axes(x)
     largest = reduce_max(x, along)
