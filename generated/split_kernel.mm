@@ -36,6 +36,8 @@ void SplitKernel(const Context& dev_ctx,
                  const Scalar& axis,
                  std::vector<DenseTensor*> out) {
   mpsgen::Steps steps("split", dev_ctx, mpsgen::kGraphs);
+  if (axis.to<int64_t>() < 0)
+    mpsgen::Decline("split", "its entry declines this call");
   steps.Output(
       out,
       mpsgen::Split(steps.Input(x), sections.GetData(), axis.to<int64_t>()),

@@ -49,6 +49,8 @@
     axis: *axis
   outputs: [out: {list: true}]
   dtypes: *any
+  # paddle.split never passes a negative axis, and the CPU kernel misreads one.
+  declines: axis < 0
   formula: split(x, sections, axis)
   shapes:
     - |

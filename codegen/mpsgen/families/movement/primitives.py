@@ -80,7 +80,8 @@ PRIMITIVES = (
     Host(
         "slice_ends(axes: Ints, starts: Ints, ends: Ints, flags: Ints, dropped: Ints) -> Ints",
         "The ends, as Paddle's slice reads them: "
-        "along a dropped axis whose flag is -1, the slice from -1 to 0 is the last element.",
+        "along a dropped axis whose flag is -1, the slice from -1 to 0 is the last element. "
+        "No axis may be negative.",
         cpp="mpsgen::SliceEnds({axes}, {starts}, {ends}, {flags}, {dropped})",
         value=shapes.slice_ends,
     ),

@@ -49,6 +49,8 @@ def slices(shape: Ints, axes: Ints, starts: Ints, stops: Ints, steps: Ints) -> t
 
 
 def slice_ends(axes: Ints, starts: Ints, ends: Ints, infer_flags: Ints, dropped: Ints) -> Ints:
+    require(min(axes + dropped, default=0) >= 0, "an axis is negative")
+    require(len(set(dropped)) == len(dropped), "an axis is dropped twice")
     found = list(ends)
     for i, (axis, start, end, flag) in enumerate(
         zip(axes, starts, ends, infer_flags, strict=False)

@@ -113,6 +113,12 @@ inline Extents SliceEnds(const Extents& axes,
                          Extents ends,
                          const Extents& infer_flags,
                          const Extents& dropped) {
+  // Paddle's Python never passes these, and its CPU kernels misread them.
+  for (int64_t axis : Joined(axes, dropped)) {
+    Require(axis >= 0, "an axis is negative");
+    Require(std::count(dropped.begin(), dropped.end(), axis) < 2,
+            "an axis is dropped twice");
+  }
   const size_t count =
       std::min({axes.size(), starts.size(), ends.size(), infer_flags.size()});
   for (size_t i = 0; i < count; ++i) {
