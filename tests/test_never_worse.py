@@ -153,3 +153,15 @@ def test_compare_does_not_call_needless_cancellation_rounding(paddle, census, wr
     x = paddle.to_tensor([0.1, 0.2, 0.3])
     verdicts = compared(census, lambda: paddle._C_ops.squared_l2_norm(x), ["squared_l2_norm"], defs)
     assert verdicts["squared_l2_norm"].startswith("UNDECLARED")
+
+
+def test_compare_judges_a_gradient_whose_kernel_is_not_given_the_input(paddle, census):
+    """A softmax adds up to 1, so with a constant dout its gradient is only rounding."""
+    random = np.random.default_rng(0)
+    x = paddle.to_tensor(random.normal(size=(4, 300)), "float32", stop_gradient=False)
+
+    def program():
+        paddle.nn.functional.softmax(x).backward(paddle.full([4, 300], 1e6))
+
+    verdict = compared(census, program, ["softmax"])["softmax_grad"]
+    assert "rounding" in verdict and "UNDECLARED" not in verdict

@@ -1,5 +1,6 @@
 """What users made with mpsgen 0.1 still works: catalogues, kernel files and install records."""
 
+import re
 import tarfile
 from pathlib import Path
 
@@ -52,14 +53,17 @@ def test_an_upgrade_leaves_the_older_kernels_working_and_can_be_undone(cli, fork
     assert len(older) == 9
     assert f"replaced  {KERNELS}/mpsgen/call.h" in cli("install", fork, "sum")
     assert all(path.read_bytes() == data for path, data in older.items())
-    for lowering, ops in (
-        ("graph", ["softmax", "floor_divide", "elu"]),
-        ("shader", ["log_softmax", "fmax"]),
+    for lowering, ops, with_axis in (
+        ("graph", ["floor_divide", "elu"], "softmax"),
+        ("shader", ["fmax"], "log_softmax"),
     ):
         defs = RELEASE / "catalogue"
-        assert f"{len(ops)} passed" in cli(
-            "verify", *ops, "--defs", defs, "--kernels", fork / KERNELS, "--lowering", lowering
-        )
+        options = ("--defs", defs, "--kernels", fork / KERNELS, "--lowering", lowering)
+        assert f"{len(ops)} passed" in cli("verify", *ops, *options)
+        # The older softmax lacks the CPU's floor. It is right on every case before that shows.
+        output = cli("verify", with_axis, *options, "--dtype", "float32", status=1)
+        [case] = re.findall(r"(?m)^\w+ \(float32, case '([a-z ]+) \d+'\)", output)
+        assert case == "not finite"
     cli("install", fork, "--undo")
     assert tree(fork) == installed
 

@@ -20,7 +20,7 @@ CAUSES = {
     "mistyped-constant": "definition disagrees with Paddle's float64 kernel",
     "negative-attribute": "decimals=-1",
     "nothing-compared": "nothing was compared.*'requires'",
-    "region-covers-all": "'differs' covers ordinary values",
+    "region-covers-all": "'differs' covers values on which no independent reference",
     "scale-dwarfs-result": "dwarfs the result",
     "undefined-flipped": "'undefined' covers",
     "zero-near-zero": "definition disagrees with Paddle's float64 kernel",

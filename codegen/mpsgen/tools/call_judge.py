@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mpsgen.arrays import Array, each_array, size_of
+from mpsgen.arrays import Array, each_array, mapped, size_of
 from mpsgen.dtypes import domain_of
 from mpsgen.entries.model import IS_0D, Entry
-from mpsgen.formula.nodes import Node
+from mpsgen.formula.nodes import Formula, Node
 from mpsgen.runtime.observer import SeenCall
 from mpsgen.verify import never_worse
 from mpsgen.verify.never_worse import is_close, is_float, widened
@@ -53,7 +53,7 @@ class OutputJudge:
 
     def is_rounding(self, theirs: Array) -> Array:
         """Where float32 rounding, at the size of the formula's terms, explains the difference."""
-        if not is_float(self.got):
+        if not (is_float(self.got) and self._has_formula):
             return np.zeros(self.got.shape, bool)
         return is_close(self.got, theirs, self._rounding_error)
 
@@ -64,14 +64,20 @@ class OutputJudge:
         if kernel.is_elementwise and not kernel.is_gradient:
             attrs = self.call.attrs.values()
             library = never_worse.library_result(self.entry.op, self.inputs, attrs)
+        if self._has_formula:
+            has_nan_input = self._fitted(self._evidence.has_nan_input()) > 0
+        else:
+            has_nan_input = np.asarray(any(np.isnan(widened(a)).any() for a in self.inputs))
         worse = never_worse.is_worse(
             got,
             cpu,
             allowed=allowed,
-            has_nan_input=self._fitted(self._evidence.has_nan_input()) > 0,
+            has_nan_input=has_nan_input,
             float64=float64,
             library=library,
         )
+        if not self._has_formula:
+            return worse
         if worse.any() and not is_float(got):
             worse &= ~self._evidence.cpu_rounds_integers(got, cpu)
         if worse.any() and (kernel.is_gradient or all(a.size <= 1 for a in self.inputs)):
@@ -82,7 +88,16 @@ class OutputJudge:
 
     @cached_property
     def _evaluation(self) -> TensorEvaluation:
-        return TensorEvaluation(self.variables, self.call.dtype)
+        """A gradient's formula may read the shape of an input that its kernel is not given."""
+        outputs = self.call.outputs
+        gradients = (each for each in self.call.kernel.outputs if each.of and each.name in outputs)
+        shapes = {str(each.of): mapped(np.zeros_like, outputs[each.name]) for each in gradients}
+        return TensorEvaluation(shapes | self.variables, self.call.dtype)
+
+    @cached_property
+    def _has_formula(self) -> bool:
+        """False for a gradient such as reshape's, whose kernel lacks the op's attributes."""
+        return Formula(self._root).variables() <= self._evaluation.variables.keys()
 
     @cached_property
     def _root(self) -> Node:

@@ -13,7 +13,9 @@ import numpy as np
 from mpsgen.arrays import Array, cast, each_array, mapped, size_of
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.formula.expand import Expander
-from mpsgen.formula.nodes import Formula, Node
+from mpsgen.formula.lower import serves
+from mpsgen.formula.nodes import Formula, Node, walk
+from mpsgen.formula.primitive import PRIMITIVES, Pointwise
 from mpsgen.verify.never_worse import is_float, widened
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.terms import Terms
@@ -74,6 +76,10 @@ class Evidence:
     def cpu_rounds_integers(self, ours: Array, cpu: Array) -> Array:
         """Where both are the formula's value in float32, or no integer of the dtype is right."""
         if ours.dtype.kind not in "iu" or domain_of(self.evaluation.dtype) in FLOAT_DOMAINS:
+            return np.zeros((), bool)
+        steps = (node for node in walk(self.root) if isinstance(PRIMITIVES.get(node.op), Pointwise))
+        if not all(serves(node, "float") for node in steps):
+            # Such as a shift of bits, which has no float form.
             return np.zeros((), bool)
         in_floats = self._changed(
             lambda array: cast(array, "float32"),
