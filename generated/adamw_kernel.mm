@@ -16,12 +16,15 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry "adamw".
 //
 //   skips = reshape(skip_update, []) if given(skip_update) else False
+//   has_master = multi_precision and bit_width(param) == 16
 //   sizes = shape(param)
-//   start = reshape(master_param, sizes) if multi_precision else param
+//   start = reshape(master_param, sizes) if has_master else param
 //   reshape_value = reshape(learning_rate, [])
 //   decayed = (start - reshape_value * coeff * start) if with_decay else start
+//   power2 = reshape(beta2_pow, [])
+//   correction = sqrt(1 - power2)
 //   power1 = reshape(beta1_pow, [])
-//   rate = reshape_value / (1 - power1)
+//   rate = reshape_value * (correction / (1 - power1))
 //   old_first = reshape(moment1, sizes)
 //   slope = reshape(grad, sizes)
 //   first = beta1 * old_first + (1 - beta1) * slope
@@ -29,9 +32,8 @@
 //   old_second = reshape(moment2, sizes)
 //   second = beta2 * old_second + (1 - beta2) * (slope * slope)
 //   peak = where(old_peak > second, old_peak, second) if amsgrad else second
-//   power2 = reshape(beta2_pow, [])
-//   denominator = sqrt(peak) / sqrt(1 - power2) + epsilon
-//   param_out = where(skips, start, decayed - rate * (first / denominator))
+//   difference = decayed - rate * (first / (sqrt(peak) + epsilon * correction))
+//   param_out = where(skips, start, difference)
 //   moment1_out = where(skips, old_first, first)
 //   moment2_out = where(skips, old_second, second)
 //   moment2_max_out = where(skips, old_peak, peak)
@@ -61,14 +63,14 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
   MPSGraphTensor* param = args->Number(1);
   MPSGraphTensor* master_param = args->Number(2);
   MPSGraphTensor* learning_rate = args->Number(3);
-  MPSGraphTensor* power1 = args->Number(4);
-  MPSGraphTensor* old_first = args->Number(5);
-  MPSGraphTensor* slope = args->Number(6);
-  MPSGraphTensor* old_peak = args->Number(7);
-  MPSGraphTensor* old_second = args->Number(8);
-  MPSGraphTensor* power2 = args->Number(9);
+  MPSGraphTensor* power2 = args->Number(4);
+  MPSGraphTensor* power1 = args->Number(5);
+  MPSGraphTensor* old_first = args->Number(6);
+  MPSGraphTensor* slope = args->Number(7);
+  MPSGraphTensor* old_peak = args->Number(8);
+  MPSGraphTensor* old_second = args->Number(9);
   MPSGraphTensor* has_skip_update = args->Flag(0);
-  MPSGraphTensor* multi_precision = args->Flag(1);
+  MPSGraphTensor* has_master = args->Flag(1);
   MPSGraphTensor* with_decay = args->Flag(2);
   MPSGraphTensor* coeff = args->Attribute(3);
   MPSGraphTensor* beta1 = args->Attribute(4);
@@ -79,7 +81,7 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                                        truePredicateTensor:skip_update
                                       falsePredicateTensor:args->Truth(false)
                                                       name:nil];
-  MPSGraphTensor* start = [graph selectWithPredicateTensor:multi_precision
+  MPSGraphTensor* start = [graph selectWithPredicateTensor:has_master
                                        truePredicateTensor:master_param
                                       falsePredicateTensor:param
                                                       name:nil];
@@ -98,19 +100,27 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                                                         name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:one
+                                                     secondaryTensor:power2
+                                                                name:nil];
+  MPSGraphTensor* correction = [graph squareRootWithTensor:difference_2
+                                                      name:nil];
+  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:one
                                                      secondaryTensor:power1
                                                                 name:nil];
-  MPSGraphTensor* rate = [graph divisionWithPrimaryTensor:learning_rate
-                                          secondaryTensor:difference_2
-                                                     name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:correction
+                                              secondaryTensor:difference_3
+                                                         name:nil];
+  MPSGraphTensor* rate = [graph multiplicationWithPrimaryTensor:learning_rate
+                                                secondaryTensor:quotient
+                                                           name:nil];
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:beta1
                                                      secondaryTensor:old_first
                                                                 name:nil];
-  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:one
+  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:one
                                                      secondaryTensor:beta1
                                                                 name:nil];
   MPSGraphTensor* product_4 =
-      [graph multiplicationWithPrimaryTensor:difference_3
+      [graph multiplicationWithPrimaryTensor:difference_4
                              secondaryTensor:slope
                                         name:nil];
   MPSGraphTensor* first = [graph additionWithPrimaryTensor:product_3
@@ -119,14 +129,14 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
   MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:beta2
                                                      secondaryTensor:old_second
                                                                 name:nil];
-  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:one
+  MPSGraphTensor* difference_5 = [graph subtractionWithPrimaryTensor:one
                                                      secondaryTensor:beta2
                                                                 name:nil];
   MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:slope
                                                      secondaryTensor:slope
                                                                 name:nil];
   MPSGraphTensor* product_7 =
-      [graph multiplicationWithPrimaryTensor:difference_4
+      [graph multiplicationWithPrimaryTensor:difference_5
                              secondaryTensor:product_6
                                         name:nil];
   MPSGraphTensor* second = [graph additionWithPrimaryTensor:product_5
@@ -144,25 +154,20 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                                      falsePredicateTensor:second
                                                      name:nil];
   MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:peak name:nil];
-  MPSGraphTensor* difference_5 = [graph subtractionWithPrimaryTensor:one
-                                                     secondaryTensor:power2
+  MPSGraphTensor* product_8 = [graph multiplicationWithPrimaryTensor:epsilon
+                                                     secondaryTensor:correction
                                                                 name:nil];
-  MPSGraphTensor* sqrt_value_2 = [graph squareRootWithTensor:difference_5
-                                                        name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sqrt_value
-                                              secondaryTensor:sqrt_value_2
-                                                         name:nil];
-  MPSGraphTensor* denominator = [graph additionWithPrimaryTensor:quotient
-                                                 secondaryTensor:epsilon
-                                                            name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:sqrt_value
+                                         secondaryTensor:product_8
+                                                    name:nil];
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:first
-                                                secondaryTensor:denominator
+                                                secondaryTensor:sum
                                                            name:nil];
-  MPSGraphTensor* product_8 = [graph multiplicationWithPrimaryTensor:rate
+  MPSGraphTensor* product_9 = [graph multiplicationWithPrimaryTensor:rate
                                                      secondaryTensor:quotient_2
                                                                 name:nil];
   MPSGraphTensor* difference_6 = [graph subtractionWithPrimaryTensor:decayed
-                                                     secondaryTensor:product_8
+                                                     secondaryTensor:product_9
                                                                 name:nil];
   args->Store([graph selectWithPredicateTensor:skips
                            truePredicateTensor:start
@@ -182,10 +187,10 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                               param),
                           master_param),
                       learning_rate),
-                  power1),
-              old_peak),
-          old_second),
-      power2));
+                  power2),
+              power1),
+          old_peak),
+      old_second));
   return args->Spread(
       args->Spread(
           args->Spread(
@@ -200,10 +205,10 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                               param),
                           master_param),
                       learning_rate),
-                  power1),
-              old_first),
-          old_peak),
-      power2);
+                  power2),
+              power1),
+          old_first),
+      old_peak);
 }
 
 void AdamwDenseStage1(const mpsgen::Work& work) {
@@ -327,7 +332,8 @@ void AdamwDenseKernel(const Context& dev_ctx,
                       DenseTensor* beta2_pow_out,
                       DenseTensor* master_param_out) {
   mpsgen::Steps steps("adamw", dev_ctx, mpsgen::kGraphs);
-  if (!(mpsgen::RealsOf(lr_ratio)[0] == 1))
+  if (!(mpsgen::RealsOf(lr_ratio)[0] == 1) ||
+      epsilon.to<float>() < static_cast<float>(1e-34))
     mpsgen::Decline("adamw", "its entry declines this call");
   if (amsgrad) {
     mpsgen::View skip_update_view_2;
@@ -396,6 +402,11 @@ void AdamwDenseKernel(const Context& dev_ctx,
   } else {
     skip_update_view_6 = mpsgen::Absent();
   }
+  const bool has_master =
+      multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
+  const mpsgen::View beta2_pow_view_2 = steps.Input(beta2_pow);
+  const mpsgen::View power2_2 =
+      mpsgen::Reshape(&steps, beta2_pow_view_2, mpsgen::Extents{});
   const mpsgen::View beta1_pow_view_2 = steps.Input(beta1_pow);
   const mpsgen::View power1_2 =
       mpsgen::Reshape(&steps, beta1_pow_view_2, mpsgen::Extents{});
@@ -405,20 +416,18 @@ void AdamwDenseKernel(const Context& dev_ctx,
       mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param));
   const mpsgen::View old_second_2 =
       mpsgen::Reshape(&steps, steps.Input(moment2), mpsgen::ShapeOf(param));
-  const mpsgen::View beta2_pow_view_2 = steps.Input(beta2_pow);
-  const mpsgen::View power2_2 =
-      mpsgen::Reshape(&steps, beta2_pow_view_2, mpsgen::Extents{});
   mpsgen::Stage& stage_3 = steps.Add(
       AdamwDenseStage1,
       mpsgen::DataTypeOf<T>(),
       {skip_update_view_6,
-       !multi_precision ? steps.Input(param) : mpsgen::Absent(),
-       multi_precision ? mpsgen::Reshape(&steps,
-                                         steps.Input(mpsgen::Given(
-                                             master_param, "master_param")),
-                                         mpsgen::ShapeOf(param))
-                       : mpsgen::Absent(),
+       !has_master ? steps.Input(param) : mpsgen::Absent(),
+       has_master ? mpsgen::Reshape(&steps,
+                                    steps.Input(mpsgen::Given(master_param,
+                                                              "master_param")),
+                                    mpsgen::ShapeOf(param))
+                  : mpsgen::Absent(),
        mpsgen::Reshape(&steps, steps.Input(learning_rate), mpsgen::Extents{}),
+       power2_2,
        power1_2,
        old_first,
        slope_2,
@@ -427,10 +436,9 @@ void AdamwDenseKernel(const Context& dev_ctx,
                      steps.Input(mpsgen::Given(moment2_max, "moment2_max")),
                      mpsgen::ShapeOf(param))
                : mpsgen::Absent(),
-       old_second_2,
-       power2_2},
+       old_second_2},
       {static_cast<bool>(skip_update),
-       multi_precision,
+       has_master,
        with_decay,
        coeff,
        beta1,
@@ -443,7 +451,7 @@ void AdamwDenseKernel(const Context& dev_ctx,
   steps.Output(param_out, param_out_view, param.dtype());
   steps.Output(moment1_out, moment1_out_view, moment1.dtype());
   steps.Output(moment2_out, moment2_out_view, moment2.dtype());
-  if (multi_precision) {
+  if (has_master) {
     steps.Output(master_param_out,
                  param_out_view,
                  master_param ? master_param->dtype() : DataType::FLOAT32);

@@ -39,8 +39,9 @@
 //   chosen_2 = where(is_too_small, old_variance, old_variance * momentum +
 //       spread * (1 - momentum))
 //   variance_out = reshape(chosen_2, shape(mean))
-//   saved_mean = reshape(where(is_too_small, 0, centre), shape(mean))
-//   saved_variance = reshape(where(is_too_small, 0, inverse), shape(mean))
+//   list_value = [prod(shape(mean))]
+//   saved_mean = reshape(where(is_too_small, 0, centre), list_value)
+//   saved_variance = reshape(where(is_too_small, 0, inverse), list_value)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -395,11 +396,13 @@ void BatchNormKernel(const Context& dev_ctx,
     const mpsgen::View variance_out_view =
         mpsgen::Reshape(&steps, result_4, mpsgen::ShapeOf(mean));
     steps.Output(variance_out, variance_out_view, variance.dtype());
+    const mpsgen::Extents sizes_6 =
+        mpsgen::Extents{mpsgen::Product(mpsgen::ShapeOf(mean))};
     const mpsgen::View saved_mean_view =
-        mpsgen::Reshape(&steps, result_5, mpsgen::ShapeOf(mean));
+        mpsgen::Reshape(&steps, result_5, sizes_6);
     steps.Output(saved_mean, saved_mean_view, DataType::FLOAT32);
     const mpsgen::View saved_variance_view =
-        mpsgen::Reshape(&steps, result_6, mpsgen::ShapeOf(mean));
+        mpsgen::Reshape(&steps, result_6, sizes_6);
     steps.Output(saved_variance, saved_variance_view, DataType::FLOAT32);
   } else {
     steps.Reserve(saved_mean, DataType::FLOAT32);

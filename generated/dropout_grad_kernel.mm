@@ -16,7 +16,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "dropout_grad".
 //
-//   kept = out_grad * cast(mask, float32)
+//   kept = out_grad * cast(reshape(mask, shape(out_grad)), float32)
 //   upscaled = out_grad if is_test else where(p == 1, 0 * out_grad, kept / (1 -
 //       p))
 //   out = upscaled if (mode == "upscale_in_train") else ((out_grad * (1 - p))
@@ -40,7 +40,9 @@ MPSGraphTensor* DropoutGradRawStage1Graph(MPSGraph* graph,
                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* out_grad = args->Number(0);
   MPSGraphTensor* mask = args->Number(1);
-  MPSGraphTensor* p = args->Attribute(0);
+  MPSGraphTensor* is_upscale_in_train = args->Flag(0);
+  MPSGraphTensor* is_test = args->Flag(1);
+  MPSGraphTensor* p = args->Attribute(2);
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:p
                                            secondaryTensor:one
@@ -58,59 +60,29 @@ MPSGraphTensor* DropoutGradRawStage1Graph(MPSGraph* graph,
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:kept
                                               secondaryTensor:difference
                                                          name:nil];
-  return [graph selectWithPredicateTensor:is_equal
-                      truePredicateTensor:product
-                     falsePredicateTensor:quotient
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+                                        truePredicateTensor:product
+                                       falsePredicateTensor:quotient
+                                                       name:nil];
+  MPSGraphTensor* upscaled = [graph selectWithPredicateTensor:is_test
+                                          truePredicateTensor:out_grad
+                                         falsePredicateTensor:chosen
+                                                         name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:out_grad
+                                                     secondaryTensor:difference
+                                                                name:nil];
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_test
+                                          truePredicateTensor:product_2
+                                         falsePredicateTensor:kept
+                                                         name:nil];
+  return [graph selectWithPredicateTensor:is_upscale_in_train
+                      truePredicateTensor:upscaled
+                     falsePredicateTensor:chosen_2
                                      name:nil];
 }
 
 void DropoutGradRawStage1(const mpsgen::Work& work) {
   mpsgen::RunGraph(work, DropoutGradRawStage1Graph);
-}
-
-MPSGraphTensor* DropoutGradRawStage2Graph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* out_grad = args->Number(0);
-  MPSGraphTensor* p = args->Attribute(0);
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:args->Constant(1)
-                          secondaryTensor:p
-                                     name:nil];
-  return [graph multiplicationWithPrimaryTensor:out_grad
-                                secondaryTensor:difference
-                                           name:nil];
-}
-
-void DropoutGradRawStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DropoutGradRawStage2Graph);
-}
-
-MPSGraphTensor* DropoutGradRawStage3Graph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* out_grad = args->Number(0);
-  MPSGraphTensor* mask = args->Number(1);
-  return [graph multiplicationWithPrimaryTensor:out_grad
-                                secondaryTensor:mask
-                                           name:nil];
-}
-
-void DropoutGradRawStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DropoutGradRawStage3Graph);
-}
-
-MPSGraphTensor* DropoutGradRawStage4Graph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* upscaled = args->Number(0);
-  MPSGraphTensor* choose = args->Number(1);
-  MPSGraphTensor* is_upscale_in_train = args->Flag(0);
-  return [graph selectWithPredicateTensor:is_upscale_in_train
-                      truePredicateTensor:upscaled
-                     falsePredicateTensor:choose
-                                     name:nil];
-}
-
-void DropoutGradRawStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DropoutGradRawStage4Graph);
 }
 
 }  // namespace
@@ -128,55 +100,22 @@ void DropoutGradRawKernel(const Context& dev_ctx,
       "mode",
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
+  const mpsgen::View out_grad_view = steps.Input(out_grad);
   const bool flag = mode == std::string("upscale_in_train");
-  mpsgen::View out_grad_view_3;
-  if (flag) {
-    mpsgen::View upscaled;
-    if (is_test) {
-      upscaled = steps.Input(out_grad);
-    } else {
-      const mpsgen::View out_grad_view_2 = steps.Input(out_grad);
-      const mpsgen::View mask_view =
-          mpsgen::Cast(&steps, steps.Input(mask), DataType::FLOAT32);
-      mpsgen::Stage& stage = steps.Add(DropoutGradRawStage1,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {out_grad_view_2, mask_view},
-                                       {p});
-      upscaled = stage.Result(stage.number());
-    }
-    out_grad_view_3 = upscaled;
-  } else {
-    out_grad_view_3 = mpsgen::Absent();
-  }
-  mpsgen::View result_view_2;
-  if (!flag) {
-    mpsgen::View result_view;
-    if (is_test) {
-      const mpsgen::View out_grad_view_4 = steps.Input(out_grad);
-      mpsgen::Stage& stage_2 = steps.Add(DropoutGradRawStage2,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {out_grad_view_4},
-                                         {p});
-      result_view = stage_2.Result(stage_2.number());
-    } else {
-      const mpsgen::View out_grad_view_5 = steps.Input(out_grad);
-      const mpsgen::View mask_view_2 =
-          mpsgen::Cast(&steps, steps.Input(mask), DataType::FLOAT32);
-      mpsgen::Stage& stage_3 = steps.Add(DropoutGradRawStage3,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {out_grad_view_5, mask_view_2});
-      result_view = stage_3.Result(stage_3.number());
-    }
-    result_view_2 = result_view;
-  } else {
-    result_view_2 = mpsgen::Absent();
-  }
-  mpsgen::Stage& stage_4 = steps.Add(DropoutGradRawStage4,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {out_grad_view_3, result_view_2},
-                                     {flag});
-  const mpsgen::View result_3 = stage_4.Result(stage_4.number());
-  steps.Output(out, result_3, mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage =
+      steps.Add(DropoutGradRawStage1,
+                mpsgen::DataTypeOf<T>(),
+                {out_grad_view,
+                 (!flag && !is_test) || (flag && !is_test)
+                     ? mpsgen::Cast(&steps,
+                                    mpsgen::Reshape(&steps,
+                                                    steps.Input(mask),
+                                                    mpsgen::ShapeOf(out_grad)),
+                                    DataType::FLOAT32)
+                     : mpsgen::Absent()},
+                {flag, is_test, p});
+  const mpsgen::View result = stage.Result(stage.number());
+  steps.Output(out, result, mpsgen::DataTypeOf<T>());
   steps.Run();
 }
 

@@ -16,8 +16,9 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "momentum".
 //
+//   has_master = multi_precision and bit_width(param) == 16
 //   sizes = shape(param)
-//   start = reshape(master_param, sizes) if multi_precision else param
+//   start = reshape(master_param, sizes) if has_master else param
 //   plain = reshape(grad, sizes)
 //   slope = (plain + regularization_coeff * start) if (regularization_method ==
 //       "l2_decay") else plain
@@ -47,12 +48,12 @@ MPSGraphTensor* MomentumDenseStage1Graph(MPSGraph* graph,
   MPSGraphTensor* learning_rate = args->Number(2);
   MPSGraphTensor* plain = args->Number(3);
   MPSGraphTensor* velocity = args->Number(4);
-  MPSGraphTensor* multi_precision = args->Flag(0);
+  MPSGraphTensor* has_master = args->Flag(0);
   MPSGraphTensor* use_nesterov = args->Flag(1);
   MPSGraphTensor* is_l2_decay = args->Flag(2);
   MPSGraphTensor* regularization_coeff = args->Attribute(3);
   MPSGraphTensor* mu = args->Attribute(4);
-  MPSGraphTensor* start = [graph selectWithPredicateTensor:multi_precision
+  MPSGraphTensor* start = [graph selectWithPredicateTensor:has_master
                                        truePredicateTensor:master_param
                                       falsePredicateTensor:param
                                                       name:nil];
@@ -121,21 +122,23 @@ void MomentumDenseKernel(const Context& dev_ctx,
       "regularization_method", regularization_method, {"", "l2_decay"});
   if (!(mpsgen::RealsOf(rescale_grad)[0] == 1))
     mpsgen::Decline("momentum", "its entry declines this call");
+  const bool has_master =
+      multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
   const mpsgen::View plain =
       mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param));
   mpsgen::Stage& stage = steps.Add(
       MomentumDenseStage1,
       mpsgen::DataTypeOf<T>(),
-      {!multi_precision ? steps.Input(param) : mpsgen::Absent(),
-       multi_precision ? mpsgen::Reshape(&steps,
-                                         steps.Input(mpsgen::Given(
-                                             master_param, "master_param")),
-                                         mpsgen::ShapeOf(param))
-                       : mpsgen::Absent(),
+      {!has_master ? steps.Input(param) : mpsgen::Absent(),
+       has_master ? mpsgen::Reshape(&steps,
+                                    steps.Input(mpsgen::Given(master_param,
+                                                              "master_param")),
+                                    mpsgen::ShapeOf(param))
+                  : mpsgen::Absent(),
        mpsgen::Reshape(&steps, steps.Input(learning_rate), mpsgen::Extents{}),
        plain,
        mpsgen::Reshape(&steps, steps.Input(velocity), mpsgen::ShapeOf(param))},
-      {multi_precision,
+      {has_master,
        use_nesterov,
        regularization_method == std::string("l2_decay"),
        regularization_coeff,
@@ -144,7 +147,7 @@ void MomentumDenseKernel(const Context& dev_ctx,
   const mpsgen::View velocity_out_view = stage.Result(stage.number());
   steps.Output(param_out, param_out_view, param.dtype());
   steps.Output(velocity_out, velocity_out_view, velocity.dtype());
-  if (multi_precision) {
+  if (has_master) {
     steps.Output(master_param_out,
                  param_out_view,
                  master_param ? master_param->dtype() : DataType::FLOAT32);

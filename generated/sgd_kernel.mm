@@ -16,8 +16,10 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry "sgd".
 //
 //   rate = reshape(learning_rate, [])
-//   start = master_param if multi_precision else param
-//   param_out = where(rate == 0, start, start - rate * grad)
+//   has_master = multi_precision and bit_width(param) == 16
+//   sizes = shape(param)
+//   start = reshape(master_param, sizes) if has_master else param
+//   param_out = where(rate == 0, start, start - rate * reshape(grad, sizes))
 //   master_param_out = param_out
 
 #ifdef PADDLE_WITH_MPS
@@ -36,10 +38,16 @@ namespace {
 
 MPSGraphTensor* SGDDenseStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* rate = args->Number(0);
-  MPSGraphTensor* start = args->Number(1);
-  MPSGraphTensor* grad = args->Number(2);
+  MPSGraphTensor* param = args->Number(1);
+  MPSGraphTensor* master_param = args->Number(2);
+  MPSGraphTensor* grad = args->Number(3);
+  MPSGraphTensor* has_master = args->Flag(0);
   MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:rate
                                            secondaryTensor:args->Constant(0)
+                                                      name:nil];
+  MPSGraphTensor* start = [graph selectWithPredicateTensor:has_master
+                                       truePredicateTensor:master_param
+                                      falsePredicateTensor:param
                                                       name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:rate
                                                    secondaryTensor:grad
@@ -69,17 +77,27 @@ void SGDDenseKernel(const Context& dev_ctx,
                     DenseTensor* param_out,
                     DenseTensor* master_param_out) {
   mpsgen::Steps steps("sgd", dev_ctx, mpsgen::kGraphs);
+  if (multi_precision && !static_cast<bool>(master_param))
+    mpsgen::Decline("sgd", "its entry declines this call");
   const mpsgen::View rate =
       mpsgen::Reshape(&steps, steps.Input(learning_rate), mpsgen::Extents{});
-  const mpsgen::View start =
-      multi_precision ? steps.Input(mpsgen::Given(master_param, "master_param"))
-                      : steps.Input(param);
-  mpsgen::Stage& stage = steps.Add(SGDDenseStage1,
-                                   mpsgen::DataTypeOf<T>(),
-                                   {rate, start, steps.Input(grad)});
+  const bool has_master =
+      multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
+  mpsgen::Stage& stage = steps.Add(
+      SGDDenseStage1,
+      mpsgen::DataTypeOf<T>(),
+      {rate,
+       !has_master ? steps.Input(param) : mpsgen::Absent(),
+       has_master ? mpsgen::Reshape(&steps,
+                                    steps.Input(mpsgen::Given(master_param,
+                                                              "master_param")),
+                                    mpsgen::ShapeOf(param))
+                  : mpsgen::Absent(),
+       mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param))},
+      {has_master});
   const mpsgen::View param_out_view = stage.Result(stage.number());
   steps.Output(param_out, param_out_view, param.dtype());
-  if (multi_precision) {
+  if (has_master) {
     steps.Output(master_param_out,
                  param_out_view,
                  master_param ? master_param->dtype() : DataType::FLOAT32);

@@ -66,8 +66,8 @@
     y = where(is_too_small, x, shifted)
     mean_out = reshape(where(is_too_small, old_mean, old_mean * momentum + centre * (1 - momentum)), shape(mean))
     variance_out = reshape(where(is_too_small, old_variance, old_variance * momentum + spread * (1 - momentum)), shape(mean))
-    saved_mean = reshape(where(is_too_small, 0, centre), shape(mean))
-    saved_variance = reshape(where(is_too_small, 0, inverse), shape(mean))
+    saved_mean = reshape(where(is_too_small, 0, centre), [prod(shape(mean))])
+    saved_variance = reshape(where(is_too_small, 0, inverse), [prod(shape(mean))])
   shapes: &channels |
     sides = [*plane] if len(plane) < 4 else plane[:3]
     x = [n + 1, c, *sides] if data_layout == "NCHW" else [n + 1, *sides, c]
@@ -134,7 +134,7 @@
     is_test: {type: bool, default: false}
     mode: *dropping
   formula: |
-    kept = out_grad * cast(mask, float32)
+    kept = out_grad * cast(reshape(mask, shape(out_grad)), float32)
     upscaled = out_grad if is_test else where(p == 1, 0 * out_grad, kept / (1 - p))
     upscaled if mode == "upscale_in_train" else out_grad * (1 - p) if is_test else kept
   shapes: mask = out_grad = [*dims]

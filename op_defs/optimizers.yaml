@@ -1,5 +1,7 @@
 # yaml-language-server: $schema=schema.json
 # Optimizers. Each updates its parameter in place.
+# Only a 16-bit parameter has a master copy: in float32, Paddle ignores multi_precision.
+# Each has a form of `shapes` with the master copy and one without, so both are verified in 16 bits.
 
 - op: sgd
   kernel: SGDDenseKernel
@@ -14,16 +16,26 @@
     multi_precision: {type: bool, default: false}
   outputs:
     - param_out: {updates: param}
-    - master_param_out: {updates: master_param, when: multi_precision}
+    - master_param_out: &master_out {updates: master_param, when: multi_precision and bit_width(param) == 16}
+  # Paddle's own shape inference crashes on such a call.
+  declines: multi_precision and not given(master_param)
   formula: |
-    start = master_param if multi_precision else param
+    sizes = shape(param)
+    has_master = multi_precision and bit_width(param) == 16
+    start = reshape(master_param, sizes) if has_master else param
     rate = reshape(learning_rate, [])
     # The CPU skips a step of size 0, so a warm-up from 0 survives a gradient that is not finite.
-    param_out = where(rate == 0, start, start - rate * grad)
+    param_out = where(rate == 0, start, start - rate * reshape(grad, sizes))
     master_param_out = param_out
-  shapes: |
-    param = grad = master_param = [*dims]
-    learning_rate = [1]
+  shapes:
+    - |
+      param = grad = master_param = [*dims]
+      learning_rate = [1]
+      multi_precision = True
+    - |
+      param = grad = master_param = [*dims]
+      learning_rate = [1]
+      multi_precision = False
 
 - op: momentum
   kernel: MomentumDenseKernel
@@ -45,12 +57,13 @@
   outputs:
     - param_out: {updates: param}
     - velocity_out: {updates: velocity}
-    - master_param_out: &master_out {updates: master_param, when: multi_precision}
+    - master_param_out: *master_out
   # Paddle's CPU ignores it and its CUDA does not, so there is no one result to give.
   declines: not is_one(rescale_grad)
   formula: |
     sizes = shape(param)
-    start = reshape(master_param, sizes) if multi_precision else param
+    has_master = multi_precision and bit_width(param) == 16
+    start = reshape(master_param, sizes) if has_master else param
     plain = reshape(grad, sizes)
     slope = plain + regularization_coeff * start if regularization_method == "l2_decay" else plain
     velocity_out = reshape(velocity, sizes) * mu + slope
@@ -62,6 +75,12 @@
       param = grad = velocity = master_param = [*dims]
       learning_rate = [1]
       rescale_grad = 1
+      multi_precision = True
+    - |
+      param = grad = velocity = master_param = [*dims]
+      learning_rate = [1]
+      rescale_grad = 1
+      multi_precision = False
 
 - op: adam
   kernel: AdamDenseKernel
@@ -95,10 +114,13 @@
     - beta1_pow_out: {updates: beta1_pow, when: not use_global_beta_pow}
     - beta2_pow_out: {updates: beta2_pow, when: not use_global_beta_pow}
     - master_param_out: *master_out
+  # The GPU flushes subnormal numbers, so with a smaller epsilon a tiny gradient could be divided by 0.
+  declines: epsilon < 1e-34
   formula: |
     skips = reshape(skip_update, []) if given(skip_update) else False
     sizes = shape(param)
-    start = reshape(master_param, sizes) if multi_precision else param
+    has_master = multi_precision and bit_width(param) == 16
+    start = reshape(master_param, sizes) if has_master else param
     slope = reshape(grad, sizes)
     old_first = reshape(moment1, sizes)
     old_second = reshape(moment2, sizes)
@@ -108,19 +130,25 @@
     first = beta1 * old_first + (1 - beta1) * slope
     second = beta2 * old_second + (1 - beta2) * (slope * slope)
     peak = where(old_peak > second, old_peak, second) if amsgrad else second
-    # epsilon is added unscaled, since a product with a tiny one could be flushed to 0.
-    denominator = sqrt(peak) / sqrt(1 - power2) + epsilon
-    rate = reshape(learning_rate, []) / (1 - power1)
-    param_out = where(skips, start, start - rate * (first / denominator))
+    correction = sqrt(1 - power2)
+    rate = reshape(learning_rate, []) * (correction / (1 - power1))
+    param_out = where(skips, start, start - rate * (first / (sqrt(peak) + epsilon * correction)))
     moment1_out = where(skips, old_first, first)
     moment2_out = where(skips, old_second, second)
     moment2_max_out = where(skips, old_peak, peak)
     beta1_pow_out = reshape(where(skips, power1, beta1 * power1), shape(beta1_pow))
     beta2_pow_out = reshape(where(skips, power2, beta2 * power2), shape(beta2_pow))
     master_param_out = param_out
-  shapes: |
-    param = grad = moment1 = moment2 = moment2_max = master_param = [*dims]
-    learning_rate = beta1_pow = beta2_pow = skip_update = [1]
+  shapes:
+    - |
+      param = grad = moment1 = moment2 = moment2_max = master_param = [*dims]
+      learning_rate = beta1_pow = beta2_pow = skip_update = [1]
+      multi_precision = True
+    - |
+      param = grad = moment1 = moment2 = moment2_max = master_param = [*dims]
+      learning_rate = beta1_pow = beta2_pow = skip_update = [1]
+      multi_precision = False
+      amsgrad = False
 
 - op: adamw
   kernel: AdamwDenseKernel
@@ -140,12 +168,13 @@
     use_global_beta_pow: *flag
     amsgrad: *flag
   outputs: *adam_outputs
-  # Paddle's CPU applies it to the decay alone, and its CUDA to the step too.
-  declines: not is_one(lr_ratio)
+  # Paddle's CPU applies lr_ratio to the decay alone, and its CUDA to the step too. For epsilon, see adam.
+  declines: not is_one(lr_ratio) or epsilon < 1e-34
   formula: |
     skips = reshape(skip_update, []) if given(skip_update) else False
     sizes = shape(param)
-    start = reshape(master_param, sizes) if multi_precision else param
+    has_master = multi_precision and bit_width(param) == 16
+    start = reshape(master_param, sizes) if has_master else param
     slope = reshape(grad, sizes)
     old_first = reshape(moment1, sizes)
     old_second = reshape(moment2, sizes)
@@ -155,18 +184,25 @@
     first = beta1 * old_first + (1 - beta1) * slope
     second = beta2 * old_second + (1 - beta2) * (slope * slope)
     peak = where(old_peak > second, old_peak, second) if amsgrad else second
-    # epsilon is added unscaled, since a product with a tiny one could be flushed to 0.
-    denominator = sqrt(peak) / sqrt(1 - power2) + epsilon
-    rate = reshape(learning_rate, []) / (1 - power1)
+    correction = sqrt(1 - power2)
+    rate = reshape(learning_rate, []) * (correction / (1 - power1))
     decayed = start - reshape(learning_rate, []) * coeff * start if with_decay else start
-    param_out = where(skips, start, decayed - rate * (first / denominator))
+    param_out = where(skips, start, decayed - rate * (first / (sqrt(peak) + epsilon * correction)))
     moment1_out = where(skips, old_first, first)
     moment2_out = where(skips, old_second, second)
     moment2_max_out = where(skips, old_peak, peak)
     beta1_pow_out = reshape(where(skips, power1, beta1 * power1), shape(beta1_pow))
     beta2_pow_out = reshape(where(skips, power2, beta2 * power2), shape(beta2_pow))
     master_param_out = param_out
-  shapes: |
-    param = grad = moment1 = moment2 = moment2_max = master_param = [*dims]
-    learning_rate = beta1_pow = beta2_pow = skip_update = [1]
-    lr_ratio = 1
+  shapes:
+    - |
+      param = grad = moment1 = moment2 = moment2_max = master_param = [*dims]
+      learning_rate = beta1_pow = beta2_pow = skip_update = [1]
+      lr_ratio = 1
+      multi_precision = True
+    - |
+      param = grad = moment1 = moment2 = moment2_max = master_param = [*dims]
+      learning_rate = beta1_pow = beta2_pow = skip_update = [1]
+      lr_ratio = 1
+      multi_precision = False
+      amsgrad = False

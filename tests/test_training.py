@@ -138,7 +138,7 @@ def test_a_tiny_epsilon_still_guards_a_zero_gradient(paddle, activation, optimiz
     weight.grad = paddle.zeros([2])
     with activation:
         made.step()
-    assert weight.tolist() == [1, 1] and activation.calls[optimizer.lower()]
+    assert weight.tolist() == [1, 1] and activation.declined[optimizer.lower()]
 
 
 def test_a_step_of_size_0_ignores_the_gradient(paddle, activation):

@@ -69,7 +69,7 @@ def test_adam_keeps_state_that_is_given_in_16_bits(paddle, activation, name):
     tensors = (param, grad, paddle.full([1], 0.5), first, second, None, power1, power2, None, None)
     decay = (1.0, 0.0, False) if name == "adamw_" else ()
     with activation:
-        getattr(paddle._C_ops, name)(*tensors, 0.5, 0.5, 0.0, *decay, False, 1, False, False, False)
+        getattr(paddle._C_ops, name)(*tensors, 0.5, 0.5, 0.1, *decay, False, 1, False, False, False)
     state = (first, second, power1, power2)
     assert {each.dtype for each in state} == {paddle.float16}
     assert [each.item() for each in state] == [1.5, 2.5, 0.25, 0.25]
