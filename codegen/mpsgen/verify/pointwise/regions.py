@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import Array, size_of
+from mpsgen.arrays import Array, is_subnormal, size_of
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.verify import never_worse
 from mpsgen.verify.never_worse import is_close, is_float, widened
@@ -82,6 +82,9 @@ def check_undefined(runner: Runner, case: Case) -> Failure | None:
         if not is_float(got) and got.dtype != bool:
             # A conversion to an integer is undefined outside the integer's range.
             covered = covered & (size_of(part.inputs[-1]) <= np.iinfo(got.dtype).max)
+        for array in part.inputs:
+            # The GPU may take a subnormal input for a zero.
+            covered = covered & ~is_subnormal(array)
         reference = forward_reference(entry, part)
         allowed = allowed_gap(got, cpu, replace(reference, summed=reference.terms))
         if (wrong := covered & ~is_close(got, cpu, allowed)).any():
