@@ -179,6 +179,7 @@ def test_an_old_ir_gradient_takes_its_shape_from_dx(paddle, compare, op, argumen
 
 
 @pytest.mark.parametrize("index", [-1, -2, 0])
+@pytest.mark.filterwarnings("ignore:Tensor do not have")
 def test_a_static_graph_indexes_by_a_negative_tensor(paddle, compare, index):
     def pick(x, i):
         return x[i].sum() + x[:, i].sum() + x[i, i].sum() + x[i, 1:].sum()
@@ -199,7 +200,7 @@ def test_a_bad_index_raises_the_cpus_type_of_error(paddle, lowering, bad, dtype)
     calls = [
         (IndexError, lambda x: paddle.gather(x, index)),
         (IndexError, lambda x: paddle.gather(x, index, axis=1)),
-        (IndexError, lambda x: functional.softmax_with_cross_entropy(x, column)),
+        (IndexError, lambda x: functional.cross_entropy(x, column)),
         (ValueError, lambda x: paddle.gather_nd(x, column)),
         (ValueError, lambda x: paddle.index_select(x, index)),
         (ValueError, lambda x: paddle.index_select(x, index, axis=1)),
