@@ -108,6 +108,18 @@ def test_verify_fails_a_region_that_hides_a_fault(write, op, replacements, more,
     assert any(cause in failure.message for failure in result.failures), result.failures
 
 
+def test_verify_fails_a_gradient_that_hides_a_nan(write):
+    formula = """
+    formula: |
+      along = dims or axes(x)
+      is_largest = x == reduce_max(x, along)
+      ties = reduce_sum(where(is_largest, 1, 0), along)
+      where(is_largest, reshape(dout, shape(ties)) / ties, 0)"""
+    path = write(entry_text("max", ("takes: [x, out]", "takes: [x, out]" + formula)))
+    [result] = verify(load(path, ["max"]), Request(defs=path, dtypes=("float32",))).results
+    assert any("hides an input's NaN" in failure.message for failure in result.failures)
+
+
 def compared(census, program, ops, defs=None):
     active = activate(ops, defs=defs)
     comparison = Comparison(active.library, active.entries, census)

@@ -8,7 +8,7 @@ from mpsgen.entries.model import Kernel
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
-from mpsgen.verify.tensor import judge, slopes
+from mpsgen.verify.tensor import judge, nonfinite_gradient, slopes
 from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
@@ -86,4 +86,6 @@ def _check_formula(
         for array, each in zip(each_array(theirs[name]), parts, strict=False):
             if failure := judge.against_paddle(kernel, case, array, each):
                 return failure
+    if case.is_simple:
+        return nonfinite_gradient.check(runner, kernel, case, dout, witness)
     return None
