@@ -16,9 +16,11 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "cross_entropy_with_softmax".
 //
-//   shifted = maximum(logits - reduce_max(logits, [axis]), -64)
-//   total = reduce_sum(exp(shifted), [axis])
-//   softmax = (exp(shifted) / total) if use_softmax else logits
+//   gap = logits - reduce_max(logits, [axis])
+//   weight = exp(maximum(gap, -64))
+//   total = reduce_sum(weight, [axis])
+//   softmax = (weight / total) if use_softmax else logits
+//   shifted = where(gap < -1e20, -64, gap)
 //   surprise = (log(total) - shifted) if use_softmax else clamp(-log(logits),
 //       -1e20, 1e20)
 //   shape_logits = shape(logits)
@@ -61,15 +63,15 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage2Graph(MPSGraph* graph,
                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
   MPSGraphTensor* row_max = mpsgen::RowMax(args, logits);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:logits
-                                                   secondaryTensor:row_max
-                                                              name:nil];
-  MPSGraphTensor* shifted =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
+  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
+                                            secondaryTensor:row_max
+                                                       name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:gap
                                         secondaryTensor:args->Constant(-64)
                                                    name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:shifted name:nil];
-  return mpsgen::RowSum(args, exp_value);
+  MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
+  return mpsgen::RowSum(args, weight);
 }
 
 void CrossEntropyWithSoftmaxStage2(const mpsgen::Work& work) {
@@ -82,15 +84,15 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage3Graph(MPSGraph* graph,
   MPSGraphTensor* row_max = args->Number(1);
   MPSGraphTensor* total = args->Number(2);
   MPSGraphTensor* use_softmax = args->Flag(0);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:logits
-                                                   secondaryTensor:row_max
-                                                              name:nil];
-  MPSGraphTensor* shifted =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
+  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
+                                            secondaryTensor:row_max
+                                                       name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:gap
                                         secondaryTensor:args->Constant(-64)
                                                    name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:shifted name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:exp_value
+  MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:weight
                                               secondaryTensor:total
                                                          name:nil];
   return [graph selectWithPredicateTensor:use_softmax
@@ -111,28 +113,32 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
   MPSGraphTensor* total = args->Number(3);
   MPSGraphTensor* use_softmax = args->Flag(0);
   MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:logits
-                                                   secondaryTensor:row_max
+  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
+                                            secondaryTensor:row_max
+                                                       name:nil];
+  MPSGraphTensor* number = args->Constant(-1e20f);
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:gap
+                                             secondaryTensor:number
+                                                        name:nil];
+  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:is_less
+                                         truePredicateTensor:args->Constant(-64)
+                                        falsePredicateTensor:gap
+                                                        name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_total
+                                                   secondaryTensor:shifted
                                                               name:nil];
-  MPSGraphTensor* shifted =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
-                                        secondaryTensor:args->Constant(-64)
-                                                   name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:log_total
-                                                     secondaryTensor:shifted
-                                                                name:nil];
   MPSGraphTensor* log_logits = [graph logarithmWithTensor:logits name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:log_logits name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:negated
-                                        secondaryTensor:args->Constant(-1e20f)
+                                        secondaryTensor:number
                                                    name:nil];
   MPSGraphTensor* clamp_result =
       [graph minimumWithNaNPropagationWithPrimaryTensor:larger
                                         secondaryTensor:args->Constant(1e20f)
                                                    name:nil];
   MPSGraphTensor* surprise = [graph selectWithPredicateTensor:use_softmax
-                                          truePredicateTensor:difference_2
+                                          truePredicateTensor:difference
                                          falsePredicateTensor:clamp_result
                                                          name:nil];
   return [graph multiplicationWithPrimaryTensor:label
@@ -191,28 +197,32 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
                                             secondaryTensor:logical_not
                                                        name:nil];
   MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:logits
-                                                   secondaryTensor:row_max
+  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
+                                            secondaryTensor:row_max
+                                                       name:nil];
+  MPSGraphTensor* number = args->Constant(-1e20f);
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:gap
+                                             secondaryTensor:number
+                                                        name:nil];
+  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:is_less
+                                         truePredicateTensor:args->Constant(-64)
+                                        falsePredicateTensor:gap
+                                                        name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_total
+                                                   secondaryTensor:shifted
                                                               name:nil];
-  MPSGraphTensor* shifted =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
-                                        secondaryTensor:args->Constant(-64)
-                                                   name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:log_total
-                                                     secondaryTensor:shifted
-                                                                name:nil];
   MPSGraphTensor* log_logits = [graph logarithmWithTensor:logits name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:log_logits name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:negated
-                                        secondaryTensor:args->Constant(-1e20f)
+                                        secondaryTensor:number
                                                    name:nil];
   MPSGraphTensor* clamp_result =
       [graph minimumWithNaNPropagationWithPrimaryTensor:larger
                                         secondaryTensor:args->Constant(1e20f)
                                                    name:nil];
   MPSGraphTensor* surprise = [graph selectWithPredicateTensor:use_softmax
-                                          truePredicateTensor:difference_2
+                                          truePredicateTensor:difference
                                          falsePredicateTensor:clamp_result
                                                          name:nil];
   return [graph selectWithPredicateTensor:both

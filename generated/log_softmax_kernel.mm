@@ -16,8 +16,12 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "log_softmax".
 //
-//   shifted = maximum(x - reduce_max(x, [axis]), -64)
+//   gap = x - reduce_max(x, [axis])
+//   shifted = where(gap < -1e20, -64, gap)
 //   out = where(is_0d, 0, shifted - log(reduce_sum(exp(shifted), [axis])))
+//
+// As on the CPU, a masked class (-inf, or the lowest float) counts as 64 below
+// the largest.
 
 #ifdef PADDLE_WITH_MPS
 
@@ -38,22 +42,26 @@ MPSGraphTensor* LogSoftmaxStage1Graph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* is_0d = args->Flag(0);
   MPSGraphTensor* row_max = mpsgen::RowMax(args, x);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
-                                                   secondaryTensor:row_max
-                                                              name:nil];
-  MPSGraphTensor* shifted =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
-                                        secondaryTensor:args->Constant(-64)
-                                                   name:nil];
+  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:x
+                                            secondaryTensor:row_max
+                                                       name:nil];
+  MPSGraphTensor* is_less =
+      [graph lessThanWithPrimaryTensor:gap
+                       secondaryTensor:args->Constant(-1e20f)
+                                  name:nil];
+  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:is_less
+                                         truePredicateTensor:args->Constant(-64)
+                                        falsePredicateTensor:gap
+                                                        name:nil];
   MPSGraphTensor* exp_value = [graph exponentWithTensor:shifted name:nil];
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, exp_value);
   MPSGraphTensor* log_value = [graph logarithmWithTensor:row_sum name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:shifted
-                                                     secondaryTensor:log_value
-                                                                name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:shifted
+                                                   secondaryTensor:log_value
+                                                              name:nil];
   return [graph selectWithPredicateTensor:is_0d
                       truePredicateTensor:args->Constant(0)
-                     falsePredicateTensor:difference_2
+                     falsePredicateTensor:difference
                                      name:nil];
 }
 

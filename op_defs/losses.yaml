@@ -119,10 +119,12 @@
   outputs: [softmax, loss]
   declines: len(shape(label)) != len(shape(logits))
   formula: |
-    # The CPU's floor, as in softmax, keeps the loss of a masked class finite.
-    shifted = maximum(logits - reduce_max(logits, axis), -64)
-    total = reduce_sum(exp(shifted), axis)
-    softmax = exp(shifted) / total if use_softmax else logits
+    # The CPU's clip at -64 is kept as in softmax and log_softmax.
+    gap = logits - reduce_max(logits, axis)
+    shifted = where(gap < -1e20, -64, gap)
+    weight = exp(maximum(gap, -64))
+    total = reduce_sum(weight, axis)
+    softmax = weight / total if use_softmax else logits
     # As in Paddle, a chance of 0 costs 1e20.
     surprise = log(total) - shifted if use_softmax else clamp(-log(logits), -1e20, 1e20)
     classes = iota(shape(logits)[axis])
@@ -137,6 +139,8 @@
     d = axis % len(logits)
     label = logits if soft_label else [*logits[:d], 1, *logits[d + 1 :]]
   differs:
+    - where: use_softmax and reduce_any(logits - reduce_max(logits, axis) < -64, axis)
+      reason: The CPU clips logits - max at -64, which caps the loss.
     - where: use_softmax and not isfinite(reduce_max(logits, axis))
       reason: In a long row, the CPU's float32 kernel turns these NaNs into numbers.
   grad:

@@ -1,7 +1,8 @@
 # yaml-language-server: $schema=schema.json
 # Softmax and its logarithm.
-# As on the CPU, x - max is at least -64. Programs rely on that to keep log(softmax(x)) and
-# p * log_softmax(x) finite for a masked or a very unlikely class.
+# The CPU clips x - max at -64. Programs rely on that to keep log(softmax(x)) finite, and
+# p * log_softmax(x) near 0 for a masked class. So softmax keeps the clip, and log_softmax keeps it
+# for a masked class.
 
 - op: log_softmax
   kernel: LogSoftmaxKernel
@@ -11,11 +12,16 @@
   attrs:
     axis: {type: int, default: -1, axis_of: x}
   formula: |
-    shifted = maximum(x - reduce_max(x, axis), -64)
+    gap = x - reduce_max(x, axis)
+    shifted = where(gap < -1e20, -64, gap)
     where(is_0d, 0, shifted - log(reduce_sum(exp(shifted), axis)))
+  note: As on the CPU, a masked class (-inf, or the lowest float) counts as 64 below the largest.
   accuracy:
     scale: 1
     reason: It subtracts the log of a sum of at least 1, so a dominant entry rounds to 0.
+  differs:
+    - where: -1e20 <= x - reduce_max(x, axis) < -64
+      reason: The CPU clips x - max at -64.
   grad:
     takes: [out]
     formula: dout - exp(out) * reduce_sum(dout, axis)

@@ -59,7 +59,7 @@ def region(key, where):
 
 
 NO_FLOOR = ("maximum(x - reduce_max(x, axis), -64)", "x - reduce_max(x, axis)")
-BELOW_FLOOR = region("differs", "x - reduce_max(x, axis) < -64")
+NO_MASK = [("where(gap < -1e20, -64, gap)", "gap"), ("-1e20 <= x - reduce_max", "x - reduce_max")]
 ELU = "where(x > 0, x,"
 # By name: the op, its replacements, a key to add, and what the failure must say.
 WRONG = {
@@ -88,7 +88,13 @@ WRONG = {
         NO_REFERENCE,
     ),
     "no floor": ("softmax", [NO_FLOOR], "", "definition of out disagrees"),
-    "no floor, declared": ("log_softmax", [NO_FLOOR], BELOW_FLOOR, NO_REFERENCE),
+    "no floor, declared": ("log_softmax", NO_MASK, "", NO_REFERENCE),
+    "wrong below the floor": (
+        "log_softmax",
+        [("-64, gap)", "-64, where(gap < -64, 3 * gap, gap))")],
+        "",
+        NO_REFERENCE,
+    ),
     "undefined flags": (
         "logsumexp",
         [("largest + log(total)", "largest + log(total) + (1 if keepdim else 0)")],
@@ -130,7 +136,7 @@ def compared(census, program, ops, defs=None):
 
 
 def test_compare_fails_an_infinity_in_a_declared_region(paddle, census, write):
-    defs = write(entry_text("log_softmax", NO_FLOOR, more=BELOW_FLOOR))
+    defs = write(entry_text("log_softmax", *NO_MASK))
     x = paddle.to_tensor([1, -INF, 2], "float32")
     verdicts = compared(census, lambda: paddle.nn.functional.log_softmax(x), ["log_softmax"], defs)
     assert verdicts["log_softmax"].startswith("UNDECLARED")

@@ -30,7 +30,7 @@ def assert_as_on_the_cpu(active, program, rtol=1e-5):
     return got
 
 
-@pytest.mark.parametrize("unlikely", [-120, -INF])
+@pytest.mark.parametrize("unlikely", [-120, -3e38, -INF])
 def test_an_unlikely_class_keeps_the_cpus_floor(paddle, active, unlikely):
     functional, logits = paddle.nn.functional, paddle.to_tensor([[3, unlikely, 0.5]])
     label = paddle.to_tensor([[0.25, 0, 0.75]])
@@ -38,9 +38,17 @@ def test_an_unlikely_class_keeps_the_cpus_floor(paddle, active, unlikely):
         lambda: functional.softmax(logits).log(),
         lambda: label * functional.log_softmax(logits),
         lambda: functional.cross_entropy(logits, label, soft_label=True),
-        lambda: functional.cross_entropy(logits, paddle.to_tensor([1])),
+        lambda: (functional.softmax(logits) * functional.log_softmax(logits)).sum(),
     ):
         assert np.isfinite(assert_as_on_the_cpu(active, program)).all()
+
+
+@pytest.mark.parametrize(("logit", "loss"), [(-120, 120), (-3e38, 64), (-INF, 64)])
+def test_the_loss_of_an_unlikely_class_is_true_unless_it_is_masked(paddle, active, logit, loss):
+    functional, logits = paddle.nn.functional, paddle.to_tensor([[0.0, logit]])
+    with active:
+        assert functional.cross_entropy(logits, paddle.to_tensor([1])).item() == loss
+        assert functional.log_softmax(logits)[0, 1].item() == -loss
 
 
 def test_a_subnormal_guard_still_guards(paddle, active):

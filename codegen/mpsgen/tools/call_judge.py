@@ -17,6 +17,7 @@ from mpsgen.verify.pointwise.reference import summed_to
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR, MOST_AMPLIFICATION, Evidence, expanded
 from mpsgen.verify.tensor.expected import over
+from mpsgen.verify.tensor.references import scipy_result
 from mpsgen.verify.tensor.terms import Terms
 
 
@@ -60,7 +61,7 @@ class OutputJudge:
     def is_worse(self, cpu: Array, float64: Array | None, allowed: Array) -> Array:
         """Where a declared region may not excuse the difference. See verify/never_worse.py."""
         kernel, got = self.call.kernel, self.got
-        library = None
+        library = scipy_result(kernel.name, self.name, self.variables)
         if kernel.is_elementwise and not kernel.is_gradient:
             attrs = self.call.attrs.values()
             library = never_worse.library_result(self.entry.op, self.inputs, attrs)

@@ -19,6 +19,7 @@ from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.evaluation import stored
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR
 from mpsgen.verify.tensor.expected import Expected
+from mpsgen.verify.tensor.references import scipy_result
 from mpsgen.verify.tensor.values import DELICATE, ORDINARY
 from mpsgen.verify.ulp import CONTRACT_ULP, TINY, ulp_error
 
@@ -174,7 +175,7 @@ def against_paddle(
 
 
 def _is_worse(kernel: Kernel, case: TensorCase, theirs: Array, expected: Expected) -> Array:
-    """Paddle's widest kernel is the only independent reference, so little may depart from it."""
+    """Paddle's widest kernel is mostly the only independent reference, so little may depart from it."""
     exact, evidence = expected.exact, expected.evidence
     # Any finite value passes for a gradient, which is checked by finite differences, and for a
     # call with one element or none, where the CPU takes shortcuts.
@@ -185,8 +186,9 @@ def _is_worse(kernel: Kernel, case: TensorCase, theirs: Array, expected: Expecte
     elif is_float(theirs):
         # Where a rounding of the inputs moves the result as far, neither value is the better.
         allowed = FLOAT32_ERROR * np.fmax(expected.scale, evidence.sensitivity())
+    library = scipy_result(kernel.name, expected.name, {**case.inputs, **case.attrs})
     worse = never_worse.is_worse(
-        exact, theirs, allowed=allowed, has_nan_input=evidence.has_nan_input()
+        exact, theirs, allowed=allowed, has_nan_input=evidence.has_nan_input(), library=library
     )
     return np.asarray(worse & ~evidence.cpu_rounds_integers(exact, theirs))
 
