@@ -129,8 +129,9 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* flag = args->Flag(0);
   MPSGraphTensor* is_training = args->Flag(1);
   MPSGraphTensor* count_along = args->Attribute(2);
-  MPSGraphTensor* flag_2 = args->Flag(3);
-  MPSGraphTensor* epsilon = args->Attribute(4);
+  MPSGraphTensor* is_too_small = args->Flag(3);
+  MPSGraphTensor* flag_2 = args->Flag(4);
+  MPSGraphTensor* epsilon = args->Attribute(5);
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag_2
                                         truePredicateTensor:dout
@@ -143,6 +144,7 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
                                           truePredicateTensor:chosen
                                          falsePredicateTensor:product
                                                          name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum_2
                                               secondaryTensor:count_along
                                                          name:nil];
@@ -153,8 +155,12 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_too_small
+                                          truePredicateTensor:one
+                                         falsePredicateTensor:sum
+                                                         name:nil];
+  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen_3 name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
                                              secondaryTensor:sqrt_value
                                                         name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_2
@@ -176,6 +182,10 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:product_6
                                                 secondaryTensor:count_along
                                                            name:nil];
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:flag_2
+                                          truePredicateTensor:quotient_2
+                                         falsePredicateTensor:zero
+                                                         name:nil];
   MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:row_sum
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -186,18 +196,18 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:quotient_2
+  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:chosen_4
                                                      secondaryTensor:centred
                                                                 name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_7
                                            secondaryTensor:product_7
                                                       name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_training
+  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:is_training
                                           truePredicateTensor:sum_2
                                          falsePredicateTensor:zero
                                                          name:nil];
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_2
-                                           secondaryTensor:chosen_3
+                                           secondaryTensor:chosen_5
                                                       name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:sum_3 name:nil];
   return mpsgen::RowSum(args, negated);
@@ -240,6 +250,7 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
                                           truePredicateTensor:chosen_2
                                          falsePredicateTensor:product
                                                          name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum_2
                                               secondaryTensor:count_along
                                                          name:nil];
@@ -250,8 +261,12 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:is_too_small
+                                          truePredicateTensor:one
+                                         falsePredicateTensor:sum
+                                                         name:nil];
+  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen_4 name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
                                              secondaryTensor:sqrt_value
                                                         name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_3
@@ -273,6 +288,10 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:product_6
                                                 secondaryTensor:count_along
                                                            name:nil];
+  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:flag_2
+                                          truePredicateTensor:quotient_2
+                                         falsePredicateTensor:zero
+                                                         name:nil];
   MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:row_sum
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -283,18 +302,18 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:quotient_2
+  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:chosen_5
                                                      secondaryTensor:centred
                                                                 name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_7
                                            secondaryTensor:product_7
                                                       name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:is_training
+  MPSGraphTensor* chosen_6 = [graph selectWithPredicateTensor:is_training
                                           truePredicateTensor:sum_2
                                          falsePredicateTensor:zero
                                                          name:nil];
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_2
-                                           secondaryTensor:chosen_4
+                                           secondaryTensor:chosen_6
                                                       name:nil];
   MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:chosen
                                            secondaryTensor:sum_3
@@ -302,12 +321,12 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* quotient_4 = [graph divisionWithPrimaryTensor:row_sum_4
                                                 secondaryTensor:count_along
                                                            name:nil];
-  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:is_training
+  MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:is_training
                                           truePredicateTensor:quotient_4
                                          falsePredicateTensor:zero
                                                          name:nil];
   return [graph additionWithPrimaryTensor:sum_4
-                          secondaryTensor:chosen_5
+                          secondaryTensor:chosen_7
                                      name:nil];
 }
 
@@ -325,8 +344,9 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   MPSGraphTensor* old_variance = args->Number(5);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* flag = args->Flag(2);
-  MPSGraphTensor* epsilon = args->Attribute(3);
+  MPSGraphTensor* is_too_small = args->Flag(2);
+  MPSGraphTensor* flag = args->Flag(3);
+  MPSGraphTensor* epsilon = args->Attribute(4);
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
                                         truePredicateTensor:dout
                                        falsePredicateTensor:args->Constant(0)
@@ -341,6 +361,7 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -351,8 +372,12 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_too_small
+                                          truePredicateTensor:one
+                                         falsePredicateTensor:sum
+                                                         name:nil];
+  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen_2 name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
                                              secondaryTensor:sqrt_value
                                                         name:nil];
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
@@ -527,6 +552,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
                                          {!static_cast<bool>(scale),
                                           is_training,
                                           count_2,
+                                          is_too_small,
                                           !is_too_small,
                                           epsilon});
       stage_4.Along(mpsgen::ShapeOf(x), others_8);
@@ -606,16 +632,16 @@ void BatchNormGradKernel(const Context& dev_ctx,
       const int64_t count_6 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_9);
       is_too_small_2 = count_6 <= 1;
     }
-    mpsgen::Stage& stage_8 =
-        steps.Add(BatchNormGradStage6,
-                  mpsgen::DataTypeOf<T>(),
-                  {x_view_6,
-                   dout_view_2,
-                   result_view_5,
-                   mean_view_3,
-                   result_view_6,
-                   variance_view_2},
-                  {is_training_2, count_5, !is_too_small_2, epsilon});
+    mpsgen::Stage& stage_8 = steps.Add(
+        BatchNormGradStage6,
+        mpsgen::DataTypeOf<T>(),
+        {x_view_6,
+         dout_view_2,
+         result_view_5,
+         mean_view_3,
+         result_view_6,
+         variance_view_2},
+        {is_training_2, count_5, is_too_small_2, !is_too_small_2, epsilon});
     stage_8.Along(mpsgen::ShapeOf(x), others_9);
     const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
     steps.Output(

@@ -26,7 +26,7 @@
 //   old_variance = per_channel(variance, x, data_layout)
 //   spread = reduce_mean(centred * centred, others) if is_training else
 //       old_variance
-//   inverse = rsqrt(spread + epsilon)
+//   inverse = rsqrt(where(is_too_small, 1, spread + epsilon))
 //   normal = centred * inverse
 //   scaled = (normal * per_channel(scale, x, data_layout)) if given(scale) else
 //       normal
@@ -144,7 +144,11 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:spread
                                            secondaryTensor:epsilon
                                                       name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum_3 name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
+                                        truePredicateTensor:one
+                                       falsePredicateTensor:sum_3
+                                                       name:nil];
+  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen name:nil];
   MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
                                              secondaryTensor:sqrt_value
                                                         name:nil];
@@ -205,6 +209,7 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -215,8 +220,12 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
+                                        truePredicateTensor:one
+                                       falsePredicateTensor:sum
+                                                       name:nil];
+  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
                                              secondaryTensor:sqrt_value
                                                         name:nil];
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred

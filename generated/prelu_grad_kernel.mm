@@ -169,7 +169,9 @@ void PReluGradKernel(const Context& dev_ctx,
                      DenseTensor* dx,
                      DenseTensor* dalpha) {
   mpsgen::Steps steps("prelu_grad", dev_ctx, mpsgen::kGraphs);
-  mpsgen::CheckChoice("data_format", data_format, {"NCHW", "NHWC"});
+  mpsgen::CheckChoice("data_format",
+                      data_format,
+                      {"NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW", "NDHWC"});
   mpsgen::CheckChoice("mode", mode, {"all", "channel", "element"});
   if (dx) {
     const mpsgen::View x_view = steps.Input(x);

@@ -67,7 +67,9 @@ void PReluKernel(const Context& dev_ctx,
                  const std::string& mode,
                  DenseTensor* out) {
   mpsgen::Steps steps("prelu", dev_ctx, mpsgen::kGraphs);
-  mpsgen::CheckChoice("data_format", data_format, {"NCHW", "NHWC"});
+  mpsgen::CheckChoice("data_format",
+                      data_format,
+                      {"NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW", "NDHWC"});
   mpsgen::CheckChoice("mode", mode, {"all", "channel", "element"});
   const mpsgen::View x_view = steps.Input(x);
   mpsgen::View slope;

@@ -57,12 +57,12 @@
     centre = reduce_mean(x, others) if is_training else old_mean
     centred = x - centre
     spread = reduce_mean(centred * centred, others) if is_training else old_variance
-    inverse = rsqrt(spread + epsilon)
+    # Paddle does not normalise a batch with at most one value in each channel, and learns nothing from it.
+    is_too_small = is_training and count(x, others) <= 1
+    inverse = rsqrt(where(is_too_small, 1, spread + epsilon))
     normal = centred * inverse
     scaled = normal * per_channel(scale, x, data_layout) if given(scale) else normal
     shifted = scaled + per_channel(bias, x, data_layout) if given(bias) else scaled
-    # Paddle does not normalise a batch with at most one value in each channel, and learns nothing from it.
-    is_too_small = is_training and count(x, others) <= 1
     y = where(is_too_small, x, shifted)
     mean_out = reshape(where(is_too_small, old_mean, old_mean * momentum + centre * (1 - momentum)), shape(mean))
     variance_out = reshape(where(is_too_small, old_variance, old_variance * momentum + spread * (1 - momentum)), shape(mean))

@@ -125,7 +125,8 @@
   api: paddle._C_ops.prelu
   inputs: [x, alpha]
   attrs:
-    data_format: {type: string, default: NCHW, choices: [NCHW, NHWC]}
+    # A layer with one slope passes its layout through as it is.
+    data_format: {type: string, default: NCHW, choices: [NCHW, NHWC, NC, NCL, NLC, NCDHW, NDHWC]}
     mode: {type: string, default: channel, choices: [all, channel, element]}
   formula: |
     listed = reshape(alpha, [-1])

@@ -127,7 +127,7 @@ TOKENS = st.sampled_from(
 @settings(max_examples=400)
 @given(edits=st.lists(st.tuples(st.integers(0, 700), st.integers(0, 9), PIECES), max_size=4))
 def test_any_damaged_file_gives_a_catalogue_or_a_clear_error(write, edits):
-    text = (paths.CATALOGUE / "normalisation.yaml").read_text().partition("\n- op: softmax")[0]
+    text = (paths.CATALOGUE / "normalisation.yaml").read_text().partition("\n- op: batch_norm")[0]
     for at, cut, piece in edits:
         text = text[:at] + piece + text[at + cut :]
     loads_or_explains(write(text.encode()))

@@ -225,7 +225,10 @@ ENTRY = Record(
             "The definition that bounds the error, which may use special functions. "
             "Default: the formula, unrounded.",
         ),
-        "requires": Key(FORMULA, "A comparison of attributes. The kernel raises if it fails."),
+        "requires": Key(
+            FORMULA,
+            "A comparison of attributes. The kernel raises if it fails, so Paddle must refuse too.",
+        ),
         "declines": Key(
             FORMULA,
             "A flag, which may also compare float attributes. Where it holds, the call and its "
@@ -236,8 +239,15 @@ ENTRY = Record(
             "How it must equal the CPU: `close` (default), in `value`, or in `bits` (zero signs).",
         ),
         "accuracy": Key(ACCURACY, "A bound other than 4 ULP."),
-        "differs": Key(REGIONS, "Where the CPU returns an artefact and we return the exact value."),
-        "undefined": Key(REGIONS, "Where C++ defines no result, so nothing is promised."),
+        "differs": Key(
+            REGIONS,
+            "Where the CPU returns an artefact and we return the exact value. "
+            "It is [never for the worse](accuracy.md#the-rule).",
+        ),
+        "undefined": Key(
+            REGIONS,
+            "Where C++ defines no result, or Paddle refuses the values. Nothing is promised.",
+        ),
         "grad": Key(
             GRADIENT, "Generate `<op>_grad`. A fused op has one, unless it updates an input."
         ),

@@ -17,6 +17,7 @@ from mpsgen.lowerings import Lowering
 from mpsgen.runtime.library import Library
 from mpsgen.verify import runtime_checks
 from mpsgen.verify.checker import MEASURES, Check, Checker
+from mpsgen.verify.outside import check as outside
 from mpsgen.verify.pointwise import (
     definition,
     explain,
@@ -40,6 +41,7 @@ from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
+from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.ulp import CONTRACT_ULP
 
 # Gives the CPU's result and the reference for a case's inputs.
@@ -84,6 +86,10 @@ class PointwiseChecker(Checker):
             for case in subnormal_attributes.cases(entry, first):
                 run = partial(subnormal_attributes.check, self.runner, case)
                 yield Check(entry.forward, case.name, run, "special values", is_for_all=False)
+        # The cases above already have every rank and broadcast, unless `shapes` narrows them.
+        if entry.op.attrs or entry.shapes:
+            runner = TensorRunner(entry, self.library, self.runner.lowering)
+            yield from outside.checks(runner, self.result, dtype)
 
     def runtime_checks(self, case: Case) -> Iterator[Check]:
         kernel = self.entry.forward

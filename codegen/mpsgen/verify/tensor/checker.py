@@ -16,6 +16,8 @@ from mpsgen.lowerings import Lowering
 from mpsgen.runtime.library import Library
 from mpsgen.verify import runtime_checks
 from mpsgen.verify.checker import Check, Checker
+from mpsgen.verify.outside import check as outside
+from mpsgen.verify.outside import state
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.tensor import backward, coverage, forward, refusals
 from mpsgen.verify.tensor.cases import TensorCase, TensorCases
@@ -107,6 +109,8 @@ class TensorChecker(Checker):
         yield Check(kernel, "", self.something_was_compared, is_for_all=False)
         if first and dtype == self.entry.op.dtypes[0]:
             yield from self.runtime_checks(cases, first)
+        yield from outside.checks(self.runner, self.result, dtype)
+        yield from state.checks(self.runner, dtype)
 
     def runtime_checks(self, cases: TensorCases, first: TensorCase) -> Iterator[Check]:
         for case in cases.spoilt(first):

@@ -175,7 +175,7 @@ def against_paddle(
 
 
 def _is_worse(kernel: Kernel, case: TensorCase, theirs: Array, expected: Expected) -> Array:
-    """Paddle's widest kernel is mostly the only independent reference, so little may depart from it."""
+    """For most ops, Paddle's widest kernel is the only independent reference."""
     exact, evidence = expected.exact, expected.evidence
     # Any finite value passes for a gradient, which is checked by finite differences, and for a
     # call with one element or none, where the CPU takes shortcuts.

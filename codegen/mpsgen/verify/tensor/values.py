@@ -43,7 +43,7 @@ def elements(sampler: Sampler, values: Values, shape: Shape) -> Array:
 
 def small_sizes(sampler: Sampler, shape: Shape) -> Array:
     """For an input that the host reads as sizes or scales."""
-    choices = (0.5, 0.75, 1.5, 2, 3) if sampler.domain == "float" else range(1, 8)
+    choices = (0.5, 0.7, 1.1, 1.5, 2, 3) if sampler.domain == "float" else range(1, 8)
     return cast(sampler.random.choice(choices, shape), sampler.dtype)
 
 
