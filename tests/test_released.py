@@ -14,7 +14,7 @@ from support import tree
 RELEASE = Path(__file__).parent / "data/release-0.1"
 KERNELS = "paddle/phi/kernels/mps"
 # These differ from Paddle at some attributes and do not declare it, so `verify` must say so.
-WRONG = {"leaky_relu", "mish"}
+WRONG = {"leaky_relu", "mish", "logit", "softshrink"}
 # These lack the CPU's floor, or have a gradient that is NaN where the CPU's is finite.
 WRONG |= {"softmax", "log_softmax", "gelu"}
 

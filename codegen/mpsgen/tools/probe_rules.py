@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mpsgen.arrays import LARGEST
+
 NAN, INF = math.nan, math.inf
 _IMAGE, _FILTER = "reshape(x, [1, 1, 1, -1])", "reshape(y, [1, 1, 1, -1])"
 _SLIDING = f'{_IMAGE}, [1, shape(y)[0]], [1, 2], [0, 0, 1, 0], "EXPLICIT", [1, 1]'
@@ -64,7 +66,8 @@ RULES = (
     # Winograd's method would spread the large value's rounding, or the NaN, to its neighbours.
     Rule("a convolution keeps windows apart", "conv2d", ([NAN, 1, 1], [1, 1]), [NAN, 2]),
     Rule("output padding adds real places", "conv2d_transpose", ([1, 2], [8, 1]), [1, 16, 2, 0]),
-    Rule("max pooling keeps a NaN", "window_max", ([1, NAN, -INF, -INF],), [NAN, -INF]),
+    # As on the CPU, a window's maximum is never below the lowest finite number.
+    Rule("max pooling keeps a NaN", "window_max", ([1, NAN, -INF, -INF],), [NAN, -LARGEST]),
     Rule("NaN is not less or equal", "less_equal", ([NAN, 1, 1], [1, NAN, 1]), [0, 0, 1]),
     Rule("NaN differs from itself", "not_equal", ([NAN, 1], [NAN, 1]), [1, 0]),
     Rule("isnan survives the optimiser", "isnan", ([NAN, INF],), [1, 0]),

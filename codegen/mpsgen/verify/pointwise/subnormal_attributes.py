@@ -52,8 +52,8 @@ def check(runner: Runner, case: Case) -> Failure | None:
     if cpu is None or cpu_at_zero is None:
         return None
     matters = ~is_close(cpu, cpu_at_zero, 0) & ~declared_undefined(entry, case)
-    # The next kernel would read a subnormal result as 0.
-    is_lost = (widened(flushed(got)) == 0) & (widened(cpu) != 0)
+    # The next kernel would read a subnormal result as 0. The CPU's own result is never wrong.
+    is_lost = (widened(flushed(got)) == 0) & (got != cpu) & (widened(cpu) != 0)
     is_off = ~is_close(got, cpu, ATOL + RTOL * np.abs(widened(cpu)))
     wrong = matters & (is_lost | is_off)
     if not wrong.any():
