@@ -36,13 +36,13 @@ MPSGraphTensor* AbsGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 MPSGraphTensor* AbsIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
   MPSGraphTensor* negative_result = [graph subtractionWithPrimaryTensor:zero
                                                         secondaryTensor:x
                                                                    name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  return [graph selectWithPredicateTensor:x_below_zero
                       truePredicateTensor:negative_result
                      falsePredicateTensor:x
                                      name:nil];

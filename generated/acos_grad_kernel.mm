@@ -41,9 +41,9 @@ MPSGraphTensor* AcosGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:difference
                                                    secondaryTensor:sum
                                                               name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:product name:nil];
+  MPSGraphTensor* sqrt_product = [graph squareRootWithTensor:product name:nil];
   MPSGraphTensor* rsqrt_result = [graph divisionWithPrimaryTensor:one
-                                                  secondaryTensor:sqrt_value
+                                                  secondaryTensor:sqrt_product
                                                              name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:rsqrt_result name:nil];
   return [graph multiplicationWithPrimaryTensor:dout

@@ -35,16 +35,18 @@ MPSGraphTensor* AcoshGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:one
                                                               name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:difference name:nil];
-  MPSGraphTensor* rsqrt_result = [graph divisionWithPrimaryTensor:one
-                                                  secondaryTensor:sqrt_value
-                                                             name:nil];
+  MPSGraphTensor* sqrt_difference = [graph squareRootWithTensor:difference
+                                                           name:nil];
+  MPSGraphTensor* rsqrt_result =
+      [graph divisionWithPrimaryTensor:one
+                       secondaryTensor:sqrt_difference
+                                  name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:x
                                          secondaryTensor:one
                                                     name:nil];
-  MPSGraphTensor* sqrt_value_2 = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* rsqrt_result_2 = [graph divisionWithPrimaryTensor:one
-                                                    secondaryTensor:sqrt_value_2
+                                                    secondaryTensor:sqrt_sum
                                                                name:nil];
   MPSGraphTensor* product =
       [graph multiplicationWithPrimaryTensor:rsqrt_result

@@ -30,10 +30,11 @@ namespace {
 
 MPSGraphTensor* AcoshGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(1)
-                                                        name:nil];
-  MPSGraphTensor* is_greater =
+  MPSGraphTensor* x_below_one =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(1)
+                                  name:nil];
+  MPSGraphTensor* x_above_limit =
       [graph greaterThanWithPrimaryTensor:x
                           secondaryTensor:args->Constant(1000000000.0f)
                                      name:nil];
@@ -43,11 +44,11 @@ MPSGraphTensor* AcoshGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                        secondaryTensor:args->Constant(0.6931472f)
                                   name:nil];
   MPSGraphTensor* acosh_x = [graph acoshWithTensor:x name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_limit
                                         truePredicateTensor:sum
                                        falsePredicateTensor:acosh_x
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  return [graph selectWithPredicateTensor:x_below_one
                       truePredicateTensor:args->Constant(NAN)
                      falsePredicateTensor:chosen
                                      name:nil];

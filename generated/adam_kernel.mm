@@ -123,22 +123,24 @@ MPSGraphTensor* AdamDenseStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* second = [graph additionWithPrimaryTensor:product_3
                                             secondaryTensor:product_5
                                                        name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:old_peak
-                                                   secondaryTensor:second
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
-                                        truePredicateTensor:old_peak
-                                       falsePredicateTensor:second
-                                                       name:nil];
+  MPSGraphTensor* old_peak_above_second =
+      [graph greaterThanWithPrimaryTensor:old_peak
+                          secondaryTensor:second
+                                     name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:old_peak_above_second
+                   truePredicateTensor:old_peak
+                  falsePredicateTensor:second
+                                  name:nil];
   MPSGraphTensor* peak = [graph selectWithPredicateTensor:amsgrad
                                       truePredicateTensor:chosen
                                      falsePredicateTensor:second
                                                      name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:peak name:nil];
+  MPSGraphTensor* sqrt_peak = [graph squareRootWithTensor:peak name:nil];
   MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:epsilon
                                                      secondaryTensor:correction
                                                                 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:sqrt_value
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:sqrt_peak
                                          secondaryTensor:product_6
                                                     name:nil];
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:first
@@ -257,13 +259,15 @@ MPSGraphTensor* AdamDenseStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* second = [graph additionWithPrimaryTensor:product
                                             secondaryTensor:product_3
                                                        name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:old_peak
-                                                   secondaryTensor:second
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
-                                        truePredicateTensor:old_peak
-                                       falsePredicateTensor:second
-                                                       name:nil];
+  MPSGraphTensor* old_peak_above_second =
+      [graph greaterThanWithPrimaryTensor:old_peak
+                          secondaryTensor:second
+                                     name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:old_peak_above_second
+                   truePredicateTensor:old_peak
+                  falsePredicateTensor:second
+                                  name:nil];
   MPSGraphTensor* peak = [graph selectWithPredicateTensor:amsgrad
                                       truePredicateTensor:chosen
                                      falsePredicateTensor:second

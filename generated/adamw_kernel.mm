@@ -142,22 +142,24 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
   MPSGraphTensor* second = [graph additionWithPrimaryTensor:product_5
                                             secondaryTensor:product_7
                                                        name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:old_peak
-                                                   secondaryTensor:second
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
-                                        truePredicateTensor:old_peak
-                                       falsePredicateTensor:second
-                                                       name:nil];
+  MPSGraphTensor* old_peak_above_second =
+      [graph greaterThanWithPrimaryTensor:old_peak
+                          secondaryTensor:second
+                                     name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:old_peak_above_second
+                   truePredicateTensor:old_peak
+                  falsePredicateTensor:second
+                                  name:nil];
   MPSGraphTensor* peak = [graph selectWithPredicateTensor:amsgrad
                                       truePredicateTensor:chosen
                                      falsePredicateTensor:second
                                                      name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:peak name:nil];
+  MPSGraphTensor* sqrt_peak = [graph squareRootWithTensor:peak name:nil];
   MPSGraphTensor* product_8 = [graph multiplicationWithPrimaryTensor:epsilon
                                                      secondaryTensor:correction
                                                                 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:sqrt_value
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:sqrt_peak
                                          secondaryTensor:product_8
                                                     name:nil];
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:first
@@ -278,13 +280,15 @@ MPSGraphTensor* AdamwDenseStage3Graph(MPSGraph* graph,
   MPSGraphTensor* second = [graph additionWithPrimaryTensor:product
                                             secondaryTensor:product_3
                                                        name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:old_peak
-                                                   secondaryTensor:second
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
-                                        truePredicateTensor:old_peak
-                                       falsePredicateTensor:second
-                                                       name:nil];
+  MPSGraphTensor* old_peak_above_second =
+      [graph greaterThanWithPrimaryTensor:old_peak
+                          secondaryTensor:second
+                                     name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:old_peak_above_second
+                   truePredicateTensor:old_peak
+                  falsePredicateTensor:second
+                                  name:nil];
   MPSGraphTensor* peak = [graph selectWithPredicateTensor:amsgrad
                                       truePredicateTensor:chosen
                                      falsePredicateTensor:second

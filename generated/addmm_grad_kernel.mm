@@ -50,10 +50,10 @@ MPSGraphTensor* AddmmGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* beta = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:beta
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_equal name:nil];
+  MPSGraphTensor* beta_is_zero = [graph equalWithPrimaryTensor:beta
+                                               secondaryTensor:zero
+                                                          name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:beta_is_zero name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:row_sum
                                                    secondaryTensor:beta
                                                               name:nil];
@@ -80,10 +80,10 @@ MPSGraphTensor* AddmmGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* alpha = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:alpha
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_equal name:nil];
+  MPSGraphTensor* alpha_is_zero = [graph equalWithPrimaryTensor:alpha
+                                                secondaryTensor:zero
+                                                           name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:alpha_is_zero name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:row_sum
                                                    secondaryTensor:alpha
                                                               name:nil];

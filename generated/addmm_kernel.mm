@@ -39,23 +39,23 @@ MPSGraphTensor* AddmmStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* beta = args->Attribute(0);
   MPSGraphTensor* alpha = args->Attribute(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:beta
-                                           secondaryTensor:zero
-                                                      name:nil];
+  MPSGraphTensor* beta_is_zero = [graph equalWithPrimaryTensor:beta
+                                               secondaryTensor:zero
+                                                          name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:beta
                                                      secondaryTensor:input
                                                                 name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:beta_is_zero
                                         truePredicateTensor:zero
                                        falsePredicateTensor:product_2
                                                        name:nil];
-  MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:alpha
-                                             secondaryTensor:zero
-                                                        name:nil];
+  MPSGraphTensor* alpha_is_zero = [graph equalWithPrimaryTensor:alpha
+                                                secondaryTensor:zero
+                                                           name:nil];
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:alpha
                                                      secondaryTensor:product
                                                                 name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_equal_2
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:alpha_is_zero
                                           truePredicateTensor:zero
                                          falsePredicateTensor:product_3
                                                          name:nil];

@@ -35,10 +35,10 @@ namespace {
 MPSGraphTensor* AnyStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_not_equal = [graph notEqualWithPrimaryTensor:x
-                                                  secondaryTensor:zero
-                                                             name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_not_equal
+  MPSGraphTensor* x_is_not_zero = [graph notEqualWithPrimaryTensor:x
+                                                   secondaryTensor:zero
+                                                              name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_not_zero
                                         truePredicateTensor:args->Constant(1)
                                        falsePredicateTensor:zero
                                                        name:nil];

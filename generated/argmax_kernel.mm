@@ -39,9 +39,9 @@ namespace {
 API_AVAILABLE(macos(12.3))
 MPSGraphTensor* ArgMaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* isnan_choose = [graph isNaNWithTensor:choose name:nil];
+  MPSGraphTensor* choose_is_nan = [graph isNaNWithTensor:choose name:nil];
   MPSGraphTensor* nan_as_least_result =
-      [graph selectWithPredicateTensor:isnan_choose
+      [graph selectWithPredicateTensor:choose_is_nan
                    truePredicateTensor:args->Constant(-INFINITY)
                   falsePredicateTensor:choose
                                   name:nil];

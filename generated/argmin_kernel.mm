@@ -40,9 +40,10 @@ API_AVAILABLE(macos(12.3))
 MPSGraphTensor* ArgMinStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* choose = args->Number(0);
   MPSGraphTensor* reversed_result = [graph negativeWithTensor:choose name:nil];
-  MPSGraphTensor* is_nan = [graph isNaNWithTensor:reversed_result name:nil];
+  MPSGraphTensor* reversed_result_is_nan =
+      [graph isNaNWithTensor:reversed_result name:nil];
   MPSGraphTensor* nan_as_least_result =
-      [graph selectWithPredicateTensor:is_nan
+      [graph selectWithPredicateTensor:reversed_result_is_nan
                    truePredicateTensor:args->Constant(-INFINITY)
                   falsePredicateTensor:reversed_result
                                   name:nil];

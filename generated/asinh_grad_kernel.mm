@@ -33,43 +33,55 @@ MPSGraphTensor* AsinhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:abs_x
-                                                   secondaryTensor:one
-                                                              name:nil];
-  MPSGraphTensor* hypot_larger = [graph selectWithPredicateTensor:is_greater
-                                              truePredicateTensor:abs_x
-                                             falsePredicateTensor:one
-                                                             name:nil];
-  MPSGraphTensor* number = args->Constant(INFINITY);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:hypot_larger
-                                           secondaryTensor:number
-                                                      name:nil];
-  MPSGraphTensor* is_greater_2 =
+  MPSGraphTensor* abs_x_above_one = [graph greaterThanWithPrimaryTensor:abs_x
+                                                        secondaryTensor:one
+                                                                   name:nil];
+  MPSGraphTensor* hypot_larger =
+      [graph selectWithPredicateTensor:abs_x_above_one
+                   truePredicateTensor:abs_x
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* hypot_larger_above_limit =
       [graph greaterThanWithPrimaryTensor:hypot_larger
                           secondaryTensor:args->Constant(1e18f)
                                      name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* hypot_larger_below_limit =
       [graph lessThanWithPrimaryTensor:hypot_larger
                        secondaryTensor:args->Constant(1e-12f)
                                   name:nil];
   MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:is_less
+      [graph selectWithPredicateTensor:hypot_larger_below_limit
                    truePredicateTensor:args->Constant(1.23794004e27f)
                   falsePredicateTensor:one
                                   name:nil];
   MPSGraphTensor* hypot_scale =
-      [graph selectWithPredicateTensor:is_greater_2
+      [graph selectWithPredicateTensor:hypot_larger_above_limit
                    truePredicateTensor:args->Constant(8.4703295e-22f)
                   falsePredicateTensor:chosen
+                                  name:nil];
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:hypot_larger_below_limit
+                   truePredicateTensor:args->Constant(8.077936e-28f)
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* hypot_unscale =
+      [graph selectWithPredicateTensor:hypot_larger_above_limit
+                   truePredicateTensor:args->Constant(1.1805916e21f)
+                  falsePredicateTensor:chosen_2
                                   name:nil];
   MPSGraphTensor* hypot_a = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:hypot_scale
                                                               name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
-                                                   secondaryTensor:hypot_a
-                                                              name:nil];
   MPSGraphTensor* hypot_b = [graph multiplicationWithPrimaryTensor:one
                                                    secondaryTensor:hypot_scale
+                                                              name:nil];
+  MPSGraphTensor* number = args->Constant(INFINITY);
+  MPSGraphTensor* hypot_larger_is_limit =
+      [graph equalWithPrimaryTensor:hypot_larger
+                    secondaryTensor:number
+                               name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
+                                                   secondaryTensor:hypot_a
                                                               name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:hypot_b
                                                      secondaryTensor:hypot_b
@@ -77,25 +89,16 @@ MPSGraphTensor* AsinhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
                                          secondaryTensor:product_2
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* chosen_2 =
-      [graph selectWithPredicateTensor:is_less
-                   truePredicateTensor:args->Constant(8.077936e-28f)
-                  falsePredicateTensor:one
-                                  name:nil];
-  MPSGraphTensor* hypot_unscale =
-      [graph selectWithPredicateTensor:is_greater_2
-                   truePredicateTensor:args->Constant(1.1805916e21f)
-                  falsePredicateTensor:chosen_2
-                                  name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:sqrt_value
+      [graph multiplicationWithPrimaryTensor:sqrt_sum
                              secondaryTensor:hypot_unscale
                                         name:nil];
-  MPSGraphTensor* hypot_result = [graph selectWithPredicateTensor:is_equal
-                                              truePredicateTensor:number
-                                             falsePredicateTensor:product_3
-                                                             name:nil];
+  MPSGraphTensor* hypot_result =
+      [graph selectWithPredicateTensor:hypot_larger_is_limit
+                   truePredicateTensor:number
+                  falsePredicateTensor:product_3
+                                  name:nil];
   return [graph divisionWithPrimaryTensor:dout
                           secondaryTensor:hypot_result
                                      name:nil];

@@ -35,26 +35,26 @@ MPSGraphTensor* AsinhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph notEqualWithPrimaryTensor:signbit_x
                        secondaryTensor:args->Constant(0)
                                   name:nil];
-  MPSGraphTensor* asinh_size = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_greater =
-      [graph greaterThanWithPrimaryTensor:asinh_size
+  MPSGraphTensor* size = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* size_above_limit =
+      [graph greaterThanWithPrimaryTensor:size
                           secondaryTensor:args->Constant(1000000000.0f)
                                      name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:asinh_size name:nil];
+  MPSGraphTensor* log_size = [graph logarithmWithTensor:size name:nil];
   MPSGraphTensor* sum =
-      [graph additionWithPrimaryTensor:log_value
+      [graph additionWithPrimaryTensor:log_size
                        secondaryTensor:args->Constant(0.6931472f)
                                   name:nil];
-  MPSGraphTensor* asinh_value = [graph asinhWithTensor:asinh_size name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* asinh_size = [graph asinhWithTensor:size name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:size_above_limit
                                         truePredicateTensor:sum
-                                       falsePredicateTensor:asinh_value
+                                       falsePredicateTensor:asinh_size
                                                        name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
   return [graph selectWithPredicateTensor:signbit_result
                       truePredicateTensor:negated
-                     falsePredicateTensor:abs_value
+                     falsePredicateTensor:abs_chosen
                                      name:nil];
 }
 

@@ -85,6 +85,16 @@ MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
   MPSGraphTensor* is_training = args->Flag(1);
   MPSGraphTensor* count_along = args->Attribute(2);
   MPSGraphTensor* flag_2 = args->Flag(3);
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+                                              secondaryTensor:count_along
+                                                         name:nil];
+  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
+                                        truePredicateTensor:quotient
+                                       falsePredicateTensor:old_mean
+                                                       name:nil];
+  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
+                                                secondaryTensor:centre
+                                                           name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag_2
                                         truePredicateTensor:dout
                                        falsePredicateTensor:args->Constant(0)
@@ -96,16 +106,6 @@ MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
                                           truePredicateTensor:chosen
                                          falsePredicateTensor:product
                                                          name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
-                                                           name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_2
                                                      secondaryTensor:centred
                                                                 name:nil];
@@ -132,38 +132,48 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* is_too_small = args->Flag(3);
   MPSGraphTensor* flag_2 = args->Flag(4);
   MPSGraphTensor* epsilon = args->Attribute(5);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag_2
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:zero
-                                                       name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen
-                                                   secondaryTensor:scale
-                                                              name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag
-                                          truePredicateTensor:chosen
-                                         falsePredicateTensor:product
-                                                         name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum_2
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
                                               secondaryTensor:count_along
                                                          name:nil];
-  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
+  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
                                         truePredicateTensor:quotient
+                                       falsePredicateTensor:old_mean
+                                                       name:nil];
+  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
+                                                secondaryTensor:centre
+                                                           name:nil];
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+                                                secondaryTensor:count_along
+                                                           name:nil];
+  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
+                                        truePredicateTensor:quotient_2
                                        falsePredicateTensor:old_variance
                                                        name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_too_small
-                                          truePredicateTensor:one
-                                         falsePredicateTensor:sum
-                                                         name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen_3 name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
+                                        truePredicateTensor:one
+                                       falsePredicateTensor:sum
+                                                       name:nil];
+  MPSGraphTensor* sqrt_chosen = [graph squareRootWithTensor:chosen name:nil];
   MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
-                                             secondaryTensor:sqrt_value
+                                             secondaryTensor:sqrt_chosen
                                                         name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_2
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
+                                          truePredicateTensor:dout
+                                         falsePredicateTensor:zero
+                                                         name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_2
+                                                   secondaryTensor:scale
+                                                              name:nil];
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:flag
+                                          truePredicateTensor:chosen_2
+                                         falsePredicateTensor:product
+                                                         name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_3
                                                      secondaryTensor:inverse
                                                                 name:nil];
   MPSGraphTensor* product_3 =
@@ -179,23 +189,13 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:row_sum_3
                                                      secondaryTensor:product_5
                                                                 name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:product_6
+  MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:product_6
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:quotient_2
+                                          truePredicateTensor:quotient_3
                                          falsePredicateTensor:zero
                                                          name:nil];
-  MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:row_sum
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient_3
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
-                                                           name:nil];
   MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:chosen_4
                                                      secondaryTensor:centred
                                                                 name:nil];
@@ -234,42 +234,52 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* flag = args->Flag(3);
   MPSGraphTensor* flag_2 = args->Flag(4);
   MPSGraphTensor* epsilon = args->Attribute(5);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:zero
-                                                       name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:dout
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_2
-                                                   secondaryTensor:scale
-                                                              name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:flag
-                                          truePredicateTensor:chosen_2
-                                         falsePredicateTensor:product
-                                                         name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum_2
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
                                               secondaryTensor:count_along
                                                          name:nil];
-  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
+  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
                                         truePredicateTensor:quotient
+                                       falsePredicateTensor:old_mean
+                                                       name:nil];
+  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
+                                                secondaryTensor:centre
+                                                           name:nil];
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+                                                secondaryTensor:count_along
+                                                           name:nil];
+  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
+                                        truePredicateTensor:quotient_2
                                        falsePredicateTensor:old_variance
                                                        name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:is_too_small
-                                          truePredicateTensor:one
-                                         falsePredicateTensor:sum
-                                                         name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen_4 name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
+                                        truePredicateTensor:one
+                                       falsePredicateTensor:sum
+                                                       name:nil];
+  MPSGraphTensor* sqrt_chosen = [graph squareRootWithTensor:chosen name:nil];
   MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
-                                             secondaryTensor:sqrt_value
+                                             secondaryTensor:sqrt_chosen
                                                         name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_3
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_too_small
+                                          truePredicateTensor:dout
+                                         falsePredicateTensor:zero
+                                                         name:nil];
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:flag_2
+                                          truePredicateTensor:dout
+                                         falsePredicateTensor:zero
+                                                         name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_3
+                                                   secondaryTensor:scale
+                                                              name:nil];
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:flag
+                                          truePredicateTensor:chosen_3
+                                         falsePredicateTensor:product
+                                                         name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_4
                                                      secondaryTensor:inverse
                                                                 name:nil];
   MPSGraphTensor* product_3 =
@@ -285,23 +295,13 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:row_sum_3
                                                      secondaryTensor:product_5
                                                                 name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:product_6
+  MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:product_6
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:quotient_2
+                                          truePredicateTensor:quotient_3
                                          falsePredicateTensor:zero
                                                          name:nil];
-  MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:row_sum
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient_3
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
-                                                           name:nil];
   MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:chosen_5
                                                      secondaryTensor:centred
                                                                 name:nil];
@@ -315,7 +315,7 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_2
                                            secondaryTensor:chosen_6
                                                       name:nil];
-  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:chosen
+  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:chosen_2
                                            secondaryTensor:sum_3
                                                       name:nil];
   MPSGraphTensor* quotient_4 = [graph divisionWithPrimaryTensor:row_sum_4
@@ -347,10 +347,6 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   MPSGraphTensor* is_too_small = args->Flag(2);
   MPSGraphTensor* flag = args->Flag(3);
   MPSGraphTensor* epsilon = args->Attribute(4);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:args->Constant(0)
-                                                       name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
                                               secondaryTensor:count_along
                                                          name:nil];
@@ -361,7 +357,6 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -369,21 +364,26 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
                                         truePredicateTensor:quotient_2
                                        falsePredicateTensor:old_variance
                                                        name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_too_small
-                                          truePredicateTensor:one
-                                         falsePredicateTensor:sum
-                                                         name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen_2 name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
+                                        truePredicateTensor:one
+                                       falsePredicateTensor:sum
+                                                       name:nil];
+  MPSGraphTensor* sqrt_chosen = [graph squareRootWithTensor:chosen name:nil];
   MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
-                                             secondaryTensor:sqrt_value
+                                             secondaryTensor:sqrt_chosen
                                                         name:nil];
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
                                                   secondaryTensor:inverse
                                                              name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag
+                                          truePredicateTensor:dout
+                                         falsePredicateTensor:args->Constant(0)
+                                                         name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_2
                                                    secondaryTensor:normal
                                                               name:nil];
   return mpsgen::RowSum(args, product);

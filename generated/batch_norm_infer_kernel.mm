@@ -49,10 +49,10 @@ MPSGraphTensor* BatchNormInferStage1Graph(MPSGraph* graph,
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:variance
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* rsqrt_result =
       [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
+                       secondaryTensor:sqrt_sum
                                   name:nil];
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:difference
                                                   secondaryTensor:rsqrt_result

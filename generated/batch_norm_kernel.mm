@@ -103,9 +103,6 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* is_too_small = args->Flag(2);
   MPSGraphTensor* momentum = args->Attribute(3);
   MPSGraphTensor* epsilon = args->Attribute(4);
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:old_mean
-                                                   secondaryTensor:momentum
-                                                              name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
                                               secondaryTensor:count_along
                                                          name:nil];
@@ -113,20 +110,6 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         truePredicateTensor:quotient
                                        falsePredicateTensor:old_mean
                                                        name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
-                                                   secondaryTensor:momentum
-                                                              name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:centre
-                                                     secondaryTensor:difference
-                                                                name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
-                                         secondaryTensor:product_2
-                                                    name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:old_variance
-                             secondaryTensor:momentum
-                                        name:nil];
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -134,35 +117,52 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         truePredicateTensor:quotient_2
                                        falsePredicateTensor:old_variance
                                                        name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
+                                         secondaryTensor:epsilon
+                                                    name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
+                                        truePredicateTensor:one
+                                       falsePredicateTensor:sum
+                                                       name:nil];
+  MPSGraphTensor* sqrt_chosen = [graph squareRootWithTensor:chosen name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
+                                             secondaryTensor:sqrt_chosen
+                                                        name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:old_mean
+                                                   secondaryTensor:momentum
+                                                              name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
+                                                   secondaryTensor:momentum
+                                                              name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:centre
+                                                     secondaryTensor:difference
+                                                                name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product
+                                           secondaryTensor:product_2
+                                                      name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:old_variance
+                             secondaryTensor:momentum
+                                        name:nil];
   MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:spread
                                                      secondaryTensor:difference
                                                                 name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_3
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_3
                                            secondaryTensor:product_4
                                                       name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:spread
-                                           secondaryTensor:epsilon
-                                                      name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
-                                        truePredicateTensor:one
-                                       falsePredicateTensor:sum_3
-                                                       name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen name:nil];
-  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
-                                             secondaryTensor:sqrt_value
-                                                        name:nil];
   args->Store(
       args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
                                              truePredicateTensor:old_mean
-                                            falsePredicateTensor:sum
+                                            falsePredicateTensor:sum_2
                                                             name:nil],
                                 old_variance),
                    row_sum_2));
   args->Store(
       args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
                                              truePredicateTensor:old_variance
-                                            falsePredicateTensor:sum_2
+                                            falsePredicateTensor:sum_3
                                                             name:nil],
                                 old_mean),
                    row_sum));
@@ -209,7 +209,6 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -217,6 +216,7 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         truePredicateTensor:quotient_2
                                        falsePredicateTensor:old_variance
                                                        name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
                                          secondaryTensor:epsilon
                                                     name:nil];
@@ -224,9 +224,9 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         truePredicateTensor:one
                                        falsePredicateTensor:sum
                                                        name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:chosen name:nil];
+  MPSGraphTensor* sqrt_chosen = [graph squareRootWithTensor:chosen name:nil];
   MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
-                                             secondaryTensor:sqrt_value
+                                             secondaryTensor:sqrt_chosen
                                                         name:nil];
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
                                                   secondaryTensor:inverse

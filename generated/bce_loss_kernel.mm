@@ -35,35 +35,36 @@ namespace {
 MPSGraphTensor* BCELossGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* input = args->Number(0);
   MPSGraphTensor* label = args->Number(1);
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:label
-                                                   secondaryTensor:one
-                                                              name:nil];
   MPSGraphTensor* abs_label = [graph absoluteWithTensor:label name:nil];
-  MPSGraphTensor* is_greater =
+  MPSGraphTensor* abs_label_above_limit =
       [graph greaterThanWithPrimaryTensor:abs_label
                           secondaryTensor:args->Constant(1e30f)
                                      name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* part =
-      [graph selectWithPredicateTensor:is_greater
+      [graph selectWithPredicateTensor:abs_label_above_limit
                    truePredicateTensor:args->Constant(0.0078125f)
                   falsePredicateTensor:one
                                   name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:label
+                                                   secondaryTensor:one
+                                                              name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:difference
                                                    secondaryTensor:part
                                                               name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:input name:nil];
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* negated_at_least_limit =
       [graph greaterThanOrEqualToWithPrimaryTensor:negated
                                    secondaryTensor:args->Constant(-0.5f)
                                               name:nil];
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* negated_at_most_one =
       [graph lessThanOrEqualToWithPrimaryTensor:negated
                                 secondaryTensor:one
                                            name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_greater_equal
-                                            secondaryTensor:is_less_equal
-                                                       name:nil];
+  MPSGraphTensor* both =
+      [graph logicalANDWithPrimaryTensor:negated_at_least_limit
+                         secondaryTensor:negated_at_most_one
+                                    name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:args->Constant(2)
                                          secondaryTensor:negated
                                                     name:nil];
@@ -93,10 +94,10 @@ MPSGraphTensor* BCELossGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:one
                                            secondaryTensor:negated
                                                       name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:sum_3 name:nil];
+  MPSGraphTensor* log_sum_3 = [graph logarithmWithTensor:sum_3 name:nil];
   MPSGraphTensor* log1p_result = [graph selectWithPredicateTensor:both
                                               truePredicateTensor:sum_2
-                                             falsePredicateTensor:log_value
+                                             falsePredicateTensor:log_sum_3
                                                              name:nil];
   MPSGraphTensor* number = args->Constant(-100);
   MPSGraphTensor* larger =

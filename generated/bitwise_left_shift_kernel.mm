@@ -40,15 +40,15 @@ MPSGraphTensor* BitwiseLeftShiftStage1Graph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(1);
   MPSGraphTensor* bit_width = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* zero_at_most_y =
       [graph lessThanOrEqualToWithPrimaryTensor:zero
                                 secondaryTensor:y
                                            name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:y
-                                             secondaryTensor:bit_width
-                                                        name:nil];
-  MPSGraphTensor* fits = [graph logicalANDWithPrimaryTensor:is_less_equal
-                                            secondaryTensor:is_less
+  MPSGraphTensor* y_below_bit_width = [graph lessThanWithPrimaryTensor:y
+                                                       secondaryTensor:bit_width
+                                                                  name:nil];
+  MPSGraphTensor* fits = [graph logicalANDWithPrimaryTensor:zero_at_most_y
+                                            secondaryTensor:y_below_bit_width
                                                        name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:fits
                                         truePredicateTensor:y

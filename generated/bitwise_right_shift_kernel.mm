@@ -46,32 +46,32 @@ MPSGraphTensor* BitwiseRightShiftStage1Graph(MPSGraph* graph,
   MPSGraphTensor* is_arithmetic = args->Flag(0);
   MPSGraphTensor* last = args->Attribute(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* zero_at_most_y =
       [graph lessThanOrEqualToWithPrimaryTensor:zero
                                 secondaryTensor:y
                                            name:nil];
-  MPSGraphTensor* is_less_equal_2 =
+  MPSGraphTensor* y_at_most_last =
       [graph lessThanOrEqualToWithPrimaryTensor:y
                                 secondaryTensor:last
                                            name:nil];
-  MPSGraphTensor* fits = [graph logicalANDWithPrimaryTensor:is_less_equal
-                                            secondaryTensor:is_less_equal_2
-                                                       name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:fits
-                                             secondaryTensor:is_less
-                                                        name:nil];
-  MPSGraphTensor* bitwise_not_x = [graph bitwiseNOTWithTensor:x name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
-                                        truePredicateTensor:bitwise_not_x
-                                       falsePredicateTensor:x
+  MPSGraphTensor* fits = [graph logicalANDWithPrimaryTensor:zero_at_most_y
+                                            secondaryTensor:y_at_most_last
                                                        name:nil];
   MPSGraphTensor* steps = [graph selectWithPredicateTensor:fits
                                        truePredicateTensor:y
                                       falsePredicateTensor:last
                                                       name:nil];
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:fits
+                                             secondaryTensor:x_below_zero
+                                                        name:nil];
+  MPSGraphTensor* bitwise_not_x = [graph bitwiseNOTWithTensor:x name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
+                                        truePredicateTensor:bitwise_not_x
+                                       falsePredicateTensor:x
+                                                       name:nil];
   MPSGraphTensor* shift_right_shifted =
       [graph bitwiseRightShiftWithPrimaryTensor:chosen
                                 secondaryTensor:steps
@@ -79,7 +79,7 @@ MPSGraphTensor* BitwiseRightShiftStage1Graph(MPSGraph* graph,
   MPSGraphTensor* bitwise_not_value =
       [graph bitwiseNOTWithTensor:shift_right_shifted name:nil];
   MPSGraphTensor* shift_right_result =
-      [graph selectWithPredicateTensor:is_less
+      [graph selectWithPredicateTensor:x_below_zero
                    truePredicateTensor:bitwise_not_value
                   falsePredicateTensor:shift_right_shifted
                                   name:nil];
@@ -99,11 +99,11 @@ MPSGraphTensor* BitwiseRightShiftStage1Graph(MPSGraph* graph,
       [graph bitwiseLeftShiftWithPrimaryTensor:shift_left_value
                                secondaryTensor:args->Constant(1)
                                           name:nil];
-  MPSGraphTensor* bitwise_not_value_2 = [graph bitwiseNOTWithTensor:filled
-                                                               name:nil];
+  MPSGraphTensor* bitwise_not_filled = [graph bitwiseNOTWithTensor:filled
+                                                              name:nil];
   MPSGraphTensor* bitwise_and_value =
       [graph bitwiseANDWithPrimaryTensor:signed_value
-                         secondaryTensor:bitwise_not_value_2
+                         secondaryTensor:bitwise_not_filled
                                     name:nil];
   MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:fits
                                           truePredicateTensor:bitwise_and_value

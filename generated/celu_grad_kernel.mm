@@ -32,18 +32,18 @@ MPSGraphTensor* CeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* alpha = args->Attribute(0);
-  MPSGraphTensor* is_greater =
+  MPSGraphTensor* x_above_zero =
       [graph greaterThanWithPrimaryTensor:x
                           secondaryTensor:args->Constant(0)
                                      name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
                                               secondaryTensor:alpha
                                                          name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:quotient name:nil];
+  MPSGraphTensor* exp_quotient = [graph exponentWithTensor:quotient name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:exp_value
+                                                   secondaryTensor:exp_quotient
                                                               name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  return [graph selectWithPredicateTensor:x_above_zero
                       truePredicateTensor:dout
                      falsePredicateTensor:product
                                      name:nil];

@@ -31,17 +31,9 @@ namespace {
 MPSGraphTensor* CeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* alpha = args->Attribute(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
                                               secondaryTensor:alpha
                                                          name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:quotient name:nil];
-  MPSGraphTensor* is_less_2 =
-      [graph lessThanWithPrimaryTensor:abs_value
-                       secondaryTensor:args->Constant(0.5f)
-                                  name:nil];
   MPSGraphTensor* polynomial = args->Polynomial(quotient,
                                                 {1,
                                                  0.5f,
@@ -54,19 +46,28 @@ MPSGraphTensor* CeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph multiplicationWithPrimaryTensor:quotient
                              secondaryTensor:polynomial
                                         name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:quotient name:nil];
+  MPSGraphTensor* abs_quotient = [graph absoluteWithTensor:quotient name:nil];
+  MPSGraphTensor* is_less =
+      [graph lessThanWithPrimaryTensor:abs_quotient
+                       secondaryTensor:args->Constant(0.5f)
+                                  name:nil];
+  MPSGraphTensor* exp_quotient = [graph exponentWithTensor:quotient name:nil];
   MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:exp_value
+      [graph subtractionWithPrimaryTensor:exp_quotient
                           secondaryTensor:args->Constant(1)
                                      name:nil];
-  MPSGraphTensor* expm1_result = [graph selectWithPredicateTensor:is_less_2
+  MPSGraphTensor* expm1_result = [graph selectWithPredicateTensor:is_less
                                               truePredicateTensor:expm1_series
                                              falsePredicateTensor:difference
                                                              name:nil];
+  MPSGraphTensor* x_below_zero =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:alpha
                                                    secondaryTensor:expm1_result
                                                               name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  return [graph selectWithPredicateTensor:x_below_zero
                       truePredicateTensor:product
                      falsePredicateTensor:x
                                      name:nil];

@@ -33,12 +33,12 @@ MPSGraphTensor* ClipGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* min = args->Attribute(0);
   MPSGraphTensor* max = args->Attribute(1);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* min_at_most_x =
       [graph lessThanOrEqualToWithPrimaryTensor:min secondaryTensor:x name:nil];
-  MPSGraphTensor* is_less_equal_2 =
+  MPSGraphTensor* x_at_most_max =
       [graph lessThanOrEqualToWithPrimaryTensor:x secondaryTensor:max name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_less_equal
-                                            secondaryTensor:is_less_equal_2
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:min_at_most_x
+                                            secondaryTensor:x_at_most_max
                                                        name:nil];
   return [graph selectWithPredicateTensor:both
                       truePredicateTensor:dout

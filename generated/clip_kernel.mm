@@ -45,17 +45,18 @@ MPSGraphTensor* ClipIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* min = args->Attribute(0);
   MPSGraphTensor* max = args->Attribute(1);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:min
-                                                              name:nil];
-  MPSGraphTensor* maximum_result = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* x_above_min = [graph greaterThanWithPrimaryTensor:x
+                                                    secondaryTensor:min
+                                                               name:nil];
+  MPSGraphTensor* maximum_result = [graph selectWithPredicateTensor:x_above_min
                                                 truePredicateTensor:x
                                                falsePredicateTensor:min
                                                                name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:maximum_result
-                                             secondaryTensor:max
-                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* maximum_result_below_max =
+      [graph lessThanWithPrimaryTensor:maximum_result
+                       secondaryTensor:max
+                                  name:nil];
+  return [graph selectWithPredicateTensor:maximum_result_below_max
                       truePredicateTensor:maximum_result
                      falsePredicateTensor:max
                                      name:nil];

@@ -41,27 +41,26 @@ MPSGraphTensor* CopySignGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_equal name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
   MPSGraphTensor* minus_one = args->Constant(-1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* x_is_zero = [graph equalWithPrimaryTensor:x
+                                            secondaryTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_zero
                                         truePredicateTensor:zero
                                        falsePredicateTensor:x
                                                        name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:x_below_zero
                                           truePredicateTensor:minus_one
                                          falsePredicateTensor:chosen
                                                          name:nil];
-  MPSGraphTensor* sign_result = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* sign_result = [graph selectWithPredicateTensor:x_above_zero
                                              truePredicateTensor:one
                                             falsePredicateTensor:chosen_2
                                                             name:nil];
@@ -74,6 +73,7 @@ MPSGraphTensor* CopySignGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                    truePredicateTensor:minus_one
                   falsePredicateTensor:one
                                   name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:x_is_zero name:nil];
   MPSGraphTensor* product =
       [graph multiplicationWithPrimaryTensor:sign_result
                              secondaryTensor:copysign_result

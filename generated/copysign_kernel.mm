@@ -49,16 +49,13 @@ MPSGraphTensor* CopySignIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:y
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:x
-                                               secondaryTensor:zero
-                                                          name:nil];
   MPSGraphTensor* negative_result = [graph subtractionWithPrimaryTensor:zero
                                                         secondaryTensor:x
                                                                    name:nil];
-  MPSGraphTensor* abs_result = [graph selectWithPredicateTensor:is_less_2
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* abs_result = [graph selectWithPredicateTensor:x_below_zero
                                             truePredicateTensor:negative_result
                                            falsePredicateTensor:x
                                                            name:nil];
@@ -66,7 +63,10 @@ MPSGraphTensor* CopySignIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph subtractionWithPrimaryTensor:zero
                           secondaryTensor:abs_result
                                      name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* y_below_zero = [graph lessThanWithPrimaryTensor:y
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  return [graph selectWithPredicateTensor:y_below_zero
                       truePredicateTensor:negative_result_2
                      falsePredicateTensor:abs_result
                                      name:nil];

@@ -31,24 +31,25 @@ namespace {
 MPSGraphTensor* CoshGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_greater =
-      [graph greaterThanWithPrimaryTensor:abs_x
-                          secondaryTensor:args->Constant(64)
-                                     name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
   MPSGraphTensor* one_half = args->Constant(0.5f);
-  MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:is_less
-                   truePredicateTensor:args->Constant(-0.5f)
-                  falsePredicateTensor:one_half
-                                  name:nil];
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:one_half
                                                    secondaryTensor:abs_x
                                                               name:nil];
   MPSGraphTensor* sinh_root = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* abs_x_above_limit =
+      [graph greaterThanWithPrimaryTensor:abs_x
+                          secondaryTensor:args->Constant(64)
+                                     name:nil];
+  MPSGraphTensor* x_below_zero =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:x_below_zero
+                   truePredicateTensor:args->Constant(-0.5f)
+                  falsePredicateTensor:one_half
+                                  name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen
                                                      secondaryTensor:sinh_root
                                                                 name:nil];
@@ -56,10 +57,11 @@ MPSGraphTensor* CoshGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                      secondaryTensor:sinh_root
                                                                 name:nil];
   MPSGraphTensor* sinh_x = [graph sinhWithTensor:x name:nil];
-  MPSGraphTensor* sinh_result = [graph selectWithPredicateTensor:is_greater
-                                             truePredicateTensor:product_3
-                                            falsePredicateTensor:sinh_x
-                                                            name:nil];
+  MPSGraphTensor* sinh_result =
+      [graph selectWithPredicateTensor:abs_x_above_limit
+                   truePredicateTensor:product_3
+                  falsePredicateTensor:sinh_x
+                                  name:nil];
   return [graph multiplicationWithPrimaryTensor:dout
                                 secondaryTensor:sinh_result
                                            name:nil];

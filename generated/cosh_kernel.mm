@@ -30,24 +30,24 @@ namespace {
 
 MPSGraphTensor* CoshGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_greater =
-      [graph greaterThanWithPrimaryTensor:abs_x
-                          secondaryTensor:args->Constant(64)
-                                     name:nil];
   MPSGraphTensor* one_half = args->Constant(0.5f);
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:one_half
                                                    secondaryTensor:abs_x
                                                               name:nil];
-  MPSGraphTensor* cosh_root = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* root = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* abs_x_above_limit =
+      [graph greaterThanWithPrimaryTensor:abs_x
+                          secondaryTensor:args->Constant(64)
+                                     name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:one_half
-                                                     secondaryTensor:cosh_root
+                                                     secondaryTensor:root
                                                                 name:nil];
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:product_2
-                                                     secondaryTensor:cosh_root
+                                                     secondaryTensor:root
                                                                 name:nil];
   MPSGraphTensor* cosh_x = [graph coshWithTensor:x name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  return [graph selectWithPredicateTensor:abs_x_above_limit
                       truePredicateTensor:product_3
                      falsePredicateTensor:cosh_x
                                      name:nil];

@@ -69,10 +69,10 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage3Graph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* along = args->Number(0);
   MPSGraphTensor* value = args->Number(1);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:along
-                                           secondaryTensor:value
-                                                      name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* along_is_value = [graph equalWithPrimaryTensor:along
+                                                 secondaryTensor:value
+                                                            name:nil];
+  return [graph selectWithPredicateTensor:along_is_value
                       truePredicateTensor:args->Constant(1)
                      falsePredicateTensor:args->Constant(0)
                                      name:nil];
@@ -89,18 +89,18 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage4Graph(
   MPSGraphTensor* softmax = args->Number(2);
   MPSGraphTensor* share = args->Number(3);
   MPSGraphTensor* use_softmax = args->Flag(0);
-  MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:softmax
                                                    secondaryTensor:share
                                                               name:nil];
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:share
-                                           secondaryTensor:zero
-                                                      name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* share_is_zero = [graph equalWithPrimaryTensor:share
+                                                secondaryTensor:zero
+                                                           name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:share name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:negated
                                               secondaryTensor:softmax
                                                          name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:share_is_zero
                                         truePredicateTensor:zero
                                        falsePredicateTensor:quotient
                                                        name:nil];

@@ -112,18 +112,18 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
   MPSGraphTensor* row_max = args->Number(2);
   MPSGraphTensor* total = args->Number(3);
   MPSGraphTensor* use_softmax = args->Flag(0);
-  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
   MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
                                             secondaryTensor:row_max
                                                        name:nil];
   MPSGraphTensor* number = args->Constant(-1e20f);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:gap
-                                             secondaryTensor:number
-                                                        name:nil];
-  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* gap_below_limit = [graph lessThanWithPrimaryTensor:gap
+                                                     secondaryTensor:number
+                                                                name:nil];
+  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:gap_below_limit
                                          truePredicateTensor:args->Constant(-64)
                                         falsePredicateTensor:gap
                                                         name:nil];
+  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_total
                                                    secondaryTensor:shifted
                                                               name:nil];
@@ -190,24 +190,18 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
   MPSGraphTensor* row_max = args->Number(4);
   MPSGraphTensor* total = args->Number(5);
   MPSGraphTensor* use_softmax = args->Flag(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:along
-                                           secondaryTensor:target
-                                                      name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_equal
-                                            secondaryTensor:logical_not
-                                                       name:nil];
-  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
   MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
                                             secondaryTensor:row_max
                                                        name:nil];
   MPSGraphTensor* number = args->Constant(-1e20f);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:gap
-                                             secondaryTensor:number
-                                                        name:nil];
-  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* gap_below_limit = [graph lessThanWithPrimaryTensor:gap
+                                                     secondaryTensor:number
+                                                                name:nil];
+  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:gap_below_limit
                                          truePredicateTensor:args->Constant(-64)
                                         falsePredicateTensor:gap
                                                         name:nil];
+  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_total
                                                    secondaryTensor:shifted
                                                               name:nil];
@@ -225,6 +219,12 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
                                           truePredicateTensor:difference
                                          falsePredicateTensor:clamp_result
                                                          name:nil];
+  MPSGraphTensor* along_is_target = [graph equalWithPrimaryTensor:along
+                                                  secondaryTensor:target
+                                                             name:nil];
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:along_is_target
+                                            secondaryTensor:logical_not
+                                                       name:nil];
   return [graph selectWithPredicateTensor:both
                       truePredicateTensor:surprise
                      falsePredicateTensor:args->Constant(0)

@@ -49,42 +49,39 @@ MPSGraphTensor* DivideGradDyComplexGraph(MPSGraph* graph,
   MPSGraphTensor* y = args->Stored(0);
   MPSGraphTensor* out = args->Stored(1);
   MPSGraphTensor* dout = args->Stored(2);
-  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
-  MPSGraphTensor* negated_real_dout = [graph negativeWithTensor:real_dout
-                                                           name:nil];
-  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
-  MPSGraphTensor* abs_imag_y = [graph absoluteWithTensor:imag_y name:nil];
-  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
-  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
-  MPSGraphTensor* divide_turns = [graph greaterThanWithPrimaryTensor:abs_imag_y
-                                                     secondaryTensor:abs_real_y
-                                                                name:nil];
-  MPSGraphTensor* imag_out = [graph imaginaryPartOfTensor:out name:nil];
   MPSGraphTensor* real_out = [graph realPartOfTensor:out name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
-                                        truePredicateTensor:imag_out
-                                       falsePredicateTensor:real_out
-                                                       name:nil];
   MPSGraphTensor* abs_real_out = [graph absoluteWithTensor:real_out name:nil];
+  MPSGraphTensor* imag_out = [graph imaginaryPartOfTensor:out name:nil];
   MPSGraphTensor* abs_imag_out = [graph absoluteWithTensor:imag_out name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:abs_real_out
                                          secondaryTensor:abs_imag_out
                                                     name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:sum
                                            secondaryTensor:abs_real_y
                                                       name:nil];
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* abs_imag_y = [graph absoluteWithTensor:imag_y name:nil];
   MPSGraphTensor* divide_size = [graph additionWithPrimaryTensor:sum_2
                                                  secondaryTensor:abs_imag_y
                                                             name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* divide_size_below_limit =
       [graph lessThanWithPrimaryTensor:divide_size
                        secondaryTensor:args->Constant(1e18f)
                                   name:nil];
   MPSGraphTensor* divide_scale =
-      [graph selectWithPredicateTensor:is_less
+      [graph selectWithPredicateTensor:divide_size_below_limit
                    truePredicateTensor:args->Constant(1099511600000.0f)
                   falsePredicateTensor:args->Constant(0.25f)
                                   name:nil];
+  MPSGraphTensor* divide_turns = [graph greaterThanWithPrimaryTensor:abs_imag_y
+                                                     secondaryTensor:abs_real_y
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
+                                        truePredicateTensor:imag_out
+                                       falsePredicateTensor:real_out
+                                                       name:nil];
   MPSGraphTensor* divide_a = [graph multiplicationWithPrimaryTensor:chosen
                                                     secondaryTensor:divide_scale
                                                                name:nil];
@@ -97,63 +94,66 @@ MPSGraphTensor* DivideGradDyComplexGraph(MPSGraph* graph,
   MPSGraphTensor* divide_b = [graph multiplicationWithPrimaryTensor:chosen_2
                                                     secondaryTensor:divide_scale
                                                                name:nil];
-  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
   MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:divide_turns
-                                          truePredicateTensor:negated_real_y
-                                         falsePredicateTensor:imag_y
-                                                         name:nil];
-  MPSGraphTensor* divide_d = [graph multiplicationWithPrimaryTensor:chosen_3
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:divide_turns
                                           truePredicateTensor:imag_y
                                          falsePredicateTensor:real_y
                                                          name:nil];
-  MPSGraphTensor* divide_c = [graph multiplicationWithPrimaryTensor:chosen_4
+  MPSGraphTensor* divide_c = [graph multiplicationWithPrimaryTensor:chosen_3
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:divide_turns
+                                          truePredicateTensor:negated_real_y
+                                         falsePredicateTensor:imag_y
+                                                         name:nil];
+  MPSGraphTensor* divide_d = [graph multiplicationWithPrimaryTensor:chosen_4
                                                     secondaryTensor:divide_scale
                                                                name:nil];
   MPSGraphTensor* divide_ratio = [graph divisionWithPrimaryTensor:divide_d
                                                   secondaryTensor:divide_c
                                                              name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:divide_b
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:divide_d
                                                    secondaryTensor:divide_ratio
                                                               name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:divide_a
-                                           secondaryTensor:product
-                                                      name:nil];
+  MPSGraphTensor* divide_divisor = [graph additionWithPrimaryTensor:divide_c
+                                                    secondaryTensor:product
+                                                               name:nil];
   MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:divide_d
+      [graph multiplicationWithPrimaryTensor:divide_b
                              secondaryTensor:divide_ratio
                                         name:nil];
-  MPSGraphTensor* divide_divisor = [graph additionWithPrimaryTensor:divide_c
-                                                    secondaryTensor:product_2
-                                                               name:nil];
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:divide_a
+                                           secondaryTensor:product_2
+                                                      name:nil];
   MPSGraphTensor* divide_re = [graph divisionWithPrimaryTensor:sum_3
                                                secondaryTensor:divide_divisor
                                                           name:nil];
   MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:divide_a
+                             secondaryTensor:divide_ratio
+                                        name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:divide_b
+                                                   secondaryTensor:product_3
+                                                              name:nil];
+  MPSGraphTensor* divide_im = [graph divisionWithPrimaryTensor:difference
+                                               secondaryTensor:divide_divisor
+                                                          name:nil];
+  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
+  MPSGraphTensor* negated_real_dout = [graph negativeWithTensor:real_dout
+                                                           name:nil];
+  MPSGraphTensor* product_4 =
       [graph multiplicationWithPrimaryTensor:negated_real_dout
                              secondaryTensor:divide_re
                                         name:nil];
   MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
   MPSGraphTensor* negated_imag_dout = [graph negativeWithTensor:imag_dout
                                                            name:nil];
-  MPSGraphTensor* product_4 =
-      [graph multiplicationWithPrimaryTensor:divide_a
-                             secondaryTensor:divide_ratio
-                                        name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:divide_b
-                                                   secondaryTensor:product_4
-                                                              name:nil];
-  MPSGraphTensor* divide_im = [graph divisionWithPrimaryTensor:difference
-                                               secondaryTensor:divide_divisor
-                                                          name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:divide_im name:nil];
   MPSGraphTensor* product_5 =
       [graph multiplicationWithPrimaryTensor:negated_imag_dout
                              secondaryTensor:negated
                                         name:nil];
-  MPSGraphTensor* multiply_re = [graph subtractionWithPrimaryTensor:product_3
+  MPSGraphTensor* multiply_re = [graph subtractionWithPrimaryTensor:product_4
                                                     secondaryTensor:product_5
                                                                name:nil];
   MPSGraphTensor* product_6 =
@@ -197,41 +197,43 @@ MPSGraphTensor* DivideGradDxComplexGraph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Stored(0);
   MPSGraphTensor* dout = args->Stored(1);
-  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
-  MPSGraphTensor* negated_imag_y = [graph negativeWithTensor:imag_y name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:negated_imag_y
-                                                   name:nil];
-  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
-  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
-  MPSGraphTensor* divide_turns = [graph greaterThanWithPrimaryTensor:abs_value
-                                                     secondaryTensor:abs_real_y
-                                                                name:nil];
-  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
   MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
-                                        truePredicateTensor:imag_dout
-                                       falsePredicateTensor:real_dout
-                                                       name:nil];
   MPSGraphTensor* abs_real_dout = [graph absoluteWithTensor:real_dout name:nil];
+  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
   MPSGraphTensor* abs_imag_dout = [graph absoluteWithTensor:imag_dout name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:abs_real_dout
                                          secondaryTensor:abs_imag_dout
                                                     name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:sum
                                            secondaryTensor:abs_real_y
                                                       name:nil];
-  MPSGraphTensor* divide_size = [graph additionWithPrimaryTensor:sum_2
-                                                 secondaryTensor:abs_value
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* negated_imag_y = [graph negativeWithTensor:imag_y name:nil];
+  MPSGraphTensor* abs_negated_imag_y = [graph absoluteWithTensor:negated_imag_y
                                                             name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* divide_size =
+      [graph additionWithPrimaryTensor:sum_2
+                       secondaryTensor:abs_negated_imag_y
+                                  name:nil];
+  MPSGraphTensor* divide_size_below_limit =
       [graph lessThanWithPrimaryTensor:divide_size
                        secondaryTensor:args->Constant(1e18f)
                                   name:nil];
   MPSGraphTensor* divide_scale =
-      [graph selectWithPredicateTensor:is_less
+      [graph selectWithPredicateTensor:divide_size_below_limit
                    truePredicateTensor:args->Constant(1099511600000.0f)
                   falsePredicateTensor:args->Constant(0.25f)
                                   name:nil];
+  MPSGraphTensor* divide_turns =
+      [graph greaterThanWithPrimaryTensor:abs_negated_imag_y
+                          secondaryTensor:abs_real_y
+                                     name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
+                                        truePredicateTensor:imag_dout
+                                       falsePredicateTensor:real_dout
+                                                       name:nil];
   MPSGraphTensor* divide_a = [graph multiplicationWithPrimaryTensor:chosen
                                                     secondaryTensor:divide_scale
                                                                name:nil];
@@ -244,37 +246,37 @@ MPSGraphTensor* DivideGradDxComplexGraph(MPSGraph* graph,
   MPSGraphTensor* divide_b = [graph multiplicationWithPrimaryTensor:chosen_2
                                                     secondaryTensor:divide_scale
                                                                name:nil];
-  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
   MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:divide_turns
-                                          truePredicateTensor:negated_real_y
-                                         falsePredicateTensor:negated_imag_y
-                                                         name:nil];
-  MPSGraphTensor* divide_d = [graph multiplicationWithPrimaryTensor:chosen_3
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:divide_turns
                                           truePredicateTensor:negated_imag_y
                                          falsePredicateTensor:real_y
                                                          name:nil];
-  MPSGraphTensor* divide_c = [graph multiplicationWithPrimaryTensor:chosen_4
+  MPSGraphTensor* divide_c = [graph multiplicationWithPrimaryTensor:chosen_3
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:divide_turns
+                                          truePredicateTensor:negated_real_y
+                                         falsePredicateTensor:negated_imag_y
+                                                         name:nil];
+  MPSGraphTensor* divide_d = [graph multiplicationWithPrimaryTensor:chosen_4
                                                     secondaryTensor:divide_scale
                                                                name:nil];
   MPSGraphTensor* divide_ratio = [graph divisionWithPrimaryTensor:divide_d
                                                   secondaryTensor:divide_c
                                                              name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:divide_b
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:divide_d
                                                    secondaryTensor:divide_ratio
                                                               name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:divide_a
-                                           secondaryTensor:product
-                                                      name:nil];
+  MPSGraphTensor* divide_divisor = [graph additionWithPrimaryTensor:divide_c
+                                                    secondaryTensor:product
+                                                               name:nil];
   MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:divide_d
+      [graph multiplicationWithPrimaryTensor:divide_b
                              secondaryTensor:divide_ratio
                                         name:nil];
-  MPSGraphTensor* divide_divisor = [graph additionWithPrimaryTensor:divide_c
-                                                    secondaryTensor:product_2
-                                                               name:nil];
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:divide_a
+                                           secondaryTensor:product_2
+                                                      name:nil];
   MPSGraphTensor* divide_re = [graph divisionWithPrimaryTensor:sum_3
                                                secondaryTensor:divide_divisor
                                                           name:nil];

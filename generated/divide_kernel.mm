@@ -38,52 +38,51 @@ MPSGraphTensor* DivideGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 MPSGraphTensor* DivideIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:y
-                                           secondaryTensor:args->Constant(-1)
-                                                      name:nil];
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* negative_result = [graph subtractionWithPrimaryTensor:zero
                                                         secondaryTensor:x
                                                                    name:nil];
+  MPSGraphTensor* y_is_minus_one =
+      [graph equalWithPrimaryTensor:y
+                    secondaryTensor:args->Constant(-1)
+                               name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* divide_divisor = [graph selectWithPredicateTensor:is_equal
-                                                truePredicateTensor:one
-                                               falsePredicateTensor:y
-                                                               name:nil];
-  MPSGraphTensor* divide_quotient =
-      [graph divisionWithPrimaryTensor:x
-                       secondaryTensor:divide_divisor
-                                  name:nil];
-  MPSGraphTensor* product =
-      [graph multiplicationWithPrimaryTensor:divide_quotient
-                             secondaryTensor:divide_divisor
-                                        name:nil];
-  MPSGraphTensor* divide_rest = [graph subtractionWithPrimaryTensor:x
-                                                    secondaryTensor:product
-                                                               name:nil];
-  MPSGraphTensor* is_not_equal = [graph notEqualWithPrimaryTensor:divide_rest
+  MPSGraphTensor* divisor = [graph selectWithPredicateTensor:y_is_minus_one
+                                         truePredicateTensor:one
+                                        falsePredicateTensor:y
+                                                        name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
+                                              secondaryTensor:divisor
+                                                         name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:quotient
+                                                   secondaryTensor:divisor
+                                                              name:nil];
+  MPSGraphTensor* rest = [graph subtractionWithPrimaryTensor:x
+                                             secondaryTensor:product
+                                                        name:nil];
+  MPSGraphTensor* rest_is_not_zero = [graph notEqualWithPrimaryTensor:rest
+                                                      secondaryTensor:zero
+                                                                 name:nil];
+  MPSGraphTensor* rest_below_zero = [graph lessThanWithPrimaryTensor:rest
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
                                                   secondaryTensor:zero
                                                              name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:divide_rest
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:x
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less
-                                              secondaryTensor:is_less_2
+  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:rest_below_zero
+                                              secondaryTensor:x_below_zero
                                                          name:nil];
-  MPSGraphTensor* divide_off = [graph logicalANDWithPrimaryTensor:is_not_equal
-                                                  secondaryTensor:differ
-                                                             name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:divide_quotient
+  MPSGraphTensor* off = [graph logicalANDWithPrimaryTensor:rest_is_not_zero
+                                           secondaryTensor:differ
+                                                      name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient
                                          secondaryTensor:one
                                                     name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_off
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:off
                                         truePredicateTensor:sum
-                                       falsePredicateTensor:divide_quotient
+                                       falsePredicateTensor:quotient
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  return [graph selectWithPredicateTensor:y_is_minus_one
                       truePredicateTensor:negative_result
                      falsePredicateTensor:chosen
                                      name:nil];
@@ -94,97 +93,93 @@ API_AVAILABLE(macos(14.0))
 MPSGraphTensor* DivideComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Stored(0);
   MPSGraphTensor* y = args->Stored(1);
-  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
-  MPSGraphTensor* abs_imag_y = [graph absoluteWithTensor:imag_y name:nil];
-  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
-  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
-  MPSGraphTensor* divide_turns = [graph greaterThanWithPrimaryTensor:abs_imag_y
-                                                     secondaryTensor:abs_real_y
-                                                                name:nil];
-  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
   MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
-                                        truePredicateTensor:imag_x
-                                       falsePredicateTensor:real_x
-                                                       name:nil];
   MPSGraphTensor* abs_real_x = [graph absoluteWithTensor:real_x name:nil];
+  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
   MPSGraphTensor* abs_imag_x = [graph absoluteWithTensor:imag_x name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:abs_real_x
                                          secondaryTensor:abs_imag_x
                                                     name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:sum
                                            secondaryTensor:abs_real_y
                                                       name:nil];
-  MPSGraphTensor* divide_size = [graph additionWithPrimaryTensor:sum_2
-                                                 secondaryTensor:abs_imag_y
-                                                            name:nil];
-  MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:divide_size
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* abs_imag_y = [graph absoluteWithTensor:imag_y name:nil];
+  MPSGraphTensor* size = [graph additionWithPrimaryTensor:sum_2
+                                          secondaryTensor:abs_imag_y
+                                                     name:nil];
+  MPSGraphTensor* size_below_limit =
+      [graph lessThanWithPrimaryTensor:size
                        secondaryTensor:args->Constant(1e18f)
                                   name:nil];
-  MPSGraphTensor* divide_scale =
-      [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* scale =
+      [graph selectWithPredicateTensor:size_below_limit
                    truePredicateTensor:args->Constant(1099511600000.0f)
                   falsePredicateTensor:args->Constant(0.25f)
                                   name:nil];
-  MPSGraphTensor* divide_a = [graph multiplicationWithPrimaryTensor:chosen
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
+  MPSGraphTensor* turns = [graph greaterThanWithPrimaryTensor:abs_imag_y
+                                              secondaryTensor:abs_real_y
+                                                         name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:turns
+                                        truePredicateTensor:imag_x
+                                       falsePredicateTensor:real_x
+                                                       name:nil];
+  MPSGraphTensor* a = [graph multiplicationWithPrimaryTensor:chosen
+                                             secondaryTensor:scale
+                                                        name:nil];
   MPSGraphTensor* negated_real_x = [graph negativeWithTensor:real_x name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:divide_turns
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:turns
                                           truePredicateTensor:negated_real_x
                                          falsePredicateTensor:imag_x
                                                          name:nil];
-  MPSGraphTensor* divide_b = [graph multiplicationWithPrimaryTensor:chosen_2
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:divide_turns
-                                          truePredicateTensor:negated_real_y
-                                         falsePredicateTensor:imag_y
-                                                         name:nil];
-  MPSGraphTensor* divide_d = [graph multiplicationWithPrimaryTensor:chosen_3
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:divide_turns
+  MPSGraphTensor* b = [graph multiplicationWithPrimaryTensor:chosen_2
+                                             secondaryTensor:scale
+                                                        name:nil];
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:turns
                                           truePredicateTensor:imag_y
                                          falsePredicateTensor:real_y
                                                          name:nil];
-  MPSGraphTensor* divide_c = [graph multiplicationWithPrimaryTensor:chosen_4
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* divide_ratio = [graph divisionWithPrimaryTensor:divide_d
-                                                  secondaryTensor:divide_c
-                                                             name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:divide_b
-                                                   secondaryTensor:divide_ratio
-                                                              name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:divide_a
-                                           secondaryTensor:product
+  MPSGraphTensor* c = [graph multiplicationWithPrimaryTensor:chosen_3
+                                             secondaryTensor:scale
+                                                        name:nil];
+  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:turns
+                                          truePredicateTensor:negated_real_y
+                                         falsePredicateTensor:imag_y
+                                                         name:nil];
+  MPSGraphTensor* d = [graph multiplicationWithPrimaryTensor:chosen_4
+                                             secondaryTensor:scale
+                                                        name:nil];
+  MPSGraphTensor* ratio = [graph divisionWithPrimaryTensor:d
+                                           secondaryTensor:c
                                                       name:nil];
-  MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:divide_d
-                             secondaryTensor:divide_ratio
-                                        name:nil];
-  MPSGraphTensor* divide_divisor = [graph additionWithPrimaryTensor:divide_c
-                                                    secondaryTensor:product_2
-                                                               name:nil];
-  MPSGraphTensor* divide_re = [graph divisionWithPrimaryTensor:sum_3
-                                               secondaryTensor:divide_divisor
-                                                          name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:divide_a
-                             secondaryTensor:divide_ratio
-                                        name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:divide_b
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:d
+                                                   secondaryTensor:ratio
+                                                              name:nil];
+  MPSGraphTensor* divisor = [graph additionWithPrimaryTensor:c
+                                             secondaryTensor:product
+                                                        name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:b
+                                                     secondaryTensor:ratio
+                                                                name:nil];
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:a
+                                           secondaryTensor:product_2
+                                                      name:nil];
+  MPSGraphTensor* re = [graph divisionWithPrimaryTensor:sum_3
+                                        secondaryTensor:divisor
+                                                   name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:a
+                                                     secondaryTensor:ratio
+                                                                name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:b
                                                    secondaryTensor:product_3
                                                               name:nil];
-  MPSGraphTensor* divide_im = [graph divisionWithPrimaryTensor:difference
-                                               secondaryTensor:divide_divisor
-                                                          name:nil];
-  return [graph complexTensorWithRealTensor:divide_re
-                            imaginaryTensor:divide_im
-                                       name:nil];
+  MPSGraphTensor* im = [graph divisionWithPrimaryTensor:difference
+                                        secondaryTensor:divisor
+                                                   name:nil];
+  return [graph complexTensorWithRealTensor:re imaginaryTensor:im name:nil];
 }
 #endif
 

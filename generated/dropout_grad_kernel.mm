@@ -43,24 +43,24 @@ MPSGraphTensor* DropoutGradRawStage1Graph(MPSGraph* graph,
   MPSGraphTensor* is_upscale_in_train = args->Flag(0);
   MPSGraphTensor* is_test = args->Flag(1);
   MPSGraphTensor* p = args->Attribute(2);
+  MPSGraphTensor* kept = [graph multiplicationWithPrimaryTensor:out_grad
+                                                secondaryTensor:mask
+                                                           name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:p
+  MPSGraphTensor* p_is_one = [graph equalWithPrimaryTensor:p
                                            secondaryTensor:one
                                                       name:nil];
   MPSGraphTensor* product =
       [graph multiplicationWithPrimaryTensor:args->Constant(0)
                              secondaryTensor:out_grad
                                         name:nil];
-  MPSGraphTensor* kept = [graph multiplicationWithPrimaryTensor:out_grad
-                                                secondaryTensor:mask
-                                                           name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:p
                                                               name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:kept
                                               secondaryTensor:difference
                                                          name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:p_is_one
                                         truePredicateTensor:product
                                        falsePredicateTensor:quotient
                                                        name:nil];

@@ -37,15 +37,15 @@ MPSGraphTensor* ElementwisePowGradDyGraph(MPSGraph* graph,
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* x_is_zero = [graph equalWithPrimaryTensor:x
+                                            secondaryTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* y_at_least_zero =
       [graph greaterThanOrEqualToWithPrimaryTensor:y
                                    secondaryTensor:zero
                                               name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_equal
-                                            secondaryTensor:is_greater_equal
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:x_is_zero
+                                            secondaryTensor:y_at_least_zero
                                                        name:nil];
   MPSGraphTensor* otherwise = [graph notWithTensor:both name:nil];
   MPSGraphTensor* power = [graph powerWithPrimaryTensor:x
@@ -70,10 +70,10 @@ MPSGraphTensor* ElementwisePowGradDxGraph(MPSGraph* graph,
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:y
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_equal name:nil];
+  MPSGraphTensor* y_is_zero = [graph equalWithPrimaryTensor:y
+                                            secondaryTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:y_is_zero name:nil];
   MPSGraphTensor* difference =
       [graph subtractionWithPrimaryTensor:y
                           secondaryTensor:args->Constant(1)

@@ -40,143 +40,142 @@ MPSGraphTensor* ElementwisePowIntegerGraph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:y
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:x
-                                               secondaryTensor:zero
-                                                          name:nil];
   MPSGraphTensor* negative_result = [graph subtractionWithPrimaryTensor:zero
                                                         secondaryTensor:x
                                                                    name:nil];
-  MPSGraphTensor* abs_result = [graph selectWithPredicateTensor:is_less_2
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* abs_result = [graph selectWithPredicateTensor:x_below_zero
                                             truePredicateTensor:negative_result
                                            falsePredicateTensor:x
                                                            name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* is_not_equal = [graph notEqualWithPrimaryTensor:abs_result
-                                                  secondaryTensor:one
-                                                             name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_less
-                                            secondaryTensor:is_not_equal
-                                                       name:nil];
-  MPSGraphTensor* number = args->Constant(32);
-  MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:y
-                                   secondaryTensor:number
-                                              name:nil];
-  MPSGraphTensor* pow_part5 = [graph selectWithPredicateTensor:is_greater_equal
-                                           truePredicateTensor:x
-                                          falsePredicateTensor:one
-                                                          name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:pow_part5
-                                                   secondaryTensor:pow_part5
-                                                              name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:y
-                                                   secondaryTensor:number
-                                                              name:nil];
-  MPSGraphTensor* pow_left5 = [graph selectWithPredicateTensor:is_greater_equal
-                                           truePredicateTensor:difference
-                                          falsePredicateTensor:y
-                                                          name:nil];
-  MPSGraphTensor* number_2 = args->Constant(16);
-  MPSGraphTensor* is_greater_equal_2 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:pow_left5
-                                   secondaryTensor:number_2
-                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater_equal_2
-                                        truePredicateTensor:x
-                                       falsePredicateTensor:one
-                                                       name:nil];
-  MPSGraphTensor* pow_part4 = [graph multiplicationWithPrimaryTensor:product
-                                                     secondaryTensor:chosen
-                                                                name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:pow_part4
-                                                     secondaryTensor:pow_part4
-                                                                name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:pow_left5
-                                                     secondaryTensor:number_2
-                                                                name:nil];
-  MPSGraphTensor* pow_left4 =
-      [graph selectWithPredicateTensor:is_greater_equal_2
-                   truePredicateTensor:difference_2
-                  falsePredicateTensor:pow_left5
-                                  name:nil];
-  MPSGraphTensor* number_3 = args->Constant(8);
-  MPSGraphTensor* is_greater_equal_3 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:pow_left4
-                                   secondaryTensor:number_3
-                                              name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_greater_equal_3
-                                          truePredicateTensor:x
-                                         falsePredicateTensor:one
-                                                         name:nil];
-  MPSGraphTensor* pow_part3 = [graph multiplicationWithPrimaryTensor:product_2
-                                                     secondaryTensor:chosen_2
-                                                                name:nil];
-  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:pow_part3
-                                                     secondaryTensor:pow_part3
-                                                                name:nil];
-  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:pow_left4
-                                                     secondaryTensor:number_3
-                                                                name:nil];
-  MPSGraphTensor* pow_left3 =
-      [graph selectWithPredicateTensor:is_greater_equal_3
-                   truePredicateTensor:difference_3
-                  falsePredicateTensor:pow_left4
-                                  name:nil];
-  MPSGraphTensor* number_4 = args->Constant(4);
-  MPSGraphTensor* is_greater_equal_4 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:pow_left3
-                                   secondaryTensor:number_4
-                                              name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_greater_equal_4
-                                          truePredicateTensor:x
-                                         falsePredicateTensor:one
-                                                         name:nil];
-  MPSGraphTensor* pow_part2 = [graph multiplicationWithPrimaryTensor:product_3
-                                                     secondaryTensor:chosen_3
-                                                                name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:pow_part2
-                                                     secondaryTensor:pow_part2
-                                                                name:nil];
-  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:pow_left3
-                                                     secondaryTensor:number_4
-                                                                name:nil];
-  MPSGraphTensor* pow_left2 =
-      [graph selectWithPredicateTensor:is_greater_equal_4
-                   truePredicateTensor:difference_4
-                  falsePredicateTensor:pow_left3
-                                  name:nil];
   MPSGraphTensor* two = args->Constant(2);
-  MPSGraphTensor* is_greater_equal_5 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:pow_left2
-                                   secondaryTensor:two
-                                              name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:is_greater_equal_5
-                                          truePredicateTensor:x
-                                         falsePredicateTensor:one
-                                                         name:nil];
-  MPSGraphTensor* pow_part1 = [graph multiplicationWithPrimaryTensor:product_4
-                                                     secondaryTensor:chosen_4
-                                                                name:nil];
-  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:pow_part1
-                                                     secondaryTensor:pow_part1
-                                                                name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:y
                                               secondaryTensor:two
                                                          name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:quotient
-                                                     secondaryTensor:two
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:quotient
+                                                   secondaryTensor:two
+                                                              name:nil];
+  MPSGraphTensor* odd = [graph notEqualWithPrimaryTensor:product
+                                         secondaryTensor:y
+                                                    name:nil];
+  MPSGraphTensor* number = args->Constant(32);
+  MPSGraphTensor* y_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:y
+                                   secondaryTensor:number
+                                              name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:y
+                                                   secondaryTensor:number
+                                                              name:nil];
+  MPSGraphTensor* left5 = [graph selectWithPredicateTensor:y_at_least_limit
+                                       truePredicateTensor:difference
+                                      falsePredicateTensor:y
+                                                      name:nil];
+  MPSGraphTensor* number_2 = args->Constant(16);
+  MPSGraphTensor* left5_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left5
+                                   secondaryTensor:number_2
+                                              name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:left5
+                                                     secondaryTensor:number_2
                                                                 name:nil];
-  MPSGraphTensor* pow_odd = [graph notEqualWithPrimaryTensor:product_6
-                                             secondaryTensor:y
-                                                        name:nil];
-  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:pow_odd
+  MPSGraphTensor* left4 = [graph selectWithPredicateTensor:left5_at_least_limit
+                                       truePredicateTensor:difference_2
+                                      falsePredicateTensor:left5
+                                                      name:nil];
+  MPSGraphTensor* number_3 = args->Constant(8);
+  MPSGraphTensor* left4_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left4
+                                   secondaryTensor:number_3
+                                              name:nil];
+  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:left4
+                                                     secondaryTensor:number_3
+                                                                name:nil];
+  MPSGraphTensor* left3 = [graph selectWithPredicateTensor:left4_at_least_limit
+                                       truePredicateTensor:difference_3
+                                      falsePredicateTensor:left4
+                                                      name:nil];
+  MPSGraphTensor* number_4 = args->Constant(4);
+  MPSGraphTensor* left3_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left3
+                                   secondaryTensor:number_4
+                                              name:nil];
+  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:left3
+                                                     secondaryTensor:number_4
+                                                                name:nil];
+  MPSGraphTensor* left2 = [graph selectWithPredicateTensor:left3_at_least_limit
+                                       truePredicateTensor:difference_4
+                                      falsePredicateTensor:left3
+                                                      name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* part5 = [graph selectWithPredicateTensor:y_at_least_limit
+                                       truePredicateTensor:x
+                                      falsePredicateTensor:one
+                                                      name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:part5
+                                                     secondaryTensor:part5
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:left5_at_least_limit
+                                        truePredicateTensor:x
+                                       falsePredicateTensor:one
+                                                       name:nil];
+  MPSGraphTensor* part4 = [graph multiplicationWithPrimaryTensor:product_2
+                                                 secondaryTensor:chosen
+                                                            name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:part4
+                                                     secondaryTensor:part4
+                                                                name:nil];
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:left4_at_least_limit
+                   truePredicateTensor:x
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* part3 = [graph multiplicationWithPrimaryTensor:product_3
+                                                 secondaryTensor:chosen_2
+                                                            name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:part3
+                                                     secondaryTensor:part3
+                                                                name:nil];
+  MPSGraphTensor* chosen_3 =
+      [graph selectWithPredicateTensor:left3_at_least_limit
+                   truePredicateTensor:x
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* part2 = [graph multiplicationWithPrimaryTensor:product_4
+                                                 secondaryTensor:chosen_3
+                                                            name:nil];
+  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:part2
+                                                     secondaryTensor:part2
+                                                                name:nil];
+  MPSGraphTensor* left2_at_least_two =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left2
+                                   secondaryTensor:two
+                                              name:nil];
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:left2_at_least_two
                                           truePredicateTensor:x
                                          falsePredicateTensor:one
                                                          name:nil];
-  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:product_5
+  MPSGraphTensor* part1 = [graph multiplicationWithPrimaryTensor:product_5
+                                                 secondaryTensor:chosen_4
+                                                            name:nil];
+  MPSGraphTensor* y_below_zero = [graph lessThanWithPrimaryTensor:y
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* abs_result_is_not_one =
+      [graph notEqualWithPrimaryTensor:abs_result secondaryTensor:one name:nil];
+  MPSGraphTensor* both =
+      [graph logicalANDWithPrimaryTensor:y_below_zero
+                         secondaryTensor:abs_result_is_not_one
+                                    name:nil];
+  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:part1
+                                                     secondaryTensor:part1
+                                                                name:nil];
+  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:odd
+                                          truePredicateTensor:x
+                                         falsePredicateTensor:one
+                                                         name:nil];
+  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:product_6
                                                      secondaryTensor:chosen_5
                                                                 name:nil];
   return [graph selectWithPredicateTensor:both

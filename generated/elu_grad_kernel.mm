@@ -36,32 +36,32 @@ MPSGraphTensor* EluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(2);
   MPSGraphTensor* alpha = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:alpha
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
+  MPSGraphTensor* alpha_below_zero = [graph lessThanWithPrimaryTensor:alpha
+                                                      secondaryTensor:zero
+                                                                 name:nil];
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* exp_x = [graph exponentWithTensor:x name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:alpha
                                                    secondaryTensor:exp_x
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_zero
                                         truePredicateTensor:one
                                        falsePredicateTensor:product
                                                        name:nil];
-  MPSGraphTensor* is_greater_2 = [graph greaterThanWithPrimaryTensor:out
-                                                     secondaryTensor:zero
-                                                                name:nil];
+  MPSGraphTensor* out_above_zero = [graph greaterThanWithPrimaryTensor:out
+                                                       secondaryTensor:zero
+                                                                  name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:out
                                          secondaryTensor:alpha
                                                     name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_greater_2
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:out_above_zero
                                           truePredicateTensor:one
                                          falsePredicateTensor:sum
                                                          name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:alpha_below_zero
                                           truePredicateTensor:chosen
                                          falsePredicateTensor:chosen_2
                                                          name:nil];

@@ -31,15 +31,6 @@ namespace {
 MPSGraphTensor* EluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* alpha = args->Attribute(0);
-  MPSGraphTensor* is_greater =
-      [graph greaterThanWithPrimaryTensor:x
-                          secondaryTensor:args->Constant(0)
-                                     name:nil];
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:abs_x
-                       secondaryTensor:args->Constant(0.5f)
-                                  name:nil];
   MPSGraphTensor* polynomial = args->Polynomial(x,
                                                 {1,
                                                  0.5f,
@@ -52,19 +43,29 @@ MPSGraphTensor* EluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph multiplicationWithPrimaryTensor:x
                              secondaryTensor:polynomial
                                         name:nil];
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* abs_x_below_one_half =
+      [graph lessThanWithPrimaryTensor:abs_x
+                       secondaryTensor:args->Constant(0.5f)
+                                  name:nil];
   MPSGraphTensor* exp_x = [graph exponentWithTensor:x name:nil];
   MPSGraphTensor* difference =
       [graph subtractionWithPrimaryTensor:exp_x
                           secondaryTensor:args->Constant(1)
                                      name:nil];
-  MPSGraphTensor* expm1_result = [graph selectWithPredicateTensor:is_less
-                                              truePredicateTensor:expm1_series
-                                             falsePredicateTensor:difference
-                                                             name:nil];
+  MPSGraphTensor* expm1_result =
+      [graph selectWithPredicateTensor:abs_x_below_one_half
+                   truePredicateTensor:expm1_series
+                  falsePredicateTensor:difference
+                                  name:nil];
+  MPSGraphTensor* x_above_zero =
+      [graph greaterThanWithPrimaryTensor:x
+                          secondaryTensor:args->Constant(0)
+                                     name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:alpha
                                                    secondaryTensor:expm1_result
                                                               name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  return [graph selectWithPredicateTensor:x_above_zero
                       truePredicateTensor:x
                      falsePredicateTensor:product
                                      name:nil];

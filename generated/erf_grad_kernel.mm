@@ -40,33 +40,33 @@ MPSGraphTensor* ErfGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph multiplicationWithPrimaryTensor:gaussian_size
                              secondaryTensor:args->Constant(256)
                                         name:nil];
-  MPSGraphTensor* floor_value = [graph floorWithTensor:product name:nil];
+  MPSGraphTensor* floor_product = [graph floorWithTensor:product name:nil];
   MPSGraphTensor* gaussian_head =
-      [graph multiplicationWithPrimaryTensor:floor_value
+      [graph multiplicationWithPrimaryTensor:floor_product
                              secondaryTensor:args->Constant(0.00390625f)
                                         name:nil];
-  MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:gaussian_head
-                             secondaryTensor:gaussian_head
-                                        name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:product_2
-                             secondaryTensor:args->Constant(-0.5f)
-                                        name:nil];
-  MPSGraphTensor* gaussian_bulk = [graph exponentWithTensor:product_3 name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:gaussian_head
                                                    secondaryTensor:gaussian_size
                                                               name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:gaussian_head
                                          secondaryTensor:gaussian_size
                                                     name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:difference
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:difference
                                                      secondaryTensor:sum
                                                                 name:nil];
   MPSGraphTensor* gaussian_rest =
-      [graph multiplicationWithPrimaryTensor:product_4
+      [graph multiplicationWithPrimaryTensor:product_2
                              secondaryTensor:args->Constant(0.5f)
                                         name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:gaussian_head
+                             secondaryTensor:gaussian_head
+                                        name:nil];
+  MPSGraphTensor* product_4 =
+      [graph multiplicationWithPrimaryTensor:product_3
+                             secondaryTensor:args->Constant(-0.5f)
+                                        name:nil];
+  MPSGraphTensor* gaussian_bulk = [graph exponentWithTensor:product_4 name:nil];
   MPSGraphTensor* polynomial =
       args->Polynomial(gaussian_rest, {1, 0.5f, 0.16666667f, 0.041666668f});
   MPSGraphTensor* product_5 =

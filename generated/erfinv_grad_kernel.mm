@@ -35,10 +35,10 @@ MPSGraphTensor* ErfinvGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:out
                                                    secondaryTensor:out
                                                               name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* exp_product = [graph exponentWithTensor:product name:nil];
   MPSGraphTensor* product_2 =
       [graph multiplicationWithPrimaryTensor:args->Constant(0.88622695f)
-                             secondaryTensor:exp_value
+                             secondaryTensor:exp_product
                                         name:nil];
   return [graph multiplicationWithPrimaryTensor:dout
                                 secondaryTensor:product_2

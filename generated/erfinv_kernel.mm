@@ -41,13 +41,10 @@ MPSGraphTensor* ErfinvGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:difference
                                                    secondaryTensor:sum
                                                               name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:product name:nil];
-  MPSGraphTensor* erfinv_w = [graph negativeWithTensor:log_value name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:erfinv_w
-                                             secondaryTensor:args->Constant(5)
-                                                        name:nil];
+  MPSGraphTensor* log_product = [graph logarithmWithTensor:product name:nil];
+  MPSGraphTensor* w = [graph negativeWithTensor:log_product name:nil];
   MPSGraphTensor* difference_2 =
-      [graph subtractionWithPrimaryTensor:erfinv_w
+      [graph subtractionWithPrimaryTensor:w
                           secondaryTensor:args->Constant(2.5f)
                                      name:nil];
   MPSGraphTensor* polynomial = args->Polynomial(difference_2,
@@ -61,9 +58,9 @@ MPSGraphTensor* ErfinvGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                  4.6406169e-7f,
                                                  2.4252822e-8f,
                                                  -8.643e-9f});
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:erfinv_w name:nil];
+  MPSGraphTensor* sqrt_w = [graph squareRootWithTensor:w name:nil];
   MPSGraphTensor* difference_3 =
-      [graph subtractionWithPrimaryTensor:sqrt_value
+      [graph subtractionWithPrimaryTensor:sqrt_w
                           secondaryTensor:args->Constant(3)
                                      name:nil];
   MPSGraphTensor* polynomial_2 = args->Polynomial(difference_3,
@@ -77,7 +74,11 @@ MPSGraphTensor* ErfinvGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                    -7.737632e-5f,
                                                    -0.0003173538f,
                                                    0.00012895449f});
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* w_below_limit =
+      [graph lessThanWithPrimaryTensor:w
+                       secondaryTensor:args->Constant(5)
+                                  name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:w_below_limit
                                         truePredicateTensor:polynomial
                                        falsePredicateTensor:polynomial_2
                                                        name:nil];

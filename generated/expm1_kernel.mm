@@ -30,11 +30,6 @@ namespace {
 
 MPSGraphTensor* Expm1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:abs_x
-                       secondaryTensor:args->Constant(0.5f)
-                                  name:nil];
   MPSGraphTensor* polynomial = args->Polynomial(x,
                                                 {1,
                                                  0.5f,
@@ -43,17 +38,21 @@ MPSGraphTensor* Expm1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                  0.008333651f,
                                                  0.0013975762f,
                                                  0.00019812488f});
-  MPSGraphTensor* expm1_series =
-      [graph multiplicationWithPrimaryTensor:x
-                             secondaryTensor:polynomial
-                                        name:nil];
+  MPSGraphTensor* series = [graph multiplicationWithPrimaryTensor:x
+                                                  secondaryTensor:polynomial
+                                                             name:nil];
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* abs_x_below_one_half =
+      [graph lessThanWithPrimaryTensor:abs_x
+                       secondaryTensor:args->Constant(0.5f)
+                                  name:nil];
   MPSGraphTensor* exp_x = [graph exponentWithTensor:x name:nil];
   MPSGraphTensor* difference =
       [graph subtractionWithPrimaryTensor:exp_x
                           secondaryTensor:args->Constant(1)
                                      name:nil];
-  return [graph selectWithPredicateTensor:is_less
-                      truePredicateTensor:expm1_series
+  return [graph selectWithPredicateTensor:abs_x_below_one_half
+                      truePredicateTensor:series
                      falsePredicateTensor:difference
                                      name:nil];
 }

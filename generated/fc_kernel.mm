@@ -56,10 +56,10 @@ MPSGraphTensor* FCStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* linear = args->Number(0);
   MPSGraphTensor* is_relu = args->Flag(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:linear
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* linear_above_zero = [graph greaterThanWithPrimaryTensor:linear
+                                                          secondaryTensor:zero
+                                                                     name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:linear_above_zero
                                         truePredicateTensor:linear
                                        falsePredicateTensor:zero
                                                        name:nil];

@@ -32,97 +32,89 @@ namespace {
 MPSGraphTensor* FloorDivideGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:y
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
-                                              secondaryTensor:y
-                                                         name:nil];
   MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* abs_y_below_limit =
       [graph lessThanWithPrimaryTensor:abs_y
                        secondaryTensor:args->Constant(1e-30f)
                                   name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less_2 =
+  MPSGraphTensor* abs_x_below_limit =
       [graph lessThanWithPrimaryTensor:abs_x
                        secondaryTensor:args->Constant(1e18f)
                                   name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_less
-                                            secondaryTensor:is_less_2
-                                                       name:nil];
+  MPSGraphTensor* is_tiny = [graph logicalANDWithPrimaryTensor:abs_y_below_limit
+                                               secondaryTensor:abs_x_below_limit
+                                                          name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* floor_divide_scale =
-      [graph selectWithPredicateTensor:both
+  MPSGraphTensor* scale =
+      [graph selectWithPredicateTensor:is_tiny
                    truePredicateTensor:args->Constant(16777216.0f)
                   falsePredicateTensor:one
                                   name:nil];
-  MPSGraphTensor* floor_divide_a =
-      [graph multiplicationWithPrimaryTensor:x
-                             secondaryTensor:floor_divide_scale
-                                        name:nil];
-  MPSGraphTensor* floor_divide_b =
-      [graph multiplicationWithPrimaryTensor:y
-                             secondaryTensor:floor_divide_scale
-                                        name:nil];
-  MPSGraphTensor* floor_divide_rest =
-      [graph moduloWithPrimaryTensor:floor_divide_a
-                     secondaryTensor:floor_divide_b
-                                name:nil];
-  MPSGraphTensor* is_not_equal =
-      [graph notEqualWithPrimaryTensor:floor_divide_rest
-                       secondaryTensor:zero
-                                  name:nil];
-  MPSGraphTensor* is_less_3 = [graph lessThanWithPrimaryTensor:floor_divide_rest
-                                               secondaryTensor:zero
+  MPSGraphTensor* dividend = [graph multiplicationWithPrimaryTensor:x
+                                                    secondaryTensor:scale
+                                                               name:nil];
+  MPSGraphTensor* divisor = [graph multiplicationWithPrimaryTensor:y
+                                                   secondaryTensor:scale
+                                                              name:nil];
+  MPSGraphTensor* rest = [graph moduloWithPrimaryTensor:dividend
+                                        secondaryTensor:divisor
+                                                   name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:dividend
+                                                   secondaryTensor:rest
+                                                              name:nil];
+  MPSGraphTensor* truncated = [graph divisionWithPrimaryTensor:difference
+                                               secondaryTensor:divisor
                                                           name:nil];
-  MPSGraphTensor* is_less_4 = [graph lessThanWithPrimaryTensor:floor_divide_b
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less_3
-                                              secondaryTensor:is_less_4
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* rest_is_not_zero = [graph notEqualWithPrimaryTensor:rest
+                                                      secondaryTensor:zero
+                                                                 name:nil];
+  MPSGraphTensor* rest_below_zero = [graph lessThanWithPrimaryTensor:rest
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* divisor_below_zero = [graph lessThanWithPrimaryTensor:divisor
+                                                        secondaryTensor:zero
+                                                                   name:nil];
+  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:rest_below_zero
+                                              secondaryTensor:divisor_below_zero
                                                          name:nil];
-  MPSGraphTensor* both_2 = [graph logicalANDWithPrimaryTensor:is_not_equal
-                                              secondaryTensor:differ
+  MPSGraphTensor* is_too_high =
+      [graph logicalANDWithPrimaryTensor:rest_is_not_zero
+                         secondaryTensor:differ
+                                    name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:truncated
+                                                     secondaryTensor:one
+                                                                name:nil];
+  MPSGraphTensor* quotient = [graph selectWithPredicateTensor:is_too_high
+                                          truePredicateTensor:difference_2
+                                         falsePredicateTensor:truncated
                                                          name:nil];
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:floor_divide_a
-                          secondaryTensor:floor_divide_rest
-                                     name:nil];
-  MPSGraphTensor* floor_divide_truncated =
-      [graph divisionWithPrimaryTensor:difference
-                       secondaryTensor:floor_divide_b
-                                  name:nil];
-  MPSGraphTensor* difference_2 =
-      [graph subtractionWithPrimaryTensor:floor_divide_truncated
-                          secondaryTensor:one
-                                     name:nil];
-  MPSGraphTensor* floor_divide_quotient =
-      [graph selectWithPredicateTensor:both_2
-                   truePredicateTensor:difference_2
-                  falsePredicateTensor:floor_divide_truncated
-                                  name:nil];
-  MPSGraphTensor* floor_divide_whole =
-      [graph floorWithTensor:floor_divide_quotient name:nil];
-  MPSGraphTensor* difference_3 =
-      [graph subtractionWithPrimaryTensor:floor_divide_quotient
-                          secondaryTensor:floor_divide_whole
-                                     name:nil];
-  MPSGraphTensor* is_greater =
-      [graph greaterThanWithPrimaryTensor:difference_3
+  MPSGraphTensor* whole = [graph floorWithTensor:quotient name:nil];
+  MPSGraphTensor* fraction = [graph subtractionWithPrimaryTensor:quotient
+                                                 secondaryTensor:whole
+                                                            name:nil];
+  MPSGraphTensor* fraction_above_one_half =
+      [graph greaterThanWithPrimaryTensor:fraction
                           secondaryTensor:args->Constant(0.5f)
                                      name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:floor_divide_whole
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:whole
                                          secondaryTensor:one
                                                     name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
-                                        truePredicateTensor:sum
-                                       falsePredicateTensor:floor_divide_whole
+  MPSGraphTensor* nearest =
+      [graph selectWithPredicateTensor:fraction_above_one_half
+                   truePredicateTensor:sum
+                  falsePredicateTensor:whole
+                                  name:nil];
+  MPSGraphTensor* y_is_zero = [graph equalWithPrimaryTensor:y
+                                            secondaryTensor:zero
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
-                      truePredicateTensor:quotient
-                     falsePredicateTensor:chosen
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:x
+                                                secondaryTensor:y
+                                                           name:nil];
+  return [graph selectWithPredicateTensor:y_is_zero
+                      truePredicateTensor:quotient_2
+                     falsePredicateTensor:nearest
                                      name:nil];
 }
 
@@ -130,56 +122,51 @@ MPSGraphTensor* FloorDivideIntegerGraph(MPSGraph* graph,
                                         mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:y
-                                           secondaryTensor:args->Constant(-1)
-                                                      name:nil];
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* negative_result = [graph subtractionWithPrimaryTensor:zero
                                                         secondaryTensor:x
                                                                    name:nil];
+  MPSGraphTensor* y_is_minus_one =
+      [graph equalWithPrimaryTensor:y
+                    secondaryTensor:args->Constant(-1)
+                               name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* floor_divide_divisor =
-      [graph selectWithPredicateTensor:is_equal
-                   truePredicateTensor:one
-                  falsePredicateTensor:y
-                                  name:nil];
-  MPSGraphTensor* floor_divide_quotient =
-      [graph divisionWithPrimaryTensor:x
-                       secondaryTensor:floor_divide_divisor
-                                  name:nil];
-  MPSGraphTensor* product =
-      [graph multiplicationWithPrimaryTensor:floor_divide_quotient
-                             secondaryTensor:floor_divide_divisor
-                                        name:nil];
-  MPSGraphTensor* floor_divide_rest =
-      [graph subtractionWithPrimaryTensor:x secondaryTensor:product name:nil];
-  MPSGraphTensor* is_not_equal =
-      [graph notEqualWithPrimaryTensor:floor_divide_rest
-                       secondaryTensor:zero
-                                  name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:floor_divide_rest
-                                             secondaryTensor:zero
+  MPSGraphTensor* divisor = [graph selectWithPredicateTensor:y_is_minus_one
+                                         truePredicateTensor:one
+                                        falsePredicateTensor:y
                                                         name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:y
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less
-                                              secondaryTensor:is_less_2
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
+                                              secondaryTensor:divisor
                                                          name:nil];
-  MPSGraphTensor* floor_divide_off =
-      [graph logicalANDWithPrimaryTensor:is_not_equal
-                         secondaryTensor:differ
-                                    name:nil];
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:floor_divide_quotient
-                          secondaryTensor:one
-                                     name:nil];
-  MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:floor_divide_off
-                   truePredicateTensor:difference
-                  falsePredicateTensor:floor_divide_quotient
-                                  name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:quotient
+                                                   secondaryTensor:divisor
+                                                              name:nil];
+  MPSGraphTensor* rest = [graph subtractionWithPrimaryTensor:x
+                                             secondaryTensor:product
+                                                        name:nil];
+  MPSGraphTensor* rest_is_not_zero = [graph notEqualWithPrimaryTensor:rest
+                                                      secondaryTensor:zero
+                                                                 name:nil];
+  MPSGraphTensor* rest_below_zero = [graph lessThanWithPrimaryTensor:rest
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* y_below_zero = [graph lessThanWithPrimaryTensor:y
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:rest_below_zero
+                                              secondaryTensor:y_below_zero
+                                                         name:nil];
+  MPSGraphTensor* off = [graph logicalANDWithPrimaryTensor:rest_is_not_zero
+                                           secondaryTensor:differ
+                                                      name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:quotient
+                                                   secondaryTensor:one
+                                                              name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:off
+                                        truePredicateTensor:difference
+                                       falsePredicateTensor:quotient
+                                                       name:nil];
+  return [graph selectWithPredicateTensor:y_is_minus_one
                       truePredicateTensor:negative_result
                      falsePredicateTensor:chosen
                                      name:nil];

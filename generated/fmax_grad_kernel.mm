@@ -35,13 +35,13 @@ MPSGraphTensor* ElementwiseFMaxGradDyGraph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* x_at_least_y =
       [graph greaterThanOrEqualToWithPrimaryTensor:x
                                    secondaryTensor:y
                                               name:nil];
-  MPSGraphTensor* isnan_y = [graph isNaNWithTensor:y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_greater_equal
-                                             secondaryTensor:isnan_y
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_at_least_y
+                                             secondaryTensor:y_is_nan
                                                         name:nil];
   MPSGraphTensor* otherwise = [graph notWithTensor:either name:nil];
   return [graph selectWithPredicateTensor:otherwise
@@ -55,13 +55,13 @@ MPSGraphTensor* ElementwiseFMaxGradDxGraph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* x_at_least_y =
       [graph greaterThanOrEqualToWithPrimaryTensor:x
                                    secondaryTensor:y
                                               name:nil];
-  MPSGraphTensor* isnan_y = [graph isNaNWithTensor:y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_greater_equal
-                                             secondaryTensor:isnan_y
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_at_least_y
+                                             secondaryTensor:y_is_nan
                                                         name:nil];
   return [graph selectWithPredicateTensor:either
                       truePredicateTensor:dout

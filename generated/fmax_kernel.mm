@@ -31,12 +31,12 @@ namespace {
 MPSGraphTensor* FMaxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:y
-                                                              name:nil];
-  MPSGraphTensor* isnan_y = [graph isNaNWithTensor:y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_greater
-                                             secondaryTensor:isnan_y
+  MPSGraphTensor* x_above_y = [graph greaterThanWithPrimaryTensor:x
+                                                  secondaryTensor:y
+                                                             name:nil];
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_above_y
+                                             secondaryTensor:y_is_nan
                                                         name:nil];
   return [graph selectWithPredicateTensor:either
                       truePredicateTensor:x
@@ -47,10 +47,10 @@ MPSGraphTensor* FMaxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 MPSGraphTensor* FMaxIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:y
-                                                              name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* x_above_y = [graph greaterThanWithPrimaryTensor:x
+                                                  secondaryTensor:y
+                                                             name:nil];
+  return [graph selectWithPredicateTensor:x_above_y
                       truePredicateTensor:x
                      falsePredicateTensor:y
                                      name:nil];

@@ -35,11 +35,12 @@ MPSGraphTensor* ElementwiseFMinGradDyGraph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:x secondaryTensor:y name:nil];
-  MPSGraphTensor* isnan_y = [graph isNaNWithTensor:y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_less_equal
-                                             secondaryTensor:isnan_y
+  MPSGraphTensor* x_at_most_y = [graph lessThanOrEqualToWithPrimaryTensor:x
+                                                          secondaryTensor:y
+                                                                     name:nil];
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_at_most_y
+                                             secondaryTensor:y_is_nan
                                                         name:nil];
   MPSGraphTensor* otherwise = [graph notWithTensor:either name:nil];
   return [graph selectWithPredicateTensor:otherwise
@@ -53,11 +54,12 @@ MPSGraphTensor* ElementwiseFMinGradDxGraph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:x secondaryTensor:y name:nil];
-  MPSGraphTensor* isnan_y = [graph isNaNWithTensor:y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_less_equal
-                                             secondaryTensor:isnan_y
+  MPSGraphTensor* x_at_most_y = [graph lessThanOrEqualToWithPrimaryTensor:x
+                                                          secondaryTensor:y
+                                                                     name:nil];
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_at_most_y
+                                             secondaryTensor:y_is_nan
                                                         name:nil];
   return [graph selectWithPredicateTensor:either
                       truePredicateTensor:dout

@@ -31,12 +31,12 @@ namespace {
 MPSGraphTensor* FMinGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:y
-                                                        name:nil];
-  MPSGraphTensor* isnan_y = [graph isNaNWithTensor:y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_less
-                                             secondaryTensor:isnan_y
+  MPSGraphTensor* x_below_y = [graph lessThanWithPrimaryTensor:x
+                                               secondaryTensor:y
+                                                          name:nil];
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_below_y
+                                             secondaryTensor:y_is_nan
                                                         name:nil];
   return [graph selectWithPredicateTensor:either
                       truePredicateTensor:x
@@ -47,10 +47,10 @@ MPSGraphTensor* FMinGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 MPSGraphTensor* FMinIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:y
-                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* x_below_y = [graph lessThanWithPrimaryTensor:x
+                                               secondaryTensor:y
+                                                          name:nil];
+  return [graph selectWithPredicateTensor:x_below_y
                       truePredicateTensor:x
                      falsePredicateTensor:y
                                      name:nil];

@@ -34,24 +34,20 @@ namespace {
 MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* approximate = args->Flag(0);
-  MPSGraphTensor* number = args->Constant(20);
-  MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:x
-                                   secondaryTensor:number
-                                              name:nil];
-  MPSGraphTensor* number_2 = args->Constant(-20);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:number_2
-                                                        name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
+  MPSGraphTensor* number = args->Constant(-20);
+  MPSGraphTensor* x_below_limit = [graph lessThanWithPrimaryTensor:x
                                                    secondaryTensor:number
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
-                                        truePredicateTensor:number
+  MPSGraphTensor* number_2 = args->Constant(20);
+  MPSGraphTensor* x_above_limit = [graph greaterThanWithPrimaryTensor:x
+                                                      secondaryTensor:number_2
+                                                                 name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_limit
+                                        truePredicateTensor:number_2
                                        falsePredicateTensor:x
                                                        name:nil];
-  MPSGraphTensor* bounded = [graph selectWithPredicateTensor:is_less
-                                         truePredicateTensor:number_2
+  MPSGraphTensor* bounded = [graph selectWithPredicateTensor:x_below_limit
+                                         truePredicateTensor:number
                                         falsePredicateTensor:chosen
                                                         name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:bounded
@@ -68,15 +64,15 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* cubic = [graph multiplicationWithPrimaryTensor:bounded
                                                  secondaryTensor:sum
                                                             name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:cubic
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:cubic name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* abs_cubic = [graph absoluteWithTensor:cubic name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_cubic name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* cubic_below_zero = [graph lessThanWithPrimaryTensor:cubic
+                                                      secondaryTensor:zero
+                                                                 name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less_2
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:cubic_below_zero
                                           truePredicateTensor:sigmoid_decay
                                          falsePredicateTensor:one
                                                          name:nil];
@@ -86,9 +82,6 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen_2
                                                     secondaryTensor:sum_2
                                                                name:nil];
-  MPSGraphTensor* is_less_3 = [graph lessThanWithPrimaryTensor:x
-                                               secondaryTensor:zero
-                                                          name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* normal_cdf_size =
       [graph minimumWithNaNPropagationWithPrimaryTensor:abs_x
@@ -98,20 +91,11 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph multiplicationWithPrimaryTensor:normal_cdf_size
                              secondaryTensor:args->Constant(256)
                                         name:nil];
-  MPSGraphTensor* floor_value = [graph floorWithTensor:product_3 name:nil];
+  MPSGraphTensor* floor_product_3 = [graph floorWithTensor:product_3 name:nil];
   MPSGraphTensor* gaussian_head =
-      [graph multiplicationWithPrimaryTensor:floor_value
+      [graph multiplicationWithPrimaryTensor:floor_product_3
                              secondaryTensor:args->Constant(0.00390625f)
                                         name:nil];
-  MPSGraphTensor* product_4 =
-      [graph multiplicationWithPrimaryTensor:gaussian_head
-                             secondaryTensor:gaussian_head
-                                        name:nil];
-  MPSGraphTensor* product_5 =
-      [graph multiplicationWithPrimaryTensor:product_4
-                             secondaryTensor:args->Constant(-0.5f)
-                                        name:nil];
-  MPSGraphTensor* gaussian_bulk = [graph exponentWithTensor:product_5 name:nil];
   MPSGraphTensor* difference =
       [graph subtractionWithPrimaryTensor:gaussian_head
                           secondaryTensor:normal_cdf_size
@@ -119,13 +103,22 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:gaussian_head
                                            secondaryTensor:normal_cdf_size
                                                       name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:difference
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:difference
                                                      secondaryTensor:sum_3
                                                                 name:nil];
   MPSGraphTensor* gaussian_rest =
-      [graph multiplicationWithPrimaryTensor:product_6
+      [graph multiplicationWithPrimaryTensor:product_4
                              secondaryTensor:args->Constant(0.5f)
                                         name:nil];
+  MPSGraphTensor* product_5 =
+      [graph multiplicationWithPrimaryTensor:gaussian_head
+                             secondaryTensor:gaussian_head
+                                        name:nil];
+  MPSGraphTensor* product_6 =
+      [graph multiplicationWithPrimaryTensor:product_5
+                             secondaryTensor:args->Constant(-0.5f)
+                                        name:nil];
+  MPSGraphTensor* gaussian_bulk = [graph exponentWithTensor:product_6 name:nil];
   MPSGraphTensor* polynomial =
       args->Polynomial(gaussian_rest, {1, 0.5f, 0.16666667f, 0.041666668f});
   MPSGraphTensor* product_7 =
@@ -141,16 +134,16 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                        secondaryTensor:gaussian_bulk
                                   name:nil];
   MPSGraphTensor* number_3 = args->Constant(3);
-  MPSGraphTensor* difference_2 =
-      [graph subtractionWithPrimaryTensor:normal_cdf_size
-                          secondaryTensor:number_3
-                                     name:nil];
   MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:normal_cdf_size
                                            secondaryTensor:number_3
                                                       name:nil];
   MPSGraphTensor* normal_cdf_inverse = [graph divisionWithPrimaryTensor:one
                                                         secondaryTensor:sum_4
                                                                    name:nil];
+  MPSGraphTensor* difference_2 =
+      [graph subtractionWithPrimaryTensor:normal_cdf_size
+                          secondaryTensor:number_3
+                                     name:nil];
   MPSGraphTensor* product_9 =
       [graph multiplicationWithPrimaryTensor:difference_2
                              secondaryTensor:normal_cdf_inverse
@@ -174,15 +167,22 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph multiplicationWithPrimaryTensor:gaussian_result
                              secondaryTensor:product_10
                                         name:nil];
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
   MPSGraphTensor* difference_3 =
       [graph subtractionWithPrimaryTensor:one
                           secondaryTensor:normal_cdf_tail
                                      name:nil];
   MPSGraphTensor* normal_cdf_result =
-      [graph selectWithPredicateTensor:is_less_3
+      [graph selectWithPredicateTensor:x_below_zero
                    truePredicateTensor:normal_cdf_tail
                   falsePredicateTensor:difference_3
                                   name:nil];
+  MPSGraphTensor* x_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:x
+                                   secondaryTensor:number_2
+                                              name:nil];
   MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:approximate
                                           truePredicateTensor:sigmoid_result
                                          falsePredicateTensor:normal_cdf_result
@@ -190,7 +190,7 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product_11 = [graph multiplicationWithPrimaryTensor:bounded
                                                       secondaryTensor:chosen_3
                                                                  name:nil];
-  return [graph selectWithPredicateTensor:is_greater_equal
+  return [graph selectWithPredicateTensor:x_at_least_limit
                       truePredicateTensor:x
                      falsePredicateTensor:product_11
                                      name:nil];

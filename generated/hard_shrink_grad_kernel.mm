@@ -34,11 +34,11 @@ MPSGraphTensor* HardShrinkGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* threshold = args->Attribute(0);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* abs_x_at_least_threshold =
       [graph greaterThanOrEqualToWithPrimaryTensor:abs_x
                                    secondaryTensor:threshold
                                               name:nil];
-  return [graph selectWithPredicateTensor:is_greater_equal
+  return [graph selectWithPredicateTensor:abs_x_at_least_threshold
                       truePredicateTensor:dout
                      falsePredicateTensor:args->Constant(0)
                                      name:nil];

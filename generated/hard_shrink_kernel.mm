@@ -35,10 +35,11 @@ MPSGraphTensor* HardShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* threshold = args->Attribute(0);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:abs_x
-                                             secondaryTensor:threshold
-                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* abs_x_below_threshold =
+      [graph lessThanWithPrimaryTensor:abs_x
+                       secondaryTensor:threshold
+                                  name:nil];
+  return [graph selectWithPredicateTensor:abs_x_below_threshold
                       truePredicateTensor:args->Constant(0)
                      falsePredicateTensor:x
                                      name:nil];

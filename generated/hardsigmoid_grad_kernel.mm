@@ -34,14 +34,15 @@ MPSGraphTensor* HardSigmoidGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* slope = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:zero
-                                             secondaryTensor:out
-                                                        name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:out
-                                               secondaryTensor:args->Constant(1)
-                                                          name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_less
-                                            secondaryTensor:is_less_2
+  MPSGraphTensor* zero_below_out = [graph lessThanWithPrimaryTensor:zero
+                                                    secondaryTensor:out
+                                                               name:nil];
+  MPSGraphTensor* out_below_one =
+      [graph lessThanWithPrimaryTensor:out
+                       secondaryTensor:args->Constant(1)
+                                  name:nil];
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:zero_below_out
+                                            secondaryTensor:out_below_one
                                                        name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:slope

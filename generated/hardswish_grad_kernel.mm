@@ -33,11 +33,11 @@ MPSGraphTensor* HardSwishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* number = args->Constant(3);
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* x_at_least_limit =
       [graph greaterThanOrEqualToWithPrimaryTensor:x
                                    secondaryTensor:number
                                               name:nil];
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* x_at_most_limit =
       [graph lessThanOrEqualToWithPrimaryTensor:x
                                 secondaryTensor:args->Constant(-3)
                                            name:nil];
@@ -50,11 +50,11 @@ MPSGraphTensor* HardSwishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:sum
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_at_most_limit
                                         truePredicateTensor:args->Constant(0)
                                        falsePredicateTensor:product
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_greater_equal
+  return [graph selectWithPredicateTensor:x_at_least_limit
                       truePredicateTensor:dout
                      falsePredicateTensor:chosen
                                      name:nil];

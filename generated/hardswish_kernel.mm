@@ -32,11 +32,11 @@ namespace {
 MPSGraphTensor* HardSwishGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* number = args->Constant(3);
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* x_at_least_limit =
       [graph greaterThanOrEqualToWithPrimaryTensor:x
                                    secondaryTensor:number
                                               name:nil];
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* x_at_most_limit =
       [graph lessThanOrEqualToWithPrimaryTensor:x
                                 secondaryTensor:args->Constant(-3)
                                            name:nil];
@@ -49,11 +49,11 @@ MPSGraphTensor* HardSwishGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:product
                                               secondaryTensor:args->Constant(6)
                                                          name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_at_most_limit
                                         truePredicateTensor:args->Constant(0)
                                        falsePredicateTensor:quotient
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_greater_equal
+  return [graph selectWithPredicateTensor:x_at_least_limit
                       truePredicateTensor:x
                      falsePredicateTensor:chosen
                                      name:nil];

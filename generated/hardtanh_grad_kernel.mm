@@ -34,14 +34,14 @@ MPSGraphTensor* HardTanhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* t_min = args->Attribute(0);
   MPSGraphTensor* t_max = args->Attribute(1);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:t_min
+  MPSGraphTensor* x_above_t_min = [graph greaterThanWithPrimaryTensor:x
+                                                      secondaryTensor:t_min
+                                                                 name:nil];
+  MPSGraphTensor* x_below_t_max = [graph lessThanWithPrimaryTensor:x
+                                                   secondaryTensor:t_max
                                                               name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:t_max
-                                                        name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_greater
-                                            secondaryTensor:is_less
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:x_above_t_min
+                                            secondaryTensor:x_below_t_max
                                                        name:nil];
   return [graph selectWithPredicateTensor:both
                       truePredicateTensor:dout

@@ -35,10 +35,10 @@ MPSGraphTensor* HeavisideGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:zero
-                                                      name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* x_is_zero = [graph equalWithPrimaryTensor:x
+                                            secondaryTensor:zero
+                                                       name:nil];
+  return [graph selectWithPredicateTensor:x_is_zero
                       truePredicateTensor:dout
                      falsePredicateTensor:zero
                                      name:nil];

@@ -35,17 +35,17 @@ MPSGraphTensor* HeavisideGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* x_is_zero = [graph equalWithPrimaryTensor:x
+                                            secondaryTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_zero
                                         truePredicateTensor:args->Constant(1)
                                        falsePredicateTensor:zero
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  return [graph selectWithPredicateTensor:x_is_zero
                       truePredicateTensor:y
                      falsePredicateTensor:chosen
                                      name:nil];

@@ -41,26 +41,28 @@ MPSGraphTensor* HuberLossGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* delta = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:residual
-                                                   secondaryTensor:zero
-                                                              name:nil];
+  MPSGraphTensor* residual_above_zero =
+      [graph greaterThanWithPrimaryTensor:residual
+                          secondaryTensor:zero
+                                     name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:residual name:nil];
-  MPSGraphTensor* size = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* size = [graph selectWithPredicateTensor:residual_above_zero
                                       truePredicateTensor:residual
                                      falsePredicateTensor:negated
                                                      name:nil];
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* size_at_most_delta =
       [graph lessThanOrEqualToWithPrimaryTensor:size
                                 secondaryTensor:delta
                                            name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_less_equal name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:size_at_most_delta name:nil];
   MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:otherwise
-                                            secondaryTensor:is_greater
+                                            secondaryTensor:residual_above_zero
                                                        name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_less_equal
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:size_at_most_delta
                                              secondaryTensor:both
                                                         name:nil];
-  MPSGraphTensor* otherwise_2 = [graph notWithTensor:is_greater name:nil];
+  MPSGraphTensor* otherwise_2 = [graph notWithTensor:residual_above_zero
+                                                name:nil];
   MPSGraphTensor* both_2 = [graph logicalANDWithPrimaryTensor:otherwise
                                               secondaryTensor:otherwise_2
                                                          name:nil];
@@ -74,7 +76,7 @@ MPSGraphTensor* HuberLossGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
                                                      secondaryTensor:product
                                                                 name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:size_at_most_delta
                                         truePredicateTensor:product_2
                                        falsePredicateTensor:zero
                                                        name:nil];
@@ -84,7 +86,7 @@ MPSGraphTensor* HuberLossGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:product_3
                                                      secondaryTensor:one_half
                                                                 name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less_equal
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:size_at_most_delta
                                           truePredicateTensor:product_4
                                          falsePredicateTensor:zero
                                                          name:nil];
@@ -127,26 +129,28 @@ MPSGraphTensor* HuberLossGradStage2Graph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* delta = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:residual
-                                                   secondaryTensor:zero
-                                                              name:nil];
+  MPSGraphTensor* residual_above_zero =
+      [graph greaterThanWithPrimaryTensor:residual
+                          secondaryTensor:zero
+                                     name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:residual name:nil];
-  MPSGraphTensor* size = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* size = [graph selectWithPredicateTensor:residual_above_zero
                                       truePredicateTensor:residual
                                      falsePredicateTensor:negated
                                                      name:nil];
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* size_at_most_delta =
       [graph lessThanOrEqualToWithPrimaryTensor:size
                                 secondaryTensor:delta
                                            name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_less_equal name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:size_at_most_delta name:nil];
   MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:otherwise
-                                            secondaryTensor:is_greater
+                                            secondaryTensor:residual_above_zero
                                                        name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_less_equal
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:size_at_most_delta
                                              secondaryTensor:both
                                                         name:nil];
-  MPSGraphTensor* otherwise_2 = [graph notWithTensor:is_greater name:nil];
+  MPSGraphTensor* otherwise_2 = [graph notWithTensor:residual_above_zero
+                                                name:nil];
   MPSGraphTensor* both_2 = [graph logicalANDWithPrimaryTensor:otherwise
                                               secondaryTensor:otherwise_2
                                                          name:nil];
@@ -160,7 +164,7 @@ MPSGraphTensor* HuberLossGradStage2Graph(MPSGraph* graph,
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
                                                      secondaryTensor:product
                                                                 name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:size_at_most_delta
                                         truePredicateTensor:product_2
                                        falsePredicateTensor:zero
                                                        name:nil];
@@ -170,7 +174,7 @@ MPSGraphTensor* HuberLossGradStage2Graph(MPSGraph* graph,
   MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:product_3
                                                      secondaryTensor:one_half
                                                                 name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less_equal
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:size_at_most_delta
                                           truePredicateTensor:product_4
                                          falsePredicateTensor:zero
                                                          name:nil];

@@ -40,16 +40,16 @@ MPSGraphTensor* HuberLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* residual = [graph subtractionWithPrimaryTensor:label
                                                  secondaryTensor:input
                                                             name:nil];
-  MPSGraphTensor* is_greater =
+  MPSGraphTensor* residual_above_zero =
       [graph greaterThanWithPrimaryTensor:residual
                           secondaryTensor:args->Constant(0)
                                      name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:residual name:nil];
-  MPSGraphTensor* size = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* size = [graph selectWithPredicateTensor:residual_above_zero
                                       truePredicateTensor:residual
                                      falsePredicateTensor:negated
                                                      name:nil];
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* size_at_most_delta =
       [graph lessThanOrEqualToWithPrimaryTensor:size
                                 secondaryTensor:delta
                                            name:nil];
@@ -69,7 +69,7 @@ MPSGraphTensor* HuberLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:delta
                                                      secondaryTensor:difference
                                                                 name:nil];
-  args->Store([graph selectWithPredicateTensor:is_less_equal
+  args->Store([graph selectWithPredicateTensor:size_at_most_delta
                            truePredicateTensor:product_2
                           falsePredicateTensor:product_4
                                           name:nil]);

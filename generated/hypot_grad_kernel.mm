@@ -35,48 +35,59 @@ MPSGraphTensor* FusedHypotGradDyGraph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(2);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:abs_x
-                                                   secondaryTensor:abs_y
-                                                              name:nil];
-  MPSGraphTensor* is_nan = [graph isNaNWithTensor:abs_y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_greater
-                                             secondaryTensor:is_nan
+  MPSGraphTensor* abs_x_above_abs_y = [graph greaterThanWithPrimaryTensor:abs_x
+                                                          secondaryTensor:abs_y
+                                                                     name:nil];
+  MPSGraphTensor* abs_y_is_nan = [graph isNaNWithTensor:abs_y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:abs_x_above_abs_y
+                                             secondaryTensor:abs_y_is_nan
                                                         name:nil];
   MPSGraphTensor* hypot_larger = [graph selectWithPredicateTensor:either
                                               truePredicateTensor:abs_x
                                              falsePredicateTensor:abs_y
                                                              name:nil];
-  MPSGraphTensor* number = args->Constant(INFINITY);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:hypot_larger
-                                           secondaryTensor:number
-                                                      name:nil];
-  MPSGraphTensor* is_greater_2 =
+  MPSGraphTensor* hypot_larger_above_limit =
       [graph greaterThanWithPrimaryTensor:hypot_larger
                           secondaryTensor:args->Constant(1e18f)
                                      name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* hypot_larger_below_limit =
       [graph lessThanWithPrimaryTensor:hypot_larger
                        secondaryTensor:args->Constant(1e-12f)
                                   name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:is_less
+      [graph selectWithPredicateTensor:hypot_larger_below_limit
                    truePredicateTensor:args->Constant(1.23794004e27f)
                   falsePredicateTensor:one
                                   name:nil];
   MPSGraphTensor* hypot_scale =
-      [graph selectWithPredicateTensor:is_greater_2
+      [graph selectWithPredicateTensor:hypot_larger_above_limit
                    truePredicateTensor:args->Constant(8.4703295e-22f)
                   falsePredicateTensor:chosen
+                                  name:nil];
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:hypot_larger_below_limit
+                   truePredicateTensor:args->Constant(8.077936e-28f)
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* hypot_unscale =
+      [graph selectWithPredicateTensor:hypot_larger_above_limit
+                   truePredicateTensor:args->Constant(1.1805916e21f)
+                  falsePredicateTensor:chosen_2
                                   name:nil];
   MPSGraphTensor* hypot_a = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:hypot_scale
                                                               name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
-                                                   secondaryTensor:hypot_a
-                                                              name:nil];
   MPSGraphTensor* hypot_b = [graph multiplicationWithPrimaryTensor:y
                                                    secondaryTensor:hypot_scale
+                                                              name:nil];
+  MPSGraphTensor* number = args->Constant(INFINITY);
+  MPSGraphTensor* hypot_larger_is_limit =
+      [graph equalWithPrimaryTensor:hypot_larger
+                    secondaryTensor:number
+                               name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
+                                                   secondaryTensor:hypot_a
                                                               name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:hypot_b
                                                      secondaryTensor:hypot_b
@@ -84,30 +95,21 @@ MPSGraphTensor* FusedHypotGradDyGraph(MPSGraph* graph,
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
                                          secondaryTensor:product_2
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* chosen_2 =
-      [graph selectWithPredicateTensor:is_less
-                   truePredicateTensor:args->Constant(8.077936e-28f)
-                  falsePredicateTensor:one
-                                  name:nil];
-  MPSGraphTensor* hypot_unscale =
-      [graph selectWithPredicateTensor:is_greater_2
-                   truePredicateTensor:args->Constant(1.1805916e21f)
-                  falsePredicateTensor:chosen_2
-                                  name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:sqrt_value
+      [graph multiplicationWithPrimaryTensor:sqrt_sum
                              secondaryTensor:hypot_unscale
                                         name:nil];
-  MPSGraphTensor* hypot_result = [graph selectWithPredicateTensor:is_equal
-                                              truePredicateTensor:number
-                                             falsePredicateTensor:product_3
-                                                             name:nil];
+  MPSGraphTensor* hypot_result =
+      [graph selectWithPredicateTensor:hypot_larger_is_limit
+                   truePredicateTensor:number
+                  falsePredicateTensor:product_3
+                                  name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:hypot_result
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_equal_2 name:nil];
+  MPSGraphTensor* hypot_result_is_zero =
+      [graph equalWithPrimaryTensor:hypot_result secondaryTensor:zero name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:hypot_result_is_zero
+                                              name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:y
                                               secondaryTensor:hypot_result
                                                          name:nil];
@@ -127,48 +129,59 @@ MPSGraphTensor* FusedHypotGradDxGraph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(2);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:abs_x
-                                                   secondaryTensor:abs_y
-                                                              name:nil];
-  MPSGraphTensor* is_nan = [graph isNaNWithTensor:abs_y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_greater
-                                             secondaryTensor:is_nan
+  MPSGraphTensor* abs_x_above_abs_y = [graph greaterThanWithPrimaryTensor:abs_x
+                                                          secondaryTensor:abs_y
+                                                                     name:nil];
+  MPSGraphTensor* abs_y_is_nan = [graph isNaNWithTensor:abs_y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:abs_x_above_abs_y
+                                             secondaryTensor:abs_y_is_nan
                                                         name:nil];
   MPSGraphTensor* hypot_larger = [graph selectWithPredicateTensor:either
                                               truePredicateTensor:abs_x
                                              falsePredicateTensor:abs_y
                                                              name:nil];
-  MPSGraphTensor* number = args->Constant(INFINITY);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:hypot_larger
-                                           secondaryTensor:number
-                                                      name:nil];
-  MPSGraphTensor* is_greater_2 =
+  MPSGraphTensor* hypot_larger_above_limit =
       [graph greaterThanWithPrimaryTensor:hypot_larger
                           secondaryTensor:args->Constant(1e18f)
                                      name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* hypot_larger_below_limit =
       [graph lessThanWithPrimaryTensor:hypot_larger
                        secondaryTensor:args->Constant(1e-12f)
                                   name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:is_less
+      [graph selectWithPredicateTensor:hypot_larger_below_limit
                    truePredicateTensor:args->Constant(1.23794004e27f)
                   falsePredicateTensor:one
                                   name:nil];
   MPSGraphTensor* hypot_scale =
-      [graph selectWithPredicateTensor:is_greater_2
+      [graph selectWithPredicateTensor:hypot_larger_above_limit
                    truePredicateTensor:args->Constant(8.4703295e-22f)
                   falsePredicateTensor:chosen
+                                  name:nil];
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:hypot_larger_below_limit
+                   truePredicateTensor:args->Constant(8.077936e-28f)
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* hypot_unscale =
+      [graph selectWithPredicateTensor:hypot_larger_above_limit
+                   truePredicateTensor:args->Constant(1.1805916e21f)
+                  falsePredicateTensor:chosen_2
                                   name:nil];
   MPSGraphTensor* hypot_a = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:hypot_scale
                                                               name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
-                                                   secondaryTensor:hypot_a
-                                                              name:nil];
   MPSGraphTensor* hypot_b = [graph multiplicationWithPrimaryTensor:y
                                                    secondaryTensor:hypot_scale
+                                                              name:nil];
+  MPSGraphTensor* number = args->Constant(INFINITY);
+  MPSGraphTensor* hypot_larger_is_limit =
+      [graph equalWithPrimaryTensor:hypot_larger
+                    secondaryTensor:number
+                               name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
+                                                   secondaryTensor:hypot_a
                                                               name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:hypot_b
                                                      secondaryTensor:hypot_b
@@ -176,30 +189,21 @@ MPSGraphTensor* FusedHypotGradDxGraph(MPSGraph* graph,
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
                                          secondaryTensor:product_2
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* chosen_2 =
-      [graph selectWithPredicateTensor:is_less
-                   truePredicateTensor:args->Constant(8.077936e-28f)
-                  falsePredicateTensor:one
-                                  name:nil];
-  MPSGraphTensor* hypot_unscale =
-      [graph selectWithPredicateTensor:is_greater_2
-                   truePredicateTensor:args->Constant(1.1805916e21f)
-                  falsePredicateTensor:chosen_2
-                                  name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:sqrt_value
+      [graph multiplicationWithPrimaryTensor:sqrt_sum
                              secondaryTensor:hypot_unscale
                                         name:nil];
-  MPSGraphTensor* hypot_result = [graph selectWithPredicateTensor:is_equal
-                                              truePredicateTensor:number
-                                             falsePredicateTensor:product_3
-                                                             name:nil];
+  MPSGraphTensor* hypot_result =
+      [graph selectWithPredicateTensor:hypot_larger_is_limit
+                   truePredicateTensor:number
+                  falsePredicateTensor:product_3
+                                  name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:hypot_result
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_equal_2 name:nil];
+  MPSGraphTensor* hypot_result_is_zero =
+      [graph equalWithPrimaryTensor:hypot_result secondaryTensor:zero name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:hypot_result_is_zero
+                                              name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
                                               secondaryTensor:hypot_result
                                                          name:nil];

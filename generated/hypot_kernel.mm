@@ -31,71 +31,70 @@ MPSGraphTensor* FusedHypotGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:abs_x
-                                                   secondaryTensor:abs_y
-                                                              name:nil];
-  MPSGraphTensor* is_nan = [graph isNaNWithTensor:abs_y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_greater
-                                             secondaryTensor:is_nan
+  MPSGraphTensor* abs_x_above_abs_y = [graph greaterThanWithPrimaryTensor:abs_x
+                                                          secondaryTensor:abs_y
+                                                                     name:nil];
+  MPSGraphTensor* abs_y_is_nan = [graph isNaNWithTensor:abs_y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:abs_x_above_abs_y
+                                             secondaryTensor:abs_y_is_nan
                                                         name:nil];
-  MPSGraphTensor* hypot_larger = [graph selectWithPredicateTensor:either
-                                              truePredicateTensor:abs_x
-                                             falsePredicateTensor:abs_y
-                                                             name:nil];
-  MPSGraphTensor* number = args->Constant(INFINITY);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:hypot_larger
-                                           secondaryTensor:number
-                                                      name:nil];
-  MPSGraphTensor* is_greater_2 =
-      [graph greaterThanWithPrimaryTensor:hypot_larger
+  MPSGraphTensor* larger = [graph selectWithPredicateTensor:either
+                                        truePredicateTensor:abs_x
+                                       falsePredicateTensor:abs_y
+                                                       name:nil];
+  MPSGraphTensor* larger_above_limit =
+      [graph greaterThanWithPrimaryTensor:larger
                           secondaryTensor:args->Constant(1e18f)
                                      name:nil];
-  MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:hypot_larger
+  MPSGraphTensor* larger_below_limit =
+      [graph lessThanWithPrimaryTensor:larger
                        secondaryTensor:args->Constant(1e-12f)
                                   name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:is_less
+      [graph selectWithPredicateTensor:larger_below_limit
                    truePredicateTensor:args->Constant(1.23794004e27f)
                   falsePredicateTensor:one
                                   name:nil];
-  MPSGraphTensor* hypot_scale =
-      [graph selectWithPredicateTensor:is_greater_2
+  MPSGraphTensor* scale =
+      [graph selectWithPredicateTensor:larger_above_limit
                    truePredicateTensor:args->Constant(8.4703295e-22f)
                   falsePredicateTensor:chosen
                                   name:nil];
-  MPSGraphTensor* hypot_a = [graph multiplicationWithPrimaryTensor:x
-                                                   secondaryTensor:hypot_scale
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:larger_below_limit
+                   truePredicateTensor:args->Constant(8.077936e-28f)
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* unscale =
+      [graph selectWithPredicateTensor:larger_above_limit
+                   truePredicateTensor:args->Constant(1.1805916e21f)
+                  falsePredicateTensor:chosen_2
+                                  name:nil];
+  MPSGraphTensor* a = [graph multiplicationWithPrimaryTensor:x
+                                             secondaryTensor:scale
+                                                        name:nil];
+  MPSGraphTensor* b = [graph multiplicationWithPrimaryTensor:y
+                                             secondaryTensor:scale
+                                                        name:nil];
+  MPSGraphTensor* number = args->Constant(INFINITY);
+  MPSGraphTensor* larger_is_limit = [graph equalWithPrimaryTensor:larger
+                                                  secondaryTensor:number
+                                                             name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:a
+                                                   secondaryTensor:a
                                                               name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
-                                                   secondaryTensor:hypot_a
-                                                              name:nil];
-  MPSGraphTensor* hypot_b = [graph multiplicationWithPrimaryTensor:y
-                                                   secondaryTensor:hypot_scale
-                                                              name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:hypot_b
-                                                     secondaryTensor:hypot_b
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:b
+                                                     secondaryTensor:b
                                                                 name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
                                          secondaryTensor:product_2
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* chosen_2 =
-      [graph selectWithPredicateTensor:is_less
-                   truePredicateTensor:args->Constant(8.077936e-28f)
-                  falsePredicateTensor:one
-                                  name:nil];
-  MPSGraphTensor* hypot_unscale =
-      [graph selectWithPredicateTensor:is_greater_2
-                   truePredicateTensor:args->Constant(1.1805916e21f)
-                  falsePredicateTensor:chosen_2
-                                  name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:sqrt_value
-                             secondaryTensor:hypot_unscale
-                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:sqrt_sum
+                                                     secondaryTensor:unscale
+                                                                name:nil];
+  return [graph selectWithPredicateTensor:larger_is_limit
                       truePredicateTensor:number
                      falsePredicateTensor:product_3
                                      name:nil];

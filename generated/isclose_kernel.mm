@@ -39,23 +39,20 @@ MPSGraphTensor* IscloseGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* rtol = args->Attribute(0);
   MPSGraphTensor* atol = args->Attribute(1);
   MPSGraphTensor* equal_nan = args->Flag(2);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
-  MPSGraphTensor* isfinite_x = [graph isFiniteWithTensor:x name:nil];
-  MPSGraphTensor* isfinite_y = [graph isFiniteWithTensor:y name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:isfinite_x
-                                            secondaryTensor:isfinite_y
-                                                       name:nil];
   MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:abs_y
-                                                   secondaryTensor:one
-                                                              name:nil];
-  MPSGraphTensor* part = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* abs_y_above_one = [graph greaterThanWithPrimaryTensor:abs_y
+                                                        secondaryTensor:one
+                                                                   name:nil];
+  MPSGraphTensor* part = [graph selectWithPredicateTensor:abs_y_above_one
                                       truePredicateTensor:args->Constant(0.5f)
                                      falsePredicateTensor:one
                                                      name:nil];
+  MPSGraphTensor* x_is_finite = [graph isFiniteWithTensor:x name:nil];
+  MPSGraphTensor* y_is_finite = [graph isFiniteWithTensor:y name:nil];
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:x_is_finite
+                                            secondaryTensor:y_is_finite
+                                                       name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:part
                                                    secondaryTensor:x
                                                               name:nil];
@@ -65,34 +62,40 @@ MPSGraphTensor* IscloseGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:product
                                                    secondaryTensor:product_2
                                                               name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:difference name:nil];
+  MPSGraphTensor* abs_difference = [graph absoluteWithTensor:difference
+                                                        name:nil];
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:part
                                                      secondaryTensor:atol
                                                                 name:nil];
-  MPSGraphTensor* abs_value_2 = [graph absoluteWithTensor:product_2 name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:rtol
-                                                     secondaryTensor:abs_value_2
-                                                                name:nil];
+  MPSGraphTensor* abs_product_2 = [graph absoluteWithTensor:product_2 name:nil];
+  MPSGraphTensor* product_4 =
+      [graph multiplicationWithPrimaryTensor:rtol
+                             secondaryTensor:abs_product_2
+                                        name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product_3
                                          secondaryTensor:product_4
                                                     name:nil];
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:abs_value
+  MPSGraphTensor* abs_difference_at_most_sum =
+      [graph lessThanOrEqualToWithPrimaryTensor:abs_difference
                                 secondaryTensor:sum
                                            name:nil];
-  MPSGraphTensor* is_near = [graph logicalANDWithPrimaryTensor:both
-                                               secondaryTensor:is_less_equal
-                                                          name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_equal
+  MPSGraphTensor* is_near =
+      [graph logicalANDWithPrimaryTensor:both
+                         secondaryTensor:abs_difference_at_most_sum
+                                    name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_is_y
                                              secondaryTensor:is_near
                                                         name:nil];
-  MPSGraphTensor* isnan_x = [graph isNaNWithTensor:x name:nil];
+  MPSGraphTensor* x_is_nan = [graph isNaNWithTensor:x name:nil];
   MPSGraphTensor* both_2 = [graph logicalANDWithPrimaryTensor:equal_nan
-                                              secondaryTensor:isnan_x
+                                              secondaryTensor:x_is_nan
                                                          name:nil];
-  MPSGraphTensor* isnan_y = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
   MPSGraphTensor* both_3 = [graph logicalANDWithPrimaryTensor:both_2
-                                              secondaryTensor:isnan_y
+                                              secondaryTensor:y_is_nan
                                                          name:nil];
   return [graph logicalORWithPrimaryTensor:either
                            secondaryTensor:both_3

@@ -54,11 +54,11 @@ MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
   MPSGraphTensor* blank_0 = args->Stored(3);
   MPSGraphTensor* is_none = args->Flag(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* label_at_most_zero =
       [graph lessThanOrEqualToWithPrimaryTensor:label
                                 secondaryTensor:zero
                                            name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_less_equal name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:label_at_most_zero name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_none
                                         truePredicateTensor:dout
                                        falsePredicateTensor:divide

@@ -43,32 +43,32 @@ MPSGraphTensor* KLDivLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* x = args->Number(1);
   MPSGraphTensor* log_target = args->Flag(0);
-  MPSGraphTensor* exp_label = [graph exponentWithTensor:label name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:label
-                                                   secondaryTensor:x
-                                                              name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_label
-                                                   secondaryTensor:difference
-                                                              name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* label_at_most_zero =
       [graph lessThanOrEqualToWithPrimaryTensor:label
                                 secondaryTensor:zero
                                            name:nil];
   MPSGraphTensor* log_label = [graph logarithmWithTensor:label name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:log_label
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_label
+                                                   secondaryTensor:x
+                                                              name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:label
+                                                   secondaryTensor:difference
+                                                              name:nil];
+  MPSGraphTensor* plain = [graph selectWithPredicateTensor:label_at_most_zero
+                                       truePredicateTensor:zero
+                                      falsePredicateTensor:product
+                                                      name:nil];
+  MPSGraphTensor* exp_label = [graph exponentWithTensor:label name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:label
                                                      secondaryTensor:x
                                                                 name:nil];
   MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:label
+      [graph multiplicationWithPrimaryTensor:exp_label
                              secondaryTensor:difference_2
                                         name:nil];
-  MPSGraphTensor* plain = [graph selectWithPredicateTensor:is_less_equal
-                                       truePredicateTensor:zero
-                                      falsePredicateTensor:product_2
-                                                      name:nil];
   return [graph selectWithPredicateTensor:log_target
-                      truePredicateTensor:product
+                      truePredicateTensor:product_2
                      falsePredicateTensor:plain
                                      name:nil];
 }
@@ -81,32 +81,32 @@ MPSGraphTensor* KLDivLossStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* x = args->Number(1);
   MPSGraphTensor* log_target = args->Flag(0);
-  MPSGraphTensor* exp_label = [graph exponentWithTensor:label name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:label
-                                                   secondaryTensor:x
-                                                              name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_label
-                                                   secondaryTensor:difference
-                                                              name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* label_at_most_zero =
       [graph lessThanOrEqualToWithPrimaryTensor:label
                                 secondaryTensor:zero
                                            name:nil];
   MPSGraphTensor* log_label = [graph logarithmWithTensor:label name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:log_label
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_label
+                                                   secondaryTensor:x
+                                                              name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:label
+                                                   secondaryTensor:difference
+                                                              name:nil];
+  MPSGraphTensor* plain = [graph selectWithPredicateTensor:label_at_most_zero
+                                       truePredicateTensor:zero
+                                      falsePredicateTensor:product
+                                                      name:nil];
+  MPSGraphTensor* exp_label = [graph exponentWithTensor:label name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:label
                                                      secondaryTensor:x
                                                                 name:nil];
   MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:label
+      [graph multiplicationWithPrimaryTensor:exp_label
                              secondaryTensor:difference_2
                                         name:nil];
-  MPSGraphTensor* plain = [graph selectWithPredicateTensor:is_less_equal
-                                       truePredicateTensor:zero
-                                      falsePredicateTensor:product_2
-                                                      name:nil];
   MPSGraphTensor* loss = [graph selectWithPredicateTensor:log_target
-                                      truePredicateTensor:product
+                                      truePredicateTensor:product_2
                                      falsePredicateTensor:plain
                                                      name:nil];
   return mpsgen::RowSum(args, loss);

@@ -45,13 +45,6 @@ MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* flag = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
   MPSGraphTensor* epsilon = args->Attribute(2);
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:scale
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:product
-                                                       name:nil];
   MPSGraphTensor* row_sum =
       mpsgen::RowSum(args, args->Spread(args->Spread(x, dout), scale));
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
@@ -60,22 +53,29 @@ MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:quotient
                                                            name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:centred
-                                                     secondaryTensor:centred
-                                                                name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:centred
+                                                   secondaryTensor:centred
+                                                              name:nil];
   MPSGraphTensor* row_sum_2 =
-      mpsgen::RowSum(args, args->Spread(args->Spread(product_2, dout), scale));
+      mpsgen::RowSum(args, args->Spread(args->Spread(product, dout), scale));
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient_2
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* rsqrt_result =
       [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
+                       secondaryTensor:sqrt_sum
                                   name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
+                                                     secondaryTensor:scale
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
+                                        truePredicateTensor:dout
+                                       falsePredicateTensor:product_2
+                                                       name:nil];
   MPSGraphTensor* product_3 =
       [graph multiplicationWithPrimaryTensor:chosen
                              secondaryTensor:rsqrt_result
@@ -176,10 +176,10 @@ MPSGraphTensor* LayerNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient_2
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* rsqrt_result =
       [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
+                       secondaryTensor:sqrt_sum
                                   name:nil];
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
                                                   secondaryTensor:rsqrt_result

@@ -67,10 +67,10 @@ MPSGraphTensor* LayerNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient_2
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* rsqrt_result =
       [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
+                       secondaryTensor:sqrt_sum
                                   name:nil];
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
                                                   secondaryTensor:rsqrt_result

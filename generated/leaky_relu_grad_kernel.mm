@@ -34,21 +34,21 @@ MPSGraphTensor* LeakyReluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* alpha = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:alpha
                                                    secondaryTensor:dout
                                                               name:nil];
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* x_at_least_zero =
       [graph greaterThanOrEqualToWithPrimaryTensor:x
                                    secondaryTensor:zero
                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_at_least_zero
                                         truePredicateTensor:dout
                                        falsePredicateTensor:zero
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  return [graph selectWithPredicateTensor:x_below_zero
                       truePredicateTensor:product
                      falsePredicateTensor:chosen
                                      name:nil];

@@ -33,20 +33,20 @@ MPSGraphTensor* LeakyReluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* alpha = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:alpha
-                                           secondaryTensor:zero
-                                                      name:nil];
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* alpha_is_zero = [graph equalWithPrimaryTensor:alpha
+                                                secondaryTensor:zero
+                                                           name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:alpha
                                                    secondaryTensor:x
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:alpha_is_zero
                                         truePredicateTensor:zero
                                        falsePredicateTensor:product
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  return [graph selectWithPredicateTensor:x_below_zero
                       truePredicateTensor:chosen
                      falsePredicateTensor:x
                                      name:nil];

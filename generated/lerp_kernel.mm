@@ -43,11 +43,6 @@ MPSGraphTensor* LerpGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* plain = [graph additionWithPrimaryTensor:x
                                            secondaryTensor:product
                                                       name:nil];
-  MPSGraphTensor* is_finite = [graph isFiniteWithTensor:plain name:nil];
-  MPSGraphTensor* isinf_weight = [graph isInfiniteWithTensor:weight name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_finite
-                                             secondaryTensor:isinf_weight
-                                                        name:nil];
   MPSGraphTensor* one_half = args->Constant(0.5f);
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:one_half
                                                      secondaryTensor:x
@@ -65,6 +60,11 @@ MPSGraphTensor* LerpGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* half = [graph additionWithPrimaryTensor:product_2
                                           secondaryTensor:product_4
                                                      name:nil];
+  MPSGraphTensor* plain_is_finite = [graph isFiniteWithTensor:plain name:nil];
+  MPSGraphTensor* weight_is_inf = [graph isInfiniteWithTensor:weight name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:plain_is_finite
+                                             secondaryTensor:weight_is_inf
+                                                        name:nil];
   MPSGraphTensor* product_5 =
       [graph multiplicationWithPrimaryTensor:args->Constant(2)
                              secondaryTensor:half

@@ -41,26 +41,26 @@ MPSGraphTensor* LgammaGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:x
                                                               name:nil];
-  MPSGraphTensor* a = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* a = [graph selectWithPredicateTensor:x_below_zero
                                    truePredicateTensor:difference
                                   falsePredicateTensor:x
                                                   name:nil];
   MPSGraphTensor* b = [graph additionWithPrimaryTensor:a
                                        secondaryTensor:args->Constant(6)
                                                   name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:b name:nil];
+  MPSGraphTensor* log_b = [graph logarithmWithTensor:b name:nil];
   MPSGraphTensor* quotient =
       [graph divisionWithPrimaryTensor:args->Constant(0.5f)
                        secondaryTensor:b
                                   name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:log_value
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:log_b
                                                      secondaryTensor:quotient
                                                                 name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:b
@@ -122,39 +122,39 @@ MPSGraphTensor* LgammaGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* steps = [graph additionWithPrimaryTensor:sum_9
                                            secondaryTensor:quotient_8
                                                       name:nil];
-  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:series
-                                                     secondaryTensor:steps
-                                                                name:nil];
-  MPSGraphTensor* rint_x = [graph rintWithTensor:x name:nil];
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:rint_x
-                                                      name:nil];
   MPSGraphTensor* number = args->Constant(3.1415927f);
-  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:x
+  MPSGraphTensor* rint_x = [graph rintWithTensor:x name:nil];
+  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:x
                                                      secondaryTensor:rint_x
                                                                 name:nil];
   MPSGraphTensor* turn = [graph multiplicationWithPrimaryTensor:number
-                                                secondaryTensor:difference_4
+                                                secondaryTensor:difference_3
                                                            name:nil];
-  MPSGraphTensor* cos_value = [graph cosWithTensor:turn name:nil];
+  MPSGraphTensor* x_is_rint_x = [graph equalWithPrimaryTensor:x
+                                              secondaryTensor:rint_x
+                                                         name:nil];
+  MPSGraphTensor* cos_turn = [graph cosWithTensor:turn name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:number
-                                                     secondaryTensor:cos_value
+                                                     secondaryTensor:cos_turn
                                                                 name:nil];
-  MPSGraphTensor* sin_value = [graph sinWithTensor:turn name:nil];
+  MPSGraphTensor* sin_turn = [graph sinWithTensor:turn name:nil];
   MPSGraphTensor* quotient_9 = [graph divisionWithPrimaryTensor:product_2
-                                                secondaryTensor:sin_value
+                                                secondaryTensor:sin_turn
                                                            name:nil];
   MPSGraphTensor* reflection =
-      [graph selectWithPredicateTensor:is_equal
+      [graph selectWithPredicateTensor:x_is_rint_x
                    truePredicateTensor:args->Constant(NAN)
                   falsePredicateTensor:quotient_9
                                   name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:series
+                                                     secondaryTensor:steps
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
                                         truePredicateTensor:reflection
                                        falsePredicateTensor:zero
                                                        name:nil];
   MPSGraphTensor* difference_5 =
-      [graph subtractionWithPrimaryTensor:difference_3
+      [graph subtractionWithPrimaryTensor:difference_4
                           secondaryTensor:chosen
                                      name:nil];
   return [graph multiplicationWithPrimaryTensor:dout

@@ -57,32 +57,16 @@ namespace {
 
 MPSGraphTensor* LgammaGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* isinf_x = [graph isInfiniteWithTensor:x name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:x
-                                secondaryTensor:zero
-                                           name:nil];
-  MPSGraphTensor* rint_x = [graph rintWithTensor:x name:nil];
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:rint_x
-                                                      name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_less_equal
-                                            secondaryTensor:is_equal
-                                                       name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:isinf_x
-                                             secondaryTensor:both
-                                                        name:nil];
   MPSGraphTensor* a = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* one_half = args->Constant(0.5f);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:a
-                                             secondaryTensor:one_half
-                                                        name:nil];
+  MPSGraphTensor* a_below_one_half = [graph lessThanWithPrimaryTensor:a
+                                                      secondaryTensor:one_half
+                                                                 name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:a
                                                    secondaryTensor:one
                                                               name:nil];
-  MPSGraphTensor* t = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* t = [graph selectWithPredicateTensor:a_below_one_half
                                    truePredicateTensor:x
                                   falsePredicateTensor:difference
                                                   name:nil];
@@ -102,42 +86,11 @@ MPSGraphTensor* LgammaGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* near_one = [graph multiplicationWithPrimaryTensor:t
                                                     secondaryTensor:polynomial
                                                                name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:a name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:near_one
-                                                     secondaryTensor:log_value
-                                                                name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:x
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* number = args->Constant(3.1415927f);
-  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:x
-                                                     secondaryTensor:rint_x
-                                                                name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:number
-                                                   secondaryTensor:difference_3
-                                                              name:nil];
-  MPSGraphTensor* sin_value = [graph sinWithTensor:product name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:sin_value name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:abs_value
-                                                     secondaryTensor:a
-                                                                name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:product_2
-                                              secondaryTensor:number
-                                                         name:nil];
-  MPSGraphTensor* log_value_2 = [graph logarithmWithTensor:quotient name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:log_value_2 name:nil];
-  MPSGraphTensor* is_less_3 =
-      [graph lessThanWithPrimaryTensor:a
-                       secondaryTensor:args->Constant(1.5f)
-                                  name:nil];
-  MPSGraphTensor* is_less_4 = [graph lessThanWithPrimaryTensor:a
-                                               secondaryTensor:args->Constant(3)
-                                                          name:nil];
-  MPSGraphTensor* difference_4 =
+  MPSGraphTensor* difference_2 =
       [graph subtractionWithPrimaryTensor:a
                           secondaryTensor:args->Constant(2)
                                      name:nil];
-  MPSGraphTensor* polynomial_2 = args->Polynomial(difference_4,
+  MPSGraphTensor* polynomial_2 = args->Polynomial(difference_2,
                                                   {0.42278433f,
                                                    0.322467f,
                                                    -0.06735226f,
@@ -148,17 +101,14 @@ MPSGraphTensor* LgammaGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                    0.0005409211f,
                                                    -0.00022847229f,
                                                    5.380284e-5f});
-  MPSGraphTensor* near_two = [graph multiplicationWithPrimaryTensor:difference_4
+  MPSGraphTensor* near_two = [graph multiplicationWithPrimaryTensor:difference_2
                                                     secondaryTensor:polynomial_2
                                                                name:nil];
-  MPSGraphTensor* is_less_5 = [graph lessThanWithPrimaryTensor:a
-                                               secondaryTensor:args->Constant(7)
-                                                          name:nil];
-  MPSGraphTensor* difference_5 =
+  MPSGraphTensor* difference_3 =
       [graph subtractionWithPrimaryTensor:a
                           secondaryTensor:args->Constant(4)
                                      name:nil];
-  MPSGraphTensor* polynomial_3 = args->Polynomial(difference_5,
+  MPSGraphTensor* polynomial_3 = args->Polynomial(difference_3,
                                                   {1.7917595f,
                                                    1.2561176f,
                                                    0.14191163f,
@@ -169,57 +119,113 @@ MPSGraphTensor* LgammaGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                    -1.1380019e-5f,
                                                    1.7020775e-6f,
                                                    -1.260419e-7f});
-  MPSGraphTensor* difference_6 = [graph subtractionWithPrimaryTensor:a
-                                                     secondaryTensor:one_half
-                                                                name:nil];
-  MPSGraphTensor* difference_7 = [graph subtractionWithPrimaryTensor:log_value
-                                                     secondaryTensor:one
-                                                                name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:difference_6
-                             secondaryTensor:difference_7
-                                        name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:a
-                                                     secondaryTensor:a
-                                                                name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:one
-                                                secondaryTensor:product_4
-                                                           name:nil];
-  MPSGraphTensor* polynomial_4 = args->Polynomial(
-      quotient_2, {0.083333336f, -0.0027777778f, 0.0007936508f});
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:a
+                                                   secondaryTensor:a
+                                                              name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:one
+                                              secondaryTensor:product
+                                                         name:nil];
+  MPSGraphTensor* polynomial_4 =
+      args->Polynomial(quotient, {0.083333336f, -0.0027777778f, 0.0007936508f});
   MPSGraphTensor* correction = [graph divisionWithPrimaryTensor:polynomial_4
                                                 secondaryTensor:a
                                                            name:nil];
+  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:a
+                                                     secondaryTensor:one_half
+                                                                name:nil];
+  MPSGraphTensor* log_a = [graph logarithmWithTensor:a name:nil];
+  MPSGraphTensor* difference_5 = [graph subtractionWithPrimaryTensor:log_a
+                                                     secondaryTensor:one
+                                                                name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:difference_4
+                             secondaryTensor:difference_5
+                                        name:nil];
   MPSGraphTensor* sum =
       [graph additionWithPrimaryTensor:args->Constant(0.41893855f)
                        secondaryTensor:correction
                                   name:nil];
-  MPSGraphTensor* stirling = [graph additionWithPrimaryTensor:product_3
+  MPSGraphTensor* stirling = [graph additionWithPrimaryTensor:product_2
                                               secondaryTensor:sum
                                                          name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_5
+  MPSGraphTensor* a_below_limit =
+      [graph lessThanWithPrimaryTensor:a
+                       secondaryTensor:args->Constant(1.5f)
+                                  name:nil];
+  MPSGraphTensor* a_below_limit_2 =
+      [graph lessThanWithPrimaryTensor:a
+                       secondaryTensor:args->Constant(3)
+                                  name:nil];
+  MPSGraphTensor* a_below_limit_3 =
+      [graph lessThanWithPrimaryTensor:a
+                       secondaryTensor:args->Constant(7)
+                                  name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:a_below_limit_3
                                         truePredicateTensor:polynomial_3
                                        falsePredicateTensor:stirling
                                                        name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less_4
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:a_below_limit_2
                                           truePredicateTensor:near_two
                                          falsePredicateTensor:chosen
                                                          name:nil];
-  MPSGraphTensor* of_size = [graph selectWithPredicateTensor:is_less_3
+  MPSGraphTensor* of_size = [graph selectWithPredicateTensor:a_below_limit
                                          truePredicateTensor:near_one
                                         falsePredicateTensor:chosen_2
                                                         name:nil];
+  MPSGraphTensor* number = args->Constant(3.1415927f);
+  MPSGraphTensor* rint_x = [graph rintWithTensor:x name:nil];
+  MPSGraphTensor* difference_6 = [graph subtractionWithPrimaryTensor:x
+                                                     secondaryTensor:rint_x
+                                                                name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:number
+                             secondaryTensor:difference_6
+                                        name:nil];
+  MPSGraphTensor* sin_product_3 = [graph sinWithTensor:product_3 name:nil];
+  MPSGraphTensor* abs_sin_product_3 = [graph absoluteWithTensor:sin_product_3
+                                                           name:nil];
+  MPSGraphTensor* product_4 =
+      [graph multiplicationWithPrimaryTensor:abs_sin_product_3
+                             secondaryTensor:a
+                                        name:nil];
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:product_4
+                                                secondaryTensor:number
+                                                           name:nil];
+  MPSGraphTensor* log_quotient_2 = [graph logarithmWithTensor:quotient_2
+                                                         name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:log_quotient_2 name:nil];
   MPSGraphTensor* reflected = [graph subtractionWithPrimaryTensor:negated
                                                   secondaryTensor:of_size
                                                              name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_less_2
+  MPSGraphTensor* difference_7 = [graph subtractionWithPrimaryTensor:near_one
+                                                     secondaryTensor:log_a
+                                                                name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:x_below_zero
                                           truePredicateTensor:reflected
                                          falsePredicateTensor:of_size
                                                          name:nil];
-  MPSGraphTensor* finite = [graph selectWithPredicateTensor:is_less
-                                        truePredicateTensor:difference_2
+  MPSGraphTensor* finite = [graph selectWithPredicateTensor:a_below_one_half
+                                        truePredicateTensor:difference_7
                                        falsePredicateTensor:chosen_3
                                                        name:nil];
+  MPSGraphTensor* x_is_inf = [graph isInfiniteWithTensor:x name:nil];
+  MPSGraphTensor* x_at_most_zero =
+      [graph lessThanOrEqualToWithPrimaryTensor:x
+                                secondaryTensor:zero
+                                           name:nil];
+  MPSGraphTensor* x_is_rint_x = [graph equalWithPrimaryTensor:x
+                                              secondaryTensor:rint_x
+                                                         name:nil];
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:x_at_most_zero
+                                            secondaryTensor:x_is_rint_x
+                                                       name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_is_inf
+                                             secondaryTensor:both
+                                                        name:nil];
   return [graph selectWithPredicateTensor:either
                       truePredicateTensor:args->Constant(INFINITY)
                      falsePredicateTensor:finite

@@ -30,34 +30,33 @@ namespace {
 
 MPSGraphTensor* Log1pGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:args->Constant(2)
+                                         secondaryTensor:x
+                                                    name:nil];
+  MPSGraphTensor* s = [graph divisionWithPrimaryTensor:x
+                                       secondaryTensor:sum
+                                                  name:nil];
+  MPSGraphTensor* s2 = [graph multiplicationWithPrimaryTensor:s
+                                              secondaryTensor:s
+                                                         name:nil];
+  MPSGraphTensor* polynomial = args->Polynomial(
+      s2, {0.6666667f, 0.39999545f, 0.28597626f, 0.21643144f, 0.23478654f});
+  MPSGraphTensor* tail = [graph multiplicationWithPrimaryTensor:s2
+                                                secondaryTensor:polynomial
+                                                           name:nil];
+  MPSGraphTensor* x_at_least_limit =
       [graph greaterThanOrEqualToWithPrimaryTensor:x
                                    secondaryTensor:args->Constant(-0.5f)
                                               name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* x_at_most_one =
       [graph lessThanOrEqualToWithPrimaryTensor:x secondaryTensor:one name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_greater_equal
-                                            secondaryTensor:is_less_equal
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:x_at_least_limit
+                                            secondaryTensor:x_at_most_one
                                                        name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:args->Constant(2)
-                                         secondaryTensor:x
-                                                    name:nil];
-  MPSGraphTensor* log1p_s = [graph divisionWithPrimaryTensor:x
-                                             secondaryTensor:sum
-                                                        name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:log1p_s name:nil];
-  MPSGraphTensor* log1p_s2 = [graph multiplicationWithPrimaryTensor:log1p_s
-                                                    secondaryTensor:log1p_s
-                                                               name:nil];
-  MPSGraphTensor* polynomial = args->Polynomial(
-      log1p_s2,
-      {0.6666667f, 0.39999545f, 0.28597626f, 0.21643144f, 0.23478654f});
-  MPSGraphTensor* log1p_tail = [graph multiplicationWithPrimaryTensor:log1p_s2
-                                                      secondaryTensor:polynomial
-                                                                 name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:s name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
-                                                   secondaryTensor:log1p_tail
+                                                   secondaryTensor:tail
                                                               name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:negated
                                                    secondaryTensor:difference
@@ -68,10 +67,10 @@ MPSGraphTensor* Log1pGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:one
                                            secondaryTensor:x
                                                       name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:sum_3 name:nil];
+  MPSGraphTensor* log_sum_3 = [graph logarithmWithTensor:sum_3 name:nil];
   return [graph selectWithPredicateTensor:both
                       truePredicateTensor:sum_2
-                     falsePredicateTensor:log_value
+                     falsePredicateTensor:log_sum_3
                                      name:nil];
 }
 

@@ -38,9 +38,9 @@ MPSGraphTensor* LogLossGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:input
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:sum name:nil];
+  MPSGraphTensor* log_sum = [graph logarithmWithTensor:sum name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:negated
-                                                   secondaryTensor:log_value
+                                                   secondaryTensor:log_sum
                                                               name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
@@ -52,9 +52,9 @@ MPSGraphTensor* LogLossGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:difference_2
                                            secondaryTensor:epsilon
                                                       name:nil];
-  MPSGraphTensor* log_value_2 = [graph logarithmWithTensor:sum_2 name:nil];
+  MPSGraphTensor* log_sum_2 = [graph logarithmWithTensor:sum_2 name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:difference
-                                                     secondaryTensor:log_value_2
+                                                     secondaryTensor:log_sum_2
                                                                 name:nil];
   return [graph subtractionWithPrimaryTensor:product
                              secondaryTensor:product_2

@@ -45,19 +45,19 @@ MPSGraphTensor* LogSoftmaxStage1Graph(MPSGraph* graph,
   MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:x
                                             secondaryTensor:row_max
                                                        name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* gap_below_limit =
       [graph lessThanWithPrimaryTensor:gap
                        secondaryTensor:args->Constant(-1e20f)
                                   name:nil];
-  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:gap_below_limit
                                          truePredicateTensor:args->Constant(-64)
                                         falsePredicateTensor:gap
                                                         name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:shifted name:nil];
-  MPSGraphTensor* row_sum = mpsgen::RowSum(args, exp_value);
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:row_sum name:nil];
+  MPSGraphTensor* exp_shifted = [graph exponentWithTensor:shifted name:nil];
+  MPSGraphTensor* row_sum = mpsgen::RowSum(args, exp_shifted);
+  MPSGraphTensor* log_row_sum = [graph logarithmWithTensor:row_sum name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:shifted
-                                                   secondaryTensor:log_value
+                                                   secondaryTensor:log_row_sum
                                                               name:nil];
   return [graph selectWithPredicateTensor:is_0d
                       truePredicateTensor:args->Constant(0)

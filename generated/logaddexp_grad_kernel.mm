@@ -34,25 +34,25 @@ MPSGraphTensor* FusedLogaddexpGradDyGraph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:y
                                                    secondaryTensor:x
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_y
                                         truePredicateTensor:zero
                                        falsePredicateTensor:difference
                                                        name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:chosen
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* chosen_below_zero = [graph lessThanWithPrimaryTensor:chosen
+                                                       secondaryTensor:zero
+                                                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:chosen_below_zero
                                           truePredicateTensor:sigmoid_decay
                                          falsePredicateTensor:one
                                                          name:nil];
@@ -72,25 +72,25 @@ MPSGraphTensor* FusedLogaddexpGradDxGraph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:y
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_y
                                         truePredicateTensor:zero
                                        falsePredicateTensor:difference
                                                        name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:chosen
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* chosen_below_zero = [graph lessThanWithPrimaryTensor:chosen
+                                                       secondaryTensor:zero
+                                                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:chosen_below_zero
                                           truePredicateTensor:sigmoid_decay
                                          falsePredicateTensor:one
                                                          name:nil];

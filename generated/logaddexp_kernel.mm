@@ -31,27 +31,20 @@ namespace {
 MPSGraphTensor* FusedLogaddexpGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:x
-                                        secondaryTensor:y
-                                                   name:nil];
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:y
                                                               name:nil];
-  MPSGraphTensor* gap = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* gap = [graph selectWithPredicateTensor:x_is_y
                                      truePredicateTensor:args->Constant(0)
                                     falsePredicateTensor:difference
                                                     name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:gap name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:negated name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_value
-                                                   secondaryTensor:exp_value
-                                                              name:nil];
-  MPSGraphTensor* polynomial = args->Polynomial(exp_value,
+  MPSGraphTensor* abs_gap = [graph absoluteWithTensor:gap name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_gap name:nil];
+  MPSGraphTensor* exp_negated = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* polynomial = args->Polynomial(exp_negated,
                                                 {-0.49999997f,
                                                  0.33332825f,
                                                  -0.24986103f,
@@ -61,12 +54,19 @@ MPSGraphTensor* FusedLogaddexpGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                  -0.06641165f,
                                                  0.025012683f,
                                                  -0.004413774f});
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_negated
+                                                   secondaryTensor:exp_negated
+                                                              name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:product
                                                      secondaryTensor:polynomial
                                                                 name:nil];
   MPSGraphTensor* log1p_result = [graph additionWithPrimaryTensor:product_2
-                                                  secondaryTensor:exp_value
+                                                  secondaryTensor:exp_negated
                                                              name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:x
+                                        secondaryTensor:y
+                                                   name:nil];
   return [graph additionWithPrimaryTensor:larger
                           secondaryTensor:log1p_result
                                      name:nil];

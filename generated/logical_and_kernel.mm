@@ -33,14 +33,14 @@ MPSGraphTensor* LogicalAndGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_not_equal = [graph notEqualWithPrimaryTensor:x
-                                                  secondaryTensor:zero
-                                                             name:nil];
-  MPSGraphTensor* is_not_equal_2 = [graph notEqualWithPrimaryTensor:y
-                                                    secondaryTensor:zero
-                                                               name:nil];
-  return [graph logicalANDWithPrimaryTensor:is_not_equal
-                            secondaryTensor:is_not_equal_2
+  MPSGraphTensor* x_is_not_zero = [graph notEqualWithPrimaryTensor:x
+                                                   secondaryTensor:zero
+                                                              name:nil];
+  MPSGraphTensor* y_is_not_zero = [graph notEqualWithPrimaryTensor:y
+                                                   secondaryTensor:zero
+                                                              name:nil];
+  return [graph logicalANDWithPrimaryTensor:x_is_not_zero
+                            secondaryTensor:y_is_not_zero
                                        name:nil];
 }
 

@@ -33,24 +33,25 @@ MPSGraphTensor* LogitGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* eps = args->Attribute(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:eps
-                                                        name:nil];
+  MPSGraphTensor* x_below_eps = [graph lessThanWithPrimaryTensor:x
+                                                 secondaryTensor:eps
+                                                            name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:eps
                                                               name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:difference
-                                                              name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:is_less
-                                             secondaryTensor:is_greater
+  MPSGraphTensor* x_above_difference =
+      [graph greaterThanWithPrimaryTensor:x
+                          secondaryTensor:difference
+                                     name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_below_eps
+                                             secondaryTensor:x_above_difference
                                                         name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:eps
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* eps_is_zero = [graph equalWithPrimaryTensor:eps
+                                              secondaryTensor:zero
+                                                         name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:eps_is_zero
                                         truePredicateTensor:args->Constant(NAN)
                                        falsePredicateTensor:zero
                                                        name:nil];

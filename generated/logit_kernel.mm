@@ -34,11 +34,10 @@ namespace {
 MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* eps = args->Attribute(0);
-  MPSGraphTensor* two = args->Constant(2);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:eps
-                                           secondaryTensor:zero
-                                                      name:nil];
+  MPSGraphTensor* eps_is_zero = [graph equalWithPrimaryTensor:eps
+                                              secondaryTensor:zero
+                                                         name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:eps
@@ -51,63 +50,47 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph maximumWithNaNPropagationWithPrimaryTensor:smaller
                                         secondaryTensor:eps
                                                    name:nil];
-  MPSGraphTensor* p = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* p = [graph selectWithPredicateTensor:eps_is_zero
                                    truePredicateTensor:x
                                   falsePredicateTensor:larger
                                                   name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:two
-                                                   secondaryTensor:p
-                                                              name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:product
-                                                     secondaryTensor:one
-                                                                name:nil];
-  MPSGraphTensor* signbit_value = [graph signbitWithTensor:difference_2
-                                                      name:nil];
-  MPSGraphTensor* signbit_result =
-      [graph notEqualWithPrimaryTensor:signbit_value
-                       secondaryTensor:zero
-                                  name:nil];
-  MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:p
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:difference_2 name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* p_below_one_half =
       [graph lessThanWithPrimaryTensor:p
                        secondaryTensor:args->Constant(0.5f)
                                   name:nil];
-  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:one
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:one
                                                      secondaryTensor:p
                                                                 name:nil];
-  MPSGraphTensor* rarer = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* rarer = [graph selectWithPredicateTensor:p_below_one_half
                                        truePredicateTensor:p
-                                      falsePredicateTensor:difference_3
+                                      falsePredicateTensor:difference_2
                                                       name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:abs_value
+  MPSGraphTensor* p_is_zero = [graph equalWithPrimaryTensor:p
+                                            secondaryTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* two = args->Constant(2);
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:two
+                                                   secondaryTensor:p
+                                                              name:nil];
+  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:product
+                                                     secondaryTensor:one
+                                                                name:nil];
+  MPSGraphTensor* abs_difference_3 = [graph absoluteWithTensor:difference_3
+                                                          name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:abs_difference_3
                                               secondaryTensor:rarer
                                                          name:nil];
   MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:is_equal_2
+      [graph selectWithPredicateTensor:p_is_zero
                    truePredicateTensor:args->Constant(INFINITY)
                   falsePredicateTensor:quotient
                                   name:nil];
-  MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:chosen
-                                   secondaryTensor:args->Constant(-0.5f)
-                                              name:nil];
-  MPSGraphTensor* is_less_equal =
-      [graph lessThanOrEqualToWithPrimaryTensor:chosen
-                                secondaryTensor:one
-                                           name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_greater_equal
-                                            secondaryTensor:is_less_equal
-                                                       name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:two
                                          secondaryTensor:chosen
                                                     name:nil];
   MPSGraphTensor* log1p_s = [graph divisionWithPrimaryTensor:chosen
                                              secondaryTensor:sum
                                                         name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:log1p_s name:nil];
   MPSGraphTensor* log1p_s2 = [graph multiplicationWithPrimaryTensor:log1p_s
                                                     secondaryTensor:log1p_s
                                                                name:nil];
@@ -117,6 +100,19 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* log1p_tail = [graph multiplicationWithPrimaryTensor:log1p_s2
                                                       secondaryTensor:polynomial
                                                                  name:nil];
+  MPSGraphTensor* chosen_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:chosen
+                                   secondaryTensor:args->Constant(-0.5f)
+                                              name:nil];
+  MPSGraphTensor* chosen_at_most_one =
+      [graph lessThanOrEqualToWithPrimaryTensor:chosen
+                                secondaryTensor:one
+                                           name:nil];
+  MPSGraphTensor* both =
+      [graph logicalANDWithPrimaryTensor:chosen_at_least_limit
+                         secondaryTensor:chosen_at_most_one
+                                    name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:log1p_s name:nil];
   MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:chosen
                                                      secondaryTensor:log1p_tail
                                                                 name:nil];
@@ -130,17 +126,24 @@ MPSGraphTensor* LogitGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:one
                                            secondaryTensor:chosen
                                                       name:nil];
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:sum_3 name:nil];
+  MPSGraphTensor* log_sum_3 = [graph logarithmWithTensor:sum_3 name:nil];
   MPSGraphTensor* log1p_result = [graph selectWithPredicateTensor:both
                                               truePredicateTensor:sum_2
-                                             falsePredicateTensor:log_value
+                                             falsePredicateTensor:log_sum_3
                                                              name:nil];
-  MPSGraphTensor* abs_value_2 = [graph absoluteWithTensor:log1p_result
-                                                     name:nil];
-  MPSGraphTensor* negated_2 = [graph negativeWithTensor:abs_value_2 name:nil];
+  MPSGraphTensor* signbit_difference_3 = [graph signbitWithTensor:difference_3
+                                                             name:nil];
+  MPSGraphTensor* signbit_result =
+      [graph notEqualWithPrimaryTensor:signbit_difference_3
+                       secondaryTensor:zero
+                                  name:nil];
+  MPSGraphTensor* abs_log1p_result = [graph absoluteWithTensor:log1p_result
+                                                          name:nil];
+  MPSGraphTensor* negated_2 = [graph negativeWithTensor:abs_log1p_result
+                                                   name:nil];
   return [graph selectWithPredicateTensor:signbit_result
                       truePredicateTensor:negated_2
-                     falsePredicateTensor:abs_value_2
+                     falsePredicateTensor:abs_log1p_result
                                      name:nil];
 }
 

@@ -31,17 +31,10 @@ namespace {
 
 MPSGraphTensor* LogSigmoidGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* smaller =
-      [graph minimumWithNaNPropagationWithPrimaryTensor:x
-                                        secondaryTensor:args->Constant(0)
-                                                   name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:negated name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_value
-                                                   secondaryTensor:exp_value
-                                                              name:nil];
-  MPSGraphTensor* polynomial = args->Polynomial(exp_value,
+  MPSGraphTensor* exp_negated = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* polynomial = args->Polynomial(exp_negated,
                                                 {-0.49999997f,
                                                  0.33332825f,
                                                  -0.24986103f,
@@ -51,12 +44,19 @@ MPSGraphTensor* LogSigmoidGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                  -0.06641165f,
                                                  0.025012683f,
                                                  -0.004413774f});
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_negated
+                                                   secondaryTensor:exp_negated
+                                                              name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:product
                                                      secondaryTensor:polynomial
                                                                 name:nil];
   MPSGraphTensor* log1p_result = [graph additionWithPrimaryTensor:product_2
-                                                  secondaryTensor:exp_value
+                                                  secondaryTensor:exp_negated
                                                              name:nil];
+  MPSGraphTensor* smaller =
+      [graph minimumWithNaNPropagationWithPrimaryTensor:x
+                                        secondaryTensor:args->Constant(0)
+                                                   name:nil];
   return [graph subtractionWithPrimaryTensor:smaller
                              secondaryTensor:log1p_result
                                         name:nil];

@@ -39,21 +39,21 @@ namespace {
 MPSGraphTensor* LogsumexpStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* largest = mpsgen::RowMax(args, x);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:largest
-                                                      name:nil];
+  MPSGraphTensor* x_is_largest = [graph equalWithPrimaryTensor:x
+                                               secondaryTensor:largest
+                                                          name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:largest
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_largest
                                         truePredicateTensor:args->Constant(0)
                                        falsePredicateTensor:difference
                                                        name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:chosen name:nil];
-  MPSGraphTensor* total = mpsgen::RowSum(args, exp_value);
-  MPSGraphTensor* log_value = [graph logarithmWithTensor:total name:nil];
+  MPSGraphTensor* exp_chosen = [graph exponentWithTensor:chosen name:nil];
+  MPSGraphTensor* total = mpsgen::RowSum(args, exp_chosen);
+  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
   return [graph additionWithPrimaryTensor:largest
-                          secondaryTensor:log_value
+                          secondaryTensor:log_total
                                      name:nil];
 }
 

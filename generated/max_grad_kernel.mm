@@ -37,11 +37,11 @@ MPSGraphTensor* ReduceMaxGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* row_max = mpsgen::RowMax(args, args->Spread(x, dout));
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:row_max
-                                                      name:nil];
+  MPSGraphTensor* x_is_row_max = [graph equalWithPrimaryTensor:x
+                                               secondaryTensor:row_max
+                                                          name:nil];
   MPSGraphTensor* is_extreme =
-      [graph selectWithPredicateTensor:is_equal
+      [graph selectWithPredicateTensor:x_is_row_max
                    truePredicateTensor:args->Constant(1)
                   falsePredicateTensor:args->Constant(0)
                                   name:nil];

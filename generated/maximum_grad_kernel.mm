@@ -35,20 +35,20 @@ MPSGraphTensor* MaximumGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
                                               secondaryTensor:args->Constant(2)
                                                          name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:y
-                                                   secondaryTensor:x
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* y_above_x = [graph greaterThanWithPrimaryTensor:y
+                                                  secondaryTensor:x
+                                                             name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:y_above_x
                                         truePredicateTensor:dout
                                        falsePredicateTensor:args->Constant(0)
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  return [graph selectWithPredicateTensor:x_is_y
                       truePredicateTensor:quotient
                      falsePredicateTensor:chosen
                                      name:nil];
@@ -58,20 +58,20 @@ MPSGraphTensor* MaximumGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
                                               secondaryTensor:args->Constant(2)
                                                          name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:y
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* x_above_y = [graph greaterThanWithPrimaryTensor:x
+                                                  secondaryTensor:y
+                                                             name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_y
                                         truePredicateTensor:dout
                                        falsePredicateTensor:args->Constant(0)
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  return [graph selectWithPredicateTensor:x_is_y
                       truePredicateTensor:quotient
                      falsePredicateTensor:chosen
                                      name:nil];

@@ -40,10 +40,10 @@ MPSGraphTensor* MaximumGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 MPSGraphTensor* MaximumIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:y
-                                                              name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* x_above_y = [graph greaterThanWithPrimaryTensor:x
+                                                  secondaryTensor:y
+                                                             name:nil];
+  return [graph selectWithPredicateTensor:x_above_y
                       truePredicateTensor:x
                      falsePredicateTensor:y
                                      name:nil];

@@ -46,10 +46,10 @@ MPSGraphTensor* MaxOutGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* out = args->Number(1);
   MPSGraphTensor* members = args->Number(2);
   MPSGraphTensor* groups = args->Attribute(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:grouped
-                                           secondaryTensor:out
-                                                      name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* grouped_is_out = [graph equalWithPrimaryTensor:grouped
+                                                 secondaryTensor:out
+                                                            name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:grouped_is_out
                                         truePredicateTensor:members
                                        falsePredicateTensor:groups
                                                        name:nil];

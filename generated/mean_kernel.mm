@@ -81,21 +81,23 @@ MPSGraphTensor* MeanStage3IntegerGraph(MPSGraph* graph,
   MPSGraphTensor* terms = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:count_along
-                                                   secondaryTensor:one
-                                                              name:nil];
-  MPSGraphTensor* maximum_result = [graph selectWithPredicateTensor:is_greater
-                                                truePredicateTensor:count_along
-                                               falsePredicateTensor:one
-                                                               name:nil];
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:maximum_result
-                                           secondaryTensor:args->Constant(-1)
-                                                      name:nil];
+  MPSGraphTensor* count_along_above_one =
+      [graph greaterThanWithPrimaryTensor:count_along
+                          secondaryTensor:one
+                                     name:nil];
+  MPSGraphTensor* maximum_result =
+      [graph selectWithPredicateTensor:count_along_above_one
+                   truePredicateTensor:count_along
+                  falsePredicateTensor:one
+                                  name:nil];
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, terms);
   MPSGraphTensor* negative_result = [graph subtractionWithPrimaryTensor:zero
                                                         secondaryTensor:row_sum
                                                                    name:nil];
+  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:maximum_result
+                                           secondaryTensor:args->Constant(-1)
+                                                      name:nil];
   MPSGraphTensor* divide_divisor =
       [graph selectWithPredicateTensor:is_equal
                    truePredicateTensor:one
@@ -112,21 +114,25 @@ MPSGraphTensor* MeanStage3IntegerGraph(MPSGraph* graph,
   MPSGraphTensor* divide_rest = [graph subtractionWithPrimaryTensor:row_sum
                                                     secondaryTensor:product
                                                                name:nil];
-  MPSGraphTensor* is_not_equal = [graph notEqualWithPrimaryTensor:divide_rest
-                                                  secondaryTensor:zero
-                                                             name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:divide_rest
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:row_sum
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less
-                                              secondaryTensor:is_less_2
-                                                         name:nil];
-  MPSGraphTensor* divide_off = [graph logicalANDWithPrimaryTensor:is_not_equal
-                                                  secondaryTensor:differ
-                                                             name:nil];
+  MPSGraphTensor* divide_rest_is_not_zero =
+      [graph notEqualWithPrimaryTensor:divide_rest
+                       secondaryTensor:zero
+                                  name:nil];
+  MPSGraphTensor* divide_rest_below_zero =
+      [graph lessThanWithPrimaryTensor:divide_rest
+                       secondaryTensor:zero
+                                  name:nil];
+  MPSGraphTensor* row_sum_below_zero = [graph lessThanWithPrimaryTensor:row_sum
+                                                        secondaryTensor:zero
+                                                                   name:nil];
+  MPSGraphTensor* differ =
+      [graph logicalXORWithPrimaryTensor:divide_rest_below_zero
+                         secondaryTensor:row_sum_below_zero
+                                    name:nil];
+  MPSGraphTensor* divide_off =
+      [graph logicalANDWithPrimaryTensor:divide_rest_is_not_zero
+                         secondaryTensor:differ
+                                    name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:divide_quotient
                                          secondaryTensor:one
                                                     name:nil];

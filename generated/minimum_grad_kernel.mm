@@ -35,20 +35,20 @@ MPSGraphTensor* MinimumGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
                                               secondaryTensor:args->Constant(2)
                                                          name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:y
-                                             secondaryTensor:x
-                                                        name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* y_below_x = [graph lessThanWithPrimaryTensor:y
+                                               secondaryTensor:x
+                                                          name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:y_below_x
                                         truePredicateTensor:dout
                                        falsePredicateTensor:args->Constant(0)
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  return [graph selectWithPredicateTensor:x_is_y
                       truePredicateTensor:quotient
                      falsePredicateTensor:chosen
                                      name:nil];
@@ -58,20 +58,20 @@ MPSGraphTensor* MinimumGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
                                               secondaryTensor:args->Constant(2)
                                                          name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:y
-                                                        name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* x_below_y = [graph lessThanWithPrimaryTensor:x
+                                               secondaryTensor:y
+                                                          name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_y
                                         truePredicateTensor:dout
                                        falsePredicateTensor:args->Constant(0)
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  return [graph selectWithPredicateTensor:x_is_y
                       truePredicateTensor:quotient
                      falsePredicateTensor:chosen
                                      name:nil];

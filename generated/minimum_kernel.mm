@@ -40,10 +40,10 @@ MPSGraphTensor* MinimumGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 MPSGraphTensor* MinimumIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:y
-                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* x_below_y = [graph lessThanWithPrimaryTensor:x
+                                               secondaryTensor:y
+                                                          name:nil];
+  return [graph selectWithPredicateTensor:x_below_y
                       truePredicateTensor:x
                      falsePredicateTensor:y
                                      name:nil];

@@ -37,10 +37,6 @@ MPSGraphTensor* MishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* threshold = args->Attribute(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:threshold
-                                                              name:nil];
-  MPSGraphTensor* two = args->Constant(2);
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:x
                                         secondaryTensor:args->Constant(-104)
@@ -49,12 +45,16 @@ MPSGraphTensor* MishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph minimumWithNaNPropagationWithPrimaryTensor:larger
                                         secondaryTensor:args->Constant(20)
                                                    name:nil];
+  MPSGraphTensor* e = [graph exponentWithTensor:bounded name:nil];
+  MPSGraphTensor* x_above_threshold =
+      [graph greaterThanWithPrimaryTensor:x secondaryTensor:threshold name:nil];
+  MPSGraphTensor* two = args->Constant(2);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:two
                                                    secondaryTensor:bounded
                                                               name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:product name:nil];
-  MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:abs_value
+  MPSGraphTensor* abs_product = [graph absoluteWithTensor:product name:nil];
+  MPSGraphTensor* abs_product_below_one_half =
+      [graph lessThanWithPrimaryTensor:abs_product
                        secondaryTensor:args->Constant(0.5f)
                                   name:nil];
   MPSGraphTensor* one = args->Constant(1);
@@ -70,41 +70,35 @@ MPSGraphTensor* MishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph multiplicationWithPrimaryTensor:product
                              secondaryTensor:polynomial
                                         name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:product name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:exp_value
+  MPSGraphTensor* exp_product = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:exp_product
                                                    secondaryTensor:one
                                                               name:nil];
-  MPSGraphTensor* expm1_result = [graph selectWithPredicateTensor:is_less
-                                              truePredicateTensor:expm1_series
-                                             falsePredicateTensor:difference
-                                                             name:nil];
-  MPSGraphTensor* e = [graph exponentWithTensor:bounded name:nil];
+  MPSGraphTensor* expm1_result =
+      [graph selectWithPredicateTensor:abs_product_below_one_half
+                   truePredicateTensor:expm1_series
+                  falsePredicateTensor:difference
+                                  name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:e
                                          secondaryTensor:two
                                                     name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:e
                                                      secondaryTensor:sum
                                                                 name:nil];
-  MPSGraphTensor* n = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* n = [graph selectWithPredicateTensor:x_above_threshold
                                    truePredicateTensor:expm1_result
                                   falsePredicateTensor:product_2
                                                   name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:n
-                                           secondaryTensor:two
-                                                      name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:n
-                                              secondaryTensor:sum_2
-                                                         name:nil];
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:e
                                                      secondaryTensor:e
                                                                 name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:e
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:e
                                            secondaryTensor:one
                                                       name:nil];
   MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:e
-                                                     secondaryTensor:sum_3
+                                                     secondaryTensor:sum_2
                                                                 name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_threshold
                                         truePredicateTensor:product_3
                                        falsePredicateTensor:product_4
                                                        name:nil];
@@ -112,12 +106,18 @@ MPSGraphTensor* MishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph multiplicationWithPrimaryTensor:chosen
                              secondaryTensor:args->Constant(4)
                                         name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:sum_2
-                                                     secondaryTensor:sum_2
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:n
+                                           secondaryTensor:two
+                                                      name:nil];
+  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:sum_3
+                                                     secondaryTensor:sum_3
                                                                 name:nil];
   MPSGraphTensor* slope = [graph divisionWithPrimaryTensor:product_5
                                            secondaryTensor:product_6
                                                       name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:n
+                                              secondaryTensor:sum_3
+                                                         name:nil];
   MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:bounded
                                                      secondaryTensor:slope
                                                                 name:nil];

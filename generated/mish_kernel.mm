@@ -34,25 +34,67 @@ namespace {
 MPSGraphTensor* MishGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* threshold = args->Attribute(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:threshold
-                                                              name:nil];
-  MPSGraphTensor* signbit_x = [graph signbitWithTensor:x name:nil];
+  MPSGraphTensor* e = [graph exponentWithTensor:x name:nil];
   MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:e
+                                                   secondaryTensor:e
+                                                              name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
+                                         secondaryTensor:e
+                                                    name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:e
+                                                     secondaryTensor:sum
+                                                                name:nil];
+  MPSGraphTensor* two = args->Constant(2);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
+                                        truePredicateTensor:product_2
+                                       falsePredicateTensor:two
+                                                       name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:e
+                                           secondaryTensor:two
+                                                      name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:e
+                                                     secondaryTensor:sum_2
+                                                                name:nil];
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_3
+                                           secondaryTensor:two
+                                                      name:nil];
+  MPSGraphTensor* correction = [graph divisionWithPrimaryTensor:chosen
+                                                secondaryTensor:sum_3
+                                                           name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:x
+                                        secondaryTensor:args->Constant(-104)
+                                                   name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:x_below_zero
+                                          truePredicateTensor:e
+                                         falsePredicateTensor:one
+                                                         name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:chosen_2
+                                                   secondaryTensor:correction
+                                                              name:nil];
+  MPSGraphTensor* smooth = [graph multiplicationWithPrimaryTensor:larger
+                                                  secondaryTensor:difference
+                                                             name:nil];
+  MPSGraphTensor* signbit_x = [graph signbitWithTensor:x name:nil];
   MPSGraphTensor* signbit_result = [graph notEqualWithPrimaryTensor:signbit_x
                                                     secondaryTensor:zero
                                                                name:nil];
   MPSGraphTensor* tanh_size = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* tanh_size_below_limit =
       [graph lessThanWithPrimaryTensor:tanh_size
                        secondaryTensor:args->Constant(0.75f)
                                   name:nil];
   MPSGraphTensor* tanh_square = [graph multiplicationWithPrimaryTensor:x
                                                        secondaryTensor:x
                                                                   name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:tanh_size
-                                                   secondaryTensor:tanh_square
-                                                              name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:tanh_size
+                                                     secondaryTensor:tanh_square
+                                                                name:nil];
   MPSGraphTensor* polynomial = args->Polynomial(tanh_square,
                                                 {-0.3333333f,
                                                  0.13333149f,
@@ -60,87 +102,45 @@ MPSGraphTensor* MishGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                  0.021601977f,
                                                  -0.007909503f,
                                                  0.0018934949f});
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:product
+  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:product_4
                                                      secondaryTensor:polynomial
                                                                 name:nil];
-  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_2
+  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_5
                                                secondaryTensor:tanh_size
                                                           name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* two = args->Constant(2);
-  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:two
+  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:two
                                                      secondaryTensor:tanh_size
                                                                 name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_3 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
-                                         secondaryTensor:one
-                                                    name:nil];
+  MPSGraphTensor* exp_product_6 = [graph exponentWithTensor:product_6 name:nil];
+  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:exp_product_6
+                                           secondaryTensor:one
+                                                      name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
-                                              secondaryTensor:sum
+                                              secondaryTensor:sum_4
                                                          name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
-                                                   secondaryTensor:quotient
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
-                                        truePredicateTensor:tanh_near
-                                       falsePredicateTensor:difference
-                                                       name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:one
+                                                     secondaryTensor:quotient
+                                                                name:nil];
+  MPSGraphTensor* chosen_3 =
+      [graph selectWithPredicateTensor:tanh_size_below_limit
+                   truePredicateTensor:tanh_near
+                  falsePredicateTensor:difference_2
+                                  name:nil];
+  MPSGraphTensor* abs_chosen_3 = [graph absoluteWithTensor:chosen_3 name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen_3 name:nil];
   MPSGraphTensor* copysign_result =
       [graph selectWithPredicateTensor:signbit_result
                    truePredicateTensor:negated
-                  falsePredicateTensor:abs_value
+                  falsePredicateTensor:abs_chosen_3
                                   name:nil];
-  MPSGraphTensor* product_4 =
+  MPSGraphTensor* x_above_threshold =
+      [graph greaterThanWithPrimaryTensor:x secondaryTensor:threshold name:nil];
+  MPSGraphTensor* product_7 =
       [graph multiplicationWithPrimaryTensor:x
                              secondaryTensor:copysign_result
                                         name:nil];
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:x
-                                        secondaryTensor:args->Constant(-104)
-                                                   name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:x
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* e = [graph exponentWithTensor:x name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less_2
-                                          truePredicateTensor:e
-                                         falsePredicateTensor:one
-                                                         name:nil];
-  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:e
-                                                     secondaryTensor:e
-                                                                name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_5
-                                           secondaryTensor:e
-                                                      name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:e
-                                                     secondaryTensor:sum_2
-                                                                name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_less_2
-                                          truePredicateTensor:product_6
-                                         falsePredicateTensor:two
-                                                         name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:e
-                                           secondaryTensor:two
-                                                      name:nil];
-  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:e
-                                                     secondaryTensor:sum_3
-                                                                name:nil];
-  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:product_7
-                                           secondaryTensor:two
-                                                      name:nil];
-  MPSGraphTensor* correction = [graph divisionWithPrimaryTensor:chosen_3
-                                                secondaryTensor:sum_4
-                                                           name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:chosen_2
-                                                     secondaryTensor:correction
-                                                                name:nil];
-  MPSGraphTensor* smooth = [graph multiplicationWithPrimaryTensor:larger
-                                                  secondaryTensor:difference_2
-                                                             name:nil];
-  return [graph selectWithPredicateTensor:is_greater
-                      truePredicateTensor:product_4
+  return [graph selectWithPredicateTensor:x_above_threshold
+                      truePredicateTensor:product_7
                      falsePredicateTensor:smooth
                                      name:nil];
 }

@@ -50,21 +50,19 @@ MPSGraphTensor* MultiplyComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:imag_x
                                                      secondaryTensor:imag_y
                                                                 name:nil];
-  MPSGraphTensor* multiply_re = [graph subtractionWithPrimaryTensor:product
-                                                    secondaryTensor:product_2
-                                                               name:nil];
+  MPSGraphTensor* re = [graph subtractionWithPrimaryTensor:product
+                                           secondaryTensor:product_2
+                                                      name:nil];
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:real_x
                                                      secondaryTensor:imag_y
                                                                 name:nil];
   MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:imag_x
                                                      secondaryTensor:real_y
                                                                 name:nil];
-  MPSGraphTensor* multiply_im = [graph additionWithPrimaryTensor:product_3
-                                                 secondaryTensor:product_4
-                                                            name:nil];
-  return [graph complexTensorWithRealTensor:multiply_re
-                            imaginaryTensor:multiply_im
-                                       name:nil];
+  MPSGraphTensor* im = [graph additionWithPrimaryTensor:product_3
+                                        secondaryTensor:product_4
+                                                   name:nil];
+  return [graph complexTensorWithRealTensor:re imaginaryTensor:im name:nil];
 }
 #endif
 

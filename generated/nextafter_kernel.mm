@@ -34,22 +34,8 @@ API_AVAILABLE(macos(13.2))
 MPSGraphTensor* NextafterGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* isnan_x = [graph isNaNWithTensor:x name:nil];
-  MPSGraphTensor* isnan_y = [graph isNaNWithTensor:y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:isnan_x
-                                             secondaryTensor:isnan_y
-                                                        name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:x
-                                         secondaryTensor:y
-                                                    name:nil];
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:y
-                                                      name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
   MPSGraphTensor* signbit_y = [graph signbitWithTensor:y name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* signbit_result = [graph notEqualWithPrimaryTensor:signbit_y
                                                     secondaryTensor:zero
                                                                name:nil];
@@ -58,28 +44,39 @@ MPSGraphTensor* NextafterGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                    truePredicateTensor:args->Constant(-0.0f)
                   falsePredicateTensor:zero
                                   name:nil];
-  MPSGraphTensor* nextafter_start =
-      [graph selectWithPredicateTensor:is_equal_2
-                   truePredicateTensor:copysign_result
-                  falsePredicateTensor:x
-                                  name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:y
-                                                        name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less
-                                              secondaryTensor:is_greater
+  MPSGraphTensor* x_is_zero = [graph equalWithPrimaryTensor:x
+                                            secondaryTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* start = [graph selectWithPredicateTensor:x_is_zero
+                                       truePredicateTensor:copysign_result
+                                      falsePredicateTensor:x
+                                                      name:nil];
+  MPSGraphTensor* x_below_y = [graph lessThanWithPrimaryTensor:x
+                                               secondaryTensor:y
+                                                          name:nil];
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:x_below_y
+                                              secondaryTensor:x_above_zero
                                                          name:nil];
   MPSGraphTensor* otherwise = [graph notWithTensor:differ name:nil];
-  MPSGraphTensor* nextafter_outward =
-      [graph logicalORWithPrimaryTensor:is_equal_2
-                        secondaryTensor:otherwise
-                                   name:nil];
-  MPSGraphTensor* neighbour_value =
-      args->Neighbour(nextafter_start, nextafter_outward);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* outward = [graph logicalORWithPrimaryTensor:x_is_zero
+                                              secondaryTensor:otherwise
+                                                         name:nil];
+  MPSGraphTensor* x_is_nan = [graph isNaNWithTensor:x name:nil];
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_is_nan
+                                             secondaryTensor:y_is_nan
+                                                        name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
+  MPSGraphTensor* neighbour_value = args->Neighbour(start, outward);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_y
                                         truePredicateTensor:y
                                        falsePredicateTensor:neighbour_value
                                                        name:nil];

@@ -35,28 +35,13 @@ MPSGraphTensor* PowGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* factor = args->Attribute(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:factor
-                                           secondaryTensor:args->Constant(2)
-                                                      name:nil];
   MPSGraphTensor* steep = [graph multiplicationWithPrimaryTensor:dout
                                                  secondaryTensor:factor
                                                             name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:steep
-                                                   secondaryTensor:x
-                                                              name:nil];
-  MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:factor
-                                             secondaryTensor:args->Constant(3)
-                                                        name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:x
-                                                     secondaryTensor:x
-                                                                name:nil];
-  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:steep
-                                                     secondaryTensor:product_2
-                                                                name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal_3 = [graph equalWithPrimaryTensor:factor
-                                             secondaryTensor:zero
-                                                        name:nil];
+  MPSGraphTensor* factor_is_zero = [graph equalWithPrimaryTensor:factor
+                                                 secondaryTensor:zero
+                                                            name:nil];
   MPSGraphTensor* difference =
       [graph subtractionWithPrimaryTensor:factor
                           secondaryTensor:args->Constant(1)
@@ -64,19 +49,36 @@ MPSGraphTensor* PowGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* power = [graph powerWithPrimaryTensor:x
                                         secondaryTensor:difference
                                                    name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:steep
-                                                     secondaryTensor:power
-                                                                name:nil];
-  MPSGraphTensor* general = [graph selectWithPredicateTensor:is_equal_3
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:steep
+                                                   secondaryTensor:power
+                                                              name:nil];
+  MPSGraphTensor* general = [graph selectWithPredicateTensor:factor_is_zero
                                          truePredicateTensor:zero
-                                        falsePredicateTensor:product_4
+                                        falsePredicateTensor:product
                                                         name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal_2
-                                        truePredicateTensor:product_3
+  MPSGraphTensor* factor_is_two =
+      [graph equalWithPrimaryTensor:factor
+                    secondaryTensor:args->Constant(2)
+                               name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:steep
+                                                     secondaryTensor:x
+                                                                name:nil];
+  MPSGraphTensor* factor_is_limit =
+      [graph equalWithPrimaryTensor:factor
+                    secondaryTensor:args->Constant(3)
+                               name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:x
+                                                     secondaryTensor:x
+                                                                name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:steep
+                                                     secondaryTensor:product_3
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:factor_is_limit
+                                        truePredicateTensor:product_4
                                        falsePredicateTensor:general
                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_equal
-                      truePredicateTensor:product
+  return [graph selectWithPredicateTensor:factor_is_two
+                      truePredicateTensor:product_2
                      falsePredicateTensor:chosen
                                      name:nil];
 }

@@ -38,10 +38,10 @@ MPSGraphTensor* PReluGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_zero
                                         truePredicateTensor:dout
                                        falsePredicateTensor:zero
                                                        name:nil];
@@ -57,10 +57,10 @@ MPSGraphTensor* PReluGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* slope = args->Number(2);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_greater name:nil];
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:x_above_zero name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:slope
                                                               name:nil];
@@ -91,10 +91,10 @@ MPSGraphTensor* PReluGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:is_greater name:nil];
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:x_above_zero name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:x
                                                               name:nil];

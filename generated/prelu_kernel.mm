@@ -40,14 +40,14 @@ namespace {
 MPSGraphTensor* PReluStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* slope = args->Number(1);
-  MPSGraphTensor* is_greater =
+  MPSGraphTensor* x_above_zero =
       [graph greaterThanWithPrimaryTensor:x
                           secondaryTensor:args->Constant(0)
                                      name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:slope
                                                    secondaryTensor:x
                                                               name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  return [graph selectWithPredicateTensor:x_above_zero
                       truePredicateTensor:x
                      falsePredicateTensor:product
                                      name:nil];

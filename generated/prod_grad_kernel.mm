@@ -36,34 +36,34 @@ MPSGraphTensor* ProdGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:zero
-                                                      name:nil];
+  MPSGraphTensor* x_is_zero = [graph equalWithPrimaryTensor:x
+                                            secondaryTensor:zero
+                                                       name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_zero
                                         truePredicateTensor:one
                                        falsePredicateTensor:zero
                                                        name:nil];
   MPSGraphTensor* zeros = mpsgen::RowSum(args, args->Spread(chosen, dout));
-  MPSGraphTensor* is_equal_2 = [graph equalWithPrimaryTensor:zeros
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:x_is_zero
                                           truePredicateTensor:one
                                          falsePredicateTensor:x
                                                          name:nil];
   MPSGraphTensor* rest = mpsgen::RowProduct(args, args->Spread(chosen_2, dout));
+  MPSGraphTensor* zeros_is_zero = [graph equalWithPrimaryTensor:zeros
+                                                secondaryTensor:zero
+                                                           name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:rest
                                               secondaryTensor:x
                                                          name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:quotient
                                                               name:nil];
-  MPSGraphTensor* is_equal_3 = [graph equalWithPrimaryTensor:zeros
-                                             secondaryTensor:one
-                                                        name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_equal_3
-                                            secondaryTensor:is_equal
+  MPSGraphTensor* zeros_is_one = [graph equalWithPrimaryTensor:zeros
+                                               secondaryTensor:one
+                                                          name:nil];
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:zeros_is_one
+                                            secondaryTensor:x_is_zero
                                                        name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
                                                      secondaryTensor:rest
@@ -72,7 +72,7 @@ MPSGraphTensor* ProdGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                           truePredicateTensor:product_2
                                          falsePredicateTensor:zero
                                                          name:nil];
-  return [graph selectWithPredicateTensor:is_equal_2
+  return [graph selectWithPredicateTensor:zeros_is_zero
                       truePredicateTensor:product
                      falsePredicateTensor:chosen_3
                                      name:nil];

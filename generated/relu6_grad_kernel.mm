@@ -32,14 +32,15 @@ MPSGraphTensor* Relu6GradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* out = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:zero
-                                             secondaryTensor:out
-                                                        name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:out
-                                               secondaryTensor:args->Constant(6)
-                                                          name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_less
-                                            secondaryTensor:is_less_2
+  MPSGraphTensor* zero_below_out = [graph lessThanWithPrimaryTensor:zero
+                                                    secondaryTensor:out
+                                                               name:nil];
+  MPSGraphTensor* out_below_limit =
+      [graph lessThanWithPrimaryTensor:out
+                       secondaryTensor:args->Constant(6)
+                                  name:nil];
+  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:zero_below_out
+                                            secondaryTensor:out_below_limit
                                                        name:nil];
   return [graph selectWithPredicateTensor:both
                       truePredicateTensor:dout

@@ -32,10 +32,10 @@ MPSGraphTensor* ReluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* out = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:out
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* out_above_zero = [graph greaterThanWithPrimaryTensor:out
+                                                       secondaryTensor:zero
+                                                                  name:nil];
+  return [graph selectWithPredicateTensor:out_above_zero
                       truePredicateTensor:dout
                      falsePredicateTensor:zero
                                      name:nil];

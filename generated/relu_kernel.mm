@@ -33,10 +33,10 @@ namespace {
 MPSGraphTensor* ReluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  return [graph selectWithPredicateTensor:x_above_zero
                       truePredicateTensor:x
                      falsePredicateTensor:zero
                                      name:nil];

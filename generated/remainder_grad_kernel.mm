@@ -35,98 +35,102 @@ MPSGraphTensor* RemainderGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:y
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
-                                              secondaryTensor:y
-                                                         name:nil];
   MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* abs_y_below_limit =
       [graph lessThanWithPrimaryTensor:abs_y
                        secondaryTensor:args->Constant(1e-30f)
                                   name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less_2 =
+  MPSGraphTensor* abs_x_below_limit =
       [graph lessThanWithPrimaryTensor:abs_x
                        secondaryTensor:args->Constant(1e18f)
                                   name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_less
-                                            secondaryTensor:is_less_2
-                                                       name:nil];
+  MPSGraphTensor* floor_divide_is_tiny =
+      [graph logicalANDWithPrimaryTensor:abs_y_below_limit
+                         secondaryTensor:abs_x_below_limit
+                                    name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* floor_divide_scale =
-      [graph selectWithPredicateTensor:both
+      [graph selectWithPredicateTensor:floor_divide_is_tiny
                    truePredicateTensor:args->Constant(16777216.0f)
                   falsePredicateTensor:one
                                   name:nil];
-  MPSGraphTensor* floor_divide_a =
+  MPSGraphTensor* floor_divide_dividend =
       [graph multiplicationWithPrimaryTensor:x
                              secondaryTensor:floor_divide_scale
                                         name:nil];
-  MPSGraphTensor* floor_divide_b =
+  MPSGraphTensor* floor_divide_divisor =
       [graph multiplicationWithPrimaryTensor:y
                              secondaryTensor:floor_divide_scale
                                         name:nil];
   MPSGraphTensor* floor_divide_rest =
-      [graph moduloWithPrimaryTensor:floor_divide_a
-                     secondaryTensor:floor_divide_b
+      [graph moduloWithPrimaryTensor:floor_divide_dividend
+                     secondaryTensor:floor_divide_divisor
                                 name:nil];
-  MPSGraphTensor* is_not_equal =
-      [graph notEqualWithPrimaryTensor:floor_divide_rest
-                       secondaryTensor:zero
-                                  name:nil];
-  MPSGraphTensor* is_less_3 = [graph lessThanWithPrimaryTensor:floor_divide_rest
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* is_less_4 = [graph lessThanWithPrimaryTensor:floor_divide_b
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less_3
-                                              secondaryTensor:is_less_4
-                                                         name:nil];
-  MPSGraphTensor* both_2 = [graph logicalANDWithPrimaryTensor:is_not_equal
-                                              secondaryTensor:differ
-                                                         name:nil];
   MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:floor_divide_a
+      [graph subtractionWithPrimaryTensor:floor_divide_dividend
                           secondaryTensor:floor_divide_rest
                                      name:nil];
   MPSGraphTensor* floor_divide_truncated =
       [graph divisionWithPrimaryTensor:difference
-                       secondaryTensor:floor_divide_b
+                       secondaryTensor:floor_divide_divisor
                                   name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* is_not_equal =
+      [graph notEqualWithPrimaryTensor:floor_divide_rest
+                       secondaryTensor:zero
+                                  name:nil];
+  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:floor_divide_rest
+                                             secondaryTensor:zero
+                                                        name:nil];
+  MPSGraphTensor* is_less_2 =
+      [graph lessThanWithPrimaryTensor:floor_divide_divisor
+                       secondaryTensor:zero
+                                  name:nil];
+  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less
+                                              secondaryTensor:is_less_2
+                                                         name:nil];
+  MPSGraphTensor* floor_divide_is_too_high =
+      [graph logicalANDWithPrimaryTensor:is_not_equal
+                         secondaryTensor:differ
+                                    name:nil];
   MPSGraphTensor* difference_2 =
       [graph subtractionWithPrimaryTensor:floor_divide_truncated
                           secondaryTensor:one
                                      name:nil];
   MPSGraphTensor* floor_divide_quotient =
-      [graph selectWithPredicateTensor:both_2
+      [graph selectWithPredicateTensor:floor_divide_is_too_high
                    truePredicateTensor:difference_2
                   falsePredicateTensor:floor_divide_truncated
                                   name:nil];
   MPSGraphTensor* floor_divide_whole =
       [graph floorWithTensor:floor_divide_quotient name:nil];
-  MPSGraphTensor* difference_3 =
+  MPSGraphTensor* floor_divide_fraction =
       [graph subtractionWithPrimaryTensor:floor_divide_quotient
                           secondaryTensor:floor_divide_whole
                                      name:nil];
   MPSGraphTensor* is_greater =
-      [graph greaterThanWithPrimaryTensor:difference_3
+      [graph greaterThanWithPrimaryTensor:floor_divide_fraction
                           secondaryTensor:args->Constant(0.5f)
                                      name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:floor_divide_whole
                                          secondaryTensor:one
                                                     name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
-                                        truePredicateTensor:sum
-                                       falsePredicateTensor:floor_divide_whole
+  MPSGraphTensor* floor_divide_nearest =
+      [graph selectWithPredicateTensor:is_greater
+                   truePredicateTensor:sum
+                  falsePredicateTensor:floor_divide_whole
+                                  name:nil];
+  MPSGraphTensor* y_is_zero = [graph equalWithPrimaryTensor:y
+                                            secondaryTensor:zero
                                                        name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
+                                              secondaryTensor:y
+                                                         name:nil];
   MPSGraphTensor* floor_divide_general =
-      [graph selectWithPredicateTensor:is_equal
+      [graph selectWithPredicateTensor:y_is_zero
                    truePredicateTensor:quotient
-                  falsePredicateTensor:chosen
+                  falsePredicateTensor:floor_divide_nearest
                                   name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:floor_divide_general
                                                  name:nil];

@@ -33,61 +33,62 @@ MPSGraphTensor* RemainderGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
-  MPSGraphTensor* remainder_tiny =
+  MPSGraphTensor* is_tiny =
       [graph lessThanWithPrimaryTensor:abs_y
                        secondaryTensor:args->Constant(1e-30f)
                                   name:nil];
-  MPSGraphTensor* number = args->Constant(16777216.0f);
+  MPSGraphTensor* scale = args->Constant(16777216.0f);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:y
-                                                   secondaryTensor:number
+                                                   secondaryTensor:scale
                                                               name:nil];
-  MPSGraphTensor* remainder_b = [graph selectWithPredicateTensor:remainder_tiny
-                                             truePredicateTensor:product
-                                            falsePredicateTensor:y
-                                                            name:nil];
+  MPSGraphTensor* divisor = [graph selectWithPredicateTensor:is_tiny
+                                         truePredicateTensor:product
+                                        falsePredicateTensor:y
+                                                        name:nil];
   MPSGraphTensor* fmod_value = [graph moduloWithPrimaryTensor:x
-                                              secondaryTensor:remainder_b
+                                              secondaryTensor:divisor
                                                          name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:fmod_value
-                                                     secondaryTensor:number
+                                                     secondaryTensor:scale
                                                                 name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:remainder_tiny
-                                        truePredicateTensor:product_2
-                                       falsePredicateTensor:x
-                                                       name:nil];
-  MPSGraphTensor* remainder_rest = [graph moduloWithPrimaryTensor:chosen
-                                                  secondaryTensor:remainder_b
-                                                             name:nil];
+  MPSGraphTensor* dividend = [graph selectWithPredicateTensor:is_tiny
+                                          truePredicateTensor:product_2
+                                         falsePredicateTensor:x
+                                                         name:nil];
+  MPSGraphTensor* rest = [graph moduloWithPrimaryTensor:dividend
+                                        secondaryTensor:divisor
+                                                   name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_not_equal = [graph notEqualWithPrimaryTensor:remainder_rest
-                                                  secondaryTensor:zero
-                                                             name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:remainder_rest
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:remainder_b
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less
-                                              secondaryTensor:is_less_2
+  MPSGraphTensor* rest_is_not_zero = [graph notEqualWithPrimaryTensor:rest
+                                                      secondaryTensor:zero
+                                                                 name:nil];
+  MPSGraphTensor* rest_below_zero = [graph lessThanWithPrimaryTensor:rest
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* divisor_below_zero = [graph lessThanWithPrimaryTensor:divisor
+                                                        secondaryTensor:zero
+                                                                   name:nil];
+  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:rest_below_zero
+                                              secondaryTensor:divisor_below_zero
                                                          name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:is_not_equal
-                                            secondaryTensor:differ
-                                                       name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:remainder_rest
-                                         secondaryTensor:remainder_b
+  MPSGraphTensor* has_wrong_sign =
+      [graph logicalANDWithPrimaryTensor:rest_is_not_zero
+                         secondaryTensor:differ
+                                    name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:rest
+                                         secondaryTensor:divisor
                                                     name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:both
-                                          truePredicateTensor:sum
-                                         falsePredicateTensor:remainder_rest
-                                                         name:nil];
-  MPSGraphTensor* chosen_3 =
-      [graph selectWithPredicateTensor:remainder_tiny
+  MPSGraphTensor* scaled = [graph selectWithPredicateTensor:has_wrong_sign
+                                        truePredicateTensor:sum
+                                       falsePredicateTensor:rest
+                                                       name:nil];
+  MPSGraphTensor* unscale =
+      [graph selectWithPredicateTensor:is_tiny
                    truePredicateTensor:args->Constant(5.9604645e-8f)
                   falsePredicateTensor:args->Constant(1)
                                   name:nil];
-  return [graph multiplicationWithPrimaryTensor:chosen_2
-                                secondaryTensor:chosen_3
+  return [graph multiplicationWithPrimaryTensor:scaled
+                                secondaryTensor:unscale
                                            name:nil];
 }
 
@@ -95,48 +96,45 @@ MPSGraphTensor* RemainderIntegerGraph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:y
-                                           secondaryTensor:args->Constant(-1)
-                                                      name:nil];
-  MPSGraphTensor* remainder_divisor =
-      [graph selectWithPredicateTensor:is_equal
-                   truePredicateTensor:args->Constant(1)
-                  falsePredicateTensor:y
-                                  name:nil];
-  MPSGraphTensor* remainder_quotient =
-      [graph divisionWithPrimaryTensor:x
-                       secondaryTensor:remainder_divisor
-                                  name:nil];
-  MPSGraphTensor* product =
-      [graph multiplicationWithPrimaryTensor:remainder_quotient
-                             secondaryTensor:remainder_divisor
-                                        name:nil];
-  MPSGraphTensor* remainder_rest = [graph subtractionWithPrimaryTensor:x
-                                                       secondaryTensor:product
-                                                                  name:nil];
+  MPSGraphTensor* y_is_minus_one =
+      [graph equalWithPrimaryTensor:y
+                    secondaryTensor:args->Constant(-1)
+                               name:nil];
+  MPSGraphTensor* divisor = [graph selectWithPredicateTensor:y_is_minus_one
+                                         truePredicateTensor:args->Constant(1)
+                                        falsePredicateTensor:y
+                                                        name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
+                                              secondaryTensor:divisor
+                                                         name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:quotient
+                                                   secondaryTensor:divisor
+                                                              name:nil];
+  MPSGraphTensor* rest = [graph subtractionWithPrimaryTensor:x
+                                             secondaryTensor:product
+                                                        name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_not_equal = [graph notEqualWithPrimaryTensor:remainder_rest
+  MPSGraphTensor* rest_is_not_zero = [graph notEqualWithPrimaryTensor:rest
+                                                      secondaryTensor:zero
+                                                                 name:nil];
+  MPSGraphTensor* rest_below_zero = [graph lessThanWithPrimaryTensor:rest
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* y_below_zero = [graph lessThanWithPrimaryTensor:y
                                                   secondaryTensor:zero
                                                              name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:remainder_rest
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:y
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:is_less
-                                              secondaryTensor:is_less_2
+  MPSGraphTensor* differ = [graph logicalXORWithPrimaryTensor:rest_below_zero
+                                              secondaryTensor:y_below_zero
                                                          name:nil];
-  MPSGraphTensor* remainder_off =
-      [graph logicalANDWithPrimaryTensor:is_not_equal
-                         secondaryTensor:differ
-                                    name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:remainder_rest
+  MPSGraphTensor* off = [graph logicalANDWithPrimaryTensor:rest_is_not_zero
+                                           secondaryTensor:differ
+                                                      name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:rest
                                          secondaryTensor:y
                                                     name:nil];
-  return [graph selectWithPredicateTensor:remainder_off
+  return [graph selectWithPredicateTensor:off
                       truePredicateTensor:sum
-                     falsePredicateTensor:remainder_rest
+                     falsePredicateTensor:rest
                                      name:nil];
 }
 

@@ -64,10 +64,10 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage2Graph(
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* rsqrt_result =
       [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
+                       secondaryTensor:sqrt_sum
                                   name:nil];
   MPSGraphTensor* product_2 =
       [graph multiplicationWithPrimaryTensor:row_sum
@@ -136,10 +136,10 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage4Graph(
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* rsqrt_result =
       [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
+                       secondaryTensor:sqrt_sum
                                   name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:rsqrt_result

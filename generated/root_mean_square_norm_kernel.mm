@@ -46,10 +46,10 @@ MPSGraphTensor* FusedRootMeanSquareNormStage1Graph(MPSGraph* graph,
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* sqrt_value = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
   MPSGraphTensor* rsqrt_result =
       [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_value
+                       secondaryTensor:sqrt_sum
                                   name:nil];
   MPSGraphTensor* product_2 =
       [graph multiplicationWithPrimaryTensor:x

@@ -31,163 +31,153 @@ namespace {
 MPSGraphTensor* RoundGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* decimals = args->Attribute(0);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:decimals
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* rint_x = [graph rintWithTensor:x name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:decimals
-                                                   secondaryTensor:zero
-                                                              name:nil];
   MPSGraphTensor* abs_decimals = [graph absoluteWithTensor:decimals name:nil];
-  MPSGraphTensor* round_to_left5 =
+  MPSGraphTensor* left5 =
       [graph minimumWithNaNPropagationWithPrimaryTensor:abs_decimals
                                         secondaryTensor:args->Constant(63)
                                                    name:nil];
   MPSGraphTensor* number = args->Constant(32);
-  MPSGraphTensor* is_greater_equal =
-      [graph greaterThanOrEqualToWithPrimaryTensor:round_to_left5
+  MPSGraphTensor* left5_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left5
                                    secondaryTensor:number
                                               name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:left5
+                                                   secondaryTensor:number
+                                                              name:nil];
+  MPSGraphTensor* left4 = [graph selectWithPredicateTensor:left5_at_least_limit
+                                       truePredicateTensor:difference
+                                      falsePredicateTensor:left5
+                                                      name:nil];
+  MPSGraphTensor* number_2 = args->Constant(16);
+  MPSGraphTensor* left4_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left4
+                                   secondaryTensor:number_2
+                                              name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:left4
+                                                     secondaryTensor:number_2
+                                                                name:nil];
+  MPSGraphTensor* left3 = [graph selectWithPredicateTensor:left4_at_least_limit
+                                       truePredicateTensor:difference_2
+                                      falsePredicateTensor:left4
+                                                      name:nil];
+  MPSGraphTensor* number_3 = args->Constant(8);
+  MPSGraphTensor* left3_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left3
+                                   secondaryTensor:number_3
+                                              name:nil];
+  MPSGraphTensor* difference_3 = [graph subtractionWithPrimaryTensor:left3
+                                                     secondaryTensor:number_3
+                                                                name:nil];
+  MPSGraphTensor* left2 = [graph selectWithPredicateTensor:left3_at_least_limit
+                                       truePredicateTensor:difference_3
+                                      falsePredicateTensor:left3
+                                                      name:nil];
+  MPSGraphTensor* number_4 = args->Constant(4);
+  MPSGraphTensor* left2_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left2
+                                   secondaryTensor:number_4
+                                              name:nil];
+  MPSGraphTensor* difference_4 = [graph subtractionWithPrimaryTensor:left2
+                                                     secondaryTensor:number_4
+                                                                name:nil];
+  MPSGraphTensor* left1 = [graph selectWithPredicateTensor:left2_at_least_limit
+                                       truePredicateTensor:difference_4
+                                      falsePredicateTensor:left2
+                                                      name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:is_greater_equal
+      [graph selectWithPredicateTensor:left5_at_least_limit
                    truePredicateTensor:args->Constant(1e32f)
                   falsePredicateTensor:one
                                   name:nil];
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:round_to_left5
-                          secondaryTensor:number
-                                     name:nil];
-  MPSGraphTensor* round_to_left4 =
-      [graph selectWithPredicateTensor:is_greater_equal
-                   truePredicateTensor:difference
-                  falsePredicateTensor:round_to_left5
-                                  name:nil];
-  MPSGraphTensor* number_2 = args->Constant(16);
-  MPSGraphTensor* is_greater_equal_2 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:round_to_left4
-                                   secondaryTensor:number_2
-                                              name:nil];
   MPSGraphTensor* chosen_2 =
-      [graph selectWithPredicateTensor:is_greater_equal_2
+      [graph selectWithPredicateTensor:left4_at_least_limit
                    truePredicateTensor:args->Constant(1e16f)
                   falsePredicateTensor:one
                                   name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen
                                                    secondaryTensor:chosen_2
                                                               name:nil];
-  MPSGraphTensor* difference_2 =
-      [graph subtractionWithPrimaryTensor:round_to_left4
-                          secondaryTensor:number_2
-                                     name:nil];
-  MPSGraphTensor* round_to_left3 =
-      [graph selectWithPredicateTensor:is_greater_equal_2
-                   truePredicateTensor:difference_2
-                  falsePredicateTensor:round_to_left4
-                                  name:nil];
-  MPSGraphTensor* number_3 = args->Constant(8);
-  MPSGraphTensor* is_greater_equal_3 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:round_to_left3
-                                   secondaryTensor:number_3
-                                              name:nil];
   MPSGraphTensor* chosen_3 =
-      [graph selectWithPredicateTensor:is_greater_equal_3
+      [graph selectWithPredicateTensor:left3_at_least_limit
                    truePredicateTensor:args->Constant(100000000.0f)
                   falsePredicateTensor:one
                                   name:nil];
-  MPSGraphTensor* round_to_large =
-      [graph multiplicationWithPrimaryTensor:product
-                             secondaryTensor:chosen_3
-                                        name:nil];
-  MPSGraphTensor* difference_3 =
-      [graph subtractionWithPrimaryTensor:round_to_left3
-                          secondaryTensor:number_3
-                                     name:nil];
-  MPSGraphTensor* round_to_left2 =
-      [graph selectWithPredicateTensor:is_greater_equal_3
-                   truePredicateTensor:difference_3
-                  falsePredicateTensor:round_to_left3
-                                  name:nil];
-  MPSGraphTensor* number_4 = args->Constant(4);
-  MPSGraphTensor* is_greater_equal_4 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:round_to_left2
-                                   secondaryTensor:number_4
-                                              name:nil];
-  MPSGraphTensor* chosen_4 =
-      [graph selectWithPredicateTensor:is_greater_equal_4
-                   truePredicateTensor:args->Constant(10000)
-                  falsePredicateTensor:one
-                                  name:nil];
-  MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:round_to_large
-                             secondaryTensor:chosen_4
-                                        name:nil];
-  MPSGraphTensor* difference_4 =
-      [graph subtractionWithPrimaryTensor:round_to_left2
-                          secondaryTensor:number_4
-                                     name:nil];
-  MPSGraphTensor* round_to_left1 =
-      [graph selectWithPredicateTensor:is_greater_equal_4
-                   truePredicateTensor:difference_4
-                  falsePredicateTensor:round_to_left2
-                                  name:nil];
-  MPSGraphTensor* is_greater_equal_5 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:round_to_left1
+  MPSGraphTensor* large = [graph multiplicationWithPrimaryTensor:product
+                                                 secondaryTensor:chosen_3
+                                                            name:nil];
+  MPSGraphTensor* left1_at_least_two =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left1
                                    secondaryTensor:args->Constant(2)
                                               name:nil];
-  MPSGraphTensor* is_greater_equal_6 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:round_to_left1
+  MPSGraphTensor* left1_at_least_limit =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left1
                                    secondaryTensor:args->Constant(3)
                                               name:nil];
-  MPSGraphTensor* chosen_5 =
-      [graph selectWithPredicateTensor:is_greater_equal_6
+  MPSGraphTensor* chosen_4 =
+      [graph selectWithPredicateTensor:left1_at_least_limit
                    truePredicateTensor:args->Constant(1000)
                   falsePredicateTensor:args->Constant(100)
                                   name:nil];
-  MPSGraphTensor* is_greater_equal_7 =
-      [graph greaterThanOrEqualToWithPrimaryTensor:round_to_left1
+  MPSGraphTensor* left1_at_least_one =
+      [graph greaterThanOrEqualToWithPrimaryTensor:left1
                                    secondaryTensor:one
                                               name:nil];
-  MPSGraphTensor* chosen_6 = [graph selectWithPredicateTensor:is_greater_equal_7
+  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:left1_at_least_one
                                           truePredicateTensor:args->Constant(10)
                                          falsePredicateTensor:one
                                                          name:nil];
-  MPSGraphTensor* round_to_small =
-      [graph selectWithPredicateTensor:is_greater_equal_5
-                   truePredicateTensor:chosen_5
-                  falsePredicateTensor:chosen_6
+  MPSGraphTensor* small = [graph selectWithPredicateTensor:left1_at_least_two
+                                       truePredicateTensor:chosen_4
+                                      falsePredicateTensor:chosen_5
+                                                      name:nil];
+  MPSGraphTensor* chosen_6 =
+      [graph selectWithPredicateTensor:left2_at_least_limit
+                   truePredicateTensor:args->Constant(10000)
+                  falsePredicateTensor:one
                                   name:nil];
-  MPSGraphTensor* round_to_power =
-      [graph multiplicationWithPrimaryTensor:product_2
-                             secondaryTensor:round_to_small
-                                        name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:x
-                             secondaryTensor:round_to_power
-                                        name:nil];
-  MPSGraphTensor* is_inf = [graph isInfiniteWithTensor:product_3 name:nil];
-  MPSGraphTensor* rint_value = [graph rintWithTensor:product_3 name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:rint_value
-                                              secondaryTensor:round_to_power
-                                                         name:nil];
-  MPSGraphTensor* round_to_places = [graph selectWithPredicateTensor:is_inf
-                                                 truePredicateTensor:x
-                                                falsePredicateTensor:quotient
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:large
+                                                     secondaryTensor:chosen_6
                                                                 name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:x
-                                                secondaryTensor:round_to_power
-                                                           name:nil];
-  MPSGraphTensor* rint_value_2 = [graph rintWithTensor:quotient_2 name:nil];
-  MPSGraphTensor* product_4 =
-      [graph multiplicationWithPrimaryTensor:rint_value_2
-                             secondaryTensor:round_to_power
-                                        name:nil];
-  MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:is_greater
-                                          truePredicateTensor:round_to_places
-                                         falsePredicateTensor:product_4
+  MPSGraphTensor* power = [graph multiplicationWithPrimaryTensor:product_2
+                                                 secondaryTensor:small
+                                                            name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:x
+                                                     secondaryTensor:power
+                                                                name:nil];
+  MPSGraphTensor* product_3_is_inf = [graph isInfiniteWithTensor:product_3
+                                                            name:nil];
+  MPSGraphTensor* rint_product_3 = [graph rintWithTensor:product_3 name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:rint_product_3
+                                              secondaryTensor:power
                                                          name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* places = [graph selectWithPredicateTensor:product_3_is_inf
+                                        truePredicateTensor:x
+                                       falsePredicateTensor:quotient
+                                                       name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* decimals_is_zero = [graph equalWithPrimaryTensor:decimals
+                                                   secondaryTensor:zero
+                                                              name:nil];
+  MPSGraphTensor* rint_x = [graph rintWithTensor:x name:nil];
+  MPSGraphTensor* decimals_above_zero =
+      [graph greaterThanWithPrimaryTensor:decimals
+                          secondaryTensor:zero
+                                     name:nil];
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:x
+                                                secondaryTensor:power
+                                                           name:nil];
+  MPSGraphTensor* rint_quotient_2 = [graph rintWithTensor:quotient_2 name:nil];
+  MPSGraphTensor* product_4 =
+      [graph multiplicationWithPrimaryTensor:rint_quotient_2
+                             secondaryTensor:power
+                                        name:nil];
+  MPSGraphTensor* chosen_7 =
+      [graph selectWithPredicateTensor:decimals_above_zero
+                   truePredicateTensor:places
+                  falsePredicateTensor:product_4
+                                  name:nil];
+  return [graph selectWithPredicateTensor:decimals_is_zero
                       truePredicateTensor:rint_x
                      falsePredicateTensor:chosen_7
                                      name:nil];

@@ -33,7 +33,7 @@ MPSGraphTensor* SeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* scale = args->Attribute(0);
   MPSGraphTensor* alpha = args->Attribute(1);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* out_at_most_zero =
       [graph lessThanOrEqualToWithPrimaryTensor:out
                                 secondaryTensor:args->Constant(0)
                                            name:nil];
@@ -43,7 +43,7 @@ MPSGraphTensor* SeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:out
                                          secondaryTensor:product
                                                     name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:out_at_most_zero
                                         truePredicateTensor:sum
                                        falsePredicateTensor:scale
                                                        name:nil];

@@ -42,20 +42,20 @@ MPSGraphTensor* SGDDenseStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* master_param = args->Number(2);
   MPSGraphTensor* grad = args->Number(3);
   MPSGraphTensor* has_master = args->Flag(0);
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:rate
-                                           secondaryTensor:args->Constant(0)
-                                                      name:nil];
   MPSGraphTensor* start = [graph selectWithPredicateTensor:has_master
                                        truePredicateTensor:master_param
                                       falsePredicateTensor:param
                                                       name:nil];
+  MPSGraphTensor* rate_is_zero = [graph equalWithPrimaryTensor:rate
+                                               secondaryTensor:args->Constant(0)
+                                                          name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:rate
                                                    secondaryTensor:grad
                                                               name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:start
                                                    secondaryTensor:product
                                                               name:nil];
-  return [graph selectWithPredicateTensor:is_equal
+  return [graph selectWithPredicateTensor:rate_is_zero
                       truePredicateTensor:start
                      falsePredicateTensor:difference
                                      name:nil];

@@ -31,19 +31,20 @@ namespace {
 
 MPSGraphTensor* SigmoidGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
-  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* x_below_zero =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
-                                        truePredicateTensor:sigmoid_decay
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
+                                        truePredicateTensor:decay
                                        falsePredicateTensor:one
                                                        name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:one
-                                         secondaryTensor:sigmoid_decay
+                                         secondaryTensor:decay
                                                     name:nil];
   return [graph divisionWithPrimaryTensor:chosen secondaryTensor:sum name:nil];
 }

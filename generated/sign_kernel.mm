@@ -31,24 +31,24 @@ namespace {
 MPSGraphTensor* SignGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:zero
-                                                              name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
-  MPSGraphTensor* is_equal = [graph equalWithPrimaryTensor:x
-                                           secondaryTensor:zero
-                                                      name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_equal
+  MPSGraphTensor* x_above_zero = [graph greaterThanWithPrimaryTensor:x
+                                                     secondaryTensor:zero
+                                                                name:nil];
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
+  MPSGraphTensor* x_is_zero = [graph equalWithPrimaryTensor:x
+                                            secondaryTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_zero
                                         truePredicateTensor:zero
                                        falsePredicateTensor:x
                                                        name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:x_below_zero
                                           truePredicateTensor:args->Constant(-1)
                                          falsePredicateTensor:chosen
                                                          name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  return [graph selectWithPredicateTensor:x_above_zero
                       truePredicateTensor:args->Constant(1)
                      falsePredicateTensor:chosen_2
                                      name:nil];

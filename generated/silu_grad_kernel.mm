@@ -31,15 +31,15 @@ namespace {
 MPSGraphTensor* SiluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:zero
-                                                        name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
+                                                  secondaryTensor:zero
+                                                             name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
                                         truePredicateTensor:sigmoid_decay
                                        falsePredicateTensor:one
                                                        name:nil];
@@ -49,10 +49,6 @@ MPSGraphTensor* SiluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
                                                     secondaryTensor:sum
                                                                name:nil];
-  MPSGraphTensor* product =
-      [graph multiplicationWithPrimaryTensor:dout
-                             secondaryTensor:sigmoid_result
-                                        name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:x
                                         secondaryTensor:args->Constant(-104)
@@ -62,23 +58,27 @@ MPSGraphTensor* SiluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         secondaryTensor:args->Constant(104)
                                                    name:nil];
   MPSGraphTensor* negated_2 = [graph negativeWithTensor:x name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:negated_2
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:negated_2 name:nil];
-  MPSGraphTensor* negated_3 = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* abs_negated_2 = [graph absoluteWithTensor:negated_2 name:nil];
+  MPSGraphTensor* negated_3 = [graph negativeWithTensor:abs_negated_2 name:nil];
   MPSGraphTensor* sigmoid_decay_2 = [graph exponentWithTensor:negated_3
                                                          name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less_2
-                                          truePredicateTensor:sigmoid_decay_2
-                                         falsePredicateTensor:one
-                                                         name:nil];
+  MPSGraphTensor* negated_2_below_zero =
+      [graph lessThanWithPrimaryTensor:negated_2 secondaryTensor:zero name:nil];
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:negated_2_below_zero
+                   truePredicateTensor:sigmoid_decay_2
+                  falsePredicateTensor:one
+                                  name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:one
                                            secondaryTensor:sigmoid_decay_2
                                                       name:nil];
   MPSGraphTensor* sigmoid_result_2 = [graph divisionWithPrimaryTensor:chosen_2
                                                       secondaryTensor:sum_2
                                                                  name:nil];
+  MPSGraphTensor* product =
+      [graph multiplicationWithPrimaryTensor:dout
+                             secondaryTensor:sigmoid_result
+                                        name:nil];
   MPSGraphTensor* product_2 =
       [graph multiplicationWithPrimaryTensor:clamp_result
                              secondaryTensor:sigmoid_result_2

@@ -30,18 +30,15 @@ namespace {
 
 MPSGraphTensor* SiluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:x
-                                        secondaryTensor:args->Constant(-104)
-                                                   name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* x_below_zero =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
                                         truePredicateTensor:sigmoid_decay
                                        falsePredicateTensor:one
                                                        name:nil];
@@ -51,6 +48,10 @@ MPSGraphTensor* SiluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
                                                     secondaryTensor:sum
                                                                name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:x
+                                        secondaryTensor:args->Constant(-104)
+                                                   name:nil];
   return [graph multiplicationWithPrimaryTensor:larger
                                 secondaryTensor:sigmoid_result
                                            name:nil];

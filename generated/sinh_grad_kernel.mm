@@ -31,16 +31,16 @@ namespace {
 MPSGraphTensor* SinhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_greater =
-      [graph greaterThanWithPrimaryTensor:abs_x
-                          secondaryTensor:args->Constant(64)
-                                     name:nil];
   MPSGraphTensor* one_half = args->Constant(0.5f);
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:one_half
                                                    secondaryTensor:abs_x
                                                               name:nil];
   MPSGraphTensor* cosh_root = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* abs_x_above_limit =
+      [graph greaterThanWithPrimaryTensor:abs_x
+                          secondaryTensor:args->Constant(64)
+                                     name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:one_half
                                                      secondaryTensor:cosh_root
                                                                 name:nil];
@@ -48,10 +48,11 @@ MPSGraphTensor* SinhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                      secondaryTensor:cosh_root
                                                                 name:nil];
   MPSGraphTensor* cosh_x = [graph coshWithTensor:x name:nil];
-  MPSGraphTensor* cosh_result = [graph selectWithPredicateTensor:is_greater
-                                             truePredicateTensor:product_3
-                                            falsePredicateTensor:cosh_x
-                                                            name:nil];
+  MPSGraphTensor* cosh_result =
+      [graph selectWithPredicateTensor:abs_x_above_limit
+                   truePredicateTensor:product_3
+                  falsePredicateTensor:cosh_x
+                                  name:nil];
   return [graph multiplicationWithPrimaryTensor:dout
                                 secondaryTensor:cosh_result
                                            name:nil];

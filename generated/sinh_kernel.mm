@@ -30,32 +30,33 @@ namespace {
 
 MPSGraphTensor* SinhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_greater =
-      [graph greaterThanWithPrimaryTensor:abs_x
-                          secondaryTensor:args->Constant(64)
-                                     name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
   MPSGraphTensor* one_half = args->Constant(0.5f);
-  MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:is_less
-                   truePredicateTensor:args->Constant(-0.5f)
-                  falsePredicateTensor:one_half
-                                  name:nil];
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:one_half
                                                    secondaryTensor:abs_x
                                                               name:nil];
-  MPSGraphTensor* sinh_root = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* root = [graph exponentWithTensor:product name:nil];
+  MPSGraphTensor* abs_x_above_limit =
+      [graph greaterThanWithPrimaryTensor:abs_x
+                          secondaryTensor:args->Constant(64)
+                                     name:nil];
+  MPSGraphTensor* x_below_zero =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:x_below_zero
+                   truePredicateTensor:args->Constant(-0.5f)
+                  falsePredicateTensor:one_half
+                                  name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen
-                                                     secondaryTensor:sinh_root
+                                                     secondaryTensor:root
                                                                 name:nil];
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:product_2
-                                                     secondaryTensor:sinh_root
+                                                     secondaryTensor:root
                                                                 name:nil];
   MPSGraphTensor* sinh_x = [graph sinhWithTensor:x name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  return [graph selectWithPredicateTensor:abs_x_above_limit
                       truePredicateTensor:product_3
                      falsePredicateTensor:sinh_x
                                      name:nil];

@@ -37,17 +37,15 @@ MPSGraphTensor* SoftplusGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:beta
                                                    secondaryTensor:x
                                                               name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:product
-                                                   secondaryTensor:threshold
-                                                              name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:product
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:product name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* abs_product = [graph absoluteWithTensor:product name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_product name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* product_below_zero =
+      [graph lessThanWithPrimaryTensor:product
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:product_below_zero
                                         truePredicateTensor:sigmoid_decay
                                        falsePredicateTensor:one
                                                        name:nil];
@@ -57,11 +55,15 @@ MPSGraphTensor* SoftplusGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
                                                     secondaryTensor:sum
                                                                name:nil];
+  MPSGraphTensor* product_above_threshold =
+      [graph greaterThanWithPrimaryTensor:product
+                          secondaryTensor:threshold
+                                     name:nil];
   MPSGraphTensor* product_2 =
       [graph multiplicationWithPrimaryTensor:dout
                              secondaryTensor:sigmoid_result
                                         name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  return [graph selectWithPredicateTensor:product_above_threshold
                       truePredicateTensor:dout
                      falsePredicateTensor:product_2
                                      name:nil];

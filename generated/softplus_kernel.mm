@@ -37,20 +37,10 @@ MPSGraphTensor* SoftplusGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* z = [graph multiplicationWithPrimaryTensor:beta
                                              secondaryTensor:x
                                                         name:nil];
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:z
-                                                   secondaryTensor:threshold
-                                                              name:nil];
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:z
-                                        secondaryTensor:args->Constant(0)
-                                                   name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:z name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:negated name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_value
-                                                   secondaryTensor:exp_value
-                                                              name:nil];
-  MPSGraphTensor* polynomial = args->Polynomial(exp_value,
+  MPSGraphTensor* abs_z = [graph absoluteWithTensor:z name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_z name:nil];
+  MPSGraphTensor* exp_negated = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* polynomial = args->Polynomial(exp_negated,
                                                 {-0.49999997f,
                                                  0.33332825f,
                                                  -0.24986103f,
@@ -60,19 +50,28 @@ MPSGraphTensor* SoftplusGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                  -0.06641165f,
                                                  0.025012683f,
                                                  -0.004413774f});
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_negated
+                                                   secondaryTensor:exp_negated
+                                                              name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:product
                                                      secondaryTensor:polynomial
                                                                 name:nil];
   MPSGraphTensor* log1p_result = [graph additionWithPrimaryTensor:product_2
-                                                  secondaryTensor:exp_value
+                                                  secondaryTensor:exp_negated
                                                              name:nil];
+  MPSGraphTensor* z_above_threshold =
+      [graph greaterThanWithPrimaryTensor:z secondaryTensor:threshold name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:z
+                                        secondaryTensor:args->Constant(0)
+                                                   name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:larger
                                          secondaryTensor:log1p_result
                                                     name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum
                                               secondaryTensor:beta
                                                          name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  return [graph selectWithPredicateTensor:z_above_threshold
                       truePredicateTensor:x
                      falsePredicateTensor:quotient
                                      name:nil];

@@ -33,19 +33,19 @@ MPSGraphTensor* SoftShrinkGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* lambda = args->Attribute(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:lambda
-                                                              name:nil];
+  MPSGraphTensor* x_above_lambda = [graph greaterThanWithPrimaryTensor:x
+                                                       secondaryTensor:lambda
+                                                                  name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_lambda
                                         truePredicateTensor:dout
                                        falsePredicateTensor:zero
                                                        name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:lambda name:nil];
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:negated
-                                                        name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* x_below_negated = [graph lessThanWithPrimaryTensor:x
+                                                     secondaryTensor:negated
+                                                                name:nil];
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:x_below_negated
                                           truePredicateTensor:dout
                                          falsePredicateTensor:zero
                                                          name:nil];

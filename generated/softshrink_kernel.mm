@@ -33,7 +33,7 @@ namespace {
 MPSGraphTensor* SoftShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* lambda = args->Attribute(0);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* x_at_most_lambda =
       [graph lessThanOrEqualToWithPrimaryTensor:x
                                 secondaryTensor:lambda
                                            name:nil];
@@ -41,19 +41,19 @@ MPSGraphTensor* SoftShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:lambda
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_equal
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_at_most_lambda
                                         truePredicateTensor:zero
                                        falsePredicateTensor:difference
                                                        name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:lambda name:nil];
-  MPSGraphTensor* is_greater_equal =
+  MPSGraphTensor* x_at_least_negated =
       [graph greaterThanOrEqualToWithPrimaryTensor:x
                                    secondaryTensor:negated
                                               name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:x
                                          secondaryTensor:lambda
                                                     name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_greater_equal
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:x_at_least_negated
                                           truePredicateTensor:zero
                                          falsePredicateTensor:sum
                                                          name:nil];

@@ -40,9 +40,9 @@ MPSGraphTensor* SoftsignGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph minimumWithNaNPropagationWithPrimaryTensor:larger
                                         secondaryTensor:args->Constant(1e30f)
                                                    name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:bounded name:nil];
+  MPSGraphTensor* abs_bounded = [graph absoluteWithTensor:bounded name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:args->Constant(1)
-                                         secondaryTensor:abs_value
+                                         secondaryTensor:abs_bounded
                                                     name:nil];
   return [graph divisionWithPrimaryTensor:bounded secondaryTensor:sum name:nil];
 }

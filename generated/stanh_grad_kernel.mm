@@ -34,27 +34,23 @@ MPSGraphTensor* STanhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* scale_a = args->Attribute(0);
   MPSGraphTensor* scale_b = args->Attribute(1);
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:scale_b
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:scale_a
+                                                   secondaryTensor:x
                                                               name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:scale_a
-                                                     secondaryTensor:x
-                                                                name:nil];
-  MPSGraphTensor* signbit_value = [graph signbitWithTensor:product_2 name:nil];
+  MPSGraphTensor* signbit_product = [graph signbitWithTensor:product name:nil];
   MPSGraphTensor* signbit_result =
-      [graph notEqualWithPrimaryTensor:signbit_value
+      [graph notEqualWithPrimaryTensor:signbit_product
                        secondaryTensor:args->Constant(0)
                                   name:nil];
-  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:product_2 name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:product name:nil];
+  MPSGraphTensor* tanh_size_below_limit =
       [graph lessThanWithPrimaryTensor:tanh_size
                        secondaryTensor:args->Constant(0.75f)
                                   name:nil];
-  MPSGraphTensor* tanh_square = [graph multiplicationWithPrimaryTensor:product_2
-                                                       secondaryTensor:product_2
+  MPSGraphTensor* tanh_square = [graph multiplicationWithPrimaryTensor:product
+                                                       secondaryTensor:product
                                                                   name:nil];
-  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:tanh_size
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:tanh_size
                                                      secondaryTensor:tanh_square
                                                                 name:nil];
   MPSGraphTensor* polynomial = args->Polynomial(tanh_square,
@@ -64,18 +60,19 @@ MPSGraphTensor* STanhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                  0.021601977f,
                                                  -0.007909503f,
                                                  0.0018934949f});
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:product_3
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:product_2
                                                      secondaryTensor:polynomial
                                                                 name:nil];
-  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_4
+  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_3
                                                secondaryTensor:tanh_size
                                                           name:nil];
+  MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* two = args->Constant(2);
-  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:two
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:two
                                                      secondaryTensor:tanh_size
                                                                 name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_5 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+  MPSGraphTensor* exp_product_4 = [graph exponentWithTensor:product_4 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_product_4
                                          secondaryTensor:one
                                                     name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
@@ -84,17 +81,21 @@ MPSGraphTensor* STanhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:quotient
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
-                                        truePredicateTensor:tanh_near
-                                       falsePredicateTensor:difference
-                                                       name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:tanh_size_below_limit
+                   truePredicateTensor:tanh_near
+                  falsePredicateTensor:difference
+                                  name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
   MPSGraphTensor* copysign_result =
       [graph selectWithPredicateTensor:signbit_result
                    truePredicateTensor:negated
-                  falsePredicateTensor:abs_value
+                  falsePredicateTensor:abs_chosen
                                   name:nil];
+  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:dout
+                                                     secondaryTensor:scale_b
+                                                                name:nil];
   MPSGraphTensor* product_6 =
       [graph multiplicationWithPrimaryTensor:copysign_result
                              secondaryTensor:copysign_result
@@ -103,7 +104,7 @@ MPSGraphTensor* STanhGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                      secondaryTensor:product_6
                                                                 name:nil];
   MPSGraphTensor* product_7 =
-      [graph multiplicationWithPrimaryTensor:product
+      [graph multiplicationWithPrimaryTensor:product_5
                              secondaryTensor:difference_2
                                         name:nil];
   return [graph multiplicationWithPrimaryTensor:product_7

@@ -35,13 +35,13 @@ MPSGraphTensor* StanhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:scale_a
                                                    secondaryTensor:x
                                                               name:nil];
-  MPSGraphTensor* signbit_value = [graph signbitWithTensor:product name:nil];
+  MPSGraphTensor* signbit_product = [graph signbitWithTensor:product name:nil];
   MPSGraphTensor* signbit_result =
-      [graph notEqualWithPrimaryTensor:signbit_value
+      [graph notEqualWithPrimaryTensor:signbit_product
                        secondaryTensor:args->Constant(0)
                                   name:nil];
   MPSGraphTensor* tanh_size = [graph absoluteWithTensor:product name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* tanh_size_below_limit =
       [graph lessThanWithPrimaryTensor:tanh_size
                        secondaryTensor:args->Constant(0.75f)
                                   name:nil];
@@ -69,8 +69,8 @@ MPSGraphTensor* StanhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:two
                                                      secondaryTensor:tanh_size
                                                                 name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_4 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+  MPSGraphTensor* exp_product_4 = [graph exponentWithTensor:product_4 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_product_4
                                          secondaryTensor:one
                                                     name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
@@ -79,16 +79,17 @@ MPSGraphTensor* StanhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:quotient
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
-                                        truePredicateTensor:tanh_near
-                                       falsePredicateTensor:difference
-                                                       name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:tanh_size_below_limit
+                   truePredicateTensor:tanh_near
+                  falsePredicateTensor:difference
+                                  name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
   MPSGraphTensor* copysign_result =
       [graph selectWithPredicateTensor:signbit_result
                    truePredicateTensor:negated
-                  falsePredicateTensor:abs_value
+                  falsePredicateTensor:abs_chosen
                                   name:nil];
   return [graph multiplicationWithPrimaryTensor:scale_b
                                 secondaryTensor:copysign_result

@@ -37,14 +37,15 @@ MPSGraphTensor* SwiGLUGradStage1Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* gate = args->Number(1);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:gate
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
   MPSGraphTensor* abs_gate = [graph absoluteWithTensor:gate name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_gate name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* gate_below_zero =
+      [graph lessThanWithPrimaryTensor:gate
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:gate_below_zero
                                         truePredicateTensor:sigmoid_decay
                                        falsePredicateTensor:one
                                                        name:nil];
@@ -86,15 +87,15 @@ MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* gate = args->Number(1);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:gate
-                                             secondaryTensor:zero
-                                                        name:nil];
   MPSGraphTensor* abs_gate = [graph absoluteWithTensor:gate name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_gate name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* gate_below_zero = [graph lessThanWithPrimaryTensor:gate
+                                                     secondaryTensor:zero
+                                                                name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:gate_below_zero
                                         truePredicateTensor:sigmoid_decay
                                        falsePredicateTensor:one
                                                        name:nil];
@@ -104,6 +105,24 @@ MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
   MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
                                                     secondaryTensor:sum
                                                                name:nil];
+  MPSGraphTensor* negated_2 = [graph negativeWithTensor:gate name:nil];
+  MPSGraphTensor* abs_negated_2 = [graph absoluteWithTensor:negated_2 name:nil];
+  MPSGraphTensor* negated_3 = [graph negativeWithTensor:abs_negated_2 name:nil];
+  MPSGraphTensor* sigmoid_decay_2 = [graph exponentWithTensor:negated_3
+                                                         name:nil];
+  MPSGraphTensor* negated_2_below_zero =
+      [graph lessThanWithPrimaryTensor:negated_2 secondaryTensor:zero name:nil];
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:negated_2_below_zero
+                   truePredicateTensor:sigmoid_decay_2
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:one
+                                           secondaryTensor:sigmoid_decay_2
+                                                      name:nil];
+  MPSGraphTensor* sigmoid_result_2 = [graph divisionWithPrimaryTensor:chosen_2
+                                                      secondaryTensor:sum_2
+                                                                 name:nil];
   MPSGraphTensor* product =
       [graph multiplicationWithPrimaryTensor:row_sum
                              secondaryTensor:sigmoid_result
@@ -111,24 +130,6 @@ MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:row_sum
                                                      secondaryTensor:gate
                                                                 name:nil];
-  MPSGraphTensor* negated_2 = [graph negativeWithTensor:gate name:nil];
-  MPSGraphTensor* is_less_2 = [graph lessThanWithPrimaryTensor:negated_2
-                                               secondaryTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:negated_2 name:nil];
-  MPSGraphTensor* negated_3 = [graph negativeWithTensor:abs_value name:nil];
-  MPSGraphTensor* sigmoid_decay_2 = [graph exponentWithTensor:negated_3
-                                                         name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_less_2
-                                          truePredicateTensor:sigmoid_decay_2
-                                         falsePredicateTensor:one
-                                                         name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:one
-                                           secondaryTensor:sigmoid_decay_2
-                                                      name:nil];
-  MPSGraphTensor* sigmoid_result_2 = [graph divisionWithPrimaryTensor:chosen_2
-                                                      secondaryTensor:sum_2
-                                                                 name:nil];
   MPSGraphTensor* product_3 =
       [graph multiplicationWithPrimaryTensor:sigmoid_result
                              secondaryTensor:sigmoid_result_2
@@ -168,14 +169,15 @@ MPSGraphTensor* SwiGLUGradStage5Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* x_below_zero =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
                                         truePredicateTensor:sigmoid_decay
                                        falsePredicateTensor:one
                                                        name:nil];

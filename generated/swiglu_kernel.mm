@@ -36,14 +36,15 @@ namespace {
 MPSGraphTensor* SwiGLUStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* gate = args->Number(0);
   MPSGraphTensor* value = args->Number(1);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:gate
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
   MPSGraphTensor* abs_gate = [graph absoluteWithTensor:gate name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_gate name:nil];
   MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* gate_below_zero =
+      [graph lessThanWithPrimaryTensor:gate
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:gate_below_zero
                                         truePredicateTensor:sigmoid_decay
                                        falsePredicateTensor:one
                                                        name:nil];

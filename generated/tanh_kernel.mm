@@ -35,18 +35,18 @@ MPSGraphTensor* TanhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph notEqualWithPrimaryTensor:signbit_x
                        secondaryTensor:args->Constant(0)
                                   name:nil];
-  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:tanh_size
+  MPSGraphTensor* size = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* size_below_limit =
+      [graph lessThanWithPrimaryTensor:size
                        secondaryTensor:args->Constant(0.75f)
                                   name:nil];
-  MPSGraphTensor* tanh_square = [graph multiplicationWithPrimaryTensor:x
-                                                       secondaryTensor:x
-                                                                  name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:tanh_size
-                                                   secondaryTensor:tanh_square
+  MPSGraphTensor* square = [graph multiplicationWithPrimaryTensor:x
+                                                  secondaryTensor:x
+                                                             name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:size
+                                                   secondaryTensor:square
                                                               name:nil];
-  MPSGraphTensor* polynomial = args->Polynomial(tanh_square,
+  MPSGraphTensor* polynomial = args->Polynomial(square,
                                                 {-0.3333333f,
                                                  0.13333149f,
                                                  -0.053932678f,
@@ -56,16 +56,16 @@ MPSGraphTensor* TanhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:product
                                                      secondaryTensor:polynomial
                                                                 name:nil];
-  MPSGraphTensor* tanh_near = [graph additionWithPrimaryTensor:product_2
-                                               secondaryTensor:tanh_size
-                                                          name:nil];
+  MPSGraphTensor* near = [graph additionWithPrimaryTensor:product_2
+                                          secondaryTensor:size
+                                                     name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* two = args->Constant(2);
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:two
-                                                     secondaryTensor:tanh_size
+                                                     secondaryTensor:size
                                                                 name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_3 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+  MPSGraphTensor* exp_product_3 = [graph exponentWithTensor:product_3 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_product_3
                                          secondaryTensor:one
                                                     name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
@@ -74,15 +74,15 @@ MPSGraphTensor* TanhGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:quotient
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
-                                        truePredicateTensor:tanh_near
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:size_below_limit
+                                        truePredicateTensor:near
                                        falsePredicateTensor:difference
                                                        name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
   return [graph selectWithPredicateTensor:signbit_result
                       truePredicateTensor:negated
-                     falsePredicateTensor:abs_value
+                     falsePredicateTensor:abs_chosen
                                      name:nil];
 }
 

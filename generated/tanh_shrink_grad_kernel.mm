@@ -38,7 +38,7 @@ MPSGraphTensor* TanhShrinkGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                        secondaryTensor:args->Constant(0)
                                   name:nil];
   MPSGraphTensor* tanh_size = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less =
+  MPSGraphTensor* tanh_size_below_limit =
       [graph lessThanWithPrimaryTensor:tanh_size
                        secondaryTensor:args->Constant(0.75f)
                                   name:nil];
@@ -66,8 +66,8 @@ MPSGraphTensor* TanhShrinkGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:two
                                                      secondaryTensor:tanh_size
                                                                 name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_3 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+  MPSGraphTensor* exp_product_3 = [graph exponentWithTensor:product_3 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_product_3
                                          secondaryTensor:one
                                                     name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
@@ -76,16 +76,17 @@ MPSGraphTensor* TanhShrinkGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:quotient
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less
-                                        truePredicateTensor:tanh_near
-                                       falsePredicateTensor:difference
-                                                       name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:tanh_size_below_limit
+                   truePredicateTensor:tanh_near
+                  falsePredicateTensor:difference
+                                  name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
   MPSGraphTensor* copysign_result =
       [graph selectWithPredicateTensor:signbit_result
                    truePredicateTensor:negated
-                  falsePredicateTensor:abs_value
+                  falsePredicateTensor:abs_chosen
                                   name:nil];
   MPSGraphTensor* product_4 =
       [graph multiplicationWithPrimaryTensor:copysign_result

@@ -34,11 +34,6 @@ namespace {
 
 MPSGraphTensor* TanhShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* is_less =
-      [graph lessThanWithPrimaryTensor:tanh_size
-                       secondaryTensor:args->Constant(1.5f)
-                                  name:nil];
   MPSGraphTensor* s = [graph multiplicationWithPrimaryTensor:x
                                              secondaryTensor:x
                                                         name:nil];
@@ -56,7 +51,8 @@ MPSGraphTensor* TanhShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph notEqualWithPrimaryTensor:signbit_x
                        secondaryTensor:args->Constant(0)
                                   name:nil];
-  MPSGraphTensor* is_less_2 =
+  MPSGraphTensor* tanh_size = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* tanh_size_below_limit =
       [graph lessThanWithPrimaryTensor:tanh_size
                        secondaryTensor:args->Constant(0.75f)
                                   name:nil];
@@ -82,8 +78,8 @@ MPSGraphTensor* TanhShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:two
                                                      secondaryTensor:tanh_size
                                                                 name:nil];
-  MPSGraphTensor* exp_value = [graph exponentWithTensor:product_4 name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_value
+  MPSGraphTensor* exp_product_4 = [graph exponentWithTensor:product_4 name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:exp_product_4
                                          secondaryTensor:one
                                                     name:nil];
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:two
@@ -92,22 +88,27 @@ MPSGraphTensor* TanhShrinkGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:quotient
                                                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_less_2
-                                        truePredicateTensor:tanh_near
-                                       falsePredicateTensor:difference
-                                                       name:nil];
-  MPSGraphTensor* abs_value = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_value name:nil];
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:tanh_size_below_limit
+                   truePredicateTensor:tanh_near
+                  falsePredicateTensor:difference
+                                  name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
   MPSGraphTensor* copysign_result =
       [graph selectWithPredicateTensor:signbit_result
                    truePredicateTensor:negated
-                  falsePredicateTensor:abs_value
+                  falsePredicateTensor:abs_chosen
+                                  name:nil];
+  MPSGraphTensor* tanh_size_below_limit_2 =
+      [graph lessThanWithPrimaryTensor:tanh_size
+                       secondaryTensor:args->Constant(1.5f)
                                   name:nil];
   MPSGraphTensor* difference_2 =
       [graph subtractionWithPrimaryTensor:x
                           secondaryTensor:copysign_result
                                      name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  return [graph selectWithPredicateTensor:tanh_size_below_limit_2
                       truePredicateTensor:near
                      falsePredicateTensor:difference_2
                                      name:nil];

@@ -34,10 +34,9 @@ MPSGraphTensor* ThresholdedReluGradGraph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* threshold = args->Attribute(0);
-  MPSGraphTensor* is_greater = [graph greaterThanWithPrimaryTensor:x
-                                                   secondaryTensor:threshold
-                                                              name:nil];
-  return [graph selectWithPredicateTensor:is_greater
+  MPSGraphTensor* x_above_threshold =
+      [graph greaterThanWithPrimaryTensor:x secondaryTensor:threshold name:nil];
+  return [graph selectWithPredicateTensor:x_above_threshold
                       truePredicateTensor:dout
                      falsePredicateTensor:args->Constant(0)
                                      name:nil];

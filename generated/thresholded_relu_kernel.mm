@@ -33,11 +33,11 @@ MPSGraphTensor* ThresholdedReluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* threshold = args->Attribute(0);
   MPSGraphTensor* value = args->Attribute(1);
-  MPSGraphTensor* is_less_equal =
+  MPSGraphTensor* x_at_most_threshold =
       [graph lessThanOrEqualToWithPrimaryTensor:x
                                 secondaryTensor:threshold
                                            name:nil];
-  return [graph selectWithPredicateTensor:is_less_equal
+  return [graph selectWithPredicateTensor:x_at_most_threshold
                       truePredicateTensor:value
                      falsePredicateTensor:x
                                      name:nil];

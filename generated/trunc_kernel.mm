@@ -30,12 +30,13 @@ namespace {
 
 MPSGraphTensor* TruncGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* is_less = [graph lessThanWithPrimaryTensor:x
-                                             secondaryTensor:args->Constant(0)
-                                                        name:nil];
+  MPSGraphTensor* x_below_zero =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
   MPSGraphTensor* ceil_x = [graph ceilWithTensor:x name:nil];
   MPSGraphTensor* floor_x = [graph floorWithTensor:x name:nil];
-  return [graph selectWithPredicateTensor:is_less
+  return [graph selectWithPredicateTensor:x_below_zero
                       truePredicateTensor:ceil_x
                      falsePredicateTensor:floor_x
                                      name:nil];

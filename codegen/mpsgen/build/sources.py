@@ -11,6 +11,7 @@ from mpsgen.build import cache, declarations
 from mpsgen.build.compiler import Built, build
 from mpsgen.emit import formatter
 from mpsgen.emit.kernel import is_ours, unformatted_files
+from mpsgen.emit.short import is_short
 from mpsgen.emit.support import INCLUDE
 from mpsgen.entries.model import Entry
 from mpsgen.lowerings import Lowering
@@ -50,6 +51,8 @@ def build_files(texts: Mapping[str, str], folder: Path) -> Built:
 
 
 def _controls(text: str) -> str:
+    if is_short(text):
+        return _CONTROLS.format(clearing="phi::cache.Clear();", lowering="")
     caches = (name for name in ("GraphCache", "ShaderCache") if f"class {name} " in text)
     return _CONTROLS.format(
         clearing=" ".join(f"phi::mpsgen::{name}::Instance().Clear();" for name in caches),

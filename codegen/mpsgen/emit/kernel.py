@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from mpsgen import templates
 from mpsgen.dtypes import DTYPES
 from mpsgen.emit import elementwise, formatter, tensor
-from mpsgen.emit.standalone import self_contained
+from mpsgen.emit.short import LOCALS, ShortKernel, short_form
+from mpsgen.emit.standalone import with_headers_pasted
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.entries.stages import Stage
 from mpsgen.formula.nodes import walk
@@ -26,8 +27,16 @@ def kernel_files(
     entries: Iterable[Entry], lowering: Lowering, *, standalone: bool = False
 ) -> dict[str, str]:
     """The formatted text of each kernel, by file name."""
-    texts = formatter.format_all(unformatted_files(entries, lowering))
-    return {name: self_contained(text) if standalone else text for name, text in texts.items()}
+    if not standalone:
+        return formatter.format_all(unformatted_files(entries, lowering))
+    kernels = [kernel for entry in entries for kernel in entry.kernels]
+    forms = {kernel.file_name: short_form(kernel, lowering) for kernel in kernels}
+    texts = formatter.format_all(
+        {each.file_name: _render(each, lowering, forms[each.file_name]) for each in kernels}
+    )
+    return {
+        name: text if forms[name] else with_headers_pasted(text) for name, text in texts.items()
+    }
 
 
 def unformatted_files(entries: Iterable[Entry], lowering: Lowering) -> dict[str, str]:
@@ -61,18 +70,20 @@ def oldest_macos(kernel: Kernel, dtype: str, lowering: Lowering) -> float:
     return max(DTYPES[dtype].macos, macos_for(formulas, lowering))
 
 
-def _render(kernel: Kernel, lowering: Lowering) -> str:
-    namer = Namer(CPP_RESERVED if kernel.is_elementwise else CPP_RESERVED | {"steps"})
+def _render(kernel: Kernel, lowering: Lowering, short: ShortKernel | None = None) -> str:
+    own_names = LOCALS if short else () if kernel.is_elementwise else ("steps",)
+    namer = Namer([*CPP_RESERVED, *own_names])
     names = {name: namer.claim(name) for name in (*kernel.tensors, *(a.name for a in kernel.attrs))}
     # An output is known by its name after a star, since an input may have the same name.
     names |= {f"*{output.name}": namer.claim(output.name) for output in kernel.results}
     form = elementwise if kernel.is_elementwise else tensor
+    body = short.template_values(names) if short else {"body": form.body(kernel, names, lowering)}
     return templates.render(
-        "kernel.mm",
+        "short/kernel.mm" if short else "kernel.mm",
+        **body,
         kernel=kernel,
         signature=signature(kernel.file_name),
         comment=list(_comment(kernel)),
-        body=form.body(kernel, names, lowering),
         parameters=[
             *(f"{each.cpp} {names[each.name]}" for each in kernel.inputs),
             *(f"{attr.cpp} {names[attr.name]}" for attr in kernel.attrs),

@@ -11,6 +11,8 @@ class Selector(NamedTuple):
     macos: float = 12.0
     # The support header that declares that call.
     header: str = ""
+    # For a reduction of floats, Apple's selector up to `axis:`. A short file calls it directly.
+    along_axis: str = ""
 
 
 class Reducer(NamedTuple):

@@ -36,7 +36,12 @@ def lower(formula: Formula, domain: Domain, target: Target) -> Formula:
         formula.root, lambda node, args: expander.apply(node.op, args) if args else node
     )
     steps = {lowered[node]: name for node, name in formula.names.items() if node in lowered}
-    return Formula(lowered[formula.root], expander.names | steps)
+    names = expander.names
+    if len(operations := formula.operations()) == 1:
+        # The formula is one function, so its steps need not say which function they are part of.
+        names = {node: name.removeprefix(f"{operations[0].op}_") for node, name in names.items()}
+    # The formula's own steps come first, and their names win.
+    return Formula(lowered[formula.root], steps | names | steps)
 
 
 def serves(node: Node, domain: Domain) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from mpsgen.errors import printable
 from mpsgen.formula.nodes import Node
@@ -31,6 +31,15 @@ CPP_RESERVED = frozenset(_CPP_WORDS.split())
 METAL_RESERVED = CPP_RESERVED | frozenset(_METAL_WORDS.split())
 
 _CONSTANTS = {0.0: "zero", 1.0: "one", 2.0: "two", 0.5: "one_half", -1.0: "minus_one"}
+_COMPARISONS = {
+    "less": "below",
+    "less_equal": "at_most",
+    "greater": "above",
+    "greater_equal": "at_least",
+    "equal": "is",
+    "not_equal": "is_not",
+}
+_LONGEST_COMPOSED = 26
 
 
 class Namer:
@@ -60,10 +69,12 @@ def _noun(node: Node) -> str:
     return primitive.noun if isinstance(primitive, Pointwise | Anchor) else ""
 
 
-def describe(node: Node) -> str:
-    """A name for a value that its author left without one."""
+def describe(node: Node, known: Mapping[Node, str] | None = None) -> str:
+    """A name for a value that its author left without one. `known` has its arguments' names."""
     if node.is_constant:
         return _CONSTANTS.get(node.value, "number")
+    if known and (name := _from_arguments(node, known)):
+        return name
     if len(node.args) == 1 and node.args[0].op in ("real", "imag"):
         return f"{_noun(node) or node.op}_{describe(node.args[0])}"
     if noun := _noun(node):
@@ -71,6 +82,22 @@ def describe(node: Node) -> str:
     if len(node.args) == 1 and node.args[0].is_variable:
         return f"{node.op}_{node.args[0].name}"
     return f"is_{node.op.removeprefix('is')}" if node.kind == "condition" else f"{node.op}_value"
+
+
+def _from_arguments(node: Node, known: Mapping[Node, str]) -> str | None:
+    """Such as x_below_zero, or abs_y."""
+    names = [
+        _CONSTANTS.get(arg.value, "limit") if arg.is_constant else known.get(arg, "")
+        for arg in node.args
+    ]
+    if node.op in _COMPARISONS:
+        name = f"{names[0]}_{_COMPARISONS[node.op]}_{names[1]}"
+    elif len(names) == 1 and not _noun(node):
+        is_test = node.kind == "condition"
+        name = f"{names[0]}_is_{node.op.removeprefix('is')}" if is_test else f"{node.op}_{names[0]}"
+    else:
+        return None
+    return name if all(names) and len(name) <= _LONGEST_COMPOSED else None
 
 
 def digits(value: float) -> str:

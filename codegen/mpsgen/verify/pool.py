@@ -52,6 +52,7 @@ class Job:
     # Those of the gradient's dtypes that are there to be checked.
     gradient_dtypes: tuple[str, ...] = ()
     hand_written: bool = False
+    is_short: bool = False
     # Whether the worker's next job is of the same entry, and can use this one's expected values.
     has_twin: bool = False
 

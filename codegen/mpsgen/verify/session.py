@@ -188,6 +188,7 @@ def _job(subject: Subject, built: Built | Result | None, request: Request) -> Jo
         request.case,
         gradient_dtypes=tuple(name for name in entry.op.dtypes if name in there),
         hand_written=subject.is_hand_written,
+        is_short=subject.is_short,
     )
 
 

@@ -10,6 +10,7 @@ from functools import cache
 
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.lowerings import Lowering
+from mpsgen.runtime.direct import KernelDeclined
 from mpsgen.runtime.fused import fused_op
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.tensors import import_paddle, without_views
@@ -69,6 +70,9 @@ class Sides:
         self.entry = entry
         self.lowering = lowering
         self.library = library
+        # Whether the op's file is a short one. That declines a strided view, which Paddle never
+        # sends, and a tensor past MPSGraph's limit, where the support headers serve both.
+        self.is_short = False
         self.api = api.resolve(entry.op)
         if entry.op.is_fused and library:
             self.api = fused_op(library, entry)
@@ -116,9 +120,20 @@ class Sides:
         """Inside it, the API reaches the kernel that computes, and not one that returns a view."""
         return without_views() if self.returns_views else nullcontext()
 
+    @contextmanager
+    def called_with(self, layout: str) -> Iterator[None]:
+        """A short file may decline a strided view, which only a direct call can give it."""
+        try:
+            yield
+        except KernelDeclined:
+            if not (self.is_short and layout in ("strided", "transposed")):
+                raise
+            raise OutOfReach from None
+
     def emulating(self, settings: Mapping[str, int]) -> AbstractContextManager[None]:
         if not settings:
             return nullcontext()
-        if not self.bridge().emulator:
+        # A short file's limit is a constant, and cannot be lowered.
+        if not self.bridge().emulator or (self.is_short and "limit" in settings):
             raise OutOfReach
         return self.bridge().emulating(**settings)

@@ -10,6 +10,7 @@ from pathlib import Path
 from mpsgen import paths
 from mpsgen.build.registrations import registered_in
 from mpsgen.emit.kernel import is_ours, kernel_files
+from mpsgen.emit.short import is_short
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError
 from mpsgen.lowerings import Lowering
@@ -29,6 +30,12 @@ class Subject:
     @property
     def is_hand_written(self) -> bool:
         return not all(is_ours(name, data) for name, data in self.files.items())
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the op's own file is a generated one with no support code. See emit/short.py."""
+        text = self.texts.get(self.entry.forward.file_name, "")
+        return not self.is_hand_written and is_short(text)
 
     @property
     def texts(self) -> dict[str, str]:

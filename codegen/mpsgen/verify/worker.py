@@ -76,6 +76,7 @@ def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
     arguments = entry, library, job.lowering, job.hand_written
     is_pointwise = entry.forward.is_elementwise
     checker = PointwiseChecker(*arguments) if is_pointwise else TensorChecker(*arguments, shared)
+    checker.runner.is_short = job.is_short
     checker.announce = worker_log.announce
     return place, checker.check(job.dtypes, job.case)
 

@@ -75,3 +75,29 @@ SELECTORS = {
     "imag": Selector("imaginaryPartOfTensor:", macos=14),
     "_neighbour": Selector("args->Neighbour({0}, {1})", macos=13.2),
 }
+
+# For the reader of a short kernel file: why a function is built from several operations.
+WHY_COMPOSED = {
+    "expm1": "MPSGraph has no expm1, and exp(x) - 1 loses the digits of a small x. So a "
+    "polynomial is used where |x| < 0.5.",
+    "log1p": "MPSGraph has no log1p, and log(1 + x) loses the digits of a small x. So a "
+    "polynomial is used near 0.",
+    "sigmoid": "The sigmoid is built from exp(-|x|), which cannot overflow and keeps the digits "
+    "of both tails.",
+    "tanh": "MPSGraph's tanh was measured to give 0 for 1e-20 and 1 for NaN. So tanh is a "
+    "polynomial near 0, and is built from exp elsewhere.",
+    "sinh": "A large argument takes exp(|x| / 2) twice, which overflows only if the result does.",
+    "cosh": "A large argument takes exp(|x| / 2) twice, which overflows only if the result does.",
+    "asinh": "Above 1e9 the result is log(|x|) + log(2). MPSGraph's asinh may square x, which "
+    "overflows.",
+    "acosh": "Above 1e9 the result is log(x) + log(2). MPSGraph's acosh may square x, which "
+    "overflows.",
+    "trunc": "MPSGraph's truncate needs macOS 13, so floor and ceil are used.",
+    "fmax": "Apple does not promise what MPSGraph's maximum does with a NaN.",
+    "fmin": "Apple does not promise what MPSGraph's minimum does with a NaN.",
+    "remainder": "The remainder takes the sign of y. The GPU flushes subnormals to 0, so a tiny y "
+    "is scaled by 2^24 first, and the result is scaled back.",
+    "floor_divide": "As on the CPU, the quotient comes from the exact remainder: floor(x / y) "
+    "would give 10 for 1 // 0.1, where the answer is 9. The GPU flushes subnormals to 0, so tiny "
+    "operands are scaled by 2^24 first.",
+}

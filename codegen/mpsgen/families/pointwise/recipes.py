@@ -121,22 +121,31 @@ where(x < 0, tail, 1 - tail)
 
 # A tiny divisor is scaled up, or its remainder would be flushed to zero before its sign is seen.
 REMAINDER = """
-tiny = abs(y) < 1e-30
-b = where(tiny, y * 2**24, y)
-rest = fmod(where(tiny, fmod(x, b) * 2**24, x), b)
-where(rest != 0 and (rest < 0) != (b < 0), rest + b, rest) * where(tiny, 2**-24, 1)
+is_tiny = abs(y) < 1e-30
+scale = 2**24
+divisor = where(is_tiny, y * scale, y)
+dividend = where(is_tiny, fmod(x, divisor) * scale, x)
+rest = fmod(dividend, divisor)
+has_wrong_sign = rest != 0 and (rest < 0) != (divisor < 0)
+scaled = where(has_wrong_sign, rest + divisor, rest)
+unscale = where(is_tiny, 2**-24, 1)
+scaled * unscale
 """
 
 # Tiny operands are scaled up, or their remainder would be flushed to zero.
 _FLOOR_DIVIDE_STEPS = """
-scale = where(abs(y) < 1e-30 and abs(x) < 1e18, 16777216, 1)
-a = x * scale
-b = y * scale
-rest = fmod(a, b)
-truncated = (a - rest) / b
-quotient = where(rest != 0 and (rest < 0) != (b < 0), truncated - 1, truncated)
+is_tiny = abs(y) < 1e-30 and abs(x) < 1e18
+scale = where(is_tiny, 16777216, 1)
+dividend = x * scale
+divisor = y * scale
+rest = fmod(dividend, divisor)
+truncated = (dividend - rest) / divisor
+is_too_high = rest != 0 and (rest < 0) != (divisor < 0)
+quotient = where(is_too_high, truncated - 1, truncated)
 whole = floor(quotient)
-general = where(y == 0, x / y, where(quotient - whole > 0.5, whole + 1, whole))
+fraction = quotient - whole
+nearest = where(fraction > 0.5, whole + 1, whole)
+general = where(y == 0, x / y, nearest)
 """
 FLOOR_DIVIDE = _FLOOR_DIVIDE_STEPS + "general"
 

@@ -5,10 +5,22 @@ from mpsgen.families.spellings import Selector
 _HEADER = "reduce_graph.h"
 
 SELECTORS = {
-    "_sum": Selector("mpsgen::RowSum(args, {0})", header=_HEADER),
-    "_prod": Selector("mpsgen::RowProduct(args, {0})", header=_HEADER),
-    "_max": Selector("mpsgen::RowMax(args, {0})", header=_HEADER),
-    "_min": Selector("mpsgen::RowMin(args, {0})", header=_HEADER),
+    "_sum": Selector(
+        "mpsgen::RowSum(args, {0})", header=_HEADER, along_axis="reductionSumWithTensor:"
+    ),
+    "_prod": Selector(
+        "mpsgen::RowProduct(args, {0})", header=_HEADER, along_axis="reductionProductWithTensor:"
+    ),
+    "_max": Selector(
+        "mpsgen::RowMax(args, {0})",
+        header=_HEADER,
+        along_axis="reductionMaximumPropagateNaNWithTensor:",
+    ),
+    "_min": Selector(
+        "mpsgen::RowMin(args, {0})",
+        header=_HEADER,
+        along_axis="reductionMinimumPropagateNaNWithTensor:",
+    ),
     "_argmax": Selector("mpsgen::RowArgMax(args, {0})", macos=12.3, header=_HEADER),
     "_running_sum": Selector("mpsgen::RowRunningSum(args, {0})", macos=13, header=_HEADER),
 }

@@ -36,7 +36,7 @@ def emit(stage: Stage, subject: str) -> Code:
     """`subject` is "call" or "work": what the statement runs the lowered stage on."""
     builders: list[Builder] = []
     for domain, formulas in stage.formulas.items():
-        steps, results = _Body(stage, domain).write()
+        steps, results = GraphWriter(stage, domain).write()
         if twin := next((b for b in builders if (b.steps, b.results) == (steps, results)), None):
             twin.domains.append(domain)
         else:
@@ -84,7 +84,9 @@ def _polynomials(
     return found, absorbed
 
 
-class _Body:
+class GraphWriter:
+    """The statements of one builder function. The last five methods call the support headers."""
+
     def __init__(self, stage: Stage, domain: Domain) -> None:
         self.stage = stage
         self.domain = domain
@@ -100,8 +102,10 @@ class _Body:
         formulas = self.stage.formulas[self.domain]
         roots = [formula.root for formula in formulas]
         names = {node: name for formula in formulas for node, name in formula.names.items()}
-        nodes = list(walk(*roots))
-        self.read_arguments(set(nodes))
+        needed = set(walk(*roots))
+        # The named steps come first, so that the code has the formula's order.
+        nodes = list(walk(*(node for node in names if node in needed and node.args), *roots))
+        self.read_arguments(needed)
         uses = use_counts(*roots)
         polynomials, absorbed = _polynomials(nodes, uses, roots)
         for node in nodes:
@@ -111,15 +115,14 @@ class _Body:
                 continue
             if node in polynomials:
                 x, *coefficients = polynomials[node]
-                listed = ", ".join(map(self.number, coefficients))
-                text = f"args->Polynomial({self.written[x]}, {{{listed}}})"
+                text = self.polynomial(self.written[x], [*map(self.number, coefficients)])
             else:
                 text = self.expression(node)
             if (node in roots and not uses[node]) or (node.is_constant and uses[node] <= 1):
                 self.written[node] = text
             else:
                 step = "polynomial" if node in polynomials else names.get(node)
-                self.step(node, step or describe(node), text)
+                self.step(node, step or describe(node, self.written), text)
         pairs = zip(roots, self.stage.is_per_row, strict=True)
         return self.steps, [
             self.written[root] if is_per_row or self.is_in_full(root) else self.in_full(root)
@@ -146,7 +149,7 @@ class _Body:
             if tensor not in self.varies.get(node, ()):
                 part = f"[graph realPartOfTensor:{self.written[tensor]} name:nil]"
                 against = part if tensor.kind == "complex" else self.written[tensor]
-                text = f"args->Spread({text}, {against})"
+                text = self.broadcast(text, against)
         return text
 
     def step(self, node: Node, wanted: str, text: str) -> None:
@@ -161,9 +164,9 @@ class _Body:
 
     def expression(self, node: Node) -> str:
         if node.is_constant and node.kind == "condition":
-            return f"args->Truth({str(bool(node.value)).lower()})"
+            return self.truth(bool(node.value))
         if node.is_constant:
-            return f"args->Constant({self.number(node)})"
+            return self.constant(self.number(node))
         selector: str = _SELECTORS[node.op].text
         args = [self.written[arg] for arg in node.args]
         if node.op == "complex" or anchor_of(node):
@@ -171,6 +174,21 @@ class _Body:
             # reduction, counts once for each element of a row.
             args = [self.in_full(arg) for arg in node.args]
         if not selector.endswith(":"):
-            return selector.format(*args)
+            return self.support_call(node, args)
         parts = (f"{part}:{arg}" for part, arg in zip(selector.split(":"), args, strict=False))
         return f"[graph {' '.join(parts)} name:nil]"
+
+    def constant(self, number: str) -> str:
+        return f"args->Constant({number})"
+
+    def truth(self, value: bool) -> str:
+        return f"args->Truth({str(value).lower()})"
+
+    def polynomial(self, x: str, coefficients: list[str]) -> str:
+        return f"args->Polynomial({x}, {{{', '.join(coefficients)}}})"
+
+    def broadcast(self, value: str, against: str) -> str:
+        return f"args->Spread({value}, {against})"
+
+    def support_call(self, node: Node, args: list[str]) -> str:
+        return str(_SELECTORS[node.op].text.format(*args))

@@ -77,6 +77,7 @@ id<MTLBuffer> GetMTLBuffer(const DenseTensor& tensor) {
   id<MTLBuffer> buffer =
       [device newBufferWithLength:length options:MTLResourceStorageModeShared];
   [device release];
+  if (!buffer) return nil;
   loans[address] = {memory, buffer, {bytes, bytes + memory->size()}};
   memory->set_ptr(std::memcpy([buffer contents], bytes, memory->size()));
   return buffer;

@@ -82,6 +82,10 @@ class Runner(Sides):
         )
 
     def forward(self, case: Case) -> Array:
+        with self.called_with(case.layout):
+            return self._forward(case)
+
+    def _forward(self, case: Case) -> Array:
         if not self.is_direct(case):
             return self._forward_by_api(case, ours=True)
         inputs = [array.copy() for array in case.inputs]

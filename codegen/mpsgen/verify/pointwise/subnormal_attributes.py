@@ -9,6 +9,7 @@ import numpy as np
 
 from mpsgen.arrays import cast, flushed
 from mpsgen.entries.model import Entry
+from mpsgen.runtime.direct import KernelDeclined
 from mpsgen.verify.never_worse import is_close, widened
 from mpsgen.verify.pointwise.cases import Case
 from mpsgen.verify.pointwise.explain import failure_at
@@ -42,13 +43,9 @@ def check(runner: Runner, case: Case) -> Failure | None:
         cpu = runner.cpu_forward(case)
         cpu_at_zero = runner.cpu_forward(replace(case, attrs=case.attrs | zeroed))
         got = runner.forward(case)
-    except (CpuRefuses, Declined):
+    except (CpuRefuses, Declined, KernelDeclined, NotImplementedError):
+        # The last is a declined call in the fork, which has no CPU kernel to pass it to.
         return None
-    except RuntimeError as error:
-        # Outside `activate`, a declined call is Paddle's NotImplementedError.
-        if "subnormal attribute" in str(error):
-            return None
-        raise
     if cpu is None or cpu_at_zero is None:
         return None
     matters = ~is_close(cpu, cpu_at_zero, 0) & ~declared_undefined(entry, case)

@@ -119,7 +119,10 @@ class TensorChecker(Checker):
         expected = Expectations(self.entry, first).forward
         runs = [
             partial(self.runner.forward, each, expected)
-            for each in (first, replace(first, layout="strided"))
+            for each in (
+                first,
+                replace(first, layout="offset" if self.runner.is_short else "strided"),
+            )
         ]
         yield from runtime_checks.checks(self.runner, runs, self.hand_written)
 

@@ -111,7 +111,8 @@ class TensorRunner(Sides):
                 overwritten.append(source)
             elif case.layout == "offset":
                 outputs[each.name] = fenced(poisoned(each.exact.shape, each.dtype))
-        results = self._call_directly(case, list(inputs.values()), outputs, ours=True)
+        with self.called_with(case.layout):
+            results = self._call_directly(case, list(inputs.values()), outputs, ours=True)
         for fence in fences:
             fence.check_fence()
         for name in inputs.keys() - overwritten:

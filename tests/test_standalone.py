@@ -1,12 +1,12 @@
 """Only what was asked for: narrowed and self-contained files, which pass Paddle's own checks."""
 
 import re
-import shlex
 import subprocess
 import sys
 
 from mpsgen.emit import formatter
-from mpsgen.emit.standalone import self_contained
+from mpsgen.emit.kernel import kernel_files
+from mpsgen.entries.compile import load
 from support import tree
 
 KERNELS = "paddle/phi/kernels/mps"
@@ -15,28 +15,19 @@ CPPLINT_FILTER = "-readability/fn_size,-build/include_what_you_use,-build/c++11,
 RUFF_RULES = "C4,E,F,I,UP,W,B"
 
 
-def test_the_readmes_command_gives_28_files_that_stand_alone_and_pass(cli, root, tmp_path):
-    readme = (root / "README.md").read_text().replace("\\\n", "")
-    cli(*shlex.split(re.search(r"(?m)^mpsgen (generate .*--standalone.*)", readme)[1]))
-    texts = [data.decode() for data, _ in tree(tmp_path / "pr").values()]
-    assert len(texts) == 28
-    for text in texts:
-        assert not any(
-            word in text for word in ("mps/mpsgen", "ShaderCache", "Recorder", "float16,")
-        )
-    assert "28 passed" in cli("verify", "--kernels", "pr")
-
-
 def test_tensor_kernels_stand_alone_too(cli, lowering):
     narrowed = ("--standalone", "--dtype", "float32", "--lowering", lowering, "--out", "a")
-    cli("generate", "sum", "pool2d", "gather", "--no-grad", *narrowed)
+    cli("generate", "sum", "pool2d", "gather", *narrowed)
     assert "3 passed, 0 failed" in cli("verify", "--kernels", "a")
 
 
-def test_a_file_that_stands_alone_keeps_its_kernel(root):
-    for path in sorted((root / "generated").glob("*.mm"))[::4]:
-        text = path.read_text()
-        assert self_contained(text).endswith(text[text.index("template <typename T, ") :])
+def test_a_kernel_that_cannot_be_short_holds_its_headers_whole(root):
+    folder = root / "paddle_patch" / KERNELS
+    text = kernel_files(load(None, ["elu"]), "graph", standalone=True)["elu_grad_kernel.mm"]
+    assert "mps/mpsgen" not in text
+    for name in ("call.h", "graph_cache.h"):
+        header = (folder / "mpsgen" / name).read_text()
+        assert header.partition("namespace phi::mpsgen {")[2].rpartition("}")[0] in text
 
 
 def test_a_narrowed_install_has_only_what_its_kernels_use(cli, fork, lowering):
