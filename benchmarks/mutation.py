@@ -16,10 +16,10 @@ from pathlib import Path
 
 import mutants
 import numpy as np
-from first_ops import FIRST_OPS
 from mpsgen import paths
 from mpsgen.arrays import cast, is_subnormal
 from mpsgen.build.sources import build_entries, build_files
+from mpsgen.cli.op_lists import read_op_list
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
@@ -97,7 +97,7 @@ def is_equivalent(mutant: Mutant, folder: Path) -> bool:
 
 def batches() -> Iterator[list[Mutant]]:
     for lowering in LOWERINGS:
-        entries = load(None, FIRST_OPS)
+        entries = load(None, read_op_list(Path(__file__).parents[1] / "examples/first-ops.txt"))
         texts = kernel_files(entries, lowering)
         files = {entry.name: entry.forward.file_name for entry in entries}
         by_op = (mutants.of_formula(op, lowering, file, texts[file]) for op, file in files.items())

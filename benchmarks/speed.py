@@ -18,10 +18,11 @@ from functools import partial
 from pathlib import Path
 
 import yaml
-from first_ops import FIRST_OPS
 from mpsgen import paths
+from mpsgen.cli.op_lists import read_op_list
 from mpsgen.emit import formatter
 
+FIRST_OPS = read_op_list(Path(__file__).parents[1] / "examples/first-ops.txt")
 MPSGEN = (sys.executable, "-m", "mpsgen")
 
 

@@ -3,7 +3,11 @@
 import re
 
 import pytest
+import yaml
+from mpsgen.cli.op_lists import read_op_list
+from mpsgen.emit.paddle_test import paddle_test_file
 from mpsgen.entries.compile import load
+from mpsgen.entries.narrowing import Narrowing
 from support import ELU
 
 FILE = "paddle_patch/test/test_mps_math_activation_kernels.py"
@@ -34,16 +38,16 @@ finally:
 
 @pytest.fixture
 def run(process, root):
-    def run_file(*tests, defs="", absent="", status=0):
+    def run_file(*tests, file=root / FILE, defs="", absent="", status=0):
         toy = root / "tests/toy_fork/python"
-        return process("-Bc", ON_THE_BRIDGE, root / FILE, toy, defs, absent, *tests, status=status)
+        return process("-Bc", ON_THE_BRIDGE, file, toy, defs, absent, *tests, status=status)
 
     return run_file
 
 
 def test_it_needs_only_paddle_and_numpy_and_skips_without_a_device(process, root):
     imported = set(re.findall(r"(?m)^(?:import|from) (\w+)", (root / FILE).read_text()))
-    assert imported == {"functools", "unittest", "math", "typing", "numpy", "paddle"}
+    assert imported == {"functools", "itertools", "unittest", "math", "typing", "numpy", "paddle"}
     assert f"OK (skipped={len(OPS)})" in process(root / FILE).stderr
 
 
@@ -58,3 +62,41 @@ def test_it_fails_on_a_wrong_kernel_and_on_a_fallback(run, write):
     assert "Not equal to tolerance" in run("elu", defs=defs, status=1).stderr
     failed = run("elu", defs=defs, absent="elu_grad", status=1)
     assert "elu_grad would fall back to the CPU" in failed.stderr
+
+
+# By op: a formula that is right at ordinary values and default attributes, and the check that
+# must find its fault.
+SUBTLE_FAULTS = {
+    "elu": ("where(x > 0, x, expm1(x))", "check_sweep"),
+    "hard_shrink": ("where(abs(x) <= threshold, 0, x)", "check_sweep"),
+    "fmax": ("maximum(x, y)", "check_special"),
+    "softsign": ("x / (1 + abs(x))", "check_special"),
+    "log_softmax": ("x - log(reduce_sum(exp(x), -1))", "check_axes"),
+}
+
+
+def test_it_finds_faults_in_attributes_kinks_special_values_and_axes(run, root, write):
+    catalogue = [
+        entry
+        for file in (root / "op_defs").glob("*.yaml")
+        for entry in yaml.safe_load(file.read_text())
+        if entry["op"] in SUBTLE_FAULTS
+    ]
+    for entry in catalogue:
+        entry |= {"formula": SUBTLE_FAULTS[entry["op"]][0], "dtypes": ["float32"]}
+        entry.pop("grad"), entry.pop("differs", None)
+    example = root / "examples/pull-request/test/test_mps_generated_kernels.py"
+    defs = write(yaml.safe_dump(catalogue))
+    failures = run(*SUBTLE_FAULTS, file=example, defs=defs, status=1).stderr.split("FAIL: test_")
+    found = {text.split()[0]: re.search(r"in (check_\w+)", text)[1] for text in failures[1:]}
+    assert found == {op: check for op, (_, check) in SUBTLE_FAULTS.items()}
+
+
+def test_it_passes_where_a_16_bit_dtype_comes_first(run, root, write):
+    entries = load(None, read_op_list(root / "examples/first-ops.txt"))
+    half = len(entries) // 2
+    narrowed = [
+        *Narrowing(("float16",)).applied_to(entries[:half], are_named=True),
+        *Narrowing(("bfloat16",)).applied_to(entries[half:], are_named=True),
+    ]
+    assert "Ran 28 tests" in run(file=write(paddle_test_file(narrowed), "test_16_bit.py")).stderr

@@ -17,8 +17,9 @@
 """Holds the generated MPS kernels to the CPU, and to known values."""
 
 import functools
+import itertools
 import unittest
-from math import inf, nan  # noqa: F401, RUF100
+from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,12 @@ import numpy as np
 import paddle
 
 POINTS = [-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0]
-SHAPES = [(10,), (3, 10), (2, 3, 4, 10), (2000, 10)]
+SPECIAL_VALUES = [nan, inf, -inf, 0.0, -0.0, 1.0, -1.0, 50.0, -50.0]
+# From -10 to 10. It holds 0, and the points where most activations bend.
+SWEEP = np.arange(-200, 201) / 20
+SHAPES = [(10,), (3, 10), (2, 3, 10), (2, 3, 4, 10), (2000, 10)]
+BROADCAST_SHAPES = [((3, 4, 5), (4, 5)), ((2, 1, 5), (4, 1)), ((3, 4), ())]
+RTOL = {"float16": 2e-3, "bfloat16": 2e-2}
 
 
 class Op(NamedTuple):
@@ -47,6 +53,15 @@ class Op(NamedTuple):
     known: list = ()
     atol: float = 0.0
     cpu_is_wrong_at: list = ()
+    # Which of the further checks apply: each names a method below.
+    checks: str = ""
+    # More values for `attrs`.
+    other_attrs: list = ()
+    # The position of the axis in `attrs`.
+    axis: int = 0
+    # The special values at which the CPU is wrong, each with the exact result.
+    # None stands for a result that is not checked.
+    corrections: list = ()
 
 
 # fmt: off
@@ -54,51 +69,61 @@ OPS = [
     Op("add", "paddle.add", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 "
        "int16 uint8 bool complex64", gradients=[0, 1], known=[-7.55, -2.4999,
-       -0.35, 0.575, 1.5001, 3.65, 12.875, -5.75, 0.75, 11.25]),
+       -0.35, 0.575, 1.5001, 3.65, 12.875, -5.75, 0.75, 11.25],
+       checks="sweep broadcast small special"),
     Op("subtract", "paddle.subtract", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int16 " "complex64",
        gradients=[0, 1], known=[-6.95, -2.5001, -1.15, -1.175, -1.4999, -2.85,
-       -11.125, 8.75, 5.75, 12.75]),
+       -11.125, 8.75, 5.75, 12.75], checks="sweep broadcast small special"),
     Op("multiply", "paddle.multiply", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 bool " "complex64",
        gradients=[0, 1], known=[2.1750002, -0.00024999998, -0.3, -0.26250002,
-       0.00014999999, 1.3000001, 10.5, -10.875, -8.125, -9.0]),
+       0.00014999999, 1.3000001, 10.5, -10.875, -8.125, -9.0],
+       checks="sweep broadcast small special"),
     Op("divide", "paddle.divide", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 "
        "int16 uint8 bool complex64", gradients=[0, 1], known=[24.166666,
        -25000.0, -1.875, -0.34285715, 6.666667e-05, 0.12307692, 0.072916664,
-       -0.20689656, -1.3, -16.0]),
+       -0.20689656, -1.3, -16.0], checks="sweep broadcast small special"),
     Op("floor_divide", "paddle.floor_divide", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8",
-       known=[24.0, -25001.0, -2.0, -1.0, 0.0, 0.0, 0.0, -1.0, -2.0, -16.0]),
+       known=[24.0, -25001.0, -2.0, -1.0, 0.0, 0.0, 0.0, -1.0, -2.0, -16.0],
+       checks="sweep broadcast small special"),
     Op("remainder", "paddle.remainder", "nn",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0, 1],
        known=[-0.049999714, 9.993684e-05, 0.050000012, 0.575, 0.0001, 0.4,
-       0.875, -5.75, -1.75, 0.0], cpu_is_wrong_at=[1, 9]),
+       0.875, -5.75, -1.75, 0.0], cpu_is_wrong_at=[1, 9],
+       checks="broadcast small special"),
     Op("maximum", "paddle.maximum", "nn",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0, 1],
-       known=[-0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0]),
+       known=[-0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0],
+       checks="sweep broadcast small special"),
     Op("minimum", "paddle.minimum", "nn",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0, 1],
-       known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, -7.25, -2.5,
-       -0.75]),
+       known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, -7.25, -2.5, -0.75],
+       checks="sweep broadcast small special"),
     Op("fmax", "paddle.fmax", "nn",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0, 1],
-       known=[-0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0]),
+       known=[-0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0],
+       checks="sweep broadcast small special"),
     Op("fmin", "paddle.fmin", "nn",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0, 1],
-       known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, -7.25, -2.5,
-       -0.75]),
+       known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, -7.25, -2.5, -0.75],
+       checks="sweep broadcast small special"),
     Op("heaviside", "paddle.heaviside", "nn",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0, 1],
-       known=[0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
+       known=[0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
+       checks="sweep broadcast small special"),
     Op("scale", "paddle.scale", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        attrs=[1.0, 0.0, True], known=[-7.25, -2.5, -0.75, -0.3, 0.0001, 0.4,
-       0.875, 1.5, 3.25, 12.0], atol=1e-06),
+       0.875, 1.5, 3.25, 12.0], atol=1e-06, checks="sweep small special",
+       other_attrs=[[-2.5, 0.0, True], [3.0, 0.0, True], [1.0, 0.75, True],
+       [1.0, 2.0, True], [1.0, 0.0, False], [-2.5, 0.75, False]]),
     Op("div_scale", "paddle._C_ops.div_scale", "n",
        dtypes="float32 float16 bfloat16", attrs=[2.0], known=[-3.625, -1.25,
-       -0.375, -0.15, 5e-05, 0.2, 0.4375, 0.75, 1.625, 6.0]),
+       -0.375, -0.15, 5e-05, 0.2, 0.4375, 0.75, 1.625, 6.0],
+       checks="sweep small special", other_attrs=[[3.0], [200000.0]]),
     Op("lerp", "paddle.lerp", "nnn", dtypes="float32 float16 bfloat16",
        shapes=[[4, 4], [4, 4], [4, 4]], gradients=[0, 1]),
     Op("full_like", "paddle.full_like", "n",
@@ -123,43 +148,58 @@ OPS = [
        attrs=["NCHW", -1, 4, 4, [], "bilinear", False, 1], gradients=[0]),
     Op("equal", "paddle.equal", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
-       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
+       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+       checks="special", corrections=[[[0.0, 0.0], 1.0], [[0.0, -0.0], None],
+       [[-0.0, 0.0], None], [[-0.0, -0.0], None], [[1.0, 1.0], 1.0], [[-1.0,
+       -1.0], 1.0], [[50.0, 50.0], 1.0], [[-50.0, -50.0], 1.0]]),
     Op("not_equal", "paddle.not_equal", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
-       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
+       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
+       checks="special", corrections=[[[0.0, 0.0], 0.0], [[0.0, -0.0], None],
+       [[-0.0, 0.0], None], [[-0.0, -0.0], None], [[1.0, 1.0], 0.0], [[-1.0,
+       -1.0], 0.0], [[50.0, 50.0], 0.0], [[-50.0, -50.0], 0.0]]),
     Op("less_than", "paddle.less_than", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
-       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0]),
+       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0],
+       checks="sweep broadcast small special"),
     Op("less_equal", "paddle.less_equal", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
-       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0]),
+       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0],
+       checks="sweep broadcast small special"),
     Op("greater_than", "paddle.greater_than", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
-       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0]),
+       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0],
+       checks="sweep broadcast small special"),
     Op("greater_equal", "paddle.greater_equal", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
-       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0]),
+       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0],
+       checks="sweep broadcast small special"),
     Op("logical_and", "paddle.logical_and", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 bool",
-       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
+       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
+       checks="sweep broadcast small special"),
     Op("logical_or", "paddle.logical_or", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 bool",
-       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
+       known=[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
+       checks="sweep broadcast small special"),
     Op("logical_xor", "paddle.logical_xor", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 bool",
-       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
+       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+       checks="sweep broadcast small special"),
     Op("logical_not", "paddle.logical_not", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 bool",
-       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
+       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+       checks="sweep small special"),
     Op("isnan", "paddle.isnan", "n",
        dtypes="float32 float16 bfloat16 int32 int64", known=[0.0, 0.0, 0.0, 0.0,
-       0.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
+       0.0, 0.0, 0.0, 0.0, 0.0, 0.0], checks="sweep small special"),
     Op("isinf", "paddle.isinf", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8",
-       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
+       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+       checks="sweep small special"),
     Op("isfinite", "paddle.isfinite", "n",
        dtypes="float32 float16 bfloat16 int32 int64", known=[1.0, 1.0, 1.0, 1.0,
-       1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
+       1.0, 1.0, 1.0, 1.0, 1.0, 1.0], checks="sweep small special"),
     Op("bitwise_and", "paddle.bitwise_and", "nn",
        dtypes="int32 int64 int8 int16 uint8 bool"),
     Op("bitwise_or", "paddle.bitwise_or", "nn",
@@ -263,84 +303,108 @@ OPS = [
        0.01, True, False, 1000, True, False, False]),
     Op("relu", "paddle.nn.functional.relu", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[0.0, 0.0, 0.0,
-       0.0, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0]),
+       0.0, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0], checks="sweep small special"),
     Op("relu6", "paddle.nn.functional.relu6", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[0.0, 0.0, 0.0,
-       0.0, 0.0001, 0.4, 0.875, 1.5, 3.25, 6.0]),
+       0.0, 0.0001, 0.4, 0.875, 1.5, 3.25, 6.0], checks="sweep small special"),
     Op("leaky_relu", "paddle.nn.functional.leaky_relu", "n",
        dtypes="float32 float16 bfloat16", attrs=[0.01], gradients=[0],
        known=[-0.0725, -0.024999999, -0.0075, -0.003, 0.0001, 0.4, 0.875, 1.5,
-       3.25, 12.0]),
+       3.25, 12.0], checks="sweep small special", other_attrs=[[0.25], [2.0],
+       [-0.5]]),
     Op("thresholded_relu", "paddle.nn.functional.thresholded_relu", "n",
        dtypes="float32 float16 bfloat16", attrs=[1.0, 0.0], gradients=[0],
-       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.5, 3.25, 12.0]),
+       known=[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.5, 3.25, 12.0],
+       checks="sweep small special", other_attrs=[[0.0, 0.0], [-2.0, 0.0], [1.0,
+       0.75], [0.0, 0.75]], corrections=[[[-inf], 0.0]]),
     Op("hardtanh", "paddle.nn.functional.hardtanh", "n",
        dtypes="float32 float16 bfloat16", attrs=[-1.0, 1.0], gradients=[0],
-       known=[-1.0, -1.0, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.0, 1.0, 1.0]),
+       known=[-1.0, -1.0, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.0, 1.0, 1.0],
+       checks="sweep small special", other_attrs=[[-2.0, 1.0], [4.0, 1.0],
+       [-1.0, 3.0], [-2.0, 3.0]]),
     Op("hardsigmoid", "paddle.nn.functional.hardsigmoid", "n",
        dtypes="float32 float16 bfloat16", attrs=[0.1666667, 0.5], gradients=[0],
        known=[0.0, 0.08333325, 0.37499997, 0.45, 0.5000167, 0.56666666,
-       0.6458334, 0.75000006, 1.0, 1.0], atol=1e-06),
+       0.6458334, 0.75000006, 1.0, 1.0], atol=1e-06,
+       checks="sweep small special", other_attrs=[[0.25, 0.5], [-2.0, 0.5],
+       [0.1666667, 0.0], [0.1666667, 0.25], [0.25, 0.0]]),
     Op("hardswish", "paddle.nn.functional.hardswish", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[0.0,
        -0.20833333, -0.28125, -0.135, 5.0001665e-05, 0.22666667, 0.5651042,
-       1.125, 3.25, 12.0]),
+       1.125, 3.25, 12.0], checks="sweep small special", corrections=[[[inf],
+       inf], [[-inf], 0.0]]),
     Op("hard_shrink", "paddle.nn.functional.hardshrink", "n",
        dtypes="float32 float16 bfloat16", attrs=[0.5], gradients=[0],
-       known=[-7.25, -2.5, -0.75, 0.0, 0.0, 0.0, 0.875, 1.5, 3.25, 12.0]),
+       known=[-7.25, -2.5, -0.75, 0.0, 0.0, 0.0, 0.875, 1.5, 3.25, 12.0],
+       checks="sweep small special", other_attrs=[[0.0], [2.0]]),
     Op("softshrink", "paddle.nn.functional.softshrink", "n",
        dtypes="float32 float16 bfloat16", attrs=[0.5], gradients=[0],
-       known=[-6.75, -2.0, -0.25, 0.0, 0.0, 0.0, 0.375, 1.0, 2.75, 11.5]),
+       known=[-6.75, -2.0, -0.25, 0.0, 0.0, 0.0, 0.375, 1.0, 2.75, 11.5],
+       checks="sweep small special", other_attrs=[[0.0], [2.0]],
+       corrections=[[[inf], inf], [[-inf], -inf]]),
     Op("prelu", "paddle._C_ops.prelu", "nn", dtypes="float32 float16 bfloat16",
        shapes=[[4, 4], [4]], attrs=["NCHW", "channel"], gradients=[0, 1]),
     Op("exp", "paddle.exp", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[0.0007101744, 0.082085, 0.47236654, 0.7408182,
-       1.0001, 1.4918247, 2.3988752, 4.481689, 25.79034, 162754.8]),
+       1.0001, 1.4918247, 2.3988752, 4.481689, 25.79034, 162754.8],
+       checks="sweep small special"),
     Op("expm1", "paddle.expm1", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-0.9992898, -0.917915, -0.5276334, -0.2591818,
-       0.000100004996, 0.49182472, 1.3988752, 3.481689, 24.79034, 162753.8]),
+       0.000100004996, 0.49182472, 1.3988752, 3.481689, 24.79034, 162753.8],
+       checks="sweep small special"),
     Op("log", "paddle.log", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, nan, nan, -9.2103405, -0.9162907,
-       -0.13353139, 0.4054651, 1.178655, 2.4849067]),
+       -0.13353139, 0.4054651, 1.178655, 2.4849067],
+       checks="sweep small special"),
     Op("log2", "paddle.log2", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, nan, nan, -13.287712, -1.321928,
-       -0.19264507, 0.5849625, 1.7004397, 3.5849626]),
+       -0.19264507, 0.5849625, 1.7004397, 3.5849626],
+       checks="sweep small special"),
     Op("log10", "paddle.log10", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, nan, nan, -4.0, -0.39794, -0.057991948,
-       0.17609125, 0.5118834, 1.0791812]),
+       0.17609125, 0.5118834, 1.0791812], checks="sweep small special"),
     Op("log1p", "paddle.log1p", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, -1.3862944, -0.35667497, 9.9995e-05,
-       0.33647224, 0.62860864, 0.91629076, 1.446919, 2.5649493]),
+       0.33647224, 0.62860864, 0.91629076, 1.446919, 2.5649493],
+       checks="sweep small special"),
     Op("square", "paddle.square", "n",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0],
        known=[52.5625, 6.25, 0.5625, 0.09, 9.999999e-09, 0.16000001, 0.765625,
-       2.25, 10.5625, 144.0]),
+       2.25, 10.5625, 144.0], checks="sweep small special"),
     Op("sqrt", "paddle.sqrt", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, nan, nan, 0.01, 0.6324555, 0.9354144,
-       1.2247449, 1.8027756, 3.4641016]),
+       1.2247449, 1.8027756, 3.4641016], checks="small special",
+       corrections=[[[inf], inf]]),
     Op("rsqrt", "paddle.rsqrt", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, nan, nan, 100.0, 1.5811388, 1.069045,
-       0.8164966, 0.5547002, 0.28867513]),
+       0.8164966, 0.5547002, 0.28867513], checks="small special",
+       corrections=[[[inf], 0.0], [[0.0], inf], [[-0.0], None]]),
     Op("reciprocal", "paddle.reciprocal", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[-0.13793103,
        -0.4, -1.3333334, -3.3333333, 10000.0, 2.5, 1.1428572, 0.6666667,
-       0.30769232, 0.083333336]),
+       0.30769232, 0.083333336], checks="sweep small special"),
     Op("erf", "paddle.erf", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-1.0, -0.999593, -0.71115565, -0.32862678,
-       0.000112837915, 0.42839235, 0.7840751, 0.96610516, 0.9999957, 1.0]),
+       0.000112837915, 0.42839235, 0.7840751, 0.96610516, 0.9999957, 1.0],
+       checks="sweep small special"),
     Op("erfinv", "paddle.erfinv", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, -0.8134198, -0.27246273, 8.862269e-05,
-       0.37080717, 1.084787, nan, nan, nan], cpu_is_wrong_at=[0, 1, 7, 8, 9]),
+       0.37080717, 1.084787, nan, nan, nan], cpu_is_wrong_at=[0, 1, 7, 8, 9],
+       checks="special", corrections=[[[inf], nan], [[-inf], nan], [[50.0],
+       nan], [[-50.0], nan]]),
     Op("logit", "paddle.logit", "n", dtypes="float32 float16 bfloat16",
        attrs=[0.0], gradients=[0], known=[nan, nan, nan, nan, -9.21024,
-       -0.4054651, 1.9459101, nan, nan, nan], atol=1e-06),
+       -0.4054651, 1.9459101, nan, nan, nan], atol=1e-06,
+       checks="sweep small special", other_attrs=[[0.125], [1e-06], [0.75]]),
     Op("pow", "paddle.pow", "n", dtypes="float32 float16 bfloat16 int32 int64",
        attrs=[2.0], gradients=[0], known=[52.5625, 6.25, 0.5625, 0.09,
-       9.999999e-09, 0.16000001, 0.765625, 2.25, 10.5625, 144.0]),
+       9.999999e-09, 0.16000001, 0.765625, 2.25, 10.5625, 144.0],
+       checks="sweep small special", other_attrs=[[0.0], [1.0], [3.0], [0.5],
+       [-1.5]], corrections=[[[-inf], inf]]),
     Op("elementwise_pow", "paddle.pow", "nn",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0, 1],
        known=[nan, nan, nan, nan, 1e-06, 0.05089733, 0.20141724, 0.052885715,
-       0.052515995, 0.15510081]),
+       0.052515995, 0.15510081], checks="sweep broadcast small special"),
     Op("matmul", "paddle.matmul", "nn",
        dtypes="float32 float16 bfloat16 int32 int64", shapes=[[4, 4], [4, 4]],
        attrs=[False, False], gradients=[0, 1]),
@@ -371,15 +435,16 @@ OPS = [
        attrs=[[], False]),
     Op("argmax", "paddle.argmax", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int16 " "uint8", shapes=[[4,
-       4]], attrs=[-1, False, "int64"]),
+       4]], attrs=[-1, False, "int64"], checks="axes small special", axis=0),
     Op("argmin", "paddle.argmin", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int16 " "uint8", shapes=[[4,
-       4]], attrs=[-1, False, "int64"]),
+       4]], attrs=[-1, False, "int64"], checks="axes small special", axis=0),
     Op("logsumexp", "paddle.logsumexp", "n", dtypes="float32 float16 bfloat16",
        shapes=[[4, 4]], attrs=[[], False], gradients=[0]),
     Op("cumsum", "paddle._C_ops.cumsum", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8",
-       shapes=[[4, 4]], attrs=[-1, False, False, False], gradients=[0]),
+       shapes=[[4, 4]], attrs=[-1, False, False, False], gradients=[0],
+       checks="axes small", axis=0),
     Op("maxout", "paddle.nn.functional.maxout", "n",
        dtypes="float32 float16 bfloat16", shapes=[[4, 8, 4, 4]], attrs=[2, 1],
        gradients=[0]),
@@ -407,156 +472,186 @@ OPS = [
        shapes=[[4, 4]]),
     Op("trunc", "paddle.trunc", "n",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0],
-       known=[-7.0, -2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 3.0, 12.0]),
+       known=[-7.0, -2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 3.0, 12.0],
+       checks="sweep small special"),
     Op("floor", "paddle.floor", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8",
        gradients=[0], known=[-8.0, -3.0, -1.0, -1.0, 0.0, 0.0, 0.0, 1.0, 3.0,
-       12.0]),
+       12.0], checks="sweep small special"),
     Op("ceil", "paddle.ceil", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8",
        gradients=[0], known=[-7.0, -2.0, 0.0, 0.0, 1.0, 1.0, 1.0, 2.0, 4.0,
-       12.0]),
+       12.0], checks="sweep small special"),
     Op("abs", "paddle.abs", "n", dtypes="float32 float16 bfloat16 int32 int64",
        gradients=[0], known=[7.25, 2.5, 0.75, 0.3, 0.0001, 0.4, 0.875, 1.5,
-       3.25, 12.0]),
+       3.25, 12.0], checks="sweep small special"),
     Op("sign", "paddle.sign", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8",
-       known=[-1.0, -1.0, -1.0, -1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
+       known=[-1.0, -1.0, -1.0, -1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
+       checks="sweep small special"),
     Op("rint", "paddle._C_ops.rint", "n",
        dtypes="float32 float16 bfloat16 int32 int64", gradients=[0],
-       known=[-7.0, -2.0, -1.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 12.0]),
+       known=[-7.0, -2.0, -1.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 12.0],
+       checks="sweep small special"),
     Op("round", "paddle.round", "n",
        dtypes="float32 float16 bfloat16 int32 int64", attrs=[0], gradients=[0],
-       known=[-7.0, -2.0, -1.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 12.0]),
+       known=[-7.0, -2.0, -1.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 12.0],
+       checks="sweep small special", other_attrs=[[1], [3], [-1], [-2]],
+       corrections=[[[inf], inf], [[-inf], -inf]]),
     Op("copysign", "paddle.copysign", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 bool", gradients=[0, 1],
-       known=[-7.25, 2.5, 0.75, 0.3, 0.0001, 0.4, 0.875, -1.5, -3.25, -12.0]),
+       known=[-7.25, 2.5, 0.75, 0.3, 0.0001, 0.4, 0.875, -1.5, -3.25, -12.0],
+       checks="sweep broadcast small special"),
     Op("nextafter", "paddle.nextafter", "nn",
        dtypes="float32 float16 bfloat16"),
     Op("where", "paddle.where", "cnn",
        dtypes="float32 float16 bfloat16 int32 int64 bool", gradients=[1, 2],
-       known=[0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0, -7.25, -2.5, -0.75]),
+       known=[0.875, 1.5, 3.25, 12.0, 1.5, 3.25, 12.0, -7.25, -2.5, -0.75],
+       checks="sweep broadcast small special"),
     Op("masked_fill", "paddle.masked_fill", "ncn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        shapes=[[4, 4], [4, 4], [4, 4]], gradients=[0]),
     Op("clip", "paddle.clip", "n",
        dtypes="float32 float16 bfloat16 int32 int64", attrs=[-1.0, 1.0],
        gradients=[0], known=[-1.0, -1.0, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.0,
-       1.0, 1.0]),
+       1.0, 1.0], checks="sweep small special", other_attrs=[[-3.5, 1.0], [1.0,
+       1.0], [-1.0, 0.0], [-1.0, 2.5], [-3.5, 0.0]]),
     Op("cast", "paddle.cast", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        attrs=["float16"]),
     Op("conj", "paddle.conj", "n",
        dtypes="float32 float16 bfloat16 int32 int64 complex64", known=[-7.25,
-       -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0]),
+       -2.5, -0.75, -0.3, 0.0001, 0.4, 0.875, 1.5, 3.25, 12.0],
+       checks="sweep small special"),
     Op("real", "paddle.real", "n", dtypes="complex64", gradients=[0]),
     Op("imag", "paddle.imag", "n", dtypes="complex64", gradients=[0]),
     Op("sigmoid", "paddle.nn.functional.sigmoid", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[0.0007096704,
        0.07585818, 0.32082132, 0.4255575, 0.500025, 0.59868765, 0.70578504,
-       0.8175745, 0.9626731, 0.99999386]),
+       0.8175745, 0.9626731, 0.99999386], checks="sweep small special"),
     Op("logsigmoid", "paddle.nn.functional.log_sigmoid", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[-7.25071,
        -2.5788898, -1.136871, -0.8543553, -0.6930972, -0.5130153, -0.34844458,
-       -0.20141327, -0.03804137, -6.1441933e-06]),
+       -0.20141327, -0.03804137, -6.1441933e-06], checks="sweep small special",
+       corrections=[[[-inf], -inf]]),
     Op("softplus", "paddle.nn.functional.softplus", "n",
        dtypes="float32 float16 bfloat16", attrs=[1.0, 20.0], gradients=[0],
        known=[0.00070992234, 0.078889735, 0.386871, 0.55435526, 0.6931972,
-       0.91301525, 1.2234446, 1.7014133, 3.2880414, 12.000006], atol=1e-06),
+       0.91301525, 1.2234446, 1.7014133, 3.2880414, 12.000006], atol=1e-06,
+       checks="sweep small special", other_attrs=[[2.0, 20.0], [0.3, 20.0],
+       [-0.5, 20.0], [1.0, 1.0], [1.0, 200.0], [2.0, 1.0]]),
     Op("softsign", "paddle.nn.functional.softsign", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[-0.8787879,
        -0.71428573, -0.42857143, -0.23076923, 9.999e-05, 0.2857143, 0.46666667,
-       0.6, 0.7647059, 0.9230769]),
+       0.6, 0.7647059, 0.9230769], checks="sweep small special",
+       corrections=[[[inf], 1.0], [[-inf], -1.0]]),
     Op("swish", "paddle.nn.functional.swish", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[-0.00514511,
        -0.18964545, -0.24061598, -0.12766725, 5.0002498e-05, 0.23947507,
-       0.6175619, 1.2263618, 3.1286876, 11.999927]),
+       0.6175619, 1.2263618, 3.1286876, 11.999927],
+       checks="sweep small special", corrections=[[[-inf], 0.0]]),
     Op("silu", "paddle.nn.functional.silu", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[-0.00514511,
        -0.18964545, -0.24061598, -0.12766725, 5.0002498e-05, 0.23947507,
-       0.6175619, 1.2263618, 3.1286876, 11.999927]),
+       0.6175619, 1.2263618, 3.1286876, 11.999927],
+       checks="sweep small special", corrections=[[[-inf], 0.0]]),
     Op("mish", "paddle.nn.functional.mish", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[-0.005146936,
        -0.1968162, -0.2764947, -0.15113318, 6.00032e-05, 0.28903055, 0.7355839,
-       1.4033782, 3.240956, 12.0]),
+       1.4033782, 3.240956, 12.0], checks="small special", corrections=[[[-inf],
+       0.0]]),
     Op("tanh_shrink", "paddle.nn.functional.tanhshrink", "n",
        dtypes="float32 float16 bfloat16", gradients=[0], known=[-6.250001,
        -1.5133857, -0.11485105, -0.008687388, 3.333333e-13, 0.020051038,
-       0.1710944, 0.59485173, 2.2530024, 11.0]),
+       0.1710944, 0.59485173, 2.2530024, 11.0], checks="sweep small special"),
     Op("stanh", "paddle.stanh", "n", dtypes="float32 float16 bfloat16",
        attrs=[0.67, 1.7159], gradients=[0], known=[-1.7156928, -1.5995785,
        -0.79631656, -0.34032506, 0.000114965296, 0.44915888, 0.9046108,
-       1.3104088, 1.672386, 1.7158996]),
+       1.3104088, 1.672386, 1.7158996], checks="sweep small special",
+       other_attrs=[[0.46, 1.7159], [0.67, 0.98295], [0.46, 0.98295]]),
     Op("elu", "paddle.nn.functional.elu", "n",
        dtypes="float32 float16 bfloat16", attrs=[1.0], gradients=[0],
        known=[-0.9992898, -0.917915, -0.5276334, -0.2591818, 0.0001, 0.4, 0.875,
-       1.5, 3.25, 12.0]),
+       1.5, 3.25, 12.0], checks="sweep small special", other_attrs=[[0.3],
+       [2.0], [-1.5]]),
     Op("celu", "paddle.nn.functional.celu", "n",
        dtypes="float32 float16 bfloat16", attrs=[1.0], gradients=[0],
        known=[-0.9992898, -0.917915, -0.5276334, -0.2591818, 0.0001, 0.4, 0.875,
-       1.5, 3.25, 12.0], atol=1e-06),
+       1.5, 3.25, 12.0], atol=1e-06, checks="sweep small special",
+       other_attrs=[[0.3], [2.0], [-0.5]]),
     Op("selu", "paddle.nn.functional.selu", "n",
        dtypes="float32 float16 bfloat16", attrs=[1.0507009873554805,
        1.6732632423543772], gradients=[0], known=[-1.7568508, -1.6137857,
        -0.92763203, -0.45566735, 0.0001050701, 0.42028043, 0.9193634, 1.5760515,
-       3.4147782, 12.608412]),
+       3.4147782, 12.608412], checks="sweep small special", other_attrs=[[1.5,
+       1.6732632423543772], [1.0507009873554805, 0.5], [1.5, 0.5]]),
     Op("gelu", "paddle.nn.functional.gelu", "n",
        dtypes="float32 float16 bfloat16", attrs=[False], gradients=[0],
        known=[-1.5107971e-12, -0.015524163, -0.16997051, -0.11462658,
        5.000399e-05, 0.2621687, 0.7080614, 1.3997892, 3.2481246, 12.0],
-       atol=1e-06),
+       atol=1e-06, checks="sweep small special", corrections=[[[inf], inf],
+       [[-inf], 0.0]]),
     Op("swiglu", "paddle._C_ops.swiglu", "nn",
        dtypes="float32 float16 bfloat16", shapes=[[4, 8], [4, 8]], gradients=[0,
        1]),
     Op("lgamma", "paddle.lgamma", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-7.5418835, -0.056243718, 1.5757046, 1.46484,
        9.210282, 0.7966778, 0.08585871, -0.12078224, 0.9358019, 17.502308],
-       atol=1e-06),
+       atol=1e-06, checks="sweep small special"),
     Op("log_softmax", "paddle.nn.functional.log_softmax", "n",
        dtypes="float32 float16 bfloat16", shapes=[[4, 4]], attrs=[-1],
-       gradients=[0]),
+       gradients=[0], checks="axes small", axis=0),
     Op("softmax", "paddle.nn.functional.softmax", "n",
        dtypes="float32 float16 bfloat16", shapes=[[4, 4]], attrs=[-1],
-       gradients=[0]),
+       gradients=[0], checks="axes small", axis=0),
     Op("sin", "paddle.sin", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-0.8230809, -0.5984721, -0.6816388, -0.29552022,
-       0.0001, 0.38941833, 0.7675435, 0.997495, -0.10819513, -0.53657293]),
+       0.0001, 0.38941833, 0.7675435, 0.997495, -0.10819513, -0.53657293],
+       checks="sweep small special"),
     Op("cos", "paddle.cos", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[0.5679242, -0.8011436, 0.73168886, 0.9553365, 1.0,
-       0.921061, 0.6409969, 0.0707372, -0.99412966, 0.84385395]),
+       0.921061, 0.6409969, 0.0707372, -0.99412966, 0.84385395],
+       checks="sweep small special"),
     Op("tan", "paddle.tan", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-1.4492795, 0.7470223, -0.93159646, -0.30933627,
-       0.0001, 0.42279324, 1.1974217, 14.10142, 0.10883403, -0.6358599]),
+       0.0001, 0.42279324, 1.1974217, 14.10142, 0.10883403, -0.6358599],
+       checks="sweep small special"),
     Op("asin", "paddle.asin", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, -0.8480621, -0.30469266, 0.0001,
-       0.41151685, 1.0654358, nan, nan, nan]),
+       0.41151685, 1.0654358, nan, nan, nan], checks="small special"),
     Op("acos", "paddle.acos", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, 2.4188583, 1.875489, 1.5706964,
-       1.1592795, 0.5053605, nan, nan, nan]),
+       1.1592795, 0.5053605, nan, nan, nan], checks="small special"),
     Op("atan", "paddle.atan", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-1.4337301, -1.19029, -0.6435011, -0.29145682,
-       0.0001, 0.3805064, 0.71883, 0.98279375, 1.2722974, 1.487655]),
+       0.0001, 0.3805064, 0.71883, 0.98279375, 1.2722974, 1.487655],
+       checks="sweep small special"),
     Op("sinh", "paddle.sinh", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-704.05206, -6.0502043, -0.8223167, -0.3045203,
-       0.0001, 0.41075233, 0.9910066, 2.1292794, 12.875783, 81377.4]),
+       0.0001, 0.41075233, 0.9910066, 2.1292794, 12.875783, 81377.4],
+       checks="sweep small special"),
     Op("cosh", "paddle.cosh", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[704.0528, 6.1322894, 1.2946833, 1.0453385, 1.0,
-       1.0810723, 1.4078686, 2.3524096, 12.914557, 81377.4]),
+       1.0810723, 1.4078686, 2.3524096, 12.914557, 81377.4],
+       checks="sweep small special"),
     Op("asinh", "paddle.asinh", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-2.6788714, -1.6472311, -0.6931472, -0.29567307,
-       0.0001, 0.39003533, 0.7901687, 1.1947632, 1.8946722, 3.1797855]),
+       0.0001, 0.39003533, 0.7901687, 1.1947632, 1.8946722, 3.1797855],
+       checks="sweep small special"),
     Op("acosh", "paddle.acosh", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, nan, nan, nan, nan, nan, 0.9624236,
-       1.847246, 3.1763132], cpu_is_wrong_at=[0, 1]),
+       1.847246, 3.1763132], cpu_is_wrong_at=[0, 1], checks="small special"),
     Op("atanh", "paddle.atanh", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[nan, nan, -0.97295505, -0.30951962, 0.0001,
-       0.42364892, 1.3540251, nan, nan, nan]),
+       0.42364892, 1.3540251, nan, nan, nan], checks="small special"),
     Op("tanh", "paddle.tanh", "n", dtypes="float32 float16 bfloat16",
        gradients=[0], known=[-0.999999, -0.9866143, -0.63514894, -0.29131263,
-       0.0001, 0.37994897, 0.7039056, 0.90514827, 0.99699765, 1.0]),
+       0.0001, 0.37994897, 0.7039056, 0.90514827, 0.99699765, 1.0],
+       checks="sweep small special"),
     Op("atan2", "paddle.atan2", "nn", dtypes="float32 float16 bfloat16",
        gradients=[0, 1], known=[-1.6121521, -1.5707563, -1.080839, -0.33029738,
-       6.666667e-05, 0.12246106, 0.07278785, 2.9375746, 2.226492, 1.6332152]),
+       6.666667e-05, 0.12246106, 0.07278785, 2.9375746, 2.226492, 1.6332152],
+       checks="sweep broadcast small special"),
     Op("conv2d", "paddle._C_ops.conv2d", "nn",
        dtypes="float32 float16 bfloat16", shapes=[[4, 4, 12, 8], [4, 4, 4, 4]],
        attrs=[[1, 1], [0, 0], "EXPLICIT", [1, 1], 1, "NCHW"], gradients=[0, 1]),
@@ -594,27 +689,51 @@ def registered_kernels():
     return paddle.base.core._get_registered_phi_kernels("function")
 
 
-def make_inputs(op, shapes):
-    dtype = op.dtypes.split()[0]
-    arrays = []
-    for index, (kind, shape) in enumerate(zip(op.inputs, shapes)):
-        values = np.resize(np.roll(POINTS, -3 * index), shape)
-        if kind == "c" or dtype == "bool":
-            arrays.append(np.asarray(values > 0))
-        elif kind == "i":
-            arrays.append(np.asarray(values > 0, "int64"))
-        elif "int" in dtype:
-            arrays.append(np.asarray(np.ceil(np.abs(values)) + 1, dtype))
-        elif op.shapes:
-            # Probabilities lie in the domain of every such op.
-            arrays.append(np.asarray((values + 8) / 21, dtype))
-        else:
-            arrays.append(
-                (values * (1 + 2j) if "complex" in dtype else values).astype(
-                    dtype
-                )
-            )
-    return arrays
+def registered_dtypes(kernel):
+    keys = registered_kernels().get(kernel, [])
+    fields = [key.strip("()").split(", ") for key in keys]
+    return [dtype for backend, _, dtype in fields if backend == "MPS"]
+
+
+def to_16_bits(array, dtype):
+    """NumPy has no bfloat16, so Paddle takes its bits as uint16."""
+    if dtype == "float16":
+        return array.astype("float16")
+    return np.asarray(array.view("uint32") >> 16, "uint16")
+
+
+def widened(array):
+    if array.dtype == "uint16":
+        return np.asarray(array.astype("uint32") << 16, "uint32").view("f4")
+    return array.astype("float32") if array.dtype == "float16" else array
+
+
+def make_input(op, kind, values, dtype):
+    if kind == "c" or dtype == "bool":
+        return np.asarray(values > 0)
+    if kind == "i":
+        return np.asarray(values > 0, "int64")
+    if "int" in dtype:
+        return np.asarray(np.ceil(np.abs(values)) + 1, dtype)
+    if dtype in RTOL:
+        return to_16_bits(make_input(op, kind, values, "float32"), dtype)
+    if op.shapes and "axes" not in op.checks:
+        # Probabilities lie in the domain of every such op.
+        return np.asarray((values + 8) / 21, dtype)
+    return np.asarray(values * (1 + 2j if "complex" in dtype else 1), dtype)
+
+
+def make_inputs(op, columns, dtype):
+    pairs = zip(op.inputs, columns)
+    return [make_input(op, kind, values, dtype) for kind, values in pairs]
+
+
+def points(shapes):
+    """POINTS in each shape, starting further along for each input."""
+    return [
+        np.resize(np.roll(POINTS, -3 * index), shape)
+        for index, shape in enumerate(shapes)
+    ]
 
 
 def run(op, arrays, place):
@@ -627,15 +746,18 @@ def run(op, arrays, place):
         {"l": [tensor, tensor], "-": None}.get(kind, tensor)
         for tensor, kind in zip(tensors, op.inputs)
     ]
-    out = functools.reduce(getattr, op.api.split(".")[1:], paddle)(
-        *given, *op.attrs
-    )
+    function = functools.reduce(getattr, op.api.split(".")[1:], paddle)
+    out = function(*given, *op.attrs)
     out = out[op.output] if isinstance(out, (tuple, list)) else out
     result = out.numpy()
+    if not varying:
+        return [result]
     # Seven values, so that no row or channel gets one value throughout.
     weights = np.resize([0.5, -1.0, 0.25, 1.0, -0.5, 0.75, -0.25], result.shape)
+    if result.dtype == "uint16":
+        weights = to_16_bits(weights.astype("float32"), "bfloat16")
     dout = paddle.to_tensor(weights.astype(result.dtype), place=place)
-    gradients = paddle.grad([out], varying, [dout]) if varying else []
+    gradients = paddle.grad([out], varying, [dout])
     return [result, *(gradient.numpy() for gradient in gradients)]
 
 
@@ -648,56 +770,117 @@ class TestGeneratedKernels(unittest.TestCase):
         )
         paddle.set_flags({"FLAGS_use_stride_kernel": False})
 
-    def check_registered(self, op):
-        # Without a kernel Paddle silently uses the CPU, and all would pass.
-        for name in (
-            [op.kernel, f"{op.kernel}_grad"] if op.gradients else [op.kernel]
-        ):
-            keys = [
-                key.strip("()").split(", ")
-                for key in registered_kernels().get(name, [])
-            ]
-            dtypes = [key[2] for key in keys if key[0] == "MPS"]
-            self.assertIn(
-                op.dtypes.split()[0],
-                dtypes,
-                f"{name} would fall back to the CPU",
+    def compare(self, op, columns, dtype, where=...):
+        """Runs the op on both devices, and compares the elements at `where`."""
+        arrays = make_inputs(op, columns, dtype)
+        results = run(op, arrays, "mps")
+        # The CPU lacks most 16-bit kernels, so it computes in float32.
+        references = run(op, [widened(array) for array in arrays], "cpu")
+        shapes = [array.shape for array in arrays]
+        call = f"{dtype}, shapes {shapes}, attributes {op.attrs}"
+        for got, expected in zip(results, references):
+            if dtype in RTOL and got.dtype != expected.dtype:
+                expected = to_16_bits(expected, dtype)
+            self.assertEqual(got.shape, expected.shape, call)
+            self.assertEqual(got.dtype, expected.dtype, call)
+            got, expected = widened(got)[where], widened(expected)[where]
+            # In a sum, an element rounds at the size of the terms, which may
+            # be that of the largest result.
+            finite = np.abs(expected[np.isfinite(expected)])
+            size = finite.max(initial=1) if op.shapes else 1
+            rtol = RTOL.get(dtype, 1e-5)
+            np.testing.assert_allclose(
+                got, expected, rtol, rtol / 10 * size, err_msg=call
             )
 
-    def check_against_cpu(self, op):
-        trusted = [i for i in range(len(POINTS)) if i not in op.cpu_is_wrong_at]
-        for shapes in (
-            [op.shapes]
-            if op.shapes
-            else [[each] * len(op.inputs) for each in SHAPES]
-        ):
-            arrays = make_inputs(op, shapes)
-            for got, expected in zip(
-                run(op, arrays, "mps"), run(op, arrays, "cpu")
-            ):
-                self.assertEqual(
-                    (got.shape, got.dtype), (expected.shape, expected.dtype)
-                )
-                if op.cpu_is_wrong_at:
-                    got, expected = got[..., trusted], expected[..., trusted]
-                # In a sum, an element rounds at the size of the terms, which
-                # may be that of the largest result.
-                size = np.abs(expected).max(initial=1) if op.shapes else 1
-                np.testing.assert_allclose(
-                    got, expected, rtol=1e-5, atol=1e-6 * size
-                )
+    def check_registered(self, op, dtype):
+        # Without a kernel Paddle silently uses the CPU, and all would pass.
+        for name in [op.kernel, f"{op.kernel}_grad"][: 1 + bool(op.gradients)]:
+            message = f"{name} would fall back to the CPU"
+            self.assertIn(dtype, registered_dtypes(name), message)
 
-    def check_known_values(self, op):
-        got = run(op, make_inputs(op, SHAPES[:1] * len(op.inputs)), "mps")[0]
-        np.testing.assert_allclose(
-            got, op.known, rtol=1e-5, atol=max(op.atol, 1e-30)
-        )
+    def check_points(self, op, dtype, shapes=SHAPES):
+        if op.shapes:
+            self.compare(op, points(op.shapes), dtype)
+            return
+        trusted = [i for i in range(len(POINTS)) if i not in op.cpu_is_wrong_at]
+        for shape in shapes:
+            columns = points([shape] * len(op.inputs))
+            self.compare(op, columns, dtype, (..., trusted))
+
+    def check_known_values(self, op, dtype):
+        columns = points([len(POINTS)] * len(op.inputs))
+        got = run(op, make_inputs(op, columns, dtype), "mps")[0]
+        np.testing.assert_allclose(got, op.known, 1e-5, max(op.atol, 1e-30))
+
+    def check_sweep(self, op, dtype):
+        # Each input goes through SWEEP with another stride.
+        steps = np.arange(len(SWEEP))
+        strides = [1, 37, 113]
+        columns = [
+            SWEEP[steps * stride % len(SWEEP)]
+            for stride in strides[: len(op.inputs)]
+        ]
+        for attrs in [op.attrs, *op.other_attrs]:
+            self.compare(op._replace(attrs=attrs), columns, dtype)
+
+    def check_broadcast(self, op, dtype):
+        op = op._replace(gradients=())
+        for pair in BROADCAST_SHAPES:
+            for first, second in (pair, pair[::-1]):
+                shapes = [first] + [second] * (len(op.inputs) - 1)
+                self.compare(op, points(shapes), dtype)
+
+    def check_axes(self, op, dtype):
+        for shape in [(7,), (3, 4), (2, 3, 5), (2, 3, 4, 5)]:
+            attrs = list(op.attrs)
+            for axis in range(-len(shape), len(shape)):
+                attrs[op.axis] = axis
+                self.compare(op._replace(attrs=attrs), points([shape]), dtype)
+
+    def check_small(self, op, dtype):
+        """0-d tensors, and empty ones."""
+        op = op._replace(gradients=())
+        for shape in [(), (0, 3), (2, 0, 3)]:
+            self.compare(op, points([shape] * len(op.inputs)), dtype)
+
+    def check_special(self, op, dtype):
+        op = op._replace(gradients=())
+        if op.shapes:
+            # Each row has one special value among ordinary ones.
+            rows = [[0.5, value, -2.0] for value in SPECIAL_VALUES]
+            self.compare(op, [np.array(rows)], dtype)
+            return
+        rows = list(itertools.product(SPECIAL_VALUES, repeat=len(op.inputs)))
+        wrong = {repr(tuple(inputs)) for inputs, _ in op.corrections}
+        trusted = [row for row in rows if repr(row) not in wrong]
+        self.compare(op, np.transpose(trusted).copy(), dtype)
+        for inputs, exact in op.corrections:
+            if exact is not None:
+                arrays = make_inputs(op, np.array(inputs)[:, None], dtype)
+                got = widened(run(op, arrays, "mps")[0])
+                call = f"{dtype}, inputs {inputs}"
+                np.testing.assert_allclose(
+                    got, [exact], RTOL.get(dtype, 1e-5), 1e-6, err_msg=call
+                )
 
     def check(self, op):
-        self.check_registered(op)
-        self.check_against_cpu(op)
+        first, *others = op.dtypes.split()
+        self.check_registered(op, first)
+        self.check_points(op, first)
         if op.known:
-            self.check_known_values(op)
+            self.check_known_values(op, first)
+        for name in op.checks.split():
+            getattr(self, f"check_{name}")(op, first)
+        forward = op._replace(gradients=())
+        for dtype in others:
+            # A build for a macOS before 14 has no bfloat16 or complex kernels.
+            is_optional = dtype in ("bfloat16", "complex64")
+            if is_optional and dtype not in registered_dtypes(op.kernel):
+                continue
+            self.check_registered(forward, dtype)
+            if op.checks and dtype in ("float16", "bfloat16", "int32", "int64"):
+                self.check_points(forward, dtype, [(3, 10)])
 
 
 for each in OPS:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mpsgen import __version__
-from mpsgen.cli import bench, catalogue, fork, generate, machine, run, verify
+from mpsgen.cli import bench, catalogue, fork, generate, machine, pull_request, run, verify
 from mpsgen.errors import CatalogueError, MpsgenError
 
 
@@ -59,6 +59,7 @@ def main(context: click.Context) -> None:
 
 
 for _command in (
+    pull_request.pull_request,
     *(generate.generate, verify.verify, catalogue.new, catalogue.list_ops, catalogue.show, run.run),
     *(fork.install, fork.build_and_verify, machine.doctor, machine.probe, bench.bench),
 ):

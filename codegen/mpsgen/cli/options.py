@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from mpsgen.catalogue.loader import BUILT_IN, read_ops
+from mpsgen.cli.op_lists import expand_op_lists
 from mpsgen.dtypes import DTYPES
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError
@@ -26,7 +27,13 @@ def complete_op(context: click.Context, parameter: click.Parameter, start: str) 
         return []
 
 
-ops = click.argument("ops", nargs=-1, metavar="[OP]...", shell_complete=complete_op)
+def expand_ops(context: object, parameter: object, words: tuple[str, ...]) -> tuple[str, ...]:
+    return expand_op_lists(words)
+
+
+ops = click.argument(
+    "ops", nargs=-1, metavar="[OP | @FILE]...", callback=expand_ops, shell_complete=complete_op
+)
 defs = click.option(
     "--defs",
     type=PATH,

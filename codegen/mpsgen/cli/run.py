@@ -22,7 +22,12 @@ from mpsgen.tools.script import Script
 @options.defs
 @options.lowering
 @click.option(
-    "--op", "ops", multiple=True, shell_complete=options.complete_op, help="Swap in only this op."
+    "--op",
+    "ops",
+    multiple=True,
+    callback=options.expand_ops,
+    shell_complete=options.complete_op,
+    help="Swap in only this op, or the ops in @FILE.",
 )
 @click.option("--compare", is_flag=True, help="Check each generated call against the CPU kernel.")
 @click.option("--capture", is_flag=True, help="Record each predictor, and replay it with one wait.")

@@ -79,7 +79,7 @@ def _declared(entries: Sequence[Entry]) -> Iterator[tuple[str, str, str, str]]:
     """Kind, kernels, region and reason. Kernels that share all the rest share a row."""
     rows: dict[tuple[str, str, str], list[str]] = {}
     for entry in entries:
-        for each in declared_in(entry):
+        for each in declared_in(entry, entry.op.dtypes):
             rows.setdefault((each.kind, each.where, each.reason), []).append(each.kernel)
     for (kind, where, reason), kernels in rows.items():
         yield kind, ", ".join(kernels), where, reason

@@ -200,13 +200,14 @@ def _completed(result: Result, subject: Subject, request: Request) -> Result:
         if (more := subject.dtypes.get(kernel.name, set()) - set(kernel.dtypes))
     ]
     checked = subject.dtypes.keys() - {f"{entry.name}_grad"} if request.no_grad else subject.dtypes
+    dtypes = subject.dtypes[entry.name] & set(request.dtypes or entry.op.dtypes)
     return replace(
         result,
         failures=[replace(f, command=_command(result.op, f, request)) for f in result.failures],
         # What a built Paddle holds, only its builder knows.
         files={} if request.fork_python and not request.kernels else subject.hashes,
         hand_written=subject.is_hand_written,
-        declared=[each._asdict() for each in declared_in(entry) if each.kernel in checked],
+        declared=[each._asdict() for each in declared_in(entry, dtypes) if each.kernel in checked],
         gaps=[*result.gaps, *beyond],
     )
 

@@ -2,34 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
-from mpsgen.errors import printable
+from mpsgen.emit.markdown import plain
 from mpsgen.verify.report import text
 from mpsgen.verify.session import Report
-
-
-def _plain(words: str) -> str:
-    """Text that stays text: no markup, no link, and no mention."""
-    escaped = re.sub(
-        r"[\\`*|<>\[\]&~$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])", r"\\\g<0>", printable(words)
-    )
-    return " ".join(escaped.replace("@", "@\u200b").split())
 
 
 def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
     if rows:
         yield from ("", f"### {title}", "")
         for cells in (headings, ["---"] * len(headings), *rows):
-            yield f"| {' | '.join(map(_plain, cells))} |"
+            yield f"| {' | '.join(map(plain, cells))} |"
 
 
 def _lines(report: Report) -> Iterator[str]:
     results = report.results
     yield from ("## mpsgen verify", "")
     yield from (
-        f"- {_plain(line)}" for line in (*text.summary(report).splitlines(), text.versions(report))
+        f"- {plain(line)}" for line in (*text.summary(report).splitlines(), text.versions(report))
     )
     rows = [[*text.row(result), text.caveats(result)] for result in results]
     yield from _table("Results", [*text.HEADINGS, "excused"], rows)
