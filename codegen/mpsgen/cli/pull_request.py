@@ -132,7 +132,7 @@ def _command(
     entries: Sequence[Entry], defs: Sequence[Path], dtypes: Sequence[str], grad: bool
 ) -> list[str]:
     """The shell words that repeat this run. They hold no path of the author's machine."""
-    words = ["mpsgen pull-request", *(entry.name for entry in entries)]
+    words = ["mpsgen pull-request", *sorted(entry.name for entry in entries)]
     for path in defs:
         name = Path(os.path.abspath(path)).name
         words.append(f"--defs {shlex.quote(printable(name))}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -66,7 +65,7 @@ def text(entries: Sequence[Entry], command: Sequence[str], outcome: Outcome) -> 
         test_file=TEST_FILE,
         command=_wrapped(command),
         differences=_rows(each for each in declared if each.kind in ("differs", "undefined")),
-        bounds=_rows(each for each in declared if each.kind == "bound"),
+        bounds=[each for each in declared if each.kind == "bound"],
         usual_ulp=f"{DEFAULT_ULP:g}",
         listed=_listed,
         plain=plain,
@@ -111,7 +110,10 @@ def _formulas_by_kind(entries: Sequence[Entry]) -> dict[str, list[str]]:
     for entry in sorted(entries, key=lambda entry: entry.name):
         call = f"{entry.name}({', '.join([*entry.forward.tensors, *entry.op.defaults])})"
         steps = [line for line in written_lines(entry.forward)[0] if not line.startswith("#")]
-        if len(steps) == 1:
+        if steps == [f"out = {call}"]:
+            # A standard function needs no formula.
+            kinds[_kind(entry)].append(call)
+        elif len(steps) == 1:
             kinds[_kind(entry)].append(f"{call} = {steps[0].removeprefix('out = ')}")
         else:
             kinds[_kind(entry)] += [f"{call}:", *(f"    {step}" for step in steps)]
@@ -149,7 +151,5 @@ def _rows(declared: Iterable[Declared]) -> list[str]:
 
 def _with_formulas(where: str) -> str:
     """The formula between backticks becomes code, and the rest stays text."""
-    parts = re.fullmatch(r"(?s)([^`]*)`(.*)`([^`]*)", where)
-    if not parts:
-        return plain(where)
-    return f"{plain(parts[1])} {code(parts[2])} {plain(parts[3])}".strip()
+    formula, _, dtypes = where.removeprefix("`").rpartition("`")
+    return f"{code(formula)} {plain(dtypes)}".strip()

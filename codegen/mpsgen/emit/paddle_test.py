@@ -67,10 +67,14 @@ def _wrapped(case: str) -> str:
     unbroken = re.sub(r'"[^"]*"', lambda string: string[0].replace(" ", "~"), case)
     # Python joins neighbouring strings.
     parted = re.sub(r'(dtypes="(?:\w+~){6})', r'\1" "', unbroken)
+    first, *others = re.split(r" (?=(?:known|checks|other_attrs|corrections)=)", f"{parted},")
     wrapper = textwrap.TextWrapper(
         80, " " * 4, " " * 7, break_long_words=False, break_on_hyphens=False
     )
-    return wrapper.fill(f"{parted},").replace("~", " ")
+    lines = wrapper.wrap(first)
+    wrapper.initial_indent, wrapper.subsequent_indent = " " * 7, " " * 11
+    lines += [line for field in others for line in wrapper.wrap(field)]
+    return "\n".join(lines).replace("~", " ")
 
 
 def _case(entry: Entry) -> str:

@@ -7,6 +7,7 @@ Expected values come from the entry's exact definition, through mpmath.
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf, isfinite, nan
 
@@ -46,7 +47,10 @@ def _axis_fields(entry: Entry) -> _Fields:
     axes = [index for index, attr in enumerate(attrs) if attr.role == "axis_of"]
     if len(entry.op.inputs) > 1 or not entry.op.inputs[0].is_plain or len(axes) != 1:
         return {}
-    checks = "axes small" if _forward_regions(entry) else "axes small special"
+    # mpmath cannot evaluate a region that reduces, so its text says whether it is about these.
+    regions = (region.where.value for region, _ in _forward_regions(entry))
+    differs_at_special_values = any(re.search("inf|nan|finite", where) for where in regions)
+    checks = "axes small" if differs_at_special_values else "axes small special"
     return {"checks": checks, "axis": axes[0]}
 
 
