@@ -838,8 +838,6 @@ def run(op, arrays, place):
         return [result]
     # Seven values, so that no row or channel gets one value throughout.
     weights = np.resize([0.5, -1.0, 0.25, 1.0, -0.5, 0.75, -0.25], result.shape)
-    if result.dtype == "uint16":
-        weights = to_16_bits(weights.astype("float32"), "bfloat16")
     dout = paddle.to_tensor(weights.astype(result.dtype), place=place)
     gradients = paddle.grad([out], varying, [dout])
     return [result, *(gradient.numpy() for gradient in gradients)]
@@ -856,6 +854,9 @@ class TestGeneratedKernels(unittest.TestCase):
 
     def compare(self, op, columns, dtype, where=...):
         """Runs the op on both devices, and compares the elements at `where`."""
+        if dtype in RTOL:
+            # A gradient that starts from a result in 16 bits is not float32's.
+            op = op._replace(gradients=())
         arrays = make_inputs(op, columns, dtype)
         results = run(op, arrays, "mps")
         # The CPU lacks most 16-bit kernels, so it computes in float32.
@@ -956,15 +957,15 @@ class TestGeneratedKernels(unittest.TestCase):
             self.check_known_values(op, first)
         for name in op.checks.split():
             getattr(self, f"check_{name}")(op, first)
-        forward = op._replace(gradients=())
+        op = op._replace(gradients=())
         for dtype in others:
             # A build for a macOS before 14 has no bfloat16 or complex kernels.
             is_optional = dtype in ("bfloat16", "complex64")
             if is_optional and dtype not in registered_dtypes(op.kernel):
                 continue
-            self.check_registered(forward, dtype)
+            self.check_registered(op, dtype)
             if op.checks and dtype in ("float16", "bfloat16", "int32", "int64"):
-                self.check_points(forward, dtype, [(3, 10)])
+                self.check_points(op, dtype, [(3, 10)])
 
 
 for each in OPS:
