@@ -36,7 +36,10 @@ def paddle_test_file(entries: Iterable[Entry], earlier: Mapping[str, str] | None
 
 def has_test(entry: Entry) -> bool:
     """The test calls each op through its Python function."""
-    return bool(entry.op.api and entry.op.inputs)
+    op = entry.op
+    # An optimizer in 16 bits wants its state in float32, and the test gives all inputs one dtype.
+    mixes_dtypes = op.dtypes[0] in ("float16", "bfloat16") and bool(op.outputs[0].updates)
+    return bool(op.api and op.inputs) and not mixes_dtypes
 
 
 def is_our_test(data: bytes) -> bool:
