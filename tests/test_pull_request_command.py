@@ -93,6 +93,7 @@ def test_check_ignores_only_where_it_ran(cli, root, example):
 def test_the_description_keeps_to_its_dtypes_and_to_where_it_ran():
     page = described(["fmax", "swish"], ("float32", "int32"))
     assert "(int32)" in page and "int64" not in page and "| swish | `x == -inf` |" in page
+    assert "This holds for the forward kernel of swish." in page
     on_a_mac = described(["fmax"], ("float32",), description.Outcome("metal (M2)", "macOS 15"))
     assert "on an Apple GPU" in on_a_mac and "Nothing has run on a Mac" not in on_a_mac
 

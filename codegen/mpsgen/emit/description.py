@@ -13,6 +13,7 @@ from mpsgen.emit.kernel import written_lines
 from mpsgen.emit.markdown import code, plain
 from mpsgen.emit.paddle_test import has_test
 from mpsgen.emit.paddle_test_values import further_fields
+from mpsgen.emit.short import short_form
 from mpsgen.entries.declared import Declared, declared_in
 from mpsgen.entries.model import Entry
 
@@ -57,7 +58,7 @@ def text(entries: Sequence[Entry], command: Sequence[str], outcome: Outcome) -> 
         dtypes_vary=any(len(entry.op.dtypes) < len(dtypes) for entry in entries),
         gradients=[entry.name for entry in entries if entry.gradient],
         kinds=_formulas_by_kind(entries),
-        short=[entry.name for entry in entries if _is_short(entry)],
+        short=[entry.name for entry in entries if short_form(entry.forward, "graph")],
         checks=_checks(entries),
         untested=[entry.name for entry in entries if not has_test(entry)],
         outcome_line=_OUTCOME_LINE,
@@ -90,10 +91,6 @@ def _signature(body: bytes) -> str:
 def _listed(words: Sequence[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def _is_short(entry: Entry) -> bool:
-    return True
 
 
 def _kind(entry: Entry) -> str:
