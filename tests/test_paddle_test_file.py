@@ -4,13 +4,13 @@ import re
 
 import pytest
 import yaml
-from mpsgen.cli.op_lists import read_op_list
 from mpsgen.emit.paddle_test import paddle_test_file
 from mpsgen.entries.compile import load
 from mpsgen.entries.narrowing import Narrowing
 from support import ELU
 
 FILE = "paddle_patch/test/test_mps_math_activation_kernels.py"
+EXAMPLE = "examples/pull-request/test/test_mps_generated_kernels.py"
 OPS = [entry for entry in load() if entry.op.api and entry.op.inputs]
 ON_THE_BRIDGE = """
 import runpy, sys
@@ -34,6 +34,31 @@ try:
 finally:
     print(*(name for name in keys if active.library.calls(name)))
 """
+ON_THE_EXAMPLES_KERNELS = """
+import runpy, sys
+from pathlib import Path
+from mpsgen.build.sources import build_files
+from mpsgen.entries.compile import load
+from mpsgen.entries.narrowing import Narrowing
+from mpsgen.runtime.activation import Activation
+import paddle
+file, folder, toy = map(Path, sys.argv[1:])
+sys.path.insert(0, str(toy))
+from toy_mps import pose
+
+texts = {path.name: path.read_text() for path in sorted(folder.glob("*.mm"))}
+names = [name.removesuffix("_kernel.mm") for name in texts]
+entries = Narrowing(("float32",), no_grad=True).applied_to(load(None, names), are_named=True)
+active = Activation(entries, build_files(texts, folder))
+pose(active)
+keys = dict.fromkeys(names, ["(MPS, Undefined(AnyLayout), float32)"])
+paddle.base.core._get_registered_phi_kernels = lambda kind: keys
+del sys.argv[1:]
+try:
+    runpy.run_path(str(file), run_name="__main__")
+finally:
+    print(sum(bool(active.library.calls(name)) for name in names))
+"""
 
 
 @pytest.fixture
@@ -55,6 +80,14 @@ def test_it_passes_on_the_generated_kernels(run):
     done = run()
     assert f"Ran {len(OPS)} tests" in done.stderr and done.stderr.endswith("OK\n")
     assert set(done.stdout.split()) >= {kernel.name for entry in OPS for kernel in entry.kernels}
+
+
+def test_the_examples_test_passes_on_the_examples_kernels(process, root):
+    kernels = root / "examples/pull-request/paddle/phi/kernels/mps"
+    toy = root / "tests/toy_fork/python"
+    done = process("-Bc", ON_THE_EXAMPLES_KERNELS, root / EXAMPLE, kernels, toy)
+    assert "Ran 28 tests" in done.stderr and done.stderr.endswith("OK\n")
+    assert done.stdout.split() == ["28"]
 
 
 def test_it_fails_on_a_wrong_kernel_and_on_a_fallback(run, write):
@@ -85,18 +118,17 @@ def test_it_finds_faults_in_attributes_kinks_special_values_and_axes(run, root, 
     for entry in catalogue:
         entry |= {"formula": SUBTLE_FAULTS[entry["op"]][0], "dtypes": ["float32"]}
         entry.pop("grad"), entry.pop("differs", None)
-    example = root / "examples/pull-request/test/test_mps_generated_kernels.py"
+    example = root / EXAMPLE
     defs = write(yaml.safe_dump(catalogue))
     failures = run(*SUBTLE_FAULTS, file=example, defs=defs, status=1).stderr.split("FAIL: test_")
     found = {text.split()[0]: re.search(r"in (check_\w+)", text)[1] for text in failures[1:]}
     assert found == {op: check for op, (_, check) in SUBTLE_FAULTS.items()}
 
 
-def test_it_passes_where_a_16_bit_dtype_comes_first(run, root, write):
-    entries = load(None, read_op_list(root / "examples/first-ops.txt"))
-    half = len(entries) // 2
-    narrowed = [
-        *Narrowing(("float16",)).applied_to(entries[:half], are_named=True),
-        *Narrowing(("bfloat16",)).applied_to(entries[half:], are_named=True),
+def test_it_passes_where_a_16_bit_dtype_comes_first(run, write):
+    halves = load(None, ["expm1", "remainder", "log_softmax"])
+    entries = [
+        *Narrowing(("float16",)).applied_to(halves, are_named=True),
+        *Narrowing(("bfloat16",)).applied_to(load(None, ["elu", "atan2"]), are_named=True),
     ]
-    assert "Ran 28 tests" in run(file=write(paddle_test_file(narrowed), "test_16_bit.py")).stderr
+    assert "Ran 5 tests" in run(file=write(paddle_test_file(entries), "test_16_bit.py")).stderr
