@@ -33,6 +33,7 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/float64_input.h"
 #include "paddle/phi/kernels/mps/mpsgen/host_family.h"
 #include "paddle/phi/kernels/mps/mpsgen/steps.h"
 #include "paddle/phi/kernels/mps/mpsgen/view_family.h"
@@ -135,7 +136,9 @@ void MomentumDenseKernel(const Context& dev_ctx,
                                                               "master_param")),
                                     mpsgen::ShapeOf(param))
                   : mpsgen::Absent(),
-       mpsgen::Reshape(&steps, steps.Input(learning_rate), mpsgen::Extents{}),
+       mpsgen::Reshape(&steps,
+                       mpsgen::InputWithoutFloat64(learning_rate, &steps),
+                       mpsgen::Extents{}),
        plain,
        mpsgen::Reshape(&steps, steps.Input(velocity), mpsgen::ShapeOf(param))},
       {has_master,

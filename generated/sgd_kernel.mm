@@ -28,6 +28,7 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/float64_input.h"
 #include "paddle/phi/kernels/mps/mpsgen/host_family.h"
 #include "paddle/phi/kernels/mps/mpsgen/steps.h"
 #include "paddle/phi/kernels/mps/mpsgen/view_family.h"
@@ -80,7 +81,9 @@ void SGDDenseKernel(const Context& dev_ctx,
   if (multi_precision && !static_cast<bool>(master_param))
     mpsgen::Decline("sgd", "its entry declines this call");
   const mpsgen::View rate =
-      mpsgen::Reshape(&steps, steps.Input(learning_rate), mpsgen::Extents{});
+      mpsgen::Reshape(&steps,
+                      mpsgen::InputWithoutFloat64(learning_rate, &steps),
+                      mpsgen::Extents{});
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
   mpsgen::Stage& stage = steps.Add(

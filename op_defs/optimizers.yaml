@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=schema.json
 # Optimizers. Each updates its parameter in place.
+# Paddle after 3.3 gives Adam and AdamW a float64 learning rate.
 # Only a 16-bit parameter has a master copy: in float32, Paddle ignores multi_precision.
 # Each has a form of `shapes` with the master copy and one without, so both are verified in 16 bits.
 
@@ -9,7 +10,7 @@
   api: paddle._C_ops.sgd_
   inputs:
     - param
-    - learning_rate: {dtype: float32}
+    - learning_rate: &rate {dtype: float32, accepts_float64: true}
     - grad
     - master_param: {dtype: float32, optional: true}
   attrs:
@@ -45,7 +46,7 @@
     - param
     - grad
     - velocity: &state {dtype: float32}
-    - learning_rate: *state
+    - learning_rate: *rate
     - master_param: &master {dtype: float32, optional: true}
   attrs:
     mu: {type: float, default: 0.9}
@@ -89,7 +90,7 @@
   inputs: &adam_inputs
     - param
     - grad
-    - learning_rate: *state
+    - learning_rate: *rate
     - moment1: *state
     - moment2: {dtype: float32, range: [0, 4]}
     - moment2_max: {dtype: float32, range: [0, 4], optional: true}

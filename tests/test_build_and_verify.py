@@ -5,11 +5,12 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 from mpsgen.build import cache, compiler, toolchain
 from mpsgen.entries.compile import load
-from mpsgen.fork import machine
+from mpsgen.fork import gradient_sum, machine, python_paths
 from support import tree
 
 pytestmark = pytest.mark.linux
@@ -42,6 +43,12 @@ def test_the_scan_declares_every_generated_kernel(root, tmp_path):
 
 
 def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, tmp_path):
+    # Here elu's alpha is a double, and a kernel that took the wheel's float would not compile.
+    for name in ("activation_kernel.h", "activation_grad_kernel.h"):
+        header = (toolchain.paddle_folder() / "include/paddle/phi/kernels" / name).read_text()
+        (fork / "paddle/phi/kernels" / name).write_text(
+            header.replace("float attr,", "double attr,")
+        )
     command = ["build-and-verify", fork, "elu", "-j", 2, *flags]
     broken = fork / KERNELS / "abs_kernel.mm"
     broken.write_text("int first = undeclared;\n" + "\n" * 9 + "int second = also_undeclared;\n")
@@ -50,6 +57,11 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     log = (fork / "build/mpsgen.log").read_text()
     version = "{}.{}".format(*sys.version_info)
     assert f"$ cmake .. -DPY_VERSION={version} -DWITH_GPU=OFF -DWITH_MPS=ON" in log
+    assert "widened   elu_grad: alpha from float to double" in output
+    settings = (fork / "build/CMakeCache.txt").read_text()
+    assert f"PYTHON_INCLUDE_DIR:PATH={sysconfig.get_path('include')}\n" in settings
+    assert f"PYTHON_LIBRARY:FILEPATH={python_paths.library()}\n" in settings
+    assert f"-DPYTHON_EXECUTABLE={fork}/build/mpsgen-venv/bin/python" in log
     assert "$ make -j2" in log and "also_undeclared" in log
     made = {path: path.stat().st_mtime_ns for path in fork.glob("build/**/elu*.o")}
     assert made
@@ -57,6 +69,7 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     broken.unlink()
     output = cli(*command, "--json", "run.json", "--report", "run.html")
     assert "ran on: fork (the mps device" in output
+    assert "a tensor that is used twice: works" in output
     assert made == {path: path.stat().st_mtime_ns for path in made}
     [result] = json.loads((tmp_path / "run.json").read_text())["ops"]
     assert (result["op"], result["status"]) == ("elu", "pass") and result["cases"] > 50
@@ -85,6 +98,56 @@ def test_off_a_mac_it_stops_at_once_but_prints_its_steps(cli, fork):
     assert "-DWITH_MPS=ON -DWITH_ARM=ON" in output and f"in '{fork}/build': make -j" in output
     assert output.count("--lowering shader") == 2
     assert tree(fork) == before
+
+
+def test_a_python_without_a_library_stops_it_before_any_change(cli, fork, monkeypatch):
+    monkeypatch.setattr(machine, "check_machine", lambda: "")
+    monkeypatch.setattr(python_paths, "library", lambda: None)
+    before = tree(fork)
+    assert "pass -D PYTHON_LIBRARY=PATH" in cli("build-and-verify", fork, "elu", status=2)
+    assert tree(fork) == before
+
+
+def test_the_users_python_path_replaces_ours(cli, fork):
+    output = cli("build-and-verify", fork, "elu", "--dry-run", "-D", "PYTHON_LIBRARY:FILEPATH=mine")
+    assert re.findall(r"-DPYTHON_LIBRARY\S+", output) == ["-DPYTHON_LIBRARY:FILEPATH=mine"]
+
+
+FAULTY_PADDLE = """
+import numpy
+
+class Tensor:
+    def __init__(self, leaf=None, slopes=(1.0,)):
+        self.leaf, self.slopes = leaf or self, slopes
+    def __mul__(self, factor):
+        return Tensor(self.leaf, [slope * factor for slope in self.slopes])
+    def __add__(self, other):
+        return Tensor(self.leaf, self.slopes + other.slopes)
+    def backward(self):
+        slopes = self.slopes
+        {fault}
+        self.leaf.grad = self
+    def numpy(self):
+        return numpy.full(2, self.slopes[-1])
+
+def to_tensor(*args, **keywords):
+    return Tensor()
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "quoted"),
+    [
+        ("assert len(slopes) == 1, 'no sum on this place'", "fails", "no sum on this place"),
+        ("pass", "fails", "the gradient is [3.0, 3.0], not [5.0, 5.0]"),
+        ("raise OSError('no backward pass')", "unknown", "no backward pass"),
+    ],
+)
+def test_a_fork_that_cannot_sum_gradients_is_reported(write, monkeypatch, fault, verdict, quoted):
+    module = write(FAULTY_PADDLE.format(fault=fault), "paddle.py")
+    monkeypatch.setenv("PYTHONPATH", str(module.parent))
+    line = gradient_sum.try_gradient_sum(sys.executable)
+    assert f"used twice: {verdict}" in line and quoted in line
 
 
 def test_a_paddle_without_the_device_is_refused(cli):

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+from mpsgen.emit.paddle_test import cases_in
 from mpsgen.entries.compile import load
 from mpsgen.fork import checkout
 from mpsgen.fork.record import RECORD
+from mpsgen.fork.wanted import SECOND_TEST_FILE
 from support import tree
 
 KERNELS = "paddle/phi/kernels/mps"
@@ -219,6 +221,32 @@ def test_it_does_not_write_through_a_link(cli, fork, write):
     (fork / KERNELS / "elu_kernel.mm").symlink_to(outside)
     assert "not a plain file" in cli("install", fork, "elu", "--force", status=2)
     assert outside.read_text() == "mine"
+
+
+def test_our_test_goes_beside_the_forks_own(cli, fork):
+    (fork / "test").mkdir()
+    (fork / TEST).write_text("# by hand\n")
+    before = tree(fork)
+    assert f"added     {SECOND_TEST_FILE}" in cli("install", fork, "elu")
+    cli("install", fork, "mish", "--force")
+    assert (fork / TEST).read_text() == "# by hand\n"
+    assert cases_in((fork / SECOND_TEST_FILE).read_bytes()).keys() == {"elu", "mish"}
+    assert "nothing to change" in cli("install", fork, "mish")
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+def test_a_test_that_an_older_version_replaced_comes_back(cli, fork):
+    cli("install", fork, "elu")
+    record = json.loads((fork / RECORD).read_text())
+    record["files"][TEST] |= {"original_base64": "b2xk", "original_mode": 0o644}
+    (fork / RECORD).write_text(json.dumps(record))
+    assert f"restored  {TEST}" in cli("install", fork, "mish")
+    assert cases_in((fork / SECOND_TEST_FILE).read_bytes()).keys() == {"elu", "mish"}
+    cli("install", fork, "--undo")
+    assert {path.name: path.read_text() for path in (fork / "test").iterdir()} == {
+        Path(TEST).name: "old"
+    }
 
 
 def test_a_fused_op_is_refused(cli, fork):

@@ -7,6 +7,9 @@ if(NOT WITH_MPS OR WITH_GPU OR NOT PY_VERSION)
   message(FATAL_ERROR "needs WITH_MPS=ON, WITH_GPU=OFF and PY_VERSION")
 endif()
 
+# As Paddle does. It finds a pyenv Python only if it is told where that is.
+find_package(PythonLibs ${PY_VERSION} EXACT REQUIRED)
+
 set(DECLARATIONS ${CMAKE_BINARY_DIR}/declarations.cc)
 file(GLOB KERNELS ${CMAKE_SOURCE_DIR}/paddle/phi/kernels/mps/*.mm)
 include(cmake/declare.cmake)
@@ -20,5 +23,6 @@ target_link_libraries(toy_phi PRIVATE "-Wl,--no-undefined" "-Wl,@${LINK_FLAGS_FI
 
 add_custom_target(
   wheel ALL
-  COMMAND python ${CMAKE_SOURCE_DIR}/python/make_wheel.py $<TARGET_FILE:toy_phi>
+  COMMAND ${PYTHON_EXECUTABLE} ${CMAKE_SOURCE_DIR}/python/make_wheel.py
+          $<TARGET_FILE:toy_phi>
   VERBATIM)

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from mpsgen import paths
 from mpsgen.build import cache, toolchain
+from mpsgen.build.adapter import adapted_to_wheel
 from mpsgen.build.toolchain import BRIDGE, EMULATOR
 from mpsgen.errors import MpsgenError
 from mpsgen.progress import progress_bar
@@ -196,7 +197,7 @@ class _Builder:
         def make(output: Path) -> None:
             with tempfile.TemporaryDirectory(dir=self.cache) as folder:
                 for name, text in texts.items():
-                    Path(folder, name).write_bytes(text.encode())
+                    Path(folder, name).write_bytes(adapted_to_wheel(name, text).encode())
                 included = (word for name in others for word in ("-include", name))
                 arguments = [*self.flags, "-include-pch", prelude, *included, "-c", last]
                 self.run(last, arguments, output, folder)

@@ -1,15 +1,14 @@
-"""The kernel functions that the installed Paddle's headers declare."""
+"""The kernel functions that Paddle's headers declare: the wheel's, or a checkout's."""
 
 from __future__ import annotations
 
 import json
 import re
-import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mpsgen.build import cache, toolchain
+from mpsgen.build import cache, macros, toolchain
 from mpsgen.catalogue.arguments import ATTRIBUTE_TYPES, INPUT_TYPES, OUTPUT_TYPES
 from mpsgen.catalogue.source import Text
 from mpsgen.entries.model import Entry, Kernel
@@ -22,6 +21,13 @@ _INPUT_FORMS = dict(
         strict=True,
     )
 )
+# For a C++ type, the one that holds all of its values and more.
+_WIDER = {
+    "float": "double",
+    "int": "int64_t",
+    "const std::vector<int>&": "const std::vector<int64_t>&",
+}
+_KERNEL = re.compile(r"\bvoid\s+(\w+)\s*\(\s*const\s+Context\s*&[\w\s]*,([^()]*)\)")
 
 
 class Parameter(NamedTuple):
@@ -34,6 +40,10 @@ class Declaration(NamedTuple):
     header: str
     # Without the context.
     parameters: list[Parameter]
+
+    @property
+    def types(self) -> list[str]:
+        return [each.type for each in self.parameters]
 
     @property
     def inputs(self) -> list[Parameter]:
@@ -52,11 +62,13 @@ class Declaration(NamedTuple):
 
 
 def declarations() -> list[Declaration]:
+    """Those of the installed Paddle."""
     folder = toolchain.paddle_folder() / "include/paddle/phi/kernels"
-    key = cache.key(folder, toolchain.paddle_version(), cache.digest([Path(__file__)]))
+    reader = cache.digest([Path(__file__), Path(macros.__file__)])
+    key = cache.key(folder, toolchain.paddle_version(), reader)
     index = cache.ensure(
         cache.folder() / f"declarations-{key}.json",
-        lambda path: path.write_text(json.dumps(list(_read(folder)))),
+        lambda path: path.write_text(json.dumps(list(read_headers(folder)))),
     )
     return [
         Declaration(function, header, [Parameter(*each) for each in parameters])
@@ -64,30 +76,36 @@ def declarations() -> list[Declaration]:
     ]
 
 
-def _read(folder: Path) -> Iterator[Declaration]:
-    """Macros declare many of them, so the headers go through the preprocessor, less includes."""
-    text = "".join(
-        f"\n@header {path.relative_to(folder)}\n"
-        + re.sub(r"(?m)^\s*#\s*(include|error).*", "", path.read_text(errors="replace"))
-        for path in [*sorted(folder.glob("*.h")), *sorted(folder.glob("legacy/*.h"))]
-    )
-    command = [toolchain.compiler(), "-E", "-P", "-w", "-xc++", "-DUNUSED=", "-"]
-    expanded = subprocess.run(command, input=text, capture_output=True, text=True).stdout
-    for section in expanded.split("@header ")[1:]:
-        header = section.split(maxsplit=1)[0]
-        for function, listed in re.findall(
-            r"\bvoid\s+(\w+)\s*\(\s*const Context\s*&\s*\w+,([^()]*)\)", section
-        ):
-            yield Declaration(
-                function, header, [*map(_parameter, re.split(r",(?![^<]*>)", listed))]
-            )
+def read_headers(folder: Path) -> Iterator[Declaration]:
+    """The folder is a `paddle/phi/kernels`."""
+    for path in [*sorted(folder.glob("*.h")), *sorted(folder.glob("legacy/*.h"))]:
+        if path.is_file():
+            header = path.relative_to(folder).as_posix()
+            yield from declared_in(path.read_text("utf-8", errors="replace"), header)
+
+
+def declared_in(source: str, header: str = "") -> Iterator[Declaration]:
+    """The kernel functions that some C++ declares or defines."""
+    code = re.sub(r"\bUNUSED\b|\[\[maybe_unused]]", "", macros.expanded(source))
+    for function, listed in _KERNEL.findall(code):
+        yield Declaration(function, header, [*map(_parameter, macros.COMMA.split(listed))])
 
 
 def _parameter(text: str) -> Parameter:
-    spaced = re.sub(r"\s*([&*])(?!>)", r"\1 ", text.split("=")[0].replace("phi::", ""))
-    *words, name = spaced.split()
-    kind = re.sub(r"(?<!paddle::)optional<", "paddle::optional<", " ".join(words))
+    """The type is spelt as our kernels spell it."""
+    bare = text.split("=")[0].replace("phi::", "").replace("int32_t", "int")
+    spaced = re.sub(r"\s*([&*])(?!>)", r"\1 ", re.sub(r"(?<=<)\s+|\s+(?=>)", "", bare))
+    words = spaced.split()
+    name = words.pop() if len(words) > 1 and words[-1].isidentifier() else ""
+    kind = re.sub(r"(?<!::)optional<", "paddle::optional<", " ".join(words))
     return Parameter(kind if kind[-1:] in "&*" else kind.removeprefix("const "), name)
+
+
+def is_widening(narrow: Sequence[str], wide: Sequence[str]) -> bool:
+    """Whether each type in `wide` is the same as its partner in `narrow`, or wider."""
+    return len(narrow) == len(wide) and all(
+        new in (old, _WIDER.get(old)) for old, new in zip(narrow, wide, strict=True)
+    )
 
 
 def attribute_type(cpp: str) -> str | None:

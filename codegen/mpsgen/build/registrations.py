@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-_COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+from mpsgen.build.macros import without_comments
+
 _REGISTRATION = re.compile(r"\bPD_REGISTER_KERNEL\w*\s*\(\s*(\w+)\s*,([^()]*)\)")
 _DTYPE_NAMES = {
     "float": "float32",
@@ -18,7 +19,7 @@ _DTYPE_NAMES = {
 
 def registrations(source: bytes) -> dict[str, set[str]]:
     """The dtypes of each kernel in a file, on either side of any #if."""
-    code = _COMMENTS_AND_STRINGS.sub(" ", source.decode(errors="replace"))
+    code = without_comments(source.decode(errors="replace"))
     code = re.sub(r"(?m)^\s*#\s*(if|el|endif).*", "", code).replace("\\\n", "")
     found: dict[str, set[str]] = {}
     for name, rest in _REGISTRATION.findall(code):

@@ -83,6 +83,11 @@ INPUT = Record(
             "For `verify`, where its ordinary values lie, such as those of a variance.",
         ),
         "host": Key(FLAG, "True if it holds sizes or scales, which `items` or `reals` reads."),
+        "accepts_float64": Key(
+            FLAG,
+            "With `dtype: float32`: true if Paddle may give it in float64, as it may a learning "
+            "rate. The host then rounds it, so it should be small.",
+        ),
     },
     "a mapping such as {optional: true}",
 )

@@ -32,6 +32,8 @@ class Input:
     unless: Text | None = None
     # The least and the largest of its ordinary values, if they are bounded.
     range: tuple[float, ...] = ()
+    # Whether the host rounds it to float32 if it comes in float64.
+    accepts_float64: bool = False
 
     @property
     def is_condition(self) -> bool:

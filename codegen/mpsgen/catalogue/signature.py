@@ -66,7 +66,7 @@ class SignatureReader:
             else fields.word("dtype", "int64" if fields.get("below") else "")
         )
         self.input_dtypes[name.value] = dtype
-        return Input(
+        tensor = Input(
             name.value,
             dtype,
             fields.flag("optional"),
@@ -76,7 +76,15 @@ class SignatureReader:
             fields.flag("any_kind"),
             fields.text("unless"),
             tuple(float(text.value) for text in fields.texts("range")),
+            fields.flag("accepts_float64"),
         )
+        if tensor.accepts_float64 and (dtype != "float32" or tensor.is_list):
+            problem = fields["accepts_float64"].problem(
+                "only a single float32 tensor can accept float64",
+                "give it 'dtype: float32' and no 'list', or remove 'accepts_float64'",
+            )
+            self.problems.append(problem)
+        return tensor
 
     def named_input(self, text: Text | None) -> str:
         if text and text.value not in self.input_names:

@@ -58,7 +58,7 @@ def install(
         options.echo(installer.undo(paddle_dir, dry_run=dry_run))
     else:
         order = Order(defs, ops, lowering, Narrowing(dtypes, no_grad), standalone)
-        options.echo(installer.install(paddle_dir, order, force=force, dry_run=dry_run))
+        options.echo(installer.install(paddle_dir, order, force=force, dry_run=dry_run).lines)
 
 
 @click.command("build-and-verify", short_help="On a Mac: install, build Paddle, and verify.")
@@ -107,7 +107,7 @@ def build_and_verify(
     The build, its log and its Python environment are in PADDLE_DIR/build. Run the same command
     again to resume; nothing there is deleted.
     """
-    from mpsgen.fork import build, checkout, machine
+    from mpsgen.fork import build, checkout, gradient_sum, machine
     from mpsgen.fork import install as installer
     from mpsgen.verify.session import Request, verify
 
@@ -115,7 +115,8 @@ def build_and_verify(
     if not dry_run:
         machine.check_machine()
     order = Order(defs, ops, lowering, Narrowing(dtypes, no_grad), standalone)
-    entries = order.entries()
+    # A wrong name or entry is an error in a dry run too.
+    order.entries()
     cmake_flags = [flag if flag.startswith("-") else f"-D{flag}" for flag in flags]
     plan = build.Build(paddle_dir.resolve(), jobs or os.cpu_count() or 1, cmake_flags)
     shared = [*ops, *(word for path in defs for word in ("--defs", str(path)))]
@@ -127,15 +128,23 @@ def build_and_verify(
             shlex.join(["mpsgen", "install", str(paddle_dir), *shared, *flags_of_install]),
             *plan.describe(),
             shlex.join(["mpsgen", "verify", *shared, "--fork-python", str(plan.python)]),
+            "try summing the gradients of a tensor that is used twice",
         ]
         options.echo(f"{number}. {step}" for number, step in enumerate(steps, 1))
         return
     checkout.require_buildable(paddle_dir)
-    options.echo(installer.install(paddle_dir, order, force=force, dry_run=False))
+    plan.require_python_paths()
+    installed = installer.install(paddle_dir, order, force=force, dry_run=False)
+    options.echo(installed.lines)
     try:
         plan.run(click.echo)
     except build.BuildFailed as failure:
         click.echo(str(failure), err=True)
         raise SystemExit(1) from None
     request = Request(defs, lowering, fork_python=plan.python, dtypes=dtypes, no_grad=no_grad)
-    finish(verify(entries, request), reports, json_file, report_file)
+    report = verify(installed.entries, request)
+    try:
+        finish(report, reports, json_file, report_file)
+    finally:
+        # It tells of the fork and not of the kernels, so it has no part in the exit status.
+        click.echo(gradient_sum.try_gradient_sum(plan.python))

@@ -142,7 +142,11 @@ class HostWriter:
         if node is KERNEL_DTYPE:
             return Expression("mpsgen::DataTypeOf<T>()")
         if node.is_tensor:
-            return Expression(f"steps.Input({self.tensor(node, is_checked=True)})")
+            tensor = self.tensor(node, is_checked=True)
+            if node.name in self.inputs and self.inputs[node.name].accepts_float64:
+                self.headers.add("float64_input.h")
+                return Expression(f"mpsgen::InputWithoutFloat64({tensor}, &steps)")
+            return Expression(f"steps.Input({tensor})")
         form = ATTRIBUTE_TYPES[self.attributes[node.name].type].host_cpp if node.is_host else "{}"
         return Expression(form.format(self.names[node.name]))
 

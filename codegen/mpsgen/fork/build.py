@@ -15,6 +15,8 @@ from tqdm import tqdm
 
 from mpsgen import files
 from mpsgen.build.compiler import first_error
+from mpsgen.errors import MpsgenError
+from mpsgen.fork import python_paths
 
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 _WHEELS = "python/dist/*.whl"
@@ -30,6 +32,13 @@ class Build:
         self.log = self.folder / "mpsgen.log"
         self.environment = self.folder / "mpsgen-venv"
         self.python = self.environment / "bin/python"
+        found = {
+            "PYTHON_EXECUTABLE": self.python,
+            "PYTHON_INCLUDE_DIR": python_paths.include_folder(),
+            "PYTHON_LIBRARY": python_paths.library(),
+        }
+        given = {re.split("[:=]", flag.removeprefix("-D"))[0] for flag in cmake_flags}
+        self.python_paths = {name: path for name, path in found.items() if name not in given}
         pip = [str(self.python), "-m", "pip", "install"]
         requirements = root / "python/requirements.txt"
         self.steps = {
@@ -51,12 +60,21 @@ class Build:
                 "-DWITH_GPU=OFF",
                 "-DWITH_MPS=ON",
                 *cmake_flags,
+                *(f"-D{name}={path}" for name, path in self.python_paths.items() if path),
             ],
             "building": ["make", f"-j{jobs}"],
             "installing the wheel": [*pip, "--force-reinstall", "--no-deps", _WHEELS],
         }
         if not requirements.exists():
             del self.steps["installing what the build needs"]
+
+    def require_python_paths(self) -> None:
+        for name, path in self.python_paths.items():
+            if path is None:
+                raise MpsgenError(
+                    f"Paddle's build needs {name}, and none was found for {sys.executable}\n"
+                    f"  help: use a Python that has its headers and library, or pass -D {name}=PATH"
+                )
 
     def describe(self) -> Iterator[str]:
         for command in self.steps.values():

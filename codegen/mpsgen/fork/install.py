@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from mpsgen import paths
 from mpsgen.catalogue.loader import BUILT_IN
@@ -15,13 +16,23 @@ from mpsgen.files import locked, same_text
 from mpsgen.fork import checkout, record, transaction
 from mpsgen.fork.plan import Plan, recover
 from mpsgen.fork.record import RECORD, Record, fingerprint
+from mpsgen.fork.signatures import Signatures
 from mpsgen.fork.transaction import contents
 from mpsgen.fork.wanted import Order, Wanted
 
 
-def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> list[str]:
-    entries = order.entries()
+class Installed(NamedTuple):
+    # Those that fit the checkout.
+    entries: list[Entry]
+    lines: list[str]
+
+
+def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> Installed:
+    asked = order.entries()
     checkout.require_mps_backend(root)
+    signatures = Signatures(root)
+    fit = signatures.fit(asked, are_named=bool(order.ops))
+    entries = fit.entries
     with locked(root):
         plan = Plan(root, lines=recover(root, dry_run))
         past = record.read(root / RECORD)
@@ -29,7 +40,7 @@ def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> list[str
         if not force:
             remedy = "--force replaces what is listed; or name other ops"
             require_no_clash(entries, _installed_from(root, past), remedy)
-        chosen = Wanted(root, order, entries, past)
+        chosen = Wanted(root, order, fit, past)
         wanted: dict[str, bytes | None] = dict(chosen.files)
         notes = _displace(root, wanted, entries)
         foreign = [name for name, new in wanted.items() if _is_foreign(root, name, new, past)]
@@ -47,21 +58,28 @@ def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> list[str
         for name in past.files.keys() & chosen.catalogues.keys():
             past.files[name] = replace(past.files[name], catalogue=chosen.catalogues[name])
         _take_back_outdated(plan, past, chosen)
-        for header in dict.fromkeys(
-            k.header for entry in entries for k in entry.kernels if k.header
-        ):
-            if not (root / "paddle/phi/kernels" / header).exists():
-                plan.lines.append(f"warning: the checkout has no {header}, which a kernel includes")
+        plan.lines += fit.lines
+        _warn_of_misfits(plan, past, signatures)
         if dry_run:
-            return [*plan.diff(), *plan.lines, "dry run: nothing was changed"]
+            return Installed(entries, [*plan.diff(), *plan.lines, "dry run: nothing was changed"])
         if not plan.changes and past.encode() == recorded:
-            return [*plan.lines, "nothing to change"]
+            return Installed(entries, [*plan.lines, "nothing to change"])
         past.folders += transaction.new_folders(root, plan.changes)
         transaction.commit(root, plan.changes | {RECORD: past.encode()}, plan.modes, past.folders)
-        return [
-            *plan.lines,
-            "run cmake again before you build: it lists the kernel files only then",
-        ]
+        reminder = "run cmake again before you build: it lists the kernel files only then"
+        return Installed(entries, [*plan.lines, reminder])
+
+
+def _warn_of_misfits(plan: Plan, past: Record, signatures: Signatures) -> None:
+    """The checkout's headers may have changed under a kernel that this run does not touch."""
+    for name in past.files:
+        if not name.endswith(".mm") or name in plan.changes:
+            continue
+        if not signatures.would_compile(contents(plan.root, name) or b""):
+            plan.lines.append(
+                f"warning: {printable(name)}, from an earlier install, no longer fits the "
+                "checkout's headers and will not compile; install its op again, or remove it"
+            )
 
 
 def _installed_from(root: Path, past: Record) -> dict[str, Path]:
