@@ -47,7 +47,7 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     for name in ("activation_kernel.h", "activation_grad_kernel.h"):
         header = (toolchain.paddle_folder() / "include/paddle/phi/kernels" / name).read_text()
         (fork / "paddle/phi/kernels" / name).write_text(
-            header.replace("float attr,", "double attr,")
+            re.sub("float (attr|alpha),", r"double \1,", header)
         )
     command = ["build-and-verify", fork, "elu", "-j", 2, *flags]
     broken = fork / KERNELS / "abs_kernel.mm"

@@ -1,5 +1,6 @@
 """`install` follows the checkout's headers. Here those are the wheel's, with edits."""
 
+import json
 import re
 import shutil
 
@@ -7,6 +8,7 @@ import pytest
 from mpsgen.build import toolchain
 from mpsgen.build.declarations import declared_in
 from mpsgen.entries.compile import load
+from mpsgen.fork.record import RECORD
 from mpsgen.fork.signatures import Signatures
 from support import tree
 
@@ -55,7 +57,7 @@ def test_macros_comments_and_other_spellings_are_read():
     header = """
         #define HEAD(name) template <typename T, typename Context> void name ## Kernel
         #define DECLARE(name, type) \\\r
-          HEAD(name)(const Context &ctx, const phi::DenseTensor &x UNUSED, type k, DenseTensor *out);
+          HEAD(name)(const Context &ctx, const phi::DenseTensor &x UNUSED, type k, DenseTensor *y);
         // DECLARE(Old, int)
         DECLARE(Top,
                 const int32_t)
@@ -163,3 +165,28 @@ def test_a_kernel_that_no_longer_fits_gives_way_to_the_forks_own(cli, checkout, 
     assert own.exists()
     [test] = checkout.glob("test/*.py")
     assert '"celu"' in test.read_text() and '"elu"' not in test.read_text()
+
+
+def test_an_old_record_loses_a_kernel_that_no_longer_fits(cli, checkout, three_ops):
+    cli("install", checkout, *three_ops)
+    record = json.loads((checkout / RECORD).read_text())
+    for file in record["files"].values():
+        file.pop("catalogue", None)
+    (checkout / RECORD).write_text(json.dumps(record))
+    give_elu_another_attribute(checkout)
+    assert f"removed   {KERNELS}/elu_kernel.mm" in cli("install", checkout, *three_ops)
+
+
+def test_another_catalogues_kernel_that_fits_stays(cli, checkout, three_ops, write):
+    give_elu_another_attribute(checkout)
+    newer = """
+        - op: elu
+          kernel: EluKernel
+          header: activation_kernel.h
+          inputs: [x]
+          attrs: {alpha: {type: float, default: 1}, scale: {type: float, default: 1}}
+          formula: x if x > 0 else alpha * expm1(scale * x)
+    """
+    cli("install", checkout, "--defs", write(newer))
+    assert "left out  elu and elu_grad:" in cli("install", checkout, *three_ops)
+    assert "float scale" in (checkout / KERNELS / "elu_kernel.mm").read_text()

@@ -125,6 +125,7 @@ def _can_follow(kernel: Kernel, ours: Declaration, theirs: Declaration) -> bool:
         return False
     # Parameters of one type can change places and still compile. Only their names show it, as
     # when a gradient comes to take `out` where it took `x`. A name that is new to us means nothing.
-    known = {each.name for each in (*kernel.op.inputs, *kernel.op.outputs, *kernel.attrs)}
+    known = {each.name for each in (*ours.inputs, *ours.attributes)}
+    known |= {each.name for each in kernel.op.inputs} | {each.name for each in kernel.op.outputs}
     pairs = zip([*ours.inputs, *ours.attributes], [*theirs.inputs, *theirs.attributes], strict=True)
     return all(our.name == their.name or their.name not in known for our, their in pairs)

@@ -102,7 +102,9 @@ class Wanted:
 
         The last counts only if a whole catalogue is installed.
         """
-        unwanted = {_KERNELS + name for name in fit.left_out}
+        left_out = {_KERNELS + name for name in fit.left_out}
+        # Another catalogue's kernel of the same name may fit. An old record names no catalogue.
+        unwanted = {name for name in left_out & set(earlier) if not self.past.files[name].catalogue}
         unwanted |= {f"{_KERNELS}{entry.name}_grad_kernel.mm" for entry in fit.entries}
         whole = set() if order.ops else set(map(self._label, catalogue_paths(order.defs)))
         return [
