@@ -43,13 +43,14 @@ def test_the_scan_declares_every_generated_kernel(root, tmp_path):
 
 
 def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, tmp_path):
-    # Here elu's alpha is a double, and a kernel that took the wheel's float would not compile.
+    # The op must decline no call: the fork would raise there, but its stand-in runs the CPU.
+    # Here the threshold is a double, and a kernel that took the wheel's float would not compile.
     for name in ("activation_kernel.h", "activation_grad_kernel.h"):
         header = (toolchain.paddle_folder() / "include/paddle/phi/kernels" / name).read_text()
         (fork / "paddle/phi/kernels" / name).write_text(
-            re.sub("float (attr|alpha),", r"double \1,", header)
+            re.sub("float (attr|threshold),", r"double \1,", header)
         )
-    command = ["build-and-verify", fork, "elu", "-j", 2, *flags]
+    command = ["build-and-verify", fork, "mish", "-j", 2, *flags]
     broken = fork / KERNELS / "abs_kernel.mm"
     broken.write_text("int first = undeclared;\n" + "\n" * 9 + "int second = also_undeclared;\n")
     output = cli(*command, status=1)
@@ -57,13 +58,13 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     log = (fork / "build/mpsgen.log").read_text()
     version = "{}.{}".format(*sys.version_info)
     assert f"$ cmake .. -DPY_VERSION={version} -DWITH_GPU=OFF -DWITH_MPS=ON" in log
-    assert "widened   elu_grad: alpha from float to double" in output
+    assert "widened   mish_grad: threshold from float to double" in output
     settings = (fork / "build/CMakeCache.txt").read_text()
     assert f"PYTHON_INCLUDE_DIR:PATH={sysconfig.get_path('include')}\n" in settings
     assert f"PYTHON_LIBRARY:FILEPATH={python_paths.library()}\n" in settings
     assert f"-DPYTHON_EXECUTABLE={fork}/build/mpsgen-venv/bin/python" in log
     assert "$ make -j2" in log and "also_undeclared" in log
-    made = {path: path.stat().st_mtime_ns for path in fork.glob("build/**/elu*.o")}
+    made = {path: path.stat().st_mtime_ns for path in fork.glob("build/**/mish*.o")}
     assert made
 
     broken.unlink()
@@ -72,7 +73,7 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     assert "a tensor that is used twice: works" in output
     assert made == {path: path.stat().st_mtime_ns for path in made}
     [result] = json.loads((tmp_path / "run.json").read_text())["ops"]
-    assert (result["op"], result["status"]) == ("elu", "pass") and result["cases"] > 50
+    assert (result["op"], result["status"]) == ("mish", "pass") and result["cases"] > 40
     assert "<svg" in (tmp_path / "run.html").read_text()
 
     python = fork / "build/mpsgen-venv/bin/python"
@@ -81,9 +82,9 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     )
     assert "Ran 1 test" in done.stderr and done.stderr.endswith("OK\n")
     assert "would use the CPU" in cli("verify", "celu", "--fork-python", python, status=1)
-    kernel = fork / KERNELS / "elu_kernel.mm"
+    kernel = fork / KERNELS / "mish_kernel.mm"
     kernel.write_text(kernel.read_text().replace("exponentWithTensor", "sinWithTensor"))
-    assert "0 passed, 1 failed" in cli("verify", "elu", "--fork-python", python, status=1)
+    assert "0 passed, 1 failed" in cli("verify", "mish", "--fork-python", python, status=1)
 
 
 def test_a_failed_configuration_is_quoted(cli, fork, flags):
