@@ -48,11 +48,11 @@
 #include "paddle/phi/kernels/adamw_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -176,13 +176,13 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
                            truePredicateTensor:start
                           falsePredicateTensor:difference_6
                                           name:nil]);
-  args->Store(args->Spread(
-      args->Spread(
-          args->Spread(
-              args->Spread(
-                  args->Spread(
-                      args->Spread(
-                          args->Spread(
+  args->Store(args->BroadcastLike(
+      args->BroadcastLike(
+          args->BroadcastLike(
+              args->BroadcastLike(
+                  args->BroadcastLike(
+                      args->BroadcastLike(
+                          args->BroadcastLike(
                               [graph selectWithPredicateTensor:skips
                                            truePredicateTensor:old_first
                                           falsePredicateTensor:first
@@ -194,13 +194,13 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
               power1),
           old_peak),
       old_second));
-  return args->Spread(
-      args->Spread(
-          args->Spread(
-              args->Spread(
-                  args->Spread(
-                      args->Spread(
-                          args->Spread(
+  return args->BroadcastLike(
+      args->BroadcastLike(
+          args->BroadcastLike(
+              args->BroadcastLike(
+                  args->BroadcastLike(
+                      args->BroadcastLike(
+                          args->BroadcastLike(
                               [graph selectWithPredicateTensor:skips
                                            truePredicateTensor:old_second
                                           falsePredicateTensor:second
@@ -214,8 +214,8 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
       old_peak);
 }
 
-void AdamwDenseStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AdamwDenseStage1Graph);
+void AdamwDenseStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AdamwDenseStage1Graph);
 }
 
 MPSGraphTensor* AdamwDenseStage2Graph(MPSGraph* graph,
@@ -236,20 +236,20 @@ MPSGraphTensor* AdamwDenseStage2Graph(MPSGraph* graph,
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:beta2
                                                      secondaryTensor:power2
                                                                 name:nil];
-  args->Store(args->Spread([graph selectWithPredicateTensor:skips
-                                        truePredicateTensor:power1
-                                       falsePredicateTensor:product
-                                                       name:nil],
-                           power2));
-  return args->Spread([graph selectWithPredicateTensor:skips
-                                   truePredicateTensor:power2
-                                  falsePredicateTensor:product_2
-                                                  name:nil],
-                      power1);
+  args->Store(args->BroadcastLike([graph selectWithPredicateTensor:skips
+                                               truePredicateTensor:power1
+                                              falsePredicateTensor:product
+                                                              name:nil],
+                                  power2));
+  return args->BroadcastLike([graph selectWithPredicateTensor:skips
+                                          truePredicateTensor:power2
+                                         falsePredicateTensor:product_2
+                                                         name:nil],
+                             power1);
 }
 
-void AdamwDenseStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AdamwDenseStage2Graph);
+void AdamwDenseStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AdamwDenseStage2Graph);
 }
 
 MPSGraphTensor* AdamwDenseStage3Graph(MPSGraph* graph,
@@ -300,8 +300,8 @@ MPSGraphTensor* AdamwDenseStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void AdamwDenseStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AdamwDenseStage3Graph);
+void AdamwDenseStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AdamwDenseStage3Graph);
 }
 
 }  // namespace
@@ -336,7 +336,7 @@ void AdamwDenseKernel(const Context& dev_ctx,
                       DenseTensor* beta1_pow_out,
                       DenseTensor* beta2_pow_out,
                       DenseTensor* master_param_out) {
-  mpsgen::Steps steps("adamw", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("adamw", dev_ctx, mpsgen::kGraphs);
   if (!(mpsgen::RealsOf(lr_ratio)[0] == 1) ||
       epsilon.to<float>() < static_cast<float>(1e-34))
     mpsgen::Decline("adamw", "its entry declines this call");
@@ -344,103 +344,103 @@ void AdamwDenseKernel(const Context& dev_ctx,
     mpsgen::View skip_update_view_2;
     if (static_cast<bool>(skip_update)) {
       const mpsgen::View skip_update_view =
-          steps.Input(mpsgen::Given(skip_update, "skip_update"));
+          plan.Input(mpsgen::Given(skip_update, "skip_update"));
       skip_update_view_2 =
-          mpsgen::Reshape(&steps, skip_update_view, mpsgen::Extents{});
+          mpsgen::Reshape(&plan, skip_update_view, mpsgen::Extents{});
     } else {
       skip_update_view_2 = mpsgen::Absent();
     }
     const mpsgen::View old_peak =
-        mpsgen::Reshape(&steps,
-                        steps.Input(mpsgen::Given(moment2_max, "moment2_max")),
+        mpsgen::Reshape(&plan,
+                        plan.Input(mpsgen::Given(moment2_max, "moment2_max")),
                         mpsgen::ShapeOf(param));
     const mpsgen::View old_second =
-        mpsgen::Reshape(&steps, steps.Input(moment2), mpsgen::ShapeOf(param));
+        mpsgen::Reshape(&plan, plan.Input(moment2), mpsgen::ShapeOf(param));
     const mpsgen::View slope =
-        mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param));
+        mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
     mpsgen::Stage& stage =
-        steps.Add(AdamwDenseStage3,
-                  mpsgen::DataTypeOf<T>(),
-                  {skip_update_view_2, old_peak, old_second, slope},
-                  {static_cast<bool>(skip_update), amsgrad, beta2});
+        plan.Add(AdamwDenseStage3,
+                 mpsgen::DataTypeOf<T>(),
+                 {skip_update_view_2, old_peak, old_second, slope},
+                 {static_cast<bool>(skip_update), amsgrad, beta2});
     const mpsgen::View moment2_max_out_view = stage.Result(stage.number());
-    steps.Output(moment2_max_out,
-                 moment2_max_out_view,
-                 moment2_max ? moment2_max->dtype() : DataType::FLOAT32);
+    plan.Output(moment2_max_out,
+                moment2_max_out_view,
+                moment2_max ? moment2_max->dtype() : DataType::FLOAT32);
   }
   if (!use_global_beta_pow) {
     mpsgen::View skip_update_view_4;
     if (static_cast<bool>(skip_update)) {
       const mpsgen::View skip_update_view_3 =
-          steps.Input(mpsgen::Given(skip_update, "skip_update"));
+          plan.Input(mpsgen::Given(skip_update, "skip_update"));
       skip_update_view_4 =
-          mpsgen::Reshape(&steps, skip_update_view_3, mpsgen::Extents{});
+          mpsgen::Reshape(&plan, skip_update_view_3, mpsgen::Extents{});
     } else {
       skip_update_view_4 = mpsgen::Absent();
     }
-    const mpsgen::View beta1_pow_view = steps.Input(beta1_pow);
+    const mpsgen::View beta1_pow_view = plan.Input(beta1_pow);
     const mpsgen::View power1 =
-        mpsgen::Reshape(&steps, beta1_pow_view, mpsgen::Extents{});
-    const mpsgen::View beta2_pow_view = steps.Input(beta2_pow);
+        mpsgen::Reshape(&plan, beta1_pow_view, mpsgen::Extents{});
+    const mpsgen::View beta2_pow_view = plan.Input(beta2_pow);
     const mpsgen::View power2 =
-        mpsgen::Reshape(&steps, beta2_pow_view, mpsgen::Extents{});
+        mpsgen::Reshape(&plan, beta2_pow_view, mpsgen::Extents{});
     mpsgen::Stage& stage_2 =
-        steps.Add(AdamwDenseStage2,
-                  mpsgen::DataTypeOf<T>(),
-                  {skip_update_view_4, power1, power2},
-                  {static_cast<bool>(skip_update), beta1, beta2});
+        plan.Add(AdamwDenseStage2,
+                 mpsgen::DataTypeOf<T>(),
+                 {skip_update_view_4, power1, power2},
+                 {static_cast<bool>(skip_update), beta1, beta2});
     const mpsgen::View result = stage_2.Result(stage_2.number());
     const mpsgen::View result_2 = stage_2.Result(stage_2.number());
     const mpsgen::View beta1_pow_out_view =
-        mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(beta1_pow));
-    steps.Output(beta1_pow_out, beta1_pow_out_view, beta1_pow.dtype());
+        mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(beta1_pow));
+    plan.Output(beta1_pow_out, beta1_pow_out_view, beta1_pow.dtype());
     const mpsgen::View beta2_pow_out_view =
-        mpsgen::Reshape(&steps, result_2, mpsgen::ShapeOf(beta2_pow));
-    steps.Output(beta2_pow_out, beta2_pow_out_view, beta2_pow.dtype());
+        mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(beta2_pow));
+    plan.Output(beta2_pow_out, beta2_pow_out_view, beta2_pow.dtype());
   }
   mpsgen::View skip_update_view_6;
   if (static_cast<bool>(skip_update)) {
     const mpsgen::View skip_update_view_5 =
-        steps.Input(mpsgen::Given(skip_update, "skip_update"));
+        plan.Input(mpsgen::Given(skip_update, "skip_update"));
     skip_update_view_6 =
-        mpsgen::Reshape(&steps, skip_update_view_5, mpsgen::Extents{});
+        mpsgen::Reshape(&plan, skip_update_view_5, mpsgen::Extents{});
   } else {
     skip_update_view_6 = mpsgen::Absent();
   }
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
-  const mpsgen::View beta2_pow_view_2 = steps.Input(beta2_pow);
+  const mpsgen::View beta2_pow_view_2 = plan.Input(beta2_pow);
   const mpsgen::View power2_2 =
-      mpsgen::Reshape(&steps, beta2_pow_view_2, mpsgen::Extents{});
-  const mpsgen::View beta1_pow_view_2 = steps.Input(beta1_pow);
+      mpsgen::Reshape(&plan, beta2_pow_view_2, mpsgen::Extents{});
+  const mpsgen::View beta1_pow_view_2 = plan.Input(beta1_pow);
   const mpsgen::View power1_2 =
-      mpsgen::Reshape(&steps, beta1_pow_view_2, mpsgen::Extents{});
+      mpsgen::Reshape(&plan, beta1_pow_view_2, mpsgen::Extents{});
   const mpsgen::View old_first =
-      mpsgen::Reshape(&steps, steps.Input(moment1), mpsgen::ShapeOf(param));
+      mpsgen::Reshape(&plan, plan.Input(moment1), mpsgen::ShapeOf(param));
   const mpsgen::View slope_2 =
-      mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param));
+      mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
   const mpsgen::View old_second_2 =
-      mpsgen::Reshape(&steps, steps.Input(moment2), mpsgen::ShapeOf(param));
-  mpsgen::Stage& stage_3 = steps.Add(
+      mpsgen::Reshape(&plan, plan.Input(moment2), mpsgen::ShapeOf(param));
+  mpsgen::Stage& stage_3 = plan.Add(
       AdamwDenseStage1,
       mpsgen::DataTypeOf<T>(),
       {skip_update_view_6,
-       !has_master ? steps.Input(param) : mpsgen::Absent(),
-       has_master ? mpsgen::Reshape(&steps,
-                                    steps.Input(mpsgen::Given(master_param,
-                                                              "master_param")),
-                                    mpsgen::ShapeOf(param))
+       !has_master ? plan.Input(param) : mpsgen::Absent(),
+       has_master ? mpsgen::Reshape(
+                        &plan,
+                        plan.Input(mpsgen::Given(master_param, "master_param")),
+                        mpsgen::ShapeOf(param))
                   : mpsgen::Absent(),
-       mpsgen::Reshape(&steps,
-                       mpsgen::InputWithoutFloat64(learning_rate, &steps),
+       mpsgen::Reshape(&plan,
+                       mpsgen::InputWithoutFloat64(learning_rate, &plan),
                        mpsgen::Extents{}),
        power2_2,
        power1_2,
        old_first,
        slope_2,
        amsgrad ? mpsgen::Reshape(
-                     &steps,
-                     steps.Input(mpsgen::Given(moment2_max, "moment2_max")),
+                     &plan,
+                     plan.Input(mpsgen::Given(moment2_max, "moment2_max")),
                      mpsgen::ShapeOf(param))
                : mpsgen::Absent(),
        old_second_2},
@@ -455,15 +455,15 @@ void AdamwDenseKernel(const Context& dev_ctx,
   const mpsgen::View param_out_view = stage_3.Result(stage_3.number());
   const mpsgen::View moment1_out_view = stage_3.Result(stage_3.number());
   const mpsgen::View moment2_out_view = stage_3.Result(stage_3.number());
-  steps.Output(param_out, param_out_view, param.dtype());
-  steps.Output(moment1_out, moment1_out_view, moment1.dtype());
-  steps.Output(moment2_out, moment2_out_view, moment2.dtype());
+  plan.Output(param_out, param_out_view, param.dtype());
+  plan.Output(moment1_out, moment1_out_view, moment1.dtype());
+  plan.Output(moment2_out, moment2_out_view, moment2.dtype());
   if (has_master) {
-    steps.Output(master_param_out,
-                 param_out_view,
-                 master_param ? master_param->dtype() : DataType::FLOAT32);
+    plan.Output(master_param_out,
+                param_out_view,
+                master_param ? master_param->dtype() : DataType::FLOAT32);
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

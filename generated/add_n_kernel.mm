@@ -22,12 +22,12 @@
 #include "paddle/phi/kernels/add_n_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,8 +38,8 @@ MPSGraphTensor* AddNStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, x);
 }
 
-void AddNStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddNStage1Graph);
+void AddNStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddNStage1Graph);
 }
 
 }  // namespace
@@ -48,19 +48,19 @@ template <typename T, typename Context>
 void AddNKernel(const Context& dev_ctx,
                 const std::vector<const TensorBase*>& x,
                 DenseTensor* out) {
-  mpsgen::Steps steps("add_n", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::Views x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("add_n", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::Views x_view = plan.Input(x);
   mpsgen::Stage& stage =
-      steps.Add(AddNStage1,
-                mpsgen::DataTypeOf<T>(),
-                {mpsgen::Concat(&steps, mpsgen::Unsqueezed(x_view, 0), 0)});
+      plan.Add(AddNStage1,
+               mpsgen::DataTypeOf<T>(),
+               {mpsgen::Concat(&plan, mpsgen::Unsqueezed(x_view, 0), 0)});
   stage.Along(mpsgen::ConcatShape(mpsgen::Unsqueezed(x_view, 0), 0),
               mpsgen::Extents{0});
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(out,
-               mpsgen::Drop(result, mpsgen::Extents{0}, false),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out,
+              mpsgen::Drop(result, mpsgen::Extents{0}, false),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,12 +26,12 @@
 #include "paddle/phi/kernels/addmm_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/matmul_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,8 +42,8 @@ MPSGraphTensor* AddmmGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, dout);
 }
 
-void AddmmGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmGradStage1Graph);
+void AddmmGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmGradStage1Graph);
 }
 
 MPSGraphTensor* AddmmGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -63,8 +63,8 @@ MPSGraphTensor* AddmmGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmGradStage2Graph);
+void AddmmGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmGradStage2Graph);
 }
 
 MPSGraphTensor* AddmmGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -72,8 +72,8 @@ MPSGraphTensor* AddmmGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, dout);
 }
 
-void AddmmGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmGradStage3Graph);
+void AddmmGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmGradStage3Graph);
 }
 
 MPSGraphTensor* AddmmGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -93,8 +93,8 @@ MPSGraphTensor* AddmmGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmGradStage4Graph);
+void AddmmGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmGradStage4Graph);
 }
 
 MPSGraphTensor* AddmmGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -102,8 +102,8 @@ MPSGraphTensor* AddmmGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, matmul);
 }
 
-void AddmmGradStage5(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmGradStage5Graph);
+void AddmmGradStage5(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmGradStage5Graph);
 }
 
 MPSGraphTensor* AddmmGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -116,8 +116,8 @@ MPSGraphTensor* AddmmGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmGradStage6(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmGradStage6Graph);
+void AddmmGradStage6(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmGradStage6Graph);
 }
 
 MPSGraphTensor* AddmmGradStage7Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -125,8 +125,8 @@ MPSGraphTensor* AddmmGradStage7Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, matmul);
 }
 
-void AddmmGradStage7(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmGradStage7Graph);
+void AddmmGradStage7(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmGradStage7Graph);
 }
 
 MPSGraphTensor* AddmmGradStage8Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -139,8 +139,8 @@ MPSGraphTensor* AddmmGradStage8Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmGradStage8(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmGradStage8Graph);
+void AddmmGradStage8(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmGradStage8Graph);
 }
 
 }  // namespace
@@ -156,9 +156,9 @@ void AddmmGradKernel(const Context& dev_ctx,
                      DenseTensor* dinput,
                      DenseTensor* dx,
                      DenseTensor* dy) {
-  mpsgen::Steps steps("addmm_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("addmm_grad", dev_ctx, mpsgen::kGraphs);
   if (dinput) {
-    const mpsgen::View dout_view = steps.Input(dout);
+    const mpsgen::View dout_view = plan.Input(dout);
     const bool x_is_vector = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
     const mpsgen::Extents sizes =
         x_is_vector ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
@@ -176,17 +176,17 @@ void AddmmGradKernel(const Context& dev_ctx,
     const mpsgen::Extents sizes_5 =
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_4});
     mpsgen::Stage& stage =
-        steps.Add(AddmmGradStage1, mpsgen::DataTypeOf<T>(), {dout_view});
+        plan.Add(AddmmGradStage1, mpsgen::DataTypeOf<T>(), {dout_view});
     stage.Along(sizes_5,
                 mpsgen::BroadcastAxes(sizes_5, mpsgen::ShapeOf(input)));
     const mpsgen::View result = stage.RowResult(stage.number());
     mpsgen::Stage& stage_2 =
-        steps.Add(AddmmGradStage2,
-                  mpsgen::DataTypeOf<T>(),
-                  {mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(input))},
-                  {beta});
+        plan.Add(AddmmGradStage2,
+                 mpsgen::DataTypeOf<T>(),
+                 {mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(input))},
+                 {beta});
     const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-    steps.Output(dinput, result_2, input.dtype());
+    plan.Output(dinput, result_2, input.dtype());
   }
   if (dx) {
     const bool x_is_vector_2 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
@@ -208,7 +208,7 @@ void AddmmGradKernel(const Context& dev_ctx,
           2 * (mpsgen::Product(sizes_6) + mpsgen::Product(sizes_7) +
                mpsgen::Product(sizes_8));
       const bool is_large = terms > count_2;
-      const mpsgen::View dout_view_2 = steps.Input(dout);
+      const mpsgen::View dout_view_2 = plan.Input(dout);
       const mpsgen::Extents sizes_9 = mpsgen::Without(
           sizes_8,
           mpsgen::Joined(
@@ -218,23 +218,23 @@ void AddmmGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_10 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_9});
       mpsgen::Stage& stage_3 =
-          steps.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_2});
+          plan.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_2});
       stage_3.Along(sizes_10, mpsgen::BroadcastAxes(sizes_10, sizes_9));
       const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
       mpsgen::Stage& stage_4 =
-          steps.Add(AddmmGradStage4,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_3, sizes_9)},
-                    {alpha});
+          plan.Add(AddmmGradStage4,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_3, sizes_9)},
+                   {alpha});
       const mpsgen::View result_4 = stage_4.Result(stage_4.number());
       const mpsgen::View result_view =
-          mpsgen::Reshape(&steps, result_4, sizes_8);
+          mpsgen::Reshape(&plan, result_4, sizes_8);
       mpsgen::View y_view_3;
       if (y_is_vector_2) {
-        const mpsgen::View y_view = steps.Input(y);
+        const mpsgen::View y_view = plan.Input(y);
         y_view_3 = mpsgen::Unsqueeze(y_view, mpsgen::Extents{1});
       } else {
-        y_view_3 = steps.Input(y);
+        y_view_3 = plan.Input(y);
       }
       const mpsgen::Extents sizes_11 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_7));
@@ -242,17 +242,17 @@ void AddmmGradKernel(const Context& dev_ctx,
       mpsgen::View result_view_2;
       if (is_large) {
         result_view_2 =
-            mpsgen::SummedMatmul(&steps, result_view, y_view_4, sizes_6);
+            mpsgen::SummedMatmul(&plan, result_view, y_view_4, sizes_6);
       } else {
         const mpsgen::Extents sizes_12 =
             mpsgen::ProductShape(sizes_8, mpsgen::Permuted(sizes_7, sizes_11));
         mpsgen::Stage& stage_5 =
-            steps.Add(AddmmGradStage5,
-                      mpsgen::DataTypeOf<T>(),
-                      {mpsgen::Matmul(&steps, result_view, y_view_4)});
+            plan.Add(AddmmGradStage5,
+                     mpsgen::DataTypeOf<T>(),
+                     {mpsgen::Matmul(&plan, result_view, y_view_4)});
         stage_5.Along(sizes_12, mpsgen::BroadcastAxes(sizes_12, sizes_6));
         const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-        result_view_2 = mpsgen::Reshape(&steps, result_5, sizes_6);
+        result_view_2 = mpsgen::Reshape(&plan, result_5, sizes_6);
       }
       result_view_3 = result_view_2;
     } else {
@@ -277,7 +277,7 @@ void AddmmGradKernel(const Context& dev_ctx,
           2 * (mpsgen::Product(sizes_13) + mpsgen::Product(sizes_14) +
                mpsgen::Product(sizes_15));
       const bool is_large_2 = terms_2 > count_4;
-      const mpsgen::View dout_view_3 = steps.Input(dout);
+      const mpsgen::View dout_view_3 = plan.Input(dout);
       const mpsgen::Extents sizes_16 = mpsgen::Without(
           sizes_15,
           mpsgen::Joined(
@@ -287,23 +287,23 @@ void AddmmGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_17 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_16});
       mpsgen::Stage& stage_6 =
-          steps.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_3});
+          plan.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_3});
       stage_6.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_16));
       const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
       mpsgen::Stage& stage_7 =
-          steps.Add(AddmmGradStage4,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_6, sizes_16)},
-                    {alpha});
+          plan.Add(AddmmGradStage4,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_6, sizes_16)},
+                   {alpha});
       const mpsgen::View result_7 = stage_7.Result(stage_7.number());
       const mpsgen::View result_view_4 =
-          mpsgen::Reshape(&steps, result_7, sizes_15);
+          mpsgen::Reshape(&plan, result_7, sizes_15);
       mpsgen::View y_view_7;
       if (y_is_vector_3) {
-        const mpsgen::View y_view_5 = steps.Input(y);
+        const mpsgen::View y_view_5 = plan.Input(y);
         y_view_7 = mpsgen::Unsqueeze(y_view_5, mpsgen::Extents{1});
       } else {
-        y_view_7 = steps.Input(y);
+        y_view_7 = plan.Input(y);
       }
       const mpsgen::Extents sizes_18 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_14));
@@ -311,29 +311,28 @@ void AddmmGradKernel(const Context& dev_ctx,
       mpsgen::View result_view_5;
       if (is_large_2) {
         result_view_5 =
-            mpsgen::SummedMatmul(&steps, result_view_4, y_view_8, sizes_13);
+            mpsgen::SummedMatmul(&plan, result_view_4, y_view_8, sizes_13);
       } else {
         const mpsgen::Extents sizes_19 = mpsgen::ProductShape(
             sizes_15, mpsgen::Permuted(sizes_14, sizes_18));
         mpsgen::Stage& stage_8 =
-            steps.Add(AddmmGradStage5,
-                      mpsgen::DataTypeOf<T>(),
-                      {mpsgen::Matmul(&steps, result_view_4, y_view_8)});
+            plan.Add(AddmmGradStage5,
+                     mpsgen::DataTypeOf<T>(),
+                     {mpsgen::Matmul(&plan, result_view_4, y_view_8)});
         stage_8.Along(sizes_19, mpsgen::BroadcastAxes(sizes_19, sizes_13));
         const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
-        result_view_5 = mpsgen::Reshape(&steps, result_8, sizes_13);
+        result_view_5 = mpsgen::Reshape(&plan, result_8, sizes_13);
       }
-      result_view_6 =
-          mpsgen::Reshape(&steps, result_view_5, mpsgen::ShapeOf(x));
+      result_view_6 = mpsgen::Reshape(&plan, result_view_5, mpsgen::ShapeOf(x));
     } else {
       result_view_6 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_9 = steps.Add(AddmmGradStage6,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_3, result_view_6},
-                                       {!x_is_vector_2});
+    mpsgen::Stage& stage_9 = plan.Add(AddmmGradStage6,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {result_view_3, result_view_6},
+                                      {!x_is_vector_2});
     const mpsgen::View result_9 = stage_9.Result(stage_9.number());
-    steps.Output(dx, result_9, x.dtype());
+    plan.Output(dx, result_9, x.dtype());
   }
   if (dy) {
     const bool y_is_vector_4 = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
@@ -362,15 +361,15 @@ void AddmmGradKernel(const Context& dev_ctx,
       }
       mpsgen::View x_view_3;
       if (x_is_vector_3) {
-        const mpsgen::View x_view = steps.Input(x);
+        const mpsgen::View x_view = plan.Input(x);
         x_view_3 = mpsgen::Unsqueeze(x_view, mpsgen::Extents{0});
       } else {
-        x_view_3 = steps.Input(x);
+        x_view_3 = plan.Input(x);
       }
       const mpsgen::Extents sizes_23 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_21));
       const mpsgen::View x_view_4 = mpsgen::Permute(x_view_3, sizes_23);
-      const mpsgen::View dout_view_4 = steps.Input(dout);
+      const mpsgen::View dout_view_4 = plan.Input(dout);
       const mpsgen::Extents sizes_24 = mpsgen::Without(
           sizes_22,
           mpsgen::Joined(
@@ -380,31 +379,31 @@ void AddmmGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_25 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_24});
       mpsgen::Stage& stage_10 =
-          steps.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_4});
+          plan.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_4});
       stage_10.Along(sizes_25, mpsgen::BroadcastAxes(sizes_25, sizes_24));
       const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
       mpsgen::Stage& stage_11 =
-          steps.Add(AddmmGradStage4,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_10, sizes_24)},
-                    {alpha});
+          plan.Add(AddmmGradStage4,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_10, sizes_24)},
+                   {alpha});
       const mpsgen::View result_11 = stage_11.Result(stage_11.number());
       const mpsgen::View result_view_7 =
-          mpsgen::Reshape(&steps, result_11, sizes_22);
+          mpsgen::Reshape(&plan, result_11, sizes_22);
       mpsgen::View x_view_5;
       if (flag) {
         x_view_5 =
-            mpsgen::SummedMatmul(&steps, x_view_4, result_view_7, sizes_20);
+            mpsgen::SummedMatmul(&plan, x_view_4, result_view_7, sizes_20);
       } else {
         const mpsgen::Extents sizes_26 = mpsgen::ProductShape(
             mpsgen::Permuted(sizes_21, sizes_23), sizes_22);
         mpsgen::Stage& stage_12 =
-            steps.Add(AddmmGradStage7,
-                      mpsgen::DataTypeOf<T>(),
-                      {mpsgen::Matmul(&steps, x_view_4, result_view_7)});
+            plan.Add(AddmmGradStage7,
+                     mpsgen::DataTypeOf<T>(),
+                     {mpsgen::Matmul(&plan, x_view_4, result_view_7)});
         stage_12.Along(sizes_26, mpsgen::BroadcastAxes(sizes_26, sizes_20));
         const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
-        x_view_5 = mpsgen::Reshape(&steps, result_12, sizes_20);
+        x_view_5 = mpsgen::Reshape(&plan, result_12, sizes_20);
       }
       x_view_6 = x_view_5;
     } else {
@@ -435,15 +434,15 @@ void AddmmGradKernel(const Context& dev_ctx,
       }
       mpsgen::View x_view_9;
       if (x_is_vector_4) {
-        const mpsgen::View x_view_7 = steps.Input(x);
+        const mpsgen::View x_view_7 = plan.Input(x);
         x_view_9 = mpsgen::Unsqueeze(x_view_7, mpsgen::Extents{0});
       } else {
-        x_view_9 = steps.Input(x);
+        x_view_9 = plan.Input(x);
       }
       const mpsgen::Extents sizes_30 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_28));
       const mpsgen::View x_view_10 = mpsgen::Permute(x_view_9, sizes_30);
-      const mpsgen::View dout_view_5 = steps.Input(dout);
+      const mpsgen::View dout_view_5 = plan.Input(dout);
       const mpsgen::Extents sizes_31 = mpsgen::Without(
           sizes_29,
           mpsgen::Joined(
@@ -453,44 +452,44 @@ void AddmmGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_32 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_31});
       mpsgen::Stage& stage_13 =
-          steps.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_5});
+          plan.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_5});
       stage_13.Along(sizes_32, mpsgen::BroadcastAxes(sizes_32, sizes_31));
       const mpsgen::View result_13 = stage_13.RowResult(stage_13.number());
       mpsgen::Stage& stage_14 =
-          steps.Add(AddmmGradStage4,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_13, sizes_31)},
-                    {alpha});
+          plan.Add(AddmmGradStage4,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_13, sizes_31)},
+                   {alpha});
       const mpsgen::View result_14 = stage_14.Result(stage_14.number());
       const mpsgen::View result_view_8 =
-          mpsgen::Reshape(&steps, result_14, sizes_29);
+          mpsgen::Reshape(&plan, result_14, sizes_29);
       mpsgen::View x_view_11;
       if (flag_2) {
         x_view_11 =
-            mpsgen::SummedMatmul(&steps, x_view_10, result_view_8, sizes_27);
+            mpsgen::SummedMatmul(&plan, x_view_10, result_view_8, sizes_27);
       } else {
         const mpsgen::Extents sizes_33 = mpsgen::ProductShape(
             mpsgen::Permuted(sizes_28, sizes_30), sizes_29);
         mpsgen::Stage& stage_15 =
-            steps.Add(AddmmGradStage7,
-                      mpsgen::DataTypeOf<T>(),
-                      {mpsgen::Matmul(&steps, x_view_10, result_view_8)});
+            plan.Add(AddmmGradStage7,
+                     mpsgen::DataTypeOf<T>(),
+                     {mpsgen::Matmul(&plan, x_view_10, result_view_8)});
         stage_15.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_27));
         const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
-        x_view_11 = mpsgen::Reshape(&steps, result_15, sizes_27);
+        x_view_11 = mpsgen::Reshape(&plan, result_15, sizes_27);
       }
-      x_view_12 = mpsgen::Reshape(&steps, x_view_11, mpsgen::ShapeOf(y));
+      x_view_12 = mpsgen::Reshape(&plan, x_view_11, mpsgen::ShapeOf(y));
     } else {
       x_view_12 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_16 = steps.Add(AddmmGradStage8,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {x_view_6, x_view_12},
-                                        {!y_is_vector_4});
+    mpsgen::Stage& stage_16 = plan.Add(AddmmGradStage8,
+                                       mpsgen::DataTypeOf<T>(),
+                                       {x_view_6, x_view_12},
+                                       {!y_is_vector_4});
     const mpsgen::View result_16 = stage_16.Result(stage_16.number());
-    steps.Output(dy, result_16, y.dtype());
+    plan.Output(dy, result_16, y.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

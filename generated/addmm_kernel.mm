@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/addmm_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/matmul_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -64,8 +64,8 @@ MPSGraphTensor* AddmmStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AddmmStage1Graph);
+void AddmmStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AddmmStage1Graph);
 }
 
 }  // namespace
@@ -78,28 +78,28 @@ void AddmmKernel(const Context& dev_ctx,
                  float beta,
                  float alpha,
                  DenseTensor* out) {
-  mpsgen::Steps steps("addmm", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("addmm", dev_ctx, mpsgen::kGraphs);
   const bool x_is_vector = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
   mpsgen::View x_view_3;
   if (x_is_vector) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     x_view_3 = mpsgen::Unsqueeze(x_view, mpsgen::Extents{0});
   } else {
-    x_view_3 = steps.Input(x);
+    x_view_3 = plan.Input(x);
   }
   const bool y_is_vector = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
   mpsgen::View y_view_3;
   if (y_is_vector) {
-    const mpsgen::View y_view = steps.Input(y);
+    const mpsgen::View y_view = plan.Input(y);
     y_view_3 = mpsgen::Unsqueeze(y_view, mpsgen::Extents{1});
   } else {
-    y_view_3 = steps.Input(y);
+    y_view_3 = plan.Input(y);
   }
-  const mpsgen::View product = mpsgen::Matmul(&steps, x_view_3, y_view_3);
-  mpsgen::Stage& stage = steps.Add(
+  const mpsgen::View product = mpsgen::Matmul(&plan, x_view_3, y_view_3);
+  mpsgen::Stage& stage = plan.Add(
       AddmmStage1,
       mpsgen::DataTypeOf<T>(),
-      {steps.Input(input),
+      {plan.Input(input),
        mpsgen::Drop(product,
                     mpsgen::Joined(
                         x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
@@ -107,8 +107,8 @@ void AddmmKernel(const Context& dev_ctx,
                     false)},
       {beta, alpha});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,11 +22,11 @@
 #include "paddle/phi/kernels/reduce_all_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,8 +48,8 @@ MPSGraphTensor* AllStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         name:nil];
 }
 
-void AllStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AllStage1Graph);
+void AllStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AllStage1Graph);
 }
 
 }  // namespace
@@ -60,16 +60,15 @@ void AllKernel(const Context& dev_ctx,
                const std::vector<int64_t>& dims,
                bool keep_dim,
                DenseTensor* out) {
-  mpsgen::Steps steps("all", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("all", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !dims.empty() ? dims : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage =
-      steps.Add(AllStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(AllStage1, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(DataType::BOOL);
-  steps.Output(out, mpsgen::Drop(result, sizes, keep_dim), DataType::BOOL);
-  steps.Run();
+  plan.Output(out, mpsgen::Drop(result, sizes, keep_dim), DataType::BOOL);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,11 +22,11 @@
 #include "paddle/phi/kernels/reduce_any_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,8 +48,8 @@ MPSGraphTensor* AnyStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         name:nil];
 }
 
-void AnyStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, AnyStage1Graph);
+void AnyStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, AnyStage1Graph);
 }
 
 }  // namespace
@@ -60,16 +60,15 @@ void AnyKernel(const Context& dev_ctx,
                const std::vector<int64_t>& dims,
                bool keep_dim,
                DenseTensor* out) {
-  mpsgen::Steps steps("any", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("any", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !dims.empty() ? dims : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage =
-      steps.Add(AnyStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(AnyStage1, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(DataType::BOOL);
-  steps.Output(out, mpsgen::Drop(result, sizes, keep_dim), DataType::BOOL);
-  steps.Run();
+  plan.Output(out, mpsgen::Drop(result, sizes, keep_dim), DataType::BOOL);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,10 +24,10 @@
 #include "paddle/phi/kernels/arange_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -45,8 +45,8 @@ MPSGraphTensor* ArangeStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void ArangeStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ArangeStage1Graph);
+void ArangeStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ArangeStage1Graph);
 }
 
 }  // namespace
@@ -57,18 +57,18 @@ void ArangeKernel(const Context& dev_ctx,
                   const Scalar& end,
                   const Scalar& step,
                   DenseTensor* out) {
-  mpsgen::Steps steps("arange", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("arange", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      steps.Add(ArangeStage1,
-                mpsgen::DataTypeOf<T>(),
-                {mpsgen::Iota(mpsgen::StepsBetween(mpsgen::ScalarsOf(start),
-                                                   mpsgen::ScalarsOf(end),
-                                                   mpsgen::ScalarsOf(step),
-                                                   mpsgen::DataTypeOf<T>()))},
-                {start, step});
+      plan.Add(ArangeStage1,
+               mpsgen::DataTypeOf<T>(),
+               {mpsgen::Iota(mpsgen::StepsBetween(mpsgen::ScalarsOf(start),
+                                                  mpsgen::ScalarsOf(end),
+                                                  mpsgen::ScalarsOf(step),
+                                                  mpsgen::DataTypeOf<T>()))},
+               {start, step});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,11 +24,11 @@
 #include "paddle/phi/kernels/arange_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -47,8 +47,8 @@ MPSGraphTensor* ArangeTensorStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void ArangeTensorStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ArangeTensorStage1Graph);
+void ArangeTensorStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ArangeTensorStage1Graph);
 }
 
 }  // namespace
@@ -59,23 +59,22 @@ void ArangeTensorKernel(const Context& dev_ctx,
                         const DenseTensor& end,
                         const DenseTensor& step,
                         DenseTensor* out) {
-  mpsgen::Steps steps("arange_tensor", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View start_view = steps.Input(start);
-  const mpsgen::View step_view = steps.Input(step);
-  const int64_t count =
-      mpsgen::StepsBetween(mpsgen::ScalarsOf(start_view),
-                           mpsgen::ScalarsOf(steps.Input(end)),
-                           mpsgen::ScalarsOf(step_view),
-                           mpsgen::DataTypeOf<T>());
+  mpsgen::LaunchPlan plan("arange_tensor", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View start_view = plan.Input(start);
+  const mpsgen::View step_view = plan.Input(step);
+  const int64_t count = mpsgen::StepsBetween(mpsgen::ScalarsOf(start_view),
+                                             mpsgen::ScalarsOf(plan.Input(end)),
+                                             mpsgen::ScalarsOf(step_view),
+                                             mpsgen::DataTypeOf<T>());
   mpsgen::Stage& stage =
-      steps.Add(ArangeTensorStage1,
-                mpsgen::DataTypeOf<T>(),
-                {mpsgen::Reshape(&steps, start_view, mpsgen::Extents{}),
-                 mpsgen::Reshape(&steps, step_view, mpsgen::Extents{}),
-                 mpsgen::Iota(count)});
+      plan.Add(ArangeTensorStage1,
+               mpsgen::DataTypeOf<T>(),
+               {mpsgen::Reshape(&plan, start_view, mpsgen::Extents{}),
+                mpsgen::Reshape(&plan, step_view, mpsgen::Extents{}),
+                mpsgen::Iota(count)});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

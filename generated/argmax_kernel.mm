@@ -25,11 +25,11 @@
 #include "paddle/phi/kernels/arg_min_max_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -58,24 +58,24 @@ MPSGraphTensor* ArgMaxStage1IntegerGraph(MPSGraph* graph,
 }
 #endif
 
-void RunArgMaxStage1(const mpsgen::Work& work) {
-  if (work.domain() == mpsgen::Domain::kInteger) {
+void RunArgMaxStage1(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
     if (@available(macOS 12.3, *)) {
-      return mpsgen::RunGraph(work, ArgMaxStage1IntegerGraph);
+      return mpsgen::RunGraph(launch, ArgMaxStage1IntegerGraph);
     }
 #endif
-    mpsgen::ThrowNeedsMacOS(work.kernel, work.dtype, "12.3");
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "12.3");
   }
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
   if (@available(macOS 12.3, *)) {
-    return mpsgen::RunGraph(work, ArgMaxStage1Graph);
+    return mpsgen::RunGraph(launch, ArgMaxStage1Graph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(work.kernel, work.dtype, "12.3");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "12.3");
 }
 
-void ArgMaxStage1(const mpsgen::Work& work) { RunArgMaxStage1(work); }
+void ArgMaxStage1(const mpsgen::LaunchArgs& launch) { RunArgMaxStage1(launch); }
 
 }  // namespace
 
@@ -87,27 +87,27 @@ void ArgMaxKernel(const Context& dev_ctx,
                   bool flatten,
                   DataType dtype,
                   DenseTensor* out) {
-  mpsgen::Steps steps("argmax", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("argmax", dev_ctx, mpsgen::kGraphs);
   const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
   const mpsgen::Extents sizes =
       flatten ? mpsgen::Range(count) : mpsgen::Extents{axis.to<int64_t>()};
   mpsgen::View x_view_3;
   if (mpsgen::Length(sizes) > count) {
-    const mpsgen::View x_view = steps.Input(x);
-    x_view_3 = mpsgen::Reshape(&steps, x_view, mpsgen::Extents{1});
+    const mpsgen::View x_view = plan.Input(x);
+    x_view_3 = mpsgen::Reshape(&plan, x_view, mpsgen::Extents{1});
   } else {
-    x_view_3 = steps.Input(x);
+    x_view_3 = plan.Input(x);
   }
   mpsgen::Stage& stage =
-      steps.Add(ArgMaxStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      plan.Add(ArgMaxStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
   stage.Along(
       mpsgen::Length(sizes) > count
           ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{1})
           : mpsgen::ShapeOf(x),
       sizes);
   const mpsgen::View result = stage.RowResult(DataType::INT64);
-  steps.Output(out, mpsgen::Drop(result, sizes, keepdims), dtype);
-  steps.Run();
+  plan.Output(out, mpsgen::Drop(result, sizes, keepdims), dtype);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,8 +23,8 @@
 #include "paddle/phi/kernels/assign_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -33,9 +33,9 @@ template <typename T, typename Context>
 void AssignKernel(const Context& dev_ctx,
                   const DenseTensor& x,
                   DenseTensor* out) {
-  mpsgen::Steps steps("assign", dev_ctx, mpsgen::kGraphs);
-  steps.Output(out, steps.Input(x), mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("assign", dev_ctx, mpsgen::kGraphs);
+  plan.Output(out, plan.Input(x), mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,9 +23,9 @@
 #include "paddle/phi/kernels/assign_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -34,12 +34,12 @@ template <typename T, typename Context>
 void AssignRawKernel(const Context& dev_ctx,
                      const paddle::optional<DenseTensor>& x,
                      DenseTensor* out) {
-  mpsgen::Steps steps("assign_raw", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("assign_raw", dev_ctx, mpsgen::kGraphs);
   if (static_cast<bool>(x)) {
-    steps.Output(
-        out, steps.Input(mpsgen::Given(x, "x")), mpsgen::DataTypeOf<T>());
+    plan.Output(
+        out, plan.Input(mpsgen::Given(x, "x")), mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

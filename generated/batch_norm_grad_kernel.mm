@@ -27,11 +27,11 @@
 #include "paddle/phi/kernels/batch_norm_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -43,8 +43,8 @@ MPSGraphTensor* BatchNormGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, x);
 }
 
-void BatchNormGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormGradStage1Graph);
+void BatchNormGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormGradStage1Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage2Graph(MPSGraph* graph,
@@ -70,8 +70,8 @@ MPSGraphTensor* BatchNormGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BatchNormGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormGradStage2Graph);
+void BatchNormGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormGradStage2Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
@@ -112,8 +112,8 @@ MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product_2);
 }
 
-void BatchNormGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormGradStage3Graph);
+void BatchNormGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormGradStage3Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
@@ -213,8 +213,8 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, negated);
 }
 
-void BatchNormGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormGradStage4Graph);
+void BatchNormGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormGradStage4Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
@@ -330,8 +330,8 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void BatchNormGradStage5(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormGradStage5Graph);
+void BatchNormGradStage5(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormGradStage5Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
@@ -389,8 +389,8 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BatchNormGradStage6(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormGradStage6Graph);
+void BatchNormGradStage6(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormGradStage6Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage7Graph(MPSGraph* graph,
@@ -404,8 +404,8 @@ MPSGraphTensor* BatchNormGradStage7Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen);
 }
 
-void BatchNormGradStage7(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormGradStage7Graph);
+void BatchNormGradStage7(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormGradStage7Graph);
 }
 
 }  // namespace
@@ -430,33 +430,32 @@ void BatchNormGradKernel(const Context& dev_ctx,
                          DenseTensor* dx,
                          DenseTensor* dscale,
                          DenseTensor* dbias) {
-  mpsgen::Steps steps("batch_norm_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("batch_norm_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
   if (dx) {
     const bool is_training =
         !use_global_stats && (trainable_statistics || !is_test);
     const mpsgen::View x_view_2 =
-        is_training ? steps.Input(x) : mpsgen::Absent();
-    const mpsgen::View dout_view = steps.Input(dout);
+        is_training ? plan.Input(x) : mpsgen::Absent();
+    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::View scale_view_2;
     if (!(!static_cast<bool>(scale))) {
-      const mpsgen::View scale_view =
-          steps.Input(mpsgen::Given(scale, "scale"));
+      const mpsgen::View scale_view = plan.Input(mpsgen::Given(scale, "scale"));
       const mpsgen::Extents others =
           mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
       const mpsgen::Extents sizes =
           mpsgen::ReducedShape(mpsgen::ShapeOf(x), others);
-      scale_view_2 = mpsgen::Reshape(&steps, scale_view, sizes);
+      scale_view_2 = mpsgen::Reshape(&plan, scale_view, sizes);
     } else {
       scale_view_2 = mpsgen::Absent();
     }
     mpsgen::View result_view;
     if (is_training) {
-      const mpsgen::View x_view_3 = steps.Input(x);
+      const mpsgen::View x_view_3 = plan.Input(x);
       const mpsgen::Extents others_2 =
           mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
       mpsgen::Stage& stage =
-          steps.Add(BatchNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+          plan.Add(BatchNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
       stage.Along(mpsgen::ShapeOf(x), others_2);
       result_view = stage.RowResult(stage.number());
     } else {
@@ -472,7 +471,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
     }
     mpsgen::View result_view_2;
     if (is_training) {
-      const mpsgen::View x_view_4 = steps.Input(x);
+      const mpsgen::View x_view_4 = plan.Input(x);
       const mpsgen::Extents others_4 =
           mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
       mpsgen::View mean_view;
@@ -480,14 +479,14 @@ void BatchNormGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_2 =
             mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_4);
         mean_view = mpsgen::Reshape(
-            &steps, steps.Input(mpsgen::Given(mean, "mean")), sizes_2);
+            &plan, plan.Input(mpsgen::Given(mean, "mean")), sizes_2);
       } else {
         mean_view = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_2 = steps.Add(BatchNormGradStage2,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {x_view_4, result_view, mean_view},
-                                         {is_training, count_2});
+      mpsgen::Stage& stage_2 = plan.Add(BatchNormGradStage2,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {x_view_4, result_view, mean_view},
+                                        {is_training, count_2});
       stage_2.Along(mpsgen::ShapeOf(x), others_4);
       result_view_2 = stage_2.RowResult(stage_2.number());
     } else {
@@ -500,7 +499,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_3 =
           mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_5);
       variance_view = mpsgen::Reshape(
-          &steps, steps.Input(mpsgen::Given(variance, "variance")), sizes_3);
+          &plan, plan.Input(mpsgen::Given(variance, "variance")), sizes_3);
     } else {
       variance_view = mpsgen::Absent();
     }
@@ -513,7 +512,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
     }
     mpsgen::View result_view_3;
     if (is_training) {
-      const mpsgen::View x_view_5 = steps.Input(x);
+      const mpsgen::View x_view_5 = plan.Input(x);
       const mpsgen::Extents others_7 =
           mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
       mpsgen::View mean_view_2;
@@ -521,11 +520,11 @@ void BatchNormGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_4 =
             mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_7);
         mean_view_2 = mpsgen::Reshape(
-            &steps, steps.Input(mpsgen::Given(mean, "mean")), sizes_4);
+            &plan, plan.Input(mpsgen::Given(mean, "mean")), sizes_4);
       } else {
         mean_view_2 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_3 = steps.Add(
+      mpsgen::Stage& stage_3 = plan.Add(
           BatchNormGradStage3,
           mpsgen::DataTypeOf<T>(),
           {x_view_5, dout_view, scale_view_2, result_view, mean_view_2},
@@ -539,50 +538,50 @@ void BatchNormGradKernel(const Context& dev_ctx,
     if (is_training) {
       const mpsgen::Extents others_8 =
           mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      mpsgen::Stage& stage_4 = steps.Add(BatchNormGradStage4,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {x_view_2,
-                                          dout_view,
-                                          scale_view_2,
-                                          result_view,
-                                          mpsgen::Absent(),
-                                          result_view_2,
-                                          variance_view,
-                                          result_view_3},
-                                         {!static_cast<bool>(scale),
-                                          is_training,
-                                          count_2,
-                                          is_too_small,
-                                          !is_too_small,
-                                          epsilon});
+      mpsgen::Stage& stage_4 = plan.Add(BatchNormGradStage4,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {x_view_2,
+                                         dout_view,
+                                         scale_view_2,
+                                         result_view,
+                                         mpsgen::Absent(),
+                                         result_view_2,
+                                         variance_view,
+                                         result_view_3},
+                                        {!static_cast<bool>(scale),
+                                         is_training,
+                                         count_2,
+                                         is_too_small,
+                                         !is_too_small,
+                                         epsilon});
       stage_4.Along(mpsgen::ShapeOf(x), others_8);
       result_view_4 = stage_4.RowResult(stage_4.number());
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_5 = steps.Add(BatchNormGradStage5,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {x_view_2,
-                                        dout_view,
-                                        scale_view_2,
-                                        result_view,
-                                        mpsgen::Absent(),
-                                        result_view_2,
-                                        variance_view,
-                                        result_view_3,
-                                        result_view_4},
-                                       {is_training,
-                                        count_2,
-                                        is_too_small,
-                                        !static_cast<bool>(scale),
-                                        !is_too_small,
-                                        epsilon});
+    mpsgen::Stage& stage_5 = plan.Add(BatchNormGradStage5,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_2,
+                                       dout_view,
+                                       scale_view_2,
+                                       result_view,
+                                       mpsgen::Absent(),
+                                       result_view_2,
+                                       variance_view,
+                                       result_view_3,
+                                       result_view_4},
+                                      {is_training,
+                                       count_2,
+                                       is_too_small,
+                                       !static_cast<bool>(scale),
+                                       !is_too_small,
+                                       epsilon});
     const mpsgen::View result_5 = stage_5.Result(stage_5.number());
-    steps.Output(dx, result_5, x.dtype());
+    plan.Output(dx, result_5, x.dtype());
   }
   if (dscale) {
-    const mpsgen::View x_view_6 = steps.Input(x);
-    const mpsgen::View dout_view_2 = steps.Input(dout);
+    const mpsgen::View x_view_6 = plan.Input(x);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
     const bool is_training_2 =
         !use_global_stats && (trainable_statistics || !is_test);
     const mpsgen::Extents others_9 =
@@ -590,7 +589,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
     mpsgen::View result_view_5;
     if (is_training_2) {
       mpsgen::Stage& stage_6 =
-          steps.Add(BatchNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view_6});
+          plan.Add(BatchNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view_6});
       stage_6.Along(mpsgen::ShapeOf(x), others_9);
       result_view_5 = stage_6.RowResult(stage_6.number());
     } else {
@@ -601,7 +600,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_5 =
           mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_9);
       mean_view_3 = mpsgen::Reshape(
-          &steps, steps.Input(mpsgen::Given(mean, "mean")), sizes_5);
+          &plan, plan.Input(mpsgen::Given(mean, "mean")), sizes_5);
     } else {
       mean_view_3 = mpsgen::Absent();
     }
@@ -609,10 +608,10 @@ void BatchNormGradKernel(const Context& dev_ctx,
         is_training_2 ? mpsgen::CountAlong(mpsgen::ShapeOf(x), others_9) : 1;
     mpsgen::View result_view_6;
     if (is_training_2) {
-      mpsgen::Stage& stage_7 = steps.Add(BatchNormGradStage2,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {x_view_6, result_view_5, mean_view_3},
-                                         {is_training_2, count_5});
+      mpsgen::Stage& stage_7 = plan.Add(BatchNormGradStage2,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {x_view_6, result_view_5, mean_view_3},
+                                        {is_training_2, count_5});
       stage_7.Along(mpsgen::ShapeOf(x), others_9);
       result_view_6 = stage_7.RowResult(stage_7.number());
     } else {
@@ -623,7 +622,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_6 =
           mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_9);
       variance_view_2 = mpsgen::Reshape(
-          &steps, steps.Input(mpsgen::Given(variance, "variance")), sizes_6);
+          &plan, plan.Input(mpsgen::Given(variance, "variance")), sizes_6);
     } else {
       variance_view_2 = mpsgen::Absent();
     }
@@ -632,7 +631,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
       const int64_t count_6 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_9);
       is_too_small_2 = count_6 <= 1;
     }
-    mpsgen::Stage& stage_8 = steps.Add(
+    mpsgen::Stage& stage_8 = plan.Add(
         BatchNormGradStage6,
         mpsgen::DataTypeOf<T>(),
         {x_view_6,
@@ -644,14 +643,14 @@ void BatchNormGradKernel(const Context& dev_ctx,
         {is_training_2, count_5, is_too_small_2, !is_too_small_2, epsilon});
     stage_8.Along(mpsgen::ShapeOf(x), others_9);
     const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
-    steps.Output(
+    plan.Output(
         dscale,
         mpsgen::Reshape(
-            &steps, result_8, mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
+            &plan, result_8, mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
         scale ? scale->dtype() : DataType::FLOAT32);
   }
   if (dbias) {
-    const mpsgen::View dout_view_3 = steps.Input(dout);
+    const mpsgen::View dout_view_3 = plan.Input(dout);
     const bool is_training_3 =
         !use_global_stats && (trainable_statistics || !is_test);
     const mpsgen::Extents others_10 =
@@ -661,19 +660,19 @@ void BatchNormGradKernel(const Context& dev_ctx,
       const int64_t count_7 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_10);
       is_too_small_3 = count_7 <= 1;
     }
-    mpsgen::Stage& stage_9 = steps.Add(BatchNormGradStage7,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {dout_view_3},
-                                       {!is_too_small_3});
+    mpsgen::Stage& stage_9 = plan.Add(BatchNormGradStage7,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {dout_view_3},
+                                      {!is_too_small_3});
     stage_9.Along(mpsgen::ShapeOf(x), others_10);
     const mpsgen::View result_9 = stage_9.RowResult(stage_9.number());
-    steps.Output(
+    plan.Output(
         dbias,
         mpsgen::Reshape(
-            &steps, result_9, mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
+            &plan, result_9, mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
         bias ? bias->dtype() : DataType::FLOAT32);
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

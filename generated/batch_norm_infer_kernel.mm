@@ -26,10 +26,10 @@
 #include "paddle/phi/kernels/batch_norm_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -65,8 +65,8 @@ MPSGraphTensor* BatchNormInferStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void BatchNormInferStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormInferStage1Graph);
+void BatchNormInferStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormInferStage1Graph);
 }
 
 }  // namespace
@@ -84,24 +84,24 @@ void BatchNormInferKernel(const Context& dev_ctx,
                           DenseTensor* y,
                           DenseTensor* mean_out,
                           DenseTensor* variance_out) {
-  mpsgen::Steps steps("batch_norm_infer", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("batch_norm_infer", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
-  const mpsgen::View x_view = steps.Input(x);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes = mpsgen::ReducedShape(
       mpsgen::ShapeOf(x),
       mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout));
   mpsgen::Stage& stage =
-      steps.Add(BatchNormInferStage1,
-                mpsgen::DataTypeOf<T>(),
-                {x_view,
-                 mpsgen::Reshape(&steps, steps.Input(mean), sizes),
-                 mpsgen::Reshape(&steps, steps.Input(variance), sizes),
-                 mpsgen::Reshape(&steps, steps.Input(scale), sizes),
-                 mpsgen::Reshape(&steps, steps.Input(bias), sizes)},
-                {epsilon});
+      plan.Add(BatchNormInferStage1,
+               mpsgen::DataTypeOf<T>(),
+               {x_view,
+                mpsgen::Reshape(&plan, plan.Input(mean), sizes),
+                mpsgen::Reshape(&plan, plan.Input(variance), sizes),
+                mpsgen::Reshape(&plan, plan.Input(scale), sizes),
+                mpsgen::Reshape(&plan, plan.Input(bias), sizes)},
+               {epsilon});
   const mpsgen::View y_view = stage.Result(stage.number());
-  steps.Output(y, y_view, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(y, y_view, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -48,11 +48,11 @@
 #include "paddle/phi/kernels/batch_norm_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -63,8 +63,8 @@ MPSGraphTensor* BatchNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, x);
 }
 
-void BatchNormStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormStage1Graph);
+void BatchNormStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormStage1Graph);
 }
 
 MPSGraphTensor* BatchNormStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -89,8 +89,8 @@ MPSGraphTensor* BatchNormStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, product);
 }
 
-void BatchNormStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormStage2Graph);
+void BatchNormStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormStage2Graph);
 }
 
 MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -152,37 +152,38 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                            secondaryTensor:product_4
                                                       name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  args->Store(
-      args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
-                                             truePredicateTensor:old_mean
-                                            falsePredicateTensor:sum_2
-                                                            name:nil],
-                                old_variance),
-                   row_sum_2));
-  args->Store(
-      args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
-                                             truePredicateTensor:old_variance
-                                            falsePredicateTensor:sum_3
-                                                            name:nil],
-                                old_mean),
-                   row_sum));
-  args->Store(
-      args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
-                                             truePredicateTensor:zero
-                                            falsePredicateTensor:centre
-                                                            name:nil],
-                                old_variance),
-                   row_sum_2));
-  return args->Spread(args->Spread([graph selectWithPredicateTensor:is_too_small
-                                                truePredicateTensor:zero
-                                               falsePredicateTensor:inverse
-                                                               name:nil],
-                                   old_mean),
-                      row_sum);
+  args->Store(args->BroadcastLike(
+      args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
+                                       truePredicateTensor:old_mean
+                                      falsePredicateTensor:sum_2
+                                                      name:nil],
+                          old_variance),
+      row_sum_2));
+  args->Store(args->BroadcastLike(
+      args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
+                                       truePredicateTensor:old_variance
+                                      falsePredicateTensor:sum_3
+                                                      name:nil],
+                          old_mean),
+      row_sum));
+  args->Store(args->BroadcastLike(
+      args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
+                                       truePredicateTensor:zero
+                                      falsePredicateTensor:centre
+                                                      name:nil],
+                          old_variance),
+      row_sum_2));
+  return args->BroadcastLike(
+      args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
+                                       truePredicateTensor:zero
+                                      falsePredicateTensor:inverse
+                                                      name:nil],
+                          old_mean),
+      row_sum);
 }
 
-void BatchNormStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormStage3Graph);
+void BatchNormStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormStage3Graph);
 }
 
 MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -251,8 +252,8 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void BatchNormStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BatchNormStage4Graph);
+void BatchNormStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BatchNormStage4Graph);
 }
 
 }  // namespace
@@ -276,9 +277,9 @@ void BatchNormKernel(const Context& dev_ctx,
                      DenseTensor* saved_mean,
                      DenseTensor* saved_variance,
                      DenseTensor* reserve_space) {
-  mpsgen::Steps steps("batch_norm", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("batch_norm", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
-  const mpsgen::View x_view = steps.Input(x);
+  const mpsgen::View x_view = plan.Input(x);
   const bool is_training =
       !use_global_stats && (trainable_statistics || !is_test);
   mpsgen::View result_view;
@@ -286,7 +287,7 @@ void BatchNormKernel(const Context& dev_ctx,
     const mpsgen::Extents others =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     mpsgen::Stage& stage =
-        steps.Add(BatchNormStage1, mpsgen::DataTypeOf<T>(), {x_view});
+        plan.Add(BatchNormStage1, mpsgen::DataTypeOf<T>(), {x_view});
     stage.Along(mpsgen::ShapeOf(x), others);
     result_view = stage.RowResult(stage.number());
   } else {
@@ -294,12 +295,12 @@ void BatchNormKernel(const Context& dev_ctx,
   }
   mpsgen::View mean_view_2;
   if (!is_training) {
-    const mpsgen::View mean_view = steps.Input(mean);
+    const mpsgen::View mean_view = plan.Input(mean);
     const mpsgen::Extents others_2 =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     const mpsgen::Extents sizes =
         mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_2);
-    mean_view_2 = mpsgen::Reshape(&steps, mean_view, sizes);
+    mean_view_2 = mpsgen::Reshape(&plan, mean_view, sizes);
   } else {
     mean_view_2 = mpsgen::Absent();
   }
@@ -315,10 +316,10 @@ void BatchNormKernel(const Context& dev_ctx,
   if (is_training) {
     const mpsgen::Extents others_4 =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    mpsgen::Stage& stage_2 = steps.Add(BatchNormStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {x_view, result_view, mean_view_2},
-                                       {is_training, count_2});
+    mpsgen::Stage& stage_2 = plan.Add(BatchNormStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view, result_view, mean_view_2},
+                                      {is_training, count_2});
     stage_2.Along(mpsgen::ShapeOf(x), others_4);
     result_view_2 = stage_2.RowResult(stage_2.number());
   } else {
@@ -330,29 +331,29 @@ void BatchNormKernel(const Context& dev_ctx,
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     const mpsgen::Extents sizes_2 =
         mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_5);
-    variance_view = mpsgen::Reshape(&steps, steps.Input(variance), sizes_2);
+    variance_view = mpsgen::Reshape(&plan, plan.Input(variance), sizes_2);
   } else {
     variance_view = mpsgen::Absent();
   }
   mpsgen::View scale_view_2;
   if (static_cast<bool>(scale)) {
-    const mpsgen::View scale_view = steps.Input(mpsgen::Given(scale, "scale"));
+    const mpsgen::View scale_view = plan.Input(mpsgen::Given(scale, "scale"));
     const mpsgen::Extents others_6 =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     const mpsgen::Extents sizes_3 =
         mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_6);
-    scale_view_2 = mpsgen::Reshape(&steps, scale_view, sizes_3);
+    scale_view_2 = mpsgen::Reshape(&plan, scale_view, sizes_3);
   } else {
     scale_view_2 = mpsgen::Absent();
   }
   mpsgen::View bias_view_2;
   if (static_cast<bool>(bias)) {
-    const mpsgen::View bias_view = steps.Input(mpsgen::Given(bias, "bias"));
+    const mpsgen::View bias_view = plan.Input(mpsgen::Given(bias, "bias"));
     const mpsgen::Extents others_7 =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     const mpsgen::Extents sizes_4 =
         mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_7);
-    bias_view_2 = mpsgen::Reshape(&steps, bias_view, sizes_4);
+    bias_view_2 = mpsgen::Reshape(&plan, bias_view, sizes_4);
   } else {
     bias_view_2 = mpsgen::Absent();
   }
@@ -363,61 +364,61 @@ void BatchNormKernel(const Context& dev_ctx,
     const int64_t count_3 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_8);
     is_too_small = count_3 <= 1;
   }
-  mpsgen::Stage& stage_3 = steps.Add(BatchNormStage4,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {x_view,
-                                      result_view,
-                                      mean_view_2,
-                                      result_view_2,
-                                      variance_view,
-                                      scale_view_2,
-                                      bias_view_2},
-                                     {is_training,
-                                      count_2,
-                                      is_too_small,
-                                      static_cast<bool>(bias),
-                                      static_cast<bool>(scale),
-                                      epsilon});
+  mpsgen::Stage& stage_3 = plan.Add(BatchNormStage4,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view,
+                                     result_view,
+                                     mean_view_2,
+                                     result_view_2,
+                                     variance_view,
+                                     scale_view_2,
+                                     bias_view_2},
+                                    {is_training,
+                                     count_2,
+                                     is_too_small,
+                                     static_cast<bool>(bias),
+                                     static_cast<bool>(scale),
+                                     epsilon});
   const mpsgen::View y_view = stage_3.Result(stage_3.number());
-  steps.Output(y, y_view, mpsgen::DataTypeOf<T>());
+  plan.Output(y, y_view, mpsgen::DataTypeOf<T>());
   if (is_training) {
-    const mpsgen::View mean_view_3 = steps.Input(mean);
+    const mpsgen::View mean_view_3 = plan.Input(mean);
     const mpsgen::Extents others_9 =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
     const mpsgen::Extents sizes_5 =
         mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_9);
     const mpsgen::View old_mean_2 =
-        mpsgen::Reshape(&steps, mean_view_3, sizes_5);
+        mpsgen::Reshape(&plan, mean_view_3, sizes_5);
     const mpsgen::View old_variance_2 =
-        mpsgen::Reshape(&steps, steps.Input(variance), sizes_5);
+        mpsgen::Reshape(&plan, plan.Input(variance), sizes_5);
     mpsgen::Stage& stage_4 =
-        steps.Add(BatchNormStage3,
-                  mpsgen::DataTypeOf<T>(),
-                  {old_mean_2, result_view, old_variance_2, result_view_2},
-                  {is_training, count_2, is_too_small, momentum, epsilon});
+        plan.Add(BatchNormStage3,
+                 mpsgen::DataTypeOf<T>(),
+                 {old_mean_2, result_view, old_variance_2, result_view_2},
+                 {is_training, count_2, is_too_small, momentum, epsilon});
     const mpsgen::View result_3 = stage_4.Result(stage_4.number());
     const mpsgen::View result_4 = stage_4.Result(stage_4.number());
     const mpsgen::View result_5 = stage_4.Result(stage_4.number());
     const mpsgen::View result_6 = stage_4.Result(stage_4.number());
     const mpsgen::View mean_out_view =
-        mpsgen::Reshape(&steps, result_3, mpsgen::ShapeOf(mean));
-    steps.Output(mean_out, mean_out_view, mean.dtype());
+        mpsgen::Reshape(&plan, result_3, mpsgen::ShapeOf(mean));
+    plan.Output(mean_out, mean_out_view, mean.dtype());
     const mpsgen::View variance_out_view =
-        mpsgen::Reshape(&steps, result_4, mpsgen::ShapeOf(mean));
-    steps.Output(variance_out, variance_out_view, variance.dtype());
+        mpsgen::Reshape(&plan, result_4, mpsgen::ShapeOf(mean));
+    plan.Output(variance_out, variance_out_view, variance.dtype());
     const mpsgen::Extents sizes_6 =
         mpsgen::Extents{mpsgen::Product(mpsgen::ShapeOf(mean))};
     const mpsgen::View saved_mean_view =
-        mpsgen::Reshape(&steps, result_5, sizes_6);
-    steps.Output(saved_mean, saved_mean_view, DataType::FLOAT32);
+        mpsgen::Reshape(&plan, result_5, sizes_6);
+    plan.Output(saved_mean, saved_mean_view, DataType::FLOAT32);
     const mpsgen::View saved_variance_view =
-        mpsgen::Reshape(&steps, result_6, sizes_6);
-    steps.Output(saved_variance, saved_variance_view, DataType::FLOAT32);
+        mpsgen::Reshape(&plan, result_6, sizes_6);
+    plan.Output(saved_variance, saved_variance_view, DataType::FLOAT32);
   } else {
-    steps.Reserve(saved_mean, DataType::FLOAT32);
-    steps.Reserve(saved_variance, DataType::FLOAT32);
+    plan.Reserve(saved_mean, DataType::FLOAT32);
+    plan.Reserve(saved_variance, DataType::FLOAT32);
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

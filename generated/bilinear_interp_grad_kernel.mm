@@ -23,12 +23,12 @@
 #include "paddle/phi/kernels/interpolate_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -46,8 +46,8 @@ MPSGraphTensor* BilinearInterpGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen);
 }
 
-void BilinearInterpGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage1Graph);
+void BilinearInterpGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage1Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage2Graph(MPSGraph* graph,
@@ -60,8 +60,8 @@ MPSGraphTensor* BilinearInterpGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BilinearInterpGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage2Graph);
+void BilinearInterpGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage2Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage3Graph(MPSGraph* graph,
@@ -76,8 +76,8 @@ MPSGraphTensor* BilinearInterpGradStage3Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen);
 }
 
-void BilinearInterpGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage3Graph);
+void BilinearInterpGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage3Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage4Graph(MPSGraph* graph,
@@ -94,8 +94,8 @@ MPSGraphTensor* BilinearInterpGradStage4Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BilinearInterpGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage4Graph);
+void BilinearInterpGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage4Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage5Graph(MPSGraph* graph,
@@ -108,8 +108,8 @@ MPSGraphTensor* BilinearInterpGradStage5Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, sum);
 }
 
-void BilinearInterpGradStage5(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage5Graph);
+void BilinearInterpGradStage5(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage5Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage6Graph(MPSGraph* graph,
@@ -122,8 +122,8 @@ MPSGraphTensor* BilinearInterpGradStage6Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BilinearInterpGradStage6(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage6Graph);
+void BilinearInterpGradStage6(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage6Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage7Graph(MPSGraph* graph,
@@ -136,8 +136,8 @@ MPSGraphTensor* BilinearInterpGradStage7Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, sum);
 }
 
-void BilinearInterpGradStage7(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage7Graph);
+void BilinearInterpGradStage7(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage7Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage8Graph(MPSGraph* graph,
@@ -154,8 +154,8 @@ MPSGraphTensor* BilinearInterpGradStage8Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BilinearInterpGradStage8(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage8Graph);
+void BilinearInterpGradStage8(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage8Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage9Graph(MPSGraph* graph,
@@ -167,8 +167,8 @@ MPSGraphTensor* BilinearInterpGradStage9Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void BilinearInterpGradStage9(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage9Graph);
+void BilinearInterpGradStage9(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage9Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage10Graph(MPSGraph* graph,
@@ -196,14 +196,14 @@ MPSGraphTensor* BilinearInterpGradStage10Graph(MPSGraph* graph,
                                           truePredicateTensor:add_2
                                          falsePredicateTensor:zero
                                                          name:nil];
-  return args->Spread([graph additionWithPrimaryTensor:sum
-                                       secondaryTensor:chosen_3
-                                                  name:nil],
-                      blank_0);
+  return args->BroadcastLike([graph additionWithPrimaryTensor:sum
+                                              secondaryTensor:chosen_3
+                                                         name:nil],
+                             blank_0);
 }
 
-void BilinearInterpGradStage10(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpGradStage10Graph);
+void BilinearInterpGradStage10(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpGradStage10Graph);
 }
 
 }  // namespace
@@ -225,7 +225,7 @@ void BilinearInterpGradKernel(
     bool align_corners,
     int align_mode,
     DenseTensor* dx) {
-  mpsgen::Steps steps("bilinear_interp_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("bilinear_interp_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
   mpsgen::CheckChoice("interp_method", interp_method, {"bilinear"});
   if ((mpsgen::Length(mpsgen::ShapeOf(x)) != 4 || mpsgen::Length(scale) == 1) ||
@@ -242,19 +242,19 @@ void BilinearInterpGradKernel(
     mpsgen::Extents new_value;
     if (static_cast<bool>(size_tensor)) {
       const mpsgen::Views size_tensor_view =
-          steps.Input(mpsgen::Given(size_tensor, "size_tensor"));
+          plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
       new_value = mpsgen::Items(size_tensor_view);
     } else {
       mpsgen::Extents stated;
       if (static_cast<bool>(out_size)) {
         const mpsgen::View out_size_view =
-            steps.Input(mpsgen::Given(out_size, "out_size"));
+            plan.Input(mpsgen::Given(out_size, "out_size"));
         stated = mpsgen::Items(out_size_view);
       } else {
         mpsgen::Reals numbers;
         if (static_cast<bool>(scale_tensor)) {
           const mpsgen::View scale_tensor_view =
-              steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
           numbers = mpsgen::RealsOf(scale_tensor_view);
         } else {
           numbers = scale;
@@ -270,11 +270,11 @@ void BilinearInterpGradKernel(
     mpsgen::View result_view_3;
     if (!(new_value == old) && !flag) {
       const mpsgen::View dout_view_3 =
-          !(new_value == old) && !flag ? steps.Input(dout) : mpsgen::Absent();
+          !(new_value == old) && !flag ? plan.Input(dout) : mpsgen::Absent();
       const bool flag_2 = !(!(new_value == old) && !flag);
       mpsgen::View dout_view_5;
       if (flag_2) {
-        const mpsgen::View dout_view_4 = steps.Input(dout);
+        const mpsgen::View dout_view_4 = plan.Input(dout);
         dout_view_5 = mpsgen::Permute(
             dout_view_4, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
       } else {
@@ -283,7 +283,7 @@ void BilinearInterpGradKernel(
       mpsgen::Reals numbers_2;
       if (static_cast<bool>(scale_tensor)) {
         const mpsgen::View scale_tensor_view_2 =
-            steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+            plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
         numbers_2 = mpsgen::RealsOf(scale_tensor_view_2);
       } else {
         numbers_2 = scale;
@@ -339,89 +339,89 @@ void BilinearInterpGradKernel(
           mpsgen::BroadcastShapes({sizes_8, sizes_10, sizes_12});
       const mpsgen::Extents sizes_14 =
           mpsgen::BroadcastShapes({sizes_12, sizes_10});
-      mpsgen::Stage& stage = steps.Add(BilinearInterpGradStage1,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {dout_view_3, dout_view_5},
-                                       {!(new_value == old) && !flag});
+      mpsgen::Stage& stage = plan.Add(BilinearInterpGradStage1,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {dout_view_3, dout_view_5},
+                                      {!(new_value == old) && !flag});
       stage.Along(sizes_13, mpsgen::BroadcastAxes(sizes_13, sizes_14));
       const mpsgen::View result = stage.RowResult(stage.number());
       const mpsgen::View weight = mpsgen::Unsqueeze(
           mpsgen::Weights(mpsgen::Fractions(numbers_4)), sizes_9);
       mpsgen::Stage& stage_2 =
-          steps.Add(BilinearInterpGradStage2,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result, sizes_14), weight});
+          plan.Add(BilinearInterpGradStage2,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result, sizes_14), weight});
       stage_2.Along(sizes_14, mpsgen::BroadcastAxes(sizes_14, sizes_12));
       const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
       const mpsgen::View result_view = mpsgen::ScatterAdd(
-          &steps,
-          mpsgen::Reshape(&steps, result_2, sizes_12),
+          &plan,
+          mpsgen::Reshape(&plan, result_2, sizes_12),
           mpsgen::Unsqueeze(mpsgen::Table(sizes_11), mpsgen::Extents{-1}),
           sizes_7,
           2,
           true);
       const mpsgen::Extents sizes_15 =
           mpsgen::BroadcastShapes({sizes_8, sizes_10});
-      mpsgen::Stage& stage_3 = steps.Add(BilinearInterpGradStage3,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {dout_view_3, dout_view_5},
-                                         {!(new_value == old) && !flag});
+      mpsgen::Stage& stage_3 = plan.Add(BilinearInterpGradStage3,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {dout_view_3, dout_view_5},
+                                        {!(new_value == old) && !flag});
       stage_3.Along(sizes_13, mpsgen::BroadcastAxes(sizes_13, sizes_15));
       const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
       mpsgen::Stage& stage_4 =
-          steps.Add(BilinearInterpGradStage4,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_3, sizes_15), weight});
+          plan.Add(BilinearInterpGradStage4,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_3, sizes_15), weight});
       stage_4.Along(sizes_15, mpsgen::BroadcastAxes(sizes_15, sizes_8));
       const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
       const mpsgen::View result_view_2 = mpsgen::ScatterAdd(
-          &steps,
-          mpsgen::Reshape(&steps, result_4, sizes_8),
+          &plan,
+          mpsgen::Reshape(&plan, result_4, sizes_8),
           mpsgen::Unsqueeze(mpsgen::Table(low_2), mpsgen::Extents{-1}),
           sizes_7,
           2,
           true);
       const mpsgen::Extents sizes_16 =
           mpsgen::BroadcastShapes({sizes_6, sizes_4});
-      mpsgen::Stage& stage_5 = steps.Add(BilinearInterpGradStage5,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {result_view, result_view_2});
+      mpsgen::Stage& stage_5 = plan.Add(BilinearInterpGradStage5,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {result_view, result_view_2});
       stage_5.Along(sizes_7, mpsgen::BroadcastAxes(sizes_7, sizes_16));
       const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
       const mpsgen::View weight_2 = mpsgen::Unsqueeze(
           mpsgen::Weights(mpsgen::Fractions(numbers_3)), sizes_3);
       mpsgen::Stage& stage_6 =
-          steps.Add(BilinearInterpGradStage6,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_5, sizes_16), weight_2});
+          plan.Add(BilinearInterpGradStage6,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_5, sizes_16), weight_2});
       stage_6.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_6));
       const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
       const mpsgen::Extents sizes_17 =
           mpsgen::BroadcastShapes({sizes_2, sizes_4});
-      mpsgen::Stage& stage_7 = steps.Add(BilinearInterpGradStage7,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {result_view, result_view_2});
+      mpsgen::Stage& stage_7 = plan.Add(BilinearInterpGradStage7,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {result_view, result_view_2});
       stage_7.Along(sizes_7, mpsgen::BroadcastAxes(sizes_7, sizes_17));
       const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
       mpsgen::Stage& stage_8 =
-          steps.Add(BilinearInterpGradStage8,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_7, sizes_17), weight_2});
+          plan.Add(BilinearInterpGradStage8,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_7, sizes_17), weight_2});
       stage_8.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_2));
       const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
-      mpsgen::Stage& stage_9 = steps.Add(
+      mpsgen::Stage& stage_9 = plan.Add(
           BilinearInterpGradStage9,
           mpsgen::DataTypeOf<T>(),
           {mpsgen::ScatterAdd(
-               &steps,
-               mpsgen::Reshape(&steps, result_6, sizes_6),
+               &plan,
+               mpsgen::Reshape(&plan, result_6, sizes_6),
                mpsgen::Unsqueeze(mpsgen::Table(sizes_5), mpsgen::Extents{-1}),
                sizes,
                3,
                true),
            mpsgen::ScatterAdd(
-               &steps,
-               mpsgen::Reshape(&steps, result_8, sizes_2),
+               &plan,
+               mpsgen::Reshape(&plan, result_8, sizes_2),
                mpsgen::Unsqueeze(mpsgen::Table(low), mpsgen::Extents{-1}),
                sizes,
                3,
@@ -433,11 +433,11 @@ void BilinearInterpGradKernel(
     mpsgen::View result_view_6;
     if (!(new_value == old) && flag) {
       const mpsgen::View dout_view_7 =
-          !(new_value == old) && !flag ? steps.Input(dout) : mpsgen::Absent();
+          !(new_value == old) && !flag ? plan.Input(dout) : mpsgen::Absent();
       const bool flag_3 = !(!(new_value == old) && !flag);
       mpsgen::View dout_view_9;
       if (flag_3) {
-        const mpsgen::View dout_view_8 = steps.Input(dout);
+        const mpsgen::View dout_view_8 = plan.Input(dout);
         dout_view_9 = mpsgen::Permute(
             dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
       } else {
@@ -446,7 +446,7 @@ void BilinearInterpGradKernel(
       mpsgen::Reals numbers_5;
       if (static_cast<bool>(scale_tensor)) {
         const mpsgen::View scale_tensor_view_3 =
-            steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+            plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
         numbers_5 = mpsgen::RealsOf(scale_tensor_view_3);
       } else {
         numbers_5 = scale;
@@ -502,89 +502,89 @@ void BilinearInterpGradKernel(
           mpsgen::BroadcastShapes({sizes_24, sizes_26, sizes_28});
       const mpsgen::Extents sizes_30 =
           mpsgen::BroadcastShapes({sizes_28, sizes_26});
-      mpsgen::Stage& stage_10 = steps.Add(BilinearInterpGradStage1,
-                                          mpsgen::DataTypeOf<T>(),
-                                          {dout_view_7, dout_view_9},
-                                          {!(new_value == old) && !flag});
+      mpsgen::Stage& stage_10 = plan.Add(BilinearInterpGradStage1,
+                                         mpsgen::DataTypeOf<T>(),
+                                         {dout_view_7, dout_view_9},
+                                         {!(new_value == old) && !flag});
       stage_10.Along(sizes_29, mpsgen::BroadcastAxes(sizes_29, sizes_30));
       const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
       const mpsgen::View weight_3 = mpsgen::Unsqueeze(
           mpsgen::Weights(mpsgen::Fractions(numbers_7)), sizes_25);
       mpsgen::Stage& stage_11 =
-          steps.Add(BilinearInterpGradStage2,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_10, sizes_30), weight_3});
+          plan.Add(BilinearInterpGradStage2,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_10, sizes_30), weight_3});
       stage_11.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_28));
       const mpsgen::View result_11 = stage_11.RowResult(stage_11.number());
       const mpsgen::View result_view_4 = mpsgen::ScatterAdd(
-          &steps,
-          mpsgen::Reshape(&steps, result_11, sizes_28),
+          &plan,
+          mpsgen::Reshape(&plan, result_11, sizes_28),
           mpsgen::Unsqueeze(mpsgen::Table(sizes_27), mpsgen::Extents{-1}),
           sizes_23,
           2,
           true);
       const mpsgen::Extents sizes_31 =
           mpsgen::BroadcastShapes({sizes_24, sizes_26});
-      mpsgen::Stage& stage_12 = steps.Add(BilinearInterpGradStage3,
-                                          mpsgen::DataTypeOf<T>(),
-                                          {dout_view_7, dout_view_9},
-                                          {!(new_value == old) && !flag});
+      mpsgen::Stage& stage_12 = plan.Add(BilinearInterpGradStage3,
+                                         mpsgen::DataTypeOf<T>(),
+                                         {dout_view_7, dout_view_9},
+                                         {!(new_value == old) && !flag});
       stage_12.Along(sizes_29, mpsgen::BroadcastAxes(sizes_29, sizes_31));
       const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
       mpsgen::Stage& stage_13 =
-          steps.Add(BilinearInterpGradStage4,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_12, sizes_31), weight_3});
+          plan.Add(BilinearInterpGradStage4,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_12, sizes_31), weight_3});
       stage_13.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_24));
       const mpsgen::View result_13 = stage_13.RowResult(stage_13.number());
       const mpsgen::View result_view_5 = mpsgen::ScatterAdd(
-          &steps,
-          mpsgen::Reshape(&steps, result_13, sizes_24),
+          &plan,
+          mpsgen::Reshape(&plan, result_13, sizes_24),
           mpsgen::Unsqueeze(mpsgen::Table(low_4), mpsgen::Extents{-1}),
           sizes_23,
           2,
           true);
       const mpsgen::Extents sizes_32 =
           mpsgen::BroadcastShapes({sizes_22, sizes_20});
-      mpsgen::Stage& stage_14 = steps.Add(BilinearInterpGradStage5,
-                                          mpsgen::DataTypeOf<T>(),
-                                          {result_view_4, result_view_5});
+      mpsgen::Stage& stage_14 = plan.Add(BilinearInterpGradStage5,
+                                         mpsgen::DataTypeOf<T>(),
+                                         {result_view_4, result_view_5});
       stage_14.Along(sizes_23, mpsgen::BroadcastAxes(sizes_23, sizes_32));
       const mpsgen::View result_14 = stage_14.RowResult(stage_14.number());
       const mpsgen::View weight_4 = mpsgen::Unsqueeze(
           mpsgen::Weights(mpsgen::Fractions(numbers_6)), sizes_19);
       mpsgen::Stage& stage_15 =
-          steps.Add(BilinearInterpGradStage6,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_14, sizes_32), weight_4});
+          plan.Add(BilinearInterpGradStage6,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_14, sizes_32), weight_4});
       stage_15.Along(sizes_32, mpsgen::BroadcastAxes(sizes_32, sizes_22));
       const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
       const mpsgen::Extents sizes_33 =
           mpsgen::BroadcastShapes({sizes_18, sizes_20});
-      mpsgen::Stage& stage_16 = steps.Add(BilinearInterpGradStage7,
-                                          mpsgen::DataTypeOf<T>(),
-                                          {result_view_4, result_view_5});
+      mpsgen::Stage& stage_16 = plan.Add(BilinearInterpGradStage7,
+                                         mpsgen::DataTypeOf<T>(),
+                                         {result_view_4, result_view_5});
       stage_16.Along(sizes_23, mpsgen::BroadcastAxes(sizes_23, sizes_33));
       const mpsgen::View result_16 = stage_16.RowResult(stage_16.number());
       mpsgen::Stage& stage_17 =
-          steps.Add(BilinearInterpGradStage8,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_16, sizes_33), weight_4});
+          plan.Add(BilinearInterpGradStage8,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_16, sizes_33), weight_4});
       stage_17.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_18));
       const mpsgen::View result_17 = stage_17.RowResult(stage_17.number());
-      mpsgen::Stage& stage_18 = steps.Add(
+      mpsgen::Stage& stage_18 = plan.Add(
           BilinearInterpGradStage9,
           mpsgen::DataTypeOf<T>(),
           {mpsgen::ScatterAdd(
-               &steps,
-               mpsgen::Reshape(&steps, result_15, sizes_22),
+               &plan,
+               mpsgen::Reshape(&plan, result_15, sizes_22),
                mpsgen::Unsqueeze(mpsgen::Table(sizes_21), mpsgen::Extents{-1}),
                sizes,
                3,
                true),
            mpsgen::ScatterAdd(
-               &steps,
-               mpsgen::Reshape(&steps, result_17, sizes_18),
+               &plan,
+               mpsgen::Reshape(&plan, result_17, sizes_18),
                mpsgen::Unsqueeze(mpsgen::Table(low_3), mpsgen::Extents{-1}),
                sizes,
                3,
@@ -596,23 +596,23 @@ void BilinearInterpGradKernel(
       result_view_6 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_19 =
-        steps.Add(BilinearInterpGradStage10,
-                  mpsgen::DataTypeOf<T>(),
-                  {(new_value == old) ? steps.Input(dout) : mpsgen::Absent(),
-                   result_view_3,
-                   result_view_6,
-                   (!(!(new_value == old) && flag) ||
-                    (!(!(new_value == old) && !flag))) ||
-                           !(new_value == old)
-                       ? mpsgen::Blank(mpsgen::ShapeOf(x))
-                       : mpsgen::Absent()},
-                  {new_value == old,
-                   !(new_value == old) && !flag,
-                   !(new_value == old) && flag});
+        plan.Add(BilinearInterpGradStage10,
+                 mpsgen::DataTypeOf<T>(),
+                 {(new_value == old) ? plan.Input(dout) : mpsgen::Absent(),
+                  result_view_3,
+                  result_view_6,
+                  (!(!(new_value == old) && flag) ||
+                   (!(!(new_value == old) && !flag))) ||
+                          !(new_value == old)
+                      ? mpsgen::ShapeOnly(mpsgen::ShapeOf(x))
+                      : mpsgen::Absent()},
+                 {new_value == old,
+                  !(new_value == old) && !flag,
+                  !(new_value == old) && flag});
     const mpsgen::View result_19 = stage_19.Result(stage_19.number());
-    steps.Output(dx, result_19, x.dtype());
+    plan.Output(dx, result_19, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

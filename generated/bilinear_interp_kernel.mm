@@ -39,11 +39,11 @@
 #include "paddle/phi/kernels/interpolate_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -69,8 +69,8 @@ MPSGraphTensor* BilinearInterpStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void BilinearInterpStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpStage1Graph);
+void BilinearInterpStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpStage1Graph);
 }
 
 MPSGraphTensor* BilinearInterpStage2Graph(MPSGraph* graph,
@@ -93,8 +93,8 @@ MPSGraphTensor* BilinearInterpStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void BilinearInterpStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, BilinearInterpStage2Graph);
+void BilinearInterpStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, BilinearInterpStage2Graph);
 }
 
 }  // namespace
@@ -115,7 +115,7 @@ void BilinearInterpKernel(
     bool align_corners,
     int align_mode,
     DenseTensor* out) {
-  mpsgen::Steps steps("bilinear_interp", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("bilinear_interp", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
   mpsgen::CheckChoice("interp_method", interp_method, {"bilinear"});
   if ((mpsgen::Length(mpsgen::ShapeOf(x)) != 4 || mpsgen::Length(scale) == 1) ||
@@ -131,19 +131,19 @@ void BilinearInterpKernel(
   mpsgen::Extents new_value;
   if (static_cast<bool>(size_tensor)) {
     const mpsgen::Views size_tensor_view =
-        steps.Input(mpsgen::Given(size_tensor, "size_tensor"));
+        plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
     new_value = mpsgen::Items(size_tensor_view);
   } else {
     mpsgen::Extents stated;
     if (static_cast<bool>(out_size)) {
       const mpsgen::View out_size_view =
-          steps.Input(mpsgen::Given(out_size, "out_size"));
+          plan.Input(mpsgen::Given(out_size, "out_size"));
       stated = mpsgen::Items(out_size_view);
     } else {
       mpsgen::Reals numbers;
       if (static_cast<bool>(scale_tensor)) {
         const mpsgen::View scale_tensor_view =
-            steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+            plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
         numbers = mpsgen::RealsOf(scale_tensor_view);
       } else {
         numbers = scale;
@@ -158,19 +158,19 @@ void BilinearInterpKernel(
   }
   mpsgen::View x_view_4;
   if (new_value == old) {
-    x_view_4 = steps.Input(x);
+    x_view_4 = plan.Input(x);
   } else {
     mpsgen::View image;
     if (flag) {
-      const mpsgen::View x_view_2 = steps.Input(x);
+      const mpsgen::View x_view_2 = plan.Input(x);
       image = mpsgen::Permute(x_view_2, mpsgen::Extents{0, 3, 1, 2});
     } else {
-      image = steps.Input(x);
+      image = plan.Input(x);
     }
     mpsgen::Reals numbers_2;
     if (static_cast<bool>(scale_tensor)) {
       const mpsgen::View scale_tensor_view_2 =
-          steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+          plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
       numbers_2 = mpsgen::RealsOf(scale_tensor_view_2);
     } else {
       numbers_2 = scale;
@@ -182,7 +182,7 @@ void BilinearInterpKernel(
         old, new_value, 1, factors_2, align_corners, centred);
     const mpsgen::Extents low = mpsgen::Floors(numbers_3);
     const mpsgen::View near =
-        mpsgen::Take(&steps,
+        mpsgen::Take(&plan,
                      image,
                      mpsgen::Unsqueeze(mpsgen::Table(low), mpsgen::Extents{-1}),
                      3,
@@ -195,20 +195,20 @@ void BilinearInterpKernel(
     const mpsgen::Extents sizes_3 =
         mpsgen::Following(low, mpsgen::Item(sizes, 3));
     const mpsgen::View far = mpsgen::Take(
-        &steps,
+        &plan,
         image,
         mpsgen::Unsqueeze(mpsgen::Table(sizes_3), mpsgen::Extents{-1}),
         3,
         true,
         false);
-    mpsgen::Stage& stage = steps.Add(
+    mpsgen::Stage& stage = plan.Add(
         BilinearInterpStage1, mpsgen::DataTypeOf<T>(), {near, weight, far});
     const mpsgen::View wide = stage.Result(stage.number());
     const mpsgen::Reals numbers_4 = mpsgen::SamplePoints(
         old, new_value, 0, factors_2, align_corners, centred);
     const mpsgen::Extents low_2 = mpsgen::Floors(numbers_4);
     const mpsgen::View near_2 = mpsgen::Take(
-        &steps,
+        &plan,
         wide,
         mpsgen::Unsqueeze(mpsgen::Table(low_2), mpsgen::Extents{-1}),
         2,
@@ -234,7 +234,7 @@ void BilinearInterpKernel(
                         1,
                         mpsgen::Length(sizes_4) - 2));
     const mpsgen::View far_2 = mpsgen::Take(
-        &steps,
+        &plan,
         wide,
         mpsgen::Unsqueeze(
             mpsgen::Table(mpsgen::Following(low_2, mpsgen::Item(sizes_4, 2))),
@@ -242,15 +242,15 @@ void BilinearInterpKernel(
         2,
         true,
         false);
-    mpsgen::Stage& stage_2 = steps.Add(BilinearInterpStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {near_2, weight_2, far_2});
+    mpsgen::Stage& stage_2 = plan.Add(BilinearInterpStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {near_2, weight_2, far_2});
     const mpsgen::View resized = stage_2.Result(stage_2.number());
     x_view_4 =
         flag ? mpsgen::Permute(resized, mpsgen::Extents{0, 2, 3, 1}) : resized;
   }
-  steps.Output(out, x_view_4, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, x_view_4, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,9 +24,9 @@
 #include "paddle/phi/kernels/bitwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -65,17 +65,17 @@ MPSGraphTensor* BitwiseLeftShiftStage1Graph(MPSGraph* graph,
 }
 #endif
 
-void RunBitwiseLeftShiftStage1(const mpsgen::Work& work) {
+void RunBitwiseLeftShiftStage1(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(work, BitwiseLeftShiftStage1Graph);
+    return mpsgen::RunGraph(launch, BitwiseLeftShiftStage1Graph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(work.kernel, work.dtype, "13.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
-void BitwiseLeftShiftStage1(const mpsgen::Work& work) {
-  RunBitwiseLeftShiftStage1(work);
+void BitwiseLeftShiftStage1(const mpsgen::LaunchArgs& launch) {
+  RunBitwiseLeftShiftStage1(launch);
 }
 
 }  // namespace
@@ -86,15 +86,15 @@ void BitwiseLeftShiftKernel(const Context& dev_ctx,
                             const DenseTensor& y,
                             bool is_arithmetic,
                             DenseTensor* out) {
-  mpsgen::Steps steps("bitwise_left_shift", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("bitwise_left_shift", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      steps.Add(BitwiseLeftShiftStage1,
-                mpsgen::DataTypeOf<T>(),
-                {steps.Input(y), steps.Input(x)},
-                {8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())});
+      plan.Add(BitwiseLeftShiftStage1,
+               mpsgen::DataTypeOf<T>(),
+               {plan.Input(y), plan.Input(x)},
+               {8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -29,9 +29,9 @@
 #include "paddle/phi/kernels/bitwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -116,17 +116,17 @@ MPSGraphTensor* BitwiseRightShiftStage1Graph(MPSGraph* graph,
 }
 #endif
 
-void RunBitwiseRightShiftStage1(const mpsgen::Work& work) {
+void RunBitwiseRightShiftStage1(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(work, BitwiseRightShiftStage1Graph);
+    return mpsgen::RunGraph(launch, BitwiseRightShiftStage1Graph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(work.kernel, work.dtype, "13.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
-void BitwiseRightShiftStage1(const mpsgen::Work& work) {
-  RunBitwiseRightShiftStage1(work);
+void BitwiseRightShiftStage1(const mpsgen::LaunchArgs& launch) {
+  RunBitwiseRightShiftStage1(launch);
 }
 
 }  // namespace
@@ -137,15 +137,15 @@ void BitwiseRightShiftKernel(const Context& dev_ctx,
                              const DenseTensor& y,
                              bool is_arithmetic,
                              DenseTensor* out) {
-  mpsgen::Steps steps("bitwise_right_shift", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("bitwise_right_shift", dev_ctx, mpsgen::kGraphs);
   const int64_t last = (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) - 1;
-  mpsgen::Stage& stage = steps.Add(BitwiseRightShiftStage1,
-                                   mpsgen::DataTypeOf<T>(),
-                                   {steps.Input(y), steps.Input(x)},
-                                   {is_arithmetic, last});
+  mpsgen::Stage& stage = plan.Add(BitwiseRightShiftStage1,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(y), plan.Input(x)},
+                                  {is_arithmetic, last});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,9 +23,9 @@
 #include "paddle/phi/kernels/concat_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -36,12 +36,12 @@ void ConcatGradKernel(const Context& dev_ctx,
                       const DenseTensor& dout,
                       const Scalar& axis,
                       std::vector<DenseTensor*> dx) {
-  mpsgen::Steps steps("concat_grad", dev_ctx, mpsgen::kGraphs);
-  steps.Output(
+  mpsgen::LaunchPlan plan("concat_grad", dev_ctx, mpsgen::kGraphs);
+  plan.Output(
       dx,
-      mpsgen::SplitLike(steps.Input(dout), steps.Input(x), axis.to<int64_t>()),
+      mpsgen::SplitLike(plan.Input(dout), plan.Input(x), axis.to<int64_t>()),
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

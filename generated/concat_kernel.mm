@@ -23,9 +23,9 @@
 #include "paddle/phi/kernels/concat_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -35,11 +35,11 @@ void ConcatKernel(const Context& dev_ctx,
                   const std::vector<const DenseTensor*>& x,
                   const Scalar& axis,
                   DenseTensor* out) {
-  mpsgen::Steps steps("concat", dev_ctx, mpsgen::kGraphs);
-  steps.Output(out,
-               mpsgen::Concat(&steps, steps.Input(x), axis.to<int64_t>()),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("concat", dev_ctx, mpsgen::kGraphs);
+  plan.Output(out,
+              mpsgen::Concat(&plan, plan.Input(x), axis.to<int64_t>()),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,11 +27,11 @@
 #include "paddle/phi/kernels/conv_transpose_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -49,7 +49,7 @@ void Conv2dTransposeKernel(const Context& dev_ctx,
                            const std::vector<int>& dilations,
                            const std::string& data_format,
                            DenseTensor* out) {
-  mpsgen::Steps steps("conv2d_transpose", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("conv2d_transpose", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
@@ -57,12 +57,12 @@ void Conv2dTransposeKernel(const Context& dev_ctx,
   const bool flag = data_format == std::string("NHWC");
   mpsgen::View image;
   if (flag) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
   } else {
-    image = steps.Input(x);
+    image = plan.Input(x);
   }
-  const mpsgen::View filter_view = steps.Input(filter);
+  const mpsgen::View filter_view = plan.Input(filter);
   const mpsgen::Extents sliding =
       mpsgen::TransposedWindow(image.shape,
                                mpsgen::From(mpsgen::ShapeOf(filter), 2),
@@ -73,12 +73,12 @@ void Conv2dTransposeKernel(const Context& dev_ctx,
                                mpsgen::Ints(output_padding),
                                output_size.GetData());
   const mpsgen::View x_view_3 =
-      mpsgen::Conv2d(&steps, image, filter_view, sliding, groups, true);
-  steps.Output(
+      mpsgen::Conv2d(&plan, image, filter_view, sliding, groups, true);
+  plan.Output(
       out,
       flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

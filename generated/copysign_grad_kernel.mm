@@ -25,7 +25,7 @@
 #include "paddle/phi/kernels/elementwise_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -33,7 +33,7 @@ namespace {
 
 MPSGraphTensor* CopySignGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  return args->Spread(args->Constant(0), dout);
+  return args->BroadcastLike(args->Constant(0), dout);
 }
 
 MPSGraphTensor* CopySignGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {

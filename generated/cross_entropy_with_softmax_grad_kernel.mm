@@ -31,12 +31,12 @@
 #include "paddle/phi/kernels/cross_entropy_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -45,11 +45,11 @@ namespace {
 MPSGraphTensor* CrossEntropyWithSoftmaxGradStage1Graph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* blank_0 = args->Stored(0);
-  return args->Spread(args->Truth(false), blank_0);
+  return args->BroadcastLike(args->Truth(false), blank_0);
 }
 
-void CrossEntropyWithSoftmaxGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxGradStage1Graph);
+void CrossEntropyWithSoftmaxGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxGradStage1Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxGradStage2Graph(
@@ -61,8 +61,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage2Graph(
                                   name:nil];
 }
 
-void CrossEntropyWithSoftmaxGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxGradStage2Graph);
+void CrossEntropyWithSoftmaxGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxGradStage2Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxGradStage3Graph(
@@ -78,8 +78,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage3Graph(
                                      name:nil];
 }
 
-void CrossEntropyWithSoftmaxGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxGradStage3Graph);
+void CrossEntropyWithSoftmaxGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxGradStage3Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxGradStage4Graph(
@@ -118,8 +118,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage4Graph(
   return mpsgen::RowSum(args, chosen_2);
 }
 
-void CrossEntropyWithSoftmaxGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxGradStage4Graph);
+void CrossEntropyWithSoftmaxGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxGradStage4Graph);
 }
 
 }  // namespace
@@ -135,31 +135,31 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
                                        int ignore_index,
                                        int axis,
                                        DenseTensor* dlogits) {
-  mpsgen::Steps steps(
+  mpsgen::LaunchPlan plan(
       "cross_entropy_with_softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (mpsgen::Length(mpsgen::ShapeOf(label)) !=
       mpsgen::Length(mpsgen::ShapeOf(*dlogits)))
     mpsgen::Decline("cross_entropy_with_softmax_grad",
                     "its entry declines this call");
   if (dlogits) {
-    const mpsgen::View label_view = steps.Input(label);
+    const mpsgen::View label_view = plan.Input(label);
     const mpsgen::View value =
-        mpsgen::Cast(&steps, label_view, DataType::FLOAT32);
+        mpsgen::Cast(&plan, label_view, DataType::FLOAT32);
     mpsgen::View is_ignored;
     if (soft_label) {
-      mpsgen::Stage& stage = steps.Add(CrossEntropyWithSoftmaxGradStage1,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {mpsgen::Absent()});
+      mpsgen::Stage& stage = plan.Add(CrossEntropyWithSoftmaxGradStage1,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {mpsgen::Absent()});
       is_ignored = stage.Result(DataType::BOOL);
     } else {
-      mpsgen::Stage& stage_2 = steps.Add(CrossEntropyWithSoftmaxGradStage2,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {value},
-                                         {ignore_index});
+      mpsgen::Stage& stage_2 = plan.Add(CrossEntropyWithSoftmaxGradStage2,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {value},
+                                        {ignore_index});
       is_ignored = stage_2.Result(DataType::BOOL);
     }
-    const mpsgen::View dout_view = steps.Input(dout);
-    const mpsgen::View softmax_view = steps.Input(softmax);
+    const mpsgen::View dout_view = plan.Input(dout);
+    const mpsgen::View softmax_view = plan.Input(softmax);
     mpsgen::View share;
     if (soft_label) {
       share = value;
@@ -171,9 +171,9 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
           1,
           mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(softmax), axis)));
       const mpsgen::View along = mpsgen::Unsqueeze(classes, sizes);
-      mpsgen::Stage& stage_3 = steps.Add(CrossEntropyWithSoftmaxGradStage3,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {along, value});
+      mpsgen::Stage& stage_3 = plan.Add(CrossEntropyWithSoftmaxGradStage3,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {along, value});
       share = stage_3.Result(stage_3.number());
     }
     mpsgen::Extents sizes_3;
@@ -195,18 +195,18 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
          mpsgen::ShapeOf(softmax),
          sizes_3});
     mpsgen::Stage& stage_4 =
-        steps.Add(CrossEntropyWithSoftmaxGradStage4,
-                  mpsgen::DataTypeOf<T>(),
-                  {is_ignored, dout_view, softmax_view, share},
-                  {use_softmax});
+        plan.Add(CrossEntropyWithSoftmaxGradStage4,
+                 mpsgen::DataTypeOf<T>(),
+                 {is_ignored, dout_view, softmax_view, share},
+                 {use_softmax});
     stage_4.Along(sizes_4,
                   mpsgen::BroadcastAxes(sizes_4, mpsgen::ShapeOf(softmax)));
     const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-    steps.Output(dlogits,
-                 mpsgen::Reshape(&steps, result_4, mpsgen::ShapeOf(softmax)),
-                 mpsgen::DataTypeOf<T>());
+    plan.Output(dlogits,
+                mpsgen::Reshape(&plan, result_4, mpsgen::ShapeOf(softmax)),
+                mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

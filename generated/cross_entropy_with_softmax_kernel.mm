@@ -38,12 +38,12 @@
 #include "paddle/phi/kernels/cross_entropy_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -55,8 +55,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage1Graph(MPSGraph* graph,
   return mpsgen::RowMax(args, logits);
 }
 
-void CrossEntropyWithSoftmaxStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxStage1Graph);
+void CrossEntropyWithSoftmaxStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage1Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage2Graph(MPSGraph* graph,
@@ -74,8 +74,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, weight);
 }
 
-void CrossEntropyWithSoftmaxStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxStage2Graph);
+void CrossEntropyWithSoftmaxStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage2Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage3Graph(MPSGraph* graph,
@@ -101,8 +101,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void CrossEntropyWithSoftmaxStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxStage3Graph);
+void CrossEntropyWithSoftmaxStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage3Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
@@ -146,8 +146,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void CrossEntropyWithSoftmaxStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxStage4Graph);
+void CrossEntropyWithSoftmaxStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage4Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage5Graph(MPSGraph* graph,
@@ -163,8 +163,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage5Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void CrossEntropyWithSoftmaxStage5(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxStage5Graph);
+void CrossEntropyWithSoftmaxStage5(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage5Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage6Graph(MPSGraph* graph,
@@ -177,8 +177,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage6Graph(MPSGraph* graph,
   return [graph notWithTensor:is_ignored name:nil];
 }
 
-void CrossEntropyWithSoftmaxStage6(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxStage6Graph);
+void CrossEntropyWithSoftmaxStage6(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage6Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
@@ -231,8 +231,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void CrossEntropyWithSoftmaxStage7(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxStage7Graph);
+void CrossEntropyWithSoftmaxStage7(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage7Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage8Graph(MPSGraph* graph,
@@ -241,8 +241,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage8Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, choose);
 }
 
-void CrossEntropyWithSoftmaxStage8(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CrossEntropyWithSoftmaxStage8Graph);
+void CrossEntropyWithSoftmaxStage8(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage8Graph);
 }
 
 }  // namespace
@@ -258,15 +258,16 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
                                    int axis,
                                    DenseTensor* softmax,
                                    DenseTensor* loss) {
-  mpsgen::Steps steps("cross_entropy_with_softmax", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan(
+      "cross_entropy_with_softmax", dev_ctx, mpsgen::kGraphs);
   if (mpsgen::Length(mpsgen::ShapeOf(label)) !=
       mpsgen::Length(mpsgen::ShapeOf(logits)))
     mpsgen::Decline("cross_entropy_with_softmax",
                     "its entry declines this call");
-  const mpsgen::View logits_view = steps.Input(logits);
+  const mpsgen::View logits_view = plan.Input(logits);
   mpsgen::View result_view;
   if (use_softmax) {
-    mpsgen::Stage& stage = steps.Add(
+    mpsgen::Stage& stage = plan.Add(
         CrossEntropyWithSoftmaxStage1, mpsgen::DataTypeOf<T>(), {logits_view});
     stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
     result_view = stage.RowResult(stage.number());
@@ -275,30 +276,30 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
   }
   mpsgen::View result_view_2;
   if (use_softmax) {
-    mpsgen::Stage& stage_2 = steps.Add(
+    mpsgen::Stage& stage_2 = plan.Add(
         CrossEntropyWithSoftmaxStage2, mpsgen::DataTypeOf<T>(), {logits_view});
     stage_2.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
     result_view_2 = stage_2.RowResult(stage_2.number());
   } else {
     result_view_2 = mpsgen::Absent();
   }
-  mpsgen::Stage& stage_3 = steps.Add(CrossEntropyWithSoftmaxStage3,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {logits_view, result_view, result_view_2},
-                                     {use_softmax});
+  mpsgen::Stage& stage_3 = plan.Add(CrossEntropyWithSoftmaxStage3,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {logits_view, result_view, result_view_2},
+                                    {use_softmax});
   const mpsgen::View softmax_view = stage_3.Result(stage_3.number());
-  steps.Output(softmax, softmax_view, mpsgen::DataTypeOf<T>());
+  plan.Output(softmax, softmax_view, mpsgen::DataTypeOf<T>());
   mpsgen::View result_view_3;
   if (soft_label) {
-    const mpsgen::View label_view = steps.Input(label);
+    const mpsgen::View label_view = plan.Input(label);
     mpsgen::Stage& stage_4 =
-        steps.Add(CrossEntropyWithSoftmaxStage4,
-                  mpsgen::DataTypeOf<T>(),
-                  {mpsgen::Cast(&steps, label_view, mpsgen::DataTypeOf<T>()),
-                   logits_view,
-                   result_view,
-                   result_view_2},
-                  {use_softmax});
+        plan.Add(CrossEntropyWithSoftmaxStage4,
+                 mpsgen::DataTypeOf<T>(),
+                 {mpsgen::Cast(&plan, label_view, mpsgen::DataTypeOf<T>()),
+                  logits_view,
+                  result_view,
+                  result_view_2},
+                 {use_softmax});
     result_view_3 = stage_4.Result(stage_4.number());
   } else {
     const int64_t count = mpsgen::Item(mpsgen::ShapeOf(logits), axis);
@@ -308,25 +309,25 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
         1,
         mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(logits), axis)));
     const mpsgen::View along = mpsgen::Unsqueeze(classes, sizes);
-    const mpsgen::View label_view_2 = steps.Input(label);
-    mpsgen::Stage& stage_5 = steps.Add(CrossEntropyWithSoftmaxStage5,
-                                       DataType::INT64,
-                                       {label_view_2},
-                                       {ignore_index});
+    const mpsgen::View label_view_2 = plan.Input(label);
+    mpsgen::Stage& stage_5 = plan.Add(CrossEntropyWithSoftmaxStage5,
+                                      DataType::INT64,
+                                      {label_view_2},
+                                      {ignore_index});
     const mpsgen::View result_3 = stage_5.Result(stage_5.number());
     const mpsgen::View target =
-        mpsgen::Take(&steps,
+        mpsgen::Take(&plan,
                      classes,
                      mpsgen::Unsqueeze(result_3, mpsgen::Extents{-1}),
                      0,
                      false,
                      false);
-    mpsgen::Stage& stage_6 = steps.Add(CrossEntropyWithSoftmaxStage6,
-                                       DataType::INT64,
-                                       {label_view_2},
-                                       {ignore_index});
+    mpsgen::Stage& stage_6 = plan.Add(CrossEntropyWithSoftmaxStage6,
+                                      DataType::INT64,
+                                      {label_view_2},
+                                      {ignore_index});
     const mpsgen::View result_4 = stage_6.Result(DataType::BOOL);
-    mpsgen::Stage& stage_7 = steps.Add(
+    mpsgen::Stage& stage_7 = plan.Add(
         CrossEntropyWithSoftmaxStage7,
         mpsgen::DataTypeOf<T>(),
         {logits_view, along, target, result_4, result_view, result_view_2},
@@ -352,12 +353,12 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
          mpsgen::ShapeOf(label),
          mpsgen::ShapeOf(logits)});
   }
-  mpsgen::Stage& stage_8 = steps.Add(
+  mpsgen::Stage& stage_8 = plan.Add(
       CrossEntropyWithSoftmaxStage8, mpsgen::DataTypeOf<T>(), {result_view_3});
   stage_8.Along(sizes_3, mpsgen::Extents{axis});
   const mpsgen::View loss_view = stage_8.RowResult(stage_8.number());
-  steps.Output(loss, loss_view, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(loss, loss_view, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/cum_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,16 +42,18 @@ MPSGraphTensor* CumsumGradStage1Graph(MPSGraph* graph,
 }
 #endif
 
-void RunCumsumGradStage1(const mpsgen::Work& work) {
+void RunCumsumGradStage1(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(work, CumsumGradStage1Graph);
+    return mpsgen::RunGraph(launch, CumsumGradStage1Graph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(work.kernel, work.dtype, "13.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
-void CumsumGradStage1(const mpsgen::Work& work) { RunCumsumGradStage1(work); }
+void CumsumGradStage1(const mpsgen::LaunchArgs& launch) {
+  RunCumsumGradStage1(launch);
+}
 
 MPSGraphTensor* CumsumGradStage2Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
@@ -64,8 +66,8 @@ MPSGraphTensor* CumsumGradStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void CumsumGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, CumsumGradStage2Graph);
+void CumsumGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, CumsumGradStage2Graph);
 }
 
 }  // namespace
@@ -79,12 +81,12 @@ void CumsumGradKernel(const Context& dev_ctx,
                       bool exclusive,
                       bool reverse,
                       DenseTensor* dx) {
-  mpsgen::Steps steps("cumsum_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("cumsum_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     mpsgen::View result_view;
     if (!flatten) {
-      mpsgen::Stage& stage = steps.Add(
-          CumsumGradStage1, mpsgen::DataTypeOf<T>(), {steps.Input(dout)});
+      mpsgen::Stage& stage = plan.Add(
+          CumsumGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
       stage.Along(flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x),
                                                   mpsgen::Extents{-1})
                           : mpsgen::ShapeOf(x),
@@ -96,26 +98,26 @@ void CumsumGradKernel(const Context& dev_ctx,
     }
     mpsgen::View result_view_2;
     if (!(!flatten)) {
-      mpsgen::Stage& stage_2 = steps.Add(
-          CumsumGradStage1, mpsgen::DataTypeOf<T>(), {steps.Input(dout)});
+      mpsgen::Stage& stage_2 = plan.Add(
+          CumsumGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
       stage_2.Along(flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x),
                                                     mpsgen::Extents{-1})
                             : mpsgen::ShapeOf(x),
                     mpsgen::Extents{axis.to<int64_t>()},
                     {exclusive, !reverse});
       const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-      result_view_2 = mpsgen::Reshape(&steps, result_2, mpsgen::ShapeOf(x));
+      result_view_2 = mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x));
     } else {
       result_view_2 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = steps.Add(CumsumGradStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view, result_view_2},
-                                       {!flatten});
+    mpsgen::Stage& stage_3 = plan.Add(CumsumGradStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {result_view, result_view_2},
+                                      {!flatten});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    steps.Output(dx, result_3, x.dtype());
+    plan.Output(dx, result_3, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,11 +24,11 @@
 #include "paddle/phi/kernels/cum_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,16 +42,16 @@ MPSGraphTensor* CumsumStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunCumsumStage1(const mpsgen::Work& work) {
+void RunCumsumStage1(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(work, CumsumStage1Graph);
+    return mpsgen::RunGraph(launch, CumsumStage1Graph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(work.kernel, work.dtype, "13.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
-void CumsumStage1(const mpsgen::Work& work) { RunCumsumStage1(work); }
+void CumsumStage1(const mpsgen::LaunchArgs& launch) { RunCumsumStage1(launch); }
 
 }  // namespace
 
@@ -63,24 +63,24 @@ void CumsumKernel(const Context& dev_ctx,
                   bool exclusive,
                   bool reverse,
                   DenseTensor* out) {
-  mpsgen::Steps steps("cumsum", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("cumsum", dev_ctx, mpsgen::kGraphs);
   mpsgen::View x_view_3;
   if (flatten) {
-    const mpsgen::View x_view = steps.Input(x);
-    x_view_3 = mpsgen::Reshape(&steps, x_view, mpsgen::Extents{-1});
+    const mpsgen::View x_view = plan.Input(x);
+    x_view_3 = mpsgen::Reshape(&plan, x_view, mpsgen::Extents{-1});
   } else {
-    x_view_3 = steps.Input(x);
+    x_view_3 = plan.Input(x);
   }
   mpsgen::Stage& stage =
-      steps.Add(CumsumStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      plan.Add(CumsumStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
   stage.Along(
       flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{-1})
               : mpsgen::ShapeOf(x),
       mpsgen::Extents{axis.to<int64_t>()},
       {exclusive, reverse});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,11 +25,11 @@
 #include "paddle/phi/kernels/conv_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -46,8 +46,8 @@ MPSGraphTensor* DepthwiseConvGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void DepthwiseConvGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DepthwiseConvGradStage1Graph);
+void DepthwiseConvGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DepthwiseConvGradStage1Graph);
 }
 
 MPSGraphTensor* DepthwiseConvGradStage2Graph(MPSGraph* graph,
@@ -61,8 +61,8 @@ MPSGraphTensor* DepthwiseConvGradStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void DepthwiseConvGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DepthwiseConvGradStage2Graph);
+void DepthwiseConvGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DepthwiseConvGradStage2Graph);
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
                              const std::string& data_format,
                              DenseTensor* dinput,
                              DenseTensor* dfilter) {
-  mpsgen::Steps steps("depthwise_conv2d_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("depthwise_conv2d_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
@@ -91,25 +91,25 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
     if (!flag) {
       mpsgen::View dout_view_3;
       if (!(!flag)) {
-        const mpsgen::View dout_view_2 = steps.Input(dout);
+        const mpsgen::View dout_view_2 = plan.Input(dout);
         dout_view_3 = mpsgen::Permute(
             dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
       } else {
         dout_view_3 = mpsgen::Absent();
       }
       mpsgen::Stage& stage =
-          steps.Add(DepthwiseConvGradStage1,
-                    mpsgen::DataTypeOf<T>(),
-                    {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
-                    {!flag});
+          plan.Add(DepthwiseConvGradStage1,
+                   mpsgen::DataTypeOf<T>(),
+                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
+                   {!flag});
       const mpsgen::View result = stage.Result(stage.number());
-      const mpsgen::View filter_view = steps.Input(filter);
+      const mpsgen::View filter_view = plan.Input(filter);
       mpsgen::View image;
       if (flag) {
-        const mpsgen::View input_view = steps.Input(input);
+        const mpsgen::View input_view = plan.Input(input);
         image = mpsgen::Permute(input_view, mpsgen::Extents{0, 3, 1, 2});
       } else {
-        image = steps.Input(input);
+        image = plan.Input(input);
       }
       const mpsgen::Extents sliding =
           mpsgen::SlidingWindow(image.shape,
@@ -120,7 +120,7 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
                                 mpsgen::Ints(dilations),
                                 false);
       result_view_2 = mpsgen::Conv2d(
-          &steps,
+          &plan,
           result,
           filter_view,
           mpsgen::WithPlaces(sliding,
@@ -137,25 +137,25 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
     if (!(!flag)) {
       mpsgen::View dout_view_6;
       if (!(!flag)) {
-        const mpsgen::View dout_view_5 = steps.Input(dout);
+        const mpsgen::View dout_view_5 = plan.Input(dout);
         dout_view_6 = mpsgen::Permute(
             dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
       } else {
         dout_view_6 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_2 =
-          steps.Add(DepthwiseConvGradStage1,
-                    mpsgen::DataTypeOf<T>(),
-                    {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
-                    {!flag});
+          plan.Add(DepthwiseConvGradStage1,
+                   mpsgen::DataTypeOf<T>(),
+                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
+                   {!flag});
       const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-      const mpsgen::View filter_view_2 = steps.Input(filter);
+      const mpsgen::View filter_view_2 = plan.Input(filter);
       mpsgen::View image_2;
       if (flag) {
-        const mpsgen::View input_view_3 = steps.Input(input);
+        const mpsgen::View input_view_3 = plan.Input(input);
         image_2 = mpsgen::Permute(input_view_3, mpsgen::Extents{0, 3, 1, 2});
       } else {
-        image_2 = steps.Input(input);
+        image_2 = plan.Input(input);
       }
       const mpsgen::Extents sliding_2 =
           mpsgen::SlidingWindow(image_2.shape,
@@ -166,7 +166,7 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
                                 mpsgen::Ints(dilations),
                                 false);
       const mpsgen::View result_view_3 = mpsgen::Conv2d(
-          &steps,
+          &plan,
           result_2,
           filter_view_2,
           mpsgen::WithPlaces(sliding_2,
@@ -181,35 +181,35 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = steps.Add(DepthwiseConvGradStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_2, result_view_4},
-                                       {!flag});
+    mpsgen::Stage& stage_3 = plan.Add(DepthwiseConvGradStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {result_view_2, result_view_4},
+                                      {!flag});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    steps.Output(dinput, result_3, input.dtype());
+    plan.Output(dinput, result_3, input.dtype());
   }
   if (dfilter) {
     const bool flag_2 = data_format == std::string("NHWC");
     mpsgen::View image_3;
     if (flag_2) {
-      const mpsgen::View input_view_5 = steps.Input(input);
+      const mpsgen::View input_view_5 = plan.Input(input);
       image_3 = mpsgen::Permute(input_view_5, mpsgen::Extents{0, 3, 1, 2});
     } else {
-      image_3 = steps.Input(input);
+      image_3 = plan.Input(input);
     }
     mpsgen::View dout_view_9;
     if (!(!flag_2)) {
-      const mpsgen::View dout_view_8 = steps.Input(dout);
+      const mpsgen::View dout_view_8 = plan.Input(dout);
       dout_view_9 = mpsgen::Permute(
           dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
     } else {
       dout_view_9 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_4 =
-        steps.Add(DepthwiseConvGradStage1,
-                  mpsgen::DataTypeOf<T>(),
-                  {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_9},
-                  {!flag_2});
+        plan.Add(DepthwiseConvGradStage1,
+                 mpsgen::DataTypeOf<T>(),
+                 {!flag_2 ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
+                 {!flag_2});
     const mpsgen::View result_4 = stage_4.Result(stage_4.number());
     const mpsgen::Extents sliding_3 =
         mpsgen::SlidingWindow(image_3.shape,
@@ -219,16 +219,16 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
                               padding_algorithm,
                               mpsgen::Ints(dilations),
                               false);
-    steps.Output(dfilter,
-                 mpsgen::FilterGradient(&steps,
-                                        image_3,
-                                        result_4,
-                                        mpsgen::ShapeOf(filter),
-                                        sliding_3,
-                                        groups),
-                 filter.dtype());
+    plan.Output(dfilter,
+                mpsgen::FilterGradient(&plan,
+                                       image_3,
+                                       result_4,
+                                       mpsgen::ShapeOf(filter),
+                                       sliding_3,
+                                       groups),
+                filter.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

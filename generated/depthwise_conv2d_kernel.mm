@@ -26,11 +26,11 @@
 #include "paddle/phi/kernels/conv_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -46,7 +46,7 @@ void DepthwiseConvKernel(const Context& dev_ctx,
                          const std::vector<int>& dilations,
                          const std::string& data_format,
                          DenseTensor* out) {
-  mpsgen::Steps steps("depthwise_conv2d", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("depthwise_conv2d", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
@@ -54,12 +54,12 @@ void DepthwiseConvKernel(const Context& dev_ctx,
   const bool flag = data_format == std::string("NHWC");
   mpsgen::View image;
   if (flag) {
-    const mpsgen::View input_view = steps.Input(input);
+    const mpsgen::View input_view = plan.Input(input);
     image = mpsgen::Permute(input_view, mpsgen::Extents{0, 3, 1, 2});
   } else {
-    image = steps.Input(input);
+    image = plan.Input(input);
   }
-  const mpsgen::View filter_view = steps.Input(filter);
+  const mpsgen::View filter_view = plan.Input(filter);
   const mpsgen::Extents sliding =
       mpsgen::SlidingWindow(image.shape,
                             mpsgen::From(mpsgen::ShapeOf(filter), 2),
@@ -69,12 +69,12 @@ void DepthwiseConvKernel(const Context& dev_ctx,
                             mpsgen::Ints(dilations),
                             false);
   const mpsgen::View input_view_3 =
-      mpsgen::Conv2d(&steps, image, filter_view, sliding, groups, false);
-  steps.Output(out,
-               flag ? mpsgen::Permute(input_view_3, mpsgen::Extents{0, 2, 3, 1})
-                    : input_view_3,
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+      mpsgen::Conv2d(&plan, image, filter_view, sliding, groups, false);
+  plan.Output(out,
+              flag ? mpsgen::Permute(input_view_3, mpsgen::Extents{0, 2, 3, 1})
+                   : input_view_3,
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,11 +25,11 @@
 #include "paddle/phi/kernels/conv_transpose_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -46,8 +46,8 @@ MPSGraphTensor* DepthwiseConv2dTransposeGradStage1Graph(
                                      name:nil];
 }
 
-void DepthwiseConv2dTransposeGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DepthwiseConv2dTransposeGradStage1Graph);
+void DepthwiseConv2dTransposeGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DepthwiseConv2dTransposeGradStage1Graph);
 }
 
 MPSGraphTensor* DepthwiseConv2dTransposeGradStage2Graph(
@@ -61,8 +61,8 @@ MPSGraphTensor* DepthwiseConv2dTransposeGradStage2Graph(
                                      name:nil];
 }
 
-void DepthwiseConv2dTransposeGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DepthwiseConv2dTransposeGradStage2Graph);
+void DepthwiseConv2dTransposeGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DepthwiseConv2dTransposeGradStage2Graph);
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
                                         const std::string& data_format,
                                         DenseTensor* dx,
                                         DenseTensor* dfilter) {
-  mpsgen::Steps steps(
+  mpsgen::LaunchPlan plan(
       "depthwise_conv2d_transpose_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
@@ -94,25 +94,25 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
     if (!flag) {
       mpsgen::View dout_view_3;
       if (!(!flag)) {
-        const mpsgen::View dout_view_2 = steps.Input(dout);
+        const mpsgen::View dout_view_2 = plan.Input(dout);
         dout_view_3 = mpsgen::Permute(
             dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
       } else {
         dout_view_3 = mpsgen::Absent();
       }
       mpsgen::Stage& stage =
-          steps.Add(DepthwiseConv2dTransposeGradStage1,
-                    mpsgen::DataTypeOf<T>(),
-                    {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
-                    {!flag});
+          plan.Add(DepthwiseConv2dTransposeGradStage1,
+                   mpsgen::DataTypeOf<T>(),
+                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
+                   {!flag});
       const mpsgen::View result = stage.Result(stage.number());
-      const mpsgen::View filter_view = steps.Input(filter);
+      const mpsgen::View filter_view = plan.Input(filter);
       mpsgen::View image;
       if (flag) {
-        const mpsgen::View x_view = steps.Input(x);
+        const mpsgen::View x_view = plan.Input(x);
         image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
       } else {
-        image = steps.Input(x);
+        image = plan.Input(x);
       }
       const mpsgen::Extents sliding =
           mpsgen::TransposedWindow(image.shape,
@@ -129,7 +129,7 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
                                   mpsgen::Extents{0, 3, 1, 2})
                : mpsgen::ShapeOf(x));
       result_view_2 =
-          mpsgen::Conv2d(&steps, result, filter_view, sizes, groups, false);
+          mpsgen::Conv2d(&plan, result, filter_view, sizes, groups, false);
     } else {
       result_view_2 = mpsgen::Absent();
     }
@@ -137,25 +137,25 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
     if (!(!flag)) {
       mpsgen::View dout_view_6;
       if (!(!flag)) {
-        const mpsgen::View dout_view_5 = steps.Input(dout);
+        const mpsgen::View dout_view_5 = plan.Input(dout);
         dout_view_6 = mpsgen::Permute(
             dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
       } else {
         dout_view_6 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_2 =
-          steps.Add(DepthwiseConv2dTransposeGradStage1,
-                    mpsgen::DataTypeOf<T>(),
-                    {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
-                    {!flag});
+          plan.Add(DepthwiseConv2dTransposeGradStage1,
+                   mpsgen::DataTypeOf<T>(),
+                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
+                   {!flag});
       const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-      const mpsgen::View filter_view_2 = steps.Input(filter);
+      const mpsgen::View filter_view_2 = plan.Input(filter);
       mpsgen::View image_2;
       if (flag) {
-        const mpsgen::View x_view_3 = steps.Input(x);
+        const mpsgen::View x_view_3 = plan.Input(x);
         image_2 = mpsgen::Permute(x_view_3, mpsgen::Extents{0, 3, 1, 2});
       } else {
-        image_2 = steps.Input(x);
+        image_2 = plan.Input(x);
       }
       const mpsgen::Extents sliding_2 =
           mpsgen::TransposedWindow(image_2.shape,
@@ -172,41 +172,41 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
                                   mpsgen::Extents{0, 3, 1, 2})
                : mpsgen::ShapeOf(x));
       const mpsgen::View result_view_3 = mpsgen::Conv2d(
-          &steps, result_2, filter_view_2, sizes_2, groups, false);
+          &plan, result_2, filter_view_2, sizes_2, groups, false);
       result_view_4 = mpsgen::Permute(
           result_view_3, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = steps.Add(DepthwiseConv2dTransposeGradStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_2, result_view_4},
-                                       {!flag});
+    mpsgen::Stage& stage_3 = plan.Add(DepthwiseConv2dTransposeGradStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {result_view_2, result_view_4},
+                                      {!flag});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    steps.Output(dx, result_3, x.dtype());
+    plan.Output(dx, result_3, x.dtype());
   }
   if (dfilter) {
     const bool flag_2 = data_format == std::string("NHWC");
     mpsgen::View dout_view_9;
     if (!(!flag_2)) {
-      const mpsgen::View dout_view_8 = steps.Input(dout);
+      const mpsgen::View dout_view_8 = plan.Input(dout);
       dout_view_9 = mpsgen::Permute(
           dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
     } else {
       dout_view_9 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_4 =
-        steps.Add(DepthwiseConv2dTransposeGradStage1,
-                  mpsgen::DataTypeOf<T>(),
-                  {!flag_2 ? steps.Input(dout) : mpsgen::Absent(), dout_view_9},
-                  {!flag_2});
+        plan.Add(DepthwiseConv2dTransposeGradStage1,
+                 mpsgen::DataTypeOf<T>(),
+                 {!flag_2 ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
+                 {!flag_2});
     const mpsgen::View result_4 = stage_4.Result(stage_4.number());
     mpsgen::View image_3;
     if (flag_2) {
-      const mpsgen::View x_view_5 = steps.Input(x);
+      const mpsgen::View x_view_5 = plan.Input(x);
       image_3 = mpsgen::Permute(x_view_5, mpsgen::Extents{0, 3, 1, 2});
     } else {
-      image_3 = steps.Input(x);
+      image_3 = plan.Input(x);
     }
     const mpsgen::Extents sliding_3 =
         mpsgen::TransposedWindow(image_3.shape,
@@ -222,16 +222,13 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
         flag_2
             ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
             : mpsgen::ShapeOf(x));
-    steps.Output(dfilter,
-                 mpsgen::FilterGradient(&steps,
-                                        result_4,
-                                        image_3,
-                                        mpsgen::ShapeOf(filter),
-                                        sizes_3,
-                                        groups),
-                 filter.dtype());
+    plan.Output(
+        dfilter,
+        mpsgen::FilterGradient(
+            &plan, result_4, image_3, mpsgen::ShapeOf(filter), sizes_3, groups),
+        filter.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

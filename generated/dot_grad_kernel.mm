@@ -24,11 +24,11 @@
 #include "paddle/phi/kernels/dot_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -41,11 +41,11 @@ MPSGraphTensor* DotGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:y
                                                               name:nil];
-  return mpsgen::RowSum(args, args->Spread(product, blank_0));
+  return mpsgen::RowSum(args, args->BroadcastLike(product, blank_0));
 }
 
-void DotGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DotGradStage1Graph);
+void DotGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DotGradStage1Graph);
 }
 
 MPSGraphTensor* DotGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -55,11 +55,11 @@ MPSGraphTensor* DotGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:x
                                                               name:nil];
-  return mpsgen::RowSum(args, args->Spread(product, blank_0));
+  return mpsgen::RowSum(args, args->BroadcastLike(product, blank_0));
 }
 
-void DotGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DotGradStage2Graph);
+void DotGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DotGradStage2Graph);
 }
 
 }  // namespace
@@ -71,40 +71,40 @@ void DotGradKernel(const Context& dev_ctx,
                    const DenseTensor& dout,
                    DenseTensor* dx,
                    DenseTensor* dy) {
-  mpsgen::Steps steps("dot_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("dot_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View y_view = steps.Input(y);
+    const mpsgen::View y_view = plan.Input(y);
     const mpsgen::Extents sizes =
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)});
     const mpsgen::View dout_view =
-        mpsgen::Reshape(&steps,
-                        steps.Input(dout),
+        mpsgen::Reshape(&plan,
+                        plan.Input(dout),
                         mpsgen::ReducedShape(sizes, mpsgen::Extents{-1}));
-    const mpsgen::View view = mpsgen::Blank(sizes);
-    mpsgen::Stage& stage = steps.Add(
+    const mpsgen::View view = mpsgen::ShapeOnly(sizes);
+    mpsgen::Stage& stage = plan.Add(
         DotGradStage1, mpsgen::DataTypeOf<T>(), {y_view, dout_view, view});
     stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
     const mpsgen::View result = stage.RowResult(stage.number());
-    steps.Output(
-        dx, mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(x)), x.dtype());
+    plan.Output(
+        dx, mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x)), x.dtype());
   }
   if (dy) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents sizes_2 =
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)});
     const mpsgen::View dout_view_2 =
-        mpsgen::Reshape(&steps,
-                        steps.Input(dout),
+        mpsgen::Reshape(&plan,
+                        plan.Input(dout),
                         mpsgen::ReducedShape(sizes_2, mpsgen::Extents{-1}));
-    const mpsgen::View view_2 = mpsgen::Blank(sizes_2);
-    mpsgen::Stage& stage_2 = steps.Add(
+    const mpsgen::View view_2 = mpsgen::ShapeOnly(sizes_2);
+    mpsgen::Stage& stage_2 = plan.Add(
         DotGradStage2, mpsgen::DataTypeOf<T>(), {x_view, dout_view_2, view_2});
     stage_2.Along(sizes_2, mpsgen::BroadcastAxes(sizes_2, mpsgen::ShapeOf(y)));
     const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-    steps.Output(
-        dy, mpsgen::Reshape(&steps, result_2, mpsgen::ShapeOf(y)), y.dtype());
+    plan.Output(
+        dy, mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(y)), y.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,11 +22,11 @@
 #include "paddle/phi/kernels/dot_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -41,8 +41,8 @@ MPSGraphTensor* DotStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, product);
 }
 
-void DotStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DotStage1Graph);
+void DotStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DotStage1Graph);
 }
 
 }  // namespace
@@ -52,18 +52,18 @@ void DotKernel(const Context& dev_ctx,
                const DenseTensor& x,
                const DenseTensor& y,
                DenseTensor* out) {
-  mpsgen::Steps steps("dot", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
-  const mpsgen::View y_view = steps.Input(y);
+  mpsgen::LaunchPlan plan("dot", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
+  const mpsgen::View y_view = plan.Input(y);
   mpsgen::Stage& stage =
-      steps.Add(DotStage1, mpsgen::DataTypeOf<T>(), {x_view, y_view});
+      plan.Add(DotStage1, mpsgen::DataTypeOf<T>(), {x_view, y_view});
   stage.Along(mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)}),
               mpsgen::Extents{-1});
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(out,
-               mpsgen::Drop(result, mpsgen::Extents{-1}, false),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out,
+              mpsgen::Drop(result, mpsgen::Extents{-1}, false),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,10 +27,10 @@
 #include "paddle/phi/kernels/dropout_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -81,8 +81,8 @@ MPSGraphTensor* DropoutGradRawStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void DropoutGradRawStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DropoutGradRawStage1Graph);
+void DropoutGradRawStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DropoutGradRawStage1Graph);
 }
 
 }  // namespace
@@ -95,28 +95,28 @@ void DropoutGradRawKernel(const Context& dev_ctx,
                           bool is_test,
                           const std::string& mode,
                           DenseTensor* out) {
-  mpsgen::Steps steps("dropout_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("dropout_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "mode",
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
-  const mpsgen::View out_grad_view = steps.Input(out_grad);
+  const mpsgen::View out_grad_view = plan.Input(out_grad);
   const bool flag = mode == std::string("upscale_in_train");
   mpsgen::Stage& stage =
-      steps.Add(DropoutGradRawStage1,
-                mpsgen::DataTypeOf<T>(),
-                {out_grad_view,
-                 (!flag && !is_test) || (flag && !is_test)
-                     ? mpsgen::Cast(&steps,
-                                    mpsgen::Reshape(&steps,
-                                                    steps.Input(mask),
-                                                    mpsgen::ShapeOf(out_grad)),
-                                    DataType::FLOAT32)
-                     : mpsgen::Absent()},
-                {flag, is_test, p});
+      plan.Add(DropoutGradRawStage1,
+               mpsgen::DataTypeOf<T>(),
+               {out_grad_view,
+                (!flag && !is_test) || (flag && !is_test)
+                    ? mpsgen::Cast(&plan,
+                                   mpsgen::Reshape(&plan,
+                                                   plan.Input(mask),
+                                                   mpsgen::ShapeOf(out_grad)),
+                                   DataType::FLOAT32)
+                    : mpsgen::Absent()},
+               {flag, is_test, p});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

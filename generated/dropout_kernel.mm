@@ -23,9 +23,9 @@
 #include "paddle/phi/kernels/dropout_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -49,8 +49,8 @@ MPSGraphTensor* DropoutRawStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void DropoutRawStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, DropoutRawStage1Graph);
+void DropoutRawStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, DropoutRawStage1Graph);
 }
 
 }  // namespace
@@ -66,20 +66,19 @@ void DropoutRawKernel(const Context& dev_ctx,
                       bool fix_seed,
                       DenseTensor* out,
                       DenseTensor* mask) {
-  mpsgen::Steps steps("dropout", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("dropout", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "mode",
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
   if (!is_test) mpsgen::Decline("dropout", "its entry declines this call");
-  mpsgen::Stage& stage =
-      steps.Add(DropoutRawStage1,
-                mpsgen::DataTypeOf<T>(),
-                {steps.Input(x)},
-                {mode == std::string("upscale_in_train"), p});
+  mpsgen::Stage& stage = plan.Add(DropoutRawStage1,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {mode == std::string("upscale_in_train"), p});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

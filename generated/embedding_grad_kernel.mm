@@ -23,12 +23,12 @@
 #include "paddle/phi/kernels/embedding_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -43,8 +43,8 @@ MPSGraphTensor* EmbeddingGradStage1Graph(MPSGraph* graph,
                                   name:nil];
 }
 
-void EmbeddingGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, EmbeddingGradStage1Graph);
+void EmbeddingGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, EmbeddingGradStage1Graph);
 }
 
 MPSGraphTensor* EmbeddingGradStage2Graph(MPSGraph* graph,
@@ -59,8 +59,8 @@ MPSGraphTensor* EmbeddingGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen);
 }
 
-void EmbeddingGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, EmbeddingGradStage2Graph);
+void EmbeddingGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, EmbeddingGradStage2Graph);
 }
 
 MPSGraphTensor* EmbeddingGradStage3Graph(MPSGraph* graph,
@@ -74,8 +74,8 @@ MPSGraphTensor* EmbeddingGradStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void EmbeddingGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, EmbeddingGradStage3Graph);
+void EmbeddingGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, EmbeddingGradStage3Graph);
 }
 
 }  // namespace
@@ -87,42 +87,42 @@ void EmbeddingGradKernel(const Context& dev_ctx,
                          const DenseTensor& dout,
                          int64_t padding_idx,
                          DenseTensor* dweight) {
-  mpsgen::Steps steps("embedding_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("embedding_grad", dev_ctx, mpsgen::kGraphs);
   if (padding_idx < -1 ||
       padding_idx >= mpsgen::Item(mpsgen::ShapeOf(weight), 0))
     mpsgen::Decline("embedding_grad", "its entry declines this call");
   if (dweight) {
-    const mpsgen::View ids_view = steps.Input(ids);
+    const mpsgen::View ids_view = plan.Input(ids);
     mpsgen::View result_view;
     if (!(padding_idx == -1)) {
-      mpsgen::Stage& stage = steps.Add(
+      mpsgen::Stage& stage = plan.Add(
           EmbeddingGradStage1, DataType::INT64, {ids_view}, {padding_idx});
       const mpsgen::View result = stage.Result(DataType::BOOL);
-      const mpsgen::View dout_view_2 = steps.Input(dout);
+      const mpsgen::View dout_view_2 = plan.Input(dout);
       const mpsgen::Extents sizes =
           mpsgen::WithOnes(mpsgen::ShapeOf(ids), mpsgen::Extents{-1});
       const mpsgen::Extents sizes_2 =
           mpsgen::TakenShape(mpsgen::ShapeOf(weight), sizes, 0);
       const mpsgen::Extents sizes_3 = mpsgen::BroadcastShapes({sizes, sizes_2});
-      mpsgen::Stage& stage_2 = steps.Add(
+      mpsgen::Stage& stage_2 = plan.Add(
           EmbeddingGradStage2,
           mpsgen::DataTypeOf<T>(),
           {mpsgen::Unsqueeze(result, mpsgen::Extents{-1}), dout_view_2});
       stage_2.Along(sizes_3, mpsgen::BroadcastAxes(sizes_3, sizes_2));
       const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-      result_view = mpsgen::Reshape(&steps, result_2, sizes_2);
+      result_view = mpsgen::Reshape(&plan, result_2, sizes_2);
     } else {
       result_view = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = steps.Add(
+    mpsgen::Stage& stage_3 = plan.Add(
         EmbeddingGradStage3,
         mpsgen::DataTypeOf<T>(),
-        {padding_idx == -1 ? steps.Input(dout) : mpsgen::Absent(), result_view},
+        {padding_idx == -1 ? plan.Input(dout) : mpsgen::Absent(), result_view},
         {padding_idx == -1});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    steps.Output(
+    plan.Output(
         dweight,
-        mpsgen::ScatterAdd(&steps,
+        mpsgen::ScatterAdd(&plan,
                            result_3,
                            mpsgen::Unsqueeze(ids_view, mpsgen::Extents{-1}),
                            mpsgen::ShapeOf(weight),
@@ -130,7 +130,7 @@ void EmbeddingGradKernel(const Context& dev_ctx,
                            false),
         weight.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

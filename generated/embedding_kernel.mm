@@ -25,11 +25,11 @@
 #include "paddle/phi/kernels/embedding_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -43,8 +43,8 @@ MPSGraphTensor* EmbeddingStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                   name:nil];
 }
 
-void EmbeddingStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, EmbeddingStage1Graph);
+void EmbeddingStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, EmbeddingStage1Graph);
 }
 
 MPSGraphTensor* EmbeddingStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -56,8 +56,8 @@ MPSGraphTensor* EmbeddingStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void EmbeddingStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, EmbeddingStage2Graph);
+void EmbeddingStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, EmbeddingStage2Graph);
 }
 
 }  // namespace
@@ -68,14 +68,14 @@ void EmbeddingKernel(const Context& dev_ctx,
                      const DenseTensor& weight,
                      int64_t padding_idx,
                      DenseTensor* out) {
-  mpsgen::Steps steps("embedding", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("embedding", dev_ctx, mpsgen::kGraphs);
   if (padding_idx < -1 ||
       padding_idx >= mpsgen::Item(mpsgen::ShapeOf(weight), 0))
     mpsgen::Decline("embedding", "its entry declines this call");
-  const mpsgen::View ids_view = steps.Input(ids);
+  const mpsgen::View ids_view = plan.Input(ids);
   const mpsgen::View rows =
-      mpsgen::Take(&steps,
-                   steps.Input(weight),
+      mpsgen::Take(&plan,
+                   plan.Input(weight),
                    mpsgen::Unsqueeze(ids_view, mpsgen::Extents{-1}),
                    0,
                    false,
@@ -85,16 +85,16 @@ void EmbeddingKernel(const Context& dev_ctx,
     weight_view = rows;
   } else {
     mpsgen::Stage& stage =
-        steps.Add(EmbeddingStage1, DataType::INT64, {ids_view}, {padding_idx});
+        plan.Add(EmbeddingStage1, DataType::INT64, {ids_view}, {padding_idx});
     const mpsgen::View result = stage.Result(DataType::BOOL);
     mpsgen::Stage& stage_2 =
-        steps.Add(EmbeddingStage2,
-                  mpsgen::DataTypeOf<T>(),
-                  {mpsgen::Unsqueeze(result, mpsgen::Extents{-1}), rows});
+        plan.Add(EmbeddingStage2,
+                 mpsgen::DataTypeOf<T>(),
+                 {mpsgen::Unsqueeze(result, mpsgen::Extents{-1}), rows});
     weight_view = stage_2.Result(stage_2.number());
   }
-  steps.Output(out, weight_view, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, weight_view, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

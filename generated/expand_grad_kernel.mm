@@ -23,12 +23,12 @@
 #include "paddle/phi/kernels/expand_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -40,8 +40,8 @@ MPSGraphTensor* ExpandGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, dout);
 }
 
-void ExpandGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ExpandGradStage1Graph);
+void ExpandGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ExpandGradStage1Graph);
 }
 
 }  // namespace
@@ -52,19 +52,19 @@ void ExpandGradKernel(const Context& dev_ctx,
                       const DenseTensor& dout,
                       const IntArray& shape,
                       DenseTensor* dx) {
-  mpsgen::Steps steps("expand_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("expand_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     const mpsgen::Extents sizes = mpsgen::BroadcastShapes(
         {mpsgen::ShapeOf(x),
          mpsgen::ExpandedShape(mpsgen::ShapeOf(x), shape.GetData())});
-    mpsgen::Stage& stage = steps.Add(
-        ExpandGradStage1, mpsgen::DataTypeOf<T>(), {steps.Input(dout)});
+    mpsgen::Stage& stage =
+        plan.Add(ExpandGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
     stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
     const mpsgen::View result = stage.RowResult(stage.number());
-    steps.Output(
-        dx, mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(x)), x.dtype());
+    plan.Output(
+        dx, mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x)), x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/expand_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -36,11 +36,11 @@ namespace {
 MPSGraphTensor* ExpandStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* blank_0 = args->Stored(1);
-  return args->Spread(x, blank_0);
+  return args->BroadcastLike(x, blank_0);
 }
 
-void ExpandStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ExpandStage1Graph);
+void ExpandStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ExpandStage1Graph);
 }
 
 }  // namespace
@@ -50,16 +50,16 @@ void ExpandKernel(const Context& dev_ctx,
                   const DenseTensor& x,
                   const IntArray& shape,
                   DenseTensor* out) {
-  mpsgen::Steps steps("expand", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
-  mpsgen::Stage& stage = steps.Add(ExpandStage1,
-                                   mpsgen::DataTypeOf<T>(),
-                                   {x_view,
-                                    mpsgen::Blank(mpsgen::ExpandedShape(
-                                        mpsgen::ShapeOf(x), shape.GetData()))});
+  mpsgen::LaunchPlan plan("expand", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
+  mpsgen::Stage& stage = plan.Add(ExpandStage1,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {x_view,
+                                   mpsgen::ShapeOnly(mpsgen::ExpandedShape(
+                                       mpsgen::ShapeOf(x), shape.GetData()))});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -29,12 +29,12 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/matmul_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,8 +48,8 @@ MPSGraphTensor* FCStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void FCStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FCStage1Graph);
+void FCStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FCStage1Graph);
 }
 
 MPSGraphTensor* FCStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -69,8 +69,8 @@ MPSGraphTensor* FCStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void FCStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FCStage2Graph);
+void FCStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FCStage2Graph);
 }
 
 }  // namespace
@@ -84,18 +84,18 @@ void FCKernel(const Context& dev_ctx,
               const std::string& activation_type,
               bool padding_weights,
               DenseTensor* out) {
-  mpsgen::Steps steps("fc", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("fc", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("activation_type", activation_type, {"", "relu"});
   if (mpsgen::Length(mpsgen::ShapeOf(w)) != 2)
     mpsgen::Decline("fc", "its entry declines this call");
-  const mpsgen::View input_view = steps.Input(input);
+  const mpsgen::View input_view = plan.Input(input);
   const mpsgen::Extents sizes = mpsgen::Joined(
       mpsgen::Between(mpsgen::ShapeOf(input), 0, in_num_col_dims),
       mpsgen::Extents{mpsgen::Product(
           mpsgen::From(mpsgen::ShapeOf(input), in_num_col_dims))});
   const bool x_is_vector =
       mpsgen::Length(mpsgen::ReshapedShape(mpsgen::ShapeOf(input), sizes)) == 1;
-  const mpsgen::View rows = mpsgen::Reshape(&steps, input_view, sizes);
+  const mpsgen::View rows = mpsgen::Reshape(&plan, input_view, sizes);
   const mpsgen::Extents sizes_2 =
       padding_weights ? mpsgen::StridedShape(mpsgen::ShapeOf(w),
                                              mpsgen::Extents{0, 1},
@@ -106,17 +106,17 @@ void FCKernel(const Context& dev_ctx,
   const bool y_is_vector = mpsgen::Length(sizes_2) == 1;
   mpsgen::View weights;
   if (padding_weights) {
-    const mpsgen::View w_view = steps.Input(w);
+    const mpsgen::View w_view = plan.Input(w);
     weights = mpsgen::StridedSlice(w_view,
                                    mpsgen::Extents{0, 1},
                                    mpsgen::Extents{0, 0},
                                    mpsgen::Extents{-4, -4},
                                    mpsgen::Extents{});
   } else {
-    weights = steps.Input(w);
+    weights = plan.Input(w);
   }
   const mpsgen::View product = mpsgen::Matmul(
-      &steps,
+      &plan,
       x_is_vector ? mpsgen::Unsqueeze(rows, mpsgen::Extents{0}) : rows,
       y_is_vector ? mpsgen::Unsqueeze(weights, mpsgen::Extents{1}) : weights);
   const mpsgen::View product_2 = mpsgen::Drop(
@@ -126,23 +126,23 @@ void FCKernel(const Context& dev_ctx,
       false);
   mpsgen::View linear;
   if (static_cast<bool>(bias)) {
-    const mpsgen::View bias_view = steps.Input(mpsgen::Given(bias, "bias"));
-    mpsgen::Stage& stage = steps.Add(
-        FCStage1,
-        mpsgen::DataTypeOf<T>(),
-        {product_2,
-         mpsgen::Reshape(&steps, bias_view, mpsgen::From(sizes_2, 1))});
+    const mpsgen::View bias_view = plan.Input(mpsgen::Given(bias, "bias"));
+    mpsgen::Stage& stage =
+        plan.Add(FCStage1,
+                 mpsgen::DataTypeOf<T>(),
+                 {product_2,
+                  mpsgen::Reshape(&plan, bias_view, mpsgen::From(sizes_2, 1))});
     linear = stage.Result(stage.number());
   } else {
     linear = product_2;
   }
-  mpsgen::Stage& stage_2 = steps.Add(FCStage2,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {linear},
-                                     {activation_type == std::string("relu")});
+  mpsgen::Stage& stage_2 = plan.Add(FCStage2,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {linear},
+                                    {activation_type == std::string("relu")});
   const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-  steps.Output(out, result_2, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result_2, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

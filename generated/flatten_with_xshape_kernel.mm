@@ -27,10 +27,10 @@
 #include "paddle/phi/kernels/flatten_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -44,15 +44,15 @@ void FlattenWithXShapeKernel(const Context& dev_ctx,
                              DenseTensor* xshape) {
   // In place, Paddle has already given the tensor its new shape.
   if (out == &x) return;
-  mpsgen::Steps steps("flatten_with_xshape", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("flatten_with_xshape", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !mpsgen::ShapeOf(x).empty() ? mpsgen::ShapeOf(x) : mpsgen::Extents{1};
   const int64_t end = mpsgen::Length(mpsgen::Between(sizes, 0, stop_axis)) + 1;
-  steps.Output(
+  plan.Output(
       out,
       mpsgen::Reshape(
-          &steps,
+          &plan,
           x_view,
           mpsgen::Joined(
               mpsgen::Joined(mpsgen::Between(sizes, 0, start_axis),
@@ -60,7 +60,7 @@ void FlattenWithXShapeKernel(const Context& dev_ctx,
                                  mpsgen::Between(sizes, start_axis, end))}),
               mpsgen::From(sizes, end))),
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,9 +22,9 @@
 #include "paddle/phi/kernels/flip_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -34,11 +34,11 @@ void FlipKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 const std::vector<int>& axis,
                 DenseTensor* out) {
-  mpsgen::Steps steps("flip", dev_ctx, mpsgen::kGraphs);
-  steps.Output(out,
-               mpsgen::Flip(steps.Input(x), mpsgen::Ints(axis)),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("flip", dev_ctx, mpsgen::kGraphs);
+  plan.Output(out,
+              mpsgen::Flip(plan.Input(x), mpsgen::Ints(axis)),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

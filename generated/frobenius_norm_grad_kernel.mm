@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/frobenius_norm_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,8 +42,8 @@ MPSGraphTensor* FrobeniusNormGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void FrobeniusNormGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FrobeniusNormGradStage1Graph);
+void FrobeniusNormGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FrobeniusNormGradStage1Graph);
 }
 
 MPSGraphTensor* FrobeniusNormGradStage2Graph(MPSGraph* graph,
@@ -60,8 +60,8 @@ MPSGraphTensor* FrobeniusNormGradStage2Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void FrobeniusNormGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FrobeniusNormGradStage2Graph);
+void FrobeniusNormGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FrobeniusNormGradStage2Graph);
 }
 
 MPSGraphTensor* FrobeniusNormGradStage3Graph(MPSGraph* graph,
@@ -76,8 +76,8 @@ MPSGraphTensor* FrobeniusNormGradStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void FrobeniusNormGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FrobeniusNormGradStage3Graph);
+void FrobeniusNormGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FrobeniusNormGradStage3Graph);
 }
 
 }  // namespace
@@ -91,34 +91,34 @@ void FrobeniusNormGradKernel(const Context& dev_ctx,
                              bool keep_dim,
                              bool reduce_all,
                              DenseTensor* dx) {
-  mpsgen::Steps steps("frobenius_norm_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("frobenius_norm_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents sizes_3 =
         reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                    : (!axis.GetData().empty()
                           ? axis.GetData()
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
     mpsgen::Stage& stage =
-        steps.Add(FrobeniusNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view});
+        plan.Add(FrobeniusNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view});
     stage.Along(mpsgen::ShapeOf(x), sizes_3);
     const mpsgen::View result = stage.RowResult(stage.number());
     mpsgen::Stage& stage_2 =
-        steps.Add(FrobeniusNormGradStage2,
-                  mpsgen::DataTypeOf<T>(),
-                  {steps.Input(dout), mpsgen::Drop(result, sizes_3, keep_dim)});
+        plan.Add(FrobeniusNormGradStage2,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(dout), mpsgen::Drop(result, sizes_3, keep_dim)});
     const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-    mpsgen::Stage& stage_3 = steps.Add(
+    mpsgen::Stage& stage_3 = plan.Add(
         FrobeniusNormGradStage3,
         mpsgen::DataTypeOf<T>(),
         {x_view,
-         mpsgen::Reshape(&steps,
+         mpsgen::Reshape(&plan,
                          result_2,
                          mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes_3))});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    steps.Output(dx, result_3, x.dtype());
+    plan.Output(dx, result_3, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,11 +25,11 @@
 #include "paddle/phi/kernels/frobenius_norm_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -44,8 +44,8 @@ MPSGraphTensor* FrobeniusNormStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void FrobeniusNormStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FrobeniusNormStage1Graph);
+void FrobeniusNormStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FrobeniusNormStage1Graph);
 }
 
 MPSGraphTensor* FrobeniusNormStage2Graph(MPSGraph* graph,
@@ -54,8 +54,8 @@ MPSGraphTensor* FrobeniusNormStage2Graph(MPSGraph* graph,
   return [graph squareRootWithTensor:row_sum name:nil];
 }
 
-void FrobeniusNormStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FrobeniusNormStage2Graph);
+void FrobeniusNormStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FrobeniusNormStage2Graph);
 }
 
 }  // namespace
@@ -67,23 +67,23 @@ void FrobeniusNormKernel(const Context& dev_ctx,
                          bool keep_dim,
                          bool reduce_all,
                          DenseTensor* out) {
-  mpsgen::Steps steps("frobenius_norm", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("frobenius_norm", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes_3 =
       reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                  : (!axis.GetData().empty()
                         ? axis.GetData()
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
   mpsgen::Stage& stage =
-      steps.Add(FrobeniusNormStage1, mpsgen::DataTypeOf<T>(), {x_view});
+      plan.Add(FrobeniusNormStage1, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes_3);
   const mpsgen::View result = stage.RowResult(stage.number());
-  mpsgen::Stage& stage_2 = steps.Add(FrobeniusNormStage2,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {mpsgen::Drop(result, sizes_3, keep_dim)});
+  mpsgen::Stage& stage_2 = plan.Add(FrobeniusNormStage2,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {mpsgen::Drop(result, sizes_3, keep_dim)});
   const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-  steps.Output(out, result_2, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result_2, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

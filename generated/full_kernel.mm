@@ -22,9 +22,9 @@
 #include "paddle/phi/kernels/full_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -33,11 +33,11 @@ namespace {
 MPSGraphTensor* FullStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* blank_0 = args->Stored(0);
   MPSGraphTensor* value = args->Attribute(0);
-  return args->Spread(value, blank_0);
+  return args->BroadcastLike(value, blank_0);
 }
 
-void FullStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FullStage1Graph);
+void FullStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FullStage1Graph);
 }
 
 }  // namespace
@@ -48,14 +48,14 @@ void FullKernel(const Context& dev_ctx,
                 const Scalar& value,
                 DataType dtype,
                 DenseTensor* out) {
-  mpsgen::Steps steps("full", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = steps.Add(FullStage1,
-                                   mpsgen::DataTypeOf<T>(),
-                                   {mpsgen::Blank(shape.GetData())},
-                                   {value});
+  mpsgen::LaunchPlan plan("full", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(FullStage1,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {mpsgen::ShapeOnly(shape.GetData())},
+                                  {value});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, dtype);
-  steps.Run();
+  plan.Output(out, result, dtype);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/full_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -35,11 +35,11 @@ namespace {
 MPSGraphTensor* FullLikeStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* blank_0 = args->Stored(0);
   MPSGraphTensor* value = args->Attribute(0);
-  return args->Spread(value, blank_0);
+  return args->BroadcastLike(value, blank_0);
 }
 
-void FullLikeStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FullLikeStage1Graph);
+void FullLikeStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FullLikeStage1Graph);
 }
 
 }  // namespace
@@ -50,14 +50,14 @@ void FullLikeKernel(const Context& dev_ctx,
                     const Scalar& value,
                     DataType dtype,
                     DenseTensor* out) {
-  mpsgen::Steps steps("full_like", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = steps.Add(FullLikeStage1,
-                                   mpsgen::DataTypeOf<T>(),
-                                   {mpsgen::Blank(mpsgen::ShapeOf(x))},
-                                   {value});
+  mpsgen::LaunchPlan plan("full_like", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(FullLikeStage1,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
+                                  {value});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, dtype);
-  steps.Run();
+  plan.Output(out, result, dtype);
+  plan.Run();
 }
 
 }  // namespace phi

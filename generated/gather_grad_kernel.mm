@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/gather_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,26 +39,26 @@ void GatherGradKernel(const Context& dev_ctx,
                       const DenseTensor& dout,
                       const Scalar& axis,
                       DenseTensor* dx) {
-  mpsgen::Steps steps("gather_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("gather_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     mpsgen::View index_view_3;
     if (mpsgen::Length(mpsgen::ShapeOf(index)) == 2) {
-      const mpsgen::View index_view = steps.Input(index);
+      const mpsgen::View index_view = plan.Input(index);
       index_view_3 = mpsgen::Drop(index_view, mpsgen::Extents{1}, false);
     } else {
-      index_view_3 = steps.Input(index);
+      index_view_3 = plan.Input(index);
     }
-    steps.Output(
+    plan.Output(
         dx,
-        mpsgen::ScatterAdd(&steps,
-                           steps.Input(dout),
+        mpsgen::ScatterAdd(&plan,
+                           plan.Input(dout),
                            mpsgen::Unsqueeze(index_view_3, mpsgen::Extents{-1}),
                            mpsgen::ShapeOf(x),
                            axis.to<int64_t>(),
                            true),
         x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,11 +24,11 @@
 #include "paddle/phi/kernels/gather_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,24 +39,23 @@ void GatherKernel(const Context& dev_ctx,
                   const DenseTensor& index,
                   const Scalar& axis,
                   DenseTensor* out) {
-  mpsgen::Steps steps("gather", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("gather", dev_ctx, mpsgen::kGraphs);
   mpsgen::View index_view_3;
   if (mpsgen::Length(mpsgen::ShapeOf(index)) == 2) {
-    const mpsgen::View index_view = steps.Input(index);
+    const mpsgen::View index_view = plan.Input(index);
     index_view_3 = mpsgen::Drop(index_view, mpsgen::Extents{1}, false);
   } else {
-    index_view_3 = steps.Input(index);
+    index_view_3 = plan.Input(index);
   }
-  steps.Output(
-      out,
-      mpsgen::Take(&steps,
-                   steps.Input(x),
-                   mpsgen::Unsqueeze(index_view_3, mpsgen::Extents{-1}),
-                   axis.to<int64_t>(),
-                   true,
-                   false),
-      mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out,
+              mpsgen::Take(&plan,
+                           plan.Input(x),
+                           mpsgen::Unsqueeze(index_view_3, mpsgen::Extents{-1}),
+                           axis.to<int64_t>(),
+                           true,
+                           false),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

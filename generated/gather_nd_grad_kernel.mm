@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/gather_nd_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -37,18 +37,18 @@ void GatherNdGradKernel(const Context& dev_ctx,
                         const DenseTensor& index,
                         const DenseTensor& dout,
                         DenseTensor* dx) {
-  mpsgen::Steps steps("gather_nd_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("gather_nd_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    steps.Output(dx,
-                 mpsgen::ScatterAdd(&steps,
-                                    steps.Input(dout),
-                                    steps.Input(index),
-                                    mpsgen::ShapeOf(x),
-                                    0,
-                                    true),
-                 x.dtype());
+    plan.Output(dx,
+                mpsgen::ScatterAdd(&plan,
+                                   plan.Input(dout),
+                                   plan.Input(index),
+                                   mpsgen::ShapeOf(x),
+                                   0,
+                                   true),
+                x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

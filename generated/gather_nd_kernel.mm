@@ -23,9 +23,9 @@
 #include "paddle/phi/kernels/gather_nd_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -35,12 +35,12 @@ void GatherNdKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     const DenseTensor& index,
                     DenseTensor* out) {
-  mpsgen::Steps steps("gather_nd", dev_ctx, mpsgen::kGraphs);
-  steps.Output(
+  mpsgen::LaunchPlan plan("gather_nd", dev_ctx, mpsgen::kGraphs);
+  plan.Output(
       out,
-      mpsgen::Take(&steps, steps.Input(x), steps.Input(index), 0, true, true),
+      mpsgen::Take(&plan, plan.Input(x), plan.Input(index), 0, true, true),
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -39,7 +39,7 @@
 #include "paddle/phi/kernels/gelu_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {

@@ -25,11 +25,11 @@
 #include "paddle/phi/kernels/huber_loss_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -119,8 +119,8 @@ MPSGraphTensor* HuberLossGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen_5);
 }
 
-void HuberLossGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, HuberLossGradStage1Graph);
+void HuberLossGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, HuberLossGradStage1Graph);
 }
 
 MPSGraphTensor* HuberLossGradStage2Graph(MPSGraph* graph,
@@ -206,8 +206,8 @@ MPSGraphTensor* HuberLossGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen_5);
 }
 
-void HuberLossGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, HuberLossGradStage2Graph);
+void HuberLossGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, HuberLossGradStage2Graph);
 }
 
 }  // namespace
@@ -219,38 +219,38 @@ void HuberLossGradKernel(const Context& dev_ctx,
                          float delta,
                          DenseTensor* dinput,
                          DenseTensor* dlabel) {
-  mpsgen::Steps steps("huber_loss_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("huber_loss_grad", dev_ctx, mpsgen::kGraphs);
   if (dinput) {
-    const mpsgen::View residual_view = steps.Input(residual);
-    const mpsgen::View dout_view = steps.Input(dout);
-    mpsgen::Stage& stage = steps.Add(HuberLossGradStage1,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {residual_view, dout_view},
-                                     {delta});
+    const mpsgen::View residual_view = plan.Input(residual);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(HuberLossGradStage1,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {residual_view, dout_view},
+                                    {delta});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dinput)));
     const mpsgen::View result = stage.RowResult(stage.number());
-    steps.Output(dinput,
-                 mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(*dinput)),
-                 mpsgen::DataTypeOf<T>());
+    plan.Output(dinput,
+                mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(*dinput)),
+                mpsgen::DataTypeOf<T>());
   }
   if (dlabel) {
-    const mpsgen::View residual_view_2 = steps.Input(residual);
-    const mpsgen::View dout_view_2 = steps.Input(dout);
-    mpsgen::Stage& stage_2 = steps.Add(HuberLossGradStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {residual_view_2, dout_view_2},
-                                       {delta});
+    const mpsgen::View residual_view_2 = plan.Input(residual);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(HuberLossGradStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {residual_view_2, dout_view_2},
+                                      {delta});
     stage_2.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dlabel)));
     const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-    steps.Output(dlabel,
-                 mpsgen::Reshape(&steps, result_2, mpsgen::ShapeOf(*dlabel)),
-                 mpsgen::DataTypeOf<T>());
+    plan.Output(dlabel,
+                mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(*dlabel)),
+                mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,8 +26,8 @@
 #include "paddle/phi/kernels/huber_loss_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -76,8 +76,8 @@ MPSGraphTensor* HuberLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return residual;
 }
 
-void HuberLossStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, HuberLossStage1Graph);
+void HuberLossStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, HuberLossStage1Graph);
 }
 
 }  // namespace
@@ -89,16 +89,16 @@ void HuberLossKernel(const Context& dev_ctx,
                      float delta,
                      DenseTensor* out,
                      DenseTensor* residual) {
-  mpsgen::Steps steps("huber_loss", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = steps.Add(HuberLossStage1,
-                                   mpsgen::DataTypeOf<T>(),
-                                   {steps.Input(label), steps.Input(input)},
-                                   {delta});
+  mpsgen::LaunchPlan plan("huber_loss", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(HuberLossStage1,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(label), plan.Input(input)},
+                                  {delta});
   const mpsgen::View out_view = stage.Result(stage.number());
   const mpsgen::View residual_view = stage.Result(stage.number());
-  steps.Output(out, out_view, mpsgen::DataTypeOf<T>());
-  steps.Output(residual, residual_view, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
+  plan.Output(residual, residual_view, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

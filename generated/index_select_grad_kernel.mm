@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/index_select_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,22 +39,22 @@ void IndexSelectGradKernel(const Context& dev_ctx,
                            const DenseTensor& dout,
                            int dim,
                            DenseTensor* dx) {
-  mpsgen::Steps steps("index_select_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("index_select_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    steps.Output(dx,
-                 mpsgen::ScatterAdd(
-                     &steps,
-                     steps.Input(dout),
-                     mpsgen::Unsqueeze(
-                         mpsgen::Reshape(
-                             &steps, steps.Input(index), mpsgen::Extents{-1}),
-                         mpsgen::Extents{-1}),
-                     mpsgen::ShapeOf(x),
-                     dim,
-                     true),
-                 x.dtype());
+    plan.Output(
+        dx,
+        mpsgen::ScatterAdd(
+            &plan,
+            plan.Input(dout),
+            mpsgen::Unsqueeze(
+                mpsgen::Reshape(&plan, plan.Input(index), mpsgen::Extents{-1}),
+                mpsgen::Extents{-1}),
+            mpsgen::ShapeOf(x),
+            dim,
+            true),
+        x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/index_select_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,20 +38,20 @@ void IndexSelectKernel(const Context& dev_ctx,
                        const DenseTensor& index,
                        int dim,
                        DenseTensor* out) {
-  mpsgen::Steps steps("index_select", dev_ctx, mpsgen::kGraphs);
-  steps.Output(
+  mpsgen::LaunchPlan plan("index_select", dev_ctx, mpsgen::kGraphs);
+  plan.Output(
       out,
       mpsgen::Take(
-          &steps,
-          steps.Input(x),
+          &plan,
+          plan.Input(x),
           mpsgen::Unsqueeze(
-              mpsgen::Reshape(&steps, steps.Input(index), mpsgen::Extents{-1}),
+              mpsgen::Reshape(&plan, plan.Input(index), mpsgen::Extents{-1}),
               mpsgen::Extents{-1}),
           dim,
           true,
           true),
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/isfinite_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -36,7 +36,7 @@ MPSGraphTensor* IsfiniteGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 
 MPSGraphTensor* IsfiniteIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  return args->Spread(args->Truth(true), x);
+  return args->BroadcastLike(args->Truth(true), x);
 }
 
 void RunIsfinite(const mpsgen::Call& call) {

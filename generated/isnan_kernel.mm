@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/isfinite_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -35,7 +35,7 @@ MPSGraphTensor* IsnanGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 
 MPSGraphTensor* IsnanIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  return args->Spread(args->Truth(false), x);
+  return args->BroadcastLike(args->Truth(false), x);
 }
 
 void RunIsnan(const mpsgen::Call& call) {

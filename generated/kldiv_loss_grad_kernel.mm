@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/kldiv_loss_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,8 +42,8 @@ MPSGraphTensor* KLDivLossGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void KLDivLossGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, KLDivLossGradStage1Graph);
+void KLDivLossGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, KLDivLossGradStage1Graph);
 }
 
 MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
@@ -71,11 +71,11 @@ MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
                                           truePredicateTensor:negated
                                          falsePredicateTensor:zero
                                                          name:nil];
-  return mpsgen::RowSum(args, args->Spread(chosen_2, blank_0));
+  return mpsgen::RowSum(args, args->BroadcastLike(chosen_2, blank_0));
 }
 
-void KLDivLossGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, KLDivLossGradStage2Graph);
+void KLDivLossGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, KLDivLossGradStage2Graph);
 }
 
 MPSGraphTensor* KLDivLossGradStage3Graph(MPSGraph* graph,
@@ -94,11 +94,11 @@ MPSGraphTensor* KLDivLossGradStage3Graph(MPSGraph* graph,
                                                    secondaryTensor:exp_label
                                                               name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:product name:nil];
-  return mpsgen::RowSum(args, args->Spread(negated, blank_0));
+  return mpsgen::RowSum(args, args->BroadcastLike(negated, blank_0));
 }
 
-void KLDivLossGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, KLDivLossGradStage3Graph);
+void KLDivLossGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, KLDivLossGradStage3Graph);
 }
 
 MPSGraphTensor* KLDivLossGradStage4Graph(MPSGraph* graph,
@@ -112,8 +112,8 @@ MPSGraphTensor* KLDivLossGradStage4Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void KLDivLossGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, KLDivLossGradStage4Graph);
+void KLDivLossGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, KLDivLossGradStage4Graph);
 }
 
 }  // namespace
@@ -126,21 +126,21 @@ void KLDivLossGradKernel(const Context& dev_ctx,
                          const std::string& reduction,
                          bool log_target,
                          DenseTensor* dx) {
-  mpsgen::Steps steps("kldiv_loss_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("kldiv_loss_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "reduction", reduction, {"none", "mean", "sum", "batchmean"});
   if (dx) {
     mpsgen::View result_view_2;
     if (!log_target) {
-      const mpsgen::View label_view = steps.Input(label);
+      const mpsgen::View label_view = plan.Input(label);
       const bool flag = reduction == std::string("none");
       const mpsgen::View dout_view_2 =
-          flag ? steps.Input(dout) : mpsgen::Absent();
+          flag ? plan.Input(dout) : mpsgen::Absent();
       const mpsgen::Extents sizes =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(label), mpsgen::ShapeOf(x)});
       mpsgen::View result_view;
       if (!flag) {
-        const mpsgen::View dout_view_3 = steps.Input(dout);
+        const mpsgen::View dout_view_3 = plan.Input(dout);
         const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
         const int64_t divisor =
             (reduction == std::string("mean"))
@@ -148,41 +148,42 @@ void KLDivLossGradKernel(const Context& dev_ctx,
                 : ((reduction == std::string("batchmean")) && count > 0
                        ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                        : 1);
-        mpsgen::Stage& stage = steps.Add(KLDivLossGradStage1,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {dout_view_3},
-                                         {divisor});
+        mpsgen::Stage& stage = plan.Add(KLDivLossGradStage1,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {dout_view_3},
+                                        {divisor});
         const mpsgen::View result = stage.Result(stage.number());
         result_view = mpsgen::Reshape(
-            &steps, result, mpsgen::ReducedShape(sizes, mpsgen::Range(count)));
+            &plan, result, mpsgen::ReducedShape(sizes, mpsgen::Range(count)));
       } else {
         result_view = mpsgen::Absent();
       }
-      const mpsgen::View view = !flag ? mpsgen::Blank(sizes) : mpsgen::Absent();
+      const mpsgen::View view =
+          !flag ? mpsgen::ShapeOnly(sizes) : mpsgen::Absent();
       const mpsgen::Extents sizes_2 =
           mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x));
       mpsgen::Stage& stage_2 =
-          steps.Add(KLDivLossGradStage2,
-                    mpsgen::DataTypeOf<T>(),
-                    {label_view, dout_view_2, result_view, view},
-                    {flag});
+          plan.Add(KLDivLossGradStage2,
+                   mpsgen::DataTypeOf<T>(),
+                   {label_view, dout_view_2, result_view, view},
+                   {flag});
       stage_2.Along(sizes, sizes_2);
       const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-      result_view_2 = mpsgen::Reshape(&steps, result_2, mpsgen::ShapeOf(x));
+      result_view_2 = mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x));
     } else {
       result_view_2 = mpsgen::Absent();
     }
     mpsgen::View result_view_4;
     if (!(!log_target)) {
-      const mpsgen::View label_view_2 = steps.Input(label);
+      const mpsgen::View label_view_2 = plan.Input(label);
       const bool flag_2 = reduction == std::string("none");
       const mpsgen::View dout_view_5 =
-          flag_2 ? steps.Input(dout) : mpsgen::Absent();
+          flag_2 ? plan.Input(dout) : mpsgen::Absent();
       const mpsgen::Extents sizes_3 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(label), mpsgen::ShapeOf(x)});
       mpsgen::View result_view_3;
       if (!flag_2) {
-        const mpsgen::View dout_view_6 = steps.Input(dout);
+        const mpsgen::View dout_view_6 = plan.Input(dout);
         const int64_t count_2 = mpsgen::Length(mpsgen::ShapeOf(x));
         const int64_t divisor_2 =
             (reduction == std::string("mean"))
@@ -190,41 +191,41 @@ void KLDivLossGradKernel(const Context& dev_ctx,
                 : ((reduction == std::string("batchmean")) && count_2 > 0
                        ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                        : 1);
-        mpsgen::Stage& stage_3 = steps.Add(KLDivLossGradStage1,
-                                           mpsgen::DataTypeOf<T>(),
-                                           {dout_view_6},
-                                           {divisor_2});
+        mpsgen::Stage& stage_3 = plan.Add(KLDivLossGradStage1,
+                                          mpsgen::DataTypeOf<T>(),
+                                          {dout_view_6},
+                                          {divisor_2});
         const mpsgen::View result_3 = stage_3.Result(stage_3.number());
         result_view_3 = mpsgen::Reshape(
-            &steps,
+            &plan,
             result_3,
             mpsgen::ReducedShape(sizes_3, mpsgen::Range(count_2)));
       } else {
         result_view_3 = mpsgen::Absent();
       }
       const mpsgen::View view_2 =
-          !flag_2 ? mpsgen::Blank(sizes_3) : mpsgen::Absent();
+          !flag_2 ? mpsgen::ShapeOnly(sizes_3) : mpsgen::Absent();
       const mpsgen::Extents sizes_4 =
           mpsgen::BroadcastAxes(sizes_3, mpsgen::ShapeOf(x));
       mpsgen::Stage& stage_4 =
-          steps.Add(KLDivLossGradStage3,
-                    mpsgen::DataTypeOf<T>(),
-                    {label_view_2, dout_view_5, result_view_3, view_2},
-                    {flag_2});
+          plan.Add(KLDivLossGradStage3,
+                   mpsgen::DataTypeOf<T>(),
+                   {label_view_2, dout_view_5, result_view_3, view_2},
+                   {flag_2});
       stage_4.Along(sizes_3, sizes_4);
       const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-      result_view_4 = mpsgen::Reshape(&steps, result_4, mpsgen::ShapeOf(x));
+      result_view_4 = mpsgen::Reshape(&plan, result_4, mpsgen::ShapeOf(x));
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_5 = steps.Add(KLDivLossGradStage4,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_2, result_view_4},
-                                       {!log_target});
+    mpsgen::Stage& stage_5 = plan.Add(KLDivLossGradStage4,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {result_view_2, result_view_4},
+                                      {!log_target});
     const mpsgen::View result_5 = stage_5.Result(stage_5.number());
-    steps.Output(dx, result_5, x.dtype());
+    plan.Output(dx, result_5, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

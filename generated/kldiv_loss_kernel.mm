@@ -29,11 +29,11 @@
 #include "paddle/phi/kernels/kldiv_loss_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -73,8 +73,8 @@ MPSGraphTensor* KLDivLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void KLDivLossStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, KLDivLossStage1Graph);
+void KLDivLossStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, KLDivLossStage1Graph);
 }
 
 MPSGraphTensor* KLDivLossStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -112,8 +112,8 @@ MPSGraphTensor* KLDivLossStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, loss);
 }
 
-void KLDivLossStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, KLDivLossStage2Graph);
+void KLDivLossStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, KLDivLossStage2Graph);
 }
 
 MPSGraphTensor* KLDivLossStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -124,8 +124,8 @@ MPSGraphTensor* KLDivLossStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void KLDivLossStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, KLDivLossStage3Graph);
+void KLDivLossStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, KLDivLossStage3Graph);
 }
 
 }  // namespace
@@ -137,26 +137,26 @@ void KLDivLossKernel(const Context& dev_ctx,
                      const std::string& reduction,
                      bool log_target,
                      DenseTensor* out) {
-  mpsgen::Steps steps("kldiv_loss", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("kldiv_loss", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "reduction", reduction, {"none", "mean", "sum", "batchmean"});
   mpsgen::View result_view;
   if (reduction == std::string("none")) {
-    const mpsgen::View label_view = steps.Input(label);
-    const mpsgen::View x_view = steps.Input(x);
-    mpsgen::Stage& stage = steps.Add(KLDivLossStage1,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {label_view, x_view},
-                                     {log_target});
+    const mpsgen::View label_view = plan.Input(label);
+    const mpsgen::View x_view = plan.Input(x);
+    mpsgen::Stage& stage = plan.Add(KLDivLossStage1,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {label_view, x_view},
+                                    {log_target});
     result_view = stage.Result(stage.number());
   } else {
-    const mpsgen::View label_view_2 = steps.Input(label);
-    const mpsgen::View x_view_2 = steps.Input(x);
+    const mpsgen::View label_view_2 = plan.Input(label);
+    const mpsgen::View x_view_2 = plan.Input(x);
     const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-    mpsgen::Stage& stage_2 = steps.Add(KLDivLossStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {label_view_2, x_view_2},
-                                       {log_target});
+    mpsgen::Stage& stage_2 = plan.Add(KLDivLossStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {label_view_2, x_view_2},
+                                      {log_target});
     stage_2.Along(
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(label), mpsgen::ShapeOf(x)}),
         mpsgen::Range(count));
@@ -168,14 +168,14 @@ void KLDivLossKernel(const Context& dev_ctx,
                    ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                    : 1);
     mpsgen::Stage& stage_3 =
-        steps.Add(KLDivLossStage3,
-                  mpsgen::DataTypeOf<T>(),
-                  {mpsgen::Drop(result, mpsgen::Range(count), false)},
-                  {divisor});
+        plan.Add(KLDivLossStage3,
+                 mpsgen::DataTypeOf<T>(),
+                 {mpsgen::Drop(result, mpsgen::Range(count), false)},
+                 {divisor});
     result_view = stage_3.Result(stage_3.number());
   }
-  steps.Output(out, result_view, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result_view, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/label_smooth_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -47,8 +47,8 @@ MPSGraphTensor* LabelSmoothGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void LabelSmoothGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LabelSmoothGradStage1Graph);
+void LabelSmoothGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LabelSmoothGradStage1Graph);
 }
 
 }  // namespace
@@ -58,20 +58,20 @@ void LabelSmoothGradKernel(const Context& dev_ctx,
                            const DenseTensor& dout,
                            float epsilon,
                            DenseTensor* dlabel) {
-  mpsgen::Steps steps("label_smooth_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("label_smooth_grad", dev_ctx, mpsgen::kGraphs);
   if (dlabel) {
-    const mpsgen::View dout_view = steps.Input(dout);
-    mpsgen::Stage& stage = steps.Add(
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(
         LabelSmoothGradStage1, mpsgen::DataTypeOf<T>(), {dout_view}, {epsilon});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dlabel)));
     const mpsgen::View result = stage.RowResult(stage.number());
-    steps.Output(dlabel,
-                 mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(*dlabel)),
-                 mpsgen::DataTypeOf<T>());
+    plan.Output(dlabel,
+                mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(*dlabel)),
+                mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,10 +25,10 @@
 #include "paddle/phi/kernels/label_smooth_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -43,8 +43,8 @@ MPSGraphTensor* LabelSmoothStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void LabelSmoothStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LabelSmoothStage1Graph);
+void LabelSmoothStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LabelSmoothStage1Graph);
 }
 
 MPSGraphTensor* LabelSmoothStage2Graph(MPSGraph* graph,
@@ -52,14 +52,14 @@ MPSGraphTensor* LabelSmoothStage2Graph(MPSGraph* graph,
   MPSGraphTensor* blank_0 = args->Stored(0);
   MPSGraphTensor* epsilon = args->Attribute(0);
   MPSGraphTensor* count = args->Attribute(1);
-  return args->Spread([graph divisionWithPrimaryTensor:epsilon
-                                       secondaryTensor:count
-                                                  name:nil],
-                      blank_0);
+  return args->BroadcastLike([graph divisionWithPrimaryTensor:epsilon
+                                              secondaryTensor:count
+                                                         name:nil],
+                             blank_0);
 }
 
-void LabelSmoothStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LabelSmoothStage2Graph);
+void LabelSmoothStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LabelSmoothStage2Graph);
 }
 
 MPSGraphTensor* LabelSmoothStage3Graph(MPSGraph* graph,
@@ -79,8 +79,8 @@ MPSGraphTensor* LabelSmoothStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void LabelSmoothStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LabelSmoothStage3Graph);
+void LabelSmoothStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LabelSmoothStage3Graph);
 }
 
 }  // namespace
@@ -91,38 +91,38 @@ void LabelSmoothKernel(const Context& dev_ctx,
                        const paddle::optional<DenseTensor>& prior_dist,
                        float epsilon,
                        DenseTensor* out) {
-  mpsgen::Steps steps("label_smooth", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("label_smooth", dev_ctx, mpsgen::kGraphs);
   if (static_cast<bool>(prior_dist) &&
       mpsgen::Product(
           mpsgen::ShapeOf(mpsgen::Given(prior_dist, "prior_dist"))) !=
           mpsgen::Item(mpsgen::ShapeOf(label), -1))
     mpsgen::Decline("label_smooth", "its entry declines this call");
-  const mpsgen::View label_view = steps.Input(label);
+  const mpsgen::View label_view = plan.Input(label);
   mpsgen::View share;
   if (static_cast<bool>(prior_dist)) {
     const mpsgen::View prior_dist_view =
-        steps.Input(mpsgen::Given(prior_dist, "prior_dist"));
-    mpsgen::Stage& stage = steps.Add(
-        LabelSmoothStage1,
-        mpsgen::DataTypeOf<T>(),
-        {mpsgen::Reshape(&steps, prior_dist_view, mpsgen::Extents{-1})},
-        {epsilon});
+        plan.Input(mpsgen::Given(prior_dist, "prior_dist"));
+    mpsgen::Stage& stage =
+        plan.Add(LabelSmoothStage1,
+                 mpsgen::DataTypeOf<T>(),
+                 {mpsgen::Reshape(&plan, prior_dist_view, mpsgen::Extents{-1})},
+                 {epsilon});
     share = stage.Result(stage.number());
   } else {
     mpsgen::Stage& stage_2 =
-        steps.Add(LabelSmoothStage2,
-                  mpsgen::DataTypeOf<T>(),
-                  {mpsgen::Absent()},
-                  {epsilon, mpsgen::Item(mpsgen::ShapeOf(label), -1)});
+        plan.Add(LabelSmoothStage2,
+                 mpsgen::DataTypeOf<T>(),
+                 {mpsgen::Absent()},
+                 {epsilon, mpsgen::Item(mpsgen::ShapeOf(label), -1)});
     share = stage_2.Result(stage_2.number());
   }
-  mpsgen::Stage& stage_3 = steps.Add(LabelSmoothStage3,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {label_view, share},
-                                     {epsilon});
+  mpsgen::Stage& stage_3 = plan.Add(LabelSmoothStage3,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {label_view, share},
+                                    {epsilon});
   const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-  steps.Output(out, result_3, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result_3, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,11 +27,11 @@
 #include "paddle/phi/kernels/layer_norm_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -45,8 +45,8 @@ MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* flag = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
   MPSGraphTensor* epsilon = args->Attribute(2);
-  MPSGraphTensor* row_sum =
-      mpsgen::RowSum(args, args->Spread(args->Spread(x, dout), scale));
+  MPSGraphTensor* row_sum = mpsgen::RowSum(
+      args, args->BroadcastLike(args->BroadcastLike(x, dout), scale));
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
                                               secondaryTensor:count_along
                                                          name:nil];
@@ -56,8 +56,8 @@ MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:centred
                                                    secondaryTensor:centred
                                                               name:nil];
-  MPSGraphTensor* row_sum_2 =
-      mpsgen::RowSum(args, args->Spread(args->Spread(product, dout), scale));
+  MPSGraphTensor* row_sum_2 = mpsgen::RowSum(
+      args, args->BroadcastLike(args->BroadcastLike(product, dout), scale));
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -121,8 +121,8 @@ MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void LayerNormGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormGradStage1Graph);
+void LayerNormGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LayerNormGradStage1Graph);
 }
 
 MPSGraphTensor* LayerNormGradStage2Graph(MPSGraph* graph,
@@ -131,8 +131,8 @@ MPSGraphTensor* LayerNormGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, x);
 }
 
-void LayerNormGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormGradStage2Graph);
+void LayerNormGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LayerNormGradStage2Graph);
 }
 
 MPSGraphTensor* LayerNormGradStage3Graph(MPSGraph* graph,
@@ -152,8 +152,8 @@ MPSGraphTensor* LayerNormGradStage3Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void LayerNormGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormGradStage3Graph);
+void LayerNormGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LayerNormGradStage3Graph);
 }
 
 MPSGraphTensor* LayerNormGradStage4Graph(MPSGraph* graph,
@@ -190,8 +190,8 @@ MPSGraphTensor* LayerNormGradStage4Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void LayerNormGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormGradStage4Graph);
+void LayerNormGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LayerNormGradStage4Graph);
 }
 
 MPSGraphTensor* LayerNormGradStage5Graph(MPSGraph* graph,
@@ -200,8 +200,8 @@ MPSGraphTensor* LayerNormGradStage5Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, dout);
 }
 
-void LayerNormGradStage5(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormGradStage5Graph);
+void LayerNormGradStage5(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LayerNormGradStage5Graph);
 }
 
 }  // namespace
@@ -219,17 +219,16 @@ void LayerNormGradKernel(const Context& dev_ctx,
                          DenseTensor* dx,
                          DenseTensor* dscale,
                          DenseTensor* dbias) {
-  mpsgen::Steps steps("layer_norm_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("layer_norm_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
-    const mpsgen::View dout_view = steps.Input(dout);
+    const mpsgen::View x_view = plan.Input(x);
+    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::View scale_view_2;
     if (!(!static_cast<bool>(scale))) {
-      const mpsgen::View scale_view =
-          steps.Input(mpsgen::Given(scale, "scale"));
+      const mpsgen::View scale_view = plan.Input(mpsgen::Given(scale, "scale"));
       const mpsgen::Extents row =
           mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-      scale_view_2 = mpsgen::Reshape(&steps, scale_view, row);
+      scale_view_2 = mpsgen::Reshape(&plan, scale_view, row);
     } else {
       scale_view_2 = mpsgen::Absent();
     }
@@ -237,25 +236,25 @@ void LayerNormGradKernel(const Context& dev_ctx,
         mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
     const int64_t count = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner);
     mpsgen::Stage& stage =
-        steps.Add(LayerNormGradStage1,
-                  mpsgen::DataTypeOf<T>(),
-                  {x_view, dout_view, scale_view_2},
-                  {!static_cast<bool>(scale), count, epsilon});
+        plan.Add(LayerNormGradStage1,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view, dout_view, scale_view_2},
+                 {!static_cast<bool>(scale), count, epsilon});
     stage.Along(mpsgen::ShapeOf(x), inner);
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
   if (dscale) {
-    const mpsgen::View x_view_2 = steps.Input(x);
-    const mpsgen::View dout_view_2 = steps.Input(dout);
+    const mpsgen::View x_view_2 = plan.Input(x);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
     const mpsgen::Extents inner_2 = mpsgen::From(
         mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
     mpsgen::Stage& stage_2 =
-        steps.Add(LayerNormGradStage2, mpsgen::DataTypeOf<T>(), {x_view_2});
+        plan.Add(LayerNormGradStage2, mpsgen::DataTypeOf<T>(), {x_view_2});
     stage_2.Along(mpsgen::ShapeOf(x), inner_2);
     const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
     const int64_t count_2 = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner_2);
-    mpsgen::Stage& stage_3 = steps.Add(
+    mpsgen::Stage& stage_3 = plan.Add(
         LayerNormGradStage3, mpsgen::DataTypeOf<T>(), {x_view_2}, {count_2});
     stage_3.Along(mpsgen::ShapeOf(x), inner_2);
     const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
@@ -264,36 +263,35 @@ void LayerNormGradKernel(const Context& dev_ctx,
     const mpsgen::Extents sizes =
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_2);
     mpsgen::Stage& stage_4 =
-        steps.Add(LayerNormGradStage4,
-                  mpsgen::DataTypeOf<T>(),
-                  {x_view_2, dout_view_2, result_2, result_3},
-                  {count_2, epsilon});
+        plan.Add(LayerNormGradStage4,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view_2, dout_view_2, result_2, result_3},
+                 {count_2, epsilon});
     stage_4.Along(mpsgen::ShapeOf(x), sizes);
     const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-    steps.Output(
-        dscale,
-        mpsgen::Reshape(&steps,
-                        mpsgen::Reshape(&steps, result_4, row_2),
-                        mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
-        scale ? scale->dtype() : mpsgen::DataTypeOf<T>());
+    plan.Output(dscale,
+                mpsgen::Reshape(&plan,
+                                mpsgen::Reshape(&plan, result_4, row_2),
+                                mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
+                scale ? scale->dtype() : mpsgen::DataTypeOf<T>());
   }
   if (dbias) {
-    const mpsgen::View dout_view_3 = steps.Input(dout);
+    const mpsgen::View dout_view_3 = plan.Input(dout);
     const mpsgen::Extents row_3 =
         mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
     const mpsgen::Extents sizes_2 =
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_3);
     mpsgen::Stage& stage_5 =
-        steps.Add(LayerNormGradStage5, mpsgen::DataTypeOf<T>(), {dout_view_3});
+        plan.Add(LayerNormGradStage5, mpsgen::DataTypeOf<T>(), {dout_view_3});
     stage_5.Along(mpsgen::ShapeOf(x), sizes_2);
     const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-    steps.Output(dbias,
-                 mpsgen::Reshape(&steps,
-                                 mpsgen::Reshape(&steps, result_5, row_3),
-                                 mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
-                 bias ? bias->dtype() : mpsgen::DataTypeOf<T>());
+    plan.Output(dbias,
+                mpsgen::Reshape(&plan,
+                                mpsgen::Reshape(&plan, result_5, row_3),
+                                mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
+                bias ? bias->dtype() : mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

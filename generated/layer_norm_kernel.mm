@@ -30,11 +30,11 @@
 #include "paddle/phi/kernels/layer_norm_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,8 +48,8 @@ MPSGraphTensor* LayerNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* has_scale = args->Flag(1);
   MPSGraphTensor* count_along = args->Attribute(2);
   MPSGraphTensor* epsilon = args->Attribute(3);
-  MPSGraphTensor* row_sum =
-      mpsgen::RowSum(args, args->Spread(args->Spread(x, scale), bias));
+  MPSGraphTensor* row_sum = mpsgen::RowSum(
+      args, args->BroadcastLike(args->BroadcastLike(x, scale), bias));
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
                                               secondaryTensor:count_along
                                                          name:nil];
@@ -59,8 +59,8 @@ MPSGraphTensor* LayerNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:centred
                                                    secondaryTensor:centred
                                                               name:nil];
-  MPSGraphTensor* row_sum_2 =
-      mpsgen::RowSum(args, args->Spread(args->Spread(product, scale), bias));
+  MPSGraphTensor* row_sum_2 = mpsgen::RowSum(
+      args, args->BroadcastLike(args->BroadcastLike(product, scale), bias));
   MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
                                                 secondaryTensor:count_along
                                                            name:nil];
@@ -93,8 +93,8 @@ MPSGraphTensor* LayerNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return quotient_2;
 }
 
-void LayerNormStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LayerNormStage1Graph);
+void LayerNormStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LayerNormStage1Graph);
 }
 
 }  // namespace
@@ -109,46 +109,46 @@ void LayerNormKernel(const Context& dev_ctx,
                      DenseTensor* out,
                      DenseTensor* mean,
                      DenseTensor* variance) {
-  mpsgen::Steps steps("layer_norm", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("layer_norm", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   mpsgen::View scale_view_2;
   if (static_cast<bool>(scale)) {
-    const mpsgen::View scale_view = steps.Input(mpsgen::Given(scale, "scale"));
+    const mpsgen::View scale_view = plan.Input(mpsgen::Given(scale, "scale"));
     const mpsgen::Extents row =
         mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-    scale_view_2 = mpsgen::Reshape(&steps, scale_view, row);
+    scale_view_2 = mpsgen::Reshape(&plan, scale_view, row);
   } else {
     scale_view_2 = mpsgen::Absent();
   }
   mpsgen::View bias_view_2;
   if (static_cast<bool>(bias)) {
-    const mpsgen::View bias_view = steps.Input(mpsgen::Given(bias, "bias"));
+    const mpsgen::View bias_view = plan.Input(mpsgen::Given(bias, "bias"));
     const mpsgen::Extents row_2 =
         mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-    bias_view_2 = mpsgen::Reshape(&steps, bias_view, row_2);
+    bias_view_2 = mpsgen::Reshape(&plan, bias_view, row_2);
   } else {
     bias_view_2 = mpsgen::Absent();
   }
   const mpsgen::Extents inner = mpsgen::From(
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
   mpsgen::Stage& stage =
-      steps.Add(LayerNormStage1,
-                mpsgen::DataTypeOf<T>(),
-                {x_view, scale_view_2, bias_view_2},
-                {static_cast<bool>(bias),
-                 static_cast<bool>(scale),
-                 mpsgen::CountAlong(mpsgen::ShapeOf(x), inner),
-                 epsilon});
+      plan.Add(LayerNormStage1,
+               mpsgen::DataTypeOf<T>(),
+               {x_view, scale_view_2, bias_view_2},
+               {static_cast<bool>(bias),
+                static_cast<bool>(scale),
+                mpsgen::CountAlong(mpsgen::ShapeOf(x), inner),
+                epsilon});
   stage.Along(mpsgen::ShapeOf(x), inner);
   const mpsgen::View out_view = stage.Result(stage.number());
   const mpsgen::View result = stage.RowResult(stage.number());
   const mpsgen::View result_2 = stage.RowResult(stage.number());
-  steps.Output(out, out_view, mpsgen::DataTypeOf<T>());
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   const mpsgen::View mean_view = mpsgen::Drop(result, inner, false);
-  steps.Output(mean, mean_view, DataType::FLOAT32);
+  plan.Output(mean, mean_view, DataType::FLOAT32);
   const mpsgen::View variance_view = mpsgen::Drop(result_2, inner, false);
-  steps.Output(variance, variance_view, DataType::FLOAT32);
-  steps.Run();
+  plan.Output(variance, variance_view, DataType::FLOAT32);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,11 +23,11 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/matmul_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,8 +42,8 @@ MPSGraphTensor* LegacyMatmulStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void LegacyMatmulStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LegacyMatmulStage1Graph);
+void LegacyMatmulStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LegacyMatmulStage1Graph);
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ void LegacyMatmulKernel(const Context& dev_ctx,
                         bool transpose_y,
                         float alpha,
                         DenseTensor* out) {
-  mpsgen::Steps steps("legacy_matmul", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("legacy_matmul", dev_ctx, mpsgen::kGraphs);
   mpsgen::Extents sizes_2;
   if (transpose_x) {
     const mpsgen::Extents sizes =
@@ -68,12 +68,12 @@ void LegacyMatmulKernel(const Context& dev_ctx,
   const bool x_is_vector = mpsgen::Length(sizes_2) == 1;
   mpsgen::View x_view_3;
   if (transpose_x) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents sizes_3 =
         mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
     x_view_3 = mpsgen::Permute(x_view, sizes_3);
   } else {
-    x_view_3 = steps.Input(x);
+    x_view_3 = plan.Input(x);
   }
   mpsgen::Extents sizes_5;
   if (transpose_y) {
@@ -86,18 +86,18 @@ void LegacyMatmulKernel(const Context& dev_ctx,
   const bool y_is_vector = mpsgen::Length(sizes_5) == 1;
   mpsgen::View y_view_3;
   if (transpose_y) {
-    const mpsgen::View y_view = steps.Input(y);
+    const mpsgen::View y_view = plan.Input(y);
     const mpsgen::Extents sizes_6 =
         mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
     y_view_3 = mpsgen::Permute(y_view, sizes_6);
   } else {
-    y_view_3 = steps.Input(y);
+    y_view_3 = plan.Input(y);
   }
   const mpsgen::View product = mpsgen::Matmul(
-      &steps,
+      &plan,
       x_is_vector ? mpsgen::Unsqueeze(x_view_3, mpsgen::Extents{0}) : x_view_3,
       y_is_vector ? mpsgen::Unsqueeze(y_view_3, mpsgen::Extents{1}) : y_view_3);
-  mpsgen::Stage& stage = steps.Add(
+  mpsgen::Stage& stage = plan.Add(
       LegacyMatmulStage1,
       mpsgen::DataTypeOf<T>(),
       {mpsgen::Drop(
@@ -107,8 +107,8 @@ void LegacyMatmulKernel(const Context& dev_ctx,
           false)},
       {alpha});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/log_softmax_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -37,7 +37,8 @@ MPSGraphTensor* LogSoftmaxGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* out = args->Number(1);
   MPSGraphTensor* exp_out = [graph exponentWithTensor:out name:nil];
-  MPSGraphTensor* row_sum = mpsgen::RowSum(args, args->Spread(dout, out));
+  MPSGraphTensor* row_sum =
+      mpsgen::RowSum(args, args->BroadcastLike(dout, out));
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:exp_out
                                                    secondaryTensor:row_sum
                                                               name:nil];
@@ -46,8 +47,8 @@ MPSGraphTensor* LogSoftmaxGradStage1Graph(MPSGraph* graph,
                                         name:nil];
 }
 
-void LogSoftmaxGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LogSoftmaxGradStage1Graph);
+void LogSoftmaxGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LogSoftmaxGradStage1Graph);
 }
 
 }  // namespace
@@ -58,17 +59,17 @@ void LogSoftmaxGradKernel(const Context& dev_ctx,
                           const DenseTensor& dout,
                           int axis,
                           DenseTensor* dx) {
-  mpsgen::Steps steps("log_softmax_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("log_softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View dout_view = steps.Input(dout);
-    mpsgen::Stage& stage = steps.Add(LogSoftmaxGradStage1,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {dout_view, steps.Input(out)});
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(LogSoftmaxGradStage1,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {dout_view, plan.Input(out)});
     stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, mpsgen::DataTypeOf<T>());
+    plan.Output(dx, result, mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

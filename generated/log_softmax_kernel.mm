@@ -28,10 +28,10 @@
 #include "paddle/phi/kernels/log_softmax_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -65,8 +65,8 @@ MPSGraphTensor* LogSoftmaxStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void LogSoftmaxStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LogSoftmaxStage1Graph);
+void LogSoftmaxStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LogSoftmaxStage1Graph);
 }
 
 }  // namespace
@@ -76,15 +76,15 @@ void LogSoftmaxKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       int axis,
                       DenseTensor* out) {
-  mpsgen::Steps steps("log_softmax", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("log_softmax", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const bool is_0d = mpsgen::Length(mpsgen::ShapeOf(x)) == 0;
   mpsgen::Stage& stage =
-      steps.Add(LogSoftmaxStage1, mpsgen::DataTypeOf<T>(), {x_view}, {is_0d});
+      plan.Add(LogSoftmaxStage1, mpsgen::DataTypeOf<T>(), {x_view}, {is_0d});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{axis});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,11 +26,11 @@
 #include "paddle/phi/kernels/logsumexp_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -40,12 +40,13 @@ MPSGraphTensor* LogsumexpGradStage1Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* largest = mpsgen::RowMax(args, args->Spread(x, dout));
+  MPSGraphTensor* largest = mpsgen::RowMax(args, args->BroadcastLike(x, dout));
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
                                                    secondaryTensor:largest
                                                               name:nil];
   MPSGraphTensor* weight = [graph exponentWithTensor:difference name:nil];
-  MPSGraphTensor* total = mpsgen::RowSum(args, args->Spread(weight, dout));
+  MPSGraphTensor* total =
+      mpsgen::RowSum(args, args->BroadcastLike(weight, dout));
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:weight
                                               secondaryTensor:total
                                                          name:nil];
@@ -54,8 +55,8 @@ MPSGraphTensor* LogsumexpGradStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void LogsumexpGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LogsumexpGradStage1Graph);
+void LogsumexpGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LogsumexpGradStage1Graph);
 }
 
 }  // namespace
@@ -69,30 +70,30 @@ void LogsumexpGradKernel(const Context& dev_ctx,
                          bool keepdim,
                          bool reduce_all,
                          DenseTensor* dx) {
-  mpsgen::Steps steps("logsumexp_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("logsumexp_grad", dev_ctx, mpsgen::kGraphs);
   if (reduce_all &&
       (0 < mpsgen::Length(mpsgen::Ints(axis)) &&
        mpsgen::Length(mpsgen::Ints(axis)) < mpsgen::Length(mpsgen::ShapeOf(x))))
     mpsgen::Decline("logsumexp_grad", "its entry declines this call");
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents along =
         reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                    : (!mpsgen::Ints(axis).empty()
                           ? mpsgen::Ints(axis)
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-    mpsgen::Stage& stage = steps.Add(
+    mpsgen::Stage& stage = plan.Add(
         LogsumexpGradStage1,
         mpsgen::DataTypeOf<T>(),
         {x_view,
-         mpsgen::Reshape(&steps,
-                         steps.Input(dout),
+         mpsgen::Reshape(&plan,
+                         plan.Input(dout),
                          mpsgen::ReducedShape(mpsgen::ShapeOf(x), along))});
     stage.Along(mpsgen::ShapeOf(x), along);
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,11 +26,11 @@
 #include "paddle/phi/kernels/logsumexp_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -57,8 +57,8 @@ MPSGraphTensor* LogsumexpStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void LogsumexpStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, LogsumexpStage1Graph);
+void LogsumexpStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, LogsumexpStage1Graph);
 }
 
 }  // namespace
@@ -70,25 +70,25 @@ void LogsumexpKernel(const Context& dev_ctx,
                      bool keepdim,
                      bool reduce_all,
                      DenseTensor* out) {
-  mpsgen::Steps steps("logsumexp", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("logsumexp", dev_ctx, mpsgen::kGraphs);
   if (reduce_all &&
       (0 < mpsgen::Length(mpsgen::Ints(axis)) &&
        mpsgen::Length(mpsgen::Ints(axis)) < mpsgen::Length(mpsgen::ShapeOf(x))))
     mpsgen::Decline("logsumexp", "its entry declines this call");
-  const mpsgen::View x_view = steps.Input(x);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents along =
       reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                  : (!mpsgen::Ints(axis).empty()
                         ? mpsgen::Ints(axis)
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
   mpsgen::Stage& stage =
-      steps.Add(LogsumexpStage1, mpsgen::DataTypeOf<T>(), {x_view});
+      plan.Add(LogsumexpStage1, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), along);
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(out,
-               mpsgen::Drop(result, keepdim ? mpsgen::Extents{} : along, false),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out,
+              mpsgen::Drop(result, keepdim ? mpsgen::Extents{} : along, false),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,12 +25,12 @@
 #include "paddle/phi/kernels/matmul_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/matmul_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,8 +42,8 @@ MPSGraphTensor* MatmulGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, matmul);
 }
 
-void MatmulGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MatmulGradStage1Graph);
+void MatmulGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MatmulGradStage1Graph);
 }
 
 MPSGraphTensor* MatmulGradStage2Graph(MPSGraph* graph,
@@ -57,8 +57,8 @@ MPSGraphTensor* MatmulGradStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void MatmulGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MatmulGradStage2Graph);
+void MatmulGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MatmulGradStage2Graph);
 }
 
 MPSGraphTensor* MatmulGradStage3Graph(MPSGraph* graph,
@@ -67,8 +67,8 @@ MPSGraphTensor* MatmulGradStage3Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, matmul);
 }
 
-void MatmulGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MatmulGradStage3Graph);
+void MatmulGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MatmulGradStage3Graph);
 }
 
 MPSGraphTensor* MatmulGradStage4Graph(MPSGraph* graph,
@@ -82,8 +82,8 @@ MPSGraphTensor* MatmulGradStage4Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void MatmulGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MatmulGradStage4Graph);
+void MatmulGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MatmulGradStage4Graph);
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ void MatmulGradKernel(const Context& dev_ctx,
                       bool transpose_y,
                       DenseTensor* dx,
                       DenseTensor* dy) {
-  mpsgen::Steps steps("matmul_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("matmul_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     mpsgen::View dout_view_4;
     if (!transpose_x) {
@@ -131,15 +131,15 @@ void MatmulGradKernel(const Context& dev_ctx,
                mpsgen::Product(sizes_7));
       const bool is_large = terms > count_2;
       const mpsgen::View dout_view =
-          mpsgen::Reshape(&steps, steps.Input(dout), sizes_7);
+          mpsgen::Reshape(&plan, plan.Input(dout), sizes_7);
       mpsgen::View y_view_3;
       if (transpose_y) {
-        const mpsgen::View y_view = steps.Input(y);
+        const mpsgen::View y_view = plan.Input(y);
         const mpsgen::Extents sizes_8 =
             mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
         y_view_3 = mpsgen::Permute(y_view, sizes_8);
       } else {
-        y_view_3 = steps.Input(y);
+        y_view_3 = plan.Input(y);
       }
       const mpsgen::Extents sizes_9 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_6));
@@ -149,22 +149,20 @@ void MatmulGradKernel(const Context& dev_ctx,
           sizes_9);
       mpsgen::View dout_view_2;
       if (is_large) {
-        dout_view_2 =
-            mpsgen::SummedMatmul(&steps, dout_view, y_view_4, sizes_3);
+        dout_view_2 = mpsgen::SummedMatmul(&plan, dout_view, y_view_4, sizes_3);
       } else {
         const mpsgen::Extents sizes_10 =
             mpsgen::ProductShape(sizes_7, mpsgen::Permuted(sizes_6, sizes_9));
         mpsgen::Stage& stage =
-            steps.Add(MatmulGradStage1,
-                      mpsgen::DataTypeOf<T>(),
-                      {mpsgen::Matmul(&steps, dout_view, y_view_4)});
+            plan.Add(MatmulGradStage1,
+                     mpsgen::DataTypeOf<T>(),
+                     {mpsgen::Matmul(&plan, dout_view, y_view_4)});
         stage.Along(sizes_10, mpsgen::BroadcastAxes(sizes_10, sizes_3));
         const mpsgen::View result = stage.RowResult(stage.number());
-        dout_view_2 = mpsgen::Reshape(&steps, result, sizes_3);
+        dout_view_2 = mpsgen::Reshape(&plan, result, sizes_3);
       }
-      dout_view_4 = !x_is_vector
-                        ? dout_view_2
-                        : mpsgen::Reshape(&steps, dout_view_2, sizes_2);
+      dout_view_4 = !x_is_vector ? dout_view_2
+                                 : mpsgen::Reshape(&plan, dout_view_2, sizes_2);
     } else {
       dout_view_4 = mpsgen::Absent();
     }
@@ -200,15 +198,15 @@ void MatmulGradKernel(const Context& dev_ctx,
                mpsgen::Product(sizes_17));
       const bool is_large_2 = terms_2 > count_4;
       const mpsgen::View dout_view_5 =
-          mpsgen::Reshape(&steps, steps.Input(dout), sizes_17);
+          mpsgen::Reshape(&plan, plan.Input(dout), sizes_17);
       mpsgen::View y_view_7;
       if (transpose_y) {
-        const mpsgen::View y_view_5 = steps.Input(y);
+        const mpsgen::View y_view_5 = plan.Input(y);
         const mpsgen::Extents sizes_18 =
             mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
         y_view_7 = mpsgen::Permute(y_view_5, sizes_18);
       } else {
-        y_view_7 = steps.Input(y);
+        y_view_7 = plan.Input(y);
       }
       const mpsgen::Extents sizes_19 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_16));
@@ -219,32 +217,32 @@ void MatmulGradKernel(const Context& dev_ctx,
       mpsgen::View dout_view_6;
       if (is_large_2) {
         dout_view_6 =
-            mpsgen::SummedMatmul(&steps, dout_view_5, y_view_8, sizes_13);
+            mpsgen::SummedMatmul(&plan, dout_view_5, y_view_8, sizes_13);
       } else {
         const mpsgen::Extents sizes_20 = mpsgen::ProductShape(
             sizes_17, mpsgen::Permuted(sizes_16, sizes_19));
         mpsgen::Stage& stage_2 =
-            steps.Add(MatmulGradStage1,
-                      mpsgen::DataTypeOf<T>(),
-                      {mpsgen::Matmul(&steps, dout_view_5, y_view_8)});
+            plan.Add(MatmulGradStage1,
+                     mpsgen::DataTypeOf<T>(),
+                     {mpsgen::Matmul(&plan, dout_view_5, y_view_8)});
         stage_2.Along(sizes_20, mpsgen::BroadcastAxes(sizes_20, sizes_13));
         const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-        dout_view_6 = mpsgen::Reshape(&steps, result_2, sizes_13);
+        dout_view_6 = mpsgen::Reshape(&plan, result_2, sizes_13);
       }
       const mpsgen::View dout_view_7 =
           !x_is_vector_2 ? dout_view_6
-                         : mpsgen::Reshape(&steps, dout_view_6, sizes_12);
+                         : mpsgen::Reshape(&plan, dout_view_6, sizes_12);
       dout_view_8 =
           mpsgen::Permute(dout_view_7, mpsgen::InverseOrder(sizes_11));
     } else {
       dout_view_8 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = steps.Add(MatmulGradStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {dout_view_4, dout_view_8},
-                                       {!transpose_x});
+    mpsgen::Stage& stage_3 = plan.Add(MatmulGradStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {dout_view_4, dout_view_8},
+                                      {!transpose_x});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    steps.Output(dx, result_3, x.dtype());
+    plan.Output(dx, result_3, x.dtype());
   }
   if (dy) {
     mpsgen::View x_view_7;
@@ -287,12 +285,12 @@ void MatmulGradKernel(const Context& dev_ctx,
       }
       mpsgen::View x_view_3;
       if (transpose_x) {
-        const mpsgen::View x_view = steps.Input(x);
+        const mpsgen::View x_view = plan.Input(x);
         const mpsgen::Extents sizes_28 =
             mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
         x_view_3 = mpsgen::Permute(x_view, sizes_28);
       } else {
-        x_view_3 = steps.Input(x);
+        x_view_3 = plan.Input(x);
       }
       const mpsgen::Extents sizes_29 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_26));
@@ -301,24 +299,23 @@ void MatmulGradKernel(const Context& dev_ctx,
                         : x_view_3,
           sizes_29);
       const mpsgen::View dout_view_9 =
-          mpsgen::Reshape(&steps, steps.Input(dout), sizes_27);
+          mpsgen::Reshape(&plan, plan.Input(dout), sizes_27);
       mpsgen::View x_view_5;
       if (flag) {
-        x_view_5 =
-            mpsgen::SummedMatmul(&steps, x_view_4, dout_view_9, sizes_23);
+        x_view_5 = mpsgen::SummedMatmul(&plan, x_view_4, dout_view_9, sizes_23);
       } else {
         const mpsgen::Extents sizes_30 = mpsgen::ProductShape(
             mpsgen::Permuted(sizes_26, sizes_29), sizes_27);
         mpsgen::Stage& stage_4 =
-            steps.Add(MatmulGradStage3,
-                      mpsgen::DataTypeOf<T>(),
-                      {mpsgen::Matmul(&steps, x_view_4, dout_view_9)});
+            plan.Add(MatmulGradStage3,
+                     mpsgen::DataTypeOf<T>(),
+                     {mpsgen::Matmul(&plan, x_view_4, dout_view_9)});
         stage_4.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_23));
         const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-        x_view_5 = mpsgen::Reshape(&steps, result_4, sizes_23);
+        x_view_5 = mpsgen::Reshape(&plan, result_4, sizes_23);
       }
       x_view_7 = !y_is_vector_3 ? x_view_5
-                                : mpsgen::Reshape(&steps, x_view_5, sizes_22);
+                                : mpsgen::Reshape(&plan, x_view_5, sizes_22);
     } else {
       x_view_7 = mpsgen::Absent();
     }
@@ -359,12 +356,12 @@ void MatmulGradKernel(const Context& dev_ctx,
       }
       mpsgen::View x_view_10;
       if (transpose_x) {
-        const mpsgen::View x_view_8 = steps.Input(x);
+        const mpsgen::View x_view_8 = plan.Input(x);
         const mpsgen::Extents sizes_38 =
             mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
         x_view_10 = mpsgen::Permute(x_view_8, sizes_38);
       } else {
-        x_view_10 = steps.Input(x);
+        x_view_10 = plan.Input(x);
       }
       const mpsgen::Extents sizes_39 =
           mpsgen::LastTwoSwapped(mpsgen::Length(sizes_36));
@@ -373,37 +370,37 @@ void MatmulGradKernel(const Context& dev_ctx,
                         : x_view_10,
           sizes_39);
       const mpsgen::View dout_view_10 =
-          mpsgen::Reshape(&steps, steps.Input(dout), sizes_37);
+          mpsgen::Reshape(&plan, plan.Input(dout), sizes_37);
       mpsgen::View x_view_12;
       if (flag_2) {
         x_view_12 =
-            mpsgen::SummedMatmul(&steps, x_view_11, dout_view_10, sizes_33);
+            mpsgen::SummedMatmul(&plan, x_view_11, dout_view_10, sizes_33);
       } else {
         const mpsgen::Extents sizes_40 = mpsgen::ProductShape(
             mpsgen::Permuted(sizes_36, sizes_39), sizes_37);
         mpsgen::Stage& stage_5 =
-            steps.Add(MatmulGradStage3,
-                      mpsgen::DataTypeOf<T>(),
-                      {mpsgen::Matmul(&steps, x_view_11, dout_view_10)});
+            plan.Add(MatmulGradStage3,
+                     mpsgen::DataTypeOf<T>(),
+                     {mpsgen::Matmul(&plan, x_view_11, dout_view_10)});
         stage_5.Along(sizes_40, mpsgen::BroadcastAxes(sizes_40, sizes_33));
         const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-        x_view_12 = mpsgen::Reshape(&steps, result_5, sizes_33);
+        x_view_12 = mpsgen::Reshape(&plan, result_5, sizes_33);
       }
       const mpsgen::View x_view_13 =
           !y_is_vector_4 ? x_view_12
-                         : mpsgen::Reshape(&steps, x_view_12, sizes_32);
+                         : mpsgen::Reshape(&plan, x_view_12, sizes_32);
       x_view_14 = mpsgen::Permute(x_view_13, mpsgen::InverseOrder(sizes_31));
     } else {
       x_view_14 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_6 = steps.Add(MatmulGradStage4,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {x_view_7, x_view_14},
-                                       {!transpose_y});
+    mpsgen::Stage& stage_6 = plan.Add(MatmulGradStage4,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_7, x_view_14},
+                                      {!transpose_y});
     const mpsgen::View result_6 = stage_6.Result(stage_6.number());
-    steps.Output(dy, result_6, y.dtype());
+    plan.Output(dy, result_6, y.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,11 +24,11 @@
 #include "paddle/phi/kernels/matmul_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/matmul_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -40,7 +40,7 @@ void MatmulKernel(const Context& dev_ctx,
                   bool transpose_x,
                   bool transpose_y,
                   DenseTensor* out) {
-  mpsgen::Steps steps("matmul", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("matmul", dev_ctx, mpsgen::kGraphs);
   mpsgen::Extents sizes_2;
   if (transpose_x) {
     const mpsgen::Extents sizes =
@@ -52,12 +52,12 @@ void MatmulKernel(const Context& dev_ctx,
   const bool x_is_vector = mpsgen::Length(sizes_2) == 1;
   mpsgen::View x_view_3;
   if (transpose_x) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents sizes_3 =
         mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
     x_view_3 = mpsgen::Permute(x_view, sizes_3);
   } else {
-    x_view_3 = steps.Input(x);
+    x_view_3 = plan.Input(x);
   }
   mpsgen::Extents sizes_5;
   if (transpose_y) {
@@ -70,18 +70,18 @@ void MatmulKernel(const Context& dev_ctx,
   const bool y_is_vector = mpsgen::Length(sizes_5) == 1;
   mpsgen::View y_view_3;
   if (transpose_y) {
-    const mpsgen::View y_view = steps.Input(y);
+    const mpsgen::View y_view = plan.Input(y);
     const mpsgen::Extents sizes_6 =
         mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
     y_view_3 = mpsgen::Permute(y_view, sizes_6);
   } else {
-    y_view_3 = steps.Input(y);
+    y_view_3 = plan.Input(y);
   }
   const mpsgen::View product = mpsgen::Matmul(
-      &steps,
+      &plan,
       x_is_vector ? mpsgen::Unsqueeze(x_view_3, mpsgen::Extents{0}) : x_view_3,
       y_is_vector ? mpsgen::Unsqueeze(y_view_3, mpsgen::Extents{1}) : y_view_3);
-  steps.Output(
+  plan.Output(
       out,
       mpsgen::Drop(
           product,
@@ -89,7 +89,7 @@ void MatmulKernel(const Context& dev_ctx,
                          y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
           false),
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

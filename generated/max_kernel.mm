@@ -22,11 +22,11 @@
 #include "paddle/phi/kernels/reduce_max_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -37,8 +37,8 @@ MPSGraphTensor* MaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowMax(args, x);
 }
 
-void MaxStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MaxStage1Graph);
+void MaxStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MaxStage1Graph);
 }
 
 }  // namespace
@@ -49,19 +49,18 @@ void MaxKernel(const Context& dev_ctx,
                const IntArray& dims,
                bool keep_dim,
                DenseTensor* out) {
-  mpsgen::Steps steps("max", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("max", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage =
-      steps.Add(MaxStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(MaxStage1, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(
+  plan.Output(
       out, mpsgen::Drop(result, sizes, keep_dim), mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/pool_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -43,9 +43,10 @@ void MaxPool2dWithIndexGradKernel(const Context& dev_ctx,
                                   bool adaptive,
                                   bool ceil_mode,
                                   DenseTensor* dx) {
-  mpsgen::Steps steps("max_pool2d_with_index_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan(
+      "max_pool2d_with_index_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     mpsgen::Extents places;
     if (adaptive) {
       const mpsgen::Extents size = global_pooling
@@ -71,17 +72,17 @@ void MaxPool2dWithIndexGradKernel(const Context& dev_ctx,
       places = sizes;
     }
     const mpsgen::View mask_view =
-        mpsgen::Pool(&steps, x_view, places, mpsgen::Pooling::kPlaceOfMax);
-    steps.Output(dx,
-                 mpsgen::PoolGradient(&steps,
-                                      steps.Input(dout),
-                                      mask_view,
-                                      mpsgen::ShapeOf(x),
-                                      places,
-                                      mpsgen::Pooling::kMax),
-                 x.dtype());
+        mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kPlaceOfMax);
+    plan.Output(dx,
+                mpsgen::PoolGradient(&plan,
+                                     plan.Input(dout),
+                                     mask_view,
+                                     mpsgen::ShapeOf(x),
+                                     places,
+                                     mpsgen::Pooling::kMax),
+                x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

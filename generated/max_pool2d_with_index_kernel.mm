@@ -29,10 +29,10 @@
 #include "paddle/phi/kernels/pool_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,8 +48,8 @@ void MaxPool2dWithIndexKernel(const Context& dev_ctx,
                               bool ceil_mode,
                               DenseTensor* out,
                               DenseTensor* mask) {
-  mpsgen::Steps steps("max_pool2d_with_index", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("max_pool2d_with_index", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   mpsgen::Extents places;
   if (adaptive) {
     const mpsgen::Extents size = global_pooling
@@ -75,12 +75,12 @@ void MaxPool2dWithIndexKernel(const Context& dev_ctx,
     places = sizes;
   }
   const mpsgen::View out_view =
-      mpsgen::Pool(&steps, x_view, places, mpsgen::Pooling::kMax);
-  steps.Output(out, out_view, mpsgen::DataTypeOf<T>());
+      mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kMax);
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   const mpsgen::View mask_view =
-      mpsgen::Pool(&steps, x_view, places, mpsgen::Pooling::kPlaceOfMax);
-  steps.Output(mask, mask_view, DataType::INT32);
-  steps.Run();
+      mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kPlaceOfMax);
+  plan.Output(mask, mask_view, DataType::INT32);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -29,12 +29,12 @@
 #include "paddle/phi/kernels/maxout_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -56,8 +56,8 @@ MPSGraphTensor* MaxOutGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowMin(args, chosen);
 }
 
-void MaxOutGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MaxOutGradStage1Graph);
+void MaxOutGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MaxOutGradStage1Graph);
 }
 
 MPSGraphTensor* MaxOutGradStage2Graph(MPSGraph* graph,
@@ -74,8 +74,8 @@ MPSGraphTensor* MaxOutGradStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void MaxOutGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MaxOutGradStage2Graph);
+void MaxOutGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MaxOutGradStage2Graph);
 }
 
 }  // namespace
@@ -88,9 +88,9 @@ void MaxOutGradKernel(const Context& dev_ctx,
                       int groups,
                       int axis,
                       DenseTensor* dx) {
-  mpsgen::Steps steps("maxout_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("maxout_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
     const int64_t d = mpsgen::Remainder(axis, count);
     const mpsgen::Extents sizes =
@@ -103,16 +103,16 @@ void MaxOutGradKernel(const Context& dev_ctx,
                                 mpsgen::Item(mpsgen::ShapeOf(x), d), groups),
                             groups}),
         mpsgen::From(mpsgen::ShapeOf(x), d + 1));
-    const mpsgen::View grouped = mpsgen::Reshape(&steps, x_view, sizes_2);
+    const mpsgen::View grouped = mpsgen::Reshape(&plan, x_view, sizes_2);
     const mpsgen::Extents sizes_3 =
         mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes_2);
     mpsgen::Stage& stage =
-        steps.Add(MaxOutGradStage1,
-                  mpsgen::DataTypeOf<T>(),
-                  {grouped,
-                   mpsgen::Unsqueeze(steps.Input(out), mpsgen::Extents{d + 1}),
-                   members},
-                  {groups});
+        plan.Add(MaxOutGradStage1,
+                 mpsgen::DataTypeOf<T>(),
+                 {grouped,
+                  mpsgen::Unsqueeze(plan.Input(out), mpsgen::Extents{d + 1}),
+                  members},
+                 {groups});
     stage.Along(mpsgen::BroadcastShapes(
                     {sizes_3,
                      mpsgen::WithOnes(
@@ -124,17 +124,17 @@ void MaxOutGradKernel(const Context& dev_ctx,
                      mpsgen::WithOnes(mpsgen::Extents{groups}, sizes)}),
                 mpsgen::Extents{d + 1});
     const mpsgen::View result = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 = steps.Add(
-        MaxOutGradStage2,
-        mpsgen::DataTypeOf<T>(),
-        {members,
-         result,
-         mpsgen::Unsqueeze(steps.Input(dout), mpsgen::Extents{d + 1})});
+    mpsgen::Stage& stage_2 =
+        plan.Add(MaxOutGradStage2,
+                 mpsgen::DataTypeOf<T>(),
+                 {members,
+                  result,
+                  mpsgen::Unsqueeze(plan.Input(dout), mpsgen::Extents{d + 1})});
     const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-    steps.Output(
-        dx, mpsgen::Reshape(&steps, result_2, mpsgen::ShapeOf(x)), x.dtype());
+    plan.Output(
+        dx, mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x)), x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,11 +26,11 @@
 #include "paddle/phi/kernels/maxout_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -41,8 +41,8 @@ MPSGraphTensor* MaxOutStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowMax(args, grouped);
 }
 
-void MaxOutStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MaxOutStage1Graph);
+void MaxOutStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MaxOutStage1Graph);
 }
 
 MPSGraphTensor* MaxOutStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -53,8 +53,8 @@ MPSGraphTensor* MaxOutStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                             name:nil];
 }
 
-void MaxOutStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MaxOutStage2Graph);
+void MaxOutStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MaxOutStage2Graph);
 }
 
 }  // namespace
@@ -68,8 +68,8 @@ void MaxOutKernel(const Context& dev_ctx,
   if (!(groups > 1)) {
     mpsgen::ThrowInvalid("maxout", "it requires groups > 1");
   }
-  mpsgen::Steps steps("maxout", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("maxout", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const int64_t d = mpsgen::Remainder(axis, mpsgen::Length(mpsgen::ShapeOf(x)));
   const mpsgen::Extents sizes = mpsgen::Joined(
       mpsgen::Joined(
@@ -78,19 +78,19 @@ void MaxOutKernel(const Context& dev_ctx,
               mpsgen::FloorDivide(mpsgen::Item(mpsgen::ShapeOf(x), d), groups),
               groups}),
       mpsgen::From(mpsgen::ShapeOf(x), d + 1));
-  const mpsgen::View grouped = mpsgen::Reshape(&steps, x_view, sizes);
+  const mpsgen::View grouped = mpsgen::Reshape(&plan, x_view, sizes);
   mpsgen::Stage& stage =
-      steps.Add(MaxOutStage1, mpsgen::DataTypeOf<T>(), {grouped});
+      plan.Add(MaxOutStage1, mpsgen::DataTypeOf<T>(), {grouped});
   stage.Along(mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes),
               mpsgen::Extents{d + 1});
   const mpsgen::View result = stage.RowResult(stage.number());
   mpsgen::Stage& stage_2 =
-      steps.Add(MaxOutStage2,
-                mpsgen::DataTypeOf<T>(),
-                {mpsgen::Drop(result, mpsgen::Extents{d + 1}, false)});
+      plan.Add(MaxOutStage2,
+               mpsgen::DataTypeOf<T>(),
+               {mpsgen::Drop(result, mpsgen::Extents{d + 1}, false)});
   const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-  steps.Output(out, result_2, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result_2, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

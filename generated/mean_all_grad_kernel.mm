@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/mean_all_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -37,14 +37,14 @@ MPSGraphTensor* MeanAllGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* blank_0 = args->Stored(1);
   MPSGraphTensor* count_along = args->Attribute(0);
-  return args->Spread([graph divisionWithPrimaryTensor:dout
-                                       secondaryTensor:count_along
-                                                  name:nil],
-                      blank_0);
+  return args->BroadcastLike([graph divisionWithPrimaryTensor:dout
+                                              secondaryTensor:count_along
+                                                         name:nil],
+                             blank_0);
 }
 
-void MeanAllGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MeanAllGradStage1Graph);
+void MeanAllGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MeanAllGradStage1Graph);
 }
 
 }  // namespace
@@ -54,22 +54,22 @@ void MeanAllGradKernel(const Context& dev_ctx,
                        const DenseTensor& x,
                        const DenseTensor& dout,
                        DenseTensor* dx) {
-  mpsgen::Steps steps("mean_all_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("mean_all_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     const mpsgen::Extents sizes =
         mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-    mpsgen::Stage& stage = steps.Add(
+    mpsgen::Stage& stage = plan.Add(
         MeanAllGradStage1,
         mpsgen::DataTypeOf<T>(),
-        {mpsgen::Reshape(&steps,
-                         steps.Input(dout),
+        {mpsgen::Reshape(&plan,
+                         plan.Input(dout),
                          mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes)),
-         mpsgen::Blank(mpsgen::ShapeOf(x))},
+         mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
         {mpsgen::CountAlong(mpsgen::ShapeOf(x), sizes)});
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

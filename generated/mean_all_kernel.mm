@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/mean_all_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,8 +42,8 @@ MPSGraphTensor* MeanAllStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void MeanAllStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MeanAllStage1Graph);
+void MeanAllStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MeanAllStage1Graph);
 }
 
 }  // namespace
@@ -52,20 +52,19 @@ template <typename T, typename Context>
 void MeanAllKernel(const Context& dev_ctx,
                    const DenseTensor& x,
                    DenseTensor* out) {
-  mpsgen::Steps steps("mean_all", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("mean_all", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
   mpsgen::Stage& stage =
-      steps.Add(MeanAllStage1,
-                mpsgen::DataTypeOf<T>(),
-                {x_view},
-                {mpsgen::CountAlong(mpsgen::ShapeOf(x), sizes)});
+      plan.Add(MeanAllStage1,
+               mpsgen::DataTypeOf<T>(),
+               {x_view},
+               {mpsgen::CountAlong(mpsgen::ShapeOf(x), sizes)});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(
-      out, mpsgen::Drop(result, sizes, false), mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, mpsgen::Drop(result, sizes, false), mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,10 +24,10 @@
 #include "paddle/phi/kernels/reduce_mean_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,14 +38,14 @@ MPSGraphTensor* ReduceMeanGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* blank_0 = args->Stored(1);
   MPSGraphTensor* count_along = args->Attribute(0);
-  return args->Spread([graph divisionWithPrimaryTensor:dout
-                                       secondaryTensor:count_along
-                                                  name:nil],
-                      blank_0);
+  return args->BroadcastLike([graph divisionWithPrimaryTensor:dout
+                                              secondaryTensor:count_along
+                                                         name:nil],
+                             blank_0);
 }
 
-void ReduceMeanGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ReduceMeanGradStage1Graph);
+void ReduceMeanGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ReduceMeanGradStage1Graph);
 }
 
 }  // namespace
@@ -61,24 +61,24 @@ void ReduceMeanGradKernel(const Context& dev_ctx,
   if (!(!reduce_all)) {
     mpsgen::Decline("mean_grad", "it requires !reduce_all");
   }
-  mpsgen::Steps steps("mean_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("mean_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     const mpsgen::Extents along =
         !dims.GetData().empty()
             ? dims.GetData()
             : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-    mpsgen::Stage& stage = steps.Add(
+    mpsgen::Stage& stage = plan.Add(
         ReduceMeanGradStage1,
         mpsgen::DataTypeOf<T>(),
-        {mpsgen::Reshape(&steps,
-                         steps.Input(dout),
+        {mpsgen::Reshape(&plan,
+                         plan.Input(dout),
                          mpsgen::ReducedShape(mpsgen::ShapeOf(x), along)),
-         mpsgen::Blank(mpsgen::ShapeOf(x))},
+         mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
         {mpsgen::CountAlong(mpsgen::ShapeOf(x), along)});
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

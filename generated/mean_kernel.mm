@@ -28,11 +28,11 @@
 #include "paddle/phi/kernels/reduce_mean_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -47,8 +47,8 @@ MPSGraphTensor* MeanStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void MeanStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MeanStage1Graph);
+void MeanStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MeanStage1Graph);
 }
 
 MPSGraphTensor* MeanStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -63,8 +63,8 @@ MPSGraphTensor* MeanStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         name:nil];
 }
 
-void MeanStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MeanStage2Graph);
+void MeanStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MeanStage2Graph);
 }
 
 MPSGraphTensor* MeanStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -146,15 +146,15 @@ MPSGraphTensor* MeanStage3IntegerGraph(MPSGraph* graph,
                                      name:nil];
 }
 
-void RunMeanStage3(const mpsgen::Work& work) {
-  if (work.domain() == mpsgen::Domain::kInteger ||
-      work.domain() == mpsgen::Domain::kBool) {
-    return mpsgen::RunGraph(work, MeanStage3IntegerGraph);
+void RunMeanStage3(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger ||
+      launch.domain() == mpsgen::Domain::kBool) {
+    return mpsgen::RunGraph(launch, MeanStage3IntegerGraph);
   }
-  mpsgen::RunGraph(work, MeanStage3Graph);
+  mpsgen::RunGraph(launch, MeanStage3Graph);
 }
 
-void MeanStage3(const mpsgen::Work& work) { RunMeanStage3(work); }
+void MeanStage3(const mpsgen::LaunchArgs& launch) { RunMeanStage3(launch); }
 
 MPSGraphTensor* MeanStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* wraps = args->Stored(0);
@@ -171,8 +171,8 @@ MPSGraphTensor* MeanStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void MeanStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MeanStage4Graph);
+void MeanStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MeanStage4Graph);
 }
 
 }  // namespace
@@ -183,9 +183,9 @@ void MeanKernel(const Context& dev_ctx,
                 const IntArray& dims,
                 bool keep_dim,
                 DenseTensor* out) {
-  mpsgen::Steps steps("mean", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("mean", dev_ctx, mpsgen::kGraphs);
   const bool flag = mpsgen::DataTypeOf<T>() == DataType::INT64;
-  const mpsgen::View x_view = steps.Input(x);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents along =
       !dims.GetData().empty()
           ? dims.GetData()
@@ -194,15 +194,15 @@ void MeanKernel(const Context& dev_ctx,
   mpsgen::View result_view;
   if (flag) {
     mpsgen::Stage& stage =
-        steps.Add(MeanStage1,
-                  DataType::FLOAT32,
-                  {mpsgen::Cast(&steps, x_view, DataType::FLOAT32)},
-                  {count});
+        plan.Add(MeanStage1,
+                 DataType::FLOAT32,
+                 {mpsgen::Cast(&plan, x_view, DataType::FLOAT32)},
+                 {count});
     stage.Along(mpsgen::ShapeOf(x), along);
     const mpsgen::View result = stage.RowResult(stage.number());
     const mpsgen::View rough = mpsgen::Drop(result, along, keep_dim);
     mpsgen::Stage& stage_2 =
-        steps.Add(MeanStage2, DataType::FLOAT32, {rough}, {count});
+        plan.Add(MeanStage2, DataType::FLOAT32, {rough}, {count});
     result_view = stage_2.Result(DataType::BOOL);
   } else {
     result_view = mpsgen::Absent();
@@ -210,33 +210,33 @@ void MeanKernel(const Context& dev_ctx,
   mpsgen::View result_view_2;
   if (flag) {
     mpsgen::Stage& stage_3 =
-        steps.Add(MeanStage1,
-                  DataType::FLOAT32,
-                  {mpsgen::Cast(&steps, x_view, DataType::FLOAT32)},
-                  {count});
+        plan.Add(MeanStage1,
+                 DataType::FLOAT32,
+                 {mpsgen::Cast(&plan, x_view, DataType::FLOAT32)},
+                 {count});
     stage_3.Along(mpsgen::ShapeOf(x), along);
     const mpsgen::View result_2 = stage_3.RowResult(stage_3.number());
     const mpsgen::View rough_2 = mpsgen::Drop(result_2, along, keep_dim);
-    result_view_2 = mpsgen::Cast(&steps, rough_2, mpsgen::DataTypeOf<T>());
+    result_view_2 = mpsgen::Cast(&plan, rough_2, mpsgen::DataTypeOf<T>());
   } else {
     result_view_2 = mpsgen::Absent();
   }
   const DataType type = (mpsgen::DataTypeOf<T>() == DataType::BOOL)
                             ? DataType::FLOAT32
                             : mpsgen::SumType(mpsgen::DataTypeOf<T>());
-  const mpsgen::View terms = mpsgen::Cast(&steps, x_view, type);
-  mpsgen::Stage& stage_4 = steps.Add(MeanStage3, type, {terms}, {count});
+  const mpsgen::View terms = mpsgen::Cast(&plan, x_view, type);
+  mpsgen::Stage& stage_4 = plan.Add(MeanStage3, type, {terms}, {count});
   stage_4.Along(mpsgen::ShapeOf(x), along);
   const mpsgen::View result_3 = stage_4.RowResult(stage_4.number());
   const mpsgen::View plain = mpsgen::Cast(
-      &steps, mpsgen::Drop(result_3, along, keep_dim), mpsgen::DataTypeOf<T>());
-  mpsgen::Stage& stage_5 = steps.Add(MeanStage4,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {result_view, result_view_2, plain},
-                                     {flag});
+      &plan, mpsgen::Drop(result_3, along, keep_dim), mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage_5 = plan.Add(MeanStage4,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {result_view, result_view_2, plain},
+                                    {flag});
   const mpsgen::View result_4 = stage_5.Result(stage_5.number());
-  steps.Output(out, result_4, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result_4, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,11 +22,11 @@
 #include "paddle/phi/kernels/reduce_min_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -36,7 +36,7 @@ MPSGraphTensor* ReduceMinGradStage1Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* row_min = mpsgen::RowMin(args, args->Spread(x, dout));
+  MPSGraphTensor* row_min = mpsgen::RowMin(args, args->BroadcastLike(x, dout));
   MPSGraphTensor* x_is_row_min = [graph equalWithPrimaryTensor:x
                                                secondaryTensor:row_min
                                                           name:nil];
@@ -49,14 +49,14 @@ MPSGraphTensor* ReduceMinGradStage1Graph(MPSGraph* graph,
                                                    secondaryTensor:is_extreme
                                                               name:nil];
   MPSGraphTensor* row_sum =
-      mpsgen::RowSum(args, args->Spread(is_extreme, dout));
+      mpsgen::RowSum(args, args->BroadcastLike(is_extreme, dout));
   return [graph divisionWithPrimaryTensor:product
                           secondaryTensor:row_sum
                                      name:nil];
 }
 
-void ReduceMinGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ReduceMinGradStage1Graph);
+void ReduceMinGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ReduceMinGradStage1Graph);
 }
 
 }  // namespace
@@ -73,25 +73,25 @@ void ReduceMinGradKernel(const Context& dev_ctx,
   if (!(!reduce_all)) {
     mpsgen::Decline("min_grad", "it requires !reduce_all");
   }
-  mpsgen::Steps steps("min_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("min_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents sizes =
         !dims.GetData().empty()
             ? dims.GetData()
             : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-    mpsgen::Stage& stage = steps.Add(
+    mpsgen::Stage& stage = plan.Add(
         ReduceMinGradStage1,
         mpsgen::DataTypeOf<T>(),
         {x_view,
-         mpsgen::Reshape(&steps,
-                         steps.Input(dout),
+         mpsgen::Reshape(&plan,
+                         plan.Input(dout),
                          mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes))});
     stage.Along(mpsgen::ShapeOf(x), sizes);
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

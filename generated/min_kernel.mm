@@ -22,11 +22,11 @@
 #include "paddle/phi/kernels/reduce_min_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -37,8 +37,8 @@ MPSGraphTensor* MinStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowMin(args, x);
 }
 
-void MinStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MinStage1Graph);
+void MinStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MinStage1Graph);
 }
 
 }  // namespace
@@ -49,19 +49,18 @@ void MinKernel(const Context& dev_ctx,
                const IntArray& dims,
                bool keep_dim,
                DenseTensor* out) {
-  mpsgen::Steps steps("min", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("min", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage =
-      steps.Add(MinStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(MinStage1, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(
+  plan.Output(
       out, mpsgen::Drop(result, sizes, keep_dim), mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

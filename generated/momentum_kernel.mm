@@ -32,11 +32,11 @@
 #include "paddle/phi/kernels/momentum_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -93,11 +93,11 @@ MPSGraphTensor* MomentumDenseStage1Graph(MPSGraph* graph,
   args->Store([graph subtractionWithPrimaryTensor:start
                                   secondaryTensor:product_4
                                              name:nil]);
-  return args->Spread(velocity_out, learning_rate);
+  return args->BroadcastLike(velocity_out, learning_rate);
 }
 
-void MomentumDenseStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MomentumDenseStage1Graph);
+void MomentumDenseStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MomentumDenseStage1Graph);
 }
 
 }  // namespace
@@ -118,7 +118,7 @@ void MomentumDenseKernel(const Context& dev_ctx,
                          DenseTensor* param_out,
                          DenseTensor* velocity_out,
                          DenseTensor* master_param_out) {
-  mpsgen::Steps steps("momentum", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("momentum", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "regularization_method", regularization_method, {"", "l2_decay"});
   if (!(mpsgen::RealsOf(rescale_grad)[0] == 1))
@@ -126,21 +126,21 @@ void MomentumDenseKernel(const Context& dev_ctx,
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
   const mpsgen::View plain =
-      mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param));
-  mpsgen::Stage& stage = steps.Add(
+      mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
+  mpsgen::Stage& stage = plan.Add(
       MomentumDenseStage1,
       mpsgen::DataTypeOf<T>(),
-      {!has_master ? steps.Input(param) : mpsgen::Absent(),
-       has_master ? mpsgen::Reshape(&steps,
-                                    steps.Input(mpsgen::Given(master_param,
-                                                              "master_param")),
-                                    mpsgen::ShapeOf(param))
+      {!has_master ? plan.Input(param) : mpsgen::Absent(),
+       has_master ? mpsgen::Reshape(
+                        &plan,
+                        plan.Input(mpsgen::Given(master_param, "master_param")),
+                        mpsgen::ShapeOf(param))
                   : mpsgen::Absent(),
-       mpsgen::Reshape(&steps,
-                       mpsgen::InputWithoutFloat64(learning_rate, &steps),
+       mpsgen::Reshape(&plan,
+                       mpsgen::InputWithoutFloat64(learning_rate, &plan),
                        mpsgen::Extents{}),
        plain,
-       mpsgen::Reshape(&steps, steps.Input(velocity), mpsgen::ShapeOf(param))},
+       mpsgen::Reshape(&plan, plan.Input(velocity), mpsgen::ShapeOf(param))},
       {has_master,
        use_nesterov,
        regularization_method == std::string("l2_decay"),
@@ -148,14 +148,14 @@ void MomentumDenseKernel(const Context& dev_ctx,
        mu});
   const mpsgen::View param_out_view = stage.Result(stage.number());
   const mpsgen::View velocity_out_view = stage.Result(stage.number());
-  steps.Output(param_out, param_out_view, param.dtype());
-  steps.Output(velocity_out, velocity_out_view, velocity.dtype());
+  plan.Output(param_out, param_out_view, param.dtype());
+  plan.Output(velocity_out, velocity_out_view, velocity.dtype());
   if (has_master) {
-    steps.Output(master_param_out,
-                 param_out_view,
-                 master_param ? master_param->dtype() : DataType::FLOAT32);
+    plan.Output(master_param_out,
+                param_out_view,
+                master_param ? master_param->dtype() : DataType::FLOAT32);
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/legacy/elementwise_multiply_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,8 +39,8 @@ MPSGraphTensor* MultiplyRawStage1Graph(MPSGraph* graph,
   return [graph multiplicationWithPrimaryTensor:x secondaryTensor:y name:nil];
 }
 
-void MultiplyRawStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, MultiplyRawStage1Graph);
+void MultiplyRawStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, MultiplyRawStage1Graph);
 }
 
 }  // namespace
@@ -51,14 +51,14 @@ void MultiplyRawKernel(const Context& dev_ctx,
                        const DenseTensor& y,
                        int axis,
                        DenseTensor* out) {
-  mpsgen::Steps steps("multiply_raw", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("multiply_raw", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-  const mpsgen::View y_view = steps.Input(y);
+  const mpsgen::View y_view = plan.Input(y);
   const int64_t count_2 = mpsgen::Length(mpsgen::ShapeOf(y));
   const int64_t added = axis != -1 ? count_2 - count - axis : 0;
   const int64_t added_2 = axis != -1 ? count - count_2 - axis : 0;
-  mpsgen::Stage& stage = steps.Add(
+  mpsgen::Stage& stage = plan.Add(
       MultiplyRawStage1,
       mpsgen::DataTypeOf<T>(),
       {mpsgen::Unsqueeze(
@@ -69,8 +69,8 @@ void MultiplyRawKernel(const Context& dev_ctx,
            mpsgen::From(mpsgen::Range(count_2 + (added_2 > 0 ? added_2 : 0)),
                         count_2))});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

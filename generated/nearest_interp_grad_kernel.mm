@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/interpolate_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -44,8 +44,8 @@ MPSGraphTensor* NearestInterpGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void NearestInterpGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, NearestInterpGradStage1Graph);
+void NearestInterpGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, NearestInterpGradStage1Graph);
 }
 
 MPSGraphTensor* NearestInterpGradStage2Graph(MPSGraph* graph,
@@ -59,8 +59,8 @@ MPSGraphTensor* NearestInterpGradStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void NearestInterpGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, NearestInterpGradStage2Graph);
+void NearestInterpGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, NearestInterpGradStage2Graph);
 }
 
 MPSGraphTensor* NearestInterpGradStage3Graph(MPSGraph* graph,
@@ -74,8 +74,8 @@ MPSGraphTensor* NearestInterpGradStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void NearestInterpGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, NearestInterpGradStage3Graph);
+void NearestInterpGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, NearestInterpGradStage3Graph);
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ void NearestInterpGradKernel(
     bool align_corners,
     int align_mode,
     DenseTensor* dx) {
-  mpsgen::Steps steps("nearest_interp_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("nearest_interp_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
   mpsgen::CheckChoice("interp_method", interp_method, {"nearest"});
   const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
@@ -115,7 +115,7 @@ void NearestInterpGradKernel(
       if (!is_volume) {
         mpsgen::View dout_view_3;
         if (!(!is_last)) {
-          const mpsgen::View dout_view_2 = steps.Input(dout);
+          const mpsgen::View dout_view_2 = plan.Input(dout);
           dout_view_3 = mpsgen::Permute(
               dout_view_2,
               mpsgen::InverseOrder(mpsgen::Joined(
@@ -125,10 +125,10 @@ void NearestInterpGradKernel(
         } else {
           dout_view_3 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage = steps.Add(
+        mpsgen::Stage& stage = plan.Add(
             NearestInterpGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!is_last ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
+            {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
             {!is_last});
         const mpsgen::View result = stage.Result(stage.number());
         mpsgen::Extents sizes_2;
@@ -144,7 +144,7 @@ void NearestInterpGradKernel(
         mpsgen::Reals numbers;
         if (static_cast<bool>(scale_tensor)) {
           const mpsgen::View scale_tensor_view =
-              steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
           numbers = mpsgen::RealsOf(scale_tensor_view);
         } else {
           numbers = scale;
@@ -154,13 +154,13 @@ void NearestInterpGradKernel(
         mpsgen::Extents new_value;
         if (static_cast<bool>(size_tensor)) {
           const mpsgen::Views size_tensor_view =
-              steps.Input(mpsgen::Given(size_tensor, "size_tensor"));
+              plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
           new_value = mpsgen::Items(size_tensor_view);
         } else {
           mpsgen::Extents stated;
           if (static_cast<bool>(out_size)) {
             const mpsgen::View out_size_view =
-                steps.Input(mpsgen::Given(out_size, "out_size"));
+                plan.Input(mpsgen::Given(out_size, "out_size"));
             stated = mpsgen::Items(out_size_view);
           } else {
             const mpsgen::Extents scaled = mpsgen::ScaledSizes(
@@ -204,7 +204,7 @@ void NearestInterpGradKernel(
         const mpsgen::Extents across =
             align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
         const mpsgen::View wide = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             result,
             mpsgen::Unsqueeze(mpsgen::Table(down), mpsgen::Extents{-1}),
             mpsgen::Joined(mpsgen::Between(sizes_3, 0, -1),
@@ -212,7 +212,7 @@ void NearestInterpGradKernel(
             -2,
             false);
         result_view_2 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             wide,
             mpsgen::Unsqueeze(mpsgen::Table(across), mpsgen::Extents{-1}),
             sizes_3,
@@ -225,7 +225,7 @@ void NearestInterpGradKernel(
       if (!(!is_volume)) {
         mpsgen::View dout_view_6;
         if (!(!is_last)) {
-          const mpsgen::View dout_view_5 = steps.Input(dout);
+          const mpsgen::View dout_view_5 = plan.Input(dout);
           dout_view_6 = mpsgen::Permute(
               dout_view_5,
               mpsgen::InverseOrder(mpsgen::Joined(
@@ -235,10 +235,10 @@ void NearestInterpGradKernel(
         } else {
           dout_view_6 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage_2 = steps.Add(
+        mpsgen::Stage& stage_2 = plan.Add(
             NearestInterpGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!is_last ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
+            {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
             {!is_last});
         const mpsgen::View result_2 = stage_2.Result(stage_2.number());
         mpsgen::Extents sizes_5;
@@ -254,7 +254,7 @@ void NearestInterpGradKernel(
         mpsgen::Reals numbers_2;
         if (static_cast<bool>(scale_tensor)) {
           const mpsgen::View scale_tensor_view_2 =
-              steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
           numbers_2 = mpsgen::RealsOf(scale_tensor_view_2);
         } else {
           numbers_2 = scale;
@@ -264,13 +264,13 @@ void NearestInterpGradKernel(
         mpsgen::Extents new_value_2;
         if (static_cast<bool>(size_tensor)) {
           const mpsgen::Views size_tensor_view_2 =
-              steps.Input(mpsgen::Given(size_tensor, "size_tensor"));
+              plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
           new_value_2 = mpsgen::Items(size_tensor_view_2);
         } else {
           mpsgen::Extents stated_2;
           if (static_cast<bool>(out_size)) {
             const mpsgen::View out_size_view_2 =
-                steps.Input(mpsgen::Given(out_size, "out_size"));
+                plan.Input(mpsgen::Given(out_size, "out_size"));
             stated_2 = mpsgen::Items(out_size_view_2);
           } else {
             const mpsgen::Extents scaled_2 = mpsgen::ScaledSizes(
@@ -314,7 +314,7 @@ void NearestInterpGradKernel(
                                              ? mpsgen::Nearest(columns_2)
                                              : mpsgen::Floors(columns_2);
         const mpsgen::View wide_2 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             result_2,
             mpsgen::Unsqueeze(mpsgen::Table(down_2), mpsgen::Extents{-1}),
             mpsgen::Joined(mpsgen::Between(sizes_6, 0, -1),
@@ -322,14 +322,14 @@ void NearestInterpGradKernel(
             -2,
             false);
         const mpsgen::View result_view_3 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             wide_2,
             mpsgen::Unsqueeze(mpsgen::Table(across_2), mpsgen::Extents{-1}),
             sizes_6,
             -1,
             false);
         result_view_4 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             result_view_3,
             mpsgen::Unsqueeze(mpsgen::Table(deep_2), mpsgen::Extents{-1}),
             sizes_5,
@@ -338,10 +338,10 @@ void NearestInterpGradKernel(
       } else {
         result_view_4 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_3 = steps.Add(NearestInterpGradStage2,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {result_view_2, result_view_4},
-                                         {!is_volume});
+      mpsgen::Stage& stage_3 = plan.Add(NearestInterpGradStage2,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {result_view_2, result_view_4},
+                                        {!is_volume});
       result_view_5 = stage_3.Result(stage_3.number());
     } else {
       result_view_5 = mpsgen::Absent();
@@ -355,7 +355,7 @@ void NearestInterpGradKernel(
       if (!is_volume_2) {
         mpsgen::View dout_view_9;
         if (!(!is_last)) {
-          const mpsgen::View dout_view_8 = steps.Input(dout);
+          const mpsgen::View dout_view_8 = plan.Input(dout);
           dout_view_9 = mpsgen::Permute(
               dout_view_8,
               mpsgen::InverseOrder(mpsgen::Joined(
@@ -365,10 +365,10 @@ void NearestInterpGradKernel(
         } else {
           dout_view_9 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage_4 = steps.Add(
+        mpsgen::Stage& stage_4 = plan.Add(
             NearestInterpGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!is_last ? steps.Input(dout) : mpsgen::Absent(), dout_view_9},
+            {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
             {!is_last});
         const mpsgen::View result_4 = stage_4.Result(stage_4.number());
         const mpsgen::Extents sizes_8 =
@@ -378,7 +378,7 @@ void NearestInterpGradKernel(
         mpsgen::Reals numbers_3;
         if (static_cast<bool>(scale_tensor)) {
           const mpsgen::View scale_tensor_view_3 =
-              steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
           numbers_3 = mpsgen::RealsOf(scale_tensor_view_3);
         } else {
           numbers_3 = scale;
@@ -388,13 +388,13 @@ void NearestInterpGradKernel(
         mpsgen::Extents new_value_3;
         if (static_cast<bool>(size_tensor)) {
           const mpsgen::Views size_tensor_view_3 =
-              steps.Input(mpsgen::Given(size_tensor, "size_tensor"));
+              plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
           new_value_3 = mpsgen::Items(size_tensor_view_3);
         } else {
           mpsgen::Extents stated_3;
           if (static_cast<bool>(out_size)) {
             const mpsgen::View out_size_view_3 =
-                steps.Input(mpsgen::Given(out_size, "out_size"));
+                plan.Input(mpsgen::Given(out_size, "out_size"));
             stated_3 = mpsgen::Items(out_size_view_3);
           } else {
             const mpsgen::Extents scaled_3 = mpsgen::ScaledSizes(
@@ -441,7 +441,7 @@ void NearestInterpGradKernel(
                                              ? mpsgen::Nearest(columns_3)
                                              : mpsgen::Floors(columns_3);
         const mpsgen::View wide_3 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             result_4,
             mpsgen::Unsqueeze(mpsgen::Table(down_3), mpsgen::Extents{-1}),
             mpsgen::Joined(mpsgen::Between(sizes_9, 0, -1),
@@ -449,7 +449,7 @@ void NearestInterpGradKernel(
             -2,
             false);
         result_view_7 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             wide_3,
             mpsgen::Unsqueeze(mpsgen::Table(across_3), mpsgen::Extents{-1}),
             sizes_9,
@@ -462,7 +462,7 @@ void NearestInterpGradKernel(
       if (!(!is_volume_2)) {
         mpsgen::View dout_view_12;
         if (!(!is_last)) {
-          const mpsgen::View dout_view_11 = steps.Input(dout);
+          const mpsgen::View dout_view_11 = plan.Input(dout);
           dout_view_12 = mpsgen::Permute(
               dout_view_11,
               mpsgen::InverseOrder(mpsgen::Joined(
@@ -472,10 +472,10 @@ void NearestInterpGradKernel(
         } else {
           dout_view_12 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage_5 = steps.Add(
+        mpsgen::Stage& stage_5 = plan.Add(
             NearestInterpGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!is_last ? steps.Input(dout) : mpsgen::Absent(), dout_view_12},
+            {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_12},
             {!is_last});
         const mpsgen::View result_5 = stage_5.Result(stage_5.number());
         const mpsgen::Extents sizes_10 =
@@ -485,7 +485,7 @@ void NearestInterpGradKernel(
         mpsgen::Reals numbers_4;
         if (static_cast<bool>(scale_tensor)) {
           const mpsgen::View scale_tensor_view_4 =
-              steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
           numbers_4 = mpsgen::RealsOf(scale_tensor_view_4);
         } else {
           numbers_4 = scale;
@@ -495,13 +495,13 @@ void NearestInterpGradKernel(
         mpsgen::Extents new_value_4;
         if (static_cast<bool>(size_tensor)) {
           const mpsgen::Views size_tensor_view_4 =
-              steps.Input(mpsgen::Given(size_tensor, "size_tensor"));
+              plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
           new_value_4 = mpsgen::Items(size_tensor_view_4);
         } else {
           mpsgen::Extents stated_4;
           if (static_cast<bool>(out_size)) {
             const mpsgen::View out_size_view_4 =
-                steps.Input(mpsgen::Given(out_size, "out_size"));
+                plan.Input(mpsgen::Given(out_size, "out_size"));
             stated_4 = mpsgen::Items(out_size_view_4);
           } else {
             const mpsgen::Extents scaled_4 = mpsgen::ScaledSizes(
@@ -545,7 +545,7 @@ void NearestInterpGradKernel(
                                              ? mpsgen::Nearest(columns_4)
                                              : mpsgen::Floors(columns_4);
         const mpsgen::View wide_4 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             result_5,
             mpsgen::Unsqueeze(mpsgen::Table(down_4), mpsgen::Extents{-1}),
             mpsgen::Joined(mpsgen::Between(sizes_11, 0, -1),
@@ -553,14 +553,14 @@ void NearestInterpGradKernel(
             -2,
             false);
         const mpsgen::View result_view_8 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             wide_4,
             mpsgen::Unsqueeze(mpsgen::Table(across_4), mpsgen::Extents{-1}),
             sizes_11,
             -1,
             false);
         result_view_9 = mpsgen::ScatterAdd(
-            &steps,
+            &plan,
             result_view_8,
             mpsgen::Unsqueeze(mpsgen::Table(deep_4), mpsgen::Extents{-1}),
             sizes_10,
@@ -569,23 +569,23 @@ void NearestInterpGradKernel(
       } else {
         result_view_9 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_6 = steps.Add(NearestInterpGradStage2,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {result_view_7, result_view_9},
-                                         {!is_volume_2});
+      mpsgen::Stage& stage_6 = plan.Add(NearestInterpGradStage2,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {result_view_7, result_view_9},
+                                        {!is_volume_2});
       const mpsgen::View result_6 = stage_6.Result(stage_6.number());
       result_view_10 = mpsgen::Permute(result_6, mpsgen::InverseOrder(sizes_7));
     } else {
       result_view_10 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_7 = steps.Add(NearestInterpGradStage3,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_5, result_view_10},
-                                       {!is_last});
+    mpsgen::Stage& stage_7 = plan.Add(NearestInterpGradStage3,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {result_view_5, result_view_10},
+                                      {!is_last});
     const mpsgen::View result_7 = stage_7.Result(stage_7.number());
-    steps.Output(dx, result_7, x.dtype());
+    plan.Output(dx, result_7, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -44,11 +44,11 @@
 #include "paddle/phi/kernels/interpolate_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -69,7 +69,7 @@ void NearestInterpKernel(
     bool align_corners,
     int align_mode,
     DenseTensor* out) {
-  mpsgen::Steps steps("nearest_interp", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("nearest_interp", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
   mpsgen::CheckChoice("interp_method", interp_method, {"nearest"});
   const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
@@ -82,12 +82,12 @@ void NearestInterpKernel(
   const bool is_volume = count == 5;
   mpsgen::View image;
   if (is_last) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents sizes = mpsgen::Joined(
         mpsgen::Extents{0, -1}, mpsgen::Between(mpsgen::Range(count), 1, -1));
     image = mpsgen::Permute(x_view, sizes);
   } else {
-    image = steps.Input(x);
+    image = plan.Input(x);
   }
   mpsgen::Extents sizes_3;
   if (is_last) {
@@ -101,7 +101,7 @@ void NearestInterpKernel(
   mpsgen::Reals numbers;
   if (static_cast<bool>(scale_tensor)) {
     const mpsgen::View scale_tensor_view =
-        steps.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
+        plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
     numbers = mpsgen::RealsOf(scale_tensor_view);
   } else {
     numbers = scale;
@@ -111,13 +111,13 @@ void NearestInterpKernel(
   mpsgen::Extents new_value;
   if (static_cast<bool>(size_tensor)) {
     const mpsgen::Views size_tensor_view =
-        steps.Input(mpsgen::Given(size_tensor, "size_tensor"));
+        plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
     new_value = mpsgen::Items(size_tensor_view);
   } else {
     mpsgen::Extents stated;
     if (static_cast<bool>(out_size)) {
       const mpsgen::View out_size_view =
-          steps.Input(mpsgen::Given(out_size, "out_size"));
+          plan.Input(mpsgen::Given(out_size, "out_size"));
       stated = mpsgen::Items(out_size_view);
     } else {
       const mpsgen::Extents scaled = mpsgen::ScaledSizes(
@@ -136,7 +136,7 @@ void NearestInterpKernel(
     const mpsgen::Extents deep =
         align_corners ? mpsgen::Nearest(planes) : mpsgen::Floors(planes);
     x_view_3 = mpsgen::Take(
-        &steps,
+        &plan,
         image,
         mpsgen::Unsqueeze(mpsgen::Table(deep), mpsgen::Extents{-1}),
         2,
@@ -153,8 +153,8 @@ void NearestInterpKernel(
       old, new_value, mpsgen::Length(old) - 1, factors, align_corners, false);
   const mpsgen::Extents across =
       align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
-  const mpsgen::View resized = mpsgen::TakeGrid(&steps, x_view_3, down, across);
-  steps.Output(
+  const mpsgen::View resized = mpsgen::TakeGrid(&plan, x_view_3, down, across);
+  plan.Output(
       out,
       is_last ? mpsgen::Permute(
                     resized,
@@ -164,7 +164,7 @@ void NearestInterpKernel(
                         mpsgen::Extents{1}))
               : resized,
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,12 +22,12 @@
 #include "paddle/phi/kernels/pad3d_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -43,8 +43,8 @@ MPSGraphTensor* Pad3dGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void Pad3dGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pad3dGradStage1Graph);
+void Pad3dGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, Pad3dGradStage1Graph);
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ void Pad3dGradKernel(const Context& dev_ctx,
                      double pad_value,
                      const std::string& data_format,
                      DenseTensor* dx) {
-  mpsgen::Steps steps("pad3d_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("pad3d_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "mode", mode, {"constant", "reflect", "replicate", "circular"});
   mpsgen::CheckChoice("data_format", data_format, {"NCDHW", "NDHWC"});
@@ -67,7 +67,7 @@ void Pad3dGradKernel(const Context& dev_ctx,
                         mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
     mpsgen::View dout_view_2;
     if (flag) {
-      const mpsgen::View dout_view = steps.Input(dout);
+      const mpsgen::View dout_view = plan.Input(dout);
       const int64_t first = (data_format == std::string("NCDHW")) ? 2 : 1;
       const mpsgen::Extents sizes = mpsgen::From(mpsgen::ShapeOf(x), first);
       const mpsgen::Extents before =
@@ -94,11 +94,11 @@ void Pad3dGradKernel(const Context& dev_ctx,
                                mpsgen::Item(after, 1),
                                mode);
       dout_view_2 = mpsgen::ScatterAdd(
-          &steps,
+          &plan,
           mpsgen::ScatterAdd(
-              &steps,
+              &plan,
               mpsgen::ScatterAdd(
-                  &steps,
+                  &plan,
                   dout_view,
                   mpsgen::Unsqueeze(mpsgen::Table(mpsgen::PaddedPlaces(
                                         mpsgen::Item(sizes, 2),
@@ -126,7 +126,7 @@ void Pad3dGradKernel(const Context& dev_ctx,
     }
     mpsgen::View dout_view_4;
     if (!flag) {
-      const mpsgen::View dout_view_3 = steps.Input(dout);
+      const mpsgen::View dout_view_3 = plan.Input(dout);
       const mpsgen::Extents before_2 =
           mpsgen::Extents{mpsgen::Item(paddings.GetData(), 4),
                           mpsgen::Item(paddings.GetData(), 2),
@@ -137,7 +137,7 @@ void Pad3dGradKernel(const Context& dev_ctx,
                           mpsgen::Item(paddings.GetData(), 3),
                           mpsgen::Item(paddings.GetData(), 1)};
       dout_view_4 = mpsgen::Unpad(
-          &steps,
+          &plan,
           dout_view_3,
           mpsgen::Between(
               mpsgen::Joined(mpsgen::Joined(mpsgen::Extents{0, 0}, before_2),
@@ -152,14 +152,14 @@ void Pad3dGradKernel(const Context& dev_ctx,
     } else {
       dout_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage = steps.Add(Pad3dGradStage1,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {dout_view_2, dout_view_4},
-                                     {flag});
+    mpsgen::Stage& stage = plan.Add(Pad3dGradStage1,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {dout_view_2, dout_view_4},
+                                    {flag});
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

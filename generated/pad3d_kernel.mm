@@ -34,12 +34,12 @@
 #include "paddle/phi/kernels/pad3d_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,11 +48,11 @@ namespace {
 MPSGraphTensor* Pad3dStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* blank_0 = args->Stored(0);
   MPSGraphTensor* pad_value = args->Attribute(0);
-  return args->Spread(pad_value, blank_0);
+  return args->BroadcastLike(pad_value, blank_0);
 }
 
-void Pad3dStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pad3dStage1Graph);
+void Pad3dStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, Pad3dStage1Graph);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ void Pad3dKernel(const Context& dev_ctx,
                  double pad_value,
                  const std::string& data_format,
                  DenseTensor* out) {
-  mpsgen::Steps steps("pad3d", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("pad3d", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "mode", mode, {"constant", "reflect", "replicate", "circular"});
   mpsgen::CheckChoice("data_format", data_format, {"NCDHW", "NDHWC"});
@@ -81,12 +81,12 @@ void Pad3dKernel(const Context& dev_ctx,
   mpsgen::View x_view_3;
   if ((mode == std::string("constant")) ||
       mpsgen::Product(mpsgen::ShapeOf(x)) == 0) {
-    const mpsgen::View x_view = steps.Input(x);
-    mpsgen::Stage& stage = steps.Add(
+    const mpsgen::View x_view = plan.Input(x);
+    mpsgen::Stage& stage = plan.Add(
         Pad3dStage1, mpsgen::DataTypeOf<T>(), {mpsgen::Absent()}, {pad_value});
     const mpsgen::View result = stage.Result(stage.number());
     x_view_3 = mpsgen::Pad(
-        &steps,
+        &plan,
         x_view,
         mpsgen::Between(
             mpsgen::Joined(mpsgen::Joined(mpsgen::Extents{0, 0}, before),
@@ -100,10 +100,10 @@ void Pad3dKernel(const Context& dev_ctx,
             7 - first),
         result);
   } else {
-    const mpsgen::View x_view_2 = steps.Input(x);
+    const mpsgen::View x_view_2 = plan.Input(x);
     const mpsgen::Extents sizes = mpsgen::From(mpsgen::ShapeOf(x), first);
     const mpsgen::View deep = mpsgen::Take(
-        &steps,
+        &plan,
         x_view_2,
         mpsgen::Unsqueeze(
             mpsgen::Table(mpsgen::PaddedPlaces(mpsgen::Item(sizes, 0),
@@ -115,7 +115,7 @@ void Pad3dKernel(const Context& dev_ctx,
         true,
         false);
     const mpsgen::View high = mpsgen::Take(
-        &steps,
+        &plan,
         deep,
         mpsgen::Unsqueeze(
             mpsgen::Table(mpsgen::PaddedPlaces(mpsgen::Item(sizes, 1),
@@ -127,7 +127,7 @@ void Pad3dKernel(const Context& dev_ctx,
         true,
         false);
     x_view_3 = mpsgen::Take(
-        &steps,
+        &plan,
         high,
         mpsgen::Unsqueeze(
             mpsgen::Table(mpsgen::PaddedPlaces(mpsgen::Item(sizes, 2),
@@ -139,8 +139,8 @@ void Pad3dKernel(const Context& dev_ctx,
         true,
         false);
   }
-  steps.Output(out, x_view_3, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, x_view_3, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

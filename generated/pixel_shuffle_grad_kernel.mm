@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/pixel_shuffle_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -43,8 +43,8 @@ MPSGraphTensor* PixelShuffleGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void PixelShuffleGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PixelShuffleGradStage1Graph);
+void PixelShuffleGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PixelShuffleGradStage1Graph);
 }
 
 MPSGraphTensor* PixelShuffleGradStage2Graph(MPSGraph* graph,
@@ -58,8 +58,8 @@ MPSGraphTensor* PixelShuffleGradStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void PixelShuffleGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PixelShuffleGradStage2Graph);
+void PixelShuffleGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PixelShuffleGradStage2Graph);
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
                             int factor,
                             const std::string& data_format,
                             DenseTensor* dx) {
-  mpsgen::Steps steps("pixel_shuffle_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("pixel_shuffle_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_format", data_format, {"NCHW", "NHWC"});
   if (dx) {
     const bool flag = data_format == std::string("NHWC");
@@ -78,17 +78,17 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
     if (!flag) {
       mpsgen::View dout_view_3;
       if (!(!flag)) {
-        const mpsgen::View dout_view_2 = steps.Input(dout);
+        const mpsgen::View dout_view_2 = plan.Input(dout);
         dout_view_3 = mpsgen::Permute(
             dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
       } else {
         dout_view_3 = mpsgen::Absent();
       }
       mpsgen::Stage& stage =
-          steps.Add(PixelShuffleGradStage1,
-                    mpsgen::DataTypeOf<T>(),
-                    {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
-                    {!flag});
+          plan.Add(PixelShuffleGradStage1,
+                   mpsgen::DataTypeOf<T>(),
+                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
+                   {!flag});
       const mpsgen::View result = stage.Result(stage.number());
       const mpsgen::Extents s =
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(*dx),
@@ -98,10 +98,10 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
           mpsgen::FloorDivide(mpsgen::Item(s, 1), factor * factor);
       const mpsgen::Extents sizes = mpsgen::Extents{0, 1, 4, 2, 5, 3};
       result_view_2 = mpsgen::Reshape(
-          &steps,
+          &plan,
           mpsgen::Permute(
               mpsgen::Reshape(
-                  &steps,
+                  &plan,
                   result,
                   mpsgen::Permuted(mpsgen::ReshapedShape(
                                        s,
@@ -121,17 +121,17 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
     if (!(!flag)) {
       mpsgen::View dout_view_6;
       if (!(!flag)) {
-        const mpsgen::View dout_view_5 = steps.Input(dout);
+        const mpsgen::View dout_view_5 = plan.Input(dout);
         dout_view_6 = mpsgen::Permute(
             dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
       } else {
         dout_view_6 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_2 =
-          steps.Add(PixelShuffleGradStage1,
-                    mpsgen::DataTypeOf<T>(),
-                    {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
-                    {!flag});
+          plan.Add(PixelShuffleGradStage1,
+                   mpsgen::DataTypeOf<T>(),
+                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
+                   {!flag});
       const mpsgen::View result_2 = stage_2.Result(stage_2.number());
       const mpsgen::Extents s_2 =
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(*dx),
@@ -141,10 +141,10 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
           mpsgen::FloorDivide(mpsgen::Item(s_2, 1), factor * factor);
       const mpsgen::Extents sizes_2 = mpsgen::Extents{0, 1, 4, 2, 5, 3};
       const mpsgen::View result_view_3 = mpsgen::Reshape(
-          &steps,
+          &plan,
           mpsgen::Permute(
               mpsgen::Reshape(
-                  &steps,
+                  &plan,
                   result_2,
                   mpsgen::Permuted(mpsgen::ReshapedShape(
                                        s_2,
@@ -162,14 +162,14 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = steps.Add(PixelShuffleGradStage2,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_2, result_view_4},
-                                       {!flag});
+    mpsgen::Stage& stage_3 = plan.Add(PixelShuffleGradStage2,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {result_view_2, result_view_4},
+                                      {!flag});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    steps.Output(dx, result_3, mpsgen::DataTypeOf<T>());
+    plan.Output(dx, result_3, mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

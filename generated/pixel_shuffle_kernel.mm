@@ -31,10 +31,10 @@
 #include "paddle/phi/kernels/pixel_shuffle_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,15 +48,15 @@ void PixelShuffleKernel(const Context& dev_ctx,
   if (!(factor > 0)) {
     mpsgen::ThrowInvalid("pixel_shuffle", "it requires factor > 0");
   }
-  mpsgen::Steps steps("pixel_shuffle", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("pixel_shuffle", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_format", data_format, {"NCHW", "NHWC"});
   const bool flag = data_format == std::string("NHWC");
   mpsgen::View image;
   if (flag) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
   } else {
-    image = steps.Input(x);
+    image = plan.Input(x);
   }
   const mpsgen::Extents s =
       flag ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
@@ -64,7 +64,7 @@ void PixelShuffleKernel(const Context& dev_ctx,
   const int64_t channels =
       mpsgen::FloorDivide(mpsgen::Item(s, 1), factor * factor);
   const mpsgen::View blocks =
-      mpsgen::Permute(mpsgen::Reshape(&steps,
+      mpsgen::Permute(mpsgen::Reshape(&plan,
                                       image,
                                       mpsgen::Extents{mpsgen::Item(s, 0),
                                                       channels,
@@ -74,17 +74,17 @@ void PixelShuffleKernel(const Context& dev_ctx,
                                                       mpsgen::Item(s, 3)}),
                       mpsgen::Extents{0, 1, 4, 2, 5, 3});
   const mpsgen::View x_view_3 =
-      mpsgen::Reshape(&steps,
+      mpsgen::Reshape(&plan,
                       blocks,
                       mpsgen::Extents{mpsgen::Item(s, 0),
                                       channels,
                                       mpsgen::Item(s, 2) * factor,
                                       mpsgen::Item(s, 3) * factor});
-  steps.Output(
+  plan.Output(
       out,
       flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/pool_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -44,8 +44,8 @@ MPSGraphTensor* Pool2dGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void Pool2dGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pool2dGradStage1Graph);
+void Pool2dGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, Pool2dGradStage1Graph);
 }
 
 MPSGraphTensor* Pool2dGradStage2Graph(MPSGraph* graph,
@@ -77,14 +77,14 @@ MPSGraphTensor* Pool2dGradStage2Graph(MPSGraph* graph,
                                           truePredicateTensor:to_winners
                                          falsePredicateTensor:zero
                                                          name:nil];
-  return args->Spread([graph additionWithPrimaryTensor:sum
-                                       secondaryTensor:chosen_3
-                                                  name:nil],
-                      blank_0);
+  return args->BroadcastLike([graph additionWithPrimaryTensor:sum
+                                              secondaryTensor:chosen_3
+                                                         name:nil],
+                             blank_0);
 }
 
-void Pool2dGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pool2dGradStage2Graph);
+void Pool2dGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, Pool2dGradStage2Graph);
 }
 
 MPSGraphTensor* Pool2dGradStage3Graph(MPSGraph* graph,
@@ -98,8 +98,8 @@ MPSGraphTensor* Pool2dGradStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void Pool2dGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pool2dGradStage3Graph);
+void Pool2dGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, Pool2dGradStage3Graph);
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
                       bool adaptive,
                       const std::string& padding_algorithm,
                       DenseTensor* dx) {
-  mpsgen::Steps steps("pool2d_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("pool2d_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
   mpsgen::CheckChoice("pooling_type", pooling_type, {"max", "avg"});
@@ -151,17 +151,17 @@ void Pool2dGradKernel(const Context& dev_ctx,
       if (flag_3) {
         mpsgen::View dout_view_3;
         if (!(!flag)) {
-          const mpsgen::View dout_view_2 = steps.Input(dout);
+          const mpsgen::View dout_view_2 = plan.Input(dout);
           dout_view_3 = mpsgen::Permute(
               dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
         } else {
           dout_view_3 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage = steps.Add(
-            Pool2dGradStage1,
-            mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_3},
-            {!flag});
+        mpsgen::Stage& stage =
+            plan.Add(Pool2dGradStage1,
+                     mpsgen::DataTypeOf<T>(),
+                     {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
+                     {!flag});
         const mpsgen::View result = stage.Result(stage.number());
         const mpsgen::Extents size_2 =
             global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
@@ -171,10 +171,10 @@ void Pool2dGradKernel(const Context& dev_ctx,
         } else {
           mpsgen::View image;
           if (flag) {
-            const mpsgen::View x_view = steps.Input(x);
+            const mpsgen::View x_view = plan.Input(x);
             image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
           } else {
-            image = steps.Input(x);
+            image = plan.Input(x);
           }
           mean_window = mpsgen::SlidingWindow(image.shape,
                                               size_2,
@@ -185,7 +185,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
                                               ceil_mode);
         }
         result_view =
-            mpsgen::PoolGradient(&steps,
+            mpsgen::PoolGradient(&plan,
                                  result,
                                  mpsgen::Absent(),
                                  sizes,
@@ -211,17 +211,17 @@ void Pool2dGradKernel(const Context& dev_ctx,
       if (flag_4) {
         mpsgen::View dout_view_6;
         if (!(!flag)) {
-          const mpsgen::View dout_view_5 = steps.Input(dout);
+          const mpsgen::View dout_view_5 = plan.Input(dout);
           dout_view_6 = mpsgen::Permute(
               dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
         } else {
           dout_view_6 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage_2 = steps.Add(
-            Pool2dGradStage1,
-            mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_6},
-            {!flag});
+        mpsgen::Stage& stage_2 =
+            plan.Add(Pool2dGradStage1,
+                     mpsgen::DataTypeOf<T>(),
+                     {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
+                     {!flag});
         result_view_2 = stage_2.Result(stage_2.number());
       } else {
         result_view_2 = mpsgen::Absent();
@@ -230,24 +230,24 @@ void Pool2dGradKernel(const Context& dev_ctx,
       if (flag_2) {
         mpsgen::View dout_view_9;
         if (!(!flag)) {
-          const mpsgen::View dout_view_8 = steps.Input(dout);
+          const mpsgen::View dout_view_8 = plan.Input(dout);
           dout_view_9 = mpsgen::Permute(
               dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
         } else {
           dout_view_9 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage_3 = steps.Add(
-            Pool2dGradStage1,
-            mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_9},
-            {!flag});
+        mpsgen::Stage& stage_3 =
+            plan.Add(Pool2dGradStage1,
+                     mpsgen::DataTypeOf<T>(),
+                     {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
+                     {!flag});
         const mpsgen::View result_3 = stage_3.Result(stage_3.number());
         mpsgen::View image_2;
         if (flag) {
-          const mpsgen::View x_view_3 = steps.Input(x);
+          const mpsgen::View x_view_3 = plan.Input(x);
           image_2 = mpsgen::Permute(x_view_3, mpsgen::Extents{0, 3, 1, 2});
         } else {
-          image_2 = steps.Input(x);
+          image_2 = plan.Input(x);
         }
         mpsgen::Extents max_window;
         if (adaptive) {
@@ -280,20 +280,20 @@ void Pool2dGradKernel(const Context& dev_ctx,
           max_window = sizes_2;
         }
         result_view_3 = mpsgen::PoolGradient(
-            &steps,
+            &plan,
             result_3,
             mpsgen::Pool(
-                &steps, image_2, max_window, mpsgen::Pooling::kPlaceOfMax),
+                &plan, image_2, max_window, mpsgen::Pooling::kPlaceOfMax),
             sizes,
             max_window,
             mpsgen::Pooling::kMax);
       } else {
         result_view_3 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_4 = steps.Add(
+      mpsgen::Stage& stage_4 = plan.Add(
           Pool2dGradStage2,
           mpsgen::DataTypeOf<T>(),
-          {result_view, result_view_2, result_view_3, mpsgen::Blank(sizes)},
+          {result_view, result_view_2, result_view_3, mpsgen::ShapeOnly(sizes)},
           {flag_2,
            flag_3,
            flag_4,
@@ -325,16 +325,16 @@ void Pool2dGradKernel(const Context& dev_ctx,
       if (flag_6) {
         mpsgen::View dout_view_12;
         if (!(!flag)) {
-          const mpsgen::View dout_view_11 = steps.Input(dout);
+          const mpsgen::View dout_view_11 = plan.Input(dout);
           dout_view_12 = mpsgen::Permute(
               dout_view_11, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
         } else {
           dout_view_12 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage_5 = steps.Add(
+        mpsgen::Stage& stage_5 = plan.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_12},
+            {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_12},
             {!flag});
         const mpsgen::View result_5 = stage_5.Result(stage_5.number());
         const mpsgen::Extents size_7 =
@@ -345,10 +345,10 @@ void Pool2dGradKernel(const Context& dev_ctx,
         } else {
           mpsgen::View image_3;
           if (flag) {
-            const mpsgen::View x_view_5 = steps.Input(x);
+            const mpsgen::View x_view_5 = plan.Input(x);
             image_3 = mpsgen::Permute(x_view_5, mpsgen::Extents{0, 3, 1, 2});
           } else {
-            image_3 = steps.Input(x);
+            image_3 = plan.Input(x);
           }
           mean_window_2 = mpsgen::SlidingWindow(image_3.shape,
                                                 size_7,
@@ -359,7 +359,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
                                                 ceil_mode);
         }
         result_view_5 =
-            mpsgen::PoolGradient(&steps,
+            mpsgen::PoolGradient(&plan,
                                  result_5,
                                  mpsgen::Absent(),
                                  sizes_3,
@@ -385,16 +385,16 @@ void Pool2dGradKernel(const Context& dev_ctx,
       if (flag_7) {
         mpsgen::View dout_view_15;
         if (!(!flag)) {
-          const mpsgen::View dout_view_14 = steps.Input(dout);
+          const mpsgen::View dout_view_14 = plan.Input(dout);
           dout_view_15 = mpsgen::Permute(
               dout_view_14, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
         } else {
           dout_view_15 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage_6 = steps.Add(
+        mpsgen::Stage& stage_6 = plan.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_15},
+            {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_15},
             {!flag});
         result_view_6 = stage_6.Result(stage_6.number());
       } else {
@@ -404,24 +404,24 @@ void Pool2dGradKernel(const Context& dev_ctx,
       if (flag_5) {
         mpsgen::View dout_view_18;
         if (!(!flag)) {
-          const mpsgen::View dout_view_17 = steps.Input(dout);
+          const mpsgen::View dout_view_17 = plan.Input(dout);
           dout_view_18 = mpsgen::Permute(
               dout_view_17, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
         } else {
           dout_view_18 = mpsgen::Absent();
         }
-        mpsgen::Stage& stage_7 = steps.Add(
+        mpsgen::Stage& stage_7 = plan.Add(
             Pool2dGradStage1,
             mpsgen::DataTypeOf<T>(),
-            {!flag ? steps.Input(dout) : mpsgen::Absent(), dout_view_18},
+            {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_18},
             {!flag});
         const mpsgen::View result_7 = stage_7.Result(stage_7.number());
         mpsgen::View image_4;
         if (flag) {
-          const mpsgen::View x_view_7 = steps.Input(x);
+          const mpsgen::View x_view_7 = plan.Input(x);
           image_4 = mpsgen::Permute(x_view_7, mpsgen::Extents{0, 3, 1, 2});
         } else {
-          image_4 = steps.Input(x);
+          image_4 = plan.Input(x);
         }
         mpsgen::Extents max_window_2;
         if (adaptive) {
@@ -455,20 +455,23 @@ void Pool2dGradKernel(const Context& dev_ctx,
           max_window_2 = sizes_4;
         }
         result_view_7 = mpsgen::PoolGradient(
-            &steps,
+            &plan,
             result_7,
             mpsgen::Pool(
-                &steps, image_4, max_window_2, mpsgen::Pooling::kPlaceOfMax),
+                &plan, image_4, max_window_2, mpsgen::Pooling::kPlaceOfMax),
             sizes_3,
             max_window_2,
             mpsgen::Pooling::kMax);
       } else {
         result_view_7 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_8 = steps.Add(
+      mpsgen::Stage& stage_8 = plan.Add(
           Pool2dGradStage2,
           mpsgen::DataTypeOf<T>(),
-          {result_view_5, result_view_6, result_view_7, mpsgen::Blank(sizes_3)},
+          {result_view_5,
+           result_view_6,
+           result_view_7,
+           mpsgen::ShapeOnly(sizes_3)},
           {flag_5,
            flag_6,
            flag_7,
@@ -479,14 +482,14 @@ void Pool2dGradKernel(const Context& dev_ctx,
     } else {
       result_view_8 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_9 = steps.Add(Pool2dGradStage3,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {result_view_4, result_view_8},
-                                       {!flag});
+    mpsgen::Stage& stage_9 = plan.Add(Pool2dGradStage3,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {result_view_4, result_view_8},
+                                      {!flag});
     const mpsgen::View result_9 = stage_9.Result(stage_9.number());
-    steps.Output(dx, result_9, x.dtype());
+    plan.Output(dx, result_9, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -37,12 +37,12 @@
 #include "paddle/phi/kernels/pool_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/window_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -57,8 +57,8 @@ MPSGraphTensor* Pool2dStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void Pool2dStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, Pool2dStage1Graph);
+void Pool2dStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, Pool2dStage1Graph);
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ void Pool2dKernel(const Context& dev_ctx,
                   bool adaptive,
                   const std::string& padding_algorithm,
                   DenseTensor* out) {
-  mpsgen::Steps steps("pool2d", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("pool2d", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
   mpsgen::CheckChoice("pooling_type", pooling_type, {"max", "avg"});
@@ -86,10 +86,10 @@ void Pool2dKernel(const Context& dev_ctx,
   const bool flag = data_format == std::string("NHWC");
   mpsgen::View image;
   if (flag) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
   } else {
-    image = steps.Input(x);
+    image = plan.Input(x);
   }
   mpsgen::View x_view_3;
   if (pooling_type == std::string("max")) {
@@ -139,7 +139,7 @@ void Pool2dKernel(const Context& dev_ctx,
       }
       max_window = sizes_3;
     }
-    x_view_3 = mpsgen::Pool(&steps, image, max_window, mpsgen::Pooling::kMax);
+    x_view_3 = mpsgen::Pool(&plan, image, max_window, mpsgen::Pooling::kMax);
   } else {
     bool is_whole;
     if (adaptive) {
@@ -164,10 +164,10 @@ void Pool2dKernel(const Context& dev_ctx,
                                   mpsgen::Extents{0, 3, 1, 2})
                : mpsgen::ShapeOf(x);
       mpsgen::Stage& stage =
-          steps.Add(Pool2dStage1,
-                    mpsgen::DataTypeOf<T>(),
-                    {image},
-                    {mpsgen::CountAlong(sizes_5, mpsgen::Extents{2, 3})});
+          plan.Add(Pool2dStage1,
+                   mpsgen::DataTypeOf<T>(),
+                   {image},
+                   {mpsgen::CountAlong(sizes_5, mpsgen::Extents{2, 3})});
       stage.Along(sizes_5, mpsgen::Extents{2, 3});
       mean = stage.RowResult(stage.number());
     } else {
@@ -190,7 +190,7 @@ void Pool2dKernel(const Context& dev_ctx,
                                            padding_algorithm,
                                            mpsgen::Extents{1, 1},
                                            ceil_mode);
-      mean = mpsgen::Pool(&steps,
+      mean = mpsgen::Pool(&plan,
                           image,
                           mean_window,
                           exclusive ? mpsgen::Pooling::kMeanOfImage
@@ -198,11 +198,11 @@ void Pool2dKernel(const Context& dev_ctx,
     }
     x_view_3 = mean;
   }
-  steps.Output(
+  plan.Output(
       out,
       flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

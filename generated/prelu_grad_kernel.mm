@@ -24,11 +24,11 @@
 #include "paddle/phi/kernels/prelu_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,8 +48,8 @@ MPSGraphTensor* PReluGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-void PReluGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PReluGradStage1Graph);
+void PReluGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PReluGradStage1Graph);
 }
 
 MPSGraphTensor* PReluGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -71,8 +71,8 @@ MPSGraphTensor* PReluGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-void PReluGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PReluGradStage2Graph);
+void PReluGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PReluGradStage2Graph);
 }
 
 MPSGraphTensor* PReluGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -83,8 +83,8 @@ MPSGraphTensor* PReluGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void PReluGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PReluGradStage3Graph);
+void PReluGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PReluGradStage3Graph);
 }
 
 MPSGraphTensor* PReluGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -105,8 +105,8 @@ MPSGraphTensor* PReluGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-void PReluGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PReluGradStage4Graph);
+void PReluGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PReluGradStage4Graph);
 }
 
 MPSGraphTensor* PReluGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -119,8 +119,8 @@ MPSGraphTensor* PReluGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void PReluGradStage5(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PReluGradStage5Graph);
+void PReluGradStage5(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PReluGradStage5Graph);
 }
 
 MPSGraphTensor* PReluGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -147,14 +147,14 @@ MPSGraphTensor* PReluGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                           truePredicateTensor:row_sum_2
                                          falsePredicateTensor:zero
                                                          name:nil];
-  return args->Spread([graph additionWithPrimaryTensor:sum
-                                       secondaryTensor:chosen_3
-                                                  name:nil],
-                      blank_0);
+  return args->BroadcastLike([graph additionWithPrimaryTensor:sum
+                                              secondaryTensor:chosen_3
+                                                         name:nil],
+                             blank_0);
 }
 
-void PReluGradStage6(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PReluGradStage6Graph);
+void PReluGradStage6(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PReluGradStage6Graph);
 }
 
 }  // namespace
@@ -168,14 +168,14 @@ void PReluGradKernel(const Context& dev_ctx,
                      const std::string& mode,
                      DenseTensor* dx,
                      DenseTensor* dalpha) {
-  mpsgen::Steps steps("prelu_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("prelu_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_format",
                       data_format,
                       {"NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW", "NDHWC"});
   mpsgen::CheckChoice("mode", mode, {"all", "channel", "element"});
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
-    const mpsgen::View dout_view = steps.Input(dout);
+    const mpsgen::View x_view = plan.Input(x);
+    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Extents sizes_6;
     if (mode == std::string("all")) {
       sizes_6 = mpsgen::Extents{};
@@ -203,21 +203,21 @@ void PReluGradKernel(const Context& dev_ctx,
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_6});
     const mpsgen::Extents sizes_8 =
         mpsgen::BroadcastAxes(sizes_7, mpsgen::ShapeOf(x));
-    mpsgen::Stage& stage = steps.Add(
-        PReluGradStage1, mpsgen::DataTypeOf<T>(), {x_view, dout_view});
+    mpsgen::Stage& stage =
+        plan.Add(PReluGradStage1, mpsgen::DataTypeOf<T>(), {x_view, dout_view});
     stage.Along(sizes_7, sizes_8);
     const mpsgen::View result = stage.RowResult(stage.number());
     mpsgen::View slope;
     if (mode == std::string("all")) {
-      const mpsgen::View alpha_view = steps.Input(alpha);
-      slope = mpsgen::Reshape(&steps, alpha_view, mpsgen::Extents{});
+      const mpsgen::View alpha_view = plan.Input(alpha);
+      slope = mpsgen::Reshape(&plan, alpha_view, mpsgen::Extents{});
     } else {
       mpsgen::View by_place;
       if (mode == std::string("channel")) {
         const bool flag_2 = data_format == std::string("NCHW");
-        const mpsgen::View alpha_view_2 = steps.Input(alpha);
+        const mpsgen::View alpha_view_2 = plan.Input(alpha);
         const mpsgen::View listed =
-            mpsgen::Reshape(&steps, alpha_view_2, mpsgen::Extents{-1});
+            mpsgen::Reshape(&plan, alpha_view_2, mpsgen::Extents{-1});
         mpsgen::View by_channel;
         if (flag_2) {
           const mpsgen::Extents sizes_9 = mpsgen::Between(
@@ -228,31 +228,31 @@ void PReluGradKernel(const Context& dev_ctx,
         }
         by_place = by_channel;
       } else {
-        const mpsgen::View alpha_view_3 = steps.Input(alpha);
+        const mpsgen::View alpha_view_3 = plan.Input(alpha);
         const mpsgen::Extents sizes_10 = mpsgen::From(mpsgen::ShapeOf(x), 1);
-        by_place = mpsgen::Reshape(&steps, alpha_view_3, sizes_10);
+        by_place = mpsgen::Reshape(&plan, alpha_view_3, sizes_10);
       }
       slope = by_place;
     }
-    mpsgen::Stage& stage_2 = steps.Add(
+    mpsgen::Stage& stage_2 = plan.Add(
         PReluGradStage2, mpsgen::DataTypeOf<T>(), {x_view, dout_view, slope});
     stage_2.Along(sizes_7, sizes_8);
     const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
     mpsgen::Stage& stage_3 =
-        steps.Add(PReluGradStage3,
-                  mpsgen::DataTypeOf<T>(),
-                  {mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(x)),
-                   mpsgen::Reshape(&steps, result_2, mpsgen::ShapeOf(x))});
+        plan.Add(PReluGradStage3,
+                 mpsgen::DataTypeOf<T>(),
+                 {mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x)),
+                  mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x))});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    steps.Output(dx, result_3, x.dtype());
+    plan.Output(dx, result_3, x.dtype());
   }
   if (dalpha) {
     const bool flag_3 =
         !(mode == std::string("all")) && !(mode == std::string("channel"));
     mpsgen::View result_view_3;
     if (flag_3) {
-      const mpsgen::View x_view_2 = steps.Input(x);
-      const mpsgen::View dout_view_2 = steps.Input(dout);
+      const mpsgen::View x_view_2 = plan.Input(x);
+      const mpsgen::View dout_view_2 = plan.Input(dout);
       mpsgen::Extents sizes_16;
       if (mode == std::string("all")) {
         sizes_16 = mpsgen::Extents{};
@@ -278,14 +278,14 @@ void PReluGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_17 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_16});
-      mpsgen::Stage& stage_4 = steps.Add(
+      mpsgen::Stage& stage_4 = plan.Add(
           PReluGradStage4, mpsgen::DataTypeOf<T>(), {x_view_2, dout_view_2});
       stage_4.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_16));
       const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
       const mpsgen::View result_view =
-          mpsgen::Reshape(&steps, result_4, sizes_16);
+          mpsgen::Reshape(&plan, result_4, sizes_16);
       result_view_3 =
-          mpsgen::Reshape(&steps, result_view, mpsgen::ShapeOf(alpha));
+          mpsgen::Reshape(&plan, result_view, mpsgen::ShapeOf(alpha));
     } else {
       result_view_3 = mpsgen::Absent();
     }
@@ -300,8 +300,8 @@ void PReluGradKernel(const Context& dev_ctx,
       }
       mpsgen::View result_view_5;
       if (flag_7) {
-        const mpsgen::View x_view_3 = steps.Input(x);
-        const mpsgen::View dout_view_3 = steps.Input(dout);
+        const mpsgen::View x_view_3 = plan.Input(x);
+        const mpsgen::View dout_view_3 = plan.Input(dout);
         mpsgen::Extents sizes_23;
         if (mode == std::string("all")) {
           sizes_23 = mpsgen::Extents{};
@@ -327,18 +327,18 @@ void PReluGradKernel(const Context& dev_ctx,
         }
         const mpsgen::Extents sizes_24 =
             mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_23});
-        mpsgen::Stage& stage_5 = steps.Add(
+        mpsgen::Stage& stage_5 = plan.Add(
             PReluGradStage4, mpsgen::DataTypeOf<T>(), {x_view_3, dout_view_3});
         stage_5.Along(sizes_24, mpsgen::BroadcastAxes(sizes_24, sizes_23));
         const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-        result_view_5 = mpsgen::Reshape(&steps, result_5, sizes_23);
+        result_view_5 = mpsgen::Reshape(&plan, result_5, sizes_23);
       } else {
         result_view_5 = mpsgen::Absent();
       }
       mpsgen::View result_view_7;
       if (!flag_7) {
-        const mpsgen::View x_view_4 = steps.Input(x);
-        const mpsgen::View dout_view_4 = steps.Input(dout);
+        const mpsgen::View x_view_4 = plan.Input(x);
+        const mpsgen::View dout_view_4 = plan.Input(dout);
         const mpsgen::Extents sizes_25 =
             mpsgen::ReshapedShape(mpsgen::ShapeOf(alpha), mpsgen::Extents{-1});
         mpsgen::Extents sizes_30;
@@ -364,29 +364,29 @@ void PReluGradKernel(const Context& dev_ctx,
         }
         const mpsgen::Extents sizes_31 =
             mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_30});
-        mpsgen::Stage& stage_6 = steps.Add(
+        mpsgen::Stage& stage_6 = plan.Add(
             PReluGradStage4, mpsgen::DataTypeOf<T>(), {x_view_4, dout_view_4});
         stage_6.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_30));
         const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
         const mpsgen::View result_view_6 =
-            mpsgen::Reshape(&steps, result_6, sizes_30);
-        result_view_7 = mpsgen::Reshape(&steps, result_view_6, sizes_25);
+            mpsgen::Reshape(&plan, result_6, sizes_30);
+        result_view_7 = mpsgen::Reshape(&plan, result_view_6, sizes_25);
       } else {
         result_view_7 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_7 = steps.Add(PReluGradStage5,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {result_view_5, result_view_7},
-                                         {flag_7});
+      mpsgen::Stage& stage_7 = plan.Add(PReluGradStage5,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {result_view_5, result_view_7},
+                                        {flag_7});
       const mpsgen::View result_7 = stage_7.Result(stage_7.number());
-      result_view_8 = mpsgen::Reshape(&steps, result_7, mpsgen::ShapeOf(alpha));
+      result_view_8 = mpsgen::Reshape(&plan, result_7, mpsgen::ShapeOf(alpha));
     } else {
       result_view_8 = mpsgen::Absent();
     }
     mpsgen::View result_view_11;
     if (mode == std::string("all")) {
-      const mpsgen::View x_view_5 = steps.Input(x);
-      const mpsgen::View dout_view_5 = steps.Input(dout);
+      const mpsgen::View x_view_5 = plan.Input(x);
+      const mpsgen::View dout_view_5 = plan.Input(dout);
       mpsgen::Extents sizes_37;
       if (mode == std::string("all")) {
         sizes_37 = mpsgen::Extents{};
@@ -412,31 +412,31 @@ void PReluGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_38 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_37});
-      mpsgen::Stage& stage_8 = steps.Add(
+      mpsgen::Stage& stage_8 = plan.Add(
           PReluGradStage4, mpsgen::DataTypeOf<T>(), {x_view_5, dout_view_5});
       stage_8.Along(sizes_38, mpsgen::BroadcastAxes(sizes_38, sizes_37));
       const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
       const mpsgen::View result_view_9 =
-          mpsgen::Reshape(&steps, result_8, sizes_37);
+          mpsgen::Reshape(&plan, result_8, sizes_37);
       result_view_11 =
-          mpsgen::Reshape(&steps, result_view_9, mpsgen::ShapeOf(alpha));
+          mpsgen::Reshape(&plan, result_view_9, mpsgen::ShapeOf(alpha));
     } else {
       result_view_11 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_9 =
-        steps.Add(PReluGradStage6,
-                  mpsgen::DataTypeOf<T>(),
-                  {result_view_3,
-                   result_view_8,
-                   result_view_11,
-                   (!(mode == std::string("all")) || !flag_5) || !flag_3
-                       ? mpsgen::Blank(mpsgen::ShapeOf(alpha))
-                       : mpsgen::Absent()},
-                  {mode == std::string("all"), flag_3, flag_5});
+        plan.Add(PReluGradStage6,
+                 mpsgen::DataTypeOf<T>(),
+                 {result_view_3,
+                  result_view_8,
+                  result_view_11,
+                  (!(mode == std::string("all")) || !flag_5) || !flag_3
+                      ? mpsgen::ShapeOnly(mpsgen::ShapeOf(alpha))
+                      : mpsgen::Absent()},
+                 {mode == std::string("all"), flag_3, flag_5});
     const mpsgen::View result_9 = stage_9.Result(stage_9.number());
-    steps.Output(dalpha, result_9, alpha.dtype());
+    plan.Output(dalpha, result_9, alpha.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -28,10 +28,10 @@
 #include "paddle/phi/kernels/prelu_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -53,8 +53,8 @@ MPSGraphTensor* PReluStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void PReluStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, PReluStage1Graph);
+void PReluStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, PReluStage1Graph);
 }
 
 }  // namespace
@@ -66,22 +66,22 @@ void PReluKernel(const Context& dev_ctx,
                  const std::string& data_format,
                  const std::string& mode,
                  DenseTensor* out) {
-  mpsgen::Steps steps("prelu", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("prelu", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_format",
                       data_format,
                       {"NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW", "NDHWC"});
   mpsgen::CheckChoice("mode", mode, {"all", "channel", "element"});
-  const mpsgen::View x_view = steps.Input(x);
+  const mpsgen::View x_view = plan.Input(x);
   mpsgen::View slope;
   if (mode == std::string("all")) {
-    const mpsgen::View alpha_view = steps.Input(alpha);
-    slope = mpsgen::Reshape(&steps, alpha_view, mpsgen::Extents{});
+    const mpsgen::View alpha_view = plan.Input(alpha);
+    slope = mpsgen::Reshape(&plan, alpha_view, mpsgen::Extents{});
   } else {
     mpsgen::View by_place;
     if (mode == std::string("channel")) {
-      const mpsgen::View alpha_view_2 = steps.Input(alpha);
+      const mpsgen::View alpha_view_2 = plan.Input(alpha);
       const mpsgen::View listed =
-          mpsgen::Reshape(&steps, alpha_view_2, mpsgen::Extents{-1});
+          mpsgen::Reshape(&plan, alpha_view_2, mpsgen::Extents{-1});
       by_place =
           (data_format == std::string("NCHW"))
               ? mpsgen::Unsqueeze(
@@ -92,17 +92,17 @@ void PReluKernel(const Context& dev_ctx,
                         -1))
               : listed;
     } else {
-      const mpsgen::View alpha_view_3 = steps.Input(alpha);
+      const mpsgen::View alpha_view_3 = plan.Input(alpha);
       by_place = mpsgen::Reshape(
-          &steps, alpha_view_3, mpsgen::From(mpsgen::ShapeOf(x), 1));
+          &plan, alpha_view_3, mpsgen::From(mpsgen::ShapeOf(x), 1));
     }
     slope = by_place;
   }
   mpsgen::Stage& stage =
-      steps.Add(PReluStage1, mpsgen::DataTypeOf<T>(), {x_view, slope});
+      plan.Add(PReluStage1, mpsgen::DataTypeOf<T>(), {x_view, slope});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

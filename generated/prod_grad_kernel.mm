@@ -22,11 +22,11 @@
 #include "paddle/phi/kernels/prod_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -44,12 +44,14 @@ MPSGraphTensor* ProdGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         truePredicateTensor:one
                                        falsePredicateTensor:zero
                                                        name:nil];
-  MPSGraphTensor* zeros = mpsgen::RowSum(args, args->Spread(chosen, dout));
+  MPSGraphTensor* zeros =
+      mpsgen::RowSum(args, args->BroadcastLike(chosen, dout));
   MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:x_is_zero
                                           truePredicateTensor:one
                                          falsePredicateTensor:x
                                                          name:nil];
-  MPSGraphTensor* rest = mpsgen::RowProduct(args, args->Spread(chosen_2, dout));
+  MPSGraphTensor* rest =
+      mpsgen::RowProduct(args, args->BroadcastLike(chosen_2, dout));
   MPSGraphTensor* zeros_is_zero = [graph equalWithPrimaryTensor:zeros
                                                 secondaryTensor:zero
                                                            name:nil];
@@ -78,8 +80,8 @@ MPSGraphTensor* ProdGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void ProdGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ProdGradStage1Graph);
+void ProdGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ProdGradStage1Graph);
 }
 
 }  // namespace
@@ -93,26 +95,26 @@ void ProdGradKernel(const Context& dev_ctx,
                     bool keep_dim,
                     bool reduce_all,
                     DenseTensor* dx) {
-  mpsgen::Steps steps("prod_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("prod_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
+    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents sizes_3 =
         reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                    : (!dims.GetData().empty()
                           ? dims.GetData()
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-    mpsgen::Stage& stage = steps.Add(
+    mpsgen::Stage& stage = plan.Add(
         ProdGradStage1,
         mpsgen::DataTypeOf<T>(),
         {x_view,
-         mpsgen::Reshape(&steps,
-                         steps.Input(dout),
+         mpsgen::Reshape(&plan,
+                         plan.Input(dout),
                          mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes_3))});
     stage.Along(mpsgen::ShapeOf(x), sizes_3);
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

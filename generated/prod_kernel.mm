@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/prod_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,8 +38,8 @@ MPSGraphTensor* ProdStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowProduct(args, x);
 }
 
-void ProdStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ProdStage1Graph);
+void ProdStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ProdStage1Graph);
 }
 
 }  // namespace
@@ -51,20 +51,20 @@ void ProdKernel(const Context& dev_ctx,
                 bool keep_dim,
                 bool reduce_all,
                 DenseTensor* out) {
-  mpsgen::Steps steps("prod", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("prod", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes_3 =
       reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                  : (!dims.GetData().empty()
                         ? dims.GetData()
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
   mpsgen::Stage& stage =
-      steps.Add(ProdStage1, mpsgen::DataTypeOf<T>(), {x_view});
+      plan.Add(ProdStage1, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes_3);
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(
+  plan.Output(
       out, mpsgen::Drop(result, sizes_3, keep_dim), mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

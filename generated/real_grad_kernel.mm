@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/complex_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -32,10 +32,10 @@ namespace {
 API_AVAILABLE(macos(14.0))
 MPSGraphTensor* RealGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  return
-      [graph complexTensorWithRealTensor:dout
-                         imaginaryTensor:args->Spread(args->Constant(0), dout)
-                                    name:nil];
+  return [graph
+      complexTensorWithRealTensor:dout
+                  imaginaryTensor:args->BroadcastLike(args->Constant(0), dout)
+                             name:nil];
 }
 #endif
 

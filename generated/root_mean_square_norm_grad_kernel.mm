@@ -23,11 +23,11 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -43,8 +43,8 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage1Graph(
   return mpsgen::RowSum(args, product);
 }
 
-void FusedRootMeanSquareNormGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FusedRootMeanSquareNormGradStage1Graph);
+void FusedRootMeanSquareNormGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FusedRootMeanSquareNormGradStage1Graph);
 }
 
 MPSGraphTensor* FusedRootMeanSquareNormGradStage2Graph(
@@ -57,7 +57,7 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage2Graph(
                                                    secondaryTensor:x
                                                               name:nil];
   MPSGraphTensor* row_sum_2 =
-      mpsgen::RowSum(args, args->Spread(product, row_sum));
+      mpsgen::RowSum(args, args->BroadcastLike(product, row_sum));
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum_2
                                               secondaryTensor:count_along
                                                          name:nil];
@@ -106,8 +106,8 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage2Graph(
                                      name:nil];
 }
 
-void FusedRootMeanSquareNormGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FusedRootMeanSquareNormGradStage2Graph);
+void FusedRootMeanSquareNormGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FusedRootMeanSquareNormGradStage2Graph);
 }
 
 MPSGraphTensor* FusedRootMeanSquareNormGradStage3Graph(
@@ -119,8 +119,8 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage3Graph(
   return mpsgen::RowSum(args, product);
 }
 
-void FusedRootMeanSquareNormGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FusedRootMeanSquareNormGradStage3Graph);
+void FusedRootMeanSquareNormGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FusedRootMeanSquareNormGradStage3Graph);
 }
 
 MPSGraphTensor* FusedRootMeanSquareNormGradStage4Graph(
@@ -150,8 +150,8 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage4Graph(
   return mpsgen::RowSum(args, product_2);
 }
 
-void FusedRootMeanSquareNormGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FusedRootMeanSquareNormGradStage4Graph);
+void FusedRootMeanSquareNormGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FusedRootMeanSquareNormGradStage4Graph);
 }
 
 }  // namespace
@@ -164,33 +164,34 @@ void FusedRootMeanSquareNormGradKernel(const Context& dev_ctx,
                                        float epsilon,
                                        DenseTensor* dx,
                                        DenseTensor* dweight) {
-  mpsgen::Steps steps("root_mean_square_norm_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan(
+      "root_mean_square_norm_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
-    const mpsgen::View weight_view = steps.Input(weight);
-    const mpsgen::View dout_view = steps.Input(dout);
+    const mpsgen::View x_view = plan.Input(x);
+    const mpsgen::View weight_view = plan.Input(weight);
+    const mpsgen::View dout_view = plan.Input(dout);
     const mpsgen::Extents sizes =
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(weight)});
-    mpsgen::Stage& stage = steps.Add(FusedRootMeanSquareNormGradStage1,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {weight_view, dout_view});
+    mpsgen::Stage& stage = plan.Add(FusedRootMeanSquareNormGradStage1,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {weight_view, dout_view});
     stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
     const mpsgen::View result = stage.RowResult(stage.number());
     const int64_t count =
         mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
     mpsgen::Stage& stage_2 =
-        steps.Add(FusedRootMeanSquareNormGradStage2,
-                  mpsgen::DataTypeOf<T>(),
-                  {x_view, mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(x))},
-                  {count, epsilon});
+        plan.Add(FusedRootMeanSquareNormGradStage2,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view, mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x))},
+                 {count, epsilon});
     stage_2.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
     const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-    steps.Output(dx, result_2, x.dtype());
+    plan.Output(dx, result_2, x.dtype());
   }
   if (dweight) {
-    const mpsgen::View x_view_2 = steps.Input(x);
-    const mpsgen::View dout_view_2 = steps.Input(dout);
-    mpsgen::Stage& stage_3 = steps.Add(
+    const mpsgen::View x_view_2 = plan.Input(x);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_3 = plan.Add(
         FusedRootMeanSquareNormGradStage3, mpsgen::DataTypeOf<T>(), {x_view_2});
     stage_3.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
     const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
@@ -198,18 +199,18 @@ void FusedRootMeanSquareNormGradKernel(const Context& dev_ctx,
         mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
     const mpsgen::Extents sizes_2 =
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(weight)});
-    mpsgen::Stage& stage_4 = steps.Add(FusedRootMeanSquareNormGradStage4,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {x_view_2, dout_view_2, result_3},
-                                       {count_2, epsilon});
+    mpsgen::Stage& stage_4 = plan.Add(FusedRootMeanSquareNormGradStage4,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_2, dout_view_2, result_3},
+                                      {count_2, epsilon});
     stage_4.Along(sizes_2,
                   mpsgen::BroadcastAxes(sizes_2, mpsgen::ShapeOf(weight)));
     const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-    steps.Output(dweight,
-                 mpsgen::Reshape(&steps, result_4, mpsgen::ShapeOf(weight)),
-                 weight.dtype());
+    plan.Output(dweight,
+                mpsgen::Reshape(&plan, result_4, mpsgen::ShapeOf(weight)),
+                weight.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -21,10 +21,10 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,7 +39,8 @@ MPSGraphTensor* FusedRootMeanSquareNormStage1Graph(MPSGraph* graph,
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:x
                                                               name:nil];
-  MPSGraphTensor* row_sum = mpsgen::RowSum(args, args->Spread(product, weight));
+  MPSGraphTensor* row_sum =
+      mpsgen::RowSum(args, args->BroadcastLike(product, weight));
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
                                               secondaryTensor:count_along
                                                          name:nil];
@@ -60,8 +61,8 @@ MPSGraphTensor* FusedRootMeanSquareNormStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void FusedRootMeanSquareNormStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, FusedRootMeanSquareNormStage1Graph);
+void FusedRootMeanSquareNormStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, FusedRootMeanSquareNormStage1Graph);
 }
 
 }  // namespace
@@ -72,17 +73,17 @@ void FusedRootMeanSquareNormKernel(const Context& dev_ctx,
                                    const DenseTensor& weight,
                                    float epsilon,
                                    DenseTensor* out) {
-  mpsgen::Steps steps("root_mean_square_norm", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
-  mpsgen::Stage& stage = steps.Add(
+  mpsgen::LaunchPlan plan("root_mean_square_norm", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
+  mpsgen::Stage& stage = plan.Add(
       FusedRootMeanSquareNormStage1,
       mpsgen::DataTypeOf<T>(),
-      {x_view, steps.Input(weight)},
+      {x_view, plan.Input(weight)},
       {mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1}), epsilon});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,11 +27,11 @@
 #include "paddle/phi/kernels/sgd_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -62,8 +62,8 @@ MPSGraphTensor* SGDDenseStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void SGDDenseStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SGDDenseStage1Graph);
+void SGDDenseStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SGDDenseStage1Graph);
 }
 
 }  // namespace
@@ -77,35 +77,35 @@ void SGDDenseKernel(const Context& dev_ctx,
                     bool multi_precision,
                     DenseTensor* param_out,
                     DenseTensor* master_param_out) {
-  mpsgen::Steps steps("sgd", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("sgd", dev_ctx, mpsgen::kGraphs);
   if (multi_precision && !static_cast<bool>(master_param))
     mpsgen::Decline("sgd", "its entry declines this call");
   const mpsgen::View rate =
-      mpsgen::Reshape(&steps,
-                      mpsgen::InputWithoutFloat64(learning_rate, &steps),
+      mpsgen::Reshape(&plan,
+                      mpsgen::InputWithoutFloat64(learning_rate, &plan),
                       mpsgen::Extents{});
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
-  mpsgen::Stage& stage = steps.Add(
+  mpsgen::Stage& stage = plan.Add(
       SGDDenseStage1,
       mpsgen::DataTypeOf<T>(),
       {rate,
-       !has_master ? steps.Input(param) : mpsgen::Absent(),
-       has_master ? mpsgen::Reshape(&steps,
-                                    steps.Input(mpsgen::Given(master_param,
-                                                              "master_param")),
-                                    mpsgen::ShapeOf(param))
+       !has_master ? plan.Input(param) : mpsgen::Absent(),
+       has_master ? mpsgen::Reshape(
+                        &plan,
+                        plan.Input(mpsgen::Given(master_param, "master_param")),
+                        mpsgen::ShapeOf(param))
                   : mpsgen::Absent(),
-       mpsgen::Reshape(&steps, steps.Input(grad), mpsgen::ShapeOf(param))},
+       mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param))},
       {has_master});
   const mpsgen::View param_out_view = stage.Result(stage.number());
-  steps.Output(param_out, param_out_view, param.dtype());
+  plan.Output(param_out, param_out_view, param.dtype());
   if (has_master) {
-    steps.Output(master_param_out,
-                 param_out_view,
-                 master_param ? master_param->dtype() : DataType::FLOAT32);
+    plan.Output(master_param_out,
+                param_out_view,
+                master_param ? master_param->dtype() : DataType::FLOAT32);
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,11 +22,11 @@
 #include "paddle/phi/kernels/slice_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -41,28 +41,28 @@ void SliceGradKernel(const Context& dev_ctx,
                      const std::vector<int64_t>& infer_flags,
                      const std::vector<int64_t>& decrease_axis,
                      DenseTensor* dinput) {
-  mpsgen::Steps steps("slice_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("slice_grad", dev_ctx, mpsgen::kGraphs);
   if (dinput) {
     const mpsgen::Extents stops = mpsgen::SliceEnds(
         axes, starts.GetData(), ends.GetData(), infer_flags, decrease_axis);
-    steps.Output(dinput,
-                 mpsgen::Unslice(&steps,
-                                 mpsgen::Reshape(&steps,
-                                                 steps.Input(dout),
-                                                 mpsgen::StridedShape(
-                                                     mpsgen::ShapeOf(input),
-                                                     axes,
-                                                     starts.GetData(),
-                                                     stops,
-                                                     mpsgen::Extents{})),
-                                 mpsgen::ShapeOf(input),
-                                 axes,
-                                 starts.GetData(),
-                                 stops,
-                                 mpsgen::Extents{}),
-                 input.dtype());
+    plan.Output(dinput,
+                mpsgen::Unslice(
+                    &plan,
+                    mpsgen::Reshape(&plan,
+                                    plan.Input(dout),
+                                    mpsgen::StridedShape(mpsgen::ShapeOf(input),
+                                                         axes,
+                                                         starts.GetData(),
+                                                         stops,
+                                                         mpsgen::Extents{})),
+                    mpsgen::ShapeOf(input),
+                    axes,
+                    starts.GetData(),
+                    stops,
+                    mpsgen::Extents{}),
+                input.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

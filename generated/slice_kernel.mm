@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/slice_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -41,19 +41,19 @@ void SliceKernel(const Context& dev_ctx,
                  const std::vector<int64_t>& infer_flags,
                  const std::vector<int64_t>& decrease_axis,
                  DenseTensor* out) {
-  mpsgen::Steps steps("slice", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("slice", dev_ctx, mpsgen::kGraphs);
   const mpsgen::Extents stops = mpsgen::SliceEnds(
       axes, starts.GetData(), ends.GetData(), infer_flags, decrease_axis);
-  steps.Output(out,
-               mpsgen::Drop(mpsgen::StridedSlice(steps.Input(input),
-                                                 axes,
-                                                 starts.GetData(),
-                                                 stops,
-                                                 mpsgen::Extents{}),
-                            decrease_axis,
-                            false),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out,
+              mpsgen::Drop(mpsgen::StridedSlice(plan.Input(input),
+                                                axes,
+                                                starts.GetData(),
+                                                stops,
+                                                mpsgen::Extents{}),
+                           decrease_axis,
+                           false),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

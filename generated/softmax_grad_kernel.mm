@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/softmax_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,8 +48,8 @@ MPSGraphTensor* SoftmaxGradStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void SoftmaxGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SoftmaxGradStage1Graph);
+void SoftmaxGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SoftmaxGradStage1Graph);
 }
 
 }  // namespace
@@ -60,17 +60,17 @@ void SoftmaxGradKernel(const Context& dev_ctx,
                        const DenseTensor& dout,
                        int axis,
                        DenseTensor* dx) {
-  mpsgen::Steps steps("softmax_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View dout_view = steps.Input(dout);
-    mpsgen::Stage& stage = steps.Add(SoftmaxGradStage1,
-                                     mpsgen::DataTypeOf<T>(),
-                                     {steps.Input(out), dout_view});
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(SoftmaxGradStage1,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(out), dout_view});
     stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, mpsgen::DataTypeOf<T>());
+    plan.Output(dx, result, mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,10 +24,10 @@
 #include "paddle/phi/kernels/softmax_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -55,8 +55,8 @@ MPSGraphTensor* SoftmaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void SoftmaxStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SoftmaxStage1Graph);
+void SoftmaxStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SoftmaxStage1Graph);
 }
 
 }  // namespace
@@ -66,15 +66,15 @@ void SoftmaxKernel(const Context& dev_ctx,
                    const DenseTensor& x,
                    int axis,
                    DenseTensor* out) {
-  mpsgen::Steps steps("softmax", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("softmax", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   const bool is_0d = mpsgen::Length(mpsgen::ShapeOf(x)) == 0;
   mpsgen::Stage& stage =
-      steps.Add(SoftmaxStage1, mpsgen::DataTypeOf<T>(), {x_view}, {is_0d});
+      plan.Add(SoftmaxStage1, mpsgen::DataTypeOf<T>(), {x_view}, {is_0d});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{axis});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

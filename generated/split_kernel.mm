@@ -22,9 +22,9 @@
 #include "paddle/phi/kernels/split_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -35,14 +35,14 @@ void SplitKernel(const Context& dev_ctx,
                  const IntArray& sections,
                  const Scalar& axis,
                  std::vector<DenseTensor*> out) {
-  mpsgen::Steps steps("split", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("split", dev_ctx, mpsgen::kGraphs);
   if (axis.to<int64_t>() < 0)
     mpsgen::Decline("split", "its entry declines this call");
-  steps.Output(
+  plan.Output(
       out,
-      mpsgen::Split(steps.Input(x), sections.GetData(), axis.to<int64_t>()),
+      mpsgen::Split(plan.Input(x), sections.GetData(), axis.to<int64_t>()),
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/split_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -37,17 +37,16 @@ void SplitWithNumKernel(const Context& dev_ctx,
                         int num,
                         const Scalar& axis,
                         std::vector<DenseTensor*> out) {
-  mpsgen::Steps steps("split_with_num", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
-  steps.Output(
-      out,
-      mpsgen::Split(
-          x_view,
-          mpsgen::EqualParts(
-              mpsgen::Item(mpsgen::ShapeOf(x), axis.to<int64_t>()), num),
-          axis.to<int64_t>()),
-      mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("split_with_num", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
+  plan.Output(out,
+              mpsgen::Split(x_view,
+                            mpsgen::EqualParts(mpsgen::Item(mpsgen::ShapeOf(x),
+                                                            axis.to<int64_t>()),
+                                               num),
+                            axis.to<int64_t>()),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/squared_l2_norm_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -44,8 +44,8 @@ MPSGraphTensor* SquaredL2NormGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void SquaredL2NormGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SquaredL2NormGradStage1Graph);
+void SquaredL2NormGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SquaredL2NormGradStage1Graph);
 }
 
 }  // namespace
@@ -55,22 +55,22 @@ void SquaredL2NormGradKernel(const Context& dev_ctx,
                              const DenseTensor& x,
                              const DenseTensor& dout,
                              DenseTensor* dx) {
-  mpsgen::Steps steps("squared_l2_norm_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("squared_l2_norm_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = steps.Input(x);
-    mpsgen::Stage& stage = steps.Add(
+    const mpsgen::View x_view = plan.Input(x);
+    mpsgen::Stage& stage = plan.Add(
         SquaredL2NormGradStage1,
         mpsgen::DataTypeOf<T>(),
         {x_view,
-         mpsgen::Reshape(&steps,
-                         steps.Input(dout),
+         mpsgen::Reshape(&plan,
+                         plan.Input(dout),
                          mpsgen::ReducedShape(mpsgen::ShapeOf(x),
                                               mpsgen::Range(mpsgen::Length(
                                                   mpsgen::ShapeOf(x)))))});
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

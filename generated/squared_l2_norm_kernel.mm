@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/squared_l2_norm_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,8 +42,8 @@ MPSGraphTensor* SquaredL2NormStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void SquaredL2NormStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SquaredL2NormStage1Graph);
+void SquaredL2NormStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SquaredL2NormStage1Graph);
 }
 
 }  // namespace
@@ -52,17 +52,17 @@ template <typename T, typename Context>
 void SquaredL2NormKernel(const Context& dev_ctx,
                          const DenseTensor& x,
                          DenseTensor* out) {
-  mpsgen::Steps steps("squared_l2_norm", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
+  mpsgen::LaunchPlan plan("squared_l2_norm", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
   mpsgen::Stage& stage =
-      steps.Add(SquaredL2NormStage1, mpsgen::DataTypeOf<T>(), {x_view});
+      plan.Add(SquaredL2NormStage1, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x),
               mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(out,
-               mpsgen::Reshape(&steps, result, mpsgen::Extents{1}),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out,
+              mpsgen::Reshape(&plan, result, mpsgen::Extents{1}),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/squeeze_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,18 +39,18 @@ void SqueezeKernel(const Context& dev_ctx,
                    DenseTensor* out) {
   // In place, Paddle has already given the tensor its new shape.
   if (out == &x) return;
-  mpsgen::Steps steps("squeeze", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
-  steps.Output(
+  mpsgen::LaunchPlan plan("squeeze", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
+  plan.Output(
       out,
       mpsgen::Reshape(
-          &steps,
+          &plan,
           x_view,
           mpsgen::Without(mpsgen::ShapeOf(x),
                           mpsgen::UnitAxes(mpsgen::ShapeOf(x), axes.GetData()),
                           false)),
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

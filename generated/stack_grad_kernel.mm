@@ -22,9 +22,9 @@
 #include "paddle/phi/kernels/stack_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -34,10 +34,10 @@ void StackGradKernel(const Context& dev_ctx,
                      const DenseTensor& dout,
                      int axis,
                      std::vector<DenseTensor*> dx) {
-  mpsgen::Steps steps("stack_grad", dev_ctx, mpsgen::kGraphs);
-  steps.Output(
-      dx, mpsgen::Unstack(steps.Input(dout), axis), mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("stack_grad", dev_ctx, mpsgen::kGraphs);
+  plan.Output(
+      dx, mpsgen::Unstack(plan.Input(dout), axis), mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

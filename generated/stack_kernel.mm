@@ -22,9 +22,9 @@
 #include "paddle/phi/kernels/stack_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -34,12 +34,12 @@ void StackKernel(const Context& dev_ctx,
                  const std::vector<const DenseTensor*>& x,
                  int axis,
                  DenseTensor* out) {
-  mpsgen::Steps steps("stack", dev_ctx, mpsgen::kGraphs);
-  steps.Output(
+  mpsgen::LaunchPlan plan("stack", dev_ctx, mpsgen::kGraphs);
+  plan.Output(
       out,
-      mpsgen::Concat(&steps, mpsgen::Unsqueezed(steps.Input(x), axis), axis),
+      mpsgen::Concat(&plan, mpsgen::Unsqueezed(plan.Input(x), axis), axis),
       mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

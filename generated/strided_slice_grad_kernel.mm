@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/strided_slice_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -40,19 +40,19 @@ void StridedSliceGradKernel(const Context& dev_ctx,
                             const IntArray& ends,
                             const IntArray& strides,
                             DenseTensor* dx) {
-  mpsgen::Steps steps("strided_slice_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("strided_slice_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    steps.Output(dx,
-                 mpsgen::Unslice(&steps,
-                                 steps.Input(dout),
-                                 mpsgen::ShapeOf(x),
-                                 mpsgen::Ints(axes),
-                                 starts.GetData(),
-                                 ends.GetData(),
-                                 strides.GetData()),
-                 x.dtype());
+    plan.Output(dx,
+                mpsgen::Unslice(&plan,
+                                plan.Input(dout),
+                                mpsgen::ShapeOf(x),
+                                mpsgen::Ints(axes),
+                                starts.GetData(),
+                                ends.GetData(),
+                                strides.GetData()),
+                x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

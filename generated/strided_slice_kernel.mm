@@ -23,9 +23,9 @@
 #include "paddle/phi/kernels/strided_slice_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,15 +38,15 @@ void StridedSliceKernel(const Context& dev_ctx,
                         const IntArray& ends,
                         const IntArray& strides,
                         DenseTensor* out) {
-  mpsgen::Steps steps("strided_slice", dev_ctx, mpsgen::kGraphs);
-  steps.Output(out,
-               mpsgen::StridedSlice(steps.Input(x),
-                                    mpsgen::Ints(axes),
-                                    starts.GetData(),
-                                    ends.GetData(),
-                                    strides.GetData()),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("strided_slice", dev_ctx, mpsgen::kGraphs);
+  plan.Output(out,
+              mpsgen::StridedSlice(plan.Input(x),
+                                   mpsgen::Ints(axes),
+                                   starts.GetData(),
+                                   ends.GetData(),
+                                   strides.GetData()),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,10 +22,10 @@
 #include "paddle/phi/kernels/reduce_sum_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -35,11 +35,11 @@ MPSGraphTensor* ReduceSumGradStage1Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* blank_0 = args->Stored(1);
-  return args->Spread(dout, blank_0);
+  return args->BroadcastLike(dout, blank_0);
 }
 
-void ReduceSumGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, ReduceSumGradStage1Graph);
+void ReduceSumGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, ReduceSumGradStage1Graph);
 }
 
 }  // namespace
@@ -55,24 +55,24 @@ void ReduceSumGradKernel(const Context& dev_ctx,
   if (!(!reduce_all)) {
     mpsgen::Decline("sum_grad", "it requires !reduce_all");
   }
-  mpsgen::Steps steps("sum_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("sum_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = steps.Add(
+    mpsgen::Stage& stage = plan.Add(
         ReduceSumGradStage1,
         mpsgen::DataTypeOf<T>(),
         {mpsgen::Reshape(
-             &steps,
-             steps.Input(dout),
+             &plan,
+             plan.Input(dout),
              mpsgen::ReducedShape(
                  mpsgen::ShapeOf(x),
                  !dims.GetData().empty()
                      ? dims.GetData()
                      : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))))),
-         mpsgen::Blank(mpsgen::ShapeOf(x))});
+         mpsgen::ShapeOnly(mpsgen::ShapeOf(x))});
     const mpsgen::View result = stage.Result(stage.number());
-    steps.Output(dx, result, x.dtype());
+    plan.Output(dx, result, x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

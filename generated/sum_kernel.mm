@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/reduce_sum_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,8 +38,8 @@ MPSGraphTensor* SumStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, terms);
 }
 
-void SumStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SumStage1Graph);
+void SumStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SumStage1Graph);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ void SumKernel(const Context& dev_ctx,
                DataType out_dtype,
                bool keep_dim,
                DenseTensor* out) {
-  mpsgen::Steps steps("sum", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("sum", dev_ctx, mpsgen::kGraphs);
   bool flag = mpsgen::Product(mpsgen::ShapeOf(x)) == 0;
   if (flag) {
     const DataType type = (out_dtype != DataType::UNDEFINED)
@@ -63,17 +63,17 @@ void SumKernel(const Context& dev_ctx,
   const DataType type_2 = (out_dtype != DataType::UNDEFINED)
                               ? out_dtype
                               : mpsgen::SumType(mpsgen::DataTypeOf<T>());
-  const mpsgen::View x_view = steps.Input(x);
-  const mpsgen::View terms = mpsgen::Cast(&steps, x_view, type_2);
+  const mpsgen::View x_view = plan.Input(x);
+  const mpsgen::View terms = mpsgen::Cast(&plan, x_view, type_2);
   const mpsgen::Extents sizes =
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = steps.Add(SumStage1, type_2, {terms});
+  mpsgen::Stage& stage = plan.Add(SumStage1, type_2, {terms});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(stage.number());
-  steps.Output(out, mpsgen::Drop(result, sizes, keep_dim), type_2);
-  steps.Run();
+  plan.Output(out, mpsgen::Drop(result, sizes, keep_dim), type_2);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,11 +23,11 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -65,8 +65,8 @@ MPSGraphTensor* SwiGLUGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product_2);
 }
 
-void SwiGLUGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SwiGLUGradStage1Graph);
+void SwiGLUGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SwiGLUGradStage1Graph);
 }
 
 MPSGraphTensor* SwiGLUGradStage2Graph(MPSGraph* graph,
@@ -79,8 +79,8 @@ MPSGraphTensor* SwiGLUGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void SwiGLUGradStage2(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SwiGLUGradStage2Graph);
+void SwiGLUGradStage2(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SwiGLUGradStage2Graph);
 }
 
 MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
@@ -142,8 +142,8 @@ MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void SwiGLUGradStage3(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SwiGLUGradStage3Graph);
+void SwiGLUGradStage3(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SwiGLUGradStage3Graph);
 }
 
 MPSGraphTensor* SwiGLUGradStage4Graph(MPSGraph* graph,
@@ -161,8 +161,8 @@ MPSGraphTensor* SwiGLUGradStage4Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void SwiGLUGradStage4(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SwiGLUGradStage4Graph);
+void SwiGLUGradStage4(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SwiGLUGradStage4Graph);
 }
 
 MPSGraphTensor* SwiGLUGradStage5Graph(MPSGraph* graph,
@@ -197,8 +197,8 @@ MPSGraphTensor* SwiGLUGradStage5Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product_2);
 }
 
-void SwiGLUGradStage5(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SwiGLUGradStage5Graph);
+void SwiGLUGradStage5(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SwiGLUGradStage5Graph);
 }
 
 }  // namespace
@@ -210,17 +210,17 @@ void SwiGLUGradKernel(const Context& dev_ctx,
                       const DenseTensor& dout,
                       DenseTensor* dx,
                       DenseTensor* dy) {
-  mpsgen::Steps steps("swiglu_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("swiglu_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     mpsgen::View result_view;
     if (!static_cast<bool>(y)) {
-      const mpsgen::View dout_view = steps.Input(dout);
+      const mpsgen::View dout_view = plan.Input(dout);
       const int64_t width = mpsgen::Item(mpsgen::ShapeOf(x), -1);
       mpsgen::View gate;
       if (static_cast<bool>(y)) {
-        gate = steps.Input(x);
+        gate = plan.Input(x);
       } else {
-        const mpsgen::View x_view_2 = steps.Input(x);
+        const mpsgen::View x_view_2 = plan.Input(x);
         gate = mpsgen::Slice(x_view_2, -1, 0, mpsgen::FloorDivide(width, 2));
       }
       const mpsgen::Extents sizes =
@@ -236,12 +236,12 @@ void SwiGLUGradKernel(const Context& dev_ctx,
                                     mpsgen::FloorDivide(width, 2),
                                     width);
       const mpsgen::Extents sizes_4 = mpsgen::BroadcastShapes({sizes, sizes_3});
-      mpsgen::Stage& stage = steps.Add(
+      mpsgen::Stage& stage = plan.Add(
           SwiGLUGradStage1, mpsgen::DataTypeOf<T>(), {dout_view, gate});
       stage.Along(sizes_4, mpsgen::BroadcastAxes(sizes_4, sizes_3));
       const mpsgen::View result = stage.RowResult(stage.number());
-      result_view = mpsgen::Embed(&steps,
-                                  mpsgen::Reshape(&steps, result, sizes_3),
+      result_view = mpsgen::Embed(&plan,
+                                  mpsgen::Reshape(&plan, result, sizes_3),
                                   mpsgen::ShapeOf(x),
                                   -1,
                                   mpsgen::FloorDivide(width, 2));
@@ -250,12 +250,12 @@ void SwiGLUGradKernel(const Context& dev_ctx,
     }
     mpsgen::View result_view_2;
     if (!static_cast<bool>(y)) {
-      const mpsgen::View dout_view_2 = steps.Input(dout);
+      const mpsgen::View dout_view_2 = plan.Input(dout);
       mpsgen::View value;
       if (static_cast<bool>(y)) {
-        value = steps.Input(mpsgen::Given(y, "y"));
+        value = plan.Input(mpsgen::Given(y, "y"));
       } else {
-        const mpsgen::View x_view_3 = steps.Input(x);
+        const mpsgen::View x_view_3 = plan.Input(x);
         const int64_t width_2 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
         const int64_t count = mpsgen::FloorDivide(width_2, 2);
         value = mpsgen::Slice(x_view_3, -1, count, width_2);
@@ -278,37 +278,36 @@ void SwiGLUGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_8 =
           mpsgen::BroadcastShapes({sizes_5, sizes_7});
-      mpsgen::Stage& stage_2 = steps.Add(
+      mpsgen::Stage& stage_2 = plan.Add(
           SwiGLUGradStage2, mpsgen::DataTypeOf<T>(), {dout_view_2, value});
       stage_2.Along(sizes_8, mpsgen::BroadcastAxes(sizes_8, sizes_5));
       const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
       mpsgen::View gate_2;
       if (static_cast<bool>(y)) {
-        gate_2 = steps.Input(x);
+        gate_2 = plan.Input(x);
       } else {
-        const mpsgen::View x_view_5 = steps.Input(x);
+        const mpsgen::View x_view_5 = plan.Input(x);
         const int64_t width_5 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
         const int64_t count_4 = mpsgen::FloorDivide(width_5, 2);
         gate_2 = mpsgen::Slice(x_view_5, -1, 0, count_4);
       }
       mpsgen::Stage& stage_3 =
-          steps.Add(SwiGLUGradStage3,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_2, sizes_5), gate_2});
+          plan.Add(SwiGLUGradStage3,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_2, sizes_5), gate_2});
       const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-      result_view_2 =
-          mpsgen::Embed(&steps, result_3, mpsgen::ShapeOf(x), -1, 0);
+      result_view_2 = mpsgen::Embed(&plan, result_3, mpsgen::ShapeOf(x), -1, 0);
     } else {
       result_view_2 = mpsgen::Absent();
     }
     mpsgen::View result_view_3;
     if (!(!static_cast<bool>(y))) {
-      const mpsgen::View dout_view_3 = steps.Input(dout);
+      const mpsgen::View dout_view_3 = plan.Input(dout);
       mpsgen::View value_2;
       if (static_cast<bool>(y)) {
-        value_2 = steps.Input(mpsgen::Given(y, "y"));
+        value_2 = plan.Input(mpsgen::Given(y, "y"));
       } else {
-        const mpsgen::View x_view_6 = steps.Input(x);
+        const mpsgen::View x_view_6 = plan.Input(x);
         const int64_t width_6 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
         const int64_t count_5 = mpsgen::FloorDivide(width_6, 2);
         value_2 = mpsgen::Slice(x_view_6, -1, count_5, width_6);
@@ -332,38 +331,38 @@ void SwiGLUGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_12 =
           mpsgen::BroadcastShapes({sizes_9, sizes_11});
-      mpsgen::Stage& stage_4 = steps.Add(
+      mpsgen::Stage& stage_4 = plan.Add(
           SwiGLUGradStage2, mpsgen::DataTypeOf<T>(), {dout_view_3, value_2});
       stage_4.Along(sizes_12, mpsgen::BroadcastAxes(sizes_12, sizes_9));
       const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
       mpsgen::View gate_3;
       if (static_cast<bool>(y)) {
-        gate_3 = steps.Input(x);
+        gate_3 = plan.Input(x);
       } else {
-        const mpsgen::View x_view_8 = steps.Input(x);
+        const mpsgen::View x_view_8 = plan.Input(x);
         const int64_t width_9 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
         const int64_t count_8 = mpsgen::FloorDivide(width_9, 2);
         gate_3 = mpsgen::Slice(x_view_8, -1, 0, count_8);
       }
       mpsgen::Stage& stage_5 =
-          steps.Add(SwiGLUGradStage3,
-                    mpsgen::DataTypeOf<T>(),
-                    {mpsgen::Reshape(&steps, result_4, sizes_9), gate_3});
+          plan.Add(SwiGLUGradStage3,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Reshape(&plan, result_4, sizes_9), gate_3});
       result_view_3 = stage_5.Result(stage_5.number());
     } else {
       result_view_3 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_6 =
-        steps.Add(SwiGLUGradStage4,
-                  mpsgen::DataTypeOf<T>(),
-                  {result_view, result_view_2, result_view_3},
-                  {!static_cast<bool>(y)});
+        plan.Add(SwiGLUGradStage4,
+                 mpsgen::DataTypeOf<T>(),
+                 {result_view, result_view_2, result_view_3},
+                 {!static_cast<bool>(y)});
     const mpsgen::View result_6 = stage_6.Result(stage_6.number());
-    steps.Output(dx, result_6, x.dtype());
+    plan.Output(dx, result_6, x.dtype());
   }
   if (dy) {
-    const mpsgen::View x_view_9 = steps.Input(x);
-    const mpsgen::View dout_view_4 = steps.Input(dout);
+    const mpsgen::View x_view_9 = plan.Input(x);
+    const mpsgen::View dout_view_4 = plan.Input(dout);
     mpsgen::Extents sizes_13;
     if (static_cast<bool>(y)) {
       sizes_13 = mpsgen::ShapeOf(x);
@@ -384,15 +383,15 @@ void SwiGLUGradKernel(const Context& dev_ctx,
     }
     const mpsgen::Extents sizes_16 =
         mpsgen::BroadcastShapes({sizes_13, sizes_15, mpsgen::ShapeOf(x)});
-    mpsgen::Stage& stage_7 = steps.Add(
+    mpsgen::Stage& stage_7 = plan.Add(
         SwiGLUGradStage5, mpsgen::DataTypeOf<T>(), {x_view_9, dout_view_4});
     stage_7.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_14));
     const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
-    steps.Output(dy,
-                 mpsgen::Reshape(&steps, result_7, sizes_14),
-                 y ? y->dtype() : mpsgen::DataTypeOf<T>());
+    plan.Output(dy,
+                mpsgen::Reshape(&plan, result_7, sizes_14),
+                y ? y->dtype() : mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

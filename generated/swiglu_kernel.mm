@@ -24,10 +24,10 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -63,8 +63,8 @@ MPSGraphTensor* SwiGLUStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                            name:nil];
 }
 
-void SwiGLUStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, SwiGLUStage1Graph);
+void SwiGLUStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, SwiGLUStage1Graph);
 }
 
 }  // namespace
@@ -74,29 +74,29 @@ void SwiGLUKernel(const Context& dev_ctx,
                   const DenseTensor& x,
                   const paddle::optional<DenseTensor>& y,
                   DenseTensor* out) {
-  mpsgen::Steps steps("swiglu", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("swiglu", dev_ctx, mpsgen::kGraphs);
   mpsgen::View gate;
   if (static_cast<bool>(y)) {
-    gate = steps.Input(x);
+    gate = plan.Input(x);
   } else {
-    const mpsgen::View x_view_2 = steps.Input(x);
+    const mpsgen::View x_view_2 = plan.Input(x);
     const int64_t width = mpsgen::Item(mpsgen::ShapeOf(x), -1);
     gate = mpsgen::Slice(x_view_2, -1, 0, mpsgen::FloorDivide(width, 2));
   }
   mpsgen::View value;
   if (static_cast<bool>(y)) {
-    value = steps.Input(mpsgen::Given(y, "y"));
+    value = plan.Input(mpsgen::Given(y, "y"));
   } else {
-    const mpsgen::View x_view_3 = steps.Input(x);
+    const mpsgen::View x_view_3 = plan.Input(x);
     const int64_t width_2 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
     const int64_t count = mpsgen::FloorDivide(width_2, 2);
     value = mpsgen::Slice(x_view_3, -1, count, width_2);
   }
   mpsgen::Stage& stage =
-      steps.Add(SwiGLUStage1, mpsgen::DataTypeOf<T>(), {gate, value});
+      plan.Add(SwiGLUStage1, mpsgen::DataTypeOf<T>(), {gate, value});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,12 +22,12 @@
 #include "paddle/phi/kernels/tile_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,8 +38,8 @@ MPSGraphTensor* TileGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, tiles);
 }
 
-void TileGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, TileGradStage1Graph);
+void TileGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, TileGradStage1Graph);
 }
 
 }  // namespace
@@ -50,25 +50,24 @@ void TileGradKernel(const Context& dev_ctx,
                     const DenseTensor& dout,
                     const IntArray& repeat_times,
                     DenseTensor* dx) {
-  mpsgen::Steps steps("tile_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("tile_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     const mpsgen::Extents sizes =
         mpsgen::TilesShape(mpsgen::ShapeOf(x), repeat_times.GetData(), false);
-    const mpsgen::View tiles =
-        mpsgen::Reshape(&steps, steps.Input(dout), sizes);
+    const mpsgen::View tiles = mpsgen::Reshape(&plan, plan.Input(dout), sizes);
     const mpsgen::Extents sizes_2 =
         mpsgen::TilesShape(mpsgen::ShapeOf(x), repeat_times.GetData(), true);
     mpsgen::Stage& stage =
-        steps.Add(TileGradStage1, mpsgen::DataTypeOf<T>(), {tiles});
+        plan.Add(TileGradStage1, mpsgen::DataTypeOf<T>(), {tiles});
     stage.Along(sizes, mpsgen::BroadcastAxes(sizes, sizes_2));
     const mpsgen::View result = stage.RowResult(stage.number());
-    steps.Output(dx,
-                 mpsgen::Reshape(&steps,
-                                 mpsgen::Reshape(&steps, result, sizes_2),
-                                 mpsgen::ShapeOf(x)),
-                 x.dtype());
+    plan.Output(
+        dx,
+        mpsgen::Reshape(
+            &plan, mpsgen::Reshape(&plan, result, sizes_2), mpsgen::ShapeOf(x)),
+        x.dtype());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

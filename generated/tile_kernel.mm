@@ -22,9 +22,9 @@
 #include "paddle/phi/kernels/tile_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -34,11 +34,11 @@ void TileKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 const IntArray& repeat_times,
                 DenseTensor* out) {
-  mpsgen::Steps steps("tile", dev_ctx, mpsgen::kGraphs);
-  steps.Output(out,
-               mpsgen::Tile(&steps, steps.Input(x), repeat_times.GetData()),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("tile", dev_ctx, mpsgen::kGraphs);
+  plan.Output(out,
+              mpsgen::Tile(&plan, plan.Input(x), repeat_times.GetData()),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

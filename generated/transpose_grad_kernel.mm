@@ -23,9 +23,9 @@
 #include "paddle/phi/kernels/transpose_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -35,14 +35,14 @@ void TransposeGradKernel(const Context& dev_ctx,
                          const DenseTensor& dout,
                          const std::vector<int>& axis,
                          DenseTensor* dx) {
-  mpsgen::Steps steps("transpose_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("transpose_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    steps.Output(dx,
-                 mpsgen::Permute(steps.Input(dout),
-                                 mpsgen::InverseOrder(mpsgen::Ints(axis))),
-                 mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                mpsgen::Permute(plan.Input(dout),
+                                mpsgen::InverseOrder(mpsgen::Ints(axis))),
+                mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,9 +23,9 @@
 #include "paddle/phi/kernels/transpose_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -35,11 +35,11 @@ void TransposeKernel(const Context& dev_ctx,
                      const DenseTensor& x,
                      const std::vector<int>& axis,
                      DenseTensor* out) {
-  mpsgen::Steps steps("transpose", dev_ctx, mpsgen::kGraphs);
-  steps.Output(out,
-               mpsgen::Permute(steps.Input(x), mpsgen::Ints(axis)),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("transpose", dev_ctx, mpsgen::kGraphs);
+  plan.Output(out,
+              mpsgen::Permute(plan.Input(x), mpsgen::Ints(axis)),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,12 +22,12 @@
 #include "paddle/phi/kernels/tril_triu_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -52,8 +52,8 @@ MPSGraphTensor* TrilGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-void TrilGradStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, TrilGradStage1Graph);
+void TrilGradStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, TrilGradStage1Graph);
 }
 
 }  // namespace
@@ -63,10 +63,10 @@ void TrilGradKernel(const Context& dev_ctx,
                     const DenseTensor& dout,
                     int diagonal,
                     DenseTensor* dx) {
-  mpsgen::Steps steps("tril_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("tril_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View dout_view = steps.Input(dout);
-    mpsgen::Stage& stage = steps.Add(
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(
         TrilGradStage1,
         mpsgen::DataTypeOf<T>(),
         {mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(*dx), -1)),
@@ -78,11 +78,11 @@ void TrilGradKernel(const Context& dev_ctx,
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dx)));
     const mpsgen::View result = stage.RowResult(stage.number());
-    steps.Output(dx,
-                 mpsgen::Reshape(&steps, result, mpsgen::ShapeOf(*dx)),
-                 mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(*dx)),
+                mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,11 +24,11 @@
 #include "paddle/phi/kernels/tril_triu_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -52,8 +52,8 @@ MPSGraphTensor* TriuStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void TriuStage1(const mpsgen::Work& work) {
-  mpsgen::RunGraph(work, TriuStage1Graph);
+void TriuStage1(const mpsgen::LaunchArgs& launch) {
+  mpsgen::RunGraph(launch, TriuStage1Graph);
 }
 
 }  // namespace
@@ -63,9 +63,9 @@ void TriuKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 int diagonal,
                 DenseTensor* out) {
-  mpsgen::Steps steps("triu", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
-  mpsgen::Stage& stage = steps.Add(
+  mpsgen::LaunchPlan plan("triu", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
+  mpsgen::Stage& stage = plan.Add(
       TriuStage1,
       mpsgen::DataTypeOf<T>(),
       {x_view,
@@ -74,8 +74,8 @@ void TriuKernel(const Context& dev_ctx,
                          mpsgen::Extents{1})},
       {diagonal});
   const mpsgen::View result = stage.Result(stage.number());
-  steps.Output(out, result, mpsgen::DataTypeOf<T>());
-  steps.Run();
+  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/trunc_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -30,7 +30,7 @@ namespace {
 
 MPSGraphTensor* TruncGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  return args->Spread(args->Constant(0), dout);
+  return args->BroadcastLike(args->Constant(0), dout);
 }
 
 }  // namespace

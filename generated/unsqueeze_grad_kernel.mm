@@ -23,10 +23,10 @@
 #include "paddle/phi/kernels/unsqueeze_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -36,14 +36,13 @@ void UnsqueezeGradKernel(const Context& dev_ctx,
                          const DenseTensor& x,
                          const DenseTensor& dout,
                          DenseTensor* dx) {
-  mpsgen::Steps steps("unsqueeze_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::LaunchPlan plan("unsqueeze_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    steps.Output(
-        dx,
-        mpsgen::Reshape(&steps, steps.Input(dout), mpsgen::ShapeOf(*dx)),
-        mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                mpsgen::Reshape(&plan, plan.Input(dout), mpsgen::ShapeOf(*dx)),
+                mpsgen::DataTypeOf<T>());
   }
-  steps.Run();
+  plan.Run();
 }
 
 }  // namespace phi

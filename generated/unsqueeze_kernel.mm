@@ -23,11 +23,11 @@
 #include "paddle/phi/kernels/unsqueeze_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/host_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/movement_family.h"
-#include "paddle/phi/kernels/mps/mpsgen/steps.h"
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,15 +39,15 @@ void UnsqueezeKernel(const Context& dev_ctx,
                      DenseTensor* out) {
   // In place, Paddle has already given the tensor its new shape.
   if (out == &x) return;
-  mpsgen::Steps steps("unsqueeze", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = steps.Input(x);
-  steps.Output(out,
-               mpsgen::Reshape(
-                   &steps,
-                   x_view,
-                   mpsgen::WithOnesInTurn(mpsgen::ShapeOf(x), axes.GetData())),
-               mpsgen::DataTypeOf<T>());
-  steps.Run();
+  mpsgen::LaunchPlan plan("unsqueeze", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::View x_view = plan.Input(x);
+  plan.Output(out,
+              mpsgen::Reshape(
+                  &plan,
+                  x_view,
+                  mpsgen::WithOnesInTurn(mpsgen::ShapeOf(x), axes.GetData())),
+              mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

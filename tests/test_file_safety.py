@@ -23,7 +23,7 @@ def test_files_that_only_mention_mpsgen_stay(cli, write, tmp_path):
         write("// My additions to mpsgen.\n", "out/mpsgen/extras.h"),
     ]
     cli("generate", "--defs", mine[0], *NARROWED)
-    header = tmp_path / "out/mpsgen/graph_run.h"
+    header = tmp_path / "out/mpsgen/graph/run.h"
     mine.append(write(header.read_bytes(), "out/mpsgen/my_copy.h"))
     cli("generate", "--defs", mine[0], *NARROWED, "--lowering", "shader")
     assert all(path.exists() for path in mine) and not header.exists()
@@ -39,9 +39,9 @@ def test_a_users_own_support_header_is_never_replaced(cli, write):
 
 def test_a_header_stays_while_a_users_kernel_includes_it(cli, write, tmp_path):
     cli("generate", "relu", *NARROWED)
-    write(f'#include "{KERNELS}/mpsgen/graph_run.h"\n', "out/mine.mm")
+    write(f'#include "{KERNELS}/mpsgen/graph/run.h"\n', "out/mine.mm")
     cli("generate", "relu", *NARROWED, "--lowering", "shader")
-    assert (tmp_path / "out/mpsgen/graph_run.h").exists()
+    assert (tmp_path / "out/mpsgen/graph/run.h").exists()
 
 
 def test_a_releases_unsigned_headers_are_upgraded_unless_they_were_edited(cli, tmp_path):

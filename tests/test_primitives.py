@@ -5,7 +5,15 @@ from dataclasses import replace
 import pytest
 from mpsgen import paths
 from mpsgen.families import FAMILY_OF, gathered
-from mpsgen.formula.primitive import PRIMITIVES, Anchor, Host, Pointwise, Recipe, Routine, View
+from mpsgen.formula.primitive import (
+    PRIMITIVES,
+    Composite,
+    ExternKernel,
+    Host,
+    Pointwise,
+    Reduction,
+    View,
+)
 from mpsgen.lowerings import LOWERINGS, target
 
 HEADERS = "".join(path.read_text() for path in paths.PADDLE_PATCH.rglob("*.h"))
@@ -34,17 +42,17 @@ def pieces(primitive):
             ways = target(lowering)
             has_form = name in ways.natives or name in ways.recipes or primitive.recipe
             yield f"a {lowering} form", has_form
-    if isinstance(primitive, View | Anchor):
+    if isinstance(primitive, View | Reduction):
         yield "an adjoint for each tensor", set(primitive.adjoints) == tensors
-    if isinstance(primitive, View | Anchor | Recipe):
+    if isinstance(primitive, View | Reduction | Composite):
         yield "a NumPy meaning", has_meaning
     if isinstance(primitive, View | Host):
         yield "its C++", has_cpp(primitive.cpp)
-    if isinstance(primitive, Anchor):
+    if isinstance(primitive, Reduction):
         selector = gathered("graph", "SELECTORS").get(name)
         yield "a selector", selector and has_cpp(selector.text)
         yield "a schedule", name in gathered("shader", "REDUCERS")
-    if isinstance(primitive, Anchor | Routine):
+    if isinstance(primitive, Reduction | ExternKernel):
         yield "an error rule", name in gathered("reference", "TERMS")
 
 

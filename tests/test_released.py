@@ -51,7 +51,7 @@ def installed(fork):
 def test_an_upgrade_leaves_the_older_kernels_working_and_can_be_undone(cli, fork, installed):
     older = {path: path.read_bytes() for path in (fork / KERNELS).glob("*_kernel.mm")}
     assert len(older) == 9
-    assert f"replaced  {KERNELS}/mpsgen/call.h" in cli("install", fork, "sum")
+    assert f"replaced  {KERNELS}/mpsgen/runtime/call.h" in cli("install", fork, "sum")
     assert all(path.read_bytes() == data for path, data in older.items())
     for lowering, ops, with_axis in (
         ("graph", ["floor_divide", "elu"], "softmax"),

@@ -25,7 +25,7 @@ def test_a_kernel_that_cannot_be_short_holds_its_headers_whole(root):
     folder = root / "paddle_patch" / KERNELS
     text = kernel_files(load(None, ["elu"]), "graph", standalone=True)["elu_grad_kernel.mm"]
     assert "mps/mpsgen" not in text
-    for name in ("call.h", "graph_cache.h"):
+    for name in ("runtime/call.h", "graph/cache.h"):
         header = (folder / "mpsgen" / name).read_text()
         assert header.partition("namespace phi::mpsgen {")[2].rpartition("}")[0] in text
 
@@ -35,7 +35,9 @@ def test_a_narrowed_install_has_only_what_its_kernels_use(cli, fork, lowering):
     cli("install", fork, "elu", "add", *narrowed)
     names = {path.name for path in (fork / KERNELS).rglob("*")}
     other = {"graph": "shader", "shader": "graph"}[lowering]
-    assert not any(word in name for name in names for word in (other, "_grad", "steps", "family"))
+    assert not any(
+        word in name for name in names for word in (other, "_grad", "launch_plan", "family")
+    )
     assert re.search(r"AddKernel, float, int\)", (fork / KERNELS / "add_kernel.mm").read_text())
     assert re.search(r"(?m)^add +pass +\d+ +2 ", cli("verify", "--kernels", fork))
     cli("install", fork, "elu", "add", *narrowed, "--standalone")
@@ -44,9 +46,9 @@ def test_a_narrowed_install_has_only_what_its_kernels_use(cli, fork, lowering):
 
 def test_a_narrowed_generate_brings_its_headers(cli, tmp_path):
     assert "3 ops, 3 kernels" in cli("generate", "elu", "sum", "all", "--no-grad", "--out", "a")
-    assert (tmp_path / "a/mpsgen/reduce_graph.h").exists()
+    assert (tmp_path / "a/mpsgen/reduce/graph.h").exists()
     cli("generate", "--dtype", "complex64", "--out", "a")
-    assert not (tmp_path / "a/mpsgen/reduce_graph.h").exists()
+    assert not (tmp_path / "a/mpsgen/reduce/graph.h").exists()
     assert "elu has no int8" in cli("generate", "elu", "--dtype", "int8", status=2)
 
 

@@ -65,7 +65,7 @@ def _support_root(folder: Path) -> Path:
     """A tree with only the folder's headers, so that it shadows none of the wheel's."""
     own = paths.PADDLE_PATCH / paths.KERNEL_FOLDER
     source = folder if (folder / paths.SUPPORT_HEADER).exists() else own
-    headers = {path.relative_to(source): path for path in sorted(source.glob("mpsgen/*.h"))}
+    headers = {path.relative_to(source): path for path in sorted(source.glob("mpsgen/**/*.h"))}
     # The bridge has a stand-in for mps_utils.h.
     beside = (*source.glob("*.h"), *folder.glob("*.h"))
     headers |= {Path(path.name): path for path in sorted(beside) if path.name != "mps_utils.h"}

@@ -13,7 +13,13 @@ from mpsgen import paths
 from mpsgen.catalogue.loader import catalogue_paths, read_ops
 from mpsgen.cli import options
 from mpsgen.dtypes import short_dtypes
-from mpsgen.emit.kernel import kernel_files, lowered_stages, oldest_macos, routines, written_lines
+from mpsgen.emit.kernel import (
+    extern_kernels,
+    kernel_files,
+    lowered_stages,
+    oldest_macos,
+    written_lines,
+)
 from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError, printable, quoted
 from mpsgen.lowerings import Lowering
@@ -137,7 +143,7 @@ def show(op: str, defs: tuple[Path, ...], lowering: Lowering) -> None:
                 heading = f"{stage.title}, lowered to a {lowering} for {domain} dtypes: {nodes}"
                 click.secho(f"\n{heading}", bold=True)
                 options.echo(f"  {line}" for line in graph_lines(formula))
-    for routine in routines(kernel):
+    for routine in extern_kernels(kernel):
         click.secho(f"\n{routine.name.lstrip('_')}", bold=True)
         click.echo(f"  {routine.runs}")
     click.secho("\noldest macOS", bold=True)

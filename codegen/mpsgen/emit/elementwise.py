@@ -44,7 +44,7 @@ def divisors_of(output: Output) -> set[str]:
 
 
 def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
-    found = Body(headers={f"{lowering}_run.h"})
+    found = Body(headers={f"{lowering}/run.h"})
     # Paddle may give `dx` the memory of `dout`, so it comes last.
     for output in reversed(kernel.outputs):
         stage = stage_for(kernel, output, lowering)

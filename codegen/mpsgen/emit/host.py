@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from mpsgen.catalogue.arguments import ATTRIBUTE_TYPES
 from mpsgen.entries.model import Kernel
-from mpsgen.entries.stages import ABSENT, RESULT, STAGE, Plan, StageCall
+from mpsgen.entries.stages import ABSENT, RESULT, STAGE, KernelPlan, StageCall
 from mpsgen.families import FAMILY_OF
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.guards import arms_of, certain
@@ -53,17 +53,15 @@ def _unnamed(value: Expression, block: list[str]) -> Expression:
 
 
 class HostWriter:
-    def __init__(self, kernel: Kernel, plan: Plan, names: Mapping[str, str]) -> None:
+    def __init__(self, kernel: Kernel, plan: KernelPlan, names: Mapping[str, str]) -> None:
         self.plan = plan
         self.names = names
         self.inputs = {tensor.name: tensor for tensor in kernel.inputs}
         self.declared = kernel.op.inputs
         self.attributes = {attr.name: attr for attr in kernel.attrs}
-        self.namer = Namer(CPP_RESERVED | {"steps"})
+        self.namer = Namer(CPP_RESERVED | {"plan"})
         self.namer.taken |= set(names.values())
-        self.uses = use_counts(
-            *(node for each in plan.deliveries.values() for node in each if node)
-        )
+        self.uses = use_counts(*(node for each in plan.bindings.values() for node in each if node))
         self.written: ChainMap[Node, Expression] = ChainMap()
         self.headers: set[str] = set()
 
@@ -135,7 +133,7 @@ class HostWriter:
         if isinstance(primitive, Pointwise):
             return spelt(primitive.cpp, args)
         assert isinstance(primitive, Host | View)
-        self.headers.add(f"{FAMILY_OF[node.op]}_family.h")
+        self.headers.add(f"{FAMILY_OF[node.op]}/family.h")
         return filled(primitive.cpp, primitive, args)
 
     def variable(self, node: Node) -> Expression:
@@ -144,9 +142,9 @@ class HostWriter:
         if node.is_tensor:
             tensor = self.tensor(node, is_checked=True)
             if node.name in self.inputs and self.inputs[node.name].accepts_float64:
-                self.headers.add("float64_input.h")
-                return Expression(f"mpsgen::InputWithoutFloat64({tensor}, &steps)")
-            return Expression(f"steps.Input({tensor})")
+                self.headers.add("runtime/float64_input.h")
+                return Expression(f"mpsgen::InputWithoutFloat64({tensor}, &plan)")
+            return Expression(f"plan.Input({tensor})")
         form = ATTRIBUTE_TYPES[self.attributes[node.name].type].host_cpp if node.is_host else "{}"
         return Expression(form.format(self.names[node.name]))
 
@@ -221,7 +219,7 @@ class HostWriter:
         arguments = [call.stage.title, self.written[call.dtype].text, listed(call.operands)]
         if call.attributes:
             arguments.append(listed(call.attributes))
-        lines.append(f"mpsgen::Stage& {stage} = steps.Add({', '.join(arguments)});")
+        lines.append(f"mpsgen::Stage& {stage} = plan.Add({', '.join(arguments)});")
         if call.rows:
             along = [self.written[each].text for each in call.rows[:2]]
             if call.rows[2:]:

@@ -12,7 +12,7 @@ from mpsgen.emit.standalone import with_headers_pasted
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.entries.stages import Stage
 from mpsgen.formula.nodes import walk
-from mpsgen.formula.primitive import PRIMITIVES, Routine
+from mpsgen.formula.primitive import PRIMITIVES, ExternKernel
 from mpsgen.lowerings import OLDEST_MACOS, Lowering, lowered, macos_for
 from mpsgen.lowerings.infix import c_condition, formula_lines
 from mpsgen.lowerings.naming import CPP_RESERVED, Namer, comment_lines
@@ -54,10 +54,10 @@ def lowered_stages(kernel: Kernel, lowering: Lowering) -> list[Stage]:
     return [lowered(call.stage, lowering) for plan in kernel.plans for call in plan.calls.values()]
 
 
-def routines(kernel: Kernel) -> list[Routine]:
-    views = (each.view for plan in kernel.plans for each in plan.deliveries.values())
+def extern_kernels(kernel: Kernel) -> list[ExternKernel]:
+    views = (each.view for plan in kernel.plans for each in plan.bindings.values())
     used = (PRIMITIVES.get(op) for op in dict.fromkeys(node.op for node in walk(*views)))
-    return [each for each in used if isinstance(each, Routine)]
+    return [each for each in used if isinstance(each, ExternKernel)]
 
 
 def oldest_macos(kernel: Kernel, dtype: str, lowering: Lowering) -> float:
@@ -71,7 +71,7 @@ def oldest_macos(kernel: Kernel, dtype: str, lowering: Lowering) -> float:
 
 
 def _render(kernel: Kernel, lowering: Lowering, short: ShortKernel | None = None) -> str:
-    own_names = LOCALS if short else () if kernel.is_elementwise else ("steps",)
+    own_names = LOCALS if short else () if kernel.is_elementwise else ("plan",)
     namer = Namer([*CPP_RESERVED, *own_names])
     names = {name: namer.claim(name) for name in (*kernel.tensors, *(a.name for a in kernel.attrs))}
     # An output is known by its name after a star, since an input may have the same name.

@@ -45,7 +45,7 @@ class ShortKernel:
         kernel = self.kernel
         values = {name: self._as_float(name, names) for name in self.attributes}
         reals = [attr.name for attr in kernel.attrs if attr.form == "real" and attr.name in values]
-        # The same rules as in mpsgen/call.h and mpsgen/arguments.h.
+        # The same rules as in mpsgen/runtime/call.h and mpsgen/runtime/arguments.h.
         guards = guard_attributes(kernel) if kernel.is_elementwise else set(reals)
         factors = {name: values[name] for name in reals if name not in guards}
         has_guards = len(factors) < len(reals)
@@ -117,7 +117,7 @@ def _along_an_axis(kernel: Kernel) -> ShortKernel | None:
     if len(plan.calls) != 1 or len(kernel.inputs) != 1:
         return None
     [stage_call] = plan.calls.values()
-    [(view, dtype)] = plan.deliveries.values()
+    [(view, dtype)] = plan.bindings.values()
     x = kernel.tensors[kernel.inputs[0].name]["float"]
     axes = {call("_list", node): node.name for node in _int_attributes(kernel, stage_call.rows)}
     is_0d = call("equal", call("len", call("shape", x)), constant(0))

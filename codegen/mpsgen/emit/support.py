@@ -12,8 +12,8 @@ INCLUDE = re.compile(rf'(?m)^#include "{paths.KERNEL_FOLDER}/(mpsgen[\w/]+\.h)"\
 _OPTIONAL = re.compile(r"(?s)#if __has_include.*?#endif")
 # Files from mpsgen 0.1 include only the main header. What they call shows what else they need.
 _IMPLIED = {
-    r"mpsgen::RunGraph\(call\b": "mpsgen/graph_run.h",
-    r"mpsgen::RunShader\(\s*call,\s*\w+\)": "mpsgen/shader_whole.h",
+    r"mpsgen::RunGraph\(call\b": "mpsgen/graph/run.h",
+    r"mpsgen::RunShader\(\s*call,\s*\w+\)": "mpsgen/shader/whole.h",
 }
 STYLE_FILE = "mpsgen/.clang-format"
 

@@ -1,4 +1,4 @@
-"""The body of a tensor kernel: it plans its stages in Steps, and then runs them."""
+"""The body of a tensor kernel: it plans its stages in a LaunchPlan, and then runs them."""
 
 from __future__ import annotations
 
@@ -10,19 +10,21 @@ from mpsgen.emit.body import Body
 from mpsgen.emit.elementwise import divisors_of
 from mpsgen.emit.host import HostWriter
 from mpsgen.entries.model import Kernel, Output
-from mpsgen.entries.stages import Plan, StageCall
+from mpsgen.entries.stages import KernelPlan, StageCall
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.nodes import Node
 from mpsgen.lowerings import Lowering, lowered
 
 
 def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
-    found = Body(headers={f"copy_{lowering}.h", "steps.h"})
+    found = Body(headers={f"{lowering}/copy.h", "runtime/launch_plan.h"})
     lines = found.statements
     if source := _reshaped_input(kernel):
         lines.append("// In place, Paddle has already given the tensor its new shape.")
         lines.append(f"if ({names[f'*{kernel.outputs[0].name}']} == &{names[source]}) return;")
-    lines.append(f'mpsgen::Steps steps("{kernel.name}", dev_ctx, mpsgen::k{lowering.title()}s);')
+    lines.append(
+        f'mpsgen::LaunchPlan plan("{kernel.name}", dev_ctx, mpsgen::k{lowering.title()}s);'
+    )
     for attr in kernel.attrs:
         if attr.choices:
             listed = ", ".join(f'"{choice}"' for choice in attr.choices)
@@ -35,13 +37,13 @@ def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
     else:
         is_real = "mpsgen::DataTypeOf<T>() != DataType::COMPLEX64"
         lines += [f"if ({is_real}) {{", *bodies[0], "} else {", *bodies[1], "}"]
-    lines.append("steps.Run();")
+    lines.append("plan.Run();")
     return found
 
 
 def _reshaped_input(kernel: Kernel) -> str | None:
     """The input, if the kernel does nothing but give it another shape."""
-    views = [each.view for plan in kernel.plans for each in plan.deliveries.values()]
+    views = [each.view for plan in kernel.plans for each in plan.bindings.values()]
     if kernel.is_gradient or len(views) != 1 or views[0].op != "reshape":
         return None
     source = views[0].args[0]
@@ -56,7 +58,7 @@ def _reshaped_input(kernel: Kernel) -> str | None:
 
 
 def _plan_lines(
-    kernel: Kernel, plan: Plan, names: Mapping[str, str], lowering: Lowering, found: Body
+    kernel: Kernel, plan: KernelPlan, names: Mapping[str, str], lowering: Lowering, found: Body
 ) -> list[str]:
     for call in plan.calls.values():
         _define_runner(call, lowering, found)
@@ -89,13 +91,13 @@ def _plan_lines(
     return lines
 
 
-def _in_order(kernel: Kernel, plan: Plan) -> list[Output]:
+def _in_order(kernel: Kernel, plan: KernelPlan) -> list[Output]:
     """Only the last stage can write over an input. An optimizer's largest one must be that."""
     outputs = list(kernel.outputs)
     if kernel.is_gradient or not kernel.op.outputs[0].updates:
         return outputs
-    stages = plan.deliveries[outputs[0].name].view.args
-    return sorted(outputs, key=lambda output: plan.deliveries[output.name].view.args == stages)
+    stages = plan.bindings[outputs[0].name].view.args
+    return sorted(outputs, key=lambda output: plan.bindings[output.name].view.args == stages)
 
 
 def _reservation(kernel: Kernel, output: Output, names: Mapping[str, str]) -> list[str]:
@@ -106,39 +108,39 @@ def _reservation(kernel: Kernel, output: Output, names: Mapping[str, str]) -> li
     if result.updates or result.is_list:
         return []
     dtype = f"DataType::{result.dtype.upper()}" if result.dtype else "mpsgen::DataTypeOf<T>()"
-    return [f"steps.Reserve({names[f'*{output.name}']}, {dtype});"]
+    return [f"plan.Reserve({names[f'*{output.name}']}, {dtype});"]
 
 
 def _deliver(
-    writer: HostWriter, kernel: Kernel, plan: Plan, output: Output, lines: list[str]
+    writer: HostWriter, kernel: Kernel, plan: KernelPlan, output: Output, lines: list[str]
 ) -> None:
-    view, dtype = plan.deliveries[output.name]
+    view, dtype = plan.bindings[output.name]
     value = writer.write(view, lines).text
     updated = next(each.updates for each in kernel.results if each.name == output.name)
     if dtype and not updated:
         stored = writer.write(dtype, lines).text
     else:
         stored = writer.dtype_of_input(updated or str(output.of))
-    lines.append(f"steps.Output({writer.names[f'*{output.name}']}, {value}, {stored});")
+    lines.append(f"plan.Output({writer.names[f'*{output.name}']}, {value}, {stored});")
 
 
 def _define_runner(call: StageCall, lowering: Lowering, found: Body) -> None:
     title = call.stage.title
     lines = [
-        f"if (work.domain() == mpsgen::Domain::k{domain.title()}) "
-        f'mpsgen::Decline(work.kernel, "its formula does not work on {domain} dtypes");'
+        f"if (launch.domain() == mpsgen::Domain::k{domain.title()}) "
+        f'mpsgen::Decline(launch.kernel, "its formula does not work on {domain} dtypes");'
         for domain in call.declined
     ]
     if call.stage.formulas:
-        lines.append(found.add_stage(lowered(call.stage, lowering), lowering, "work").run)
+        lines.append(found.add_stage(lowered(call.stage, lowering), lowering, "launch").run)
     found.definitions.append(
-        "\n".join([f"void {title}(const mpsgen::Work& work) {{", *lines, "}\n"])
+        "\n".join([f"void {title}(const mpsgen::LaunchArgs& launch) {{", *lines, "}\n"])
     )
 
 
 def output_dtype(kernel: Kernel, output: Output) -> str | None:
     """As a registration states it, unless it is the kernel's own."""
-    dtypes = {plan.deliveries[output.name].dtype for plan in kernel.plans}
+    dtypes = {plan.bindings[output.name].dtype for plan in kernel.plans}
     if kernel.is_gradient:
         declared = (each.dtype for each in kernel.op.inputs if each.name == output.of)
         return next(declared).upper() or None

@@ -11,14 +11,14 @@ from mpsgen.formula import guards
 from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.expand import KERNEL_DTYPE, Expander, fits, parts_of, same_shape
 from mpsgen.formula.nodes import Level, Node, walk, word
-from mpsgen.formula.primitive import PRIMITIVES, Anchor, Pointwise
+from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Reduction
 
 BROADCAST = "broadcast"
 
 
-def anchor_of(node: Node) -> Anchor | None:
+def reduction_of(node: Node) -> Reduction | None:
     primitive = PRIMITIVES.get(node.op)
-    return primitive if isinstance(primitive, Anchor) else None
+    return primitive if isinstance(primitive, Reduction) else None
 
 
 def arithmetic_for(dtype: Node | None, domains: Sequence[Domain]) -> Node | None:
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
 
 
 @dataclass
-class Region:
+class FusedGroup:
     """A stage's nodes. Each value from outside has the guard under which it is needed."""
 
     inside: list[Node] = field(default_factory=list)
@@ -56,12 +56,12 @@ class Fusion:
         if node.op == CHOOSE and node.kind != "tensors":
             return same_shape(*(self.expander.shape(arm) for arm in node.args[1:]))
         is_pointwise = isinstance(PRIMITIVES.get(node.op), Pointwise) or node.op == BROADCAST
-        return is_pointwise or bool(anchor_of(node)) or not node.is_tensor
+        return is_pointwise or bool(reduction_of(node)) or not node.is_tensor
 
     def arithmetic(self, root: Node) -> Node | None:
         """The dtype that a node is computed in. None if any will do."""
         for node in walk(root, skip=self._arithmetic):
-            if node.kind == "condition" or anchor_of(node):
+            if node.kind == "condition" or reduction_of(node):
                 found = (self._arithmetic[arg] for arg in node.args if self.is_computed(node))
                 self._arithmetic[node] = next(filter(None, found), None)
             else:
@@ -71,9 +71,9 @@ class Fusion:
     def rows_of(self, anchor: Node) -> Rows:
         return Rows(frozenset(parts_of(self.expander.shape(anchor.args[0]))), anchor.args[1:])
 
-    def chosen_anchor(self, root: Node) -> tuple[Node | None, bool]:
+    def chosen_reduction(self, root: Node) -> tuple[Node | None, bool]:
         """The anchor whose rows the root's stage works along, and whether the root is per row."""
-        if anchor := anchor_of(root):
+        if anchor := reduction_of(root):
             return root, anchor.reduces
         above = self.region([root], None)
         anchors = [
@@ -91,11 +91,11 @@ class Fusion:
         return None, False
 
     def _may_join(self, node: Node, guard: guards.Guard, dtype: Node) -> bool:
-        anchor = anchor_of(node)
+        anchor = reduction_of(node)
         is_alike = self.arithmetic(node) in (None, dtype)
         return bool(anchor and anchor.shares_stage and guard == guards.ALWAYS and is_alike)
 
-    def region(self, roots: Sequence[Node], chosen: Node | None) -> Region:
+    def region(self, roots: Sequence[Node], chosen: Node | None) -> FusedGroup:
         """All that a stage with these outputs can take in, along the chosen anchor's rows."""
         dtype = self.arithmetic(roots[0]) or KERNEL_DTYPE
         rows = (
@@ -103,7 +103,7 @@ class Fusion:
             if chosen and self._may_join(chosen, guards.ALWAYS, dtype)
             else None
         )
-        region = Region()
+        region = FusedGroup()
         needed = dict.fromkeys(roots, guards.ALWAYS)
 
         def need(table: dict[Node, guards.Guard], node: Node, guard: guards.Guard) -> None:
@@ -114,7 +114,7 @@ class Fusion:
             if node not in needed:
                 continue
             guard = needed[node]
-            if anchor_of(node):
+            if reduction_of(node):
                 joins = self._may_join(node, guard, dtype) and self.rows_of(node) == rows
                 is_inside = joins or node is chosen
             else:
@@ -128,7 +128,7 @@ class Fusion:
                 need(needed, flag, guard)
                 need(needed, node.args[1], guards.within(guard, flag, True))
                 need(needed, node.args[2], guards.within(guard, flag, False))
-            elif node.op == BROADCAST or anchor_of(node):
+            elif node.op == BROADCAST or reduction_of(node):
                 need(needed, node.args[0], guard)
                 if node.op == BROADCAST:
                     need(region.shapes, node.args[1], guard)

@@ -9,7 +9,7 @@ from functools import cached_property
 from mpsgen.catalogue.records import Accuracy, Attribute, Input, Op, Region, Result
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import WIDE, Domain, domain_of
-from mpsgen.entries.stages import Plan
+from mpsgen.entries.stages import KernelPlan
 from mpsgen.errors import Problem
 from mpsgen.formula.nodes import Formula, Kind, Node
 
@@ -46,7 +46,7 @@ class Kernel:
     requires: Formula | None
     op: Op
     # One for real dtypes and one for complex, as it has them. None if it is elementwise.
-    plans: tuple[Plan, ...] = ()
+    plans: tuple[KernelPlan, ...] = ()
     # The host flag under which it leaves a call to the CPU.
     declines: Node | None = None
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from mpsgen.dtypes import Domain, domain_of
-from mpsgen.entries.fusion import BROADCAST, Fusion, Region, anchor_of
-from mpsgen.entries.stages import ABSENT, RESULT, STAGE, Delivery, Plan, Stage, StageCall
+from mpsgen.entries.fusion import BROADCAST, FusedGroup, Fusion, reduction_of
+from mpsgen.entries.stages import ABSENT, RESULT, STAGE, KernelPlan, OutputBinding, Stage, StageCall
 from mpsgen.formula import guards
 from mpsgen.formula.calls import CHOOSE, apply, call
 from mpsgen.formula.expand import KERNEL_DTYPE, Expander, fits, parts_of, same_shape
 from mpsgen.formula.lower import serves
 from mpsgen.formula.nodes import Formula, Level, Node, constant, operation, truth, variable, walk
-from mpsgen.formula.primitive import PRIMITIVES, TYPES, Host, Routine, View
+from mpsgen.formula.primitive import PRIMITIVES, TYPES, ExternKernel, Host, View
 
 _ANY_DOMAIN: tuple[Domain, ...] = ("float", "integer", "bool")
 _ABSENT = operation(ABSENT, (), "number", Level.TENSOR)
@@ -40,7 +40,7 @@ class Planner:
 
     def plan(
         self, outputs: Mapping[str, tuple[Node, Node | None]], conditions: Mapping[str, object]
-    ) -> Plan:
+    ) -> KernelPlan:
         """Each output comes with its expanded formula and its dtype.
 
         Only outputs that are wanted under the same condition may share a stage.
@@ -52,27 +52,27 @@ class Planner:
         }
         for condition in dict.fromkeys(conditions.values()):
             self.share_stages([values[name] for name in values if conditions[name] == condition])
-        deliveries = {
-            name: Delivery(self.view(values[name]), dtype and self.host(dtype))
+        bindings = {
+            name: OutputBinding(self.view(values[name]), dtype and self.host(dtype))
             for name, (_, dtype) in outputs.items()
         }
-        return Plan(self.domains, self.calls, deliveries, self.names)
+        return KernelPlan(self.domains, self.calls, bindings, self.names)
 
     def share_stages(self, values: list[Node]) -> None:
         """Outputs that walk the same elements are computed together."""
         groups: dict[object, list[Node]] = {}
         for root in dict.fromkeys(map(_beneath_views, values)):
             if self.fusion.is_computed(root) and root not in self.views:
-                anchor, is_per_row = self.fusion.chosen_anchor(root)
+                anchor, is_per_row = self.fusion.chosen_reduction(root)
                 walked = self.expander.shape(anchor.args[0] if anchor and is_per_row else root)
-                rule = anchor and anchor_of(anchor)
+                rule = anchor and reduction_of(anchor)
                 rows = (
                     self.fusion.rows_of(anchor) if anchor and rule and rule.shares_stage else anchor
                 )
                 key = self.fusion.arithmetic(root), frozenset(parts_of(walked)), rows
                 groups.setdefault(key, []).append(root)
         for roots in groups.values():
-            region = self.fusion.region(roots, self.fusion.chosen_anchor(roots[0])[0])
+            region = self.fusion.region(roots, self.fusion.chosen_reduction(roots[0])[0])
             waits_for_itself = any(node in roots for node in walk(*region.operands))
             if len(roots) > 1 and not waits_for_itself and not self.views.keys() & roots:
                 self.add_stage(roots)
@@ -117,7 +117,7 @@ class Planner:
             return otherwise
         return apply(CHOOSE, (self.host(guards.as_flag(guard)), value, otherwise))
 
-    def blanks(self, region: Region) -> list[Node]:
+    def blanks(self, region: FusedGroup) -> list[Node]:
         """Operands for the shapes that no real operand is sure to give."""
         always = (node for node, guard in region.operands.items() if guard == guards.ALWAYS)
         covered = [part for node in always for part in parts_of(self.expander.shape(node))]
@@ -129,7 +129,7 @@ class Planner:
         return found if found or region.operands else [_ABSENT]
 
     def add_stage(self, roots: list[Node]) -> None:
-        anchor = self.fusion.chosen_anchor(roots[0])[0]
+        anchor = self.fusion.chosen_reduction(roots[0])[0]
         region = self.fusion.region(roots, anchor)
         blanks = self.blanks(region)
         operands = (
@@ -160,7 +160,7 @@ class Planner:
         self.views.update(zip(roots, results, strict=True))
 
     def stage(
-        self, title: str, roots: list[Node], region: Region, dtype: Node, blanks: int
+        self, title: str, roots: list[Node], region: FusedGroup, dtype: Node, blanks: int
     ) -> tuple[Stage, tuple[Domain, ...]]:
         """The region over variables of its own, and the domains that it must decline."""
         inner: dict[Node, Node] = {}
@@ -181,7 +181,7 @@ class Planner:
         for node in region.inside:
             if node.op == BROADCAST:
                 inner[node] = inner[node.args[0]]
-            elif anchor_of(node):
+            elif reduction_of(node):
                 inner[node] = apply(node.op, (inner[node.args[0]],))
             else:
                 args = tuple(inner[arg] for arg in node.args)
@@ -202,7 +202,7 @@ class Planner:
             inputs=dict.fromkeys(served, tuple(inputs)),
             attributes=attributes,
             formulas=dict.fromkeys(served, formulas),
-            is_per_row=tuple(self.fusion.chosen_anchor(root)[1] for root in roots),
+            is_per_row=tuple(self.fusion.chosen_reduction(root)[1] for root in roots),
             converts=True,
         )
         return stage, tuple(domain for domain in possible if domain not in served)
@@ -211,7 +211,7 @@ class Planner:
         """Its own name, or that of what it is a view of."""
         while node not in self.expander.names and _is_plain_view(node):
             node = node.args[0]
-        anchor = anchor_of(node)
+        anchor = reduction_of(node)
         return (
             self.expander.names.get(node)
             or node.name
@@ -235,7 +235,7 @@ def _is_plain_view(node: Node) -> bool:
     primitive = PRIMITIVES.get(node.op)
     return (
         isinstance(primitive, View)
-        and not isinstance(primitive, Routine)
+        and not isinstance(primitive, ExternKernel)
         and node.args[0].is_tensor
     )
 
@@ -247,5 +247,5 @@ def _beneath_views(node: Node) -> Node:
 
 
 def _stored_dtype(node: Node) -> str:
-    anchor = anchor_of(node)
+    anchor = reduction_of(node)
     return anchor.dtype if anchor else _KIND_DTYPES.get(node.kind, "")

@@ -49,17 +49,17 @@ class StageCall:
     declined: tuple[Domain, ...]
 
 
-class Delivery(NamedTuple):
+class OutputBinding(NamedTuple):
     view: Node
     # None for a gradient, which has the dtype of its input.
     dtype: Node | None
 
 
 @dataclass(frozen=True)
-class Plan:
+class KernelPlan:
     """The host's part of a kernel: a graph of host values, views and stages."""
 
     domains: tuple[Domain, ...]
     calls: Mapping[Node, StageCall]
-    deliveries: Mapping[str, Delivery]
+    bindings: Mapping[str, OutputBinding]
     names: Mapping[Node, str]

@@ -14,18 +14,18 @@ from mpsgen.entries.elementwise import has_plain_arguments
 from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.planner import Planner
 from mpsgen.entries.scopes import IS_0D_FLAG, Reader, Scope
-from mpsgen.entries.stages import Plan
+from mpsgen.entries.stages import KernelPlan
 from mpsgen.formula.calls import CHOOSE, UNKNOWN, apply, as_complex, call
 from mpsgen.formula.expand import KERNEL_DTYPE, Expander
 from mpsgen.formula.gradient import DOUT
 from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, truth, variable, walk, word
-from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Recipe
+from mpsgen.formula.primitive import PRIMITIVES, Composite, Pointwise
 from mpsgen.formula.tensor_gradient import NoAdjoint, UsedTwice, differentiate_tensor
 
 
 def _is_classic_reduction(node: Node) -> bool:
     primitive = PRIMITIVES.get(node.op)
-    if not (isinstance(primitive, Recipe) and primitive.is_classic):
+    if not (isinstance(primitive, Composite) and primitive.is_classic):
         return False
     axes, keep = node.args[1:]
     return (
@@ -196,7 +196,7 @@ def _alternatives(condition: Node) -> list[Node]:
 
 
 def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
-    dtype = forward.plans[0].deliveries[grad.output].dtype
+    dtype = forward.plans[0].bindings[grad.output].dtype
     has_floats = not (dtype and dtype.op == "word" and domain_of(dtype.word) not in FLOAT_DOMAINS)
     bare = gradient_kernel.bare_gradient(reader, grad, forward, has_floats)
     if not bare:
@@ -316,7 +316,7 @@ class _Gradients:
             and _dtype(self.expander, self.result, [self.domain]) is KERNEL_DTYPE
         )
 
-    def plan(self, roots: Mapping[str, Node]) -> Plan:
+    def plan(self, roots: Mapping[str, Node]) -> KernelPlan:
         # The shape of an input that the kernel lacks is that of a saved output, or of its gradient.
         stand_ins = {
             self.expander.shape(value): call("shape", tensor)
@@ -336,7 +336,7 @@ class _Gradients:
             for name, root in roots.items()
         }
         plan = planner.plan(outputs, {name: name for name in outputs})
-        for name, delivery in plan.deliveries.items():
+        for name, delivery in plan.bindings.items():
             needed = Formula(delivery.view).variables() - {KERNEL_DTYPE.name, f"*{name}"}
             gradient_kernel.check_is_given(
                 self.reader, self.grad, (n.removeprefix("*d") for n in needed), self.scope

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from mpsgen.formula.calls import CHOOSE, call
 from mpsgen.formula.nodes import Formula, Level, Node, rebuild, variable, walk, word
 from mpsgen.formula.parser import template_for
-from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise, Recipe, TensorPrimitive
+from mpsgen.formula.primitive import PRIMITIVES, Composite, Host, Pointwise, TensorPrimitive
 
 KERNEL_DTYPE = variable("<T>", "dtype", Level.HOST)
 _COMMON = "_common_shape"
@@ -63,7 +63,7 @@ def _dtype(node: Node, known: Mapping[Node, Node | None]) -> Node | None:
     if node.is_variable:
         return word(node.word, "dtype") if node.word else KERNEL_DTYPE
     primitive = PRIMITIVES[node.op]
-    if isinstance(primitive, TensorPrimitive | Recipe) and primitive.dtype:
+    if isinstance(primitive, TensorPrimitive | Composite) and primitive.dtype:
         stated = primitive.bind(node.args).get(primitive.dtype) or word(primitive.dtype, "dtype")
         return (known[stated.args[0]] or KERNEL_DTYPE) if stated.op == "dtype" else stated
     # The first argument of a view decides, since a later one may be an index.
@@ -102,10 +102,10 @@ class Expander:
             return args[1] if args[0].value or args[1] is args[2] else args[2]
         primitive = PRIMITIVES[name]
         if not isinstance(primitive, Pointwise):
-            assert isinstance(primitive, Host | TensorPrimitive | Recipe)
+            assert isinstance(primitive, Host | TensorPrimitive | Composite)
             if primitive.simplify and (simpler := primitive.simplify(self, *args)):
                 return simpler
-        if isinstance(primitive, Recipe):
+        if isinstance(primitive, Composite):
             return self.rule(primitive.recipe, primitive.bind(args))
         return call(name, *args)
 

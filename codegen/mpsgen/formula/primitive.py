@@ -168,13 +168,13 @@ class TensorPrimitive(Primitive):
 
 @dataclass(frozen=True, kw_only=True)
 class View(TensorPrimitive):
-    """A C++ function from views to a view. It may add stages of its own to `steps`."""
+    """A C++ function from views to a view. It may add stages of its own to `plan`."""
 
     cpp: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Routine(View):
+class ExternKernel(View):
     """A View that computes. Its family's header holds its graph and its shader."""
 
     # What runs it, in words, since that may not be the lowering that was asked for.
@@ -182,7 +182,7 @@ class Routine(View):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Anchor(TensorPrimitive):
+class Reduction(TensorPrimitive):
     """Work along rows, around which a stage is built. Its parameters are x, axes and a config."""
 
     noun: str
@@ -193,7 +193,7 @@ class Anchor(TensorPrimitive):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe(Primitive):
+class Composite(Primitive):
     """Written once in the formula language. Its NumPy meaning does not use that text."""
 
     recipe: str

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from mpsgen.errors import printable
 from mpsgen.formula.nodes import Node
 from mpsgen.formula.parser import to_float32
-from mpsgen.formula.primitive import PRIMITIVES, Anchor, Pointwise
+from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Reduction
 
 _CPP_WORDS = """
 alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -21,7 +21,7 @@ operator or or_eq private protected public register reinterpret_cast requires re
 signed sizeof static static_assert static_cast struct switch template this thread_local throw true
 try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t while xor
 xor_eq errno i386 id int64_t linux nil self stderr stdin stdout super unix
-args call dev_ctx graph mpsgen phi
+args call dev_ctx graph launch mpsgen phi
 """
 _METAL_WORDS = """
 attrs bfloat constant device float2 fragment half kernel metal neighbour object_data ray_data
@@ -66,7 +66,7 @@ class Namer:
 
 def _noun(node: Node) -> str:
     primitive = PRIMITIVES.get(node.op)
-    return primitive.noun if isinstance(primitive, Pointwise | Anchor) else ""
+    return primitive.noun if isinstance(primitive, Pointwise | Reduction) else ""
 
 
 def describe(node: Node, known: Mapping[Node, str] | None = None) -> str:

@@ -14,7 +14,7 @@ import yaml
 
 from mpsgen.arrays import Array, cast, is_subnormal
 from mpsgen.build.sources import build_entries
-from mpsgen.emit.kernel import lowered_stages, routines
+from mpsgen.emit.kernel import extern_kernels, lowered_stages
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
 from mpsgen.families.pointwise.reference import meaning
@@ -79,7 +79,7 @@ def _functions_of(entry: Entry, lowering: Lowering) -> set[str]:
         for stage in lowered_stages(kernel, lowering):
             formulas = (formula for each in stage.formulas.values() for formula in each)
             used |= {node.op for formula in formulas for node in formula.operations()}
-        used |= {routine.name for routine in routines(kernel)}
+        used |= {routine.name for routine in extern_kernels(kernel)}
         # Recipes vanish in lowering, but some rules are about them.
         for output in kernel.outputs:
             written = {node.op for each in output.formulas.values() for node in each.operations()}

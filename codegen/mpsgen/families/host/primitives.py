@@ -1,4 +1,4 @@
-"""The host primitives. Their C++ is in mpsgen/shapes.h and mpsgen/host_family.h."""
+"""The host primitives. Their C++ is in mpsgen/runtime/shapes.h and mpsgen/host/family.h."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 import operator
 
 from mpsgen.families.host import values
-from mpsgen.formula.primitive import Host, Recipe
+from mpsgen.formula.primitive import Composite, Host
 
 PRIMITIVES = (
     Host(
@@ -40,18 +40,18 @@ PRIMITIVES = (
         cpp="mpsgen::Product({values})",
         value=math.prod,
     ),
-    Recipe("axes(x: Tensor) -> Ints", "All the axes of x.", recipe="_range(len(shape(x)))"),
-    Recipe(
+    Composite("axes(x: Tensor) -> Ints", "All the axes of x.", recipe="_range(len(shape(x)))"),
+    Composite(
         "count(x: Tensor, axes: Axes) -> Int",
         "How many elements of x lie along the axes.",
         recipe="_count_along(shape(x), axes)",
     ),
-    Recipe(
+    Composite(
         "sum_dtype(x: Tensor) -> Dtype",
         "The dtype in which Paddle sums x: int64 for int32 and bool.",
         recipe="_sum_dtype(dtype(x))",
     ),
-    Recipe(
+    Composite(
         "bit_width(x: Tensor) -> Int",
         "The bits in one element of x.",
         recipe="_bit_width(dtype(x))",

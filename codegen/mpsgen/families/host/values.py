@@ -1,4 +1,4 @@
-"""In Python, what mpsgen/shapes.h and mpsgen/host_family.h compute in C++."""
+"""In Python, what mpsgen/runtime/shapes.h and mpsgen/host/family.h compute in C++."""
 
 from __future__ import annotations
 

@@ -1,9 +1,9 @@
-"""The index primitives. Their C++ is in mpsgen/index_family.h."""
+"""The index primitives. Their C++ is in mpsgen/index/family.h."""
 
 from __future__ import annotations
 
 from mpsgen.families.index import tables
-from mpsgen.formula.primitive import LACKING, Host, Recipe, Routine, View
+from mpsgen.formula.primitive import LACKING, Composite, ExternKernel, Host, View
 
 _LOOKUP = "x: Tensor, index: Index, axis: Int, wraps: Flag = True, value_error: Flag = False"
 _LINEAR = """
@@ -21,38 +21,38 @@ _scatter_add(wide, unsqueeze(table(columns), -1), shape(x), -1, False)
 """
 
 PRIMITIVES = (
-    Recipe(
+    Composite(
         f"take({_LOOKUP}) -> Tensor",
         "The index's shape takes the axis's place. If it `wraps`, a negative index counts from the "
         "end. An index out of range raises IndexError, or ValueError with `value_error`.",
         recipe="take_nd(x, unsqueeze(index, -1), axis, wraps, value_error)",
     ),
-    Routine(
+    ExternKernel(
         f"take_nd({_LOOKUP}) -> Tensor",
         "Likewise, where the index's last axis holds coordinates for several axes of x.",
-        cpp="mpsgen::Take(&steps, {x}, {index}, {axis}, {wraps}, {value_error})",
+        cpp="mpsgen::Take(&plan, {x}, {index}, {axis}, {wraps}, {value_error})",
         shape="_taken_shape(shape(x), shape(index), axis)",
         adjoints={"x": "_scatter_add(dout, index, shape(x), axis, wraps)"},
         runs="MPSGraph's gather, or a shader. Always a shader for integers and bool. "
         "The host checks the indices first.",
     ),
-    Routine(
+    ExternKernel(
         "take_grid(x: Tensor, rows: Ints, columns: Ints) -> Tensor",
         "Those rows and columns of the last two axes.",
-        cpp="mpsgen::TakeGrid(&steps, {x}, {rows}, {columns})",
+        cpp="mpsgen::TakeGrid(&plan, {x}, {rows}, {columns})",
         shape="[*shape(x)[:-2], len(rows), len(columns)]",
         adjoints={"x": _GRID_ADJOINT},
         runs="Two of MPSGraph's gathers, or one shader. Always a shader for integers and bool.",
     ),
-    Routine(
+    ExternKernel(
         "_scatter_add(x: Number, index: Index, sizes: Ints, axis: Int, wraps: Flag) -> Number",
         "The adjoint of take_nd: zeros, to which each part of x is added at its index.",
-        cpp="mpsgen::ScatterAdd(&steps, {x}, {index}, {sizes}, {axis}, {wraps})",
+        cpp="mpsgen::ScatterAdd(&plan, {x}, {index}, {sizes}, {axis}, {wraps})",
         shape="sizes",
         adjoints={"x": LACKING},
         runs="A shader in both lowerings, which adds in the index's order.",
     ),
-    Recipe(
+    Composite(
         "interpolate(x: Number, points: Reals, axis: Int) -> Number",
         "x at fractional places along an axis, which must not be negative.",
         recipe=_LINEAR,

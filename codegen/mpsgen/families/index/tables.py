@@ -1,4 +1,4 @@
-"""In Python, the tables of mpsgen/index_tables.h, and the shape after a take."""
+"""In Python, the tables of mpsgen/index/tables.h, and the shape after a take."""
 
 from __future__ import annotations
 

@@ -1,9 +1,9 @@
-"""The matrix product. Its C++ is in mpsgen/matmul_family.h."""
+"""The matrix product. Its C++ is in mpsgen/matmul/family.h."""
 
 from __future__ import annotations
 
 from mpsgen.families.matmul import shapes
-from mpsgen.formula.primitive import LACKING, Host, Recipe, Routine
+from mpsgen.formula.primitive import LACKING, Composite, ExternKernel, Host
 
 _WITH_VECTORS = """
 x_is_vector = len(shape(x)) == 1
@@ -31,28 +31,28 @@ _RUNS = (
 )
 
 PRIMITIVES = (
-    Recipe(
+    Composite(
         "matmul(x: Number, y: Number) -> Number",
         "The matrix product, as in NumPy: batches broadcast, and either may be a vector.",
         recipe=_WITH_VECTORS,
     ),
-    Recipe(
+    Composite(
         "swap_last(x: Tensor) -> Tensor",
         "x with its last two axes swapped. A vector stays.",
         recipe="permute(x, _last_two_swapped(len(shape(x))))",
     ),
-    Routine(
+    ExternKernel(
         "_matmul(x: Number, y: Number) -> Number",
         "For rank 2 and above.",
-        cpp="mpsgen::Matmul(&steps, {x}, {y})",
+        cpp="mpsgen::Matmul(&plan, {x}, {y})",
         shape="_product_shape(shape(x), shape(y))",
         adjoints={"x": _BY_X, "y": _BY_Y},
         runs=_RUNS,
     ),
-    Routine(
+    ExternKernel(
         "_summed_matmul(x: Number, y: Number, sizes: Ints) -> Number",
         "The product, summed over the batch axes that `sizes` lacks or has as 1.",
-        cpp="mpsgen::SummedMatmul(&steps, {x}, {y}, {sizes})",
+        cpp="mpsgen::SummedMatmul(&plan, {x}, {y}, {sizes})",
         shape="sizes",
         adjoints={"x": LACKING, "y": LACKING},
         runs=_RUNS,

@@ -1,4 +1,4 @@
-"""In Python, the shape rules of mpsgen/matmul_family.h."""
+"""In Python, the shape rules of mpsgen/matmul/family.h."""
 
 from __future__ import annotations
 

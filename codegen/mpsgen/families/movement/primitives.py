@@ -1,4 +1,4 @@
-"""The movement primitives. Their C++ is in mpsgen/movement_family.h."""
+"""The movement primitives. Their C++ is in mpsgen/movement/family.h."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ PRIMITIVES = (
     View(
         f"_unslice(x: Tensor, sizes: Ints, {_CUTS}) -> Tensor",
         "Zeros, with x where strided_slice would cut it out.",
-        cpp=f"mpsgen::Unslice(&steps, {{x}}, {{sizes}}, {_CUTS_CPP})",
+        cpp=f"mpsgen::Unslice(&plan, {{x}}, {{sizes}}, {_CUTS_CPP})",
         shape="sizes",
         adjoints={"x": LACKING},
     ),
@@ -44,7 +44,7 @@ PRIMITIVES = (
     View(
         "stack(x: Tensors, axis: Int) -> Number",
         "A list of tensors, joined along a new axis.",
-        cpp="mpsgen::Concat(&steps, mpsgen::Unsqueezed({x}, {axis}), {axis})",
+        cpp="mpsgen::Concat(&plan, mpsgen::Unsqueezed({x}, {axis}), {axis})",
         shape="_stacked_shape(x, axis)",
         adjoints={"x": "_unstack(dout, axis)"},
     ),
@@ -58,7 +58,7 @@ PRIMITIVES = (
     View(
         "tile(x: Tensor, counts: Ints) -> Tensor",
         "x, repeated along each axis, as in NumPy.",
-        cpp="mpsgen::Tile(&steps, {x}, {counts})",
+        cpp="mpsgen::Tile(&plan, {x}, {counts})",
         shape="_tiled_shape(shape(x), counts)",
         adjoints={"x": _SUM_OF_TILES},
     ),
@@ -66,14 +66,14 @@ PRIMITIVES = (
         "pad(x: Number, before: Ints, after: Ints, value: Number) -> Number",
         "x, with that many copies of a number before and after it along each axis. "
         "A negative count crops.",
-        cpp="mpsgen::Pad(&steps, {x}, {before}, {after}, {value})",
+        cpp="mpsgen::Pad(&plan, {x}, {before}, {after}, {value})",
         shape="_padded_shape(shape(x), before, after)",
         adjoints={"x": "_unpad(dout, before, after, shape(x))", "value": LACKING},
     ),
     View(
         "_unpad(x: Number, before: Ints, after: Ints, sizes: Ints) -> Number",
         "The adjoint of pad, which has these sizes.",
-        cpp="mpsgen::Unpad(&steps, {x}, {before}, {after})",
+        cpp="mpsgen::Unpad(&plan, {x}, {before}, {after})",
         shape="sizes",
         adjoints={"x": LACKING},
     ),

@@ -1,4 +1,4 @@
-"""In Python, the shape rules of mpsgen/movement_family.h."""
+"""In Python, the shape rules of mpsgen/movement/family.h."""
 
 from __future__ import annotations
 

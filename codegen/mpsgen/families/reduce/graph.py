@@ -1,8 +1,8 @@
-"""The anchors in a graph. mpsgen/reduce_graph.h holds Apple's selectors for them."""
+"""The anchors in a graph. mpsgen/reduce/graph.h holds Apple's selectors for them."""
 
 from mpsgen.families.spellings import Selector
 
-_HEADER = "reduce_graph.h"
+_HEADER = "reduce/graph.h"
 
 SELECTORS = {
     "_sum": Selector(

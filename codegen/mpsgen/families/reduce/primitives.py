@@ -6,7 +6,7 @@ from typing import Any
 
 from mpsgen.formula.expand import Expander, same_shape
 from mpsgen.formula.nodes import Node
-from mpsgen.formula.primitive import ZERO, Anchor, Recipe
+from mpsgen.formula.primitive import ZERO, Composite, Reduction
 
 _ROW_SHAPE = "_reduced_shape(shape(x), axes)"
 
@@ -42,9 +42,9 @@ def _along_known_axes(expander: Expander, x: Node, sizes: Node) -> Node | None:
     return None
 
 
-def _reduction(name: str, doc: str, kept: str, **more: Any) -> Recipe:
+def _reduction(name: str, doc: str, kept: str, **more: Any) -> Composite:
     signature = f"reduce_{name}(x: Number, axes: Axes, keep: Flag = True) -> Number"
-    return Recipe(signature, doc, recipe=f"_drop({kept}, axes, keep)", **more)
+    return Composite(signature, doc, recipe=f"_drop({kept}, axes, keep)", **more)
 
 
 PRIMITIVES = (
@@ -70,56 +70,56 @@ PRIMITIVES = (
         f"_argmax(_nan_as_least(_reversed({_WITH_ITS_AXIS})), axes)",
         dtype="int64",
     ),
-    Recipe(
+    Composite(
         "reduce_all(x: Condition, axes: Axes, keep: Flag = True) -> Condition",
         "Whether it holds everywhere along the axes.",
         recipe="_drop(_min(where(x, 1, 0), axes) > 0, axes, keep)",
     ),
-    Recipe(
+    Composite(
         "reduce_any(x: Condition, axes: Axes, keep: Flag = True) -> Condition",
         "Whether it holds anywhere along the axes.",
         recipe="_drop(_max(where(x, 1, 0), axes) > 0, axes, keep)",
     ),
-    Recipe(
+    Composite(
         "cumsum(x: Number, axis: Int, exclusive: Flag = False, reverse: Flag = False) -> Number",
         "The running sum along an axis.",
         recipe="_running_sum(x, [axis], exclusive, reverse)",
     ),
-    Recipe(
+    Composite(
         "sum_to(x: NumberOrComplex, sizes: Ints) -> NumberOrComplex",
         "Undoes a broadcast: x, summed to a smaller shape.",
         recipe="reshape(_sum(x, _broadcast_axes(shape(x), sizes)), sizes)",
         simplify=_along_known_axes,
     ),
-    Anchor(
+    Reduction(
         "_sum(x: Number, axes: Ints) -> Number",
         "The sum of each row.",
         noun="row_sum",
         shape=_ROW_SHAPE,
         adjoints={"x": "broadcast(dout, shape(x))"},
     ),
-    Anchor(
+    Reduction(
         "_prod(x: Number, axes: Ints) -> Number",
         "The product of each row.",
         noun="row_product",
         shape=_ROW_SHAPE,
         adjoints={"x": _PRODUCT_OF_OTHERS},
     ),
-    Anchor(
+    Reduction(
         "_max(x: Number, axes: Ints) -> Number",
         "The largest of each row.",
         noun="row_max",
         shape=_ROW_SHAPE,
         adjoints={"x": _SHARED_AMONG_TIES},
     ),
-    Anchor(
+    Reduction(
         "_min(x: Number, axes: Ints) -> Number",
         "The smallest of each row.",
         noun="row_min",
         shape=_ROW_SHAPE,
         adjoints={"x": _SHARED_AMONG_TIES},
     ),
-    Anchor(
+    Reduction(
         "_argmax(x: Number, axes: Ints) -> Number",
         "The first place of each row's largest. The row holds no NaN.",
         noun="place",
@@ -128,7 +128,7 @@ PRIMITIVES = (
         adjoints={"x": ZERO},
         shares_stage=False,
     ),
-    Anchor(
+    Reduction(
         "_running_sum(x: Number, axes: Ints, exclusive: Flag, reverse: Flag) -> Number",
         "The running sum of each row.",
         noun="running_sum",

@@ -1,8 +1,8 @@
-"""The anchors in a shader. Their structs are in mpsgen/reduce_reducers.h."""
+"""The anchors in a shader. Their structs are in mpsgen/reduce/reducers.h."""
 
 from mpsgen.families.spellings import Reducer
 
-_ROWS = ("RowsSchedule", "reduce_rows.h")
+_ROWS = ("RowsSchedule", "reduce/rows.h")
 
 REDUCERS = {
     "_sum": Reducer("RowSum", *_ROWS),
@@ -10,5 +10,5 @@ REDUCERS = {
     "_max": Reducer("RowMax", *_ROWS),
     "_min": Reducer("RowMin", *_ROWS),
     "_argmax": Reducer("RowArgMax", *_ROWS),
-    "_running_sum": Reducer("RowSum", "ScanSchedule", "reduce_scan.h"),
+    "_running_sum": Reducer("RowSum", "ScanSchedule", "reduce/scan.h"),
 }

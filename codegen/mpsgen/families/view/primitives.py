@@ -1,4 +1,4 @@
-"""The view primitives. Their C++ is in mpsgen/view_family.h."""
+"""The view primitives. Their C++ is in mpsgen/view/family.h."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from mpsgen.families.view import shapes
 from mpsgen.formula.expand import Expander, fits, parts_of, same_shape
 from mpsgen.formula.nodes import Node
 from mpsgen.formula.primitive import PRIMITIVES as KNOWN
-from mpsgen.formula.primitive import Host, Recipe, View
+from mpsgen.formula.primitive import Composite, Host, View
 
 
 def _has_no_open_size(shape: Node) -> bool:
@@ -50,7 +50,7 @@ PRIMITIVES = (
     View(
         "cast(x: Tensor, dtype: Dtype) -> Number",
         "x in another dtype, such as `int64` or an attribute.",
-        cpp="mpsgen::Cast(&steps, {x}, {dtype})",
+        cpp="mpsgen::Cast(&plan, {x}, {dtype})",
         shape="shape(x)",
         dtype="dtype",
         adjoints={"x": "dout"},
@@ -58,7 +58,7 @@ PRIMITIVES = (
     View(
         "reshape(x: Tensor, sizes: Ints) -> Tensor",
         "The same elements in another shape. One size may be -1.",
-        cpp="mpsgen::Reshape(&steps, {x}, {sizes})",
+        cpp="mpsgen::Reshape(&plan, {x}, {sizes})",
         shape="_reshaped(shape(x), sizes)",
         adjoints={"x": "reshape(dout, shape(x))"},
         simplify=_unless_reshaped,
@@ -71,23 +71,23 @@ PRIMITIVES = (
         adjoints={"x": "reshape(dout, shape(x))"},
         simplify=_before_the_drop,
     ),
-    Recipe(
+    Composite(
         "squeeze(x: Tensor, axes: Axes) -> Tensor",
         "x without those axes, which must have size 1.",
         recipe="_drop(x, axes, False)",
     ),
-    Recipe(
+    Composite(
         "beside_channels(x: Tensor, format: String) -> Ints",
         "All the axes of x but that of its channels, "
         'which is the last in the format "NHWC", and otherwise the second.',
         recipe="_beside_channels(shape(x), format)",
     ),
-    Recipe(
+    Composite(
         "per_channel(values: Tensor, x: Tensor, format: String) -> Tensor",
         "A value for each channel of x, shaped to broadcast against it.",
         recipe="reshape(values, _reduced_shape(shape(x), beside_channels(x, format)))",
     ),
-    Recipe(
+    Composite(
         "aligned(y: Tensor, x: Tensor, axis: Int) -> Tensor",
         "y, with its first axis under that axis of a larger x, as Paddle's oldest ops broadcast. "
         "An axis of -1 aligns the ends.",
@@ -110,7 +110,7 @@ PRIMITIVES = (
     View(
         "concat(x: Tensors, axis: Int) -> Number",
         "A list of tensors, joined along an axis.",
-        cpp="mpsgen::Concat(&steps, {x}, {axis})",
+        cpp="mpsgen::Concat(&plan, {x}, {axis})",
         shape="_concat_shape(x, axis)",
         adjoints={"x": "_split_like(dout, x, axis)"},
     ),
@@ -118,7 +118,7 @@ PRIMITIVES = (
     View(
         "broadcast(x: Tensor, sizes: Ints) -> Tensor",
         "x, broadcast against a shape.",
-        cpp="mpsgen::Blank({sizes})",
+        cpp="mpsgen::ShapeOnly({sizes})",
         shape="_common_shape(shape(x), sizes)",
         adjoints={"x": "sum_to(dout, shape(x))"},
         simplify=_unless_larger,
@@ -142,7 +142,7 @@ PRIMITIVES = (
     View(
         "_embed(x: Tensor, sizes: Ints, axis: Int, start: Int) -> Tensor",
         "Zeros, with x in a part of one axis.",
-        cpp="mpsgen::Embed(&steps, {x}, {sizes}, {axis}, {start})",
+        cpp="mpsgen::Embed(&plan, {x}, {sizes}, {axis}, {start})",
         shape="sizes",
         adjoints={"x": "slice(dout, axis, start, start + shape(x)[axis])"},
     ),

@@ -1,4 +1,4 @@
-"""In Python, the shape rules of mpsgen/view_family.h."""
+"""In Python, the shape rules of mpsgen/view/family.h."""
 
 from __future__ import annotations
 

@@ -1,12 +1,12 @@
 """The window primitives, on images of the shape [batch, channels, height, width].
 
-Their C++ is in mpsgen/window_family.h. A window is a list, which `window` or `bins` makes.
+Their C++ is in mpsgen/window/family.h. A window is a list, which `window` or `bins` makes.
 """
 
 from __future__ import annotations
 
 from mpsgen.families.window import shapes
-from mpsgen.formula.primitive import LACKING, ZERO, Host, Recipe, Routine
+from mpsgen.formula.primitive import LACKING, ZERO, Composite, ExternKernel, Host
 
 _SETTINGS = (
     "x: Tensor, size: Ints, strides: Ints, paddings: Ints, algorithm: String, dilations: Ints"
@@ -19,11 +19,13 @@ _BY_FILTER = "_filter_gradient({}, {}, shape(filter), {}, groups)"
 _MEAN = "{exclusive} ? mpsgen::Pooling::kMeanOfImage : mpsgen::Pooling::kMeanWithPadding"
 
 
-def _convolution(name: str, doc: str, is_transposed: bool, by_x: str, by_filter: str) -> Routine:
-    return Routine(
+def _convolution(
+    name: str, doc: str, is_transposed: bool, by_x: str, by_filter: str
+) -> ExternKernel:
+    return ExternKernel(
         f"{name}(x: Number, filter: Number, window: Ints, groups: Int) -> Number",
         doc,
-        cpp=f"mpsgen::Conv2d(&steps, {{x}}, {{filter}}, {{window}}, {{groups}}, "
+        cpp=f"mpsgen::Conv2d(&plan, {{x}}, {{filter}}, {{window}}, {{groups}}, "
         f"{str(is_transposed).lower()})",
         shape=f"_conv_shape(shape(x), shape(filter), window, groups, {is_transposed})",
         adjoints={"x": f"_known({by_x}, shape(x))", "filter": by_filter},
@@ -32,11 +34,11 @@ def _convolution(name: str, doc: str, is_transposed: bool, by_x: str, by_filter:
     )
 
 
-def _pooling(signature: str, doc: str, pooling: str, adjoint: str, dtype: str = "") -> Routine:
-    return Routine(
+def _pooling(signature: str, doc: str, pooling: str, adjoint: str, dtype: str = "") -> ExternKernel:
+    return ExternKernel(
         signature,
         doc,
-        cpp=f"mpsgen::Pool(&steps, {{x}}, {{window}}, {pooling})",
+        cpp=f"mpsgen::Pool(&plan, {{x}}, {{window}}, {pooling})",
         shape="_window_shape(shape(x), shape(x)[1], window)",
         adjoints={"x": adjoint},
         dtype=dtype,
@@ -45,11 +47,11 @@ def _pooling(signature: str, doc: str, pooling: str, adjoint: str, dtype: str = 
     )
 
 
-def _pooling_adjoint(signature: str, doc: str, winners: str, pooling: str) -> Routine:
-    return Routine(
+def _pooling_adjoint(signature: str, doc: str, winners: str, pooling: str) -> ExternKernel:
+    return ExternKernel(
         signature,
         doc,
-        cpp=f"mpsgen::PoolGradient(&steps, {{x}}, {winners}, {{sizes}}, {{window}}, {pooling})",
+        cpp=f"mpsgen::PoolGradient(&plan, {{x}}, {winners}, {{sizes}}, {{window}}, {pooling})",
         shape="sizes",
         adjoints={"x": LACKING},
         runs="A shader in both lowerings, which adds overlapping windows in order.",
@@ -57,12 +59,12 @@ def _pooling_adjoint(signature: str, doc: str, winners: str, pooling: str) -> Ro
 
 
 PRIMITIVES = (
-    Recipe(
+    Composite(
         "to_nchw(x: Tensor, format: String) -> Tensor",
         'An image with its channels second, from one in the format "NHWC" or any other.',
         recipe='permute(x, [0, 3, 1, 2]) if format == "NHWC" else x',
     ),
-    Recipe(
+    Composite(
         "from_nchw(x: Tensor, format: String) -> Tensor",
         "Undoes to_nchw.",
         recipe='permute(x, [0, 2, 3, 1]) if format == "NHWC" else x',
@@ -87,7 +89,7 @@ PRIMITIVES = (
         cpp="mpsgen::Bins({counts})",
         value=shapes.bins,
     ),
-    Recipe(
+    Composite(
         "with_output_size(window: Ints, size: Ints) -> Ints",
         "The same window, for a result of that height and width.",
         recipe="_with_places(window, [1, 1, *size])",
@@ -106,10 +108,10 @@ PRIMITIVES = (
         f"conv2d(dout, filter, {_BACK}, groups)",
         _BY_FILTER.format("dout", "x", _BACK),
     ),
-    Routine(
+    ExternKernel(
         "_filter_gradient(x: Number, dy: Number, sizes: Ints, window: Ints, groups: Int) -> Number",
         "The adjoint of conv2d by its filter, which has these sizes.",
-        cpp="mpsgen::FilterGradient(&steps, {x}, {dy}, {sizes}, {window}, {groups})",
+        cpp="mpsgen::FilterGradient(&plan, {x}, {dy}, {sizes}, {window}, {groups})",
         shape="sizes",
         adjoints={"x": LACKING, "dy": LACKING},
         runs="MPSGraph in both lowerings. "

@@ -1,4 +1,4 @@
-"""In Python, the windows of mpsgen/window_shapes.h."""
+"""In Python, the windows of mpsgen/window/shapes.h."""
 
 from __future__ import annotations
 

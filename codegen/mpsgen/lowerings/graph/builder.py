@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mpsgen import templates
 from mpsgen.dtypes import Domain
-from mpsgen.entries.fusion import anchor_of
+from mpsgen.entries.fusion import reduction_of
 from mpsgen.entries.stages import Stage
 from mpsgen.families import gathered
 from mpsgen.formula.nodes import Node, walk
@@ -33,7 +33,7 @@ class Builder:
 
 
 def emit(stage: Stage, subject: str) -> Code:
-    """`subject` is "call" or "work": what the statement runs the lowered stage on."""
+    """`subject` is "call" or "launch": what the statement runs the lowered stage on."""
     builders: list[Builder] = []
     for domain, formulas in stage.formulas.items():
         steps, results = GraphWriter(stage, domain).write()
@@ -109,7 +109,7 @@ class GraphWriter:
         uses = use_counts(*roots)
         polynomials, absorbed = _polynomials(nodes, uses, roots)
         for node in nodes:
-            if node.args and not anchor_of(node):
+            if node.args and not reduction_of(node):
                 self.varies[node] = set().union(*(self.varies.get(arg, ()) for arg in node.args))
             if node in self.written or node in absorbed:
                 continue
@@ -139,7 +139,7 @@ class GraphWriter:
                 self.step(node, node.name, f"args->{reader}({index})")
 
     def is_in_full(self, node: Node) -> bool:
-        anchor = anchor_of(node)
+        anchor = reduction_of(node)
         return node.op == "complex" or bool(anchor and not anchor.reduces)
 
     def in_full(self, node: Node) -> str:
@@ -169,7 +169,7 @@ class GraphWriter:
             return self.constant(self.number(node))
         selector: str = _SELECTORS[node.op].text
         args = [self.written[arg] for arg in node.args]
-        if node.op == "complex" or anchor_of(node):
+        if node.op == "complex" or reduction_of(node):
             # Apple promises no broadcasting for joining two parts. And a constant, or an earlier
             # reduction, counts once for each element of a row.
             args = [self.in_full(arg) for arg in node.args]
@@ -188,7 +188,7 @@ class GraphWriter:
         return f"args->Polynomial({x}, {{{', '.join(coefficients)}}})"
 
     def broadcast(self, value: str, against: str) -> str:
-        return f"args->Spread({value}, {against})"
+        return f"args->BroadcastLike({value}, {against})"
 
     def support_call(self, node: Node, args: list[str]) -> str:
         return str(_SELECTORS[node.op].text.format(*args))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mpsgen import templates
 from mpsgen.dtypes import FLOAT_DOMAINS, Domain
-from mpsgen.entries.fusion import anchor_of
+from mpsgen.entries.fusion import reduction_of
 from mpsgen.entries.stages import Stage
 from mpsgen.families import gathered
 from mpsgen.formula.nodes import Formula, Node, walk
@@ -37,7 +37,7 @@ class Version:
 
 
 def emit(stage: Stage, subject: str) -> Code:
-    """`subject` is "call" or "work": what the statement runs the lowered stage on."""
+    """`subject` is "call" or "launch": what the statement runs the lowered stage on."""
     name = f"k{stage.title}Shader"
     text = f'constexpr char {name}[] = R"METAL(\n{source(stage)})METAL";\n'
     function, header = schedule(stage)
@@ -52,7 +52,7 @@ def schedule(stage: Stage) -> tuple[str, str]:
         reducer = _REDUCERS[anchors[0].op]
         is_single = all(len(_anchors(stage, each)) == 1 for each in stage.formulas)
         if is_single and all(stage.is_per_row):
-            return "OneReductionSchedule", "reduce_parts.h"
+            return "OneReductionSchedule", "reduce/split.h"
         return reducer.schedule, reducer.header
     if stage.sums:
         return "SummedSchedule", ""
@@ -77,7 +77,7 @@ def source(stage: Stage) -> str:
 
 def _anchors(stage: Stage, domain: Domain) -> list[Node]:
     roots = (formula.root for formula in stage.formulas[domain])
-    return [node for node in walk(*roots) if anchor_of(node)]
+    return [node for node in walk(*roots) if reduction_of(node)]
 
 
 def _version(stage: Stage, domain: Domain, fields: dict[Node, str]) -> Version:

@@ -6,11 +6,11 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 #include "poison.h"
 
-#if __has_include("paddle/phi/kernels/mps/mpsgen/shader_cache.h")
-#include "paddle/phi/kernels/mps/mpsgen/shader_cache.h"
+#if __has_include("paddle/phi/kernels/mps/mpsgen/shader/cache.h")
+#include "paddle/phi/kernels/mps/mpsgen/shader/cache.h"
 #endif
-#if __has_include("paddle/phi/kernels/mps/mpsgen/launch.h")
-#include "paddle/phi/kernels/mps/mpsgen/launch.h"
+#if __has_include("paddle/phi/kernels/mps/mpsgen/runtime/command.h")
+#include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
 
 BRIDGE_EXPORT int64_t BridgeWaits() { return phi::mpsgen::waits; }
 
@@ -51,10 +51,10 @@ BRIDGE_EXPORT const char* BridgeDeviceName() {
 std::vector<bridge::Controls>& bridge::AllControls() {
   static std::vector<Controls> all = {
       {[] {
-#if __has_include("paddle/phi/kernels/mps/mpsgen/graph_cache.h")
+#if __has_include("paddle/phi/kernels/mps/mpsgen/graph/cache.h")
          phi::mpsgen::GraphCache::Instance().Clear();
 #endif
-#if __has_include("paddle/phi/kernels/mps/mpsgen/shader_cache.h")
+#if __has_include("paddle/phi/kernels/mps/mpsgen/shader/cache.h")
          phi::mpsgen::ShaderCache::Instance().Clear();
 #endif
        },

@@ -4,15 +4,15 @@
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 // These are in most builds, but a checkout has only those that it uses.
-#if __has_include("paddle/phi/kernels/mps/mpsgen/copy_graph.h")
-#include "paddle/phi/kernels/mps/mpsgen/copy_graph.h"
+#if __has_include("paddle/phi/kernels/mps/mpsgen/graph/copy.h")
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #endif
-#if __has_include("paddle/phi/kernels/mps/mpsgen/copy_shader.h")
-#include "paddle/phi/kernels/mps/mpsgen/copy_shader.h"
+#if __has_include("paddle/phi/kernels/mps/mpsgen/shader/copy.h")
+#include "paddle/phi/kernels/mps/mpsgen/shader/copy.h"
 #endif
-#if __has_include("paddle/phi/kernels/mps/mpsgen/shader_run.h")
-#include "paddle/phi/kernels/mps/mpsgen/shader_run.h"
+#if __has_include("paddle/phi/kernels/mps/mpsgen/shader/run.h")
+#include "paddle/phi/kernels/mps/mpsgen/shader/run.h"
 #endif
-#if __has_include("paddle/phi/kernels/mps/mpsgen/view_family.h")
-#include "paddle/phi/kernels/mps/mpsgen/view_family.h"
+#if __has_include("paddle/phi/kernels/mps/mpsgen/view/family.h")
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #endif

@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "capture/trace.h"
-#include "paddle/phi/kernels/mps/mpsgen/copy_shader.h"
-#include "paddle/phi/kernels/mps/mpsgen/routine.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader/copy.h"
 
 namespace capture {
 
+using mpsgen::Command;
 using mpsgen::Extents;
-using mpsgen::Launch;
+using mpsgen::LaunchArgs;
 using mpsgen::Operand;
-using mpsgen::Work;
 using phi::DataType;
 
 // Each of these shaders is a whole schedule, with a thread for each element.
@@ -64,27 +64,28 @@ inline constexpr char kSizes[] =
     "struct Attributes { int depth, wraps, value_error, sizes[kMaxRank]; };";
 inline constexpr char kNoAttributes[] = "// It has no attributes.\n";
 
-inline mpsgen::Plan PlanElements(const Work& work, int64_t most_threads) {
-  mpsgen::Plan plan = mpsgen::PlanEach(work, most_threads);
-  plan.count = plan.threads = mpsgen::Product(work.shape);
-  for (size_t d = 0; d < work.shape.size(); ++d) plan.order.push_back(d);
+inline mpsgen::DispatchPlan PlanElements(const LaunchArgs& launch,
+                                         int64_t most_threads) {
+  mpsgen::DispatchPlan plan = mpsgen::PlanEach(launch, most_threads);
+  plan.count = plan.threads = mpsgen::Product(launch.shape);
+  for (size_t d = 0; d < launch.shape.size(); ++d) plan.order.push_back(d);
   return plan;
 }
 
-inline Launch LaunchOf(Work work,
-                       const Extents& attributes,
-                       const char* declaration,
-                       const char* source) {
+inline Command LaunchOf(LaunchArgs launch,
+                        const Extents& attributes,
+                        const char* declaration,
+                        const char* source) {
   for (int64_t number : attributes)
-    mpsgen::AppendAttribute(number, DataType::INT32, &work.attributes);
+    mpsgen::AppendAttribute(number, DataType::INT32, &launch.attributes);
   const mpsgen::Schedule schedule = {
       {}, {source}, {{"each", "run", false, false}}, PlanElements};
-  return mpsgen::ShaderLaunch(
-      work, {mpsgen::PlanPass(work, schedule, declaration, PlanElements)});
+  return mpsgen::ShaderCommand(
+      launch, {mpsgen::PlanPass(launch, schedule, declaration, PlanElements)});
 }
 
 // The lowest address of an operand, whichever way it runs, and its length.
-inline mpsgen::Region SpanOf(const Extents& shape, Operand operand) {
+inline mpsgen::MemoryRange SpanOf(const Extents& shape, Operand operand) {
   for (size_t d = 0; d < shape.size() && !operand.own_shape; ++d) {
     int64_t& stride = operand.strides[d];
     if (stride >= 0) continue;
@@ -96,82 +97,88 @@ inline mpsgen::Region SpanOf(const Extents& shape, Operand operand) {
 
 // As integers, so that every bit stays as it is. A complex number may be
 // aligned only as its parts are.
-inline Work AsIntegers(Work work) {
-  const int64_t bytes = mpsgen::BytesOf(work.operands[0].dtype);
+inline LaunchArgs AsIntegers(LaunchArgs launch) {
+  const int64_t bytes = mpsgen::BytesOf(launch.operands[0].dtype);
   const int64_t part = std::min<int64_t>(bytes, 4);
-  work.dtype = part == 4   ? DataType::INT32
-               : part == 2 ? DataType::INT16
-                           : DataType::INT8;
-  work.shape.push_back(bytes / part);
-  for (Operand& operand : work.operands) {
-    operand.dtype = work.dtype;
+  launch.dtype = part == 4   ? DataType::INT32
+                 : part == 2 ? DataType::INT16
+                             : DataType::INT8;
+  launch.shape.push_back(bytes / part);
+  for (Operand& operand : launch.operands) {
+    operand.dtype = launch.dtype;
     for (int64_t& stride : operand.strides) stride *= bytes / part;
     operand.strides.push_back(1);
   }
-  return mpsgen::Collapsed(work);
+  return mpsgen::Collapsed(launch);
 }
 
-// Each of these starts from Work that has only its kernel and its device.
-inline Launch CopyLaunch(Work work,
-                         const Extents& shape,
-                         const Operand& from,
-                         const Operand& to) {
-  work.shape = shape;
-  work.operands = {from, to};
-  work = AsIntegers(work);
-  mpsgen::Require(work.shape.size() <= mpsgen::kMaxRank,
+// Each of these starts from LaunchArgs that has only its kernel and its device.
+inline Command CopyLaunch(LaunchArgs launch,
+                          const Extents& shape,
+                          const Operand& from,
+                          const Operand& to) {
+  launch.shape = shape;
+  launch.operands = {from, to};
+  launch = AsIntegers(launch);
+  mpsgen::Require(launch.shape.size() <= mpsgen::kMaxRank,
                   "a copy has too many axes");
-  if (work.operands[0].RunsForward() && work.operands[1].RunsForward()) {
+  if (launch.operands[0].RunsForward() && launch.operands[1].RunsForward()) {
     const mpsgen::Schedule schedule = mpsgen::UnarySchedule();
-    return mpsgen::ShaderLaunch(
-        work,
-        {mpsgen::PlanPass(work, schedule, mpsgen::kCopyShader, schedule.plan)});
+    return mpsgen::ShaderCommand(
+        launch,
+        {mpsgen::PlanPass(
+            launch, schedule, mpsgen::kCopyShader, schedule.plan)});
   }
-  std::vector<mpsgen::Region> spans;
+  std::vector<mpsgen::MemoryRange> spans;
   Extents starts;
-  for (const Operand& operand : work.operands) {
-    spans.push_back(SpanOf(work.shape, operand));
+  for (const Operand& operand : launch.operands) {
+    spans.push_back(SpanOf(launch.shape, operand));
     starts.push_back((operand.data - spans.back().data) /
-                     mpsgen::BytesOf(work.dtype));
+                     mpsgen::BytesOf(launch.dtype));
     mpsgen::Require(spans.back().bytes <= mpsgen::limits.narrow_index,
                     "a copy is too large");
   }
   spans[1].is_written = true;
-  Launch launch = LaunchOf(work, starts, kStarts, kBackwardCopySource);
-  launch.regions = spans;
-  return launch;
+  Command command = LaunchOf(launch, starts, kStarts, kBackwardCopySource);
+  command.ranges = spans;
+  return command;
 }
 
 // The alarm is the last output of a check.
-inline Operand AlarmOperand(const Work& work) {
-  return {nullptr, DataType::INT32, Extents(work.shape.size()), Extents{1}};
+inline Operand AlarmOperand(const LaunchArgs& launch) {
+  return {nullptr, DataType::INT32, Extents(launch.shape.size()), Extents{1}};
 }
 
 // As mpsgen::CheckedPlaces.
-inline Launch PlacesLaunch(Work work, const Work& take, char* places) {
+inline Command PlacesLaunch(LaunchArgs launch,
+                            const LaunchArgs& take,
+                            char* places) {
   Operand index = take.operands[1];
-  work.dtype = DataType::INT32;
-  work.shape = {(*index.own_shape)[0]};
-  work.operands = {index, {places, DataType::INT32, {1}}, AlarmOperand(work)};
-  work.output_count = 2;
+  launch.dtype = DataType::INT32;
+  launch.shape = {(*index.own_shape)[0]};
+  launch.operands = {
+      index, {places, DataType::INT32, {1}}, AlarmOperand(launch)};
+  launch.output_count = 2;
   Extents attributes = mpsgen::Joined({(*index.own_shape)[1]}, take.config);
   attributes.resize(3 + mpsgen::kMaxRank);
-  return LaunchOf(work, attributes, kSizes, kPlacesSource);
+  return LaunchOf(launch, attributes, kSizes, kPlacesSource);
 }
 
 // As mpsgen::HasZero.
-inline Launch DivisorLaunch(Work work, const Extents& shape, Operand divisor) {
+inline Command DivisorLaunch(LaunchArgs launch,
+                             const Extents& shape,
+                             Operand divisor) {
   // The order in which it looks is free, so it runs forward.
   divisor.data = SpanOf(shape, divisor).data;
   for (int64_t& stride : divisor.strides) stride = std::abs(stride);
-  work.dtype = divisor.dtype;
-  work.shape = mpsgen::Joined({1}, divisor.Shape(shape));
+  launch.dtype = divisor.dtype;
+  launch.shape = mpsgen::Joined({1}, divisor.Shape(shape));
   divisor.strides = mpsgen::Joined({0}, divisor.strides);
-  work.operands = {divisor, divisor};
-  work = mpsgen::Collapsed(work);
-  work.operands.push_back(AlarmOperand(work));
-  work.output_count = 2;
-  return LaunchOf(work, {}, kNoAttributes, kDivisorSource);
+  launch.operands = {divisor, divisor};
+  launch = mpsgen::Collapsed(launch);
+  launch.operands.push_back(AlarmOperand(launch));
+  launch.output_count = 2;
+  return LaunchOf(launch, {}, kNoAttributes, kDivisorSource);
 }
 
 }  // namespace capture

@@ -11,7 +11,7 @@
 
 #include "capture/census.h"
 #include "capture/tracer.h"
-#include "paddle/phi/kernels/mps/mpsgen/index_take.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/take.h"
 
 namespace capture {
 
@@ -172,36 +172,36 @@ class Recording : public mpsgen::Recorder,
         {Block::kComputed, bytes, nullptr, "a result of " + Kernel()}));
   }
 
-  void Run(const Launch& launch) override {
-    Note(launch);
-    const Opened opened(guard_.get(), launch.regions);
+  void Run(const Command& command) override {
+    Note(command);
+    const Opened opened(guard_.get(), command.ranges);
     const auto start = std::chrono::steady_clock::now();
-    const auto bindings = mpsgen::Bind(launch.work, launch.regions);
+    const auto bindings = mpsgen::Bind(command.launch, command.ranges);
     mapping_ += std::chrono::steady_clock::now() - start;
-    mpsgen::RunBound(launch, bindings);
+    mpsgen::RunBound(command, bindings);
   }
 
   void CopyElements(const Extents& shape,
                     const Operand& from,
                     const Operand& to) override {
     const mpsgen::AutoreleasePool pool;
-    std::vector<mpsgen::Region> regions = {SpanOf(shape, from),
-                                           SpanOf(shape, to)};
-    regions[1].is_written = true;
+    std::vector<mpsgen::MemoryRange> ranges = {SpanOf(shape, from),
+                                               SpanOf(shape, to)};
+    ranges[1].is_written = true;
     if (from.dtype != to.dtype)
       Spoil(Kernel() + " finishes its result on the host");
     if (IsSpoilt()) {
-      NoteWrites(regions);
+      NoteWrites(ranges);
     } else {
       Note(CopyLaunch(BareWork(), shape, from, to));
     }
-    const Opened opened(guard_.get(), regions);
+    const Opened opened(guard_.get(), ranges);
     mpsgen::CopyElements(shape, from, to);
   }
 
   bool HasZero(const Extents& shape, const Operand& integers) override {
     const mpsgen::AutoreleasePool pool;
-    const mpsgen::Region span = SpanOf(shape, integers);
+    const mpsgen::MemoryRange span = SpanOf(shape, integers);
     if (!guard_->Find(span.data)) {
       HostReads(shape, integers);
     } else if (tracer_.Varies(span.data) && !IsSpoilt()) {
@@ -211,24 +211,24 @@ class Recording : public mpsgen::Recorder,
     return mpsgen::HasZero(shape, integers);
   }
 
-  std::shared_ptr<char[]> CheckedPlaces(const Work& work) override {
+  std::shared_ptr<char[]> CheckedPlaces(const LaunchArgs& launch) override {
     const mpsgen::AutoreleasePool pool;
-    const mpsgen::Region index = SpanOf(work.shape, work.operands[1]);
+    const mpsgen::MemoryRange index = SpanOf(launch.shape, launch.operands[1]);
     const Opened opened(guard_.get(), {index});
-    const std::shared_ptr<char[]> checked = mpsgen::CheckedPlaces(work);
+    const std::shared_ptr<char[]> checked = mpsgen::CheckedPlaces(launch);
     if (!tracer_.Varies(index.data) || IsSpoilt()) {
-      HostReads(work.shape, work.operands[1]);
+      HostReads(launch.shape, launch.operands[1]);
       return checked;
     }
-    const int64_t bytes = mpsgen::ShapeAt(work, 1)[0] * sizeof(int32_t);
+    const int64_t bytes = mpsgen::ShapeAt(launch, 1)[0] * sizeof(int32_t);
     const std::shared_ptr<char[]> places = NewMemory(bytes);
     std::memcpy(places.get(), checked.get(), bytes);
-    Note(PlacesLaunch(BareWork(), work, places.get()));
+    Note(PlacesLaunch(BareWork(), launch, places.get()));
     return places;
   }
 
   void HostReads(const Extents& shape, const Operand& operand) override {
-    const mpsgen::Region span = SpanOf(shape, operand);
+    const mpsgen::MemoryRange span = SpanOf(shape, operand);
     if (tracer_.OutsideAt(span.data)) {
       Watch(span.data, span.bytes);
     } else if (tracer_.Varies(span.data)) {
@@ -241,10 +241,10 @@ class Recording : public mpsgen::Recorder,
   // Lets the GPU, or the host in its place, use some regions.
   class Opened {
    public:
-    Opened(Guard* guard, const std::vector<mpsgen::Region>& regions)
+    Opened(Guard* guard, const std::vector<mpsgen::MemoryRange>& ranges)
         : guard_(*guard) {
-      for (const mpsgen::Region& region : regions) {
-        if (const Block* block = guard_.Find(region.data))
+      for (const mpsgen::MemoryRange& range : ranges) {
+        if (const Block* block = guard_.Find(range.data))
           blocks_.push_back(block);
       }
       for (const Block* block : blocks_) guard_.Open(*block);
@@ -261,7 +261,7 @@ class Recording : public mpsgen::Recorder,
 
   static std::string Kernel() { return mpsgen::RunningKernel(); }
 
-  static Work BareWork() {
+  static LaunchArgs BareWork() {
     return {mpsgen::RunningKernel(), bridge::DefaultDevice()};
   }
 
@@ -289,14 +289,14 @@ class Recording : public mpsgen::Recorder,
       block->is_apart = true;
   }
 
-  void NoteWrites(const std::vector<mpsgen::Region>& regions) {
+  void NoteWrites(const std::vector<mpsgen::MemoryRange>& ranges) {
     const bool varies = std::any_of(
-        regions.begin(), regions.end(), [&](const mpsgen::Region& each) {
+        ranges.begin(), ranges.end(), [&](const mpsgen::MemoryRange& each) {
           return each.is_read && tracer_.Varies(each.data);
         });
-    for (const mpsgen::Region& region : regions) {
-      if (!region.is_written || !region.data) continue;
-      Block* block = guard_->Find(region.data);
+    for (const mpsgen::MemoryRange& range : ranges) {
+      if (!range.is_written || !range.data) continue;
+      Block* block = guard_->Find(range.data);
       if (!block) {
         Spoil(Kernel() + " writes into a tensor from outside the call");
         continue;
@@ -306,9 +306,9 @@ class Recording : public mpsgen::Recorder,
     }
   }
 
-  void Note(const Launch& launch) {
-    NoteWrites(launch.regions);
-    if (!IsSpoilt()) tracer_.Add(launch);
+  void Note(const Command& command) {
+    NoteWrites(command.ranges);
+    if (!IsSpoilt()) tracer_.Add(command);
   }
 
   const bridge::Slots* slots_;

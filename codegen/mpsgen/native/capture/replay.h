@@ -12,7 +12,7 @@
 
 #include "capture/packing.h"
 #include "capture/trace.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph_run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
 
 namespace capture {
 
@@ -39,7 +39,7 @@ class Record {
     const auto start = std::chrono::steady_clock::now();
     BindWeights();
     BindTemporaries();
-    for (const Step& step : trace_.steps) {
+    for (const Step& step : trace_.plan) {
       std::vector<mpsgen::Binding>& bindings = bindings_.emplace_back();
       for (const Place& place : step.places)
         bindings.push_back(BindingOf(place));
@@ -51,7 +51,7 @@ class Record {
     }
     if (trace_.alarm)
       alarm_ = reinterpret_cast<int32_t*>(Contents({trace_.alarm}));
-    figures.launches = trace_.steps.size();
+    figures.launches = trace_.plan.size();
     figures.mapping_seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
             .count();
@@ -76,11 +76,11 @@ class Record {
       std::memcpy(Contents({weight}), weight->data, weight->bytes);
     if (alarm_) *alarm_ = 0;
 
-    mpsgen::Commands commands(
+    mpsgen::CommandBuffer commands(
         mpsgen::GraphCommandBuffer(mpsgen::QueueOf(whole_)));
-    for (size_t i = 0; i < trace_.steps.size(); ++i) {
-      const mpsgen::Launch& launch = trace_.steps[i].launch;
-      launch.encode(launch.work, bindings_[i], &commands);
+    for (size_t i = 0; i < trace_.plan.size(); ++i) {
+      const mpsgen::Command& command = trace_.plan[i].command;
+      command.encode(command.launch, bindings_[i], &commands);
     }
     commands.Finish(whole_);
 
@@ -99,19 +99,18 @@ class Record {
   void DropUnneededSteps() {
     std::set<const Block*> needed;
     std::vector<Step> kept;
-    for (auto step = trace_.steps.rbegin(); step != trace_.steps.rend();
-         ++step) {
+    for (auto step = trace_.plan.rbegin(); step != trace_.plan.rend(); ++step) {
       bool is_needed = false;
       for (size_t i = 0; i < step->places.size(); ++i) {
         const Block* block = step->places[i].block;
-        is_needed |= step->launch.regions[i].is_written &&
+        is_needed |= step->command.ranges[i].is_written &&
                      (block->is_result || needed.count(block));
       }
       if (!is_needed) continue;
       for (const Place& place : step->places) needed.insert(place.block);
       kept.push_back(std::move(*step));
     }
-    trace_.steps.assign(kept.rbegin(), kept.rend());
+    trace_.plan.assign(kept.rbegin(), kept.rend());
   }
 
   id<MTLBuffer> NewBuffer(int64_t bytes) {
@@ -122,12 +121,12 @@ class Record {
   }
 
   void BindWeights() {
-    std::vector<mpsgen::Region> regions;
+    std::vector<mpsgen::MemoryRange> ranges;
     for (const Block& block : trace_.blocks) {
       if (block.kind == Block::kWeight)
-        regions.push_back({block.data, block.bytes, true, false});
+        ranges.push_back({block.data, block.bytes, true, false});
     }
-    const mpsgen::MappedPages pages(whole_, regions);
+    const mpsgen::MappedPages pages(whole_, ranges);
     for (Block& block : trace_.blocks) {
       if (block.kind != Block::kWeight) continue;
       const mpsgen::Binding mapped = pages.Find(block.data);
@@ -144,8 +143,8 @@ class Record {
   void BindTemporaries() {
     std::map<const Block*, Temporary> lives;
     std::vector<Temporary*> temporaries;
-    for (size_t i = 0; i < trace_.steps.size(); ++i) {
-      for (const Place& place : trace_.steps[i].places) {
+    for (size_t i = 0; i < trace_.plan.size(); ++i) {
+      for (const Place& place : trace_.plan[i].places) {
         const Block& block = *place.block;
         if (block.kind != Block::kComputed || block.is_result) continue;
         const auto [life, is_new] = lives.emplace(
@@ -185,7 +184,7 @@ class Record {
 
   // The weights come first, so that they outlive the buffers that wrap them.
   Trace trace_;
-  const mpsgen::Work whole_ = {"capture", bridge::DefaultDevice()};
+  const mpsgen::LaunchArgs whole_ = {"capture", bridge::DefaultDevice()};
   std::vector<std::shared_ptr<void>> held_;
   std::map<const Block*, mpsgen::Binding> starts_;
   // For each step.

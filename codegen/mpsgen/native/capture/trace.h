@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "paddle/phi/core/allocator.h"
-#include "paddle/phi/kernels/mps/mpsgen/launch.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
 
 namespace capture {
 
@@ -54,7 +54,7 @@ struct Place {
 };
 
 struct Step {
-  mpsgen::Launch launch;
+  mpsgen::Command command;
   // One for each of the launch's regions.
   std::vector<Place> places;
 };
@@ -72,7 +72,7 @@ struct Watch {
 
 struct Trace {
   std::deque<Block> blocks;
-  std::vector<Step> steps;
+  std::vector<Step> plan;
   // An empty tensor has no block.
   std::vector<Place> inputs;
   std::vector<Place> outputs;

@@ -82,27 +82,27 @@ class Tracer {
   }
 
   // The launch writes only blocks, and the alarm, whose address is null.
-  void Add(const Launch& launch) {
-    Step step{launch, {}};
+  void Add(const Command& command) {
+    Step step{command, {}};
     std::vector<Step> afterwards;
-    for (const mpsgen::Region& region : launch.regions) {
-      Place place = region.data ? PlaceOf(region.data, region.bytes) : Alarm();
+    for (const mpsgen::MemoryRange& range : command.ranges) {
+      Place place = range.data ? PlaceOf(range.data, range.bytes) : Alarm();
       const bool may_be_offset =
           place.offset != 0 || place.block->kind == Block::kWeight;
-      if (!region.takes_offset && may_be_offset) {
+      if (!range.takes_offset && may_be_offset) {
         const Place own = {
-            NewBlock({Block::kComputed, region.bytes}), 0, region.bytes};
-        if (region.is_read)
-          trace_.steps.push_back(CopyStep(launch.work, place, own));
-        if (region.is_written)
-          afterwards.push_back(CopyStep(launch.work, own, place));
+            NewBlock({Block::kComputed, range.bytes}), 0, range.bytes};
+        if (range.is_read)
+          trace_.plan.push_back(CopyStep(command.launch, place, own));
+        if (range.is_written)
+          afterwards.push_back(CopyStep(command.launch, own, place));
         place = own;
       }
-      place.block->takes_offset &= region.takes_offset;
+      place.block->takes_offset &= range.takes_offset;
       step.places.push_back(place);
     }
-    trace_.steps.push_back(step);
-    for (const Step& each : afterwards) trace_.steps.push_back(each);
+    trace_.plan.push_back(step);
+    for (const Step& each : afterwards) trace_.plan.push_back(each);
   }
 
  private:
@@ -141,7 +141,9 @@ class Tracer {
   }
 
   // The plan reads only the alignment of an address.
-  static Step CopyStep(const Work& near, const Place& from, const Place& to) {
+  static Step CopyStep(const LaunchArgs& near,
+                       const Place& from,
+                       const Place& to) {
     const auto operand = [](const Place& place) -> Operand {
       const uintptr_t address =
           reinterpret_cast<uintptr_t>(place.block->data) + place.offset;

@@ -17,7 +17,7 @@ from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
 from mpsgen.catalogue.records import Input, Value
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.emit.elementwise import divisors_of
-from mpsgen.emit.kernel import routines
+from mpsgen.emit.kernel import extern_kernels
 from mpsgen.entries.model import Entry
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
@@ -210,7 +210,7 @@ class TensorCases:
             yield from self.drawn("", first | {FORM: form}, 2, _ending(132, 252), ["whole"])
         if any(stage.rows for stage in stages):
             yield from self.drawn("", last, 2, _ending(16_388, 2), ["whole"])
-        if not stages and not routines(kernel):
+        if not stages and not extern_kernels(kernel):
             for layout in ("dense", "transposed"):
                 yield from self.drawn("", last, 2, _ending(132, 252), ["whole"], layout=layout)
 

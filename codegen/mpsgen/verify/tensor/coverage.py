@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from mpsgen.emit.kernel import routines
+from mpsgen.emit.kernel import extern_kernels
 from mpsgen.entries.model import Entry, Kernel, Output
 from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.nodes import Formula, Node, walk
@@ -53,7 +53,7 @@ def variants(entry: Entry, has_run: Mapping[str, bool], has_runs: bool) -> Failu
     if all(call.rows for call in stages):
         # Its only elementwise work is to copy views, which are seldom packed.
         covered |= _PACKED
-    if any(map(routines, entry.kernels)):
+    if any(map(extern_kernels, entry.kernels)):
         # A routine declines the sizes that need 64-bit indices.
         covered |= {name for name in has_run if name.endswith("_wide")}
     # Where the op fixes its own axes, it may have no such rows, or only short ones.

@@ -19,7 +19,7 @@ from mpsgen.formula.expand import KERNEL_DTYPE, dtypes_of
 from mpsgen.formula.guards import certain
 from mpsgen.formula.host import host_value
 from mpsgen.formula.nodes import Level, Node
-from mpsgen.formula.primitive import PRIMITIVES, TYPES, Anchor, Pointwise, Recipe, Rejected
+from mpsgen.formula.primitive import PRIMITIVES, TYPES, Composite, Pointwise, Reduction, Rejected
 
 _MEANINGS = gathered("reference", "MEANINGS")
 _in_order = lru_cache(4096)(certain)
@@ -147,7 +147,7 @@ class TensorEvaluation:
             return self._pointwise(node, self.arithmetic(node))
         args = self.arguments(node)
         result = _MEANINGS[node.op](*args)
-        if isinstance(PRIMITIVES[node.op], Anchor):
+        if isinstance(PRIMITIVES[node.op], Reduction):
             self.reached.has_runs |= _has_runs(args[0], result)
         return self._converted(result, self.dtype_name(node)) if node.op == "cast" else result
 
@@ -169,7 +169,7 @@ class TensorEvaluation:
                 lambda a: np.broadcast_to(element, np.shape(a)), self.operand(arg, self.dtype)
             )
 
-        if isinstance(PRIMITIVES.get(node.op), Recipe):
+        if isinstance(PRIMITIVES.get(node.op), Composite):
             return _MEANINGS[node.op](*map(value_of, node.args))
         return host_value(node, value_of)
 

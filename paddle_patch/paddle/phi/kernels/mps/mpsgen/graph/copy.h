@@ -1,0 +1,35 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// The stage that copies a view and converts it to its output's dtype, as a
+// graph.
+
+#pragma once
+
+#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+
+namespace phi::mpsgen {
+
+inline MPSGraphTensor* CopyGraph(MPSGraph*, GraphArgs* args) {
+  const bool is_complex = DomainOf(args->launch().dtype) == Domain::kComplex;
+  return is_complex ? args->Stored(0) : args->Number(0);
+}
+
+inline void CopyByGraph(const LaunchArgs& launch) {
+  RunGraph(launch, CopyGraph);
+}
+
+inline constexpr Lowering kGraphs = {CopyByGraph, /*prefers_shaders=*/false};
+
+}  // namespace phi::mpsgen

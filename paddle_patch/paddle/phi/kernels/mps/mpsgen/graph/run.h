@@ -1,0 +1,205 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Binds tensors to a compiled graph and runs it.
+
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/graph/cache.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/call.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
+
+namespace phi::mpsgen {
+
+// Smaller tensors are copied: wrapping memory has a fixed cost in the kernel.
+constexpr int64_t kSmallestWrappedBytes = 64 * 1024;
+
+inline bool GraphTakesOffsets() {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
+  if (@available(macOS 15.0, *)) {
+    return true;
+  }
+#endif
+  return false;
+}
+
+inline MPSGraphTensorData* TensorData(const LaunchArgs& launch,
+                                      const Binding& binding,
+                                      const Extents& extents,
+                                      DataType dtype) {
+  MPSShape* shape = GraphShape(extents);
+  const MPSDataType type = GraphType(launch, dtype);
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
+  if (@available(macOS 15.0, *)) {
+    if (binding.offset != 0) {
+      MPSNDArrayDescriptor* descriptor =
+          [MPSNDArrayDescriptor descriptorWithDataType:type shape:shape];
+      [descriptor setPreferPackedRows:true];
+      MPSNDArray* array =
+          [[[MPSNDArray alloc] initWithBuffer:binding.buffer
+                                       offset:binding.offset
+                                   descriptor:descriptor] autorelease];
+      return
+          [[[MPSGraphTensorData alloc] initWithMPSNDArray:array] autorelease];
+    }
+  }
+#endif
+  return [[[MPSGraphTensorData alloc] initWithMTLBuffer:binding.buffer
+                                                  shape:shape
+                                               dataType:type] autorelease];
+}
+
+inline MPSGraphTensorData* OperandData(const LaunchArgs& launch,
+                                       const Binding& binding,
+                                       const Operand& operand) {
+  const Extents shape = InMemoryOrder(operand, operand.Shape(launch.shape));
+  return TensorData(launch, binding, shape, operand.dtype);
+}
+
+// A graph's inputs are the work's, and then its attributes.
+inline MPSGraphTensorData* FedData(const LaunchArgs& launch,
+                                   const Binding& binding,
+                                   size_t slot) {
+  if (slot >= launch.input_count())
+    return TensorData(launch, binding, {1}, NumberType(launch.dtype));
+  return OperandData(launch, binding, launch.operands[slot]);
+}
+
+inline MemoryRange FedRange(const LaunchArgs& launch, size_t slot) {
+  if (slot < launch.input_count()) return RangeOf(launch, slot);
+  const int64_t bytes = BytesOf(NumberType(launch.dtype));
+  const char* value = &launch.attributes[(slot - launch.input_count()) * bytes];
+  return {
+      const_cast<char*>(value), bytes, /*is_read=*/true, /*is_written=*/false};
+}
+
+// Encoding a graph may commit command buffers of its own, whose errors the
+// last buffer does not show. Only the graph's completion handler gets them.
+inline MPSGraphExecutableExecutionDescriptor* ReportingTo(
+    std::shared_ptr<Failure> failure) {
+  MPSGraphExecutableExecutionDescriptor* descriptor =
+      [[[MPSGraphExecutableExecutionDescriptor alloc] init] autorelease];
+  [descriptor
+      setCompletionHandler:^(NSArray<MPSGraphTensorData*>*, NSError* error) {
+        auto& [mutex, cause] = *failure;
+        const std::lock_guard<std::mutex> lock(mutex);
+        if (error) cause = Describe(error);
+      }];
+  return descriptor;
+}
+
+inline id<MTLCommandBuffer> GraphCommandBuffer(id<MTLCommandQueue> queue) {
+  return [MPSCommandBuffer commandBufferFromCommandQueue:queue];
+}
+
+inline void RunWhole(const LaunchArgs& launch, GraphBuilder build) {
+  const AutoreleasePool pool;
+  const auto graph = GraphCache::Instance().Find(launch, build);
+  std::vector<MemoryRange> ranges;
+  for (size_t slot : graph->slots()) ranges.push_back(FedRange(launch, slot));
+  for (size_t i : graph->result_order())
+    ranges.push_back(RangeOf(launch, launch.input_count() + i));
+  for (MemoryRange& range : ranges) {
+    range.takes_offset &= GraphTakesOffsets();
+    range.is_cheap_to_copy = range.bytes < kSmallestWrappedBytes;
+  }
+  const auto encode = [graph](const LaunchArgs& launch,
+                              const std::vector<Binding>& bindings,
+                              CommandBuffer* commands) {
+    auto binding = bindings.begin();
+    NSMutableArray<MPSGraphTensorData*>* inputs = [NSMutableArray array];
+    for (size_t slot : graph->slots())
+      [inputs addObject:FedData(launch, *binding++, slot)];
+    NSMutableArray<MPSGraphTensorData*>* results = [NSMutableArray array];
+    for (size_t i : graph->result_order())
+      [results addObject:OperandData(launch, *binding++, launch.out(i))];
+    graph->Encode(static_cast<MPSCommandBuffer*>(commands->Buffer()),
+                  inputs,
+                  results,
+                  ReportingTo(commands->failure()));
+  };
+  RunCommand({launch, ranges, encode, GraphCommandBuffer});
+}
+
+inline int64_t MostElements(const LaunchArgs& launch) {
+  int64_t widest = BytesOf(NumberType(launch.dtype));
+  for (const Operand& operand : launch.operands)
+    widest = std::max(widest, BytesOf(operand.dtype));
+  return std::min(limits.graph_elements, limits.graph_bytes / widest);
+}
+
+// Cuts work that is past MPSGraph's limits along dimension d, then later ones.
+inline void RunInPieces(const LaunchArgs& launch,
+                        GraphBuilder build,
+                        size_t d) {
+  const int64_t most = MostElements(launch);
+  const int64_t count = Product(launch.shape);
+  if (count <= most) return RunWhole(launch, build);
+  if (launch.IsReduced(d)) {
+    Decline(launch.kernel,
+            "MPSGraph cannot reduce within " + std::to_string(count) +
+                " elements at once");
+  }
+  const int64_t step = std::max<int64_t>(1, most / (count / launch.shape[d]));
+  for (int64_t start = 0; start < launch.shape[d]; start += step) {
+    LaunchArgs piece = launch;
+    piece.shape[d] = std::min(step, launch.shape[d] - start);
+    for (Operand& operand : piece.operands)
+      operand.data += start * operand.strides[d] * BytesOf(operand.dtype);
+    RunInPieces(piece, build, d + 1);
+  }
+}
+
+// Whether its memory has no gaps, so that a graph can transpose it.
+inline bool IsTransposedDense(const LaunchArgs& launch,
+                              const Operand& operand) {
+  const Operand ordered{
+      nullptr, operand.dtype, InMemoryOrder(operand, operand.strides)};
+  return ordered.strides ==
+         ordered.DenseStrides(InMemoryOrder(operand, launch.shape));
+}
+
+inline void RunGraph(const LaunchArgs& described, GraphBuilder build) {
+  LaunchArgs launch = Collapsed(described);
+  Scratch scratch(&launch);
+  // A piece of a transposed operand would have gaps.
+  const bool is_whole = Product(launch.shape) <= MostElements(launch);
+  bool may_run_in_place = !launch.HasRows() && launch.output_count == 1;
+  for (size_t i = 0; i < launch.input_count(); ++i) {
+    const Operand& input = launch.operands[i];
+    if (!is_whole || !IsTransposedDense(launch, input))
+      scratch.CopyInput(i, input.DenseStrides(launch.shape));
+    may_run_in_place &= scratch.IsDense(input);
+  }
+  for (size_t i = 0; i < launch.output_count; ++i) {
+    const Operand& output = launch.out(i);
+    if (!scratch.IsDense(output) ||
+        scratch.ClobbersInput(output, may_run_in_place))
+      scratch.RedirectOutput(i, output.dtype);
+  }
+  RunInPieces(Collapsed(launch), build, 0);
+  scratch.Deliver();
+}
+
+inline void RunGraph(const Call& call, GraphBuilder build) {
+  call.Execute([build](const LaunchArgs& launch) { RunGraph(launch, build); });
+}
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,99 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// An image's cells at some of its rows and some of its columns, in one pass.
+
+#pragma once
+
+#include "paddle/phi/kernels/mps/mpsgen/index/take.h"
+
+namespace phi::mpsgen {
+
+inline constexpr char kTakeGridShader[] = R"METAL(
+struct Attributes { int rows, columns, height, width; };
+
+static void strip(device const INPUT0* image, device const int* rows,
+                  device const int* columns, device RESULT0* out, constant Attributes& a,
+                  int plane, int row, int column) {
+  image += plane * a.height * a.width + columns[column];
+  INPUT0 cells[CONFIG0];
+#pragma unroll
+  for (int k = 0; k < CONFIG0; ++k) {
+    if (row + k < a.rows) cells[k] = image[rows[row + k] * a.width];
+  }
+#pragma unroll
+  for (int k = 0; k < CONFIG0; ++k) {
+    if (row + k < a.rows) out[k * a.columns] = RESULT0(cells[k]);
+  }
+}
+)METAL";
+
+inline MPSGraphTensor* TakeGridGraph(MPSGraph* graph, GraphArgs* args) {
+  MPSGraphTensor* x = args->Whole(0);
+  for (NSUInteger axis : {2, 1}) {
+    x = [graph gatherWithUpdatesTensor:x
+                         indicesTensor:args->Whole(axis)
+                                  axis:axis
+                       batchDimensions:0
+                                  name:nil];
+  }
+  return x;
+}
+
+inline void TakeGridByGraph(const LaunchArgs& launch) {
+  RunWhole(launch, TakeGridGraph);
+}
+
+inline void TakeGridByShader(const LaunchArgs& launch) {
+  RunStrips(launch,
+            ShapeAt(launch, 1)[0],
+            ShapeAt(launch, 2)[0],
+            {},
+            kTakeGridShader);
+}
+
+inline View TableWithin(const Extents& places, int64_t size) {
+  for (int64_t place : places)
+    Require(place >= 0 && place < size, "a place lies outside its axis");
+  return TableOf<int32_t>(places);
+}
+
+inline View TakeGrid(LaunchPlan* plan,
+                     const View& x,
+                     const Extents& rows,
+                     const Extents& columns) {
+  const int64_t height = Item(x.shape, -2);
+  const int64_t width = Item(x.shape, -1);
+  const Extents shape =
+      Joined(Between(x.shape, 0, -2), {Length(rows), Length(columns)});
+  if (Product(shape) == 0) return Zeros(shape, x.dtype());
+  const Views tables = {TableWithin(rows, height), TableWithin(columns, width)};
+  const Views inputs = {
+      Dense(plan, x, {-1, height, width}), tables[0], tables[1]};
+  const int64_t planes = inputs[0].shape[0];
+  // A graph holds every row of the image at its new width.
+  CheckExternSizes(inputs,
+                   {planes, std::max(height, Length(rows)), Length(columns)});
+  const bool by_graph = IsFloat(x) && !plan->prefers_shaders();
+  const View taken =
+      plan->AddExtern(by_graph ? TakeGridByGraph : TakeGridByShader,
+                      x.dtype(),
+                      inputs,
+                      {planes, Length(rows), Length(columns)},
+                      inputs[0].dtype(),
+                      {height, width});
+  return Reshape(plan, taken, shape);
+}
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,154 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Tables of places, which the host makes and Take then reads from.
+
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
+
+namespace phi::mpsgen {
+
+template <typename Stored, typename Number>
+View TableOf(const std::vector<Number>& numbers) {
+  const std::vector<Stored> values(numbers.begin(), numbers.end());
+  const char* bytes = reinterpret_cast<const char*>(values.data());
+  const auto memory =
+      std::make_shared<Memory>(Memory{nullptr, DataTypeOf<Stored>(), -1});
+  memory->owned.assign(bytes, bytes + values.size() * sizeof(Stored));
+  memory->data = memory->owned.data();
+  return {memory, {static_cast<int64_t>(values.size())}, {1}};
+}
+
+inline View Table(const Extents& values) { return TableOf<int64_t>(values); }
+inline View Weights(const Reals& values) { return TableOf<float>(values); }
+
+inline View Iota(int64_t count) {
+  Require(count >= 0, "a count is negative");
+  return Table(Range(count));
+}
+
+// For each place of a padded axis, the place that it repeats. A negative
+// padding crops.
+inline Extents PaddedPlaces(int64_t size,
+                            int64_t before,
+                            int64_t after,
+                            const std::string& mode) {
+  Require(size > 0, "an axis is empty");
+  Require(size + before + after >= 0,
+          "a padding crops more than its axis holds");
+  Require(mode != "reflect" || std::max(before, after) < size,
+          "a reflection is as long as its axis");
+  Extents places;
+  for (int64_t place = -before; place < size + after; ++place) {
+    if (mode == "circular") {
+      places.push_back(Remainder(place, size));
+    } else if (mode == "reflect") {
+      places.push_back(size - 1 - std::abs(size - 1 - std::abs(place)));
+    } else {
+      places.push_back(std::clamp<int64_t>(place, 0, size - 1));
+    }
+  }
+  return places;
+}
+
+// One factor may serve every axis.
+inline double FactorOf(const Reals& factors, int64_t axis) {
+  const double factor = factors[std::min<size_t>(axis, factors.size() - 1)];
+  Require(factor > 0, "a scale is not positive");
+  return factor;
+}
+
+// The precision matters: 720 * 0.7 is 503.99 in float64, and 504 in float32.
+inline Extents ScaledSizes(Extents sizes,
+                           const Reals& factors,
+                           bool in_float32) {
+  if (factors.empty()) return {};
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    const double factor = FactorOf(factors, d);
+    const double product =
+        in_float32 ? sizes[d] * static_cast<float>(factor) : sizes[d] * factor;
+    Require(product < 0x1p31, "a scale is too large");
+    sizes[d] = product;
+  }
+  return sizes;
+}
+
+// Paddle's CPU kernel chooses the cell in float64 and the weight in float32,
+// which it rounds once for a row and twice for a column.
+inline double CentredPoint(float ratio, int64_t index, bool is_row) {
+  const double exact = std::max(ratio * (index + 0.5) - 0.5, 0.0);
+  // The product is a statement of its own, so that it is rounded.
+  const float product = ratio * (index + 0.5f);
+  const float rounded = is_row ? static_cast<float>(exact) : product - 0.5f;
+  // A point that rounds up to the next cell stays in its own, with weight 1.
+  return std::clamp<double>(
+      rounded, 0, std::nextafter(std::floor(exact) + 1, 0.0));
+}
+
+// Where along an axis each place of a resized image lies. Each step is rounded
+// as on Paddle's CPU: another rounding would now and then pick the neighbour.
+inline Reals SamplePoints(const Extents& from,
+                          const Extents& to,
+                          int64_t axis,
+                          const Reals& factors,
+                          bool corners,
+                          bool centred) {
+  const int64_t size = Item(from, axis);
+  const int64_t count = Item(to, axis);
+  Require(
+      size > 0 && count > 0,
+      "an image cannot be resized from " + Listed(from) + " to " + Listed(to));
+  float ratio = static_cast<float>(size) / count;
+  if (!factors.empty()) ratio = 1.0 / FactorOf(factors, axis);
+  if (corners) ratio = static_cast<float>(size - 1) / (count - 1);
+  if (count == 1) ratio = 0;
+  if (from == to) ratio = 1;
+  Reals points;
+  for (int64_t index = 0; index < count; ++index) {
+    points.push_back(centred ? CentredPoint(ratio, index, /*is_row=*/axis == 0)
+                             : ratio * index);
+  }
+  Require(points.back() < size,
+          "the size and the scale reach past the end of the image");
+  return points;
+}
+
+inline Extents Floors(const Reals& points) {
+  return Extents(points.begin(), points.end());
+}
+
+inline Extents Nearest(const Reals& points) {
+  Extents places;
+  for (double point : points) places.push_back(std::lround(point));
+  return places;
+}
+
+inline Extents Following(Extents places, int64_t size) {
+  for (int64_t& place : places) place = std::min(place + 1, size - 1);
+  return places;
+}
+
+inline Reals Fractions(Reals points) {
+  for (double& point : points) point -= std::floor(point);
+  return points;
+}
+
+}  // namespace phi::mpsgen

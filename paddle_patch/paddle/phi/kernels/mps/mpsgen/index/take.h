@@ -1,0 +1,223 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Reading a tensor at the places that another one holds, and adding to it
+// there.
+
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/index/tables.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
+
+namespace phi::mpsgen {
+
+// x has the shape [outer, size, inner], and the result [outer, count, inner].
+inline constexpr char kTakeShader[] = R"METAL(
+struct Attributes { int size, inner, count; };
+
+static INPUT0 element(device const INPUT0* x, device const INPUT1* places,
+                      constant Attributes& a, int at) {
+  const int row = at / a.inner;
+  return x[(row / a.count * a.size + places[row % a.count]) * a.inner + at % a.inner];
+}
+)METAL";
+
+inline MPSGraphTensor* TakeGraph(MPSGraph* graph, GraphArgs* args) {
+  MPSGraphTensor* x = args->Whole(0);
+  return [graph gatherWithUpdatesTensor:x
+                          indicesTensor:args->Whole(1)
+                                   axis:1
+                        batchDimensions:0
+                                   name:nil];
+}
+
+// A GPU reports no bad index, so the host reads them all first. The config has
+// whether a negative index counts from the end, whether a bad one is a
+// ValueError, and then the size of each axis. The result holds an int32 for
+// each index.
+inline std::shared_ptr<char[]> CheckedPlaces(const LaunchArgs& launch) {
+  if (Recorder* recorder = ActiveRecorder())
+    return recorder->CheckedPlaces(launch);
+  const Operand& index = launch.operands[1];
+  const bool wraps = launch.config[0];
+  const bool value_error = launch.config[1];
+  const Extents sizes = From(launch.config, 2);
+  const int64_t count = ShapeAt(launch, 1)[0];
+  const std::shared_ptr<char[]> table(new char[count * sizeof(int32_t)]);
+  const char* next = index.data;
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t place = 0;
+    for (int64_t size : sizes) {
+      const int64_t at = ReadInteger(next, index.dtype);
+      next += BytesOf(index.dtype);
+      const int64_t least = wraps ? -size : 0;
+      if (at < least || at >= size) {
+        const std::string cause = "index " + std::to_string(at) +
+                                  " is outside " + Listed({least, size - 1});
+        if (value_error) ThrowInvalid(launch.kernel, cause);
+        ThrowOutOfRange(launch.kernel, cause);
+      }
+      place = place * size + (at < 0 ? at + size : at);
+    }
+    reinterpret_cast<int32_t*>(table.get())[i] = place;
+  }
+  return table;
+}
+
+inline Operand TableOperand(void* table, int64_t count) {
+  return {static_cast<char*>(table), DataType::INT32, {1}, Extents{count}};
+}
+
+template <bool by_graph>
+void RunTake(const LaunchArgs& described) {
+  const std::shared_ptr<char[]> places = CheckedPlaces(described);
+  const int64_t count = ShapeAt(described, 1)[0];
+  LaunchArgs launch = described;
+  launch.operands[1] = TableOperand(places.get(), count);
+  launch.config = Joined(From(ShapeAt(launch, 0), 1), {count});
+  by_graph ? RunWhole(launch, TakeGraph) : RunEach(launch, kTakeShader);
+}
+
+// The last axis of the index holds coordinates, for the axes of x from axis on.
+inline Extents TakenShape(const Extents& x,
+                          const Extents& index,
+                          int64_t axis) {
+  const int64_t first = CheckedPlace(axis, Length(x), "axis");
+  const int64_t end = first + Item(index, -1);
+  Require(
+      end <= Length(x),
+      "shape " + Listed(x) + " has fewer axes than the index has coordinates");
+  return Joined(Joined(Between(x, 0, first), Between(index, 0, -1)),
+                From(x, end));
+}
+
+inline void CheckIndexType(const View& index) {
+  Require(index.dtype() == DataType::INT32 || index.dtype() == DataType::INT64,
+          "an index must be int32 or int64");
+}
+
+inline View Take(LaunchPlan* plan,
+                 const View& x,
+                 const View& index,
+                 int64_t axis,
+                 bool wraps,
+                 bool value_error) {
+  const Extents shape = TakenShape(x.shape, index.shape, axis);
+  CheckIndexType(index);
+  if (Product(shape) == 0) return Zeros(shape, x.dtype());
+  Require(Product(x.shape) > 0, "an index is outside an empty axis");
+  const int64_t first = CheckedPlace(axis, Length(x.shape), "axis");
+  const int64_t depth = Item(index.shape, -1);
+  const Extents sizes = Between(x.shape, first, first + depth);
+  const int64_t outer = Product(Between(x.shape, 0, first));
+  const int64_t count = Product(Between(index.shape, 0, -1));
+  const Views inputs = {Dense(plan, x, {outer, Product(sizes), -1}),
+                        Dense(plan, index, {count, depth})};
+  CheckExternSizes(inputs, shape);
+  // MPSGraph was reported to gather integers through float32.
+  const bool by_graph = IsFloat(x) && !plan->prefers_shaders();
+  const View taken = plan->AddExtern(by_graph ? RunTake<true> : RunTake<false>,
+                                     x.dtype(),
+                                     inputs,
+                                     {outer, count, inputs[0].shape[2]},
+                                     inputs[0].dtype(),
+                                     Joined({wraps, value_error}, sizes));
+  return Reshape(plan, taken, shape);
+}
+
+// Each place gathers its terms, in order, so the sum has the same bits on every
+// run. MPSGraph's scatter promises no order. The terms have the shape
+// [outer, count, inner], and the result [outer, size, inner].
+inline constexpr char kScatterAddShader[] = R"METAL(
+struct Attributes { int size, inner, count; };
+
+static NUMBER element(device const INPUT0* terms, device const INPUT1* lists,
+                      constant Attributes& a, int at) {
+  const int row = at / a.inner;
+  const int place = row % a.size;
+  terms += row / a.size * a.count * a.inner + at % a.inner;
+  NUMBER total = 0;
+  NUMBER lost = 0;
+  for (int k = lists[place]; k < lists[place + 1]; ++k) {
+    total = extend_sum(total, NUMBER(terms[lists[k] * a.inner]), lost);
+  }
+  return total;
+}
+)METAL";
+
+// For each place, a list of the terms that go there. The table starts with
+// where each list begins in it, and where the last one ends.
+inline std::vector<int32_t> TermsByPlace(const int32_t* places,
+                                         int64_t count,
+                                         int64_t size) {
+  std::vector<int32_t> table(size + 1 + count);
+  table[0] = size + 1;
+  for (int64_t term = 0; term < count; ++term) ++table[places[term] + 1];
+  std::partial_sum(table.begin(), table.begin() + size + 1, table.begin());
+  std::vector<int32_t> next(table.begin(), table.begin() + size);
+  for (int64_t term = 0; term < count; ++term)
+    table[next[places[term]]++] = term;
+  return table;
+}
+
+inline void RunScatterAdd(const LaunchArgs& described) {
+  if (Recorder* recorder = ActiveRecorder())
+    recorder->HostReads(described.shape, described.operands[1]);
+  const Extents sizes = From(ShapeAt(described, 2), 1);
+  const std::shared_ptr<char[]> places = CheckedPlaces(described);
+  std::vector<int32_t> lists =
+      TermsByPlace(reinterpret_cast<const int32_t*>(places.get()),
+                   ShapeAt(described, 1)[0],
+                   sizes[0]);
+  LaunchArgs launch = described;
+  launch.operands[1] = TableOperand(lists.data(), lists.size());
+  launch.config = Joined(sizes, {ShapeAt(launch, 0)[1]});
+  RunEach(launch, kScatterAddShader);
+}
+
+// The adjoint of Take, for a tensor of that shape.
+inline View ScatterAdd(LaunchPlan* plan,
+                       const View& terms,
+                       const View& index,
+                       const Extents& shape,
+                       int64_t axis,
+                       bool wraps) {
+  Require(TakenShape(shape, index.shape, axis) == terms.shape,
+          "shape " + Listed(terms.shape) + " does not fit the index");
+  CheckIndexType(index);
+  if (Product(terms.shape) == 0 || Product(shape) == 0)
+    return Zeros(shape, terms.dtype());
+  const int64_t first = CheckedPlace(axis, Length(shape), "axis");
+  const int64_t depth = Item(index.shape, -1);
+  const Extents sizes = Between(shape, first, first + depth);
+  const int64_t outer = Product(Between(shape, 0, first));
+  const int64_t count = Product(Between(index.shape, 0, -1));
+  const Views inputs = {Dense(plan, terms, {outer, count, -1}),
+                        Dense(plan, index, {count, depth})};
+  CheckExternSizes(inputs, shape);
+  const View sums =
+      plan->AddExtern(RunScatterAdd,
+                      terms.dtype(),
+                      inputs,
+                      {outer, Product(sizes), inputs[0].shape[2]},
+                      NumberType(terms.dtype()),
+                      Joined({wraps, /*value_error=*/false}, sizes));
+  return Reshape(plan, sums, shape);
+}
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,232 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Matrix products. MPSGraph computes them in both lowerings, where it can.
+
+#pragma once
+
+#include <utility>
+
+#include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
+
+namespace phi::mpsgen {
+
+// The order of axes that swaps the last two. A vector has none to swap.
+inline Extents LastTwoSwapped(int64_t rank) {
+  Extents order = Range(rank);
+  if (rank > 1) std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
+inline Extents BatchOf(const Extents& shape) { return Between(shape, 0, -2); }
+
+inline Extents ProductShape(const Extents& x, const Extents& y) {
+  Require(
+      x.size() > 1 && y.size() > 1 && Item(x, -1) == Item(y, -2),
+      "shapes " + Listed(x) + " and " + Listed(y) + " cannot be multiplied");
+  return Joined(BroadcastShapes({BatchOf(x), BatchOf(y)}),
+                {Item(x, -2), Item(y, -1)});
+}
+
+// The config has these, in this order. Each operand holds one matrix, or one
+// for each of the result's.
+inline constexpr char kMatmulShader[] = R"METAL(
+struct Attributes {
+  int x_is_transposed, y_is_transposed;
+  int x_is_batched, y_is_batched;
+  int rows, inner, columns;
+};
+
+static NUMBER element(device const INPUT0* x, device const INPUT1* y,
+                      constant Attributes& a, int at) {
+  const int column = at % a.columns;
+  const int row = at / a.columns % a.rows;
+  const int matrix = at / a.columns / a.rows;
+  x += a.x_is_batched * matrix * a.rows * a.inner;
+  y += a.y_is_batched * matrix * a.inner * a.columns;
+  NUMBER total = 0;
+  NUMBER lost = 0;
+  for (int k = 0; k < a.inner; ++k) {
+    const NUMBER left = x[a.x_is_transposed ? k * a.rows + row : row * a.inner + k];
+    const NUMBER right =
+        y[a.y_is_transposed ? column * a.inner + k : k * a.columns + column];
+    total = extend_sum(total, left * right, lost);
+  }
+  return total;
+}
+)METAL";
+
+inline MPSGraphTensor* MatmulGraph(MPSGraph* graph, GraphArgs* args) {
+  const auto operand = [args](size_t index) {
+    MPSGraphTensor* x = args->Cast(args->Whole(index), DataType::FLOAT32);
+    return args->launch().config[index] ? args->Swap(x, 1, 2) : x;
+  };
+  MPSGraphTensor* x = operand(0);
+  return [graph matrixMultiplicationWithPrimaryTensor:x
+                                      secondaryTensor:operand(1)
+                                                 name:nil];
+}
+
+inline void MatmulByGraph(const LaunchArgs& launch) {
+  RunWhole(launch, MatmulGraph);
+}
+inline void MatmulByShader(const LaunchArgs& launch) {
+  RunEach(launch, kMatmulShader);
+}
+
+// MPSGraph takes no integers, and was reported to go wrong past these sizes.
+inline bool GraphMultiplies(const View& x,
+                            int64_t rows,
+                            int64_t inner,
+                            int64_t columns) {
+  if (!IsFloat(x) || inner >= 32767) return false;
+  if (@available(macOS 14.4, *)) {
+    return true;
+  }
+  return std::max(rows, columns) <= 32768;
+}
+
+struct Matrices {
+  // Of rank 3: higher ranks were reported to abort.
+  View stored;
+  bool is_transposed;
+};
+
+inline Matrices AsMatrices(LaunchPlan* plan, View x) {
+  const View swapped = Permute(x, LastTwoSwapped(Length(x.shape)));
+  const bool is_transposed = !x.IsDense() && swapped.IsDense();
+  if (is_transposed) x = swapped;
+  return {Dense(plan, x, Joined({-1}, From(x.shape, -2))), is_transposed};
+}
+
+// Each operand holds one matrix, or one for each of the result's.
+inline View BatchMatmul(LaunchPlan* plan, const View& x, const View& y) {
+  const Extents shape = ProductShape(x.shape, y.shape);
+  const int64_t inner = Item(x.shape, -1);
+  Matrices left = AsMatrices(plan, x);
+  const Matrices right = AsMatrices(plan, y);
+  int64_t rows = Item(shape, -2);
+  const int64_t columns = Item(shape, -1);
+  if (right.stored.shape[0] == 1 && !left.is_transposed) {
+    // One tall product, in place of many that share a matrix.
+    left.stored = Reshape(plan, left.stored, {1, -1, inner});
+    rows = left.stored.shape[1];
+  }
+  const Views inputs = {left.stored, right.stored};
+  CheckExternSizes(inputs, shape);
+  const View product = plan->AddExtern(
+      GraphMultiplies(x, rows, inner, columns) ? MatmulByGraph : MatmulByShader,
+      x.dtype(),
+      inputs,
+      {Product(shape) / rows / columns, rows, columns},
+      NumberType(x.dtype()),
+      {left.is_transposed,
+       right.is_transposed,
+       left.stored.shape[0] > 1,
+       right.stored.shape[0] > 1,
+       rows,
+       inner,
+       columns});
+  return Reshape(plan, product, shape);
+}
+
+// With axes of size 1 in front, up to that rank.
+inline View ExpandedToRank(View x, size_t rank) {
+  x.strides.insert(x.strides.begin(), rank - x.shape.size(), 0);
+  x.shape.insert(x.shape.begin(), rank - x.shape.size(), 1);
+  return x;
+}
+
+// The batch axes along which `part` is broadcast to `whole`, of the same rank.
+inline Extents BroadcastBatchAxes(const Extents& whole, const Extents& part) {
+  Extents axes;
+  for (size_t d = 0; d + 2 < whole.size(); ++d) {
+    if (part[d] == 1 && whole[d] != 1) axes.push_back(d);
+  }
+  return axes;
+}
+
+// Stacks the matrices along those batch axes into taller ones. The axes remain,
+// with size 1.
+inline View StackRows(LaunchPlan* plan, const View& x, const Extents& axes) {
+  if (axes.empty()) return x;
+  const int64_t rank = Length(x.shape);
+  const Extents is_stacked = AxisMask(rank, axes);
+  Extents order;
+  for (int64_t d = 0; d < rank - 2; ++d) {
+    if (!is_stacked[d]) order.push_back(d);
+  }
+  order = Joined(Joined(order, axes), {rank - 2, rank - 1});
+  Extents shape = ReducedShape(x.shape, axes);
+  shape[rank - 2] *= CountAlong(x.shape, axes);
+  return Reshape(plan, Permute(x, order), shape);
+}
+
+// Undoes StackRows, for a result whose batch has these sizes along the axes.
+inline View UnstackRows(View x, const Extents& axes, const Extents& sizes) {
+  const size_t row_axis = x.shape.size() - 2;
+  for (int64_t axis : axes) {
+    x.shape[row_axis] /= sizes[axis];
+    x.shape[axis] = sizes[axis];
+    x.strides[axis] = x.shape[row_axis] * x.strides[row_axis];
+  }
+  return x;
+}
+
+inline View SwapLast(const View& x) {
+  return Permute(x, LastTwoSwapped(Length(x.shape)));
+}
+
+inline View Matmul(LaunchPlan* plan, const View& x, const View& y) {
+  const Extents shape = ProductShape(x.shape, y.shape);
+  if (Product(shape) == 0 || Item(x.shape, -1) == 0)
+    return Zeros(shape, x.dtype());
+  const auto is_partly_broadcast = [&](const View& operand) {
+    const int64_t count = Product(BatchOf(operand.shape));
+    return count != 1 && count != Product(BatchOf(shape));
+  };
+  if (!is_partly_broadcast(x) && !is_partly_broadcast(y))
+    return BatchMatmul(plan, x, y);
+  // Copies of a broadcast matrix could take many times the operands' memory.
+  // So the matrices that share it are stacked, and multiplied by it at once.
+  const View left = ExpandedToRank(x, shape.size());
+  const View right = ExpandedToRank(y, shape.size());
+  const Extents x_only = BroadcastBatchAxes(shape, right.shape);
+  const Extents y_only = BroadcastBatchAxes(shape, left.shape);
+  const View tall = StackRows(plan, left, x_only);
+  const View wide = SwapLast(StackRows(plan, SwapLast(right), y_only));
+  const View product =
+      UnstackRows(BatchMatmul(plan, tall, wide), x_only, shape);
+  return SwapLast(UnstackRows(SwapLast(product), y_only, shape));
+}
+
+// The product, summed to that shape. The summed batch axes join the inner axis,
+// so both operands must have their full size along them.
+inline View SummedMatmul(LaunchPlan* plan,
+                         const View& x,
+                         const View& y,
+                         const Extents& shape) {
+  const Extents whole = ProductShape(x.shape, y.shape);
+  if (Product(whole) == 0 || Item(x.shape, -1) == 0)
+    return Zeros(shape, x.dtype());
+  const size_t rank = whole.size();
+  const Extents summed =
+      BroadcastBatchAxes(whole, Joined(Extents(rank - shape.size(), 1), shape));
+  const View wide =
+      SwapLast(StackRows(plan, SwapLast(ExpandedToRank(x, rank)), summed));
+  const View tall = StackRows(plan, ExpandedToRank(y, rank), summed);
+  return Reshape(plan, Matmul(plan, wide, tall), shape);
+}
+
+}  // namespace phi::mpsgen

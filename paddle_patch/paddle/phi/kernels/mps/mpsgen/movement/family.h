@@ -1,0 +1,288 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Paddle's ways to cut, join, repeat and pad tensors, and the shapes they give.
+
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <string>
+
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
+
+namespace phi::mpsgen {
+
+inline Extents WithRank(const Extents& values, size_t rank) {
+  return Joined(Extents(std::max(rank, values.size()) - values.size(), 1),
+                values);
+}
+
+// A 0 among the sizes copies that of the shape, unless the tensor is empty.
+inline Extents WithCopiedSizes(const Extents& shape, Extents sizes) {
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    if (sizes[d] == 0 && Product(shape) != 0) sizes[d] = Item(shape, d);
+  }
+  return sizes;
+}
+
+// Those of the axes that have size 1. No axes means any.
+inline Extents UnitAxes(const Extents& shape, const Extents& axes) {
+  Extents is_named(std::max<size_t>(shape.size(), 1), axes.empty());
+  for (int64_t axis : axes)
+    is_named[CheckedPlace(axis, Length(is_named), "axis")] = 1;
+  Extents found;
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (is_named[d] && shape[d] == 1) found.push_back(d);
+  }
+  return found;
+}
+
+// Each axis counts in the shape that those before it have made.
+inline Extents WithOnesInTurn(Extents shape, const Extents& axes) {
+  for (int64_t axis : axes) shape = WithOnes(shape, {axis});
+  return shape;
+}
+
+// A -1 among the sizes keeps that of the shape.
+inline Extents ExpandedShape(const Extents& shape, Extents sizes) {
+  const std::string refusal =
+      "shape " + Listed(shape) + " cannot expand to " + Listed(sizes);
+  Require(sizes.size() >= shape.size(), refusal);
+  const size_t lead = sizes.size() - shape.size();
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (sizes[lead + d] == -1) sizes[lead + d] = shape[d];
+  }
+  Require(BroadcastShapes({shape, sizes}) == sizes, refusal);
+  return sizes;
+}
+
+// As x[start:stop:step] in Python, along each of the axes.
+inline View StridedSlice(View x,
+                         const Extents& axes,
+                         const Extents& starts,
+                         const Extents& stops,
+                         Extents plan) {
+  if (plan.empty()) plan.assign(axes.size(), 1);
+  Require(starts.size() == axes.size() && stops.size() == axes.size() &&
+              plan.size() == axes.size(),
+          "each axis needs one start, end and step");
+  AxisMask(x.shape.size(), axes);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t d = CheckedPlace(axes[i], Length(x.shape), "axis");
+    const int64_t size = x.shape[d];
+    const int64_t step = plan[i];
+    Require(step != 0, "a step is 0");
+    const int64_t least = step < 0 ? -1 : 0;
+    const auto bound = [&](int64_t place) {
+      return std::clamp(place < 0 ? place + size : place, least, size + least);
+    };
+    const int64_t start = bound(starts[i]);
+    x.shape[d] =
+        std::max<int64_t>(-FloorDivide(start - bound(stops[i]), step), 0);
+    if (x.shape[d] > 0) x.offset += start * x.strides[d];
+    if (x.shape[d] > 1) x.strides[d] *= step;
+  }
+  return x;
+}
+
+inline Extents StridedShape(const Extents& shape,
+                            const Extents& axes,
+                            const Extents& starts,
+                            const Extents& stops,
+                            const Extents& plan) {
+  return StridedSlice(ShapeOnly(shape), axes, starts, stops, plan).shape;
+}
+
+// A static graph turns x[i] into the slice from i to i + 1, and flags it with
+// -1 if i is a tensor. For i == -1 that end of 0 stands for the end of the
+// axis.
+inline Extents SliceEnds(const Extents& axes,
+                         const Extents& starts,
+                         Extents ends,
+                         const Extents& infer_flags,
+                         const Extents& dropped) {
+  // Paddle's Python never passes these, and its CPU kernels misread them.
+  for (int64_t axis : Joined(axes, dropped)) {
+    Require(axis >= 0, "an axis is negative");
+    Require(std::count(dropped.begin(), dropped.end(), axis) < 2,
+            "an axis is dropped twice");
+  }
+  const size_t count =
+      std::min({axes.size(), starts.size(), ends.size(), infer_flags.size()});
+  for (size_t i = 0; i < count; ++i) {
+    const bool is_dropped = std::count(dropped.begin(), dropped.end(), axes[i]);
+    if (is_dropped && infer_flags[i] == -1 && starts[i] == -1 && ends[i] == 0)
+      ends[i] = std::numeric_limits<int64_t>::max();
+  }
+  return ends;
+}
+
+// The adjoint of StridedSlice. MPSGraph's own aborts on a stride above 1.
+inline View Unslice(LaunchPlan* plan,
+                    const View& part,
+                    const Extents& shape,
+                    const Extents& axes,
+                    const Extents& starts,
+                    const Extents& stops,
+                    const Extents& strides) {
+  const View whole = Temporary(shape, part.dtype());
+  const View place = StridedSlice(whole, axes, starts, stops, strides);
+  Require(place.shape == part.shape,
+          "shape " + Listed(part.shape) + " is not that of the slice");
+  plan->Copy(ShapeOnly(shape), whole);
+  plan->Copy(part, place);
+  return whole;
+}
+
+inline View Flip(View x, const Extents& axes) {
+  const Extents mask = AxisMask(x.shape.size(), axes);
+  for (size_t d = 0; d < mask.size(); ++d) {
+    if (!mask[d] || x.shape[d] < 2) continue;
+    x.offset += (x.shape[d] - 1) * x.strides[d];
+    x.strides[d] = -x.strides[d];
+  }
+  return x;
+}
+
+inline Views Unsqueezed(Views parts, int64_t axis) {
+  for (View& part : parts) part = Unsqueeze(part, {axis});
+  return parts;
+}
+
+inline Views Unstack(const View& x, int64_t axis) {
+  Views parts;
+  for (int64_t place = 0; place < Item(x.shape, axis); ++place)
+    parts.push_back(Drop(Slice(x, axis, place, place + 1), {axis}, false));
+  return parts;
+}
+
+inline Extents EqualParts(int64_t size, int64_t count) {
+  Require(count > 0 && size % count == 0,
+          "a size of " + std::to_string(size) + " has no " +
+              std::to_string(count) + " equal parts");
+  return Extents(count, size / count);
+}
+
+// One size may be -1, and takes what is left.
+inline Views Split(const View& x, Extents sizes, int64_t axis) {
+  const int64_t whole = x.shape[CheckedPlace(axis, Length(x.shape), "axis")];
+  const int64_t left =
+      whole - std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
+  const auto open = std::find(sizes.begin(), sizes.end(), -1);
+  Require(open != sizes.end() || left == 0,
+          "the parts " + Listed(sizes) + " do not add up to " +
+              std::to_string(whole));
+  if (open != sizes.end()) *open += left;
+  Views parts;
+  int64_t start = 0;
+  for (int64_t size : sizes) {
+    parts.push_back(Slice(x, axis, start, start + size));
+    start += size;
+  }
+  return parts;
+}
+
+inline Extents TiledShape(const Extents& shape, const Extents& counts) {
+  Extents tiled = WithRank(shape, counts.size());
+  const Extents each = WithRank(counts, shape.size());
+  for (size_t d = 0; d < tiled.size(); ++d) {
+    Require(each[d] >= 0, "a count in " + Listed(counts) + " is negative");
+    tiled[d] *= each[d];
+  }
+  return tiled;
+}
+
+// The tiled shape, with each axis as two: the count, and then the size. For one
+// tile, each count is 1.
+inline Extents TilesShape(const Extents& shape,
+                          const Extents& counts,
+                          bool is_one_tile) {
+  const Extents sizes = WithRank(shape, counts.size());
+  const Extents each = WithRank(counts, shape.size());
+  Extents split;
+  for (size_t d = 0; d < sizes.size(); ++d)
+    split = Joined(split, {is_one_tile ? 1 : each[d], sizes[d]});
+  return split;
+}
+
+// Before each axis goes one along which the view stands still.
+inline View Tile(LaunchPlan* plan, const View& x, const Extents& counts) {
+  const Extents shape = TiledShape(x.shape, counts);
+  const View plain = Unsqueeze(x, Range(shape.size() - x.shape.size()));
+  View repeated = plain;
+  repeated.shape = TilesShape(x.shape, counts, false);
+  repeated.strides = {};
+  for (int64_t stride : plain.strides)
+    repeated.strides = Joined(repeated.strides, {0, stride});
+  return Reshape(plan, repeated, shape);
+}
+
+inline Extents PaddedShape(Extents shape,
+                           const Extents& before,
+                           const Extents& after) {
+  Require(before.size() == shape.size() && after.size() == shape.size(),
+          "shape " + Listed(shape) + " needs two paddings for each axis");
+  for (size_t d = 0; d < shape.size(); ++d) {
+    shape[d] += before[d] + after[d];
+    Require(shape[d] >= 0, "a padding crops more than its axis holds");
+  }
+  return shape;
+}
+
+// Cuts off as many elements as each padding is below 0, or all that there are.
+inline View Crop(View x, const Extents& before, const Extents& after) {
+  for (size_t d = 0; d < x.shape.size(); ++d) {
+    const int64_t size = x.shape[d];
+    const int64_t start = std::clamp<int64_t>(-Item(before, d), 0, size);
+    x = Slice(x, d, start, std::clamp(size + Item(after, d), start, size));
+  }
+  return x;
+}
+
+inline Extents Negated(Extents values) {
+  for (int64_t& value : values) value = -value;
+  return values;
+}
+
+// A negative padding crops. MPSGraph's own pad was reported to corrupt large
+// planes, so this copies.
+inline View Pad(LaunchPlan* plan,
+                const View& x,
+                const Extents& before,
+                const Extents& after,
+                View value) {
+  const Extents shape = PaddedShape(x.shape, before, after);
+  Require(value.shape.empty(), "the value to pad with must be a single number");
+  const View kept = Crop(x, before, after);
+  if (kept.shape == shape) return kept;
+  const View whole = Temporary(shape, x.dtype());
+  value.shape = whole.shape;
+  value.strides = Extents(whole.shape.size(), 0);
+  plan->Copy(value, whole);
+  if (Product(kept.shape) > 0)
+    plan->Copy(kept, Crop(whole, Negated(before), Negated(after)));
+  return whole;
+}
+
+// The adjoint of Pad: it crops what was padded, and has zeros where x was
+// cropped.
+inline View Unpad(LaunchPlan* plan,
+                  const View& x,
+                  const Extents& before,
+                  const Extents& after) {
+  return Pad(plan, x, Negated(before), Negated(after), ShapeOnly({}));
+}
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,107 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// The little that is done on the host. Paddle's MPS memory is shared with it.
+
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include "paddle/phi/kernels/mps/mpsgen/runtime/record.h"
+
+namespace phi::mpsgen {
+
+// Calls visit(from element, to element) at every position of the shape.
+template <typename Visit>
+void ForEachElement(const Extents& shape,
+                    const Operand& from,
+                    const Operand& to,
+                    Visit visit) {
+  const int64_t from_bytes = BytesOf(from.dtype);
+  const int64_t to_bytes = BytesOf(to.dtype);
+  Extents position(shape.size());
+  int64_t from_index = 0;
+  int64_t to_index = 0;
+  for (int64_t left = Product(shape); left > 0; --left) {
+    visit(from.data + from_index * from_bytes, to.data + to_index * to_bytes);
+    for (size_t d = shape.size(); d-- > 0;) {
+      const int64_t move = ++position[d] < shape[d] ? 1 : 1 - shape[d];
+      from_index += move * from.strides[d];
+      to_index += move * to.strides[d];
+      if (move == 1) break;
+      position[d] = 0;
+    }
+  }
+}
+
+inline int64_t ReadInteger(const char* element, DataType dtype) {
+  if (dtype == DataType::INT32)
+    return *reinterpret_cast<const int32_t*>(element);
+  return *reinterpret_cast<const int64_t*>(element);
+}
+
+inline double ReadNumber(const char* element, DataType dtype) {
+  if (dtype == DataType::FLOAT32)
+    return *reinterpret_cast<const float*>(element);
+  return static_cast<double>(ReadInteger(element, dtype));
+}
+
+// Copies between layouts. Where the dtypes differ, it widens a number to
+// float64 or a complex type, which the GPU cannot do.
+inline void CopyElements(const Extents& shape,
+                         const Operand& from,
+                         const Operand& to) {
+  if (Recorder* recorder = ActiveRecorder())
+    return recorder->CopyElements(shape, from, to);
+  const size_t bytes = SizeOf(to.dtype);
+  const bool has_runs =
+      !shape.empty() && from.strides.back() == 1 && to.strides.back() == 1;
+  if (from.dtype == to.dtype && has_runs) {
+    const Extents runs(shape.begin(), shape.end() - 1);
+    return ForEachElement(
+        runs, from, to, [&](const char* source, char* target) {
+          std::memcpy(target, source, shape.back() * bytes);
+        });
+  }
+  ForEachElement(shape, from, to, [&](const char* source, char* target) {
+    if (from.dtype == to.dtype) {
+      std::memcpy(target, source, bytes);
+    } else if (to.dtype == DataType::COMPLEX64) {
+      const float parts[] = {static_cast<float>(ReadNumber(source, from.dtype)),
+                             0};
+      std::memcpy(target, parts, bytes);
+    } else {
+      const double parts[] = {ReadNumber(source, from.dtype), 0};
+      std::memcpy(target, parts, bytes);
+    }
+  });
+}
+
+inline bool HasZero(const Extents& shape, const Operand& integers) {
+  if (Recorder* recorder = ActiveRecorder())
+    return recorder->HasZero(shape, integers);
+  const size_t bytes = SizeOf(integers.dtype);
+  const int64_t zero = 0;
+  bool found = false;
+  ForEachElement(integers.Shape(shape),
+                 integers,
+                 integers,
+                 [&](const char* element, char*) {
+                   found |= std::memcmp(element, &zero, bytes) == 0;
+                 });
+  return found;
+}
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,312 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// A kernel that is not elementwise: its stages, and the memory between them.
+//
+// The kernel's code only plans. Nothing is allocated or written until Run, so a
+// bad shape or axis leaves every tensor as it was.
+
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "paddle/phi/backends/mps/mps_context.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/device.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/host_copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/stage.h"
+#include "paddle/utils/optional.h"
+
+namespace phi::mpsgen {
+
+template <typename Tensors>
+const Tensors& Given(const paddle::optional<Tensors>& tensor,
+                     const char* name) {
+  if (!tensor) Reject(std::string("it needs ") + name + ", which is absent");
+  return *tensor;
+}
+
+class LaunchPlan {
+ public:
+  // The lowering is kGraphs or kShaders.
+  LaunchPlan(const char* kernel, const MPSContext& dev_ctx, Lowering lowering)
+      : kernel_(kernel),
+        dev_ctx_(dev_ctx),
+        copy_(lowering.copy),
+        prefers_shaders_(lowering.prefers_shaders) {
+    RunningKernel() = kernel;
+  }
+
+  bool prefers_shaders() const { return prefers_shaders_; }
+
+  View Input(const DenseTensor& tensor) {
+    CheckDeviceType(kernel_, tensor.dtype());
+    // Paddle frees an input of which a gradient needs only the shape.
+    const bool has_data = tensor.numel() > 0 && tensor.initialized();
+    // The copy keeps the input's memory if an in-place output is reallocated.
+    if (has_data) held_.push_back(tensor);
+    char* data = has_data ? DataOf(tensor) : nullptr;
+    return {std::make_shared<Memory>(Memory{data, tensor.dtype(), -1}),
+            ShapeOf(tensor),
+            StridesOf(tensor)};
+  }
+
+  Views Input(const std::vector<const DenseTensor*>& tensors) {
+    Views views;
+    for (const DenseTensor* tensor : tensors) views.push_back(Input(*tensor));
+    return views;
+  }
+
+  // Paddle gives add_n sparse tensors too, and empty ones among the others.
+  Views Input(const std::vector<const TensorBase*>& tensors) {
+    Views views;
+    for (const TensorBase* tensor : tensors) {
+      if (!DenseTensor::classof(tensor) || tensor->dims() != tensors[0]->dims())
+        Decline(kernel_, "it takes only dense tensors of one shape");
+      views.push_back(Input(*static_cast<const DenseTensor*>(tensor)));
+    }
+    return views;
+  }
+
+  Stage& Add(Runner run,
+             DataType dtype,
+             Views inputs,
+             const std::vector<Scalar>& attributes = {}) {
+    CheckDeviceType(kernel_, dtype);
+    return stages_.emplace_back(run, dtype, std::move(inputs), attributes);
+  }
+
+  // The result is dense, in the given shape and dtype.
+  View AddExtern(Runner run,
+                 DataType dtype,
+                 Views inputs,
+                 const Extents& shape,
+                 DataType result_dtype,
+                 Extents config) {
+    CheckDeviceType(kernel_, dtype);
+    const View result = Temporary(shape, result_dtype);
+    stages_.emplace_back(
+        run, dtype, std::move(inputs), result, std::move(config));
+    return result;
+  }
+
+  void Copy(const View& from, const View& to) {
+    CheckDeviceType(kernel_, to.dtype());
+    if (from.dtype() != to.dtype() &&
+        (DomainOf(from.dtype()) == Domain::kComplex ||
+         DomainOf(to.dtype()) == Domain::kComplex))
+      Decline(kernel_, "it cannot cast between real and complex numbers");
+    Add(copy_, from.dtype(), {from}).WriteTo(to);
+  }
+
+  View DenseCopy(const View& view, DataType dtype) {
+    const View copy = Temporary(view.shape, dtype);
+    Copy(view, copy);
+    return copy;
+  }
+
+  // An output that Paddle did not ask for is skipped, with the stages behind
+  // it.
+  void Output(DenseTensor* out, const View& view, DataType dtype) {
+    if (!out) return;
+    CheckDeviceType(kernel_, dtype);
+    if (view.shape.size() > DDim::kMaxRank)
+      Reject("Paddle has no tensor of the shape " + Listed(view.shape));
+    outputs_.push_back({out, view, dtype});
+  }
+
+  void Output(const std::vector<DenseTensor*>& outs,
+              const Views& views,
+              DataType dtype) {
+    if (outs.size() != views.size())
+      Reject("it has " + std::to_string(views.size()) + " results for " +
+             std::to_string(outs.size()) + " outputs");
+    for (size_t i = 0; i < outs.size(); ++i)
+      Output(outs[i], views.at(i), dtype);
+  }
+
+  // For an output that this call does not compute, but that Paddle saves for
+  // the gradient. Paddle's gradient kernels fail on a tensor with no memory,
+  // even if they ignore its values. So, as on the CPU, it is allocated in the
+  // shape that Paddle inferred, and left unwritten. A direct call infers none.
+  void Reserve(DenseTensor* out, DataType dtype) {
+    if (out && out->dims().size() > 0) reserved_.emplace_back(out, dtype);
+  }
+
+  void Run() {
+    for (OutputBinding& output : outputs_) GiveOwnMemory(&output);
+    const std::vector<const Stage*> stages = NeededStages();
+    for (const Stage* stage : stages) {
+      for (const View& input : stage->inputs()) CheckReadable(input);
+    }
+    for (const OutputBinding& output : outputs_) Allocate(output, stages);
+    std::vector<std::shared_ptr<char[]>> temporaries;
+    for (const Stage* stage : stages) {
+      for (const View& view : stage->outputs()) {
+        Memory& memory = *view.memory;
+        if (memory.data) continue;
+        temporaries.push_back(NewMemory(memory.count * BytesOf(memory.dtype)));
+        memory.data = temporaries.back().get();
+      }
+      if (!CopiesOntoItself(*stage)) stage->Run(kernel_, dev_ctx_.device());
+    }
+    for (const OutputBinding& output : outputs_) DeliverOnHost(output);
+    for (const auto& [out, dtype] : reserved_) dev_ctx_.Alloc(out, dtype);
+  }
+
+ private:
+  struct OutputBinding {
+    DenseTensor* tensor;
+    View view;
+    DataType dtype;
+  };
+
+  size_t CountReaders(const View& view) const {
+    size_t readers = 0;
+    for (const Stage& stage : stages_) {
+      for (const View& input : stage.inputs())
+        readers += input.memory == view.memory;
+    }
+    return readers;
+  }
+
+  // Each output ends up as the whole of a temporary of its own dtype.
+  void GiveOwnMemory(OutputBinding* output) {
+    View& view = output->view;
+    size_t claims = 0;
+    for (const OutputBinding& each : outputs_)
+      claims += each.view.memory == view.memory;
+    const bool is_whole = view.memory->count == Product(view.shape) &&
+                          view.IsDense() && view.cast == DataType::UNDEFINED;
+    // A later stage must read the value before it is rounded, and a copy into
+    // it may hold a cast.
+    const bool may_round = CountReaders(view) == 0 && !IsCopy(view);
+    if (is_whole && claims == 1 &&
+        (may_round || view.dtype() == output->dtype)) {
+      view.memory->dtype = output->dtype;
+    } else {
+      view = DenseCopy(view, output->dtype);
+    }
+  }
+
+  bool IsCopy(const View& view) const {
+    return std::any_of(stages_.begin(), stages_.end(), [&](const Stage& stage) {
+      return stage.runner() == copy_ && Writes(stage, view);
+    });
+  }
+
+  // As a reshape does, where Paddle gives the output the input's memory.
+  bool CopiesOntoItself(const Stage& stage) const {
+    if (stage.runner() != copy_) return false;
+    const View& from = stage.inputs()[0];
+    const View& to = stage.outputs()[0];
+    return from.data() == to.data() && from.shape == to.shape &&
+           from.strides == to.strides && from.cast == DataType::UNDEFINED &&
+           from.dtype() == to.dtype();
+  }
+
+  static bool Writes(const Stage& stage, const View& view) {
+    const Views& outputs = stage.outputs();
+    return std::any_of(outputs.begin(), outputs.end(), [&](const View& each) {
+      return each.memory == view.memory;
+    });
+  }
+
+  std::vector<const Stage*> NeededStages() const {
+    std::set<const Memory*> needed;
+    for (const OutputBinding& output : outputs_)
+      needed.insert(output.view.memory.get());
+    std::vector<const Stage*> stages;
+    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+      bool is_needed = false;
+      for (const View& view : stage->outputs())
+        is_needed |= needed.count(view.memory.get());
+      if (!is_needed) continue;
+      stages.insert(stages.begin(), &*stage);
+      for (const View& view : stage->inputs()) needed.insert(view.memory.get());
+    }
+    return stages;
+  }
+
+  // Where it is safe, the stage that computes an output writes it in its place.
+  void Allocate(const OutputBinding& output,
+                const std::vector<const Stage*>& stages) {
+    DenseTensor* tensor = output.tensor;
+    if (ShapeOf(*tensor) != output.view.shape || tensor->dims().size() < 0) {
+      const DenseTensorMeta meta(output.dtype,
+                                 common::make_ddim(output.view.shape),
+                                 tensor->layout(),
+                                 tensor->offset());
+      tensor->set_meta(meta);
+    }
+    dev_ctx_.Alloc(tensor, output.dtype);
+    if (tensor->numel() == 0) return;
+    CheckWritable(kernel_, *tensor);
+    const View place{nullptr, ShapeOf(*tensor), StridesOf(*tensor)};
+    if (place.IsDense() &&
+        !(OverlapsInput(*tensor) && MustWait(output, stages)))
+      output.view.memory->data = DataOf(*tensor);
+  }
+
+  bool OverlapsInput(const DenseTensor& output) const {
+    const char* start = DataOf(output);
+    const char* end = start + output.numel() * BytesOf(output.dtype());
+    return std::any_of(
+        held_.begin(), held_.end(), [&](const DenseTensor& input) {
+          const Extents shape = Joined({1}, ShapeOf(input));
+          const Operand operand = OperandOver(input, shape);
+          return !operand.RunsForward() ||
+                 (operand.data < end &&
+                  start < operand.data + operand.Bytes(shape));
+        });
+  }
+
+  // Whether an input is still read once the output is written to, or a later
+  // stage might decline the call.
+  bool MustWait(const OutputBinding& output,
+                const std::vector<const Stage*>& stages) const {
+    bool is_written = false;
+    for (const Stage* stage : stages) {
+      const bool copies_temporary =
+          stage->runner() == copy_ && stage->inputs()[0].memory->count >= 0;
+      if (is_written && !copies_temporary) return true;
+      is_written |= Writes(*stage, output.view);
+      if (is_written && stage->is_extern()) return true;
+    }
+    return false;
+  }
+
+  static void DeliverOnHost(const OutputBinding& output) {
+    const DenseTensor& tensor = *output.tensor;
+    if (tensor.numel() == 0 || output.view.memory->data == DataOf(tensor))
+      return;
+    const Extents& shape = output.view.shape;
+    CopyElements(shape, output.view.Over(shape), OperandOver(tensor, shape));
+  }
+
+  const char* kernel_;
+  const MPSContext& dev_ctx_;
+  Runner copy_;
+  bool prefers_shaders_;
+  std::vector<DenseTensor> held_;
+  std::deque<Stage> stages_;
+  std::vector<OutputBinding> outputs_;
+  std::vector<std::pair<DenseTensor*, DataType>> reserved_;
+};
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,234 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// A tensor while a kernel is planned, and the stages that will compute it.
+
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/runtime/arguments.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/shapes.h"
+
+namespace phi::mpsgen {
+
+// An input's memory, or a temporary that gets its data when the kernel runs.
+struct Memory {
+  char* data;
+  DataType dtype;
+  // For a temporary, how many elements it holds. For an input, -1.
+  int64_t count;
+  // The bytes of a table that the host has made.
+  std::vector<char> owned = {};
+};
+
+struct View {
+  std::shared_ptr<Memory> memory;
+  Extents shape;
+  // Both in elements.
+  Extents strides;
+  int64_t offset = 0;
+  // A cast that whoever reads the view makes as it loads each element.
+  DataType cast = DataType::UNDEFINED;
+
+  DataType dtype() const {
+    return cast == DataType::UNDEFINED ? memory->dtype : cast;
+  }
+
+  bool IsDense() const {
+    const Extents full = FullStrides(shape);
+    for (size_t d = 0; d < shape.size(); ++d) {
+      if (shape[d] != 1 && strides[d] != full[d]) return Product(shape) == 0;
+    }
+    return true;
+  }
+
+  char* data() const { return memory->data + offset * BytesOf(memory->dtype); }
+
+  Operand Over(const Extents& common) const {
+    return OperandOver(data(), memory->dtype, shape, strides, common);
+  }
+};
+
+using Views = std::vector<View>;
+
+inline void CheckReadable(const View& x) {
+  if (x.memory->count < 0 && !x.memory->data && Product(x.shape) > 0)
+    Decline(RunningKernel(), "an input has no memory");
+}
+
+inline View Temporary(const Extents& shape, DataType dtype) {
+  return {std::make_shared<Memory>(Memory{nullptr, dtype, Product(shape)}),
+          shape,
+          FullStrides(shape)};
+}
+
+inline View Splat(char* truth, const Extents& shape) {
+  return {std::make_shared<Memory>(Memory{truth, DataType::BOOL, -1}),
+          shape,
+          Extents(shape.size(), 0)};
+}
+
+// Zeros that take no memory. They lend a stage their shape.
+inline View ShapeOnly(const Extents& shape) {
+  static char zero = 0;
+  return Splat(&zero, shape);
+}
+
+// Stands in for an operand whose values are not used, and is safe to divide by.
+inline View Absent() {
+  static char one = 1;
+  return Splat(&one, {});
+}
+
+inline View Zeros(const Extents& shape, DataType dtype) {
+  View zeros = ShapeOnly(shape);
+  zeros.cast = dtype;
+  return zeros;
+}
+
+// One graph, or one dispatch. Its inputs are broadcast to a common shape.
+class Stage {
+ public:
+  Stage(Runner run,
+        DataType dtype,
+        Views inputs,
+        const std::vector<Scalar>& attributes)
+      : run_(run), dtype_(dtype), inputs_(std::move(inputs)) {
+    std::vector<Extents> shapes;
+    for (const View& input : inputs_) shapes.push_back(input.shape);
+    shape_ = BroadcastShapes(shapes);
+    for (const Scalar& value : attributes)
+      AppendAttribute(value, dtype, &attributes_);
+  }
+
+  // A routine, whose dense inputs and one output each keep their own shape.
+  Stage(Runner run,
+        DataType dtype,
+        Views inputs,
+        const View& output,
+        Extents config)
+      : run_(run),
+        dtype_(dtype),
+        inputs_(std::move(inputs)),
+        outputs_{output},
+        config_(std::move(config)),
+        is_extern_(true) {}
+
+  // Makes it work along rows: some axes of a tensor of that shape.
+  void Along(const Extents& shape, const Extents& axes, Extents config = {}) {
+    const Extents mask = AxisMask(shape.size(), axes);
+    if (BroadcastShapes({shape_, shape}) != shape_)
+      Reject("shape " + Listed(shape_) + " does not fit " + Listed(shape));
+    // One more dimension in front, so that the list is never empty.
+    rows_.assign(1 + shape_.size(), 0);
+    for (size_t d = 0; d < shape.size(); ++d) {
+      // Another input may be longer there, but the row is not.
+      rows_[rows_.size() - shape.size() + d] = mask[d] && shape[d] != 1;
+    }
+    config_ = std::move(config);
+  }
+
+  // The next output, with a value for each element or for each row.
+  View Result(DataType dtype) {
+    return outputs_.emplace_back(Temporary(shape_, dtype));
+  }
+
+  View RowResult(DataType dtype) {
+    Extents shape = shape_;
+    for (size_t d = 0; d < shape.size(); ++d) {
+      if (rows_[1 + d]) shape[d] = 1;
+    }
+    return outputs_.emplace_back(Temporary(shape, dtype));
+  }
+
+  void WriteTo(const View& view) { outputs_.push_back(view); }
+
+  Runner runner() const { return run_; }
+  DataType dtype() const { return dtype_; }
+  bool is_extern() const { return is_extern_; }
+  DataType number() const { return NumberType(dtype_); }
+  const Views& inputs() const { return inputs_; }
+  const Views& outputs() const { return outputs_; }
+
+  // Every view has its data by now.
+  void Run(const char* kernel, void* device) const {
+    const auto is_empty = [](const View& view) {
+      return Product(view.shape) == 0;
+    };
+    if (std::all_of(outputs_.begin(), outputs_.end(), is_empty)) return;
+    if (is_extern_) return run_(ExternArgs(kernel, device));
+    LaunchArgs launch{kernel,
+                      device,
+                      dtype_,
+                      Joined({1}, shape_),
+                      {},
+                      attributes_,
+                      outputs_.size(),
+                      rows_,
+                      Product(shape_) == 0,
+                      config_};
+    // Neither lowering takes an empty tensor, so one element stands for a row.
+    for (size_t d = 0; d < launch.shape.size(); ++d) {
+      if (launch.has_empty_rows && rows_[d]) launch.shape[d] = 1;
+    }
+    for (const View& input : inputs_)
+      launch.operands.push_back(
+          (is_empty(input) ? Absent() : input).Over(launch.shape));
+    std::vector<std::shared_ptr<char[]>> unread;
+    for (const View& output : outputs_) {
+      if (!is_empty(output)) {
+        launch.operands.push_back(output.Over(launch.shape));
+        continue;
+      }
+      Operand spare = OperandOver(nullptr,
+                                  output.dtype(),
+                                  launch.shape,
+                                  FullStrides(launch.shape),
+                                  launch.shape);
+      spare.data =
+          unread.emplace_back(NewMemory(spare.Bytes(launch.shape))).get();
+      launch.operands.push_back(spare);
+    }
+    run_(Squeezed(launch));
+  }
+
+ private:
+  LaunchArgs ExternArgs(const char* kernel, void* device) const {
+    LaunchArgs launch{kernel, device, dtype_, {Product(outputs_[0].shape)}};
+    launch.config = config_;
+    Views views = inputs_;
+    views.push_back(outputs_[0]);
+    for (const View& view : views) {
+      launch.operands.push_back({view.data(),
+                                 view.memory->dtype,
+                                 FullStrides(view.shape),
+                                 view.shape});
+    }
+    return launch;
+  }
+
+  Runner run_;
+  DataType dtype_;
+  Views inputs_;
+  Views outputs_;
+  std::vector<char> attributes_;
+  Extents shape_;
+  Extents rows_;
+  Extents config_;
+  bool is_extern_ = false;
+};
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,40 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// The stage that copies a view and converts it to its output's dtype, as a
+// shader.
+
+#pragma once
+
+#include "paddle/phi/kernels/mps/mpsgen/shader/run.h"
+
+namespace phi::mpsgen {
+
+inline constexpr char kCopyShader[] = R"METAL(
+#if defined(COMPLEX_DOMAIN)
+static float2 evaluate0(float2 x, constant Attributes&) { return x; }
+#else
+static WIDE_RESULT0 evaluate0(NUMBER x, constant Attributes&) {
+  return WIDE_RESULT0(x);
+}
+#endif
+)METAL";
+
+inline void CopyByShader(const LaunchArgs& launch) {
+  RunShader(launch, UnarySchedule, kCopyShader);
+}
+
+inline constexpr Lowering kShaders = {CopyByShader, /*prefers_shaders=*/true};
+
+}  // namespace phi::mpsgen

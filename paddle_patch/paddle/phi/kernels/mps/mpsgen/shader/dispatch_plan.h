@@ -1,0 +1,179 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// What every shader schedule has in common: its variants, and a plan to launch
+// one of them.
+
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_args.h"
+
+namespace phi::mpsgen {
+
+constexpr int64_t kMaxRank = 9;
+constexpr int64_t kLanes = 4;  // Elements in a pack, which is one load.
+constexpr int64_t kPacks = 2;  // Packs for each thread.
+// The packs that each thread holds of a row that is read only once.
+constexpr int64_t kShortRowPacks = 4;
+constexpr int64_t kLongRowPacks = 8;
+constexpr int64_t kGroup = 128;
+constexpr int64_t kSimd = 32;
+// With fewer elements, a launch takes longer than its work, whatever the
+// variant.
+constexpr int64_t kLargeWork = 32768;
+// About how many threads it takes to keep a large GPU busy.
+constexpr int64_t kEnoughThreads = 65536;
+// Room for any reducer.
+constexpr int64_t kPartBytes = 16;
+
+struct DispatchPlan {
+  const char* variant;
+  bool is_wide;
+  // The dimensions in the order that the shader walks them.
+  std::vector<size_t> order;
+  // Results, or rows; and how many elements a team reduces for each.
+  int64_t count;
+  int64_t terms;
+  // Threads in a team, or 0 if they work alone; in a threadgroup; in all.
+  int64_t team;
+  int64_t group;
+  int64_t threads;
+  // Into how many parts each row is cut, or 0. A second pass joins them.
+  int64_t parts = 0;
+};
+
+inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+inline int64_t PowerOfTwoFrom(int64_t least) {
+  int64_t power = 1;
+  while (power < least) power *= 2;
+  return power;
+}
+
+// One kernel function of a shader. Each calls a function of its schedule.
+struct Variant {
+  const char* name;
+  const char* function;
+  bool is_wide;
+  bool has_teams;
+  // Only large work needs a variant that has source of its own, so each such
+  // variant is compiled apart, on its first use.
+  const char* own_source = nullptr;
+  bool has_parts = false;
+};
+
+// most_threads bounds a threadgroup. Each pipeline has its own such limit.
+using Planner = DispatchPlan (*)(const LaunchArgs& launch,
+                                 int64_t most_threads);
+
+// How threads walk the work. It names no op: a formula supplies the arithmetic.
+struct Schedule {
+  // Metal source that goes before the formula, and after it.
+  std::vector<const char*> before;
+  std::vector<const char*> after;
+  std::vector<Variant> variants;
+  Planner plan;
+  // The second pass, after a plan that has parts.
+  Planner plan_joining = nullptr;
+};
+
+// What every plan starts from. The reduced dimensions come last.
+inline DispatchPlan StartPlan(const LaunchArgs& launch, int64_t most_threads) {
+  DispatchPlan plan{nullptr,
+                    Product(launch.shape) > limits.narrow_index,
+                    {},
+                    1,
+                    1,
+                    0,
+                    kGroup,
+                    0};
+  while (plan.group > most_threads) plan.group /= 2;
+  for (const Operand& operand : launch.operands)
+    plan.is_wide |= operand.Span(launch.shape) > limits.narrow_index;
+  for (size_t d = 0; d < launch.shape.size(); ++d) {
+    plan.order.push_back(d);
+    (launch.IsReduced(d) ? plan.terms : plan.count) *= launch.shape[d];
+  }
+  std::stable_partition(plan.order.begin(), plan.order.end(), [&](size_t d) {
+    return !launch.IsReduced(d);
+  });
+  if (launch.has_empty_rows) plan.terms = 0;
+  return plan;
+}
+
+// Whether, along one dimension, each operand is aligned packs or one value.
+inline bool IsPacked(const LaunchArgs& launch, size_t along) {
+  for (const Operand& operand : launch.operands) {
+    if (operand.strides[along] == 0) continue;
+    const int64_t alignment =
+        std::min<int64_t>(kLanes * BytesOf(operand.dtype), 16);
+    if (operand.strides[along] != 1 ||
+        PageOffset(operand.data) % alignment != 0)
+      return false;
+    for (size_t d = 0; d < launch.shape.size(); ++d) {
+      if (d != along && launch.shape[d] != 1 &&
+          operand.strides[d] % kLanes != 0)
+        return false;
+    }
+  }
+  return true;
+}
+
+inline bool HasWholePacks(const LaunchArgs& launch, size_t along) {
+  return launch.shape[along] % kLanes == 0 && IsPacked(launch, along);
+}
+
+inline DispatchPlan WithTeams(DispatchPlan plan, int64_t team) {
+  plan.team = team;
+  plan.threads = plan.count * team;
+  // A team that is wider than a SIMD group has its threadgroup to itself.
+  plan.group = team > kSimd
+                   ? team
+                   : std::min(plan.group, CeilDiv(plan.threads, kSimd) * kSimd);
+  return plan;
+}
+
+// Teams for rows of any length and stride.
+inline DispatchPlan WithAnyTeams(const LaunchArgs& launch,
+                                 const DispatchPlan& plan) {
+  // With many results side by side, a thread for each reads memory in order.
+  const size_t last = launch.shape.size() - 1;
+  const bool side_by_side = plan.count >= 4096 && !launch.IsReduced(last) &&
+                            launch.shape[last] >= kSimd;
+  const int64_t team = std::min(plan.group, PowerOfTwoFrom(plan.terms / 8));
+  return WithTeams(plan, side_by_side ? 1 : team);
+}
+
+// The shader's Layout struct: count, terms, team, rank, shape, strides, parts.
+template <typename Index>
+std::vector<Index> LayoutWords(const LaunchArgs& launch,
+                               const DispatchPlan& plan) {
+  std::vector<Index> words = {static_cast<Index>(plan.count),
+                              static_cast<Index>(plan.terms),
+                              static_cast<Index>(plan.team),
+                              static_cast<Index>(plan.order.size())};
+  const auto append = [&](const Extents& extents) {
+    for (size_t d : plan.order) words.push_back(static_cast<Index>(extents[d]));
+    words.resize(words.size() + kMaxRank - plan.order.size());
+  };
+  append(launch.shape);
+  for (const Operand& operand : launch.operands) append(operand.strides);
+  words.push_back(static_cast<Index>(plan.parts));
+  return words;
+}
+
+}  // namespace phi::mpsgen

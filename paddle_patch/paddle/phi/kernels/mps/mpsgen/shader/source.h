@@ -1,0 +1,172 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// A whole shader, put together from a kernel's formula and a schedule.
+
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "paddle/phi/kernels/mps/mpsgen/runtime/errors.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader/dispatch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader/operands.h"
+
+namespace phi::mpsgen {
+
+inline const char* ShaderType(const LaunchArgs& launch, DataType dtype) {
+  switch (dtype) {
+    case DataType::FLOAT32:
+      return "float";
+    case DataType::FLOAT16:
+      return "half";
+    case DataType::BFLOAT16:
+      return "bfloat";
+    case DataType::INT8:
+      return "char";
+    case DataType::INT16:
+      return "short";
+    case DataType::INT32:
+      return "int";
+    case DataType::INT64:
+      return "long";
+    case DataType::UINT8:
+      return "uchar";
+    case DataType::BOOL:
+      return "bool";
+    case DataType::COMPLEX64:
+      return "float2";
+    default:
+      ThrowInvalid(launch.kernel, "the GPU has no " + DataTypeToString(dtype));
+  }
+}
+
+inline std::map<std::string, std::string> ShaderMacros(
+    const LaunchArgs& launch) {
+  const char* const domains[] = {
+      "FLOAT_DOMAIN", "INTEGER_DOMAIN", "BOOL_DOMAIN", "COMPLEX_DOMAIN"};
+  std::map<std::string, std::string> macros = {
+      {"ELEMENT", ShaderType(launch, launch.dtype)},
+      {"NUMBER", ShaderType(launch, NumberType(launch.dtype))},
+      {domains[static_cast<int>(DomainOf(launch.dtype))], "1"}};
+  for (size_t i = 0; i < launch.input_count(); ++i)
+    macros["INPUT" + std::to_string(i)] =
+        ShaderType(launch, launch.operands[i].dtype);
+  for (size_t i = 0; i < launch.output_count; ++i) {
+    const DataType dtype = launch.out(i).dtype;
+    macros["RESULT" + std::to_string(i)] = ShaderType(launch, dtype);
+    macros["WIDE_RESULT" + std::to_string(i)] =
+        ShaderType(launch, WideType(dtype));
+  }
+  for (size_t i = 0; i < launch.config.size(); ++i)
+    macros["CONFIG" + std::to_string(i)] = std::to_string(launch.config[i]);
+  // As kernel files from mpsgen 0.1 spell them.
+  macros["RESULT"] = macros["RESULT0"];
+  macros["WIDE_RESULT"] = macros["WIDE_RESULT0"];
+  return macros;
+}
+
+// The pattern once for each number below count, with # as that number.
+inline std::string Repeated(size_t count, const std::string& pattern) {
+  std::string text;
+  for (size_t i = 0; i < count; ++i) {
+    for (char letter : pattern)
+      text += letter == '#' ? std::to_string(i) : std::string(1, letter);
+  }
+  return text;
+}
+
+inline std::string Preamble(const LaunchArgs& launch) {
+  const std::map<std::string, int64_t> constants = {
+      {"kInputs", launch.input_count()},
+      {"kOperands", launch.operands.size()},
+      {"kMaxRank", kMaxRank},
+      {"kLanes", kLanes},
+      {"kPacks", kPacks},
+      {"kShortRowPacks", kShortRowPacks},
+      {"kLongRowPacks", kLongRowPacks},
+      {"kSimd", kSimd}};
+  std::string text = "#include <metal_stdlib>\nusing namespace metal;\n";
+  for (const auto& [name, value] : constants)
+    text += "enum { " + name + " = " + std::to_string(value) + " };\n";
+  text +=
+      "#define EACH_INPUT(X)" + Repeated(launch.input_count(), " X(#)") + "\n";
+  text +=
+      "#define EACH_OUTPUT(X)" + Repeated(launch.output_count, " X(#)") + "\n";
+  if (launch.attributes.empty()) text += "struct Attributes { char none; };\n";
+  return text;
+}
+
+// The buffers are bound in this order: operands, parts, layout, attributes.
+inline std::string EntryPoint(const LaunchArgs& launch,
+                              const Variant& variant) {
+  std::vector<std::string> buffers;
+  for (size_t i = 0; i < launch.input_count(); ++i)
+    buffers.push_back("device const INPUT" + std::to_string(i) + "* in" +
+                      std::to_string(i));
+  for (size_t i = 0; i < launch.output_count; ++i)
+    buffers.push_back("device RESULT" + std::to_string(i) + "* out" +
+                      std::to_string(i));
+  if (variant.has_parts) buffers.push_back("device char* parts");
+  buffers.push_back(variant.is_wide ? "constant Layout<ulong>& layout"
+                                    : "constant Layout<uint>& layout");
+  buffers.push_back("constant Attributes& attrs");
+
+  std::string text = std::string("\nkernel void ") + variant.name + "(\n";
+  for (size_t i = 0; i < buffers.size(); ++i)
+    text += "    " + buffers[i] + " [[buffer(" + std::to_string(i) + ")]],\n";
+  if (variant.has_teams)
+    text += "    threadgroup uint* shared [[threadgroup(0)]],\n";
+  text +=
+      "    uint group [[threadgroup_position_in_grid]],\n"
+      "    uint size [[threads_per_threadgroup]],\n"
+      "    uint place [[thread_position_in_threadgroup]]) {\n";
+  text += "  const Memory memory = {" +
+          Repeated(launch.input_count(), "in#, ") +
+          Repeated(launch.output_count, "out#, ") + "};\n";
+  text += std::string("  const Worker worker = {group, size, place, ") +
+          (variant.has_teams ? "shared" : "nullptr") +
+          (variant.has_parts ? ", parts};\n" : ", nullptr};\n");
+  return text + "  " + variant.function +
+         "(memory, layout, attrs, worker);\n}\n";
+}
+
+// Null if the variant is compiled with the schedule's others.
+inline const Variant* CompiledApart(const Schedule& schedule,
+                                    const std::string& name) {
+  for (const Variant& variant : schedule.variants) {
+    if (variant.name == name && variant.own_source) return &variant;
+  }
+  return nullptr;
+}
+
+inline std::string ShaderSource(const LaunchArgs& launch,
+                                const Schedule& schedule,
+                                const char* formula,
+                                const Variant* apart) {
+  // A shader from mpsgen 0.1 brings its own schedule, and borrows only a plan.
+  if (schedule.variants.empty()) return formula;
+  std::string text = Preamble(launch);
+  for (const char* part : schedule.before) text += part;
+  text += formula;
+  text += kOperandsSource;
+  for (const char* part : schedule.after) text += part;
+  if (apart) return text + apart->own_source + EntryPoint(launch, *apart);
+  for (const Variant& variant : schedule.variants) {
+    if (!variant.own_source) text += EntryPoint(launch, variant);
+  }
+  return text;
+}
+
+}  // namespace phi::mpsgen

@@ -1,0 +1,320 @@
+// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
+//
+// Licensed under the Apache License, Version 2.0 (the "License");
+// you may not use this file except in compliance with the License.
+// You may obtain a copy of the License at
+//
+//     http://www.apache.org/licenses/LICENSE-2.0
+//
+// Unless required by applicable law or agreed to in writing, software
+// distributed under the License is distributed on an "AS IS" BASIS,
+// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+// See the License for the specific language governing permissions and
+// limitations under the License.
+
+// Pooling. MPSGraph's own has no uneven bins, promises nothing for NaN and
+// ties, and was reported to give wrong averages. So a graph gathers each
+// window, and reduces that. Where windows overlap much, the gathered copy would
+// be many times the image, so the shader runs in both lowerings.
+//
+// A window may lie wholly outside the image. As on Paddle's CPU, its maximum is
+// the lowest finite float, and its mean is 0 divided by the product of its
+// spans. A span is negative if there is a gap between the window and the image.
+
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "paddle/phi/kernels/mps/mpsgen/window/register_blocking.h"
+
+namespace phi::mpsgen {
+
+// A shader knows these by their numbers.
+enum class Pooling { kMax, kMeanOfImage, kMeanWithPadding, kPlaceOfMax };
+
+// The config has these, in this order.
+inline constexpr char kPoolShader[] = R"METAL(
+enum { kMax, kMeanOfImage, kMeanWithPadding, kPlaceOfMax };
+
+struct Attributes {
+  Slide y, x;
+  int pooling, height, width;
+};
+
+static WIDE_RESULT0 element(device const INPUT0* image, constant Attributes& a, int at) {
+  const Span columns = span_at(a.x, at % a.x.count, a.width);
+  const Span rows = span_at(a.y, at / a.x.count % a.y.count, a.height);
+  image += at / a.x.count / a.y.count * a.height * a.width;
+  float largest = -INFINITY;
+  float total = 0;
+  float lost = 0;
+  bool has_nan = false;
+  int place = -1;
+  for (int row = rows.start; row < rows.end; ++row) {
+    for (int column = columns.start; column < columns.end; ++column) {
+      const float value = image[row * a.width + column];
+      total = extend_sum(total, value, lost);
+      has_nan = has_nan || isnan(value);
+      if (value > largest) {
+        largest = value;
+        place = row * a.width + column;
+      }
+    }
+  }
+  if (a.pooling == kPlaceOfMax) return WIDE_RESULT0(place);
+  if (a.pooling == kMax) {
+    return WIDE_RESULT0(has_nan ? NAN : largest > kLowestFloat ? largest : kLowestFloat);
+  }
+  const int count = a.pooling == kMeanWithPadding
+                        ? rows.padded * columns.padded
+                        : (rows.end - rows.start) * (columns.end - columns.start);
+  return WIDE_RESULT0(total / float(count));
+}
+)METAL";
+
+// The same for a large image, but for the place of the maximum.
+inline constexpr char kPoolStripShader[] = R"METAL(
+enum { kMax, kMeanOfImage, kMeanWithPadding, kPooling = CONFIG4 };
+
+struct Attributes {
+  int rows, columns;
+  Slide y, x;
+  int pooling, height, width;
+};
+
+static int divisor(Slide slide, int place, int length) {
+  const Span span = span_at(slide, place, length);
+  return kPooling == kMeanWithPadding ? span.padded : span.end - span.start;
+}
+
+static void strip(device const INPUT0* image, device RESULT0* out, constant Attributes& a,
+                  int plane, int row, int column) {
+  const float outside = kPooling == kMax ? kLowestFloat : 0.0f;
+  const Cells cells =
+      cells_from(image + plane * a.height * a.width, row * kDown - a.y.before,
+                 column * a.x.stride - a.x.before, a.height, a.width, outside);
+#pragma unroll
+  for (int k = 0; k < kStrip; ++k) {
+    if (row + k >= a.rows) continue;
+    float result = outside;
+    float lost = 0;
+#pragma unroll
+    for (int tap = 0; tap < kHigh * kWide; ++tap) {
+      const float value = cells.at[k * kDown + tap / kWide][tap % kWide];
+      if (kPooling != kMax) result = extend_sum(result, value, lost);
+      if (kPooling == kMax && (value > result || isnan(value))) result = value;
+    }
+    if (kPooling != kMax) {
+      result /= float(divisor(a.y, row + k, a.height) * divisor(a.x, column, a.width));
+    }
+    out[k * a.columns] = RESULT0(result);
+  }
+}
+)METAL";
+
+// What one place of a window covers of an axis.
+struct Span {
+  int64_t start;
+  int64_t end;
+  // Its length with the padding. Paddle takes the padding before for both
+  // sides.
+  int64_t padded;
+
+  int64_t length() const { return end - start; }
+};
+
+inline Span SpanAt(const Slide& slide, int64_t place, int64_t length) {
+  if (slide.stride == 0) {
+    const int64_t start = place * length / slide.count;
+    const int64_t end = CeilDiv((place + 1) * length, slide.count);
+    return {start, end, end - start};
+  }
+  const int64_t start = place * slide.stride - slide.before;
+  const int64_t end = std::min(start + slide.size, length + slide.before);
+  return {std::max<int64_t>(start, 0), std::min(end, length), end - start};
+}
+
+inline int64_t LongestSpan(const Slide& slide, int64_t length) {
+  return std::min(length,
+                  slide.stride ? slide.size : CeilDiv(length, slide.count) + 1);
+}
+
+// The constants for one axis, shaped for windows of the shape
+// [planes, rows, taps, columns, taps].
+struct Taps {
+  MPSGraphTensor* places;
+  // The same in that shape, with -1 for a tap outside the image.
+  MPSGraphTensor* marked;
+  MPSGraphTensor* divisors;
+};
+
+inline Taps TapsOf(GraphArgs* args, size_t axis, Pooling pooling) {
+  const Slide slide = SlideOf(Between(args->launch().config, 0, 12), axis);
+  const int64_t length = ShapeAt(args->launch(), 0)[1 + axis];
+  const int64_t taps = LongestSpan(slide, length);
+  std::vector<int32_t> places, marked;
+  std::vector<float> divisors;
+  for (int64_t place = 0; place < slide.count; ++place) {
+    const Span span = SpanAt(slide, place, length);
+    divisors.push_back(pooling == Pooling::kMeanWithPadding ? span.padded
+                                                            : span.length());
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      marked.push_back(tap < span.length() ? span.start + tap : -1);
+      places.push_back(std::max(marked.back(), 0));
+    }
+  }
+  const Extents rest = axis == 0 ? Extents{1, 1} : Extents{};
+  return {args->Table(places, {slide.count, taps}),
+          args->Table(marked, Joined({slide.count, taps}, rest)),
+          args->Table(divisors, Joined({slide.count, 1}, rest))};
+}
+
+class PoolBuilder {
+ public:
+  explicit PoolBuilder(GraphArgs* args)
+      : args_(args),
+        graph_(args->graph()),
+        pooling_(static_cast<Pooling>(args->launch().config[12])),
+        rows_(TapsOf(args, 0, pooling_)),
+        columns_(TapsOf(args, 1, pooling_)) {}
+
+  MPSGraphTensor* Build() {
+    if (pooling_ == Pooling::kMax) {
+      MPSGraphTensor* largest = Largest(Windows(-INFINITY));
+      MPSGraphTensor* lowest =
+          args_->Constant(std::numeric_limits<float>::lowest());
+      return Select(Above(lowest, largest), lowest, largest);
+    }
+    if (pooling_ == Pooling::kPlaceOfMax) return PlaceOfMax();
+    MPSGraphTensor* total = Windows(0);
+    for (NSInteger axis : {4, 2})
+      total = [graph_ reductionSumWithTensor:total axis:axis name:nil];
+    return [graph_
+        divisionWithPrimaryTensor:total
+                  secondaryTensor:Times(rows_.divisors, columns_.divisors)
+                             name:nil];
+  }
+
+ private:
+  MPSGraphTensor* Windows(float outside) {
+    MPSGraphTensor* x = args_->Cast(args_->Whole(0), DataType::FLOAT32);
+    x = [graph_ gatherWithUpdatesTensor:x
+                          indicesTensor:rows_.places
+                                   axis:1
+                        batchDimensions:0
+                                   name:nil];
+    x = [graph_ gatherWithUpdatesTensor:x
+                          indicesTensor:columns_.places
+                                   axis:3
+                        batchDimensions:0
+                                   name:nil];
+    MPSGraphTensor* is_inside =
+        [graph_ logicalANDWithPrimaryTensor:Above(rows_.marked, Integer(-1))
+                            secondaryTensor:Above(columns_.marked, Integer(-1))
+                                       name:nil];
+    return Select(is_inside, x, args_->Constant(outside));
+  }
+
+  MPSGraphTensor* Largest(MPSGraphTensor* x) {
+    for (NSInteger axis : {4, 2})
+      x = [graph_ reductionMaximumPropagateNaNWithTensor:x axis:axis name:nil];
+    return x;
+  }
+
+  // The first of a tie, skipping NaN; or -1 if nothing is above -infinity.
+  MPSGraphTensor* PlaceOfMax() {
+    MPSGraphTensor* least = args_->Constant(-INFINITY);
+    MPSGraphTensor* x = Windows(-INFINITY);
+    x = Select(Above(x, least), x, least);
+    MPSGraphTensor* largest = Largest(x);
+    MPSGraphTensor* starts =
+        Times(rows_.marked, Integer(ShapeAt(args_->launch(), 0)[2]));
+    MPSGraphTensor* places = [graph_ additionWithPrimaryTensor:starts
+                                               secondaryTensor:columns_.marked
+                                                          name:nil];
+    places = Select(Above(largest, x), Integer(INT32_MAX), places);
+    for (NSInteger axis : {4, 2})
+      places = [graph_ reductionMinimumWithTensor:places axis:axis name:nil];
+    return Select(Above(largest, least), places, Integer(-1));
+  }
+
+  MPSGraphTensor* Integer(int32_t value) { return args_->Exactly(value); }
+
+  MPSGraphTensor* Above(MPSGraphTensor* a, MPSGraphTensor* b) {
+    return [graph_ greaterThanWithPrimaryTensor:a secondaryTensor:b name:nil];
+  }
+
+  MPSGraphTensor* Times(MPSGraphTensor* a, MPSGraphTensor* b) {
+    return [graph_ multiplicationWithPrimaryTensor:a
+                                   secondaryTensor:b
+                                              name:nil];
+  }
+
+  MPSGraphTensor* Select(MPSGraphTensor* test,
+                         MPSGraphTensor* a,
+                         MPSGraphTensor* b) {
+    return [graph_ selectWithPredicateTensor:test
+                         truePredicateTensor:a
+                        falsePredicateTensor:b
+                                        name:nil];
+  }
+
+  GraphArgs* args_;
+  MPSGraph* graph_;
+  Pooling pooling_;
+  Taps rows_;
+  Taps columns_;
+};
+
+inline void PoolByGraph(const LaunchArgs& launch) {
+  RunWhole(launch, [](MPSGraph*, GraphArgs* args) {
+    return PoolBuilder(args).Build();
+  });
+}
+
+inline void PoolByShader(const LaunchArgs& launch) {
+  const int64_t pooling = launch.config[12];
+  if (static_cast<Pooling>(pooling) != Pooling::kPlaceOfMax &&
+      FitsStrips(launch))
+    return RunWindowStrips(launch, kPoolStripShader, pooling);
+  RunEach(launch, kPoolShader, kWindowSource);
+}
+
+inline View Pool(LaunchPlan* plan,
+                 const View& image,
+                 const Extents& window,
+                 Pooling pooling) {
+  const Extents shape = WindowShape(image.shape, Item(image.shape, 1), window);
+  if (!IsFloat(image)) Decline(RunningKernel(), "pooling takes only floats");
+  const DataType dtype =
+      pooling == Pooling::kPlaceOfMax ? DataType::INT32 : DataType::FLOAT32;
+  if (Product(shape) == 0) return Zeros(shape, dtype);
+  Require(Product(image.shape) > 0,
+          "an image of shape " + Listed(image.shape) + " has nothing to pool");
+  const Views inputs = {
+      Dense(plan, image, {-1, image.shape[2], image.shape[3]})};
+  CheckExternSizes(inputs, shape);
+  // An upper bound on the elements that a graph would gather.
+  int64_t gathered = shape[0] * shape[1];
+  for (size_t axis : {0, 1}) {
+    const Slide slide = SlideOf(window, axis);
+    Require(slide.dilation == 1, "pooling takes no dilation");
+    const int64_t length = image.shape[2 + axis];
+    gathered *= std::max(length, slide.count * LongestSpan(slide, length));
+  }
+  const int64_t most_gathered = std::min(
+      2 * (Product(image.shape) + Product(shape)), limits.graph_bytes / 4);
+  const bool by_graph = !plan->prefers_shaders() && gathered <= most_gathered;
+  const View pooled = plan->AddExtern(
+      by_graph ? PoolByGraph : PoolByShader,
+      image.dtype(),
+      inputs,
+      {shape[0] * shape[1], shape[2], 1, shape[3], 1},
+      dtype,
+      Joined(window,
+             {static_cast<int64_t>(pooling), image.shape[2], image.shape[3]}));
+  return Reshape(plan, pooled, shape);
+}
+
+}  // namespace phi::mpsgen
