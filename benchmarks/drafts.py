@@ -13,8 +13,8 @@ from mpsgen.build import declarations
 from mpsgen.catalogue.loader import read_ops
 from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError
-from mpsgen.tools.paddle_kernels import PaddleKernel, kernel_names
-from mpsgen.tools.scaffold import entry_text
+from mpsgen.workflows.paddle_kernels import PaddleKernel, kernel_names
+from mpsgen.workflows.scaffold import entry_text
 
 
 def filled_in(path: Path) -> str:

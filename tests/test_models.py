@@ -7,7 +7,7 @@ import models
 import mpsgen
 import numpy as np
 import pytest
-from mpsgen.tools.model_bench import ExportedModel, ModelBench
+from mpsgen.workflows.model_bench import ExportedModel, ModelBench
 from PIL import Image
 from read_page import LINES, RapidOCR, page
 from support import PADDLES_OWN, check_replay, run_lists

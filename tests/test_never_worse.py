@@ -5,9 +5,9 @@ import pytest
 from mpsgen import activate, paths
 from mpsgen.entries.compile import load
 from mpsgen.runtime.observer import observing
-from mpsgen.tools.compare import Comparison
 from mpsgen.verify.never_worse import is_worse
 from mpsgen.verify.session import Request, verify
+from mpsgen.workflows.compare import Comparison
 
 INF, NAN = np.inf, np.nan
 NO_REFERENCE = "no independent reference prefers ours"

@@ -7,7 +7,7 @@ import mpsgen
 import numpy as np
 import pytest
 from mpsgen.runtime.observer import observing
-from mpsgen.tools.compare import Comparison
+from mpsgen.workflows.compare import Comparison
 from support import PADDLES_OWN
 
 

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from mpsgen.cli import main
 from mpsgen.entries.compile import load
-from mpsgen.tools import peers
-from mpsgen.tools.bench import Bench
-from mpsgen.tools.paddle_kernels import PaddleKernel, kernel_names
-from mpsgen.tools.probe import Probe
-from mpsgen.tools.scaffold import entry_text
+from mpsgen.workflows import peers
+from mpsgen.workflows.bench import Bench
+from mpsgen.workflows.paddle_kernels import PaddleKernel, kernel_names
+from mpsgen.workflows.probe import Probe
+from mpsgen.workflows.scaffold import entry_text
 from support import ELU
 
 
@@ -99,7 +99,7 @@ def test_probe(cli, tmp_path, lowering):
 
 @pytest.mark.linux
 def test_probe_sees_a_gpu_that_breaks_an_assumption(monkeypatch):
-    monkeypatch.setattr("mpsgen.tools.probe._bound", lambda function: 1.0)
+    monkeypatch.setattr("mpsgen.workflows.probe._bound", lambda function: 1.0)
     probe = Probe(load(), "graph")
     assert probe.accuracy("exp")[1]
     with probe.library.emulating(harsh=1):

@@ -23,13 +23,13 @@ from in_pytorch import PEERS
 from mpsgen.arrays import each_array, mapped
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
-from mpsgen.tools import peers
 from mpsgen.verify.pointwise.cases import Case
 from mpsgen.verify.pointwise.judge import ATOL, RTOL, measured_error
 from mpsgen.verify.pointwise.reference import forward_reference
 from mpsgen.verify.tensor import judge
 from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.expected import Expectations
+from mpsgen.workflows import peers
 from workloads import ELEMENTS, Workload
 
 CHECKED = 2**17

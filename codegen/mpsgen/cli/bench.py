@@ -100,7 +100,7 @@ def bench(
 
 def _measure_ops(ops: tuple[str, ...], defs: tuple[Path, ...], elements: int | None) -> _Measured:
     from mpsgen.build import toolchain
-    from mpsgen.tools.bench import Bench
+    from mpsgen.workflows.bench import Bench
 
     runs = Bench(load(defs, ops), elements or (2**24 if toolchain.is_mac() else 2**16))
     figures = runs.counts() if runs.library.emulator else runs.timings()
@@ -111,7 +111,7 @@ def _measure_model(
     folder: Path, shapes: list[tuple[int, ...]], defs: tuple[Path, ...]
 ) -> _Measured:
     from mpsgen.build import toolchain
-    from mpsgen.tools.model_bench import ExportedModel, ModelBench
+    from mpsgen.workflows.model_bench import ExportedModel, ModelBench
 
     model, times = ExportedModel(folder, shapes), toolchain.is_mac()
     runs = ModelBench(model)

@@ -46,7 +46,7 @@ def new(op: str, defs: tuple[Path, ...], dry_run: bool) -> None:
     if len(defs) > 1:
         raise MpsgenError("an entry goes into one catalogue\n  help: give --defs once")
     require_packages()
-    from mpsgen.tools.scaffold import entry_text
+    from mpsgen.workflows.scaffold import entry_text
 
     if dry_run:
         click.echo(entry_text(op), nl=False)
@@ -105,7 +105,7 @@ def _list_missing(is_wanted: Callable[[str], bool]) -> None:
     from mpsgen.build.toolchain import require_packages
 
     require_packages()
-    from mpsgen.tools.paddle_kernels import PaddleKernel, kernel_names
+    from mpsgen.workflows.paddle_kernels import PaddleKernel, kernel_names
 
     rows = []
     for kernel in map(PaddleKernel, filter(is_wanted, kernel_names())):

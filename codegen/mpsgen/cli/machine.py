@@ -22,7 +22,7 @@ _OPS_SHOWN = 6
 def doctor() -> None:
     """Say where kernels can run on this machine, and how to mend what is missing."""
     from mpsgen.fork.machine import check_machine
-    from mpsgen.tools import doctor
+    from mpsgen.workflows import doctor
 
     checks = {
         "generate": doctor.generation,
@@ -58,7 +58,7 @@ def probe(defs: tuple[Path, ...], lowering: Lowering, json_file: Path | None) ->
 
     reports = ReportFiles([json_file], defs)
     require_packages()
-    from mpsgen.tools.probe import Probe
+    from mpsgen.workflows.probe import Probe
 
     experiments = Probe(load(defs), lowering)
     found = list(experiments.observations())

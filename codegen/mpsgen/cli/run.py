@@ -15,7 +15,7 @@ import mpsgen
 from mpsgen.cli import options
 from mpsgen.errors import quoted
 from mpsgen.runtime import forking
-from mpsgen.tools.script import Script
+from mpsgen.workflows.script import Script
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -63,7 +63,7 @@ def run(
     # The kernels stay in until the script's threads and exit handlers have ended too.
     block = ExitStack()
     if compare:
-        from mpsgen.tools.compare import Comparison
+        from mpsgen.workflows.compare import Comparison
 
         comparison = Comparison(activation.library, activation.entries, census)
         kernels = (kernel for entry in activation.entries for kernel in entry.kernels)

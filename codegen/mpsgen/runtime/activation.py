@@ -89,14 +89,14 @@ class Activation:
         return Captured(model, lambda: nullcontext() if self._blocks else self)
 
     def __enter__(self) -> Activation:
-        from mpsgen.runtime import predictors
+        from mpsgen.runtime import onednn
 
         with forking.LOCK, ExitStack() as block:
             if not self._blocks:
                 self._start, self._end = self._totals(), None
             block.enter_context(self.library.swapped_in(self._kernels))
             block.enter_context(static_functions.rebuilt_for(k.name for k in self._kernels))
-            block.enter_context(predictors.without_onednn())
+            block.enter_context(onednn.without_onednn())
             self._blocks.append(block.pop_all())
         return self
 

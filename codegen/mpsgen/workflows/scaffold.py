@@ -13,10 +13,10 @@ from mpsgen.catalogue.records import Input, Value
 from mpsgen.catalogue.signature import RESERVED, scalar_of
 from mpsgen.dtypes import DTYPES, domain_of, short_dtypes
 from mpsgen.errors import MpsgenError, did_you_mean, quoted
-from mpsgen.tools.api_search import find_api
-from mpsgen.tools.draft_gradient import gradient_line
-from mpsgen.tools.paddle_kernels import PaddleKernel, kernel_names
 from mpsgen.verify.sides import registered_dtypes
+from mpsgen.workflows.api_search import find_api
+from mpsgen.workflows.draft_gradient import gradient_line
+from mpsgen.workflows.paddle_kernels import PaddleKernel, kernel_names
 
 _GUESSES: dict[Form, Value] = {
     "real": 1.0,

@@ -17,10 +17,10 @@ from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.observer import SeenCall
 from mpsgen.tables import table
-from mpsgen.tools.call_judge import OutputJudge
 from mpsgen.verify.never_worse import is_float
 from mpsgen.verify.sides import registered_dtypes, summary
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
+from mpsgen.workflows.call_judge import OutputJudge
 
 # A difference is counted at the size of the CPU's value, or of its tensor's typical one.
 TOLERANCE, NARROW_TOLERANCE = 1e-4, 2e-2

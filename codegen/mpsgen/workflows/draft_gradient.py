@@ -9,7 +9,7 @@ from mpsgen.build.declarations import Declaration, Parameter, attribute_type
 from mpsgen.catalogue import arguments
 from mpsgen.catalogue.records import Input
 from mpsgen.dtypes import domain_of
-from mpsgen.tools.paddle_kernels import PaddleKernel
+from mpsgen.workflows.paddle_kernels import PaddleKernel
 
 
 class _Unclear(Exception):

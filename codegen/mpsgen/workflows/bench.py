@@ -25,9 +25,9 @@ from mpsgen.lowerings import LOWERINGS
 from mpsgen.progress import progress_bar
 from mpsgen.runtime.entry_calls import call_outputs
 from mpsgen.runtime.library import Library
-from mpsgen.tools import peers
 from mpsgen.verify.sides import registered_dtypes
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
+from mpsgen.workflows import peers
 
 # By op, then by what ran it, then by measure.
 Figures = dict[str, dict[str, dict[str, float]]]

@@ -23,10 +23,10 @@ from mpsgen.lowerings import Lowering, target
 from mpsgen.runtime.direct import KernelError
 from mpsgen.runtime.entry_calls import call_forward
 from mpsgen.runtime.library import Library
-from mpsgen.tools.probe_rules import FORMULAS, RULES, Rule
 from mpsgen.verify.pointwise.cases import LARGE
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.ulp import TINY, ulp_error
+from mpsgen.workflows.probe_rules import FORMULAS, RULES, Rule
 
 EVERY_OP = ("every op",)
 # Apple gives erf no bound; the emulator takes 4. A shader has a recipe for it.

@@ -1,1 +1,0 @@
-"""The commands around an edit: bench, probe, doctor and new."""

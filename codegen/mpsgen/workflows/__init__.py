@@ -1,0 +1,1 @@
+"""The work behind the commands `run`, `bench`, `probe`, `doctor` and `new`."""
