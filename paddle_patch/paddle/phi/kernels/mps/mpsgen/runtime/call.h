@@ -18,7 +18,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "paddle/phi/backends/mps/mps_context.h"
@@ -29,8 +28,6 @@
 
 namespace phi::mpsgen {
 
-// Installed kernel files outlive the header that they were generated for, so
-// no public member of this class may be taken away.
 class Call {
  public:
   Call(const char* kernel, const MPSContext& dev_ctx, DataType dtype)
@@ -69,10 +66,6 @@ class Call {
         is_bool ? Scalar(value.to<bool>()) : value, dtype_, &attributes_);
   }
 
-  // Only kernel files from mpsgen 0.1 call this. They reduce along dimension
-  // kAxis of dense operands of the shape [outer, axis, inner].
-  void Axis(int64_t axis) { axis_ = axis; }
-
   // Its shape is already set. Where that is smaller than the inputs' common
   // shape, as for the gradient of a broadcast, the result is summed.
   void Output(DenseTensor* out) { Output(out, dtype_); }
@@ -92,8 +85,6 @@ class Call {
     CheckDeviceType(kernel_, dtype_);
     if (!widens_on_host_) CheckDeviceType(kernel_, out_dtype_);
     const Extents common = CommonShape();
-    const Extents axis_mask =
-        axis_ ? AxisMask(common.size(), {*axis_}) : Extents();
     dev_ctx_.Alloc(out_, out_dtype_);
     if (out_->numel() == 0) return;
     if (Product(common) == 0) {
@@ -114,7 +105,7 @@ class Call {
     launch = Squeezed(launch);
     Scratch scratch(&launch);
     if (widens_on_host_) scratch.RedirectOutput(0, NumberType(dtype_));
-    run(axis_ ? AlongAxis(&launch, &scratch, common, axis_mask) : launch);
+    run(launch);
     scratch.Deliver();
   }
 
@@ -129,41 +120,15 @@ class Call {
     return common;
   }
 
-  static LaunchArgs AlongAxis(LaunchArgs* launch,
-                              Scratch* scratch,
-                              const Extents& common,
-                              const Extents& axis_mask) {
-    for (size_t i = 0; i < launch->input_count(); ++i)
-      scratch->CopyInput(i, FullStrides(launch->shape));
-    if (!scratch->IsDense(launch->out()))
-      scratch->RedirectOutput(0, launch->out().dtype);
-    LaunchArgs along = *launch;
-    along.shape = {1, 1, 1};
-    along.row_dimensions = {0, 1, 0};
-    along.keeps_rank = true;
-    size_t part = 0;
-    for (size_t d = 0; d < common.size(); ++d) {
-      along.shape[axis_mask[d] ? 1 : part] *= common[d];
-      if (axis_mask[d]) part = 2;
-    }
-    for (Operand& operand : along.operands)
-      operand.strides = FullStrides(along.shape);
-    return along;
-  }
-
   const char* kernel_;
   const MPSContext& dev_ctx_;
   DataType dtype_;
   std::vector<DenseTensor> inputs_;
   std::vector<DenseTensor> divisors_;
   std::vector<char> attributes_;
-  std::optional<int64_t> axis_;
   DenseTensor* out_ = nullptr;
   DataType out_dtype_ = DataType::UNDEFINED;
   bool widens_on_host_ = false;
 };
-
-// See Call::Axis.
-constexpr NSInteger kAxis = 1;
 
 }  // namespace phi::mpsgen
