@@ -60,6 +60,7 @@ MISTAKES = {
     ),
     "api into internals": (ELU.replace("nn.functional.elu", "abs.__globals__"), "4:8", "of Paddle"),
     "python tag": ("- !!python/object/apply:os.system [touch gone]\n", "1:3", "help"),
+    "UTF-16 with no byte-order mark": (ELU.encode("utf-16-be"), "1:1", "UTF-8"),
     "not text": (b"- op: \xff\xfe\n", "1:7", "UTF-8"),
 }
 

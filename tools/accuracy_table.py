@@ -1,4 +1,4 @@
-"""Verify both lowerings, and rewrite the table in docs/accuracy.md and the README's plot."""
+"""Verify both lowerings, and rewrite the table in docs/errors.md and the README's plot."""
 
 from pathlib import Path
 
@@ -58,8 +58,8 @@ for entry, *results in zip(entries, graph.results, shader.results, strict=True):
 lines += ["", f"No error at all was found in these: {', '.join(exact)}."]
 lines += ["", f"In complex64, in the worse part and the worse lowering: {', '.join(in_complex)}."]
 
-before, _, rest = (DOCS / "accuracy.md").read_text().partition(START)
-(DOCS / "accuracy.md").write_text(
+before, _, rest = (DOCS / "errors.md").read_text().partition(START)
+(DOCS / "errors.md").write_text(
     before + START + "\n".join(lines) + "\n" + END + rest.partition(END)[2]
 )
 softplus = next(result for result in graph.results if result.op == "softplus")

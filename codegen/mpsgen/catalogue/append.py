@@ -7,17 +7,16 @@ import tempfile
 import textwrap
 from pathlib import Path
 
+import yaml
+
 from mpsgen import files
 from mpsgen.catalogue.loader import read_ops
-from mpsgen.catalogue.reader import encoding_of
+from mpsgen.catalogue.reader import shown_text
 from mpsgen.errors import CatalogueError, MpsgenError
 
 
 def _has_entries(path: Path) -> bool:
-    data = path.read_bytes()
-    return bool(
-        re.search(r"(?m)^[ \t]*(?!---)[^\s#\ufeff]", data.decode(encoding_of(data), "replace"))
-    )
+    return bool(re.search(r"(?m)^[ \t]*(?!---)[^\s#]", shown_text(path.read_bytes())))
 
 
 def op_names(path: Path) -> list[str]:
@@ -41,12 +40,12 @@ def append_entry(path: Path, op: str, entry: str, heading: str = "") -> int:
 
 def _append(path: Path, op: str, entry: str, heading: str) -> int:
     data = path.read_bytes() if path.exists() else heading.encode()
-    encoding = encoding_of(data)
-    if encoding in ("utf-16", "utf-32"):
-        # Named by its byte order, the codec writes no second mark.
-        encoding += "-le" if data[0] == 0xFF else "-be"
-    text = data.decode(encoding, "replace")
-    indent = re.search(r"(?m)^\ufeff?( *)- ", text)
+    try:
+        encoding = yaml.reader.Reader(data).encoding
+    except yaml.reader.ReaderError as error:
+        raise MpsgenError(f"{path} is not UTF-8 text\n  help: save it as UTF-8") from error
+    text = shown_text(data)
+    indent = re.search(r"(?m)^( *)- ", text)
     gap = (
         "\n" * (2 - min(len(re.findall(r"\n", text[len(text.rstrip()) :])), 2))
         if text.strip()

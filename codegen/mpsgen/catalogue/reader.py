@@ -6,8 +6,7 @@ types, and expand aliases without bound.
 
 from __future__ import annotations
 
-import codecs
-import re
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,6 @@ MAX_NESTING = 20
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = (f"nesting is over the limit of {MAX_NESTING} levels", "check the brackets")
-_FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
 def read(path: Path, problems: list[Problem]) -> list[Piece]:
@@ -37,58 +35,29 @@ def read(path: Path, problems: list[Problem]) -> list[Piece]:
             f"cannot read {path}: {error.strerror}\n"
             "  help: give --defs a YAML file, or a folder of them"
         ) from error
+    file = SourceFile(str(path), shown_text(data))
     try:
-        text = _decode(str(path), data)
-        return _Composer(SourceFile(str(path), text), text, problems).documents()
+        if len(data) > MAX_FILE_BYTES:
+            message = f"the file is over the limit of {MAX_FILE_BYTES:,} bytes"
+            remedy = "split it into several files in one folder"
+            raise CatalogueError([Problem(file.at(0, 0), message, remedy)])
+        return _Composer(file, data, problems).documents()
     except CatalogueError as error:
         problems.extend(error.problems)
         return []
 
 
-def encoding_of(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if data[:2].count(0) == 1:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
-
-
-def _decode(name: str, data: bytes) -> str:
-    def refuse(before: str, rest: str, message: str, remedy: str) -> CatalogueError:
-        lines = SourceFile(name, before).lines
-        location = SourceFile(name, before + rest).at(len(lines) - 1, len(lines[-1]))
-        return CatalogueError([Problem(location, message, remedy)])
-
-    encoding = encoding_of(data)
-    if len(data) > MAX_FILE_BYTES:
-        start = data[:200].decode(encoding, "replace")
-        message = f"the file is over the limit of {MAX_FILE_BYTES:,} bytes"
-        raise refuse("", start, message, "split it into several files in one folder")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        before, rest = data[: error.start], data[error.start :]
-        raise refuse(
-            before.decode(encoding, "replace"),
-            rest.decode(encoding, "replace"),
-            f"this is not {encoding.upper()} text",
-            "save the file as UTF-8",
-        ) from error
-    # Some Windows tools end a text file with Ctrl-Z.
-    text = re.sub("\r\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
-    if found := _FORBIDDEN.search(text):
-        message = f"YAML does not allow the character U+{ord(found[0]):04X}"
-        raise refuse(text[: found.start()], text[found.start() :], message, "delete it")
-    return text
+def shown_text(data: bytes) -> str:
+    """For quoting a line in a message. PyYAML decodes the file itself."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 class _Composer:
-    def __init__(self, file: SourceFile, text: str, problems: list[Problem]) -> None:
+    def __init__(self, file: SourceFile, data: bytes, problems: list[Problem]) -> None:
         self.file = file
+        self.data = data
         self.problems = problems
-        self.events: Iterator[Any] = yaml.parse(text, Loader=_LOADER)
+        self.events: Iterator[Any] = yaml.parse(data, Loader=_LOADER)
         self.anchors: dict[str, tuple[Piece, int, int]] = {}
         self.values = 0
         self.characters = 0
@@ -98,6 +67,12 @@ class _Composer:
             found = [self.compose(e, 0) for e in self.events if isinstance(e, yaml.NodeEvent)]
         except yaml.MarkedYAMLError as error:
             raise CatalogueError([self.explain(error)]) from error
+        except yaml.reader.ReaderError as error:
+            lines = SourceFile("", shown_text(self.data[: error.position])).lines
+            location = self.file.at(len(lines) - 1, len(lines[-1]))
+            message = f"YAML cannot read this character: {error.reason}"
+            remedy = "delete it, or save the file as UTF-8"
+            raise CatalogueError([Problem(location, message, remedy)]) from error
         found = [piece for piece in found if not (isinstance(piece, Text) and not piece.value)]
         if not found:
             remedy = "add an entry that starts with '- op: NAME', or run 'mpsgen new NAME'"

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from mpsgen.errors import Location, Problem
 
-# The line breaks that YAML counts, once CR has been normalised away.
-_LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
+# The line breaks that YAML counts.
+_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
 class SourceFile:

@@ -81,9 +81,9 @@ def generate(
 
 
 def _add_project_files(changes: output.Changes, catalogue: list[Entry], checkout: Path) -> None:
-    from mpsgen.emit.project_files import ACCURACY_PAGE, project_files
+    from mpsgen.emit.project_files import ERRORS_PAGE, project_files
 
-    page = checkout / ACCURACY_PAGE
+    page = checkout / ERRORS_PAGE
     for name, text in project_files(
         catalogue, page.read_text("utf-8") if page.exists() else ""
     ).items():

@@ -18,13 +18,13 @@ from mpsgen.formula.calls import spelling
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Primitive
 from mpsgen.lowerings import LOWERINGS, target
 
-ACCURACY_PAGE = "docs/accuracy.md"
+ERRORS_PAGE = "docs/errors.md"
 _START, _END = "<!-- declared: start -->\n", "<!-- declared: end -->"
 
 
-def project_files(entries: Sequence[Entry], accuracy_page: str) -> dict[str, str]:
-    """By path from the checkout's root. Only one section of the accuracy page is produced."""
-    before, _, rest = accuracy_page.partition(_START)
+def project_files(entries: Sequence[Entry], errors_page: str) -> dict[str, str]:
+    """By path from the checkout's root. Only one section of the errors page is produced."""
+    before, _, rest = errors_page.partition(_START)
     declared = templates.render("docs/declared.md", rows=list(_declared(entries)), cell=_cell)
     files = {
         "op_defs/schema.json": keys.json_schema(),
@@ -48,7 +48,7 @@ def project_files(entries: Sequence[Entry], accuracy_page: str) -> dict[str, str
         ),
     }
     if rest:
-        files[ACCURACY_PAGE] = before + _START + declared + _END + rest.partition(_END)[2]
+        files[ERRORS_PAGE] = before + _START + declared + _END + rest.partition(_END)[2]
     return files
 
 
