@@ -117,7 +117,7 @@ PLUMBING = [
         ("elu", "graph/cache.h", "(macOS 12.3, *)", "(macOS 12.3, *) || true"),
         ("fmax", "graph/cache.h", "operand.strides[d] != 0 ? d + 1 : 0", "d + 1"),
         ("elu", "runtime/scratch.h", "if (overlaps &&", "if (false &&"),
-        ("remainder", "runtime/call.h", "divisors_.push_back", "static_cast<void>"),
+        ("remainder", "runtime/arguments.h", "if (HasZero(", "if (false && HasZero("),
         ("cumsum", "graph/cache.h", "launch.config)", "Extents())"),
         ("argmax", "graph/args.h", "uses_sizes_ = true;"),
     ]),

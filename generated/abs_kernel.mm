@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/abs_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,21 +48,22 @@ MPSGraphTensor* AbsIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void RunAbs(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, AbsIntegerGraph);
+void RunAbs(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, AbsIntegerGraph);
   }
-  mpsgen::RunGraph(call, AbsGraph);
+  mpsgen::RunGraph(launch, AbsGraph);
 }
 
 }  // namespace
 
 template <typename T, typename Context>
 void AbsKernel(const Context& dev_ctx, const DenseTensor& x, DenseTensor* out) {
-  mpsgen::Call call("abs", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  RunAbs(call);
+  mpsgen::LaunchPlan plan("abs", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunAbs, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

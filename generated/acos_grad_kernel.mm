@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -58,13 +58,14 @@ void AcosGradKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     const DenseTensor& dout,
                     DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("acos_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("acos_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, AcosGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AcosGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

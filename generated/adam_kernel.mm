@@ -49,7 +49,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -195,10 +194,6 @@ MPSGraphTensor* AdamDenseStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       old_peak);
 }
 
-void AdamDenseStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AdamDenseStage1Graph);
-}
-
 MPSGraphTensor* AdamDenseStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* skip_update = args->Stored(0);
   MPSGraphTensor* power1 = args->Number(1);
@@ -226,10 +221,6 @@ MPSGraphTensor* AdamDenseStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                          falsePredicateTensor:product_2
                                                          name:nil],
                              power1);
-}
-
-void AdamDenseStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AdamDenseStage2Graph);
 }
 
 MPSGraphTensor* AdamDenseStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -277,10 +268,6 @@ MPSGraphTensor* AdamDenseStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:old_peak
                      falsePredicateTensor:peak
                                      name:nil];
-}
-
-void AdamDenseStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AdamDenseStage3Graph);
 }
 
 }  // namespace
@@ -334,7 +321,7 @@ void AdamDenseKernel(const Context& dev_ctx,
     const mpsgen::View slope =
         mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
     mpsgen::Stage& stage =
-        plan.Add(AdamDenseStage3,
+        plan.Add(mpsgen::ByGraph<AdamDenseStage3Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {skip_update_view_2, old_peak, old_second, slope},
                  {static_cast<bool>(skip_update), amsgrad, beta2});
@@ -360,7 +347,7 @@ void AdamDenseKernel(const Context& dev_ctx,
     const mpsgen::View power2 =
         mpsgen::Reshape(&plan, beta2_pow_view, mpsgen::Extents{});
     mpsgen::Stage& stage_2 =
-        plan.Add(AdamDenseStage2,
+        plan.Add(mpsgen::ByGraph<AdamDenseStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {skip_update_view_4, power1, power2},
                  {static_cast<bool>(skip_update), beta1, beta2});
@@ -397,7 +384,7 @@ void AdamDenseKernel(const Context& dev_ctx,
   const mpsgen::View old_second_2 =
       mpsgen::Reshape(&plan, plan.Input(moment2), mpsgen::ShapeOf(param));
   mpsgen::Stage& stage_3 = plan.Add(
-      AdamDenseStage1,
+      mpsgen::ByGraph<AdamDenseStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {skip_update_view_6,
        !has_master ? plan.Input(param) : mpsgen::Absent(),

@@ -51,7 +51,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -214,10 +213,6 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
       old_peak);
 }
 
-void AdamwDenseStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AdamwDenseStage1Graph);
-}
-
 MPSGraphTensor* AdamwDenseStage2Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* skip_update = args->Stored(0);
@@ -246,10 +241,6 @@ MPSGraphTensor* AdamwDenseStage2Graph(MPSGraph* graph,
                                          falsePredicateTensor:product_2
                                                          name:nil],
                              power1);
-}
-
-void AdamwDenseStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AdamwDenseStage2Graph);
 }
 
 MPSGraphTensor* AdamwDenseStage3Graph(MPSGraph* graph,
@@ -298,10 +289,6 @@ MPSGraphTensor* AdamwDenseStage3Graph(MPSGraph* graph,
                       truePredicateTensor:old_peak
                      falsePredicateTensor:peak
                                      name:nil];
-}
-
-void AdamwDenseStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AdamwDenseStage3Graph);
 }
 
 }  // namespace
@@ -359,7 +346,7 @@ void AdamwDenseKernel(const Context& dev_ctx,
     const mpsgen::View slope =
         mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
     mpsgen::Stage& stage =
-        plan.Add(AdamwDenseStage3,
+        plan.Add(mpsgen::ByGraph<AdamwDenseStage3Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {skip_update_view_2, old_peak, old_second, slope},
                  {static_cast<bool>(skip_update), amsgrad, beta2});
@@ -385,7 +372,7 @@ void AdamwDenseKernel(const Context& dev_ctx,
     const mpsgen::View power2 =
         mpsgen::Reshape(&plan, beta2_pow_view, mpsgen::Extents{});
     mpsgen::Stage& stage_2 =
-        plan.Add(AdamwDenseStage2,
+        plan.Add(mpsgen::ByGraph<AdamwDenseStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {skip_update_view_4, power1, power2},
                  {static_cast<bool>(skip_update), beta1, beta2});
@@ -422,7 +409,7 @@ void AdamwDenseKernel(const Context& dev_ctx,
   const mpsgen::View old_second_2 =
       mpsgen::Reshape(&plan, plan.Input(moment2), mpsgen::ShapeOf(param));
   mpsgen::Stage& stage_3 = plan.Add(
-      AdamwDenseStage1,
+      mpsgen::ByGraph<AdamwDenseStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {skip_update_view_6,
        !has_master ? plan.Input(param) : mpsgen::Absent(),

@@ -24,29 +24,11 @@
 #include "paddle/phi/kernels/elementwise_add_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
-
-MPSGraphTensor* AddGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  return dout;
-}
-
-MPSGraphTensor* AddGradDyComplexGraph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Stored(0);
-  return dout;
-}
-
-void RunAddGradDy(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
-    return mpsgen::RunGraph(call, AddGradDyComplexGraph);
-  }
-  mpsgen::RunGraph(call, AddGradDyGraph);
-}
 
 MPSGraphTensor* AddGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
@@ -59,11 +41,29 @@ MPSGraphTensor* AddGradDxComplexGraph(MPSGraph* graph,
   return dout;
 }
 
-void RunAddGradDx(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
-    return mpsgen::RunGraph(call, AddGradDxComplexGraph);
+void RunAddGradDx(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
+    return mpsgen::RunGraph(launch, AddGradDxComplexGraph);
   }
-  mpsgen::RunGraph(call, AddGradDxGraph);
+  mpsgen::RunGraph(launch, AddGradDxGraph);
+}
+
+MPSGraphTensor* AddGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Number(0);
+  return dout;
+}
+
+MPSGraphTensor* AddGradDyComplexGraph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Stored(0);
+  return dout;
+}
+
+void RunAddGradDy(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
+    return mpsgen::RunGraph(launch, AddGradDyComplexGraph);
+  }
+  mpsgen::RunGraph(launch, AddGradDyGraph);
 }
 
 }  // namespace
@@ -79,18 +79,20 @@ void AddGradKernel(const Context& dev_ctx,
   if (!(axis == -1)) {
     mpsgen::Decline("add_grad", "it requires axis == -1");
   }
+  mpsgen::LaunchPlan plan("add_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("add_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dy);
-    RunAddGradDy(call);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage =
+        plan.Add(RunAddGradDy, mpsgen::DataTypeOf<T>(), {dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("add_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dx);
-    RunAddGradDx(call);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 =
+        plan.Add(RunAddGradDx, mpsgen::DataTypeOf<T>(), {dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

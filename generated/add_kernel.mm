@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/elementwise_add_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -53,16 +53,16 @@ MPSGraphTensor* AddComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunAdd(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
+void RunAdd(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, AddComplexGraph);
+      return mpsgen::RunGraph(launch, AddComplexGraph);
     }
 #endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
   }
-  mpsgen::RunGraph(call, AddGraph);
+  mpsgen::RunGraph(launch, AddGraph);
 }
 
 }  // namespace
@@ -72,11 +72,11 @@ void AddKernel(const Context& dev_ctx,
                const DenseTensor& x,
                const DenseTensor& y,
                DenseTensor* out) {
-  mpsgen::Call call("add", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunAdd(call);
+  mpsgen::LaunchPlan plan("add", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunAdd, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -38,10 +37,6 @@ MPSGraphTensor* AddNStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, x);
 }
 
-void AddNStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddNStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -51,7 +46,7 @@ void AddNKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("add_n", dev_ctx, mpsgen::kGraphs);
   const mpsgen::Views x_view = plan.Input(x);
   mpsgen::Stage& stage =
-      plan.Add(AddNStage1,
+      plan.Add(mpsgen::ByGraph<AddNStage1Graph>,
                mpsgen::DataTypeOf<T>(),
                {mpsgen::Concat(&plan, mpsgen::Unsqueezed(x_view, 0), 0)});
   stage.Along(mpsgen::ConcatShape(mpsgen::Unsqueezed(x_view, 0), 0),

@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -36,10 +35,6 @@ MPSGraphTensor* AddRawStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   return [graph additionWithPrimaryTensor:x secondaryTensor:y name:nil];
-}
-
-void AddRawStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddRawStage1Graph);
 }
 
 }  // namespace
@@ -58,7 +53,7 @@ void AddRawKernel(const Context& dev_ctx,
   const int64_t added = axis != -1 ? count_2 - count - axis : 0;
   const int64_t added_2 = axis != -1 ? count - count_2 - axis : 0;
   mpsgen::Stage& stage = plan.Add(
-      AddRawStage1,
+      mpsgen::ByGraph<AddRawStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {mpsgen::Unsqueeze(
            x_view,

@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -40,10 +39,6 @@ namespace {
 MPSGraphTensor* AddmmGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return mpsgen::RowSum(args, dout);
-}
-
-void AddmmGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmGradStage1Graph);
 }
 
 MPSGraphTensor* AddmmGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -63,17 +58,9 @@ MPSGraphTensor* AddmmGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmGradStage2Graph);
-}
-
 MPSGraphTensor* AddmmGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return mpsgen::RowSum(args, dout);
-}
-
-void AddmmGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmGradStage3Graph);
 }
 
 MPSGraphTensor* AddmmGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -93,17 +80,9 @@ MPSGraphTensor* AddmmGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmGradStage4Graph);
-}
-
 MPSGraphTensor* AddmmGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* matmul = args->Number(0);
   return mpsgen::RowSum(args, matmul);
-}
-
-void AddmmGradStage5(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmGradStage5Graph);
 }
 
 MPSGraphTensor* AddmmGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -116,17 +95,9 @@ MPSGraphTensor* AddmmGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmGradStage6(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmGradStage6Graph);
-}
-
 MPSGraphTensor* AddmmGradStage7Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* matmul = args->Number(0);
   return mpsgen::RowSum(args, matmul);
-}
-
-void AddmmGradStage7(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmGradStage7Graph);
 }
 
 MPSGraphTensor* AddmmGradStage8Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -137,10 +108,6 @@ MPSGraphTensor* AddmmGradStage8Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:choose
                      falsePredicateTensor:choose_2
                                      name:nil];
-}
-
-void AddmmGradStage8(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmGradStage8Graph);
 }
 
 }  // namespace
@@ -175,13 +142,14 @@ void AddmmGradKernel(const Context& dev_ctx,
         false);
     const mpsgen::Extents sizes_5 =
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_4});
-    mpsgen::Stage& stage =
-        plan.Add(AddmmGradStage1, mpsgen::DataTypeOf<T>(), {dout_view});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AddmmGradStage1Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {dout_view});
     stage.Along(sizes_5,
                 mpsgen::BroadcastAxes(sizes_5, mpsgen::ShapeOf(input)));
     const mpsgen::View result = stage.RowResult(stage.number());
     mpsgen::Stage& stage_2 =
-        plan.Add(AddmmGradStage2,
+        plan.Add(mpsgen::ByGraph<AddmmGradStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(input))},
                  {beta});
@@ -217,12 +185,13 @@ void AddmmGradKernel(const Context& dev_ctx,
           false);
       const mpsgen::Extents sizes_10 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_9});
-      mpsgen::Stage& stage_3 =
-          plan.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_2});
+      mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<AddmmGradStage3Graph>,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {dout_view_2});
       stage_3.Along(sizes_10, mpsgen::BroadcastAxes(sizes_10, sizes_9));
       const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
       mpsgen::Stage& stage_4 =
-          plan.Add(AddmmGradStage4,
+          plan.Add(mpsgen::ByGraph<AddmmGradStage4Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_3, sizes_9)},
                    {alpha});
@@ -247,7 +216,7 @@ void AddmmGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_12 =
             mpsgen::ProductShape(sizes_8, mpsgen::Permuted(sizes_7, sizes_11));
         mpsgen::Stage& stage_5 =
-            plan.Add(AddmmGradStage5,
+            plan.Add(mpsgen::ByGraph<AddmmGradStage5Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {mpsgen::Matmul(&plan, result_view, y_view_4)});
         stage_5.Along(sizes_12, mpsgen::BroadcastAxes(sizes_12, sizes_6));
@@ -286,12 +255,13 @@ void AddmmGradKernel(const Context& dev_ctx,
           false);
       const mpsgen::Extents sizes_17 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_16});
-      mpsgen::Stage& stage_6 =
-          plan.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_3});
+      mpsgen::Stage& stage_6 = plan.Add(mpsgen::ByGraph<AddmmGradStage3Graph>,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {dout_view_3});
       stage_6.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_16));
       const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
       mpsgen::Stage& stage_7 =
-          plan.Add(AddmmGradStage4,
+          plan.Add(mpsgen::ByGraph<AddmmGradStage4Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_6, sizes_16)},
                    {alpha});
@@ -316,7 +286,7 @@ void AddmmGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_19 = mpsgen::ProductShape(
             sizes_15, mpsgen::Permuted(sizes_14, sizes_18));
         mpsgen::Stage& stage_8 =
-            plan.Add(AddmmGradStage5,
+            plan.Add(mpsgen::ByGraph<AddmmGradStage5Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {mpsgen::Matmul(&plan, result_view_4, y_view_8)});
         stage_8.Along(sizes_19, mpsgen::BroadcastAxes(sizes_19, sizes_13));
@@ -327,7 +297,7 @@ void AddmmGradKernel(const Context& dev_ctx,
     } else {
       result_view_6 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_9 = plan.Add(AddmmGradStage6,
+    mpsgen::Stage& stage_9 = plan.Add(mpsgen::ByGraph<AddmmGradStage6Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {result_view_3, result_view_6},
                                       {!x_is_vector_2});
@@ -378,12 +348,13 @@ void AddmmGradKernel(const Context& dev_ctx,
           false);
       const mpsgen::Extents sizes_25 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_24});
-      mpsgen::Stage& stage_10 =
-          plan.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_4});
+      mpsgen::Stage& stage_10 = plan.Add(mpsgen::ByGraph<AddmmGradStage3Graph>,
+                                         mpsgen::DataTypeOf<T>(),
+                                         {dout_view_4});
       stage_10.Along(sizes_25, mpsgen::BroadcastAxes(sizes_25, sizes_24));
       const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
       mpsgen::Stage& stage_11 =
-          plan.Add(AddmmGradStage4,
+          plan.Add(mpsgen::ByGraph<AddmmGradStage4Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_10, sizes_24)},
                    {alpha});
@@ -398,7 +369,7 @@ void AddmmGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_26 = mpsgen::ProductShape(
             mpsgen::Permuted(sizes_21, sizes_23), sizes_22);
         mpsgen::Stage& stage_12 =
-            plan.Add(AddmmGradStage7,
+            plan.Add(mpsgen::ByGraph<AddmmGradStage7Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {mpsgen::Matmul(&plan, x_view_4, result_view_7)});
         stage_12.Along(sizes_26, mpsgen::BroadcastAxes(sizes_26, sizes_20));
@@ -451,12 +422,13 @@ void AddmmGradKernel(const Context& dev_ctx,
           false);
       const mpsgen::Extents sizes_32 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_31});
-      mpsgen::Stage& stage_13 =
-          plan.Add(AddmmGradStage3, mpsgen::DataTypeOf<T>(), {dout_view_5});
+      mpsgen::Stage& stage_13 = plan.Add(mpsgen::ByGraph<AddmmGradStage3Graph>,
+                                         mpsgen::DataTypeOf<T>(),
+                                         {dout_view_5});
       stage_13.Along(sizes_32, mpsgen::BroadcastAxes(sizes_32, sizes_31));
       const mpsgen::View result_13 = stage_13.RowResult(stage_13.number());
       mpsgen::Stage& stage_14 =
-          plan.Add(AddmmGradStage4,
+          plan.Add(mpsgen::ByGraph<AddmmGradStage4Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_13, sizes_31)},
                    {alpha});
@@ -471,7 +443,7 @@ void AddmmGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_33 = mpsgen::ProductShape(
             mpsgen::Permuted(sizes_28, sizes_30), sizes_29);
         mpsgen::Stage& stage_15 =
-            plan.Add(AddmmGradStage7,
+            plan.Add(mpsgen::ByGraph<AddmmGradStage7Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {mpsgen::Matmul(&plan, x_view_10, result_view_8)});
         stage_15.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_27));
@@ -482,7 +454,7 @@ void AddmmGradKernel(const Context& dev_ctx,
     } else {
       x_view_12 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_16 = plan.Add(AddmmGradStage8,
+    mpsgen::Stage& stage_16 = plan.Add(mpsgen::ByGraph<AddmmGradStage8Graph>,
                                        mpsgen::DataTypeOf<T>(),
                                        {x_view_6, x_view_12},
                                        {!y_is_vector_4});

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -64,10 +63,6 @@ MPSGraphTensor* AddmmStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void AddmmStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AddmmStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -97,7 +92,7 @@ void AddmmKernel(const Context& dev_ctx,
   }
   const mpsgen::View product = mpsgen::Matmul(&plan, x_view_3, y_view_3);
   mpsgen::Stage& stage = plan.Add(
-      AddmmStage1,
+      mpsgen::ByGraph<AddmmStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {plan.Input(input),
        mpsgen::Drop(product,

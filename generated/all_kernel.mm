@@ -25,7 +25,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -48,10 +47,6 @@ MPSGraphTensor* AllStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         name:nil];
 }
 
-void AllStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, AllStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -64,7 +59,8 @@ void AllKernel(const Context& dev_ctx,
   const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !dims.empty() ? dims : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = plan.Add(AllStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<AllStage1Graph>, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(DataType::BOOL);
   plan.Output(out, mpsgen::Drop(result, sizes, keep_dim), DataType::BOOL);

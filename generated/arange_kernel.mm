@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -45,10 +44,6 @@ MPSGraphTensor* ArangeStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void ArangeStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ArangeStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -59,7 +54,7 @@ void ArangeKernel(const Context& dev_ctx,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("arange", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      plan.Add(ArangeStage1,
+      plan.Add(mpsgen::ByGraph<ArangeStage1Graph>,
                mpsgen::DataTypeOf<T>(),
                {mpsgen::Iota(mpsgen::StepsBetween(mpsgen::ScalarsOf(start),
                                                   mpsgen::ScalarsOf(end),

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -47,10 +46,6 @@ MPSGraphTensor* ArangeTensorStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void ArangeTensorStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ArangeTensorStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -67,7 +62,7 @@ void ArangeTensorKernel(const Context& dev_ctx,
                                              mpsgen::ScalarsOf(step_view),
                                              mpsgen::DataTypeOf<T>());
   mpsgen::Stage& stage =
-      plan.Add(ArangeTensorStage1,
+      plan.Add(mpsgen::ByGraph<ArangeTensorStage1Graph>,
                mpsgen::DataTypeOf<T>(),
                {mpsgen::Reshape(&plan, start_view, mpsgen::Extents{}),
                 mpsgen::Reshape(&plan, step_view, mpsgen::Extents{}),

@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -75,8 +74,6 @@ void RunArgMaxStage1(const mpsgen::LaunchArgs& launch) {
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "12.3");
 }
 
-void ArgMaxStage1(const mpsgen::LaunchArgs& launch) { RunArgMaxStage1(launch); }
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -99,7 +96,7 @@ void ArgMaxKernel(const Context& dev_ctx,
     x_view_3 = plan.Input(x);
   }
   mpsgen::Stage& stage =
-      plan.Add(ArgMaxStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      plan.Add(RunArgMaxStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
   stage.Along(
       mpsgen::Length(sizes) > count
           ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{1})

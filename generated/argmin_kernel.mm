@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -81,8 +80,6 @@ void RunArgMinStage1(const mpsgen::LaunchArgs& launch) {
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "12.3");
 }
 
-void ArgMinStage1(const mpsgen::LaunchArgs& launch) { RunArgMinStage1(launch); }
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -105,7 +102,7 @@ void ArgMinKernel(const Context& dev_ctx,
     x_view_3 = plan.Input(x);
   }
   mpsgen::Stage& stage =
-      plan.Add(ArgMinStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      plan.Add(RunArgMinStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
   stage.Along(
       mpsgen::Length(sizes) > count
           ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{1})

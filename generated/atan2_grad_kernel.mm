@@ -24,11 +24,98 @@
 #include "paddle/phi/kernels/atan2_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
+
+MPSGraphTensor* Atan2GradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* y = args->Number(1);
+  MPSGraphTensor* dout = args->Number(2);
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
+  MPSGraphTensor* abs_x_above_abs_y = [graph greaterThanWithPrimaryTensor:abs_x
+                                                          secondaryTensor:abs_y
+                                                                     name:nil];
+  MPSGraphTensor* abs_y_is_nan = [graph isNaNWithTensor:abs_y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:abs_x_above_abs_y
+                                             secondaryTensor:abs_y_is_nan
+                                                        name:nil];
+  MPSGraphTensor* hypot_larger = [graph selectWithPredicateTensor:either
+                                              truePredicateTensor:abs_x
+                                             falsePredicateTensor:abs_y
+                                                             name:nil];
+  MPSGraphTensor* hypot_larger_above_limit =
+      [graph greaterThanWithPrimaryTensor:hypot_larger
+                          secondaryTensor:args->Constant(1e18f)
+                                     name:nil];
+  MPSGraphTensor* hypot_larger_below_limit =
+      [graph lessThanWithPrimaryTensor:hypot_larger
+                       secondaryTensor:args->Constant(1e-12f)
+                                  name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* chosen =
+      [graph selectWithPredicateTensor:hypot_larger_below_limit
+                   truePredicateTensor:args->Constant(1.23794004e27f)
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* hypot_scale =
+      [graph selectWithPredicateTensor:hypot_larger_above_limit
+                   truePredicateTensor:args->Constant(8.4703295e-22f)
+                  falsePredicateTensor:chosen
+                                  name:nil];
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:hypot_larger_below_limit
+                   truePredicateTensor:args->Constant(8.077936e-28f)
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* hypot_unscale =
+      [graph selectWithPredicateTensor:hypot_larger_above_limit
+                   truePredicateTensor:args->Constant(1.1805916e21f)
+                  falsePredicateTensor:chosen_2
+                                  name:nil];
+  MPSGraphTensor* hypot_a = [graph multiplicationWithPrimaryTensor:x
+                                                   secondaryTensor:hypot_scale
+                                                              name:nil];
+  MPSGraphTensor* hypot_b = [graph multiplicationWithPrimaryTensor:y
+                                                   secondaryTensor:hypot_scale
+                                                              name:nil];
+  MPSGraphTensor* number = args->Constant(INFINITY);
+  MPSGraphTensor* hypot_larger_is_limit =
+      [graph equalWithPrimaryTensor:hypot_larger
+                    secondaryTensor:number
+                               name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
+                                                   secondaryTensor:hypot_a
+                                                              name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:hypot_b
+                                                     secondaryTensor:hypot_b
+                                                                name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
+                                         secondaryTensor:product_2
+                                                    name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:sqrt_sum
+                             secondaryTensor:hypot_unscale
+                                        name:nil];
+  MPSGraphTensor* hypot_result =
+      [graph selectWithPredicateTensor:hypot_larger_is_limit
+                   truePredicateTensor:number
+                  falsePredicateTensor:product_3
+                                  name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:y
+                                              secondaryTensor:hypot_result
+                                                         name:nil];
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:quotient
+                                                secondaryTensor:hypot_result
+                                                           name:nil];
+  return [graph multiplicationWithPrimaryTensor:dout
+                                secondaryTensor:quotient_2
+                                           name:nil];
+}
 
 MPSGraphTensor* Atan2GradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
@@ -118,93 +205,6 @@ MPSGraphTensor* Atan2GradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                            name:nil];
 }
 
-MPSGraphTensor* Atan2GradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* abs_y = [graph absoluteWithTensor:y name:nil];
-  MPSGraphTensor* abs_x_above_abs_y = [graph greaterThanWithPrimaryTensor:abs_x
-                                                          secondaryTensor:abs_y
-                                                                     name:nil];
-  MPSGraphTensor* abs_y_is_nan = [graph isNaNWithTensor:abs_y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:abs_x_above_abs_y
-                                             secondaryTensor:abs_y_is_nan
-                                                        name:nil];
-  MPSGraphTensor* hypot_larger = [graph selectWithPredicateTensor:either
-                                              truePredicateTensor:abs_x
-                                             falsePredicateTensor:abs_y
-                                                             name:nil];
-  MPSGraphTensor* hypot_larger_above_limit =
-      [graph greaterThanWithPrimaryTensor:hypot_larger
-                          secondaryTensor:args->Constant(1e18f)
-                                     name:nil];
-  MPSGraphTensor* hypot_larger_below_limit =
-      [graph lessThanWithPrimaryTensor:hypot_larger
-                       secondaryTensor:args->Constant(1e-12f)
-                                  name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen =
-      [graph selectWithPredicateTensor:hypot_larger_below_limit
-                   truePredicateTensor:args->Constant(1.23794004e27f)
-                  falsePredicateTensor:one
-                                  name:nil];
-  MPSGraphTensor* hypot_scale =
-      [graph selectWithPredicateTensor:hypot_larger_above_limit
-                   truePredicateTensor:args->Constant(8.4703295e-22f)
-                  falsePredicateTensor:chosen
-                                  name:nil];
-  MPSGraphTensor* chosen_2 =
-      [graph selectWithPredicateTensor:hypot_larger_below_limit
-                   truePredicateTensor:args->Constant(8.077936e-28f)
-                  falsePredicateTensor:one
-                                  name:nil];
-  MPSGraphTensor* hypot_unscale =
-      [graph selectWithPredicateTensor:hypot_larger_above_limit
-                   truePredicateTensor:args->Constant(1.1805916e21f)
-                  falsePredicateTensor:chosen_2
-                                  name:nil];
-  MPSGraphTensor* hypot_a = [graph multiplicationWithPrimaryTensor:x
-                                                   secondaryTensor:hypot_scale
-                                                              name:nil];
-  MPSGraphTensor* hypot_b = [graph multiplicationWithPrimaryTensor:y
-                                                   secondaryTensor:hypot_scale
-                                                              name:nil];
-  MPSGraphTensor* number = args->Constant(INFINITY);
-  MPSGraphTensor* hypot_larger_is_limit =
-      [graph equalWithPrimaryTensor:hypot_larger
-                    secondaryTensor:number
-                               name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:hypot_a
-                                                   secondaryTensor:hypot_a
-                                                              name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:hypot_b
-                                                     secondaryTensor:hypot_b
-                                                                name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
-                                         secondaryTensor:product_2
-                                                    name:nil];
-  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:sqrt_sum
-                             secondaryTensor:hypot_unscale
-                                        name:nil];
-  MPSGraphTensor* hypot_result =
-      [graph selectWithPredicateTensor:hypot_larger_is_limit
-                   truePredicateTensor:number
-                  falsePredicateTensor:product_3
-                                  name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:y
-                                              secondaryTensor:hypot_result
-                                                         name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:quotient
-                                                secondaryTensor:hypot_result
-                                                           name:nil];
-  return [graph multiplicationWithPrimaryTensor:dout
-                                secondaryTensor:quotient_2
-                                           name:nil];
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -214,22 +214,26 @@ void Atan2GradKernel(const Context& dev_ctx,
                      const DenseTensor& dout,
                      DenseTensor* dx,
                      DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("atan2_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("atan2_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, Atan2GradDyGraph);
+    const mpsgen::View x_view = plan.Input(x);
+    const mpsgen::View y_view = plan.Input(y);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Atan2GradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view, y_view, dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("atan2_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, Atan2GradDxGraph);
+    const mpsgen::View x_view_2 = plan.Input(x);
+    const mpsgen::View y_view_2 = plan.Input(y);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<Atan2GradDxGraph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_2, y_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/atan2_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -41,11 +41,12 @@ void Atan2Kernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  const DenseTensor& y,
                  DenseTensor* out) {
-  mpsgen::Call call("atan2", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  mpsgen::RunGraph(call, Atan2Graph);
+  mpsgen::LaunchPlan plan("atan2", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Atan2Graph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -41,10 +40,6 @@ MPSGraphTensor* BatchNormGradStage1Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowSum(args, x);
-}
-
-void BatchNormGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormGradStage1Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage2Graph(MPSGraph* graph,
@@ -68,10 +63,6 @@ MPSGraphTensor* BatchNormGradStage2Graph(MPSGraph* graph,
                                                    secondaryTensor:centred
                                                               name:nil];
   return mpsgen::RowSum(args, product);
-}
-
-void BatchNormGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormGradStage2Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
@@ -110,10 +101,6 @@ MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
                                                      secondaryTensor:centred
                                                                 name:nil];
   return mpsgen::RowSum(args, product_2);
-}
-
-void BatchNormGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormGradStage3Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
@@ -211,10 +198,6 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
                                                       name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:sum_3 name:nil];
   return mpsgen::RowSum(args, negated);
-}
-
-void BatchNormGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormGradStage4Graph);
 }
 
 MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
@@ -330,10 +313,6 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void BatchNormGradStage5(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormGradStage5Graph);
-}
-
 MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
@@ -389,10 +368,6 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BatchNormGradStage6(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormGradStage6Graph);
-}
-
 MPSGraphTensor* BatchNormGradStage7Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
@@ -402,10 +377,6 @@ MPSGraphTensor* BatchNormGradStage7Graph(MPSGraph* graph,
                                        falsePredicateTensor:args->Constant(0)
                                                        name:nil];
   return mpsgen::RowSum(args, chosen);
-}
-
-void BatchNormGradStage7(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormGradStage7Graph);
 }
 
 }  // namespace
@@ -454,8 +425,9 @@ void BatchNormGradKernel(const Context& dev_ctx,
       const mpsgen::View x_view_3 = plan.Input(x);
       const mpsgen::Extents others_2 =
           mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      mpsgen::Stage& stage =
-          plan.Add(BatchNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BatchNormGradStage1Graph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_3});
       stage.Along(mpsgen::ShapeOf(x), others_2);
       result_view = stage.RowResult(stage.number());
     } else {
@@ -483,10 +455,11 @@ void BatchNormGradKernel(const Context& dev_ctx,
       } else {
         mean_view = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_2 = plan.Add(BatchNormGradStage2,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {x_view_4, result_view, mean_view},
-                                        {is_training, count_2});
+      mpsgen::Stage& stage_2 =
+          plan.Add(mpsgen::ByGraph<BatchNormGradStage2Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {x_view_4, result_view, mean_view},
+                   {is_training, count_2});
       stage_2.Along(mpsgen::ShapeOf(x), others_4);
       result_view_2 = stage_2.RowResult(stage_2.number());
     } else {
@@ -525,7 +498,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
         mean_view_2 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_3 = plan.Add(
-          BatchNormGradStage3,
+          mpsgen::ByGraph<BatchNormGradStage3Graph>,
           mpsgen::DataTypeOf<T>(),
           {x_view_5, dout_view, scale_view_2, result_view, mean_view_2},
           {!static_cast<bool>(scale), is_training, count_2, !is_too_small});
@@ -538,28 +511,29 @@ void BatchNormGradKernel(const Context& dev_ctx,
     if (is_training) {
       const mpsgen::Extents others_8 =
           mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      mpsgen::Stage& stage_4 = plan.Add(BatchNormGradStage4,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {x_view_2,
-                                         dout_view,
-                                         scale_view_2,
-                                         result_view,
-                                         mpsgen::Absent(),
-                                         result_view_2,
-                                         variance_view,
-                                         result_view_3},
-                                        {!static_cast<bool>(scale),
-                                         is_training,
-                                         count_2,
-                                         is_too_small,
-                                         !is_too_small,
-                                         epsilon});
+      mpsgen::Stage& stage_4 =
+          plan.Add(mpsgen::ByGraph<BatchNormGradStage4Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {x_view_2,
+                    dout_view,
+                    scale_view_2,
+                    result_view,
+                    mpsgen::Absent(),
+                    result_view_2,
+                    variance_view,
+                    result_view_3},
+                   {!static_cast<bool>(scale),
+                    is_training,
+                    count_2,
+                    is_too_small,
+                    !is_too_small,
+                    epsilon});
       stage_4.Along(mpsgen::ShapeOf(x), others_8);
       result_view_4 = stage_4.RowResult(stage_4.number());
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_5 = plan.Add(BatchNormGradStage5,
+    mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<BatchNormGradStage5Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {x_view_2,
                                        dout_view,
@@ -589,7 +563,9 @@ void BatchNormGradKernel(const Context& dev_ctx,
     mpsgen::View result_view_5;
     if (is_training_2) {
       mpsgen::Stage& stage_6 =
-          plan.Add(BatchNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view_6});
+          plan.Add(mpsgen::ByGraph<BatchNormGradStage1Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {x_view_6});
       stage_6.Along(mpsgen::ShapeOf(x), others_9);
       result_view_5 = stage_6.RowResult(stage_6.number());
     } else {
@@ -608,10 +584,11 @@ void BatchNormGradKernel(const Context& dev_ctx,
         is_training_2 ? mpsgen::CountAlong(mpsgen::ShapeOf(x), others_9) : 1;
     mpsgen::View result_view_6;
     if (is_training_2) {
-      mpsgen::Stage& stage_7 = plan.Add(BatchNormGradStage2,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {x_view_6, result_view_5, mean_view_3},
-                                        {is_training_2, count_5});
+      mpsgen::Stage& stage_7 =
+          plan.Add(mpsgen::ByGraph<BatchNormGradStage2Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {x_view_6, result_view_5, mean_view_3},
+                   {is_training_2, count_5});
       stage_7.Along(mpsgen::ShapeOf(x), others_9);
       result_view_6 = stage_7.RowResult(stage_7.number());
     } else {
@@ -632,7 +609,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
       is_too_small_2 = count_6 <= 1;
     }
     mpsgen::Stage& stage_8 = plan.Add(
-        BatchNormGradStage6,
+        mpsgen::ByGraph<BatchNormGradStage6Graph>,
         mpsgen::DataTypeOf<T>(),
         {x_view_6,
          dout_view_2,
@@ -660,7 +637,7 @@ void BatchNormGradKernel(const Context& dev_ctx,
       const int64_t count_7 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_10);
       is_too_small_3 = count_7 <= 1;
     }
-    mpsgen::Stage& stage_9 = plan.Add(BatchNormGradStage7,
+    mpsgen::Stage& stage_9 = plan.Add(mpsgen::ByGraph<BatchNormGradStage7Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {dout_view_3},
                                       {!is_too_small_3});

@@ -28,7 +28,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -65,10 +64,6 @@ MPSGraphTensor* BatchNormInferStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void BatchNormInferStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormInferStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -91,7 +86,7 @@ void BatchNormInferKernel(const Context& dev_ctx,
       mpsgen::ShapeOf(x),
       mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout));
   mpsgen::Stage& stage =
-      plan.Add(BatchNormInferStage1,
+      plan.Add(mpsgen::ByGraph<BatchNormInferStage1Graph>,
                mpsgen::DataTypeOf<T>(),
                {x_view,
                 mpsgen::Reshape(&plan, plan.Input(mean), sizes),

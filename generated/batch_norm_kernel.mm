@@ -51,7 +51,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -61,10 +60,6 @@ namespace {
 MPSGraphTensor* BatchNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowSum(args, x);
-}
-
-void BatchNormStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormStage1Graph);
 }
 
 MPSGraphTensor* BatchNormStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -87,10 +82,6 @@ MPSGraphTensor* BatchNormStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                    secondaryTensor:centred
                                                               name:nil];
   return mpsgen::RowSum(args, product);
-}
-
-void BatchNormStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormStage2Graph);
 }
 
 MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -182,10 +173,6 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       row_sum);
 }
 
-void BatchNormStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormStage3Graph);
-}
-
 MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* row_sum = args->Number(1);
@@ -252,10 +239,6 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void BatchNormStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BatchNormStage4Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -286,8 +269,9 @@ void BatchNormKernel(const Context& dev_ctx,
   if (is_training) {
     const mpsgen::Extents others =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    mpsgen::Stage& stage =
-        plan.Add(BatchNormStage1, mpsgen::DataTypeOf<T>(), {x_view});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BatchNormStage1Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view});
     stage.Along(mpsgen::ShapeOf(x), others);
     result_view = stage.RowResult(stage.number());
   } else {
@@ -316,7 +300,7 @@ void BatchNormKernel(const Context& dev_ctx,
   if (is_training) {
     const mpsgen::Extents others_4 =
         mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    mpsgen::Stage& stage_2 = plan.Add(BatchNormStage2,
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<BatchNormStage2Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {x_view, result_view, mean_view_2},
                                       {is_training, count_2});
@@ -364,7 +348,7 @@ void BatchNormKernel(const Context& dev_ctx,
     const int64_t count_3 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_8);
     is_too_small = count_3 <= 1;
   }
-  mpsgen::Stage& stage_3 = plan.Add(BatchNormStage4,
+  mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<BatchNormStage4Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {x_view,
                                      result_view,
@@ -392,7 +376,7 @@ void BatchNormKernel(const Context& dev_ctx,
     const mpsgen::View old_variance_2 =
         mpsgen::Reshape(&plan, plan.Input(variance), sizes_5);
     mpsgen::Stage& stage_4 =
-        plan.Add(BatchNormStage3,
+        plan.Add(mpsgen::ByGraph<BatchNormStage3Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {old_mean_2, result_view, old_variance_2, result_view_2},
                  {is_training, count_2, is_too_small, momentum, epsilon});

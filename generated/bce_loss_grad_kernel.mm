@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/bce_loss_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -63,14 +63,15 @@ void BCELossGradKernel(const Context& dev_ctx,
                        const DenseTensor& label,
                        const DenseTensor& dout,
                        DenseTensor* dinput) {
+  mpsgen::LaunchPlan plan("bce_loss_grad", dev_ctx, mpsgen::kGraphs);
   if (dinput) {
-    mpsgen::Call call("bce_loss_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(input);
-    call.Input(label);
-    call.Input(dout);
-    call.Output(dinput);
-    mpsgen::RunGraph(call, BCELossGradGraph);
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<BCELossGradGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(input), plan.Input(label), plan.Input(dout)});
+    plan.Output(dinput, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

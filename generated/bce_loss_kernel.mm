@@ -26,7 +26,7 @@
 #include "paddle/phi/kernels/bce_loss_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -133,11 +133,12 @@ void BCELossKernel(const Context& dev_ctx,
                    const DenseTensor& input,
                    const DenseTensor& label,
                    DenseTensor* out) {
-  mpsgen::Call call("bce_loss", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(input);
-  call.Input(label);
-  call.Output(out);
-  mpsgen::RunGraph(call, BCELossGraph);
+  mpsgen::LaunchPlan plan("bce_loss", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BCELossGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(input), plan.Input(label)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

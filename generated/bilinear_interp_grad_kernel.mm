@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -46,10 +45,6 @@ MPSGraphTensor* BilinearInterpGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen);
 }
 
-void BilinearInterpGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage1Graph);
-}
-
 MPSGraphTensor* BilinearInterpGradStage2Graph(MPSGraph* graph,
                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
@@ -58,10 +53,6 @@ MPSGraphTensor* BilinearInterpGradStage2Graph(MPSGraph* graph,
                                                    secondaryTensor:weight
                                                               name:nil];
   return mpsgen::RowSum(args, product);
-}
-
-void BilinearInterpGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage2Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage3Graph(MPSGraph* graph,
@@ -74,10 +65,6 @@ MPSGraphTensor* BilinearInterpGradStage3Graph(MPSGraph* graph,
                                        falsePredicateTensor:dout_2
                                                        name:nil];
   return mpsgen::RowSum(args, chosen);
-}
-
-void BilinearInterpGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage3Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage4Graph(MPSGraph* graph,
@@ -94,10 +81,6 @@ MPSGraphTensor* BilinearInterpGradStage4Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BilinearInterpGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage4Graph);
-}
-
 MPSGraphTensor* BilinearInterpGradStage5Graph(MPSGraph* graph,
                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* scatter_add = args->Number(0);
@@ -106,10 +89,6 @@ MPSGraphTensor* BilinearInterpGradStage5Graph(MPSGraph* graph,
                                          secondaryTensor:scatter_add_2
                                                     name:nil];
   return mpsgen::RowSum(args, sum);
-}
-
-void BilinearInterpGradStage5(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage5Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage6Graph(MPSGraph* graph,
@@ -122,10 +101,6 @@ MPSGraphTensor* BilinearInterpGradStage6Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BilinearInterpGradStage6(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage6Graph);
-}
-
 MPSGraphTensor* BilinearInterpGradStage7Graph(MPSGraph* graph,
                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* scatter_add = args->Number(0);
@@ -134,10 +109,6 @@ MPSGraphTensor* BilinearInterpGradStage7Graph(MPSGraph* graph,
                                          secondaryTensor:scatter_add_2
                                                     name:nil];
   return mpsgen::RowSum(args, sum);
-}
-
-void BilinearInterpGradStage7(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage7Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage8Graph(MPSGraph* graph,
@@ -154,10 +125,6 @@ MPSGraphTensor* BilinearInterpGradStage8Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void BilinearInterpGradStage8(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage8Graph);
-}
-
 MPSGraphTensor* BilinearInterpGradStage9Graph(MPSGraph* graph,
                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* scatter_add = args->Number(0);
@@ -165,10 +132,6 @@ MPSGraphTensor* BilinearInterpGradStage9Graph(MPSGraph* graph,
   return [graph additionWithPrimaryTensor:scatter_add
                           secondaryTensor:scatter_add_2
                                      name:nil];
-}
-
-void BilinearInterpGradStage9(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage9Graph);
 }
 
 MPSGraphTensor* BilinearInterpGradStage10Graph(MPSGraph* graph,
@@ -200,10 +163,6 @@ MPSGraphTensor* BilinearInterpGradStage10Graph(MPSGraph* graph,
                                               secondaryTensor:chosen_3
                                                          name:nil],
                              blank_0);
-}
-
-void BilinearInterpGradStage10(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpGradStage10Graph);
 }
 
 }  // namespace
@@ -339,16 +298,17 @@ void BilinearInterpGradKernel(
           mpsgen::BroadcastShapes({sizes_8, sizes_10, sizes_12});
       const mpsgen::Extents sizes_14 =
           mpsgen::BroadcastShapes({sizes_12, sizes_10});
-      mpsgen::Stage& stage = plan.Add(BilinearInterpGradStage1,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {dout_view_3, dout_view_5},
-                                      {!(new_value == old) && !flag});
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage1Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {dout_view_3, dout_view_5},
+                   {!(new_value == old) && !flag});
       stage.Along(sizes_13, mpsgen::BroadcastAxes(sizes_13, sizes_14));
       const mpsgen::View result = stage.RowResult(stage.number());
       const mpsgen::View weight = mpsgen::Unsqueeze(
           mpsgen::Weights(mpsgen::Fractions(numbers_4)), sizes_9);
       mpsgen::Stage& stage_2 =
-          plan.Add(BilinearInterpGradStage2,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage2Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result, sizes_14), weight});
       stage_2.Along(sizes_14, mpsgen::BroadcastAxes(sizes_14, sizes_12));
@@ -362,14 +322,15 @@ void BilinearInterpGradKernel(
           true);
       const mpsgen::Extents sizes_15 =
           mpsgen::BroadcastShapes({sizes_8, sizes_10});
-      mpsgen::Stage& stage_3 = plan.Add(BilinearInterpGradStage3,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {dout_view_3, dout_view_5},
-                                        {!(new_value == old) && !flag});
+      mpsgen::Stage& stage_3 =
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage3Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {dout_view_3, dout_view_5},
+                   {!(new_value == old) && !flag});
       stage_3.Along(sizes_13, mpsgen::BroadcastAxes(sizes_13, sizes_15));
       const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
       mpsgen::Stage& stage_4 =
-          plan.Add(BilinearInterpGradStage4,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage4Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_3, sizes_15), weight});
       stage_4.Along(sizes_15, mpsgen::BroadcastAxes(sizes_15, sizes_8));
@@ -383,34 +344,36 @@ void BilinearInterpGradKernel(
           true);
       const mpsgen::Extents sizes_16 =
           mpsgen::BroadcastShapes({sizes_6, sizes_4});
-      mpsgen::Stage& stage_5 = plan.Add(BilinearInterpGradStage5,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {result_view, result_view_2});
+      mpsgen::Stage& stage_5 =
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage5Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {result_view, result_view_2});
       stage_5.Along(sizes_7, mpsgen::BroadcastAxes(sizes_7, sizes_16));
       const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
       const mpsgen::View weight_2 = mpsgen::Unsqueeze(
           mpsgen::Weights(mpsgen::Fractions(numbers_3)), sizes_3);
       mpsgen::Stage& stage_6 =
-          plan.Add(BilinearInterpGradStage6,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage6Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_5, sizes_16), weight_2});
       stage_6.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_6));
       const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
       const mpsgen::Extents sizes_17 =
           mpsgen::BroadcastShapes({sizes_2, sizes_4});
-      mpsgen::Stage& stage_7 = plan.Add(BilinearInterpGradStage7,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {result_view, result_view_2});
+      mpsgen::Stage& stage_7 =
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage7Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {result_view, result_view_2});
       stage_7.Along(sizes_7, mpsgen::BroadcastAxes(sizes_7, sizes_17));
       const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
       mpsgen::Stage& stage_8 =
-          plan.Add(BilinearInterpGradStage8,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage8Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_7, sizes_17), weight_2});
       stage_8.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_2));
       const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
       mpsgen::Stage& stage_9 = plan.Add(
-          BilinearInterpGradStage9,
+          mpsgen::ByGraph<BilinearInterpGradStage9Graph>,
           mpsgen::DataTypeOf<T>(),
           {mpsgen::ScatterAdd(
                &plan,
@@ -502,16 +465,17 @@ void BilinearInterpGradKernel(
           mpsgen::BroadcastShapes({sizes_24, sizes_26, sizes_28});
       const mpsgen::Extents sizes_30 =
           mpsgen::BroadcastShapes({sizes_28, sizes_26});
-      mpsgen::Stage& stage_10 = plan.Add(BilinearInterpGradStage1,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {dout_view_7, dout_view_9},
-                                         {!(new_value == old) && !flag});
+      mpsgen::Stage& stage_10 =
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage1Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {dout_view_7, dout_view_9},
+                   {!(new_value == old) && !flag});
       stage_10.Along(sizes_29, mpsgen::BroadcastAxes(sizes_29, sizes_30));
       const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
       const mpsgen::View weight_3 = mpsgen::Unsqueeze(
           mpsgen::Weights(mpsgen::Fractions(numbers_7)), sizes_25);
       mpsgen::Stage& stage_11 =
-          plan.Add(BilinearInterpGradStage2,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage2Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_10, sizes_30), weight_3});
       stage_11.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_28));
@@ -525,14 +489,15 @@ void BilinearInterpGradKernel(
           true);
       const mpsgen::Extents sizes_31 =
           mpsgen::BroadcastShapes({sizes_24, sizes_26});
-      mpsgen::Stage& stage_12 = plan.Add(BilinearInterpGradStage3,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {dout_view_7, dout_view_9},
-                                         {!(new_value == old) && !flag});
+      mpsgen::Stage& stage_12 =
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage3Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {dout_view_7, dout_view_9},
+                   {!(new_value == old) && !flag});
       stage_12.Along(sizes_29, mpsgen::BroadcastAxes(sizes_29, sizes_31));
       const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
       mpsgen::Stage& stage_13 =
-          plan.Add(BilinearInterpGradStage4,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage4Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_12, sizes_31), weight_3});
       stage_13.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_24));
@@ -546,34 +511,36 @@ void BilinearInterpGradKernel(
           true);
       const mpsgen::Extents sizes_32 =
           mpsgen::BroadcastShapes({sizes_22, sizes_20});
-      mpsgen::Stage& stage_14 = plan.Add(BilinearInterpGradStage5,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {result_view_4, result_view_5});
+      mpsgen::Stage& stage_14 =
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage5Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {result_view_4, result_view_5});
       stage_14.Along(sizes_23, mpsgen::BroadcastAxes(sizes_23, sizes_32));
       const mpsgen::View result_14 = stage_14.RowResult(stage_14.number());
       const mpsgen::View weight_4 = mpsgen::Unsqueeze(
           mpsgen::Weights(mpsgen::Fractions(numbers_6)), sizes_19);
       mpsgen::Stage& stage_15 =
-          plan.Add(BilinearInterpGradStage6,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage6Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_14, sizes_32), weight_4});
       stage_15.Along(sizes_32, mpsgen::BroadcastAxes(sizes_32, sizes_22));
       const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
       const mpsgen::Extents sizes_33 =
           mpsgen::BroadcastShapes({sizes_18, sizes_20});
-      mpsgen::Stage& stage_16 = plan.Add(BilinearInterpGradStage7,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {result_view_4, result_view_5});
+      mpsgen::Stage& stage_16 =
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage7Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {result_view_4, result_view_5});
       stage_16.Along(sizes_23, mpsgen::BroadcastAxes(sizes_23, sizes_33));
       const mpsgen::View result_16 = stage_16.RowResult(stage_16.number());
       mpsgen::Stage& stage_17 =
-          plan.Add(BilinearInterpGradStage8,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage8Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_16, sizes_33), weight_4});
       stage_17.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_18));
       const mpsgen::View result_17 = stage_17.RowResult(stage_17.number());
       mpsgen::Stage& stage_18 = plan.Add(
-          BilinearInterpGradStage9,
+          mpsgen::ByGraph<BilinearInterpGradStage9Graph>,
           mpsgen::DataTypeOf<T>(),
           {mpsgen::ScatterAdd(
                &plan,
@@ -596,7 +563,7 @@ void BilinearInterpGradKernel(
       result_view_6 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_19 =
-        plan.Add(BilinearInterpGradStage10,
+        plan.Add(mpsgen::ByGraph<BilinearInterpGradStage10Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {(new_value == old) ? plan.Input(dout) : mpsgen::Absent(),
                   result_view_3,

@@ -42,7 +42,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -69,10 +68,6 @@ MPSGraphTensor* BilinearInterpStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void BilinearInterpStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpStage1Graph);
-}
-
 MPSGraphTensor* BilinearInterpStage2Graph(MPSGraph* graph,
                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* near = args->Number(0);
@@ -91,10 +86,6 @@ MPSGraphTensor* BilinearInterpStage2Graph(MPSGraph* graph,
   return [graph additionWithPrimaryTensor:product
                           secondaryTensor:product_2
                                      name:nil];
-}
-
-void BilinearInterpStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, BilinearInterpStage2Graph);
 }
 
 }  // namespace
@@ -201,8 +192,9 @@ void BilinearInterpKernel(
         3,
         true,
         false);
-    mpsgen::Stage& stage = plan.Add(
-        BilinearInterpStage1, mpsgen::DataTypeOf<T>(), {near, weight, far});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BilinearInterpStage1Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {near, weight, far});
     const mpsgen::View wide = stage.Result(stage.number());
     const mpsgen::Reals numbers_4 = mpsgen::SamplePoints(
         old, new_value, 0, factors_2, align_corners, centred);
@@ -242,9 +234,10 @@ void BilinearInterpKernel(
         2,
         true,
         false);
-    mpsgen::Stage& stage_2 = plan.Add(BilinearInterpStage2,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {near_2, weight_2, far_2});
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<BilinearInterpStage2Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {near_2, weight_2, far_2});
     const mpsgen::View resized = stage_2.Result(stage_2.number());
     x_view_4 =
         flag ? mpsgen::Permute(resized, mpsgen::Extents{0, 2, 3, 1}) : resized;

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/bitwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,13 +38,13 @@ MPSGraphTensor* BitwiseAndGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunBitwiseAnd(const mpsgen::Call& call) {
+void RunBitwiseAnd(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(call, BitwiseAndGraph);
+    return mpsgen::RunGraph(launch, BitwiseAndGraph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "13.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
 }  // namespace
@@ -54,11 +54,11 @@ void BitwiseAndKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       const DenseTensor& y,
                       DenseTensor* out) {
-  mpsgen::Call call("bitwise_and", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunBitwiseAnd(call);
+  mpsgen::LaunchPlan plan("bitwise_and", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      RunBitwiseAnd, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -74,10 +73,6 @@ void RunBitwiseLeftShiftStage1(const mpsgen::LaunchArgs& launch) {
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
-void BitwiseLeftShiftStage1(const mpsgen::LaunchArgs& launch) {
-  RunBitwiseLeftShiftStage1(launch);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -88,7 +83,7 @@ void BitwiseLeftShiftKernel(const Context& dev_ctx,
                             DenseTensor* out) {
   mpsgen::LaunchPlan plan("bitwise_left_shift", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      plan.Add(BitwiseLeftShiftStage1,
+      plan.Add(RunBitwiseLeftShiftStage1,
                mpsgen::DataTypeOf<T>(),
                {plan.Input(y), plan.Input(x)},
                {8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())});

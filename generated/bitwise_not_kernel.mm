@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/bitwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -44,16 +44,16 @@ MPSGraphTensor* BitwiseNotBoolGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         name:nil];
 }
 
-void RunBitwiseNot(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kBool) {
-    return mpsgen::RunGraph(call, BitwiseNotBoolGraph);
+void RunBitwiseNot(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kBool) {
+    return mpsgen::RunGraph(launch, BitwiseNotBoolGraph);
   }
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(call, BitwiseNotGraph);
+    return mpsgen::RunGraph(launch, BitwiseNotGraph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "13.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
 }  // namespace
@@ -62,10 +62,11 @@ template <typename T, typename Context>
 void BitwiseNotKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       DenseTensor* out) {
-  mpsgen::Call call("bitwise_not", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  RunBitwiseNot(call);
+  mpsgen::LaunchPlan plan("bitwise_not", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunBitwiseNot, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

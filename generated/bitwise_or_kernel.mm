@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/bitwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,13 +38,13 @@ MPSGraphTensor* BitwiseOrGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunBitwiseOr(const mpsgen::Call& call) {
+void RunBitwiseOr(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(call, BitwiseOrGraph);
+    return mpsgen::RunGraph(launch, BitwiseOrGraph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "13.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
 }  // namespace
@@ -54,11 +54,11 @@ void BitwiseOrKernel(const Context& dev_ctx,
                      const DenseTensor& x,
                      const DenseTensor& y,
                      DenseTensor* out) {
-  mpsgen::Call call("bitwise_or", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunBitwiseOr(call);
+  mpsgen::LaunchPlan plan("bitwise_or", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      RunBitwiseOr, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

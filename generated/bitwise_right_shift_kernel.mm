@@ -31,7 +31,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -125,10 +124,6 @@ void RunBitwiseRightShiftStage1(const mpsgen::LaunchArgs& launch) {
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
-void BitwiseRightShiftStage1(const mpsgen::LaunchArgs& launch) {
-  RunBitwiseRightShiftStage1(launch);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -139,7 +134,7 @@ void BitwiseRightShiftKernel(const Context& dev_ctx,
                              DenseTensor* out) {
   mpsgen::LaunchPlan plan("bitwise_right_shift", dev_ctx, mpsgen::kGraphs);
   const int64_t last = (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) - 1;
-  mpsgen::Stage& stage = plan.Add(BitwiseRightShiftStage1,
+  mpsgen::Stage& stage = plan.Add(RunBitwiseRightShiftStage1,
                                   mpsgen::DataTypeOf<T>(),
                                   {plan.Input(y), plan.Input(x)},
                                   {is_arithmetic, last});

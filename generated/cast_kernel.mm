@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/cast_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -40,10 +40,11 @@ void CastKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 DataType out_dtype,
                 DenseTensor* out) {
-  mpsgen::Call call("cast", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.CastOutput(out, out_dtype);
-  mpsgen::RunGraph(call, CastGraph);
+  mpsgen::LaunchPlan plan("cast", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<CastGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.CastOutput(out, stage, out_dtype);
+  plan.Run();
 }
 
 }  // namespace phi

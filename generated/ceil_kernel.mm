@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,11 +38,11 @@ MPSGraphTensor* CeilIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return x;
 }
 
-void RunCeil(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, CeilIntegerGraph);
+void RunCeil(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, CeilIntegerGraph);
   }
-  mpsgen::RunGraph(call, CeilGraph);
+  mpsgen::RunGraph(launch, CeilGraph);
 }
 
 }  // namespace
@@ -51,10 +51,11 @@ template <typename T, typename Context>
 void CeilKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 DenseTensor* out) {
-  mpsgen::Call call("ceil", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  RunCeil(call);
+  mpsgen::LaunchPlan plan("ceil", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunCeil, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

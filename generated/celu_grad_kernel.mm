@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -57,14 +57,16 @@ void CeluGradKernel(const Context& dev_ctx,
                     const DenseTensor& dout,
                     float alpha,
                     DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("celu_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("celu_grad", alpha);
   if (dx) {
-    mpsgen::Call call("celu_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Attribute(alpha);
-    call.Output(dx);
-    mpsgen::RunGraph(call, CeluGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<CeluGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {alpha});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

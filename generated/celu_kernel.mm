@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -80,11 +80,14 @@ void CeluKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 float alpha,
                 DenseTensor* out) {
-  mpsgen::Call call("celu", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(alpha);
-  call.Output(out);
-  mpsgen::RunGraph(call, CeluGraph);
+  mpsgen::LaunchPlan plan("celu", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("celu", alpha);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<CeluGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {alpha});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/clip_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -55,15 +55,15 @@ void ClipGradKernel(const Context& dev_ctx,
                     const Scalar& min,
                     const Scalar& max,
                     DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("clip_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("clip_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.GuardAttribute(min);
-    call.GuardAttribute(max);
-    call.Output(dx);
-    mpsgen::RunGraph(call, ClipGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ClipGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {min, max});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

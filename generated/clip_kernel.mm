@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/clip_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -62,11 +62,11 @@ MPSGraphTensor* ClipIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void RunClip(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, ClipIntegerGraph);
+void RunClip(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, ClipIntegerGraph);
   }
-  mpsgen::RunGraph(call, ClipGraph);
+  mpsgen::RunGraph(launch, ClipGraph);
 }
 
 }  // namespace
@@ -80,12 +80,11 @@ void ClipKernel(const Context& dev_ctx,
   if (!(min.to<double>() <= max.to<double>())) {
     mpsgen::ThrowInvalid("clip", "it requires min <= max");
   }
-  mpsgen::Call call("clip", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.GuardAttribute(min);
-  call.GuardAttribute(max);
-  call.Output(out);
-  RunClip(call);
+  mpsgen::LaunchPlan plan("clip", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunClip, mpsgen::DataTypeOf<T>(), {plan.Input(x)}, {min, max});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

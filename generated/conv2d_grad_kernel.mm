@@ -27,7 +27,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
@@ -45,10 +44,6 @@ MPSGraphTensor* ConvGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void ConvGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ConvGradStage1Graph);
-}
-
 MPSGraphTensor* ConvGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* conv2d_transpose = args->Number(0);
   MPSGraphTensor* conv2d_transpose_2 = args->Number(1);
@@ -57,10 +52,6 @@ MPSGraphTensor* ConvGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:conv2d_transpose
                      falsePredicateTensor:conv2d_transpose_2
                                      name:nil];
-}
-
-void ConvGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ConvGradStage2Graph);
 }
 
 }  // namespace
@@ -96,7 +87,7 @@ void ConvGradKernel(const Context& dev_ctx,
         dout_view_3 = mpsgen::Absent();
       }
       mpsgen::Stage& stage =
-          plan.Add(ConvGradStage1,
+          plan.Add(mpsgen::ByGraph<ConvGradStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
                    {!flag});
@@ -142,7 +133,7 @@ void ConvGradKernel(const Context& dev_ctx,
         dout_view_6 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_2 =
-          plan.Add(ConvGradStage1,
+          plan.Add(mpsgen::ByGraph<ConvGradStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
                    {!flag});
@@ -179,7 +170,7 @@ void ConvGradKernel(const Context& dev_ctx,
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = plan.Add(ConvGradStage2,
+    mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<ConvGradStage2Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {result_view_2, result_view_4},
                                       {!flag});
@@ -204,7 +195,7 @@ void ConvGradKernel(const Context& dev_ctx,
       dout_view_9 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_4 =
-        plan.Add(ConvGradStage1,
+        plan.Add(mpsgen::ByGraph<ConvGradStage1Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {!flag_2 ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
                  {!flag_2});

@@ -27,7 +27,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
@@ -46,10 +45,6 @@ MPSGraphTensor* Conv2dTransposeGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void Conv2dTransposeGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, Conv2dTransposeGradStage1Graph);
-}
-
 MPSGraphTensor* Conv2dTransposeGradStage2Graph(MPSGraph* graph,
                                                mpsgen::GraphArgs* args) {
   MPSGraphTensor* conv2d = args->Number(0);
@@ -59,10 +54,6 @@ MPSGraphTensor* Conv2dTransposeGradStage2Graph(MPSGraph* graph,
                       truePredicateTensor:conv2d
                      falsePredicateTensor:conv2d_2
                                      name:nil];
-}
-
-void Conv2dTransposeGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, Conv2dTransposeGradStage2Graph);
 }
 
 }  // namespace
@@ -100,7 +91,7 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
         dout_view_3 = mpsgen::Absent();
       }
       mpsgen::Stage& stage =
-          plan.Add(Conv2dTransposeGradStage1,
+          plan.Add(mpsgen::ByGraph<Conv2dTransposeGradStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
                    {!flag});
@@ -143,7 +134,7 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
         dout_view_6 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_2 =
-          plan.Add(Conv2dTransposeGradStage1,
+          plan.Add(mpsgen::ByGraph<Conv2dTransposeGradStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
                    {!flag});
@@ -177,10 +168,11 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = plan.Add(Conv2dTransposeGradStage2,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view_2, result_view_4},
-                                      {!flag});
+    mpsgen::Stage& stage_3 =
+        plan.Add(mpsgen::ByGraph<Conv2dTransposeGradStage2Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {result_view_2, result_view_4},
+                 {!flag});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
     plan.Output(dx, result_3, x.dtype());
   }
@@ -195,7 +187,7 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
       dout_view_9 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_4 =
-        plan.Add(Conv2dTransposeGradStage1,
+        plan.Add(mpsgen::ByGraph<Conv2dTransposeGradStage1Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {!flag_2 ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
                  {!flag_2});

@@ -25,16 +25,11 @@
 #include "paddle/phi/kernels/elementwise_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
-
-MPSGraphTensor* CopySignGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  return args->BroadcastLike(args->Constant(0), dout);
-}
 
 MPSGraphTensor* CopySignGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
@@ -87,6 +82,11 @@ MPSGraphTensor* CopySignGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
+MPSGraphTensor* CopySignGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Number(0);
+  return args->BroadcastLike(args->Constant(0), dout);
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -96,20 +96,23 @@ void CopySignGradKernel(const Context& dev_ctx,
                         const DenseTensor& dout,
                         DenseTensor* dx,
                         DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("copysign_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("copysign_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, CopySignGradDyGraph);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<CopySignGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("copysign_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, CopySignGradDxGraph);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<CopySignGradDxGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x), plan.Input(y), dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

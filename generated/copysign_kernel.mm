@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -72,12 +72,12 @@ MPSGraphTensor* CopySignIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void RunCopySign(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger ||
-      call.domain() == mpsgen::Domain::kBool) {
-    return mpsgen::RunGraph(call, CopySignIntegerGraph);
+void RunCopySign(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger ||
+      launch.domain() == mpsgen::Domain::kBool) {
+    return mpsgen::RunGraph(launch, CopySignIntegerGraph);
   }
-  mpsgen::RunGraph(call, CopySignGraph);
+  mpsgen::RunGraph(launch, CopySignGraph);
 }
 
 }  // namespace
@@ -87,11 +87,11 @@ void CopySignKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     const DenseTensor& y,
                     DenseTensor* out) {
-  mpsgen::Call call("copysign", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunCopySign(call);
+  mpsgen::LaunchPlan plan("copysign", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      RunCopySign, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -37,10 +37,11 @@ MPSGraphTensor* CosGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 
 template <typename T, typename Context>
 void CosKernel(const Context& dev_ctx, const DenseTensor& x, DenseTensor* out) {
-  mpsgen::Call call("cos", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  mpsgen::RunGraph(call, CosGraph);
+  mpsgen::LaunchPlan plan("cos", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<CosGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -35,7 +35,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -48,10 +47,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage1Graph(
   return args->BroadcastLike(args->Truth(false), blank_0);
 }
 
-void CrossEntropyWithSoftmaxGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxGradStage1Graph);
-}
-
 MPSGraphTensor* CrossEntropyWithSoftmaxGradStage2Graph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* value = args->Number(0);
@@ -59,10 +54,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage2Graph(
   return [graph equalWithPrimaryTensor:value
                        secondaryTensor:ignore_index
                                   name:nil];
-}
-
-void CrossEntropyWithSoftmaxGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxGradStage2Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxGradStage3Graph(
@@ -76,10 +67,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage3Graph(
                       truePredicateTensor:args->Constant(1)
                      falsePredicateTensor:args->Constant(0)
                                      name:nil];
-}
-
-void CrossEntropyWithSoftmaxGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxGradStage3Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxGradStage4Graph(
@@ -118,10 +105,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage4Graph(
   return mpsgen::RowSum(args, chosen_2);
 }
 
-void CrossEntropyWithSoftmaxGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxGradStage4Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -147,15 +130,17 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
         mpsgen::Cast(&plan, label_view, DataType::FLOAT32);
     mpsgen::View is_ignored;
     if (soft_label) {
-      mpsgen::Stage& stage = plan.Add(CrossEntropyWithSoftmaxGradStage1,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {mpsgen::Absent()});
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStage1Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {mpsgen::Absent()});
       is_ignored = stage.Result(DataType::BOOL);
     } else {
-      mpsgen::Stage& stage_2 = plan.Add(CrossEntropyWithSoftmaxGradStage2,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {value},
-                                        {ignore_index});
+      mpsgen::Stage& stage_2 =
+          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStage2Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {value},
+                   {ignore_index});
       is_ignored = stage_2.Result(DataType::BOOL);
     }
     const mpsgen::View dout_view = plan.Input(dout);
@@ -171,9 +156,10 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
           1,
           mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(softmax), axis)));
       const mpsgen::View along = mpsgen::Unsqueeze(classes, sizes);
-      mpsgen::Stage& stage_3 = plan.Add(CrossEntropyWithSoftmaxGradStage3,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {along, value});
+      mpsgen::Stage& stage_3 =
+          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStage3Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {along, value});
       share = stage_3.Result(stage_3.number());
     }
     mpsgen::Extents sizes_3;
@@ -195,7 +181,7 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
          mpsgen::ShapeOf(softmax),
          sizes_3});
     mpsgen::Stage& stage_4 =
-        plan.Add(CrossEntropyWithSoftmaxGradStage4,
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStage4Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {is_ignored, dout_view, softmax_view, share},
                  {use_softmax});

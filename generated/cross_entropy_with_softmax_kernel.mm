@@ -42,7 +42,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -53,10 +52,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage1Graph(MPSGraph* graph,
                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
   return mpsgen::RowMax(args, logits);
-}
-
-void CrossEntropyWithSoftmaxStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage1Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage2Graph(MPSGraph* graph,
@@ -72,10 +67,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage2Graph(MPSGraph* graph,
                                                    name:nil];
   MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
   return mpsgen::RowSum(args, weight);
-}
-
-void CrossEntropyWithSoftmaxStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage2Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage3Graph(MPSGraph* graph,
@@ -99,10 +90,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage3Graph(MPSGraph* graph,
                       truePredicateTensor:quotient
                      falsePredicateTensor:logits
                                      name:nil];
-}
-
-void CrossEntropyWithSoftmaxStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage3Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
@@ -146,10 +133,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void CrossEntropyWithSoftmaxStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage4Graph);
-}
-
 MPSGraphTensor* CrossEntropyWithSoftmaxStage5Graph(MPSGraph* graph,
                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
@@ -163,10 +146,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage5Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void CrossEntropyWithSoftmaxStage5(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage5Graph);
-}
-
 MPSGraphTensor* CrossEntropyWithSoftmaxStage6Graph(MPSGraph* graph,
                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
@@ -175,10 +154,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage6Graph(MPSGraph* graph,
                                              secondaryTensor:ignore_index
                                                         name:nil];
   return [graph notWithTensor:is_ignored name:nil];
-}
-
-void CrossEntropyWithSoftmaxStage6(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage6Graph);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
@@ -231,18 +206,10 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void CrossEntropyWithSoftmaxStage7(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage7Graph);
-}
-
 MPSGraphTensor* CrossEntropyWithSoftmaxStage8Graph(MPSGraph* graph,
                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* choose = args->Number(0);
   return mpsgen::RowSum(args, choose);
-}
-
-void CrossEntropyWithSoftmaxStage8(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CrossEntropyWithSoftmaxStage8Graph);
 }
 
 }  // namespace
@@ -267,8 +234,10 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
   const mpsgen::View logits_view = plan.Input(logits);
   mpsgen::View result_view;
   if (use_softmax) {
-    mpsgen::Stage& stage = plan.Add(
-        CrossEntropyWithSoftmaxStage1, mpsgen::DataTypeOf<T>(), {logits_view});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage1Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {logits_view});
     stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
     result_view = stage.RowResult(stage.number());
   } else {
@@ -276,24 +245,27 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
   }
   mpsgen::View result_view_2;
   if (use_softmax) {
-    mpsgen::Stage& stage_2 = plan.Add(
-        CrossEntropyWithSoftmaxStage2, mpsgen::DataTypeOf<T>(), {logits_view});
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage2Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {logits_view});
     stage_2.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
     result_view_2 = stage_2.RowResult(stage_2.number());
   } else {
     result_view_2 = mpsgen::Absent();
   }
-  mpsgen::Stage& stage_3 = plan.Add(CrossEntropyWithSoftmaxStage3,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {logits_view, result_view, result_view_2},
-                                    {use_softmax});
+  mpsgen::Stage& stage_3 =
+      plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage3Graph>,
+               mpsgen::DataTypeOf<T>(),
+               {logits_view, result_view, result_view_2},
+               {use_softmax});
   const mpsgen::View softmax_view = stage_3.Result(stage_3.number());
   plan.Output(softmax, softmax_view, mpsgen::DataTypeOf<T>());
   mpsgen::View result_view_3;
   if (soft_label) {
     const mpsgen::View label_view = plan.Input(label);
     mpsgen::Stage& stage_4 =
-        plan.Add(CrossEntropyWithSoftmaxStage4,
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage4Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {mpsgen::Cast(&plan, label_view, mpsgen::DataTypeOf<T>()),
                   logits_view,
@@ -310,10 +282,11 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
         mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(logits), axis)));
     const mpsgen::View along = mpsgen::Unsqueeze(classes, sizes);
     const mpsgen::View label_view_2 = plan.Input(label);
-    mpsgen::Stage& stage_5 = plan.Add(CrossEntropyWithSoftmaxStage5,
-                                      DataType::INT64,
-                                      {label_view_2},
-                                      {ignore_index});
+    mpsgen::Stage& stage_5 =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage5Graph>,
+                 DataType::INT64,
+                 {label_view_2},
+                 {ignore_index});
     const mpsgen::View result_3 = stage_5.Result(stage_5.number());
     const mpsgen::View target =
         mpsgen::Take(&plan,
@@ -322,13 +295,14 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
                      0,
                      false,
                      false);
-    mpsgen::Stage& stage_6 = plan.Add(CrossEntropyWithSoftmaxStage6,
-                                      DataType::INT64,
-                                      {label_view_2},
-                                      {ignore_index});
+    mpsgen::Stage& stage_6 =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage6Graph>,
+                 DataType::INT64,
+                 {label_view_2},
+                 {ignore_index});
     const mpsgen::View result_4 = stage_6.Result(DataType::BOOL);
     mpsgen::Stage& stage_7 = plan.Add(
-        CrossEntropyWithSoftmaxStage7,
+        mpsgen::ByGraph<CrossEntropyWithSoftmaxStage7Graph>,
         mpsgen::DataTypeOf<T>(),
         {logits_view, along, target, result_4, result_view, result_view_2},
         {use_softmax});
@@ -353,8 +327,10 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
          mpsgen::ShapeOf(label),
          mpsgen::ShapeOf(logits)});
   }
-  mpsgen::Stage& stage_8 = plan.Add(
-      CrossEntropyWithSoftmaxStage8, mpsgen::DataTypeOf<T>(), {result_view_3});
+  mpsgen::Stage& stage_8 =
+      plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage8Graph>,
+               mpsgen::DataTypeOf<T>(),
+               {result_view_3});
   stage_8.Along(sizes_3, mpsgen::Extents{axis});
   const mpsgen::View loss_view = stage_8.RowResult(stage_8.number());
   plan.Output(loss, loss_view, mpsgen::DataTypeOf<T>());

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -51,10 +50,6 @@ void RunCumsumGradStage1(const mpsgen::LaunchArgs& launch) {
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
-void CumsumGradStage1(const mpsgen::LaunchArgs& launch) {
-  RunCumsumGradStage1(launch);
-}
-
 MPSGraphTensor* CumsumGradStage2Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* running_sum = args->Number(0);
@@ -64,10 +59,6 @@ MPSGraphTensor* CumsumGradStage2Graph(MPSGraph* graph,
                       truePredicateTensor:running_sum
                      falsePredicateTensor:running_sum_2
                                      name:nil];
-}
-
-void CumsumGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, CumsumGradStage2Graph);
 }
 
 }  // namespace
@@ -86,7 +77,7 @@ void CumsumGradKernel(const Context& dev_ctx,
     mpsgen::View result_view;
     if (!flatten) {
       mpsgen::Stage& stage = plan.Add(
-          CumsumGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
+          RunCumsumGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
       stage.Along(flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x),
                                                   mpsgen::Extents{-1})
                           : mpsgen::ShapeOf(x),
@@ -99,7 +90,7 @@ void CumsumGradKernel(const Context& dev_ctx,
     mpsgen::View result_view_2;
     if (!(!flatten)) {
       mpsgen::Stage& stage_2 = plan.Add(
-          CumsumGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
+          RunCumsumGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
       stage_2.Along(flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x),
                                                     mpsgen::Extents{-1})
                             : mpsgen::ShapeOf(x),
@@ -110,7 +101,7 @@ void CumsumGradKernel(const Context& dev_ctx,
     } else {
       result_view_2 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = plan.Add(CumsumGradStage2,
+    mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<CumsumGradStage2Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {result_view, result_view_2},
                                       {!flatten});

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -51,8 +50,6 @@ void RunCumsumStage1(const mpsgen::LaunchArgs& launch) {
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
 }
 
-void CumsumStage1(const mpsgen::LaunchArgs& launch) { RunCumsumStage1(launch); }
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -72,7 +69,7 @@ void CumsumKernel(const Context& dev_ctx,
     x_view_3 = plan.Input(x);
   }
   mpsgen::Stage& stage =
-      plan.Add(CumsumStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      plan.Add(RunCumsumStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
   stage.Along(
       flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{-1})
               : mpsgen::ShapeOf(x),

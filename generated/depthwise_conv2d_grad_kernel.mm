@@ -27,7 +27,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
@@ -46,10 +45,6 @@ MPSGraphTensor* DepthwiseConvGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void DepthwiseConvGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, DepthwiseConvGradStage1Graph);
-}
-
 MPSGraphTensor* DepthwiseConvGradStage2Graph(MPSGraph* graph,
                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* conv2d_transpose = args->Number(0);
@@ -59,10 +54,6 @@ MPSGraphTensor* DepthwiseConvGradStage2Graph(MPSGraph* graph,
                       truePredicateTensor:conv2d_transpose
                      falsePredicateTensor:conv2d_transpose_2
                                      name:nil];
-}
-
-void DepthwiseConvGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, DepthwiseConvGradStage2Graph);
 }
 
 }  // namespace
@@ -98,7 +89,7 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
         dout_view_3 = mpsgen::Absent();
       }
       mpsgen::Stage& stage =
-          plan.Add(DepthwiseConvGradStage1,
+          plan.Add(mpsgen::ByGraph<DepthwiseConvGradStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
                    {!flag});
@@ -144,7 +135,7 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
         dout_view_6 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_2 =
-          plan.Add(DepthwiseConvGradStage1,
+          plan.Add(mpsgen::ByGraph<DepthwiseConvGradStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
                    {!flag});
@@ -181,10 +172,11 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = plan.Add(DepthwiseConvGradStage2,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view_2, result_view_4},
-                                      {!flag});
+    mpsgen::Stage& stage_3 =
+        plan.Add(mpsgen::ByGraph<DepthwiseConvGradStage2Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {result_view_2, result_view_4},
+                 {!flag});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
     plan.Output(dinput, result_3, input.dtype());
   }
@@ -206,7 +198,7 @@ void DepthwiseConvGradKernel(const Context& dev_ctx,
       dout_view_9 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_4 =
-        plan.Add(DepthwiseConvGradStage1,
+        plan.Add(mpsgen::ByGraph<DepthwiseConvGradStage1Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {!flag_2 ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
                  {!flag_2});

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/scale_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,11 +42,14 @@ void DivScaleKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     const Scalar& scale,
                     DenseTensor* out) {
-  mpsgen::Call call("div_scale", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(scale);
-  call.Output(out);
-  mpsgen::RunGraph(call, DivScaleGraph);
+  mpsgen::LaunchPlan plan("div_scale", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("div_scale", scale);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DivScaleGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {scale});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

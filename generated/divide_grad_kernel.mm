@@ -25,11 +25,134 @@
 #include "paddle/phi/kernels/elementwise_divide_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
+
+MPSGraphTensor* DivideGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* y = args->Number(0);
+  MPSGraphTensor* dout = args->Number(1);
+  return [graph divisionWithPrimaryTensor:dout secondaryTensor:y name:nil];
+}
+
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* DivideGradDxComplexGraph(MPSGraph* graph,
+                                         mpsgen::GraphArgs* args) {
+  MPSGraphTensor* y = args->Stored(0);
+  MPSGraphTensor* dout = args->Stored(1);
+  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
+  MPSGraphTensor* abs_real_dout = [graph absoluteWithTensor:real_dout name:nil];
+  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
+  MPSGraphTensor* abs_imag_dout = [graph absoluteWithTensor:imag_dout name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:abs_real_dout
+                                         secondaryTensor:abs_imag_dout
+                                                    name:nil];
+  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
+  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:sum
+                                           secondaryTensor:abs_real_y
+                                                      name:nil];
+  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
+  MPSGraphTensor* negated_imag_y = [graph negativeWithTensor:imag_y name:nil];
+  MPSGraphTensor* abs_negated_imag_y = [graph absoluteWithTensor:negated_imag_y
+                                                            name:nil];
+  MPSGraphTensor* divide_size =
+      [graph additionWithPrimaryTensor:sum_2
+                       secondaryTensor:abs_negated_imag_y
+                                  name:nil];
+  MPSGraphTensor* divide_size_below_limit =
+      [graph lessThanWithPrimaryTensor:divide_size
+                       secondaryTensor:args->Constant(1e18f)
+                                  name:nil];
+  MPSGraphTensor* divide_scale =
+      [graph selectWithPredicateTensor:divide_size_below_limit
+                   truePredicateTensor:args->Constant(1099511600000.0f)
+                  falsePredicateTensor:args->Constant(0.25f)
+                                  name:nil];
+  MPSGraphTensor* divide_turns =
+      [graph greaterThanWithPrimaryTensor:abs_negated_imag_y
+                          secondaryTensor:abs_real_y
+                                     name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
+                                        truePredicateTensor:imag_dout
+                                       falsePredicateTensor:real_dout
+                                                       name:nil];
+  MPSGraphTensor* divide_a = [graph multiplicationWithPrimaryTensor:chosen
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* negated_real_dout = [graph negativeWithTensor:real_dout
+                                                           name:nil];
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:divide_turns
+                                          truePredicateTensor:negated_real_dout
+                                         falsePredicateTensor:imag_dout
+                                                         name:nil];
+  MPSGraphTensor* divide_b = [graph multiplicationWithPrimaryTensor:chosen_2
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:divide_turns
+                                          truePredicateTensor:negated_imag_y
+                                         falsePredicateTensor:real_y
+                                                         name:nil];
+  MPSGraphTensor* divide_c = [graph multiplicationWithPrimaryTensor:chosen_3
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:divide_turns
+                                          truePredicateTensor:negated_real_y
+                                         falsePredicateTensor:negated_imag_y
+                                                         name:nil];
+  MPSGraphTensor* divide_d = [graph multiplicationWithPrimaryTensor:chosen_4
+                                                    secondaryTensor:divide_scale
+                                                               name:nil];
+  MPSGraphTensor* divide_ratio = [graph divisionWithPrimaryTensor:divide_d
+                                                  secondaryTensor:divide_c
+                                                             name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:divide_d
+                                                   secondaryTensor:divide_ratio
+                                                              name:nil];
+  MPSGraphTensor* divide_divisor = [graph additionWithPrimaryTensor:divide_c
+                                                    secondaryTensor:product
+                                                               name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:divide_b
+                             secondaryTensor:divide_ratio
+                                        name:nil];
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:divide_a
+                                           secondaryTensor:product_2
+                                                      name:nil];
+  MPSGraphTensor* divide_re = [graph divisionWithPrimaryTensor:sum_3
+                                               secondaryTensor:divide_divisor
+                                                          name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:divide_a
+                             secondaryTensor:divide_ratio
+                                        name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:divide_b
+                                                   secondaryTensor:product_3
+                                                              name:nil];
+  MPSGraphTensor* divide_im = [graph divisionWithPrimaryTensor:difference
+                                               secondaryTensor:divide_divisor
+                                                          name:nil];
+  return [graph complexTensorWithRealTensor:divide_re
+                            imaginaryTensor:divide_im
+                                       name:nil];
+}
+#endif
+
+void RunDivideGradDx(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(launch, DivideGradDxComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
+  }
+  mpsgen::RunGraph(launch, DivideGradDxGraph);
+}
 
 MPSGraphTensor* DivideGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Number(0);
@@ -173,139 +296,16 @@ MPSGraphTensor* DivideGradDyComplexGraph(MPSGraph* graph,
 }
 #endif
 
-void RunDivideGradDy(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
+void RunDivideGradDy(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, DivideGradDyComplexGraph);
+      return mpsgen::RunGraph(launch, DivideGradDyComplexGraph);
     }
 #endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
   }
-  mpsgen::RunGraph(call, DivideGradDyGraph);
-}
-
-MPSGraphTensor* DivideGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* y = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  return [graph divisionWithPrimaryTensor:dout secondaryTensor:y name:nil];
-}
-
-#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
-API_AVAILABLE(macos(14.0))
-MPSGraphTensor* DivideGradDxComplexGraph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
-  MPSGraphTensor* y = args->Stored(0);
-  MPSGraphTensor* dout = args->Stored(1);
-  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
-  MPSGraphTensor* abs_real_dout = [graph absoluteWithTensor:real_dout name:nil];
-  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
-  MPSGraphTensor* abs_imag_dout = [graph absoluteWithTensor:imag_dout name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:abs_real_dout
-                                         secondaryTensor:abs_imag_dout
-                                                    name:nil];
-  MPSGraphTensor* real_y = [graph realPartOfTensor:y name:nil];
-  MPSGraphTensor* abs_real_y = [graph absoluteWithTensor:real_y name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:sum
-                                           secondaryTensor:abs_real_y
-                                                      name:nil];
-  MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
-  MPSGraphTensor* negated_imag_y = [graph negativeWithTensor:imag_y name:nil];
-  MPSGraphTensor* abs_negated_imag_y = [graph absoluteWithTensor:negated_imag_y
-                                                            name:nil];
-  MPSGraphTensor* divide_size =
-      [graph additionWithPrimaryTensor:sum_2
-                       secondaryTensor:abs_negated_imag_y
-                                  name:nil];
-  MPSGraphTensor* divide_size_below_limit =
-      [graph lessThanWithPrimaryTensor:divide_size
-                       secondaryTensor:args->Constant(1e18f)
-                                  name:nil];
-  MPSGraphTensor* divide_scale =
-      [graph selectWithPredicateTensor:divide_size_below_limit
-                   truePredicateTensor:args->Constant(1099511600000.0f)
-                  falsePredicateTensor:args->Constant(0.25f)
-                                  name:nil];
-  MPSGraphTensor* divide_turns =
-      [graph greaterThanWithPrimaryTensor:abs_negated_imag_y
-                          secondaryTensor:abs_real_y
-                                     name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
-                                        truePredicateTensor:imag_dout
-                                       falsePredicateTensor:real_dout
-                                                       name:nil];
-  MPSGraphTensor* divide_a = [graph multiplicationWithPrimaryTensor:chosen
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* negated_real_dout = [graph negativeWithTensor:real_dout
-                                                           name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:divide_turns
-                                          truePredicateTensor:negated_real_dout
-                                         falsePredicateTensor:imag_dout
-                                                         name:nil];
-  MPSGraphTensor* divide_b = [graph multiplicationWithPrimaryTensor:chosen_2
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:divide_turns
-                                          truePredicateTensor:negated_imag_y
-                                         falsePredicateTensor:real_y
-                                                         name:nil];
-  MPSGraphTensor* divide_c = [graph multiplicationWithPrimaryTensor:chosen_3
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* negated_real_y = [graph negativeWithTensor:real_y name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:divide_turns
-                                          truePredicateTensor:negated_real_y
-                                         falsePredicateTensor:negated_imag_y
-                                                         name:nil];
-  MPSGraphTensor* divide_d = [graph multiplicationWithPrimaryTensor:chosen_4
-                                                    secondaryTensor:divide_scale
-                                                               name:nil];
-  MPSGraphTensor* divide_ratio = [graph divisionWithPrimaryTensor:divide_d
-                                                  secondaryTensor:divide_c
-                                                             name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:divide_d
-                                                   secondaryTensor:divide_ratio
-                                                              name:nil];
-  MPSGraphTensor* divide_divisor = [graph additionWithPrimaryTensor:divide_c
-                                                    secondaryTensor:product
-                                                               name:nil];
-  MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:divide_b
-                             secondaryTensor:divide_ratio
-                                        name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:divide_a
-                                           secondaryTensor:product_2
-                                                      name:nil];
-  MPSGraphTensor* divide_re = [graph divisionWithPrimaryTensor:sum_3
-                                               secondaryTensor:divide_divisor
-                                                          name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:divide_a
-                             secondaryTensor:divide_ratio
-                                        name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:divide_b
-                                                   secondaryTensor:product_3
-                                                              name:nil];
-  MPSGraphTensor* divide_im = [graph divisionWithPrimaryTensor:difference
-                                               secondaryTensor:divide_divisor
-                                                          name:nil];
-  return [graph complexTensorWithRealTensor:divide_re
-                            imaginaryTensor:divide_im
-                                       name:nil];
-}
-#endif
-
-void RunDivideGradDx(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
-#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
-    if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, DivideGradDxComplexGraph);
-    }
-#endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
-  }
-  mpsgen::RunGraph(call, DivideGradDxGraph);
+  mpsgen::RunGraph(launch, DivideGradDyGraph);
 }
 
 }  // namespace
@@ -322,21 +322,23 @@ void DivideGradKernel(const Context& dev_ctx,
   if (!(axis == -1)) {
     mpsgen::Decline("divide_grad", "it requires axis == -1");
   }
+  mpsgen::LaunchPlan plan("divide_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("divide_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(y);
-    call.Input(out);
-    call.Input(dout);
-    call.Output(dy);
-    RunDivideGradDy(call);
+    const mpsgen::View y_view = plan.Input(y);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(RunDivideGradDy,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {y_view, plan.Input(out), dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("divide_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dx);
-    RunDivideGradDx(call);
+    const mpsgen::View y_view_2 = plan.Input(y);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(
+        RunDivideGradDx, mpsgen::DataTypeOf<T>(), {y_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

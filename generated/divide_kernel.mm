@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_divide_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -183,20 +183,20 @@ MPSGraphTensor* DivideComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunDivide(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
+void RunDivide(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, DivideComplexGraph);
+      return mpsgen::RunGraph(launch, DivideComplexGraph);
     }
 #endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
   }
-  if (call.domain() == mpsgen::Domain::kInteger ||
-      call.domain() == mpsgen::Domain::kBool) {
-    return mpsgen::RunGraph(call, DivideIntegerGraph);
+  if (launch.domain() == mpsgen::Domain::kInteger ||
+      launch.domain() == mpsgen::Domain::kBool) {
+    return mpsgen::RunGraph(launch, DivideIntegerGraph);
   }
-  mpsgen::RunGraph(call, DivideGraph);
+  mpsgen::RunGraph(launch, DivideGraph);
 }
 
 }  // namespace
@@ -206,11 +206,12 @@ void DivideKernel(const Context& dev_ctx,
                   const DenseTensor& x,
                   const DenseTensor& y,
                   DenseTensor* out) {
-  mpsgen::Call call("divide", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Divisor(y);
-  call.Output(out);
-  RunDivide(call);
+  mpsgen::LaunchPlan plan("divide", dev_ctx, mpsgen::kGraphs);
+  if (out->numel() > 0) mpsgen::CheckDivisor("divide", y);
+  mpsgen::Stage& stage = plan.Add(
+      RunDivide, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -44,10 +43,6 @@ MPSGraphTensor* DotGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, args->BroadcastLike(product, blank_0));
 }
 
-void DotGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, DotGradStage1Graph);
-}
-
 MPSGraphTensor* DotGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
@@ -56,10 +51,6 @@ MPSGraphTensor* DotGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                    secondaryTensor:x
                                                               name:nil];
   return mpsgen::RowSum(args, args->BroadcastLike(product, blank_0));
-}
-
-void DotGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, DotGradStage2Graph);
 }
 
 }  // namespace
@@ -81,8 +72,9 @@ void DotGradKernel(const Context& dev_ctx,
                         plan.Input(dout),
                         mpsgen::ReducedShape(sizes, mpsgen::Extents{-1}));
     const mpsgen::View view = mpsgen::ShapeOnly(sizes);
-    mpsgen::Stage& stage = plan.Add(
-        DotGradStage1, mpsgen::DataTypeOf<T>(), {y_view, dout_view, view});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DotGradStage1Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {y_view, dout_view, view});
     stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
     const mpsgen::View result = stage.RowResult(stage.number());
     plan.Output(
@@ -97,8 +89,9 @@ void DotGradKernel(const Context& dev_ctx,
                         plan.Input(dout),
                         mpsgen::ReducedShape(sizes_2, mpsgen::Extents{-1}));
     const mpsgen::View view_2 = mpsgen::ShapeOnly(sizes_2);
-    mpsgen::Stage& stage_2 = plan.Add(
-        DotGradStage2, mpsgen::DataTypeOf<T>(), {x_view, dout_view_2, view_2});
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<DotGradStage2Graph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view, dout_view_2, view_2});
     stage_2.Along(sizes_2, mpsgen::BroadcastAxes(sizes_2, mpsgen::ShapeOf(y)));
     const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
     plan.Output(

@@ -25,7 +25,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -41,10 +40,6 @@ MPSGraphTensor* DotStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, product);
 }
 
-void DotStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, DotStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -55,8 +50,9 @@ void DotKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("dot", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View x_view = plan.Input(x);
   const mpsgen::View y_view = plan.Input(y);
-  mpsgen::Stage& stage =
-      plan.Add(DotStage1, mpsgen::DataTypeOf<T>(), {x_view, y_view});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DotStage1Graph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {x_view, y_view});
   stage.Along(mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)}),
               mpsgen::Extents{-1});
   const mpsgen::View result = stage.RowResult(stage.number());

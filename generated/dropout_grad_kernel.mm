@@ -29,7 +29,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -81,10 +80,6 @@ MPSGraphTensor* DropoutGradRawStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void DropoutGradRawStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, DropoutGradRawStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -103,7 +98,7 @@ void DropoutGradRawKernel(const Context& dev_ctx,
   const mpsgen::View out_grad_view = plan.Input(out_grad);
   const bool flag = mode == std::string("upscale_in_train");
   mpsgen::Stage& stage =
-      plan.Add(DropoutGradRawStage1,
+      plan.Add(mpsgen::ByGraph<DropoutGradRawStage1Graph>,
                mpsgen::DataTypeOf<T>(),
                {out_grad_view,
                 (!flag && !is_test) || (flag && !is_test)

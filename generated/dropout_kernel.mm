@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -49,10 +48,6 @@ MPSGraphTensor* DropoutRawStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void DropoutRawStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, DropoutRawStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -72,7 +67,7 @@ void DropoutRawKernel(const Context& dev_ctx,
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
   if (!is_test) mpsgen::Decline("dropout", "its entry declines this call");
-  mpsgen::Stage& stage = plan.Add(DropoutRawStage1,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DropoutRawStage1Graph>,
                                   mpsgen::DataTypeOf<T>(),
                                   {plan.Input(x)},
                                   {mode == std::string("upscale_in_train"), p});

@@ -25,11 +25,40 @@
 #include "paddle/phi/kernels/elementwise_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
+
+MPSGraphTensor* ElementwisePowGradDxGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* y = args->Number(1);
+  MPSGraphTensor* dout = args->Number(2);
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* y_is_zero = [graph equalWithPrimaryTensor:y
+                                            secondaryTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* otherwise = [graph notWithTensor:y_is_zero name:nil];
+  MPSGraphTensor* difference =
+      [graph subtractionWithPrimaryTensor:y
+                          secondaryTensor:args->Constant(1)
+                                     name:nil];
+  MPSGraphTensor* power = [graph powerWithPrimaryTensor:x
+                                        secondaryTensor:difference
+                                                   name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:y
+                                                   secondaryTensor:power
+                                                              name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
+                                                     secondaryTensor:product
+                                                                name:nil];
+  return [graph selectWithPredicateTensor:otherwise
+                      truePredicateTensor:product_2
+                     falsePredicateTensor:zero
+                                     name:nil];
+}
 
 MPSGraphTensor* ElementwisePowGradDyGraph(MPSGraph* graph,
                                           mpsgen::GraphArgs* args) {
@@ -64,35 +93,6 @@ MPSGraphTensor* ElementwisePowGradDyGraph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* ElementwisePowGradDxGraph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* y_is_zero = [graph equalWithPrimaryTensor:y
-                                            secondaryTensor:zero
-                                                       name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:y_is_zero name:nil];
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:y
-                          secondaryTensor:args->Constant(1)
-                                     name:nil];
-  MPSGraphTensor* power = [graph powerWithPrimaryTensor:x
-                                        secondaryTensor:difference
-                                                   name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:y
-                                                   secondaryTensor:power
-                                                              name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
-                                                     secondaryTensor:product
-                                                                name:nil];
-  return [graph selectWithPredicateTensor:otherwise
-                      truePredicateTensor:product_2
-                     falsePredicateTensor:zero
-                                     name:nil];
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -102,22 +102,27 @@ void ElementwisePowGradKernel(const Context& dev_ctx,
                               const DenseTensor& dout,
                               DenseTensor* dx,
                               DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("elementwise_pow_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("elementwise_pow_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, ElementwisePowGradDyGraph);
+    const mpsgen::View x_view = plan.Input(x);
+    const mpsgen::View y_view = plan.Input(y);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ElementwisePowGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view, y_view, dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("elementwise_pow_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, ElementwisePowGradDxGraph);
+    const mpsgen::View x_view_2 = plan.Input(x);
+    const mpsgen::View y_view_2 = plan.Input(y);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<ElementwisePowGradDxGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view_2, y_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

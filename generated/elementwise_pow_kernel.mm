@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -184,11 +184,11 @@ MPSGraphTensor* ElementwisePowIntegerGraph(MPSGraph* graph,
                                      name:nil];
 }
 
-void RunElementwisePow(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, ElementwisePowIntegerGraph);
+void RunElementwisePow(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, ElementwisePowIntegerGraph);
   }
-  mpsgen::RunGraph(call, ElementwisePowGraph);
+  mpsgen::RunGraph(launch, ElementwisePowGraph);
 }
 
 }  // namespace
@@ -198,11 +198,12 @@ void ElementwisePowKernel(const Context& dev_ctx,
                           const DenseTensor& x,
                           const DenseTensor& y,
                           DenseTensor* out) {
-  mpsgen::Call call("elementwise_pow", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunElementwisePow(call);
+  mpsgen::LaunchPlan plan("elementwise_pow", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(RunElementwisePow,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,7 +24,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -79,15 +79,17 @@ void EluGradKernel(const Context& dev_ctx,
                    const DenseTensor& dout,
                    float alpha,
                    DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("elu_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("elu_grad", alpha);
   if (dx) {
-    mpsgen::Call call("elu_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(out);
-    call.Input(dout);
-    call.Attribute(alpha);
-    call.Output(dx);
-    mpsgen::RunGraph(call, EluGradGraph);
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<EluGradGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x), plan.Input(out), plan.Input(dout)},
+                 {alpha});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

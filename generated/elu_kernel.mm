@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -78,11 +78,14 @@ void EluKernel(const Context& dev_ctx,
                const DenseTensor& x,
                float alpha,
                DenseTensor* out) {
-  mpsgen::Call call("elu", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(alpha);
-  call.Output(out);
-  mpsgen::RunGraph(call, EluGraph);
+  mpsgen::LaunchPlan plan("elu", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("elu", alpha);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<EluGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {alpha});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -43,10 +42,6 @@ MPSGraphTensor* EmbeddingGradStage1Graph(MPSGraph* graph,
                                   name:nil];
 }
 
-void EmbeddingGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, EmbeddingGradStage1Graph);
-}
-
 MPSGraphTensor* EmbeddingGradStage2Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* equal = args->Stored(0);
@@ -59,10 +54,6 @@ MPSGraphTensor* EmbeddingGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen);
 }
 
-void EmbeddingGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, EmbeddingGradStage2Graph);
-}
-
 MPSGraphTensor* EmbeddingGradStage3Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
@@ -72,10 +63,6 @@ MPSGraphTensor* EmbeddingGradStage3Graph(MPSGraph* graph,
                       truePredicateTensor:dout
                      falsePredicateTensor:row_sum
                                      name:nil];
-}
-
-void EmbeddingGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, EmbeddingGradStage3Graph);
 }
 
 }  // namespace
@@ -95,8 +82,10 @@ void EmbeddingGradKernel(const Context& dev_ctx,
     const mpsgen::View ids_view = plan.Input(ids);
     mpsgen::View result_view;
     if (!(padding_idx == -1)) {
-      mpsgen::Stage& stage = plan.Add(
-          EmbeddingGradStage1, DataType::INT64, {ids_view}, {padding_idx});
+      mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<EmbeddingGradStage1Graph>,
+                                      DataType::INT64,
+                                      {ids_view},
+                                      {padding_idx});
       const mpsgen::View result = stage.Result(DataType::BOOL);
       const mpsgen::View dout_view_2 = plan.Input(dout);
       const mpsgen::Extents sizes =
@@ -105,7 +94,7 @@ void EmbeddingGradKernel(const Context& dev_ctx,
           mpsgen::TakenShape(mpsgen::ShapeOf(weight), sizes, 0);
       const mpsgen::Extents sizes_3 = mpsgen::BroadcastShapes({sizes, sizes_2});
       mpsgen::Stage& stage_2 = plan.Add(
-          EmbeddingGradStage2,
+          mpsgen::ByGraph<EmbeddingGradStage2Graph>,
           mpsgen::DataTypeOf<T>(),
           {mpsgen::Unsqueeze(result, mpsgen::Extents{-1}), dout_view_2});
       stage_2.Along(sizes_3, mpsgen::BroadcastAxes(sizes_3, sizes_2));
@@ -115,7 +104,7 @@ void EmbeddingGradKernel(const Context& dev_ctx,
       result_view = mpsgen::Absent();
     }
     mpsgen::Stage& stage_3 = plan.Add(
-        EmbeddingGradStage3,
+        mpsgen::ByGraph<EmbeddingGradStage3Graph>,
         mpsgen::DataTypeOf<T>(),
         {padding_idx == -1 ? plan.Input(dout) : mpsgen::Absent(), result_view},
         {padding_idx == -1});

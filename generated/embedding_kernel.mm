@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -43,10 +42,6 @@ MPSGraphTensor* EmbeddingStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                   name:nil];
 }
 
-void EmbeddingStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, EmbeddingStage1Graph);
-}
-
 MPSGraphTensor* EmbeddingStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* equal = args->Stored(0);
   MPSGraphTensor* rows = args->Number(1);
@@ -54,10 +49,6 @@ MPSGraphTensor* EmbeddingStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:args->Constant(0)
                      falsePredicateTensor:rows
                                      name:nil];
-}
-
-void EmbeddingStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, EmbeddingStage2Graph);
 }
 
 }  // namespace
@@ -84,11 +75,13 @@ void EmbeddingKernel(const Context& dev_ctx,
   if (padding_idx == -1) {
     weight_view = rows;
   } else {
-    mpsgen::Stage& stage =
-        plan.Add(EmbeddingStage1, DataType::INT64, {ids_view}, {padding_idx});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<EmbeddingStage1Graph>,
+                                    DataType::INT64,
+                                    {ids_view},
+                                    {padding_idx});
     const mpsgen::View result = stage.Result(DataType::BOOL);
     mpsgen::Stage& stage_2 =
-        plan.Add(EmbeddingStage2,
+        plan.Add(mpsgen::ByGraph<EmbeddingStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {mpsgen::Unsqueeze(result, mpsgen::Extents{-1}), rows});
     weight_view = stage_2.Result(stage_2.number());

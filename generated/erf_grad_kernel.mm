@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/erf_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -101,13 +101,14 @@ void ErfGradKernel(const Context& dev_ctx,
                    const DenseTensor& x,
                    const DenseTensor& dout,
                    DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("erf_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("erf_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, ErfGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ErfGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

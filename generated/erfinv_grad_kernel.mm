@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/erfinv_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -52,13 +52,14 @@ void ErfinvGradKernel(const Context& dev_ctx,
                       const DenseTensor& out,
                       const DenseTensor& dout,
                       DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("erfinv_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("erfinv_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(out);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, ErfinvGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ErfinvGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(out), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -38,10 +37,6 @@ MPSGraphTensor* ExpandGradStage1Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return mpsgen::RowSum(args, dout);
-}
-
-void ExpandGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ExpandGradStage1Graph);
 }
 
 }  // namespace
@@ -57,8 +52,9 @@ void ExpandGradKernel(const Context& dev_ctx,
     const mpsgen::Extents sizes = mpsgen::BroadcastShapes(
         {mpsgen::ShapeOf(x),
          mpsgen::ExpandedShape(mpsgen::ShapeOf(x), shape.GetData())});
-    mpsgen::Stage& stage =
-        plan.Add(ExpandGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ExpandGradStage1Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(dout)});
     stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
     const mpsgen::View result = stage.RowResult(stage.number());
     plan.Output(

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -39,10 +38,6 @@ MPSGraphTensor* ExpandStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return args->BroadcastLike(x, blank_0);
 }
 
-void ExpandStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ExpandStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -52,7 +47,7 @@ void ExpandKernel(const Context& dev_ctx,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("expand", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View x_view = plan.Input(x);
-  mpsgen::Stage& stage = plan.Add(ExpandStage1,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ExpandStage1Graph>,
                                   mpsgen::DataTypeOf<T>(),
                                   {x_view,
                                    mpsgen::ShapeOnly(mpsgen::ExpandedShape(

@@ -33,7 +33,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -46,10 +45,6 @@ MPSGraphTensor* FCStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return [graph additionWithPrimaryTensor:product
                           secondaryTensor:bias
                                      name:nil];
-}
-
-void FCStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FCStage1Graph);
 }
 
 MPSGraphTensor* FCStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -67,10 +62,6 @@ MPSGraphTensor* FCStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:chosen
                      falsePredicateTensor:linear
                                      name:nil];
-}
-
-void FCStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FCStage2Graph);
 }
 
 }  // namespace
@@ -128,7 +119,7 @@ void FCKernel(const Context& dev_ctx,
   if (static_cast<bool>(bias)) {
     const mpsgen::View bias_view = plan.Input(mpsgen::Given(bias, "bias"));
     mpsgen::Stage& stage =
-        plan.Add(FCStage1,
+        plan.Add(mpsgen::ByGraph<FCStage1Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {product_2,
                   mpsgen::Reshape(&plan, bias_view, mpsgen::From(sizes_2, 1))});
@@ -136,7 +127,7 @@ void FCKernel(const Context& dev_ctx,
   } else {
     linear = product_2;
   }
-  mpsgen::Stage& stage_2 = plan.Add(FCStage2,
+  mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<FCStage2Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {linear},
                                     {activation_type == std::string("relu")});

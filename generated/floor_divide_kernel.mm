@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -172,11 +172,11 @@ MPSGraphTensor* FloorDivideIntegerGraph(MPSGraph* graph,
                                      name:nil];
 }
 
-void RunFloorDivide(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, FloorDivideIntegerGraph);
+void RunFloorDivide(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, FloorDivideIntegerGraph);
   }
-  mpsgen::RunGraph(call, FloorDivideGraph);
+  mpsgen::RunGraph(launch, FloorDivideGraph);
 }
 
 }  // namespace
@@ -186,11 +186,12 @@ void FloorDivideKernel(const Context& dev_ctx,
                        const DenseTensor& x,
                        const DenseTensor& y,
                        DenseTensor* out) {
-  mpsgen::Call call("floor_divide", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Divisor(y);
-  call.Output(out);
-  RunFloorDivide(call);
+  mpsgen::LaunchPlan plan("floor_divide", dev_ctx, mpsgen::kGraphs);
+  if (out->numel() > 0) mpsgen::CheckDivisor("floor_divide", y);
+  mpsgen::Stage& stage = plan.Add(
+      RunFloorDivide, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,11 +24,30 @@
 #include "paddle/phi/kernels/elementwise_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
+
+MPSGraphTensor* ElementwiseFMaxGradDxGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* y = args->Number(1);
+  MPSGraphTensor* dout = args->Number(2);
+  MPSGraphTensor* x_at_least_y =
+      [graph greaterThanOrEqualToWithPrimaryTensor:x
+                                   secondaryTensor:y
+                                              name:nil];
+  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
+  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_at_least_y
+                                             secondaryTensor:y_is_nan
+                                                        name:nil];
+  return [graph selectWithPredicateTensor:either
+                      truePredicateTensor:dout
+                     falsePredicateTensor:args->Constant(0)
+                                     name:nil];
+}
 
 MPSGraphTensor* ElementwiseFMaxGradDyGraph(MPSGraph* graph,
                                            mpsgen::GraphArgs* args) {
@@ -50,25 +69,6 @@ MPSGraphTensor* ElementwiseFMaxGradDyGraph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* ElementwiseFMaxGradDxGraph(MPSGraph* graph,
-                                           mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* x_at_least_y =
-      [graph greaterThanOrEqualToWithPrimaryTensor:x
-                                   secondaryTensor:y
-                                              name:nil];
-  MPSGraphTensor* y_is_nan = [graph isNaNWithTensor:y name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_at_least_y
-                                             secondaryTensor:y_is_nan
-                                                        name:nil];
-  return [graph selectWithPredicateTensor:either
-                      truePredicateTensor:dout
-                     falsePredicateTensor:args->Constant(0)
-                                     name:nil];
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -78,22 +78,27 @@ void ElementwiseFMaxGradKernel(const Context& dev_ctx,
                                const DenseTensor& dout,
                                DenseTensor* dx,
                                DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("fmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("fmax_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, ElementwiseFMaxGradDyGraph);
+    const mpsgen::View x_view = plan.Input(x);
+    const mpsgen::View y_view = plan.Input(y);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ElementwiseFMaxGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view, y_view, dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("fmax_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, ElementwiseFMaxGradDxGraph);
+    const mpsgen::View x_view_2 = plan.Input(x);
+    const mpsgen::View y_view_2 = plan.Input(y);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<ElementwiseFMaxGradDxGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view_2, y_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

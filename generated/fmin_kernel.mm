@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/elementwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -56,11 +56,11 @@ MPSGraphTensor* FMinIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void RunFMin(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, FMinIntegerGraph);
+void RunFMin(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, FMinIntegerGraph);
   }
-  mpsgen::RunGraph(call, FMinGraph);
+  mpsgen::RunGraph(launch, FMinGraph);
 }
 
 }  // namespace
@@ -70,11 +70,11 @@ void FMinKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 const DenseTensor& y,
                 DenseTensor* out) {
-  mpsgen::Call call("fmin", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunFMin(call);
+  mpsgen::LaunchPlan plan("fmin", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      RunFMin, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

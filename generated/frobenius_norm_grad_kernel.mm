@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -40,10 +39,6 @@ MPSGraphTensor* FrobeniusNormGradStage1Graph(MPSGraph* graph,
                                                    secondaryTensor:x
                                                               name:nil];
   return mpsgen::RowSum(args, product);
-}
-
-void FrobeniusNormGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FrobeniusNormGradStage1Graph);
 }
 
 MPSGraphTensor* FrobeniusNormGradStage2Graph(MPSGraph* graph,
@@ -60,10 +55,6 @@ MPSGraphTensor* FrobeniusNormGradStage2Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void FrobeniusNormGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FrobeniusNormGradStage2Graph);
-}
-
 MPSGraphTensor* FrobeniusNormGradStage3Graph(MPSGraph* graph,
                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
@@ -74,10 +65,6 @@ MPSGraphTensor* FrobeniusNormGradStage3Graph(MPSGraph* graph,
   return [graph additionWithPrimaryTensor:product
                           secondaryTensor:product
                                      name:nil];
-}
-
-void FrobeniusNormGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FrobeniusNormGradStage3Graph);
 }
 
 }  // namespace
@@ -100,16 +87,18 @@ void FrobeniusNormGradKernel(const Context& dev_ctx,
                           ? axis.GetData()
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
     mpsgen::Stage& stage =
-        plan.Add(FrobeniusNormGradStage1, mpsgen::DataTypeOf<T>(), {x_view});
+        plan.Add(mpsgen::ByGraph<FrobeniusNormGradStage1Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view});
     stage.Along(mpsgen::ShapeOf(x), sizes_3);
     const mpsgen::View result = stage.RowResult(stage.number());
     mpsgen::Stage& stage_2 =
-        plan.Add(FrobeniusNormGradStage2,
+        plan.Add(mpsgen::ByGraph<FrobeniusNormGradStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {plan.Input(dout), mpsgen::Drop(result, sizes_3, keep_dim)});
     const mpsgen::View result_2 = stage_2.Result(stage_2.number());
     mpsgen::Stage& stage_3 = plan.Add(
-        FrobeniusNormGradStage3,
+        mpsgen::ByGraph<FrobeniusNormGradStage3Graph>,
         mpsgen::DataTypeOf<T>(),
         {x_view,
          mpsgen::Reshape(&plan,

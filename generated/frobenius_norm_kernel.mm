@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -44,18 +43,10 @@ MPSGraphTensor* FrobeniusNormStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void FrobeniusNormStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FrobeniusNormStage1Graph);
-}
-
 MPSGraphTensor* FrobeniusNormStage2Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   return [graph squareRootWithTensor:row_sum name:nil];
-}
-
-void FrobeniusNormStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FrobeniusNormStage2Graph);
 }
 
 }  // namespace
@@ -74,11 +65,12 @@ void FrobeniusNormKernel(const Context& dev_ctx,
                  : (!axis.GetData().empty()
                         ? axis.GetData()
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage =
-      plan.Add(FrobeniusNormStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FrobeniusNormStage1Graph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes_3);
   const mpsgen::View result = stage.RowResult(stage.number());
-  mpsgen::Stage& stage_2 = plan.Add(FrobeniusNormStage2,
+  mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<FrobeniusNormStage2Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {mpsgen::Drop(result, sizes_3, keep_dim)});
   const mpsgen::View result_2 = stage_2.Result(stage_2.number());

@@ -23,7 +23,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -36,10 +35,6 @@ MPSGraphTensor* FullStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return args->BroadcastLike(value, blank_0);
 }
 
-void FullStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FullStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -49,7 +44,7 @@ void FullKernel(const Context& dev_ctx,
                 DataType dtype,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("full", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(FullStage1,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FullStage1Graph>,
                                   mpsgen::DataTypeOf<T>(),
                                   {mpsgen::ShapeOnly(shape.GetData())},
                                   {value});

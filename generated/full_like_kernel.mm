@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -38,10 +37,6 @@ MPSGraphTensor* FullLikeStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return args->BroadcastLike(value, blank_0);
 }
 
-void FullLikeStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FullLikeStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -51,7 +46,7 @@ void FullLikeKernel(const Context& dev_ctx,
                     DataType dtype,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("full_like", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(FullLikeStage1,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FullLikeStage1Graph>,
                                   mpsgen::DataTypeOf<T>(),
                                   {mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
                                   {value});

@@ -39,7 +39,7 @@
 #include "paddle/phi/kernels/gelu_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -331,14 +331,15 @@ void GeluGradKernel(const Context& dev_ctx,
                     const DenseTensor& dout,
                     bool approximate,
                     DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("gelu_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("gelu_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Attribute(approximate);
-    call.Output(dx);
-    mpsgen::RunGraph(call, GeluGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<GeluGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {approximate});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/compare_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -44,11 +44,12 @@ void GreaterEqualKernel(const Context& dev_ctx,
                         const DenseTensor& x,
                         const DenseTensor& y,
                         DenseTensor* out) {
-  mpsgen::Call call("greater_equal", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out, DataType::BOOL);
-  mpsgen::RunGraph(call, GreaterEqualGraph);
+  mpsgen::LaunchPlan plan("greater_equal", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<GreaterEqualGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, DataType::BOOL);
+  plan.Run();
 }
 
 }  // namespace phi

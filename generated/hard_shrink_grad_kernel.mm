@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -52,14 +52,15 @@ void HardShrinkGradKernel(const Context& dev_ctx,
                           const DenseTensor& dout,
                           float threshold,
                           DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("hard_shrink_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("hard_shrink_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.GuardAttribute(threshold);
-    call.Output(dx);
-    mpsgen::RunGraph(call, HardShrinkGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardShrinkGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {threshold});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

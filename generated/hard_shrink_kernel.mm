@@ -25,7 +25,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -52,11 +52,13 @@ void HardShrinkKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       float threshold,
                       DenseTensor* out) {
-  mpsgen::Call call("hard_shrink", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.GuardAttribute(threshold);
-  call.Output(out);
-  mpsgen::RunGraph(call, HardShrinkGraph);
+  mpsgen::LaunchPlan plan("hard_shrink", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardShrinkGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {threshold});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

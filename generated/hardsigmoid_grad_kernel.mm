@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -62,14 +62,16 @@ void HardSigmoidGradKernel(const Context& dev_ctx,
                            float slope,
                            float offset,
                            DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("hardsigmoid_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("hardsigmoid_grad", slope);
   if (dx) {
-    mpsgen::Call call("hardsigmoid_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(out);
-    call.Input(dout);
-    call.Attribute(slope);
-    call.Output(dx);
-    mpsgen::RunGraph(call, HardSigmoidGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardSigmoidGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(out), plan.Input(dout)},
+                                    {slope});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -56,12 +56,14 @@ void HardSigmoidKernel(const Context& dev_ctx,
                        float slope,
                        float offset,
                        DenseTensor* out) {
-  mpsgen::Call call("hardsigmoid", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(slope);
-  call.GuardAttribute(offset);
-  call.Output(out);
-  mpsgen::RunGraph(call, HardSigmoidGraph);
+  mpsgen::LaunchPlan plan("hardsigmoid", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("hardsigmoid", slope);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardSigmoidGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {slope, offset});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -58,15 +58,15 @@ void HardTanhGradKernel(const Context& dev_ctx,
                         float t_min,
                         float t_max,
                         DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("hardtanh_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("hardtanh_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.GuardAttribute(t_min);
-    call.GuardAttribute(t_max);
-    call.Output(dx);
-    mpsgen::RunGraph(call, HardTanhGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardTanhGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {t_min, t_max});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -50,12 +50,13 @@ void HardTanhKernel(const Context& dev_ctx,
                     float t_min,
                     float t_max,
                     DenseTensor* out) {
-  mpsgen::Call call("hardtanh", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.GuardAttribute(t_min);
-  call.GuardAttribute(t_max);
-  call.Output(out);
-  mpsgen::RunGraph(call, HardTanhGraph);
+  mpsgen::LaunchPlan plan("hardtanh", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardTanhGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {t_min, t_max});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,11 +25,16 @@
 #include "paddle/phi/kernels/elementwise_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
+
+MPSGraphTensor* HeavisideGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Number(0);
+  return args->BroadcastLike(args->Constant(0), dout);
+}
 
 MPSGraphTensor* HeavisideGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
@@ -44,11 +49,6 @@ MPSGraphTensor* HeavisideGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-MPSGraphTensor* HeavisideGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  return args->BroadcastLike(args->Constant(0), dout);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -58,19 +58,22 @@ void HeavisideGradKernel(const Context& dev_ctx,
                          const DenseTensor& dout,
                          DenseTensor* dx,
                          DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("heaviside_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("heaviside_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, HeavisideGradDyGraph);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HeavisideGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("heaviside_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, HeavisideGradDxGraph);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<HeavisideGradDxGraph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

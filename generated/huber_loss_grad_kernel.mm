@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -119,10 +118,6 @@ MPSGraphTensor* HuberLossGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen_5);
 }
 
-void HuberLossGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, HuberLossGradStage1Graph);
-}
-
 MPSGraphTensor* HuberLossGradStage2Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* residual = args->Number(0);
@@ -206,10 +201,6 @@ MPSGraphTensor* HuberLossGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen_5);
 }
 
-void HuberLossGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, HuberLossGradStage2Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -223,7 +214,7 @@ void HuberLossGradKernel(const Context& dev_ctx,
   if (dinput) {
     const mpsgen::View residual_view = plan.Input(residual);
     const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(HuberLossGradStage1,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HuberLossGradStage1Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {residual_view, dout_view},
                                     {delta});
@@ -238,7 +229,7 @@ void HuberLossGradKernel(const Context& dev_ctx,
   if (dlabel) {
     const mpsgen::View residual_view_2 = plan.Input(residual);
     const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 = plan.Add(HuberLossGradStage2,
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<HuberLossGradStage2Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {residual_view_2, dout_view_2},
                                       {delta});

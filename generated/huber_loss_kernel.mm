@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -76,10 +75,6 @@ MPSGraphTensor* HuberLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return residual;
 }
 
-void HuberLossStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, HuberLossStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -90,7 +85,7 @@ void HuberLossKernel(const Context& dev_ctx,
                      DenseTensor* out,
                      DenseTensor* residual) {
   mpsgen::LaunchPlan plan("huber_loss", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(HuberLossStage1,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HuberLossStage1Graph>,
                                   mpsgen::DataTypeOf<T>(),
                                   {plan.Input(label), plan.Input(input)},
                                   {delta});

@@ -20,7 +20,7 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -107,11 +107,12 @@ void FusedHypotKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       const DenseTensor& y,
                       DenseTensor* out) {
-  mpsgen::Call call("hypot", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  mpsgen::RunGraph(call, FusedHypotGraph);
+  mpsgen::LaunchPlan plan("hypot", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FusedHypotGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,7 +27,7 @@
 #include "paddle/phi/kernels/isclose_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -112,14 +112,15 @@ void IscloseKernel(const Context& dev_ctx,
                    const Scalar& atol,
                    bool equal_nan,
                    DenseTensor* out) {
-  mpsgen::Call call("isclose", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Attribute(rtol);
-  call.Attribute(atol);
-  call.Attribute(equal_nan);
-  call.Output(out, DataType::BOOL);
-  mpsgen::RunGraph(call, IscloseGraph);
+  mpsgen::LaunchPlan plan("isclose", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("isclose", rtol);
+  mpsgen::DeclineIfSubnormal<T>("isclose", atol);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<IscloseGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x), plan.Input(y)},
+                                  {rtol, atol, equal_nan});
+  plan.Output(out, stage, DataType::BOOL);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/isfinite_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,11 +39,11 @@ MPSGraphTensor* IsfiniteIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return args->BroadcastLike(args->Truth(true), x);
 }
 
-void RunIsfinite(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, IsfiniteIntegerGraph);
+void RunIsfinite(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, IsfiniteIntegerGraph);
   }
-  mpsgen::RunGraph(call, IsfiniteGraph);
+  mpsgen::RunGraph(launch, IsfiniteGraph);
 }
 
 }  // namespace
@@ -52,10 +52,11 @@ template <typename T, typename Context>
 void IsfiniteKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     DenseTensor* out) {
-  mpsgen::Call call("isfinite", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out, DataType::BOOL);
-  RunIsfinite(call);
+  mpsgen::LaunchPlan plan("isfinite", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunIsfinite, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, DataType::BOOL);
+  plan.Run();
 }
 
 }  // namespace phi

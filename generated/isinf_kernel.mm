@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/isfinite_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,11 +38,11 @@ MPSGraphTensor* IsinfIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return args->BroadcastLike(args->Truth(false), x);
 }
 
-void RunIsinf(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, IsinfIntegerGraph);
+void RunIsinf(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, IsinfIntegerGraph);
   }
-  mpsgen::RunGraph(call, IsinfGraph);
+  mpsgen::RunGraph(launch, IsinfGraph);
 }
 
 }  // namespace
@@ -51,10 +51,11 @@ template <typename T, typename Context>
 void IsinfKernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  DenseTensor* out) {
-  mpsgen::Call call("isinf", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out, DataType::BOOL);
-  RunIsinf(call);
+  mpsgen::LaunchPlan plan("isinf", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunIsinf, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, DataType::BOOL);
+  plan.Run();
 }
 
 }  // namespace phi

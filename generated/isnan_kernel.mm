@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/isfinite_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -38,11 +38,11 @@ MPSGraphTensor* IsnanIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return args->BroadcastLike(args->Truth(false), x);
 }
 
-void RunIsnan(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, IsnanIntegerGraph);
+void RunIsnan(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, IsnanIntegerGraph);
   }
-  mpsgen::RunGraph(call, IsnanGraph);
+  mpsgen::RunGraph(launch, IsnanGraph);
 }
 
 }  // namespace
@@ -51,10 +51,11 @@ template <typename T, typename Context>
 void IsnanKernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  DenseTensor* out) {
-  mpsgen::Call call("isnan", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out, DataType::BOOL);
-  RunIsnan(call);
+  mpsgen::LaunchPlan plan("isnan", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunIsnan, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, DataType::BOOL);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -40,10 +39,6 @@ MPSGraphTensor* KLDivLossGradStage1Graph(MPSGraph* graph,
   return [graph divisionWithPrimaryTensor:dout
                           secondaryTensor:divisor
                                      name:nil];
-}
-
-void KLDivLossGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, KLDivLossGradStage1Graph);
 }
 
 MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
@@ -74,10 +69,6 @@ MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, args->BroadcastLike(chosen_2, blank_0));
 }
 
-void KLDivLossGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, KLDivLossGradStage2Graph);
-}
-
 MPSGraphTensor* KLDivLossGradStage3Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
@@ -97,10 +88,6 @@ MPSGraphTensor* KLDivLossGradStage3Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, args->BroadcastLike(negated, blank_0));
 }
 
-void KLDivLossGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, KLDivLossGradStage3Graph);
-}
-
 MPSGraphTensor* KLDivLossGradStage4Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
@@ -110,10 +97,6 @@ MPSGraphTensor* KLDivLossGradStage4Graph(MPSGraph* graph,
                       truePredicateTensor:row_sum
                      falsePredicateTensor:row_sum_2
                                      name:nil];
-}
-
-void KLDivLossGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, KLDivLossGradStage4Graph);
 }
 
 }  // namespace
@@ -148,10 +131,11 @@ void KLDivLossGradKernel(const Context& dev_ctx,
                 : ((reduction == std::string("batchmean")) && count > 0
                        ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                        : 1);
-        mpsgen::Stage& stage = plan.Add(KLDivLossGradStage1,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {dout_view_3},
-                                        {divisor});
+        mpsgen::Stage& stage =
+            plan.Add(mpsgen::ByGraph<KLDivLossGradStage1Graph>,
+                     mpsgen::DataTypeOf<T>(),
+                     {dout_view_3},
+                     {divisor});
         const mpsgen::View result = stage.Result(stage.number());
         result_view = mpsgen::Reshape(
             &plan, result, mpsgen::ReducedShape(sizes, mpsgen::Range(count)));
@@ -163,7 +147,7 @@ void KLDivLossGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_2 =
           mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x));
       mpsgen::Stage& stage_2 =
-          plan.Add(KLDivLossGradStage2,
+          plan.Add(mpsgen::ByGraph<KLDivLossGradStage2Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {label_view, dout_view_2, result_view, view},
                    {flag});
@@ -191,10 +175,11 @@ void KLDivLossGradKernel(const Context& dev_ctx,
                 : ((reduction == std::string("batchmean")) && count_2 > 0
                        ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                        : 1);
-        mpsgen::Stage& stage_3 = plan.Add(KLDivLossGradStage1,
-                                          mpsgen::DataTypeOf<T>(),
-                                          {dout_view_6},
-                                          {divisor_2});
+        mpsgen::Stage& stage_3 =
+            plan.Add(mpsgen::ByGraph<KLDivLossGradStage1Graph>,
+                     mpsgen::DataTypeOf<T>(),
+                     {dout_view_6},
+                     {divisor_2});
         const mpsgen::View result_3 = stage_3.Result(stage_3.number());
         result_view_3 = mpsgen::Reshape(
             &plan,
@@ -208,7 +193,7 @@ void KLDivLossGradKernel(const Context& dev_ctx,
       const mpsgen::Extents sizes_4 =
           mpsgen::BroadcastAxes(sizes_3, mpsgen::ShapeOf(x));
       mpsgen::Stage& stage_4 =
-          plan.Add(KLDivLossGradStage3,
+          plan.Add(mpsgen::ByGraph<KLDivLossGradStage3Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {label_view_2, dout_view_5, result_view_3, view_2},
                    {flag_2});
@@ -218,7 +203,7 @@ void KLDivLossGradKernel(const Context& dev_ctx,
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_5 = plan.Add(KLDivLossGradStage4,
+    mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<KLDivLossGradStage4Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {result_view_2, result_view_4},
                                       {!log_target});

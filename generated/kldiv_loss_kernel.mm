@@ -32,7 +32,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -73,10 +72,6 @@ MPSGraphTensor* KLDivLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void KLDivLossStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, KLDivLossStage1Graph);
-}
-
 MPSGraphTensor* KLDivLossStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* x = args->Number(1);
@@ -112,20 +107,12 @@ MPSGraphTensor* KLDivLossStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, loss);
 }
 
-void KLDivLossStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, KLDivLossStage2Graph);
-}
-
 MPSGraphTensor* KLDivLossStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* divisor = args->Attribute(0);
   return [graph divisionWithPrimaryTensor:row_sum
                           secondaryTensor:divisor
                                      name:nil];
-}
-
-void KLDivLossStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, KLDivLossStage3Graph);
 }
 
 }  // namespace
@@ -144,7 +131,7 @@ void KLDivLossKernel(const Context& dev_ctx,
   if (reduction == std::string("none")) {
     const mpsgen::View label_view = plan.Input(label);
     const mpsgen::View x_view = plan.Input(x);
-    mpsgen::Stage& stage = plan.Add(KLDivLossStage1,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<KLDivLossStage1Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {label_view, x_view},
                                     {log_target});
@@ -153,7 +140,7 @@ void KLDivLossKernel(const Context& dev_ctx,
     const mpsgen::View label_view_2 = plan.Input(label);
     const mpsgen::View x_view_2 = plan.Input(x);
     const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-    mpsgen::Stage& stage_2 = plan.Add(KLDivLossStage2,
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<KLDivLossStage2Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {label_view_2, x_view_2},
                                       {log_target});
@@ -168,7 +155,7 @@ void KLDivLossKernel(const Context& dev_ctx,
                    ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                    : 1);
     mpsgen::Stage& stage_3 =
-        plan.Add(KLDivLossStage3,
+        plan.Add(mpsgen::ByGraph<KLDivLossStage3Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {mpsgen::Drop(result, mpsgen::Range(count), false)},
                  {divisor});

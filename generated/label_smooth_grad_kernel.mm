@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -47,10 +46,6 @@ MPSGraphTensor* LabelSmoothGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void LabelSmoothGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LabelSmoothGradStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -61,8 +56,10 @@ void LabelSmoothGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("label_smooth_grad", dev_ctx, mpsgen::kGraphs);
   if (dlabel) {
     const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(
-        LabelSmoothGradStage1, mpsgen::DataTypeOf<T>(), {dout_view}, {epsilon});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LabelSmoothGradStage1Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {dout_view},
+                                    {epsilon});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dlabel)));

@@ -27,7 +27,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -43,10 +42,6 @@ MPSGraphTensor* LabelSmoothStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void LabelSmoothStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LabelSmoothStage1Graph);
-}
-
 MPSGraphTensor* LabelSmoothStage2Graph(MPSGraph* graph,
                                        mpsgen::GraphArgs* args) {
   MPSGraphTensor* blank_0 = args->Stored(0);
@@ -56,10 +51,6 @@ MPSGraphTensor* LabelSmoothStage2Graph(MPSGraph* graph,
                                               secondaryTensor:count
                                                          name:nil],
                              blank_0);
-}
-
-void LabelSmoothStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LabelSmoothStage2Graph);
 }
 
 MPSGraphTensor* LabelSmoothStage3Graph(MPSGraph* graph,
@@ -77,10 +68,6 @@ MPSGraphTensor* LabelSmoothStage3Graph(MPSGraph* graph,
   return [graph additionWithPrimaryTensor:product
                           secondaryTensor:share
                                      name:nil];
-}
-
-void LabelSmoothStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LabelSmoothStage3Graph);
 }
 
 }  // namespace
@@ -103,20 +90,20 @@ void LabelSmoothKernel(const Context& dev_ctx,
     const mpsgen::View prior_dist_view =
         plan.Input(mpsgen::Given(prior_dist, "prior_dist"));
     mpsgen::Stage& stage =
-        plan.Add(LabelSmoothStage1,
+        plan.Add(mpsgen::ByGraph<LabelSmoothStage1Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {mpsgen::Reshape(&plan, prior_dist_view, mpsgen::Extents{-1})},
                  {epsilon});
     share = stage.Result(stage.number());
   } else {
     mpsgen::Stage& stage_2 =
-        plan.Add(LabelSmoothStage2,
+        plan.Add(mpsgen::ByGraph<LabelSmoothStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {mpsgen::Absent()},
                  {epsilon, mpsgen::Item(mpsgen::ShapeOf(label), -1)});
     share = stage_2.Result(stage_2.number());
   }
-  mpsgen::Stage& stage_3 = plan.Add(LabelSmoothStage3,
+  mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<LabelSmoothStage3Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {label_view, share},
                                     {epsilon});

@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -121,18 +120,10 @@ MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void LayerNormGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LayerNormGradStage1Graph);
-}
-
 MPSGraphTensor* LayerNormGradStage2Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowSum(args, x);
-}
-
-void LayerNormGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LayerNormGradStage2Graph);
 }
 
 MPSGraphTensor* LayerNormGradStage3Graph(MPSGraph* graph,
@@ -150,10 +141,6 @@ MPSGraphTensor* LayerNormGradStage3Graph(MPSGraph* graph,
                                                    secondaryTensor:centred
                                                               name:nil];
   return mpsgen::RowSum(args, product);
-}
-
-void LayerNormGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LayerNormGradStage3Graph);
 }
 
 MPSGraphTensor* LayerNormGradStage4Graph(MPSGraph* graph,
@@ -190,18 +177,10 @@ MPSGraphTensor* LayerNormGradStage4Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void LayerNormGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LayerNormGradStage4Graph);
-}
-
 MPSGraphTensor* LayerNormGradStage5Graph(MPSGraph* graph,
                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return mpsgen::RowSum(args, dout);
-}
-
-void LayerNormGradStage5(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LayerNormGradStage5Graph);
 }
 
 }  // namespace
@@ -236,7 +215,7 @@ void LayerNormGradKernel(const Context& dev_ctx,
         mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
     const int64_t count = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner);
     mpsgen::Stage& stage =
-        plan.Add(LayerNormGradStage1,
+        plan.Add(mpsgen::ByGraph<LayerNormGradStage1Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {x_view, dout_view, scale_view_2},
                  {!static_cast<bool>(scale), count, epsilon});
@@ -249,13 +228,16 @@ void LayerNormGradKernel(const Context& dev_ctx,
     const mpsgen::View dout_view_2 = plan.Input(dout);
     const mpsgen::Extents inner_2 = mpsgen::From(
         mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
-    mpsgen::Stage& stage_2 =
-        plan.Add(LayerNormGradStage2, mpsgen::DataTypeOf<T>(), {x_view_2});
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<LayerNormGradStage2Graph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_2});
     stage_2.Along(mpsgen::ShapeOf(x), inner_2);
     const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
     const int64_t count_2 = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner_2);
-    mpsgen::Stage& stage_3 = plan.Add(
-        LayerNormGradStage3, mpsgen::DataTypeOf<T>(), {x_view_2}, {count_2});
+    mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<LayerNormGradStage3Graph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_2},
+                                      {count_2});
     stage_3.Along(mpsgen::ShapeOf(x), inner_2);
     const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
     const mpsgen::Extents row_2 =
@@ -263,7 +245,7 @@ void LayerNormGradKernel(const Context& dev_ctx,
     const mpsgen::Extents sizes =
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_2);
     mpsgen::Stage& stage_4 =
-        plan.Add(LayerNormGradStage4,
+        plan.Add(mpsgen::ByGraph<LayerNormGradStage4Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {x_view_2, dout_view_2, result_2, result_3},
                  {count_2, epsilon});
@@ -281,8 +263,9 @@ void LayerNormGradKernel(const Context& dev_ctx,
         mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
     const mpsgen::Extents sizes_2 =
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_3);
-    mpsgen::Stage& stage_5 =
-        plan.Add(LayerNormGradStage5, mpsgen::DataTypeOf<T>(), {dout_view_3});
+    mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<LayerNormGradStage5Graph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {dout_view_3});
     stage_5.Along(mpsgen::ShapeOf(x), sizes_2);
     const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
     plan.Output(dbias,

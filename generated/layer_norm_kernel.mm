@@ -33,7 +33,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -93,10 +92,6 @@ MPSGraphTensor* LayerNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return quotient_2;
 }
 
-void LayerNormStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LayerNormStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -132,7 +127,7 @@ void LayerNormKernel(const Context& dev_ctx,
   const mpsgen::Extents inner = mpsgen::From(
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
   mpsgen::Stage& stage =
-      plan.Add(LayerNormStage1,
+      plan.Add(mpsgen::ByGraph<LayerNormStage1Graph>,
                mpsgen::DataTypeOf<T>(),
                {x_view, scale_view_2, bias_view_2},
                {static_cast<bool>(bias),

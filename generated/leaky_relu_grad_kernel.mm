@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -62,14 +62,16 @@ void LeakyReluGradKernel(const Context& dev_ctx,
                          const DenseTensor& dout,
                          double alpha,
                          DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("leaky_relu_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("leaky_relu_grad", alpha);
   if (dx) {
-    mpsgen::Call call("leaky_relu_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Attribute(alpha);
-    call.Output(dx);
-    mpsgen::RunGraph(call, LeakyReluGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LeakyReluGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {alpha});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

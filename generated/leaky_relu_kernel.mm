@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -59,11 +59,14 @@ void LeakyReluKernel(const Context& dev_ctx,
                      const DenseTensor& x,
                      double alpha,
                      DenseTensor* out) {
-  mpsgen::Call call("leaky_relu", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(alpha);
-  call.Output(out);
-  mpsgen::RunGraph(call, LeakyReluGraph);
+  mpsgen::LaunchPlan plan("leaky_relu", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("leaky_relu", alpha);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LeakyReluGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {alpha});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

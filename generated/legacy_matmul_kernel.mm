@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -40,10 +39,6 @@ MPSGraphTensor* LegacyMatmulStage1Graph(MPSGraph* graph,
   return [graph multiplicationWithPrimaryTensor:alpha
                                 secondaryTensor:product
                                            name:nil];
-}
-
-void LegacyMatmulStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LegacyMatmulStage1Graph);
 }
 
 }  // namespace
@@ -98,7 +93,7 @@ void LegacyMatmulKernel(const Context& dev_ctx,
       x_is_vector ? mpsgen::Unsqueeze(x_view_3, mpsgen::Extents{0}) : x_view_3,
       y_is_vector ? mpsgen::Unsqueeze(y_view_3, mpsgen::Extents{1}) : y_view_3);
   mpsgen::Stage& stage = plan.Add(
-      LegacyMatmulStage1,
+      mpsgen::ByGraph<LegacyMatmulStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {mpsgen::Drop(
           product,

@@ -24,19 +24,11 @@
 #include "paddle/phi/kernels/lerp_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
-
-MPSGraphTensor* LerpGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* weight = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  return [graph multiplicationWithPrimaryTensor:dout
-                                secondaryTensor:weight
-                                           name:nil];
-}
 
 MPSGraphTensor* LerpGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* weight = args->Number(0);
@@ -47,6 +39,14 @@ MPSGraphTensor* LerpGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
   return [graph multiplicationWithPrimaryTensor:dout
                                 secondaryTensor:difference
+                                           name:nil];
+}
+
+MPSGraphTensor* LerpGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* weight = args->Number(0);
+  MPSGraphTensor* dout = args->Number(1);
+  return [graph multiplicationWithPrimaryTensor:dout
+                                secondaryTensor:weight
                                            name:nil];
 }
 
@@ -61,20 +61,24 @@ void LerpGradKernel(const Context& dev_ctx,
                     const DenseTensor& dout,
                     DenseTensor* dx,
                     DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("lerp_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("lerp_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(weight);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, LerpGradDyGraph);
+    const mpsgen::View weight_view = plan.Input(weight);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LerpGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {weight_view, dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("lerp_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(weight);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, LerpGradDxGraph);
+    const mpsgen::View weight_view_2 = plan.Input(weight);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<LerpGradDxGraph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {weight_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,7 +24,7 @@
 #include "paddle/phi/kernels/lerp_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -83,12 +83,13 @@ void LerpKernel(const Context& dev_ctx,
                 const DenseTensor& y,
                 const DenseTensor& weight,
                 DenseTensor* out) {
-  mpsgen::Call call("lerp", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Input(weight);
-  call.Output(out);
-  mpsgen::RunGraph(call, LerpGraph);
+  mpsgen::LaunchPlan plan("lerp", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<LerpGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {plan.Input(x), plan.Input(y), plan.Input(weight)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/compare_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -42,11 +42,12 @@ void LessThanKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     const DenseTensor& y,
                     DenseTensor* out) {
-  mpsgen::Call call("less_than", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out, DataType::BOOL);
-  mpsgen::RunGraph(call, LessThanGraph);
+  mpsgen::LaunchPlan plan("less_than", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LessThanGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, DataType::BOOL);
+  plan.Run();
 }
 
 }  // namespace phi

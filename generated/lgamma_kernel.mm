@@ -49,7 +49,7 @@
 #include "paddle/phi/kernels/lgamma_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -238,10 +238,11 @@ template <typename T, typename Context>
 void LgammaKernel(const Context& dev_ctx,
                   const DenseTensor& x,
                   DenseTensor* out) {
-  mpsgen::Call call("lgamma", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  mpsgen::RunGraph(call, LgammaGraph);
+  mpsgen::LaunchPlan plan("lgamma", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<LgammaGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

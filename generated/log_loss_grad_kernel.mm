@@ -25,7 +25,7 @@
 #include "paddle/phi/kernels/log_loss_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -72,15 +72,17 @@ void LogLossGradKernel(const Context& dev_ctx,
                        const DenseTensor& dout,
                        float epsilon,
                        DenseTensor* dinput) {
+  mpsgen::LaunchPlan plan("log_loss_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("log_loss_grad", epsilon);
   if (dinput) {
-    mpsgen::Call call("log_loss_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(input);
-    call.Input(label);
-    call.Input(dout);
-    call.Attribute(epsilon);
-    call.Output(dinput);
-    mpsgen::RunGraph(call, LogLossGradGraph);
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<LogLossGradGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(input), plan.Input(label), plan.Input(dout)},
+                 {epsilon});
+    plan.Output(dinput, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

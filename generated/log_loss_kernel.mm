@@ -24,7 +24,7 @@
 #include "paddle/phi/kernels/log_loss_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -69,12 +69,14 @@ void LogLossKernel(const Context& dev_ctx,
                    const DenseTensor& label,
                    float epsilon,
                    DenseTensor* out) {
-  mpsgen::Call call("log_loss", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(input);
-  call.Input(label);
-  call.Attribute(epsilon);
-  call.Output(out);
-  mpsgen::RunGraph(call, LogLossGraph);
+  mpsgen::LaunchPlan plan("log_loss", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("log_loss", epsilon);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogLossGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(input), plan.Input(label)},
+                                  {epsilon});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

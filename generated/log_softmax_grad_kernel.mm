@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -47,10 +46,6 @@ MPSGraphTensor* LogSoftmaxGradStage1Graph(MPSGraph* graph,
                                         name:nil];
 }
 
-void LogSoftmaxGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LogSoftmaxGradStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -62,7 +57,7 @@ void LogSoftmaxGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("log_softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(LogSoftmaxGradStage1,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogSoftmaxGradStage1Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {dout_view, plan.Input(out)});
     stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});

@@ -31,7 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -65,10 +64,6 @@ MPSGraphTensor* LogSoftmaxStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void LogSoftmaxStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LogSoftmaxStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -79,8 +74,10 @@ void LogSoftmaxKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("log_softmax", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View x_view = plan.Input(x);
   const bool is_0d = mpsgen::Length(mpsgen::ShapeOf(x)) == 0;
-  mpsgen::Stage& stage =
-      plan.Add(LogSoftmaxStage1, mpsgen::DataTypeOf<T>(), {x_view}, {is_0d});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogSoftmaxStage1Graph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {x_view},
+                                  {is_0d});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{axis});
   const mpsgen::View result = stage.Result(stage.number());
   plan.Output(out, result, mpsgen::DataTypeOf<T>());

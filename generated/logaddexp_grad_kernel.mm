@@ -23,49 +23,11 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
-
-MPSGraphTensor* FusedLogaddexpGradDyGraph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
-                                         secondaryTensor:y
-                                                    name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:y
-                                                   secondaryTensor:x
-                                                              name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_y
-                                        truePredicateTensor:zero
-                                       falsePredicateTensor:difference
-                                                       name:nil];
-  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
-  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
-  MPSGraphTensor* chosen_below_zero = [graph lessThanWithPrimaryTensor:chosen
-                                                       secondaryTensor:zero
-                                                                  name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:chosen_below_zero
-                                          truePredicateTensor:sigmoid_decay
-                                         falsePredicateTensor:one
-                                                         name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:one
-                                         secondaryTensor:sigmoid_decay
-                                                    name:nil];
-  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen_2
-                                                    secondaryTensor:sum
-                                                               name:nil];
-  return [graph multiplicationWithPrimaryTensor:dout
-                                secondaryTensor:sigmoid_result
-                                           name:nil];
-}
 
 MPSGraphTensor* FusedLogaddexpGradDxGraph(MPSGraph* graph,
                                           mpsgen::GraphArgs* args) {
@@ -105,6 +67,44 @@ MPSGraphTensor* FusedLogaddexpGradDxGraph(MPSGraph* graph,
                                            name:nil];
 }
 
+MPSGraphTensor* FusedLogaddexpGradDyGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* y = args->Number(1);
+  MPSGraphTensor* dout = args->Number(2);
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:y
+                                                   secondaryTensor:x
+                                                              name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_is_y
+                                        truePredicateTensor:zero
+                                       falsePredicateTensor:difference
+                                                       name:nil];
+  MPSGraphTensor* abs_chosen = [graph absoluteWithTensor:chosen name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_chosen name:nil];
+  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* chosen_below_zero = [graph lessThanWithPrimaryTensor:chosen
+                                                       secondaryTensor:zero
+                                                                  name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:chosen_below_zero
+                                          truePredicateTensor:sigmoid_decay
+                                         falsePredicateTensor:one
+                                                         name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:one
+                                         secondaryTensor:sigmoid_decay
+                                                    name:nil];
+  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen_2
+                                                    secondaryTensor:sum
+                                                               name:nil];
+  return [graph multiplicationWithPrimaryTensor:dout
+                                secondaryTensor:sigmoid_result
+                                           name:nil];
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -114,22 +114,27 @@ void FusedLogaddexpGradKernel(const Context& dev_ctx,
                               const DenseTensor& dout,
                               DenseTensor* dx,
                               DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("logaddexp_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("logaddexp_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, FusedLogaddexpGradDyGraph);
+    const mpsgen::View x_view = plan.Input(x);
+    const mpsgen::View y_view = plan.Input(y);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FusedLogaddexpGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view, y_view, dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("logaddexp_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, FusedLogaddexpGradDxGraph);
+    const mpsgen::View x_view_2 = plan.Input(x);
+    const mpsgen::View y_view_2 = plan.Input(y);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<FusedLogaddexpGradDxGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view_2, y_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

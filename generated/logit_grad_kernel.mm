@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -78,14 +78,15 @@ void LogitGradKernel(const Context& dev_ctx,
                      const DenseTensor& dout,
                      double eps,
                      DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("logit_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("logit_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.GuardAttribute(eps);
-    call.Output(dx);
-    mpsgen::RunGraph(call, LogitGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogitGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {eps});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,7 +25,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -154,11 +154,14 @@ void LogitKernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  double eps,
                  DenseTensor* out) {
-  mpsgen::Call call("logit", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(eps);
-  call.Output(out);
-  mpsgen::RunGraph(call, LogitGraph);
+  mpsgen::LaunchPlan plan("logit", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("logit", eps);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogitGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {eps});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

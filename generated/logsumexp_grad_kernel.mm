@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -53,10 +52,6 @@ MPSGraphTensor* LogsumexpGradStage1Graph(MPSGraph* graph,
   return [graph multiplicationWithPrimaryTensor:dout
                                 secondaryTensor:quotient
                                            name:nil];
-}
-
-void LogsumexpGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LogsumexpGradStage1Graph);
 }
 
 }  // namespace
@@ -83,7 +78,7 @@ void LogsumexpGradKernel(const Context& dev_ctx,
                           ? mpsgen::Ints(axis)
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
     mpsgen::Stage& stage = plan.Add(
-        LogsumexpGradStage1,
+        mpsgen::ByGraph<LogsumexpGradStage1Graph>,
         mpsgen::DataTypeOf<T>(),
         {x_view,
          mpsgen::Reshape(&plan,

@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -57,10 +56,6 @@ MPSGraphTensor* LogsumexpStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void LogsumexpStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, LogsumexpStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -81,8 +76,8 @@ void LogsumexpKernel(const Context& dev_ctx,
                  : (!mpsgen::Ints(axis).empty()
                         ? mpsgen::Ints(axis)
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage =
-      plan.Add(LogsumexpStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<LogsumexpStage1Graph>, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), along);
   const mpsgen::View result = stage.RowResult(stage.number());
   plan.Output(out,

@@ -25,21 +25,11 @@
 #include "paddle/phi/kernels/masked_fill_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
-
-MPSGraphTensor* MaskedFillGradDvalueGraph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* mask = args->Stored(0);
-  MPSGraphTensor* dout = args->Number(1);
-  return [graph selectWithPredicateTensor:mask
-                      truePredicateTensor:dout
-                     falsePredicateTensor:args->Constant(0)
-                                     name:nil];
-}
 
 MPSGraphTensor* MaskedFillGradDxGraph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
@@ -47,6 +37,16 @@ MPSGraphTensor* MaskedFillGradDxGraph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* otherwise = [graph notWithTensor:mask name:nil];
   return [graph selectWithPredicateTensor:otherwise
+                      truePredicateTensor:dout
+                     falsePredicateTensor:args->Constant(0)
+                                     name:nil];
+}
+
+MPSGraphTensor* MaskedFillGradDvalueGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
+  MPSGraphTensor* mask = args->Stored(0);
+  MPSGraphTensor* dout = args->Number(1);
+  return [graph selectWithPredicateTensor:mask
                       truePredicateTensor:dout
                      falsePredicateTensor:args->Constant(0)
                                      name:nil];
@@ -62,20 +62,24 @@ void MaskedFillGradKernel(const Context& dev_ctx,
                           const DenseTensor& dout,
                           DenseTensor* dx,
                           DenseTensor* dvalue) {
+  mpsgen::LaunchPlan plan("masked_fill_grad", dev_ctx, mpsgen::kGraphs);
   if (dvalue) {
-    mpsgen::Call call("masked_fill_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(mask);
-    call.Input(dout);
-    call.Output(dvalue);
-    mpsgen::RunGraph(call, MaskedFillGradDvalueGraph);
+    const mpsgen::View mask_view = plan.Input(mask);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaskedFillGradDvalueGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {mask_view, dout_view});
+    plan.Output(dvalue, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("masked_fill_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(mask);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, MaskedFillGradDxGraph);
+    const mpsgen::View mask_view_2 = plan.Input(mask);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<MaskedFillGradDxGraph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {mask_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/masked_fill_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -47,12 +47,13 @@ void MaskedFillKernel(const Context& dev_ctx,
                       const DenseTensor& mask,
                       const DenseTensor& value,
                       DenseTensor* out) {
-  mpsgen::Call call("masked_fill", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(mask);
-  call.Input(value);
-  call.Output(out);
-  mpsgen::RunGraph(call, MaskedFillGraph);
+  mpsgen::LaunchPlan plan("masked_fill", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<MaskedFillGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {plan.Input(x), plan.Input(mask), plan.Input(value)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -40,10 +39,6 @@ MPSGraphTensor* MatmulGradStage1Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* matmul = args->Number(0);
   return mpsgen::RowSum(args, matmul);
-}
-
-void MatmulGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MatmulGradStage1Graph);
 }
 
 MPSGraphTensor* MatmulGradStage2Graph(MPSGraph* graph,
@@ -57,18 +52,10 @@ MPSGraphTensor* MatmulGradStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void MatmulGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MatmulGradStage2Graph);
-}
-
 MPSGraphTensor* MatmulGradStage3Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* matmul = args->Number(0);
   return mpsgen::RowSum(args, matmul);
-}
-
-void MatmulGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MatmulGradStage3Graph);
 }
 
 MPSGraphTensor* MatmulGradStage4Graph(MPSGraph* graph,
@@ -80,10 +67,6 @@ MPSGraphTensor* MatmulGradStage4Graph(MPSGraph* graph,
                       truePredicateTensor:choose
                      falsePredicateTensor:choose_2
                                      name:nil];
-}
-
-void MatmulGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MatmulGradStage4Graph);
 }
 
 }  // namespace
@@ -154,7 +137,7 @@ void MatmulGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_10 =
             mpsgen::ProductShape(sizes_7, mpsgen::Permuted(sizes_6, sizes_9));
         mpsgen::Stage& stage =
-            plan.Add(MatmulGradStage1,
+            plan.Add(mpsgen::ByGraph<MatmulGradStage1Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {mpsgen::Matmul(&plan, dout_view, y_view_4)});
         stage.Along(sizes_10, mpsgen::BroadcastAxes(sizes_10, sizes_3));
@@ -222,7 +205,7 @@ void MatmulGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_20 = mpsgen::ProductShape(
             sizes_17, mpsgen::Permuted(sizes_16, sizes_19));
         mpsgen::Stage& stage_2 =
-            plan.Add(MatmulGradStage1,
+            plan.Add(mpsgen::ByGraph<MatmulGradStage1Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {mpsgen::Matmul(&plan, dout_view_5, y_view_8)});
         stage_2.Along(sizes_20, mpsgen::BroadcastAxes(sizes_20, sizes_13));
@@ -237,7 +220,7 @@ void MatmulGradKernel(const Context& dev_ctx,
     } else {
       dout_view_8 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = plan.Add(MatmulGradStage2,
+    mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<MatmulGradStage2Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {dout_view_4, dout_view_8},
                                       {!transpose_x});
@@ -307,7 +290,7 @@ void MatmulGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_30 = mpsgen::ProductShape(
             mpsgen::Permuted(sizes_26, sizes_29), sizes_27);
         mpsgen::Stage& stage_4 =
-            plan.Add(MatmulGradStage3,
+            plan.Add(mpsgen::ByGraph<MatmulGradStage3Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {mpsgen::Matmul(&plan, x_view_4, dout_view_9)});
         stage_4.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_23));
@@ -379,7 +362,7 @@ void MatmulGradKernel(const Context& dev_ctx,
         const mpsgen::Extents sizes_40 = mpsgen::ProductShape(
             mpsgen::Permuted(sizes_36, sizes_39), sizes_37);
         mpsgen::Stage& stage_5 =
-            plan.Add(MatmulGradStage3,
+            plan.Add(mpsgen::ByGraph<MatmulGradStage3Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {mpsgen::Matmul(&plan, x_view_11, dout_view_10)});
         stage_5.Along(sizes_40, mpsgen::BroadcastAxes(sizes_40, sizes_33));
@@ -393,7 +376,7 @@ void MatmulGradKernel(const Context& dev_ctx,
     } else {
       x_view_14 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_6 = plan.Add(MatmulGradStage4,
+    mpsgen::Stage& stage_6 = plan.Add(mpsgen::ByGraph<MatmulGradStage4Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {x_view_7, x_view_14},
                                       {!transpose_y});

@@ -25,7 +25,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -55,10 +54,6 @@ MPSGraphTensor* ReduceMaxGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void ReduceMaxGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ReduceMaxGradStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -81,7 +76,7 @@ void ReduceMaxGradKernel(const Context& dev_ctx,
             ? dims.GetData()
             : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
     mpsgen::Stage& stage = plan.Add(
-        ReduceMaxGradStage1,
+        mpsgen::ByGraph<ReduceMaxGradStage1Graph>,
         mpsgen::DataTypeOf<T>(),
         {x_view,
          mpsgen::Reshape(&plan,

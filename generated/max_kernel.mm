@@ -25,7 +25,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -35,10 +34,6 @@ namespace {
 MPSGraphTensor* MaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowMax(args, x);
-}
-
-void MaxStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MaxStage1Graph);
 }
 
 }  // namespace
@@ -55,7 +50,8 @@ void MaxKernel(const Context& dev_ctx,
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = plan.Add(MaxStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<MaxStage1Graph>, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(stage.number());
   plan.Output(

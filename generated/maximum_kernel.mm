@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -49,11 +49,11 @@ MPSGraphTensor* MaximumIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void RunMaximum(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, MaximumIntegerGraph);
+void RunMaximum(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, MaximumIntegerGraph);
   }
-  mpsgen::RunGraph(call, MaximumGraph);
+  mpsgen::RunGraph(launch, MaximumGraph);
 }
 
 }  // namespace
@@ -63,11 +63,11 @@ void MaximumKernel(const Context& dev_ctx,
                    const DenseTensor& x,
                    const DenseTensor& y,
                    DenseTensor* out) {
-  mpsgen::Call call("maximum", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunMaximum(call);
+  mpsgen::LaunchPlan plan("maximum", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      RunMaximum, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

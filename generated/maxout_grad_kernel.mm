@@ -33,7 +33,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -56,10 +55,6 @@ MPSGraphTensor* MaxOutGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowMin(args, chosen);
 }
 
-void MaxOutGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MaxOutGradStage1Graph);
-}
-
 MPSGraphTensor* MaxOutGradStage2Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* members = args->Number(0);
@@ -72,10 +67,6 @@ MPSGraphTensor* MaxOutGradStage2Graph(MPSGraph* graph,
                       truePredicateTensor:dout
                      falsePredicateTensor:args->Constant(0)
                                      name:nil];
-}
-
-void MaxOutGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MaxOutGradStage2Graph);
 }
 
 }  // namespace
@@ -107,7 +98,7 @@ void MaxOutGradKernel(const Context& dev_ctx,
     const mpsgen::Extents sizes_3 =
         mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes_2);
     mpsgen::Stage& stage =
-        plan.Add(MaxOutGradStage1,
+        plan.Add(mpsgen::ByGraph<MaxOutGradStage1Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {grouped,
                   mpsgen::Unsqueeze(plan.Input(out), mpsgen::Extents{d + 1}),
@@ -125,7 +116,7 @@ void MaxOutGradKernel(const Context& dev_ctx,
                 mpsgen::Extents{d + 1});
     const mpsgen::View result = stage.RowResult(stage.number());
     mpsgen::Stage& stage_2 =
-        plan.Add(MaxOutGradStage2,
+        plan.Add(mpsgen::ByGraph<MaxOutGradStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {members,
                   result,

@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -41,20 +40,12 @@ MPSGraphTensor* MaxOutStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowMax(args, grouped);
 }
 
-void MaxOutStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MaxOutStage1Graph);
-}
-
 MPSGraphTensor* MaxOutStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_max = args->Number(0);
   return [graph
       maximumWithNaNPropagationWithPrimaryTensor:row_max
                                  secondaryTensor:args->Constant(-3.4028235e38f)
                                             name:nil];
-}
-
-void MaxOutStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MaxOutStage2Graph);
 }
 
 }  // namespace
@@ -79,13 +70,13 @@ void MaxOutKernel(const Context& dev_ctx,
               groups}),
       mpsgen::From(mpsgen::ShapeOf(x), d + 1));
   const mpsgen::View grouped = mpsgen::Reshape(&plan, x_view, sizes);
-  mpsgen::Stage& stage =
-      plan.Add(MaxOutStage1, mpsgen::DataTypeOf<T>(), {grouped});
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<MaxOutStage1Graph>, mpsgen::DataTypeOf<T>(), {grouped});
   stage.Along(mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes),
               mpsgen::Extents{d + 1});
   const mpsgen::View result = stage.RowResult(stage.number());
   mpsgen::Stage& stage_2 =
-      plan.Add(MaxOutStage2,
+      plan.Add(mpsgen::ByGraph<MaxOutStage2Graph>,
                mpsgen::DataTypeOf<T>(),
                {mpsgen::Drop(result, mpsgen::Extents{d + 1}, false)});
   const mpsgen::View result_2 = stage_2.Result(stage_2.number());

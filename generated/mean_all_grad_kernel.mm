@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -43,10 +42,6 @@ MPSGraphTensor* MeanAllGradStage1Graph(MPSGraph* graph,
                              blank_0);
 }
 
-void MeanAllGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MeanAllGradStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -59,7 +54,7 @@ void MeanAllGradKernel(const Context& dev_ctx,
     const mpsgen::Extents sizes =
         mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
     mpsgen::Stage& stage = plan.Add(
-        MeanAllGradStage1,
+        mpsgen::ByGraph<MeanAllGradStage1Graph>,
         mpsgen::DataTypeOf<T>(),
         {mpsgen::Reshape(&plan,
                          plan.Input(dout),

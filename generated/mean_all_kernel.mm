@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -42,10 +41,6 @@ MPSGraphTensor* MeanAllStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void MeanAllStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MeanAllStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -57,7 +52,7 @@ void MeanAllKernel(const Context& dev_ctx,
   const mpsgen::Extents sizes =
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
   mpsgen::Stage& stage =
-      plan.Add(MeanAllStage1,
+      plan.Add(mpsgen::ByGraph<MeanAllStage1Graph>,
                mpsgen::DataTypeOf<T>(),
                {x_view},
                {mpsgen::CountAlong(mpsgen::ShapeOf(x), sizes)});

@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -42,10 +41,6 @@ MPSGraphTensor* ReduceMeanGradStage1Graph(MPSGraph* graph,
                                               secondaryTensor:count_along
                                                          name:nil],
                              blank_0);
-}
-
-void ReduceMeanGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ReduceMeanGradStage1Graph);
 }
 
 }  // namespace
@@ -68,7 +63,7 @@ void ReduceMeanGradKernel(const Context& dev_ctx,
             ? dims.GetData()
             : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
     mpsgen::Stage& stage = plan.Add(
-        ReduceMeanGradStage1,
+        mpsgen::ByGraph<ReduceMeanGradStage1Graph>,
         mpsgen::DataTypeOf<T>(),
         {mpsgen::Reshape(&plan,
                          plan.Input(dout),

@@ -31,7 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -47,10 +46,6 @@ MPSGraphTensor* MeanStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void MeanStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MeanStage1Graph);
-}
-
 MPSGraphTensor* MeanStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* rough = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
@@ -61,10 +56,6 @@ MPSGraphTensor* MeanStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return [graph greaterThanWithPrimaryTensor:product
                              secondaryTensor:args->Constant(4.611686e18f)
                                         name:nil];
-}
-
-void MeanStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MeanStage2Graph);
 }
 
 MPSGraphTensor* MeanStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -154,8 +145,6 @@ void RunMeanStage3(const mpsgen::LaunchArgs& launch) {
   mpsgen::RunGraph(launch, MeanStage3Graph);
 }
 
-void MeanStage3(const mpsgen::LaunchArgs& launch) { RunMeanStage3(launch); }
-
 MPSGraphTensor* MeanStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* wraps = args->Stored(0);
   MPSGraphTensor* rough = args->Number(1);
@@ -169,10 +158,6 @@ MPSGraphTensor* MeanStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:chosen
                      falsePredicateTensor:plain
                                      name:nil];
-}
-
-void MeanStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MeanStage4Graph);
 }
 
 }  // namespace
@@ -194,15 +179,15 @@ void MeanKernel(const Context& dev_ctx,
   mpsgen::View result_view;
   if (flag) {
     mpsgen::Stage& stage =
-        plan.Add(MeanStage1,
+        plan.Add(mpsgen::ByGraph<MeanStage1Graph>,
                  DataType::FLOAT32,
                  {mpsgen::Cast(&plan, x_view, DataType::FLOAT32)},
                  {count});
     stage.Along(mpsgen::ShapeOf(x), along);
     const mpsgen::View result = stage.RowResult(stage.number());
     const mpsgen::View rough = mpsgen::Drop(result, along, keep_dim);
-    mpsgen::Stage& stage_2 =
-        plan.Add(MeanStage2, DataType::FLOAT32, {rough}, {count});
+    mpsgen::Stage& stage_2 = plan.Add(
+        mpsgen::ByGraph<MeanStage2Graph>, DataType::FLOAT32, {rough}, {count});
     result_view = stage_2.Result(DataType::BOOL);
   } else {
     result_view = mpsgen::Absent();
@@ -210,7 +195,7 @@ void MeanKernel(const Context& dev_ctx,
   mpsgen::View result_view_2;
   if (flag) {
     mpsgen::Stage& stage_3 =
-        plan.Add(MeanStage1,
+        plan.Add(mpsgen::ByGraph<MeanStage1Graph>,
                  DataType::FLOAT32,
                  {mpsgen::Cast(&plan, x_view, DataType::FLOAT32)},
                  {count});
@@ -225,12 +210,12 @@ void MeanKernel(const Context& dev_ctx,
                             ? DataType::FLOAT32
                             : mpsgen::SumType(mpsgen::DataTypeOf<T>());
   const mpsgen::View terms = mpsgen::Cast(&plan, x_view, type);
-  mpsgen::Stage& stage_4 = plan.Add(MeanStage3, type, {terms}, {count});
+  mpsgen::Stage& stage_4 = plan.Add(RunMeanStage3, type, {terms}, {count});
   stage_4.Along(mpsgen::ShapeOf(x), along);
   const mpsgen::View result_3 = stage_4.RowResult(stage_4.number());
   const mpsgen::View plain = mpsgen::Cast(
       &plan, mpsgen::Drop(result_3, along, keep_dim), mpsgen::DataTypeOf<T>());
-  mpsgen::Stage& stage_5 = plan.Add(MeanStage4,
+  mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<MeanStage4Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {result_view, result_view_2, plain},
                                     {flag});

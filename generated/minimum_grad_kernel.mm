@@ -25,34 +25,11 @@
 #include "paddle/phi/kernels/elementwise_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
-
-MPSGraphTensor* MinimumGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* y = args->Number(1);
-  MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
-                                         secondaryTensor:y
-                                                    name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
-                                              secondaryTensor:args->Constant(2)
-                                                         name:nil];
-  MPSGraphTensor* y_below_x = [graph lessThanWithPrimaryTensor:y
-                                               secondaryTensor:x
-                                                          name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:y_below_x
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:args->Constant(0)
-                                                       name:nil];
-  return [graph selectWithPredicateTensor:x_is_y
-                      truePredicateTensor:quotient
-                     falsePredicateTensor:chosen
-                                     name:nil];
-}
 
 MPSGraphTensor* MinimumGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
@@ -77,6 +54,29 @@ MPSGraphTensor* MinimumGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
+MPSGraphTensor* MinimumGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* y = args->Number(1);
+  MPSGraphTensor* dout = args->Number(2);
+  MPSGraphTensor* x_is_y = [graph equalWithPrimaryTensor:x
+                                         secondaryTensor:y
+                                                    name:nil];
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:dout
+                                              secondaryTensor:args->Constant(2)
+                                                         name:nil];
+  MPSGraphTensor* y_below_x = [graph lessThanWithPrimaryTensor:y
+                                               secondaryTensor:x
+                                                          name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:y_below_x
+                                        truePredicateTensor:dout
+                                       falsePredicateTensor:args->Constant(0)
+                                                       name:nil];
+  return [graph selectWithPredicateTensor:x_is_y
+                      truePredicateTensor:quotient
+                     falsePredicateTensor:chosen
+                                     name:nil];
+}
+
 }  // namespace
 
 template <typename T, typename Context>
@@ -86,22 +86,26 @@ void MinimumGradKernel(const Context& dev_ctx,
                        const DenseTensor& dout,
                        DenseTensor* dx,
                        DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("minimum_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("minimum_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, MinimumGradDyGraph);
+    const mpsgen::View x_view = plan.Input(x);
+    const mpsgen::View y_view = plan.Input(y);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MinimumGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view, y_view, dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("minimum_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, MinimumGradDxGraph);
+    const mpsgen::View x_view_2 = plan.Input(x);
+    const mpsgen::View y_view_2 = plan.Input(y);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<MinimumGradDxGraph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_2, y_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,7 +25,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -152,11 +152,13 @@ void MishKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 float threshold,
                 DenseTensor* out) {
-  mpsgen::Call call("mish", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.GuardAttribute(threshold);
-  call.Output(out);
-  mpsgen::RunGraph(call, MishGraph);
+  mpsgen::LaunchPlan plan("mish", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MishGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {threshold});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

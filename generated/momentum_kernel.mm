@@ -35,7 +35,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -96,10 +95,6 @@ MPSGraphTensor* MomentumDenseStage1Graph(MPSGraph* graph,
   return args->BroadcastLike(velocity_out, learning_rate);
 }
 
-void MomentumDenseStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MomentumDenseStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -128,7 +123,7 @@ void MomentumDenseKernel(const Context& dev_ctx,
   const mpsgen::View plain =
       mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
   mpsgen::Stage& stage = plan.Add(
-      MomentumDenseStage1,
+      mpsgen::ByGraph<MomentumDenseStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {!has_master ? plan.Input(param) : mpsgen::Absent(),
        has_master ? mpsgen::Reshape(

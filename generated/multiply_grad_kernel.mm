@@ -25,68 +25,11 @@
 #include "paddle/phi/kernels/elementwise_multiply_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
-
-MPSGraphTensor* MultiplyGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  return [graph multiplicationWithPrimaryTensor:dout
-                                secondaryTensor:x
-                                           name:nil];
-}
-
-#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
-API_AVAILABLE(macos(14.0))
-MPSGraphTensor* MultiplyGradDyComplexGraph(MPSGraph* graph,
-                                           mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Stored(0);
-  MPSGraphTensor* dout = args->Stored(1);
-  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
-  MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:real_dout
-                                                   secondaryTensor:real_x
-                                                              name:nil];
-  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
-  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
-  MPSGraphTensor* negated_imag_x = [graph negativeWithTensor:imag_x name:nil];
-  MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:imag_dout
-                             secondaryTensor:negated_imag_x
-                                        name:nil];
-  MPSGraphTensor* multiply_re = [graph subtractionWithPrimaryTensor:product
-                                                    secondaryTensor:product_2
-                                                               name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:real_dout
-                             secondaryTensor:negated_imag_x
-                                        name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:imag_dout
-                                                     secondaryTensor:real_x
-                                                                name:nil];
-  MPSGraphTensor* multiply_im = [graph additionWithPrimaryTensor:product_3
-                                                 secondaryTensor:product_4
-                                                            name:nil];
-  return [graph complexTensorWithRealTensor:multiply_re
-                            imaginaryTensor:multiply_im
-                                       name:nil];
-}
-#endif
-
-void RunMultiplyGradDy(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
-#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
-    if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, MultiplyGradDyComplexGraph);
-    }
-#endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
-  }
-  mpsgen::RunGraph(call, MultiplyGradDyGraph);
-}
 
 MPSGraphTensor* MultiplyGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Number(0);
@@ -133,16 +76,73 @@ MPSGraphTensor* MultiplyGradDxComplexGraph(MPSGraph* graph,
 }
 #endif
 
-void RunMultiplyGradDx(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
+void RunMultiplyGradDx(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, MultiplyGradDxComplexGraph);
+      return mpsgen::RunGraph(launch, MultiplyGradDxComplexGraph);
     }
 #endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
   }
-  mpsgen::RunGraph(call, MultiplyGradDxGraph);
+  mpsgen::RunGraph(launch, MultiplyGradDxGraph);
+}
+
+MPSGraphTensor* MultiplyGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* dout = args->Number(1);
+  return [graph multiplicationWithPrimaryTensor:dout
+                                secondaryTensor:x
+                                           name:nil];
+}
+
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+API_AVAILABLE(macos(14.0))
+MPSGraphTensor* MultiplyGradDyComplexGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Stored(0);
+  MPSGraphTensor* dout = args->Stored(1);
+  MPSGraphTensor* real_dout = [graph realPartOfTensor:dout name:nil];
+  MPSGraphTensor* real_x = [graph realPartOfTensor:x name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:real_dout
+                                                   secondaryTensor:real_x
+                                                              name:nil];
+  MPSGraphTensor* imag_dout = [graph imaginaryPartOfTensor:dout name:nil];
+  MPSGraphTensor* imag_x = [graph imaginaryPartOfTensor:x name:nil];
+  MPSGraphTensor* negated_imag_x = [graph negativeWithTensor:imag_x name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:imag_dout
+                             secondaryTensor:negated_imag_x
+                                        name:nil];
+  MPSGraphTensor* multiply_re = [graph subtractionWithPrimaryTensor:product
+                                                    secondaryTensor:product_2
+                                                               name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:real_dout
+                             secondaryTensor:negated_imag_x
+                                        name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:imag_dout
+                                                     secondaryTensor:real_x
+                                                                name:nil];
+  MPSGraphTensor* multiply_im = [graph additionWithPrimaryTensor:product_3
+                                                 secondaryTensor:product_4
+                                                            name:nil];
+  return [graph complexTensorWithRealTensor:multiply_re
+                            imaginaryTensor:multiply_im
+                                       name:nil];
+}
+#endif
+
+void RunMultiplyGradDy(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
+#if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
+    if (@available(macOS 14.0, *)) {
+      return mpsgen::RunGraph(launch, MultiplyGradDyComplexGraph);
+    }
+#endif
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
+  }
+  mpsgen::RunGraph(launch, MultiplyGradDyGraph);
 }
 
 }  // namespace
@@ -158,20 +158,21 @@ void MultiplyGradKernel(const Context& dev_ctx,
   if (!(axis == -1)) {
     mpsgen::Decline("multiply_grad", "it requires axis == -1");
   }
+  mpsgen::LaunchPlan plan("multiply_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("multiply_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Output(dy);
-    RunMultiplyGradDy(call);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(
+        RunMultiplyGradDy, mpsgen::DataTypeOf<T>(), {plan.Input(x), dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("multiply_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dx);
-    RunMultiplyGradDx(call);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(RunMultiplyGradDx,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {plan.Input(y), dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_multiply_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -66,16 +66,16 @@ MPSGraphTensor* MultiplyComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunMultiply(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
+void RunMultiply(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, MultiplyComplexGraph);
+      return mpsgen::RunGraph(launch, MultiplyComplexGraph);
     }
 #endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
   }
-  mpsgen::RunGraph(call, MultiplyGraph);
+  mpsgen::RunGraph(launch, MultiplyGraph);
 }
 
 }  // namespace
@@ -85,11 +85,11 @@ void MultiplyKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     const DenseTensor& y,
                     DenseTensor* out) {
-  mpsgen::Call call("multiply", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunMultiply(call);
+  mpsgen::LaunchPlan plan("multiply", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      RunMultiply, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -37,10 +36,6 @@ MPSGraphTensor* MultiplyRawStage1Graph(MPSGraph* graph,
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   return [graph multiplicationWithPrimaryTensor:x secondaryTensor:y name:nil];
-}
-
-void MultiplyRawStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, MultiplyRawStage1Graph);
 }
 
 }  // namespace
@@ -59,7 +54,7 @@ void MultiplyRawKernel(const Context& dev_ctx,
   const int64_t added = axis != -1 ? count_2 - count - axis : 0;
   const int64_t added_2 = axis != -1 ? count - count_2 - axis : 0;
   mpsgen::Stage& stage = plan.Add(
-      MultiplyRawStage1,
+      mpsgen::ByGraph<MultiplyRawStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {mpsgen::Unsqueeze(
            x_view,

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -44,10 +43,6 @@ MPSGraphTensor* NearestInterpGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void NearestInterpGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, NearestInterpGradStage1Graph);
-}
-
 MPSGraphTensor* NearestInterpGradStage2Graph(MPSGraph* graph,
                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* scatter_add = args->Number(0);
@@ -59,10 +54,6 @@ MPSGraphTensor* NearestInterpGradStage2Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void NearestInterpGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, NearestInterpGradStage2Graph);
-}
-
 MPSGraphTensor* NearestInterpGradStage3Graph(MPSGraph* graph,
                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* choose = args->Number(0);
@@ -72,10 +63,6 @@ MPSGraphTensor* NearestInterpGradStage3Graph(MPSGraph* graph,
                       truePredicateTensor:choose
                      falsePredicateTensor:choose_2
                                      name:nil];
-}
-
-void NearestInterpGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, NearestInterpGradStage3Graph);
 }
 
 }  // namespace
@@ -126,7 +113,7 @@ void NearestInterpGradKernel(
           dout_view_3 = mpsgen::Absent();
         }
         mpsgen::Stage& stage = plan.Add(
-            NearestInterpGradStage1,
+            mpsgen::ByGraph<NearestInterpGradStage1Graph>,
             mpsgen::DataTypeOf<T>(),
             {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
             {!is_last});
@@ -236,7 +223,7 @@ void NearestInterpGradKernel(
           dout_view_6 = mpsgen::Absent();
         }
         mpsgen::Stage& stage_2 = plan.Add(
-            NearestInterpGradStage1,
+            mpsgen::ByGraph<NearestInterpGradStage1Graph>,
             mpsgen::DataTypeOf<T>(),
             {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
             {!is_last});
@@ -338,10 +325,11 @@ void NearestInterpGradKernel(
       } else {
         result_view_4 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_3 = plan.Add(NearestInterpGradStage2,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {result_view_2, result_view_4},
-                                        {!is_volume});
+      mpsgen::Stage& stage_3 =
+          plan.Add(mpsgen::ByGraph<NearestInterpGradStage2Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {result_view_2, result_view_4},
+                   {!is_volume});
       result_view_5 = stage_3.Result(stage_3.number());
     } else {
       result_view_5 = mpsgen::Absent();
@@ -366,7 +354,7 @@ void NearestInterpGradKernel(
           dout_view_9 = mpsgen::Absent();
         }
         mpsgen::Stage& stage_4 = plan.Add(
-            NearestInterpGradStage1,
+            mpsgen::ByGraph<NearestInterpGradStage1Graph>,
             mpsgen::DataTypeOf<T>(),
             {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
             {!is_last});
@@ -473,7 +461,7 @@ void NearestInterpGradKernel(
           dout_view_12 = mpsgen::Absent();
         }
         mpsgen::Stage& stage_5 = plan.Add(
-            NearestInterpGradStage1,
+            mpsgen::ByGraph<NearestInterpGradStage1Graph>,
             mpsgen::DataTypeOf<T>(),
             {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_12},
             {!is_last});
@@ -569,19 +557,21 @@ void NearestInterpGradKernel(
       } else {
         result_view_9 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_6 = plan.Add(NearestInterpGradStage2,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {result_view_7, result_view_9},
-                                        {!is_volume_2});
+      mpsgen::Stage& stage_6 =
+          plan.Add(mpsgen::ByGraph<NearestInterpGradStage2Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {result_view_7, result_view_9},
+                   {!is_volume_2});
       const mpsgen::View result_6 = stage_6.Result(stage_6.number());
       result_view_10 = mpsgen::Permute(result_6, mpsgen::InverseOrder(sizes_7));
     } else {
       result_view_10 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_7 = plan.Add(NearestInterpGradStage3,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view_5, result_view_10},
-                                      {!is_last});
+    mpsgen::Stage& stage_7 =
+        plan.Add(mpsgen::ByGraph<NearestInterpGradStage3Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {result_view_5, result_view_10},
+                 {!is_last});
     const mpsgen::View result_7 = stage_7.Result(stage_7.number());
     plan.Output(dx, result_7, x.dtype());
   }

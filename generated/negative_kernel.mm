@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -41,11 +41,11 @@ MPSGraphTensor* NegativeIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         name:nil];
 }
 
-void RunNegative(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, NegativeIntegerGraph);
+void RunNegative(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, NegativeIntegerGraph);
   }
-  mpsgen::RunGraph(call, NegativeGraph);
+  mpsgen::RunGraph(launch, NegativeGraph);
 }
 
 }  // namespace
@@ -54,10 +54,11 @@ template <typename T, typename Context>
 void NegativeKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     DenseTensor* out) {
-  mpsgen::Call call("negative", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  RunNegative(call);
+  mpsgen::LaunchPlan plan("negative", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunNegative, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

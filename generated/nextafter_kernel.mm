@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -87,13 +87,13 @@ MPSGraphTensor* NextafterGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunNextafter(const mpsgen::Call& call) {
+void RunNextafter(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130200
   if (@available(macOS 13.2, *)) {
-    return mpsgen::RunGraph(call, NextafterGraph);
+    return mpsgen::RunGraph(launch, NextafterGraph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "13.2");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.2");
 }
 
 }  // namespace
@@ -103,11 +103,11 @@ void NextafterKernel(const Context& dev_ctx,
                      const DenseTensor& x,
                      const DenseTensor& y,
                      DenseTensor* out) {
-  mpsgen::Call call("nextafter", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunNextafter(call);
+  mpsgen::LaunchPlan plan("nextafter", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      RunNextafter, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

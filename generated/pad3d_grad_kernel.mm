@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -41,10 +40,6 @@ MPSGraphTensor* Pad3dGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:scatter_add
                      falsePredicateTensor:dout
                                      name:nil];
-}
-
-void Pad3dGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, Pad3dGradStage1Graph);
 }
 
 }  // namespace
@@ -152,7 +147,7 @@ void Pad3dGradKernel(const Context& dev_ctx,
     } else {
       dout_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage = plan.Add(Pad3dGradStage1,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Pad3dGradStage1Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {dout_view_2, dout_view_4},
                                     {flag});

@@ -38,7 +38,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -49,10 +48,6 @@ MPSGraphTensor* Pad3dStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* blank_0 = args->Stored(0);
   MPSGraphTensor* pad_value = args->Attribute(0);
   return args->BroadcastLike(pad_value, blank_0);
-}
-
-void Pad3dStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, Pad3dStage1Graph);
 }
 
 }  // namespace
@@ -82,8 +77,10 @@ void Pad3dKernel(const Context& dev_ctx,
   if ((mode == std::string("constant")) ||
       mpsgen::Product(mpsgen::ShapeOf(x)) == 0) {
     const mpsgen::View x_view = plan.Input(x);
-    mpsgen::Stage& stage = plan.Add(
-        Pad3dStage1, mpsgen::DataTypeOf<T>(), {mpsgen::Absent()}, {pad_value});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Pad3dStage1Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {mpsgen::Absent()},
+                                    {pad_value});
     const mpsgen::View result = stage.Result(stage.number());
     x_view_3 = mpsgen::Pad(
         &plan,

@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -43,10 +42,6 @@ MPSGraphTensor* PixelShuffleGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void PixelShuffleGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PixelShuffleGradStage1Graph);
-}
-
 MPSGraphTensor* PixelShuffleGradStage2Graph(MPSGraph* graph,
                                             mpsgen::GraphArgs* args) {
   MPSGraphTensor* choose = args->Number(0);
@@ -56,10 +51,6 @@ MPSGraphTensor* PixelShuffleGradStage2Graph(MPSGraph* graph,
                       truePredicateTensor:choose
                      falsePredicateTensor:choose_2
                                      name:nil];
-}
-
-void PixelShuffleGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PixelShuffleGradStage2Graph);
 }
 
 }  // namespace
@@ -85,7 +76,7 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
         dout_view_3 = mpsgen::Absent();
       }
       mpsgen::Stage& stage =
-          plan.Add(PixelShuffleGradStage1,
+          plan.Add(mpsgen::ByGraph<PixelShuffleGradStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
                    {!flag});
@@ -128,7 +119,7 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
         dout_view_6 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_2 =
-          plan.Add(PixelShuffleGradStage1,
+          plan.Add(mpsgen::ByGraph<PixelShuffleGradStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
                    {!flag});
@@ -162,10 +153,11 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
     } else {
       result_view_4 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_3 = plan.Add(PixelShuffleGradStage2,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view_2, result_view_4},
-                                      {!flag});
+    mpsgen::Stage& stage_3 =
+        plan.Add(mpsgen::ByGraph<PixelShuffleGradStage2Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {result_view_2, result_view_4},
+                 {!flag});
     const mpsgen::View result_3 = stage_3.Result(stage_3.number());
     plan.Output(dx, result_3, mpsgen::DataTypeOf<T>());
   }

@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
@@ -42,10 +41,6 @@ MPSGraphTensor* Pool2dGradStage1Graph(MPSGraph* graph,
                       truePredicateTensor:dout
                      falsePredicateTensor:dout_2
                                      name:nil];
-}
-
-void Pool2dGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, Pool2dGradStage1Graph);
 }
 
 MPSGraphTensor* Pool2dGradStage2Graph(MPSGraph* graph,
@@ -83,10 +78,6 @@ MPSGraphTensor* Pool2dGradStage2Graph(MPSGraph* graph,
                              blank_0);
 }
 
-void Pool2dGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, Pool2dGradStage2Graph);
-}
-
 MPSGraphTensor* Pool2dGradStage3Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* add = args->Number(0);
@@ -96,10 +87,6 @@ MPSGraphTensor* Pool2dGradStage3Graph(MPSGraph* graph,
                       truePredicateTensor:add
                      falsePredicateTensor:add_2
                                      name:nil];
-}
-
-void Pool2dGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, Pool2dGradStage3Graph);
 }
 
 }  // namespace
@@ -158,7 +145,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
           dout_view_3 = mpsgen::Absent();
         }
         mpsgen::Stage& stage =
-            plan.Add(Pool2dGradStage1,
+            plan.Add(mpsgen::ByGraph<Pool2dGradStage1Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
                      {!flag});
@@ -218,7 +205,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
           dout_view_6 = mpsgen::Absent();
         }
         mpsgen::Stage& stage_2 =
-            plan.Add(Pool2dGradStage1,
+            plan.Add(mpsgen::ByGraph<Pool2dGradStage1Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
                      {!flag});
@@ -237,7 +224,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
           dout_view_9 = mpsgen::Absent();
         }
         mpsgen::Stage& stage_3 =
-            plan.Add(Pool2dGradStage1,
+            plan.Add(mpsgen::ByGraph<Pool2dGradStage1Graph>,
                      mpsgen::DataTypeOf<T>(),
                      {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
                      {!flag});
@@ -291,7 +278,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
         result_view_3 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_4 = plan.Add(
-          Pool2dGradStage2,
+          mpsgen::ByGraph<Pool2dGradStage2Graph>,
           mpsgen::DataTypeOf<T>(),
           {result_view, result_view_2, result_view_3, mpsgen::ShapeOnly(sizes)},
           {flag_2,
@@ -332,7 +319,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
           dout_view_12 = mpsgen::Absent();
         }
         mpsgen::Stage& stage_5 = plan.Add(
-            Pool2dGradStage1,
+            mpsgen::ByGraph<Pool2dGradStage1Graph>,
             mpsgen::DataTypeOf<T>(),
             {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_12},
             {!flag});
@@ -392,7 +379,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
           dout_view_15 = mpsgen::Absent();
         }
         mpsgen::Stage& stage_6 = plan.Add(
-            Pool2dGradStage1,
+            mpsgen::ByGraph<Pool2dGradStage1Graph>,
             mpsgen::DataTypeOf<T>(),
             {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_15},
             {!flag});
@@ -411,7 +398,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
           dout_view_18 = mpsgen::Absent();
         }
         mpsgen::Stage& stage_7 = plan.Add(
-            Pool2dGradStage1,
+            mpsgen::ByGraph<Pool2dGradStage1Graph>,
             mpsgen::DataTypeOf<T>(),
             {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_18},
             {!flag});
@@ -466,7 +453,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
         result_view_7 = mpsgen::Absent();
       }
       mpsgen::Stage& stage_8 = plan.Add(
-          Pool2dGradStage2,
+          mpsgen::ByGraph<Pool2dGradStage2Graph>,
           mpsgen::DataTypeOf<T>(),
           {result_view_5,
            result_view_6,
@@ -482,7 +469,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
     } else {
       result_view_8 = mpsgen::Absent();
     }
-    mpsgen::Stage& stage_9 = plan.Add(Pool2dGradStage3,
+    mpsgen::Stage& stage_9 = plan.Add(mpsgen::ByGraph<Pool2dGradStage3Graph>,
                                       mpsgen::DataTypeOf<T>(),
                                       {result_view_4, result_view_8},
                                       {!flag});

@@ -40,7 +40,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
@@ -55,10 +54,6 @@ MPSGraphTensor* Pool2dStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return [graph divisionWithPrimaryTensor:row_sum
                           secondaryTensor:count_along
                                      name:nil];
-}
-
-void Pool2dStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, Pool2dStage1Graph);
 }
 
 }  // namespace
@@ -164,7 +159,7 @@ void Pool2dKernel(const Context& dev_ctx,
                                   mpsgen::Extents{0, 3, 1, 2})
                : mpsgen::ShapeOf(x);
       mpsgen::Stage& stage =
-          plan.Add(Pool2dStage1,
+          plan.Add(mpsgen::ByGraph<Pool2dStage1Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {image},
                    {mpsgen::CountAlong(sizes_5, mpsgen::Extents{2, 3})});

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -212,11 +212,11 @@ MPSGraphTensor* PowIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void RunPow(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, PowIntegerGraph);
+void RunPow(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, PowIntegerGraph);
   }
-  mpsgen::RunGraph(call, PowGraph);
+  mpsgen::RunGraph(launch, PowGraph);
 }
 
 }  // namespace
@@ -226,11 +226,12 @@ void PowKernel(const Context& dev_ctx,
                const DenseTensor& x,
                const Scalar& factor,
                DenseTensor* out) {
-  mpsgen::Call call("pow", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(factor);
-  call.Output(out);
-  RunPow(call);
+  mpsgen::LaunchPlan plan("pow", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("pow", factor);
+  mpsgen::Stage& stage =
+      plan.Add(RunPow, mpsgen::DataTypeOf<T>(), {plan.Input(x)}, {factor});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -46,10 +45,6 @@ MPSGraphTensor* PReluGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                        falsePredicateTensor:zero
                                                        name:nil];
   return mpsgen::RowSum(args, chosen);
-}
-
-void PReluGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PReluGradStage1Graph);
 }
 
 MPSGraphTensor* PReluGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -71,20 +66,12 @@ MPSGraphTensor* PReluGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-void PReluGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PReluGradStage2Graph);
-}
-
 MPSGraphTensor* PReluGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* row_sum_2 = args->Number(1);
   return [graph additionWithPrimaryTensor:row_sum
                           secondaryTensor:row_sum_2
                                      name:nil];
-}
-
-void PReluGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PReluGradStage3Graph);
 }
 
 MPSGraphTensor* PReluGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -105,10 +92,6 @@ MPSGraphTensor* PReluGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-void PReluGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PReluGradStage4Graph);
-}
-
 MPSGraphTensor* PReluGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* row_sum_2 = args->Number(1);
@@ -117,10 +100,6 @@ MPSGraphTensor* PReluGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:row_sum
                      falsePredicateTensor:row_sum_2
                                      name:nil];
-}
-
-void PReluGradStage5(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PReluGradStage5Graph);
 }
 
 MPSGraphTensor* PReluGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
@@ -151,10 +130,6 @@ MPSGraphTensor* PReluGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                               secondaryTensor:chosen_3
                                                          name:nil],
                              blank_0);
-}
-
-void PReluGradStage6(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PReluGradStage6Graph);
 }
 
 }  // namespace
@@ -203,8 +178,9 @@ void PReluGradKernel(const Context& dev_ctx,
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_6});
     const mpsgen::Extents sizes_8 =
         mpsgen::BroadcastAxes(sizes_7, mpsgen::ShapeOf(x));
-    mpsgen::Stage& stage =
-        plan.Add(PReluGradStage1, mpsgen::DataTypeOf<T>(), {x_view, dout_view});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluGradStage1Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view, dout_view});
     stage.Along(sizes_7, sizes_8);
     const mpsgen::View result = stage.RowResult(stage.number());
     mpsgen::View slope;
@@ -234,12 +210,13 @@ void PReluGradKernel(const Context& dev_ctx,
       }
       slope = by_place;
     }
-    mpsgen::Stage& stage_2 = plan.Add(
-        PReluGradStage2, mpsgen::DataTypeOf<T>(), {x_view, dout_view, slope});
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<PReluGradStage2Graph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view, dout_view, slope});
     stage_2.Along(sizes_7, sizes_8);
     const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
     mpsgen::Stage& stage_3 =
-        plan.Add(PReluGradStage3,
+        plan.Add(mpsgen::ByGraph<PReluGradStage3Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x)),
                   mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x))});
@@ -278,8 +255,9 @@ void PReluGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_17 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_16});
-      mpsgen::Stage& stage_4 = plan.Add(
-          PReluGradStage4, mpsgen::DataTypeOf<T>(), {x_view_2, dout_view_2});
+      mpsgen::Stage& stage_4 = plan.Add(mpsgen::ByGraph<PReluGradStage4Graph>,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {x_view_2, dout_view_2});
       stage_4.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_16));
       const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
       const mpsgen::View result_view =
@@ -327,8 +305,9 @@ void PReluGradKernel(const Context& dev_ctx,
         }
         const mpsgen::Extents sizes_24 =
             mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_23});
-        mpsgen::Stage& stage_5 = plan.Add(
-            PReluGradStage4, mpsgen::DataTypeOf<T>(), {x_view_3, dout_view_3});
+        mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<PReluGradStage4Graph>,
+                                          mpsgen::DataTypeOf<T>(),
+                                          {x_view_3, dout_view_3});
         stage_5.Along(sizes_24, mpsgen::BroadcastAxes(sizes_24, sizes_23));
         const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
         result_view_5 = mpsgen::Reshape(&plan, result_5, sizes_23);
@@ -364,8 +343,9 @@ void PReluGradKernel(const Context& dev_ctx,
         }
         const mpsgen::Extents sizes_31 =
             mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_30});
-        mpsgen::Stage& stage_6 = plan.Add(
-            PReluGradStage4, mpsgen::DataTypeOf<T>(), {x_view_4, dout_view_4});
+        mpsgen::Stage& stage_6 = plan.Add(mpsgen::ByGraph<PReluGradStage4Graph>,
+                                          mpsgen::DataTypeOf<T>(),
+                                          {x_view_4, dout_view_4});
         stage_6.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_30));
         const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
         const mpsgen::View result_view_6 =
@@ -374,7 +354,7 @@ void PReluGradKernel(const Context& dev_ctx,
       } else {
         result_view_7 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_7 = plan.Add(PReluGradStage5,
+      mpsgen::Stage& stage_7 = plan.Add(mpsgen::ByGraph<PReluGradStage5Graph>,
                                         mpsgen::DataTypeOf<T>(),
                                         {result_view_5, result_view_7},
                                         {flag_7});
@@ -412,8 +392,9 @@ void PReluGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_38 =
           mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_37});
-      mpsgen::Stage& stage_8 = plan.Add(
-          PReluGradStage4, mpsgen::DataTypeOf<T>(), {x_view_5, dout_view_5});
+      mpsgen::Stage& stage_8 = plan.Add(mpsgen::ByGraph<PReluGradStage4Graph>,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {x_view_5, dout_view_5});
       stage_8.Along(sizes_38, mpsgen::BroadcastAxes(sizes_38, sizes_37));
       const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
       const mpsgen::View result_view_9 =
@@ -424,7 +405,7 @@ void PReluGradKernel(const Context& dev_ctx,
       result_view_11 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_9 =
-        plan.Add(PReluGradStage6,
+        plan.Add(mpsgen::ByGraph<PReluGradStage6Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {result_view_3,
                   result_view_8,

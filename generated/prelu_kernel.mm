@@ -30,7 +30,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -51,10 +50,6 @@ MPSGraphTensor* PReluStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                       truePredicateTensor:x
                      falsePredicateTensor:product
                                      name:nil];
-}
-
-void PReluStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, PReluStage1Graph);
 }
 
 }  // namespace
@@ -98,8 +93,9 @@ void PReluKernel(const Context& dev_ctx,
     }
     slope = by_place;
   }
-  mpsgen::Stage& stage =
-      plan.Add(PReluStage1, mpsgen::DataTypeOf<T>(), {x_view, slope});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluStage1Graph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {x_view, slope});
   const mpsgen::View result = stage.Result(stage.number());
   plan.Output(out, result, mpsgen::DataTypeOf<T>());
   plan.Run();

@@ -25,7 +25,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -80,10 +79,6 @@ MPSGraphTensor* ProdGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void ProdGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ProdGradStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -104,7 +99,7 @@ void ProdGradKernel(const Context& dev_ctx,
                           ? dims.GetData()
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
     mpsgen::Stage& stage = plan.Add(
-        ProdGradStage1,
+        mpsgen::ByGraph<ProdGradStage1Graph>,
         mpsgen::DataTypeOf<T>(),
         {x_view,
          mpsgen::Reshape(&plan,

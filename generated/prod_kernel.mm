@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -36,10 +35,6 @@ namespace {
 MPSGraphTensor* ProdStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowProduct(args, x);
-}
-
-void ProdStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ProdStage1Graph);
 }
 
 }  // namespace
@@ -58,8 +53,8 @@ void ProdKernel(const Context& dev_ctx,
                  : (!dims.GetData().empty()
                         ? dims.GetData()
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage =
-      plan.Add(ProdStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<ProdStage1Graph>, mpsgen::DataTypeOf<T>(), {x_view});
   stage.Along(mpsgen::ShapeOf(x), sizes_3);
   const mpsgen::View result = stage.RowResult(stage.number());
   plan.Output(

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/complex_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,13 +39,13 @@ MPSGraphTensor* RealGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunRealGrad(const mpsgen::Call& call) {
+void RunRealGrad(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
   if (@available(macOS 14.0, *)) {
-    return mpsgen::RunGraph(call, RealGradGraph);
+    return mpsgen::RunGraph(launch, RealGradGraph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
 }
 
 }  // namespace
@@ -54,12 +54,13 @@ template <typename T, typename Context>
 void RealGradKernel(const Context& dev_ctx,
                     const DenseTensor& dout,
                     DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("real_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("real_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dx);
-    RunRealGrad(call);
+    mpsgen::Stage& stage =
+        plan.Add(RunRealGrad, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/complex_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -36,13 +36,13 @@ MPSGraphTensor* RealGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunReal(const mpsgen::Call& call) {
+void RunReal(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
   if (@available(macOS 14.0, *)) {
-    return mpsgen::RunGraph(call, RealGraph);
+    return mpsgen::RunGraph(launch, RealGraph);
   }
 #endif
-  mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+  mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
 }
 
 }  // namespace
@@ -51,10 +51,11 @@ template <typename T, typename Context>
 void RealKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 DenseTensor* out) {
-  mpsgen::Call call("real", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out, DataType::FLOAT32);
-  RunReal(call);
+  mpsgen::LaunchPlan plan("real", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunReal, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, DataType::FLOAT32);
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,13 +48,14 @@ void ReciprocalGradKernel(const Context& dev_ctx,
                           const DenseTensor& out,
                           const DenseTensor& dout,
                           DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("reciprocal_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("reciprocal_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(out);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, ReciprocalGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ReciprocalGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(out), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

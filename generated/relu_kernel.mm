@@ -24,7 +24,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,10 +48,11 @@ template <typename T, typename Context>
 void ReluKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 DenseTensor* out) {
-  mpsgen::Call call("relu", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  mpsgen::RunGraph(call, ReluGraph);
+  mpsgen::LaunchPlan plan("relu", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<ReluGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

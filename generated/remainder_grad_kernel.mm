@@ -25,11 +25,16 @@
 #include "paddle/phi/kernels/elementwise_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
+
+MPSGraphTensor* RemainderGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Number(0);
+  return dout;
+}
 
 MPSGraphTensor* RemainderGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
@@ -139,11 +144,6 @@ MPSGraphTensor* RemainderGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                            name:nil];
 }
 
-MPSGraphTensor* RemainderGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  return dout;
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -153,20 +153,22 @@ void RemainderGradKernel(const Context& dev_ctx,
                          const DenseTensor& dout,
                          DenseTensor* dx,
                          DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("remainder_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("remainder_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(y);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, RemainderGradDyGraph);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<RemainderGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(y), dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("remainder_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, RemainderGradDxGraph);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<RemainderGradDxGraph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

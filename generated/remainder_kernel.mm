@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -138,11 +138,11 @@ MPSGraphTensor* RemainderIntegerGraph(MPSGraph* graph,
                                      name:nil];
 }
 
-void RunRemainder(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, RemainderIntegerGraph);
+void RunRemainder(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, RemainderIntegerGraph);
   }
-  mpsgen::RunGraph(call, RemainderGraph);
+  mpsgen::RunGraph(launch, RemainderGraph);
 }
 
 }  // namespace
@@ -152,11 +152,12 @@ void RemainderKernel(const Context& dev_ctx,
                      const DenseTensor& x,
                      const DenseTensor& y,
                      DenseTensor* out) {
-  mpsgen::Call call("remainder", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Divisor(y);
-  call.Output(out);
-  RunRemainder(call);
+  mpsgen::LaunchPlan plan("remainder", dev_ctx, mpsgen::kGraphs);
+  if (out->numel() > 0) mpsgen::CheckDivisor("remainder", y);
+  mpsgen::Stage& stage = plan.Add(
+      RunRemainder, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

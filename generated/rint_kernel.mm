@@ -20,7 +20,7 @@
 #ifdef PADDLE_WITH_MPS
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -36,11 +36,11 @@ MPSGraphTensor* RintIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return x;
 }
 
-void RunRint(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, RintIntegerGraph);
+void RunRint(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, RintIntegerGraph);
   }
-  mpsgen::RunGraph(call, RintGraph);
+  mpsgen::RunGraph(launch, RintGraph);
 }
 
 }  // namespace
@@ -49,10 +49,11 @@ template <typename T, typename Context>
 void RintKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 DenseTensor* out) {
-  mpsgen::Call call("rint", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  RunRint(call);
+  mpsgen::LaunchPlan plan("rint", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunRint, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

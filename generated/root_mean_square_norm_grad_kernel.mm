@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -41,10 +40,6 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage1Graph(
                                                    secondaryTensor:weight
                                                               name:nil];
   return mpsgen::RowSum(args, product);
-}
-
-void FusedRootMeanSquareNormGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FusedRootMeanSquareNormGradStage1Graph);
 }
 
 MPSGraphTensor* FusedRootMeanSquareNormGradStage2Graph(
@@ -106,10 +101,6 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage2Graph(
                                      name:nil];
 }
 
-void FusedRootMeanSquareNormGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FusedRootMeanSquareNormGradStage2Graph);
-}
-
 MPSGraphTensor* FusedRootMeanSquareNormGradStage3Graph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
@@ -117,10 +108,6 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage3Graph(
                                                    secondaryTensor:x
                                                               name:nil];
   return mpsgen::RowSum(args, product);
-}
-
-void FusedRootMeanSquareNormGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FusedRootMeanSquareNormGradStage3Graph);
 }
 
 MPSGraphTensor* FusedRootMeanSquareNormGradStage4Graph(
@@ -150,10 +137,6 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage4Graph(
   return mpsgen::RowSum(args, product_2);
 }
 
-void FusedRootMeanSquareNormGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FusedRootMeanSquareNormGradStage4Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -172,15 +155,16 @@ void FusedRootMeanSquareNormGradKernel(const Context& dev_ctx,
     const mpsgen::View dout_view = plan.Input(dout);
     const mpsgen::Extents sizes =
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(weight)});
-    mpsgen::Stage& stage = plan.Add(FusedRootMeanSquareNormGradStage1,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {weight_view, dout_view});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradStage1Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {weight_view, dout_view});
     stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
     const mpsgen::View result = stage.RowResult(stage.number());
     const int64_t count =
         mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
     mpsgen::Stage& stage_2 =
-        plan.Add(FusedRootMeanSquareNormGradStage2,
+        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {x_view, mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x))},
                  {count, epsilon});
@@ -191,18 +175,21 @@ void FusedRootMeanSquareNormGradKernel(const Context& dev_ctx,
   if (dweight) {
     const mpsgen::View x_view_2 = plan.Input(x);
     const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_3 = plan.Add(
-        FusedRootMeanSquareNormGradStage3, mpsgen::DataTypeOf<T>(), {x_view_2});
+    mpsgen::Stage& stage_3 =
+        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradStage3Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view_2});
     stage_3.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
     const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
     const int64_t count_2 =
         mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
     const mpsgen::Extents sizes_2 =
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(weight)});
-    mpsgen::Stage& stage_4 = plan.Add(FusedRootMeanSquareNormGradStage4,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view_2, dout_view_2, result_3},
-                                      {count_2, epsilon});
+    mpsgen::Stage& stage_4 =
+        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradStage4Graph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {x_view_2, dout_view_2, result_3},
+                 {count_2, epsilon});
     stage_4.Along(sizes_2,
                   mpsgen::BroadcastAxes(sizes_2, mpsgen::ShapeOf(weight)));
     const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());

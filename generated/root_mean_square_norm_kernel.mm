@@ -24,7 +24,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -61,10 +60,6 @@ MPSGraphTensor* FusedRootMeanSquareNormStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void FusedRootMeanSquareNormStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, FusedRootMeanSquareNormStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -76,7 +71,7 @@ void FusedRootMeanSquareNormKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("root_mean_square_norm", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View x_view = plan.Input(x);
   mpsgen::Stage& stage = plan.Add(
-      FusedRootMeanSquareNormStage1,
+      mpsgen::ByGraph<FusedRootMeanSquareNormStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {x_view, plan.Input(weight)},
       {mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1}), epsilon});

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -39,12 +39,14 @@ template <typename T, typename Context>
 void RoundGradKernel(const Context& dev_ctx,
                      const DenseTensor& dout,
                      DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("round_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("round_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, RoundGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<RoundGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -188,11 +188,11 @@ MPSGraphTensor* RoundIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return x;
 }
 
-void RunRound(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, RoundIntegerGraph);
+void RunRound(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, RoundIntegerGraph);
   }
-  mpsgen::RunGraph(call, RoundGraph);
+  mpsgen::RunGraph(launch, RoundGraph);
 }
 
 }  // namespace
@@ -202,11 +202,11 @@ void RoundKernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  int decimals,
                  DenseTensor* out) {
-  mpsgen::Call call("round", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(decimals);
-  call.Output(out);
-  RunRound(call);
+  mpsgen::LaunchPlan plan("round", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunRound, mpsgen::DataTypeOf<T>(), {plan.Input(x)}, {decimals});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/scale_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -60,13 +60,16 @@ void ScaleKernel(const Context& dev_ctx,
                  const Scalar& bias,
                  bool bias_after_scale,
                  DenseTensor* out) {
-  mpsgen::Call call("scale", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(scale);
-  call.GuardAttribute(bias);
-  call.Attribute(bias_after_scale);
-  call.Output(out);
-  mpsgen::RunGraph(call, ScaleGraph);
+  mpsgen::LaunchPlan plan("scale", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("scale", scale);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ScaleGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {mpsgen::AttributeFor<T>(scale),
+                                   mpsgen::AttributeFor<T>(bias),
+                                   bias_after_scale});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

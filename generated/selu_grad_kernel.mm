@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/selu_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -61,15 +61,17 @@ void SeluGradKernel(const Context& dev_ctx,
                     float scale,
                     float alpha,
                     DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("selu_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("selu_grad", scale);
+  mpsgen::DeclineIfSubnormal<T>("selu_grad", alpha);
   if (dx) {
-    mpsgen::Call call("selu_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(out);
-    call.Input(dout);
-    call.Attribute(scale);
-    call.Attribute(alpha);
-    call.Output(dx);
-    mpsgen::RunGraph(call, SeluGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SeluGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(out), plan.Input(dout)},
+                                    {scale, alpha});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/selu_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -83,12 +83,15 @@ void SeluKernel(const Context& dev_ctx,
                 float scale,
                 float alpha,
                 DenseTensor* out) {
-  mpsgen::Call call("selu", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(scale);
-  call.Attribute(alpha);
-  call.Output(out);
-  mpsgen::RunGraph(call, SeluGraph);
+  mpsgen::LaunchPlan plan("selu", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("selu", scale);
+  mpsgen::DeclineIfSubnormal<T>("selu", alpha);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SeluGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {scale, alpha});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

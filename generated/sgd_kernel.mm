@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -62,10 +61,6 @@ MPSGraphTensor* SGDDenseStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void SGDDenseStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SGDDenseStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -87,7 +82,7 @@ void SGDDenseKernel(const Context& dev_ctx,
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
   mpsgen::Stage& stage = plan.Add(
-      SGDDenseStage1,
+      mpsgen::ByGraph<SGDDenseStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {rate,
        !has_master ? plan.Input(param) : mpsgen::Absent(),

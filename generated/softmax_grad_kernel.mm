@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -48,10 +47,6 @@ MPSGraphTensor* SoftmaxGradStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-void SoftmaxGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SoftmaxGradStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -63,7 +58,7 @@ void SoftmaxGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(SoftmaxGradStage1,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftmaxGradStage1Graph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {plan.Input(out), dout_view});
     stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -55,10 +54,6 @@ MPSGraphTensor* SoftmaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void SoftmaxStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SoftmaxStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -69,8 +64,10 @@ void SoftmaxKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("softmax", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View x_view = plan.Input(x);
   const bool is_0d = mpsgen::Length(mpsgen::ShapeOf(x)) == 0;
-  mpsgen::Stage& stage =
-      plan.Add(SoftmaxStage1, mpsgen::DataTypeOf<T>(), {x_view}, {is_0d});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftmaxStage1Graph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {x_view},
+                                  {is_0d});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{axis});
   const mpsgen::View result = stage.Result(stage.number());
   plan.Output(out, result, mpsgen::DataTypeOf<T>());

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -78,15 +78,16 @@ void SoftplusGradKernel(const Context& dev_ctx,
                         double beta,
                         double threshold,
                         DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("softplus_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("softplus_grad", beta);
   if (dx) {
-    mpsgen::Call call("softplus_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Attribute(beta);
-    call.GuardAttribute(threshold);
-    call.Output(dx);
-    mpsgen::RunGraph(call, SoftplusGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftplusGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {beta, threshold});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,7 +24,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -85,12 +85,14 @@ void SoftplusKernel(const Context& dev_ctx,
                     double beta,
                     double threshold,
                     DenseTensor* out) {
-  mpsgen::Call call("softplus", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(beta);
-  call.GuardAttribute(threshold);
-  call.Output(out);
-  mpsgen::RunGraph(call, SoftplusGraph);
+  mpsgen::LaunchPlan plan("softplus", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("softplus", beta);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftplusGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {beta, threshold});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -62,14 +62,15 @@ void SoftShrinkGradKernel(const Context& dev_ctx,
                           const DenseTensor& dout,
                           float lambda,
                           DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("softshrink_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call("softshrink_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.GuardAttribute(lambda);
-    call.Output(dx);
-    mpsgen::RunGraph(call, SoftShrinkGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftShrinkGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {lambda});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

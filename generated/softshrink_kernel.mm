@@ -24,7 +24,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -69,11 +69,13 @@ void SoftShrinkKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       float lambda,
                       DenseTensor* out) {
-  mpsgen::Call call("softshrink", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.GuardAttribute(lambda);
-  call.Output(out);
-  mpsgen::RunGraph(call, SoftShrinkGraph);
+  mpsgen::LaunchPlan plan("softshrink", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftShrinkGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {lambda});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -40,10 +40,11 @@ template <typename T, typename Context>
 void SquareKernel(const Context& dev_ctx,
                   const DenseTensor& x,
                   DenseTensor* out) {
-  mpsgen::Call call("square", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  mpsgen::RunGraph(call, SquareGraph);
+  mpsgen::LaunchPlan plan("square", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<SquareGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -44,10 +43,6 @@ MPSGraphTensor* SquaredL2NormGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void SquaredL2NormGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SquaredL2NormGradStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -59,7 +54,7 @@ void SquaredL2NormGradKernel(const Context& dev_ctx,
   if (dx) {
     const mpsgen::View x_view = plan.Input(x);
     mpsgen::Stage& stage = plan.Add(
-        SquaredL2NormGradStage1,
+        mpsgen::ByGraph<SquaredL2NormGradStage1Graph>,
         mpsgen::DataTypeOf<T>(),
         {x_view,
          mpsgen::Reshape(&plan,

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -42,10 +41,6 @@ MPSGraphTensor* SquaredL2NormStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-void SquaredL2NormStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SquaredL2NormStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -54,8 +49,9 @@ void SquaredL2NormKernel(const Context& dev_ctx,
                          DenseTensor* out) {
   mpsgen::LaunchPlan plan("squared_l2_norm", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View x_view = plan.Input(x);
-  mpsgen::Stage& stage =
-      plan.Add(SquaredL2NormStage1, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SquaredL2NormStage1Graph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {x_view});
   stage.Along(mpsgen::ShapeOf(x),
               mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
   const mpsgen::View result = stage.RowResult(stage.number());

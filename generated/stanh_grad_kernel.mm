@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -121,15 +121,17 @@ void STanhGradKernel(const Context& dev_ctx,
                      float scale_a,
                      float scale_b,
                      DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("stanh_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("stanh_grad", scale_a);
+  mpsgen::DeclineIfSubnormal<T>("stanh_grad", scale_b);
   if (dx) {
-    mpsgen::Call call("stanh_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.Attribute(scale_a);
-    call.Attribute(scale_b);
-    call.Output(dx);
-    mpsgen::RunGraph(call, STanhGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<STanhGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {scale_a, scale_b});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -104,12 +104,15 @@ void StanhKernel(const Context& dev_ctx,
                  float scale_a,
                  float scale_b,
                  DenseTensor* out) {
-  mpsgen::Call call("stanh", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Attribute(scale_a);
-  call.Attribute(scale_b);
-  call.Output(out);
-  mpsgen::RunGraph(call, StanhGraph);
+  mpsgen::LaunchPlan plan("stanh", dev_ctx, mpsgen::kGraphs);
+  mpsgen::DeclineIfSubnormal<T>("stanh", scale_a);
+  mpsgen::DeclineIfSubnormal<T>("stanh", scale_b);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<StanhGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {scale_a, scale_b});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -25,11 +25,29 @@
 #include "paddle/phi/kernels/elementwise_subtract_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
+
+MPSGraphTensor* SubtractGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Number(0);
+  return dout;
+}
+
+MPSGraphTensor* SubtractGradDxComplexGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Stored(0);
+  return dout;
+}
+
+void RunSubtractGradDx(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
+    return mpsgen::RunGraph(launch, SubtractGradDxComplexGraph);
+  }
+  mpsgen::RunGraph(launch, SubtractGradDxGraph);
+}
 
 MPSGraphTensor* SubtractGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
@@ -53,34 +71,16 @@ MPSGraphTensor* SubtractGradDyComplexGraph(MPSGraph* graph,
 }
 #endif
 
-void RunSubtractGradDy(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
+void RunSubtractGradDy(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, SubtractGradDyComplexGraph);
+      return mpsgen::RunGraph(launch, SubtractGradDyComplexGraph);
     }
 #endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
   }
-  mpsgen::RunGraph(call, SubtractGradDyGraph);
-}
-
-MPSGraphTensor* SubtractGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  return dout;
-}
-
-MPSGraphTensor* SubtractGradDxComplexGraph(MPSGraph* graph,
-                                           mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Stored(0);
-  return dout;
-}
-
-void RunSubtractGradDx(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
-    return mpsgen::RunGraph(call, SubtractGradDxComplexGraph);
-  }
-  mpsgen::RunGraph(call, SubtractGradDxGraph);
+  mpsgen::RunGraph(launch, SubtractGradDyGraph);
 }
 
 }  // namespace
@@ -96,18 +96,20 @@ void SubtractGradKernel(const Context& dev_ctx,
   if (!(axis == -1)) {
     mpsgen::Decline("subtract_grad", "it requires axis == -1");
   }
+  mpsgen::LaunchPlan plan("subtract_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("subtract_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dy);
-    RunSubtractGradDy(call);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage =
+        plan.Add(RunSubtractGradDy, mpsgen::DataTypeOf<T>(), {dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("subtract_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(dout);
-    call.Output(dx);
-    RunSubtractGradDx(call);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 =
+        plan.Add(RunSubtractGradDx, mpsgen::DataTypeOf<T>(), {dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

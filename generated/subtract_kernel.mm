@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/elementwise_subtract_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -56,16 +56,16 @@ MPSGraphTensor* SubtractComplexGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 }
 #endif
 
-void RunSubtract(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kComplex) {
+void RunSubtract(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kComplex) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     if (@available(macOS 14.0, *)) {
-      return mpsgen::RunGraph(call, SubtractComplexGraph);
+      return mpsgen::RunGraph(launch, SubtractComplexGraph);
     }
 #endif
-    mpsgen::ThrowNeedsMacOS(call.kernel(), call.dtype(), "14.0");
+    mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "14.0");
   }
-  mpsgen::RunGraph(call, SubtractGraph);
+  mpsgen::RunGraph(launch, SubtractGraph);
 }
 
 }  // namespace
@@ -75,11 +75,11 @@ void SubtractKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     const DenseTensor& y,
                     DenseTensor* out) {
-  mpsgen::Call call("subtract", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  RunSubtract(call);
+  mpsgen::LaunchPlan plan("subtract", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(
+      RunSubtract, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

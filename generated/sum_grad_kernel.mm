@@ -24,7 +24,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -36,10 +35,6 @@ MPSGraphTensor* ReduceSumGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* blank_0 = args->Stored(1);
   return args->BroadcastLike(dout, blank_0);
-}
-
-void ReduceSumGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, ReduceSumGradStage1Graph);
 }
 
 }  // namespace
@@ -58,7 +53,7 @@ void ReduceSumGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("sum_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     mpsgen::Stage& stage = plan.Add(
-        ReduceSumGradStage1,
+        mpsgen::ByGraph<ReduceSumGradStage1Graph>,
         mpsgen::DataTypeOf<T>(),
         {mpsgen::Reshape(
              &plan,

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -36,10 +35,6 @@ namespace {
 MPSGraphTensor* SumStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* terms = args->Number(0);
   return mpsgen::RowSum(args, terms);
-}
-
-void SumStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SumStage1Graph);
 }
 
 }  // namespace
@@ -69,7 +64,8 @@ void SumKernel(const Context& dev_ctx,
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = plan.Add(SumStage1, type_2, {terms});
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<SumStage1Graph>, type_2, {terms});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View result = stage.RowResult(stage.number());
   plan.Output(out, mpsgen::Drop(result, sizes, keep_dim), type_2);

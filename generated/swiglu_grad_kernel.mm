@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -65,10 +64,6 @@ MPSGraphTensor* SwiGLUGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product_2);
 }
 
-void SwiGLUGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SwiGLUGradStage1Graph);
-}
-
 MPSGraphTensor* SwiGLUGradStage2Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
@@ -77,10 +72,6 @@ MPSGraphTensor* SwiGLUGradStage2Graph(MPSGraph* graph,
                                                    secondaryTensor:value
                                                               name:nil];
   return mpsgen::RowSum(args, product);
-}
-
-void SwiGLUGradStage2(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SwiGLUGradStage2Graph);
 }
 
 MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
@@ -142,10 +133,6 @@ MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-void SwiGLUGradStage3(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SwiGLUGradStage3Graph);
-}
-
 MPSGraphTensor* SwiGLUGradStage4Graph(MPSGraph* graph,
                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
@@ -159,10 +146,6 @@ MPSGraphTensor* SwiGLUGradStage4Graph(MPSGraph* graph,
                       truePredicateTensor:sum
                      falsePredicateTensor:add_2
                                      name:nil];
-}
-
-void SwiGLUGradStage4(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SwiGLUGradStage4Graph);
 }
 
 MPSGraphTensor* SwiGLUGradStage5Graph(MPSGraph* graph,
@@ -195,10 +178,6 @@ MPSGraphTensor* SwiGLUGradStage5Graph(MPSGraph* graph,
                                                      secondaryTensor:product
                                                                 name:nil];
   return mpsgen::RowSum(args, product_2);
-}
-
-void SwiGLUGradStage5(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SwiGLUGradStage5Graph);
 }
 
 }  // namespace
@@ -236,8 +215,9 @@ void SwiGLUGradKernel(const Context& dev_ctx,
                                     mpsgen::FloorDivide(width, 2),
                                     width);
       const mpsgen::Extents sizes_4 = mpsgen::BroadcastShapes({sizes, sizes_3});
-      mpsgen::Stage& stage = plan.Add(
-          SwiGLUGradStage1, mpsgen::DataTypeOf<T>(), {dout_view, gate});
+      mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUGradStage1Graph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {dout_view, gate});
       stage.Along(sizes_4, mpsgen::BroadcastAxes(sizes_4, sizes_3));
       const mpsgen::View result = stage.RowResult(stage.number());
       result_view = mpsgen::Embed(&plan,
@@ -278,8 +258,9 @@ void SwiGLUGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_8 =
           mpsgen::BroadcastShapes({sizes_5, sizes_7});
-      mpsgen::Stage& stage_2 = plan.Add(
-          SwiGLUGradStage2, mpsgen::DataTypeOf<T>(), {dout_view_2, value});
+      mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<SwiGLUGradStage2Graph>,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {dout_view_2, value});
       stage_2.Along(sizes_8, mpsgen::BroadcastAxes(sizes_8, sizes_5));
       const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
       mpsgen::View gate_2;
@@ -292,7 +273,7 @@ void SwiGLUGradKernel(const Context& dev_ctx,
         gate_2 = mpsgen::Slice(x_view_5, -1, 0, count_4);
       }
       mpsgen::Stage& stage_3 =
-          plan.Add(SwiGLUGradStage3,
+          plan.Add(mpsgen::ByGraph<SwiGLUGradStage3Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_2, sizes_5), gate_2});
       const mpsgen::View result_3 = stage_3.Result(stage_3.number());
@@ -331,8 +312,9 @@ void SwiGLUGradKernel(const Context& dev_ctx,
       }
       const mpsgen::Extents sizes_12 =
           mpsgen::BroadcastShapes({sizes_9, sizes_11});
-      mpsgen::Stage& stage_4 = plan.Add(
-          SwiGLUGradStage2, mpsgen::DataTypeOf<T>(), {dout_view_3, value_2});
+      mpsgen::Stage& stage_4 = plan.Add(mpsgen::ByGraph<SwiGLUGradStage2Graph>,
+                                        mpsgen::DataTypeOf<T>(),
+                                        {dout_view_3, value_2});
       stage_4.Along(sizes_12, mpsgen::BroadcastAxes(sizes_12, sizes_9));
       const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
       mpsgen::View gate_3;
@@ -345,7 +327,7 @@ void SwiGLUGradKernel(const Context& dev_ctx,
         gate_3 = mpsgen::Slice(x_view_8, -1, 0, count_8);
       }
       mpsgen::Stage& stage_5 =
-          plan.Add(SwiGLUGradStage3,
+          plan.Add(mpsgen::ByGraph<SwiGLUGradStage3Graph>,
                    mpsgen::DataTypeOf<T>(),
                    {mpsgen::Reshape(&plan, result_4, sizes_9), gate_3});
       result_view_3 = stage_5.Result(stage_5.number());
@@ -353,7 +335,7 @@ void SwiGLUGradKernel(const Context& dev_ctx,
       result_view_3 = mpsgen::Absent();
     }
     mpsgen::Stage& stage_6 =
-        plan.Add(SwiGLUGradStage4,
+        plan.Add(mpsgen::ByGraph<SwiGLUGradStage4Graph>,
                  mpsgen::DataTypeOf<T>(),
                  {result_view, result_view_2, result_view_3},
                  {!static_cast<bool>(y)});
@@ -383,8 +365,9 @@ void SwiGLUGradKernel(const Context& dev_ctx,
     }
     const mpsgen::Extents sizes_16 =
         mpsgen::BroadcastShapes({sizes_13, sizes_15, mpsgen::ShapeOf(x)});
-    mpsgen::Stage& stage_7 = plan.Add(
-        SwiGLUGradStage5, mpsgen::DataTypeOf<T>(), {x_view_9, dout_view_4});
+    mpsgen::Stage& stage_7 = plan.Add(mpsgen::ByGraph<SwiGLUGradStage5Graph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {x_view_9, dout_view_4});
     stage_7.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_14));
     const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
     plan.Output(dy,

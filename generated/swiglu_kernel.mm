@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -63,10 +62,6 @@ MPSGraphTensor* SwiGLUStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                            name:nil];
 }
 
-void SwiGLUStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, SwiGLUStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -92,8 +87,9 @@ void SwiGLUKernel(const Context& dev_ctx,
     const int64_t count = mpsgen::FloorDivide(width_2, 2);
     value = mpsgen::Slice(x_view_3, -1, count, width_2);
   }
-  mpsgen::Stage& stage =
-      plan.Add(SwiGLUStage1, mpsgen::DataTypeOf<T>(), {gate, value});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUStage1Graph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {gate, value});
   const mpsgen::View result = stage.Result(stage.number());
   plan.Output(out, result, mpsgen::DataTypeOf<T>());
   plan.Run();

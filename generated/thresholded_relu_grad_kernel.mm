@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -51,15 +51,15 @@ void ThresholdedReluGradKernel(const Context& dev_ctx,
                                float threshold,
                                float value,
                                DenseTensor* dx) {
+  mpsgen::LaunchPlan plan("thresholded_relu_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Call call(
-        "thresholded_relu_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(x);
-    call.Input(dout);
-    call.GuardAttribute(threshold);
-    call.Output(dx);
-    mpsgen::RunGraph(call, ThresholdedReluGradGraph);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ThresholdedReluGradGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)},
+                                    {threshold});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

@@ -23,7 +23,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -51,12 +51,13 @@ void ThresholdedReluKernel(const Context& dev_ctx,
                            float threshold,
                            float value,
                            DenseTensor* out) {
-  mpsgen::Call call("thresholded_relu", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.GuardAttribute(threshold);
-  call.GuardAttribute(value);
-  call.Output(out);
-  mpsgen::RunGraph(call, ThresholdedReluGraph);
+  mpsgen::LaunchPlan plan("thresholded_relu", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ThresholdedReluGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)},
+                                  {threshold, value});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -36,10 +35,6 @@ namespace {
 MPSGraphTensor* TileGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* tiles = args->Number(0);
   return mpsgen::RowSum(args, tiles);
-}
-
-void TileGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, TileGradStage1Graph);
 }
 
 }  // namespace
@@ -57,8 +52,8 @@ void TileGradKernel(const Context& dev_ctx,
     const mpsgen::View tiles = mpsgen::Reshape(&plan, plan.Input(dout), sizes);
     const mpsgen::Extents sizes_2 =
         mpsgen::TilesShape(mpsgen::ShapeOf(x), repeat_times.GetData(), true);
-    mpsgen::Stage& stage =
-        plan.Add(TileGradStage1, mpsgen::DataTypeOf<T>(), {tiles});
+    mpsgen::Stage& stage = plan.Add(
+        mpsgen::ByGraph<TileGradStage1Graph>, mpsgen::DataTypeOf<T>(), {tiles});
     stage.Along(sizes, mpsgen::BroadcastAxes(sizes, sizes_2));
     const mpsgen::View result = stage.RowResult(stage.number());
     plan.Output(

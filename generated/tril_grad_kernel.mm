@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -52,10 +51,6 @@ MPSGraphTensor* TrilGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-void TrilGradStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, TrilGradStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -67,7 +62,7 @@ void TrilGradKernel(const Context& dev_ctx,
   if (dx) {
     const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Stage& stage = plan.Add(
-        TrilGradStage1,
+        mpsgen::ByGraph<TrilGradStage1Graph>,
         mpsgen::DataTypeOf<T>(),
         {mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(*dx), -1)),
          mpsgen::Unsqueeze(mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(*dx), -2)),

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -52,10 +51,6 @@ MPSGraphTensor* TrilStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void TrilStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, TrilStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -66,7 +61,7 @@ void TrilKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("tril", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View x_view = plan.Input(x);
   mpsgen::Stage& stage = plan.Add(
-      TrilStage1,
+      mpsgen::ByGraph<TrilStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {x_view,
        mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(x), -1)),

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
@@ -52,10 +51,6 @@ MPSGraphTensor* TriuStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-void TriuStage1(const mpsgen::LaunchArgs& launch) {
-  mpsgen::RunGraph(launch, TriuStage1Graph);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -66,7 +61,7 @@ void TriuKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("triu", dev_ctx, mpsgen::kGraphs);
   const mpsgen::View x_view = plan.Input(x);
   mpsgen::Stage& stage = plan.Add(
-      TriuStage1,
+      mpsgen::ByGraph<TriuStage1Graph>,
       mpsgen::DataTypeOf<T>(),
       {x_view,
        mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(x), -1)),

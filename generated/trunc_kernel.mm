@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/trunc_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -47,11 +47,11 @@ MPSGraphTensor* TruncIntegerGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return x;
 }
 
-void RunTrunc(const mpsgen::Call& call) {
-  if (call.domain() == mpsgen::Domain::kInteger) {
-    return mpsgen::RunGraph(call, TruncIntegerGraph);
+void RunTrunc(const mpsgen::LaunchArgs& launch) {
+  if (launch.domain() == mpsgen::Domain::kInteger) {
+    return mpsgen::RunGraph(launch, TruncIntegerGraph);
   }
-  mpsgen::RunGraph(call, TruncGraph);
+  mpsgen::RunGraph(launch, TruncGraph);
 }
 
 }  // namespace
@@ -60,10 +60,11 @@ template <typename T, typename Context>
 void TruncKernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  DenseTensor* out) {
-  mpsgen::Call call("trunc", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(x);
-  call.Output(out);
-  RunTrunc(call);
+  mpsgen::LaunchPlan plan("trunc", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(RunTrunc, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -24,26 +24,26 @@
 #include "paddle/phi/kernels/where_grad_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
 namespace {
+
+MPSGraphTensor* WhereGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* condition = args->Stored(0);
+  MPSGraphTensor* dout = args->Number(1);
+  return [graph selectWithPredicateTensor:condition
+                      truePredicateTensor:dout
+                     falsePredicateTensor:args->Constant(0)
+                                     name:nil];
+}
 
 MPSGraphTensor* WhereGradDyGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* condition = args->Stored(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* otherwise = [graph notWithTensor:condition name:nil];
   return [graph selectWithPredicateTensor:otherwise
-                      truePredicateTensor:dout
-                     falsePredicateTensor:args->Constant(0)
-                                     name:nil];
-}
-
-MPSGraphTensor* WhereGradDxGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* condition = args->Stored(0);
-  MPSGraphTensor* dout = args->Number(1);
-  return [graph selectWithPredicateTensor:condition
                       truePredicateTensor:dout
                      falsePredicateTensor:args->Constant(0)
                                      name:nil];
@@ -59,20 +59,24 @@ void WhereGradKernel(const Context& dev_ctx,
                      const DenseTensor& dout,
                      DenseTensor* dx,
                      DenseTensor* dy) {
+  mpsgen::LaunchPlan plan("where_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Call call("where_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(condition);
-    call.Input(dout);
-    call.Output(dy);
-    mpsgen::RunGraph(call, WhereGradDyGraph);
+    const mpsgen::View condition_view = plan.Input(condition);
+    const mpsgen::View dout_view = plan.Input(dout);
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<WhereGradDyGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {condition_view, dout_view});
+    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    mpsgen::Call call("where_grad", dev_ctx, mpsgen::DataTypeOf<T>());
-    call.Input(condition);
-    call.Input(dout);
-    call.Output(dx);
-    mpsgen::RunGraph(call, WhereGradDxGraph);
+    const mpsgen::View condition_view_2 = plan.Input(condition);
+    const mpsgen::View dout_view_2 = plan.Input(dout);
+    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<WhereGradDxGraph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {condition_view_2, dout_view_2});
+    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
   }
+  plan.Run();
 }
 
 }  // namespace phi

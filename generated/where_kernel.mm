@@ -22,7 +22,7 @@
 #include "paddle/phi/kernels/where_kernel.h"
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
+#include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen_support.h"
 
 namespace phi {
@@ -46,12 +46,13 @@ void WhereKernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  const DenseTensor& y,
                  DenseTensor* out) {
-  mpsgen::Call call("where", dev_ctx, mpsgen::DataTypeOf<T>());
-  call.Input(condition);
-  call.Input(x);
-  call.Input(y);
-  call.Output(out);
-  mpsgen::RunGraph(call, WhereGraph);
+  mpsgen::LaunchPlan plan("where", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<WhereGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {plan.Input(condition), plan.Input(x), plan.Input(y)});
+  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Run();
 }
 
 }  // namespace phi

@@ -36,7 +36,7 @@ def test_install_then_again_then_undo(cli, fork, root):
                 assert (fork / KERNELS / name).read_text() == (
                     root / "generated" / name
                 ).read_text()
-    for name in (TEST, f"{KERNELS}/mpsgen_support.h", f"{KERNELS}/mpsgen/runtime/call.h"):
+    for name in (TEST, f"{KERNELS}/mpsgen_support.h", f"{KERNELS}/mpsgen/runtime/stage.h"):
         assert (fork / name).read_text() == (root / "paddle_patch" / name).read_text()
 
     installed = tree(fork)

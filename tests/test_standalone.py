@@ -25,7 +25,7 @@ def test_a_kernel_that_cannot_be_short_holds_its_headers_whole(root):
     folder = root / "paddle_patch" / KERNELS
     text = kernel_files(load(None, ["elu"]), "graph", standalone=True)["elu_grad_kernel.mm"]
     assert "mps/mpsgen" not in text
-    for name in ("runtime/call.h", "graph/cache.h"):
+    for name in ("runtime/launch_plan.h", "graph/cache.h"):
         header = (folder / "mpsgen" / name).read_text()
         assert header.partition("namespace phi::mpsgen {")[2].rpartition("}")[0] in text
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from mpsgen import activate
 from mpsgen.build.sources import build_entries
-from mpsgen.emit import elementwise
 from mpsgen.entries.compile import load
 from mpsgen.entries.guard_attributes import guard_attributes
 from mpsgen.runtime.library import Library
@@ -79,7 +78,7 @@ def test_which_attributes_are_guards():
 
 
 def test_verify_sees_a_factor_that_is_treated_as_a_guard(monkeypatch):
-    monkeypatch.setattr(elementwise, "guard_attributes", lambda kernel: {"alpha"})
+    monkeypatch.setattr("mpsgen.entries.guard_attributes.guard_attributes", lambda _: {"alpha"})
     entries = load(None, ["leaky_relu"])
     checker = PointwiseChecker(entries[0], Library(build_entries(entries, "graph")), "graph")
     [failure] = checker.check(("float32",), only="alpha=1e-40").failures

@@ -29,8 +29,8 @@ def test_an_abort_shows_its_own_lines_and_a_command_that_repeats_the_case(cli, t
           std::fputs("{FOLDER}{ERROR}\\n{FOLDER}{ASSERTION}\\n", stderr);
           std::abort();
         }}
-        call.Input(x);"""
-    path.write_text(path.read_text().replace("call.Input(x);", harm))
+        plan.Run();"""
+    path.write_text(path.read_text().replace("plan.Run();", harm))
     output = cli("verify", "--kernels", "out", "--dtype", "float32", status=1)
     failure = output.split("\n\n")[1]
     heading, *printed, repeat = failure.splitlines()

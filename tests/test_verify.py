@@ -118,7 +118,7 @@ def test_a_crash_and_a_hang_fail_only_their_own_rows(cli, tmp_path):
     cli("generate", "floor", "ceil", "sign")
     for op, harm in (("floor", "__builtin_trap();"), ("ceil", "for (;;) pause();")):
         path = tmp_path / f"generated/{op}_kernel.mm"
-        path.write_text(path.read_text().replace("call.Input(x);", harm))
+        path.write_text(path.read_text().replace("plan.Run();", harm))
     options = ("--kernels", "generated", "--timeout", 15, "--case", "simple", *FLOAT32)
     output = cli("verify", "floor", "ceil", "sign", *options, status=1)
     assert "floor (float32, case 'simple'): it crashed" in output

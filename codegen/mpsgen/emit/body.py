@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from mpsgen.entries.stages import Stage
-from mpsgen.lowerings import Code, Lowering
+from mpsgen.lowerings import Lowering
 from mpsgen.lowerings.graph import builder
 from mpsgen.lowerings.shader import source
 
@@ -20,8 +20,9 @@ class Body:
     # The support headers that it needs.
     headers: set[str] = field(default_factory=set)
 
-    def add_stage(self, stage: Stage, lowering: Lowering, subject: str) -> Code:
-        code = _EMITTERS[lowering](stage, subject)
+    def add_stage(self, stage: Stage, lowering: Lowering) -> str:
+        """Defines a lowered stage's graph or shader, and returns its runner."""
+        code = _EMITTERS[lowering](stage)
         self.definitions.append(code.definitions)
         self.headers |= code.headers
-        return code
+        return code.runner

@@ -53,8 +53,11 @@ def _unnamed(value: Expression, block: list[str]) -> Expression:
 
 
 class HostWriter:
-    def __init__(self, kernel: Kernel, plan: KernelPlan, names: Mapping[str, str]) -> None:
+    def __init__(
+        self, kernel: Kernel, plan: KernelPlan, names: Mapping[str, str], runners: Mapping[str, str]
+    ) -> None:
         self.plan = plan
+        self.runners = runners
         self.names = names
         self.inputs = {tensor.name: tensor for tensor in kernel.inputs}
         self.declared = kernel.op.inputs
@@ -216,7 +219,11 @@ class HostWriter:
             return "{" + ", ".join(self.written[each].text for each in nodes) + "}"
 
         stage = self.namer.claim("stage")
-        arguments = [call.stage.title, self.written[call.dtype].text, listed(call.operands)]
+        arguments = [
+            self.runners[call.stage.title],
+            self.written[call.dtype].text,
+            listed(call.operands),
+        ]
         if call.attributes:
             arguments.append(listed(call.attributes))
         lines.append(f"mpsgen::Stage& {stage} = plan.Add({', '.join(arguments)});")
@@ -226,6 +233,8 @@ class HostWriter:
                 along.append(listed(call.rows[2:]))
             lines.append(f"{stage}.Along({', '.join(along)});")
         self.written[node] = Expression(stage)
+        if not call.results:
+            return
         for result, dtype, is_per_row in zip(
             call.results, call.result_dtypes, call.stage.is_per_row, strict=True
         ):

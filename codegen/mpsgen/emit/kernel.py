@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from mpsgen import templates
 from mpsgen.dtypes import DTYPES
-from mpsgen.emit import elementwise, formatter, tensor
+from mpsgen.emit import formatter, tensor
 from mpsgen.emit.short import LOCALS, ShortKernel, short_form
 from mpsgen.emit.standalone import with_headers_pasted
 from mpsgen.entries.model import Entry, Kernel
@@ -49,8 +49,6 @@ def is_ours(file_name: str, data: bytes) -> bool:
 
 
 def lowered_stages(kernel: Kernel, lowering: Lowering) -> list[Stage]:
-    if kernel.is_elementwise:
-        return [elementwise.stage_for(kernel, output, lowering) for output in kernel.outputs]
     return [lowered(call.stage, lowering) for plan in kernel.plans for call in plan.calls.values()]
 
 
@@ -71,13 +69,12 @@ def oldest_macos(kernel: Kernel, dtype: str, lowering: Lowering) -> float:
 
 
 def _render(kernel: Kernel, lowering: Lowering, short: ShortKernel | None = None) -> str:
-    own_names = LOCALS if short else () if kernel.is_elementwise else ("plan",)
+    own_names = LOCALS if short else ("plan",)
     namer = Namer([*CPP_RESERVED, *own_names])
     names = {name: namer.claim(name) for name in (*kernel.tensors, *(a.name for a in kernel.attrs))}
     # An output is known by its name after a star, since an input may have the same name.
     names |= {f"*{output.name}": namer.claim(output.name) for output in kernel.results}
-    form = elementwise if kernel.is_elementwise else tensor
-    body = short.template_values(names) if short else {"body": form.body(kernel, names, lowering)}
+    body = short.template_values(names) if short else {"body": tensor.body(kernel, names, lowering)}
     return templates.render(
         "short/kernel.mm" if short else "kernel.mm",
         **body,
@@ -122,18 +119,15 @@ def _comment(kernel: Kernel) -> Iterator[str]:
 def _settings(kernel: Kernel) -> Iterator[str]:
     for index, each in enumerate(kernel.inputs):
         kinds = {domain: node.kind for domain, node in kernel.tensors[each.name].items()}
-        dtype = (
-            elementwise.other_dtype(kernel, kinds) if kernel.is_elementwise else each.dtype.upper()
-        )
+        dtype = kernel.other_dtype(kinds) if kernel.is_elementwise else each.dtype
         if each.is_on_host:
             yield f"kernel->InputAt({index}).SetBackend(phi::Backend::ALL_BACKEND);"
         elif dtype and not each.below:
-            yield f"kernel->InputAt({index}).SetDataType(phi::DataType::{dtype});"
-    form = elementwise if kernel.is_elementwise else tensor
+            yield f"kernel->InputAt({index}).SetDataType(phi::DataType::{dtype.upper()});"
     places = [each.name for each in kernel.results]
     for output in kernel.outputs:
         index = places.index(output.name)
-        if dtype := form.output_dtype(kernel, output):
+        if dtype := tensor.output_dtype(kernel, output):
             yield f"kernel->OutputAt({index}).SetDataType(phi::DataType::{dtype});"
 
 

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mpsgen.dtypes import domain_of
-from mpsgen.emit import elementwise
-from mpsgen.entries.guard_attributes import guard_attributes
+from mpsgen.entries.guard_attributes import factor_attributes
 from mpsgen.entries.model import IS_0D, Kernel
 from mpsgen.entries.stages import Stage
 from mpsgen.families import gathered
@@ -45,9 +44,8 @@ class ShortKernel:
         kernel = self.kernel
         values = {name: self._as_float(name, names) for name in self.attributes}
         reals = [attr.name for attr in kernel.attrs if attr.form == "real" and attr.name in values]
-        # The same rules as in mpsgen/runtime/call.h and mpsgen/runtime/arguments.h.
-        guards = guard_attributes(kernel) if kernel.is_elementwise else set(reals)
-        factors = {name: values[name] for name in reals if name not in guards}
+        # The same rules as in mpsgen/runtime/arguments.h.
+        factors = {name: values[name] for name in factor_attributes(kernel)}
         has_guards = len(factors) < len(reals)
         more_headers = ["cfloat"] if has_guards else []
         if reals or "NotANumber" in self.graph.helpers:
@@ -62,7 +60,7 @@ class ShortKernel:
             "axis": self.axis and names[self.axis],
             "broadcasts": len(kernel.tensors) > 1,
             "attributes": [
-                f"ToNormal({value})" if name in reals and name in guards else value
+                f"ToNormal({value})" if name in reals and name not in factors else value
                 for name, value in values.items()
             ],
             "has_guards": has_guards,
@@ -107,7 +105,8 @@ def short_form(kernel: Kernel, lowering: Lowering) -> ShortKernel | None:
 
 
 def _elementwise(kernel: Kernel) -> ShortKernel:
-    stage = elementwise.stage_for(kernel, kernel.outputs[0], "graph")
+    [stage_call] = kernel.plans[0].calls.values()
+    stage = lowered(stage_call.stage, "graph")
     return ShortKernel(kernel, _graph(kernel, stage), tuple(node.name for node in stage.attributes))
 
 

@@ -1,14 +1,14 @@
-"""The body of a tensor kernel: it plans its stages in a LaunchPlan, and then runs them."""
+"""The body of a kernel function: it plans its stages in a LaunchPlan, and then runs them."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 
 from mpsgen.emit.body import Body
-from mpsgen.emit.elementwise import divisors_of
 from mpsgen.emit.host import HostWriter
+from mpsgen.entries.guard_attributes import factor_attributes
 from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.stages import KernelPlan, StageCall
 from mpsgen.formula.expand import KERNEL_DTYPE
@@ -17,7 +17,7 @@ from mpsgen.lowerings import Lowering, lowered
 
 
 def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
-    found = Body(headers={f"{lowering}/copy.h", "runtime/launch_plan.h"})
+    found = Body(headers={f"{lowering}/copy.h"})
     lines = found.statements
     if source := _reshaped_input(kernel):
         lines.append("// In place, Paddle has already given the tensor its new shape.")
@@ -25,12 +25,7 @@ def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
     lines.append(
         f'mpsgen::LaunchPlan plan("{kernel.name}", dev_ctx, mpsgen::k{lowering.title()}s);'
     )
-    for attr in kernel.attrs:
-        if attr.choices:
-            listed = ", ".join(f'"{choice}"' for choice in attr.choices)
-            lines.append(f'mpsgen::CheckChoice("{attr.name}", {names[attr.name]}, {{{listed}}});')
-    for name in sorted(set().union(*map(divisors_of, kernel.outputs))):
-        lines.append(f'mpsgen::CheckDivisor("{kernel.name}", {names[name]});')
+    lines += _argument_checks(kernel, names)
     bodies = [_plan_lines(kernel, plan, names, lowering, found) for plan in kernel.plans]
     if len(bodies) == 1:
         lines += bodies[0]
@@ -39,6 +34,27 @@ def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
         lines += [f"if ({is_real}) {{", *bodies[0], "} else {", *bodies[1], "}"]
     lines.append("plan.Run();")
     return found
+
+
+def _argument_checks(kernel: Kernel, names: Mapping[str, str]) -> Iterator[str]:
+    for attr in kernel.attrs:
+        if attr.choices:
+            listed = ", ".join(f'"{choice}"' for choice in attr.choices)
+            yield f'mpsgen::CheckChoice("{attr.name}", {names[attr.name]}, {{{listed}}});'
+    for name in factor_attributes(kernel):
+        yield f'mpsgen::DeclineIfSubnormal<T>("{kernel.name}", {names[name]});'
+    for name in sorted(kernel.integer_divisors()):
+        check = f'mpsgen::CheckDivisor("{kernel.name}", {names[name]});'
+        # An empty result divides nothing. Only an elementwise kernel knows its size by now.
+        yield f"if ({names['*out']}->numel() > 0) {check}" if kernel.is_elementwise else check
+
+
+def _with_bool_attributes(kernel: Kernel, names: Mapping[str, str]) -> Mapping[str, str]:
+    """`names`, with the conversion that an elementwise kernel for bool applies to its numbers."""
+    if not (kernel.is_elementwise and "bool" in kernel.dtypes):
+        return names
+    numbers = (attr.name for attr in kernel.attrs if attr.form in ("real", "integer"))
+    return {**names, **{name: f"mpsgen::AttributeFor<T>({names[name]})" for name in numbers}}
 
 
 def _reshaped_input(kernel: Kernel) -> str | None:
@@ -60,9 +76,8 @@ def _reshaped_input(kernel: Kernel) -> str | None:
 def _plan_lines(
     kernel: Kernel, plan: KernelPlan, names: Mapping[str, str], lowering: Lowering, found: Body
 ) -> list[str]:
-    for call in plan.calls.values():
-        _define_runner(call, lowering, found)
-    writer = HostWriter(kernel, plan, names)
+    runners = {call.stage.title: _runner(call, lowering, found) for call in plan.calls.values()}
+    writer = HostWriter(kernel, plan, _with_bool_attributes(kernel, names), runners)
     lines: list[str] = []
     if kernel.declines:
         flag = writer.condition(kernel.declines, lines).text
@@ -72,7 +87,7 @@ def _plan_lines(
     lists = {each.name for each in kernel.results if each.is_list}
 
     def condition_of(output: Output) -> Node | str:
-        # A gradient that nobody wants may hang on an input that is absent.
+        # A gradient that nobody wants may depend on an input that is absent.
         may_be_null = kernel.is_gradient and output.name not in lists
         return output.when or (names[f"*{output.name}"] if may_be_null else "")
 
@@ -82,7 +97,7 @@ def _plan_lines(
         otherwise: list[str] = []
         with writer.block() if flag else nullcontext():
             for output in outputs:
-                _deliver(writer, kernel, plan, output, block)
+                _bind_output(writer, kernel, plan, output, block)
                 otherwise += _reservation(kernel, output, names)
         if otherwise:
             block += ["} else {", *otherwise]
@@ -94,6 +109,9 @@ def _plan_lines(
 def _in_order(kernel: Kernel, plan: KernelPlan) -> list[Output]:
     """Only the last stage can write over an input. An optimizer's largest one must be that."""
     outputs = list(kernel.outputs)
+    if kernel.is_elementwise:
+        # Paddle may give `dx` the memory of `dout`.
+        return outputs[::-1]
     if kernel.is_gradient or not kernel.op.outputs[0].updates:
         return outputs
     stages = plan.bindings[outputs[0].name].view.args
@@ -111,7 +129,7 @@ def _reservation(kernel: Kernel, output: Output, names: Mapping[str, str]) -> li
     return [f"plan.Reserve({names[f'*{output.name}']}, {dtype});"]
 
 
-def _deliver(
+def _bind_output(
     writer: HostWriter, kernel: Kernel, plan: KernelPlan, output: Output, lines: list[str]
 ) -> None:
     view, dtype = plan.bindings[output.name]
@@ -121,27 +139,33 @@ def _deliver(
         stored = writer.write(dtype, lines).text
     else:
         stored = writer.dtype_of_input(updated or str(output.of))
-    lines.append(f"plan.Output({writer.names[f'*{output.name}']}, {value}, {stored});")
+    method = "CastOutput" if kernel.is_elementwise and kernel.dtype_attribute else "Output"
+    lines.append(f"plan.{method}({writer.names[f'*{output.name}']}, {value}, {stored});")
 
 
-def _define_runner(call: StageCall, lowering: Lowering, found: Body) -> None:
+def _runner(call: StageCall, lowering: Lowering, found: Body) -> str:
+    """Defines the stage in the file, and returns the function that launches it."""
+    runner = found.add_stage(lowered(call.stage, lowering), lowering) if call.stage.formulas else ""
+    if not call.declined:
+        return runner
     title = call.stage.title
     lines = [
         f"if (launch.domain() == mpsgen::Domain::k{domain.title()}) "
         f'mpsgen::Decline(launch.kernel, "its formula does not work on {domain} dtypes");'
         for domain in call.declined
     ]
-    if call.stage.formulas:
-        lines.append(found.add_stage(lowered(call.stage, lowering), lowering, "launch").run)
+    if runner:
+        lines.append(f"{runner}(launch);")
     found.definitions.append(
         "\n".join([f"void {title}(const mpsgen::LaunchArgs& launch) {{", *lines, "}\n"])
     )
+    return title
 
 
 def output_dtype(kernel: Kernel, output: Output) -> str | None:
     """As a registration states it, unless it is the kernel's own."""
     dtypes = {plan.bindings[output.name].dtype for plan in kernel.plans}
-    if kernel.is_gradient:
+    if dtypes == {None}:
         declared = (each.dtype for each in kernel.op.inputs if each.name == output.of)
         return next(declared).upper() or None
     if dtypes == {KERNEL_DTYPE}:

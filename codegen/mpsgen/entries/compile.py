@@ -136,7 +136,7 @@ class _Compiler(Reader):
             )
 
     def bare_kernel(self) -> Kernel:
-        """The forward kernel, but for its outputs."""
+        """The forward kernel, without its outputs and its plans."""
         op = self.op
         requires = None
         if op.requires:
@@ -155,6 +155,7 @@ class _Compiler(Reader):
             dtypes=op.dtypes,
             requires=requires,
             op=op,
+            is_elementwise=self.is_elementwise,
         )
 
     def regions(self, regions: Iterable[Region], *more: str) -> tuple[tuple[Region, Formula], ...]:

@@ -1,4 +1,7 @@
-"""Kernels whose every result hangs on one element of each input, after broadcasting."""
+"""The formulas of an elementwise entry: each result depends on one element of each input.
+
+They stay pointwise, with broadcasting left implicit, so that `verify` can evaluate them in mpmath.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ from mpsgen.catalogue.records import Gradient, Op
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import Domain
 from mpsgen.entries import gradient_kernel, rules
+from mpsgen.entries.elementwise_plan import with_plan
 from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.scopes import Reader, Scope
 from mpsgen.formula.calls import CHOOSE, UNKNOWN, apply, as_complex, substitute
@@ -74,7 +78,8 @@ def forward(
     reader: Reader, bare: Kernel, written: Mapping[Domain, Mapping[str, Formula]]
 ) -> Kernel:
     formulas = {domain: _without_branches(each["out"]) for domain, each in written.items()}
-    return replace(bare, outputs=(Output("out", formulas, written=next(iter(formulas.values()))),))
+    output = Output("out", formulas, written=next(iter(formulas.values())))
+    return with_plan(replace(bare, outputs=(output,)))
 
 
 def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
@@ -95,7 +100,7 @@ def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
             for domain in gradient_kernel.domains_of(bare)
         }
         outputs.append(Output(f"d{name}", formulas, of=name, written=next(iter(formulas.values()))))
-    return replace(bare, outputs=tuple(outputs))
+    return with_plan(replace(bare, outputs=tuple(outputs)))
 
 
 def _derivative(

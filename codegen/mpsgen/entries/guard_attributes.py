@@ -14,6 +14,15 @@ from mpsgen.formula.nodes import Node, walk
 _KEEPS_SIZE = ("add", "subtract", "negative", "maximum", "minimum", "clamp", "where")
 
 
+def factor_attributes(kernel: Kernel) -> list[str]:
+    """The float attributes that the kernel reads, and for which it declines a subnormal."""
+    if not kernel.is_elementwise:
+        return []
+    used = set().union(*(output.variables() for output in kernel.outputs))
+    factors = used - guard_attributes(kernel)
+    return [attr.name for attr in kernel.attrs if attr.form == "real" and attr.name in factors]
+
+
 def guard_attributes(kernel: Kernel) -> set[str]:
     """Those that are only compared, or that reach the result as a limit or an offset."""
     roots = [

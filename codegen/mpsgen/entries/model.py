@@ -8,9 +8,10 @@ from functools import cached_property
 
 from mpsgen.catalogue.records import Accuracy, Attribute, Input, Op, Region, Result
 from mpsgen.catalogue.source import Text
-from mpsgen.dtypes import WIDE, Domain, domain_of
+from mpsgen.dtypes import FLOAT_DOMAINS, WIDE, Domain, domain_of
 from mpsgen.entries.stages import KernelPlan
 from mpsgen.errors import Problem
+from mpsgen.formula.lower import integer_divisors
 from mpsgen.formula.nodes import Formula, Kind, Node
 
 IS_0D = "is_0d"
@@ -45,14 +46,13 @@ class Kernel:
     dtypes: tuple[str, ...]
     requires: Formula | None
     op: Op
-    # One for real dtypes and one for complex, as it has them. None if it is elementwise.
+    # One for all its dtypes, or one for the real dtypes and one for the complex ones.
     plans: tuple[KernelPlan, ...] = ()
     # The host flag under which it leaves a call to the CPU.
     declines: Node | None = None
-
-    @property
-    def is_elementwise(self) -> bool:
-        return not self.plans
+    # Whether each result depends on one element of each input, after broadcasting. Its formulas
+    # then hold only pointwise functions, and `verify` compares its results with mpmath's.
+    is_elementwise: bool = False
 
     @property
     def inputs(self) -> list[Input]:
@@ -99,6 +99,21 @@ class Kernel:
             return "bool"
         return "complex128" if dtype in WIDE else "complex64"
 
+    def integer_divisors(self) -> set[str]:
+        """The tensors that it divides by in integer arithmetic."""
+        formulas = (
+            formula
+            for output in self.outputs
+            for domain, formula in output.formulas.items()
+            if domain not in FLOAT_DOMAINS
+        )
+        return {node.name for each in formulas for node in integer_divisors(each) if node.is_tensor}
+
+    def other_dtype(self, kinds: Mapping[Domain, Kind]) -> str | None:
+        """The dtype of a tensor with that kind in each domain, unless it is the kernel's own."""
+        found = {name: self.dtype_of(kinds[domain_of(name)], name) for name in self.dtypes}
+        return next((dtype for own, dtype in found.items() if dtype != own), None)
+
     def result_dtype(self, dtype: str, attrs: Mapping[str, object]) -> str:
         if self.dtype_attribute:
             return str(attrs[self.dtype_attribute])
@@ -107,7 +122,7 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Contract:
-    """What a kernel's results are held to."""
+    """How accurate a kernel's results must be, and where they may differ from Paddle's."""
 
     accuracy: Accuracy
     scale: Formula | None

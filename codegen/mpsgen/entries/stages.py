@@ -42,6 +42,7 @@ class StageCall:
     attributes: tuple[Node, ...]
     # Empty; or the shape, the axes and then the config.
     rows: tuple[Node, ...]
+    # Empty if the stage writes a kernel output directly. The binding then holds the stage itself.
     results: tuple[Node, ...]
     # For each result, its dtype; or nothing if that is the arithmetic's own.
     result_dtypes: tuple[str, ...]

@@ -21,8 +21,8 @@ class Code(NamedTuple):
     """A lowered stage in C++."""
 
     definitions: str
-    # The statement that runs them, on the Call or the Work that was named.
-    run: str
+    # An expression for the mpsgen::Runner that launches them.
+    runner: str
     # The support headers that they need, beyond the common ones.
     headers: frozenset[str] = frozenset()
 

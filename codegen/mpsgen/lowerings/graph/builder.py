@@ -32,8 +32,7 @@ class Builder:
         return int(self.macos) * 10000 + round(self.macos % 1 * 10) * 100
 
 
-def emit(stage: Stage, subject: str) -> Code:
-    """`subject` is "call" or "launch": what the statement runs the lowered stage on."""
+def emit(stage: Stage) -> Code:
     builders: list[Builder] = []
     for domain, formulas in stage.formulas.items():
         steps, results = GraphWriter(stage, domain).write()
@@ -44,12 +43,12 @@ def emit(stage: Stage, subject: str) -> Code:
             builders.append(Builder(name, [domain], macos_for(formulas, "graph"), steps, results))
     chooses = len(builders) > 1 or builders[0].macos > OLDEST_MACOS
     text = templates.render(
-        "graph/builders.mm", builders=builders, title=stage.title, chooses=chooses, subject=subject
+        "graph/builders.mm", builders=builders, title=stage.title, chooses=chooses
     )
-    run = f"mpsgen::RunGraph({subject}, {builders[0].name});"
+    runner = f"Run{stage.title}" if chooses else f"mpsgen::ByGraph<{builders[0].name}>"
     roots = (formula.root for each in stage.formulas.values() for formula in each)
     headers = frozenset(_SELECTORS[node.op].header for node in walk(*roots) if node.args) - {""}
-    return Code(text, f"Run{stage.title}({subject});" if chooses else run, headers)
+    return Code(text, runner, headers)
 
 
 def _polynomials(

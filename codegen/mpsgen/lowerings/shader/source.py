@@ -36,13 +36,11 @@ class Version:
     functions: tuple[Function, ...]
 
 
-def emit(stage: Stage, subject: str) -> Code:
-    """`subject` is "call" or "launch": what the statement runs the lowered stage on."""
+def emit(stage: Stage) -> Code:
     name = f"k{stage.title}Shader"
     text = f'constexpr char {name}[] = R"METAL(\n{source(stage)})METAL";\n'
     function, header = schedule(stage)
-    run = f"mpsgen::RunShader({subject}, mpsgen::{function}, {name});"
-    return Code(text, run, frozenset({header} - {""}))
+    return Code(text, f"mpsgen::ByShader<mpsgen::{function}, {name}>", frozenset({header} - {""}))
 
 
 def schedule(stage: Stage) -> tuple[str, str]:

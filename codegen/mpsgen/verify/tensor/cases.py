@@ -16,7 +16,6 @@ import numpy as np
 from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
 from mpsgen.catalogue.records import Input, Value
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
-from mpsgen.emit.elementwise import divisors_of
 from mpsgen.emit.kernel import extern_kernels
 from mpsgen.entries.model import Entry
 from mpsgen.entries.shape_forms import Shape
@@ -137,7 +136,7 @@ class TensorCases:
         self.seed = zlib.crc32(f"{entry.name} {dtype}".encode())
         self.random = random.Random(self.seed)
         self.numbers = itertools.count(1)
-        self.divisors = set().union(*map(divisors_of, entry.forward.outputs))
+        self.divisors = entry.forward.integer_divisors()
 
     def __iter__(self) -> Iterator[TensorCase]:
         is_main = self.dtype == self.entry.op.dtypes[0]

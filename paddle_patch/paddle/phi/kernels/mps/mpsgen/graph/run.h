@@ -23,8 +23,9 @@
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/graph/cache.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/call.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/scratch.h"
 
 namespace phi::mpsgen {
 
@@ -198,8 +199,10 @@ inline void RunGraph(const LaunchArgs& described, GraphBuilder build) {
   scratch.Deliver();
 }
 
-inline void RunGraph(const Call& call, GraphBuilder build) {
-  call.Execute([build](const LaunchArgs& launch) { RunGraph(launch, build); });
+// The Runner of a stage that has one graph.
+template <GraphBuilder build>
+void ByGraph(const LaunchArgs& launch) {
+  RunGraph(launch, build);
 }
 
 }  // namespace phi::mpsgen

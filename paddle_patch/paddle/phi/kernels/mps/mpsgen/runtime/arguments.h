@@ -18,6 +18,7 @@
 
 #include <cmath>
 #include <limits>
+#include <type_traits>
 #include <vector>
 
 #include "paddle/phi/common/scalar.h"
@@ -74,6 +75,23 @@ inline void CheckDivisor(const char* kernel, const DenseTensor& divisor) {
 
 inline bool IsSubnormal(float value) {
   return std::fpclassify(value) == FP_SUBNORMAL;
+}
+
+// For an attribute whose exact size matters, such as a factor. The GPU cannot
+// compute with a subnormal one. In float16 the difference is too small to show.
+template <typename T>
+void DeclineIfSubnormal(const char* kernel, const Scalar& value) {
+  const DataType dtype = DataTypeOf<T>();
+  if (NumberType(dtype) == DataType::FLOAT32 && dtype != DataType::FLOAT16 &&
+      IsSubnormal(value.to<float>())) {
+    Decline(kernel, "the GPU would read a subnormal attribute as 0");
+  }
+}
+
+// Paddle's elementwise kernels for bool convert their attributes to bool.
+template <typename T>
+Scalar AttributeFor(const Scalar& value) {
+  return std::is_same_v<T, bool> ? Scalar(value.to<bool>()) : value;
 }
 
 // The GPU reads a subnormal as 0, which would defeat a guard such as x + 1e-40.

@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// A kernel that is not elementwise: its stages, and the memory between them.
+// One call of a kernel: its stages, and the memory between them.
 //
 // The kernel's code only plans. Nothing is allocated or written until Run, so a
 // bad shape or axis leaves every tensor as it was.
@@ -21,6 +21,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -130,6 +131,21 @@ class LaunchPlan {
     outputs_.push_back({out, view, dtype});
   }
 
+  // An output that a stage writes directly, in the shape that Paddle inferred.
+  void Output(DenseTensor* out, Stage& stage, DataType dtype) {
+    CheckDeviceType(kernel_, dtype);
+    outputs_.push_back(
+        {out, stage.ResultOfShape(ShapeOf(*out)), dtype, &stage});
+  }
+
+  // As above, for a dtype that the caller chose, which the GPU may lack.
+  void CastOutput(DenseTensor* out, Stage& stage, DataType dtype) {
+    if (!IsWidenedOnHost(dtype, stage.dtype()))
+      return Output(out, stage, dtype);
+    Output(out, stage, stage.number());
+    outputs_.back().widened_dtype = dtype;
+  }
+
   void Output(const std::vector<DenseTensor*>& outs,
               const Views& views,
               DataType dtype) {
@@ -174,6 +190,10 @@ class LaunchPlan {
     DenseTensor* tensor;
     View view;
     DataType dtype;
+    // The stage that writes it directly, and can do so through its strides.
+    Stage* writer = nullptr;
+    // The tensor's dtype, where the host converts the GPU's result to it.
+    std::optional<DataType> widened_dtype = std::nullopt;
   };
 
   size_t CountReaders(const View& view) const {
@@ -254,13 +274,18 @@ class LaunchPlan {
                                  tensor->offset());
       tensor->set_meta(meta);
     }
-    dev_ctx_.Alloc(tensor, output.dtype);
+    dev_ctx_.Alloc(tensor, output.widened_dtype.value_or(output.dtype));
     if (tensor->numel() == 0) return;
     CheckWritable(kernel_, *tensor);
-    const View place{nullptr, ShapeOf(*tensor), StridesOf(*tensor)};
-    if (place.IsDense() &&
-        !(OverlapsInput(*tensor) && MustWait(output, stages)))
-      output.view.memory->data = DataOf(*tensor);
+    if (output.widened_dtype) return;
+    const View layout{nullptr, ShapeOf(*tensor), StridesOf(*tensor)};
+    if (layout.IsDense()) {
+      if (OverlapsInput(*tensor) && MustWait(output, stages)) return;
+    } else {
+      if (!output.writer || MustWait(output, stages)) return;
+      output.writer->SetResultStrides(layout.strides);
+    }
+    output.view.memory->data = DataOf(*tensor);
   }
 
   bool OverlapsInput(const DenseTensor& output) const {

@@ -154,6 +154,20 @@ class Stage {
     return outputs_.emplace_back(Temporary(shape, dtype));
   }
 
+  // The only output, in a shape that Paddle inferred. Where that is smaller
+  // than the inputs' common shape, as for the gradient of a broadcast, the
+  // result is summed.
+  View ResultOfShape(const Extents& shape) {
+    shape_ = BroadcastShapes({shape_, Extents(shape.size(), 1)});
+    if (Product(shape) > 0 && BroadcastShapes({shape_, shape}) != shape_)
+      Reject("shape " + Listed(shape) + " does not fit the inputs");
+    return outputs_.emplace_back(Temporary(shape, number()));
+  }
+
+  void SetResultStrides(const Extents& strides) {
+    outputs_[0].strides = strides;
+  }
+
   void WriteTo(const View& view) { outputs_.push_back(view); }
 
   Runner runner() const { return run_; }
@@ -170,6 +184,8 @@ class Stage {
     };
     if (std::all_of(outputs_.begin(), outputs_.end(), is_empty)) return;
     if (is_extern_) return run_(ExternArgs(kernel, device));
+    // A sum of no elements is zero.
+    if (Product(shape_) == 0 && rows_.empty()) return FillZeros(outputs_[0]);
     LaunchArgs launch{kernel,
                       device,
                       dtype_,
@@ -206,6 +222,14 @@ class Stage {
   }
 
  private:
+  static void FillZeros(const View& view) {
+    static int64_t zero = 0;
+    const Extents shape = Joined({1}, view.shape);
+    const Operand zeros{
+        reinterpret_cast<char*>(&zero), view.dtype(), Extents(shape.size())};
+    CopyElements(shape, zeros, view.Over(shape));
+  }
+
   LaunchArgs ExternArgs(const char* kernel, void* device) const {
     LaunchArgs launch{kernel, device, dtype_, {Product(outputs_[0].shape)}};
     launch.config = config_;

@@ -20,8 +20,9 @@
 #include <memory>
 #include <vector>
 
-#include "paddle/phi/kernels/mps/mpsgen/runtime/call.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/scratch.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader/cache.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader/elementwise.h"
 
@@ -152,11 +153,10 @@ inline void RunShader(const LaunchArgs& launch,
   RunShader(launch, schedule(), formula);
 }
 
-inline void RunShader(const Call& call,
-                      Schedule (*schedule)(),
-                      const char* formula) {
-  call.Execute(
-      [=](const LaunchArgs& launch) { RunShader(launch, schedule, formula); });
+// The Runner of a stage's shader.
+template <Schedule (*schedule)(), const char* formula>
+void ByShader(const LaunchArgs& launch) {
+  RunShader(launch, schedule, formula);
 }
 
 }  // namespace phi::mpsgen
