@@ -21,6 +21,7 @@ from mpsgen.arrays import cast, is_subnormal
 from mpsgen.build.sources import build_entries, build_files
 from mpsgen.cli.op_lists import read_op_list
 from mpsgen.emit.kernel import kernel_files
+from mpsgen.emit.metal_sources import embedded_headers
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.runtime.entry_calls import call_forward
@@ -47,6 +48,8 @@ def write_mutated(folder: Path, batch: Sequence[Mutant]) -> None:
     for mutant in batch:
         path = folder / mutant.file
         path.write_text(mutant.applied_to(path.read_text()))
+    for header, text in embedded_headers(folder / "mpsgen").items():
+        header.write_text(text)
 
 
 def outcomes(batch: Sequence[Mutant]) -> Iterator[tuple[Mutant, str]]:

@@ -18,6 +18,7 @@ from mpsgen import paths
 from mpsgen.build import cache, toolchain
 from mpsgen.build.adapter import adapted_to_wheel
 from mpsgen.build.toolchain import BRIDGE, EMULATOR
+from mpsgen.emit import metal_sources
 from mpsgen.errors import MpsgenError
 from mpsgen.progress import progress_bar
 
@@ -80,6 +81,7 @@ def build(
 
     The files in `alone` are compiled one by one, and see no header that they do not include.
     """
+    metal_sources.require_current()
     with cache.in_use():
         return _Builder(support).build(sources, alone or {})
 

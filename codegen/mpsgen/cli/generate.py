@@ -8,7 +8,7 @@ import click
 from mpsgen import paths
 from mpsgen.catalogue.loader import catalogue_paths
 from mpsgen.cli import options
-from mpsgen.emit import output
+from mpsgen.emit import metal_sources, output
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
@@ -88,3 +88,5 @@ def _add_project_files(changes: output.Changes, catalogue: list[Entry], checkout
         catalogue, page.read_text("utf-8") if page.exists() else ""
     ).items():
         changes.compare(checkout / name, text)
+    for header, text in metal_sources.embedded_headers().items():
+        changes.compare(header, text)

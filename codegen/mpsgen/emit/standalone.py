@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from mpsgen.emit import support
+from mpsgen.emit import metal_sources, support
 
 _PADDLE_INCLUDES = '#include "paddle/phi/core/kernel_registry.h"\n'
 _OPENING, _CLOSING = "namespace phi::mpsgen {\n", "}  // namespace phi::mpsgen"
 
 
 def with_headers_pasted(kernel: str) -> str:
+    metal_sources.require_current()
     headers = support.headers_for([kernel])
     start, end = kernel.index(_PADDLE_INCLUDES), kernel.index("namespace phi {\n")
     includes = _include_lines([kernel[start:end], *headers.values()])

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 from mpsgen import paths
+from mpsgen.emit import metal_sources
 
 _FOLDER = paths.PADDLE_PATCH / paths.KERNEL_FOLDER
 INCLUDE = re.compile(rf'(?m)^#include "{paths.KERNEL_FOLDER}/(mpsgen[\w/]+\.h)"\r?\n')
@@ -39,6 +40,7 @@ def headers_for(texts: Iterable[str]) -> dict[str, str]:
 
 def support_files(texts: Iterable[str]) -> dict[str, str]:
     """The headers, and the style that lets Paddle's hooks format them."""
+    metal_sources.require_current()
     headers = headers_for(texts)
     return headers and headers | {STYLE_FILE: (_FOLDER / STYLE_FILE).read_text("utf-8")}
 

@@ -1,4 +1,4 @@
-"""The anchors in a shader. Their structs are in mpsgen/reduce/reducers.h."""
+"""The reductions in a shader. Their structs are in mpsgen/reduce/reducers.metal."""
 
 from mpsgen.families.spellings import Reducer
 

@@ -20,8 +20,8 @@ using phi::DataType;
 // Each of these shaders is a whole schedule, with a thread for each element.
 inline constexpr char kBackwardCopySource[] = R"METAL(
 static void run(Memory memory, constant Layout<uint>& layout,
-                constant Attributes& attrs, Worker worker) {
-  const uint element = worker.group * worker.size + worker.place;
+                constant Attributes& attrs, ThreadIds ids) {
+  const uint element = ids.group * ids.group_size + ids.tid;
   if (element >= layout.count) return;
   // Unsigned arithmetic wraps, so a negative stride steps back from the start.
   const Offsets<uint> at = locate(layout, element);
@@ -32,8 +32,8 @@ static void run(Memory memory, constant Layout<uint>& layout,
 // A bad index or divisor is replaced, so that the work after it stays sound.
 inline constexpr char kPlacesSource[] = R"METAL(
 static void run(Memory memory, constant Layout<uint>& layout,
-                constant Attributes& attrs, Worker worker) {
-  const uint element = worker.group * worker.size + worker.place;
+                constant Attributes& attrs, ThreadIds ids) {
+  const uint element = ids.group * ids.group_size + ids.tid;
   if (element >= layout.count) return;
   int place = 0;
   for (int d = 0; d < attrs.depth; ++d) {
@@ -49,8 +49,8 @@ static void run(Memory memory, constant Layout<uint>& layout,
 
 inline constexpr char kDivisorSource[] = R"METAL(
 static void run(Memory memory, constant Layout<uint>& layout,
-                constant Attributes&, Worker worker) {
-  const uint element = worker.group * worker.size + worker.place;
+                constant Attributes&, ThreadIds ids) {
+  const uint element = ids.group * ids.group_size + ids.tid;
   if (element >= layout.count) return;
   const Offsets<uint> at = locate(layout, element);
   if (memory.in0[at.of[0]] != 0) return;
@@ -127,7 +127,7 @@ inline Command CopyLaunch(LaunchArgs launch,
     return mpsgen::ShaderCommand(
         launch,
         {mpsgen::PlanPass(
-            launch, schedule, mpsgen::kCopyShader, schedule.plan)});
+            launch, schedule, mpsgen::kCopySource, schedule.plan)});
   }
   std::vector<mpsgen::MemoryRange> spans;
   Extents starts;

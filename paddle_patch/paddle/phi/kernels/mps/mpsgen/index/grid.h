@@ -20,25 +20,6 @@
 
 namespace phi::mpsgen {
 
-inline constexpr char kTakeGridShader[] = R"METAL(
-struct Attributes { int rows, columns, height, width; };
-
-static void strip(device const INPUT0* image, device const int* rows,
-                  device const int* columns, device RESULT0* out, constant Attributes& a,
-                  int plane, int row, int column) {
-  image += plane * a.height * a.width + columns[column];
-  INPUT0 cells[CONFIG0];
-#pragma unroll
-  for (int k = 0; k < CONFIG0; ++k) {
-    if (row + k < a.rows) cells[k] = image[rows[row + k] * a.width];
-  }
-#pragma unroll
-  for (int k = 0; k < CONFIG0; ++k) {
-    if (row + k < a.rows) out[k * a.columns] = RESULT0(cells[k]);
-  }
-}
-)METAL";
-
 inline MPSGraphTensor* TakeGridGraph(MPSGraph* graph, GraphArgs* args) {
   MPSGraphTensor* x = args->Whole(0);
   for (NSUInteger axis : {2, 1}) {
@@ -60,7 +41,7 @@ inline void TakeGridByShader(const LaunchArgs& launch) {
             ShapeAt(launch, 1)[0],
             ShapeAt(launch, 2)[0],
             {},
-            kTakeGridShader);
+            kTakeGridSource);
 }
 
 inline View TableWithin(const Extents& places, int64_t size) {

@@ -21,21 +21,11 @@
 #include <string>
 #include <vector>
 
+#include "paddle/phi/kernels/mps/mpsgen/index/embedded_metal.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/tables.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
 
 namespace phi::mpsgen {
-
-// x has the shape [outer, size, inner], and the result [outer, count, inner].
-inline constexpr char kTakeShader[] = R"METAL(
-struct Attributes { int size, inner, count; };
-
-static INPUT0 element(device const INPUT0* x, device const INPUT1* places,
-                      constant Attributes& a, int at) {
-  const int row = at / a.inner;
-  return x[(row / a.count * a.size + places[row % a.count]) * a.inner + at % a.inner];
-}
-)METAL";
 
 inline MPSGraphTensor* TakeGraph(MPSGraph* graph, GraphArgs* args) {
   MPSGraphTensor* x = args->Whole(0);
@@ -90,7 +80,7 @@ void RunTake(const LaunchArgs& described) {
   LaunchArgs launch = described;
   launch.operands[1] = TableOperand(places.get(), count);
   launch.config = Joined(From(ShapeAt(launch, 0), 1), {count});
-  by_graph ? RunWhole(launch, TakeGraph) : RunEach(launch, kTakeShader);
+  by_graph ? RunWhole(launch, TakeGraph) : RunEach(launch, kTakeSource);
 }
 
 // The last axis of the index holds coordinates, for the axes of x from axis on.
@@ -140,26 +130,6 @@ inline View Take(LaunchPlan* plan,
   return Reshape(plan, taken, shape);
 }
 
-// Each place gathers its terms, in order, so the sum has the same bits on every
-// run. MPSGraph's scatter promises no order. The terms have the shape
-// [outer, count, inner], and the result [outer, size, inner].
-inline constexpr char kScatterAddShader[] = R"METAL(
-struct Attributes { int size, inner, count; };
-
-static NUMBER element(device const INPUT0* terms, device const INPUT1* lists,
-                      constant Attributes& a, int at) {
-  const int row = at / a.inner;
-  const int place = row % a.size;
-  terms += row / a.size * a.count * a.inner + at % a.inner;
-  NUMBER total = 0;
-  NUMBER lost = 0;
-  for (int k = lists[place]; k < lists[place + 1]; ++k) {
-    total = extend_sum(total, NUMBER(terms[lists[k] * a.inner]), lost);
-  }
-  return total;
-}
-)METAL";
-
 // For each place, a list of the terms that go there. The table starts with
 // where each list begins in it, and where the last one ends.
 inline std::vector<int32_t> TermsByPlace(const int32_t* places,
@@ -187,7 +157,7 @@ inline void RunScatterAdd(const LaunchArgs& described) {
   LaunchArgs launch = described;
   launch.operands[1] = TableOperand(lists.data(), lists.size());
   launch.config = Joined(sizes, {ShapeAt(launch, 0)[1]});
-  RunEach(launch, kScatterAddShader);
+  RunEach(launch, kScatterAddSource);
 }
 
 // The adjoint of Take, for a tensor of that shape.

@@ -18,6 +18,7 @@
 
 #include <utility>
 
+#include "paddle/phi/kernels/mps/mpsgen/matmul/embedded_metal.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
 
 namespace phi::mpsgen {
@@ -39,34 +40,6 @@ inline Extents ProductShape(const Extents& x, const Extents& y) {
                 {Item(x, -2), Item(y, -1)});
 }
 
-// The config has these, in this order. Each operand holds one matrix, or one
-// for each of the result's.
-inline constexpr char kMatmulShader[] = R"METAL(
-struct Attributes {
-  int x_is_transposed, y_is_transposed;
-  int x_is_batched, y_is_batched;
-  int rows, inner, columns;
-};
-
-static NUMBER element(device const INPUT0* x, device const INPUT1* y,
-                      constant Attributes& a, int at) {
-  const int column = at % a.columns;
-  const int row = at / a.columns % a.rows;
-  const int matrix = at / a.columns / a.rows;
-  x += a.x_is_batched * matrix * a.rows * a.inner;
-  y += a.y_is_batched * matrix * a.inner * a.columns;
-  NUMBER total = 0;
-  NUMBER lost = 0;
-  for (int k = 0; k < a.inner; ++k) {
-    const NUMBER left = x[a.x_is_transposed ? k * a.rows + row : row * a.inner + k];
-    const NUMBER right =
-        y[a.y_is_transposed ? column * a.inner + k : k * a.columns + column];
-    total = extend_sum(total, left * right, lost);
-  }
-  return total;
-}
-)METAL";
-
 inline MPSGraphTensor* MatmulGraph(MPSGraph* graph, GraphArgs* args) {
   const auto operand = [args](size_t index) {
     MPSGraphTensor* x = args->Cast(args->Whole(index), DataType::FLOAT32);
@@ -82,7 +55,7 @@ inline void MatmulByGraph(const LaunchArgs& launch) {
   RunWhole(launch, MatmulGraph);
 }
 inline void MatmulByShader(const LaunchArgs& launch) {
-  RunEach(launch, kMatmulShader);
+  RunEach(launch, kMatmulSource);
 }
 
 // MPSGraph takes no integers, and was reported to go wrong past these sizes.

@@ -14,8 +14,9 @@
 
 // The schedule for a single reduction whose outputs are all for whole rows.
 //
-// With few results, a team for each would leave most of a GPU idle. So one pass
-// reduces parts of the rows, and a second joins them, always in the same order.
+// With few rows, a threadgroup for each would leave most of a GPU idle. So it
+// is a split reduction: one pass reduces splits of the rows, and a second
+// combines the partial results, always in the same order.
 
 #pragma once
 
@@ -25,200 +26,75 @@
 
 namespace phi::mpsgen {
 
-// A shorter row has a team to itself.
+// A shorter row is not split.
 constexpr int64_t kLongestWholeRow = 16384;
 
-inline constexpr char kPartsSource[] = R"METAL(
-static device Reducer0* place_of_part(Worker worker, constant Layout<uint>& layout,
-                                      uint row, uint number) {
-  return reinterpret_cast<device Reducer0*>(worker.parts) + number * layout.count + row;
-}
-
-// A row, for a thread that takes only the terms from first up to end.
-struct Part {
-  Row<uint> row;
-  uint first;
-  uint end;
-};
-
-static Part part_of(constant Layout<uint>& layout, uint row, uint number) {
-  // Each is whole packs, so the last few may be empty.
-  const uint terms = ((layout.terms - 1) / layout.parts / kLanes + 1) * kLanes;
-  Part part;
-  part.row.number = row;
-  part.row.terms = layout.terms;
-  part.row.start = locate(layout, row * layout.terms);
-  part.first = number * terms;
-  part.end = part.first + terms < layout.terms ? part.first + terms : layout.terms;
-  return part;
-}
-)METAL";
-
-// A threadgroup is one SIMD group, which needs no barrier, and takes one part.
-inline constexpr char kRowPartsSource[] = R"METAL(
-#define HOLD_OF_PART(i) \
-  load_or_repeat(memory.in##i + part.row.start.of[i], pack, \
-                 kInputs == 1 ? 1 : layout.strides[i][layout.rank - 1]),
-static Reducer0 reduce_packs(Memory memory, constant Layout<uint>& layout,
-                             constant Attributes& attrs, thread const Part& part, uint first) {
-  Reducer0 reducer = Reducer0::start();
-  Packs held[kLongRowPacks];
-#pragma unroll
-  for (uint k = 0; k < kLongRowPacks; ++k) {
-    const uint pack = first + k * kSimd;
-    if (pack < part.end / kLanes) held[k] = Packs{EACH_INPUT(HOLD_OF_PART)};
-  }
-#pragma unroll
-  for (uint k = 0; k < kLongRowPacks; ++k) {
-    const uint pack = first + k * kSimd;
-    if (pack >= part.end / kLanes) continue;
-    NUMBER terms[kLanes];
-#pragma unroll
-    for (uint lane = 0; lane < kLanes; ++lane) {
-      terms[lane] = Term0::of(lane_of(held[k], lane), nullptr, attrs);
-    }
-    reducer.add_pack(terms, long(pack * kLanes));
-  }
-  return reducer;
-}
-
-template <bool is_packed>
-static void run_row_parts(Memory memory, constant Layout<uint>& layout,
-                          constant Attributes& attrs, Worker worker) {
-  const uint number = worker.group % layout.parts;
-  const Part part = part_of(layout, worker.group / layout.parts, number);
-  Reducer0 reducer = Reducer0::start();
-  if (is_packed) {
-    for (uint pack = part.first / kLanes + worker.place; pack < part.end / kLanes;
-         pack += kLongRowPacks * kSimd) {
-      reducer.join(reduce_packs(memory, layout, attrs, part, pack));
-    }
-  } else {
-#pragma unroll 8
-    for (uint term = part.first + worker.place; term < part.end; term += kSimd) {
-      const Values values = load(memory, locate_term(layout, part.row, term));
-      reducer.add(Term0::of(values, nullptr, attrs), long(term));
-    }
-  }
-  reducer.gather(Team{kSimd, worker.place, worker.shared});
-  if (worker.place == 0) *place_of_part(worker, layout, part.row.number, number) = reducer;
-}
-)METAL";
-
-// The rows lie side by side, and a thread takes a part of a pack of them.
-inline constexpr char kColumnPartsSource[] = R"METAL(
-#define HOLD_ACROSS(i) \
-  load_or_repeat(memory.in##i + at.of[i], 0, beside.of[i] - part.row.start.of[i]),
-static void run_column_parts(Memory memory, constant Layout<uint>& layout,
-                             constant Attributes& attrs, Worker worker) {
-  const uint packs = layout.count / kLanes;
-  const uint thread_number = worker.group * worker.size + worker.place;
-  const uint number = thread_number / packs;
-  if (number >= layout.parts) return;
-  const Part part = part_of(layout, thread_number % packs * kLanes, number);
-  const Offsets<uint> beside = locate(layout, (part.row.number + 1) * layout.terms);
-  Reducer0 reducers[kLanes];
-#pragma unroll
-  for (uint lane = 0; lane < kLanes; ++lane) reducers[lane] = Reducer0::start();
-  for (uint first = part.first; first < part.end; first += kLongRowPacks) {
-    Packs held[kLongRowPacks];
-#pragma unroll
-    for (uint k = 0; k < kLongRowPacks; ++k) {
-      const Offsets<uint> at = locate_term(layout, part.row, first + k);
-      if (first + k < part.end) held[k] = Packs{EACH_INPUT(HOLD_ACROSS)};
-    }
-#pragma unroll
-    for (uint k = 0; k < kLongRowPacks; ++k) {
-      if (first + k >= part.end) continue;
-#pragma unroll
-      for (uint lane = 0; lane < kLanes; ++lane) {
-        reducers[lane].add(Term0::of(lane_of(held[k], lane), nullptr, attrs), long(first + k));
-      }
-    }
-  }
-#pragma unroll
-  for (uint lane = 0; lane < kLanes; ++lane) {
-    *place_of_part(worker, layout, part.row.number + lane, number) = reducers[lane];
-  }
-}
-)METAL";
-
-inline constexpr char kJoinSource[] = R"METAL(
-static void run_join(Memory memory, constant Layout<uint>& layout,
-                     constant Attributes& attrs, Worker worker) {
-  const Row<uint> row = row_of(layout, worker);
-  const uint parts = row.exists ? layout.parts : 0;
-  Reducer0 reducer = Reducer0::start();
-#pragma unroll 8
-  for (uint part = row.member; part < parts; part += row.team.size) {
-    reducer.join(*place_of_part(worker, layout, row.number, part));
-  }
-  reducer.gather(row.team);
-  const Reduced reduced[1] = {reducer.result()};
-  store_row(memory, row, reduced, attrs);
-}
-)METAL";
-
-inline DispatchPlan PlanRowsOrParts(const LaunchArgs& launch,
+inline DispatchPlan PlanRowsOrSplit(const LaunchArgs& launch,
                                     int64_t most_threads) {
   DispatchPlan plan = StartPlan(launch, most_threads);
   const size_t last = launch.shape.size() - 1;
   const bool is_large = !plan.is_wide && plan.count * plan.terms >= kLargeWork;
   if (is_large && !launch.IsReduced(last) && plan.terms >= 64 &&
-      HasWholePacks(launch, last)) {
-    const int64_t packs = plan.count / kLanes;
-    plan.variant = "column_parts";
-    plan.parts = std::min(CeilDiv(kEnoughThreads, packs), plan.terms / 16);
-    plan.threads = packs * plan.parts;
+      HasWholeVectors(launch, last)) {
+    const int64_t vectors = plan.count / kLanes;
+    plan.variant = "split_columns";
+    plan.splits = std::min(CeilDiv(kEnoughThreads, vectors), plan.terms / 16);
+    plan.threads = vectors * plan.splits;
     return plan;
   }
   // Many rows that lie side by side are better read by a thread each.
   if (!is_large || plan.terms <= kLongestWholeRow ||
-      WithAnyTeams(launch, plan).team == 1)
+      WithDefaultReduceGroups(launch, plan).reduce_width == 1)
     return PlanRows(launch, most_threads);
-  plan.variant = HasPackedRows(launch, plan) ? "packed_parts" : "any_parts";
-  plan.parts = std::min(CeilDiv(4 * kEnoughThreads, plan.count * kSimd),
-                        CeilDiv(plan.terms, kSimd * kLongRowPacks * kLanes));
-  plan.team = plan.group = kSimd;
-  plan.threads = plan.count * plan.parts * kSimd;
+  plan.variant =
+      HasVectorizableRows(launch, plan) ? "split_vectorized" : "split_strided";
+  plan.splits = std::min(CeilDiv(4 * kEnoughThreads, plan.count * kSimd),
+                         CeilDiv(plan.terms, kSimd * kLongRowVectors * kLanes));
+  plan.reduce_width = plan.group = kSimd;
+  plan.threads = plan.count * plan.splits * kSimd;
   return plan;
 }
 
-inline DispatchPlan PlanJoin(const LaunchArgs& launch, int64_t most_threads) {
+inline DispatchPlan PlanCombine(const LaunchArgs& launch,
+                                int64_t most_threads) {
   DispatchPlan plan = StartPlan(launch, most_threads);
-  plan.variant = "join";
-  plan.parts = PlanRowsOrParts(launch, most_threads).parts;
-  int64_t team = PowerOfTwoFrom(plan.parts / 4);
-  while (team > most_threads) team /= 2;
-  return WithTeams(plan, team);
+  plan.variant = "split_combine";
+  plan.splits = PlanRowsOrSplit(launch, most_threads).splits;
+  int64_t reduce_width = PowerOfTwoFrom(plan.splits / 4);
+  while (reduce_width > most_threads) reduce_width /= 2;
+  return WithReduceGroups(plan, reduce_width);
 }
 
 inline Schedule OneReductionSchedule() {
   Schedule schedule = RowsSchedule();
-  schedule.after.push_back(kPartsSource);
-  schedule.variants.insert(
-      schedule.variants.end(),
-      {{"packed_parts",
-        "run_row_parts<true>",
-        false,
-        true,
-        kRowPartsSource,
-        true},
-       {"any_parts",
-        "run_row_parts<false>",
-        false,
-        true,
-        kRowPartsSource,
-        true},
-       {"column_parts",
-        "run_column_parts",
-        false,
-        false,
-        kColumnPartsSource,
-        true},
-       {"join", "run_join", false, true, kJoinSource, true}});
-  schedule.plan = PlanRowsOrParts;
-  schedule.plan_joining = PlanJoin;
+  schedule.after.push_back(kSplitSource);
+  schedule.variants.insert(schedule.variants.end(),
+                           {{"split_vectorized",
+                             "run_split_rows<true>",
+                             false,
+                             true,
+                             kSplitRowsSource,
+                             true},
+                            {"split_strided",
+                             "run_split_rows<false>",
+                             false,
+                             true,
+                             kSplitRowsSource,
+                             true},
+                            {"split_columns",
+                             "run_split_columns",
+                             false,
+                             false,
+                             kSplitColumnsSource,
+                             true},
+                            {"split_combine",
+                             "run_split_combine",
+                             false,
+                             true,
+                             kSplitCombineSource,
+                             true}});
+  schedule.plan = PlanRowsOrSplit;
+  schedule.plan_combine = PlanCombine;
   return schedule;
 }
 

@@ -52,18 +52,6 @@ inline void CheckExternSizes(const Views& inputs, const Extents& result) {
                 " elements is too large for it");
 }
 
-// A routine's shader supplies Attributes, which has an int for each number in
-// the config, and element(), which computes the result at one place.
-inline constexpr char kEachSource[] = R"METAL(
-#define POINTER(i) memory.in##i,
-static void run_each(Memory memory, constant Layout<uint>& layout,
-                     constant Attributes& attrs, Worker worker) {
-  const uint at = worker.group * worker.size + worker.place;
-  if (at >= layout.count) return;
-  memory.out0[at] = RESULT0(element(EACH_INPUT(POINTER) attrs, int(at)));
-}
-)METAL";
-
 inline DispatchPlan PlanEach(const LaunchArgs& launch, int64_t most_threads) {
   const int64_t count = launch.shape[0];
   int64_t group = kGroup;
@@ -80,31 +68,12 @@ inline void RunEach(LaunchArgs launch,
     AppendAttribute(number, DataType::INT32, &launch.attributes);
   launch.config.clear();
   Dispatch(launch,
-           {{kTeamSource, shared},
-            {kEachSource},
+           {{kReduceGroupSource, shared},
+            {kPerElementSource},
             {{"each", "run_each", false, false}},
             PlanEach},
            source);
 }
-
-// For a result of planes, rows and columns, where a thread computes a strip of
-// CONFIG0 rows in one column. The shader's Attributes start with the result's
-// rows and columns, and it supplies strip(), which writes from `out` downwards.
-inline constexpr char kStripsSource[] = R"METAL(
-#define POINTER(i) memory.in##i,
-static void run_strips(Memory memory, constant Layout<uint>& layout,
-                       constant Attributes& attrs, Worker worker) {
-  const uint number = worker.group * worker.size + worker.place;
-  if (number >= layout.count) return;
-  const uint strips = (uint(attrs.rows) + CONFIG0 - 1) / CONFIG0;
-  const uint line = number / uint(attrs.columns);
-  const int column = number - line * attrs.columns;
-  const int plane = line / strips;
-  const int row = (line - plane * strips) * CONFIG0;
-  device RESULT0* out = memory.out0 + (plane * attrs.rows + row) * attrs.columns + column;
-  strip(EACH_INPUT(POINTER) out, attrs, plane, row, column);
-}
-)METAL";
 
 inline DispatchPlan PlanStrips(const LaunchArgs& launch, int64_t most_threads) {
   DispatchPlan plan = PlanEach(launch, most_threads);
@@ -126,7 +95,7 @@ inline void RunStrips(LaunchArgs launch,
   launch.config = Joined({strip}, compiled);
   Dispatch(launch,
            {shared,
-            {kStripsSource},
+            {kRegisterBlockedSource},
             {{"strips", "run_strips", false, false}},
             PlanStrips},
            source);

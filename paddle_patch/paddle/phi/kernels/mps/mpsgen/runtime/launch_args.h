@@ -136,8 +136,6 @@ struct LaunchArgs {
   bool has_empty_rows = false;
   // Host values that a graph or a shader is compiled for.
   Extents config = {};
-  // Kernel files from mpsgen 0.1 find their axis by its place: see Call::Axis.
-  bool keeps_rank = false;
 
   Domain domain() const { return DomainOf(dtype); }
   size_t input_count() const { return operands.size() - output_count; }
@@ -204,7 +202,6 @@ inline LaunchArgs Squeezed(LaunchArgs launch) {
 
 // Merges neighbouring dimensions that every operand walks as one.
 inline LaunchArgs Collapsed(LaunchArgs launch) {
-  if (launch.keeps_rank) return launch;
   launch = Squeezed(launch);
   for (size_t d = launch.shape.size(); d-- > 1;) {
     bool merges = launch.IsReduced(d - 1) == launch.IsReduced(d);

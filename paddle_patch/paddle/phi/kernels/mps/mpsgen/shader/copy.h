@@ -21,18 +21,8 @@
 
 namespace phi::mpsgen {
 
-inline constexpr char kCopyShader[] = R"METAL(
-#if defined(COMPLEX_DOMAIN)
-static float2 evaluate0(float2 x, constant Attributes&) { return x; }
-#else
-static WIDE_RESULT0 evaluate0(NUMBER x, constant Attributes&) {
-  return WIDE_RESULT0(x);
-}
-#endif
-)METAL";
-
 inline void CopyByShader(const LaunchArgs& launch) {
-  RunShader(launch, UnarySchedule, kCopyShader);
+  RunShader(launch, UnarySchedule, kCopySource);
 }
 
 inline constexpr Lowering kShaders = {CopyByShader, /*prefers_shaders=*/true};

@@ -25,11 +25,11 @@
 namespace phi::mpsgen {
 
 constexpr int64_t kMaxRank = 9;
-constexpr int64_t kLanes = 4;  // Elements in a pack, which is one load.
-constexpr int64_t kPacks = 2;  // Packs for each thread.
-// The packs that each thread holds of a row that is read only once.
-constexpr int64_t kShortRowPacks = 4;
-constexpr int64_t kLongRowPacks = 8;
+constexpr int64_t kLanes = 4;  // Elements in a vector, which is one load.
+constexpr int64_t kVectorsPerThread = 2;
+// The vectors that each thread holds in registers of a row that is read once.
+constexpr int64_t kShortRowVectors = 4;
+constexpr int64_t kLongRowVectors = 8;
 constexpr int64_t kGroup = 128;
 constexpr int64_t kSimd = 32;
 // With fewer elements, a launch takes longer than its work, whatever the
@@ -37,23 +37,24 @@ constexpr int64_t kSimd = 32;
 constexpr int64_t kLargeWork = 32768;
 // About how many threads it takes to keep a large GPU busy.
 constexpr int64_t kEnoughThreads = 65536;
-// Room for any reducer.
-constexpr int64_t kPartBytes = 16;
+// Room for the partial result of any reducer.
+constexpr int64_t kPartialBytes = 16;
 
 struct DispatchPlan {
   const char* variant;
   bool is_wide;
-  // The dimensions in the order that the shader walks them.
+  // The dimensions in the shader's order of iteration.
   std::vector<size_t> order;
-  // Results, or rows; and how many elements a team reduces for each.
+  // How many results or rows there are, and how many elements each reduces.
   int64_t count;
   int64_t terms;
-  // Threads in a team, or 0 if they work alone; in a threadgroup; in all.
-  int64_t team;
+  // Threads that reduce one row together, or 0 if there is no reduction.
+  int64_t reduce_width;
+  // Threads in a threadgroup, and in the whole dispatch.
   int64_t group;
   int64_t threads;
-  // Into how many parts each row is cut, or 0. A second pass joins them.
-  int64_t parts = 0;
+  // For a split reduction, the splits in each row. Otherwise 0.
+  int64_t splits = 0;
 };
 
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -69,26 +70,26 @@ struct Variant {
   const char* name;
   const char* function;
   bool is_wide;
-  bool has_teams;
+  bool has_shared_memory;
   // Only large work needs a variant that has source of its own, so each such
   // variant is compiled apart, on its first use.
   const char* own_source = nullptr;
-  bool has_parts = false;
+  bool has_scratch = false;
 };
 
 // most_threads bounds a threadgroup. Each pipeline has its own such limit.
 using Planner = DispatchPlan (*)(const LaunchArgs& launch,
                                  int64_t most_threads);
 
-// How threads walk the work. It names no op: a formula supplies the arithmetic.
+// How threads divide the work. It names no op: a formula has the arithmetic.
 struct Schedule {
   // Metal source that goes before the formula, and after it.
   std::vector<const char*> before;
   std::vector<const char*> after;
   std::vector<Variant> variants;
   Planner plan;
-  // The second pass, after a plan that has parts.
-  Planner plan_joining = nullptr;
+  // The second pass, for a split reduction.
+  Planner plan_combine = nullptr;
 };
 
 // What every plan starts from. The reduced dimensions come last.
@@ -115,8 +116,9 @@ inline DispatchPlan StartPlan(const LaunchArgs& launch, int64_t most_threads) {
   return plan;
 }
 
-// Whether, along one dimension, each operand is aligned packs or one value.
-inline bool IsPacked(const LaunchArgs& launch, size_t along) {
+// Whether, along one dimension, each operand is aligned vectors or is
+// broadcast.
+inline bool IsVectorizable(const LaunchArgs& launch, size_t along) {
   for (const Operand& operand : launch.operands) {
     if (operand.strides[along] == 0) continue;
     const int64_t alignment =
@@ -133,38 +135,39 @@ inline bool IsPacked(const LaunchArgs& launch, size_t along) {
   return true;
 }
 
-inline bool HasWholePacks(const LaunchArgs& launch, size_t along) {
-  return launch.shape[along] % kLanes == 0 && IsPacked(launch, along);
+inline bool HasWholeVectors(const LaunchArgs& launch, size_t along) {
+  return launch.shape[along] % kLanes == 0 && IsVectorizable(launch, along);
 }
 
-inline DispatchPlan WithTeams(DispatchPlan plan, int64_t team) {
-  plan.team = team;
-  plan.threads = plan.count * team;
-  // A team that is wider than a SIMD group has its threadgroup to itself.
-  plan.group = team > kSimd
-                   ? team
+inline DispatchPlan WithReduceGroups(DispatchPlan plan, int64_t reduce_width) {
+  plan.reduce_width = reduce_width;
+  plan.threads = plan.count * reduce_width;
+  // A reduce group that is wider than a SIMD group is a whole threadgroup.
+  plan.group = reduce_width > kSimd
+                   ? reduce_width
                    : std::min(plan.group, CeilDiv(plan.threads, kSimd) * kSimd);
   return plan;
 }
 
-// Teams for rows of any length and stride.
-inline DispatchPlan WithAnyTeams(const LaunchArgs& launch,
-                                 const DispatchPlan& plan) {
+// For rows of any length and stride.
+inline DispatchPlan WithDefaultReduceGroups(const LaunchArgs& launch,
+                                            const DispatchPlan& plan) {
   // With many results side by side, a thread for each reads memory in order.
   const size_t last = launch.shape.size() - 1;
   const bool side_by_side = plan.count >= 4096 && !launch.IsReduced(last) &&
                             launch.shape[last] >= kSimd;
-  const int64_t team = std::min(plan.group, PowerOfTwoFrom(plan.terms / 8));
-  return WithTeams(plan, side_by_side ? 1 : team);
+  const int64_t reduce_width =
+      std::min(plan.group, PowerOfTwoFrom(plan.terms / 8));
+  return WithReduceGroups(plan, side_by_side ? 1 : reduce_width);
 }
 
-// The shader's Layout struct: count, terms, team, rank, shape, strides, parts.
+// The Layout struct of operands.metal.
 template <typename Index>
 std::vector<Index> LayoutWords(const LaunchArgs& launch,
                                const DispatchPlan& plan) {
   std::vector<Index> words = {static_cast<Index>(plan.count),
                               static_cast<Index>(plan.terms),
-                              static_cast<Index>(plan.team),
+                              static_cast<Index>(plan.reduce_width),
                               static_cast<Index>(plan.order.size())};
   const auto append = [&](const Extents& extents) {
     for (size_t d : plan.order) words.push_back(static_cast<Index>(extents[d]));
@@ -172,7 +175,7 @@ std::vector<Index> LayoutWords(const LaunchArgs& launch,
   };
   append(launch.shape);
   for (const Operand& operand : launch.operands) append(operand.strides);
-  words.push_back(static_cast<Index>(plan.parts));
+  words.push_back(static_cast<Index>(plan.splits));
   return words;
 }
 

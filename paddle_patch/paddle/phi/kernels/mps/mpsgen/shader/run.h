@@ -55,7 +55,7 @@ inline Pass PlanPass(const LaunchArgs& launch,
     most_threads = std::min<int64_t>(most_threads,
                                      [pipeline maxTotalThreadsPerThreadgroup]);
   } while (plan.group > most_threads);
-  if (plan.team > 1 && [pipeline threadExecutionWidth] != kSimd) {
+  if (plan.reduce_width > 1 && [pipeline threadExecutionWidth] != kSimd) {
     Decline(launch.kernel,
             "its reduction needs Apple silicon's SIMD width of 32");
   }
@@ -78,7 +78,7 @@ inline void EncodePass(const LaunchArgs& launch,
   for (const std::vector<char>* bytes :
        {&pass.layout, launch.attributes.empty() ? &none : &launch.attributes})
     [encoder setBytes:bytes->data() length:bytes->size() atIndex:index++];
-  if (plan.team > 0)
+  if (plan.reduce_width > 0)
     [encoder setThreadgroupMemoryLength:kGroup * sizeof(int64_t) atIndex:0];
   [encoder
        dispatchThreadgroups:MTLSizeMake(CeilDiv(plan.threads, plan.group), 1, 1)
@@ -104,24 +104,20 @@ inline void Dispatch(const LaunchArgs& launch,
                      const char* formula) {
   const AutoreleasePool pool;
   const Pass pass = PlanPass(launch, schedule, formula, schedule.plan);
-  if (pass.plan.parts == 0) return RunCommand(ShaderCommand(launch, {pass}));
+  if (pass.plan.splits == 0) return RunCommand(ShaderCommand(launch, {pass}));
   Command command = ShaderCommand(
       launch,
-      {pass, PlanPass(launch, schedule, formula, schedule.plan_joining)});
-  const int64_t bytes = pass.plan.count * pass.plan.parts * kPartBytes;
+      {pass, PlanPass(launch, schedule, formula, schedule.plan_combine)});
+  const int64_t bytes = pass.plan.count * pass.plan.splits * kPartialBytes;
   const std::shared_ptr<char[]> parts = NewMemory(bytes);
   command.ranges.push_back(
       {parts.get(), bytes, /*is_read=*/false, /*is_written=*/true});
   RunCommand(command);
 }
 
-// Only the shared schedules write through strides.
-inline bool CanWrite(const LaunchArgs& launch,
-                     const Schedule& schedule,
-                     const Operand& output) {
+inline bool CanWrite(const LaunchArgs& launch, const Operand& output) {
   if (output.strides == output.DenseStrides(launch.shape)) return true;
-  return !schedule.variants.empty() && !launch.IsSummed() &&
-         output.RunsForward();
+  return !launch.IsSummed() && output.RunsForward();
 }
 
 inline void RunShader(const LaunchArgs& described,
@@ -139,7 +135,7 @@ inline void RunShader(const LaunchArgs& described,
   }
   for (size_t i = 0; i < launch.output_count; ++i) {
     const Operand& output = launch.out(i);
-    if (!CanWrite(launch, schedule, output) ||
+    if (!CanWrite(launch, output) ||
         scratch.ClobbersInput(output, /*may_run_in_place=*/true))
       scratch.RedirectOutput(i, output.dtype);
   }

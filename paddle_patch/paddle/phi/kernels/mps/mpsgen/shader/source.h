@@ -21,7 +21,7 @@
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/errors.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader/dispatch_plan.h"
-#include "paddle/phi/kernels/mps/mpsgen/shader/operands.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader/embedded_metal.h"
 
 namespace phi::mpsgen {
 
@@ -71,9 +71,6 @@ inline std::map<std::string, std::string> ShaderMacros(
   }
   for (size_t i = 0; i < launch.config.size(); ++i)
     macros["CONFIG" + std::to_string(i)] = std::to_string(launch.config[i]);
-  // As kernel files from mpsgen 0.1 spell them.
-  macros["RESULT"] = macros["RESULT0"];
-  macros["WIDE_RESULT"] = macros["WIDE_RESULT0"];
   return macros;
 }
 
@@ -93,9 +90,9 @@ inline std::string Preamble(const LaunchArgs& launch) {
       {"kOperands", launch.operands.size()},
       {"kMaxRank", kMaxRank},
       {"kLanes", kLanes},
-      {"kPacks", kPacks},
-      {"kShortRowPacks", kShortRowPacks},
-      {"kLongRowPacks", kLongRowPacks},
+      {"kVectorsPerThread", kVectorsPerThread},
+      {"kShortRowVectors", kShortRowVectors},
+      {"kLongRowVectors", kLongRowVectors},
       {"kSimd", kSimd}};
   std::string text = "#include <metal_stdlib>\nusing namespace metal;\n";
   for (const auto& [name, value] : constants)
@@ -108,7 +105,7 @@ inline std::string Preamble(const LaunchArgs& launch) {
   return text;
 }
 
-// The buffers are bound in this order: operands, parts, layout, attributes.
+// The buffers are bound in this order: operands, scratch, layout, attributes.
 inline std::string EntryPoint(const LaunchArgs& launch,
                               const Variant& variant) {
   std::vector<std::string> buffers;
@@ -118,7 +115,7 @@ inline std::string EntryPoint(const LaunchArgs& launch,
   for (size_t i = 0; i < launch.output_count; ++i)
     buffers.push_back("device RESULT" + std::to_string(i) + "* out" +
                       std::to_string(i));
-  if (variant.has_parts) buffers.push_back("device char* parts");
+  if (variant.has_scratch) buffers.push_back("device char* scratch");
   buffers.push_back(variant.is_wide ? "constant Layout<ulong>& layout"
                                     : "constant Layout<uint>& layout");
   buffers.push_back("constant Attributes& attrs");
@@ -126,20 +123,19 @@ inline std::string EntryPoint(const LaunchArgs& launch,
   std::string text = std::string("\nkernel void ") + variant.name + "(\n";
   for (size_t i = 0; i < buffers.size(); ++i)
     text += "    " + buffers[i] + " [[buffer(" + std::to_string(i) + ")]],\n";
-  if (variant.has_teams)
+  if (variant.has_shared_memory)
     text += "    threadgroup uint* shared [[threadgroup(0)]],\n";
   text +=
       "    uint group [[threadgroup_position_in_grid]],\n"
-      "    uint size [[threads_per_threadgroup]],\n"
-      "    uint place [[thread_position_in_threadgroup]]) {\n";
+      "    uint group_size [[threads_per_threadgroup]],\n"
+      "    uint tid [[thread_position_in_threadgroup]]) {\n";
   text += "  const Memory memory = {" +
           Repeated(launch.input_count(), "in#, ") +
           Repeated(launch.output_count, "out#, ") + "};\n";
-  text += std::string("  const Worker worker = {group, size, place, ") +
-          (variant.has_teams ? "shared" : "nullptr") +
-          (variant.has_parts ? ", parts};\n" : ", nullptr};\n");
-  return text + "  " + variant.function +
-         "(memory, layout, attrs, worker);\n}\n";
+  text += std::string("  const ThreadIds ids = {group, group_size, tid, ") +
+          (variant.has_shared_memory ? "shared" : "nullptr") +
+          (variant.has_scratch ? ", scratch};\n" : ", nullptr};\n");
+  return text + "  " + variant.function + "(memory, layout, attrs, ids);\n}\n";
 }
 
 // Null if the variant is compiled with the schedule's others.
@@ -155,8 +151,6 @@ inline std::string ShaderSource(const LaunchArgs& launch,
                                 const Schedule& schedule,
                                 const char* formula,
                                 const Variant* apart) {
-  // A shader from mpsgen 0.1 brings its own schedule, and borrows only a plan.
-  if (schedule.variants.empty()) return formula;
   std::string text = Preamble(launch);
   for (const char* part : schedule.before) text += part;
   text += formula;

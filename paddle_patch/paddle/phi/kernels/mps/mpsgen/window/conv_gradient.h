@@ -20,40 +20,6 @@
 
 namespace phi::mpsgen {
 
-// The config has these, in this order.
-inline constexpr char kFilterGradientShader[] = R"METAL(
-struct Attributes {
-  Slide y, x;
-  int groups, batch, channels, height, width, result_channels;
-};
-
-static float element(device const INPUT0* image, device const INPUT1* dout,
-                     constant Attributes& a, int at) {
-  const int left = at % a.x.size * a.x.dilation - a.x.before;
-  const int top = at / a.x.size % a.y.size * a.y.dilation - a.y.before;
-  const int pair = at / a.x.size / a.y.size;
-  const int inputs = a.channels / a.groups;
-  const int result = pair / inputs;
-  const int channel = result / (a.result_channels / a.groups) * inputs + pair % inputs;
-  float total = 0;
-  float lost = 0;
-  for (int n = 0; n < a.batch; ++n) {
-    device const INPUT0* plane = image + (n * a.channels + channel) * a.height * a.width;
-    device const INPUT1* next = dout + (n * a.result_channels + result) * a.y.count * a.x.count;
-    for (int y = 0; y < a.y.count; ++y) {
-      const int row = top + y * a.y.stride;
-      for (int x = 0; x < a.x.count; ++x) {
-        const int column = left + x * a.x.stride;
-        const bool is_inside = row >= 0 && row < a.height && column >= 0 && column < a.width;
-        const float value = is_inside ? float(plane[row * a.width + column]) : 0.0f;
-        total = extend_sum(total, value * float(*next++), lost);
-      }
-    }
-  }
-  return total;
-}
-)METAL";
-
 inline MPSGraphTensor* FilterGradientGraph(MPSGraph* graph, GraphArgs* args) {
   MPSGraphTensor* image = args->Cast(args->Whole(0), DataType::FLOAT32);
   MPSGraphTensor* dout = args->Cast(args->Whole(1), DataType::FLOAT32);
@@ -72,7 +38,7 @@ inline void FilterGradientByGraph(const LaunchArgs& launch) {
 }
 
 inline void FilterGradientByShader(const LaunchArgs& launch) {
-  RunEach(launch, kFilterGradientShader, kWindowSource);
+  RunEach(launch, kConvFilterGradientSource, kWindowSource);
 }
 
 inline View FilterGradient(LaunchPlan* plan,

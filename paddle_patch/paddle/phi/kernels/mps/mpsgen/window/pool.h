@@ -33,86 +33,6 @@ namespace phi::mpsgen {
 // A shader knows these by their numbers.
 enum class Pooling { kMax, kMeanOfImage, kMeanWithPadding, kPlaceOfMax };
 
-// The config has these, in this order.
-inline constexpr char kPoolShader[] = R"METAL(
-enum { kMax, kMeanOfImage, kMeanWithPadding, kPlaceOfMax };
-
-struct Attributes {
-  Slide y, x;
-  int pooling, height, width;
-};
-
-static WIDE_RESULT0 element(device const INPUT0* image, constant Attributes& a, int at) {
-  const Span columns = span_at(a.x, at % a.x.count, a.width);
-  const Span rows = span_at(a.y, at / a.x.count % a.y.count, a.height);
-  image += at / a.x.count / a.y.count * a.height * a.width;
-  float largest = -INFINITY;
-  float total = 0;
-  float lost = 0;
-  bool has_nan = false;
-  int place = -1;
-  for (int row = rows.start; row < rows.end; ++row) {
-    for (int column = columns.start; column < columns.end; ++column) {
-      const float value = image[row * a.width + column];
-      total = extend_sum(total, value, lost);
-      has_nan = has_nan || isnan(value);
-      if (value > largest) {
-        largest = value;
-        place = row * a.width + column;
-      }
-    }
-  }
-  if (a.pooling == kPlaceOfMax) return WIDE_RESULT0(place);
-  if (a.pooling == kMax) {
-    return WIDE_RESULT0(has_nan ? NAN : largest > kLowestFloat ? largest : kLowestFloat);
-  }
-  const int count = a.pooling == kMeanWithPadding
-                        ? rows.padded * columns.padded
-                        : (rows.end - rows.start) * (columns.end - columns.start);
-  return WIDE_RESULT0(total / float(count));
-}
-)METAL";
-
-// The same for a large image, but for the place of the maximum.
-inline constexpr char kPoolStripShader[] = R"METAL(
-enum { kMax, kMeanOfImage, kMeanWithPadding, kPooling = CONFIG4 };
-
-struct Attributes {
-  int rows, columns;
-  Slide y, x;
-  int pooling, height, width;
-};
-
-static int divisor(Slide slide, int place, int length) {
-  const Span span = span_at(slide, place, length);
-  return kPooling == kMeanWithPadding ? span.padded : span.end - span.start;
-}
-
-static void strip(device const INPUT0* image, device RESULT0* out, constant Attributes& a,
-                  int plane, int row, int column) {
-  const float outside = kPooling == kMax ? kLowestFloat : 0.0f;
-  const Cells cells =
-      cells_from(image + plane * a.height * a.width, row * kDown - a.y.before,
-                 column * a.x.stride - a.x.before, a.height, a.width, outside);
-#pragma unroll
-  for (int k = 0; k < kStrip; ++k) {
-    if (row + k >= a.rows) continue;
-    float result = outside;
-    float lost = 0;
-#pragma unroll
-    for (int tap = 0; tap < kHigh * kWide; ++tap) {
-      const float value = cells.at[k * kDown + tap / kWide][tap % kWide];
-      if (kPooling != kMax) result = extend_sum(result, value, lost);
-      if (kPooling == kMax && (value > result || isnan(value))) result = value;
-    }
-    if (kPooling != kMax) {
-      result /= float(divisor(a.y, row + k, a.height) * divisor(a.x, column, a.width));
-    }
-    out[k * a.columns] = RESULT0(result);
-  }
-}
-)METAL";
-
 // What one place of a window covers of an axis.
 struct Span {
   int64_t start;
@@ -124,20 +44,20 @@ struct Span {
   int64_t length() const { return end - start; }
 };
 
-inline Span SpanAt(const Slide& slide, int64_t place, int64_t length) {
-  if (slide.stride == 0) {
-    const int64_t start = place * length / slide.count;
-    const int64_t end = CeilDiv((place + 1) * length, slide.count);
+inline Span SpanAt(const WindowDim& dim, int64_t place, int64_t length) {
+  if (dim.stride == 0) {
+    const int64_t start = place * length / dim.out_size;
+    const int64_t end = CeilDiv((place + 1) * length, dim.out_size);
     return {start, end, end - start};
   }
-  const int64_t start = place * slide.stride - slide.before;
-  const int64_t end = std::min(start + slide.size, length + slide.before);
+  const int64_t start = place * dim.stride - dim.pad_before;
+  const int64_t end = std::min(start + dim.size, length + dim.pad_before);
   return {std::max<int64_t>(start, 0), std::min(end, length), end - start};
 }
 
-inline int64_t LongestSpan(const Slide& slide, int64_t length) {
+inline int64_t LongestSpan(const WindowDim& dim, int64_t length) {
   return std::min(length,
-                  slide.stride ? slide.size : CeilDiv(length, slide.count) + 1);
+                  dim.stride ? dim.size : CeilDiv(length, dim.out_size) + 1);
 }
 
 // The constants for one axis, shaped for windows of the shape
@@ -150,13 +70,14 @@ struct Taps {
 };
 
 inline Taps TapsOf(GraphArgs* args, size_t axis, Pooling pooling) {
-  const Slide slide = SlideOf(Between(args->launch().config, 0, 12), axis);
+  const WindowDim dim =
+      WindowDimOf(Between(args->launch().config, 0, 12), axis);
   const int64_t length = ShapeAt(args->launch(), 0)[1 + axis];
-  const int64_t taps = LongestSpan(slide, length);
+  const int64_t taps = LongestSpan(dim, length);
   std::vector<int32_t> places, marked;
   std::vector<float> divisors;
-  for (int64_t place = 0; place < slide.count; ++place) {
-    const Span span = SpanAt(slide, place, length);
+  for (int64_t place = 0; place < dim.out_size; ++place) {
+    const Span span = SpanAt(dim, place, length);
     divisors.push_back(pooling == Pooling::kMeanWithPadding ? span.padded
                                                             : span.length());
     for (int64_t tap = 0; tap < taps; ++tap) {
@@ -165,9 +86,9 @@ inline Taps TapsOf(GraphArgs* args, size_t axis, Pooling pooling) {
     }
   }
   const Extents rest = axis == 0 ? Extents{1, 1} : Extents{};
-  return {args->Table(places, {slide.count, taps}),
-          args->Table(marked, Joined({slide.count, taps}, rest)),
-          args->Table(divisors, Joined({slide.count, 1}, rest))};
+  return {args->Table(places, {dim.out_size, taps}),
+          args->Table(marked, Joined({dim.out_size, taps}, rest)),
+          args->Table(divisors, Joined({dim.out_size, 1}, rest))};
 }
 
 class PoolBuilder {
@@ -277,8 +198,8 @@ inline void PoolByShader(const LaunchArgs& launch) {
   const int64_t pooling = launch.config[12];
   if (static_cast<Pooling>(pooling) != Pooling::kPlaceOfMax &&
       FitsStrips(launch))
-    return RunWindowStrips(launch, kPoolStripShader, pooling);
-  RunEach(launch, kPoolShader, kWindowSource);
+    return RunWindowStrips(launch, kBlockedPoolSource, pooling);
+  RunEach(launch, kPoolSource, kWindowSource);
 }
 
 inline View Pool(LaunchPlan* plan,
@@ -298,10 +219,10 @@ inline View Pool(LaunchPlan* plan,
   // An upper bound on the elements that a graph would gather.
   int64_t gathered = shape[0] * shape[1];
   for (size_t axis : {0, 1}) {
-    const Slide slide = SlideOf(window, axis);
-    Require(slide.dilation == 1, "pooling takes no dilation");
+    const WindowDim dim = WindowDimOf(window, axis);
+    Require(dim.dilation == 1, "pooling takes no dilation");
     const int64_t length = image.shape[2 + axis];
-    gathered *= std::max(length, slide.count * LongestSpan(slide, length));
+    gathered *= std::max(length, dim.out_size * LongestSpan(dim, length));
   }
   const int64_t most_gathered = std::min(
       2 * (Product(image.shape) + Product(shape)), limits.graph_bytes / 4);

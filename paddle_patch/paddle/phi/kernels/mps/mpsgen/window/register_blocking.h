@@ -18,40 +18,18 @@
 #pragma once
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/embedded_metal.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/shapes.h"
 
 namespace phi::mpsgen {
-
-inline constexpr char kCellsSource[] = R"METAL(
-enum { kStrip = CONFIG0, kHigh = CONFIG1, kWide = CONFIG2, kDown = CONFIG3 };
-enum { kRowsRead = (kStrip - 1) * kDown + kHigh };
-
-struct Cells { float at[kRowsRead][kWide]; };
-
-// From the top left corner of the strip's first window.
-static Cells cells_from(device const INPUT0* image, int top, int left, int height,
-                        int width, float outside) {
-  Cells cells;
-  const int corner = top * width + left;
-#pragma unroll
-  for (int i = 0; i < kRowsRead; ++i) {
-#pragma unroll
-    for (int j = 0; j < kWide; ++j) {
-      const bool is_inside = uint(top + i) < uint(height) && uint(left + j) < uint(width);
-      cells.at[i][j] = is_inside ? float(image[corner + i * width + j]) : outside;
-    }
-  }
-  return cells;
-}
-)METAL";
 
 // The config starts with the window.
 inline bool FitsStrips(const LaunchArgs& launch) {
   bool fits = launch.shape[0] + Product(ShapeAt(launch, 0)) >= kLargeWork;
   for (size_t axis : {0, 1}) {
-    const Slide slide = SlideOf(Between(launch.config, 0, 12), axis);
-    fits &= slide.size <= 5 && slide.dilation == 1 && slide.stride > 0 &&
-            slide.stride <= 3;
+    const WindowDim dim = WindowDimOf(Between(launch.config, 0, 12), axis);
+    fits &=
+        dim.size <= 5 && dim.dilation == 1 && dim.stride > 0 && dim.stride <= 3;
   }
   return fits;
 }
@@ -60,14 +38,14 @@ inline bool FitsStrips(const LaunchArgs& launch) {
 inline void RunWindowStrips(const LaunchArgs& launch,
                             const char* source,
                             int64_t choice) {
-  const Slide y = SlideOf(Between(launch.config, 0, 12), 0);
-  const Slide x = SlideOf(Between(launch.config, 0, 12), 1);
+  const WindowDim y = WindowDimOf(Between(launch.config, 0, 12), 0);
+  const WindowDim x = WindowDimOf(Between(launch.config, 0, 12), 1);
   RunStrips(launch,
-            y.count,
-            x.count,
+            y.out_size,
+            x.out_size,
             {y.size, x.size, y.stride, choice},
             source,
-            {kTeamSource, kWindowSource, kCellsSource});
+            {kReduceGroupSource, kWindowSource, kImagePatchSource});
 }
 
 }  // namespace phi::mpsgen

@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Where a window stands on an image of the shape [batch, channels, height,
+// The geometry of a window over an image of the shape [batch, channels, height,
 // width].
 
 #pragma once
@@ -26,23 +26,22 @@ namespace phi::mpsgen {
 
 // A window along one axis. A formula holds two of these, as one list: the
 // height's, and then the width's.
-struct Slide {
-  // How many places the result has.
-  int64_t count;
+struct WindowDim {
+  int64_t out_size;
   int64_t size;
-  // 0 for bins, which share the axis out among the places.
+  // 0 for adaptive pooling, which divides the axis into out_size bins.
   int64_t stride;
   int64_t dilation;
-  int64_t before;
-  int64_t after;
+  int64_t pad_before;
+  int64_t pad_after;
 
   int64_t reach() const { return (size - 1) * dilation + 1; }
   Extents Numbers() const {
-    return {count, size, stride, dilation, before, after};
+    return {out_size, size, stride, dilation, pad_before, pad_after};
   }
 };
 
-inline Slide SlideOf(const Extents& window, size_t axis) {
+inline WindowDim WindowDimOf(const Extents& window, size_t axis) {
   Require(window.size() == 12, Listed(window) + " is no window");
   const int64_t* own = &window[6 * axis];
   const bool is_sound =
@@ -55,14 +54,14 @@ inline void CheckImage(const Extents& shape) {
   Require(shape.size() == 4, "shape " + Listed(shape) + " is not of rank 4");
 }
 
-// All but the count. Paddings are one for each axis, or one for each side.
-inline Slide Padded(const Extents& image,
-                    size_t axis,
-                    const Extents& size,
-                    const Extents& strides,
-                    const Extents& paddings,
-                    const std::string& algorithm,
-                    const Extents& dilations) {
+// All but out_size. Paddings are one for each axis, or one for each side.
+inline WindowDim Padded(const Extents& image,
+                        size_t axis,
+                        const Extents& size,
+                        const Extents& strides,
+                        const Extents& paddings,
+                        const std::string& algorithm,
+                        const Extents& dilations) {
   CheckImage(image);
   const bool has_pairs =
       size.size() == 2 && strides.size() == 2 && dilations.size() == 2;
@@ -70,19 +69,19 @@ inline Slide Padded(const Extents& image,
           "a window takes two sizes, strides and dilations, and two or four "
           "paddings");
   Require(strides[axis] > 0, "a stride is not positive");
-  Slide slide{0, size[axis], strides[axis], dilations[axis], 0, 0};
+  WindowDim dim{0, size[axis], strides[axis], dilations[axis], 0, 0};
   if (algorithm == "SAME") {
     const int64_t length = image[2 + axis];
-    const int64_t places = (length + slide.stride - 1) / slide.stride;
+    const int64_t out_size = (length + dim.stride - 1) / dim.stride;
     const int64_t total =
-        std::max<int64_t>((places - 1) * slide.stride + slide.size - length, 0);
-    return {0, slide.size, slide.stride, 1, total / 2, total - total / 2};
+        std::max<int64_t>((out_size - 1) * dim.stride + dim.size - length, 0);
+    return {0, dim.size, dim.stride, 1, total / 2, total - total / 2};
   }
   if (algorithm != "VALID") {
-    slide.before = paddings[paddings.size() == 2 ? axis : 2 * axis];
-    slide.after = paddings[paddings.size() == 2 ? axis : 2 * axis + 1];
+    dim.pad_before = paddings[paddings.size() == 2 ? axis : 2 * axis];
+    dim.pad_after = paddings[paddings.size() == 2 ? axis : 2 * axis + 1];
   }
-  return slide;
+  return dim;
 }
 
 inline Extents SlidingWindow(const Extents& image,
@@ -94,18 +93,18 @@ inline Extents SlidingWindow(const Extents& image,
                              bool ceil) {
   Extents window;
   for (size_t axis : {0, 1}) {
-    Slide slide =
+    WindowDim dim =
         Padded(image, axis, size, strides, paddings, algorithm, dilations);
     const int64_t room =
-        image[2 + axis] + slide.before + slide.after - slide.reach();
-    // As in Paddle this truncates, and ceil keeps a place that starts outside.
-    slide.count = (room + (ceil ? slide.stride - 1 : 0)) / slide.stride + 1;
-    window = Joined(window, slide.Numbers());
+        image[2 + axis] + dim.pad_before + dim.pad_after - dim.reach();
+    // As in Paddle this truncates, and ceil keeps a window that starts outside.
+    dim.out_size = (room + (ceil ? dim.stride - 1 : 0)) / dim.stride + 1;
+    window = Joined(window, dim.Numbers());
   }
   return window;
 }
 
-// The counts are the sizes of the larger image, which the result is.
+// The output is the larger image, and out_size is its size.
 inline Extents TransposedWindow(const Extents& image,
                                 const Extents& size,
                                 const Extents& strides,
@@ -116,33 +115,35 @@ inline Extents TransposedWindow(const Extents& image,
                                 const Extents& wanted) {
   Extents window;
   for (size_t axis : {0, 1}) {
-    Slide slide =
+    WindowDim dim =
         Padded(image, axis, size, strides, paddings, algorithm, dilations);
-    const int64_t least = (image[2 + axis] - 1) * slide.stride + slide.reach() -
-                          slide.before - slide.after;
-    slide.count = !wanted.empty()
-                      ? Item(wanted, axis)
-                      : least + (extra.empty() ? 0 : Item(extra, axis));
-    Require(slide.count >= least &&
-                slide.count - least < std::max(slide.stride, slide.dilation),
+    const int64_t least = (image[2 + axis] - 1) * dim.stride + dim.reach() -
+                          dim.pad_before - dim.pad_after;
+    dim.out_size = !wanted.empty()
+                       ? Item(wanted, axis)
+                       : least + (extra.empty() ? 0 : Item(extra, axis));
+    Require(dim.out_size >= least &&
+                dim.out_size - least < std::max(dim.stride, dim.dilation),
             "the output's size or padding does not fit the stride");
-    window = Joined(window, slide.Numbers());
+    window = Joined(window, dim.Numbers());
   }
   return window;
 }
 
 inline Extents Bins(const Extents& counts) {
   Require(counts.size() == 2, "bins take two counts, not " + Listed(counts));
-  return Joined(Slide{counts[0], 1, 0, 1, 0, 0}.Numbers(),
-                Slide{counts[1], 1, 0, 1, 0, 0}.Numbers());
+  return Joined(WindowDim{counts[0], 1, 0, 1, 0, 0}.Numbers(),
+                WindowDim{counts[1], 1, 0, 1, 0, 0}.Numbers());
 }
 
 inline Extents WindowShape(const Extents& image,
                            int64_t channels,
                            const Extents& window) {
   CheckImage(image);
-  return {
-      image[0], channels, SlideOf(window, 0).count, SlideOf(window, 1).count};
+  return {image[0],
+          channels,
+          WindowDimOf(window, 0).out_size,
+          WindowDimOf(window, 1).out_size};
 }
 
 // A filter is [result's channels, image's channels in a group, height, width].
@@ -157,8 +158,8 @@ inline Extents ConvShape(const Extents& image,
   bool fits = groups > 0 && filter[0] % groups == 0 &&
               image[1] == (is_transposed ? filter[0] : filter[1] * groups);
   for (size_t axis : {0, 1}) {
-    const Slide slide = SlideOf(window, axis);
-    fits &= slide.size == filter[2 + axis] && slide.stride > 0;
+    const WindowDim dim = WindowDimOf(window, axis);
+    fits &= dim.size == filter[2 + axis] && dim.stride > 0;
   }
   Require(fits,
           "filter " + Listed(filter) + " does not fit image " + Listed(image) +
@@ -174,26 +175,5 @@ inline Extents WithPlaces(Extents window, const Extents& image) {
   for (size_t axis : {0, 1}) window.at(6 * axis) = image[2 + axis];
   return window;
 }
-
-// Slide, and what pooling makes of it, in Metal.
-inline constexpr char kWindowSource[] = R"METAL(
-struct Slide { int count, size, stride, dilation, before, after; };
-
-constant float kLowestFloat = -3.40282347e38f;
-
-// As Span and SpanAt, on the host.
-struct Span { int start, end, padded; };
-static Span span_at(Slide slide, int place, int length) {
-  if (slide.stride == 0) {
-    const int start = int(long(place) * length / slide.count);
-    const int end = int((long(place + 1) * length + slide.count - 1) / slide.count);
-    return Span{start, end, end - start};
-  }
-  const int start = place * slide.stride - slide.before;
-  const int reach = start + slide.size;
-  const int end = reach < length + slide.before ? reach : length + slide.before;
-  return Span{start > 0 ? start : 0, end < length ? end : length, end - start};
-}
-)METAL";
 
 }  // namespace phi::mpsgen

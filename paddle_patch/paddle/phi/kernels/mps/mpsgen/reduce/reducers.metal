@@ -1,24 +1,5 @@
-// Copyright (c) 2026 PaddlePaddle Authors. All Rights Reserved.
-//
-// Licensed under the Apache License, Version 2.0 (the "License");
-// you may not use this file except in compliance with the License.
-// You may obtain a copy of the License at
-//
-//     http://www.apache.org/licenses/LICENSE-2.0
-//
-// Unless required by applicable law or agreed to in writing, software
-// distributed under the License is distributed on an "AS IS" BASIS,
-// WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
-// See the License for the specific language governing permissions and
-// limitations under the License.
+// The accumulator of each reduction: what a thread keeps while it reads a row.
 
-// The Metal source of each reduction: what a thread keeps while it walks a row.
-
-#pragma once
-
-namespace phi::mpsgen {
-
-inline constexpr char kReducersSource[] = R"METAL(
 static float lowest(float) { return -INFINITY; }
 static int lowest(int) { return -0x7fffffff - 1; }
 static long lowest(long) { return -0x7fffffffffffffffL - 1; }
@@ -31,7 +12,7 @@ struct Multiplying {
   static NUMBER combine(NUMBER a, NUMBER b) { return a * b; }
 };
 
-// These two keep a NaN.
+// Larger and Smaller propagate NaN.
 struct Larger {
   static NUMBER identity() { return lowest(NUMBER(0)); }
   static NUMBER combine(NUMBER a, NUMBER b) { return a > b || a != a ? a : b; }
@@ -43,9 +24,8 @@ struct Smaller {
   static T combine(T a, T b) { return a < b || a != a ? a : b; }
 };
 
-// A reducer takes a row's terms in order of their places, alone or in packs. It
-// can join one that has taken other terms. After gather, each member of a team
-// holds what all of them have taken.
+// A reducer adds a row's terms in order of their indices, one or a vector at a time. `join` merges
+// another reducer into it. After `gather`, each thread of the group holds the whole row's result.
 template <typename Operation>
 struct Fold {
   typedef NUMBER Result;
@@ -54,13 +34,13 @@ struct Fold {
   static Fold start() { return Fold{Operation::identity()}; }
   void add(NUMBER term, long) { value = Operation::combine(value, term); }
 
-  void add_pack(thread const NUMBER* terms, long place) {
+  void add_vector(thread const NUMBER* terms, long index) {
     add(Operation::combine(Operation::combine(terms[0], terms[1]),
-                           Operation::combine(terms[2], terms[3])), place);
+                           Operation::combine(terms[2], terms[3])), index);
   }
 
   void join(Fold other) { add(other.value, 0); }
-  void gather(Team team) { value = across<Operation>(team, value); }
+  void gather(ReduceGroup group) { value = across<Operation>(group, value); }
   Result result() { return value; }
 };
 
@@ -76,17 +56,17 @@ struct RowSum {
   static RowSum start() { return RowSum{0, 0}; }
   void add(NUMBER term, long) { total = extend_sum(total, term, lost); }
 
-  // A thread holds so few packs that it need not keep what is lost.
-  void add_pack(thread const NUMBER* terms, long) {
+  // A thread adds so few vectors that it needs no compensation.
+  void add_vector(thread const NUMBER* terms, long) {
     total += (terms[0] + terms[1]) + (terms[2] + terms[3]);
   }
 
   void join(RowSum other) { add(other.total, 0); }
-  void gather(Team team) { total = across<Adding>(team, total); }
+  void gather(ReduceGroup group) { total = across<Adding>(group, total); }
   Result result() { return total; }
 };
 
-// The first place of the largest term. The terms hold no NaN.
+// The first index of the largest term. The terms hold no NaN.
 struct RowArgMax {
   typedef long Result;
   NUMBER largest;
@@ -94,15 +74,15 @@ struct RowArgMax {
 
   static RowArgMax start() { return RowArgMax{Larger::identity(), highest(0L)}; }
 
-  void add(NUMBER term, long place) {
+  void add(NUMBER term, long index) {
     if (term > largest || first == highest(0L)) {
       largest = term;
-      first = place;
+      first = index;
     }
   }
 
-  void add_pack(thread const NUMBER* terms, long place) {
-    for (uint lane = 0; lane < kLanes; ++lane) add(terms[lane], place + lane);
+  void add_vector(thread const NUMBER* terms, long index) {
+    for (uint lane = 0; lane < kLanes; ++lane) add(terms[lane], index + lane);
   }
 
   void join(RowArgMax other) {
@@ -112,14 +92,11 @@ struct RowArgMax {
     }
   }
 
-  void gather(Team team) {
+  void gather(ReduceGroup group) {
     const NUMBER own = largest;
-    largest = across<Larger>(team, own);
-    first = across<Smaller>(team, own == largest ? first : highest(0L));
+    largest = across<Larger>(group, own);
+    first = across<Smaller>(group, own == largest ? first : highest(0L));
   }
 
   Result result() { return first == highest(0L) ? 0 : first; }
 };
-)METAL";
-
-}  // namespace phi::mpsgen
