@@ -55,7 +55,7 @@ def test_ops_add_up_and_the_lowering_can_change(cli, fork):
         "install", fork, "elu", "isnan", "--lowering", "shader"
     )
     cli("install", fork, "mish")
-    assert "RunShader" in (fork / KERNELS / "elu_kernel.mm").read_text()
+    assert "ByShader" in (fork / KERNELS / "elu_kernel.mm").read_text()
     assert (fork / TEST).read_text().count("    Op(") == 3
     cli("install", fork, "--undo")
     assert tree(fork) == before

@@ -36,7 +36,7 @@ def test_a_narrowed_install_has_only_what_its_kernels_use(cli, fork, lowering):
     names = {path.name for path in (fork / KERNELS).rglob("*")}
     other = {"graph": "shader", "shader": "graph"}[lowering]
     assert not any(
-        word in name for name in names for word in (other, "_grad", "launch_plan", "family")
+        word in name for name in names for word in (other, "_grad", "extern_kernel", "family")
     )
     assert re.search(r"AddKernel, float, int\)", (fork / KERNELS / "add_kernel.mm").read_text())
     assert re.search(r"(?m)^add +pass +\d+ +2 ", cli("verify", "--kernels", fork))
