@@ -1,4 +1,4 @@
-"""A kernel function's body, and the lowering that fills it."""
+"""A kernel function's statements, with the definitions and headers that they need."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _EMITTERS = {"graph": builder.emit, "shader": source.emit}
 
 @dataclass
 class Body:
-    # What stands before the kernel function, in its file's own namespace.
+    # The graphs or shaders, which precede the kernel function in an unnamed namespace.
     definitions: list[str] = field(default_factory=list)
     statements: list[str] = field(default_factory=list)
     # The support headers that it needs.

@@ -137,7 +137,7 @@ def _along_an_axis(kernel: Kernel) -> ShortKernel | None:
 
 
 def _int_attributes(kernel: Kernel, rows: tuple[Node, ...]) -> list[Node]:
-    """Those that the stage's list of axes holds."""
+    """The int attributes in the stage's list of axes."""
     names = {attr.name for attr in kernel.attrs if attr.type == "int"}
     listed = rows[1].args if rows else ()
     return [node for node in listed if node.is_variable and node.name in names]

@@ -42,9 +42,9 @@ def load(defs: Defs = None, names: Iterable[str] | None = None) -> list[Entry]:
             entries += [entry] if entry else []
     by_name = {entry.name: entry for entry in entries}
     for entry in entries:
-        if entry.gradient and (twin := by_name.get(entry.gradient.name)):
-            message = f"{quoted(twin.name)} is already the gradient of {quoted(entry.name)}"
-            problems.append(twin.op.sources["op"].problem(message, "rename or remove this entry"))
+        if entry.gradient and (clash := by_name.get(entry.gradient.name)):
+            message = f"{quoted(clash.name)} is already the gradient of {quoted(entry.name)}"
+            problems.append(clash.op.sources["op"].problem(message, "rename or remove this entry"))
     if problems:
         raise CatalogueError(problems)
     return select(entries, wanted)
@@ -85,7 +85,8 @@ class _Compiler(Reader):
             for name, formula in exact["float"].items():
                 self.require(formula, op.exact, written["float"][name].root.kind)
         formulas = [f for each in (*written.values(), *exact.values()) for f in each.values()]
-        self.is_elementwise = elementwise.suits(op, formulas)
+        self.is_elementwise = elementwise.is_elementwise(op, formulas)
+        # The two modules differ in how they expand and differentiate the formulas.
         form = elementwise if self.is_elementwise else tensor
         for domain in self.domains:
             self.check(written[domain], op.formula, domain)
@@ -104,10 +105,10 @@ class _Compiler(Reader):
             for each in op.inputs
             if each.below
         }
-        bare = self.bare_kernel()
+        signature = self.forward_signature()
         if not self.is_elementwise and len(self.problems) > known:
             return None
-        forward = form.forward(self, bare, written)
+        forward = form.forward(self, signature, written)
         floats = written.get("float", {}).values()
         return Entry(
             op=op,
@@ -135,7 +136,7 @@ class _Compiler(Reader):
                 rules.formula_problems(formula, text, domain, self.op, self.is_elementwise)
             )
 
-    def bare_kernel(self) -> Kernel:
+    def forward_signature(self) -> Kernel:
         """The forward kernel, without its outputs and its plans."""
         op = self.op
         requires = None
@@ -159,13 +160,14 @@ class _Compiler(Reader):
         )
 
     def regions(self, regions: Iterable[Region], *more: str) -> tuple[tuple[Region, Formula], ...]:
-        return tuple((each, self.about_results(each.where, "condition", more)) for each in regions)
+        return tuple((each, self.result_formula(each.where, "condition", more)) for each in regions)
 
     def contract(self, accuracy: Accuracy, differs: Iterable[Region], *more: str) -> Contract:
-        scale = self.about_results(accuracy.scale, "number", more) if accuracy.scale else None
+        scale = self.result_formula(accuracy.scale, "number", more) if accuracy.scale else None
         return Contract(accuracy, scale, self.regions(differs, *more))
 
-    def about_results(self, text: Text, kind: Kind, more: tuple[str, ...]) -> Formula:
+    def result_formula(self, text: Text, kind: Kind, more: tuple[str, ...]) -> Formula:
+        """Parses an error scale or a region, which may name the outputs too."""
         outputs = (output.name for output in self.op.written_outputs)
         formula = self.parse(text, self.scope("float", "out", *outputs, *more), kind)
         return elementwise.pointwise_only(self, formula, text) if self.is_elementwise else formula

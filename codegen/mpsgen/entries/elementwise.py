@@ -34,7 +34,7 @@ def has_plain_arguments(op: Op) -> bool:
     )
 
 
-def suits(op: Op, formulas: Iterable[Formula]) -> bool:
+def is_elementwise(op: Op, formulas: Iterable[Formula]) -> bool:
     has_plain_attributes = all(
         attr.form not in ("list", "reals", "string") and not attr.role for attr in op.attrs
     )
@@ -56,6 +56,7 @@ def _without_branches(formula: Formula) -> Formula:
 
 
 def pointwise_only(reader: Reader, formula: Formula, text: Text) -> Formula:
+    """Reports a mistake if another formula of an elementwise entry is not pointwise."""
     for node in walk(formula.root):
         if not _is_pointwise(node):
             message = "the op is elementwise, and so must this be"

@@ -10,8 +10,8 @@ from __future__ import annotations
 from mpsgen.entries.model import Kernel
 from mpsgen.formula.nodes import Node, walk
 
-# An operand of these reaches the result at its own size.
-_KEEPS_SIZE = ("add", "subtract", "negative", "maximum", "minimum", "clamp", "where")
+# These functions pass an operand on to their result without changing its magnitude.
+_KEEPS_MAGNITUDE = ("add", "subtract", "negative", "maximum", "minimum", "clamp", "where")
 
 
 def factor_attributes(kernel: Kernel) -> list[str]:
@@ -24,28 +24,28 @@ def factor_attributes(kernel: Kernel) -> list[str]:
 
 
 def guard_attributes(kernel: Kernel) -> set[str]:
-    """Those that are only compared, or that reach the result as a limit or an offset."""
+    """The float attributes that are only compared, or used as a limit or an offset."""
     roots = [
         output.formulas["float"].root for output in kernel.outputs if "float" in output.formulas
     ]
-    in_result = set().union(*map(_variables_at_own_size, roots))
+    in_result = set().union(*map(_unscaled_variables, roots))
     compared: set[str] = set()
     scaled: set[str] = set()
     for node in walk(*roots):
         if node.kind == "condition":
-            compared = compared.union(*map(_variables_at_own_size, node.args))
-        elif node.op not in _KEEPS_SIZE:
+            compared = compared.union(*map(_unscaled_variables, node.args))
+        elif node.op not in _KEEPS_MAGNITUDE:
             # A sum with a tensor is left out: the bias of scale * (x + bias) is still an offset.
             uniform = (arg for arg in node.args if not arg.is_tensor or arg.op != "add")
-            scaled = scaled.union(*map(_variables_at_own_size, uniform))
+            scaled = scaled.union(*map(_unscaled_variables, uniform))
     floats = {attr.name for attr in kernel.attrs if attr.form == "real"}
     return floats & (in_result | compared) - scaled
 
 
-def _variables_at_own_size(node: Node) -> set[str]:
+def _unscaled_variables(node: Node) -> set[str]:
     if node.is_variable:
         return {node.name}
-    if node.op not in _KEEPS_SIZE:
+    if node.op not in _KEEPS_MAGNITUDE:
         return set()
     numbers = (arg for arg in node.args if arg.kind != "condition")
-    return set().union(*map(_variables_at_own_size, numbers))
+    return set().union(*map(_unscaled_variables, numbers))

@@ -23,7 +23,7 @@ class Output:
     formulas: Mapping[Domain, Formula]
     # For a gradient, the input that it belongs to.
     of: str | None = None
-    # As the entry has it, where `formulas` spells out more. None for a derived tensor gradient.
+    # The entry's own text, without implicit broadcasts. None for a derived tensor gradient.
     written: Formula | None = None
     # The host flag under which it is written, if it is not always.
     when: Node | None = None
@@ -48,7 +48,7 @@ class Kernel:
     op: Op
     # One for all its dtypes, or one for the real dtypes and one for the complex ones.
     plans: tuple[KernelPlan, ...] = ()
-    # The host flag under which it leaves a call to the CPU.
+    # The host condition under which the kernel declines a call, and leaves it to the CPU.
     declines: Node | None = None
     # Whether each result depends on one element of each input, after broadcasting. Its formulas
     # then hold only pointwise functions, and `verify` compares its results with mpmath's.
@@ -143,7 +143,7 @@ class Entry:
     warnings: tuple[Problem, ...]
     # For each text under `shapes`, the host value that it gives each input or attribute.
     shapes: tuple[Mapping[str, Node], ...] = ()
-    # For each index input, the size or sizes that it stays below.
+    # For each index input, the exclusive upper bound of its values.
     bounds: Mapping[str, Node] = field(default_factory=dict)
     # For a fused op, the primitive that keeps it from having a gradient.
     lacks_adjoint: str = ""

@@ -12,7 +12,7 @@ from mpsgen.entries.model import Entry
 from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.library import Library
 
-# As kPoison in native/bridge/include/poison.h: an element that nothing wrote stands out.
+# As kPoison in native/bridge/include/poison.h: it makes an unwritten element easy to detect.
 POISON = 0x7B
 
 
@@ -76,7 +76,7 @@ def call_gradient(
     for name in (str(output.of) for output in kernel.outputs):
         like = arrays[name] if wanted is None or name in wanted else None
         results[name] = mapped(lambda array: poisoned(array.shape, array.dtype.name), like)
-    # An output that the op left alone comes with no memory.
+    # A forward output that was not written is passed without memory.
     inputs: list[Output] = [
         Unallocated(dtype) if array is None and not each.is_optional else array
         for each in kernel.inputs

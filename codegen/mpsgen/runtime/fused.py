@@ -94,7 +94,7 @@ class _Fused:
     def forward(
         self, context: Any, get_call: Callable[[], Any], *tensors: Tensor
     ) -> tuple[Tensor, ...]:
-        """The call comes behind a function, since PyLayer searches tuples for tensors."""
+        """The arguments are wrapped in a function, since PyLayer searches tuples for tensors."""
         arguments, arrays = get_call()
         arrays.update(self.compute(arguments))
         context.call = arguments.dtype, arguments.attrs, arrays

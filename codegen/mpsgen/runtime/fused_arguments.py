@@ -72,18 +72,20 @@ def _attribute(attr: Attribute, value: Any) -> Value:
 
 def _kernel_dtype(op: Op, given: Mapping[str, Any]) -> str:
     found: dict[str, str] = {}
-    own: set[str] = set()
-    fixed_ones_fit = True
+    kernel_dtypes: set[str] = set()
+    stated_dtypes_match = True
     for tensor in op.inputs:
         values = (given[tensor.name] or []) if tensor.is_list else [given[tensor.name]]
         for value in filter(import_paddle().is_tensor, values):
             dtype = found[tensor.name] = _dtype_name(value.dtype)
             if tensor.dtype_under(given):
-                fixed_ones_fit &= dtype == tensor.dtype or (bool(tensor.below) and dtype == "int32")
+                stated_dtypes_match &= dtype == tensor.dtype or (
+                    bool(tensor.below) and dtype == "int32"
+                )
             else:
-                own.add(dtype)
-    if len(own) == 1 and own <= set(op.dtypes) and fixed_ones_fit:
-        return own.pop()
+                kernel_dtypes.add(dtype)
+    if len(kernel_dtypes) == 1 and kernel_dtypes <= set(op.dtypes) and stated_dtypes_match:
+        return kernel_dtypes.pop()
     wanted = f"tensors of one dtype from {', '.join(op.dtypes)}"
     for tensor in op.inputs:
         if tensor.dtype:
