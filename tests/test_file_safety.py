@@ -2,9 +2,7 @@
 
 import json
 import os
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from mpsgen.catalogue.append import append_entry, op_names
@@ -31,9 +29,9 @@ def test_files_that_only_mention_mpsgen_stay(cli, write, tmp_path):
 
 
 def test_a_users_own_support_header_is_never_replaced(cli, write):
-    header = write("// A shim for mpsgen.\n", "out/mpsgen_support.h")
+    header = write("// A shim for mpsgen.\n", "out/mpsgen/runtime/device.h")
     cli("generate", "relu", "--out", "out")
-    assert "mpsgen_support.h" in cli("generate", "relu", *NARROWED, status=2)
+    assert "runtime/device.h" in cli("generate", "relu", *NARROWED, status=2)
     assert header.read_text() == "// A shim for mpsgen.\n"
 
 
@@ -42,18 +40,6 @@ def test_a_header_stays_while_a_users_kernel_includes_it(cli, write, tmp_path):
     write(f'#include "{KERNELS}/mpsgen/graph/run.h"\n', "out/mine.mm")
     cli("generate", "relu", *NARROWED, "--lowering", "shader")
     assert (tmp_path / "out/mpsgen/graph/run.h").exists()
-
-
-def test_a_releases_unsigned_headers_are_upgraded_unless_they_were_edited(cli, tmp_path):
-    with tarfile.open(Path(__file__).parent / "data/release-0.1/installed.tar.gz") as archive:
-        archive.extractall(tmp_path / "release", filter="data")
-    (tmp_path / "release" / KERNELS).rename(tmp_path / "out")
-    header = tmp_path / "out/mpsgen_support.h"
-    released = header.read_text()
-    header.write_text(released + "// mine\n")
-    assert "will not replace" in cli("generate", "elu", *NARROWED, status=2)
-    header.write_text(released)
-    assert "wrote out/mpsgen_support.h" in cli("generate", "elu", *NARROWED)
 
 
 def test_a_catalogue_never_replaces_the_kernel_of_another(cli, write, tmp_path):

@@ -9,7 +9,7 @@ from mpsgen.emit.paddle_test import cases_in
 from mpsgen.entries.compile import load
 from mpsgen.fork import checkout
 from mpsgen.fork.record import RECORD
-from mpsgen.fork.wanted import SECOND_TEST_FILE
+from mpsgen.paths import SECOND_TEST_FILE
 from support import tree
 
 KERNELS = "paddle/phi/kernels/mps"
@@ -36,7 +36,7 @@ def test_install_then_again_then_undo(cli, fork, root):
                 assert (fork / KERNELS / name).read_text() == (
                     root / "generated" / name
                 ).read_text()
-    for name in (TEST, f"{KERNELS}/mpsgen_support.h", f"{KERNELS}/mpsgen/runtime/stage.h"):
+    for name in (TEST, f"{KERNELS}/mpsgen/runtime/device.h"):
         assert (fork / name).read_text() == (root / "paddle_patch" / name).read_text()
 
     installed = tree(fork)

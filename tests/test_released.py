@@ -1,11 +1,15 @@
-"""What users made with mpsgen 0.1 still works: catalogues, kernel files and install records."""
+"""What users made with a release still works: catalogues, kernel files and install records."""
 
 import re
+import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
+from mpsgen.emit import support
 from mpsgen.emit.kernel import kernel_files
+from mpsgen.emit.support import INCLUDE, headers_for, included_by
+from mpsgen.emit.upgrade import plan_upgrade, reader_of
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.verify.session import Request, verify_together
@@ -13,6 +17,7 @@ from support import tree
 
 RELEASE = Path(__file__).parent / "data/release-0.1"
 KERNELS = "paddle/phi/kernels/mps"
+OPTIONAL = re.compile(rf"__has_include\({support.QUOTED_PATH.pattern}")
 # These differ from Paddle at some attributes and do not declare it, so `verify` must say so.
 WRONG = {"leaky_relu", "mish", "logit", "softshrink"}
 # These lack the CPU's floor, or have a gradient that is NaN where the CPU's is finite.
@@ -39,35 +44,133 @@ def test_the_catalogue_generates_and_verifies():
         assert {result.op for result in report.results if result.failures} == WRONG
 
 
-@pytest.fixture
-def installed(fork):
-    """The stand-in checkout, as it was before and after the release installed into it."""
-    before = tree(fork)
-    with tarfile.open(RELEASE / "installed.tar.gz") as archive:
-        archive.extractall(fork, filter="data")
+def unpack(release, folder):
+    """Adds what a release installed. Returns the folder as it was before."""
+    before = tree(folder)
+    with tarfile.open(RELEASE.with_name(f"release-{release}") / "installed.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
     return before
 
 
-def test_an_upgrade_leaves_the_older_kernels_working_and_can_be_undone(cli, fork, installed):
-    older = {path: path.read_bytes() for path in (fork / KERNELS).glob("*_kernel.mm")}
-    assert len(older) == 9
-    assert f"replaced  {KERNELS}/mpsgen/runtime/call.h" in cli("install", fork, "sum")
-    assert all(path.read_bytes() == data for path, data in older.items())
-    for lowering, ops, with_axis in (
-        ("graph", ["floor_divide", "elu"], "softmax"),
-        ("shader", ["fmax"], "log_softmax"),
-    ):
-        defs = RELEASE / "catalogue"
-        options = ("--defs", defs, "--kernels", fork / KERNELS, "--lowering", lowering)
-        assert f"{len(ops)} passed" in cli("verify", *ops, *options)
-        # The older softmax lacks the CPU's floor. It is right on every case before that shows.
-        output = cli("verify", with_axis, *options, "--dtype", "float32", status=1)
-        [case] = re.findall(r"(?m)^\w+ \(float32, case '([a-z ]+) \d+'\)", output)
-        assert case == "not finite"
-    cli("install", fork, "--undo")
-    assert tree(fork) == installed
+def kernel_texts(folder):
+    return {path.name: path.read_text() for path in folder.glob("*.mm")}
 
 
-def test_the_releases_install_can_be_undone(cli, fork, installed):
+def assert_complete(folder):
+    """All that is included is in the folder itself, so `verify` compiles the files as they are."""
+    texts = kernel_texts(folder)
+    headers = headers_for(texts.values(), reader_of(folder))
+    included = {name for text in (*texts.values(), *headers.values()) for name in included_by(text)}
+    optional = {name for text in headers.values() for name in OPTIONAL.findall(text)}
+    assert included - optional <= headers.keys()
+    assert {path.relative_to(folder).as_posix() for path in folder.rglob("*.h")} == headers.keys()
+    assert not plan_upgrade([], texts, reader_of(folder)).redirected
+
+
+def without_includes(text):
+    return INCLUDE.sub("", text)
+
+
+def test_kernels_from_0_1_run_beside_new_ones_and_the_upgrade_can_be_undone(cli, fork):
+    before = unpack("0.1", fork)
+    older = kernel_texts(fork / KERNELS)
+    output = cli("install", fork, "sum")
+    assert f"removed   {KERNELS}/mpsgen/call.h" in output and "9 kernel files" in output
+    now = kernel_texts(fork / KERNELS)
+    assert all(without_includes(now[name]) == without_includes(older[name]) for name in older)
+    assert_complete(fork / KERNELS)
+    # Their headers have the faults of 0.1, with buffers that are tiny or that overlap. This case
+    # has neither. `floor_divide` is a graph, and `fmax` a shader.
+    options = ("--defs", RELEASE / "catalogue", "--dtype", "float32", "--case", "values")
+    assert "2 passed" in cli("verify", "floor_divide", "fmax", "--kernels", fork, *options)
     cli("install", fork, "--undo")
-    assert tree(fork) == installed
+    assert tree(fork) == before
+
+
+def test_kernels_from_0_2_link_with_new_ones_that_use_the_same_names(cli, fork):
+    before = unpack("0.2", fork)
+    cli("install", fork, "sum", "relu", "--dtype", "float32")
+    assert_complete(fork / KERNELS)
+    assert "nothing to change" in cli("install", fork, "sum", "relu", "--dtype", "float32")
+    # All five go into one library.
+    ops = ("mean", "relu6", "celu", "sum", "relu")
+    assert "5 passed" in cli("verify", *ops, "--kernels", fork, "--dtype", "float32")
+    # The old headers go with the last kernel that needs them.
+    cli("install", fork, "mean", "relu6")
+    assert_complete(fork / KERNELS)
+    cli("install", fork, "celu")
+    assert not list((fork / KERNELS).glob("mpsgen/old_*"))
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+@pytest.mark.parametrize("release", ["0.1", "0.2"])
+def test_a_releases_install_can_be_undone(cli, fork, release):
+    before = unpack(release, fork)
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+def test_each_later_change_to_the_headers_is_an_upgrade_too(cli, fork, monkeypatch, tmp_path):
+    before = unpack("0.2", fork)
+    cli("install", fork, "relu")
+    later = shutil.copytree(support._FOLDER, tmp_path / "later")
+    header = later / "mpsgen/runtime/device.h"
+    header.write_text(header.read_text() + "// A later version.\n")
+    monkeypatch.setattr(support, "_FOLDER", later)
+    cli("install", fork, "elu")
+    assert len(list((fork / KERNELS).glob("mpsgen/old_*"))) == 2
+    assert_complete(fork / KERNELS)
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+def test_an_upgrade_keeps_a_users_edit_and_asks_before_it_changes_a_users_file(cli, fork):
+    unpack("0.2", fork)
+    edited, own = fork / KERNELS / "mean_kernel.mm", fork / KERNELS / "own.mm"
+    edited.write_bytes(edited.read_bytes() + b"// mine\n")
+    original = f'#include "{KERNELS}/mpsgen_support.h"\n'
+    own.write_text(original)
+    assert "own.mm" in cli("install", fork, "relu", status=2)
+    cli("install", fork, "relu", "--force")
+    assert_complete(fork / KERNELS)
+    assert "you edited it" in cli("install", fork, "--undo")
+    assert edited.read_text().endswith("// mine\n") and own.read_text() == original
+
+
+def test_generate_upgrades_a_folder_and_leaves_an_edited_header(cli, tmp_path):
+    unpack("0.2", tmp_path)
+    out = (tmp_path / KERNELS).rename(tmp_path / "out")
+    edited = out / "mpsgen/call.h"
+    edited.write_text(edited.read_text() + "// mine\n")
+    options = ("--dtype", "float32", "--out", out)
+    cli("generate", "relu", *options)
+    cli("generate", "relu", *options, "--check")
+    assert edited.read_text().endswith("// mine\n")
+    edited.unlink()
+    assert_complete(out)
+    assert "2 passed" in cli("verify", "celu", "relu", "--kernels", out)
+    cli("generate", "mean", "relu6", "celu", *options)
+    assert not list(out.glob("mpsgen/old_*"))
+
+
+def test_generate_leaves_the_upgrade_of_a_checkout_to_install(cli, fork):
+    unpack("0.2", fork)
+    before = tree(fork)
+    assert "mpsgen install" in cli("generate", "relu", "--out", fork / KERNELS, status=2)
+    assert tree(fork) == before
+
+
+def test_verify_takes_old_headers_that_were_not_upgraded_and_names_missing_ones(cli, fork):
+    unpack("0.2", fork)
+    assert "1 passed" in cli("verify", "relu6", "--kernels", fork, "--lowering", "shader")
+    (fork / KERNELS / "mpsgen_support.h").unlink()
+    assert "install its op again" in cli("verify", "relu6", "--kernels", fork, status=2)
+
+
+def test_every_header_has_its_code_in_the_namespace_that_an_upgrade_renames():
+    for path in support._FOLDER.rglob("*.h"):
+        start, _, rest = path.read_text().partition(support.NAMESPACE_START)
+        end = rest.rpartition(support.NAMESPACE_END)[2]
+        outside = [line for line in (start + end).splitlines() if line[:1] not in ("", "/", "#")]
+        assert not outside, path

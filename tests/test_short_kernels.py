@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from mpsgen.build.sources import build_files
 from mpsgen.emit import formatter
+from mpsgen.emit.banner import is_short
 from mpsgen.emit.kernel import kernel_files
-from mpsgen.emit.short import is_short
 from mpsgen.entries.compile import load
 from mpsgen.entries.narrowing import Narrowing
 from mpsgen.runtime.direct import KernelDeclined, Unallocated

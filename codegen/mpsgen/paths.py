@@ -15,4 +15,5 @@ APPLE_API = NATIVE / "apple-api.tsv"
 # Relative to a Paddle checkout, and so to PADDLE_PATCH.
 KERNEL_FOLDER = "paddle/phi/kernels/mps"
 TEST_FILE = "test/test_mps_math_activation_kernels.py"
-SUPPORT_HEADER = "mpsgen_support.h"
+# The generated test has this name in a pull request, and in a checkout whose TEST_FILE is not ours.
+SECOND_TEST_FILE = "test/test_mps_generated_kernels.py"

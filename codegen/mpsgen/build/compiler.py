@@ -19,6 +19,7 @@ from mpsgen.build import cache, toolchain
 from mpsgen.build.adapter import adapted_to_wheel
 from mpsgen.build.toolchain import BRIDGE, EMULATOR
 from mpsgen.emit import metal_sources
+from mpsgen.emit.upgrade import as_bytes
 from mpsgen.errors import MpsgenError
 from mpsgen.progress import progress_bar
 
@@ -74,16 +75,17 @@ def kernel_flags(paddle: Path, support: Path) -> tuple[str, ...]:
 
 def build(
     sources: Mapping[str, str],
-    support: Path = paths.PADDLE_PATCH,
-    alone: Mapping[str, str] | None = None,
+    units: Sequence[Mapping[str, str]] = (),
+    headers: Mapping[str, str] | None = None,
 ) -> Built:
-    """`sources` holds each kernel file's text; `support` is the root of the support headers.
+    """`sources` holds the text of each kernel file that uses today's support headers.
 
-    The files in `alone` are compiled one by one, and see no header that they do not include.
+    Each of `units` is a group of files that is compiled apart, and sees no header that it does not
+    include. It may include `headers`, which are named by their path from the kernel folder.
     """
     metal_sources.require_current()
     with cache.in_use():
-        return _Builder(support).build(sources, alone or {})
+        return _Builder().build(sources, units, headers or {})
 
 
 def _batches(sources: Mapping[str, str]) -> list[dict[str, str]]:
@@ -100,7 +102,8 @@ def _headers(*roots: Path) -> str:
 
 
 class _Builder:
-    def __init__(self, support: Path) -> None:
+    def __init__(self) -> None:
+        support = paths.PADDLE_PATCH
         self.paddle = toolchain.paddle_folder()
         self.cache = cache.folder()
         self.tools = toolchain.find(self.cache)
@@ -114,10 +117,16 @@ class _Builder:
         self.emulates = self.tools.place == "emulator"
         self.shim = [BRIDGE / "gnustep/personality.cc"] * self.emulates
 
-    def build(self, sources: Mapping[str, str], alone: Mapping[str, str]) -> Built:
+    def build(
+        self,
+        sources: Mapping[str, str],
+        units: Sequence[Mapping[str, str]],
+        headers: Mapping[str, str],
+    ) -> Built:
         bridge = {f"bridge_{path.name}": path.read_text() for path in sorted(BRIDGE.glob("*.mm"))}
         batches = [bridge, *_batches(sources)]
-        library = self.cache / f"kernels-{cache.key(self.key, batches, alone)}.so"
+        key = cache.key(self.key, batches, units, headers if units else {})
+        library = self.cache / f"kernels-{key}.so"
         parts = sorted([*EMULATOR.glob("*.cc"), *EMULATOR.glob("*.mm")]) + self.shim
         # Unlike a precompiled header, it can serve every copy of the package.
         tools = repr(self.tools).replace(str(paths.PACKAGE), "")
@@ -141,8 +150,8 @@ class _Builder:
                 if self.emulates:
                     objects.append(pool.submit(self.plain, self.shim, self.plain_key))
                     objects += [pool.submit(self.prelude_object, each) for each in (plain, prelude)]
-                objects += [pool.submit(self.batch, prelude, each) for each in batches]
-                objects += [pool.submit(self.batch, plain, {name: alone[name]}) for name in alone]
+                objects += [pool.submit(self.batch, prelude, each, {}) for each in batches]
+                objects += [pool.submit(self.batch, plain, each, headers) for each in units]
             for job in progress_bar([*emulator_objects, *objects], "compiling", "part"):
                 job.result()
         finally:
@@ -185,28 +194,32 @@ class _Builder:
         make = partial(self.run, "the support header", arguments)
         return [cache.ensure(prelude.result().with_suffix(".o"), make)]
 
-    def batch(self, prelude: Future[Path], texts: Mapping[str, str]) -> list[Path]:
+    def batch(
+        self, prelude: Future[Path], texts: Mapping[str, str], headers: Mapping[str, str]
+    ) -> list[Path]:
         """If they do not compile as one, each is compiled alone, which names the one at fault."""
-        header = prelude.result()
         with suppress(CompileError):
             if len(texts) > 1:
-                return [self.unit(header, texts)]
-        return [self.unit(header, {name: text}) for name, text in texts.items()]
+                return [self.unit(prelude.result(), texts, headers)]
+        return [self.unit(prelude.result(), {name: text}, headers) for name, text in texts.items()]
 
-    def unit(self, prelude: Path, texts: Mapping[str, str]) -> Path:
+    def unit(self, prelude: Path, texts: Mapping[str, str], headers: Mapping[str, str]) -> Path:
         *others, last = texts
 
         def make(output: Path) -> None:
             with tempfile.TemporaryDirectory(dir=self.cache) as folder:
                 for name, text in texts.items():
                     Path(folder, name).write_bytes(adapted_to_wheel(name, text).encode())
+                for name, text in headers.items():
+                    path = Path(folder, paths.KERNEL_FOLDER, name)
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(as_bytes(text))
                 included = (word for name in others for word in ("-include", name))
-                arguments = [*self.flags, "-include-pch", prelude, *included, "-c", last]
+                arguments = [*self.flags, "-I.", "-include-pch", prelude, *included, "-c", last]
                 self.run(last, arguments, output, folder)
 
-        return cache.ensure(
-            self.cache / f"{Path(last).stem}-{cache.key(self.key, prelude.name, texts)}.o", make
-        )
+        key = cache.key(self.key, prelude.name, texts, headers)
+        return cache.ensure(self.cache / f"{Path(last).stem}-{key}.o", make)
 
     def plain(self, files: Sequence[Path], key: str) -> list[Path]:
         """Files of one language, as one unit."""

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mpsgen import files, paths
 from mpsgen.build import cache, declarations
 from mpsgen.build.compiler import Built, build
 from mpsgen.emit import formatter
+from mpsgen.emit.banner import is_short
 from mpsgen.emit.kernel import is_ours, unformatted_files
-from mpsgen.emit.short import is_short
-from mpsgen.emit.support import INCLUDE
+from mpsgen.emit.support import headers_for, included_by
+from mpsgen.emit.upgrade import old_folder_of, plan_upgrade, read_text, reader_of
 from mpsgen.entries.model import Entry
+from mpsgen.errors import MpsgenError, printable
 from mpsgen.lowerings import Lowering
-
-# Follows a self-contained file, whose support code only its own unit can reach.
-_CONTROLS = """
-static const bool bridge_has_controls = bridge::AddControls({{
-    [] {{ {clearing} }},
-    [](int64_t elements) {{ {lowering} }}}});
-"""
 
 
 def build_entries(entries: Sequence[Entry], lowering: Lowering) -> Built:
@@ -39,39 +34,35 @@ def build_entries(entries: Sequence[Entry], lowering: Lowering) -> Built:
 
 
 def build_files(texts: Mapping[str, str], folder: Path) -> Built:
-    """Kernel files as they are, with any headers that lie beside them."""
-    ours = {name: text for name, text in texts.items() if is_ours(name, text.encode())}
-    with_headers = {name: text for name, text in ours.items() if INCLUDE.search(text)}
-    alone = {
-        name: text + _controls(text) if name in ours else text
-        for name, text in texts.items()
-        if name not in with_headers
-    }
-    return build(with_headers, _support_root(folder), alone)
+    """Kernel files as they are, with any headers that lie in their folder."""
+    # The bridge is built with today's support headers. Any others get a namespace of their own.
+    upgrade = plan_upgrade([], texts, reader_of(folder))
+    # The bridge has its own mps_utils.h.
+    beside = (path for path in sorted(folder.glob("*.h")) if path.name != "mps_utils.h")
+    headers = {path.name: read_text(path) for path in beside}
+    headers |= headers_for(texts.values(), reader_of(folder)) | upgrade.support_files
+
+    with_todays_headers: dict[str, str] = {}
+    # Files that include the same old headers share a unit. Each of the others has its own.
+    units: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for name, text in {**texts, **upgrade.redirected}.items():
+        if not is_ours(name, text.encode()):
+            units[name][name] = text
+            continue
+        included = included_by(text)
+        if missing := [header for header in included if header not in headers]:
+            raise MpsgenError(
+                f"{printable(str(folder / name))} includes {missing[0]}, which neither its folder "
+                "nor this version of mpsgen has\n  help: generate or install its op again"
+            )
+        if included and not old_folder_of(text):
+            with_todays_headers[name] = text
+        else:
+            units[old_folder_of(text) or name][name] = text + _controls(text)
+    return build(with_todays_headers, list(units.values()), headers)
 
 
 def _controls(text: str) -> str:
-    if is_short(text):
-        return _CONTROLS.format(clearing="phi::cache.Clear();", lowering="")
-    caches = (name for name in ("GraphCache", "ShaderCache") if f"class {name} " in text)
-    return _CONTROLS.format(
-        clearing=" ".join(f"phi::mpsgen::{name}::Instance().Clear();" for name in caches),
-        lowering="bridge::LowerLimits(&phi::mpsgen::limits, elements);"
-        * ("Limits limits;" in text),
-    )
-
-
-def _support_root(folder: Path) -> Path:
-    """A tree with only the folder's headers, so that it shadows none of the wheel's."""
-    own = paths.PADDLE_PATCH / paths.KERNEL_FOLDER
-    source = folder if (folder / paths.SUPPORT_HEADER).exists() else own
-    headers = {path.relative_to(source): path for path in sorted(source.glob("mpsgen/**/*.h"))}
-    # The bridge has a stand-in for mps_utils.h.
-    beside = (*source.glob("*.h"), *folder.glob("*.h"))
-    headers |= {Path(path.name): path for path in sorted(beside) if path.name != "mps_utils.h"}
-    if all(own in path.parents for path in headers.values()):
-        return paths.PADDLE_PATCH
-    root = cache.folder() / f"support-{cache.key(list(headers), cache.digest(headers.values()))}"
-    target = root / paths.KERNEL_FOLDER
-    files.write_all({target / name: path.read_bytes() for name, path in headers.items()})
-    return root
+    """Registers the caches and limits of support code that only this file's unit can reach."""
+    macro = "BRIDGE_SHORT_FORM_CONTROLS" if is_short(text) else "BRIDGE_SUPPORT_CONTROLS"
+    return f"\n{macro}\n"

@@ -104,7 +104,7 @@ def _plan(out: Path, entries: Sequence[Entry], defs: Sequence[Path]) -> output.C
             f"{printable(str(out))} is a Paddle checkout\n"
             "  help: choose another folder with --out; 'mpsgen install' writes into a checkout"
         )
-    test = out / description.TEST_FILE
+    test = out / paths.SECOND_TEST_FILE
     _require_ours(test, is_our_test, "mpsgen did not write")
     _require_ours(out / description.FILE, description.is_unedited, "you wrote or edited")
     changes = output.plan(

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from mpsgen import templates
 from mpsgen.dtypes import DTYPES
 from mpsgen.emit import formatter, tensor
+from mpsgen.emit.banner import form_line
 from mpsgen.emit.short import LOCALS, ShortKernel, short_form
 from mpsgen.emit.standalone import with_headers_pasted
 from mpsgen.entries.model import Entry, Kernel
@@ -80,6 +81,7 @@ def _render(kernel: Kernel, lowering: Lowering, short: ShortKernel | None = None
         **body,
         kernel=kernel,
         signature=signature(kernel.file_name),
+        form_line=form_line(lowering, is_short=bool(short)),
         comment=list(_comment(kernel)),
         parameters=[
             *(f"{each.cpp} {names[each.name]}" for each in kernel.inputs),

@@ -11,7 +11,8 @@ from urllib.parse import quote, unquote_to_bytes
 from mpsgen import files, paths
 from mpsgen.emit import ownership
 from mpsgen.emit.kernel import is_ours, signature
-from mpsgen.emit.support import is_support_file, support_files
+from mpsgen.emit.support import included_by, is_support_file
+from mpsgen.emit.upgrade import as_bytes, plan_upgrade, read_text, reader_of
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError, printable
 
@@ -27,10 +28,10 @@ class Changes:
 
     def compare(self, path: Path, text: str) -> None:
         self.folders.add(path.parent)
-        if files.same_text(_read(path), text.encode()):
+        if files.same_text(_read(path), as_bytes(text)):
             self.current += 1
         else:
-            self.stale[path] = text.encode()
+            self.stale[path] = as_bytes(text)
 
     def apply(self) -> None:
         for folder in self.folders:
@@ -38,6 +39,11 @@ class Changes:
         files.write_all(self.stale)
         for path in self.orphans:
             path.unlink(missing_ok=True)
+            # A folder of support files goes with its last file.
+            for folder in path.parents:
+                if folder in self.folders or not folder.is_dir() or any(folder.iterdir()):
+                    break
+                folder.rmdir()
 
 
 def _read(path: Path) -> bytes | None:
@@ -99,15 +105,16 @@ def plan(
         entries, owners, "rename one op, delete what is listed, or choose another folder with --out"
     )
 
-    changes = Changes()
+    changes = Changes(folders={folder})
     whole = {catalogue.resolve() for catalogue in whole_of}
     gradients = {f"{entry.name}_grad_kernel.mm" for entry in entries}
     for path in existing:
         if path.name not in texts and (path.name in gradients or owners.get(path.name) in whole):
             changes.orphans.append(path)
+    if _is_checkout(folder):
+        _require_current_headers(folder, texts)
     # Headers that are there already must keep up with the kernels.
-    has_support = _is_generated(folder, paths.SUPPORT_HEADER) and not _is_checkout(folder)
-    if with_support or has_support:
+    if with_support or (_generated_support_files(folder) and not _is_checkout(folder)):
         texts |= _plan_support(folder, texts, changes)
 
     foreign = [
@@ -126,25 +133,45 @@ def plan(
     return changes
 
 
+def _generated_support_files(folder: Path) -> list[str]:
+    found = (*folder.glob("mpsgen*.h"), *folder.glob("mpsgen/**/*"))
+    names = sorted(path.relative_to(folder).as_posix() for path in found)
+    return [name for name in names if is_support_file(name) and _is_generated(folder, name)]
+
+
+def _kernel_texts(folder: Path) -> dict[str, str]:
+    return {path.name: read_text(path) for path in sorted(folder.glob("*.mm")) if path.is_file()}
+
+
 def _plan_support(folder: Path, kernels: Mapping[str, str], changes: Changes) -> dict[str, str]:
-    """The support files to write. Those that no kernel file uses any more become orphans."""
-    staying = [
-        path.read_text("utf-8", "replace")
-        for path in sorted(folder.glob("*.mm"))
-        if path.is_file() and path.name not in kernels and path not in changes.orphans
-    ]
-    needed = support_files([*kernels.values(), *staying])
-    if not _is_checkout(folder):
-        for path in (folder / paths.SUPPORT_HEADER, *sorted(folder.glob("mpsgen/*"))):
-            name = path.relative_to(folder).as_posix()
-            if name not in needed and _is_generated(folder, name):
-                changes.orphans.append(path)
-    # An exact copy with no signature, such as `install` makes, is current and stays as it is.
-    return {
-        name: ownership.signed_support_file(name, text)
-        for name, text in needed.items()
-        if not files.same_text(_read(folder / name), text.encode())
+    """The other files to write. Support files that no kernel uses any more become orphans."""
+    staying = {
+        name: text
+        for name, text in _kernel_texts(folder).items()
+        if name not in kernels and folder / name not in changes.orphans
     }
+    upgrade = plan_upgrade(kernels.values(), staying, reader_of(folder))
+    if not _is_checkout(folder):
+        needed = upgrade.support_files.keys() | upgrade.kept
+        unused = (name for name in _generated_support_files(folder) if name not in needed)
+        changes.orphans += [folder / name for name in unused]
+    # An exact copy with no signature, such as `install` makes, is current and stays as it is.
+    return upgrade.redirected | {
+        name: ownership.signed_support_file(name, text)
+        for name, text in upgrade.support_files.items()
+        if not files.same_text(_read(folder / name), as_bytes(text))
+    }
+
+
+def _require_current_headers(checkout_folder: Path, kernels: Mapping[str, str]) -> None:
+    """Only `install` upgrades a checkout, since it must be able to undo that."""
+    if not any(map(included_by, kernels.values())):
+        return
+    if plan_upgrade([], _kernel_texts(checkout_folder), reader_of(checkout_folder)).redirected:
+        raise MpsgenError(
+            f"{printable(str(checkout_folder))} has the headers of another version of mpsgen\n"
+            "  help: use 'mpsgen install', which upgrades a checkout"
+        )
 
 
 def _is_checkout(folder: Path) -> bool:

@@ -22,6 +22,10 @@ def signed_support_file(name: str, text: str) -> str:
     return f"{text}\n{_support_signature(name)}\n"
 
 
+def without_signature(name: str, text: str) -> str:
+    return text.removesuffix(signed_support_file(name, ""))
+
+
 def is_our_support_file(name: str, data: bytes) -> bool:
     data = files.with_lf(data)
     if _support_signature(name).encode() in data.splitlines():

@@ -84,11 +84,6 @@ class ShortKernel:
         return [line for op in used if op in _REASONS for line in comment_lines(_REASONS[op])]
 
 
-def is_short(text: str) -> bool:
-    """For a generated file: whether it uses no support code, included or pasted."""
-    return "mpsgen::" not in text
-
-
 def short_form(kernel: Kernel, lowering: Lowering) -> ShortKernel | None:
     """None for a kernel that needs more than the short file has."""
     is_from_floats = all(domain_of(dtype) == "float" for dtype in kernel.dtypes) and all(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from mpsgen.emit import metal_sources, support
 
 _PADDLE_INCLUDES = '#include "paddle/phi/core/kernel_registry.h"\n'
-_OPENING, _CLOSING = "namespace phi::mpsgen {\n", "}  // namespace phi::mpsgen"
 
 
 def with_headers_pasted(kernel: str) -> str:
@@ -16,7 +15,7 @@ def with_headers_pasted(kernel: str) -> str:
     pasted = "".join(
         f"\n// From {name}.\n{body}"
         for name, text in headers.items()
-        if (body := text.partition(_OPENING)[2].rpartition(_CLOSING)[0])
+        if (body := text.partition(support.NAMESPACE_START)[2].rpartition(support.NAMESPACE_END)[0])
     )
     # In an unnamed namespace, so that files from different versions of mpsgen link together.
     return (

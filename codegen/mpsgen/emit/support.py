@@ -3,47 +3,53 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from mpsgen import paths
-from mpsgen.emit import metal_sources
 
 _FOLDER = paths.PADDLE_PATCH / paths.KERNEL_FOLDER
-INCLUDE = re.compile(rf'(?m)^#include "{paths.KERNEL_FOLDER}/(mpsgen[\w/]+\.h)"\r?\n')
-_OPTIONAL = re.compile(r"(?s)#if __has_include.*?#endif")
-# Files from mpsgen 0.1 include only the main header. What they call shows what else they need.
-_IMPLIED = {
-    r"mpsgen::RunGraph\(call\b": "mpsgen/graph/run.h",
-    r"mpsgen::RunShader\(\s*call,\s*\w+\)": "mpsgen/shader/whole.h",
-}
+# Support files are named by their path from the kernel folder. Earlier releases also installed
+# mpsgen_support.h, which an upgrade has to move out of the way.
+_NAME = r"mpsgen/[\w/.-]+|mpsgen_support\.h"
+QUOTED_PATH = re.compile(rf'"{paths.KERNEL_FOLDER}/({_NAME})"')
+INCLUDE = re.compile(rf"(?m)^#include {QUOTED_PATH.pattern}\r?\n")
+# Every header has its code between these two lines.
+NAMESPACE_START, NAMESPACE_END = "namespace phi::mpsgen {\n", "}  // namespace phi::mpsgen\n"
 STYLE_FILE = "mpsgen/.clang-format"
 
+#: Gives the text of a support file, or None if there is no such file.
+Reader = Callable[[str], str | None]
 
-def headers_for(texts: Iterable[str]) -> dict[str, str]:
-    """By path from the kernel folder. Each header comes after those that it includes."""
+
+def current_text(name: str) -> str | None:
+    """The support file as this version of mpsgen has it."""
+    path = _FOLDER / name
+    return path.read_text("utf-8") if path.is_file() else None
+
+
+@lru_cache(256)
+def included_by(text: str) -> tuple[str, ...]:
+    return tuple(name for name in INCLUDE.findall(text) if ".." not in name)
+
+
+def headers_for(texts: Iterable[str], read: Reader = current_text) -> dict[str, str]:
+    """All that the texts include, directly or not. Each comes after those that it includes."""
     found: dict[str, str] = {}
+    seen: set[str] = set()
 
-    def visit(name: str) -> None:
-        if name not in found and (_FOLDER / name).is_file():
-            text = (_FOLDER / name).read_text("utf-8")
-            for included in INCLUDE.findall(_OPTIONAL.sub("", text)):
-                visit(included)
-            found[name] = text
+    def visit(text: str) -> None:
+        for name in included_by(text):
+            if name not in seen:
+                seen.add(name)
+                if (header := read(name)) is not None:
+                    visit(header)
+                    found[name] = header
 
     for text in texts:
-        names = INCLUDE.findall(text)
-        implied = [name for call, name in _IMPLIED.items() if names and re.search(call, text)]
-        for name in (*names, *implied):
-            visit(name)
+        visit(text)
     return found
 
 
-def support_files(texts: Iterable[str]) -> dict[str, str]:
-    """The headers, and the style that lets Paddle's hooks format them."""
-    metal_sources.require_current()
-    headers = headers_for(texts)
-    return headers and headers | {STYLE_FILE: (_FOLDER / STYLE_FILE).read_text("utf-8")}
-
-
 def is_support_file(name: str) -> bool:
-    return name == paths.SUPPORT_HEADER or name.startswith("mpsgen/")
+    return bool(re.fullmatch(_NAME, name))

@@ -17,7 +17,7 @@ from mpsgen.lowerings import Lowering, lowered
 
 
 def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
-    found = Body(headers={f"{lowering}/copy.h"})
+    found = Body(headers={f"{lowering}/copy.h", "runtime/launch_plan.h"})
     lines = found.statements
     if source := _reshaped_input(kernel):
         lines.append("// In place, Paddle has already given the tensor its new shape.")

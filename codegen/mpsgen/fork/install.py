@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +44,15 @@ def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> Installe
         chosen = Wanted(root, order, fit, past)
         wanted: dict[str, bytes | None] = dict(chosen.files)
         notes = _displace(root, wanted, entries)
+        redirected = {name: new for name, new in chosen.redirected.items() if name not in wanted}
+        for name, text in redirected.items():
+            notes[name] = "it is to include a copy of its old headers"
+            if name in past.files and _is_foreign(root, name, text, past):
+                # The user's edit stays in the file, so the record must not call it ours.
+                plan.changes[name] = text
+                plan.say("updated", name, notes[name])
+            else:
+                wanted[name] = text
         foreign = [name for name, new in wanted.items() if _is_foreign(root, name, new, past)]
         if foreign and not force:
             listed = "".join(
@@ -59,7 +69,12 @@ def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> Installe
             past.files[name] = replace(past.files[name], catalogue=chosen.catalogues[name])
         _take_back_outdated(plan, past, chosen)
         plan.lines += fit.lines
-        _warn_of_misfits(plan, past, signatures)
+        if redirected:
+            plan.lines.append(
+                f"note: {len(redirected)} kernel files keep the headers of an earlier version, and "
+                "so lack later fixes; install their ops again to bring them up to date"
+            )
+        _warn_of_misfits(plan, past, signatures, redirected)
         if dry_run:
             return Installed(entries, [*plan.diff(), *plan.lines, "dry run: nothing was changed"])
         if not plan.changes and past.encode() == recorded:
@@ -70,10 +85,12 @@ def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> Installe
         return Installed(entries, [*plan.lines, reminder])
 
 
-def _warn_of_misfits(plan: Plan, past: Record, signatures: Signatures) -> None:
+def _warn_of_misfits(
+    plan: Plan, past: Record, signatures: Signatures, redirected: Container[str]
+) -> None:
     """The checkout's headers may have changed under a kernel that this run does not touch."""
     for name in past.files:
-        if not name.endswith(".mm") or name in plan.changes:
+        if not name.endswith(".mm") or (name in plan.changes and name not in redirected):
             continue
         if not signatures.would_compile(contents(plan.root, name) or b""):
             plan.lines.append(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mpsgen import paths
+from mpsgen.emit.support import INCLUDE
 from mpsgen.errors import MpsgenError, printable
 from mpsgen.files import same_text
 from mpsgen.fork import transaction
@@ -46,8 +46,8 @@ class Plan:
             notes.append(
                 f"the original is {self.set_aside(name, 'mpsgen-original', past.original)}"
             )
-        if paths.SUPPORT_HEADER.encode() in now:
-            notes.append(f"it will not build without {paths.SUPPORT_HEADER}")
+        if INCLUDE.search(now.decode(errors="replace")):
+            notes.append("it will not build without mpsgen's headers")
         self.say("left", name, "; ".join(notes))
         return False
 

@@ -27,17 +27,12 @@ _FORKED = "CPU (Paddle's own kernels, since a forked process cannot use Metal)"
 
 def all_waits() -> int:
     """How often this process has waited for the GPU."""
-    return sum(native.BridgeWaits() for native in _recordable())
-
-
-def _recordable() -> list[ctypes.CDLL]:
-    """A checkout's own support headers may be too old."""
-    return [native for native in [*_LOADED.values()] if hasattr(native, "BridgeRecord")]
+    return sum(native.BridgeWaits() for native in list(_LOADED.values()))
 
 
 def set_recorder(listener: c_void_p | None, recorder: c_void_p | None, besides: Path) -> None:
     """For this thread, in every library but one."""
-    for native in _recordable():
+    for native in list(_LOADED.values()):
         if native is not _LOADED[besides]:
             native.BridgeRecord(listener, recorder)
 

@@ -64,7 +64,7 @@ def chosen_subjects(entries: Sequence[Entry], request: Request) -> tuple[list[Su
     if not request.kernels:
         return subjects.generated(entries, request.lowering), []
     folder = subjects.kernel_folder(request.kernels)
-    return subjects.found_in(folder, entries, are_named=request.names_ops)
+    return subjects.found_in(folder, entries, request.lowering, are_named=request.names_ops)
 
 
 def build_subjects(chosen: Sequence[Subject], request: Request) -> dict[str, Built | Result]:

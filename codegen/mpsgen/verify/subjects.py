@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mpsgen import paths
 from mpsgen.build.registrations import registered_in
+from mpsgen.emit.banner import is_short, lowering_of
 from mpsgen.emit.kernel import is_ours, kernel_files
-from mpsgen.emit.short import is_short
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError
 from mpsgen.lowerings import Lowering
@@ -70,9 +70,12 @@ def kernel_folder(path: Path) -> Path:
 
 
 def found_in(
-    folder: Path, entries: Sequence[Entry], *, are_named: bool
+    folder: Path, entries: Sequence[Entry], lowering: Lowering, *, are_named: bool
 ) -> tuple[list[Subject], list[str]]:
-    """The entries' kernels, and the names of the other kernels there."""
+    """The entries' kernels, and the names of the other kernels there.
+
+    `lowering` is assumed for a file that does not declare its own.
+    """
     homes: dict[str, Path] = {}
     registered = registered_in(folder)
     known = {kernel.name for entry in entries for kernel in entry.kernels}
@@ -94,9 +97,8 @@ def found_in(
     for entry in (entry for entry in entries if entry.name in homes):
         own = {k.name: homes[k.name] for k in entry.kernels if k.name in homes}
         files = {path.name: path.read_bytes() for path in own.values()}
-        marks = (b"mpsgen::RunShader(", b"mpsgen::kShaders")
-        is_shader = any(mark in data for data in files.values() for mark in marks)
+        declared = lowering_of(files[homes[entry.name].name].decode(errors="replace"))
         dtypes = {name: registered[path][name] for name, path in own.items()}
-        subjects.append(Subject(entry, "shader" if is_shader else "graph", files, dtypes))
+        subjects.append(Subject(entry, declared or lowering, files, dtypes))
     judged = {name for subject in subjects for name in subject.dtypes}
     return subjects, [] if are_named else sorted(homes.keys() - judged)

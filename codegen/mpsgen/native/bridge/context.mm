@@ -3,14 +3,10 @@
 #include <cstring>
 
 #include "paddle/phi/core/kernel_registry.h"
-#include "paddle/phi/kernels/mps/mpsgen_support.h"
-#include "poison.h"
-
-#if __has_include("paddle/phi/kernels/mps/mpsgen/shader/cache.h")
-#include "paddle/phi/kernels/mps/mpsgen/shader/cache.h"
-#endif
-#if __has_include("paddle/phi/kernels/mps/mpsgen/runtime/command.h")
+#include "paddle/phi/kernels/mps/mpsgen/graph/cache.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
+#include "paddle/phi/kernels/mps/mpsgen/shader/cache.h"
+#include "poison.h"
 
 BRIDGE_EXPORT int64_t BridgeWaits() { return phi::mpsgen::waits; }
 
@@ -20,7 +16,6 @@ BRIDGE_EXPORT void BridgeRecord(bridge::Listener* listener,
   bridge::ActiveListener() = listener;
   phi::mpsgen::ActiveRecorder() = recorder;
 }
-#endif
 
 void* bridge::DefaultDevice() {
   static const id<MTLDevice> device = MTLCreateSystemDefaultDevice();
@@ -51,12 +46,8 @@ BRIDGE_EXPORT const char* BridgeDeviceName() {
 std::vector<bridge::Controls>& bridge::AllControls() {
   static std::vector<Controls> all = {
       {[] {
-#if __has_include("paddle/phi/kernels/mps/mpsgen/graph/cache.h")
          phi::mpsgen::GraphCache::Instance().Clear();
-#endif
-#if __has_include("paddle/phi/kernels/mps/mpsgen/shader/cache.h")
          phi::mpsgen::ShaderCache::Instance().Clear();
-#endif
        },
        [](int64_t elements) { LowerLimits(&phi::mpsgen::limits, elements); }}};
   return all;
