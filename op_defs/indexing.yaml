@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema.json
-# Ops that read a tensor at other places: lookups, and resizing.
+# Ops that read a tensor at other indices: lookups, and resizing.
 
 - op: gather
   kernel: GatherKernel

@@ -23,7 +23,7 @@ def is_one_primitive(entry: Entry, lowering: Lowering) -> bool:
     written = list(entry.forward.outputs[0].formulas["float"].operations())
     if len(written) != 1:
         return False
-    # A recipe such as asinh's only guards the primitive, named `_asinh`, at large arguments.
+    # A composite such as asinh only guards the primitive, named `_asinh`, at large arguments.
     name = written[0].op
     return bool(pointwise(name).metal_ulp) and bool({name, f"_{name}"} & used)
 

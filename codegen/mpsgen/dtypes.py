@@ -43,7 +43,7 @@ GROUPS = {
 }
 
 
-# The GPU has neither. Paddle's CPU kernels for them are a witness for our definitions.
+# The GPU has neither. Paddle's CPU kernels for them are a reference for our definitions.
 WIDE: dict[str, Domain] = {"float64": "float", "complex128": "complex"}
 
 

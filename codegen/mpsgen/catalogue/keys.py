@@ -177,7 +177,7 @@ GRADIENT = Record(
         "convention": Key(
             REGIONS,
             "Where Paddle's gradient is by design not the derivative. "
-            "There `formula` is held to the CPU alone.",
+            "There `formula` is compared with the CPU alone.",
         ),
     },
     "a mapping such as {takes: [x]}",

@@ -143,9 +143,9 @@ def show(op: str, defs: tuple[Path, ...], lowering: Lowering) -> None:
                 heading = f"{stage.title}, lowered to a {lowering} for {domain} dtypes: {nodes}"
                 click.secho(f"\n{heading}", bold=True)
                 options.echo(f"  {line}" for line in graph_lines(formula))
-    for routine in extern_kernels(kernel):
-        click.secho(f"\n{routine.name.lstrip('_')}", bold=True)
-        click.echo(f"  {routine.runs}")
+    for extern in extern_kernels(kernel):
+        click.secho(f"\n{extern.name.lstrip('_')}", bold=True)
+        click.echo(f"  {extern.runs}")
     click.secho("\noldest macOS", bold=True)
     options.echo(f"  {dtype}: {oldest_macos(kernel, dtype, lowering):g}" for dtype in kernel.dtypes)
     click.secho(f"\n{kernel.file_name}", bold=True)

@@ -20,7 +20,7 @@ _OPS_SHOWN = 6
 
 @click.command(short_help="Say where kernels can run on this machine.")
 def doctor() -> None:
-    """Say where kernels can run on this machine, and how to mend what is missing."""
+    """Say where kernels can run on this machine, and how to install what is missing."""
     from mpsgen.fork.machine import check_machine
     from mpsgen.workflows import doctor
 

@@ -49,7 +49,7 @@ def verify(
 ) -> None:
     """Compile the kernels, run them in Paddle, and judge them.
 
-    Each result is held to Paddle's CPU kernel and to the exact value. The table gives the worst
+    Each result is compared with Paddle's CPU kernel and the exact value. The table gives the worst
     float32 error in ULP and its input, ours beside the CPU's; then ours in the emulator's harsh
     mode, in 16-bit floats, and for the gradient.
     """

@@ -67,7 +67,7 @@ def _public_by_family() -> dict[str, list[Primitive]]:
 
 def _support(function: Pointwise) -> list[str]:
     """How each lowering computes it."""
-    otherwise = "recipe" if function.has_kernel else "`exact` only"
+    otherwise = "composite" if function.has_kernel else "`exact` only"
     return ["native" if function.name in target(each).natives else otherwise for each in LOWERINGS]
 
 
