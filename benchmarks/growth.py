@@ -53,6 +53,32 @@ def main(lowering: str) -> None:
         print(f"{CALLS:,} calls, {lowering}: {megabytes() - before:.1f} MB of growth (target 10)")
 
 
+def tensor_shapes(lowering: str) -> None:
+    paddle = import_paddle()
+    functional = paddle.nn.functional
+    calls = {
+        "layer_norm": lambda x: functional.layer_norm(x, x.shape[-1]),
+        "sum": lambda x: x.sum(2),
+        "cumsum": lambda x: x.cumsum(3),
+        "matmul": lambda x: paddle.matmul(x, x, transpose_y=True),
+        "concat": lambda x: paddle.concat([x, x], 3),
+        "conv2d": lambda x: functional.conv2d(x, paddle.ones([2, 1, 3, 3]), padding=1),
+        "pool2d": lambda x: functional.max_pool2d(x, 2),
+        "bilinear_interp": lambda x: functional.interpolate(x, [5, 7], mode="bilinear"),
+    }
+    functions = list(calls.values())
+    sizes = np.random.default_rng(0).permutation(90 * 90)[:8000]
+    with mpsgen.activate(calls, lowering=lowering):
+        marks = []
+        for count, size in enumerate(sizes, 1):
+            x = paddle.ones([1, 1, size // 90 + 2, size % 90 + 2])
+            functions[count % len(functions)](x)
+            if count % 2000 == 0 or count == 200:
+                marks.append(megabytes())
+    steps = ", ".join(f"{step:.1f}" for step in np.diff(marks))
+    print(f"8,000 shapes of tensor ops, {lowering}: {steps} MB of growth in each quarter")
+
+
 def train(lowering: str) -> None:
     example = Path(__file__).parents[1] / "examples/train.py"
     with mpsgen.activate(lowering=lowering):
@@ -82,5 +108,6 @@ def widths(lowering: str) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1])
+    tensor_shapes(sys.argv[1])
     train(sys.argv[1])
     widths(sys.argv[1])

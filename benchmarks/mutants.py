@@ -93,13 +93,14 @@ PLUMBING = [
     ]),
     _plumbing(OFFSET, "shader", "elu", "shader/run.h", "offset:binding.offset", "offset:0"),
     *_each(RELEASE, "graph", [
-        ("elu", "runtime/buffers.h", "return [buffer autorelease]", "return buffer"),
+        ("elu", "runtime/buffer_pool.h", "return [buffer autorelease]", "return buffer"),
         ("elu", "runtime/buffers.h", "] = [buffer autorelease]", "] = buffer"),
         ("elu", "graph/cache.h", "[executable_ release];"),
         ("elu", "graph/cache.h", "[type autorelease]", "type"),
         ("elu", "graph/run.h", "Array:array] autorelease]", "Array:array] self]"),
     ]),
-    _plumbing(RELEASE, "shader", "elu", "shader/cache.h", "retain] autorelease]", "retain] self]"),
+    _plumbing(RELEASE, "shader", "elu", "runtime/pipeline_cache.h",
+              "retain] autorelease]", "retain] self]"),
     _plumbing(WAIT, "graph", "elu", "runtime/command.h", "[buffer_ waitUntilCompleted];"),
     _plumbing(WAIT, "shader", "elu", "runtime/command.h",
               "[buffer_ waitUntilCompleted];", "return;"),
@@ -107,9 +108,13 @@ PLUMBING = [
         ("fmax", "runtime/buffers.h", "span->first < end", "span->first == start"),
     ]),
     *_each(FREED, "shader", [
-        ("pool2d", "runtime/launch_plan.h",
-         ".back().get();", ".back().get(); temporaries.clear();"),
-        ("sum", "shader/run.h", "{parts.get(),", "{NewMemory(bytes).get(),"),
+        ("gather", "index/take.h", "KeepUntilDone(offsets);"),
+        ("gather", "index/take.h", "KeepUntilDone(lists);"),
+    ]),
+    _plumbing(FREED, "graph", "elu", "graph/run.h", "KeepUntilDone(attributes);"),
+    *_each(WAIT, "graph", [
+        ("elu", "runtime/launch_plan.h", "stream.Synchronize();"),
+        ("elu", "runtime/stream.h", "used.HasHazardWith(range)", "false"),
     ]),
     *_each(OTHER, "graph", [
         ("elu", "runtime/device.h", "if (!queue) queue =", "queue ="),
@@ -124,7 +129,7 @@ PLUMBING = [
     *_each(OTHER, "shader", [
         ("elu", "runtime/command.h",
          "[buffer_ status] != MTLCommandBufferStatusCompleted", "false"),
-        ("elu", "shader/cache.h", "FunctionsPrecise", "FunctionsFast"),
+        ("elu", "runtime/pipeline_cache.h", "FunctionsPrecise", "FunctionsFast"),
         ("elu", "shader/dispatch_plan.h", "% alignment != 0", "% 1 != 0"),
         ("log_softmax", "shader/reduce_group.metal", _BARRIER),
         ("log_softmax", "shader/reduce_group.metal", f"1)];\n  {_BARRIER}", "1)];"),

@@ -25,6 +25,7 @@ class _Totals(NamedTuple):
     calls: Counter[str]
     declined: Counter[str]
     waits: int
+    launches: int
 
 
 class Activation:
@@ -47,13 +48,14 @@ class Activation:
         self._end: _Totals | None = self._start
 
     def _totals(self) -> _Totals:
-        from mpsgen.runtime.library import all_waits
+        from mpsgen.runtime.library import all_launches, all_waits
 
         names = [kernel.name for kernel in self._kernels]
         return _Totals(
             Counter({name: self.library.calls(name) for name in names}),
             Counter({name: self.library.declined(name) for name in names}),
             all_waits(),
+            all_launches(),
         )
 
     @property
@@ -70,6 +72,11 @@ class Activation:
     def waits(self) -> int:
         """How often the host waited for the GPU in the block."""
         return (self._end or self._totals()).waits - self._start.waits
+
+    @property
+    def launches(self) -> int:
+        """How many shaders and graphs were encoded in the block."""
+        return (self._end or self._totals()).launches - self._start.launches
 
     def capture(self, model: Callable[..., Any]) -> Captured:
         """A Layer, or a function of tensors, as a callable for inference that waits only once.

@@ -25,6 +25,11 @@ _LOADED: dict[Path, ctypes.CDLL] = {}
 _FORKED = "CPU (Paddle's own kernels, since a forked process cannot use Metal)"
 
 
+def all_launches() -> int:
+    """How many shaders and graphs this process has encoded."""
+    return sum(native.BridgeLaunches() for native in list(_LOADED.values()))
+
+
 def all_waits() -> int:
     """How often this process has waited for the GPU."""
     return sum(native.BridgeWaits() for native in list(_LOADED.values()))
@@ -69,6 +74,8 @@ class Library:
         native.BridgeNewSlots.restype = c_void_p
         native.BridgeCalls.restype = c_int64
         _LOADED[built.library] = native
+        if self.emulator:
+            self.poison_outputs()
         with forking.LOCK:
             _SLOTS.value = _SLOTS.value or native.BridgeNewSlots()
             forking.claim_metal()
@@ -181,6 +188,10 @@ class Library:
 
     def set_observer(self, observer: object) -> None:
         self._native.BridgeObserve(observer)
+
+    def poison_outputs(self) -> None:
+        """From now on, fill each new output with a value that shows if no kernel wrote it."""
+        self._native.BridgePoisonOutputs()
 
     def clear_caches(self) -> None:
         self._native.BridgeClearCaches()

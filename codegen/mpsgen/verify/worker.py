@@ -10,6 +10,7 @@ import sys
 from dataclasses import replace
 from functools import cache
 
+from mpsgen.build.compiler import Built
 from mpsgen.entries.compile import compile_op
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime.library import Library
@@ -21,7 +22,12 @@ from mpsgen.verify.pool import Job
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.tensor.checker import SharedCases, TensorChecker
 
-_library = cache(Library)
+
+@cache
+def _library(built: Built) -> Library:
+    library = Library(built)
+    library.poison_outputs()
+    return library
 
 
 def serve() -> None:

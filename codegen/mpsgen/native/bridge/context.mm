@@ -1,14 +1,16 @@
 // The device, and the support header's state that tests reach into.
 
+#include <atomic>
 #include <cstring>
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/cache.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/stream.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader/cache.h"
 #include "poison.h"
 
 BRIDGE_EXPORT int64_t BridgeWaits() { return phi::mpsgen::waits; }
+BRIDGE_EXPORT int64_t BridgeLaunches() { return phi::mpsgen::launches; }
 
 // For this thread. Both are null once the recording ends.
 BRIDGE_EXPORT void BridgeRecord(bridge::Listener* listener,
@@ -24,13 +26,18 @@ void* bridge::DefaultDevice() {
 
 void* phi::MPSContext::device() const { return bridge::DefaultDevice(); }
 
+// Poison shows an element that no kernel wrote, but costs a pass on the host.
+static std::atomic<bool> poisons_outputs{false};
+
+BRIDGE_EXPORT void BridgePoisonOutputs() { poisons_outputs = true; }
+
 void* phi::MPSContext::Alloc(TensorBase* base, DataType dtype) const {
   auto* tensor = static_cast<DenseTensor*>(base);
   const std::shared_ptr<Allocation> before = tensor->Holder();
   if (bridge::Listener* listener = bridge::ActiveListener())
     listener->PrepareOutput(tensor, dtype);
   void* data = host_.Alloc(tensor, dtype);
-  if (tensor->Holder() != before && tensor->numel() > 0)
+  if (poisons_outputs && tensor->Holder() != before && tensor->numel() > 0)
     std::memset(data, kPoison, tensor->numel() * SizeOf(dtype));
   return data;
 }
@@ -48,6 +55,7 @@ std::vector<bridge::Controls>& bridge::AllControls() {
       {[] {
          phi::mpsgen::GraphCache::Instance().Clear();
          phi::mpsgen::ShaderCache::Instance().Clear();
+         phi::mpsgen::BufferPool::Instance().Clear();
        },
        [](int64_t elements) { LowerLimits(&phi::mpsgen::limits, elements); }}};
   return all;

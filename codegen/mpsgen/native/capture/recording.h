@@ -174,11 +174,12 @@ class Recording : public mpsgen::Recorder,
 
   void Run(const Command& command) override {
     Note(command);
+    const mpsgen::AutoreleasePool pool;
     const Opened opened(guard_.get(), command.ranges);
     const auto start = std::chrono::steady_clock::now();
-    const auto bindings = mpsgen::Bind(command.launch, command.ranges);
+    const mpsgen::Batch batch(&command, 1);
     mapping_ += std::chrono::steady_clock::now() - start;
-    mpsgen::RunBound(command, bindings);
+    batch.RunAndWait();
   }
 
   void CopyElements(const Extents& shape,
@@ -211,11 +212,11 @@ class Recording : public mpsgen::Recorder,
     return mpsgen::HasZero(shape, integers);
   }
 
-  std::shared_ptr<char[]> CheckedPlaces(const LaunchArgs& launch) override {
+  std::shared_ptr<char[]> CheckIndices(const LaunchArgs& launch) override {
     const mpsgen::AutoreleasePool pool;
     const mpsgen::MemoryRange index = SpanOf(launch.shape, launch.operands[1]);
     const Opened opened(guard_.get(), {index});
-    const std::shared_ptr<char[]> checked = mpsgen::CheckedPlaces(launch);
+    const std::shared_ptr<char[]> checked = mpsgen::CheckIndicesOnHost(launch);
     if (!tracer_.Varies(index.data) || IsSpoilt()) {
       HostReads(launch.shape, launch.operands[1]);
       return checked;
@@ -223,7 +224,8 @@ class Recording : public mpsgen::Recorder,
     const int64_t bytes = mpsgen::ShapeAt(launch, 1)[0] * sizeof(int32_t);
     const std::shared_ptr<char[]> places = NewMemory(bytes);
     std::memcpy(places.get(), checked.get(), bytes);
-    Note(PlacesLaunch(BareWork(), launch, places.get()));
+    // The tracer binds a null address to the alarm.
+    Note(mpsgen::CheckIndicesCommand(launch, places.get(), nullptr));
     return places;
   }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "paddle/phi/core/allocator.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/stream.h"
 
 namespace capture {
 

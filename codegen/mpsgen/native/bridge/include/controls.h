@@ -34,6 +34,7 @@ struct Cache {
 };
 using GraphCache = Cache;
 using ShaderCache = Cache;
+using BufferPool = Cache;
 }  // namespace absent
 
 }  // namespace bridge
@@ -52,6 +53,7 @@ using ShaderCache = Cache;
         using namespace mpsgen;                         \
         GraphCache::Instance().Clear();                 \
         ShaderCache::Instance().Clear();                \
+        BufferPool::Instance().Clear();                 \
       },                                                \
       [](int64_t elements) {                            \
         bridge::LowerLimits(&mpsgen::limits, elements); \

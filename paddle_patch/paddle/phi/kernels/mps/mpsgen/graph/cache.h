@@ -16,14 +16,13 @@
 
 #pragma once
 
-#include <algorithm>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/graph/args.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/lru_cache.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/shapes.h"
 
 namespace phi::mpsgen {
@@ -158,7 +157,7 @@ class CompiledGraph {
 
 class GraphCache {
  public:
-  // A routine needs a graph for each shape, and one OCR page some 200 of those.
+  // An extern kernel needs a graph for each shape: about 200 for an OCR page.
   static constexpr size_t kCapacity = 512;
   // An executable may keep something for each shape that it has seen.
   static constexpr size_t kShapesPerGraph = 256;
@@ -172,41 +171,35 @@ class GraphCache {
                                       GraphBuilder build) {
     const Extents key = Key(launch, build);
     const std::lock_guard<std::mutex> lock(mutex_);
-    auto found = entries_.find(key);
     const Extents key_with_sizes = Joined(key, launch.shape);
-    if (found == entries_.end()) found = entries_.find(key_with_sizes);
-    if (found != entries_.end() && found->second.IsWornOutBy(launch.shape)) {
-      entries_.erase(found);
-      found = entries_.end();
-    }
-    if (found == entries_.end()) {
+    Entry* entry = entries_.Find(key);
+    if (!entry) entry = entries_.Find(key_with_sizes);
+    if (!entry || !entry->HasRoomFor(launch.shape)) {
       const auto graph = std::make_shared<CompiledGraph>(launch, build);
-      if (entries_.size() == kCapacity) EvictOldest();
-      const Extents& own_key = graph->uses_sizes() ? key_with_sizes : key;
-      found = entries_.emplace(own_key, Entry{graph, {}, 0}).first;
+      entry = entries_.Insert(graph->uses_sizes() ? key_with_sizes : key,
+                              {graph, {}});
     }
-    found->second.shapes.insert(launch.shape);
-    found->second.last_use = ++clock_;
-    return found->second.graph;
+    entry->shapes.insert(launch.shape);
+    return entry->graph;
   }
 
   void Clear() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    entries_.clear();
+    entries_.Clear();
   }
 
  private:
   struct Entry {
     std::shared_ptr<CompiledGraph> graph;
     std::set<Extents> shapes;
-    uint64_t last_use;
 
-    bool IsWornOutBy(const Extents& shape) const {
-      return shapes.size() == kShapesPerGraph && shapes.count(shape) == 0;
+    bool HasRoomFor(const Extents& shape) const {
+      return shapes.size() < kShapesPerGraph || shapes.count(shape) > 0;
     }
   };
 
-  // No attribute's value is part of a graph, and sizes only of a routine's.
+  // No attribute's value is part of a graph, and sizes are only for an extern
+  // kernel.
   static Extents Key(const LaunchArgs& launch, GraphBuilder build) {
     Extents key = {reinterpret_cast<intptr_t>(build),
                    reinterpret_cast<intptr_t>(launch.device),
@@ -223,16 +216,8 @@ class GraphCache {
     return key;
   }
 
-  void EvictOldest() {
-    entries_.erase(std::min_element(
-        entries_.begin(), entries_.end(), [](const auto& a, const auto& b) {
-          return a.second.last_use < b.second.last_use;
-        }));
-  }
-
   std::mutex mutex_;
-  std::map<Extents, Entry> entries_;
-  uint64_t clock_ = 0;
+  LruCache<Entry> entries_{kCapacity};
 };
 
 }  // namespace phi::mpsgen

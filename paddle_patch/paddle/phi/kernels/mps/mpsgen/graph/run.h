@@ -23,9 +23,9 @@
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/graph/cache.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/scratch.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/stream.h"
 
 namespace phi::mpsgen {
 
@@ -74,7 +74,7 @@ inline MPSGraphTensorData* OperandData(const LaunchArgs& launch,
   return TensorData(launch, binding, shape, operand.dtype);
 }
 
-// A graph's inputs are the work's, and then its attributes.
+// A graph's inputs are the launch's inputs, and then its attributes.
 inline MPSGraphTensorData* FedData(const LaunchArgs& launch,
                                    const Binding& binding,
                                    size_t slot) {
@@ -83,12 +83,13 @@ inline MPSGraphTensorData* FedData(const LaunchArgs& launch,
   return OperandData(launch, binding, launch.operands[slot]);
 }
 
-inline MemoryRange FedRange(const LaunchArgs& launch, size_t slot) {
+inline MemoryRange FedRange(const LaunchArgs& launch,
+                            char* attributes,
+                            size_t slot) {
   if (slot < launch.input_count()) return RangeOf(launch, slot);
   const int64_t bytes = BytesOf(NumberType(launch.dtype));
-  const char* value = &launch.attributes[(slot - launch.input_count()) * bytes];
-  return {
-      const_cast<char*>(value), bytes, /*is_read=*/true, /*is_written=*/false};
+  char* value = attributes + (slot - launch.input_count()) * bytes;
+  return {value, bytes, /*is_read=*/true, /*is_written=*/false};
 }
 
 // Encoding a graph may commit command buffers of its own, whose errors the
@@ -113,8 +114,11 @@ inline id<MTLCommandBuffer> GraphCommandBuffer(id<MTLCommandQueue> queue) {
 inline void RunWhole(const LaunchArgs& launch, GraphBuilder build) {
   const AutoreleasePool pool;
   const auto graph = GraphCache::Instance().Find(launch, build);
+  const auto attributes =
+      std::make_shared<std::vector<char>>(launch.attributes);
   std::vector<MemoryRange> ranges;
-  for (size_t slot : graph->slots()) ranges.push_back(FedRange(launch, slot));
+  for (size_t slot : graph->slots())
+    ranges.push_back(FedRange(launch, attributes->data(), slot));
   for (size_t i : graph->result_order())
     ranges.push_back(RangeOf(launch, launch.input_count() + i));
   for (MemoryRange& range : ranges) {
@@ -135,8 +139,10 @@ inline void RunWhole(const LaunchArgs& launch, GraphBuilder build) {
                   inputs,
                   results,
                   ReportingTo(commands->failure()));
+    ++launches;
   };
   RunCommand({launch, ranges, encode, GraphCommandBuffer});
+  KeepUntilDone(attributes);
 }
 
 inline int64_t MostElements(const LaunchArgs& launch) {

@@ -63,8 +63,7 @@ inline Scalars ScalarsOf(const View& x) {
   Scalars values;
   const Extents shape = Joined({1}, x.shape);
   const Operand operand = x.Over(shape);
-  if (Recorder* recorder = ActiveRecorder())
-    recorder->HostReads(shape, operand);
+  PrepareHostRead(shape, operand);
   ForEachElement(shape, operand, operand, [&](const char* element, char*) {
     if (x.dtype() == DataType::FLOAT32) {
       values.emplace_back(ReadNumber(element, x.dtype()));
@@ -110,9 +109,9 @@ inline int64_t IntegerSteps(int64_t start, int64_t end, int64_t step) {
   const uint64_t distance = static_cast<uint64_t>(std::max(start, end)) -
                             static_cast<uint64_t>(std::min(start, end));
   const uint64_t stride = step > 0 ? step : -static_cast<uint64_t>(step);
-  const uint64_t plan = (distance - 1) / stride + 1;
-  Require(plan < 0x1p53, "there are too many steps");
-  return plan;
+  const uint64_t steps = (distance - 1) / stride + 1;
+  Require(steps < 0x1p53, "there are too many steps");
+  return steps;
 }
 
 // How many steps lie from start up to end, counted in the dtype's arithmetic.
@@ -129,11 +128,11 @@ inline int64_t StepsBetween(const Scalars& start,
     return IntegerSteps(
         start[0].to<int64_t>(), end[0].to<int64_t>(), step[0].to<int64_t>());
   }
-  const float plan =
+  const float steps =
       (end[0].to<float>() - start[0].to<float>()) / step[0].to<float>();
-  Require(std::fabs(plan) < 0x1p53,
+  Require(std::fabs(steps) < 0x1p53,
           "the step is 0, or there are too many steps");
-  return std::ceil(std::max(plan, 0.0f));
+  return std::ceil(std::max(steps, 0.0f));
 }
 
 }  // namespace phi::mpsgen

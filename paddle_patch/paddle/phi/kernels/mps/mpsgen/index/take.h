@@ -12,15 +12,14 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Reading a tensor at the places that another one holds, and adding to it
-// there.
+// Gathering from a tensor by index, and its adjoint, a scatter with addition.
 
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
+#include "paddle/phi/kernels/mps/mpsgen/index/check.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/embedded_metal.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/tables.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
@@ -36,51 +35,19 @@ inline MPSGraphTensor* TakeGraph(MPSGraph* graph, GraphArgs* args) {
                                    name:nil];
 }
 
-// A GPU reports no bad index, so the host reads them all first. The config has
-// whether a negative index counts from the end, whether a bad one is a
-// ValueError, and then the size of each axis. The result holds an int32 for
-// each index.
-inline std::shared_ptr<char[]> CheckedPlaces(const LaunchArgs& launch) {
-  if (Recorder* recorder = ActiveRecorder())
-    return recorder->CheckedPlaces(launch);
-  const Operand& index = launch.operands[1];
-  const bool wraps = launch.config[0];
-  const bool value_error = launch.config[1];
-  const Extents sizes = From(launch.config, 2);
-  const int64_t count = ShapeAt(launch, 1)[0];
-  const std::shared_ptr<char[]> table(new char[count * sizeof(int32_t)]);
-  const char* next = index.data;
-  for (int64_t i = 0; i < count; ++i) {
-    int64_t place = 0;
-    for (int64_t size : sizes) {
-      const int64_t at = ReadInteger(next, index.dtype);
-      next += BytesOf(index.dtype);
-      const int64_t least = wraps ? -size : 0;
-      if (at < least || at >= size) {
-        const std::string cause = "index " + std::to_string(at) +
-                                  " is outside " + Listed({least, size - 1});
-        if (value_error) ThrowInvalid(launch.kernel, cause);
-        ThrowOutOfRange(launch.kernel, cause);
-      }
-      place = place * size + (at < 0 ? at + size : at);
-    }
-    reinterpret_cast<int32_t*>(table.get())[i] = place;
-  }
-  return table;
-}
-
 inline Operand TableOperand(void* table, int64_t count) {
   return {static_cast<char*>(table), DataType::INT32, {1}, Extents{count}};
 }
 
 template <bool by_graph>
 void RunTake(const LaunchArgs& described) {
-  const std::shared_ptr<char[]> places = CheckedPlaces(described);
+  const std::shared_ptr<char[]> offsets = CheckIndices(described);
   const int64_t count = ShapeAt(described, 1)[0];
   LaunchArgs launch = described;
-  launch.operands[1] = TableOperand(places.get(), count);
+  launch.operands[1] = TableOperand(offsets.get(), count);
   launch.config = Joined(From(ShapeAt(launch, 0), 1), {count});
   by_graph ? RunWhole(launch, TakeGraph) : RunEach(launch, kTakeSource);
+  KeepUntilDone(offsets);
 }
 
 // The last axis of the index holds coordinates, for the axes of x from axis on.
@@ -130,34 +97,35 @@ inline View Take(LaunchPlan* plan,
   return Reshape(plan, taken, shape);
 }
 
-// For each place, a list of the terms that go there. The table starts with
+// For each offset, a list of the terms that go there. The table starts with
 // where each list begins in it, and where the last one ends.
-inline std::vector<int32_t> TermsByPlace(const int32_t* places,
-                                         int64_t count,
-                                         int64_t size) {
+inline std::vector<int32_t> TermsByOffset(const int32_t* offsets,
+                                          int64_t count,
+                                          int64_t size) {
   std::vector<int32_t> table(size + 1 + count);
   table[0] = size + 1;
-  for (int64_t term = 0; term < count; ++term) ++table[places[term] + 1];
+  for (int64_t term = 0; term < count; ++term) ++table[offsets[term] + 1];
   std::partial_sum(table.begin(), table.begin() + size + 1, table.begin());
   std::vector<int32_t> next(table.begin(), table.begin() + size);
   for (int64_t term = 0; term < count; ++term)
-    table[next[places[term]]++] = term;
+    table[next[offsets[term]]++] = term;
   return table;
 }
 
+// The host sorts the terms, so it waits if the GPU computes the indices.
 inline void RunScatterAdd(const LaunchArgs& described) {
-  if (Recorder* recorder = ActiveRecorder())
-    recorder->HostReads(described.shape, described.operands[1]);
+  PrepareHostRead(described.shape, described.operands[1]);
   const Extents sizes = From(ShapeAt(described, 2), 1);
-  const std::shared_ptr<char[]> places = CheckedPlaces(described);
-  std::vector<int32_t> lists =
-      TermsByPlace(reinterpret_cast<const int32_t*>(places.get()),
-                   ShapeAt(described, 1)[0],
-                   sizes[0]);
+  const std::shared_ptr<char[]> offsets = CheckIndicesOnHost(described);
+  const auto lists = std::make_shared<std::vector<int32_t>>(
+      TermsByOffset(reinterpret_cast<const int32_t*>(offsets.get()),
+                    ShapeAt(described, 1)[0],
+                    sizes[0]));
   LaunchArgs launch = described;
-  launch.operands[1] = TableOperand(lists.data(), lists.size());
+  launch.operands[1] = TableOperand(lists->data(), lists->size());
   launch.config = Joined(sizes, {ShapeAt(launch, 0)[1]});
   RunEach(launch, kScatterAddSource);
+  KeepUntilDone(lists);
 }
 
 // The adjoint of Take, for a tensor of that shape.

@@ -12,21 +12,21 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Host memory as the GPU sees it.
+// Gives the GPU access to host memory, by mapping it or by staging a copy.
 
 #pragma once
 
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <string>
+#include <set>
 #include <vector>
 
-#include "paddle/phi/kernels/mps/mpsgen/runtime/device.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/buffer_pool.h"
 
 namespace phi::mpsgen {
 
-// A stretch of memory that a graph or a shader uses.
+// Memory that a graph or a shader uses.
 struct MemoryRange {
   char* data;
   int64_t bytes;
@@ -36,6 +36,15 @@ struct MemoryRange {
   bool takes_offset = true;
   // Whether a copy costs less than a mapping.
   bool is_cheap_to_copy = false;
+
+  bool Overlaps(const MemoryRange& other) const {
+    return data < other.data + other.bytes && other.data < data + bytes;
+  }
+
+  // Whether the order of the two accesses matters.
+  bool HasHazardWith(const MemoryRange& other) const {
+    return (is_written || other.is_written) && Overlaps(other);
+  }
 };
 
 inline MemoryRange RangeOf(const LaunchArgs& launch, size_t index) {
@@ -53,32 +62,21 @@ inline MemoryRange RangeOf(const LaunchArgs& launch, size_t index) {
           is_aligned};
 }
 
-// The buffer lives until the pool drains.
-struct Binding {
-  id<MTLBuffer> buffer = nil;
-  NSUInteger offset = 0;
-  bool is_staged = false;
-};
-
-// An array over a buffer of under 64 bytes was reported to abort on an M5.
-constexpr NSUInteger kBufferGranule = 64;
-
-inline id<MTLBuffer> NewBuffer(const LaunchArgs& launch, NSUInteger bytes) {
-  const NSUInteger length =
-      (bytes + kBufferGranule - 1) / kBufferGranule * kBufferGranule;
-  id<MTLBuffer> buffer =
-      [DeviceOf(launch) newBufferWithLength:length
-                                    options:MTLResourceStorageModeShared];
-  if (!buffer) {
-    ThrowUnavailable(
-        launch.kernel,
-        "Metal could not allocate " + std::to_string(length) + " bytes");
+// The memory that an operand covers, even if some strides are negative.
+inline MemoryRange SpanOf(const Extents& shape,
+                          Operand operand,
+                          bool is_written = false) {
+  for (size_t d = 0; d < shape.size() && !operand.own_shape; ++d) {
+    int64_t& stride = operand.strides[d];
+    if (stride >= 0) continue;
+    operand.data += (shape[d] - 1) * stride * BytesOf(operand.dtype);
+    stride = -stride;
   }
-  return [buffer autorelease];
+  return {operand.data, operand.Bytes(shape), /*is_read=*/true, is_written};
 }
 
-// The buffers that wrap some regions' own memory. Metal wraps whole pages, and
-// cannot order accesses through two buffers, so regions that share a page share
+// The buffers that wrap some ranges' own memory. Metal wraps whole pages, and
+// cannot order accesses through two buffers, so ranges that share a page share
 // a buffer.
 class MappedPages {
  public:
@@ -104,7 +102,7 @@ class MappedPages {
     }
   }
 
-  // For one of the regions. The buffer is nil if Metal has declined.
+  // For one of the ranges. The buffer is nil if Metal has declined.
   Binding Find(char* data) const {
     const auto& [start, buffer] = *std::prev(buffers_.upper_bound(data));
     return {buffer, static_cast<NSUInteger>(data - start)};
@@ -114,12 +112,18 @@ class MappedPages {
   std::map<char*, id<MTLBuffer>> buffers_;
 };
 
-inline bool IsWorthMapping(const MemoryRange& range) {
-  return !range.is_cheap_to_copy &&
-         (range.takes_offset || PageOffset(range.data) == 0);
+// A small range is copied, unless a range that overlaps it needs the original.
+inline bool IsWorthMapping(const MemoryRange& range,
+                           const std::vector<MemoryRange>& ranges) {
+  if (!range.takes_offset && PageOffset(range.data) != 0) return false;
+  return std::any_of(
+      ranges.begin(), ranges.end(), [&](const MemoryRange& other) {
+        return other.Overlaps(range) &&
+               (!other.is_cheap_to_copy || other.data != range.data);
+      });
 }
 
-// A copy of the memory at data, as far as any region that starts there reaches.
+// A copy of the memory at data, as far as any range that starts there reaches.
 inline Binding Staged(const LaunchArgs& launch,
                       const std::vector<MemoryRange>& ranges,
                       const char* data) {
@@ -135,24 +139,35 @@ inline Binding Staged(const LaunchArgs& launch,
   return {buffer, 0, true};
 }
 
+// One binding for each range of a command buffer. A temporary is bound in its
+// own buffer. Other memory is mapped, or else staged, and those buffers live
+// until the autorelease pool drains.
 inline std::vector<Binding> Bind(const LaunchArgs& launch,
                                  const std::vector<MemoryRange>& ranges) {
+  std::vector<Binding> bindings;
   std::vector<MemoryRange> mapped;
-  for (const MemoryRange& range : ranges) {
-    if (IsWorthMapping(range)) mapped.push_back(range);
+  std::set<size_t> mapped_indices;
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    bindings.push_back(BufferPool::Instance().Find(ranges[i].data));
+    if (bindings[i].buffer || !IsWorthMapping(ranges[i], ranges)) continue;
+    mapped.push_back(ranges[i]);
+    mapped_indices.insert(i);
   }
   const MappedPages pages(launch, mapped);
+  for (size_t i : mapped_indices) bindings[i] = pages.Find(ranges[i].data);
+
+  // Ranges that start at one address share a copy, so that each launch sees
+  // what an earlier one wrote.
   std::map<char*, Binding> staged;
-  std::vector<Binding> bindings;
-  for (const MemoryRange& range : ranges) {
-    Binding binding;
-    if (IsWorthMapping(range)) binding = pages.Find(range.data);
-    if (!binding.buffer || (binding.offset != 0 && !range.takes_offset)) {
-      if (!staged.count(range.data))
-        staged[range.data] = Staged(launch, ranges, range.data);
-      binding = staged[range.data];
-    }
-    bindings.push_back(binding);
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const MemoryRange& range = ranges[i];
+    const bool is_bound =
+        bindings[i].buffer && (range.takes_offset || bindings[i].offset == 0);
+    if (!is_bound && !staged.count(range.data))
+      staged[range.data] = Staged(launch, ranges, range.data);
+  }
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    if (staged.count(ranges[i].data)) bindings[i] = staged[ranges[i].data];
   }
   return bindings;
 }

@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// One graph or shader that is ready to run, and the command buffer it runs in.
+// Graphs and shaders that are ready to run, and the command buffer they run in.
 
 #pragma once
 
@@ -27,12 +27,13 @@
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/buffers.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/record.h"
 
 namespace phi::mpsgen {
 
 // How often the host has waited for the GPU.
 inline std::atomic<int64_t> waits{0};
+// How many shaders and graphs have been encoded.
+inline std::atomic<int64_t> launches{0};
 
 // What a graph's completion handler reports, from another thread. On Linux, a
 // block that holds a file's private struct does not link.
@@ -43,8 +44,16 @@ class CommandBuffer {
   explicit CommandBuffer(id<MTLCommandBuffer> buffer) : buffer_(buffer) {}
   CommandBuffer(const CommandBuffer&) = delete;
   CommandBuffer& operator=(const CommandBuffer&) = delete;
-  // An encoder that is dropped before endEncoding aborts.
-  ~CommandBuffer() { EndEncoding(); }
+
+  // If encoding throws, a graph may already have committed earlier work, which
+  // must finish before its memory is freed.
+  ~CommandBuffer() {
+    try {
+      if (!is_committed_) CommitAndWait();
+    } catch (...) {
+      // The exception that is already on its way is the one to report.
+    }
+  }
 
   // Shaders that follow one another share it. It runs them in order.
   id<MTLComputeCommandEncoder> Encoder() {
@@ -62,9 +71,7 @@ class CommandBuffer {
 
   // The wait is also one for completion handlers.
   void Finish(const LaunchArgs& launch) {
-    [Buffer() commit];
-    [buffer_ waitUntilCompleted];
-    ++waits;
+    CommitAndWait();
     auto& [mutex, cause] = *failure_;
     const std::lock_guard<std::mutex> lock(mutex);
     if ([buffer_ status] != MTLCommandBufferStatusCompleted)
@@ -74,10 +81,18 @@ class CommandBuffer {
   }
 
  private:
+  void CommitAndWait() {
+    is_committed_ = true;
+    [Buffer() commit];
+    [buffer_ waitUntilCompleted];
+    ++waits;
+  }
+
   void EndEncoding() { [std::exchange(encoder_, nil) endEncoding]; }
 
   id<MTLCommandBuffer> buffer_;
   id<MTLComputeCommandEncoder> encoder_ = nil;
+  bool is_committed_ = false;
   std::shared_ptr<Failure> failure_ = std::make_shared<Failure>();
 };
 
@@ -85,10 +100,11 @@ inline id<MTLCommandBuffer> PlainCommandBuffer(id<MTLCommandQueue> queue) {
   return [queue commandBuffer];
 }
 
+// A compiled graph or shader, with the memory that it uses.
 struct Command {
   LaunchArgs launch;
   std::vector<MemoryRange> ranges;
-  // It takes a binding for each region, and uses no address of the work's.
+  // It takes a binding for each range, and uses no address from the LaunchArgs.
   std::function<void(
       const LaunchArgs&, const std::vector<Binding>&, CommandBuffer*)>
       encode;
@@ -96,22 +112,77 @@ struct Command {
       PlainCommandBuffer;
 };
 
-// MPSContext has no queue for Paddle to wait on, so each launch waits itself.
-inline void RunBound(const Command& command,
-                     const std::vector<Binding>& bindings) {
-  CommandBuffer commands(command.command_buffer(QueueOf(command.launch)));
-  command.encode(command.launch, bindings, &commands);
-  commands.Finish(command.launch);
-  for (size_t i = 0; i < bindings.size(); ++i) {
-    const MemoryRange& range = command.ranges[i];
-    if (range.is_written && bindings[i].is_staged)
-      std::memcpy(range.data, [bindings[i].buffer contents], range.bytes);
+// Commands that run in one command buffer, with their memory bound. It needs an
+// autorelease pool for as long as it lives.
+class Batch {
+ public:
+  // Takes as many of the commands as can share a command buffer: at least one.
+  Batch(const Command* commands, size_t count) : commands_(commands) {
+    do {
+      size_ = count;
+      BindRanges();
+      count = CountCoherent();
+    } while (count < size_);
   }
-}
 
-inline void RunCommand(const Command& command) {
-  if (Recorder* recorder = ActiveRecorder()) return recorder->Run(command);
-  RunBound(command, Bind(command.launch, command.ranges));
-}
+  size_t size() const { return size_; }
+
+  void RunAndWait() const {
+    // Shaders can use a graph's kind of command buffer, but not the reverse.
+    auto make_buffer = PlainCommandBuffer;
+    for (size_t i = 0; i < size_; ++i) {
+      if (commands_[i].command_buffer != PlainCommandBuffer)
+        make_buffer = commands_[i].command_buffer;
+    }
+    CommandBuffer buffer(make_buffer(QueueOf(commands_->launch)));
+    auto first = bindings_.begin();
+    for (size_t i = 0; i < size_; ++i) {
+      const Command& command = commands_[i];
+      const auto end = first + command.ranges.size();
+      command.encode(command.launch, {first, end}, &buffer);
+      first = end;
+    }
+    buffer.Finish(commands_->launch);
+    for (size_t i = 0; i < ranges_.size(); ++i) {
+      const MemoryRange& range = ranges_[i];
+      if (range.is_written && bindings_[i].is_staged)
+        std::memcpy(range.data, [bindings_[i].buffer contents], range.bytes);
+    }
+  }
+
+ private:
+  void BindRanges() {
+    ranges_.clear();
+    for (size_t i = 0; i < size_; ++i) {
+      const std::vector<MemoryRange>& own = commands_[i].ranges;
+      ranges_.insert(ranges_.end(), own.begin(), own.end());
+    }
+    bindings_ = Bind(commands_->launch, ranges_);
+  }
+
+  // A write through one buffer is not seen through another. This counts the
+  // commands before the first one that would get wrong data in that way.
+  size_t CountCoherent() const {
+    size_t first = 0;
+    for (size_t i = 0; i < size_; ++i) {
+      const size_t end = first + commands_[i].ranges.size();
+      for (size_t own = first; own < end; ++own) {
+        for (size_t earlier = 0; earlier < first; ++earlier) {
+          if (ranges_[own].HasHazardWith(ranges_[earlier]) &&
+              bindings_[own].buffer != bindings_[earlier].buffer)
+            return i;
+        }
+      }
+      first = end;
+    }
+    return size_;
+  }
+
+  const Command* commands_;
+  size_t size_ = 0;
+  // Those of all the commands, in order.
+  std::vector<MemoryRange> ranges_;
+  std::vector<Binding> bindings_;
+};
 
 }  // namespace phi::mpsgen

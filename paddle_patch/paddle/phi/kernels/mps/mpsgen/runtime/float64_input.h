@@ -40,8 +40,7 @@ inline View InputWithoutFloat64(const DenseTensor& tensor, LaunchPlan* plan) {
   // The leading axis lets a 0-d tensor be walked like any other.
   const Extents walked = Joined({1}, shape);
   const Operand source = OperandOver(tensor, walked);
-  if (Recorder* recorder = ActiveRecorder())
-    recorder->HostReads(walked, source);
+  PrepareHostRead(walked, source);
   ForEachElement(
       walked, source, rounded.Over(walked), [](const char* from, char* to) {
         const float value = *reinterpret_cast<const double*>(from);

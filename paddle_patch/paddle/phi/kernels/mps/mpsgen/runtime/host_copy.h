@@ -12,14 +12,15 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The little that is done on the host. Paddle's MPS memory is shared with it.
+// Copies and checks that the host makes, since it shares Paddle's MPS memory.
 
 #pragma once
 
 #include <algorithm>
 #include <cstring>
 
-#include "paddle/phi/kernels/mps/mpsgen/runtime/record.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/stream.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/strided_copy.h"
 
 namespace phi::mpsgen {
 
@@ -59,12 +60,24 @@ inline double ReadNumber(const char* element, DataType dtype) {
 }
 
 // Copies between layouts. Where the dtypes differ, it widens a number to
-// float64 or a complex type, which the GPU cannot do.
+// float64 or a complex type, which the GPU cannot do. If the host would have to
+// wait for the memory, the GPU makes the copy where it can.
 inline void CopyElements(const Extents& shape,
                          const Operand& from,
                          const Operand& to) {
   if (Recorder* recorder = ActiveRecorder())
     return recorder->CopyElements(shape, from, to);
+  if (Product(shape) == 0) return;
+  if (!IsReady(SpanOf(shape, from)) ||
+      !IsReady(SpanOf(shape, to, /*is_written=*/true))) {
+    Stream& stream = *Stream::Current();
+    if (from.dtype == to.dtype) {
+      const auto copy =
+          StridedCopyCommand(IntegerCopyArgs(stream.origin(), shape, from, to));
+      if (copy) return stream.Enqueue(*copy);
+    }
+    stream.Synchronize();
+  }
   const size_t bytes = SizeOf(to.dtype);
   const bool has_runs =
       !shape.empty() && from.strides.back() == 1 && to.strides.back() == 1;
@@ -92,6 +105,7 @@ inline void CopyElements(const Extents& shape,
 inline bool HasZero(const Extents& shape, const Operand& integers) {
   if (Recorder* recorder = ActiveRecorder())
     return recorder->HasZero(shape, integers);
+  WaitFor(SpanOf(shape, integers));
   const size_t bytes = SizeOf(integers.dtype);
   const int64_t zero = 0;
   bool found = false;

@@ -171,6 +171,7 @@ class LaunchPlan {
       for (const View& input : stage->inputs()) CheckReadable(input);
     }
     for (const OutputBinding& output : outputs_) Allocate(output, stages);
+    Stream stream(kernel_, dev_ctx_.device());
     std::vector<std::shared_ptr<char[]>> temporaries;
     for (const Stage* stage : stages) {
       for (const View& view : stage->outputs()) {
@@ -181,6 +182,8 @@ class LaunchPlan {
       }
       if (!CopiesOntoItself(*stage)) stage->Run(kernel_, dev_ctx_.device());
     }
+    // MPSContext has no queue that Paddle could wait on, so each kernel waits.
+    stream.Synchronize();
     for (const OutputBinding& output : outputs_) DeliverOnHost(output);
     for (const auto& [out, dtype] : reserved_) dev_ctx_.Alloc(out, dtype);
   }
@@ -302,7 +305,7 @@ class LaunchPlan {
   }
 
   // Whether an input is still read once the output is written to, or a later
-  // stage might decline the call.
+  // stage might decline the call, or the GPU might find a bad index.
   bool MustWait(const OutputBinding& output,
                 const std::vector<const Stage*>& stages) const {
     bool is_written = false;
@@ -311,7 +314,7 @@ class LaunchPlan {
           stage->runner() == copy_ && stage->inputs()[0].memory->count >= 0;
       if (is_written && !copies_temporary) return true;
       is_written |= Writes(*stage, output.view);
-      if (is_written && stage->is_extern()) return true;
+      if (stage->is_extern()) return true;
     }
     return false;
   }

@@ -12,7 +12,8 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Where `capture` listens while it records a model. Nothing in Paddle does.
+// The hook through which `capture` records a model. Paddle itself never sets
+// it.
 
 #pragma once
 
@@ -36,7 +37,7 @@ class Recorder {
                             const Operand& from,
                             const Operand& to) = 0;
   virtual bool HasZero(const Extents& shape, const Operand& integers) = 0;
-  virtual std::shared_ptr<char[]> CheckedPlaces(const LaunchArgs& launch) = 0;
+  virtual std::shared_ptr<char[]> CheckIndices(const LaunchArgs& launch) = 0;
   // For a read that the GPU cannot repeat.
   virtual void HostReads(const Extents& shape, const Operand& operand) = 0;
 };
@@ -44,12 +45,6 @@ class Recorder {
 inline Recorder*& ActiveRecorder() {
   static thread_local Recorder* recorder = nullptr;
   return recorder;
-}
-
-// Memory that the GPU writes, and that no tensor owns.
-inline std::shared_ptr<char[]> NewMemory(int64_t bytes) {
-  if (Recorder* recorder = ActiveRecorder()) return recorder->NewMemory(bytes);
-  return std::shared_ptr<char[]>(new char[bytes]);
 }
 
 }  // namespace phi::mpsgen

@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Stands dense host copies in for the operands that a lowering cannot take.
+// Replaces the operands that a lowering cannot take with dense copies.
 
 #pragma once
 
@@ -37,7 +37,8 @@ class Scratch {
     input = copy;
   }
 
-  // The GPU writes a dense array of that dtype, and Deliver moves it on.
+  // The GPU writes a dense array of that dtype, which Deliver copies to the
+  // output.
   void RedirectOutput(size_t index, DataType dtype) {
     Operand& output = launch_.operands[launch_.input_count() + index];
     const Operand copy = Allocate(dtype, output.DenseStrides(launch_.shape));
@@ -54,7 +55,7 @@ class Scratch {
     return operand.strides == operand.DenseStrides(launch_.shape);
   }
 
-  // Whether writing an output would spoil an input before it is read.
+  // Whether writing an output would overwrite an input before it is read.
   bool ClobbersInput(const Operand& output, bool may_run_in_place) const {
     for (size_t i = 0; i < launch_.input_count(); ++i) {
       const Operand& input = launch_.operands[i];

@@ -20,9 +20,9 @@
 #include <memory>
 #include <vector>
 
-#include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/scratch.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/stream.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader/cache.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader/elementwise.h"
 
@@ -50,8 +50,7 @@ inline Pass PlanPass(const LaunchArgs& launch,
   id<MTLComputePipelineState> pipeline;
   do {
     plan = planner(launch, most_threads);
-    pipeline =
-        ShaderCache::Instance().Find(launch, schedule, formula, plan.variant);
+    pipeline = FindPipeline(launch, schedule, formula, plan.variant);
     most_threads = std::min<int64_t>(most_threads,
                                      [pipeline maxTotalThreadsPerThreadgroup]);
   } while (plan.group > most_threads);
@@ -83,6 +82,7 @@ inline void EncodePass(const LaunchArgs& launch,
   [encoder
        dispatchThreadgroups:MTLSizeMake(CeilDiv(plan.threads, plan.group), 1, 1)
       threadsPerThreadgroup:MTLSizeMake(plan.group, 1, 1)];
+  ++launches;
 }
 
 inline Command ShaderCommand(const LaunchArgs& launch,

@@ -13,7 +13,8 @@ class MPSContext {
   // An id<MTLDevice>.
   void* device() const;
 
-  // Poisons fresh memory, so that an output left unwritten cannot pass.
+  // Under `verify` and on the emulator, it poisons fresh memory, so that an
+  // output left unwritten cannot pass.
   void* Alloc(TensorBase* tensor, DataType dtype) const;
   template <typename T>
   T* Alloc(TensorBase* tensor) const {

@@ -1,0 +1,29 @@
+// A copy between any two layouts. One thread for each element.
+
+#include <metal_stdlib>
+using namespace metal;
+
+// As in runtime/strided_copy.h.
+struct StridedCopyParams {
+  int count, rank, from_start, to_start;
+  int shape[10], from_strides[10], to_strides[10];
+};
+
+kernel void strided_copy(device const ELEMENT* from [[buffer(0)]],
+                         device ELEMENT* to [[buffer(1)]],
+                         constant StridedCopyParams& params [[buffer(2)]],
+                         uint group [[threadgroup_position_in_grid]],
+                         uint group_size [[threads_per_threadgroup]],
+                         uint tid [[thread_position_in_threadgroup]]) {
+  uint index = group * group_size + tid;
+  if (index >= uint(params.count)) return;
+  int from_offset = params.from_start;
+  int to_offset = params.to_start;
+  for (int d = params.rank - 1; d >= 0; --d) {
+    const int position = int(index % uint(params.shape[d]));
+    index /= uint(params.shape[d]);
+    from_offset += position * params.from_strides[d];
+    to_offset += position * params.to_strides[d];
+  }
+  to[to_offset] = from[from_offset];
+}
