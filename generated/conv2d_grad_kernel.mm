@@ -113,11 +113,11 @@ void ConvGradKernel(const Context& dev_ctx,
           &plan,
           result,
           filter_view,
-          mpsgen::WithPlaces(sliding,
-                             flag
-                                 ? mpsgen::Permuted(mpsgen::ShapeOf(input),
-                                                    mpsgen::Extents{0, 3, 1, 2})
-                                 : mpsgen::ShapeOf(input)),
+          mpsgen::WithOutputSize(
+              sliding,
+              flag ? mpsgen::Permuted(mpsgen::ShapeOf(input),
+                                      mpsgen::Extents{0, 3, 1, 2})
+                   : mpsgen::ShapeOf(input)),
           groups,
           true);
     } else {
@@ -159,11 +159,11 @@ void ConvGradKernel(const Context& dev_ctx,
           &plan,
           result_2,
           filter_view_2,
-          mpsgen::WithPlaces(sliding_2,
-                             flag
-                                 ? mpsgen::Permuted(mpsgen::ShapeOf(input),
-                                                    mpsgen::Extents{0, 3, 1, 2})
-                                 : mpsgen::ShapeOf(input)),
+          mpsgen::WithOutputSize(
+              sliding_2,
+              flag ? mpsgen::Permuted(mpsgen::ShapeOf(input),
+                                      mpsgen::Extents{0, 3, 1, 2})
+                   : mpsgen::ShapeOf(input)),
           groups,
           true);
       result_view_4 = mpsgen::Permute(

@@ -114,7 +114,7 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
                                    mpsgen::Ints(dilations),
                                    mpsgen::Ints(output_padding),
                                    output_size.GetData());
-      const mpsgen::Extents sizes = mpsgen::WithPlaces(
+      const mpsgen::Extents sizes = mpsgen::WithOutputSize(
           sliding,
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
                                   mpsgen::Extents{0, 3, 1, 2})
@@ -157,7 +157,7 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
                                    mpsgen::Ints(dilations),
                                    mpsgen::Ints(output_padding),
                                    output_size.GetData());
-      const mpsgen::Extents sizes_2 = mpsgen::WithPlaces(
+      const mpsgen::Extents sizes_2 = mpsgen::WithOutputSize(
           sliding_2,
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
                                   mpsgen::Extents{0, 3, 1, 2})
@@ -209,7 +209,7 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
                                  mpsgen::Ints(dilations),
                                  mpsgen::Ints(output_padding),
                                  output_size.GetData());
-    const mpsgen::Extents sizes_3 = mpsgen::WithPlaces(
+    const mpsgen::Extents sizes_3 = mpsgen::WithOutputSize(
         sliding_3,
         flag_2
             ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})

@@ -115,7 +115,7 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
                                    mpsgen::Ints(dilations),
                                    mpsgen::Ints(output_padding),
                                    output_size.GetData());
-      const mpsgen::Extents sizes = mpsgen::WithPlaces(
+      const mpsgen::Extents sizes = mpsgen::WithOutputSize(
           sliding,
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
                                   mpsgen::Extents{0, 3, 1, 2})
@@ -158,7 +158,7 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
                                    mpsgen::Ints(dilations),
                                    mpsgen::Ints(output_padding),
                                    output_size.GetData());
-      const mpsgen::Extents sizes_2 = mpsgen::WithPlaces(
+      const mpsgen::Extents sizes_2 = mpsgen::WithOutputSize(
           sliding_2,
           flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
                                   mpsgen::Extents{0, 3, 1, 2})
@@ -210,7 +210,7 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
                                  mpsgen::Ints(dilations),
                                  mpsgen::Ints(output_padding),
                                  output_size.GetData());
-    const mpsgen::Extents sizes_3 = mpsgen::WithPlaces(
+    const mpsgen::Extents sizes_3 = mpsgen::WithOutputSize(
         sliding_3,
         flag_2
             ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})

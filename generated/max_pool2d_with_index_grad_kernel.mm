@@ -72,7 +72,7 @@ void MaxPool2dWithIndexGradKernel(const Context& dev_ctx,
       places = sizes;
     }
     const mpsgen::View mask_view =
-        mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kPlaceOfMax);
+        mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kIndexOfMax);
     plan.Output(dx,
                 mpsgen::PoolGradient(&plan,
                                      plan.Input(dout),

@@ -78,7 +78,7 @@ void MaxPool2dWithIndexKernel(const Context& dev_ctx,
       mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kMax);
   plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   const mpsgen::View mask_view =
-      mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kPlaceOfMax);
+      mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kIndexOfMax);
   plan.Output(mask, mask_view, DataType::INT32);
   plan.Run();
 }

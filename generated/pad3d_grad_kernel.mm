@@ -75,20 +75,20 @@ void Pad3dGradKernel(const Context& dev_ctx,
                           mpsgen::Item(paddings.GetData(), 3),
                           mpsgen::Item(paddings.GetData(), 1)};
       const mpsgen::Extents sizes_2 =
-          mpsgen::PaddedPlaces(mpsgen::Item(sizes, 0),
-                               mpsgen::Item(before, 0),
-                               mpsgen::Item(after, 0),
-                               mode);
+          mpsgen::PaddedIndices(mpsgen::Item(sizes, 0),
+                                mpsgen::Item(before, 0),
+                                mpsgen::Item(after, 0),
+                                mode);
       const mpsgen::Extents sizes_3 = mpsgen::TakenShape(
           mpsgen::ShapeOf(x),
           mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_2)},
                            mpsgen::Extents{-1}),
           first);
       const mpsgen::Extents sizes_4 =
-          mpsgen::PaddedPlaces(mpsgen::Item(sizes, 1),
-                               mpsgen::Item(before, 1),
-                               mpsgen::Item(after, 1),
-                               mode);
+          mpsgen::PaddedIndices(mpsgen::Item(sizes, 1),
+                                mpsgen::Item(before, 1),
+                                mpsgen::Item(after, 1),
+                                mode);
       dout_view_2 = mpsgen::ScatterAdd(
           &plan,
           mpsgen::ScatterAdd(
@@ -96,7 +96,7 @@ void Pad3dGradKernel(const Context& dev_ctx,
               mpsgen::ScatterAdd(
                   &plan,
                   dout_view,
-                  mpsgen::Unsqueeze(mpsgen::Table(mpsgen::PaddedPlaces(
+                  mpsgen::Unsqueeze(mpsgen::Table(mpsgen::PaddedIndices(
                                         mpsgen::Item(sizes, 2),
                                         mpsgen::Item(before, 2),
                                         mpsgen::Item(after, 2),

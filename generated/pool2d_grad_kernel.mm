@@ -241,15 +241,15 @@ void Pool2dGradKernel(const Context& dev_ctx,
         if (adaptive) {
           const mpsgen::Extents size_4 =
               global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
-          max_window =
-              mpsgen::WithPlaces(mpsgen::SlidingWindow(image_2.shape,
-                                                       size_4,
-                                                       strides,
-                                                       mpsgen::Extents{0, 0},
-                                                       std::string("VALID"),
-                                                       mpsgen::Extents{1, 1},
-                                                       false),
-                                 mpsgen::Joined(mpsgen::Extents{1, 1}, size_4));
+          max_window = mpsgen::WithOutputSize(
+              mpsgen::SlidingWindow(image_2.shape,
+                                    size_4,
+                                    strides,
+                                    mpsgen::Extents{0, 0},
+                                    std::string("VALID"),
+                                    mpsgen::Extents{1, 1},
+                                    false),
+              mpsgen::Joined(mpsgen::Extents{1, 1}, size_4));
         } else {
           mpsgen::Extents sizes_2;
           if (global_pooling) {
@@ -271,7 +271,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
             &plan,
             result_3,
             mpsgen::Pool(
-                &plan, image_2, max_window, mpsgen::Pooling::kPlaceOfMax),
+                &plan, image_2, max_window, mpsgen::Pooling::kIndexOfMax),
             sizes,
             max_window,
             mpsgen::Pooling::kMax);
@@ -415,15 +415,15 @@ void Pool2dGradKernel(const Context& dev_ctx,
         if (adaptive) {
           const mpsgen::Extents size_9 =
               global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
-          max_window_2 =
-              mpsgen::WithPlaces(mpsgen::SlidingWindow(image_4.shape,
-                                                       size_9,
-                                                       strides,
-                                                       mpsgen::Extents{0, 0},
-                                                       std::string("VALID"),
-                                                       mpsgen::Extents{1, 1},
-                                                       false),
-                                 mpsgen::Joined(mpsgen::Extents{1, 1}, size_9));
+          max_window_2 = mpsgen::WithOutputSize(
+              mpsgen::SlidingWindow(image_4.shape,
+                                    size_9,
+                                    strides,
+                                    mpsgen::Extents{0, 0},
+                                    std::string("VALID"),
+                                    mpsgen::Extents{1, 1},
+                                    false),
+              mpsgen::Joined(mpsgen::Extents{1, 1}, size_9));
         } else {
           mpsgen::Extents sizes_4;
           if (global_pooling) {
@@ -446,7 +446,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
             &plan,
             result_7,
             mpsgen::Pool(
-                &plan, image_4, max_window_2, mpsgen::Pooling::kPlaceOfMax),
+                &plan, image_4, max_window_2, mpsgen::Pooling::kIndexOfMax),
             sizes_3,
             max_window_2,
             mpsgen::Pooling::kMax);

@@ -102,14 +102,14 @@ void Pool2dKernel(const Context& dev_ctx,
         size = kernel_size.GetData();
       }
       max_window =
-          mpsgen::WithPlaces(mpsgen::SlidingWindow(image.shape,
-                                                   size,
-                                                   strides,
-                                                   mpsgen::Extents{0, 0},
-                                                   std::string("VALID"),
-                                                   mpsgen::Extents{1, 1},
-                                                   false),
-                             mpsgen::Joined(mpsgen::Extents{1, 1}, size));
+          mpsgen::WithOutputSize(mpsgen::SlidingWindow(image.shape,
+                                                       size,
+                                                       strides,
+                                                       mpsgen::Extents{0, 0},
+                                                       std::string("VALID"),
+                                                       mpsgen::Extents{1, 1},
+                                                       false),
+                                 mpsgen::Joined(mpsgen::Extents{1, 1}, size));
     } else {
       mpsgen::Extents sizes_3;
       if (global_pooling) {

@@ -37,20 +37,28 @@ CALLS = {
     "heads": ("vectorized_view", (3, 7, 131, 12), lambda x: x.transpose([0, 2, 1, 3])),
     "concat": ("vectorized_view", (3, 11, 1004), lambda x: paddle.concat([x, -x], 1)),
     "per channel": ("vectorized_view", (3, 11, 1004), lambda x: x * x[0, :, :1]),
-    "max pooling": ("strips", (1, 3, 107, 103), lambda x: F.max_pool2d(x, 3, 2, 1, ceil_mode=True)),
-    "mean of the image": ("strips", (1, 3, 9, 1300), lambda x: F.avg_pool2d(x, [3, 2], 1, [1, 1])),
+    "max pooling": (
+        "register_blocked",
+        (1, 3, 107, 103),
+        lambda x: F.max_pool2d(x, 3, 2, 1, ceil_mode=True),
+    ),
+    "mean of the image": (
+        "register_blocked",
+        (1, 3, 9, 1300),
+        lambda x: F.avg_pool2d(x, [3, 2], 1, [1, 1]),
+    ),
     "mean with padding": (
-        "strips",
+        "register_blocked",
         (1, 3, 107, 103),
         lambda x: F.avg_pool2d(x, 2, 2, 1, exclusive=False),
     ),
-    "depthwise": ("strips", (2, 3, 61, 59), lambda x: depthwise(x, 3, padding=1)),
+    "depthwise": ("register_blocked", (2, 3, 61, 59), lambda x: depthwise(x, 3, padding=1)),
     "depthwise, strided": (
-        "strips",
+        "register_blocked",
         (2, 3, 71, 79),
         lambda x: depthwise(x, 5, stride=[2, 1], padding=[2, 0, 1, 3]),
     ),
-    "resize": ("strips", (2, 3, 13, 7), lambda x: F.interpolate(x, [29, 10])),
+    "resize": ("register_blocked", (2, 3, 13, 7), lambda x: F.interpolate(x, [29, 10])),
 }
 
 

@@ -48,10 +48,10 @@ def replay(dispatches: Sequence[dict], tensors: Sequence[cupy.ndarray]) -> Calla
     def bound(argument):
         if isinstance(argument, bytes):
             return np.frombuffer(argument, [("bytes", np.uint8, (len(argument),))])
-        number, place = argument
+        number, location = argument
         if number is not None:
-            return np.uint64(tensors[number].data.ptr + place)
-        address, length, start = place
+            return np.uint64(tensors[number].data.ptr + location)
+        address, length, start = location
         if address not in temporaries:
             temporaries[address] = cupy.empty(length, np.uint8)
             temporaries[address][: len(start)].set(np.frombuffer(start, np.uint8))

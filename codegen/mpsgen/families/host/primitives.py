@@ -113,7 +113,7 @@ PRIMITIVES = (
         "_item(values: Ints, index: Int) -> Int",
         "One item.",
         cpp="mpsgen::Item({values}, {index})",
-        value=lambda items, index: items[values.place(index, len(items))],
+        value=lambda items, index: items[values.checked_index(index, len(items))],
         notation="{values}[{index}]",
     ),
     Host(

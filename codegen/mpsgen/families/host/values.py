@@ -21,7 +21,7 @@ class Varying(tuple[int, ...]):
 
 def varying(shape: Ints, axis: int) -> Varying:
     found = Varying(shape)
-    found.axis = place(axis, len(shape), "axis")
+    found.axis = checked_index(axis, len(shape), "axis")
     return found
 
 
@@ -30,7 +30,7 @@ def require(holds: object, otherwise: str) -> None:
         raise Rejected(otherwise)
 
 
-def place(index: int, count: int, noun: str = "index") -> int:
+def checked_index(index: int, count: int, noun: str = "index") -> int:
     if not -count <= index < count:
         raise Rejected(f"{noun} {index} is outside [{-count}, {count - 1}]")
     return index % count
@@ -38,13 +38,15 @@ def place(index: int, count: int, noun: str = "index") -> int:
 
 def between(values: Ints, start: int, stop: int) -> Ints:
     count = len(values)
-    first, end = (count if bound == count else place(bound, count) for bound in (start, stop))
+    first, end = (
+        count if bound == count else checked_index(bound, count) for bound in (start, stop)
+    )
     return values[first:end]
 
 
 def dimensions(rank: int, axes: Ints) -> Ints:
-    """The axes as places from 0. As in Paddle, a tensor of rank 0 takes axis 0 or -1."""
-    found = [place(axis, max(rank, 1), "axis") for axis in axes]
+    """The axes counted from 0. As in Paddle, a tensor of rank 0 takes axis 0 or -1."""
+    found = [checked_index(axis, max(rank, 1), "axis") for axis in axes]
     if len(set(found)) < len(found):
         raise Rejected(f"the axes {list(axes)} name one axis twice")
     return tuple(found) if rank else ()

@@ -1,1 +1,1 @@
-"""Reading a tensor at the places that another one holds, and tables of such places."""
+"""Gathering from a tensor by index, and the tables of indices that the host makes."""

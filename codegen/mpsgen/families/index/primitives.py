@@ -23,7 +23,7 @@ _scatter_add(wide, unsqueeze(table(columns), -1), shape(x), -1, False)
 PRIMITIVES = (
     Composite(
         f"take({_LOOKUP}) -> Tensor",
-        "The index's shape takes the axis's place. If it `wraps`, a negative index counts from the "
+        "The index's shape replaces the axis. If it `wraps`, a negative index counts from the "
         "end. An index out of range raises IndexError, or ValueError with `value_error`.",
         recipe="take_nd(x, unsqueeze(index, -1), axis, wraps, value_error)",
     ),
@@ -54,7 +54,7 @@ PRIMITIVES = (
     ),
     Composite(
         "interpolate(x: Number, points: Reals, axis: Int) -> Number",
-        "x at fractional places along an axis, which must not be negative.",
+        "x at fractional indices along an axis, which must not be negative.",
         recipe=_LINEAR,
     ),
     View(
@@ -81,9 +81,9 @@ PRIMITIVES = (
     ),
     Host(
         "padded_places(size: Int, before: Int, after: Int, mode: String) -> Ints",
-        'For each place of a padded axis, the one that it repeats: by "reflect", "circular" or '
+        'For each index of a padded axis, the one that it repeats: by "reflect", "circular" or '
         '"replicate". A negative padding crops.',
-        cpp="mpsgen::PaddedPlaces({size}, {before}, {after}, {mode})",
+        cpp="mpsgen::PaddedIndices({size}, {before}, {after}, {mode})",
         value=tables.padded_places,
     ),
     Host(
@@ -101,7 +101,7 @@ PRIMITIVES = (
     Host(
         "sample_points(sizes: Ints, wanted: Ints, axis: Int, factors: Reals, corners: Flag, "
         "centred: Flag) -> Reals",
-        "Where along an axis each place of a resized image lies, as Paddle has it. "
+        "Where along an axis each pixel of a resized image lies, as Paddle has it. "
         "The last points may lie past the last cell, by less than 1.",
         cpp="mpsgen::SamplePoints({sizes}, {wanted}, {axis}, {factors}, {corners}, {centred})",
         value=tables.sample_points,
@@ -125,10 +125,10 @@ PRIMITIVES = (
         value=lambda points: tuple(point % 1 for point in points),
     ),
     Host(
-        "_following(places: Ints, size: Int) -> Ints",
-        "The next places, as far as there are any.",
-        cpp="mpsgen::Following({places}, {size})",
-        value=lambda places, size: tuple(min(each + 1, size - 1) for each in places),
+        "_following(indices: Ints, size: Int) -> Ints",
+        "The next indices, as far as there are any.",
+        cpp="mpsgen::Following({indices}, {size})",
+        value=lambda indices, size: tuple(min(each + 1, size - 1) for each in indices),
     ),
     Host(
         "_taken_shape(x: Ints, index: Ints, axis: Int) -> Ints",

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from mpsgen.arrays import Array
-from mpsgen.families.host.values import Ints, Reals, place, require
+from mpsgen.families.host.values import Ints, Reals, checked_index, require
 from mpsgen.families.index.tables import taken_shape
 from mpsgen.families.reduce.reference import terms_of_shares
 
@@ -17,7 +17,7 @@ def _take_nd(x: Array, index: Array, axis: int, wraps: bool, value_error: bool =
     require(index.dtype.kind == "i", "an index must be int32 or int64")
     if 0 in shape:
         return np.zeros(shape, x.dtype)
-    first, depth = place(axis, x.ndim), index.shape[-1]
+    first, depth = checked_index(axis, x.ndim), index.shape[-1]
     sizes = np.array(x.shape[first : first + depth], int)
     require(
         ((index >= (-sizes if wraps else 0)) & (index < sizes)).all(), "an index is out of range"
@@ -28,8 +28,8 @@ def _take_nd(x: Array, index: Array, axis: int, wraps: bool, value_error: bool =
 
 
 def _take_grid(x: Array, rows: Ints, columns: Ints) -> Array:
-    for axis, places in ((-2, rows), (-1, columns)):
-        x = _take_nd(x, np.array(places, int)[:, None], axis, False)
+    for axis, indices in ((-2, rows), (-1, columns)):
+        x = _take_nd(x, np.array(indices, int)[:, None], axis, False)
     return x
 
 
@@ -44,7 +44,7 @@ def _weights(values: Reals) -> Array:
 
 
 def _interpolate(x: Array, points: Reals, axis: int) -> Array:
-    rows = np.moveaxis(x, place(axis, x.ndim, "axis"), -1)
+    rows = np.moveaxis(x, checked_index(axis, x.ndim, "axis"), -1)
     low, weight = np.array(points, int), _weights(tuple(point % 1 for point in points))
     high = np.minimum(low + 1, rows.shape[-1] - 1)
     blended: Array = rows[..., low] * (1 - weight) + rows[..., high] * weight

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from mpsgen.families.host.values import Ints, Reals, place, require
+from mpsgen.families.host.values import Ints, Reals, checked_index, require
 from mpsgen.formula.parser import to_float32
 
 
 def taken_shape(x: Ints, index: Ints, axis: int) -> Ints:
-    first = place(axis, len(x), "axis")
+    first = checked_index(axis, len(x), "axis")
     require(
         index and first + index[-1] <= len(x),
         f"shape {list(x)} has fewer axes than the index has coordinates",
@@ -53,7 +53,7 @@ def _centred_point(ratio: float, index: int, is_row: bool) -> float:
 def sample_points(
     sizes: Ints, wanted: Ints, axis: int, factors: Reals, corners: bool, centred: bool
 ) -> Reals:
-    size, count = sizes[place(axis, len(sizes))], wanted[place(axis, len(wanted))]
+    size, count = sizes[checked_index(axis, len(sizes))], wanted[checked_index(axis, len(wanted))]
     require(
         size > 0 and count > 0, f"an image cannot be resized from {list(sizes)} to {list(wanted)}"
     )

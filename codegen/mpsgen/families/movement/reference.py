@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array
-from mpsgen.families.host.values import Ints, dimensions, place, require
+from mpsgen.families.host.values import Ints, checked_index, dimensions, require
 from mpsgen.families.movement import shapes
 
 
 def _split(x: Array, sizes: Ints, axis: int) -> list[Array]:
-    whole = x.shape[place(axis, x.ndim, "axis")]
+    whole = x.shape[checked_index(axis, x.ndim, "axis")]
     filled = [whole - sum(sizes) - 1 if size == -1 else size for size in sizes]
     fits = sum(filled) == whole and min(filled, default=-1) >= 0 and sizes.count(-1) < 2
     require(fits, f"the parts {list(sizes)} do not add up to {whole}")

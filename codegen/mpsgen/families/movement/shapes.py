@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from mpsgen.families.host.values import Ints, common_shape, dimensions, place, require
+from mpsgen.families.host.values import Ints, checked_index, common_shape, dimensions, require
 from mpsgen.families.view.shapes import with_ones
 
 
 def with_copied_sizes(shape: Ints, sizes: Ints) -> Ints:
     if 0 in shape:
         return sizes
-    return tuple(size or shape[place(d, len(shape))] for d, size in enumerate(sizes))
+    return tuple(size or shape[checked_index(d, len(shape))] for d, size in enumerate(sizes))
 
 
 def unit_axes(shape: Ints, axes: Ints) -> Ints:
-    named = {place(axis, max(len(shape), 1), "axis") for axis in axes}
+    named = {checked_index(axis, max(len(shape), 1), "axis") for axis in axes}
     return tuple(d for d, size in enumerate(shape) if size == 1 and (d in named or not axes))
 
 
@@ -87,7 +87,7 @@ def tiled(shape: Ints, counts: Ints) -> Ints:
 def stacked(parts: Sequence[Any], axis: int) -> Ints:
     require(len({part.shape for part in parts}) == 1, "the tensors do not fit together")
     shape = parts[0].shape
-    along = place(axis, len(shape) + 1, "axis")
+    along = checked_index(axis, len(shape) + 1, "axis")
     return (*shape[:along], len(parts), *shape[along:])
 
 

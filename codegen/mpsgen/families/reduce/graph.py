@@ -1,4 +1,4 @@
-"""The anchors in a graph. mpsgen/reduce/graph.h holds Apple's selectors for them."""
+"""The reductions in a graph. mpsgen/reduce/graph.h holds Apple's selectors for them."""
 
 from mpsgen.families.spellings import Selector
 

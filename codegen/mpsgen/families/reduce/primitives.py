@@ -1,4 +1,4 @@
-"""The reductions. Each public one is a recipe over an anchor, which keeps its axes."""
+"""The reductions. Each public one is a composite over a Reduction, which keeps its axes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from mpsgen.formula.primitive import ZERO, Composite, Reduction
 
 _ROW_SHAPE = "_reduced_shape(shape(x), axes)"
 
-# As in Paddle, the place in a tensor of rank 0 keeps the axis that was named.
+# As in Paddle, the index in a tensor of rank 0 keeps the axis that was named.
 _WITH_ITS_AXIS = "reshape(x, [1]) if len(axes) > len(shape(x)) else x"
 
 # As on Paddle's CPU, ties share the gradient. Nothing equals a NaN result, so its row gets 0 / 0:
@@ -60,7 +60,7 @@ PRIMITIVES = (
     _reduction("min", "The smallest value; NaN if there is one.", "_min(x, axes)"),
     _reduction(
         "argmax",
-        "The first place of the largest value, as an int64. NaN counts as -inf.",
+        "The first index of the largest value, as an int64. NaN counts as -inf.",
         f"_argmax(_nan_as_least({_WITH_ITS_AXIS}), axes)",
         dtype="int64",
     ),
@@ -121,8 +121,8 @@ PRIMITIVES = (
     ),
     Reduction(
         "_argmax(x: Number, axes: Ints) -> Number",
-        "The first place of each row's largest. The row holds no NaN.",
-        noun="place",
+        "The first index of each row's largest. The row holds no NaN.",
+        noun="index",
         shape=_ROW_SHAPE,
         dtype="int64",
         adjoints={"x": ZERO},

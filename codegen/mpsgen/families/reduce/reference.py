@@ -125,7 +125,7 @@ def terms_of_products(
 
 
 def terms_of_shares(add_up: Callable[[Array], Array], x: Array, terms: Array) -> Array:
-    """For an operation that adds each element of x to some places of its result."""
+    """For an operation that adds each element of x to some elements of its result."""
     size = finite_size(x)
     count = int(add_up(np.ones(x.shape)).max(initial=0))
     own = roundings(add_up(size), count, np.asarray(not fractional(size).any()))
@@ -167,8 +167,8 @@ def _terms_of_place(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
     return np.where((doubt > 0) & (rivals > 1), np.inf, 0)
 
 
-# For each anchor, the size at which its error is counted: infinity if any result would be right.
-# Each takes the result, the size of the terms behind x, and then the anchor's own arguments.
+# For each reduction, its error scale: infinity if any result would be right.
+# Each takes the result, the error scale of x, and then the reduction's own arguments.
 TERMS = {
     "_sum": _terms_of_sum,
     "_prod": _terms_of_product,

@@ -65,7 +65,7 @@ PRIMITIVES = (
     ),
     View(
         "unsqueeze(x: Tensor, axes: Axes) -> Tensor",
-        "x with axes of size 1 at those places of the result.",
+        "x with axes of size 1 at those positions of the result.",
         cpp="mpsgen::Unsqueeze({x}, {axes})",
         shape="_with_ones(shape(x), axes)",
         adjoints={"x": "reshape(dout, shape(x))"},
@@ -114,7 +114,7 @@ PRIMITIVES = (
         shape="_concat_shape(x, axis)",
         adjoints={"x": "_split_like(dout, x, axis)"},
     ),
-    # A stage takes this one in, so its C++ gives only the blank that lends the stage the shape.
+    # It is fused into a stage, so its C++ is only an operand that widens the stage's shape.
     View(
         "broadcast(x: Tensor, sizes: Ints) -> Tensor",
         "x, broadcast against a shape.",

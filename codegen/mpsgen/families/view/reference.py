@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array
-from mpsgen.families.host.values import Ints, common_shape, place, reduced_shape
+from mpsgen.families.host.values import Ints, checked_index, common_shape, reduced_shape
 from mpsgen.families.view import shapes
 
 
 def _part(shape: Ints, axis: int, start: int, stop: int) -> tuple[slice, ...]:
     shapes.sliced(shape, axis, start, stop)
-    return (*[slice(None)] * place(axis, len(shape)), slice(start, stop))
+    return (*[slice(None)] * checked_index(axis, len(shape)), slice(start, stop))
 
 
 def _embed(x: Array, sizes: Ints, axis: int, start: int) -> Array:

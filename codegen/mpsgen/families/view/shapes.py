@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mpsgen.families.host.values import Ints, dimensions, place
+from mpsgen.families.host.values import Ints, checked_index, dimensions
 from mpsgen.formula.primitive import Rejected
 
 
@@ -44,12 +44,12 @@ def inverse_order(order: Ints) -> Ints:
 
 
 def resized(shape: Ints, axis: int, size: int) -> Ints:
-    d = place(axis, len(shape), "axis")
+    d = checked_index(axis, len(shape), "axis")
     return (*shape[:d], size, *shape[d + 1 :])
 
 
 def sliced(shape: Ints, axis: int, start: int, stop: int) -> Ints:
-    size = shape[place(axis, len(shape), "axis")]
+    size = shape[checked_index(axis, len(shape), "axis")]
     if not 0 <= start <= stop <= size:
         raise Rejected(f"[{start}, {stop}] is no part of an axis of size {size}")
     return resized(shape, axis, stop - start)
@@ -62,5 +62,5 @@ def joined(parts: Sequence[Any], axis: int) -> Ints:
 
 
 def beside_channels(shape: Ints, format: str) -> Ints:
-    channels = place(-1 if format == "NHWC" else 1, len(shape), "axis")
+    channels = checked_index(-1 if format == "NHWC" else 1, len(shape), "axis")
     return tuple(d for d in range(len(shape)) if d != channels)

@@ -84,8 +84,7 @@ PRIMITIVES = (
     ),
     Host(
         "bins(counts: Ints) -> Ints",
-        "For pooling: the window that shares an image out, as evenly as can be, among that many "
-        "places.",
+        "For pooling: the window that divides an image, as evenly as it can, into that many bins.",
         cpp="mpsgen::Bins({counts})",
         value=shapes.bins,
     ),
@@ -132,9 +131,9 @@ PRIMITIVES = (
     ),
     _pooling(
         "window_argmax(x: Number, window: Ints) -> Number",
-        "The first place in its plane of each window's largest value, as an int32. "
+        "The first index in its plane of each window's largest value, as an int32. "
         "It skips NaN, and is -1 if nothing is above -inf.",
-        "mpsgen::Pooling::kPlaceOfMax",
+        "mpsgen::Pooling::kIndexOfMax",
         ZERO,
         "int32",
     ),
@@ -153,7 +152,7 @@ PRIMITIVES = (
     Host(
         "_with_places(window: Ints, image: Ints) -> Ints",
         "The same window, for a result of that shape.",
-        cpp="mpsgen::WithPlaces({window}, {image})",
+        cpp="mpsgen::WithOutputSize({window}, {image})",
         value=lambda window, image: shapes.with_output_size(window, image[2:]),
     ),
     Host(

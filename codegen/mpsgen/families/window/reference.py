@@ -17,31 +17,40 @@ from mpsgen.families.reduce.reference import (
     terms_of_products,
     terms_of_shares,
 )
-from mpsgen.families.window.shapes import Slide, conv_shape, slides, window_shape, with_output_size
+from mpsgen.families.window.shapes import (
+    WindowDim,
+    conv_shape,
+    window_dims,
+    window_shape,
+    with_output_size,
+)
 
 
-def _taps(slide: Slide, places: int) -> Array:
-    """For each place and each tap, where it stands in the padded axis."""
-    return np.asarray(
-        np.arange(places)[:, None] * slide.stride + np.arange(slide.size) * slide.dilation
-    )
+def _taps(dim: WindowDim, count: int) -> Array:
+    """For each window and each tap, its index in the padded axis."""
+    return np.asarray(np.arange(count)[:, None] * dim.stride + np.arange(dim.size) * dim.dilation)
 
 
 def _by_group(x: Array, groups: int) -> Array:
-    """An image as matrices: [batch, groups, channels, places]."""
+    """An image as matrices: [batch, groups, channels, pixels]."""
     return x.reshape(x.shape[0], groups, x.shape[1] // groups, -1)
 
 
 def _patches(x: Array, window: Ints, groups: int) -> Array:
-    """What each tap meets at each place: [batch, groups, channels and taps, places]."""
-    down, across = slides(window)
-    # Room enough behind for a window that hangs over the padding.
+    """The pixel under each tap of each window: [batch, groups, channels and taps, windows]."""
+    down, across = window_dims(window)
+    # Extra padding at the end, for a last window that reaches past the padding.
     padded = np.pad(
-        x, [(0, 0), (0, 0), *((each.before, each.after + each.stride) for each in (down, across))]
+        x,
+        [
+            (0, 0),
+            (0, 0),
+            *((each.pad_before, each.pad_after + each.stride) for each in (down, across)),
+        ],
     )
-    rows, columns = _taps(down, down.places).T, _taps(across, across.places).T
+    rows, columns = _taps(down, down.out_size).T, _taps(across, across.out_size).T
     patches = padded[:, :, rows[:, None, :, None], columns[:, None, :]]
-    return patches.reshape(x.shape[0], groups, -1, down.places * across.places)
+    return patches.reshape(x.shape[0], groups, -1, down.out_size * across.out_size)
 
 
 def _conv2d(x: Array, filter: Array, window: Ints, groups: int) -> Array:
@@ -63,27 +72,29 @@ def _conv2d_transpose(x: Array, filter: Array, window: Ints, groups: int) -> Arr
     shape = conv_shape(x.shape, filter.shape, window, groups, True)
     if 0 in shape or x.size == 0:
         return np.zeros(shape)
-    down, across = slides(window)
+    down, across = window_dims(window)
     weights = filter.reshape(groups, x.shape[1] // groups, -1).swapaxes(1, 2)
     shares = (weights @ _by_group(x, groups)).reshape(*shape[:2], *filter.shape[2:], *x.shape[2:])
-    height, width = (s.before + s.places + s.after + s.stride for s in (down, across))
+    height, width = (s.pad_before + s.out_size + s.pad_after + s.stride for s in (down, across))
     cells = (
         _taps(down, x.shape[2]).T[:, None, :, None] * width
         + _taps(across, x.shape[3]).T[:, None, :]
     )
     padded = _added_at(cells, shares, (*shape[:2], height, width))
     return padded[
-        ..., down.before : down.before + shape[2], across.before : across.before + shape[3]
+        ...,
+        down.pad_before : down.pad_before + shape[2],
+        across.pad_before : across.pad_before + shape[3],
     ]
 
 
-def _spans(slide: Slide, length: int) -> tuple[Array, Array]:
-    """Each place's start and end, with padding. Paddle takes the padding before for both sides."""
-    places = np.arange(slide.places)
-    if slide.stride == 0:
-        return places * length // slide.places, -(-(places + 1) * length // slide.places)
-    starts = places * slide.stride - slide.before
-    return starts, np.minimum(starts + slide.size, length + slide.before)
+def _spans(dim: WindowDim, length: int) -> tuple[Array, Array]:
+    """Each window's start and end, with padding. Paddle uses pad_before for both sides."""
+    indices = np.arange(dim.out_size)
+    if dim.stride == 0:
+        return indices * length // dim.out_size, -(-(indices + 1) * length // dim.out_size)
+    starts = indices * dim.stride - dim.pad_before
+    return starts, np.minimum(starts + dim.size, length + dim.pad_before)
 
 
 def _windows(x: Array, window: Ints, outside: float) -> Array:
@@ -92,24 +103,24 @@ def _windows(x: Array, window: Ints, outside: float) -> Array:
     if 0 in shape:
         return np.zeros((*shape, 1))
     require(x.size, f"an image of shape {list(x.shape)} has nothing to pool")
-    places = []
-    for slide, length in zip(slides(window), x.shape[2:], strict=True):
-        require(slide.dilation == 1, "pooling takes no dilation")
-        starts, ends = _spans(slide, length)
+    indices = []
+    for dim, length in zip(window_dims(window), x.shape[2:], strict=True):
+        require(dim.dilation == 1, "pooling takes no dilation")
+        starts, ends = _spans(dim, length)
         taps = starts[:, None] + np.arange(max((ends - starts).max(), 1))
         is_inside = (taps >= 0) & (taps < np.minimum(ends, length)[:, None])
-        places.append(np.where(is_inside, taps, length))
+        indices.append(np.where(is_inside, taps, length))
     fenced = np.pad(x, [(0, 0), (0, 0), (0, 1), (0, 1)], constant_values=outside)
     return np.asarray(
-        fenced[:, :, places[0][:, None, :, None], places[1][:, None, :]].reshape(*shape, -1)
+        fenced[:, :, indices[0][:, None, :, None], indices[1][:, None, :]].reshape(*shape, -1)
     )
 
 
 def _divisors(x: Array, window: Ints, exclusive: bool) -> Any:
     """As in Paddle, a window that starts past the image has a negative length."""
     lengths = []
-    for slide, length in zip(slides(window), x.shape[2:], strict=True):
-        starts, ends = _spans(slide, length)
+    for dim, length in zip(window_dims(window), x.shape[2:], strict=True):
+        starts, ends = _spans(dim, length)
         if exclusive:
             starts, ends = np.maximum(starts, 0), np.minimum(ends, length)
         lengths.append(ends - starts)
@@ -127,13 +138,13 @@ def _mean(x: Array, window: Ints, exclusive: bool) -> Any:
 def _argmax(x: Array, window: Ints) -> Any:
     values = _windows(np.where(np.isnan(x), -np.inf, x), window, -np.inf)
     plane = np.arange(math.prod(x.shape[2:])).reshape(x.shape[2:])
-    places = _windows(np.broadcast_to(plane, x.shape), window, -1)
-    first = np.take_along_axis(places, values.argmax(-1)[..., None], -1)[..., 0]
+    indices = _windows(np.broadcast_to(plane, x.shape), window, -1)
+    first = np.take_along_axis(indices, values.argmax(-1)[..., None], -1)[..., 0]
     return np.where(values.max(-1) > -np.inf, first, -1).astype(np.int32)
 
 
 def _added_at(cells: Array, shares: Array, sizes: Ints) -> Array:
-    """A cell is a place in the share's own plane; or -1, for none."""
+    """A cell is an index in the share's own plane; or -1, for none."""
     planes, area = sizes[0] * sizes[1], math.prod(sizes[2:]) + 1
     cells, shares = np.broadcast_arrays(cells, shares)
     starts = area * np.arange(planes).reshape(*sizes[:2], *[1] * (cells.ndim - 2))

@@ -8,24 +8,24 @@ from typing import NamedTuple
 from mpsgen.families.host.values import Ints, require
 
 
-class Slide(NamedTuple):
-    """A window along one axis. A stride of 0 stands for bins."""
+class WindowDim(NamedTuple):
+    """A window along one axis. A stride of 0 means adaptive pooling."""
 
-    places: int
+    out_size: int
     size: int
     stride: int
     dilation: int
-    before: int
-    after: int
+    pad_before: int
+    pad_after: int
 
     @property
-    def reach(self) -> int:
+    def dilated_size(self) -> int:
         return (self.size - 1) * self.dilation + 1
 
 
-def slides(window: Ints) -> tuple[Slide, Slide]:
+def window_dims(window: Ints) -> tuple[WindowDim, WindowDim]:
     require(len(window) == 12, f"{list(window)} is no window")
-    found = Slide(*window[:6]), Slide(*window[6:])
+    found = WindowDim(*window[:6]), WindowDim(*window[6:])
     require(
         min(window) >= 0 and all(each.size and each.dilation for each in found),
         "a size, a stride or a padding of the window is too small",
@@ -35,7 +35,7 @@ def slides(window: Ints) -> tuple[Slide, Slide]:
 
 def _padded(
     image: Ints, size: Ints, strides: Ints, paddings: Ints, algorithm: str, dilations: Ints
-) -> list[Slide]:
+) -> list[WindowDim]:
     require(len(image) == 4, f"shape {list(image)} is not of rank 4")
     require(
         len(size) == len(strides) == len(dilations) == 2 and len(paddings) in (2, 4),
@@ -52,7 +52,7 @@ def _padded(
             )
             sides, dilation = (total // 2, total - total // 2), 1
         before, after = (0, 0) if algorithm == "VALID" else sides
-        found.append(Slide(0, size[axis], strides[axis], dilation, before, after))
+        found.append(WindowDim(0, size[axis], strides[axis], dilation, before, after))
     return found
 
 
@@ -66,11 +66,17 @@ def sliding(
     ceil: bool,
 ) -> Ints:
     window: Ints = ()
-    for slide, length in zip(
+    for dim, length in zip(
         _padded(image, size, strides, paddings, algorithm, dilations), image[2:], strict=True
     ):
-        room = length + slide.before + slide.after - slide.reach + (slide.stride - 1 if ceil else 0)
-        window += slide._replace(places=math.trunc(room / slide.stride) + 1)
+        room = (
+            length
+            + dim.pad_before
+            + dim.pad_after
+            - dim.dilated_size
+            + (dim.stride - 1 if ceil else 0)
+        )
+        window += dim._replace(out_size=math.trunc(room / dim.stride) + 1)
     return window
 
 
@@ -86,20 +92,22 @@ def transposed(
 ) -> Ints:
     window: Ints = ()
     require(len(wanted or extra) != 1, "an output size or padding takes two numbers")
-    for axis, slide in enumerate(_padded(image, size, strides, paddings, algorithm, dilations)):
-        least = (image[2 + axis] - 1) * slide.stride + slide.reach - slide.before - slide.after
-        places = wanted[axis] if wanted else least + (extra[axis] if extra else 0)
+    for axis, dim in enumerate(_padded(image, size, strides, paddings, algorithm, dilations)):
+        least = (
+            (image[2 + axis] - 1) * dim.stride + dim.dilated_size - dim.pad_before - dim.pad_after
+        )
+        out_size = wanted[axis] if wanted else least + (extra[axis] if extra else 0)
         require(
-            0 <= places - least < max(slide.stride, slide.dilation),
+            0 <= out_size - least < max(dim.stride, dim.dilation),
             "the output's size or padding does not fit the stride",
         )
-        window += slide._replace(places=places)
+        window += dim._replace(out_size=out_size)
     return window
 
 
 def bins(counts: Ints) -> Ints:
     require(len(counts) == 2, f"bins take two counts, not {list(counts)}")
-    return (*Slide(counts[0], 1, 0, 1, 0, 0), *Slide(counts[1], 1, 0, 1, 0, 0))
+    return (*WindowDim(counts[0], 1, 0, 1, 0, 0), *WindowDim(counts[1], 1, 0, 1, 0, 0))
 
 
 def with_output_size(window: Ints, size: Ints) -> Ints:
@@ -109,15 +117,15 @@ def with_output_size(window: Ints, size: Ints) -> Ints:
 
 def window_shape(image: Ints, channels: int, window: Ints) -> Ints:
     require(len(image) == 4, f"shape {list(image)} is not of rank 4")
-    return (image[0], channels, *(slide.places for slide in slides(window)))
+    return (image[0], channels, *(dim.out_size for dim in window_dims(window)))
 
 
 def conv_shape(image: Ints, filter: Ints, window: Ints, groups: int, is_transposed: bool) -> Ints:
     fits = len(image) == len(filter) == 4 and groups > 0 and filter[0] % groups == 0
     fits = fits and image[1] == (filter[0] if is_transposed else filter[1] * groups)
     fits = fits and all(
-        slide.size == size and slide.stride
-        for slide, size in zip(slides(window), filter[2:], strict=True)
+        dim.size == size and dim.stride
+        for dim, size in zip(window_dims(window), filter[2:], strict=True)
     )
     require(fits, f"filter {list(filter)} does not fit image {list(image)} in {groups} groups")
     return window_shape(image, filter[1] * groups if is_transposed else filter[0], window)

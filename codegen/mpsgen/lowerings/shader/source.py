@@ -46,9 +46,9 @@ def emit(stage: Stage) -> Code:
 def schedule(stage: Stage) -> tuple[str, str]:
     """The C++ function that gives it, and its header if that is not a common one."""
     domain = next(iter(stage.formulas))
-    if anchors := _anchors(stage, domain):
-        reducer = _REDUCERS[anchors[0].op]
-        is_single = all(len(_anchors(stage, each)) == 1 for each in stage.formulas)
+    if reductions := _reductions(stage, domain):
+        reducer = _REDUCERS[reductions[0].op]
+        is_single = all(len(_reductions(stage, each)) == 1 for each in stage.formulas)
         if is_single and all(stage.is_per_row):
             return "OneReductionSchedule", "reduce/split.h"
         return reducer.schedule, reducer.header
@@ -73,16 +73,16 @@ def source(stage: Stage) -> str:
     )
 
 
-def _anchors(stage: Stage, domain: Domain) -> list[Node]:
+def _reductions(stage: Stage, domain: Domain) -> list[Node]:
     roots = (formula.root for formula in stage.formulas[domain])
     return [node for node in walk(*roots) if reduction_of(node)]
 
 
 def _version(stage: Stage, domain: Domain, fields: dict[Node, str]) -> Version:
-    """The term of each anchor, given those before it, and then each output."""
+    """The term of each reduction, given those before it, and then each output."""
     formulas = stage.formulas[domain]
     names = {node: name for formula in formulas for node, name in formula.names.items()}
-    anchors = _anchors(stage, domain)
+    reductions = _reductions(stage, domain)
 
     def function(result: str, name: str, root: Node, cast: str = "") -> Function:
         namer = Namer(_RESERVED)
@@ -94,27 +94,27 @@ def _version(stage: Stage, domain: Domain, fields: dict[Node, str]) -> Version:
                 Expression(f"attrs.{field} != 0", 4) if is_flag else Expression(f"attrs.{field}")
             )
         reads = []
-        for node in _nearest(root, anchors):
+        for node in _nearest(root, reductions):
             given[node] = Expression(namer.claim(names.get(node) or describe(node)))
-            reads.append(f"const Reduced {given[node].text} = reduced[{anchors.index(node)}];")
+            reads.append(f"const Reduced {given[node].text} = reduced[{reductions.index(node)}];")
         declared = [f"{METAL_TYPES[node.kind]} {text}" for node, text in params.items()]
-        if anchors:
+        if reductions:
             declared.append("thread const Reduced* reduced")
         body = Body(Formula(root, names), given, namer, domain in FLOAT_DOMAINS)
         return Function(
             result, name, (*declared, "constant Attributes& attrs"), (*reads, *body.lines(cast))
         )
 
-    functions = [function("NUMBER", f"term{r}", node.args[0]) for r, node in enumerate(anchors)]
+    functions = [function("NUMBER", f"term{r}", node.args[0]) for r, node in enumerate(reductions)]
     for index, formula in enumerate(formulas):
         result = f"WIDE_RESULT{index}"
         functions.append(
             function(result, f"evaluate{index}", formula.root, result if stage.converts else "")
         )
-    return Version(tuple(_REDUCERS[node.op].struct for node in anchors), tuple(functions))
+    return Version(tuple(_REDUCERS[node.op].struct for node in reductions), tuple(functions))
 
 
-def _nearest(root: Node, anchors: list[Node]) -> list[Node]:
-    """The anchors that a value reads, and not those behind them."""
-    read = {root, *(arg for node in walk(root, skip=anchors) for arg in node.args)}
-    return [node for node in anchors if node in read]
+def _nearest(root: Node, reductions: list[Node]) -> list[Node]:
+    """The reductions that a value reads, and not those behind them."""
+    read = {root, *(arg for node in walk(root, skip=reductions) for arg in node.args)}
+    return [node for node in reductions if node in read]

@@ -36,7 +36,7 @@ inline constexpr char kNoAttributes[] = "// It has no attributes.\n";
 
 inline mpsgen::DispatchPlan PlanElements(const LaunchArgs& launch,
                                          int64_t most_threads) {
-  mpsgen::DispatchPlan plan = mpsgen::PlanEach(launch, most_threads);
+  mpsgen::DispatchPlan plan = mpsgen::PlanPerElement(launch, most_threads);
   plan.count = plan.threads = mpsgen::Product(launch.shape);
   for (size_t d = 0; d < launch.shape.size(); ++d) plan.order.push_back(d);
   return plan;
@@ -76,10 +76,12 @@ inline Command DivisorLaunch(LaunchArgs launch,
   launch = mpsgen::Collapsed(launch);
   // The alarm is the last output.
   launch.operands.push_back(
-      {nullptr, DataType::INT32, Extents(launch.shape.size()), Extents{1}});
+      {nullptr, DataType::INT32, Extents(launch.shape.size())});
   launch.output_count = 2;
-  const mpsgen::Schedule schedule = {
-      {}, {kDivisorSource}, {{"each", "run", false, false}}, PlanElements};
+  const mpsgen::Schedule schedule = {{},
+                                     {kDivisorSource},
+                                     {{"per_element", "run", false, false}},
+                                     PlanElements};
   return mpsgen::ShaderCommand(
       launch,
       {mpsgen::PlanPass(launch, schedule, kNoAttributes, PlanElements)});

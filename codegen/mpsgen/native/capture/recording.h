@@ -212,20 +212,22 @@ class Recording : public mpsgen::Recorder,
     return mpsgen::HasZero(shape, integers);
   }
 
-  std::shared_ptr<char[]> CheckIndices(const LaunchArgs& launch) override {
+  std::shared_ptr<char[]> CheckIndices(
+      const LaunchArgs& launch, const mpsgen::IndexCheck& check) override {
     const mpsgen::AutoreleasePool pool;
-    const mpsgen::MemoryRange index = SpanOf(launch.shape, launch.operands[1]);
+    const mpsgen::MemoryRange index = SpanOf(launch.shape, launch.operands[0]);
     const Opened opened(guard_.get(), {index});
-    const std::shared_ptr<char[]> checked = mpsgen::CheckIndicesOnHost(launch);
+    const std::shared_ptr<char[]> checked =
+        mpsgen::CheckIndicesOnHost(launch, check);
     if (!tracer_.Varies(index.data) || IsSpoilt()) {
-      HostReads(launch.shape, launch.operands[1]);
+      HostReads(launch.shape, launch.operands[0]);
       return checked;
     }
-    const int64_t bytes = mpsgen::ShapeAt(launch, 1)[0] * sizeof(int32_t);
+    const int64_t bytes = check.count * sizeof(int32_t);
     const std::shared_ptr<char[]> places = NewMemory(bytes);
     std::memcpy(places.get(), checked.get(), bytes);
     // The tracer binds a null address to the alarm.
-    Note(mpsgen::CheckIndicesCommand(launch, places.get(), nullptr));
+    Note(mpsgen::CheckIndicesCommand(launch, check, places.get(), nullptr));
     return places;
   }
 

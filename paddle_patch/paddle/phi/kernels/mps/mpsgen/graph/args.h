@@ -105,10 +105,14 @@ class GraphArgs {
     return Load(index, launch_.operands[index].dtype);
   }
 
-  // A routine's input, as it is stored.
-  MPSGraphTensor* Whole(size_t index) {
-    const Operand& input = launch_.operands[index];
-    return Feed(index, *input.own_shape, input.dtype);
+  // The placeholder for an input or an attribute, as it is stored.
+  MPSGraphTensor* Feed(size_t slot, const Extents& shape, DataType dtype) {
+    MPSGraphTensor*& feed = feeds_[slot];
+    if (!feed)
+      feed = [graph_ placeholderWithShape:GraphShape(shape)
+                                 dataType:GraphType(launch_, dtype)
+                                     name:nil];
+    return feed;
   }
 
   // A graph that asks for a size serves only that size.
@@ -278,15 +282,6 @@ class GraphArgs {
     return [graph_ broadcastTensor:Constant(0)
                            toShape:GraphShape(shape)
                               name:nil];
-  }
-
-  MPSGraphTensor* Feed(size_t slot, const Extents& shape, DataType dtype) {
-    MPSGraphTensor*& feed = feeds_[slot];
-    if (!feed)
-      feed = [graph_ placeholderWithShape:GraphShape(shape)
-                                 dataType:GraphType(launch_, dtype)
-                                     name:nil];
-    return feed;
   }
 
   MPSGraph* graph_;

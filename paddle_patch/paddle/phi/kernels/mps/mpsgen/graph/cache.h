@@ -29,7 +29,8 @@ namespace phi::mpsgen {
 
 class CompiledGraph {
  public:
-  CompiledGraph(const LaunchArgs& launch, GraphBuilder build) {
+  template <typename Builder>
+  CompiledGraph(const LaunchArgs& launch, const Builder& build) {
     MPSGraph* graph = [[[MPSGraph alloc] init] autorelease];
     GraphArgs args(graph, launch);
     args.Store(build(graph, &args));
@@ -167,9 +168,12 @@ class GraphCache {
     return cache;
   }
 
+  // builder_id tells one builder from another.
+  template <typename Builder>
   std::shared_ptr<CompiledGraph> Find(const LaunchArgs& launch,
-                                      GraphBuilder build) {
-    const Extents key = Key(launch, build);
+                                      intptr_t builder_id,
+                                      const Builder& build) {
+    const Extents key = Key(launch, builder_id);
     const std::lock_guard<std::mutex> lock(mutex_);
     const Extents key_with_sizes = Joined(key, launch.shape);
     Entry* entry = entries_.Find(key);
@@ -198,10 +202,10 @@ class GraphCache {
     }
   };
 
-  // No attribute's value is part of a graph, and sizes are only for an extern
-  // kernel.
-  static Extents Key(const LaunchArgs& launch, GraphBuilder build) {
-    Extents key = {reinterpret_cast<intptr_t>(build),
+  // No attribute's value is part of a graph. An extern kernel's config holds
+  // its shapes.
+  static Extents Key(const LaunchArgs& launch, intptr_t builder_id) {
+    Extents key = {builder_id,
                    reinterpret_cast<intptr_t>(launch.device),
                    static_cast<int64_t>(launch.dtype),
                    static_cast<int64_t>(launch.shape.size()),
@@ -209,7 +213,6 @@ class GraphCache {
     key = Joined(Joined(key, launch.row_dimensions), launch.config);
     for (const Operand& operand : launch.operands) {
       key.push_back(static_cast<int64_t>(operand.dtype));
-      if (operand.own_shape) key = Joined(key, *operand.own_shape);
       for (size_t d : MemoryOrder(operand))
         key.push_back(operand.strides[d] != 0 ? d + 1 : 0);
     }

@@ -41,12 +41,18 @@ inline bool GraphTakesOffsets() {
   return false;
 }
 
+// A dense tensor that a graph reads or writes.
+struct GraphOperand {
+  MemoryRange range;
+  Extents shape;
+  DataType dtype;
+};
+
 inline MPSGraphTensorData* TensorData(const LaunchArgs& launch,
                                       const Binding& binding,
-                                      const Extents& extents,
-                                      DataType dtype) {
-  MPSShape* shape = GraphShape(extents);
-  const MPSDataType type = GraphType(launch, dtype);
+                                      const GraphOperand& operand) {
+  MPSShape* shape = GraphShape(operand.shape);
+  const MPSDataType type = GraphType(launch, operand.dtype);
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
   if (@available(macOS 15.0, *)) {
     if (binding.offset != 0) {
@@ -65,31 +71,6 @@ inline MPSGraphTensorData* TensorData(const LaunchArgs& launch,
   return [[[MPSGraphTensorData alloc] initWithMTLBuffer:binding.buffer
                                                   shape:shape
                                                dataType:type] autorelease];
-}
-
-inline MPSGraphTensorData* OperandData(const LaunchArgs& launch,
-                                       const Binding& binding,
-                                       const Operand& operand) {
-  const Extents shape = InMemoryOrder(operand, operand.Shape(launch.shape));
-  return TensorData(launch, binding, shape, operand.dtype);
-}
-
-// A graph's inputs are the launch's inputs, and then its attributes.
-inline MPSGraphTensorData* FedData(const LaunchArgs& launch,
-                                   const Binding& binding,
-                                   size_t slot) {
-  if (slot >= launch.input_count())
-    return TensorData(launch, binding, {1}, NumberType(launch.dtype));
-  return OperandData(launch, binding, launch.operands[slot]);
-}
-
-inline MemoryRange FedRange(const LaunchArgs& launch,
-                            char* attributes,
-                            size_t slot) {
-  if (slot < launch.input_count()) return RangeOf(launch, slot);
-  const int64_t bytes = BytesOf(NumberType(launch.dtype));
-  char* value = attributes + (slot - launch.input_count()) * bytes;
-  return {value, bytes, /*is_read=*/true, /*is_written=*/false};
 }
 
 // Encoding a graph may commit command buffers of its own, whose errors the
@@ -111,30 +92,29 @@ inline id<MTLCommandBuffer> GraphCommandBuffer(id<MTLCommandQueue> queue) {
   return [MPSCommandBuffer commandBufferFromCommandQueue:queue];
 }
 
-inline void RunWhole(const LaunchArgs& launch, GraphBuilder build) {
-  const AutoreleasePool pool;
-  const auto graph = GraphCache::Instance().Find(launch, build);
-  const auto attributes =
-      std::make_shared<std::vector<char>>(launch.attributes);
-  std::vector<MemoryRange> ranges;
-  for (size_t slot : graph->slots())
-    ranges.push_back(FedRange(launch, attributes->data(), slot));
+// The operands are the launch's inputs, its attributes, and then its outputs.
+inline void RunCompiledGraph(const LaunchArgs& launch,
+                             const std::shared_ptr<CompiledGraph>& graph,
+                             const std::vector<GraphOperand>& operands) {
+  std::vector<GraphOperand> bound;
+  for (size_t slot : graph->slots()) bound.push_back(operands[slot]);
   for (size_t i : graph->result_order())
-    ranges.push_back(RangeOf(launch, launch.input_count() + i));
-  for (MemoryRange& range : ranges) {
+    bound.push_back(operands[operands.size() - launch.output_count + i]);
+  std::vector<MemoryRange> ranges;
+  for (const GraphOperand& operand : bound) {
+    MemoryRange& range = ranges.emplace_back(operand.range);
     range.takes_offset &= GraphTakesOffsets();
     range.is_cheap_to_copy = range.bytes < kSmallestWrappedBytes;
   }
-  const auto encode = [graph](const LaunchArgs& launch,
-                              const std::vector<Binding>& bindings,
-                              CommandBuffer* commands) {
-    auto binding = bindings.begin();
+  const auto encode = [graph, bound](const LaunchArgs& launch,
+                                     const std::vector<Binding>& bindings,
+                                     CommandBuffer* commands) {
     NSMutableArray<MPSGraphTensorData*>* inputs = [NSMutableArray array];
-    for (size_t slot : graph->slots())
-      [inputs addObject:FedData(launch, *binding++, slot)];
     NSMutableArray<MPSGraphTensorData*>* results = [NSMutableArray array];
-    for (size_t i : graph->result_order())
-      [results addObject:OperandData(launch, *binding++, launch.out(i))];
+    for (size_t i = 0; i < bound.size(); ++i) {
+      MPSGraphTensorData* data = TensorData(launch, bindings[i], bound[i]);
+      [(i < graph->slots().size() ? inputs : results) addObject:data];
+    }
     graph->Encode(static_cast<MPSCommandBuffer*>(commands->Buffer()),
                   inputs,
                   results,
@@ -142,6 +122,35 @@ inline void RunWhole(const LaunchArgs& launch, GraphBuilder build) {
     ++launches;
   };
   RunCommand({launch, ranges, encode, GraphCommandBuffer});
+}
+
+inline GraphOperand GraphOperandOf(const LaunchArgs& launch, size_t index) {
+  const Operand& operand = launch.operands[index];
+  return {RangeOf(launch, index),
+          InMemoryOrder(operand, operand.Shape(launch.shape)),
+          operand.dtype};
+}
+
+inline void RunWhole(const LaunchArgs& launch, GraphBuilder build) {
+  const AutoreleasePool pool;
+  const auto graph = GraphCache::Instance().Find(
+      launch, reinterpret_cast<intptr_t>(build), build);
+  const auto attributes =
+      std::make_shared<std::vector<char>>(launch.attributes);
+  const DataType number = NumberType(launch.dtype);
+  std::vector<GraphOperand> operands;
+  for (size_t i = 0; i < launch.input_count(); ++i)
+    operands.push_back(GraphOperandOf(launch, i));
+  for (size_t at = 0; at < attributes->size(); at += BytesOf(number)) {
+    const MemoryRange range = {attributes->data() + at,
+                               BytesOf(number),
+                               /*is_read=*/true,
+                               /*is_written=*/false};
+    operands.push_back({range, {1}, number});
+  }
+  for (size_t i = launch.input_count(); i < launch.operands.size(); ++i)
+    operands.push_back(GraphOperandOf(launch, i));
+  RunCompiledGraph(launch, graph, operands);
   KeepUntilDone(attributes);
 }
 

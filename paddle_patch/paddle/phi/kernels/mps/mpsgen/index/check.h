@@ -21,38 +21,20 @@
 #include <string>
 
 #include "paddle/phi/kernels/mps/mpsgen/index/embedded_metal.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/params.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/arguments.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/shapes.h"
 
 namespace phi::mpsgen {
 
-// For `count` indices of `depth` coordinates each.
-struct IndexCheck {
-  int32_t count, depth;
-  // Whether a negative coordinate counts from the end of its axis.
-  int32_t wraps;
-  // Whether a bad one is a ValueError in Python, and not an IndexError.
-  int32_t value_error;
-  int32_t sizes[DDim::kMaxRank];
-};
-
-// In these functions, the launch's second operand holds the indices.
-inline IndexCheck IndexCheckOf(const LaunchArgs& launch) {
-  IndexCheck check = {};
-  check.count = (*launch.operands[1].own_shape)[0];
-  check.depth = launch.config.size() - 2;
-  check.wraps = launch.config[0];
-  check.value_error = launch.config[1];
-  std::copy(launch.config.begin() + 2, launch.config.end(), check.sizes);
-  return check;
-}
+// In these functions, the launch's only operand holds the indices.
 
 // Throws at the first bad index.
-inline std::shared_ptr<char[]> CheckIndicesOnHost(const LaunchArgs& launch) {
+inline std::shared_ptr<char[]> CheckIndicesOnHost(const LaunchArgs& launch,
+                                                  const IndexCheck& check) {
   if (Recorder* recorder = ActiveRecorder())
-    return recorder->CheckIndices(launch);
-  const IndexCheck check = IndexCheckOf(launch);
-  const Operand& indices = launch.operands[1];
+    return recorder->CheckIndices(launch, check);
+  const Operand& indices = launch.operands[0];
   WaitFor(SpanOf(launch.shape, indices));
   const std::shared_ptr<char[]> offsets(
       new char[check.count * sizeof(int32_t)]);
@@ -79,14 +61,16 @@ inline std::shared_ptr<char[]> CheckIndicesOnHost(const LaunchArgs& launch) {
 
 // Sets the int32 at error_flag if any index is bad.
 inline Command CheckIndicesCommand(const LaunchArgs& launch,
+                                   const IndexCheck& check,
                                    char* offsets,
                                    char* error_flag) {
-  const IndexCheck check = IndexCheckOf(launch);
-  const Operand& indices = launch.operands[1];
+  const Operand& indices = launch.operands[0];
   const int64_t word = sizeof(int32_t);
+  static const auto& source =
+      *new std::string(std::string(kIndexParamsSource) + kCheckIndicesSource);
   return UtilityCommand(
       launch,
-      kCheckIndicesSource,
+      source.c_str(),
       "check_indices",
       indices.dtype == DataType::INT32 ? "int" : "long",
       {SpanOf(launch.shape, indices),
@@ -99,18 +83,19 @@ inline Command CheckIndicesCommand(const LaunchArgs& launch,
 // If a pending command computes the indices, the GPU checks them, and the error
 // is thrown when the stream synchronizes. The caller keeps the result until its
 // command is done.
-inline std::shared_ptr<char[]> CheckIndices(const LaunchArgs& launch) {
-  if (IsReady(SpanOf(launch.shape, launch.operands[1])))
-    return CheckIndicesOnHost(launch);
+inline std::shared_ptr<char[]> CheckIndices(const LaunchArgs& launch,
+                                            const IndexCheck& check) {
+  if (IsReady(SpanOf(launch.shape, launch.operands[0])))
+    return CheckIndicesOnHost(launch, check);
   Stream& stream = *Stream::Current();
   const std::shared_ptr<char[]> offsets =
-      NewMemory(IndexCheckOf(launch).count * sizeof(int32_t));
-  char* error_flag = stream.NewErrorFlag([launch] {
+      NewMemory(check.count * sizeof(int32_t));
+  char* error_flag = stream.NewErrorFlag([launch, check] {
     // The host finds the bad index again, in order to name it.
-    CheckIndicesOnHost(launch);
+    CheckIndicesOnHost(launch, check);
     ThrowOutOfRange(launch.kernel, "an index is outside its axis");
   });
-  stream.Enqueue(CheckIndicesCommand(launch, offsets.get(), error_flag));
+  stream.Enqueue(CheckIndicesCommand(launch, check, offsets.get(), error_flag));
   return offsets;
 }
 

@@ -3,12 +3,6 @@
 #include <metal_stdlib>
 using namespace metal;
 
-// As in index/check.h.
-struct IndexCheck {
-  int count, depth, wraps, value_error;
-  int sizes[9];
-};
-
 // A bad coordinate counts as 0, so that later launches stay within bounds.
 kernel void check_indices(device const ELEMENT* indices [[buffer(0)]],
                           device int* offsets [[buffer(1)]],

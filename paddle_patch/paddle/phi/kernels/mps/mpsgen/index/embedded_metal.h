@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Generated from the .metal files of this folder in mpsgen's checkout.
+// Generated from this folder's .metal files and params.h, in mpsgen's checkout.
 // Do not edit. Change those files, and run `mpsgen generate`.
 
 #pragma once
@@ -24,12 +24,6 @@ inline constexpr char kCheckIndicesSource[] = R"METAL(
 
 #include <metal_stdlib>
 using namespace metal;
-
-// As in index/check.h.
-struct IndexCheck {
-  int count, depth, wraps, value_error;
-  int sizes[9];
-};
 
 // A bad coordinate counts as 0, so that later launches stay within bounds.
 kernel void check_indices(device const ELEMENT* indices [[buffer(0)]],
@@ -58,53 +52,83 @@ inline constexpr char kScatterAddSource[] = R"METAL(
 // without atomics; MPSGraph's scatter promises no order. The terms have the shape
 // [outer, count, inner], and the output [outer, size, inner].
 
-struct Attributes { int size, inner, count; };
+typedef TakeParams Attributes;
 
-static NUMBER element(device const INPUT0* terms, device const INPUT1* lists,
-                      constant Attributes& a, int at) {
-  const int row = at / a.inner;
-  const int index = row % a.size;
-  terms += row / a.size * a.count * a.inner + at % a.inner;
+static void compute_element(device const INPUT0* terms, device const INPUT1* lists,
+                            device RESULT0* out, constant TakeParams& p, int index) {
+  const int row = index / p.inner;
+  const int target = row % p.size;
+  terms += row / p.size * p.count * p.inner + index % p.inner;
   NUMBER total = 0;
   NUMBER lost = 0;
-  for (int k = lists[index]; k < lists[index + 1]; ++k) {
-    total = extend_sum(total, NUMBER(terms[lists[k] * a.inner]), lost);
+  for (int k = lists[target]; k < lists[target + 1]; ++k) {
+    total = extend_sum(total, NUMBER(terms[lists[k] * p.inner]), lost);
   }
-  return total;
+  out[index] = RESULT0(total);
 }
 )METAL";
 
 inline constexpr char kTakeSource[] = R"METAL(
 // A gather. x has the shape [outer, size, inner], and the output [outer, count, inner].
 
-struct Attributes { int size, inner, count; };
+typedef TakeParams Attributes;
 
-static INPUT0 element(device const INPUT0* x, device const INPUT1* indices,
-                      constant Attributes& a, int at) {
-  const int row = at / a.inner;
-  return x[(row / a.count * a.size + indices[row % a.count]) * a.inner + at % a.inner];
+static void compute_element(device const INPUT0* x, device const INPUT1* offsets,
+                            device RESULT0* out, constant TakeParams& p, int index) {
+  const int row = index / p.inner;
+  const INPUT0 value =
+      x[(row / p.count * p.size + offsets[row % p.count]) * p.inner + index % p.inner];
+  out[index] = RESULT0(value);
 }
 )METAL";
 
 inline constexpr char kTakeGridSource[] = R"METAL(
 // An image's pixels at some of its rows and some of its columns, with register blocking.
 
-struct Attributes { int rows, columns, height, width; };
+typedef TakeGridParams Attributes;
 
-static void strip(device const INPUT0* image, device const int* rows,
-                  device const int* columns, device RESULT0* out, constant Attributes& a,
-                  int plane, int row, int column) {
-  image += plane * a.height * a.width + columns[column];
-  INPUT0 cells[CONFIG0];
+static int out_rows(constant TakeGridParams& p) { return p.rows; }
+static int out_columns(constant TakeGridParams& p) { return p.columns; }
+
+static void compute_block(device const INPUT0* image, device const int* rows,
+                          device const int* columns, device RESULT0* out,
+                          constant TakeGridParams& p, int plane, int row, int column) {
+  image += plane * p.height * p.width + columns[column];
+  INPUT0 pixels[kBlockRows];
 #pragma unroll
-  for (int k = 0; k < CONFIG0; ++k) {
-    if (row + k < a.rows) cells[k] = image[rows[row + k] * a.width];
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k < p.rows) pixels[k] = image[rows[row + k] * p.width];
   }
 #pragma unroll
-  for (int k = 0; k < CONFIG0; ++k) {
-    if (row + k < a.rows) out[k * a.columns] = RESULT0(cells[k]);
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k < p.rows) out[k * p.columns] = RESULT0(pixels[k]);
   }
 }
+)METAL";
+
+inline constexpr char kIndexParamsSource[] = R"METAL(
+// The indexed tensor has the shape [outer, size, inner], and what is gathered
+// from it [outer, count, inner].
+struct TakeParams {
+  int size, inner, count;
+};
+
+// For `count` indices of `depth` coordinates each.
+struct IndexCheck {
+  int count, depth;
+  // Whether a negative coordinate counts from the end of its axis.
+  int wraps;
+  // Whether a bad one is a ValueError in Python, and not an IndexError.
+  int value_error;
+  // The size of each indexed axis. Paddle's tensors have at most 9.
+  int sizes[9];
+};
+
+struct TakeGridParams {
+  // The size of the output, and that of the image.
+  int rows, columns;
+  int height, width;
+};
 )METAL";
 
 }  // namespace phi::mpsgen

@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Primitives that read a tensor at given places.
+// Primitives that read a tensor at given indices.
 
 #pragma once
 

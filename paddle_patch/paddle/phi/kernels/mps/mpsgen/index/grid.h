@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// An image's cells at some of its rows and some of its columns, in one pass.
+// An image's pixels at some of its rows and some of its columns, in one pass.
 
 #pragma once
 
@@ -20,34 +20,24 @@
 
 namespace phi::mpsgen {
 
-inline MPSGraphTensor* TakeGridGraph(MPSGraph* graph, GraphArgs* args) {
-  MPSGraphTensor* x = args->Whole(0);
+inline MPSGraphTensor* TakeGridGraph(GraphArgs* args,
+                                     const GraphTensors& inputs,
+                                     const TakeGridParams&) {
+  MPSGraphTensor* x = inputs[0];
   for (NSUInteger axis : {2, 1}) {
-    x = [graph gatherWithUpdatesTensor:x
-                         indicesTensor:args->Whole(axis)
-                                  axis:axis
-                       batchDimensions:0
-                                  name:nil];
+    x = [args->graph() gatherWithUpdatesTensor:x
+                                 indicesTensor:inputs[axis]
+                                          axis:axis
+                               batchDimensions:0
+                                          name:nil];
   }
   return x;
 }
 
-inline void TakeGridByGraph(const LaunchArgs& launch) {
-  RunWhole(launch, TakeGridGraph);
-}
-
-inline void TakeGridByShader(const LaunchArgs& launch) {
-  RunStrips(launch,
-            ShapeAt(launch, 1)[0],
-            ShapeAt(launch, 2)[0],
-            {},
-            kTakeGridSource);
-}
-
-inline View TableWithin(const Extents& places, int64_t size) {
-  for (int64_t place : places)
-    Require(place >= 0 && place < size, "a place lies outside its axis");
-  return TableOf<int32_t>(places);
+inline View TableWithin(const Extents& indices, int64_t size) {
+  for (int64_t index : indices)
+    Require(index >= 0 && index < size, "an index lies outside its axis");
+  return TableOf<int32_t>(indices);
 }
 
 inline View TakeGrid(LaunchPlan* plan,
@@ -64,16 +54,20 @@ inline View TakeGrid(LaunchPlan* plan,
       Dense(plan, x, {-1, height, width}), tables[0], tables[1]};
   const int64_t planes = inputs[0].shape[0];
   // A graph holds every row of the image at its new width.
-  CheckExternSizes(inputs,
-                   {planes, std::max(height, Length(rows)), Length(columns)});
+  CheckExternSize(planes * height * Length(columns));
   const bool by_graph = IsFloat(x) && !plan->prefers_shaders();
+  TakeGridParams params;
+  params.rows = rows.size();
+  params.columns = columns.size();
+  params.height = height;
+  params.width = width;
   const View taken =
-      plan->AddExtern(by_graph ? TakeGridByGraph : TakeGridByShader,
-                      x.dtype(),
-                      inputs,
-                      {planes, Length(rows), Length(columns)},
-                      inputs[0].dtype(),
-                      {height, width});
+      Temporary({planes, Length(rows), Length(columns)}, x.dtype());
+  AddExternKernel(plan, inputs, {taken}, [=](const ExternArgs& args) {
+    if (by_graph) return RunExternGraph(args, params, TakeGridGraph);
+    RunRegisterBlocked(
+        args, params, {kTakeGridSource, {kIndexParamsSource}}, params.rows);
+  });
   return Reshape(plan, taken, shape);
 }
 

@@ -2,17 +2,17 @@
 // without atomics; MPSGraph's scatter promises no order. The terms have the shape
 // [outer, count, inner], and the output [outer, size, inner].
 
-struct Attributes { int size, inner, count; };
+typedef TakeParams Attributes;
 
-static NUMBER element(device const INPUT0* terms, device const INPUT1* lists,
-                      constant Attributes& a, int at) {
-  const int row = at / a.inner;
-  const int index = row % a.size;
-  terms += row / a.size * a.count * a.inner + at % a.inner;
+static void compute_element(device const INPUT0* terms, device const INPUT1* lists,
+                            device RESULT0* out, constant TakeParams& p, int index) {
+  const int row = index / p.inner;
+  const int target = row % p.size;
+  terms += row / p.size * p.count * p.inner + index % p.inner;
   NUMBER total = 0;
   NUMBER lost = 0;
-  for (int k = lists[index]; k < lists[index + 1]; ++k) {
-    total = extend_sum(total, NUMBER(terms[lists[k] * a.inner]), lost);
+  for (int k = lists[target]; k < lists[target + 1]; ++k) {
+    total = extend_sum(total, NUMBER(terms[lists[k] * p.inner]), lost);
   }
-  return total;
+  out[index] = RESULT0(total);
 }

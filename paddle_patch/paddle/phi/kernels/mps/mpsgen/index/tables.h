@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Tables of places, which the host makes and Take then reads from.
+// Tables of indices, which the host makes and Take then reads from.
 
 #pragma once
 
@@ -45,28 +45,28 @@ inline View Iota(int64_t count) {
   return Table(Range(count));
 }
 
-// For each place of a padded axis, the place that it repeats. A negative
+// For each index of a padded axis, the index that it repeats. A negative
 // padding crops.
-inline Extents PaddedPlaces(int64_t size,
-                            int64_t before,
-                            int64_t after,
-                            const std::string& mode) {
+inline Extents PaddedIndices(int64_t size,
+                             int64_t before,
+                             int64_t after,
+                             const std::string& mode) {
   Require(size > 0, "an axis is empty");
   Require(size + before + after >= 0,
           "a padding crops more than its axis holds");
   Require(mode != "reflect" || std::max(before, after) < size,
           "a reflection is as long as its axis");
-  Extents places;
-  for (int64_t place = -before; place < size + after; ++place) {
+  Extents indices;
+  for (int64_t index = -before; index < size + after; ++index) {
     if (mode == "circular") {
-      places.push_back(Remainder(place, size));
+      indices.push_back(Remainder(index, size));
     } else if (mode == "reflect") {
-      places.push_back(size - 1 - std::abs(size - 1 - std::abs(place)));
+      indices.push_back(size - 1 - std::abs(size - 1 - std::abs(index)));
     } else {
-      places.push_back(std::clamp<int64_t>(place, 0, size - 1));
+      indices.push_back(std::clamp<int64_t>(index, 0, size - 1));
     }
   }
-  return places;
+  return indices;
 }
 
 // One factor may serve every axis.
@@ -103,7 +103,7 @@ inline double CentredPoint(float ratio, int64_t index, bool is_row) {
       rounded, 0, std::nextafter(std::floor(exact) + 1, 0.0));
 }
 
-// Where along an axis each place of a resized image lies. Each step is rounded
+// Where along an axis each pixel of a resized image lies. Each step is rounded
 // as on Paddle's CPU: another rounding would now and then pick the neighbour.
 inline Reals SamplePoints(const Extents& from,
                           const Extents& to,
@@ -136,14 +136,14 @@ inline Extents Floors(const Reals& points) {
 }
 
 inline Extents Nearest(const Reals& points) {
-  Extents places;
-  for (double point : points) places.push_back(std::lround(point));
-  return places;
+  Extents indices;
+  for (double point : points) indices.push_back(std::lround(point));
+  return indices;
 }
 
-inline Extents Following(Extents places, int64_t size) {
-  for (int64_t& place : places) place = std::min(place + 1, size - 1);
-  return places;
+inline Extents Following(Extents indices, int64_t size) {
+  for (int64_t& index : indices) index = std::min(index + 1, size - 1);
+  return indices;
 }
 
 inline Reals Fractions(Reals points) {

@@ -16,6 +16,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -26,35 +27,47 @@
 
 namespace phi::mpsgen {
 
-inline MPSGraphTensor* TakeGraph(MPSGraph* graph, GraphArgs* args) {
-  MPSGraphTensor* x = args->Whole(0);
-  return [graph gatherWithUpdatesTensor:x
-                          indicesTensor:args->Whole(1)
-                                   axis:1
-                        batchDimensions:0
-                                   name:nil];
+inline MPSGraphTensor* TakeGraph(GraphArgs* args,
+                                 const GraphTensors& inputs,
+                                 const TakeParams&) {
+  return [args->graph() gatherWithUpdatesTensor:inputs[0]
+                                  indicesTensor:inputs[1]
+                                           axis:1
+                                batchDimensions:0
+                                           name:nil];
 }
 
-inline Operand TableOperand(void* table, int64_t count) {
-  return {static_cast<char*>(table), DataType::INT32, {1}, Extents{count}};
+// The second input holds the indices.
+inline LaunchArgs IndicesOf(const ExternArgs& args) {
+  const View& indices = args.inputs[1];
+  const Operand operand{indices.data(), indices.dtype(), {1}};
+  return {args.kernel,
+          args.device,
+          indices.dtype(),
+          {Product(indices.shape)},
+          {operand}};
 }
 
-template <bool by_graph>
-void RunTake(const LaunchArgs& described) {
-  const std::shared_ptr<char[]> offsets = CheckIndices(described);
-  const int64_t count = ShapeAt(described, 1)[0];
-  LaunchArgs launch = described;
-  launch.operands[1] = TableOperand(offsets.get(), count);
-  launch.config = Joined(From(ShapeAt(launch, 0), 1), {count});
-  by_graph ? RunWhole(launch, TakeGraph) : RunEach(launch, kTakeSource);
-  KeepUntilDone(offsets);
+inline IndexCheck IndexCheckOf(int64_t count,
+                               const Extents& sizes,
+                               bool wraps,
+                               bool value_error) {
+  IndexCheck check = {};
+  Require(sizes.size() <= std::size(check.sizes),
+          "an index has too many coordinates");
+  check.count = count;
+  check.depth = sizes.size();
+  check.wraps = wraps;
+  check.value_error = value_error;
+  std::copy(sizes.begin(), sizes.end(), check.sizes);
+  return check;
 }
 
 // The last axis of the index holds coordinates, for the axes of x from axis on.
 inline Extents TakenShape(const Extents& x,
                           const Extents& index,
                           int64_t axis) {
-  const int64_t first = CheckedPlace(axis, Length(x), "axis");
+  const int64_t first = CheckedIndex(axis, Length(x), "axis");
   const int64_t end = first + Item(index, -1);
   Require(
       end <= Length(x),
@@ -78,22 +91,27 @@ inline View Take(LaunchPlan* plan,
   CheckIndexType(index);
   if (Product(shape) == 0) return Zeros(shape, x.dtype());
   Require(Product(x.shape) > 0, "an index is outside an empty axis");
-  const int64_t first = CheckedPlace(axis, Length(x.shape), "axis");
+  const int64_t first = CheckedIndex(axis, Length(x.shape), "axis");
   const int64_t depth = Item(index.shape, -1);
   const Extents sizes = Between(x.shape, first, first + depth);
   const int64_t outer = Product(Between(x.shape, 0, first));
   const int64_t count = Product(Between(index.shape, 0, -1));
   const Views inputs = {Dense(plan, x, {outer, Product(sizes), -1}),
                         Dense(plan, index, {count, depth})};
-  CheckExternSizes(inputs, shape);
+  TakeParams params;
+  params.size = Product(sizes);
+  params.inner = inputs[0].shape[2];
+  params.count = count;
+  const IndexCheck check = IndexCheckOf(count, sizes, wraps, value_error);
   // MPSGraph was reported to gather integers through float32.
   const bool by_graph = IsFloat(x) && !plan->prefers_shaders();
-  const View taken = plan->AddExtern(by_graph ? RunTake<true> : RunTake<false>,
-                                     x.dtype(),
-                                     inputs,
-                                     {outer, count, inputs[0].shape[2]},
-                                     inputs[0].dtype(),
-                                     Joined({wraps, value_error}, sizes));
+  const View taken = Temporary({outer, count, inputs[0].shape[2]}, x.dtype());
+  AddExternKernel(plan, inputs, {taken}, [=](ExternArgs args) {
+    args.inputs[1] = ScratchView(
+        {count}, DataType::INT32, CheckIndices(IndicesOf(args), check));
+    if (by_graph) return RunExternGraph(args, params, TakeGraph);
+    RunPerElement(args, params, {kTakeSource, {kIndexParamsSource}});
+  });
   return Reshape(plan, taken, shape);
 }
 
@@ -113,19 +131,20 @@ inline std::vector<int32_t> TermsByOffset(const int32_t* offsets,
 }
 
 // The host sorts the terms, so it waits if the GPU computes the indices.
-inline void RunScatterAdd(const LaunchArgs& described) {
-  PrepareHostRead(described.shape, described.operands[1]);
-  const Extents sizes = From(ShapeAt(described, 2), 1);
-  const std::shared_ptr<char[]> offsets = CheckIndicesOnHost(described);
+inline void RunScatterAdd(ExternArgs args,
+                          const TakeParams& params,
+                          const IndexCheck& check) {
+  const LaunchArgs indices = IndicesOf(args);
+  PrepareHostRead(indices.shape, indices.operands[0]);
+  const std::shared_ptr<char[]> offsets = CheckIndicesOnHost(indices, check);
   const auto lists = std::make_shared<std::vector<int32_t>>(
       TermsByOffset(reinterpret_cast<const int32_t*>(offsets.get()),
-                    ShapeAt(described, 1)[0],
-                    sizes[0]));
-  LaunchArgs launch = described;
-  launch.operands[1] = TableOperand(lists->data(), lists->size());
-  launch.config = Joined(sizes, {ShapeAt(launch, 0)[1]});
-  RunEach(launch, kScatterAddSource);
-  KeepUntilDone(lists);
+                    params.count,
+                    params.size));
+  args.inputs[1] = ScratchView({static_cast<int64_t>(lists->size())},
+                               DataType::INT32,
+                               {lists, reinterpret_cast<char*>(lists->data())});
+  RunPerElement(args, params, {kScatterAddSource, {kIndexParamsSource}});
 }
 
 // The adjoint of Take, for a tensor of that shape.
@@ -140,21 +159,24 @@ inline View ScatterAdd(LaunchPlan* plan,
   CheckIndexType(index);
   if (Product(terms.shape) == 0 || Product(shape) == 0)
     return Zeros(shape, terms.dtype());
-  const int64_t first = CheckedPlace(axis, Length(shape), "axis");
+  const int64_t first = CheckedIndex(axis, Length(shape), "axis");
   const int64_t depth = Item(index.shape, -1);
   const Extents sizes = Between(shape, first, first + depth);
   const int64_t outer = Product(Between(shape, 0, first));
   const int64_t count = Product(Between(index.shape, 0, -1));
   const Views inputs = {Dense(plan, terms, {outer, count, -1}),
                         Dense(plan, index, {count, depth})};
-  CheckExternSizes(inputs, shape);
-  const View sums =
-      plan->AddExtern(RunScatterAdd,
-                      terms.dtype(),
-                      inputs,
-                      {outer, Product(sizes), inputs[0].shape[2]},
-                      NumberType(terms.dtype()),
-                      Joined({wraps, /*value_error=*/false}, sizes));
+  TakeParams params;
+  params.size = Product(sizes);
+  params.inner = inputs[0].shape[2];
+  params.count = count;
+  const IndexCheck check =
+      IndexCheckOf(count, sizes, wraps, /*value_error=*/false);
+  const View sums = Temporary({outer, Product(sizes), inputs[0].shape[2]},
+                              NumberType(terms.dtype()));
+  AddExternKernel(plan, inputs, {sums}, [=](const ExternArgs& args) {
+    RunScatterAdd(args, params, check);
+  });
   return Reshape(plan, sums, shape);
 }
 

@@ -1,9 +1,11 @@
 // A gather. x has the shape [outer, size, inner], and the output [outer, count, inner].
 
-struct Attributes { int size, inner, count; };
+typedef TakeParams Attributes;
 
-static INPUT0 element(device const INPUT0* x, device const INPUT1* indices,
-                      constant Attributes& a, int at) {
-  const int row = at / a.inner;
-  return x[(row / a.count * a.size + indices[row % a.count]) * a.inner + at % a.inner];
+static void compute_element(device const INPUT0* x, device const INPUT1* offsets,
+                            device RESULT0* out, constant TakeParams& p, int index) {
+  const int row = index / p.inner;
+  const INPUT0 value =
+      x[(row / p.count * p.size + offsets[row % p.count]) * p.inner + index % p.inner];
+  out[index] = RESULT0(value);
 }

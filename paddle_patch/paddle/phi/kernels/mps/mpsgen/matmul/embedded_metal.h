@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Generated from the .metal files of this folder in mpsgen's checkout.
+// Generated from this folder's .metal files and params.h, in mpsgen's checkout.
 // Do not edit. Change those files, and run `mpsgen generate`.
 
 #pragma once
@@ -22,29 +22,35 @@ namespace phi::mpsgen {
 inline constexpr char kMatmulSource[] = R"METAL(
 // A batched matrix product, with one thread for each output element.
 
-struct Attributes {
+typedef MatmulParams Attributes;
+
+static void compute_element(device const INPUT0* x, device const INPUT1* y, device RESULT0* out,
+                            constant MatmulParams& p, int index) {
+  const int column = index % p.columns;
+  const int row = index / p.columns % p.rows;
+  const int matrix = index / p.columns / p.rows;
+  x += p.x_is_batched * matrix * p.rows * p.inner;
+  y += p.y_is_batched * matrix * p.inner * p.columns;
+  NUMBER total = 0;
+  NUMBER lost = 0;
+  for (int k = 0; k < p.inner; ++k) {
+    const NUMBER left = x[p.x_is_transposed ? k * p.rows + row : row * p.inner + k];
+    const NUMBER right =
+        y[p.y_is_transposed ? column * p.inner + k : k * p.columns + column];
+    total = extend_sum(total, left * right, lost);
+  }
+  out[index] = RESULT0(total);
+}
+)METAL";
+
+inline constexpr char kMatmulParamsSource[] = R"METAL(
+struct MatmulParams {
+  // Whether an operand is stored with its last two axes swapped.
   int x_is_transposed, y_is_transposed;
+  // Whether it holds a matrix for each of the output's, and not just one.
   int x_is_batched, y_is_batched;
   int rows, inner, columns;
 };
-
-static NUMBER element(device const INPUT0* x, device const INPUT1* y,
-                      constant Attributes& a, int at) {
-  const int column = at % a.columns;
-  const int row = at / a.columns % a.rows;
-  const int matrix = at / a.columns / a.rows;
-  x += a.x_is_batched * matrix * a.rows * a.inner;
-  y += a.y_is_batched * matrix * a.inner * a.columns;
-  NUMBER total = 0;
-  NUMBER lost = 0;
-  for (int k = 0; k < a.inner; ++k) {
-    const NUMBER left = x[a.x_is_transposed ? k * a.rows + row : row * a.inner + k];
-    const NUMBER right =
-        y[a.y_is_transposed ? column * a.inner + k : k * a.columns + column];
-    total = extend_sum(total, left * right, lost);
-  }
-  return total;
-}
 )METAL";
 
 }  // namespace phi::mpsgen

@@ -19,6 +19,7 @@
 #include <utility>
 
 #include "paddle/phi/kernels/mps/mpsgen/matmul/embedded_metal.h"
+#include "paddle/phi/kernels/mps/mpsgen/matmul/params.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
 
 namespace phi::mpsgen {
@@ -40,22 +41,16 @@ inline Extents ProductShape(const Extents& x, const Extents& y) {
                 {Item(x, -2), Item(y, -1)});
 }
 
-inline MPSGraphTensor* MatmulGraph(MPSGraph* graph, GraphArgs* args) {
-  const auto operand = [args](size_t index) {
-    MPSGraphTensor* x = args->Cast(args->Whole(index), DataType::FLOAT32);
-    return args->launch().config[index] ? args->Swap(x, 1, 2) : x;
-  };
-  MPSGraphTensor* x = operand(0);
-  return [graph matrixMultiplicationWithPrimaryTensor:x
-                                      secondaryTensor:operand(1)
-                                                 name:nil];
-}
-
-inline void MatmulByGraph(const LaunchArgs& launch) {
-  RunWhole(launch, MatmulGraph);
-}
-inline void MatmulByShader(const LaunchArgs& launch) {
-  RunEach(launch, kMatmulSource);
+inline MPSGraphTensor* MatmulGraph(GraphArgs* args,
+                                   const GraphTensors& inputs,
+                                   const MatmulParams& params) {
+  MPSGraphTensor* x = args->Cast(inputs[0], DataType::FLOAT32);
+  if (params.x_is_transposed) x = args->Swap(x, 1, 2);
+  MPSGraphTensor* y = args->Cast(inputs[1], DataType::FLOAT32);
+  if (params.y_is_transposed) y = args->Swap(y, 1, 2);
+  return [args->graph() matrixMultiplicationWithPrimaryTensor:x
+                                              secondaryTensor:y
+                                                         name:nil];
 }
 
 // MPSGraph takes no integers, and was reported to go wrong past these sizes.
@@ -96,21 +91,26 @@ inline View BatchMatmul(LaunchPlan* plan, const View& x, const View& y) {
     left.stored = Reshape(plan, left.stored, {1, -1, inner});
     rows = left.stored.shape[1];
   }
-  const Views inputs = {left.stored, right.stored};
-  CheckExternSizes(inputs, shape);
-  const View product = plan->AddExtern(
-      GraphMultiplies(x, rows, inner, columns) ? MatmulByGraph : MatmulByShader,
-      x.dtype(),
-      inputs,
-      {Product(shape) / rows / columns, rows, columns},
-      NumberType(x.dtype()),
-      {left.is_transposed,
-       right.is_transposed,
-       left.stored.shape[0] > 1,
-       right.stored.shape[0] > 1,
-       rows,
-       inner,
-       columns});
+  MatmulParams params;
+  params.x_is_transposed = left.is_transposed;
+  params.y_is_transposed = right.is_transposed;
+  params.x_is_batched = left.stored.shape[0] > 1;
+  params.y_is_batched = right.stored.shape[0] > 1;
+  params.rows = rows;
+  params.inner = inner;
+  params.columns = columns;
+  const View product = Temporary(
+      {Product(shape) / rows / columns, rows, columns}, NumberType(x.dtype()));
+  const bool by_graph = GraphMultiplies(x, rows, inner, columns);
+  AddExternKernel(plan,
+                  {left.stored, right.stored},
+                  {product},
+                  [=](const ExternArgs& args) {
+                    if (by_graph)
+                      return RunExternGraph(args, params, MatmulGraph);
+                    RunPerElement(
+                        args, params, {kMatmulSource, {kMatmulParamsSource}});
+                  });
   return Reshape(plan, product, shape);
 }
 

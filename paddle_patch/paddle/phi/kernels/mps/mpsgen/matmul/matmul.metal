@@ -1,25 +1,21 @@
 // A batched matrix product, with one thread for each output element.
 
-struct Attributes {
-  int x_is_transposed, y_is_transposed;
-  int x_is_batched, y_is_batched;
-  int rows, inner, columns;
-};
+typedef MatmulParams Attributes;
 
-static NUMBER element(device const INPUT0* x, device const INPUT1* y,
-                      constant Attributes& a, int at) {
-  const int column = at % a.columns;
-  const int row = at / a.columns % a.rows;
-  const int matrix = at / a.columns / a.rows;
-  x += a.x_is_batched * matrix * a.rows * a.inner;
-  y += a.y_is_batched * matrix * a.inner * a.columns;
+static void compute_element(device const INPUT0* x, device const INPUT1* y, device RESULT0* out,
+                            constant MatmulParams& p, int index) {
+  const int column = index % p.columns;
+  const int row = index / p.columns % p.rows;
+  const int matrix = index / p.columns / p.rows;
+  x += p.x_is_batched * matrix * p.rows * p.inner;
+  y += p.y_is_batched * matrix * p.inner * p.columns;
   NUMBER total = 0;
   NUMBER lost = 0;
-  for (int k = 0; k < a.inner; ++k) {
-    const NUMBER left = x[a.x_is_transposed ? k * a.rows + row : row * a.inner + k];
+  for (int k = 0; k < p.inner; ++k) {
+    const NUMBER left = x[p.x_is_transposed ? k * p.rows + row : row * p.inner + k];
     const NUMBER right =
-        y[a.y_is_transposed ? column * a.inner + k : k * a.columns + column];
+        y[p.y_is_transposed ? column * p.inner + k : k * p.columns + column];
     total = extend_sum(total, left * right, lost);
   }
-  return total;
+  out[index] = RESULT0(total);
 }

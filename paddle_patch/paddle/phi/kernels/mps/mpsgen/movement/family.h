@@ -41,7 +41,7 @@ inline Extents WithCopiedSizes(const Extents& shape, Extents sizes) {
 inline Extents UnitAxes(const Extents& shape, const Extents& axes) {
   Extents is_named(std::max<size_t>(shape.size(), 1), axes.empty());
   for (int64_t axis : axes)
-    is_named[CheckedPlace(axis, Length(is_named), "axis")] = 1;
+    is_named[CheckedIndex(axis, Length(is_named), "axis")] = 1;
   Extents found;
   for (size_t d = 0; d < shape.size(); ++d) {
     if (is_named[d] && shape[d] == 1) found.push_back(d);
@@ -80,13 +80,13 @@ inline View StridedSlice(View x,
           "each axis needs one start, end and step");
   AxisMask(x.shape.size(), axes);
   for (size_t i = 0; i < axes.size(); ++i) {
-    const size_t d = CheckedPlace(axes[i], Length(x.shape), "axis");
+    const size_t d = CheckedIndex(axes[i], Length(x.shape), "axis");
     const int64_t size = x.shape[d];
     const int64_t step = plan[i];
     Require(step != 0, "a step is 0");
     const int64_t least = step < 0 ? -1 : 0;
-    const auto bound = [&](int64_t place) {
-      return std::clamp(place < 0 ? place + size : place, least, size + least);
+    const auto bound = [&](int64_t index) {
+      return std::clamp(index < 0 ? index + size : index, least, size + least);
     };
     const int64_t start = bound(starts[i]);
     x.shape[d] =
@@ -138,11 +138,11 @@ inline View Unslice(LaunchPlan* plan,
                     const Extents& stops,
                     const Extents& strides) {
   const View whole = Temporary(shape, part.dtype());
-  const View place = StridedSlice(whole, axes, starts, stops, strides);
-  Require(place.shape == part.shape,
+  const View target = StridedSlice(whole, axes, starts, stops, strides);
+  Require(target.shape == part.shape,
           "shape " + Listed(part.shape) + " is not that of the slice");
   plan->Copy(ShapeOnly(shape), whole);
-  plan->Copy(part, place);
+  plan->Copy(part, target);
   return whole;
 }
 
@@ -163,8 +163,8 @@ inline Views Unsqueezed(Views parts, int64_t axis) {
 
 inline Views Unstack(const View& x, int64_t axis) {
   Views parts;
-  for (int64_t place = 0; place < Item(x.shape, axis); ++place)
-    parts.push_back(Drop(Slice(x, axis, place, place + 1), {axis}, false));
+  for (int64_t index = 0; index < Item(x.shape, axis); ++index)
+    parts.push_back(Drop(Slice(x, axis, index, index + 1), {axis}, false));
   return parts;
 }
 
@@ -177,7 +177,7 @@ inline Extents EqualParts(int64_t size, int64_t count) {
 
 // One size may be -1, and takes what is left.
 inline Views Split(const View& x, Extents sizes, int64_t axis) {
-  const int64_t whole = x.shape[CheckedPlace(axis, Length(x.shape), "axis")];
+  const int64_t whole = x.shape[CheckedIndex(axis, Length(x.shape), "axis")];
   const int64_t left =
       whole - std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
   const auto open = std::find(sizes.begin(), sizes.end(), -1);
@@ -217,7 +217,7 @@ inline Extents TilesShape(const Extents& shape,
   return split;
 }
 
-// Before each axis goes one along which the view stands still.
+// Inserts an axis with stride 0 before each axis.
 inline View Tile(LaunchPlan* plan, const View& x, const Extents& counts) {
   const Extents shape = TiledShape(x.shape, counts);
   const View plain = Unsqueeze(x, Range(shape.size() - x.shape.size()));

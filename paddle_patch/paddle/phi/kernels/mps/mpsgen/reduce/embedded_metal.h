@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Generated from the .metal files of this folder in mpsgen's checkout.
+// Generated from this folder's .metal files and params.h, in mpsgen's checkout.
 // Do not edit. Change those files, and run `mpsgen generate`.
 
 #pragma once

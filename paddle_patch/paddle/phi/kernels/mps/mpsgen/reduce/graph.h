@@ -116,12 +116,12 @@ inline MPSGraphTensor* RowMin(GraphArgs* args, MPSGraphTensor* terms) {
 }
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
-// Each element's place in its row, as an int32.
+// Each element's index in its row, as an int32.
 API_AVAILABLE(macos(12.3))
 inline MPSGraphTensor* RowPlaces(GraphArgs* args) {
   MPSGraph* graph = args->graph();
   const LaunchArgs& launch = args->launch();
-  MPSGraphTensor* places = args->Exactly<int32_t>(0);
+  MPSGraphTensor* indices = args->Exactly<int32_t>(0);
   int32_t step = 1;
   for (size_t d = launch.shape.size(); d-- > 0;) {
     if (!launch.IsReduced(d)) continue;
@@ -134,12 +134,12 @@ inline MPSGraphTensor* RowPlaces(GraphArgs* args) {
         multiplicationWithPrimaryTensor:args->Cast(along, DataType::INT32)
                         secondaryTensor:args->Exactly<int32_t>(step)
                                    name:nil];
-    places = [graph additionWithPrimaryTensor:places
-                              secondaryTensor:scaled
-                                         name:nil];
+    indices = [graph additionWithPrimaryTensor:indices
+                               secondaryTensor:scaled
+                                          name:nil];
     step *= shape[d];
   }
-  return places;
+  return indices;
 }
 
 // MPSGraph's own argmax was reported to give -1 for infinities, and promises no

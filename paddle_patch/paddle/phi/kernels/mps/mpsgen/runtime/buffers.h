@@ -66,7 +66,7 @@ inline MemoryRange RangeOf(const LaunchArgs& launch, size_t index) {
 inline MemoryRange SpanOf(const Extents& shape,
                           Operand operand,
                           bool is_written = false) {
-  for (size_t d = 0; d < shape.size() && !operand.own_shape; ++d) {
+  for (size_t d = 0; d < shape.size(); ++d) {
     int64_t& stride = operand.strides[d];
     if (stride >= 0) continue;
     operand.data += (shape[d] - 1) * stride * BytesOf(operand.dtype);

@@ -12,12 +12,21 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// A routine is a stage with a graph and a shader of its own, written once in a
-// family's header. Its operands are dense, and each has its own shape.
+// An extern kernel is a hand-written graph or shader, such as a convolution.
+//
+// Unlike a Stage, its operands share no iteration shape: each has its own shape
+// and strides. Its parameters are one struct from its family's params.h, which
+// the host fills in and the graph builder or the shader reads.
 
 #pragma once
 
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/graph/run.h"
@@ -26,79 +35,232 @@
 
 namespace phi::mpsgen {
 
-// A view as a routine takes it, copied if it must be.
+// The operands of one graph or one dispatch. Every view has its memory.
+struct ExternArgs {
+  const char* kernel;
+  void* device;
+  Views inputs;
+  Views outputs;
+
+  Views operands() const {
+    Views all = inputs;
+    all.insert(all.end(), outputs.begin(), outputs.end());
+    return all;
+  }
+};
+
+class ExternKernel : public PlanNode {
+ public:
+  // It may launch any number of graphs and shaders.
+  using Launcher = std::function<void(const ExternArgs&)>;
+
+  ExternKernel(Views inputs, Views outputs, Launcher launch)
+      : PlanNode(std::move(inputs), std::move(outputs)),
+        launch_(std::move(launch)) {}
+
+  void Run(const char* kernel, void* device) const override {
+    launch_({kernel, device, inputs_, outputs_});
+  }
+
+ private:
+  Launcher launch_;
+};
+
+inline bool IsFloat(const View& x) {
+  return DomainOf(x.dtype()) == Domain::kFloat;
+}
+
+// The view with no gaps and in that shape. It is copied only if it must be.
 inline View Dense(LaunchPlan* plan, View x, const Extents& shape) {
   if (!x.IsDense() || x.cast != DataType::UNDEFINED)
     x = plan->DenseCopy(x, x.dtype());
   return Reshape(plan, x, shape);
 }
 
-inline bool IsFloat(const View& x) {
-  return DomainOf(x.dtype()) == Domain::kFloat;
-}
-
-inline const Extents& ShapeAt(const LaunchArgs& launch, size_t index) {
-  return *launch.operands[index].own_shape;
-}
-
-// Before anything is written: a routine is never cut into pieces.
-inline void CheckExternSizes(const Views& inputs, const Extents& result) {
-  int64_t count = Product(result);
-  for (const View& input : inputs)
-    count = std::max(count, Product(input.shape));
+// Extern kernels index with 32 bits, and their work is never split.
+inline void CheckExternSize(int64_t count) {
   if (count > std::min(limits.narrow_index, limits.graph_bytes / 4))
     Decline(RunningKernel(),
             "a tensor of " + std::to_string(count) +
                 " elements is too large for it");
 }
 
-inline DispatchPlan PlanEach(const LaunchArgs& launch, int64_t most_threads) {
+// The outputs are new temporaries, and none is empty. An input keeps its
+// strides, unless one is negative or the view has a cast: then it is copied.
+inline void AddExternKernel(LaunchPlan* plan,
+                            Views inputs,
+                            const Views& outputs,
+                            ExternKernel::Launcher launch) {
+  for (View& input : inputs) {
+    const bool runs_backward = std::any_of(
+        input.strides.begin(), input.strides.end(), [](int64_t stride) {
+          return stride < 0;
+        });
+    if (runs_backward || input.cast != DataType::UNDEFINED)
+      input = plan->DenseCopy(input, input.dtype());
+    CheckDeviceType(RunningKernel(), input.dtype());
+    CheckExternSize(input.Span());
+  }
+  for (const View& output : outputs) CheckExternSize(output.Span());
+  plan->AddNode(std::make_unique<ExternKernel>(
+      std::move(inputs), outputs, std::move(launch)));
+}
+
+// For a launcher: a dense view of scratch memory, which is `data`, or else new.
+// The memory stays alive until the launches that use it have run.
+inline View ScratchView(const Extents& shape,
+                        DataType dtype,
+                        std::shared_ptr<char[]> data = nullptr) {
+  if (!data) data = NewMemory(Product(shape) * BytesOf(dtype));
+  const auto release = [data](Memory* memory) {
+    KeepUntilDone(data);
+    delete memory;
+  };
+  return {{new Memory{data.get(), dtype, Product(shape)}, release},
+          shape,
+          FullStrides(shape)};
+}
+
+inline std::vector<MemoryRange> RangesOf(const ExternArgs& args) {
+  std::vector<MemoryRange> ranges;
+  for (const View& view : args.operands()) {
+    const int64_t size = BytesOf(view.dtype());
+    const bool is_input = ranges.size() < args.inputs.size();
+    ranges.push_back({view.data(),
+                      view.Span() * size,
+                      /*is_read=*/is_input,
+                      /*is_written=*/!is_input,
+                      /*takes_offset=*/PageOffset(view.data()) % size == 0});
+  }
+  return ranges;
+}
+
+// What a graph or a shader is compiled for: the dtypes of the operands. The
+// arithmetic is that of the first input.
+inline LaunchArgs SignatureOf(const ExternArgs& args) {
+  LaunchArgs launch{args.kernel, args.device, args.inputs[0].dtype(), {1}};
+  for (const View& view : args.operands())
+    launch.operands.push_back({view.data(), view.dtype(), {1}});
+  launch.output_count = args.outputs.size();
+  return launch;
+}
+
+using GraphTensors = std::vector<MPSGraphTensor*>;
+
+// The inputs must be dense. `build` returns the last output, and gives any
+// others to GraphArgs::Store. A graph is compiled for each set of shapes and
+// parameters.
+template <typename Params>
+void RunExternGraph(const ExternArgs& args,
+                    const Params& params,
+                    MPSGraphTensor* (*build)(GraphArgs*,
+                                             const GraphTensors& inputs,
+                                             const Params&)) {
+  const AutoreleasePool pool;
+  LaunchArgs launch = SignatureOf(args);
+  int32_t fields[sizeof(Params) / sizeof(int32_t)];
+  std::memcpy(fields, &params, sizeof(fields));
+  launch.config.assign(std::begin(fields), std::end(fields));
+  const std::vector<MemoryRange> ranges = RangesOf(args);
+  std::vector<GraphOperand> operands;
+  for (const View& view : args.operands()) {
+    Require(view.IsDense(), "a graph takes only dense operands");
+    operands.push_back({ranges[operands.size()], view.shape, view.dtype()});
+    launch.config =
+        Joined(launch.config, Joined({Length(view.shape)}, view.shape));
+  }
+  const auto build_on_inputs = [&](MPSGraph*, GraphArgs* graph_args) {
+    GraphTensors inputs;
+    for (const View& input : args.inputs)
+      inputs.push_back(
+          graph_args->Feed(inputs.size(), input.shape, input.dtype()));
+    return build(graph_args, inputs, params);
+  };
+  const auto graph = GraphCache::Instance().Find(
+      launch, reinterpret_cast<intptr_t>(build), build_on_inputs);
+  RunCompiledGraph(launch, graph, operands);
+}
+
+struct ExternShader {
+  // Its own source, and the sources that it builds on, in order.
+  const char* source;
+  std::vector<const char*> libraries;
+  // Compile-time constants, by name. Each set of values is compiled separately,
+  // so there must be few.
+  std::map<std::string, int64_t> constants = {};
+};
+
+// A thread for each element of the launch's shape, which has one dimension.
+inline DispatchPlan PlanPerElement(const LaunchArgs& launch,
+                                   int64_t most_threads) {
   const int64_t count = launch.shape[0];
   int64_t group = kGroup;
   while (group > most_threads) group /= 2;
-  return {"each", false, {}, count, 1, 0, group, count};
+  return {"per_element", false, {}, count, 1, 0, group, count};
 }
 
-// `shared` is source that several of a family's shaders start with.
-inline void RunEach(LaunchArgs launch,
-                    const char* source,
-                    const char* shared = "") {
-  // As attributes, new sizes compile nothing.
-  for (int64_t number : launch.config)
-    AppendAttribute(number, DataType::INT32, &launch.attributes);
-  launch.config.clear();
-  Dispatch(launch,
-           {{kReduceGroupSource, shared},
-            {kPerElementSource},
-            {{"each", "run_each", false, false}},
-            PlanEach},
-           source);
-}
-
-inline DispatchPlan PlanStrips(const LaunchArgs& launch, int64_t most_threads) {
-  DispatchPlan plan = PlanEach(launch, most_threads);
-  plan.variant = "strips";
+inline DispatchPlan PlanRegisterBlocked(const LaunchArgs& launch,
+                                        int64_t most_threads) {
+  DispatchPlan plan = PlanPerElement(launch, most_threads);
+  plan.variant = "register_blocked";
   return plan;
 }
 
-// `compiled` becomes CONFIG1 and on, and so must have few possible values.
-inline void RunStrips(LaunchArgs launch,
-                      int64_t rows,
-                      int64_t columns,
-                      const Extents& compiled,
-                      const char* source,
-                      std::vector<const char*> shared = {}) {
-  const int64_t strip = rows >= 16 ? 8 : 4;
-  launch.shape = {launch.shape[0] / rows * CeilDiv(rows, strip)};
-  for (int64_t number : Joined({rows, columns}, launch.config))
-    AppendAttribute(number, DataType::INT32, &launch.attributes);
-  launch.config = Joined({strip}, compiled);
-  Dispatch(launch,
-           {shared,
-            {kRegisterBlockedSource},
-            {{"strips", "run_strips", false, false}},
-            PlanStrips},
-           source);
+// The parameters are passed as bytes, so new sizes compile nothing.
+template <typename Params>
+void DispatchExtern(const ExternArgs& args,
+                    const Params& params,
+                    const ExternShader& shader,
+                    Schedule schedule,
+                    int64_t threads) {
+  const AutoreleasePool pool;
+  LaunchArgs launch = SignatureOf(args);
+  launch.shape = {threads};
+  launch.attributes = AsBytes(std::vector<Params>{params});
+  std::string constants;
+  for (const auto& [name, value] : shader.constants) {
+    constants += "enum { " + name + " = " + std::to_string(value) + " };\n";
+    launch.config.push_back(value);
+  }
+  schedule.before = {constants.c_str(), kReduceGroupSource};
+  schedule.before.insert(
+      schedule.before.end(), shader.libraries.begin(), shader.libraries.end());
+  Command command = ShaderCommand(
+      launch, {PlanPass(launch, schedule, shader.source, schedule.plan)});
+  command.ranges = RangesOf(args);
+  RunCommand(command);
+}
+
+// A thread for each element of the first output: see shader/per_element.metal.
+template <typename Params>
+void RunPerElement(const ExternArgs& args,
+                   const Params& params,
+                   const ExternShader& shader) {
+  const Variant variant = {"per_element", "run_per_element", false, false};
+  DispatchExtern(args,
+                 params,
+                 shader,
+                 {{}, {kPerElementSource}, {variant}, PlanPerElement},
+                 Product(args.outputs[0].shape));
+}
+
+// For outputs that are planes with that many rows, a thread for a few rows of
+// one column: see shader/register_blocked.metal.
+template <typename Params>
+void RunRegisterBlocked(const ExternArgs& args,
+                        const Params& params,
+                        ExternShader shader,
+                        int64_t rows) {
+  const int64_t block_rows = rows >= 16 ? 8 : 4;
+  shader.constants["kBlockRows"] = block_rows;
+  const Variant variant = {
+      "register_blocked", "run_register_blocked", false, false};
+  DispatchExtern(
+      args,
+      params,
+      shader,
+      {{}, {kRegisterBlockedSource}, {variant}, PlanRegisterBlocked},
+      Product(args.outputs[0].shape) / rows * CeilDiv(rows, block_rows));
 }
 
 }  // namespace phi::mpsgen

@@ -21,7 +21,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/dtypes.h"
@@ -62,12 +61,9 @@ struct Operand {
   DataType dtype;
   // In elements. Where it is 0, an input is broadcast and an output is reduced.
   Extents strides;
-  // A routine's operands share no shape. Each is dense, in a shape of its own.
-  std::optional<Extents> own_shape = std::nullopt;
 
-  // The operand's own shape: 1 wherever it does not move.
+  // The operand's own shape: 1 wherever its stride is 0.
   Extents Shape(Extents common) const {
-    if (own_shape) return *own_shape;
     for (size_t d = 0; d < common.size(); ++d) {
       if (strides[d] == 0) common[d] = 1;
     }
@@ -76,7 +72,6 @@ struct Operand {
 
   // The strides that it would have with no gaps.
   Extents DenseStrides(const Extents& common) const {
-    if (own_shape) return strides;
     Extents dense(common.size());
     int64_t step = 1;
     for (size_t d = common.size(); d-- > 0;) {
@@ -93,7 +88,6 @@ struct Operand {
 
   // Elements from its first to its last. Strides must not be negative.
   int64_t Span(const Extents& common) const {
-    if (own_shape) return Product(*own_shape);
     int64_t span = 1;
     for (size_t d = 0; d < common.size(); ++d)
       span += (common[d] - 1) * strides[d];
@@ -105,7 +99,7 @@ struct Operand {
   }
 };
 
-// Places a tensor in a common shape, aligned from the right.
+// A tensor broadcast to a common shape, with the last dimensions aligned.
 inline Operand OperandOver(char* data,
                            DataType dtype,
                            const Extents& shape,
@@ -145,15 +139,13 @@ struct LaunchArgs {
 
   bool HasRows() const { return !row_dimensions.empty(); }
 
-  // Without rows, an output that stands still is the sum of what it meets.
+  // Without rows, an output dimension with stride 0 is summed over.
   bool IsReduced(size_t d) const {
     return HasRows() ? row_dimensions[d] != 0
                      : shape[d] != 1 && out().strides[d] == 0;
   }
 
-  bool IsSummed() const {
-    return !HasRows() && !out().own_shape && out().Shape(shape) != shape;
-  }
+  bool IsSummed() const { return !HasRows() && out().Shape(shape) != shape; }
 
   // False where all inputs are broadcast, so that none of them has the size.
   bool IsSpanned(size_t d) const {
@@ -183,7 +175,7 @@ using Runner = void (*)(const LaunchArgs& launch);
 // How a kernel was generated, for the stages that it does not write itself.
 struct Lowering {
   Runner copy;
-  // A routine that has both a graph and a shader asks this.
+  // For an extern kernel that has both a graph and a shader.
   bool prefers_shaders;
 };
 
@@ -200,7 +192,7 @@ inline LaunchArgs Squeezed(LaunchArgs launch) {
   return launch;
 }
 
-// Merges neighbouring dimensions that every operand walks as one.
+// Merges neighbouring dimensions that are contiguous in every operand.
 inline LaunchArgs Collapsed(LaunchArgs launch) {
   launch = Squeezed(launch);
   for (size_t d = launch.shape.size(); d-- > 1;) {

@@ -19,7 +19,6 @@
 
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <optional>
 #include <set>
@@ -89,21 +88,13 @@ class LaunchPlan {
              Views inputs,
              const std::vector<Scalar>& attributes = {}) {
     CheckDeviceType(kernel_, dtype);
-    return stages_.emplace_back(run, dtype, std::move(inputs), attributes);
+    return AddNode(
+        std::make_unique<Stage>(run, dtype, std::move(inputs), attributes));
   }
 
-  // The result is dense, in the given shape and dtype.
-  View AddExtern(Runner run,
-                 DataType dtype,
-                 Views inputs,
-                 const Extents& shape,
-                 DataType result_dtype,
-                 Extents config) {
-    CheckDeviceType(kernel_, dtype);
-    const View result = Temporary(shape, result_dtype);
-    stages_.emplace_back(
-        run, dtype, std::move(inputs), result, std::move(config));
-    return result;
+  template <typename Node>
+  Node& AddNode(std::unique_ptr<Node> node) {
+    return static_cast<Node&>(*nodes_.emplace_back(std::move(node)));
   }
 
   void Copy(const View& from, const View& to) {
@@ -166,21 +157,21 @@ class LaunchPlan {
 
   void Run() {
     for (OutputBinding& output : outputs_) GiveOwnMemory(&output);
-    const std::vector<const Stage*> stages = NeededStages();
-    for (const Stage* stage : stages) {
-      for (const View& input : stage->inputs()) CheckReadable(input);
+    const std::vector<const PlanNode*> nodes = NeededNodes();
+    for (const PlanNode* node : nodes) {
+      for (const View& input : node->inputs()) CheckReadable(input);
     }
-    for (const OutputBinding& output : outputs_) Allocate(output, stages);
+    for (const OutputBinding& output : outputs_) Allocate(output, nodes);
     Stream stream(kernel_, dev_ctx_.device());
     std::vector<std::shared_ptr<char[]>> temporaries;
-    for (const Stage* stage : stages) {
-      for (const View& view : stage->outputs()) {
+    for (const PlanNode* node : nodes) {
+      for (const View& view : node->outputs()) {
         Memory& memory = *view.memory;
         if (memory.data) continue;
         temporaries.push_back(NewMemory(memory.count * BytesOf(memory.dtype)));
         memory.data = temporaries.back().get();
       }
-      if (!CopiesOntoItself(*stage)) stage->Run(kernel_, dev_ctx_.device());
+      if (!CopiesOntoItself(*node)) node->Run(kernel_, dev_ctx_.device());
     }
     // MPSContext has no queue that Paddle could wait on, so each kernel waits.
     stream.Synchronize();
@@ -201,8 +192,8 @@ class LaunchPlan {
 
   size_t CountReaders(const View& view) const {
     size_t readers = 0;
-    for (const Stage& stage : stages_) {
-      for (const View& input : stage.inputs())
+    for (const auto& node : nodes_) {
+      for (const View& input : node->inputs())
         readers += input.memory == view.memory;
     }
     return readers;
@@ -228,47 +219,48 @@ class LaunchPlan {
   }
 
   bool IsCopy(const View& view) const {
-    return std::any_of(stages_.begin(), stages_.end(), [&](const Stage& stage) {
-      return stage.runner() == copy_ && Writes(stage, view);
+    return std::any_of(nodes_.begin(), nodes_.end(), [&](const auto& node) {
+      return node->runner() == copy_ && Writes(*node, view);
     });
   }
 
   // As a reshape does, where Paddle gives the output the input's memory.
-  bool CopiesOntoItself(const Stage& stage) const {
-    if (stage.runner() != copy_) return false;
-    const View& from = stage.inputs()[0];
-    const View& to = stage.outputs()[0];
+  bool CopiesOntoItself(const PlanNode& node) const {
+    if (node.runner() != copy_) return false;
+    const View& from = node.inputs()[0];
+    const View& to = node.outputs()[0];
     return from.data() == to.data() && from.shape == to.shape &&
            from.strides == to.strides && from.cast == DataType::UNDEFINED &&
            from.dtype() == to.dtype();
   }
 
-  static bool Writes(const Stage& stage, const View& view) {
-    const Views& outputs = stage.outputs();
+  static bool Writes(const PlanNode& node, const View& view) {
+    const Views& outputs = node.outputs();
     return std::any_of(outputs.begin(), outputs.end(), [&](const View& each) {
       return each.memory == view.memory;
     });
   }
 
-  std::vector<const Stage*> NeededStages() const {
+  std::vector<const PlanNode*> NeededNodes() const {
     std::set<const Memory*> needed;
     for (const OutputBinding& output : outputs_)
       needed.insert(output.view.memory.get());
-    std::vector<const Stage*> stages;
-    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+    std::vector<const PlanNode*> nodes;
+    for (auto each = nodes_.rbegin(); each != nodes_.rend(); ++each) {
+      const PlanNode* node = each->get();
       bool is_needed = false;
-      for (const View& view : stage->outputs())
+      for (const View& view : node->outputs())
         is_needed |= needed.count(view.memory.get());
       if (!is_needed) continue;
-      stages.insert(stages.begin(), &*stage);
-      for (const View& view : stage->inputs()) needed.insert(view.memory.get());
+      nodes.insert(nodes.begin(), node);
+      for (const View& view : node->inputs()) needed.insert(view.memory.get());
     }
-    return stages;
+    return nodes;
   }
 
   // Where it is safe, the stage that computes an output writes it in its place.
   void Allocate(const OutputBinding& output,
-                const std::vector<const Stage*>& stages) {
+                const std::vector<const PlanNode*>& nodes) {
     DenseTensor* tensor = output.tensor;
     if (ShapeOf(*tensor) != output.view.shape || tensor->dims().size() < 0) {
       const DenseTensorMeta meta(output.dtype,
@@ -283,9 +275,9 @@ class LaunchPlan {
     if (output.widened_dtype) return;
     const View layout{nullptr, ShapeOf(*tensor), StridesOf(*tensor)};
     if (layout.IsDense()) {
-      if (OverlapsInput(*tensor) && MustWait(output, stages)) return;
+      if (OverlapsInput(*tensor) && MustWait(output, nodes)) return;
     } else {
-      if (!output.writer || MustWait(output, stages)) return;
+      if (!output.writer || MustWait(output, nodes)) return;
       output.writer->SetResultStrides(layout.strides);
     }
     output.view.memory->data = DataOf(*tensor);
@@ -307,14 +299,14 @@ class LaunchPlan {
   // Whether an input is still read once the output is written to, or a later
   // stage might decline the call, or the GPU might find a bad index.
   bool MustWait(const OutputBinding& output,
-                const std::vector<const Stage*>& stages) const {
+                const std::vector<const PlanNode*>& nodes) const {
     bool is_written = false;
-    for (const Stage* stage : stages) {
+    for (const PlanNode* node : nodes) {
       const bool copies_temporary =
-          stage->runner() == copy_ && stage->inputs()[0].memory->count >= 0;
+          node->runner() == copy_ && node->inputs()[0].memory->count >= 0;
       if (is_written && !copies_temporary) return true;
-      is_written |= Writes(*stage, output.view);
-      if (stage->is_extern()) return true;
+      is_written |= Writes(*node, output.view);
+      if (!node->AllowsAliasing()) return true;
     }
     return false;
   }
@@ -332,7 +324,7 @@ class LaunchPlan {
   Runner copy_;
   bool prefers_shaders_;
   std::vector<DenseTensor> held_;
-  std::deque<Stage> stages_;
+  std::vector<std::unique_ptr<PlanNode>> nodes_;
   std::vector<OutputBinding> outputs_;
   std::vector<std::pair<DenseTensor*, DataType>> reserved_;
 };

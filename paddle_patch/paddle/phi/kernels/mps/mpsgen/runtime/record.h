@@ -24,6 +24,7 @@
 namespace phi::mpsgen {
 
 struct Command;
+struct IndexCheck;
 
 // A replay runs no host code. So whatever touches a tensor's memory hands its
 // job to the recorder, which does it, and notes how the GPU can repeat it.
@@ -37,7 +38,8 @@ class Recorder {
                             const Operand& from,
                             const Operand& to) = 0;
   virtual bool HasZero(const Extents& shape, const Operand& integers) = 0;
-  virtual std::shared_ptr<char[]> CheckIndices(const LaunchArgs& launch) = 0;
+  virtual std::shared_ptr<char[]> CheckIndices(const LaunchArgs& launch,
+                                               const IndexCheck& check) = 0;
   // For a read that the GPU cannot repeat.
   virtual void HostReads(const Extents& shape, const Operand& operand) = 0;
 };

@@ -63,22 +63,22 @@ inline Extents Range(int64_t count) {
   return values;
 }
 
-// A place in a list, or an axis. A negative one counts from the end.
-inline size_t CheckedPlace(int64_t place, int64_t count, const char* noun) {
-  if (place < -count || place >= count) {
-    Reject(noun + (" " + std::to_string(place)) + " is outside " +
+// An index into a list, or an axis. A negative one counts from the end.
+inline size_t CheckedIndex(int64_t index, int64_t count, const char* noun) {
+  if (index < -count || index >= count) {
+    Reject(noun + (" " + std::to_string(index)) + " is outside " +
            Listed({-count, count - 1}));
   }
-  return place < 0 ? place + count : place;
+  return index < 0 ? index + count : index;
 }
 
 inline int64_t Item(const Extents& values, int64_t index) {
-  return values[CheckedPlace(index, Length(values), "index")];
+  return values[CheckedIndex(index, Length(values), "index")];
 }
 
 // Unlike in Python, a bound past either end is an error.
 inline size_t CheckedBound(int64_t bound, int64_t count) {
-  return bound == count ? count : CheckedPlace(bound, count, "index");
+  return bound == count ? count : CheckedIndex(bound, count, "index");
 }
 
 inline Extents Between(const Extents& values, int64_t start, int64_t stop) {
@@ -126,7 +126,7 @@ inline Extents BroadcastShapes(const std::vector<Extents>& shapes) {
 inline Extents AxisMask(size_t rank, const Extents& axes) {
   Extents mask(std::max<size_t>(rank, 1));
   for (int64_t axis : axes) {
-    if (mask[CheckedPlace(axis, Length(mask), "axis")]++)
+    if (mask[CheckedIndex(axis, Length(mask), "axis")]++)
       Reject("the axes " + Listed(axes) + " name one axis twice");
   }
   mask.resize(rank);

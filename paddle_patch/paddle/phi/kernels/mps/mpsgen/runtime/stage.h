@@ -17,6 +17,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/arguments.h"
@@ -55,6 +56,12 @@ struct View {
     return true;
   }
 
+  // Elements from its first to its last. Strides must not be negative.
+  int64_t Span() const {
+    return Product(shape) == 0 ? 0
+                               : Operand{nullptr, dtype(), strides}.Span(shape);
+  }
+
   char* data() const { return memory->data + offset * BytesOf(memory->dtype); }
 
   Operand Over(const Extents& common) const {
@@ -81,13 +88,14 @@ inline View Splat(char* truth, const Extents& shape) {
           Extents(shape.size(), 0)};
 }
 
-// Zeros that take no memory. They lend a stage their shape.
+// A stride-0 operand that only widens the stage's iteration shape.
 inline View ShapeOnly(const Extents& shape) {
   static char zero = 0;
   return Splat(&zero, shape);
 }
 
-// Stands in for an operand whose values are not used, and is safe to divide by.
+// A placeholder for an operand whose values are not used. It is safe to divide
+// by.
 inline View Absent() {
   static char one = 1;
   return Splat(&one, {});
@@ -99,33 +107,43 @@ inline View Zeros(const Extents& shape, DataType dtype) {
   return zeros;
 }
 
-// One graph, or one dispatch. Its inputs are broadcast to a common shape.
-class Stage {
+// One step of a LaunchPlan: a Stage, or an ExternKernel.
+class PlanNode {
+ public:
+  virtual ~PlanNode() = default;
+
+  const Views& inputs() const { return inputs_; }
+  const Views& outputs() const { return outputs_; }
+
+  // Whether an output may share memory with an input of the plan.
+  virtual bool AllowsAliasing() const { return false; }
+  // The function that launches a stage, or null.
+  virtual Runner runner() const { return nullptr; }
+  // Every view has its data by now.
+  virtual void Run(const char* kernel, void* device) const = 0;
+
+ protected:
+  PlanNode(Views inputs, Views outputs)
+      : inputs_(std::move(inputs)), outputs_(std::move(outputs)) {}
+
+  Views inputs_;
+  Views outputs_;
+};
+
+// A generated graph or shader. Its inputs are broadcast to a common shape.
+class Stage : public PlanNode {
  public:
   Stage(Runner run,
         DataType dtype,
         Views inputs,
         const std::vector<Scalar>& attributes)
-      : run_(run), dtype_(dtype), inputs_(std::move(inputs)) {
+      : PlanNode(std::move(inputs), {}), run_(run), dtype_(dtype) {
     std::vector<Extents> shapes;
     for (const View& input : inputs_) shapes.push_back(input.shape);
     shape_ = BroadcastShapes(shapes);
     for (const Scalar& value : attributes)
       AppendAttribute(value, dtype, &attributes_);
   }
-
-  // A routine, whose dense inputs and one output each keep their own shape.
-  Stage(Runner run,
-        DataType dtype,
-        Views inputs,
-        const View& output,
-        Extents config)
-      : run_(run),
-        dtype_(dtype),
-        inputs_(std::move(inputs)),
-        outputs_{output},
-        config_(std::move(config)),
-        is_extern_(true) {}
 
   // Makes it work along rows: some axes of a tensor of that shape.
   void Along(const Extents& shape, const Extents& axes, Extents config = {}) {
@@ -170,20 +188,17 @@ class Stage {
 
   void WriteTo(const View& view) { outputs_.push_back(view); }
 
-  Runner runner() const { return run_; }
+  // RunGraph and RunShader redirect an output that would overwrite an input.
+  bool AllowsAliasing() const override { return true; }
+  Runner runner() const override { return run_; }
   DataType dtype() const { return dtype_; }
-  bool is_extern() const { return is_extern_; }
   DataType number() const { return NumberType(dtype_); }
-  const Views& inputs() const { return inputs_; }
-  const Views& outputs() const { return outputs_; }
 
-  // Every view has its data by now.
-  void Run(const char* kernel, void* device) const {
+  void Run(const char* kernel, void* device) const override {
     const auto is_empty = [](const View& view) {
       return Product(view.shape) == 0;
     };
     if (std::all_of(outputs_.begin(), outputs_.end(), is_empty)) return;
-    if (is_extern_) return run_(ExternArgs(kernel, device));
     // A sum of no elements is zero.
     if (Product(shape_) == 0 && rows_.empty()) return FillZeros(outputs_[0]);
     LaunchArgs launch{kernel,
@@ -230,29 +245,12 @@ class Stage {
     CopyElements(shape, zeros, view.Over(shape));
   }
 
-  LaunchArgs ExternArgs(const char* kernel, void* device) const {
-    LaunchArgs launch{kernel, device, dtype_, {Product(outputs_[0].shape)}};
-    launch.config = config_;
-    Views views = inputs_;
-    views.push_back(outputs_[0]);
-    for (const View& view : views) {
-      launch.operands.push_back({view.data(),
-                                 view.memory->dtype,
-                                 FullStrides(view.shape),
-                                 view.shape});
-    }
-    return launch;
-  }
-
   Runner run_;
   DataType dtype_;
-  Views inputs_;
-  Views outputs_;
   std::vector<char> attributes_;
   Extents shape_;
   Extents rows_;
   Extents config_;
-  bool is_extern_ = false;
 };
 
 }  // namespace phi::mpsgen

@@ -1,9 +1,13 @@
 // The schedule for an extern kernel with one thread for each output element.
+//
+// The kernel's shader names its parameter struct Attributes, and supplies
+//   compute_element(inputs..., outputs..., params, index)
 
-#define POINTER(i) memory.in##i,
-static void run_each(Memory memory, constant Layout<uint>& layout,
-                     constant Attributes& attrs, ThreadIds ids) {
-  const uint at = ids.group * ids.group_size + ids.tid;
-  if (at >= layout.count) return;
-  memory.out0[at] = RESULT0(element(EACH_INPUT(POINTER) attrs, int(at)));
+#define INPUT_START(i) memory.in##i,
+#define OUTPUT_START(i) memory.out##i,
+static void run_per_element(Memory memory, constant Layout<uint>& layout,
+                            constant Attributes& params, ThreadIds ids) {
+  const uint index = ids.group * ids.group_size + ids.tid;
+  if (index >= layout.count) return;
+  compute_element(EACH_INPUT(INPUT_START) EACH_OUTPUT(OUTPUT_START) params, int(index));
 }

@@ -1,15 +1,23 @@
-// The schedule for an extern kernel where each thread computes several rows of one column.
+// The schedule for an extern kernel whose outputs have the shape [planes, rows, columns], where
+// each thread computes kBlockRows rows of one column.
+//
+// The kernel's shader names its parameter struct Attributes, and supplies
+//   out_rows(params) and out_columns(params)
+//   compute_block(inputs..., outputs..., params, plane, row, column)
+// Each output pointer is at the block's first element.
 
-#define POINTER(i) memory.in##i,
-static void run_strips(Memory memory, constant Layout<uint>& layout,
-                       constant Attributes& attrs, ThreadIds ids) {
+#define INPUT_START(i) memory.in##i,
+#define BLOCK_START(i) memory.out##i + (plane * rows + row) * columns + column,
+static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
+                                 constant Attributes& params, ThreadIds ids) {
   const uint global_tid = ids.group * ids.group_size + ids.tid;
   if (global_tid >= layout.count) return;
-  const uint strips = (uint(attrs.rows) + CONFIG0 - 1) / CONFIG0;
-  const uint line = global_tid / uint(attrs.columns);
-  const int column = global_tid - line * attrs.columns;
-  const int plane = line / strips;
-  const int row = (line - plane * strips) * CONFIG0;
-  device RESULT0* out = memory.out0 + (plane * attrs.rows + row) * attrs.columns + column;
-  strip(EACH_INPUT(POINTER) out, attrs, plane, row, column);
+  const int rows = out_rows(params);
+  const int columns = out_columns(params);
+  const uint blocks = (uint(rows) + kBlockRows - 1) / kBlockRows;
+  const uint line = global_tid / uint(columns);
+  const int column = global_tid - line * columns;
+  const int plane = line / blocks;
+  const int row = (line - plane * blocks) * kBlockRows;
+  compute_block(EACH_INPUT(INPUT_START) EACH_OUTPUT(BLOCK_START) params, plane, row, column);
 }

@@ -74,7 +74,7 @@ inline Extents OffAxes(const Extents& values, const Extents& axes) {
 inline Extents BesideChannels(const Extents& shape, const std::string& format) {
   const int64_t rank = Length(shape);
   const int64_t channels =
-      CheckedPlace(format == "NHWC" ? -1 : 1, rank, "axis");
+      CheckedIndex(format == "NHWC" ? -1 : 1, rank, "axis");
   return OffAxes(Range(rank), {channels});
 }
 
@@ -117,9 +117,9 @@ inline Extents Permuted(const Extents& values, const Extents& order) {
 }
 
 inline Extents InverseOrder(const Extents& order) {
-  const Extents places = Permuted(Range(Length(order)), order);
-  Extents inverse(places.size());
-  for (size_t d = 0; d < places.size(); ++d) inverse[places[d]] = d;
+  const Extents axes = Permuted(Range(Length(order)), order);
+  Extents inverse(axes.size());
+  for (size_t d = 0; d < axes.size(); ++d) inverse[axes[d]] = d;
   return inverse;
 }
 
@@ -133,7 +133,7 @@ inline Extents SlicedShape(Extents shape,
                            int64_t axis,
                            int64_t start,
                            int64_t stop) {
-  int64_t& size = shape[CheckedPlace(axis, Length(shape), "axis")];
+  int64_t& size = shape[CheckedIndex(axis, Length(shape), "axis")];
   if (start < 0 || stop < start || stop > size)
     Reject(Listed({start, stop}) + " is no part of an axis of size " +
            std::to_string(size));
@@ -150,7 +150,7 @@ inline View Slice(View x, int64_t axis, int64_t start, int64_t stop) {
 inline Extents ConcatShape(const Views& parts, int64_t axis) {
   if (parts.empty()) Reject("there is no tensor to join");
   Extents shape = parts[0].shape;
-  const size_t along = CheckedPlace(axis, Length(shape), "axis");
+  const size_t along = CheckedIndex(axis, Length(shape), "axis");
   shape[along] = 0;
   for (const View& part : parts) {
     if (part.shape.size() != shape.size() ||
@@ -175,8 +175,8 @@ inline Views SplitLike(const View& x, const Views& parts, int64_t axis) {
 inline View Concat(LaunchPlan* plan, const Views& parts, int64_t axis) {
   const Extents shape = ConcatShape(parts, axis);
   const View whole = Temporary(shape, parts[0].dtype());
-  const Views places = SplitLike(whole, parts, axis);
-  for (size_t i = 0; i < parts.size(); ++i) plan->Copy(parts[i], places[i]);
+  const Views targets = SplitLike(whole, parts, axis);
+  for (size_t i = 0; i < parts.size(); ++i) plan->Copy(parts[i], targets[i]);
   return whole;
 }
 

@@ -1,38 +1,35 @@
 // Max and mean pooling of a large image, with register blocking.
 
-enum { kMax, kMeanOfImage, kMeanWithPadding, kPooling = CONFIG4 };
+typedef PoolParams Attributes;
 
-struct Attributes {
-  int rows, columns;
-  WindowDim y, x;
-  int pooling, height, width;
-};
+// p.pooling, known at compile time.
+constant Pooling kPooling = Pooling(kPoolingNumber);
 
 static int divisor(WindowDim dim, int index, int length) {
   const Span span = span_at(dim, index, length);
-  return kPooling == kMeanWithPadding ? span.padded : span.end - span.start;
+  return kPooling == Pooling::kMeanWithPadding ? span.padded : span.end - span.start;
 }
 
-static void strip(device const INPUT0* image, device RESULT0* out, constant Attributes& a,
-                  int plane, int row, int column) {
-  const float outside = kPooling == kMax ? kLowestFloat : 0.0f;
-  const Cells cells =
-      cells_from(image + plane * a.height * a.width, row * kDown - a.y.pad_before,
-                 column * a.x.stride - a.x.pad_before, a.height, a.width, outside);
+static void compute_block(device const INPUT0* image, device RESULT0* out,
+                          constant PoolParams& p, int plane, int row, int column) {
+  const float outside = kPooling == Pooling::kMax ? kLowestFloat : 0.0f;
+  const Patch pixels =
+      load_patch(image + plane * p.height * p.width, row * kRowStride - p.y.pad_before,
+                 column * p.x.stride - p.x.pad_before, p.height, p.width, outside);
 #pragma unroll
-  for (int k = 0; k < kStrip; ++k) {
-    if (row + k >= a.rows) continue;
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k >= p.y.out_size) continue;
     float result = outside;
     float lost = 0;
 #pragma unroll
-    for (int tap = 0; tap < kHigh * kWide; ++tap) {
-      const float value = cells.at[k * kDown + tap / kWide][tap % kWide];
-      if (kPooling != kMax) result = extend_sum(result, value, lost);
-      if (kPooling == kMax && (value > result || isnan(value))) result = value;
+    for (int tap = 0; tap < kWindowHeight * kWindowWidth; ++tap) {
+      const float value = pixels.at[k * kRowStride + tap / kWindowWidth][tap % kWindowWidth];
+      if (kPooling != Pooling::kMax) result = extend_sum(result, value, lost);
+      if (kPooling == Pooling::kMax && (value > result || isnan(value))) result = value;
     }
-    if (kPooling != kMax) {
-      result /= float(divisor(a.y, row + k, a.height) * divisor(a.x, column, a.width));
+    if (kPooling != Pooling::kMax) {
+      result /= float(divisor(p.y, row + k, p.height) * divisor(p.x, column, p.width));
     }
-    out[k * a.columns] = RESULT0(result);
+    out[k * p.x.out_size] = RESULT0(result);
   }
 }

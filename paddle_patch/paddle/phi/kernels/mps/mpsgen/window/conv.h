@@ -22,18 +22,34 @@
 
 namespace phi::mpsgen {
 
-// The config starts with the window and the groups.
+inline ConvParams ConvParamsOf(const Extents& image,
+                               int64_t out_channels,
+                               const Extents& window,
+                               int64_t groups,
+                               bool is_transposed) {
+  ConvParams params;
+  params.y = WindowDimOf(window, 0);
+  params.x = WindowDimOf(window, 1);
+  params.groups = groups;
+  params.is_transposed = is_transposed;
+  params.batch = image[0];
+  params.channels = image[1];
+  params.height = image[2];
+  params.width = image[3];
+  params.out_channels = out_channels;
+  return params;
+}
+
 inline MPSGraphConvolution2DOpDescriptor* ConvDescriptor(
-    const LaunchArgs& launch) {
-  const Extents window = Between(launch.config, 0, 12);
-  const WindowDim y = WindowDimOf(window, 0);
-  const WindowDim x = WindowDimOf(window, 1);
+    const ConvParams& params) {
+  const WindowDim& y = params.y;
+  const WindowDim& x = params.x;
   return [MPSGraphConvolution2DOpDescriptor
       descriptorWithStrideInX:x.stride
                     strideInY:y.stride
               dilationRateInX:x.dilation
               dilationRateInY:y.dilation
-                       groups:launch.config[12]
+                       groups:params.groups
                   paddingLeft:x.pad_before
                  paddingRight:x.pad_after
                    paddingTop:y.pad_before
@@ -43,38 +59,36 @@ inline MPSGraphConvolution2DOpDescriptor* ConvDescriptor(
                 weightsLayout:MPSGraphTensorNamedDataLayoutOIHW];
 }
 
-inline MPSGraphTensor* ConvGraph(MPSGraph* graph, GraphArgs* args) {
-  const LaunchArgs& launch = args->launch();
-  const bool is_transposed = launch.config[13];
-  MPSGraphConvolution2DOpDescriptor* descriptor = ConvDescriptor(launch);
-  MPSGraphTensor* image = args->Cast(args->Whole(0), DataType::FLOAT32);
-  MPSGraphTensor* filter = args->Cast(args->Whole(1), DataType::FLOAT32);
-  if (!is_transposed)
+inline MPSGraphTensor* ConvGraph(GraphArgs* args,
+                                 const GraphTensors& inputs,
+                                 const ConvParams& params) {
+  MPSGraph* graph = args->graph();
+  MPSGraphConvolution2DOpDescriptor* descriptor = ConvDescriptor(params);
+  MPSGraphTensor* image = args->Cast(inputs[0], DataType::FLOAT32);
+  MPSGraphTensor* filter = args->Cast(inputs[1], DataType::FLOAT32);
+  if (!params.is_transposed)
     return [graph convolution2DWithSourceTensor:image
                                   weightsTensor:filter
                                      descriptor:descriptor
                                            name:nil];
-  return [graph
-      convolution2DDataGradientWithIncomingGradientTensor:image
-                                            weightsTensor:filter
-                                              outputShape:GraphShape(ShapeAt(
-                                                              launch, 2))
-                             forwardConvolutionDescriptor:descriptor
-                                                     name:nil];
+  MPSShape* shape = GraphShape({params.batch,
+                                params.out_channels,
+                                params.y.out_size,
+                                params.x.out_size});
+  return [graph convolution2DDataGradientWithIncomingGradientTensor:image
+                                                      weightsTensor:filter
+                                                        outputShape:shape
+                                       forwardConvolutionDescriptor:descriptor
+                                                               name:nil];
 }
 
-inline void ConvByGraph(const LaunchArgs& launch) {
-  RunWhole(launch, ConvGraph);
-}
-
-inline void ConvByShader(const LaunchArgs& launch) {
-  const int64_t groups = launch.config[12];
-  const bool is_transposed = launch.config[13];
+inline void ConvByShader(const ExternArgs& args, const ConvParams& params) {
   const bool is_depthwise =
-      groups == ShapeAt(launch, 0)[1] && groups == ShapeAt(launch, 2)[1];
-  if (is_depthwise && !is_transposed && FitsStrips(launch))
-    return RunWindowStrips(launch, kDepthwiseConvSource, 0);
-  RunEach(launch, kConvSource, kWindowSource);
+      params.groups == params.channels && params.groups == params.out_channels;
+  if (is_depthwise && !params.is_transposed &&
+      SuitsRegisterBlocking(args, params.y, params.x))
+    return RunBlockedWindow(args, params, WindowShader(kDepthwiseConvSource));
+  RunPerElement(args, params, WindowShader(kConvSource));
 }
 
 // Each limit is one past which MPSGraph was reported to abort or to go wrong.
@@ -88,9 +102,9 @@ inline bool GraphConvolves(const Extents& image,
     const WindowDim dim = WindowDimOf(window, axis);
     const int64_t larger = (is_transposed ? result : image)[2 + axis];
     const int64_t smaller = (is_transposed ? image : result)[2 + axis];
-    // What the last place of the window leaves over. MPSGraph has no ceil mode.
+    // The pixels that lie past the last window. MPSGraph has no ceil mode.
     const int64_t spare = larger + dim.pad_before + dim.pad_after -
-                          dim.reach() - (smaller - 1) * dim.stride;
+                          DilatedSize(dim) - (smaller - 1) * dim.stride;
     is_safe &= dim.size < 256 && spare >= 0 && spare < dim.stride;
     if (is_transposed && is_depthwise) is_safe &= spare <= dim.pad_after;
   }
@@ -111,19 +125,18 @@ inline View Conv2d(LaunchPlan* plan,
     return Zeros(shape, image.dtype());
   const Views inputs = {Dense(plan, image, image.shape),
                         Dense(plan, filter, filter.shape)};
-  CheckExternSizes(inputs, shape);
   const bool is_depthwise = groups > 1 && groups == image.shape[1];
   const bool by_graph =
       !(is_depthwise && plan->prefers_shaders()) &&
       GraphConvolves(image.shape, shape, window, is_depthwise, is_transposed);
-  const Extents sizes = Joined(From(image.shape, 1), {shape[1]});
-  return plan->AddExtern(
-      by_graph ? ConvByGraph : ConvByShader,
-      image.dtype(),
-      inputs,
-      shape,
-      DataType::FLOAT32,
-      Joined(Joined(window, {groups, is_transposed}), sizes));
+  const ConvParams params =
+      ConvParamsOf(image.shape, shape[1], window, groups, is_transposed);
+  const View out = Temporary(shape, DataType::FLOAT32);
+  AddExternKernel(plan, inputs, {out}, [=](const ExternArgs& args) {
+    if (by_graph) return RunExternGraph(args, params, ConvGraph);
+    ConvByShader(args, params);
+  });
+  return out;
 }
 
 }  // namespace phi::mpsgen

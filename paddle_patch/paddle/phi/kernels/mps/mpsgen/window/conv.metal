@@ -1,49 +1,45 @@
 // Any convolution or transposed convolution, with one thread for each output element.
 
-struct Attributes {
-  WindowDim y, x;
-  int groups, is_transposed;
-  int channels, height, width, result_channels;
-};
+typedef ConvParams Attributes;
 
 // The index in the image that one tap of the filter reads, or -1 for none.
-static int source(WindowDim dim, int index, int tap, int length, bool is_transposed) {
-  int at = index * dim.stride + tap * dim.dilation - dim.pad_before;
+static int source_pixel(WindowDim dim, int index, int tap, int length, bool is_transposed) {
+  int pixel = index * dim.stride + tap * dim.dilation - dim.pad_before;
   if (is_transposed) {
-    const int spread = index + dim.pad_before - tap * dim.dilation;
-    at = spread % dim.stride == 0 ? spread / dim.stride : -1;
+    const int scaled = index + dim.pad_before - tap * dim.dilation;
+    pixel = scaled % dim.stride == 0 ? scaled / dim.stride : -1;
   }
-  return at >= 0 && at < length ? at : -1;
+  return pixel >= 0 && pixel < length ? pixel : -1;
 }
 
-static float element(device const INPUT0* image, device const INPUT1* filter,
-                     constant Attributes& a, int at) {
-  const int x = at % a.x.out_size;
-  const int y = at / a.x.out_size % a.y.out_size;
-  const int plane = at / a.x.out_size / a.y.out_size;
-  const int channel = plane % a.result_channels;
-  const int inputs = a.channels / a.groups;
-  const int outputs = a.result_channels / a.groups;
+static void compute_element(device const INPUT0* image, device const INPUT1* filter,
+                            device RESULT0* out, constant ConvParams& p, int index) {
+  const int x = index % p.x.out_size;
+  const int y = index / p.x.out_size % p.y.out_size;
+  const int plane = index / p.x.out_size / p.y.out_size;
+  const int channel = plane % p.out_channels;
+  const int inputs = p.channels / p.groups;
+  const int outputs = p.out_channels / p.groups;
   const int first = channel / outputs * inputs;
-  image += (plane / a.result_channels * a.channels + first) * a.height * a.width;
+  image += (plane / p.out_channels * p.channels + first) * p.height * p.width;
   float total = 0;
   float lost = 0;
   for (int c = 0; c < inputs; ++c) {
-    const int pair = a.is_transposed ? (first + c) * outputs + channel % outputs
+    const int pair = p.is_transposed ? (first + c) * outputs + channel % outputs
                                      : channel * inputs + c;
-    for (int i = 0; i < a.y.size; ++i) {
-      const int row = source(a.y, y, i, a.height, a.is_transposed);
-      for (int j = 0; j < a.x.size; ++j) {
-        const int column = source(a.x, x, j, a.width, a.is_transposed);
+    for (int i = 0; i < p.y.size; ++i) {
+      const int row = source_pixel(p.y, y, i, p.height, p.is_transposed);
+      for (int j = 0; j < p.x.size; ++j) {
+        const int column = source_pixel(p.x, x, j, p.width, p.is_transposed);
         const bool is_inside = row >= 0 && column >= 0;
-        if (!is_inside && a.is_transposed) continue;
+        if (!is_inside && p.is_transposed) continue;
         // Padding is a real zero: times an infinite weight, it gives NaN.
         const float value =
-            is_inside ? float(image[(c * a.height + row) * a.width + column]) : 0.0f;
-        const float weight = filter[(pair * a.y.size + i) * a.x.size + j];
+            is_inside ? float(image[(c * p.height + row) * p.width + column]) : 0.0f;
+        const float weight = filter[(pair * p.y.size + i) * p.x.size + j];
         total = extend_sum(total, value * weight, lost);
       }
     }
   }
-  return total;
+  out[index] = RESULT0(total);
 }

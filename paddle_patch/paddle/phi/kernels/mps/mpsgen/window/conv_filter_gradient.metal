@@ -1,33 +1,30 @@
 // The gradient of a convolution by its filter, with one thread for each weight.
 
-struct Attributes {
-  WindowDim y, x;
-  int groups, batch, channels, height, width, result_channels;
-};
+typedef ConvParams Attributes;
 
-static float element(device const INPUT0* image, device const INPUT1* dout,
-                     constant Attributes& a, int at) {
-  const int left = at % a.x.size * a.x.dilation - a.x.pad_before;
-  const int top = at / a.x.size % a.y.size * a.y.dilation - a.y.pad_before;
-  const int pair = at / a.x.size / a.y.size;
-  const int inputs = a.channels / a.groups;
+static void compute_element(device const INPUT0* image, device const INPUT1* dout,
+                            device RESULT0* out, constant ConvParams& p, int index) {
+  const int left = index % p.x.size * p.x.dilation - p.x.pad_before;
+  const int top = index / p.x.size % p.y.size * p.y.dilation - p.y.pad_before;
+  const int pair = index / p.x.size / p.y.size;
+  const int inputs = p.channels / p.groups;
   const int result = pair / inputs;
-  const int channel = result / (a.result_channels / a.groups) * inputs + pair % inputs;
+  const int channel = result / (p.out_channels / p.groups) * inputs + pair % inputs;
   float total = 0;
   float lost = 0;
-  for (int n = 0; n < a.batch; ++n) {
-    device const INPUT0* plane = image + (n * a.channels + channel) * a.height * a.width;
+  for (int n = 0; n < p.batch; ++n) {
+    device const INPUT0* plane = image + (n * p.channels + channel) * p.height * p.width;
     device const INPUT1* next =
-        dout + (n * a.result_channels + result) * a.y.out_size * a.x.out_size;
-    for (int y = 0; y < a.y.out_size; ++y) {
-      const int row = top + y * a.y.stride;
-      for (int x = 0; x < a.x.out_size; ++x) {
-        const int column = left + x * a.x.stride;
-        const bool is_inside = row >= 0 && row < a.height && column >= 0 && column < a.width;
-        const float value = is_inside ? float(plane[row * a.width + column]) : 0.0f;
+        dout + (n * p.out_channels + result) * p.y.out_size * p.x.out_size;
+    for (int y = 0; y < p.y.out_size; ++y) {
+      const int row = top + y * p.y.stride;
+      for (int x = 0; x < p.x.out_size; ++x) {
+        const int column = left + x * p.x.stride;
+        const bool is_inside = row >= 0 && row < p.height && column >= 0 && column < p.width;
+        const float value = is_inside ? float(plane[row * p.width + column]) : 0.0f;
         total = extend_sum(total, value * float(*next++), lost);
       }
     }
   }
-  return total;
+  out[index] = RESULT0(total);
 }

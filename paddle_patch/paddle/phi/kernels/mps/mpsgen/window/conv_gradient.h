@@ -20,25 +20,22 @@
 
 namespace phi::mpsgen {
 
-inline MPSGraphTensor* FilterGradientGraph(MPSGraph* graph, GraphArgs* args) {
-  MPSGraphTensor* image = args->Cast(args->Whole(0), DataType::FLOAT32);
-  MPSGraphTensor* dout = args->Cast(args->Whole(1), DataType::FLOAT32);
-  MPSShape* shape = GraphShape(ShapeAt(args->launch(), 2));
-  return [graph
+inline MPSGraphTensor* FilterGradientGraph(GraphArgs* args,
+                                           const GraphTensors& inputs,
+                                           const ConvParams& params) {
+  MPSGraphConvolution2DOpDescriptor* descriptor = ConvDescriptor(params);
+  MPSGraphTensor* image = args->Cast(inputs[0], DataType::FLOAT32);
+  MPSGraphTensor* dout = args->Cast(inputs[1], DataType::FLOAT32);
+  MPSShape* shape = GraphShape({params.out_channels,
+                                params.channels / params.groups,
+                                params.y.size,
+                                params.x.size});
+  return [args->graph()
       convolution2DWeightsGradientWithIncomingGradientTensor:dout
                                                 sourceTensor:image
                                                  outputShape:shape
-                                forwardConvolutionDescriptor:ConvDescriptor(
-                                                                 args->launch())
+                                forwardConvolutionDescriptor:descriptor
                                                         name:nil];
-}
-
-inline void FilterGradientByGraph(const LaunchArgs& launch) {
-  RunWhole(launch, FilterGradientGraph);
-}
-
-inline void FilterGradientByShader(const LaunchArgs& launch) {
-  RunEach(launch, kConvFilterGradientSource, kWindowSource);
 }
 
 inline View FilterGradient(LaunchPlan* plan,
@@ -53,17 +50,17 @@ inline View FilterGradient(LaunchPlan* plan,
     return Zeros(filter, image.dtype());
   const Views inputs = {Dense(plan, image, image.shape),
                         Dense(plan, dout, dout.shape)};
-  CheckExternSizes(inputs, filter);
   // The shader has only one thread for each weight, so it is the last resort.
   const bool by_graph =
       GraphConvolves(image.shape, dout.shape, window, false, false);
-  return plan->AddExtern(
-      by_graph ? FilterGradientByGraph : FilterGradientByShader,
-      image.dtype(),
-      inputs,
-      filter,
-      DataType::FLOAT32,
-      Joined(Joined(window, {groups}), Joined(image.shape, {dout.shape[1]})));
+  const ConvParams params = ConvParamsOf(
+      image.shape, dout.shape[1], window, groups, /*is_transposed=*/false);
+  const View out = Temporary(filter, DataType::FLOAT32);
+  AddExternKernel(plan, inputs, {out}, [=](const ExternArgs& args) {
+    if (by_graph) return RunExternGraph(args, params, FilterGradientGraph);
+    RunPerElement(args, params, WindowShader(kConvFilterGradientSource));
+  });
+  return out;
 }
 
 }  // namespace phi::mpsgen

@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Generated from the .metal files of this folder in mpsgen's checkout.
+// Generated from this folder's .metal files and params.h, in mpsgen's checkout.
 // Do not edit. Change those files, and run `mpsgen generate`.
 
 #pragma once
@@ -22,40 +22,37 @@ namespace phi::mpsgen {
 inline constexpr char kBlockedPoolSource[] = R"METAL(
 // Max and mean pooling of a large image, with register blocking.
 
-enum { kMax, kMeanOfImage, kMeanWithPadding, kPooling = CONFIG4 };
+typedef PoolParams Attributes;
 
-struct Attributes {
-  int rows, columns;
-  WindowDim y, x;
-  int pooling, height, width;
-};
+// p.pooling, known at compile time.
+constant Pooling kPooling = Pooling(kPoolingNumber);
 
 static int divisor(WindowDim dim, int index, int length) {
   const Span span = span_at(dim, index, length);
-  return kPooling == kMeanWithPadding ? span.padded : span.end - span.start;
+  return kPooling == Pooling::kMeanWithPadding ? span.padded : span.end - span.start;
 }
 
-static void strip(device const INPUT0* image, device RESULT0* out, constant Attributes& a,
-                  int plane, int row, int column) {
-  const float outside = kPooling == kMax ? kLowestFloat : 0.0f;
-  const Cells cells =
-      cells_from(image + plane * a.height * a.width, row * kDown - a.y.pad_before,
-                 column * a.x.stride - a.x.pad_before, a.height, a.width, outside);
+static void compute_block(device const INPUT0* image, device RESULT0* out,
+                          constant PoolParams& p, int plane, int row, int column) {
+  const float outside = kPooling == Pooling::kMax ? kLowestFloat : 0.0f;
+  const Patch pixels =
+      load_patch(image + plane * p.height * p.width, row * kRowStride - p.y.pad_before,
+                 column * p.x.stride - p.x.pad_before, p.height, p.width, outside);
 #pragma unroll
-  for (int k = 0; k < kStrip; ++k) {
-    if (row + k >= a.rows) continue;
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k >= p.y.out_size) continue;
     float result = outside;
     float lost = 0;
 #pragma unroll
-    for (int tap = 0; tap < kHigh * kWide; ++tap) {
-      const float value = cells.at[k * kDown + tap / kWide][tap % kWide];
-      if (kPooling != kMax) result = extend_sum(result, value, lost);
-      if (kPooling == kMax && (value > result || isnan(value))) result = value;
+    for (int tap = 0; tap < kWindowHeight * kWindowWidth; ++tap) {
+      const float value = pixels.at[k * kRowStride + tap / kWindowWidth][tap % kWindowWidth];
+      if (kPooling != Pooling::kMax) result = extend_sum(result, value, lost);
+      if (kPooling == Pooling::kMax && (value > result || isnan(value))) result = value;
     }
-    if (kPooling != kMax) {
-      result /= float(divisor(a.y, row + k, a.height) * divisor(a.x, column, a.width));
+    if (kPooling != Pooling::kMax) {
+      result /= float(divisor(p.y, row + k, p.height) * divisor(p.x, column, p.width));
     }
-    out[k * a.columns] = RESULT0(result);
+    out[k * p.x.out_size] = RESULT0(result);
   }
 }
 )METAL";
@@ -63,192 +60,189 @@ static void strip(device const INPUT0* image, device RESULT0* out, constant Attr
 inline constexpr char kConvSource[] = R"METAL(
 // Any convolution or transposed convolution, with one thread for each output element.
 
-struct Attributes {
-  WindowDim y, x;
-  int groups, is_transposed;
-  int channels, height, width, result_channels;
-};
+typedef ConvParams Attributes;
 
 // The index in the image that one tap of the filter reads, or -1 for none.
-static int source(WindowDim dim, int index, int tap, int length, bool is_transposed) {
-  int at = index * dim.stride + tap * dim.dilation - dim.pad_before;
+static int source_pixel(WindowDim dim, int index, int tap, int length, bool is_transposed) {
+  int pixel = index * dim.stride + tap * dim.dilation - dim.pad_before;
   if (is_transposed) {
-    const int spread = index + dim.pad_before - tap * dim.dilation;
-    at = spread % dim.stride == 0 ? spread / dim.stride : -1;
+    const int scaled = index + dim.pad_before - tap * dim.dilation;
+    pixel = scaled % dim.stride == 0 ? scaled / dim.stride : -1;
   }
-  return at >= 0 && at < length ? at : -1;
+  return pixel >= 0 && pixel < length ? pixel : -1;
 }
 
-static float element(device const INPUT0* image, device const INPUT1* filter,
-                     constant Attributes& a, int at) {
-  const int x = at % a.x.out_size;
-  const int y = at / a.x.out_size % a.y.out_size;
-  const int plane = at / a.x.out_size / a.y.out_size;
-  const int channel = plane % a.result_channels;
-  const int inputs = a.channels / a.groups;
-  const int outputs = a.result_channels / a.groups;
+static void compute_element(device const INPUT0* image, device const INPUT1* filter,
+                            device RESULT0* out, constant ConvParams& p, int index) {
+  const int x = index % p.x.out_size;
+  const int y = index / p.x.out_size % p.y.out_size;
+  const int plane = index / p.x.out_size / p.y.out_size;
+  const int channel = plane % p.out_channels;
+  const int inputs = p.channels / p.groups;
+  const int outputs = p.out_channels / p.groups;
   const int first = channel / outputs * inputs;
-  image += (plane / a.result_channels * a.channels + first) * a.height * a.width;
+  image += (plane / p.out_channels * p.channels + first) * p.height * p.width;
   float total = 0;
   float lost = 0;
   for (int c = 0; c < inputs; ++c) {
-    const int pair = a.is_transposed ? (first + c) * outputs + channel % outputs
+    const int pair = p.is_transposed ? (first + c) * outputs + channel % outputs
                                      : channel * inputs + c;
-    for (int i = 0; i < a.y.size; ++i) {
-      const int row = source(a.y, y, i, a.height, a.is_transposed);
-      for (int j = 0; j < a.x.size; ++j) {
-        const int column = source(a.x, x, j, a.width, a.is_transposed);
+    for (int i = 0; i < p.y.size; ++i) {
+      const int row = source_pixel(p.y, y, i, p.height, p.is_transposed);
+      for (int j = 0; j < p.x.size; ++j) {
+        const int column = source_pixel(p.x, x, j, p.width, p.is_transposed);
         const bool is_inside = row >= 0 && column >= 0;
-        if (!is_inside && a.is_transposed) continue;
+        if (!is_inside && p.is_transposed) continue;
         // Padding is a real zero: times an infinite weight, it gives NaN.
         const float value =
-            is_inside ? float(image[(c * a.height + row) * a.width + column]) : 0.0f;
-        const float weight = filter[(pair * a.y.size + i) * a.x.size + j];
+            is_inside ? float(image[(c * p.height + row) * p.width + column]) : 0.0f;
+        const float weight = filter[(pair * p.y.size + i) * p.x.size + j];
         total = extend_sum(total, value * weight, lost);
       }
     }
   }
-  return total;
+  out[index] = RESULT0(total);
 }
 )METAL";
 
 inline constexpr char kConvFilterGradientSource[] = R"METAL(
 // The gradient of a convolution by its filter, with one thread for each weight.
 
-struct Attributes {
-  WindowDim y, x;
-  int groups, batch, channels, height, width, result_channels;
-};
+typedef ConvParams Attributes;
 
-static float element(device const INPUT0* image, device const INPUT1* dout,
-                     constant Attributes& a, int at) {
-  const int left = at % a.x.size * a.x.dilation - a.x.pad_before;
-  const int top = at / a.x.size % a.y.size * a.y.dilation - a.y.pad_before;
-  const int pair = at / a.x.size / a.y.size;
-  const int inputs = a.channels / a.groups;
+static void compute_element(device const INPUT0* image, device const INPUT1* dout,
+                            device RESULT0* out, constant ConvParams& p, int index) {
+  const int left = index % p.x.size * p.x.dilation - p.x.pad_before;
+  const int top = index / p.x.size % p.y.size * p.y.dilation - p.y.pad_before;
+  const int pair = index / p.x.size / p.y.size;
+  const int inputs = p.channels / p.groups;
   const int result = pair / inputs;
-  const int channel = result / (a.result_channels / a.groups) * inputs + pair % inputs;
+  const int channel = result / (p.out_channels / p.groups) * inputs + pair % inputs;
   float total = 0;
   float lost = 0;
-  for (int n = 0; n < a.batch; ++n) {
-    device const INPUT0* plane = image + (n * a.channels + channel) * a.height * a.width;
+  for (int n = 0; n < p.batch; ++n) {
+    device const INPUT0* plane = image + (n * p.channels + channel) * p.height * p.width;
     device const INPUT1* next =
-        dout + (n * a.result_channels + result) * a.y.out_size * a.x.out_size;
-    for (int y = 0; y < a.y.out_size; ++y) {
-      const int row = top + y * a.y.stride;
-      for (int x = 0; x < a.x.out_size; ++x) {
-        const int column = left + x * a.x.stride;
-        const bool is_inside = row >= 0 && row < a.height && column >= 0 && column < a.width;
-        const float value = is_inside ? float(plane[row * a.width + column]) : 0.0f;
+        dout + (n * p.out_channels + result) * p.y.out_size * p.x.out_size;
+    for (int y = 0; y < p.y.out_size; ++y) {
+      const int row = top + y * p.y.stride;
+      for (int x = 0; x < p.x.out_size; ++x) {
+        const int column = left + x * p.x.stride;
+        const bool is_inside = row >= 0 && row < p.height && column >= 0 && column < p.width;
+        const float value = is_inside ? float(plane[row * p.width + column]) : 0.0f;
         total = extend_sum(total, value * float(*next++), lost);
       }
     }
   }
-  return total;
+  out[index] = RESULT0(total);
 }
 )METAL";
 
 inline constexpr char kDepthwiseConvSource[] = R"METAL(
 // A convolution where each channel has one filter of its own, with register blocking.
 
-struct Attributes {
-  int rows, columns;
-  WindowDim y, x;
-  int groups, is_transposed;
-  int channels, height, width, result_channels;
-};
+typedef ConvParams Attributes;
 
-static void strip(device const INPUT0* image, device const INPUT1* filter,
-                  device RESULT0* out, constant Attributes& a, int plane, int row, int column) {
-  const Cells cells =
-      cells_from(image + plane * a.height * a.width, row * kDown - a.y.pad_before,
-                 column * a.x.stride - a.x.pad_before, a.height, a.width, 0.0f);
-  filter += uint(plane) % uint(a.channels) * kHigh * kWide;
-  float totals[kStrip] = {};
+static void compute_block(device const INPUT0* image, device const INPUT1* filter,
+                          device RESULT0* out, constant ConvParams& p, int plane, int row,
+                          int column) {
+  const Patch pixels =
+      load_patch(image + plane * p.height * p.width, row * kRowStride - p.y.pad_before,
+                 column * p.x.stride - p.x.pad_before, p.height, p.width, 0.0f);
+  filter += uint(plane) % uint(p.channels) * kWindowHeight * kWindowWidth;
+  float totals[kBlockRows] = {};
 #pragma unroll
-  for (int i = 0; i < kHigh; ++i) {
-    float weights[kWide];
+  for (int i = 0; i < kWindowHeight; ++i) {
+    float weights[kWindowWidth];
 #pragma unroll
-    for (int j = 0; j < kWide; ++j) weights[j] = filter[i * kWide + j];
+    for (int j = 0; j < kWindowWidth; ++j) weights[j] = filter[i * kWindowWidth + j];
 #pragma unroll
-    for (int k = 0; k < kStrip; ++k) {
+    for (int k = 0; k < kBlockRows; ++k) {
       // A sum for each line of the filter keeps every chain of roundings short.
       float line = 0;
 #pragma unroll
-      for (int j = 0; j < kWide; ++j) line = fma(cells.at[k * kDown + i][j], weights[j], line);
+      for (int j = 0; j < kWindowWidth; ++j) {
+        line = fma(pixels.at[k * kRowStride + i][j], weights[j], line);
+      }
       totals[k] += line;
     }
   }
 #pragma unroll
-  for (int k = 0; k < kStrip; ++k) {
-    if (row + k < a.rows) out[k * a.columns] = RESULT0(totals[k]);
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k < p.y.out_size) out[k * p.x.out_size] = RESULT0(totals[k]);
   }
 }
 )METAL";
 
 inline constexpr char kImagePatchSource[] = R"METAL(
 // Register blocking for a small window: a thread loads, once, every pixel that its windows cover.
+// RunBlockedWindow defines kWindowHeight, kWindowWidth and kRowStride.
 
-enum { kStrip = CONFIG0, kHigh = CONFIG1, kWide = CONFIG2, kDown = CONFIG3 };
-enum { kRowsRead = (kStrip - 1) * kDown + kHigh };
+enum { kRowsRead = (kBlockRows - 1) * kRowStride + kWindowHeight };
 
-struct Cells { float at[kRowsRead][kWide]; };
+template <typename Params>
+static int out_rows(constant Params& p) { return p.y.out_size; }
 
-// From the top left corner of the strip's first window.
-static Cells cells_from(device const INPUT0* image, int top, int left, int height,
+template <typename Params>
+static int out_columns(constant Params& p) { return p.x.out_size; }
+
+struct Patch { float at[kRowsRead][kWindowWidth]; };
+
+// From the top left corner of the block's first window.
+static Patch load_patch(device const INPUT0* image, int top, int left, int height,
                         int width, float outside) {
-  Cells cells;
+  Patch pixels;
   const int corner = top * width + left;
 #pragma unroll
   for (int i = 0; i < kRowsRead; ++i) {
 #pragma unroll
-    for (int j = 0; j < kWide; ++j) {
+    for (int j = 0; j < kWindowWidth; ++j) {
       const bool is_inside = uint(top + i) < uint(height) && uint(left + j) < uint(width);
-      cells.at[i][j] = is_inside ? float(image[corner + i * width + j]) : outside;
+      pixels.at[i][j] = is_inside ? float(image[corner + i * width + j]) : outside;
     }
   }
-  return cells;
+  return pixels;
 }
 )METAL";
 
 inline constexpr char kPoolSource[] = R"METAL(
 // Any pooling, with one thread for each output element.
 
-enum { kMax, kMeanOfImage, kMeanWithPadding, kPlaceOfMax };
+typedef PoolParams Attributes;
 
-struct Attributes {
-  WindowDim y, x;
-  int pooling, height, width;
-};
-
-static WIDE_RESULT0 element(device const INPUT0* image, constant Attributes& a, int at) {
-  const Span columns = span_at(a.x, at % a.x.out_size, a.width);
-  const Span rows = span_at(a.y, at / a.x.out_size % a.y.out_size, a.height);
-  image += at / a.x.out_size / a.y.out_size * a.height * a.width;
+static void compute_element(device const INPUT0* image, device RESULT0* out,
+                            constant PoolParams& p, int index) {
+  const Span columns = span_at(p.x, index % p.x.out_size, p.width);
+  const Span rows = span_at(p.y, index / p.x.out_size % p.y.out_size, p.height);
+  image += index / p.x.out_size / p.y.out_size * p.height * p.width;
   float largest = -INFINITY;
   float total = 0;
   float lost = 0;
   bool has_nan = false;
-  int index = -1;
+  int argmax = -1;
   for (int row = rows.start; row < rows.end; ++row) {
     for (int column = columns.start; column < columns.end; ++column) {
-      const float value = image[row * a.width + column];
+      const float value = image[row * p.width + column];
       total = extend_sum(total, value, lost);
       has_nan = has_nan || isnan(value);
       if (value > largest) {
         largest = value;
-        index = row * a.width + column;
+        argmax = row * p.width + column;
       }
     }
   }
-  if (a.pooling == kPlaceOfMax) return WIDE_RESULT0(index);
-  if (a.pooling == kMax) {
-    return WIDE_RESULT0(has_nan ? NAN : largest > kLowestFloat ? largest : kLowestFloat);
+  if (p.pooling == Pooling::kIndexOfMax) {
+    out[index] = RESULT0(argmax);
+    return;
   }
-  const int count = a.pooling == kMeanWithPadding
+  if (p.pooling == Pooling::kMax) {
+    out[index] = RESULT0(has_nan ? NAN : largest > kLowestFloat ? largest : kLowestFloat);
+    return;
+  }
+  const int count = p.pooling == Pooling::kMeanWithPadding
                         ? rows.padded * columns.padded
                         : (rows.end - rows.start) * (columns.end - columns.start);
-  return WIDE_RESULT0(total / float(count));
+  out[index] = RESULT0(total / float(count));
 }
 )METAL";
 
@@ -256,57 +250,50 @@ inline constexpr char kPoolGradientSource[] = R"METAL(
 // The gradient of pooling. One thread for each pixel adds the contributions of the windows that
 // cover it, in a fixed order and without atomics.
 
-enum { kMax, kMeanOfImage, kMeanWithPadding };
-
-struct Attributes {
-  WindowDim y, x;
-  int pooling, height, width;
-};
+typedef PoolParams Attributes;
 
 // The output indices whose windows cover one pixel of an axis.
 struct Range { int first, end; };
-static Range covering(WindowDim dim, int cell, int length) {
+static Range covering(WindowDim dim, int pixel, int length) {
   if (dim.stride == 0) {
-    return Range{int(long(cell) * dim.out_size / length),
-                  int((long(cell + 1) * dim.out_size + length - 1) / length)};
+    return Range{int(long(pixel) * dim.out_size / length),
+                  int((long(pixel + 1) * dim.out_size + length - 1) / length)};
   }
-  const int padded = cell + dim.pad_before;
+  const int padded = pixel + dim.pad_before;
   const int end = padded / dim.stride + 1;
   return Range{padded < dim.size ? 0 : (padded - dim.size) / dim.stride + 1,
                 end < dim.out_size ? end : dim.out_size};
 }
 
-static float element(device const INPUT0* dout, device const INPUT1* winners,
-                     constant Attributes& a, int at) {
-  const int cell = at % (a.height * a.width);
-  const int plane = at / (a.height * a.width);
-  const Range down = covering(a.y, cell / a.width, a.height);
-  const Range across = covering(a.x, cell % a.width, a.width);
+static void compute_element(device const INPUT0* dout, device const INPUT1* argmax,
+                            device RESULT0* out, constant PoolParams& p, int index) {
+  const int pixel = index % (p.height * p.width);
+  const int plane = index / (p.height * p.width);
+  const Range down = covering(p.y, pixel / p.width, p.height);
+  const Range across = covering(p.x, pixel % p.width, p.width);
   float total = 0;
   float lost = 0;
   for (int y = down.first; y < down.end; ++y) {
     for (int x = across.first; x < across.end; ++x) {
-      const int window = (plane * a.y.out_size + y) * a.x.out_size + x;
-      if (a.pooling == kMax) {
-        if (winners[window] == cell) total = extend_sum(total, float(dout[window]), lost);
+      const int window = (plane * p.y.out_size + y) * p.x.out_size + x;
+      if (p.pooling == Pooling::kMax) {
+        if (argmax[window] == pixel) total = extend_sum(total, float(dout[window]), lost);
         continue;
       }
-      const Span rows = span_at(a.y, y, a.height);
-      const Span columns = span_at(a.x, x, a.width);
-      const int count = a.pooling == kMeanWithPadding
+      const Span rows = span_at(p.y, y, p.height);
+      const Span columns = span_at(p.x, x, p.width);
+      const int count = p.pooling == Pooling::kMeanWithPadding
                             ? rows.padded * columns.padded
                             : (rows.end - rows.start) * (columns.end - columns.start);
       total = extend_sum(total, float(dout[window]) / float(count), lost);
     }
   }
-  return total;
+  out[index] = RESULT0(total);
 }
 )METAL";
 
 inline constexpr char kWindowSource[] = R"METAL(
 // What the convolution and pooling shaders share.
-
-struct WindowDim { int out_size, size, stride, dilation, pad_before, pad_after; };
 
 constant float kLowestFloat = -3.40282347e38f;
 
@@ -323,6 +310,36 @@ static Span span_at(WindowDim dim, int index, int length) {
   const int end = reach < length + dim.pad_before ? reach : length + dim.pad_before;
   return Span{start > 0 ? start : 0, end < length ? end : length, end - start};
 }
+)METAL";
+
+inline constexpr char kWindowParamsSource[] = R"METAL(
+// A window along one axis of an image.
+struct WindowDim {
+  int out_size;
+  int size;
+  // 0 for adaptive pooling, which divides the axis into out_size bins.
+  int stride;
+  int dilation;
+  int pad_before;
+  int pad_after;
+};
+
+// The image has the shape [batch, channels, height, width].
+struct ConvParams {
+  WindowDim y, x;
+  int groups, is_transposed;
+  int batch, channels, height, width;
+  int out_channels;
+};
+
+enum class Pooling { kMax, kMeanOfImage, kMeanWithPadding, kIndexOfMax };
+
+struct PoolParams {
+  WindowDim y, x;
+  Pooling pooling;
+  // The size of the image.
+  int height, width;
+};
 )METAL";
 
 }  // namespace phi::mpsgen

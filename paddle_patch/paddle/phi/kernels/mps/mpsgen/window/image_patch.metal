@@ -1,22 +1,28 @@
 // Register blocking for a small window: a thread loads, once, every pixel that its windows cover.
+// RunBlockedWindow defines kWindowHeight, kWindowWidth and kRowStride.
 
-enum { kStrip = CONFIG0, kHigh = CONFIG1, kWide = CONFIG2, kDown = CONFIG3 };
-enum { kRowsRead = (kStrip - 1) * kDown + kHigh };
+enum { kRowsRead = (kBlockRows - 1) * kRowStride + kWindowHeight };
 
-struct Cells { float at[kRowsRead][kWide]; };
+template <typename Params>
+static int out_rows(constant Params& p) { return p.y.out_size; }
 
-// From the top left corner of the strip's first window.
-static Cells cells_from(device const INPUT0* image, int top, int left, int height,
+template <typename Params>
+static int out_columns(constant Params& p) { return p.x.out_size; }
+
+struct Patch { float at[kRowsRead][kWindowWidth]; };
+
+// From the top left corner of the block's first window.
+static Patch load_patch(device const INPUT0* image, int top, int left, int height,
                         int width, float outside) {
-  Cells cells;
+  Patch pixels;
   const int corner = top * width + left;
 #pragma unroll
   for (int i = 0; i < kRowsRead; ++i) {
 #pragma unroll
-    for (int j = 0; j < kWide; ++j) {
+    for (int j = 0; j < kWindowWidth; ++j) {
       const bool is_inside = uint(top + i) < uint(height) && uint(left + j) < uint(width);
-      cells.at[i][j] = is_inside ? float(image[corner + i * width + j]) : outside;
+      pixels.at[i][j] = is_inside ? float(image[corner + i * width + j]) : outside;
     }
   }
-  return cells;
+  return pixels;
 }

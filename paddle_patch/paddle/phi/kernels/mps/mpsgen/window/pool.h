@@ -30,10 +30,19 @@
 
 namespace phi::mpsgen {
 
-// A shader knows these by their numbers.
-enum class Pooling { kMax, kMeanOfImage, kMeanWithPadding, kPlaceOfMax };
+inline PoolParams PoolParamsOf(const Extents& image,
+                               const Extents& window,
+                               Pooling pooling) {
+  PoolParams params;
+  params.y = WindowDimOf(window, 0);
+  params.x = WindowDimOf(window, 1);
+  params.pooling = pooling;
+  params.height = image[2];
+  params.width = image[3];
+  return params;
+}
 
-// What one place of a window covers of an axis.
+// The pixels of an axis that the window of one output index covers.
 struct Span {
   int64_t start;
   int64_t end;
@@ -44,13 +53,13 @@ struct Span {
   int64_t length() const { return end - start; }
 };
 
-inline Span SpanAt(const WindowDim& dim, int64_t place, int64_t length) {
+inline Span SpanAt(const WindowDim& dim, int64_t index, int64_t length) {
   if (dim.stride == 0) {
-    const int64_t start = place * length / dim.out_size;
-    const int64_t end = CeilDiv((place + 1) * length, dim.out_size);
+    const int64_t start = index * length / dim.out_size;
+    const int64_t end = CeilDiv((index + 1) * length, dim.out_size);
     return {start, end, end - start};
   }
-  const int64_t start = place * dim.stride - dim.pad_before;
+  const int64_t start = index * dim.stride - dim.pad_before;
   const int64_t end = std::min(start + dim.size, length + dim.pad_before);
   return {std::max<int64_t>(start, 0), std::min(end, length), end - start};
 }
@@ -63,51 +72,52 @@ inline int64_t LongestSpan(const WindowDim& dim, int64_t length) {
 // The constants for one axis, shaped for windows of the shape
 // [planes, rows, taps, columns, taps].
 struct Taps {
-  MPSGraphTensor* places;
+  MPSGraphTensor* indices;
   // The same in that shape, with -1 for a tap outside the image.
   MPSGraphTensor* marked;
   MPSGraphTensor* divisors;
 };
 
-inline Taps TapsOf(GraphArgs* args, size_t axis, Pooling pooling) {
-  const WindowDim dim =
-      WindowDimOf(Between(args->launch().config, 0, 12), axis);
-  const int64_t length = ShapeAt(args->launch(), 0)[1 + axis];
+inline Taps TapsOf(GraphArgs* args, const PoolParams& params, size_t axis) {
+  const WindowDim& dim = axis == 0 ? params.y : params.x;
+  const int64_t length = axis == 0 ? params.height : params.width;
   const int64_t taps = LongestSpan(dim, length);
-  std::vector<int32_t> places, marked;
+  std::vector<int32_t> indices, marked;
   std::vector<float> divisors;
-  for (int64_t place = 0; place < dim.out_size; ++place) {
-    const Span span = SpanAt(dim, place, length);
-    divisors.push_back(pooling == Pooling::kMeanWithPadding ? span.padded
-                                                            : span.length());
+  for (int64_t index = 0; index < dim.out_size; ++index) {
+    const Span span = SpanAt(dim, index, length);
+    divisors.push_back(params.pooling == Pooling::kMeanWithPadding
+                           ? span.padded
+                           : span.length());
     for (int64_t tap = 0; tap < taps; ++tap) {
       marked.push_back(tap < span.length() ? span.start + tap : -1);
-      places.push_back(std::max(marked.back(), 0));
+      indices.push_back(std::max(marked.back(), 0));
     }
   }
   const Extents rest = axis == 0 ? Extents{1, 1} : Extents{};
-  return {args->Table(places, {dim.out_size, taps}),
+  return {args->Table(indices, {dim.out_size, taps}),
           args->Table(marked, Joined({dim.out_size, taps}, rest)),
           args->Table(divisors, Joined({dim.out_size, 1}, rest))};
 }
 
 class PoolBuilder {
  public:
-  explicit PoolBuilder(GraphArgs* args)
+  PoolBuilder(GraphArgs* args, MPSGraphTensor* image, const PoolParams& params)
       : args_(args),
         graph_(args->graph()),
-        pooling_(static_cast<Pooling>(args->launch().config[12])),
-        rows_(TapsOf(args, 0, pooling_)),
-        columns_(TapsOf(args, 1, pooling_)) {}
+        image_(image),
+        params_(params),
+        rows_(TapsOf(args, params, 0)),
+        columns_(TapsOf(args, params, 1)) {}
 
   MPSGraphTensor* Build() {
-    if (pooling_ == Pooling::kMax) {
+    if (params_.pooling == Pooling::kMax) {
       MPSGraphTensor* largest = Largest(Windows(-INFINITY));
       MPSGraphTensor* lowest =
           args_->Constant(std::numeric_limits<float>::lowest());
       return Select(Above(lowest, largest), lowest, largest);
     }
-    if (pooling_ == Pooling::kPlaceOfMax) return PlaceOfMax();
+    if (params_.pooling == Pooling::kIndexOfMax) return IndexOfMax();
     MPSGraphTensor* total = Windows(0);
     for (NSInteger axis : {4, 2})
       total = [graph_ reductionSumWithTensor:total axis:axis name:nil];
@@ -119,14 +129,14 @@ class PoolBuilder {
 
  private:
   MPSGraphTensor* Windows(float outside) {
-    MPSGraphTensor* x = args_->Cast(args_->Whole(0), DataType::FLOAT32);
+    MPSGraphTensor* x = args_->Cast(image_, DataType::FLOAT32);
     x = [graph_ gatherWithUpdatesTensor:x
-                          indicesTensor:rows_.places
+                          indicesTensor:rows_.indices
                                    axis:1
                         batchDimensions:0
                                    name:nil];
     x = [graph_ gatherWithUpdatesTensor:x
-                          indicesTensor:columns_.places
+                          indicesTensor:columns_.indices
                                    axis:3
                         batchDimensions:0
                                    name:nil];
@@ -144,20 +154,19 @@ class PoolBuilder {
   }
 
   // The first of a tie, skipping NaN; or -1 if nothing is above -infinity.
-  MPSGraphTensor* PlaceOfMax() {
+  MPSGraphTensor* IndexOfMax() {
     MPSGraphTensor* least = args_->Constant(-INFINITY);
     MPSGraphTensor* x = Windows(-INFINITY);
     x = Select(Above(x, least), x, least);
     MPSGraphTensor* largest = Largest(x);
-    MPSGraphTensor* starts =
-        Times(rows_.marked, Integer(ShapeAt(args_->launch(), 0)[2]));
-    MPSGraphTensor* places = [graph_ additionWithPrimaryTensor:starts
-                                               secondaryTensor:columns_.marked
-                                                          name:nil];
-    places = Select(Above(largest, x), Integer(INT32_MAX), places);
+    MPSGraphTensor* starts = Times(rows_.marked, Integer(params_.width));
+    MPSGraphTensor* indices = [graph_ additionWithPrimaryTensor:starts
+                                                secondaryTensor:columns_.marked
+                                                           name:nil];
+    indices = Select(Above(largest, x), Integer(INT32_MAX), indices);
     for (NSInteger axis : {4, 2})
-      places = [graph_ reductionMinimumWithTensor:places axis:axis name:nil];
-    return Select(Above(largest, least), places, Integer(-1));
+      indices = [graph_ reductionMinimumWithTensor:indices axis:axis name:nil];
+    return Select(Above(largest, least), indices, Integer(-1));
   }
 
   MPSGraphTensor* Integer(int32_t value) { return args_->Exactly(value); }
@@ -183,23 +192,25 @@ class PoolBuilder {
 
   GraphArgs* args_;
   MPSGraph* graph_;
-  Pooling pooling_;
+  MPSGraphTensor* image_;
+  PoolParams params_;
   Taps rows_;
   Taps columns_;
 };
 
-inline void PoolByGraph(const LaunchArgs& launch) {
-  RunWhole(launch, [](MPSGraph*, GraphArgs* args) {
-    return PoolBuilder(args).Build();
-  });
+inline MPSGraphTensor* PoolGraph(GraphArgs* args,
+                                 const GraphTensors& inputs,
+                                 const PoolParams& params) {
+  return PoolBuilder(args, inputs[0], params).Build();
 }
 
-inline void PoolByShader(const LaunchArgs& launch) {
-  const int64_t pooling = launch.config[12];
-  if (static_cast<Pooling>(pooling) != Pooling::kPlaceOfMax &&
-      FitsStrips(launch))
-    return RunWindowStrips(launch, kBlockedPoolSource, pooling);
-  RunEach(launch, kPoolSource, kWindowSource);
+inline void PoolByShader(const ExternArgs& args, const PoolParams& params) {
+  if (params.pooling == Pooling::kIndexOfMax ||
+      !SuitsRegisterBlocking(args, params.y, params.x))
+    return RunPerElement(args, params, WindowShader(kPoolSource));
+  ExternShader shader = WindowShader(kBlockedPoolSource);
+  shader.constants["kPoolingNumber"] = static_cast<int>(params.pooling);
+  RunBlockedWindow(args, params, shader);
 }
 
 inline View Pool(LaunchPlan* plan,
@@ -209,13 +220,12 @@ inline View Pool(LaunchPlan* plan,
   const Extents shape = WindowShape(image.shape, Item(image.shape, 1), window);
   if (!IsFloat(image)) Decline(RunningKernel(), "pooling takes only floats");
   const DataType dtype =
-      pooling == Pooling::kPlaceOfMax ? DataType::INT32 : DataType::FLOAT32;
+      pooling == Pooling::kIndexOfMax ? DataType::INT32 : DataType::FLOAT32;
   if (Product(shape) == 0) return Zeros(shape, dtype);
   Require(Product(image.shape) > 0,
           "an image of shape " + Listed(image.shape) + " has nothing to pool");
   const Views inputs = {
       Dense(plan, image, {-1, image.shape[2], image.shape[3]})};
-  CheckExternSizes(inputs, shape);
   // An upper bound on the elements that a graph would gather.
   int64_t gathered = shape[0] * shape[1];
   for (size_t axis : {0, 1}) {
@@ -227,14 +237,13 @@ inline View Pool(LaunchPlan* plan,
   const int64_t most_gathered = std::min(
       2 * (Product(image.shape) + Product(shape)), limits.graph_bytes / 4);
   const bool by_graph = !plan->prefers_shaders() && gathered <= most_gathered;
-  const View pooled = plan->AddExtern(
-      by_graph ? PoolByGraph : PoolByShader,
-      image.dtype(),
-      inputs,
-      {shape[0] * shape[1], shape[2], 1, shape[3], 1},
-      dtype,
-      Joined(window,
-             {static_cast<int64_t>(pooling), image.shape[2], image.shape[3]}));
+  const PoolParams params = PoolParamsOf(image.shape, window, pooling);
+  const View pooled =
+      Temporary({shape[0] * shape[1], shape[2], 1, shape[3], 1}, dtype);
+  AddExternKernel(plan, inputs, {pooled}, [=](const ExternArgs& args) {
+    if (by_graph) return RunExternGraph(args, params, PoolGraph);
+    PoolByShader(args, params);
+  });
   return Reshape(plan, pooled, shape);
 }
 

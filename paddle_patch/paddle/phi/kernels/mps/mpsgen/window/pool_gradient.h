@@ -12,9 +12,8 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The gradients of pooling. Each cell of the image gathers from the windows
-// that cover it, in order, so the sum has the same bits on every run. MPSGraph
-// promises neither that nor a rule for ties.
+// The gradients of pooling. They are a shader in both lowerings, since MPSGraph
+// promises neither a fixed order for the sum nor a rule for ties.
 
 #pragma once
 
@@ -22,14 +21,10 @@
 
 namespace phi::mpsgen {
 
-inline void PoolGradientByShader(const LaunchArgs& launch) {
-  RunEach(launch, kPoolGradientSource, kWindowSource);
-}
-
-// The winners are the places of each window's maximum. A mean reads none.
+// argmax holds the index of each window's maximum. A mean does not read it.
 inline View PoolGradient(LaunchPlan* plan,
                          const View& dout,
-                         const View& winners,
+                         const View& argmax,
                          const Extents& image,
                          const Extents& window,
                          Pooling pooling) {
@@ -38,15 +33,13 @@ inline View PoolGradient(LaunchPlan* plan,
   if (Product(dout.shape) == 0 || Product(image) == 0)
     return Zeros(image, dout.dtype());
   const Views inputs = {Dense(plan, dout, dout.shape),
-                        Dense(plan, winners, winners.shape)};
-  CheckExternSizes(inputs, image);
-  return plan->AddExtern(
-      PoolGradientByShader,
-      dout.dtype(),
-      inputs,
-      image,
-      DataType::FLOAT32,
-      Joined(window, {static_cast<int64_t>(pooling), image[2], image[3]}));
+                        Dense(plan, argmax, argmax.shape)};
+  const PoolParams params = PoolParamsOf(image, window, pooling);
+  const View out = Temporary(image, DataType::FLOAT32);
+  AddExternKernel(plan, inputs, {out}, [=](const ExternArgs& args) {
+    RunPerElement(args, params, WindowShader(kPoolGradientSource));
+  });
+  return out;
 }
 
 }  // namespace phi::mpsgen

@@ -12,8 +12,9 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// For a small window over a large image. A thread reads once each cell that the
-// windows of its strip cover, and keeps it in a register.
+// Register blocking, for a small window over a large image. Each thread
+// computes several rows of one column, and loads the pixels that they share
+// only once.
 
 #pragma once
 
@@ -23,29 +24,32 @@
 
 namespace phi::mpsgen {
 
-// The config starts with the window.
-inline bool FitsStrips(const LaunchArgs& launch) {
-  bool fits = launch.shape[0] + Product(ShapeAt(launch, 0)) >= kLargeWork;
-  for (size_t axis : {0, 1}) {
-    const WindowDim dim = WindowDimOf(Between(launch.config, 0, 12), axis);
-    fits &=
+inline bool SuitsRegisterBlocking(const ExternArgs& args,
+                                  const WindowDim& y,
+                                  const WindowDim& x) {
+  bool suits = Product(args.outputs[0].shape) + Product(args.inputs[0].shape) >=
+               kLargeWork;
+  for (const WindowDim& dim : {y, x})
+    suits &=
         dim.size <= 5 && dim.dilation == 1 && dim.stride > 0 && dim.stride <= 3;
-  }
-  return fits;
+  return suits;
 }
 
-// `choice` becomes CONFIG4.
-inline void RunWindowStrips(const LaunchArgs& launch,
-                            const char* source,
-                            int64_t choice) {
-  const WindowDim y = WindowDimOf(Between(launch.config, 0, 12), 0);
-  const WindowDim x = WindowDimOf(Between(launch.config, 0, 12), 1);
-  RunStrips(launch,
-            y.out_size,
-            x.out_size,
-            {y.size, x.size, y.stride, choice},
-            source,
-            {kReduceGroupSource, kWindowSource, kImagePatchSource});
+// A shader with the source that all of this family's shaders build on.
+inline ExternShader WindowShader(const char* source) {
+  return {source, {kWindowParamsSource, kWindowSource}};
+}
+
+// The shader is compiled for the size of the window, so that its loops unroll.
+template <typename Params>
+void RunBlockedWindow(const ExternArgs& args,
+                      const Params& params,
+                      ExternShader shader) {
+  shader.libraries.push_back(kImagePatchSource);
+  shader.constants["kWindowHeight"] = params.y.size;
+  shader.constants["kWindowWidth"] = params.x.size;
+  shader.constants["kRowStride"] = params.y.stride;
+  RunRegisterBlocked(args, params, shader, params.y.out_size);
 }
 
 }  // namespace phi::mpsgen

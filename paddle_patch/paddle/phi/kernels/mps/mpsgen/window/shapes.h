@@ -21,33 +21,41 @@
 #include <string>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/shapes.h"
+#include "paddle/phi/kernels/mps/mpsgen/window/params.h"
 
 namespace phi::mpsgen {
 
-// A window along one axis. A formula holds two of these, as one list: the
-// height's, and then the width's.
-struct WindowDim {
-  int64_t out_size;
-  int64_t size;
-  // 0 for adaptive pooling, which divides the axis into out_size bins.
-  int64_t stride;
-  int64_t dilation;
-  int64_t pad_before;
-  int64_t pad_after;
+// A formula holds a window as one list of 12 numbers: the fields of the
+// height's WindowDim, and then those of the width's.
+inline Extents FieldsOf(const WindowDim& dim) {
+  return {dim.out_size,
+          dim.size,
+          dim.stride,
+          dim.dilation,
+          dim.pad_before,
+          dim.pad_after};
+}
 
-  int64_t reach() const { return (size - 1) * dilation + 1; }
-  Extents Numbers() const {
-    return {out_size, size, stride, dilation, pad_before, pad_after};
-  }
-};
+inline int WindowField(int64_t value) {
+  if (value != static_cast<int>(value))
+    Decline(
+        RunningKernel(),
+        "its window takes only 32-bit numbers, not " + std::to_string(value));
+  return value;
+}
 
 inline WindowDim WindowDimOf(const Extents& window, size_t axis) {
   Require(window.size() == 12, Listed(window) + " is no window");
   const int64_t* own = &window[6 * axis];
-  const bool is_sound =
+  const bool is_valid =
       *std::min_element(own, own + 6) >= 0 && own[1] > 0 && own[3] > 0;
-  Require(is_sound, "a size, a stride or a padding of the window is too small");
-  return {own[0], own[1], own[2], own[3], own[4], own[5]};
+  Require(is_valid, "a size, a stride or a padding of the window is too small");
+  const auto field = [own](size_t index) { return WindowField(own[index]); };
+  return {field(0), field(1), field(2), field(3), field(4), field(5)};
+}
+
+inline int64_t DilatedSize(const WindowDim& dim) {
+  return (int64_t{dim.size} - 1) * dim.dilation + 1;
 }
 
 inline void CheckImage(const Extents& shape) {
@@ -69,17 +77,22 @@ inline WindowDim Padded(const Extents& image,
           "a window takes two sizes, strides and dilations, and two or four "
           "paddings");
   Require(strides[axis] > 0, "a stride is not positive");
-  WindowDim dim{0, size[axis], strides[axis], dilations[axis], 0, 0};
+  WindowDim dim = {};
+  dim.size = WindowField(size[axis]);
+  dim.stride = WindowField(strides[axis]);
+  dim.dilation = algorithm == "SAME" ? 1 : WindowField(dilations[axis]);
   if (algorithm == "SAME") {
     const int64_t length = image[2 + axis];
     const int64_t out_size = (length + dim.stride - 1) / dim.stride;
     const int64_t total =
         std::max<int64_t>((out_size - 1) * dim.stride + dim.size - length, 0);
-    return {0, dim.size, dim.stride, 1, total / 2, total - total / 2};
-  }
-  if (algorithm != "VALID") {
-    dim.pad_before = paddings[paddings.size() == 2 ? axis : 2 * axis];
-    dim.pad_after = paddings[paddings.size() == 2 ? axis : 2 * axis + 1];
+    dim.pad_before = total / 2;
+    dim.pad_after = total - total / 2;
+  } else if (algorithm != "VALID") {
+    dim.pad_before =
+        WindowField(paddings[paddings.size() == 2 ? axis : 2 * axis]);
+    dim.pad_after =
+        WindowField(paddings[paddings.size() == 2 ? axis : 2 * axis + 1]);
   }
   return dim;
 }
@@ -96,10 +109,11 @@ inline Extents SlidingWindow(const Extents& image,
     WindowDim dim =
         Padded(image, axis, size, strides, paddings, algorithm, dilations);
     const int64_t room =
-        image[2 + axis] + dim.pad_before + dim.pad_after - dim.reach();
+        image[2 + axis] + dim.pad_before + dim.pad_after - DilatedSize(dim);
     // As in Paddle this truncates, and ceil keeps a window that starts outside.
-    dim.out_size = (room + (ceil ? dim.stride - 1 : 0)) / dim.stride + 1;
-    window = Joined(window, dim.Numbers());
+    dim.out_size =
+        WindowField((room + (ceil ? dim.stride - 1 : 0)) / dim.stride + 1);
+    window = Joined(window, FieldsOf(dim));
   }
   return window;
 }
@@ -117,23 +131,23 @@ inline Extents TransposedWindow(const Extents& image,
   for (size_t axis : {0, 1}) {
     WindowDim dim =
         Padded(image, axis, size, strides, paddings, algorithm, dilations);
-    const int64_t least = (image[2 + axis] - 1) * dim.stride + dim.reach() -
-                          dim.pad_before - dim.pad_after;
-    dim.out_size = !wanted.empty()
-                       ? Item(wanted, axis)
-                       : least + (extra.empty() ? 0 : Item(extra, axis));
+    const int64_t least = (image[2 + axis] - 1) * dim.stride +
+                          DilatedSize(dim) - dim.pad_before - dim.pad_after;
+    dim.out_size = WindowField(
+        !wanted.empty() ? Item(wanted, axis)
+                        : least + (extra.empty() ? 0 : Item(extra, axis)));
     Require(dim.out_size >= least &&
                 dim.out_size - least < std::max(dim.stride, dim.dilation),
             "the output's size or padding does not fit the stride");
-    window = Joined(window, dim.Numbers());
+    window = Joined(window, FieldsOf(dim));
   }
   return window;
 }
 
 inline Extents Bins(const Extents& counts) {
   Require(counts.size() == 2, "bins take two counts, not " + Listed(counts));
-  return Joined(WindowDim{counts[0], 1, 0, 1, 0, 0}.Numbers(),
-                WindowDim{counts[1], 1, 0, 1, 0, 0}.Numbers());
+  return Joined(FieldsOf({WindowField(counts[0]), 1, 0, 1, 0, 0}),
+                FieldsOf({WindowField(counts[1]), 1, 0, 1, 0, 0}));
 }
 
 inline Extents WindowShape(const Extents& image,
@@ -168,9 +182,9 @@ inline Extents ConvShape(const Extents& image,
       image, is_transposed ? filter[1] * groups : filter[0], window);
 }
 
-// The same window, over an image of that shape. It serves an adjoint, which
-// runs the other way.
-inline Extents WithPlaces(Extents window, const Extents& image) {
+// The same window, with the image's size as its output size. An adjoint needs
+// that, since it runs in the other direction.
+inline Extents WithOutputSize(Extents window, const Extents& image) {
   CheckImage(image);
   for (size_t axis : {0, 1}) window.at(6 * axis) = image[2 + axis];
   return window;

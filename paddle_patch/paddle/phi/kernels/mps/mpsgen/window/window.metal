@@ -1,7 +1,5 @@
 // What the convolution and pooling shaders share.
 
-struct WindowDim { int out_size, size, stride, dilation, pad_before, pad_after; };
-
 constant float kLowestFloat = -3.40282347e38f;
 
 // As Span and SpanAt, on the host.
