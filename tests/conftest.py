@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 from mpsgen.cli import main
-from mpsgen.runtime.census import Census
+from mpsgen.runtime.call_counter import CallCounter
 from mpsgen.runtime.tensors import import_paddle
 from reuse import compile_once, format_once, kept_workers  # noqa: F401
 
@@ -42,8 +42,8 @@ def paddle():
 
 
 @pytest.fixture(scope="session")
-def census():
-    return Census()
+def call_counter():
+    return CallCounter()
 
 
 @pytest.fixture(scope="module", params=["graph", "shader"])

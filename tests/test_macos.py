@@ -12,7 +12,7 @@ from mpsgen import paths
 from mpsgen.build import cache, compiler, toolchain
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
-from mpsgen.runtime import census
+from mpsgen.runtime import call_counter
 
 pytestmark = pytest.mark.linux
 
@@ -51,7 +51,9 @@ def cross_compile(root, mac_paddle, write, tmp_path):
 def everything(lowering):
     """One file, so that Paddle's headers are read once."""
     bridge = (path.read_text() for path in sorted(toolchain.BRIDGE.glob("*.mm")))
-    return "".join([*bridge, *census.sources().values(), *kernel_files(load(), lowering).values()])
+    return "".join(
+        [*bridge, *call_counter.sources().values(), *kernel_files(load(), lowering).values()]
+    )
 
 
 def symbols(*arguments):

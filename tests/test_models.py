@@ -27,16 +27,16 @@ def static(paddle, name):
 
 
 @pytest.mark.parametrize("name", models.NAMES)
-def test_a_model_matches_the_cpu_in_every_mode(paddle, activation, census, tmp_path, name):
+def test_a_model_matches_the_cpu_in_every_mode(paddle, activation, call_counter, tmp_path, name):
     eager, x = models.build(name), models.example(name)
     eager.eval()
     expected = eager(x)
     paddle.jit.save(static(paddle, name), str(tmp_path / name))
     for model in (eager, static(paddle, name), paddle.jit.load(str(tmp_path / name))):
-        before = census.calls()
+        before = call_counter.calls()
         with activation:
             got = model(x)
-        stayed = {each for each in census.calls() - before if not each.endswith("[view]")}
+        stayed = {each for each in call_counter.calls() - before if not each.endswith("[view]")}
         assert stayed <= PADDLES_OWN and not activation.declined
         assert models.distance(got, expected) < 1e-4
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from mpsgen import activate, paths
 from mpsgen.entries.compile import load
-from mpsgen.runtime.observer import observing
+from mpsgen.runtime.listener import listening
 from mpsgen.verify.never_worse import is_worse
 from mpsgen.verify.session import Request, verify
 from mpsgen.workflows.compare import Comparison
@@ -126,24 +126,26 @@ def test_verify_fails_a_gradient_that_hides_a_nan(write):
     assert any("hides an input's NaN" in failure.message for failure in result.failures)
 
 
-def compared(census, program, ops, defs=None):
+def compared(call_counter, program, ops, defs=None):
     active = activate(ops, defs=defs)
-    comparison = Comparison(active.library, active.entries, census)
+    comparison = Comparison(active.library, active.entries, call_counter)
     kernels = [kernel for entry in active.entries for kernel in entry.kernels]
-    with active, observing(active.library, kernels, comparison.see):
+    with active, listening(active.library, kernels, comparison.see):
         program()
     return {name: finding.verdict for name, finding in comparison.findings.items()}
 
 
-def test_compare_fails_an_infinity_in_a_declared_region(paddle, census, write):
+def test_compare_fails_an_infinity_in_a_declared_region(paddle, call_counter, write):
     defs = write(entry_text("log_softmax", *NO_MASK))
     x = paddle.to_tensor([1, -INF, 2], "float32")
-    verdicts = compared(census, lambda: paddle.nn.functional.log_softmax(x), ["log_softmax"], defs)
+    verdicts = compared(
+        call_counter, lambda: paddle.nn.functional.log_softmax(x), ["log_softmax"], defs
+    )
     assert verdicts["log_softmax"].startswith("UNDECLARED")
     assert NO_REFERENCE in verdicts["log_softmax"]
 
 
-def test_compare_accepts_declared_differences_that_are_for_the_better(paddle, census):
+def test_compare_accepts_declared_differences_that_are_for_the_better(paddle, call_counter):
     def program():
         functional = paddle.nn.functional
         paddle.erfinv(paddle.to_tensor([2.0]))
@@ -154,26 +156,28 @@ def test_compare_accepts_declared_differences_that_are_for_the_better(paddle, ce
         paddle.to_tensor([0.0, 2, 3], stop_gradient=False).prod().backward()
 
     ops = ["erfinv", "equal", "logsumexp", "maxout", "mean", "prod"]
-    verdicts = compared(census, program, ops)
+    verdicts = compared(call_counter, program, ops)
     assert verdicts.pop("prod") == "same"
     assert len(verdicts) == 6 and all(each.startswith("declared") for each in verdicts.values())
 
 
-def test_compare_accepts_a_result_that_is_only_rounding(paddle, census):
+def test_compare_accepts_a_result_that_is_only_rounding(paddle, call_counter):
     values = np.random.default_rng(0).random(20_000)
     x = paddle.to_tensor(1000 * (values - values.mean()), "float32")
-    assert compared(census, x.sum, ["sum"])["sum"].startswith("rounding")
+    assert compared(call_counter, x.sum, ["sum"])["sum"].startswith("rounding")
 
 
-def test_compare_does_not_call_needless_cancellation_rounding(paddle, census, write):
+def test_compare_does_not_call_needless_cancellation_rounding(paddle, call_counter, write):
     naive = ("reduce_sum(x * x, axes(x))", "reduce_sum((x * x + 1e6) - 1e6, axes(x))")
     defs = write(entry_text("squared_l2_norm", naive))
     x = paddle.to_tensor([0.1, 0.2, 0.3])
-    verdicts = compared(census, lambda: paddle._C_ops.squared_l2_norm(x), ["squared_l2_norm"], defs)
+    verdicts = compared(
+        call_counter, lambda: paddle._C_ops.squared_l2_norm(x), ["squared_l2_norm"], defs
+    )
     assert verdicts["squared_l2_norm"].startswith("UNDECLARED")
 
 
-def test_compare_judges_a_gradient_whose_kernel_is_not_given_the_input(paddle, census):
+def test_compare_judges_a_gradient_whose_kernel_is_not_given_the_input(paddle, call_counter):
     """A softmax adds up to 1, so with a constant dout its gradient is only rounding."""
     random = np.random.default_rng(0)
     x = paddle.to_tensor(random.normal(size=(4, 300)), "float32", stop_gradient=False)
@@ -181,5 +185,5 @@ def test_compare_judges_a_gradient_whose_kernel_is_not_given_the_input(paddle, c
     def program():
         paddle.nn.functional.softmax(x).backward(paddle.full([4, 300], 1e6))
 
-    verdict = compared(census, program, ["softmax"])["softmax_grad"]
+    verdict = compared(call_counter, program, ["softmax"])["softmax_grad"]
     assert "rounding" in verdict and "UNDECLARED" not in verdict

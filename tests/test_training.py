@@ -6,7 +6,7 @@ import models
 import mpsgen
 import numpy as np
 import pytest
-from mpsgen.runtime.observer import observing
+from mpsgen.runtime.listener import listening
 from mpsgen.workflows.compare import Comparison
 from support import PADDLES_OWN
 
@@ -45,24 +45,24 @@ def step(paddle, name, optimizer_name):
 @pytest.mark.parametrize("optimizer", ["Momentum", "AdamW"])
 @pytest.mark.parametrize("name", models.NAMES)
 def test_a_step_matches_the_cpu_and_leaves_it_no_arithmetic(
-    paddle, activation, census, name, optimizer
+    paddle, activation, call_counter, name, optimizer
 ):
     expected, take = step(paddle, name, optimizer)(), step(paddle, name, optimizer)
-    before = census.calls()
+    before = call_counter.calls()
     with activation:
         got = take()
-    stayed = {each for each in census.calls() - before if not each.endswith("[view]")}
+    stayed = {each for each in call_counter.calls() - before if not each.endswith("[view]")}
     assert stayed <= PADDLES_OWN | {"dropout"} and activation.declined.keys() <= {"dropout"}
     assert activation.calls[optimizer.lower()] and activation.calls["squared_l2_norm"]
     assert all(models.distance(*pair) < 1e-3 for pair in zip(got, expected, strict=True))
 
 
 @pytest.mark.parametrize("name", ["mobilenet_v3_small", "transformer"])
-def test_compare_is_clean(paddle, census, name):
+def test_compare_is_clean(paddle, call_counter, name):
     active, take = mpsgen.activate(), step(paddle, name, "AdamW")
-    comparison = Comparison(active.library, active.entries, census)
+    comparison = Comparison(active.library, active.entries, call_counter)
     kernels = [kernel for entry in active.entries for kernel in entry.kernels]
-    with active, observing(active.library, kernels, comparison.see):
+    with active, listening(active.library, kernels, comparison.see):
         take()
     assert comparison.passed, "\n".join(comparison.lines())
     assert comparison.findings.keys() >= {"adamw", "matmul_grad", "cross_entropy_with_softmax_grad"}

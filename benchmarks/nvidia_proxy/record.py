@@ -17,7 +17,7 @@ from mpsgen.build.sources import build_entries
 from mpsgen.entries.compile import load
 from mpsgen.runtime.entry_calls import call_outputs
 from mpsgen.runtime.library import Library
-from mpsgen.runtime.observer import observing
+from mpsgen.runtime.listener import listening
 from workloads import OCR_OPS, Workload, workloads
 
 # Memory that is no tensor is kept this far, since it may be a table that the host has made.
@@ -71,7 +71,7 @@ def ocr_workloads(ops):
     with mpsgen.activate() as active:
         read = RapidOCR()
         kernels = [kernel for entry in active.entries for kernel in entry.kernels]
-        with observing(active.library, kernels, see):
+        with listening(active.library, kernels, see):
             read(page())
     return sorted(found.values(), key=lambda workload: workload.op)
 

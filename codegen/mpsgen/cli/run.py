@@ -54,10 +54,10 @@ def run(
     if compare and capture:
         raise click.UsageError("a replay makes no calls for --compare to see: use one at a time")
     activation = mpsgen.activate(ops, defs, lowering)
-    from mpsgen.runtime.census import Census
-    from mpsgen.runtime.observer import observing
+    from mpsgen.runtime.call_counter import CallCounter
+    from mpsgen.runtime.listener import listening
 
-    census = Census()
+    call_counter = CallCounter()
     program = Script(script, arguments, is_module=is_module)
     comparison = None
     # The kernels stay in until the script's threads and exit handlers have ended too.
@@ -65,9 +65,9 @@ def run(
     if compare:
         from mpsgen.workflows.compare import Comparison
 
-        comparison = Comparison(activation.library, activation.entries, census)
+        comparison = Comparison(activation.library, activation.entries, call_counter)
         kernels = (kernel for entry in activation.entries for kernel in entry.kernels)
-        block.enter_context(observing(activation.library, kernels, comparison.see))
+        block.enter_context(listening(activation.library, kernels, comparison.see))
     if capture:
         from mpsgen.runtime.capture.predictors import capturing
 
@@ -81,7 +81,7 @@ def run(
             sys.stdout.flush()
         click.echo(f"\nran on: {activation.place}", err=True)
         _list_calls("ran generated", activation.calls)
-        _list_calls("stayed on the CPU", census.calls())
+        _list_calls("stayed on the CPU", call_counter.calls())
         if capture:
             _list_calls("runs of predictors", runs)
             click.echo(f"waits for the GPU: {activation.waits}", err=True)

@@ -34,6 +34,14 @@ class Dispatch(NamedTuple):
     arguments: list[tuple[int, int] | bytes]
 
 
+class Refusal(NamedTuple):
+    """A call that the emulator would not run."""
+
+    cause: str
+    # True if the emulator lacks it, or Apple leaves it unknown. Otherwise it fails on a Mac too.
+    is_unsupported: bool
+
+
 def _sgemm() -> ctypes.c_void_p:
     """SciPy's, so that no product of the emulator goes through Paddle's own libraries."""
     from scipy.linalg import cython_blas
@@ -53,6 +61,7 @@ class Emulator:
         self._native.EmulatorSet.restype = ctypes.c_bool
         self._native.EmulatorCounts.restype = ctypes.c_char_p
         self._native.EmulatorTakeFunctions.restype = ctypes.c_char_p
+        self._native.EmulatorLastRefusal.restype = ctypes.c_char_p
         self._native.EmulatorUseBlas(_sgemm())
         shaders = path.parent / "shaders" / path.stem
         shaders.mkdir(parents=True, exist_ok=True)
@@ -69,6 +78,11 @@ class Emulator:
 
     def counts(self) -> dict[str, int]:
         return {name: self[name] for name in self._native.EmulatorCounts().decode().split()}
+
+    def refusal(self, *, forget: bool) -> Refusal | None:
+        is_unsupported = ctypes.c_bool()
+        cause = self._native.EmulatorLastRefusal(forget, ctypes.byref(is_unsupported))
+        return Refusal(cause.decode(errors="replace"), is_unsupported.value) if cause else None
 
     def take_functions(self) -> dict[str, bool]:
         """The shader functions compiled since the last call, and whether each has run."""
@@ -112,3 +126,13 @@ def load(path: Path, compiler: str) -> Emulator:
     if not _loaded:
         _loaded.append(Emulator(path, compiler))
     return _loaded[0]
+
+
+def last_refusal() -> Refusal | None:
+    """What the emulator has last refused since `forget_refusal`. None on a Mac."""
+    return _loaded[0].refusal(forget=False) if _loaded else None
+
+
+def forget_refusal() -> None:
+    if _loaded:
+        _loaded[0].refusal(forget=True)

@@ -30,6 +30,17 @@ def all_launches() -> int:
     return sum(native.BridgeLaunches() for native in list(_LOADED.values()))
 
 
+class LoadError(MpsgenError):
+    """The library was built, but the system cannot load it. Most often Paddle lacks a symbol."""
+
+    def __init__(self, reason: OSError) -> None:
+        super().__init__(
+            f"the kernels do not load beside Paddle {toolchain.paddle_version()}: {reason}\n"
+            f"  help: {toolchain.pip_command()}"
+        )
+        self.reason = str(reason)
+
+
 def all_waits() -> int:
     """How often this process has waited for the GPU."""
     return sum(native.BridgeWaits() for native in list(_LOADED.values()))
@@ -61,8 +72,7 @@ class Library:
         except OSError as error:
             if not all(path.exists() for path in (built.library, built.emulator) if path):
                 raise cache.deleted(built.library.parent) from error
-            cause = f"the kernels do not load beside Paddle {toolchain.paddle_version()}: {error}"
-            raise toolchain.missing(cause, toolchain.pip_command()) from error
+            raise LoadError(error) from error
         for name in (
             "BridgeSignature",
             "BridgeSymbol",
@@ -186,8 +196,8 @@ class Library:
             )
         return direct.call(self._native, kernel, dtype, inputs, attrs, outputs, ours=ours)
 
-    def set_observer(self, observer: object) -> None:
-        self._native.BridgeObserve(observer)
+    def set_listener(self, callback: object) -> None:
+        self._native.BridgeSetPythonListener(callback)
 
     def poison_outputs(self) -> None:
         """From now on, fill each new output with a value that shows if no kernel wrote it."""

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import patch
 
+from mpsgen.runtime.patching import replaced
 from mpsgen.runtime.tensors import import_paddle
 
 
@@ -24,11 +24,16 @@ def _patch(patches: ExitStack) -> None:
         start(config, *arguments)
         config.disable_onednn()
 
-    # A script may have imported create_predictor already, so its Config is seen to as well.
-    patches.enter_context(patch.object(inference, "create_predictor", create_predictor))
-    patches.enter_context(patch.object(inference.Config, "__init__", start_without))
-    for name in ("enable_onednn", "enable_mkldnn"):
-        patches.enter_context(patch.object(inference.Config, name, lambda config: None))
+    def ignore(config: Any) -> None:
+        pass
+
+    patches.enter_context(replaced(inference, create_predictor=create_predictor))
+    # A script may have imported create_predictor already, so Config is changed as well.
+    patches.enter_context(
+        replaced(
+            inference.Config, __init__=start_without, enable_onednn=ignore, enable_mkldnn=ignore
+        )
+    )
 
 
 class _Patches:

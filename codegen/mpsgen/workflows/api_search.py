@@ -13,8 +13,8 @@ import numpy as np
 
 from mpsgen.arrays import cast
 from mpsgen.catalogue.records import Input, Value
+from mpsgen.runtime.call_counter import CallCounter
 from mpsgen.runtime.tensors import import_paddle, to_tensor
-from mpsgen.runtime.usage import kernel_calls
 from mpsgen.verify.api import lookup
 
 _SECONDS = 10
@@ -76,13 +76,15 @@ def _reaches(
     op: str, function: Any, dtype: str, inputs: Sequence[Input], values: list[Value]
 ) -> bool:
     """In a child process, since a guessed argument aborts some of Paddle's functions."""
+    counter = CallCounter()
 
     def attempt() -> None:
         for stream in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        with kernel_calls() as calls, suppress(Exception):
+        with suppress(Exception):
             function(*(_argument(each, dtype) for each in inputs), *map(_attribute, values))
-        os._exit(0 if calls[op] else 1)
+        calls = counter.calls()
+        os._exit(0 if calls[op] or calls[f"{op}[view]"] else 1)
 
     child = multiprocessing.get_context("fork").Process(target=attempt)
     child.start()

@@ -10,7 +10,7 @@ from mpsgen.arrays import Array, each_array, mapped, size_of
 from mpsgen.dtypes import domain_of
 from mpsgen.entries.model import IS_0D, Entry
 from mpsgen.formula.nodes import Formula, Node
-from mpsgen.runtime.observer import SeenCall
+from mpsgen.runtime.listener import SeenCall
 from mpsgen.verify import never_worse
 from mpsgen.verify.never_worse import is_close, is_float, widened
 from mpsgen.verify.pointwise.reference import summed_to

@@ -12,10 +12,10 @@ import numpy as np
 from mpsgen.arrays import FLOATS, Array, Tensors, cast, each_array, mapped, size_of
 from mpsgen.dtypes import WIDE
 from mpsgen.entries.model import Entry
-from mpsgen.runtime.census import Census
+from mpsgen.runtime.call_counter import CallCounter
 from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.library import Library
-from mpsgen.runtime.observer import SeenCall
+from mpsgen.runtime.listener import SeenCall
 from mpsgen.tables import table
 from mpsgen.verify.never_worse import is_float
 from mpsgen.verify.sides import registered_dtypes, summary
@@ -69,9 +69,11 @@ def _without_leftovers(call: SeenCall) -> SeenCall:
 
 
 class Comparison:
-    def __init__(self, library: Library, entries: Sequence[Entry], census: Census) -> None:
+    def __init__(
+        self, library: Library, entries: Sequence[Entry], call_counter: CallCounter
+    ) -> None:
         self.library = library
-        self.census = census
+        self.call_counter = call_counter
         self.entries = {kernel.name: entry for entry in entries for kernel in entry.kernels}
         # Read before anything is swapped in.
         self.wide = {name: registered_dtypes(name) & WIDE.keys() for name in self.entries}
@@ -83,7 +85,7 @@ class Comparison:
         return not any(finding.undeclared for finding in self.findings.values())
 
     def see(self, call: SeenCall) -> None:
-        with self._lock, self.census.paused():
+        with self._lock, self.call_counter.paused():
             finding = self.findings.setdefault(call.kernel.name, Finding())
             finding.calls += 1
             try:

@@ -54,6 +54,39 @@ const char* Keep(std::string text) {
   return (kept = std::move(text)).c_str();
 }
 
+// Tells the listeners of a call. One that ends without Leave has raised.
+class RunningCall {
+ public:
+  explicit RunningCall(const Route& route)
+      : call_{route.generated->name,
+              route.generated->key.dtype(),
+              route.is_eager,
+              /*replaces_cpu_kernel=*/route.displaced != nullptr} {}
+  ~RunningCall() {
+    if (!has_left_) Leave(Outcome::kRaised);
+  }
+
+  void Enter(const BoundCall& bound) {
+    if (listeners_[0] || listeners_[1]) bound.Describe(&call_.arguments);
+    for (Listener* listener : listeners_) {
+      if (listener) listener->Enter(call_);
+    }
+  }
+
+  void Leave(Outcome outcome) {
+    has_left_ = true;
+    ReleaseStagingBuffers(/*keeps_writes=*/outcome == Outcome::kFinished);
+    for (Listener* listener : listeners_) {
+      if (listener) listener->Leave(call_, outcome);
+    }
+  }
+
+ private:
+  KernelCall call_;
+  Listener* const listeners_[2] = {ActiveListener(), GlobalListener()};
+  bool has_left_ = false;
+};
+
 }  // namespace
 
 std::deque<Registered>& KernelsNamed(const std::string& name) {
@@ -76,23 +109,22 @@ Listener*& ActiveListener() {
   return listener;
 }
 
-bool Attempt(const Route& route, void (*run)(void*), void* arguments) {
-  struct Ending {
-    Outcome outcome = Outcome::kRaised;
+std::atomic<Listener*>& GlobalListener() {
+  static std::atomic<Listener*> listener{nullptr};
+  return listener;
+}
 
-    ~Ending() {
-      EndLoans(/*keeps_writes=*/outcome == Outcome::kFinished);
-      if (Listener* listener = ActiveListener()) listener->Leave(outcome);
-    }
-  } ending;
+bool Attempt(const Route& route, const BoundCall& bound) {
+  RunningCall call(route);
   try {
-    run(arguments);
-    ending.outcome = Outcome::kFinished;
+    call.Enter(bound);
+    bound.Run();
+    call.Leave(Outcome::kFinished);
   } catch (const common::enforce::EnforceNotMet& error) {
     // mpsgen::Decline raises with this code.
     if (error.code() != common::ErrorCode::UNIMPLEMENTED || !route.displaced)
       throw;
-    ending.outcome = Outcome::kDeclined;
+    call.Leave(Outcome::kDeclined);
     ++route.generated->declined;
     return false;
   } catch (const std::runtime_error& refusal) {
@@ -119,13 +151,13 @@ Registered* Add(const char* name,
         unpacker.compute(context);
       },
       nullptr);
-  added->stand_in = phi::Kernel(
+  added->trampoline = phi::Kernel(
       [=](phi::KernelContext* context) {
         NextRoute() = RouteThroughSlot(*added);
         unpacker.compute(context);
       },
       eager_entry);
-  for (phi::Kernel* kernel : {&added->direct, &added->stand_in}) {
+  for (phi::Kernel* kernel : {&added->direct, &added->trampoline}) {
     unpacker.parse(added->key, kernel->mutable_args_def());
     configure(added->key, kernel);
   }

@@ -1,8 +1,8 @@
 // Puts generated kernels in the place of Paddle's, and takes them out again.
 //
-// The factory holds a stand-in from the first claim on a slot to the last
-// release, and the stand-in asks the slot on each call. So claims may end in
-// any order, and a static graph that has copied the stand-in follows them too.
+// From the first claim on a slot to the last release, Paddle's factory holds a
+// trampoline, which looks up the active kernel on each call. So claims may end
+// in any order, and a static graph that copied the trampoline follows them too.
 //
 // Metal does not survive a fork, so in a child each call goes to Paddle's own
 // kernel.
@@ -30,7 +30,7 @@ struct Slot {
 };
 
 struct Slots : std::map<std::pair<std::string, phi::DataType>, Slot> {
-  // By each of the census's forwarders, the function of Paddle's behind it.
+  // For each forwarder of the call counter, Paddle's function behind it.
   std::map<void*, void*> forwarded;
   bool is_forked_child = false;
 };
@@ -51,7 +51,7 @@ void Claim(Slot* slot, Registered* kernel) {
     slot->paddles_kernel = found->second;
     slot->paddles_function = found->second.GetVariadicKernelFn<void*>();
   }
-  kernels[kernel->key] = kernel->stand_in;
+  kernels[kernel->key] = kernel->trampoline;
 }
 
 void Release(Slot* slot, Registered* kernel) {

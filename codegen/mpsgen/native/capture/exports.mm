@@ -18,7 +18,7 @@ BRIDGE_EXPORT Recording* CaptureStart(const bridge::Slots* slots,
                                       bridge::Listener** listener,
                                       mpsgen::Recorder** recorder) {
   auto* recording = new Recording(slots);
-  bridge::ActiveCensusListener() = recording;
+  bridge::ActiveListener() = recording;
   *listener = recording;
   *recorder = recording;
   return recording;
@@ -26,7 +26,7 @@ BRIDGE_EXPORT Recording* CaptureStart(const bridge::Slots* slots,
 
 BRIDGE_EXPORT void CaptureEnd(Recording* recording) {
   const mpsgen::AutoreleasePool pool;
-  bridge::ActiveCensusListener() = nullptr;
+  bridge::ActiveListener() = nullptr;
   delete recording;
 }
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "capture/census.h"
 #include "capture/tracer.h"
+#include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/take.h"
 
 namespace capture {
@@ -32,9 +32,7 @@ inline const std::set<std::string> kConstantKernels = {"assign_value",
 inline const std::set<std::string> kCopiedViews = {
     "slice", "strided_slice", "transpose"};
 
-class Recording : public mpsgen::Recorder,
-                  public bridge::Listener,
-                  public bridge::CensusListener {
+class Recording : public mpsgen::Recorder, public bridge::Listener {
  public:
   explicit Recording(const bridge::Slots* slots) : slots_(slots) {
     guard_->Start();
@@ -97,13 +95,11 @@ class Recording : public mpsgen::Recorder,
 
   // From the bridge.
 
-  void Enter(const char* kernel,
-             const bridge::ObservedCall& call,
-             bool is_eager) override {
-    mpsgen::RunningKernel() = kernel;
-    is_eager_ = is_eager;
+  void Enter(const bridge::KernelCall& call) override {
+    mpsgen::RunningKernel() = call.kernel;
+    is_eager_ = call.is_eager;
     std::vector<const phi::DenseTensor*> inputs;
-    for (const auto& parameter : call.inputs()) {
+    for (const auto& parameter : call.arguments.inputs()) {
       for (const phi::DenseTensor* tensor : parameter) {
         if (tensor && tensor->Holder()) inputs.push_back(tensor);
       }
@@ -132,7 +128,7 @@ class Recording : public mpsgen::Recorder,
                [memory](phi::Allocation* own) { delete own; }));
   }
 
-  void Leave(bridge::Outcome outcome) override {
+  void Leave(const bridge::KernelCall&, bridge::Outcome outcome) override {
     if (outcome == bridge::Outcome::kDeclined)
       Spoil(Kernel() + " runs on the CPU");
     if (outcome == bridge::Outcome::kRaised)
@@ -141,7 +137,7 @@ class Recording : public mpsgen::Recorder,
     tracer_.SetOperands({});
   }
 
-  // From the census.
+  // From the call counter.
 
   void* InPlaceOfView(const std::string& name, DataType dtype) override {
     const phi::KernelKey key(

@@ -64,7 +64,7 @@ REDUCTION(MinimumPropagateNaN)
                                       axis:(NSUInteger)axis
                            batchDimensions:(NSUInteger)batchDimensions
                                       name:(NSString*)name {
-  Require(batchDimensions == 0, "batch dimensions are not emulated");
+  RequireSupported(batchDimensions == 0, "batch dimensions are not emulated");
   return Add(self, Gathered(NodeIn(self, x), NodeIn(self, indices), axis));
 }
 @end

@@ -17,8 +17,8 @@ MPSGraphTensor* InFloat(MPSGraph* graph,
                         MPSGraphTensor* tensor,
                         const std::function<NodeRef(const NodeRef&)>& build) {
   const NodeRef x = NodeIn(graph, tensor);
-  Require(x->type >= Type::kHalf && x->type <= Type::kFloat,
-          "this operation is only known to work on floats");
+  RequireSupported(x->type >= Type::kHalf && x->type <= Type::kFloat,
+                   "this operation is only known to work on floats");
   return Add(
       graph,
       Converted(build(Converted(x, Type::kFloat, false)), x->type, false));
@@ -96,8 +96,8 @@ NodeRef Reciprocal(const NodeRef& x) {
                            name:(NSString*)name {
   const NodeRef terms = NodeIn(self, x);
   const NodeRef total = Along(terms, axes, Reduction::kSum);
-  Require(terms->type == Type::kFloat && Count(terms->shape) > 0,
-          "a mean of integers, or of open sizes, is not emulated");
+  RequireSupported(terms->type == Type::kFloat && Count(terms->shape) > 0,
+                   "a mean of integers, or of open sizes, is not emulated");
   return Add(self,
              Apply("division",
                    {total, Float(Count(terms->shape) / Count(total->shape))}));

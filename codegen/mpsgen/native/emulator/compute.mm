@@ -165,8 +165,9 @@ std::vector<Use> UsesOf(const Encoder& encoder) {
        threadsPerThreadgroup:(MTLSize)threads {
   Encoder& encoder = OpenEncoder(self);
   Require(encoder.grid.shader != nullptr, "a dispatch has no pipeline");
-  Require(groups.height * groups.depth * threads.height * threads.depth == 1,
-          "only one-dimensional grids are emulated");
+  RequireSupported(
+      groups.height * groups.depth * threads.height * threads.depth == 1,
+      "only one-dimensional grids are emulated");
   Require(groups.width > 0 && threads.width > 0, "a dispatch is empty");
   Require(threads.width <= static_cast<NSUInteger>(settings.threadgroup_limit),
           "a threadgroup is larger than its pipeline allows");

@@ -11,9 +11,25 @@ namespace emulator {
 Settings settings;
 Counts counts;
 
-void Refuse(const std::string& what) {
+namespace {
+
+// The last refusal. Its exception loses its type on the way through Paddle.
+std::mutex refusal_mutex;
+std::string refusal;
+bool refusal_is_unsupported = false;
+
+[[noreturn]] void Throw(const std::string& what, bool is_unsupported) {
+  const std::lock_guard<std::mutex> lock(refusal_mutex);
+  refusal = what;
+  refusal_is_unsupported = is_unsupported;
   throw std::runtime_error("Metal emulator: " + what);
 }
+
+}  // namespace
+
+void Refuse(const std::string& what) { Throw(what, false); }
+
+void RefuseUnsupported(const std::string& what) { Throw(what, true); }
 
 void RequireMacOS(int tenths, const char* call) {
   if (settings.macos >= tenths) return;
@@ -60,6 +76,17 @@ EMULATOR_EXPORT const char* EmulatorTakeFunctions() {
   for (const auto& [name, has_run] : emulator::functions)
     text += name + (has_run ? "=1 " : "=0 ");
   emulator::functions.clear();
+  return text.c_str();
+}
+
+// The last refusal, or an empty string. It is forgotten if `forgets` is set.
+EMULATOR_EXPORT const char* EmulatorLastRefusal(bool forgets,
+                                                bool* is_unsupported) {
+  static thread_local std::string text;
+  const std::lock_guard<std::mutex> lock(emulator::refusal_mutex);
+  text = emulator::refusal;
+  *is_unsupported = emulator::refusal_is_unsupported;
+  if (forgets) emulator::refusal.clear();
   return text.c_str();
 }
 

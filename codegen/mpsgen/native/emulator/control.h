@@ -54,11 +54,19 @@ extern Counts counts;
 // Notes a shader function that was compiled, or one that was dispatched.
 void NoteFunction(const std::string& name, bool has_run);
 
-// For what a Mac would abort on, or what Apple leaves unknown.
+// For what a Mac would abort on, or get wrong.
 [[noreturn]] void Refuse(const std::string& what);
 
 inline void Require(bool holds, const char* what) {
   if (!holds) Refuse(what);
+}
+
+// For what the emulator lacks, or what Apple leaves unknown. A Mac may accept
+// it.
+[[noreturn]] void RefuseUnsupported(const std::string& what);
+
+inline void RequireSupported(bool holds, const char* what) {
+  if (!holds) RefuseUnsupported(what);
 }
 
 void RequireMacOS(int tenths, const char* call);

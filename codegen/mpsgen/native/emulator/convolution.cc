@@ -48,11 +48,11 @@ Patches Checked(const Shape& source,
                 const std::vector<NodeRef>& operands,
                 const Convolution& c) {
   for (const NodeRef& operand : operands)
-    Require(operand->type == Type::kFloat,
-            "a convolution is only known to work on float32");
+    RequireSupported(operand->type == Type::kFloat,
+                     "a convolution is only known to work on float32");
   Require(source.size() == 4 && w.size() == 4, "a convolution takes rank 4");
-  Require(std::ranges::min(source) > 0 && std::ranges::min(w) > 0,
-          "a convolution of open sizes is not emulated");
+  RequireSupported(std::ranges::min(source) > 0 && std::ranges::min(w) > 0,
+                   "a convolution of open sizes is not emulated");
   Require(c.groups > 0 && source[1] == w[1] * c.groups && w[0] % c.groups == 0,
           "a convolution whose channels do not match aborts");
   Require(settings.macos >= 151 || std::max(w[0], source[1]) <= 65536,

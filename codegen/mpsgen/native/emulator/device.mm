@@ -55,8 +55,8 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes,
                                NSUInteger length,
                                MTLResourceOptions options) {
   Require(length > 0, "a buffer is empty");
-  Require(options == MTLResourceStorageModeShared,
-          "only shared storage is emulated");
+  RequireSupported(options == MTLResourceStorageModeShared,
+                   "only shared storage is emulated");
   EmulatedBuffer* buffer = [EmulatedBuffer new];
   StateOf<Memory>(buffer).bytes = bytes;
   StateOf<Memory>(buffer).length = length;
@@ -106,7 +106,7 @@ static id<MTLBuffer> NewBuffer(std::shared_ptr<char[]> bytes,
                                   options:(MTLResourceOptions)options
                               deallocator:
                                   (void (^)(void*, NSUInteger))deallocator {
-  Require(!deallocator, "deallocators are not emulated");
+  RequireSupported(!deallocator, "deallocators are not emulated");
   const bool is_aligned =
       (reinterpret_cast<uintptr_t>(bytes) | length) % getpagesize() == 0;
   if (!is_aligned || settings.declines_no_copy) return nil;

@@ -126,8 +126,8 @@ T Divide(T a, T b) {
 
 template <typename T>
 T CheckedShift(T count) {
-  Require(count >= 0 && count < static_cast<T>(8 * sizeof(T)),
-          "a shift past the integer's width is unknown");
+  RequireSupported(count >= 0 && count < static_cast<T>(8 * sizeof(T)),
+                   "a shift past the integer's width is unknown");
   return count;
 }
 
@@ -139,7 +139,8 @@ void AddArithmetic(Table* table) {
   table->AddForIntegers("division",
                         [](auto a, auto b) { return Divide(a, b); });
   table->AddForIntegers("modulo", [](auto a, auto b) {
-    Require(a >= 0 && b > 0, "the modulo of negative integers is unknown");
+    RequireSupported(a >= 0 && b > 0,
+                     "the modulo of negative integers is unknown");
     return a % b;
   });
   table->Add<float, float>("divisionNoNaN",
@@ -163,7 +164,7 @@ void AddArithmetic(Table* table) {
   table->AddForIntegers("bitwiseLeftShift",
                         [](auto a, auto b) { return a << CheckedShift(b); });
   table->AddForIntegers("bitwiseRightShift", [](auto a, auto b) {
-    Require(a >= 0, "what a right shift makes of the sign is unknown");
+    RequireSupported(a >= 0, "what a right shift makes of the sign is unknown");
     return a >> CheckedShift(b);
   });
   table->Add<int32_t>("bitwiseNOT", [](auto x) { return ~x; });
@@ -282,7 +283,7 @@ Elementwise FindElementwise(const std::string& name,
   }();
   const auto found = table.rows.find({name, types});
   if (found == table.rows.end())
-    Refuse(name + " is not known to work on these data types");
+    RefuseUnsupported(name + " is not known to work on these data types");
   return found->second;
 }
 

@@ -76,8 +76,8 @@ void CheckOverlap(const Value& input,
   Require(input.bytes == result.bytes && input.shape == result.shape &&
               input.type == result.type,
           "a result partly overlaps an input");
-  Require(executable.target_nodes.size() == 1,
-          "the order in which results are written is unknown");
+  RequireSupported(executable.target_nodes.size() == 1,
+                   "the order in which results are written is unknown");
   for (const NodeRef& node : executable.order)
     Require(node->is_elementwise, "only elementwise work may run in place");
 }
@@ -133,7 +133,7 @@ std::vector<Use> UsesOf(NSArray<MPSGraphTensorData*>* inputs,
                          feeds:(MPSGraphTensorDataDictionary*)feeds
               targetOperations:(NSArray<MPSGraphOperation*>*)operations
              resultsDictionary:(MPSGraphTensorDataDictionary*)results {
-  Require([operations count] == 0, "only target tensors are emulated");
+  RequireSupported([operations count] == 0, "only target tensors are emulated");
   std::map<const Node*, Value> fed;
   for (MPSGraphTensor* tensor in [feeds allKeys]) {
     const NodeRef feed = NodeIn(self, tensor);
@@ -147,7 +147,7 @@ std::vector<Use> UsesOf(NSArray<MPSGraphTensorData*>* inputs,
     const NodeRef& target = targets.emplace_back(NodeIn(self, tensor));
     const Value& array = arrays.emplace_back(
         StateOf<Array>([results objectForKey:tensor]).value);
-    Require(
+    RequireSupported(
         array.shape == target->shape ||
             Count(array.shape) != Count(target->shape),
         "whether a result may go into an array of another shape is unknown");
@@ -172,12 +172,13 @@ std::vector<Use> UsesOf(NSArray<MPSGraphTensorData*>* inputs,
             targetTensors:(NSArray<MPSGraphTensor*>*)targets
          targetOperations:(NSArray<MPSGraphOperation*>*)operations
     compilationDescriptor:(MPSGraphCompilationDescriptor*)descriptor {
-  Require(settings.macos < 123 ||
-              (descriptor && StateOf<Compilation>(descriptor).level ==
-                                 MPSGraphOptimizationLevel0),
-          "optimization level 1 may leave the GPU, with unknown results");
-  Require([targets count] > 0 && [operations count] == 0,
-          "only target tensors are emulated");
+  RequireSupported(
+      settings.macos < 123 ||
+          (descriptor && StateOf<Compilation>(descriptor).level ==
+                             MPSGraphOptimizationLevel0),
+      "optimization level 1 may leave the GPU, with unknown results");
+  RequireSupported([targets count] > 0 && [operations count] == 0,
+                   "only target tensors are emulated");
   MPSGraphExecutable* object = [[MPSGraphExecutable new] autorelease];
   Executable& executable = StateOf<Executable>(object);
   // Apple says only that targetTensors gives the order of the results.

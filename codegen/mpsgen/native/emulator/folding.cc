@@ -105,9 +105,10 @@ size_t CheckedAxis(const NodeRef& x, int64_t axis) {
   if (axis < 0) axis += rank;
   Require(axis + 4 >= rank,
           "work along an axis may abort outside the last four");
-  Require(x->type == Type::kFloat || x->type == Type::kInt32 ||
-              x->type == Type::kInt64,
-          "reductions are only known to work on float32, int32 and int64");
+  RequireSupported(
+      x->type == Type::kFloat || x->type == Type::kInt32 ||
+          x->type == Type::kInt64,
+      "reductions are only known to work on float32, int32 and int64");
   if (x->type == Type::kInt64) RequireMacOS(133, "a reduction of int64");
   return axis;
 }
@@ -116,7 +117,7 @@ size_t CheckedAxis(const NodeRef& x, int64_t axis) {
 
 NodeRef Reduced(const NodeRef& x, int64_t wanted, Reduction reduction) {
   const size_t axis = CheckedAxis(x, wanted);
-  Require(
+  RequireSupported(
       x->type == Type::kFloat || reduction < Reduction::kMaximumPropagateNaN,
       "propagating NaN is not known to work on integers");
   Shape shape = x->shape;

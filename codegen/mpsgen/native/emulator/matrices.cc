@@ -52,16 +52,17 @@ void Multiply(const float* a,
 }
 
 NodeRef MatrixProduct(const NodeRef& x, const NodeRef& y) {
-  Require(x->type == Type::kFloat && y->type == Type::kFloat,
-          "a matrix product is only known to work on float32");
+  RequireSupported(x->type == Type::kFloat && y->type == Type::kFloat,
+                   "a matrix product is only known to work on float32");
   const size_t rank = x->shape.size();
-  Require(rank >= 2 && rank <= 4 && y->shape.size() == rank,
-          "a matrix product is only known to work at one rank from 2 to 4");
+  RequireSupported(
+      rank >= 2 && rank <= 4 && y->shape.size() == rank,
+      "a matrix product is only known to work at one rank from 2 to 4");
   const int64_t rows = x->shape[rank - 2];
   const int64_t inner = x->shape[rank - 1];
   const int64_t columns = y->shape[rank - 1];
-  Require(std::min({rows, inner, columns}) > 0,
-          "a matrix product of open sizes is not emulated");
+  RequireSupported(std::min({rows, inner, columns}) > 0,
+                   "a matrix product of open sizes is not emulated");
   Require(inner == y->shape[rank - 2], "the matrices' inner sizes differ");
   Require(inner < 32767 || std::min(rows, columns) < 16,
           "a matrix product this long reads past its operands");

@@ -79,7 +79,8 @@ NodeRef BroadcastTo(const NodeRef& x, const Shape& shape) {
 
 NodeRef Gathered(const NodeRef& x, const NodeRef& indices, size_t axis) {
   Require(x->type >= Type::kHalf, "a gather passes integers through float32");
-  Require(indices->type == Type::kInt32, "only int32 indices are emulated");
+  RequireSupported(indices->type == Type::kInt32,
+                   "only int32 indices are emulated");
   Require(axis < x->shape.size(), "the axis is out of range");
   const auto shape_of = [axis](Shape shape, const Shape& places) {
     shape.insert(
@@ -92,8 +93,8 @@ NodeRef Gathered(const NodeRef& x, const NodeRef& indices, size_t axis) {
     const int64_t block = StrideOf(from.shape, axis) * BytesOf(from.type);
     const std::span places(values[1].as<int32_t>(), Count(values[1].shape));
     for (int32_t place : places)
-      Require(place >= 0 && place < size,
-              "Apple does not say what an index out of range gives");
+      RequireSupported(place >= 0 && place < size,
+                       "Apple does not say what an index out of range gives");
     Value out = Value::Fresh(shape_of(from.shape, values[1].shape), from.type);
     char* to = out.bytes.get();
     for (int64_t start = 0, end = Count(from.shape) * BytesOf(from.type);

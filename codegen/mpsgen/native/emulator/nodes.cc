@@ -74,8 +74,8 @@ NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
     types.push_back(arg->type);
   }
   const Elementwise operation = FindElementwise(name, types);
-  Require(name != "complex" || args[0]->shape == args[1]->shape,
-          "the parts of a complex tensor are not known to broadcast");
+  RequireSupported(name != "complex" || args[0]->shape == args[1]->shape,
+                   "the parts of a complex tensor are not known to broadcast");
   if (NodeRef rewritten = Rewritten(name, args)) return rewritten;
   return Make({name,
                args,
@@ -94,8 +94,8 @@ NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
 
 NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits) {
   if (keeps_bits && type != x->type) {
-    Require(BytesOf(type) == BytesOf(x->type),
-            "reinterpreting to another size is not emulated");
+    RequireSupported(BytesOf(type) == BytesOf(x->type),
+                     "reinterpreting to another size is not emulated");
     Require(!x->shape.empty(), "reinterpreting fails on rank 0");
   }
   return Make(

@@ -40,12 +40,13 @@ Type emulator::TypeFor(MPSDataType type) {
     RequireMacOS(131, "MPSDataTypeComplexFloat32");
   const auto* found =
       std::find(std::begin(kDataTypes), std::end(kDataTypes), type);
-  Require(found != std::end(kDataTypes), "this data type is not emulated");
+  RequireSupported(found != std::end(kDataTypes),
+                   "this data type is not emulated");
   return static_cast<Type>(found - kDataTypes);
 }
 
 Shape emulator::ShapeFor(MPSShape* shape) {
-  Require(shape != nil, "unranked tensors are not emulated");
+  RequireSupported(shape != nil, "unranked tensors are not emulated");
   Shape sizes;
   for (NSUInteger d = 0; d < [shape count]; ++d)
     sizes.push_back([[shape objectAtIndex:d] longLongValue]);

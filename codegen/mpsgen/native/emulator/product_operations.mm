@@ -27,10 +27,10 @@ struct Described : State {
                paddingStyle:(MPSGraphPaddingStyle)style
                  dataLayout:(MPSGraphTensorNamedDataLayout)dataLayout
               weightsLayout:(MPSGraphTensorNamedDataLayout)weightsLayout {
-  Require(style == MPSGraphPaddingStyleExplicit &&
-              dataLayout == MPSGraphTensorNamedDataLayoutNCHW &&
-              weightsLayout == MPSGraphTensorNamedDataLayoutOIHW,
-          "only explicit padding, NCHW and OIHW are emulated");
+  RequireSupported(style == MPSGraphPaddingStyleExplicit &&
+                       dataLayout == MPSGraphTensorNamedDataLayoutNCHW &&
+                       weightsLayout == MPSGraphTensorNamedDataLayoutOIHW,
+                   "only explicit padding, NCHW and OIHW are emulated");
   const auto pair = [](int64_t y, int64_t x) { return std::array{y, x}; };
   id descriptor = [[self new] autorelease];
   StateOf<Described>(descriptor).convolution = {pair(strideInY, strideInX),

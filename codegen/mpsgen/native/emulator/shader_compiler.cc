@@ -67,7 +67,7 @@ std::string ArgumentFor(const std::string& declaration,
   if (attribute == "threads_per_threadgroup") return "size";
   if (attribute == "thread_position_in_threadgroup") return "place";
   if (attribute == "thread_position_in_grid") return "group * size + place";
-  Refuse("the attribute [[" + attribute + "]] is not emulated");
+  RefuseUnsupported("the attribute [[" + attribute + "]] is not emulated");
 }
 
 // For each kernel function, by name, a C function that calls it.

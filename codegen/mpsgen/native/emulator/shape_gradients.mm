@@ -16,7 +16,7 @@ using namespace emulator;
                                   name:(NSString*)name {
   Require(std::ranges::max(ShapeFor(strides)) <= 1,
           "a slice's gradient with a stride above 1 aborts");
-  Refuse("a slice's gradient is not emulated");
+  RefuseUnsupported("a slice's gradient is not emulated");
 }
 
 - (MPSGraphTensor*)
@@ -38,6 +38,6 @@ using namespace emulator;
   Require(shape.size() < 3 || shape[shape.size() - 3] < 65536,
           "a padding's gradient is all zeros once the third-last axis reaches "
           "65,536");
-  Refuse("a padding's gradient is not emulated");
+  RefuseUnsupported("a padding's gradient is not emulated");
 }
 @end

@@ -26,7 +26,7 @@ void WithInteger(Type type, Visit visit) {
     case Type::kInt64:
       return visit(int64_t{});
     default:
-      Refuse("casts to and from complex types are not emulated");
+      RefuseUnsupported("casts to and from complex types are not emulated");
   }
 }
 
@@ -154,8 +154,8 @@ Value Cast(const Value& value, Type type) {
 }
 
 Value Scalar(double value, Type type) {
-  Require(!std::isnan(value),
-          "Apple does not say what constantWithScalar makes of a NaN");
+  RequireSupported(!std::isnan(value),
+                   "Apple does not say what constantWithScalar makes of a NaN");
   const bool is_float = type >= Type::kHalf;
   Require(is_float || std::fabs(value) <= 0x1p53,
           "constantWithScalar cannot carry this integer");

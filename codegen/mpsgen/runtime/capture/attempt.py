@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-from unittest.mock import patch
 
 from mpsgen.runtime import static_functions
 from mpsgen.runtime.capture import native
 from mpsgen.runtime.capture.calls import Nest, is_dense_tensor, on_own_pages, span_of
 from mpsgen.runtime.capture.state import State
+from mpsgen.runtime.patching import replaced
 from mpsgen.runtime.tensors import Tensor, flag_set, import_paddle
 
 # Python's other ways to read a tensor are built on these.
@@ -47,7 +47,7 @@ def _watching_reads(recording: native.Recording) -> Iterator[None]:
         return watch_and_read
 
     readers: dict[str, Any] = {name: watching(getattr(tensor_type, name)) for name in _READERS}
-    with patch.multiple(tensor_type, **readers):
+    with replaced(tensor_type, **readers):
         yield
 
 
@@ -68,9 +68,9 @@ def record(model: Callable[..., Any], arguments: Nest, state: State) -> Attempt:
     args, keywords = arguments.holding(inputs)
     random_positions = state.random_positions()
     with (
-        # A static graph must run on this thread, and on the kernels that the census sees.
+        # A static graph must run on this thread, and on the kernels that are counted.
         flag_set("FLAGS_enable_pir_in_executor_trace_run", True),
-        static_functions.rebuilt_for(["the census"]),
+        static_functions.rebuilt_for(["the call counter"]),
         native.recording() as recording,
     ):
         for tensor in inputs:

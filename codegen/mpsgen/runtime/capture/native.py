@@ -12,7 +12,7 @@ from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_int64, c_void_p
 from typing import NamedTuple
 
 from mpsgen.errors import MpsgenError
-from mpsgen.runtime import census, forking
+from mpsgen.runtime import call_counter, forking
 from mpsgen.runtime.library import set_recorder, slots_held
 
 # By name: the result, and then the arguments.
@@ -61,7 +61,7 @@ class Replayed(enum.IntEnum):
 
 @functools.cache
 def _native() -> ctypes.CDLL:
-    _, native = census.library()
+    _, native = call_counter.library()
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(native, name)
         function.restype, function.argtypes = result, arguments
@@ -145,8 +145,8 @@ class Recording:
 @contextmanager
 def recording() -> Iterator[Recording]:
     """Of this thread's kernel calls. A process may have only one at a time."""
-    census.start()
-    own_path, _ = census.library()
+    call_counter.start()
+    own_path, _ = call_counter.library()
     listener, recorder = c_void_p(), c_void_p()
     with slots_held() as slots:
         pointer = _native().CaptureStart(slots, byref(listener), byref(recorder))

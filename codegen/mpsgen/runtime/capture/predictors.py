@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
 from mpsgen.runtime.capture.captured import Captured
+from mpsgen.runtime.patching import replaced
 from mpsgen.runtime.tensors import Tensor, import_paddle, to_array, to_tensor
 
 
@@ -45,5 +45,5 @@ def capturing(capture: Callable[[Callable[..., Any]], Captured]) -> Iterator[Cou
                 predictor.get_input_handle(name).copy_from_cpu(to_array(output))
         return True if inputs is None else outputs
 
-    with patch.object(predictor_type, "run", run):
+    with replaced(predictor_type, run=run):
         yield runs

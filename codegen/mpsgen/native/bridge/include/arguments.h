@@ -43,11 +43,9 @@ struct Attribute {
   int64_t count;
 };
 
-// One call, shown to an observer before the generated kernel runs and after it.
-class ObservedCall {
+// The arguments of one kernel call, whatever the kernel's signature.
+class CallArguments {
  public:
-  static bool IsWanted();
-
   void Add(const phi::DenseTensor& input);
   void Add(const paddle::optional<phi::DenseTensor>& input);
   void Add(const std::vector<const phi::DenseTensor*>& inputs);
@@ -64,10 +62,10 @@ class ObservedCall {
   void Add(const std::string& text);
   void Add(phi::DataType dtype);
 
-  void Show(const char* name, phi::DataType dtype, bool has_run) const;
-
   using Parameter = std::vector<const phi::DenseTensor*>;
   const std::vector<Parameter>& inputs() const { return inputs_; }
+  const std::vector<Parameter>& outputs() const { return outputs_; }
+  const std::vector<Attribute>& attributes() const { return attributes_; }
 
  private:
   std::vector<Parameter> inputs_;

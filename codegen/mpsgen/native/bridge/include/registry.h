@@ -29,8 +29,8 @@ struct Registered {
   void* function;
   // Runs this very kernel.
   phi::Kernel direct;
-  // Goes into Paddle's factory, and runs whichever kernel holds the slot.
-  phi::Kernel stand_in;
+  // Goes into Paddle's factory, and looks up the active kernel on each call.
+  phi::Kernel trampoline;
   Slot* slot = nullptr;
   std::atomic<int64_t> calls{0};
   std::atomic<int64_t> declined{0};
@@ -57,40 +57,47 @@ bool IsClaimed(const Slots& slots,
                const std::string& name,
                const phi::KernelKey& key);
 
-// A kernel's own function, even once the census has put a forwarder before it.
+// A kernel's own function, even once the call counter has put a forwarder
+// before it.
 void* FunctionOf(const Slots& slots, const phi::Kernel& kernel);
 void AddForwarder(Slots* slots, void* forwarder, void* function);
 
 // Paddle's unpacking has no room for a route, so one is left here for it.
 Route& NextRoute();
 
-// Ends what a hand-written kernel has borrowed through mps_utils.h.
-void EndLoans(bool keeps_writes);
+// Frees the buffers that a hand-written kernel got through mps_utils.h.
+void ReleaseStagingBuffers(bool keeps_writes);
 
-// Runs the generated kernel. False if it declined and Paddle's can take over.
-bool Attempt(const Route& route, void (*run)(void*), void* arguments);
+// A call whose argument types are hidden, so that Attempt is compiled once.
+struct BoundCall {
+  virtual void Describe(CallArguments* arguments) const = 0;
+  virtual void Run() const = 0;
+};
+
+// Runs the generated kernel, between the listeners' Enter and Leave. False if
+// it declined and Paddle's can take over.
+bool Attempt(const Route& route, const BoundCall& bound);
+
+template <typename Describer, typename Runner>
+struct BoundLambdas : BoundCall {
+  BoundLambdas(Describer describe, Runner run) : describe(describe), run(run) {}
+  void Describe(CallArguments* all) const override { describe(all); }
+  void Run() const override { run(); }
+
+  Describer describe;
+  Runner run;
+};
 
 template <typename... Args>
 void FollowNextRoute(const phi::CPUContext& host, Args... args) {
   const Route route = NextRoute();
-  auto run = [&] {
-    const Registered& kernel = *route.generated;
-    ObservedCall observed;
-    const bool is_observed = route.displaced && ObservedCall::IsWanted();
-    Listener* listener = ActiveListener();
-    if (is_observed || listener) (observed.Add(args), ...);
-    if (listener) listener->Enter(kernel.name, observed, route.is_eager);
-    if (is_observed)
-      observed.Show(kernel.name, kernel.key.dtype(), /*has_run=*/false);
-    reinterpret_cast<void (*)(const phi::MPSContext&, Args...)>(
-        kernel.function)(phi::MPSContext(host), args...);
-    if (is_observed)
-      observed.Show(kernel.name, kernel.key.dtype(), /*has_run=*/true);
-  };
-  const auto call = [](void* lambda) {
-    (*static_cast<decltype(run)*>(lambda))();
-  };
-  if (route.generated && Attempt(route, call, &run)) return;
+  const BoundLambdas bound(
+      [&](CallArguments* all) { (all->Add(args), ...); },
+      [&] {
+        reinterpret_cast<void (*)(const phi::MPSContext&, Args...)>(
+            route.generated->function)(phi::MPSContext(host), args...);
+      });
+  if (route.generated && Attempt(route, bound)) return;
   reinterpret_cast<void (*)(const phi::DeviceContext&, Args...)>(
       route.displaced)(host, args...);
 }

@@ -18,7 +18,7 @@ class MPSContext {
   void* Alloc(TensorBase* tensor, DataType dtype) const;
   template <typename T>
   T* Alloc(TensorBase* tensor) const {
-    return static_cast<T*>(AllocAndLend(tensor, CppTypeToDataType<T>::Type()));
+    return static_cast<T*>(AllocStaged(tensor, CppTypeToDataType<T>::Type()));
   }
 
   const Place& GetPlace() const { return host_.GetPlace(); }
@@ -29,7 +29,7 @@ class MPSContext {
  private:
   // A hand-written kernel may keep the pointer, and read the GPU's result
   // there.
-  void* AllocAndLend(TensorBase* tensor, DataType dtype) const;
+  void* AllocStaged(TensorBase* tensor, DataType dtype) const;
 
   const DeviceContext& host_;
 };

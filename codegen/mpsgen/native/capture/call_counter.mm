@@ -1,11 +1,11 @@
 // Counts every call of Paddle's own kernels: in eager mode, in a gradient, in a
 // static graph and in a predictor.
 
-#include "capture/census.h"
-
 #include <set>
 #include <string>
 #include <utility>
+
+#include "paddle/phi/core/kernel_registry.h"
 
 namespace bridge {
 namespace {
@@ -29,7 +29,7 @@ thread_local bool is_paused = false;
 // The function that eager mode is to call.
 [[gnu::noinline]] void* Count(size_t index, phi::KernelContext* context) {
   Counted& kernel = counted[index];
-  CensusListener* listener = ActiveCensusListener();
+  Listener* listener = ActiveListener();
   if (listener && !kernel.is_view()) listener->EnterCpu(kernel.name, context);
   if (listener && kernel.is_view() && !context) {
     if (void* other = listener->InPlaceOfView(kernel.name, kernel.key.dtype()))
@@ -76,8 +76,7 @@ phi::Kernel Counting(const phi::Kernel& kernel, size_t index) {
       [kernel, index](phi::KernelContext* context) {
         Count(index, context);
         kernel(context);
-        if (CensusListener* listener = ActiveCensusListener())
-          listener->LeaveCpu(context);
+        if (Listener* listener = ActiveListener()) listener->LeaveCpu(context);
       },
       function ? reinterpret_cast<void*>(forwarder) : nullptr);
   *counting.mutable_args_def() = kernel.args_def();
@@ -89,14 +88,9 @@ phi::Kernel Counting(const phi::Kernel& kernel, size_t index) {
 
 }  // namespace
 
-CensusListener*& ActiveCensusListener() {
-  static thread_local CensusListener* listener = nullptr;
-  return listener;
-}
-
 // Counts each kernel for the rest of the process. One that is swapped out now
 // is left to a later call. False if Paddle has too many kernels.
-BRIDGE_EXPORT bool CensusStart(Slots* slots) {
+BRIDGE_EXPORT bool CallCounterStart(Slots* slots) {
   static auto& known = *new std::set<std::pair<std::string, uint32_t>>;
   for (auto& [name, kernels] : phi::KernelFactory::Instance().kernels()) {
     for (auto& [key, kernel] : kernels) {
@@ -115,10 +109,10 @@ BRIDGE_EXPORT bool CensusStart(Slots* slots) {
 }
 
 // For this thread.
-BRIDGE_EXPORT void CensusPause(bool pauses) { is_paused = pauses; }
+BRIDGE_EXPORT void CallCounterPause(bool pauses) { is_paused = pauses; }
 
 // As "name=calls ", once for each dtype that was called.
-BRIDGE_EXPORT const char* CensusCalls() {
+BRIDGE_EXPORT const char* CallCounterCalls() {
   static thread_local std::string text;
   text.clear();
   for (size_t i = 0; i < kernel_count; ++i) {

@@ -1,4 +1,4 @@
-"""How often each of Paddle's own kernels has run, in any mode. See native/capture/census.mm."""
+"""Counts the calls of Paddle's own kernels, in any mode. See native/capture/call_counter.mm."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from mpsgen.runtime.library import Library, slots_held
 
 
 def sources() -> dict[str, str]:
-    """Of the library that holds both the census and `capture`. Few commands need it."""
+    """The files of the library that holds the call counter and `capture`. Few commands need it."""
     folder = paths.NATIVE / "capture"
     # The build knows a file by its text, so the text must change with the headers.
     stamp = f"// {cache.digest(sorted(folder.glob('*.h')))}\n"
@@ -30,23 +30,23 @@ def library() -> tuple[Path, ctypes.CDLL]:
     # This loads Paddle and the emulator, which the bridge in every library needs.
     Library(built)
     native = ctypes.CDLL(str(built.library))
-    native.CensusStart.restype = ctypes.c_bool
-    native.CensusCalls.restype = ctypes.c_char_p
+    native.CallCounterStart.restype = ctypes.c_bool
+    native.CallCounterCalls.restype = ctypes.c_char_p
     return built.library, native
 
 
 def start() -> None:
-    """From now on the census sees each of Paddle's kernels that is not swapped out."""
+    """From now on the counter sees each of Paddle's kernels that is not swapped out."""
     _, native = library()
     with slots_held() as slots:
-        if not native.CensusStart(slots):
+        if not native.CallCounterStart(slots):
             raise MpsgenError(
                 "this Paddle has too many kernels to count\n"
                 "  help: 'mpsgen doctor' names the version that is tested"
             )
 
 
-class Census:
+class CallCounter:
     """Make it before any kernel is swapped in, so that a call that is declined counts here."""
 
     def __init__(self) -> None:
@@ -58,7 +58,7 @@ class Census:
     def calls(self) -> Counter[str]:
         """Since this was made. A kernel that only returns a view has "[view]" after its name."""
         calls: Counter[str] = Counter()
-        for word in self._native.CensusCalls().decode().split():
+        for word in self._native.CallCounterCalls().decode().split():
             name, _, count = word.rpartition("=")
             calls[name] += int(count)
         return calls - self._before
@@ -66,8 +66,8 @@ class Census:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """This thread's calls are not the program's own."""
-        self._native.CensusPause(True)
+        self._native.CallCounterPause(True)
         try:
             yield
         finally:
-            self._native.CensusPause(False)
+            self._native.CallCounterPause(False)

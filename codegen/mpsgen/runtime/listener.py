@@ -1,4 +1,4 @@
-"""Each call of a generated kernel, as a program makes it. See native/bridge/observer.mm."""
+"""A callback for each call of a generated kernel. See native/bridge/python_listener.mm."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from mpsgen.entries.model import Kernel
 from mpsgen.runtime.direct import CArray, CAttribute, CTensors
 from mpsgen.runtime.library import Library
 
-_Observer = ctypes.CFUNCTYPE(
+_Callback = ctypes.CFUNCTYPE(
     None, c_char_p, c_char_p, c_bool, POINTER(CTensors), POINTER(CAttribute), POINTER(CTensors)
 )
 
@@ -67,7 +67,7 @@ def _value(attr: Attribute, given: CAttribute) -> Value:
 
 
 @contextmanager
-def observing(
+def listening(
     library: Library, kernels: Iterable[Kernel], see: Callable[[SeenCall], None]
 ) -> Iterator[None]:
     """`see` gets each call that took the place of a CPU kernel's, on the thread that made it."""
@@ -99,9 +99,9 @@ def observing(
             )
         )
 
-    observer = _Observer(show)
-    library.set_observer(observer)
+    callback = _Callback(show)
+    library.set_listener(callback)
     try:
         yield
     finally:
-        library.set_observer(None)
+        library.set_listener(None)

@@ -1,6 +1,6 @@
-// Behind mps_utils.h. The stock wheel's memory is not Metal's, so a kernel is
-// lent a copy, and what it writes there is copied back when it returns. Until
-// then the tensor points at the copy, since the host may read a result at once.
+// Behind mps_utils.h. The stock wheel's memory is not Metal's, so a kernel gets
+// a staging buffer, which is copied back when it returns. Until then the tensor
+// points at that buffer, since the host may read a result at once.
 
 #include <algorithm>
 #include <cstring>
@@ -14,42 +14,43 @@
 namespace bridge {
 namespace {
 
-struct Loan {
+struct StagingBuffer {
   std::shared_ptr<phi::Allocation> memory;
   id<MTLBuffer> buffer;
-  // A buffer that is left as it was lent must not undo the host's writes.
-  std::vector<char> as_lent;
+  // A buffer that the GPU did not change must not undo the host's writes.
+  std::vector<char> initial_bytes;
 };
 
-struct Loans {
+struct Staging {
   MPSGraph* graph = nil;
-  std::map<void*, Loan> by_address;
+  std::map<void*, StagingBuffer> by_address;
 };
 
-Loans& OpenLoans() {
-  static thread_local Loans loans;
-  return loans;
+Staging& ThreadStaging() {
+  static thread_local Staging staging;
+  return staging;
 }
 
 }  // namespace
 
-void EndLoans(bool keeps_writes) {
-  Loans& loans = OpenLoans();
-  for (const auto& [address, loan] : loans.by_address) {
-    const void* now = loan.memory->ptr();
-    loan.memory->set_ptr(address);
+void ReleaseStagingBuffers(bool keeps_writes) {
+  Staging& staging = ThreadStaging();
+  for (const auto& [address, staged] : staging.by_address) {
+    const void* now = staged.memory->ptr();
+    staged.memory->set_ptr(address);
     if (keeps_writes &&
-        std::memcmp(now, loan.as_lent.data(), loan.as_lent.size()) != 0)
-      std::memcpy(address, now, loan.as_lent.size());
-    [loan.buffer release];
+        std::memcmp(
+            now, staged.initial_bytes.data(), staged.initial_bytes.size()) != 0)
+      std::memcpy(address, now, staged.initial_bytes.size());
+    [staged.buffer release];
   }
-  [loans.graph release];
-  loans = {};
+  [staging.graph release];
+  staging = {};
 }
 
 }  // namespace bridge
 
-void* phi::MPSContext::AllocAndLend(TensorBase* base, DataType dtype) const {
+void* phi::MPSContext::AllocStaged(TensorBase* base, DataType dtype) const {
   void* data = Alloc(base, dtype);
   auto* tensor = static_cast<DenseTensor*>(base);
   return backends::mps::GetMTLBuffer(*tensor) ? tensor->data() : data;
@@ -58,17 +59,17 @@ void* phi::MPSContext::AllocAndLend(TensorBase* base, DataType dtype) const {
 namespace phi::backends::mps {
 
 MPSGraph* GetMPSGraph(const MPSContext&) {
-  MPSGraph*& graph = bridge::OpenLoans().graph;
+  MPSGraph*& graph = bridge::ThreadStaging().graph;
   return graph = graph ? graph : [[MPSGraph alloc] init];
 }
 
 id<MTLBuffer> GetMTLBuffer(const DenseTensor& tensor) {
   const std::shared_ptr<Allocation>& memory = tensor.Holder();
   if (!memory || !memory->ptr() || memory->size() == 0) return nil;
-  auto& loans = bridge::OpenLoans().by_address;
+  auto& buffers = bridge::ThreadStaging().by_address;
   void* address = memory->ptr();
-  for (const auto& [own_address, loan] : loans) {
-    if (loan.memory == memory || own_address == address) return loan.buffer;
+  for (const auto& [own_address, staged] : buffers) {
+    if (staged.memory == memory || own_address == address) return staged.buffer;
   }
   const char* bytes = static_cast<const char*>(memory->ptr());
   // The fork's pool hands out no block that is smaller.
@@ -78,7 +79,7 @@ id<MTLBuffer> GetMTLBuffer(const DenseTensor& tensor) {
       [device newBufferWithLength:length options:MTLResourceStorageModeShared];
   [device release];
   if (!buffer) return nil;
-  loans[address] = {memory, buffer, {bytes, bytes + memory->size()}};
+  buffers[address] = {memory, buffer, {bytes, bytes + memory->size()}};
   memory->set_ptr(std::memcpy([buffer contents], bytes, memory->size()));
   return buffer;
 }
