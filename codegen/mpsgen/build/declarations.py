@@ -126,24 +126,24 @@ def check(entries: Iterable[Entry]) -> None:
 
 def _disagreement(kernel: Kernel, known: list[Declaration]) -> Problem | None:
     op = kernel.op
-    place = kernel.source
+    source = kernel.source
     named = [each for each in known if each.function == kernel.function]
     here = [each for each in named if each.header == kernel.header]
     if not named:
         functions = {each.function for each in known}
         remedy = did_you_mean(kernel.function, functions, "correct it, or remove 'header'")
-        return place.problem(f"Paddle declares no {kernel.function}", remedy)
+        return source.problem(f"Paddle declares no {kernel.function}", remedy)
     if not here:
-        place = place if kernel.is_gradient else op.sources["header"]
-        return place.problem(
+        source = source if kernel.is_gradient else op.sources["header"]
+        return source.problem(
             f"{kernel.header} does not declare {kernel.function}",
             f"write 'header: {named[0].header}'",
         )
-    problems = [_mismatch(kernel, each, place) for each in here]
+    problems = [_mismatch(kernel, each, source) for each in here]
     return problems[0] if all(problems) else None
 
 
-def _mismatch(kernel: Kernel, declared: Declaration, place: Text) -> Problem | None:
+def _mismatch(kernel: Kernel, declared: Declaration, source: Text) -> Problem | None:
     shown = f"Paddle declares {declared}"
     counts = {
         "input": (len(declared.inputs), len(kernel.tensors)),
@@ -153,11 +153,11 @@ def _mismatch(kernel: Kernel, declared: Declaration, place: Text) -> Problem | N
     for noun, (theirs, ours) in counts.items():
         if theirs != ours:
             message = f"{kernel.function} has {theirs} {noun}{'s' * (theirs != 1)}, not {ours}"
-            return place.problem(message, shown)
+            return source.problem(message, shown)
     for tensor, (kind, _) in zip(kernel.inputs, declared.inputs, strict=True):
         if tensor.cpp != kind:
             message = f"the input {quoted(tensor.name)} is {_INPUT_FORMS[kind]} in Paddle"
-            return place.problem(message, shown)
+            return source.problem(message, shown)
     names = [name for _, name in declared.attributes]
     for attr, (kind, name) in zip(kernel.attrs, declared.attributes, strict=True):
         if attr.name != name and attr.name in names:

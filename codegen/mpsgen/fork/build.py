@@ -127,7 +127,7 @@ class Build:
         if process.returncode:
             raise BuildFailed(
                 f"{doing} failed:\n{first_error(''.join(output))}\n"
-                f"  help: the whole log is {self.log}; mend the cause, and run again to resume"
+                f"  help: the whole log is {self.log}; fix the cause, and run again to resume"
             )
 
     def _lend_packages(self) -> None:

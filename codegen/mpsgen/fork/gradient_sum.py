@@ -1,7 +1,7 @@
 """Whether a built fork can sum the gradients of a tensor that is used twice.
 
 Paddle does that sum in its own code, which refuses a place that it does not list. No kernel of
-ours can mend it, and every residual network needs it.
+ours can fix it, and every residual network needs it.
 """
 
 from __future__ import annotations

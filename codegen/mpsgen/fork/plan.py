@@ -1,4 +1,4 @@
-"""What is to change in a checkout, and the lines that tell of it."""
+"""What is to change in a checkout, and the lines that report it."""
 
 from __future__ import annotations
 

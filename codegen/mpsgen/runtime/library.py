@@ -159,7 +159,7 @@ class Library:
 
     @contextmanager
     def swapped_in(self, kernels: Iterable[Kernel]) -> Iterator[None]:
-        """Blocks may overlap, and end in any order. The latest to start has its way."""
+        """Blocks may overlap, and end in any order. The latest to start wins."""
         paddles = [kernel for kernel in kernels if not kernel.op.is_fused]
         # Held here, since a block that is never left ends after Python has cleared this module.
         swapping = forking.LOCK

@@ -59,7 +59,7 @@ class OutputJudge:
         return is_close(self.got, theirs, self._rounding_error)
 
     def is_worse(self, cpu: Array, float64: Array | None, allowed: Array) -> Array:
-        """Where a declared region may not excuse the difference. See verify/never_worse.py."""
+        """Where a declared region may not waive the difference. See verify/never_worse.py."""
         kernel, got = self.call.kernel, self.got
         library = scipy_result(kernel.name, self.name, self.variables)
         if kernel.is_elementwise and not kernel.is_gradient:
@@ -118,7 +118,7 @@ class OutputJudge:
         root = self._root if is_gradient else expanded(self._root)
         size = each_array(Terms(self._evaluation).of(root))[self.part]
         if not is_gradient:
-            # A formula that cancels needlessly has large terms, and they must not excuse it.
+            # A formula that cancels needlessly has large terms, and they must not justify it.
             size = np.fmin(size, MOST_AMPLIFICATION * self._evidence.sensitivity())
         elif self.call.kernel.is_elementwise:
             # The sum over a broadcast rounds too.

@@ -211,5 +211,5 @@ def _described(
     where = f"in call {number} ({call.dtype}, {shapes})"
     if got.shape != cpu.shape:
         return f"{where}, {name} has shape {list(got.shape)}, not {list(cpu.shape)}"
-    place = tuple(np.argwhere(is_off)[0].tolist())
-    return f"{where}, {name}{list(place)} is {got[place]:.7g}, not {cpu[place]:.7g}"
+    index = tuple(np.argwhere(is_off)[0].tolist())
+    return f"{where}, {name}{list(index)} is {got[index]:.7g}, not {cpu[index]:.7g}"

@@ -1,4 +1,4 @@
-"""Which of the three places is usable on this machine, and what would mend the others."""
+"""Whether the emulator, Metal and the fork are usable on this machine, and how to fix each."""
 
 from __future__ import annotations
 

@@ -73,10 +73,10 @@ class _Keys:
         known = self.ours | {"out": self.first_output, "output": self.first_output}
         kinds = {each.name: each.cpp for each in self.inputs}
         takes = []
-        for place, (kind, name) in enumerate(saved):
+        for index, (kind, name) in enumerate(saved):
             # Its header may have another word for the first input.
             found = known.get(name) or (
-                self.inputs[0].name if place == 0 and name in ("x", "input", "in") else None
+                self.inputs[0].name if index == 0 and name in ("x", "input", "in") else None
             )
             if not found or found in takes or kind != kinds.get(found, arguments.TENSOR):
                 raise _Unclear(f"nothing in the op answers to its input {name}")

@@ -29,7 +29,7 @@ from mpsgen.verify.ulp import TINY, ulp_error
 from mpsgen.workflows.probe_rules import FORMULAS, RULES, Rule
 
 EVERY_OP = ("every op",)
-# Apple gives erf no bound; the emulator takes 4. A shader has a recipe for it.
+# Apple gives erf no bound; the emulator takes 4. A shader computes it from other functions.
 _INEXACT = [
     each.name
     for each in PRIMITIVES.values()
@@ -79,7 +79,7 @@ def _functions_of(entry: Entry, lowering: Lowering) -> set[str]:
         for stage in lowered_stages(kernel, lowering):
             formulas = (formula for each in stage.formulas.values() for formula in each)
             used |= {node.op for formula in formulas for node in formula.operations()}
-        used |= {routine.name for routine in extern_kernels(kernel)}
+        used |= {each.name for each in extern_kernels(kernel)}
         # Recipes vanish in lowering, but some rules are about them.
         for output in kernel.outputs:
             written = {node.op for each in output.formulas.values() for node in each.operations()}

@@ -72,7 +72,7 @@ RULES = (
     Rule("NaN differs from itself", "not_equal", ([NAN, 1], [NAN, 1]), [1, 0]),
     Rule("isnan survives the optimiser", "isnan", ([NAN, INF],), [1, 0]),
     Rule("signbit sees -0", "signbit", ([-0.0, 0.0],), [1, 0]),
-    # MPSGraph's own tanh was measured to give 1 and 0 here, so a graph has a recipe for it.
+    # MPSGraph's own tanh was measured to give 1 and 0 here, so a graph avoids it.
     Rule("tanh keeps a NaN and a tiny x", "tanh", ([NAN, 1e-20, -INF],), [NAN, 1e-20, -1]),
     *(
         Rule(f"{name} keeps a NaN and a tiny x", name, ([NAN, 1e-20, -1e-9],), [NAN, 1e-20, -1e-9])

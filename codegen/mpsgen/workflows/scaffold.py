@@ -52,11 +52,11 @@ def _names(declared: Declaration) -> list[str]:
     """The entry's name for each parameter."""
     names: list[str] = []
     first_output = len(declared.inputs + declared.attributes)
-    for place, (_, cpp) in enumerate(declared.parameters):
+    for index, (_, cpp) in enumerate(declared.parameters):
         name = "_".join(filter(None, cpp.lower().split("_")))
-        if place == first_output and len(declared.outputs) == 1:
+        if index == first_output and len(declared.outputs) == 1:
             name = "out"
-        while name in names or (name in RESERVED and place != first_output):
+        while name in names or (name in RESERVED and index != first_output):
             name += "_value"
         names.append(name)
     return names

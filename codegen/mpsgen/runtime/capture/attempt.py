@@ -40,7 +40,7 @@ def _watching_reads(recording: native.Recording) -> Iterator[None]:
     def watching(read: Callable[..., Any]) -> Callable[..., Any]:
         def watch_and_read(tensor: Tensor, *arguments: Any, **keywords: Any) -> Any:
             if threading.get_ident() == thread and is_dense_tensor(tensor):
-                # The tensor may be given other memory. Its twin keeps this.
+                # The tensor may be given other memory. A detached tensor keeps this alive.
                 recording.watch(span_of(tensor), tensor.detach())
             return read(tensor, *arguments, **keywords)
 
@@ -92,8 +92,10 @@ def _conclude(
     outputs, frame.tensors = frame.tensors, []
     if cause := recording.cause:
         return Attempt(results, frame, cause=cause)
-    if frame.stranger or not all(tensor.is_contiguous() for tensor in outputs):
-        return Attempt(results, frame, cause=f"it returns {frame.stranger or 'a view with gaps'}")
+    if frame.unsupported or not all(tensor.is_contiguous() for tensor in outputs):
+        return Attempt(
+            results, frame, cause=f"it returns {frame.unsupported or 'a view with gaps'}"
+        )
     if state.random_positions() != random_positions:
         return Attempt(results, frame, cause="it draws random numbers")
     for tensor in outputs:

@@ -78,14 +78,14 @@ class Nest:
         paddle = import_paddle()
         by_identity: dict[int, Tensor] = {}
         #: The first thing in it that is neither a tensor nor a plain value, in words.
-        self.stranger = ""
+        self.unsupported = ""
 
         def take_out(leaf: Any) -> Any:
             if is_dense_tensor(leaf) and Form.of(leaf).dtype in _DTYPES:
                 by_identity.setdefault(id(leaf), leaf)
                 return _Hole(list(by_identity).index(id(leaf)))
             if not isinstance(leaf, (*_PLAIN, paddle.dtype)):
-                self.stranger = self.stranger or f"a value of type {type(leaf).__name__}"
+                self.unsupported = self.unsupported or f"a value of type {type(leaf).__name__}"
             return leaf
 
         self._frame = paddle.utils.map_structure(take_out, [nested])

@@ -67,8 +67,8 @@ class Captured:
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         arguments = Nest((args, keywords))
-        if arguments.stranger:
-            self._warn(f"it is given {arguments.stranger}")
+        if arguments.unsupported:
+            self._warn(f"it is given {arguments.unsupported}")
         elif forking.is_forked_child():
             self._warn("a forked process cannot use the GPU")
         # A model that calls this one while it is recorded must see the launches.

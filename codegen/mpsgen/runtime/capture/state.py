@@ -92,7 +92,7 @@ class State:
         self.tensors: list[Tensor] = []
         self.arrays: list[Array] = []
         self._generators: list[Any] = [random, np.random]
-        self._places: list[Iterable[object]] = []
+        self._containers: list[Iterable[object]] = []
         self._paddle = import_paddle()
         seen: dict[int, object] = {}
         waiting = [model]
@@ -100,13 +100,13 @@ class State:
             thing = waiting.pop()
             if id(thing) not in seen:
                 seen[id(thing)] = thing
-                for place in self._places_in(thing):
-                    self._places.append(place)
-                    waiting.extend(place)
+                for container in self._containers_in(thing):
+                    self._containers.append(container)
+                    waiting.extend(container)
         self._members = self._members_now()
         self._layouts = self._layouts_now()
 
-    def _places_in(self, thing: Any) -> list[Iterable[object]]:
+    def _containers_in(self, thing: Any) -> list[Iterable[object]]:
         """Each can be read again and again, and shows what it then holds."""
         if isinstance(thing, self._paddle.Tensor):
             self.tensors += [thing] * is_dense_tensor(thing)
@@ -133,7 +133,7 @@ class State:
         return []
 
     def _members_now(self) -> list[object]:
-        return list(chain.from_iterable(self._places))
+        return list(chain.from_iterable(self._containers))
 
     def _layouts_now(self) -> list[object]:
         return [(tensor.data_ptr(), tensor.shape) for tensor in self.tensors]
