@@ -16,7 +16,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_only_generated_headers_hold_metal_source():
-    headers = metal_sources.SUPPORT_FOLDER.rglob("*.h")
+    headers = [*metal_sources.SUPPORT_FOLDER.rglob("*.h"), *paths.NATIVE.rglob("*.h")]
     with_metal = {path for path in headers if 'R"METAL(' in path.read_text()}
     assert with_metal == set(metal_sources.embedded_headers())
 

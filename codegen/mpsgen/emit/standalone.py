@@ -11,7 +11,9 @@ def with_headers_pasted(kernel: str) -> str:
     metal_sources.require_current()
     headers = support.headers_for([kernel])
     start, end = kernel.index(_PADDLE_INCLUDES), kernel.index("namespace phi {\n")
-    includes = _include_lines([kernel[start:end], *headers.values()])
+    # Past the opening of its namespace, a header's #include lines are in embedded Metal source.
+    preambles = [text.partition(support.NAMESPACE_START)[0] for text in headers.values()]
+    includes = _include_lines([kernel[start:end], *preambles])
     pasted = "".join(
         f"\n// From {name}.\n{body}"
         for name, text in headers.items()

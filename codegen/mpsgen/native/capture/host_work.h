@@ -18,20 +18,6 @@ using mpsgen::Operand;
 using mpsgen::SpanOf;
 using phi::DataType;
 
-// A whole schedule, with a thread for each element. A zero is replaced, so that
-// later launches do not divide by it.
-inline constexpr char kDivisorSource[] = R"METAL(
-static void run(Memory memory, constant Layout<uint>& layout,
-                constant Attributes&, ThreadIds ids) {
-  const uint element = ids.group * ids.group_size + ids.tid;
-  if (element >= layout.count) return;
-  const Offsets<uint> at = locate(layout, element);
-  if (memory.in0[at.of[0]] != 0) return;
-  memory.out0[at.of[1]] = 1;
-  memory.out1[0] = 1;
-}
-)METAL";
-
 inline constexpr char kNoAttributes[] = "// It has no attributes.\n";
 
 inline mpsgen::DispatchPlan PlanElements(const LaunchArgs& launch,
@@ -78,10 +64,11 @@ inline Command DivisorLaunch(LaunchArgs launch,
   launch.operands.push_back(
       {nullptr, DataType::INT32, Extents(launch.shape.size())});
   launch.output_count = 2;
-  const mpsgen::Schedule schedule = {{},
-                                     {kDivisorSource},
-                                     {{"per_element", "run", false, false}},
-                                     PlanElements};
+  const mpsgen::Schedule schedule = {
+      {},
+      {mpsgen::kCheckDivisorSource},
+      {{"per_element", "run_check_divisor", false, false}},
+      PlanElements};
   return mpsgen::ShaderCommand(
       launch,
       {mpsgen::PlanPass(launch, schedule, kNoAttributes, PlanElements)});
