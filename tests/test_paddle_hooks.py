@@ -1,10 +1,18 @@
 """The small mechanisms by which mpsgen reaches into Paddle, and reads what happened."""
 
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
+from click.testing import CliRunner
+from mpsgen.cli import main
 from mpsgen.emit.banner import is_short, lowering_of
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
+from mpsgen.runtime.direct import KernelDeclined, KernelError
 from mpsgen.runtime.patching import replaced
+from mpsgen.verify.tensor.refusals import may_decline
 
 
 def test_replaced_attributes_come_back_after_an_error():
@@ -35,3 +43,32 @@ def test_the_counter_sees_paddles_kernels_and_can_pause(paddle, call_counter):
     with call_counter.paused():
         x.sin()
     assert call_counter.calls() - before == {"exp": 1}
+
+
+@pytest.mark.linux
+def test_a_hand_written_kernel_that_needs_a_missing_symbol_is_a_gap(cli, root, write):
+    text = (root / "tests/data/hand-written/unknown.mm").read_text().replace("not_an_op", "abs")
+    start, end = text.index("  by_hand::Run"), text.index("}\n\n}  // namespace")
+    text = f"{text[:start]}  OnlyInTheFork();\n{text[end:]}"
+    includes = '#include "paddle/phi/core/kernel_registry.h"\nextern "C" void OnlyInTheFork();'
+    write(text.replace('#include "paddle/phi/kernels/mps/by_hand.h"', includes), "a/abs_kernel.mm")
+    CliRunner().invoke(main, ["verify", "--kernels", "a", "--json", "a.json"])
+    [result] = json.loads(Path("a.json").read_text())["ops"]
+    assert result["status"] == "skip" and "OnlyInTheFork" in result["gaps"][0]
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "macos", "error", "is_allowed"),
+    [
+        ("sum", "int64", 13.0, KernelDeclined(), True),
+        ("sum", "bfloat16", 13.3, KernelDeclined(), True),
+        ("cumsum", "float32", 12.0, NotImplementedError(), True),
+        ("sum", "int64", 13.3, KernelDeclined(), False),
+        ("sum", "float32", 12.0, KernelDeclined(), False),
+        ("sum", "int64", 13.0, KernelError("it needs macOS 13.3 or later"), False),
+    ],
+)
+def test_a_kernel_may_decline_only_on_a_system_that_is_too_old(op, dtype, macos, error, is_allowed):
+    runner = SimpleNamespace(lowering="graph", macos=lambda: macos)
+    case = SimpleNamespace(dtype=dtype, inputs={}, attrs={}, emulating={})
+    assert may_decline(runner, load(None, [op])[0].forward, case, error) == is_allowed

@@ -33,12 +33,13 @@ def all_launches() -> int:
 class LoadError(MpsgenError):
     """The library was built, but the system cannot load it. Most often Paddle lacks a symbol."""
 
-    def __init__(self, reason: OSError) -> None:
+    def __init__(self, library: Path, reason: OSError) -> None:
         super().__init__(
             f"the kernels do not load beside Paddle {toolchain.paddle_version()}: {reason}\n"
             f"  help: {toolchain.pip_command()}"
         )
-        self.reason = str(reason)
+        #: The loader's own words, without the library's path.
+        self.reason = str(reason).replace(f"{library}: ", "")
 
 
 def all_waits() -> int:
@@ -72,7 +73,7 @@ class Library:
         except OSError as error:
             if not all(path.exists() for path in (built.library, built.emulator) if path):
                 raise cache.deleted(built.library.parent) from error
-            raise LoadError(error) from error
+            raise LoadError(built.library, error) from error
         for name in (
             "BridgeSignature",
             "BridgeSymbol",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.errors import MpsgenError
+from mpsgen.runtime import emulator
 from mpsgen.runtime.library import Library
 from mpsgen.verify import gaps
 from mpsgen.verify.results import Failure, Result
@@ -91,7 +92,7 @@ class Checker(ABC):
                 continue
             if not (failure := self._outcome(check, dtype)):
                 continue
-            if gap := gaps.in_run(failure.message):
+            if gap := gaps.in_run():
                 self.result.cases -= 1
                 self.result.gaps.append(f"{dtype}{f', case {check.case!r}' * bool(index)}: {gap}")
                 if index == 0:
@@ -111,6 +112,7 @@ class Checker(ABC):
 
     def _outcome(self, check: Check, dtype: str) -> Failure | None:
         self.announce(RunningCase(check.kernel.name, dtype, check.case))
+        emulator.forget_refusal()
         try:
             failure = check.run()
         except OutOfReach:

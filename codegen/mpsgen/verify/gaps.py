@@ -6,11 +6,8 @@ import re
 from functools import cache
 
 from mpsgen import paths
+from mpsgen.runtime import emulator
 
-# How the emulator words what it lacks, or what Apple leaves unknown. All else aborts on a Mac.
-_UNJUDGED = re.compile(
-    r"Metal emulator: ([^.]*(?:emulated|not known|only known|unknown|does not say)[^.\[]*)"
-)
 _UNDECLARED = re.compile(
     r"error: (?:(?:instance|class) method '[-+]|use of undeclared identifier '|unknown type name '"
     r"|property '|no type or protocol named '|unknown receiver '|cannot find protocol declaration "
@@ -26,9 +23,12 @@ def _apples_names() -> set[str]:
     return {name for row in rows for name in (row[0], row[2])}
 
 
-def in_run(message: str) -> str | None:
-    found = _UNJUDGED.search(message)
-    return found and f"the emulator cannot judge it: {found[1].strip()}"
+def in_run() -> str | None:
+    """For the check that has just failed. Any other refusal of the emulator fails on a Mac too."""
+    refusal = emulator.last_refusal()
+    if refusal and refusal.is_unsupported:
+        return f"the emulator cannot judge it: {refusal.cause}"
+    return None
 
 
 def in_build(log: str) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from mpsgen.entries.model import Kernel
+from mpsgen.runtime.emulator import forget_refusal, last_refusal
 from mpsgen.verify.checker import Check
 from mpsgen.verify.results import Failure
 from mpsgen.verify.sides import DidNotRun, OutOfReach, Sides
@@ -19,13 +20,14 @@ NEVER_WHEN_WARM = (
 
 
 def must_raise(kernel: Kernel, reason: str, run: Callable[[], object]) -> Failure | None:
+    forget_refusal()
     try:
         run()
     except (OutOfReach, DidNotRun):
         raise
-    except Exception as error:
+    except Exception:
         # The emulator's refusal stands for an abort on a Mac.
-        if "Metal emulator" in str(error):
+        if last_refusal():
             raise
         return None
     return Failure(kernel.name, f"it must raise a Paddle error, because {reason}")

@@ -13,7 +13,7 @@ from functools import cache
 from mpsgen.build.compiler import Built
 from mpsgen.entries.compile import compile_op
 from mpsgen.errors import MpsgenError
-from mpsgen.runtime.library import Library
+from mpsgen.runtime.library import Library, LoadError
 from mpsgen.runtime.tensors import import_paddle
 from mpsgen.verify import worker_log
 from mpsgen.verify.pointwise.checker import PointwiseChecker
@@ -61,11 +61,11 @@ def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
     name = job.op.name
     try:
         library = _library(job.built) if job.built else None
-    except MpsgenError as error:
-        if not (job.hand_written and "undefined symbol" in str(error)):
+    except LoadError as error:
+        if not job.hand_written:
             raise
-        symbol = str(error).partition("undefined symbol: ")[2].split()[0]
-        return "", Result(name, gaps=[f"neither Paddle's stock wheel nor mpsgen has {symbol}"])
+        gap = f"it needs something that neither Paddle's stock wheel nor mpsgen has: {error.reason}"
+        return "", Result(name, gaps=[gap])
     place = library.description if library else _fork_description()
     entry = compile_op(job.op, [])
     assert entry

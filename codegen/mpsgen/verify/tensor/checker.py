@@ -136,7 +136,7 @@ class TensorChecker(Checker):
             try:
                 return check(self.runner, self.tally, expectations)
             except RuntimeError as error:
-                if refusals.may_decline(self.runner, expectations.case, error):
+                if refusals.may_decline(self.runner, kernel, expectations.case, error):
                     return None
                 raise
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from functools import partial
 
+from mpsgen.arrays import each_array
+from mpsgen.dtypes import DTYPES
+from mpsgen.emit.kernel import oldest_macos
+from mpsgen.entries.model import Kernel
 from mpsgen.formula.primitive import Rejected
+from mpsgen.runtime.direct import KernelDeclined
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.runtime_checks import must_raise
@@ -16,9 +20,8 @@ from mpsgen.verify.tensor.expected import Declines
 from mpsgen.verify.tensor.judge import described
 from mpsgen.verify.tensor.runner import TensorRunner
 
-# How mpsgen::Decline and mpsgen::ThrowNeedsMacOS word their errors.
-_DECLINED = "Run this op on the CPU"
-_NEEDS_MACOS = re.compile(r"needs macOS ([0-9.]+) or later")
+# MPSGraph cannot reduce int64 on an older system.
+_MACOS_FOR_INT64_REDUCTIONS = 13.3
 
 
 def check(runner: TensorRunner, case: TensorCase, reason: Rejected) -> Failure | None:
@@ -44,8 +47,23 @@ def check(runner: TensorRunner, case: TensorCase, reason: Rejected) -> Failure |
     return Failure(kernel.name, message, inputs=described(case), advice=advice)
 
 
-def may_decline(runner: TensorRunner, case: TensorCase, error: Exception) -> bool:
-    """For what the system is too old for, or what is past the GPU's limits."""
-    if needs := _NEEDS_MACOS.search(str(error)):
-        return float(needs[1]) > runner.macos()
-    return "limit" in case.emulating and _DECLINED in str(error)
+def may_decline(runner: TensorRunner, kernel: Kernel, case: TensorCase, error: Exception) -> bool:
+    """A kernel may decline a call that is past the GPU's limits, or too new for the system."""
+    # Paddle's API raises NotImplementedError for a declined call that no CPU kernel can take.
+    if not isinstance(error, KernelDeclined | NotImplementedError):
+        return False
+    return "limit" in case.emulating or runner.macos() < _macos_needed(runner, kernel, case)
+
+
+def _macos_needed(runner: TensorRunner, kernel: Kernel, case: TensorCase) -> float:
+    """The newest system that the call may need. Its stages may compute in other dtypes too."""
+    dtypes = {case.dtype, *(array.dtype.name for array in each_array(*case.inputs.values()))}
+    dtypes |= {value for value in case.attrs.values() if isinstance(value, str)}
+    dtypes &= DTYPES.keys()
+    # Any kernel may compute indices and masks.
+    needs = [oldest_macos(kernel, dtype, runner.lowering) for dtype in {*dtypes, "int32", "bool"}]
+    reduces = any(call.rows for plan in kernel.plans for call in plan.calls.values())
+    has_integers = any(DTYPES[dtype].domain in ("integer", "bool") for dtype in dtypes)
+    if reduces and has_integers and runner.lowering == "graph":
+        needs.append(_MACOS_FOR_INT64_REDUCTIONS)
+    return max(needs)
