@@ -174,3 +174,12 @@ def test_every_header_has_its_code_in_the_namespace_that_an_upgrade_renames():
         end = rest.rpartition(support.NAMESPACE_END)[2]
         outside = [line for line in (start + end).splitlines() if line[:1] not in ("", "/", "#")]
         assert not outside, path
+
+
+def test_verify_passes_todays_headers_after_a_harmless_edit(cli, tmp_path):
+    """They are built as old ones are. The mutation benchmark relies on this."""
+    cli("generate", "sum", "--dtype", "float32", "--no-grad", "--out", "a")
+    header = tmp_path / "a/mpsgen/runtime/device.h"
+    header.write_text("// Edited.\n" + header.read_text())
+    assert plan_upgrade([], kernel_texts(tmp_path / "a"), reader_of(tmp_path / "a")).redirected
+    assert "1 passed" in cli("verify", "--kernels", "a")
