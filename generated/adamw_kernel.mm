@@ -58,8 +58,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* AdamwDenseParamOutStageGraph(MPSGraph* graph,
+                                             mpsgen::GraphArgs* args) {
   MPSGraphTensor* skip_update = args->Stored(0);
   MPSGraphTensor* param = args->Number(1);
   MPSGraphTensor* master_param = args->Number(2);
@@ -214,8 +214,8 @@ MPSGraphTensor* AdamwDenseStage1Graph(MPSGraph* graph,
       old_peak);
 }
 
-MPSGraphTensor* AdamwDenseStage2Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* AdamwDenseBeta1PowOutStageGraph(MPSGraph* graph,
+                                                mpsgen::GraphArgs* args) {
   MPSGraphTensor* skip_update = args->Stored(0);
   MPSGraphTensor* power1 = args->Number(1);
   MPSGraphTensor* power2 = args->Number(2);
@@ -244,8 +244,8 @@ MPSGraphTensor* AdamwDenseStage2Graph(MPSGraph* graph,
                              power1);
 }
 
-MPSGraphTensor* AdamwDenseStage3Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* AdamwDenseMoment2MaxOutStageGraph(MPSGraph* graph,
+                                                  mpsgen::GraphArgs* args) {
   MPSGraphTensor* skip_update = args->Stored(0);
   MPSGraphTensor* old_peak = args->Number(1);
   MPSGraphTensor* old_second = args->Number(2);
@@ -328,111 +328,80 @@ void AdamwDenseKernel(const Context& dev_ctx,
   if (!(mpsgen::RealsOf(lr_ratio)[0] == 1) ||
       epsilon.to<float>() < static_cast<float>(1e-34))
     mpsgen::Decline("adamw", "its entry declines this call");
+  const mpsgen::View skip_update_view =
+      skip_update ? mpsgen::Reshape(
+                        &plan,
+                        plan.Input(mpsgen::Given(skip_update, "skip_update")),
+                        mpsgen::Extents{})
+                  : mpsgen::Absent();
+  mpsgen::View old_peak = mpsgen::Absent();
   if (amsgrad) {
-    mpsgen::View skip_update_view_2;
-    if (static_cast<bool>(skip_update)) {
-      const mpsgen::View skip_update_view =
-          plan.Input(mpsgen::Given(skip_update, "skip_update"));
-      skip_update_view_2 =
-          mpsgen::Reshape(&plan, skip_update_view, mpsgen::Extents{});
-    } else {
-      skip_update_view_2 = mpsgen::Absent();
-    }
-    const mpsgen::View old_peak =
+    old_peak =
         mpsgen::Reshape(&plan,
                         plan.Input(mpsgen::Given(moment2_max, "moment2_max")),
                         mpsgen::ShapeOf(param));
-    const mpsgen::View old_second =
-        mpsgen::Reshape(&plan, plan.Input(moment2), mpsgen::ShapeOf(param));
-    const mpsgen::View slope =
-        mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<AdamwDenseStage3Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {skip_update_view_2, old_peak, old_second, slope},
-                 {static_cast<bool>(skip_update), amsgrad, beta2});
-    const mpsgen::View moment2_max_out_view = stage.Result(stage.number());
+  }
+  const mpsgen::View old_second =
+      mpsgen::Reshape(&plan, plan.Input(moment2), mpsgen::ShapeOf(param));
+  const mpsgen::View slope =
+      mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
+  if (amsgrad) {
+    mpsgen::Stage& stage = plan.Add(
+        mpsgen::ByGraph<AdamwDenseMoment2MaxOutStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {skip_update_view, old_peak, old_second, slope},
+        {/*has_skip_update=*/static_cast<bool>(skip_update), amsgrad, beta2});
     plan.Output(moment2_max_out,
-                moment2_max_out_view,
+                stage.Result(stage.number()),
                 moment2_max ? moment2_max->dtype() : DataType::FLOAT32);
   }
+  const mpsgen::View power1 =
+      mpsgen::Reshape(&plan, plan.Input(beta1_pow), mpsgen::Extents{});
+  const mpsgen::View power2 =
+      mpsgen::Reshape(&plan, plan.Input(beta2_pow), mpsgen::Extents{});
   if (!use_global_beta_pow) {
-    mpsgen::View skip_update_view_4;
-    if (static_cast<bool>(skip_update)) {
-      const mpsgen::View skip_update_view_3 =
-          plan.Input(mpsgen::Given(skip_update, "skip_update"));
-      skip_update_view_4 =
-          mpsgen::Reshape(&plan, skip_update_view_3, mpsgen::Extents{});
-    } else {
-      skip_update_view_4 = mpsgen::Absent();
-    }
-    const mpsgen::View beta1_pow_view = plan.Input(beta1_pow);
-    const mpsgen::View power1 =
-        mpsgen::Reshape(&plan, beta1_pow_view, mpsgen::Extents{});
-    const mpsgen::View beta2_pow_view = plan.Input(beta2_pow);
-    const mpsgen::View power2 =
-        mpsgen::Reshape(&plan, beta2_pow_view, mpsgen::Extents{});
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<AdamwDenseStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {skip_update_view_4, power1, power2},
-                 {static_cast<bool>(skip_update), beta1, beta2});
-    const mpsgen::View result = stage_2.Result(stage_2.number());
-    const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-    const mpsgen::View beta1_pow_out_view =
-        mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(beta1_pow));
-    plan.Output(beta1_pow_out, beta1_pow_out_view, beta1_pow.dtype());
-    const mpsgen::View beta2_pow_out_view =
-        mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(beta2_pow));
-    plan.Output(beta2_pow_out, beta2_pow_out_view, beta2_pow.dtype());
-  }
-  mpsgen::View skip_update_view_6;
-  if (static_cast<bool>(skip_update)) {
-    const mpsgen::View skip_update_view_5 =
-        plan.Input(mpsgen::Given(skip_update, "skip_update"));
-    skip_update_view_6 =
-        mpsgen::Reshape(&plan, skip_update_view_5, mpsgen::Extents{});
-  } else {
-    skip_update_view_6 = mpsgen::Absent();
+    mpsgen::Stage& stage = plan.Add(
+        mpsgen::ByGraph<AdamwDenseBeta1PowOutStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {skip_update_view, power1, power2},
+        {/*has_skip_update=*/static_cast<bool>(skip_update), beta1, beta2});
+    const mpsgen::View beta1_pow_out_view = stage.Result(stage.number());
+    const mpsgen::View beta2_pow_out_view = stage.Result(stage.number());
+    plan.Output(
+        beta1_pow_out,
+        mpsgen::Reshape(&plan, beta1_pow_out_view, mpsgen::ShapeOf(beta1_pow)),
+        beta1_pow.dtype());
+    plan.Output(
+        beta2_pow_out,
+        mpsgen::Reshape(&plan, beta2_pow_out_view, mpsgen::ShapeOf(beta2_pow)),
+        beta2_pow.dtype());
   }
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
-  const mpsgen::View beta2_pow_view_2 = plan.Input(beta2_pow);
-  const mpsgen::View power2_2 =
-      mpsgen::Reshape(&plan, beta2_pow_view_2, mpsgen::Extents{});
-  const mpsgen::View beta1_pow_view_2 = plan.Input(beta1_pow);
-  const mpsgen::View power1_2 =
-      mpsgen::Reshape(&plan, beta1_pow_view_2, mpsgen::Extents{});
   const mpsgen::View old_first =
       mpsgen::Reshape(&plan, plan.Input(moment1), mpsgen::ShapeOf(param));
-  const mpsgen::View slope_2 =
-      mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
-  const mpsgen::View old_second_2 =
-      mpsgen::Reshape(&plan, plan.Input(moment2), mpsgen::ShapeOf(param));
-  mpsgen::Stage& stage_3 = plan.Add(
-      mpsgen::ByGraph<AdamwDenseStage1Graph>,
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<AdamwDenseParamOutStageGraph>,
       mpsgen::DataTypeOf<T>(),
-      {skip_update_view_6,
-       !has_master ? plan.Input(param) : mpsgen::Absent(),
-       has_master ? mpsgen::Reshape(
-                        &plan,
-                        plan.Input(mpsgen::Given(master_param, "master_param")),
-                        mpsgen::ShapeOf(param))
-                  : mpsgen::Absent(),
+      {skip_update_view,
+       /*param=*/!has_master ? plan.Input(param) : mpsgen::Absent(),
+       /*master_param=*/
+           has_master ? mpsgen::Reshape(&plan,
+                                        plan.Input(mpsgen::Given(
+                                            master_param, "master_param")),
+                                        mpsgen::ShapeOf(param))
+                      : mpsgen::Absent(),
+       /*learning_rate=*/
        mpsgen::Reshape(&plan,
                        mpsgen::InputWithoutFloat64(learning_rate, &plan),
                        mpsgen::Extents{}),
-       power2_2,
-       power1_2,
+       power2,
+       power1,
        old_first,
-       slope_2,
-       amsgrad ? mpsgen::Reshape(
-                     &plan,
-                     plan.Input(mpsgen::Given(moment2_max, "moment2_max")),
-                     mpsgen::ShapeOf(param))
-               : mpsgen::Absent(),
-       old_second_2},
-      {static_cast<bool>(skip_update),
+       slope,
+       old_peak,
+       old_second},
+      {/*has_skip_update=*/static_cast<bool>(skip_update),
        has_master,
        with_decay,
        coeff,
@@ -440,9 +409,9 @@ void AdamwDenseKernel(const Context& dev_ctx,
        amsgrad,
        beta2,
        epsilon});
-  const mpsgen::View param_out_view = stage_3.Result(stage_3.number());
-  const mpsgen::View moment1_out_view = stage_3.Result(stage_3.number());
-  const mpsgen::View moment2_out_view = stage_3.Result(stage_3.number());
+  const mpsgen::View param_out_view = stage.Result(stage.number());
+  const mpsgen::View moment1_out_view = stage.Result(stage.number());
+  const mpsgen::View moment2_out_view = stage.Result(stage.number());
   plan.Output(param_out, param_out_view, param.dtype());
   plan.Output(moment1_out, moment1_out_view, moment1.dtype());
   plan.Output(moment2_out, moment2_out_view, moment2.dtype());

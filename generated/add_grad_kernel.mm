@@ -82,16 +82,14 @@ void AddGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("add_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Stage& stage =
-        plan.Add(RunAddGradDy, mpsgen::DataTypeOf<T>(), {dout_view});
+        plan.Add(RunAddGradDy, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 =
-        plan.Add(RunAddGradDx, mpsgen::DataTypeOf<T>(), {dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+    mpsgen::Stage& stage =
+        plan.Add(RunAddGradDx, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* AddNStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* AddNRowSumStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowSum(args, x);
 }
@@ -45,16 +45,15 @@ void AddNKernel(const Context& dev_ctx,
                 const std::vector<const TensorBase*>& x,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("add_n", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::Views x_view = plan.Input(x);
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<AddNStage1Graph>,
-               mpsgen::DataTypeOf<T>(),
-               {mpsgen::Concat(&plan, mpsgen::Unsqueezed(x_view, 0), 0)});
-  stage.Along(mpsgen::ConcatShape(mpsgen::Unsqueezed(x_view, 0), 0),
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<AddNRowSumStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {/*x=*/mpsgen::Concat(&plan, mpsgen::Unsqueezed(plan.Input(x), 0), 0)});
+  stage.Along(mpsgen::ConcatShape(mpsgen::Unsqueezed(plan.Input(x), 0), 0),
               mpsgen::Extents{0});
-  const mpsgen::View result = stage.RowResult(stage.number());
+  const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(out,
-              mpsgen::Drop(result, mpsgen::Extents{0}, false),
+              mpsgen::Drop(out_view, mpsgen::Extents{0}, false),
               mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -37,12 +37,14 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* AddmmGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* AddmmGradRowSumStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return mpsgen::RowSum(args, dout);
 }
 
-MPSGraphTensor* AddmmGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* AddmmGradDinputStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* beta = args->Attribute(0);
   MPSGraphTensor* zero = args->Constant(0);
@@ -56,58 +58,6 @@ MPSGraphTensor* AddmmGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return [graph selectWithPredicateTensor:otherwise
                       truePredicateTensor:product
                      falsePredicateTensor:zero
-                                     name:nil];
-}
-
-MPSGraphTensor* AddmmGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  return mpsgen::RowSum(args, dout);
-}
-
-MPSGraphTensor* AddmmGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* alpha = args->Attribute(0);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* alpha_is_zero = [graph equalWithPrimaryTensor:alpha
-                                                secondaryTensor:zero
-                                                           name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:alpha_is_zero name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:row_sum
-                                                   secondaryTensor:alpha
-                                                              name:nil];
-  return [graph selectWithPredicateTensor:otherwise
-                      truePredicateTensor:product
-                     falsePredicateTensor:zero
-                                     name:nil];
-}
-
-MPSGraphTensor* AddmmGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* matmul = args->Number(0);
-  return mpsgen::RowSum(args, matmul);
-}
-
-MPSGraphTensor* AddmmGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* choose_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:choose
-                     falsePredicateTensor:choose_2
-                                     name:nil];
-}
-
-MPSGraphTensor* AddmmGradStage7Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* matmul = args->Number(0);
-  return mpsgen::RowSum(args, matmul);
-}
-
-MPSGraphTensor* AddmmGradStage8Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* choose_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:choose
-                     falsePredicateTensor:choose_2
                                      name:nil];
 }
 
@@ -125,342 +75,116 @@ void AddmmGradKernel(const Context& dev_ctx,
                      DenseTensor* dx,
                      DenseTensor* dy) {
   mpsgen::LaunchPlan plan("addmm_grad", dev_ctx, mpsgen::kGraphs);
+  const bool x_is_vector = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
+  const mpsgen::Extents left_shape =
+      x_is_vector ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
+                  : mpsgen::ShapeOf(x);
+  const bool y_is_vector = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
+  const mpsgen::Extents right_shape =
+      y_is_vector ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
+                  : mpsgen::ShapeOf(y);
+  const mpsgen::Extents product_shape =
+      mpsgen::ProductShape(left_shape, right_shape);
+  const mpsgen::Extents without = mpsgen::Without(
+      product_shape,
+      mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
+                     y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
+      false);
+  const mpsgen::Extents common_shape =
+      mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), without});
   if (dinput) {
-    const mpsgen::View dout_view = plan.Input(dout);
-    const bool x_is_vector = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
-    const mpsgen::Extents sizes =
-        x_is_vector ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
-                    : mpsgen::ShapeOf(x);
-    const bool y_is_vector = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
-    const mpsgen::Extents sizes_2 =
-        y_is_vector ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
-                    : mpsgen::ShapeOf(y);
-    const mpsgen::Extents sizes_3 = mpsgen::ProductShape(sizes, sizes_2);
-    const mpsgen::Extents sizes_4 = mpsgen::Without(
-        sizes_3,
-        mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
-                       y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-        false);
-    const mpsgen::Extents sizes_5 =
-        mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_4});
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AddmmGradStage1Graph>,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {dout_view});
-    stage.Along(sizes_5,
-                mpsgen::BroadcastAxes(sizes_5, mpsgen::ShapeOf(input)));
-    const mpsgen::View result = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<AddmmGradStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(input))},
-                 {beta});
-    const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-    plan.Output(dinput, result_2, input.dtype());
+                                    {plan.Input(dout)});
+    stage.Along(common_shape,
+                mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(input)));
+    const mpsgen::View row_sum = stage.RowResult(stage.number());
+    mpsgen::Stage& stage_2 = plan.Add(
+        mpsgen::ByGraph<AddmmGradDinputStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(input))},
+        {beta});
+    plan.Output(dinput, stage_2.Result(stage_2.number()), input.dtype());
   }
+  const int64_t prod = mpsgen::Product(mpsgen::Between(product_shape, 0, -2));
+  const int64_t count =
+      2 * (mpsgen::Product(left_shape) + mpsgen::Product(right_shape) +
+           mpsgen::Product(product_shape));
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(dout)});
+  stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, without));
+  const mpsgen::View sum_for_separately = stage.RowResult(stage.number());
+  mpsgen::Stage& stage_2 = plan.Add(
+      mpsgen::ByGraph<AddmmGradDinputStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {/*row_sum=*/mpsgen::Reshape(&plan, sum_for_separately, without)},
+      {/*beta=*/alpha});
+  const mpsgen::View where = stage_2.Result(stage_2.number());
+  const mpsgen::View d_product = mpsgen::Reshape(&plan, where, product_shape);
   if (dx) {
-    const bool x_is_vector_2 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
-    mpsgen::View result_view_3;
-    if (!x_is_vector_2) {
-      const mpsgen::Extents sizes_6 =
-          x_is_vector_2
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
-              : mpsgen::ShapeOf(x);
-      const bool y_is_vector_2 = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
-      const mpsgen::Extents sizes_7 =
-          y_is_vector_2
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
-              : mpsgen::ShapeOf(y);
-      const mpsgen::Extents sizes_8 = mpsgen::ProductShape(sizes_6, sizes_7);
-      const int64_t count = mpsgen::Product(mpsgen::Between(sizes_8, 0, -2));
-      const int64_t terms = count * mpsgen::Product(mpsgen::From(sizes_6, -2));
-      const int64_t count_2 =
-          2 * (mpsgen::Product(sizes_6) + mpsgen::Product(sizes_7) +
-               mpsgen::Product(sizes_8));
-      const bool is_large = terms > count_2;
-      const mpsgen::View dout_view_2 = plan.Input(dout);
-      const mpsgen::Extents sizes_9 = mpsgen::Without(
-          sizes_8,
-          mpsgen::Joined(
-              x_is_vector_2 ? mpsgen::Extents{-2} : mpsgen::Extents{},
-              y_is_vector_2 ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-          false);
-      const mpsgen::Extents sizes_10 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_9});
-      mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<AddmmGradStage3Graph>,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {dout_view_2});
-      stage_3.Along(sizes_10, mpsgen::BroadcastAxes(sizes_10, sizes_9));
-      const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
-      mpsgen::Stage& stage_4 =
-          plan.Add(mpsgen::ByGraph<AddmmGradStage4Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_3, sizes_9)},
-                   {alpha});
-      const mpsgen::View result_4 = stage_4.Result(stage_4.number());
-      const mpsgen::View result_view =
-          mpsgen::Reshape(&plan, result_4, sizes_8);
-      mpsgen::View y_view_3;
-      if (y_is_vector_2) {
-        const mpsgen::View y_view = plan.Input(y);
-        y_view_3 = mpsgen::Unsqueeze(y_view, mpsgen::Extents{1});
-      } else {
-        y_view_3 = plan.Input(y);
-      }
-      const mpsgen::Extents sizes_11 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_7));
-      const mpsgen::View y_view_4 = mpsgen::Permute(y_view_3, sizes_11);
-      mpsgen::View result_view_2;
-      if (is_large) {
-        result_view_2 =
-            mpsgen::SummedMatmul(&plan, result_view, y_view_4, sizes_6);
-      } else {
-        const mpsgen::Extents sizes_12 =
-            mpsgen::ProductShape(sizes_8, mpsgen::Permuted(sizes_7, sizes_11));
-        mpsgen::Stage& stage_5 =
-            plan.Add(mpsgen::ByGraph<AddmmGradStage5Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {mpsgen::Matmul(&plan, result_view, y_view_4)});
-        stage_5.Along(sizes_12, mpsgen::BroadcastAxes(sizes_12, sizes_6));
-        const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-        result_view_2 = mpsgen::Reshape(&plan, result_5, sizes_6);
-      }
-      result_view_3 = result_view_2;
+    const int64_t terms = prod * mpsgen::Product(mpsgen::From(left_shape, -2));
+    const bool is_large = terms > count;
+    const mpsgen::View right =
+        y_is_vector ? mpsgen::Unsqueeze(plan.Input(y), mpsgen::Extents{1})
+                    : plan.Input(y);
+    const mpsgen::Extents last_two_swapped =
+        mpsgen::LastTwoSwapped(mpsgen::Length(right_shape));
+    const mpsgen::View right_2 = mpsgen::Permute(right, last_two_swapped);
+    mpsgen::View chosen;
+    if (is_large) {
+      chosen = mpsgen::SummedMatmul(&plan, d_product, right_2, left_shape);
     } else {
-      result_view_3 = mpsgen::Absent();
-    }
-    mpsgen::View result_view_6;
-    if (!(!x_is_vector_2)) {
-      const mpsgen::Extents sizes_13 =
-          x_is_vector_2
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
-              : mpsgen::ShapeOf(x);
-      const bool y_is_vector_3 = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
-      const mpsgen::Extents sizes_14 =
-          y_is_vector_3
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
-              : mpsgen::ShapeOf(y);
-      const mpsgen::Extents sizes_15 = mpsgen::ProductShape(sizes_13, sizes_14);
-      const int64_t count_3 = mpsgen::Product(mpsgen::Between(sizes_15, 0, -2));
-      const int64_t terms_2 =
-          count_3 * mpsgen::Product(mpsgen::From(sizes_13, -2));
-      const int64_t count_4 =
-          2 * (mpsgen::Product(sizes_13) + mpsgen::Product(sizes_14) +
-               mpsgen::Product(sizes_15));
-      const bool is_large_2 = terms_2 > count_4;
-      const mpsgen::View dout_view_3 = plan.Input(dout);
-      const mpsgen::Extents sizes_16 = mpsgen::Without(
-          sizes_15,
-          mpsgen::Joined(
-              x_is_vector_2 ? mpsgen::Extents{-2} : mpsgen::Extents{},
-              y_is_vector_3 ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-          false);
-      const mpsgen::Extents sizes_17 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_16});
-      mpsgen::Stage& stage_6 = plan.Add(mpsgen::ByGraph<AddmmGradStage3Graph>,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {dout_view_3});
-      stage_6.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_16));
-      const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
-      mpsgen::Stage& stage_7 =
-          plan.Add(mpsgen::ByGraph<AddmmGradStage4Graph>,
+      const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
+          product_shape, mpsgen::Permuted(right_shape, last_two_swapped));
+      mpsgen::Stage& stage_3 =
+          plan.Add(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
                    mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_6, sizes_16)},
-                   {alpha});
-      const mpsgen::View result_7 = stage_7.Result(stage_7.number());
-      const mpsgen::View result_view_4 =
-          mpsgen::Reshape(&plan, result_7, sizes_15);
-      mpsgen::View y_view_7;
-      if (y_is_vector_3) {
-        const mpsgen::View y_view_5 = plan.Input(y);
-        y_view_7 = mpsgen::Unsqueeze(y_view_5, mpsgen::Extents{1});
-      } else {
-        y_view_7 = plan.Input(y);
-      }
-      const mpsgen::Extents sizes_18 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_14));
-      const mpsgen::View y_view_8 = mpsgen::Permute(y_view_7, sizes_18);
-      mpsgen::View result_view_5;
-      if (is_large_2) {
-        result_view_5 =
-            mpsgen::SummedMatmul(&plan, result_view_4, y_view_8, sizes_13);
-      } else {
-        const mpsgen::Extents sizes_19 = mpsgen::ProductShape(
-            sizes_15, mpsgen::Permuted(sizes_14, sizes_18));
-        mpsgen::Stage& stage_8 =
-            plan.Add(mpsgen::ByGraph<AddmmGradStage5Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {mpsgen::Matmul(&plan, result_view_4, y_view_8)});
-        stage_8.Along(sizes_19, mpsgen::BroadcastAxes(sizes_19, sizes_13));
-        const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
-        result_view_5 = mpsgen::Reshape(&plan, result_8, sizes_13);
-      }
-      result_view_6 = mpsgen::Reshape(&plan, result_view_5, mpsgen::ShapeOf(x));
-    } else {
-      result_view_6 = mpsgen::Absent();
+                   {/*dout=*/mpsgen::Matmul(&plan, d_product, right_2)});
+      stage_3.Along(product_shape_2,
+                    mpsgen::BroadcastAxes(product_shape_2, left_shape));
+      const mpsgen::View sum_for_separately_2 =
+          stage_3.RowResult(stage_3.number());
+      chosen = mpsgen::Reshape(&plan, sum_for_separately_2, left_shape);
     }
-    mpsgen::Stage& stage_9 = plan.Add(mpsgen::ByGraph<AddmmGradStage6Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view_3, result_view_6},
-                                      {!x_is_vector_2});
-    const mpsgen::View result_9 = stage_9.Result(stage_9.number());
-    plan.Output(dx, result_9, x.dtype());
+    plan.Output(dx,
+                x_is_vector ? mpsgen::Reshape(&plan, chosen, mpsgen::ShapeOf(x))
+                            : chosen,
+                x.dtype());
   }
   if (dy) {
-    const bool y_is_vector_4 = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
-    mpsgen::View x_view_6;
-    if (!y_is_vector_4) {
-      const mpsgen::Extents sizes_20 =
-          y_is_vector_4
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
-              : mpsgen::ShapeOf(y);
-      const bool x_is_vector_3 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
-      const mpsgen::Extents sizes_21 =
-          x_is_vector_3
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
-              : mpsgen::ShapeOf(x);
-      const mpsgen::Extents sizes_22 = mpsgen::ProductShape(sizes_21, sizes_20);
-      bool flag = mpsgen::Length(sizes_20) == 2;
-      if (!flag) {
-        const int64_t count_5 =
-            mpsgen::Product(mpsgen::Between(sizes_22, 0, -2));
-        const int64_t terms_3 =
-            count_5 * mpsgen::Product(mpsgen::From(sizes_20, -2));
-        const int64_t count_6 =
-            2 * (mpsgen::Product(sizes_21) + mpsgen::Product(sizes_20) +
-                 mpsgen::Product(sizes_22));
-        flag = terms_3 > count_6;
-      }
-      mpsgen::View x_view_3;
-      if (x_is_vector_3) {
-        const mpsgen::View x_view = plan.Input(x);
-        x_view_3 = mpsgen::Unsqueeze(x_view, mpsgen::Extents{0});
-      } else {
-        x_view_3 = plan.Input(x);
-      }
-      const mpsgen::Extents sizes_23 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_21));
-      const mpsgen::View x_view_4 = mpsgen::Permute(x_view_3, sizes_23);
-      const mpsgen::View dout_view_4 = plan.Input(dout);
-      const mpsgen::Extents sizes_24 = mpsgen::Without(
-          sizes_22,
-          mpsgen::Joined(
-              x_is_vector_3 ? mpsgen::Extents{-2} : mpsgen::Extents{},
-              y_is_vector_4 ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-          false);
-      const mpsgen::Extents sizes_25 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_24});
-      mpsgen::Stage& stage_10 = plan.Add(mpsgen::ByGraph<AddmmGradStage3Graph>,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {dout_view_4});
-      stage_10.Along(sizes_25, mpsgen::BroadcastAxes(sizes_25, sizes_24));
-      const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
-      mpsgen::Stage& stage_11 =
-          plan.Add(mpsgen::ByGraph<AddmmGradStage4Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_10, sizes_24)},
-                   {alpha});
-      const mpsgen::View result_11 = stage_11.Result(stage_11.number());
-      const mpsgen::View result_view_7 =
-          mpsgen::Reshape(&plan, result_11, sizes_22);
-      mpsgen::View x_view_5;
-      if (flag) {
-        x_view_5 =
-            mpsgen::SummedMatmul(&plan, x_view_4, result_view_7, sizes_20);
-      } else {
-        const mpsgen::Extents sizes_26 = mpsgen::ProductShape(
-            mpsgen::Permuted(sizes_21, sizes_23), sizes_22);
-        mpsgen::Stage& stage_12 =
-            plan.Add(mpsgen::ByGraph<AddmmGradStage7Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {mpsgen::Matmul(&plan, x_view_4, result_view_7)});
-        stage_12.Along(sizes_26, mpsgen::BroadcastAxes(sizes_26, sizes_20));
-        const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
-        x_view_5 = mpsgen::Reshape(&plan, result_12, sizes_20);
-      }
-      x_view_6 = x_view_5;
-    } else {
-      x_view_6 = mpsgen::Absent();
+    bool flag = mpsgen::Length(right_shape) == 2;
+    if (!flag) {
+      const int64_t terms =
+          prod * mpsgen::Product(mpsgen::From(right_shape, -2));
+      flag = terms > count;
     }
-    mpsgen::View x_view_12;
-    if (!(!y_is_vector_4)) {
-      const mpsgen::Extents sizes_27 =
-          y_is_vector_4
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(y), mpsgen::Extents{1})
-              : mpsgen::ShapeOf(y);
-      const bool x_is_vector_4 = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
-      const mpsgen::Extents sizes_28 =
-          x_is_vector_4
-              ? mpsgen::WithOnes(mpsgen::ShapeOf(x), mpsgen::Extents{0})
-              : mpsgen::ShapeOf(x);
-      const mpsgen::Extents sizes_29 = mpsgen::ProductShape(sizes_28, sizes_27);
-      bool flag_2 = mpsgen::Length(sizes_27) == 2;
-      if (!flag_2) {
-        const int64_t count_7 =
-            mpsgen::Product(mpsgen::Between(sizes_29, 0, -2));
-        const int64_t terms_4 =
-            count_7 * mpsgen::Product(mpsgen::From(sizes_27, -2));
-        const int64_t count_8 =
-            2 * (mpsgen::Product(sizes_28) + mpsgen::Product(sizes_27) +
-                 mpsgen::Product(sizes_29));
-        flag_2 = terms_4 > count_8;
-      }
-      mpsgen::View x_view_9;
-      if (x_is_vector_4) {
-        const mpsgen::View x_view_7 = plan.Input(x);
-        x_view_9 = mpsgen::Unsqueeze(x_view_7, mpsgen::Extents{0});
-      } else {
-        x_view_9 = plan.Input(x);
-      }
-      const mpsgen::Extents sizes_30 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_28));
-      const mpsgen::View x_view_10 = mpsgen::Permute(x_view_9, sizes_30);
-      const mpsgen::View dout_view_5 = plan.Input(dout);
-      const mpsgen::Extents sizes_31 = mpsgen::Without(
-          sizes_29,
-          mpsgen::Joined(
-              x_is_vector_4 ? mpsgen::Extents{-2} : mpsgen::Extents{},
-              y_is_vector_4 ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-          false);
-      const mpsgen::Extents sizes_32 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), sizes_31});
-      mpsgen::Stage& stage_13 = plan.Add(mpsgen::ByGraph<AddmmGradStage3Graph>,
-                                         mpsgen::DataTypeOf<T>(),
-                                         {dout_view_5});
-      stage_13.Along(sizes_32, mpsgen::BroadcastAxes(sizes_32, sizes_31));
-      const mpsgen::View result_13 = stage_13.RowResult(stage_13.number());
-      mpsgen::Stage& stage_14 =
-          plan.Add(mpsgen::ByGraph<AddmmGradStage4Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_13, sizes_31)},
-                   {alpha});
-      const mpsgen::View result_14 = stage_14.Result(stage_14.number());
-      const mpsgen::View result_view_8 =
-          mpsgen::Reshape(&plan, result_14, sizes_29);
-      mpsgen::View x_view_11;
-      if (flag_2) {
-        x_view_11 =
-            mpsgen::SummedMatmul(&plan, x_view_10, result_view_8, sizes_27);
-      } else {
-        const mpsgen::Extents sizes_33 = mpsgen::ProductShape(
-            mpsgen::Permuted(sizes_28, sizes_30), sizes_29);
-        mpsgen::Stage& stage_15 =
-            plan.Add(mpsgen::ByGraph<AddmmGradStage7Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {mpsgen::Matmul(&plan, x_view_10, result_view_8)});
-        stage_15.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_27));
-        const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
-        x_view_11 = mpsgen::Reshape(&plan, result_15, sizes_27);
-      }
-      x_view_12 = mpsgen::Reshape(&plan, x_view_11, mpsgen::ShapeOf(y));
+    const mpsgen::View left =
+        x_is_vector ? mpsgen::Unsqueeze(plan.Input(x), mpsgen::Extents{0})
+                    : plan.Input(x);
+    const mpsgen::Extents last_two_swapped =
+        mpsgen::LastTwoSwapped(mpsgen::Length(left_shape));
+    const mpsgen::View left_2 = mpsgen::Permute(left, last_two_swapped);
+    mpsgen::View chosen;
+    if (flag) {
+      chosen = mpsgen::SummedMatmul(&plan, left_2, d_product, right_shape);
     } else {
-      x_view_12 = mpsgen::Absent();
+      const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
+          mpsgen::Permuted(left_shape, last_two_swapped), product_shape);
+      mpsgen::Stage& stage_3 =
+          plan.Add(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {/*dout=*/mpsgen::Matmul(&plan, left_2, d_product)});
+      stage_3.Along(product_shape_2,
+                    mpsgen::BroadcastAxes(product_shape_2, right_shape));
+      const mpsgen::View sum_for_separately_2 =
+          stage_3.RowResult(stage_3.number());
+      chosen = mpsgen::Reshape(&plan, sum_for_separately_2, right_shape);
     }
-    mpsgen::Stage& stage_16 = plan.Add(mpsgen::ByGraph<AddmmGradStage8Graph>,
-                                       mpsgen::DataTypeOf<T>(),
-                                       {x_view_6, x_view_12},
-                                       {!y_is_vector_4});
-    const mpsgen::View result_16 = stage_16.Result(stage_16.number());
-    plan.Output(dy, result_16, y.dtype());
+    plan.Output(dy,
+                y_is_vector ? mpsgen::Reshape(&plan, chosen, mpsgen::ShapeOf(y))
+                            : chosen,
+                y.dtype());
   }
   plan.Run();
 }

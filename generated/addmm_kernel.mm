@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* AddmmStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* AddmmOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* input = args->Number(0);
   MPSGraphTensor* product = args->Number(1);
   MPSGraphTensor* beta = args->Attribute(0);
@@ -76,34 +76,26 @@ void AddmmKernel(const Context& dev_ctx,
                  DenseTensor* out) {
   mpsgen::LaunchPlan plan("addmm", dev_ctx, mpsgen::kGraphs);
   const bool x_is_vector = mpsgen::Length(mpsgen::ShapeOf(x)) == 1;
-  mpsgen::View x_view_3;
-  if (x_is_vector) {
-    const mpsgen::View x_view = plan.Input(x);
-    x_view_3 = mpsgen::Unsqueeze(x_view, mpsgen::Extents{0});
-  } else {
-    x_view_3 = plan.Input(x);
-  }
+  const mpsgen::View left =
+      x_is_vector ? mpsgen::Unsqueeze(plan.Input(x), mpsgen::Extents{0})
+                  : plan.Input(x);
   const bool y_is_vector = mpsgen::Length(mpsgen::ShapeOf(y)) == 1;
-  mpsgen::View y_view_3;
-  if (y_is_vector) {
-    const mpsgen::View y_view = plan.Input(y);
-    y_view_3 = mpsgen::Unsqueeze(y_view, mpsgen::Extents{1});
-  } else {
-    y_view_3 = plan.Input(y);
-  }
-  const mpsgen::View product = mpsgen::Matmul(&plan, x_view_3, y_view_3);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<AddmmStage1Graph>,
-      mpsgen::DataTypeOf<T>(),
-      {plan.Input(input),
-       mpsgen::Drop(product,
+  const mpsgen::View right =
+      y_is_vector ? mpsgen::Unsqueeze(plan.Input(y), mpsgen::Extents{1})
+                  : plan.Input(y);
+  const mpsgen::View product = mpsgen::Matmul(&plan, left, right);
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<AddmmOutStageGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {plan.Input(input),
+                /*product=*/mpsgen::Drop(
+                    product,
                     mpsgen::Joined(
                         x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
                         y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
                     false)},
-      {beta, alpha});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+               {beta, alpha});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -32,7 +32,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* AnyStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* AnyOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* x_is_not_zero = [graph notEqualWithPrimaryTensor:x
@@ -57,14 +57,14 @@ void AnyKernel(const Context& dev_ctx,
                bool keep_dim,
                DenseTensor* out) {
   mpsgen::LaunchPlan plan("any", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !dims.empty() ? dims : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<AnyStage1Graph>, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AnyOutStageGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x), sizes);
-  const mpsgen::View result = stage.RowResult(DataType::BOOL);
-  plan.Output(out, mpsgen::Drop(result, sizes, keep_dim), DataType::BOOL);
+  const mpsgen::View out_view = stage.RowResult(DataType::BOOL);
+  plan.Output(out, mpsgen::Drop(out_view, sizes, keep_dim), DataType::BOOL);
   plan.Run();
 }
 

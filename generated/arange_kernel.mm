@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ArangeStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* ArangeOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* iota = args->Number(0);
   MPSGraphTensor* start = args->Attribute(0);
   MPSGraphTensor* step = args->Attribute(1);
@@ -54,16 +54,15 @@ void ArangeKernel(const Context& dev_ctx,
                   const Scalar& step,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("arange", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<ArangeStage1Graph>,
-               mpsgen::DataTypeOf<T>(),
-               {mpsgen::Iota(mpsgen::StepsBetween(mpsgen::ScalarsOf(start),
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<ArangeOutStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {/*iota=*/mpsgen::Iota(mpsgen::StepsBetween(mpsgen::ScalarsOf(start),
                                                   mpsgen::ScalarsOf(end),
                                                   mpsgen::ScalarsOf(step),
                                                   mpsgen::DataTypeOf<T>()))},
-               {start, step});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+      {start, step});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

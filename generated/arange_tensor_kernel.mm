@@ -34,8 +34,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ArangeTensorStage1Graph(MPSGraph* graph,
-                                        mpsgen::GraphArgs* args) {
+MPSGraphTensor* ArangeTensorOutStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* start = args->Number(0);
   MPSGraphTensor* step = args->Number(1);
   MPSGraphTensor* iota = args->Number(2);
@@ -56,20 +56,18 @@ void ArangeTensorKernel(const Context& dev_ctx,
                         const DenseTensor& step,
                         DenseTensor* out) {
   mpsgen::LaunchPlan plan("arange_tensor", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View start_view = plan.Input(start);
-  const mpsgen::View step_view = plan.Input(step);
-  const int64_t count = mpsgen::StepsBetween(mpsgen::ScalarsOf(start_view),
-                                             mpsgen::ScalarsOf(plan.Input(end)),
-                                             mpsgen::ScalarsOf(step_view),
-                                             mpsgen::DataTypeOf<T>());
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<ArangeTensorStage1Graph>,
-               mpsgen::DataTypeOf<T>(),
-               {mpsgen::Reshape(&plan, start_view, mpsgen::Extents{}),
-                mpsgen::Reshape(&plan, step_view, mpsgen::Extents{}),
-                mpsgen::Iota(count)});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  const int64_t count =
+      mpsgen::StepsBetween(mpsgen::ScalarsOf(plan.Input(start)),
+                           mpsgen::ScalarsOf(plan.Input(end)),
+                           mpsgen::ScalarsOf(plan.Input(step)),
+                           mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<ArangeTensorOutStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {/*start=*/mpsgen::Reshape(&plan, plan.Input(start), mpsgen::Extents{}),
+       /*step=*/mpsgen::Reshape(&plan, plan.Input(step), mpsgen::Extents{}),
+       /*iota=*/mpsgen::Iota(count)});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

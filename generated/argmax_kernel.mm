@@ -37,13 +37,13 @@ namespace {
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 API_AVAILABLE(macos(12.3))
-MPSGraphTensor* ArgMaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* choose_is_nan = [graph isNaNWithTensor:choose name:nil];
+MPSGraphTensor* ArgMaxOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* x_is_nan = [graph isNaNWithTensor:x name:nil];
   MPSGraphTensor* nan_as_least_result =
-      [graph selectWithPredicateTensor:choose_is_nan
+      [graph selectWithPredicateTensor:x_is_nan
                    truePredicateTensor:args->Constant(-INFINITY)
-                  falsePredicateTensor:choose
+                  falsePredicateTensor:x
                                   name:nil];
   return mpsgen::RowArgMax(args, nan_as_least_result);
 }
@@ -51,25 +51,25 @@ MPSGraphTensor* ArgMaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 API_AVAILABLE(macos(12.3))
-MPSGraphTensor* ArgMaxStage1IntegerGraph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  return mpsgen::RowArgMax(args, choose);
+MPSGraphTensor* ArgMaxOutStageIntegerGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  return mpsgen::RowArgMax(args, x);
 }
 #endif
 
-void RunArgMaxStage1(const mpsgen::LaunchArgs& launch) {
+void RunArgMaxOutStage(const mpsgen::LaunchArgs& launch) {
   if (launch.domain() == mpsgen::Domain::kInteger) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
     if (@available(macOS 12.3, *)) {
-      return mpsgen::RunGraph(launch, ArgMaxStage1IntegerGraph);
+      return mpsgen::RunGraph(launch, ArgMaxOutStageIntegerGraph);
     }
 #endif
     mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "12.3");
   }
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
   if (@available(macOS 12.3, *)) {
-    return mpsgen::RunGraph(launch, ArgMaxStage1Graph);
+    return mpsgen::RunGraph(launch, ArgMaxOutStageGraph);
   }
 #endif
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "12.3");
@@ -86,25 +86,22 @@ void ArgMaxKernel(const Context& dev_ctx,
                   DataType dtype,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("argmax", dev_ctx, mpsgen::kGraphs);
-  const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-  const mpsgen::Extents sizes =
-      flatten ? mpsgen::Range(count) : mpsgen::Extents{axis.to<int64_t>()};
-  mpsgen::View x_view_3;
-  if (mpsgen::Length(sizes) > count) {
-    const mpsgen::View x_view = plan.Input(x);
-    x_view_3 = mpsgen::Reshape(&plan, x_view, mpsgen::Extents{1});
-  } else {
-    x_view_3 = plan.Input(x);
-  }
+  const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
+  const mpsgen::Extents range =
+      flatten ? mpsgen::Range(len) : mpsgen::Extents{axis.to<int64_t>()};
   mpsgen::Stage& stage =
-      plan.Add(RunArgMaxStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      plan.Add(RunArgMaxOutStage,
+               mpsgen::DataTypeOf<T>(),
+               {/*x=*/mpsgen::Length(range) > len
+                    ? mpsgen::Reshape(&plan, plan.Input(x), mpsgen::Extents{1})
+                    : plan.Input(x)});
   stage.Along(
-      mpsgen::Length(sizes) > count
+      mpsgen::Length(range) > len
           ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{1})
           : mpsgen::ShapeOf(x),
-      sizes);
-  const mpsgen::View result = stage.RowResult(DataType::INT64);
-  plan.Output(out, mpsgen::Drop(result, sizes, keepdims), dtype);
+      range);
+  const mpsgen::View out_view = stage.RowResult(DataType::INT64);
+  plan.Output(out, mpsgen::Drop(out_view, range, keepdims), dtype);
   plan.Run();
 }
 

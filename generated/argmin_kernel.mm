@@ -37,9 +37,9 @@ namespace {
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 API_AVAILABLE(macos(12.3))
-MPSGraphTensor* ArgMinStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* reversed_result = [graph negativeWithTensor:choose name:nil];
+MPSGraphTensor* ArgMinOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* reversed_result = [graph negativeWithTensor:x name:nil];
   MPSGraphTensor* reversed_result_is_nan =
       [graph isNaNWithTensor:reversed_result name:nil];
   MPSGraphTensor* nan_as_least_result =
@@ -53,29 +53,29 @@ MPSGraphTensor* ArgMinStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 API_AVAILABLE(macos(12.3))
-MPSGraphTensor* ArgMinStage1IntegerGraph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
+MPSGraphTensor* ArgMinOutStageIntegerGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* reversed_result =
       [graph subtractionWithPrimaryTensor:args->Constant(-1)
-                          secondaryTensor:choose
+                          secondaryTensor:x
                                      name:nil];
   return mpsgen::RowArgMax(args, reversed_result);
 }
 #endif
 
-void RunArgMinStage1(const mpsgen::LaunchArgs& launch) {
+void RunArgMinOutStage(const mpsgen::LaunchArgs& launch) {
   if (launch.domain() == mpsgen::Domain::kInteger) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
     if (@available(macOS 12.3, *)) {
-      return mpsgen::RunGraph(launch, ArgMinStage1IntegerGraph);
+      return mpsgen::RunGraph(launch, ArgMinOutStageIntegerGraph);
     }
 #endif
     mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "12.3");
   }
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
   if (@available(macOS 12.3, *)) {
-    return mpsgen::RunGraph(launch, ArgMinStage1Graph);
+    return mpsgen::RunGraph(launch, ArgMinOutStageGraph);
   }
 #endif
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "12.3");
@@ -92,25 +92,22 @@ void ArgMinKernel(const Context& dev_ctx,
                   DataType dtype,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("argmin", dev_ctx, mpsgen::kGraphs);
-  const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-  const mpsgen::Extents sizes =
-      flatten ? mpsgen::Range(count) : mpsgen::Extents{axis.to<int64_t>()};
-  mpsgen::View x_view_3;
-  if (mpsgen::Length(sizes) > count) {
-    const mpsgen::View x_view = plan.Input(x);
-    x_view_3 = mpsgen::Reshape(&plan, x_view, mpsgen::Extents{1});
-  } else {
-    x_view_3 = plan.Input(x);
-  }
+  const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
+  const mpsgen::Extents range =
+      flatten ? mpsgen::Range(len) : mpsgen::Extents{axis.to<int64_t>()};
   mpsgen::Stage& stage =
-      plan.Add(RunArgMinStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      plan.Add(RunArgMinOutStage,
+               mpsgen::DataTypeOf<T>(),
+               {/*x=*/mpsgen::Length(range) > len
+                    ? mpsgen::Reshape(&plan, plan.Input(x), mpsgen::Extents{1})
+                    : plan.Input(x)});
   stage.Along(
-      mpsgen::Length(sizes) > count
+      mpsgen::Length(range) > len
           ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{1})
           : mpsgen::ShapeOf(x),
-      sizes);
-  const mpsgen::View result = stage.RowResult(DataType::INT64);
-  plan.Output(out, mpsgen::Drop(result, sizes, keepdims), dtype);
+      range);
+  const mpsgen::View out_view = stage.RowResult(DataType::INT64);
+  plan.Output(out, mpsgen::Drop(out_view, range, keepdims), dtype);
   plan.Run();
 }
 

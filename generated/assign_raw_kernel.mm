@@ -35,7 +35,7 @@ void AssignRawKernel(const Context& dev_ctx,
                      const paddle::optional<DenseTensor>& x,
                      DenseTensor* out) {
   mpsgen::LaunchPlan plan("assign_raw", dev_ctx, mpsgen::kGraphs);
-  if (static_cast<bool>(x)) {
+  if (x) {
     plan.Output(
         out, plan.Input(mpsgen::Given(x, "x")), mpsgen::DataTypeOf<T>());
   }

@@ -37,20 +37,20 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* BatchNormGradStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormGradRowSumStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowSum(args, x);
 }
 
-MPSGraphTensor* BatchNormGradStage2Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormGradSumForSpreadStageGraph(MPSGraph* graph,
+                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* row_sum = args->Number(1);
+  MPSGraphTensor* sum_for_centre = args->Number(1);
   MPSGraphTensor* old_mean = args->Number(2);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
@@ -66,18 +66,18 @@ MPSGraphTensor* BatchNormGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormGradDInverseStageGraph(MPSGraph* graph,
+                                                mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* row_sum = args->Number(3);
+  MPSGraphTensor* sum_for_centre = args->Number(3);
   MPSGraphTensor* old_mean = args->Number(4);
-  MPSGraphTensor* flag = args->Flag(0);
+  MPSGraphTensor* has_scale = args->Flag(0);
   MPSGraphTensor* is_training = args->Flag(1);
   MPSGraphTensor* count_along = args->Attribute(2);
-  MPSGraphTensor* flag_2 = args->Flag(3);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* not_is_too_small = args->Flag(3);
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
@@ -87,16 +87,16 @@ MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag_2
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:not_is_too_small
                                         truePredicateTensor:dout
                                        falsePredicateTensor:args->Constant(0)
                                                        name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen
                                                    secondaryTensor:scale
                                                               name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag
-                                          truePredicateTensor:chosen
-                                         falsePredicateTensor:product
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:has_scale
+                                          truePredicateTensor:product
+                                         falsePredicateTensor:chosen
                                                          name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_2
                                                      secondaryTensor:centred
@@ -104,23 +104,23 @@ MPSGraphTensor* BatchNormGradStage3Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product_2);
 }
 
-MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormGradDCentreStageGraph(MPSGraph* graph,
+                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* row_sum = args->Number(3);
+  MPSGraphTensor* sum_for_centre = args->Number(3);
   MPSGraphTensor* old_mean = args->Number(4);
-  MPSGraphTensor* row_sum_2 = args->Number(5);
+  MPSGraphTensor* sum_for_spread = args->Number(5);
   MPSGraphTensor* old_variance = args->Number(6);
-  MPSGraphTensor* row_sum_3 = args->Number(7);
-  MPSGraphTensor* flag = args->Flag(0);
+  MPSGraphTensor* d_inverse = args->Number(7);
+  MPSGraphTensor* has_scale = args->Flag(0);
   MPSGraphTensor* is_training = args->Flag(1);
   MPSGraphTensor* count_along = args->Attribute(2);
   MPSGraphTensor* is_too_small = args->Flag(3);
-  MPSGraphTensor* flag_2 = args->Flag(4);
+  MPSGraphTensor* not_is_too_small = args->Flag(4);
   MPSGraphTensor* epsilon = args->Attribute(5);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
@@ -130,7 +130,7 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
@@ -150,16 +150,16 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
                                              secondaryTensor:sqrt_chosen
                                                         name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:not_is_too_small
                                           truePredicateTensor:dout
                                          falsePredicateTensor:zero
                                                          name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_2
                                                    secondaryTensor:scale
                                                               name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:flag
-                                          truePredicateTensor:chosen_2
-                                         falsePredicateTensor:product
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:has_scale
+                                          truePredicateTensor:product
+                                         falsePredicateTensor:chosen_2
                                                          name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_3
                                                      secondaryTensor:inverse
@@ -174,13 +174,13 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:product_4
                                                      secondaryTensor:inverse
                                                                 name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:row_sum_3
+  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:d_inverse
                                                      secondaryTensor:product_5
                                                                 name:nil];
   MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:product_6
                                                 secondaryTensor:count_along
                                                            name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:flag_2
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:not_is_too_small
                                           truePredicateTensor:quotient_3
                                          falsePredicateTensor:zero
                                                          name:nil];
@@ -201,24 +201,24 @@ MPSGraphTensor* BatchNormGradStage4Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, negated);
 }
 
-MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormGradDxStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* row_sum = args->Number(3);
+  MPSGraphTensor* sum_for_centre = args->Number(3);
   MPSGraphTensor* old_mean = args->Number(4);
-  MPSGraphTensor* row_sum_2 = args->Number(5);
+  MPSGraphTensor* sum_for_spread = args->Number(5);
   MPSGraphTensor* old_variance = args->Number(6);
-  MPSGraphTensor* row_sum_3 = args->Number(7);
-  MPSGraphTensor* row_sum_4 = args->Number(8);
+  MPSGraphTensor* d_inverse = args->Number(7);
+  MPSGraphTensor* d_centre = args->Number(8);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
   MPSGraphTensor* is_too_small = args->Flag(2);
-  MPSGraphTensor* flag = args->Flag(3);
-  MPSGraphTensor* flag_2 = args->Flag(4);
+  MPSGraphTensor* has_scale = args->Flag(3);
+  MPSGraphTensor* not_is_too_small = args->Flag(4);
   MPSGraphTensor* epsilon = args->Attribute(5);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
@@ -228,7 +228,7 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
@@ -252,16 +252,16 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
                                           truePredicateTensor:dout
                                          falsePredicateTensor:zero
                                                          name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:flag_2
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:not_is_too_small
                                           truePredicateTensor:dout
                                          falsePredicateTensor:zero
                                                          name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_3
                                                    secondaryTensor:scale
                                                               name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:flag
-                                          truePredicateTensor:chosen_3
-                                         falsePredicateTensor:product
+  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:has_scale
+                                          truePredicateTensor:product
+                                         falsePredicateTensor:chosen_3
                                                          name:nil];
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_4
                                                      secondaryTensor:inverse
@@ -276,13 +276,13 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:product_4
                                                      secondaryTensor:inverse
                                                                 name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:row_sum_3
+  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:d_inverse
                                                      secondaryTensor:product_5
                                                                 name:nil];
   MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:product_6
                                                 secondaryTensor:count_along
                                                            name:nil];
-  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:flag_2
+  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:not_is_too_small
                                           truePredicateTensor:quotient_3
                                          falsePredicateTensor:zero
                                                          name:nil];
@@ -302,7 +302,7 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
   MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:chosen_2
                                            secondaryTensor:sum_3
                                                       name:nil];
-  MPSGraphTensor* quotient_4 = [graph divisionWithPrimaryTensor:row_sum_4
+  MPSGraphTensor* quotient_4 = [graph divisionWithPrimaryTensor:d_centre
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:is_training
@@ -314,20 +314,20 @@ MPSGraphTensor* BatchNormGradStage5Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormGradDscaleStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* row_sum = args->Number(2);
+  MPSGraphTensor* sum_for_centre = args->Number(2);
   MPSGraphTensor* old_mean = args->Number(3);
-  MPSGraphTensor* row_sum_2 = args->Number(4);
+  MPSGraphTensor* sum_for_spread = args->Number(4);
   MPSGraphTensor* old_variance = args->Number(5);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
   MPSGraphTensor* is_too_small = args->Flag(2);
-  MPSGraphTensor* flag = args->Flag(3);
+  MPSGraphTensor* not_is_too_small = args->Flag(3);
   MPSGraphTensor* epsilon = args->Attribute(4);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
@@ -337,7 +337,7 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
@@ -359,7 +359,7 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
                                                   secondaryTensor:inverse
                                                              name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:not_is_too_small
                                           truePredicateTensor:dout
                                          falsePredicateTensor:args->Constant(0)
                                                          name:nil];
@@ -369,11 +369,11 @@ MPSGraphTensor* BatchNormGradStage6Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* BatchNormGradStage7Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormGradDbiasStageGraph(MPSGraph* graph,
+                                             mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* flag = args->Flag(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
+  MPSGraphTensor* not_is_too_small = args->Flag(0);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:not_is_too_small
                                         truePredicateTensor:dout
                                        falsePredicateTensor:args->Constant(0)
                                                        name:nil];
@@ -404,250 +404,146 @@ void BatchNormGradKernel(const Context& dev_ctx,
                          DenseTensor* dbias) {
   mpsgen::LaunchPlan plan("batch_norm_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
+  const bool is_training =
+      !use_global_stats && (trainable_statistics || !is_test);
+  const mpsgen::Extents others =
+      mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+  mpsgen::View sum_for_centre = mpsgen::Absent();
+  if (is_training) {
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<BatchNormGradRowSumStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x)});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    sum_for_centre = stage.RowResult(stage.number());
+  }
+  const int64_t count_along =
+      is_training ? mpsgen::CountAlong(mpsgen::ShapeOf(x), others) : 1;
+  mpsgen::View sum_for_spread = mpsgen::Absent();
+  if (is_training) {
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<BatchNormGradSumForSpreadStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x), sum_for_centre, /*old_mean=*/mpsgen::Absent()},
+                 {is_training, count_along});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    sum_for_spread = stage.RowResult(stage.number());
+  }
+  const mpsgen::View old_variance =
+      !is_training
+          ? mpsgen::Reshape(&plan,
+                            plan.Input(mpsgen::Given(variance, "variance")),
+                            mpsgen::ReducedShape(mpsgen::ShapeOf(x), others))
+          : mpsgen::Absent();
+  const bool is_too_small =
+      is_training && mpsgen::CountAlong(mpsgen::ShapeOf(x), others) <= 1;
   if (dx) {
-    const bool is_training =
-        !use_global_stats && (trainable_statistics || !is_test);
-    const mpsgen::View x_view_2 =
-        is_training ? plan.Input(x) : mpsgen::Absent();
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::View scale_view_2;
-    if (!(!static_cast<bool>(scale))) {
-      const mpsgen::View scale_view = plan.Input(mpsgen::Given(scale, "scale"));
-      const mpsgen::Extents others =
-          mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      const mpsgen::Extents sizes =
-          mpsgen::ReducedShape(mpsgen::ShapeOf(x), others);
-      scale_view_2 = mpsgen::Reshape(&plan, scale_view, sizes);
-    } else {
-      scale_view_2 = mpsgen::Absent();
-    }
-    mpsgen::View result_view;
+    const mpsgen::View x_view = is_training ? plan.Input(x) : mpsgen::Absent();
+    const mpsgen::View scale_view =
+        scale
+            ? mpsgen::Reshape(&plan,
+                              plan.Input(mpsgen::Given(scale, "scale")),
+                              mpsgen::ReducedShape(mpsgen::ShapeOf(x), others))
+            : mpsgen::Absent();
+    mpsgen::View d_inverse = mpsgen::Absent();
     if (is_training) {
-      const mpsgen::View x_view_3 = plan.Input(x);
-      const mpsgen::Extents others_2 =
-          mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BatchNormGradStage1Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view_3});
-      stage.Along(mpsgen::ShapeOf(x), others_2);
-      result_view = stage.RowResult(stage.number());
-    } else {
-      result_view = mpsgen::Absent();
-    }
-    int64_t count_2;
-    if (is_training) {
-      const mpsgen::Extents others_3 =
-          mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      count_2 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_3);
-    } else {
-      count_2 = 1;
-    }
-    mpsgen::View result_view_2;
-    if (is_training) {
-      const mpsgen::View x_view_4 = plan.Input(x);
-      const mpsgen::Extents others_4 =
-          mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      mpsgen::View mean_view;
-      if (!is_training) {
-        const mpsgen::Extents sizes_2 =
-            mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_4);
-        mean_view = mpsgen::Reshape(
-            &plan, plan.Input(mpsgen::Given(mean, "mean")), sizes_2);
-      } else {
-        mean_view = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_2 =
-          plan.Add(mpsgen::ByGraph<BatchNormGradStage2Graph>,
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<BatchNormGradDInverseStageGraph>,
                    mpsgen::DataTypeOf<T>(),
-                   {x_view_4, result_view, mean_view},
-                   {is_training, count_2});
-      stage_2.Along(mpsgen::ShapeOf(x), others_4);
-      result_view_2 = stage_2.RowResult(stage_2.number());
-    } else {
-      result_view_2 = mpsgen::Absent();
-    }
-    mpsgen::View variance_view;
-    if (!is_training) {
-      const mpsgen::Extents others_5 =
-          mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      const mpsgen::Extents sizes_3 =
-          mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_5);
-      variance_view = mpsgen::Reshape(
-          &plan, plan.Input(mpsgen::Given(variance, "variance")), sizes_3);
-    } else {
-      variance_view = mpsgen::Absent();
-    }
-    bool is_too_small = is_training;
-    if (is_too_small) {
-      const mpsgen::Extents others_6 =
-          mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      const int64_t count_3 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_6);
-      is_too_small = count_3 <= 1;
-    }
-    mpsgen::View result_view_3;
-    if (is_training) {
-      const mpsgen::View x_view_5 = plan.Input(x);
-      const mpsgen::Extents others_7 =
-          mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      mpsgen::View mean_view_2;
-      if (!is_training) {
-        const mpsgen::Extents sizes_4 =
-            mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_7);
-        mean_view_2 = mpsgen::Reshape(
-            &plan, plan.Input(mpsgen::Given(mean, "mean")), sizes_4);
-      } else {
-        mean_view_2 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_3 = plan.Add(
-          mpsgen::ByGraph<BatchNormGradStage3Graph>,
-          mpsgen::DataTypeOf<T>(),
-          {x_view_5, dout_view, scale_view_2, result_view, mean_view_2},
-          {!static_cast<bool>(scale), is_training, count_2, !is_too_small});
-      stage_3.Along(mpsgen::ShapeOf(x), others_7);
-      result_view_3 = stage_3.RowResult(stage_3.number());
-    } else {
-      result_view_3 = mpsgen::Absent();
-    }
-    mpsgen::View result_view_4;
-    if (is_training) {
-      const mpsgen::Extents others_8 =
-          mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-      mpsgen::Stage& stage_4 =
-          plan.Add(mpsgen::ByGraph<BatchNormGradStage4Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {x_view_2,
-                    dout_view,
-                    scale_view_2,
-                    result_view,
-                    mpsgen::Absent(),
-                    result_view_2,
-                    variance_view,
-                    result_view_3},
-                   {!static_cast<bool>(scale),
+                   {plan.Input(x),
+                    plan.Input(dout),
+                    scale_view,
+                    sum_for_centre,
+                    /*old_mean=*/mpsgen::Absent()},
+                   {/*has_scale=*/static_cast<bool>(scale),
                     is_training,
-                    count_2,
-                    is_too_small,
-                    !is_too_small,
-                    epsilon});
-      stage_4.Along(mpsgen::ShapeOf(x), others_8);
-      result_view_4 = stage_4.RowResult(stage_4.number());
-    } else {
-      result_view_4 = mpsgen::Absent();
+                    count_along,
+                    /*not_is_too_small=*/!is_too_small});
+      stage.Along(mpsgen::ShapeOf(x), others);
+      d_inverse = stage.RowResult(stage.number());
     }
-    mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<BatchNormGradStage5Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view_2,
-                                       dout_view,
-                                       scale_view_2,
-                                       result_view,
-                                       mpsgen::Absent(),
-                                       result_view_2,
-                                       variance_view,
-                                       result_view_3,
-                                       result_view_4},
-                                      {is_training,
-                                       count_2,
-                                       is_too_small,
-                                       !static_cast<bool>(scale),
-                                       !is_too_small,
-                                       epsilon});
-    const mpsgen::View result_5 = stage_5.Result(stage_5.number());
-    plan.Output(dx, result_5, x.dtype());
+    mpsgen::View d_centre = mpsgen::Absent();
+    if (is_training) {
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<BatchNormGradDCentreStageGraph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {x_view,
+                    plan.Input(dout),
+                    scale_view,
+                    sum_for_centre,
+                    /*old_mean=*/mpsgen::Absent(),
+                    sum_for_spread,
+                    old_variance,
+                    d_inverse},
+                   {/*has_scale=*/static_cast<bool>(scale),
+                    is_training,
+                    count_along,
+                    is_too_small,
+                    /*not_is_too_small=*/!is_too_small,
+                    epsilon});
+      stage.Along(mpsgen::ShapeOf(x), others);
+      d_centre = stage.RowResult(stage.number());
+    }
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BatchNormGradDxStageGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {x_view,
+                                     plan.Input(dout),
+                                     scale_view,
+                                     sum_for_centre,
+                                     /*old_mean=*/mpsgen::Absent(),
+                                     sum_for_spread,
+                                     old_variance,
+                                     d_inverse,
+                                     d_centre},
+                                    {is_training,
+                                     count_along,
+                                     is_too_small,
+                                     /*has_scale=*/static_cast<bool>(scale),
+                                     /*not_is_too_small=*/!is_too_small,
+                                     epsilon});
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   if (dscale) {
-    const mpsgen::View x_view_6 = plan.Input(x);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    const bool is_training_2 =
-        !use_global_stats && (trainable_statistics || !is_test);
-    const mpsgen::Extents others_9 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    mpsgen::View result_view_5;
-    if (is_training_2) {
-      mpsgen::Stage& stage_6 =
-          plan.Add(mpsgen::ByGraph<BatchNormGradStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {x_view_6});
-      stage_6.Along(mpsgen::ShapeOf(x), others_9);
-      result_view_5 = stage_6.RowResult(stage_6.number());
-    } else {
-      result_view_5 = mpsgen::Absent();
-    }
-    mpsgen::View mean_view_3;
-    if (!is_training_2) {
-      const mpsgen::Extents sizes_5 =
-          mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_9);
-      mean_view_3 = mpsgen::Reshape(
-          &plan, plan.Input(mpsgen::Given(mean, "mean")), sizes_5);
-    } else {
-      mean_view_3 = mpsgen::Absent();
-    }
-    const int64_t count_5 =
-        is_training_2 ? mpsgen::CountAlong(mpsgen::ShapeOf(x), others_9) : 1;
-    mpsgen::View result_view_6;
-    if (is_training_2) {
-      mpsgen::Stage& stage_7 =
-          plan.Add(mpsgen::ByGraph<BatchNormGradStage2Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {x_view_6, result_view_5, mean_view_3},
-                   {is_training_2, count_5});
-      stage_7.Along(mpsgen::ShapeOf(x), others_9);
-      result_view_6 = stage_7.RowResult(stage_7.number());
-    } else {
-      result_view_6 = mpsgen::Absent();
-    }
-    mpsgen::View variance_view_2;
-    if (!is_training_2) {
-      const mpsgen::Extents sizes_6 =
-          mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_9);
-      variance_view_2 = mpsgen::Reshape(
-          &plan, plan.Input(mpsgen::Given(variance, "variance")), sizes_6);
-    } else {
-      variance_view_2 = mpsgen::Absent();
-    }
-    bool is_too_small_2 = is_training_2;
-    if (is_too_small_2) {
-      const int64_t count_6 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_9);
-      is_too_small_2 = count_6 <= 1;
-    }
-    mpsgen::Stage& stage_8 = plan.Add(
-        mpsgen::ByGraph<BatchNormGradStage6Graph>,
-        mpsgen::DataTypeOf<T>(),
-        {x_view_6,
-         dout_view_2,
-         result_view_5,
-         mean_view_3,
-         result_view_6,
-         variance_view_2},
-        {is_training_2, count_5, is_too_small_2, !is_too_small_2, epsilon});
-    stage_8.Along(mpsgen::ShapeOf(x), others_9);
-    const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
+    const mpsgen::View old_mean =
+        !is_training
+            ? mpsgen::Reshape(&plan,
+                              plan.Input(mpsgen::Given(mean, "mean")),
+                              mpsgen::ReducedShape(mpsgen::ShapeOf(x), others))
+            : mpsgen::Absent();
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<BatchNormGradDscaleStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x),
+                  plan.Input(dout),
+                  sum_for_centre,
+                  old_mean,
+                  sum_for_spread,
+                  old_variance},
+                 {is_training,
+                  count_along,
+                  is_too_small,
+                  /*not_is_too_small=*/!is_too_small,
+                  epsilon});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    const mpsgen::View dscale_view = stage.RowResult(stage.number());
     plan.Output(
         dscale,
         mpsgen::Reshape(
-            &plan, result_8, mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
+            &plan, dscale_view, mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
         scale ? scale->dtype() : DataType::FLOAT32);
   }
   if (dbias) {
-    const mpsgen::View dout_view_3 = plan.Input(dout);
-    const bool is_training_3 =
-        !use_global_stats && (trainable_statistics || !is_test);
-    const mpsgen::Extents others_10 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    bool is_too_small_3 = is_training_3;
-    if (is_too_small_3) {
-      const int64_t count_7 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_10);
-      is_too_small_3 = count_7 <= 1;
-    }
-    mpsgen::Stage& stage_9 = plan.Add(mpsgen::ByGraph<BatchNormGradStage7Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {dout_view_3},
-                                      {!is_too_small_3});
-    stage_9.Along(mpsgen::ShapeOf(x), others_10);
-    const mpsgen::View result_9 = stage_9.RowResult(stage_9.number());
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<BatchNormGradDbiasStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(dout)},
+                 {/*not_is_too_small=*/!is_too_small});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    const mpsgen::View dbias_view = stage.RowResult(stage.number());
     plan.Output(
         dbias,
         mpsgen::Reshape(
-            &plan, result_9, mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
+            &plan, dbias_view, mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
         bias ? bias->dtype() : DataType::FLOAT32);
   }
   plan.Run();

@@ -35,7 +35,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* BatchNormInferStage1Graph(MPSGraph* graph,
+MPSGraphTensor* BatchNormInferYStageGraph(MPSGraph* graph,
                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* mean = args->Number(1);
@@ -82,21 +82,19 @@ void BatchNormInferKernel(const Context& dev_ctx,
                           DenseTensor* variance_out) {
   mpsgen::LaunchPlan plan("batch_norm_infer", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
-  const mpsgen::View x_view = plan.Input(x);
-  const mpsgen::Extents sizes = mpsgen::ReducedShape(
+  const mpsgen::Extents reduced_shape = mpsgen::ReducedShape(
       mpsgen::ShapeOf(x),
       mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout));
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<BatchNormInferStage1Graph>,
-               mpsgen::DataTypeOf<T>(),
-               {x_view,
-                mpsgen::Reshape(&plan, plan.Input(mean), sizes),
-                mpsgen::Reshape(&plan, plan.Input(variance), sizes),
-                mpsgen::Reshape(&plan, plan.Input(scale), sizes),
-                mpsgen::Reshape(&plan, plan.Input(bias), sizes)},
-               {epsilon});
-  const mpsgen::View y_view = stage.Result(stage.number());
-  plan.Output(y, y_view, mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<BatchNormInferYStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {plan.Input(x),
+       /*mean=*/mpsgen::Reshape(&plan, plan.Input(mean), reduced_shape),
+       /*variance=*/mpsgen::Reshape(&plan, plan.Input(variance), reduced_shape),
+       /*scale=*/mpsgen::Reshape(&plan, plan.Input(scale), reduced_shape),
+       /*bias=*/mpsgen::Reshape(&plan, plan.Input(bias), reduced_shape)},
+      {epsilon});
+  plan.Output(y, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

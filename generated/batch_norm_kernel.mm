@@ -58,18 +58,20 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* BatchNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormRowSumStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowSum(args, x);
 }
 
-MPSGraphTensor* BatchNormStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormSumForSpreadStageGraph(MPSGraph* graph,
+                                                mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* row_sum = args->Number(1);
+  MPSGraphTensor* sum_for_centre = args->Number(1);
   MPSGraphTensor* old_mean = args->Number(2);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
@@ -85,24 +87,25 @@ MPSGraphTensor* BatchNormStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormMeanOutStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* old_mean = args->Number(0);
-  MPSGraphTensor* row_sum = args->Number(1);
+  MPSGraphTensor* sum_for_centre = args->Number(1);
   MPSGraphTensor* old_variance = args->Number(2);
-  MPSGraphTensor* row_sum_2 = args->Number(3);
+  MPSGraphTensor* sum_for_spread = args->Number(3);
   MPSGraphTensor* is_training = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
   MPSGraphTensor* is_too_small = args->Flag(2);
   MPSGraphTensor* momentum = args->Attribute(3);
   MPSGraphTensor* epsilon = args->Attribute(4);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
                                         truePredicateTensor:quotient
                                        falsePredicateTensor:old_mean
                                                        name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
@@ -150,35 +153,35 @@ MPSGraphTensor* BatchNormStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                       falsePredicateTensor:sum_2
                                                       name:nil],
                           old_variance),
-      row_sum_2));
+      sum_for_spread));
   args->Store(args->BroadcastLike(
       args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
                                        truePredicateTensor:old_variance
                                       falsePredicateTensor:sum_3
                                                       name:nil],
                           old_mean),
-      row_sum));
+      sum_for_centre));
   args->Store(args->BroadcastLike(
       args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
                                        truePredicateTensor:zero
                                       falsePredicateTensor:centre
                                                       name:nil],
                           old_variance),
-      row_sum_2));
+      sum_for_spread));
   return args->BroadcastLike(
       args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
                                        truePredicateTensor:zero
                                       falsePredicateTensor:inverse
                                                       name:nil],
                           old_mean),
-      row_sum);
+      sum_for_centre);
 }
 
-MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormYStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* row_sum = args->Number(1);
+  MPSGraphTensor* sum_for_centre = args->Number(1);
   MPSGraphTensor* old_mean = args->Number(2);
-  MPSGraphTensor* row_sum_2 = args->Number(3);
+  MPSGraphTensor* sum_for_spread = args->Number(3);
   MPSGraphTensor* old_variance = args->Number(4);
   MPSGraphTensor* scale = args->Number(5);
   MPSGraphTensor* bias = args->Number(6);
@@ -188,7 +191,7 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* has_bias = args->Flag(3);
   MPSGraphTensor* has_scale = args->Flag(4);
   MPSGraphTensor* epsilon = args->Attribute(5);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
@@ -198,7 +201,7 @@ MPSGraphTensor* BatchNormStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
@@ -263,142 +266,89 @@ void BatchNormKernel(const Context& dev_ctx,
                      DenseTensor* reserve_space) {
   mpsgen::LaunchPlan plan("batch_norm", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
-  const mpsgen::View x_view = plan.Input(x);
   const bool is_training =
       !use_global_stats && (trainable_statistics || !is_test);
-  mpsgen::View result_view;
+  const mpsgen::Extents others =
+      mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
+  mpsgen::View sum_for_centre = mpsgen::Absent();
   if (is_training) {
-    const mpsgen::Extents others =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BatchNormStage1Graph>,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BatchNormRowSumStageGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {x_view});
+                                    {plan.Input(x)});
     stage.Along(mpsgen::ShapeOf(x), others);
-    result_view = stage.RowResult(stage.number());
-  } else {
-    result_view = mpsgen::Absent();
+    sum_for_centre = stage.RowResult(stage.number());
   }
-  mpsgen::View mean_view_2;
-  if (!is_training) {
-    const mpsgen::View mean_view = plan.Input(mean);
-    const mpsgen::Extents others_2 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    const mpsgen::Extents sizes =
-        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_2);
-    mean_view_2 = mpsgen::Reshape(&plan, mean_view, sizes);
-  } else {
-    mean_view_2 = mpsgen::Absent();
-  }
-  int64_t count_2;
+  const mpsgen::Extents old_mean_shape =
+      mpsgen::ReducedShape(mpsgen::ShapeOf(x), others);
+  const mpsgen::View old_mean =
+      mpsgen::Reshape(&plan, plan.Input(mean), old_mean_shape);
+  const mpsgen::View old_mean_2 = !is_training ? old_mean : mpsgen::Absent();
+  const int64_t count_along =
+      is_training ? mpsgen::CountAlong(mpsgen::ShapeOf(x), others) : 1;
+  mpsgen::View sum_for_spread = mpsgen::Absent();
   if (is_training) {
-    const mpsgen::Extents others_3 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    count_2 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_3);
-  } else {
-    count_2 = 1;
-  }
-  mpsgen::View result_view_2;
-  if (is_training) {
-    const mpsgen::Extents others_4 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<BatchNormStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view, result_view, mean_view_2},
-                                      {is_training, count_2});
-    stage_2.Along(mpsgen::ShapeOf(x), others_4);
-    result_view_2 = stage_2.RowResult(stage_2.number());
-  } else {
-    result_view_2 = mpsgen::Absent();
-  }
-  mpsgen::View variance_view;
-  if (!is_training) {
-    const mpsgen::Extents others_5 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    const mpsgen::Extents sizes_2 =
-        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_5);
-    variance_view = mpsgen::Reshape(&plan, plan.Input(variance), sizes_2);
-  } else {
-    variance_view = mpsgen::Absent();
-  }
-  mpsgen::View scale_view_2;
-  if (static_cast<bool>(scale)) {
-    const mpsgen::View scale_view = plan.Input(mpsgen::Given(scale, "scale"));
-    const mpsgen::Extents others_6 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    const mpsgen::Extents sizes_3 =
-        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_6);
-    scale_view_2 = mpsgen::Reshape(&plan, scale_view, sizes_3);
-  } else {
-    scale_view_2 = mpsgen::Absent();
-  }
-  mpsgen::View bias_view_2;
-  if (static_cast<bool>(bias)) {
-    const mpsgen::View bias_view = plan.Input(mpsgen::Given(bias, "bias"));
-    const mpsgen::Extents others_7 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    const mpsgen::Extents sizes_4 =
-        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_7);
-    bias_view_2 = mpsgen::Reshape(&plan, bias_view, sizes_4);
-  } else {
-    bias_view_2 = mpsgen::Absent();
-  }
-  bool is_too_small = is_training;
-  if (is_too_small) {
-    const mpsgen::Extents others_8 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    const int64_t count_3 = mpsgen::CountAlong(mpsgen::ShapeOf(x), others_8);
-    is_too_small = count_3 <= 1;
-  }
-  mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<BatchNormStage4Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {x_view,
-                                     result_view,
-                                     mean_view_2,
-                                     result_view_2,
-                                     variance_view,
-                                     scale_view_2,
-                                     bias_view_2},
-                                    {is_training,
-                                     count_2,
-                                     is_too_small,
-                                     static_cast<bool>(bias),
-                                     static_cast<bool>(scale),
-                                     epsilon});
-  const mpsgen::View y_view = stage_3.Result(stage_3.number());
-  plan.Output(y, y_view, mpsgen::DataTypeOf<T>());
-  if (is_training) {
-    const mpsgen::View mean_view_3 = plan.Input(mean);
-    const mpsgen::Extents others_9 =
-        mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-    const mpsgen::Extents sizes_5 =
-        mpsgen::ReducedShape(mpsgen::ShapeOf(x), others_9);
-    const mpsgen::View old_mean_2 =
-        mpsgen::Reshape(&plan, mean_view_3, sizes_5);
-    const mpsgen::View old_variance_2 =
-        mpsgen::Reshape(&plan, plan.Input(variance), sizes_5);
-    mpsgen::Stage& stage_4 =
-        plan.Add(mpsgen::ByGraph<BatchNormStage3Graph>,
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<BatchNormSumForSpreadStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {old_mean_2, result_view, old_variance_2, result_view_2},
-                 {is_training, count_2, is_too_small, momentum, epsilon});
-    const mpsgen::View result_3 = stage_4.Result(stage_4.number());
-    const mpsgen::View result_4 = stage_4.Result(stage_4.number());
-    const mpsgen::View result_5 = stage_4.Result(stage_4.number());
-    const mpsgen::View result_6 = stage_4.Result(stage_4.number());
-    const mpsgen::View mean_out_view =
-        mpsgen::Reshape(&plan, result_3, mpsgen::ShapeOf(mean));
-    plan.Output(mean_out, mean_out_view, mean.dtype());
-    const mpsgen::View variance_out_view =
-        mpsgen::Reshape(&plan, result_4, mpsgen::ShapeOf(mean));
-    plan.Output(variance_out, variance_out_view, variance.dtype());
-    const mpsgen::Extents sizes_6 =
+                 {plan.Input(x), sum_for_centre, /*old_mean=*/old_mean_2},
+                 {is_training, count_along});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    sum_for_spread = stage.RowResult(stage.number());
+  }
+  const mpsgen::View old_variance =
+      mpsgen::Reshape(&plan, plan.Input(variance), old_mean_shape);
+  const bool is_too_small =
+      is_training && mpsgen::CountAlong(mpsgen::ShapeOf(x), others) <= 1;
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<BatchNormYStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {plan.Input(x),
+       sum_for_centre,
+       /*old_mean=*/old_mean_2,
+       sum_for_spread,
+       /*old_variance=*/!is_training ? old_variance : mpsgen::Absent(),
+       /*scale=*/
+           scale ? mpsgen::Reshape(&plan,
+                                   plan.Input(mpsgen::Given(scale, "scale")),
+                                   old_mean_shape)
+                 : mpsgen::Absent(),
+       /*bias=*/
+           bias
+           ? mpsgen::Reshape(
+                 &plan, plan.Input(mpsgen::Given(bias, "bias")), old_mean_shape)
+           : mpsgen::Absent()},
+      {is_training,
+       count_along,
+       is_too_small,
+       /*has_bias=*/static_cast<bool>(bias),
+       /*has_scale=*/static_cast<bool>(scale),
+       epsilon});
+  plan.Output(y, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
+  if (is_training) {
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<BatchNormMeanOutStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {old_mean, sum_for_centre, old_variance, sum_for_spread},
+                 {is_training, count_along, is_too_small, momentum, epsilon});
+    const mpsgen::View mean_out_view = stage_2.Result(stage_2.number());
+    const mpsgen::View variance_out_view = stage_2.Result(stage_2.number());
+    const mpsgen::View saved_mean_view = stage_2.Result(stage_2.number());
+    const mpsgen::View saved_variance_view = stage_2.Result(stage_2.number());
+    plan.Output(mean_out,
+                mpsgen::Reshape(&plan, mean_out_view, mpsgen::ShapeOf(mean)),
+                mean.dtype());
+    plan.Output(
+        variance_out,
+        mpsgen::Reshape(&plan, variance_out_view, mpsgen::ShapeOf(mean)),
+        variance.dtype());
+    const mpsgen::Extents sizes =
         mpsgen::Extents{mpsgen::Product(mpsgen::ShapeOf(mean))};
-    const mpsgen::View saved_mean_view =
-        mpsgen::Reshape(&plan, result_5, sizes_6);
-    plan.Output(saved_mean, saved_mean_view, DataType::FLOAT32);
-    const mpsgen::View saved_variance_view =
-        mpsgen::Reshape(&plan, result_6, sizes_6);
-    plan.Output(saved_variance, saved_variance_view, DataType::FLOAT32);
+    plan.Output(saved_mean,
+                mpsgen::Reshape(&plan, saved_mean_view, sizes),
+                DataType::FLOAT32);
+    plan.Output(saved_variance,
+                mpsgen::Reshape(&plan, saved_variance_view, sizes),
+                DataType::FLOAT32);
   } else {
     plan.Reserve(saved_mean, DataType::FLOAT32);
     plan.Reserve(saved_variance, DataType::FLOAT32);

@@ -34,8 +34,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* BilinearInterpGradStage1Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
+MPSGraphTensor* BilinearInterpGradRowSumStageGraph(MPSGraph* graph,
+                                                   mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* dout_2 = args->Number(1);
   MPSGraphTensor* flag = args->Flag(0);
@@ -46,8 +46,8 @@ MPSGraphTensor* BilinearInterpGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen);
 }
 
-MPSGraphTensor* BilinearInterpGradStage2Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
+MPSGraphTensor* BilinearInterpGradRowSumStage2Graph(MPSGraph* graph,
+                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* weight = args->Number(1);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:row_sum
@@ -56,20 +56,8 @@ MPSGraphTensor* BilinearInterpGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* BilinearInterpGradStage3Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* dout_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:dout_2
-                                                       name:nil];
-  return mpsgen::RowSum(args, chosen);
-}
-
-MPSGraphTensor* BilinearInterpGradStage4Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
+MPSGraphTensor* BilinearInterpGradRowSumStage3Graph(MPSGraph* graph,
+                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* weight = args->Number(1);
   MPSGraphTensor* difference =
@@ -82,8 +70,8 @@ MPSGraphTensor* BilinearInterpGradStage4Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* BilinearInterpGradStage5Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
+MPSGraphTensor* BilinearInterpGradRowSumStage4Graph(MPSGraph* graph,
+                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* scatter_add = args->Number(0);
   MPSGraphTensor* scatter_add_2 = args->Number(1);
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:scatter_add
@@ -92,42 +80,8 @@ MPSGraphTensor* BilinearInterpGradStage5Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, sum);
 }
 
-MPSGraphTensor* BilinearInterpGradStage6Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* weight = args->Number(1);
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:row_sum
-                                                   secondaryTensor:weight
-                                                              name:nil];
-  return mpsgen::RowSum(args, product);
-}
-
-MPSGraphTensor* BilinearInterpGradStage7Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
-  MPSGraphTensor* scatter_add = args->Number(0);
-  MPSGraphTensor* scatter_add_2 = args->Number(1);
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:scatter_add
-                                         secondaryTensor:scatter_add_2
-                                                    name:nil];
-  return mpsgen::RowSum(args, sum);
-}
-
-MPSGraphTensor* BilinearInterpGradStage8Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* weight = args->Number(1);
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:args->Constant(1)
-                          secondaryTensor:weight
-                                     name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:row_sum
-                                                   secondaryTensor:difference
-                                                              name:nil];
-  return mpsgen::RowSum(args, product);
-}
-
-MPSGraphTensor* BilinearInterpGradStage9Graph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
+MPSGraphTensor* BilinearInterpGradDImageStageGraph(MPSGraph* graph,
+                                                   mpsgen::GraphArgs* args) {
   MPSGraphTensor* scatter_add = args->Number(0);
   MPSGraphTensor* scatter_add_2 = args->Number(1);
   return [graph additionWithPrimaryTensor:scatter_add
@@ -135,12 +89,12 @@ MPSGraphTensor* BilinearInterpGradStage9Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* BilinearInterpGradStage10Graph(MPSGraph* graph,
+MPSGraphTensor* BilinearInterpGradDxStageGraph(MPSGraph* graph,
                                                mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* add = args->Number(1);
-  MPSGraphTensor* add_2 = args->Number(2);
-  MPSGraphTensor* blank_0 = args->Stored(3);
+  MPSGraphTensor* d_image = args->Number(1);
+  MPSGraphTensor* d_image_2 = args->Number(2);
+  MPSGraphTensor* shape_0 = args->Stored(3);
   MPSGraphTensor* flag = args->Flag(0);
   MPSGraphTensor* flag_2 = args->Flag(1);
   MPSGraphTensor* flag_3 = args->Flag(2);
@@ -150,20 +104,20 @@ MPSGraphTensor* BilinearInterpGradStage10Graph(MPSGraph* graph,
                                        falsePredicateTensor:zero
                                                        name:nil];
   MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:add
+                                          truePredicateTensor:d_image
                                          falsePredicateTensor:zero
                                                          name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:chosen
                                          secondaryTensor:chosen_2
                                                     name:nil];
   MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:flag_3
-                                          truePredicateTensor:add_2
+                                          truePredicateTensor:d_image_2
                                          falsePredicateTensor:zero
                                                          name:nil];
   return args->BroadcastLike([graph additionWithPrimaryTensor:sum
                                               secondaryTensor:chosen_3
                                                          name:nil],
-                             blank_0);
+                             shape_0);
 }
 
 }  // namespace
@@ -190,395 +144,223 @@ void BilinearInterpGradKernel(
   mpsgen::CheckChoice("interp_method", interp_method, {"bilinear"});
   if ((mpsgen::Length(mpsgen::ShapeOf(x)) != 4 || mpsgen::Length(scale) == 1) ||
       (mpsgen::Product(mpsgen::ShapeOf(x)) == 0 &&
-       ((static_cast<bool>(out_size) || static_cast<bool>(size_tensor)) ||
-        static_cast<bool>(scale_tensor))))
+       ((out_size || size_tensor) || scale_tensor)))
     mpsgen::Decline("bilinear_interp_grad", "its entry declines this call");
   if (dx) {
-    const bool flag = data_layout == std::string("NHWC");
-    const mpsgen::Extents sizes =
-        flag ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
-             : mpsgen::ShapeOf(x);
-    const mpsgen::Extents old = mpsgen::From(sizes, 2);
+    const bool is_nhwc = data_layout == std::string("NHWC");
+    const mpsgen::Extents image_shape =
+        is_nhwc
+            ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
+            : mpsgen::ShapeOf(x);
+    const mpsgen::Extents old = mpsgen::From(image_shape, 2);
     mpsgen::Extents new_value;
-    if (static_cast<bool>(size_tensor)) {
-      const mpsgen::Views size_tensor_view =
-          plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
-      new_value = mpsgen::Items(size_tensor_view);
+    if (size_tensor) {
+      new_value =
+          mpsgen::Items(plan.Input(mpsgen::Given(size_tensor, "size_tensor")));
     } else {
       mpsgen::Extents stated;
-      if (static_cast<bool>(out_size)) {
-        const mpsgen::View out_size_view =
-            plan.Input(mpsgen::Given(out_size, "out_size"));
-        stated = mpsgen::Items(out_size_view);
+      if (out_size) {
+        stated = mpsgen::Items(plan.Input(mpsgen::Given(out_size, "out_size")));
       } else {
-        mpsgen::Reals numbers;
-        if (static_cast<bool>(scale_tensor)) {
-          const mpsgen::View scale_tensor_view =
-              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-          numbers = mpsgen::RealsOf(scale_tensor_view);
-        } else {
-          numbers = scale;
-        }
         const mpsgen::Reals factors =
-            static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers;
+            static_cast<bool>(size_tensor)
+                ? mpsgen::Reals{}
+                : (scale_tensor ? mpsgen::RealsOf(plan.Input(mpsgen::Given(
+                                      scale_tensor, "scale_tensor")))
+                                : scale);
         const mpsgen::Extents scaled = mpsgen::ScaledSizes(
             old, factors, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
         stated = !scaled.empty() ? scaled : mpsgen::Extents{out_h, out_w};
       }
       new_value = stated;
     }
-    mpsgen::View result_view_3;
-    if (!(new_value == old) && !flag) {
-      const mpsgen::View dout_view_3 =
-          !(new_value == old) && !flag ? plan.Input(dout) : mpsgen::Absent();
-      const bool flag_2 = !(!(new_value == old) && !flag);
-      mpsgen::View dout_view_5;
-      if (flag_2) {
-        const mpsgen::View dout_view_4 = plan.Input(dout);
-        dout_view_5 = mpsgen::Permute(
-            dout_view_4, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-      } else {
-        dout_view_5 = mpsgen::Absent();
-      }
-      mpsgen::Reals numbers_2;
-      if (static_cast<bool>(scale_tensor)) {
-        const mpsgen::View scale_tensor_view_2 =
-            plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-        numbers_2 = mpsgen::RealsOf(scale_tensor_view_2);
-      } else {
-        numbers_2 = scale;
-      }
-      const mpsgen::Reals factors_2 =
-          static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers_2;
+    const bool flag = !(new_value == old) && !is_nhwc;
+    mpsgen::View d_image = mpsgen::Absent();
+    if ((!(new_value == old) && is_nhwc) || flag) {
+      const mpsgen::View dout_view = flag ? plan.Input(dout) : mpsgen::Absent();
+      const mpsgen::View dout_view_2 =
+          !flag ? mpsgen::Permute(
+                      plan.Input(dout),
+                      mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
+                : mpsgen::Absent();
+      const mpsgen::Reals factors =
+          static_cast<bool>(size_tensor)
+              ? mpsgen::Reals{}
+              : (scale_tensor ? mpsgen::RealsOf(plan.Input(mpsgen::Given(
+                                    scale_tensor, "scale_tensor")))
+                              : scale);
       const bool centred = align_mode == 0 && !align_corners;
-      const mpsgen::Reals numbers_3 = mpsgen::SamplePoints(
-          old, new_value, 1, factors_2, align_corners, centred);
-      const mpsgen::Extents low = mpsgen::Floors(numbers_3);
-      const mpsgen::Extents sizes_2 = mpsgen::TakenShape(
-          sizes,
+      const mpsgen::Reals sample_points = mpsgen::SamplePoints(
+          old, new_value, 1, factors, align_corners, centred);
+      const mpsgen::Extents low = mpsgen::Floors(sample_points);
+      const mpsgen::Extents near_shape = mpsgen::TakenShape(
+          image_shape,
           mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low)},
                            mpsgen::Extents{-1}),
           3);
-      const mpsgen::Extents sizes_3 = mpsgen::Between(
-          mpsgen::Range(mpsgen::Length(sizes)), 1, mpsgen::Length(sizes) - 3);
-      const mpsgen::Extents sizes_4 = mpsgen::WithOnes(
-          mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_3))},
-          sizes_3);
-      const mpsgen::Extents sizes_5 =
-          mpsgen::Following(low, mpsgen::Item(sizes, 3));
-      const mpsgen::Extents sizes_6 = mpsgen::TakenShape(
-          sizes,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_5)},
+      const mpsgen::Reals fractions = mpsgen::Fractions(sample_points);
+      const mpsgen::Extents sizes =
+          mpsgen::Between(mpsgen::Range(mpsgen::Length(image_shape)),
+                          1,
+                          mpsgen::Length(image_shape) - 3);
+      const mpsgen::Extents weight_shape =
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(fractions)}, sizes);
+      const mpsgen::Extents following =
+          mpsgen::Following(low, mpsgen::Item(image_shape, 3));
+      const mpsgen::Extents far_shape = mpsgen::TakenShape(
+          image_shape,
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(following)},
                            mpsgen::Extents{-1}),
           3);
-      const mpsgen::Extents sizes_7 =
-          mpsgen::BroadcastShapes({sizes_2, sizes_4, sizes_6});
-      const mpsgen::Reals numbers_4 = mpsgen::SamplePoints(
-          old, new_value, 0, factors_2, align_corners, centred);
-      const mpsgen::Extents low_2 = mpsgen::Floors(numbers_4);
-      const mpsgen::Extents sizes_8 = mpsgen::TakenShape(
-          sizes_7,
+      const mpsgen::Extents wide_shape =
+          mpsgen::BroadcastShapes({near_shape, weight_shape, far_shape});
+      const mpsgen::Reals sample_points_2 = mpsgen::SamplePoints(
+          old, new_value, 0, factors, align_corners, centred);
+      const mpsgen::Extents low_2 = mpsgen::Floors(sample_points_2);
+      const mpsgen::Extents near_shape_2 = mpsgen::TakenShape(
+          wide_shape,
           mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low_2)},
                            mpsgen::Extents{-1}),
           2);
-      const mpsgen::Extents sizes_9 =
-          mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_7)),
+      const mpsgen::Reals fractions_2 = mpsgen::Fractions(sample_points_2);
+      const mpsgen::Extents sizes_2 =
+          mpsgen::Between(mpsgen::Range(mpsgen::Length(wide_shape)),
                           1,
-                          mpsgen::Length(sizes_7) - 2);
-      const mpsgen::Extents sizes_10 = mpsgen::WithOnes(
-          mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_4))},
-          sizes_9);
-      const mpsgen::Extents sizes_11 =
-          mpsgen::Following(low_2, mpsgen::Item(sizes_7, 2));
-      const mpsgen::Extents sizes_12 = mpsgen::TakenShape(
-          sizes_7,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_11)},
+                          mpsgen::Length(wide_shape) - 2);
+      const mpsgen::Extents weight_shape_2 = mpsgen::WithOnes(
+          mpsgen::Extents{mpsgen::Length(fractions_2)}, sizes_2);
+      const mpsgen::Extents following_2 =
+          mpsgen::Following(low_2, mpsgen::Item(wide_shape, 2));
+      const mpsgen::Extents far_shape_2 = mpsgen::TakenShape(
+          wide_shape,
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(following_2)},
                            mpsgen::Extents{-1}),
           2);
-      const mpsgen::Extents sizes_13 =
-          mpsgen::BroadcastShapes({sizes_8, sizes_10, sizes_12});
-      const mpsgen::Extents sizes_14 =
-          mpsgen::BroadcastShapes({sizes_12, sizes_10});
+      const mpsgen::Extents resized_shape =
+          mpsgen::BroadcastShapes({near_shape_2, weight_shape_2, far_shape_2});
+      const mpsgen::Extents common_shape =
+          mpsgen::BroadcastShapes({far_shape_2, weight_shape_2});
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage1Graph>,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
                    mpsgen::DataTypeOf<T>(),
-                   {dout_view_3, dout_view_5},
-                   {!(new_value == old) && !flag});
-      stage.Along(sizes_13, mpsgen::BroadcastAxes(sizes_13, sizes_14));
-      const mpsgen::View result = stage.RowResult(stage.number());
-      const mpsgen::View weight = mpsgen::Unsqueeze(
-          mpsgen::Weights(mpsgen::Fractions(numbers_4)), sizes_9);
-      mpsgen::Stage& stage_2 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage2Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result, sizes_14), weight});
-      stage_2.Along(sizes_14, mpsgen::BroadcastAxes(sizes_14, sizes_12));
-      const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-      const mpsgen::View result_view = mpsgen::ScatterAdd(
+                   {dout_view, /*dout_2=*/dout_view_2},
+                   {flag});
+      stage.Along(resized_shape,
+                  mpsgen::BroadcastAxes(resized_shape, common_shape));
+      const mpsgen::View row_sum = stage.RowResult(stage.number());
+      const mpsgen::View weight =
+          mpsgen::Unsqueeze(mpsgen::Weights(fractions_2), sizes_2);
+      mpsgen::Stage& stage_2 = plan.Add(
+          mpsgen::ByGraph<BilinearInterpGradRowSumStage2Graph>,
+          mpsgen::DataTypeOf<T>(),
+          {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, common_shape), weight});
+      stage_2.Along(common_shape,
+                    mpsgen::BroadcastAxes(common_shape, far_shape_2));
+      const mpsgen::View row_sum_2 = stage_2.RowResult(stage_2.number());
+      const mpsgen::View scatter_add = mpsgen::ScatterAdd(
           &plan,
-          mpsgen::Reshape(&plan, result_2, sizes_12),
-          mpsgen::Unsqueeze(mpsgen::Table(sizes_11), mpsgen::Extents{-1}),
-          sizes_7,
+          mpsgen::Reshape(&plan, row_sum_2, far_shape_2),
+          mpsgen::Unsqueeze(mpsgen::Table(following_2), mpsgen::Extents{-1}),
+          wide_shape,
           2,
           true);
-      const mpsgen::Extents sizes_15 =
-          mpsgen::BroadcastShapes({sizes_8, sizes_10});
+      const mpsgen::Extents common_shape_2 =
+          mpsgen::BroadcastShapes({near_shape_2, weight_shape_2});
       mpsgen::Stage& stage_3 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage3Graph>,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
                    mpsgen::DataTypeOf<T>(),
-                   {dout_view_3, dout_view_5},
-                   {!(new_value == old) && !flag});
-      stage_3.Along(sizes_13, mpsgen::BroadcastAxes(sizes_13, sizes_15));
-      const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
-      mpsgen::Stage& stage_4 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage4Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_3, sizes_15), weight});
-      stage_4.Along(sizes_15, mpsgen::BroadcastAxes(sizes_15, sizes_8));
-      const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-      const mpsgen::View result_view_2 = mpsgen::ScatterAdd(
+                   {dout_view, /*dout_2=*/dout_view_2},
+                   {flag});
+      stage_3.Along(resized_shape,
+                    mpsgen::BroadcastAxes(resized_shape, common_shape_2));
+      const mpsgen::View row_sum_3 = stage_3.RowResult(stage_3.number());
+      mpsgen::Stage& stage_4 = plan.Add(
+          mpsgen::ByGraph<BilinearInterpGradRowSumStage3Graph>,
+          mpsgen::DataTypeOf<T>(),
+          {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_3, common_shape_2),
+           weight});
+      stage_4.Along(common_shape_2,
+                    mpsgen::BroadcastAxes(common_shape_2, near_shape_2));
+      const mpsgen::View row_sum_4 = stage_4.RowResult(stage_4.number());
+      const mpsgen::View scatter_add_2 = mpsgen::ScatterAdd(
           &plan,
-          mpsgen::Reshape(&plan, result_4, sizes_8),
+          mpsgen::Reshape(&plan, row_sum_4, near_shape_2),
           mpsgen::Unsqueeze(mpsgen::Table(low_2), mpsgen::Extents{-1}),
-          sizes_7,
+          wide_shape,
           2,
           true);
-      const mpsgen::Extents sizes_16 =
-          mpsgen::BroadcastShapes({sizes_6, sizes_4});
+      const mpsgen::Extents common_shape_3 =
+          mpsgen::BroadcastShapes({far_shape, weight_shape});
       mpsgen::Stage& stage_5 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage5Graph>,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradRowSumStage4Graph>,
                    mpsgen::DataTypeOf<T>(),
-                   {result_view, result_view_2});
-      stage_5.Along(sizes_7, mpsgen::BroadcastAxes(sizes_7, sizes_16));
-      const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-      const mpsgen::View weight_2 = mpsgen::Unsqueeze(
-          mpsgen::Weights(mpsgen::Fractions(numbers_3)), sizes_3);
-      mpsgen::Stage& stage_6 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage6Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_5, sizes_16), weight_2});
-      stage_6.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_6));
-      const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
-      const mpsgen::Extents sizes_17 =
-          mpsgen::BroadcastShapes({sizes_2, sizes_4});
+                   {scatter_add, scatter_add_2});
+      stage_5.Along(wide_shape,
+                    mpsgen::BroadcastAxes(wide_shape, common_shape_3));
+      const mpsgen::View row_sum_5 = stage_5.RowResult(stage_5.number());
+      const mpsgen::View weight_2 =
+          mpsgen::Unsqueeze(mpsgen::Weights(fractions), sizes);
+      mpsgen::Stage& stage_6 = plan.Add(
+          mpsgen::ByGraph<BilinearInterpGradRowSumStage2Graph>,
+          mpsgen::DataTypeOf<T>(),
+          {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_5, common_shape_3),
+           /*weight=*/weight_2});
+      stage_6.Along(common_shape_3,
+                    mpsgen::BroadcastAxes(common_shape_3, far_shape));
+      const mpsgen::View row_sum_6 = stage_6.RowResult(stage_6.number());
+      const mpsgen::Extents common_shape_4 =
+          mpsgen::BroadcastShapes({near_shape, weight_shape});
       mpsgen::Stage& stage_7 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage7Graph>,
+          plan.Add(mpsgen::ByGraph<BilinearInterpGradRowSumStage4Graph>,
                    mpsgen::DataTypeOf<T>(),
-                   {result_view, result_view_2});
-      stage_7.Along(sizes_7, mpsgen::BroadcastAxes(sizes_7, sizes_17));
-      const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
-      mpsgen::Stage& stage_8 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage8Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_7, sizes_17), weight_2});
-      stage_8.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_2));
-      const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
+                   {scatter_add, scatter_add_2});
+      stage_7.Along(wide_shape,
+                    mpsgen::BroadcastAxes(wide_shape, common_shape_4));
+      const mpsgen::View row_sum_7 = stage_7.RowResult(stage_7.number());
+      mpsgen::Stage& stage_8 = plan.Add(
+          mpsgen::ByGraph<BilinearInterpGradRowSumStage3Graph>,
+          mpsgen::DataTypeOf<T>(),
+          {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_7, common_shape_4),
+           /*weight=*/weight_2});
+      stage_8.Along(common_shape_4,
+                    mpsgen::BroadcastAxes(common_shape_4, near_shape));
+      const mpsgen::View row_sum_8 = stage_8.RowResult(stage_8.number());
       mpsgen::Stage& stage_9 = plan.Add(
-          mpsgen::ByGraph<BilinearInterpGradStage9Graph>,
+          mpsgen::ByGraph<BilinearInterpGradDImageStageGraph>,
           mpsgen::DataTypeOf<T>(),
-          {mpsgen::ScatterAdd(
+          {/*scatter_add=*/mpsgen::ScatterAdd(
                &plan,
-               mpsgen::Reshape(&plan, result_6, sizes_6),
-               mpsgen::Unsqueeze(mpsgen::Table(sizes_5), mpsgen::Extents{-1}),
-               sizes,
+               mpsgen::Reshape(&plan, row_sum_6, far_shape),
+               mpsgen::Unsqueeze(mpsgen::Table(following), mpsgen::Extents{-1}),
+               image_shape,
                3,
                true),
-           mpsgen::ScatterAdd(
+           /*scatter_add_2=*/mpsgen::ScatterAdd(
                &plan,
-               mpsgen::Reshape(&plan, result_8, sizes_2),
+               mpsgen::Reshape(&plan, row_sum_8, near_shape),
                mpsgen::Unsqueeze(mpsgen::Table(low), mpsgen::Extents{-1}),
-               sizes,
+               image_shape,
                3,
                true)});
-      result_view_3 = stage_9.Result(stage_9.number());
-    } else {
-      result_view_3 = mpsgen::Absent();
+      d_image = stage_9.Result(stage_9.number());
     }
-    mpsgen::View result_view_6;
-    if (!(new_value == old) && flag) {
-      const mpsgen::View dout_view_7 =
-          !(new_value == old) && !flag ? plan.Input(dout) : mpsgen::Absent();
-      const bool flag_3 = !(!(new_value == old) && !flag);
-      mpsgen::View dout_view_9;
-      if (flag_3) {
-        const mpsgen::View dout_view_8 = plan.Input(dout);
-        dout_view_9 = mpsgen::Permute(
-            dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-      } else {
-        dout_view_9 = mpsgen::Absent();
-      }
-      mpsgen::Reals numbers_5;
-      if (static_cast<bool>(scale_tensor)) {
-        const mpsgen::View scale_tensor_view_3 =
-            plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-        numbers_5 = mpsgen::RealsOf(scale_tensor_view_3);
-      } else {
-        numbers_5 = scale;
-      }
-      const mpsgen::Reals factors_3 =
-          static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers_5;
-      const bool centred_2 = align_mode == 0 && !align_corners;
-      const mpsgen::Reals numbers_6 = mpsgen::SamplePoints(
-          old, new_value, 1, factors_3, align_corners, centred_2);
-      const mpsgen::Extents low_3 = mpsgen::Floors(numbers_6);
-      const mpsgen::Extents sizes_18 = mpsgen::TakenShape(
-          sizes,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low_3)},
-                           mpsgen::Extents{-1}),
-          3);
-      const mpsgen::Extents sizes_19 = mpsgen::Between(
-          mpsgen::Range(mpsgen::Length(sizes)), 1, mpsgen::Length(sizes) - 3);
-      const mpsgen::Extents sizes_20 = mpsgen::WithOnes(
-          mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_6))},
-          sizes_19);
-      const mpsgen::Extents sizes_21 =
-          mpsgen::Following(low_3, mpsgen::Item(sizes, 3));
-      const mpsgen::Extents sizes_22 = mpsgen::TakenShape(
-          sizes,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_21)},
-                           mpsgen::Extents{-1}),
-          3);
-      const mpsgen::Extents sizes_23 =
-          mpsgen::BroadcastShapes({sizes_18, sizes_20, sizes_22});
-      const mpsgen::Reals numbers_7 = mpsgen::SamplePoints(
-          old, new_value, 0, factors_3, align_corners, centred_2);
-      const mpsgen::Extents low_4 = mpsgen::Floors(numbers_7);
-      const mpsgen::Extents sizes_24 = mpsgen::TakenShape(
-          sizes_23,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low_4)},
-                           mpsgen::Extents{-1}),
-          2);
-      const mpsgen::Extents sizes_25 =
-          mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_23)),
-                          1,
-                          mpsgen::Length(sizes_23) - 2);
-      const mpsgen::Extents sizes_26 = mpsgen::WithOnes(
-          mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_7))},
-          sizes_25);
-      const mpsgen::Extents sizes_27 =
-          mpsgen::Following(low_4, mpsgen::Item(sizes_23, 2));
-      const mpsgen::Extents sizes_28 = mpsgen::TakenShape(
-          sizes_23,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_27)},
-                           mpsgen::Extents{-1}),
-          2);
-      const mpsgen::Extents sizes_29 =
-          mpsgen::BroadcastShapes({sizes_24, sizes_26, sizes_28});
-      const mpsgen::Extents sizes_30 =
-          mpsgen::BroadcastShapes({sizes_28, sizes_26});
-      mpsgen::Stage& stage_10 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {dout_view_7, dout_view_9},
-                   {!(new_value == old) && !flag});
-      stage_10.Along(sizes_29, mpsgen::BroadcastAxes(sizes_29, sizes_30));
-      const mpsgen::View result_10 = stage_10.RowResult(stage_10.number());
-      const mpsgen::View weight_3 = mpsgen::Unsqueeze(
-          mpsgen::Weights(mpsgen::Fractions(numbers_7)), sizes_25);
-      mpsgen::Stage& stage_11 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage2Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_10, sizes_30), weight_3});
-      stage_11.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_28));
-      const mpsgen::View result_11 = stage_11.RowResult(stage_11.number());
-      const mpsgen::View result_view_4 = mpsgen::ScatterAdd(
-          &plan,
-          mpsgen::Reshape(&plan, result_11, sizes_28),
-          mpsgen::Unsqueeze(mpsgen::Table(sizes_27), mpsgen::Extents{-1}),
-          sizes_23,
-          2,
-          true);
-      const mpsgen::Extents sizes_31 =
-          mpsgen::BroadcastShapes({sizes_24, sizes_26});
-      mpsgen::Stage& stage_12 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage3Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {dout_view_7, dout_view_9},
-                   {!(new_value == old) && !flag});
-      stage_12.Along(sizes_29, mpsgen::BroadcastAxes(sizes_29, sizes_31));
-      const mpsgen::View result_12 = stage_12.RowResult(stage_12.number());
-      mpsgen::Stage& stage_13 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage4Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_12, sizes_31), weight_3});
-      stage_13.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_24));
-      const mpsgen::View result_13 = stage_13.RowResult(stage_13.number());
-      const mpsgen::View result_view_5 = mpsgen::ScatterAdd(
-          &plan,
-          mpsgen::Reshape(&plan, result_13, sizes_24),
-          mpsgen::Unsqueeze(mpsgen::Table(low_4), mpsgen::Extents{-1}),
-          sizes_23,
-          2,
-          true);
-      const mpsgen::Extents sizes_32 =
-          mpsgen::BroadcastShapes({sizes_22, sizes_20});
-      mpsgen::Stage& stage_14 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage5Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {result_view_4, result_view_5});
-      stage_14.Along(sizes_23, mpsgen::BroadcastAxes(sizes_23, sizes_32));
-      const mpsgen::View result_14 = stage_14.RowResult(stage_14.number());
-      const mpsgen::View weight_4 = mpsgen::Unsqueeze(
-          mpsgen::Weights(mpsgen::Fractions(numbers_6)), sizes_19);
-      mpsgen::Stage& stage_15 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage6Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_14, sizes_32), weight_4});
-      stage_15.Along(sizes_32, mpsgen::BroadcastAxes(sizes_32, sizes_22));
-      const mpsgen::View result_15 = stage_15.RowResult(stage_15.number());
-      const mpsgen::Extents sizes_33 =
-          mpsgen::BroadcastShapes({sizes_18, sizes_20});
-      mpsgen::Stage& stage_16 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage7Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {result_view_4, result_view_5});
-      stage_16.Along(sizes_23, mpsgen::BroadcastAxes(sizes_23, sizes_33));
-      const mpsgen::View result_16 = stage_16.RowResult(stage_16.number());
-      mpsgen::Stage& stage_17 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradStage8Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_16, sizes_33), weight_4});
-      stage_17.Along(sizes_33, mpsgen::BroadcastAxes(sizes_33, sizes_18));
-      const mpsgen::View result_17 = stage_17.RowResult(stage_17.number());
-      mpsgen::Stage& stage_18 = plan.Add(
-          mpsgen::ByGraph<BilinearInterpGradStage9Graph>,
-          mpsgen::DataTypeOf<T>(),
-          {mpsgen::ScatterAdd(
-               &plan,
-               mpsgen::Reshape(&plan, result_15, sizes_22),
-               mpsgen::Unsqueeze(mpsgen::Table(sizes_21), mpsgen::Extents{-1}),
-               sizes,
-               3,
-               true),
-           mpsgen::ScatterAdd(
-               &plan,
-               mpsgen::Reshape(&plan, result_17, sizes_18),
-               mpsgen::Unsqueeze(mpsgen::Table(low_3), mpsgen::Extents{-1}),
-               sizes,
-               3,
-               true)});
-      const mpsgen::View result_18 = stage_18.Result(stage_18.number());
-      result_view_6 = mpsgen::Permute(
-          result_18, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
-    } else {
-      result_view_6 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_19 =
-        plan.Add(mpsgen::ByGraph<BilinearInterpGradStage10Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {(new_value == old) ? plan.Input(dout) : mpsgen::Absent(),
-                  result_view_3,
-                  result_view_6,
-                  (!(!(new_value == old) && flag) ||
-                   (!(!(new_value == old) && !flag))) ||
-                          !(new_value == old)
-                      ? mpsgen::ShapeOnly(mpsgen::ShapeOf(x))
-                      : mpsgen::Absent()},
-                 {new_value == old,
-                  !(new_value == old) && !flag,
-                  !(new_value == old) && flag});
-    const mpsgen::View result_19 = stage_19.Result(stage_19.number());
-    plan.Output(dx, result_19, x.dtype());
+    mpsgen::Stage& stage = plan.Add(
+        mpsgen::ByGraph<BilinearInterpGradDxStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {/*dout=*/(new_value == old) ? plan.Input(dout) : mpsgen::Absent(),
+         /*d_image=*/flag ? d_image : mpsgen::Absent(),
+         /*d_image_2=*/!(new_value == old) && is_nhwc
+             ? mpsgen::Permute(
+                   d_image, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}))
+             : mpsgen::Absent(),
+         /*shape_0=*/(!(!(new_value == old) && is_nhwc) || !flag) ||
+                 !(new_value == old)
+             ? mpsgen::ShapeOnly(mpsgen::ShapeOf(x))
+             : mpsgen::Absent()},
+        {/*flag=*/new_value == old,
+         /*flag_2=*/flag,
+         /*flag_3=*/!(new_value == old) && is_nhwc});
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();
 }

@@ -49,28 +49,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* BilinearInterpStage1Graph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* near = args->Number(0);
-  MPSGraphTensor* weight = args->Number(1);
-  MPSGraphTensor* far = args->Number(2);
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:args->Constant(1)
-                          secondaryTensor:weight
-                                     name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:near
-                                                   secondaryTensor:difference
-                                                              name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:far
-                                                     secondaryTensor:weight
-                                                                name:nil];
-  return [graph additionWithPrimaryTensor:product
-                          secondaryTensor:product_2
-                                     name:nil];
-}
-
-MPSGraphTensor* BilinearInterpStage2Graph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
+MPSGraphTensor* BilinearInterpWideStageGraph(MPSGraph* graph,
+                                             mpsgen::GraphArgs* args) {
   MPSGraphTensor* near = args->Number(0);
   MPSGraphTensor* weight = args->Number(1);
   MPSGraphTensor* far = args->Number(2);
@@ -112,67 +92,52 @@ void BilinearInterpKernel(
   mpsgen::CheckChoice("interp_method", interp_method, {"bilinear"});
   if ((mpsgen::Length(mpsgen::ShapeOf(x)) != 4 || mpsgen::Length(scale) == 1) ||
       (mpsgen::Product(mpsgen::ShapeOf(x)) == 0 &&
-       ((static_cast<bool>(out_size) || static_cast<bool>(size_tensor)) ||
-        static_cast<bool>(scale_tensor))))
+       ((out_size || size_tensor) || scale_tensor)))
     mpsgen::Decline("bilinear_interp", "its entry declines this call");
-  const bool flag = data_layout == std::string("NHWC");
-  const mpsgen::Extents sizes =
-      flag ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
-           : mpsgen::ShapeOf(x);
-  const mpsgen::Extents old = mpsgen::From(sizes, 2);
+  const bool is_nhwc = data_layout == std::string("NHWC");
+  const mpsgen::Extents image_shape =
+      is_nhwc
+          ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
+          : mpsgen::ShapeOf(x);
+  const mpsgen::Extents old = mpsgen::From(image_shape, 2);
   mpsgen::Extents new_value;
-  if (static_cast<bool>(size_tensor)) {
-    const mpsgen::Views size_tensor_view =
-        plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
-    new_value = mpsgen::Items(size_tensor_view);
+  if (size_tensor) {
+    new_value =
+        mpsgen::Items(plan.Input(mpsgen::Given(size_tensor, "size_tensor")));
   } else {
     mpsgen::Extents stated;
-    if (static_cast<bool>(out_size)) {
-      const mpsgen::View out_size_view =
-          plan.Input(mpsgen::Given(out_size, "out_size"));
-      stated = mpsgen::Items(out_size_view);
+    if (out_size) {
+      stated = mpsgen::Items(plan.Input(mpsgen::Given(out_size, "out_size")));
     } else {
-      mpsgen::Reals numbers;
-      if (static_cast<bool>(scale_tensor)) {
-        const mpsgen::View scale_tensor_view =
-            plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-        numbers = mpsgen::RealsOf(scale_tensor_view);
-      } else {
-        numbers = scale;
-      }
       const mpsgen::Reals factors =
-          static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers;
+          static_cast<bool>(size_tensor)
+              ? mpsgen::Reals{}
+              : (scale_tensor ? mpsgen::RealsOf(plan.Input(mpsgen::Given(
+                                    scale_tensor, "scale_tensor")))
+                              : scale);
       const mpsgen::Extents scaled = mpsgen::ScaledSizes(
           old, factors, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
       stated = !scaled.empty() ? scaled : mpsgen::Extents{out_h, out_w};
     }
     new_value = stated;
   }
-  mpsgen::View x_view_4;
+  mpsgen::View out_view;
   if (new_value == old) {
-    x_view_4 = plan.Input(x);
+    out_view = plan.Input(x);
   } else {
-    mpsgen::View image;
-    if (flag) {
-      const mpsgen::View x_view_2 = plan.Input(x);
-      image = mpsgen::Permute(x_view_2, mpsgen::Extents{0, 3, 1, 2});
-    } else {
-      image = plan.Input(x);
-    }
-    mpsgen::Reals numbers_2;
-    if (static_cast<bool>(scale_tensor)) {
-      const mpsgen::View scale_tensor_view_2 =
-          plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-      numbers_2 = mpsgen::RealsOf(scale_tensor_view_2);
-    } else {
-      numbers_2 = scale;
-    }
-    const mpsgen::Reals factors_2 =
-        static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers_2;
+    const mpsgen::View image =
+        is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+                : plan.Input(x);
+    const mpsgen::Reals factors =
+        static_cast<bool>(size_tensor)
+            ? mpsgen::Reals{}
+            : (scale_tensor ? mpsgen::RealsOf(plan.Input(
+                                  mpsgen::Given(scale_tensor, "scale_tensor")))
+                            : scale);
     const bool centred = align_mode == 0 && !align_corners;
-    const mpsgen::Reals numbers_3 = mpsgen::SamplePoints(
-        old, new_value, 1, factors_2, align_corners, centred);
-    const mpsgen::Extents low = mpsgen::Floors(numbers_3);
+    const mpsgen::Reals sample_points = mpsgen::SamplePoints(
+        old, new_value, 1, factors, align_corners, centred);
+    const mpsgen::Extents low = mpsgen::Floors(sample_points);
     const mpsgen::View near =
         mpsgen::Take(&plan,
                      image,
@@ -180,26 +145,30 @@ void BilinearInterpKernel(
                      3,
                      true,
                      false);
-    const mpsgen::Extents sizes_2 = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(sizes)), 1, mpsgen::Length(sizes) - 3);
-    const mpsgen::View weight = mpsgen::Unsqueeze(
-        mpsgen::Weights(mpsgen::Fractions(numbers_3)), sizes_2);
-    const mpsgen::Extents sizes_3 =
-        mpsgen::Following(low, mpsgen::Item(sizes, 3));
+    const mpsgen::Reals fractions = mpsgen::Fractions(sample_points);
+    const mpsgen::Extents sizes =
+        mpsgen::Between(mpsgen::Range(mpsgen::Length(image_shape)),
+                        1,
+                        mpsgen::Length(image_shape) - 3);
+    const mpsgen::View weight =
+        mpsgen::Unsqueeze(mpsgen::Weights(fractions), sizes);
+    const mpsgen::Extents following =
+        mpsgen::Following(low, mpsgen::Item(image_shape, 3));
     const mpsgen::View far = mpsgen::Take(
         &plan,
         image,
-        mpsgen::Unsqueeze(mpsgen::Table(sizes_3), mpsgen::Extents{-1}),
+        mpsgen::Unsqueeze(mpsgen::Table(following), mpsgen::Extents{-1}),
         3,
         true,
         false);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BilinearInterpStage1Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {near, weight, far});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<BilinearInterpWideStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {near, weight, far});
     const mpsgen::View wide = stage.Result(stage.number());
-    const mpsgen::Reals numbers_4 = mpsgen::SamplePoints(
-        old, new_value, 0, factors_2, align_corners, centred);
-    const mpsgen::Extents low_2 = mpsgen::Floors(numbers_4);
+    const mpsgen::Reals sample_points_2 = mpsgen::SamplePoints(
+        old, new_value, 0, factors, align_corners, centred);
+    const mpsgen::Extents low_2 = mpsgen::Floors(sample_points_2);
     const mpsgen::View near_2 = mpsgen::Take(
         &plan,
         wide,
@@ -207,43 +176,41 @@ void BilinearInterpKernel(
         2,
         true,
         false);
-    const mpsgen::Extents sizes_4 = mpsgen::BroadcastShapes(
+    const mpsgen::Extents wide_shape = mpsgen::BroadcastShapes(
         {mpsgen::TakenShape(
-             sizes,
+             image_shape,
              mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low)},
                               mpsgen::Extents{-1}),
              3),
-         mpsgen::WithOnes(
-             mpsgen::Extents{mpsgen::Length(mpsgen::Fractions(numbers_3))},
-             sizes_2),
+         mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(fractions)}, sizes),
          mpsgen::TakenShape(
-             sizes,
-             mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_3)},
+             image_shape,
+             mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(following)},
                               mpsgen::Extents{-1}),
              3)});
     const mpsgen::View weight_2 = mpsgen::Unsqueeze(
-        mpsgen::Weights(mpsgen::Fractions(numbers_4)),
-        mpsgen::Between(mpsgen::Range(mpsgen::Length(sizes_4)),
+        mpsgen::Weights(mpsgen::Fractions(sample_points_2)),
+        mpsgen::Between(mpsgen::Range(mpsgen::Length(wide_shape)),
                         1,
-                        mpsgen::Length(sizes_4) - 2));
-    const mpsgen::View far_2 = mpsgen::Take(
-        &plan,
-        wide,
-        mpsgen::Unsqueeze(
-            mpsgen::Table(mpsgen::Following(low_2, mpsgen::Item(sizes_4, 2))),
-            mpsgen::Extents{-1}),
-        2,
-        true,
-        false);
+                        mpsgen::Length(wide_shape) - 2));
+    const mpsgen::View far_2 =
+        mpsgen::Take(&plan,
+                     wide,
+                     mpsgen::Unsqueeze(mpsgen::Table(mpsgen::Following(
+                                           low_2, mpsgen::Item(wide_shape, 2))),
+                                       mpsgen::Extents{-1}),
+                     2,
+                     true,
+                     false);
     mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<BilinearInterpStage2Graph>,
+        plan.Add(mpsgen::ByGraph<BilinearInterpWideStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {near_2, weight_2, far_2});
+                 {/*near=*/near_2, /*weight=*/weight_2, /*far=*/far_2});
     const mpsgen::View resized = stage_2.Result(stage_2.number());
-    x_view_4 =
-        flag ? mpsgen::Permute(resized, mpsgen::Extents{0, 2, 3, 1}) : resized;
+    out_view = is_nhwc ? mpsgen::Permute(resized, mpsgen::Extents{0, 2, 3, 1})
+                       : resized;
   }
-  plan.Output(out, x_view_4, mpsgen::DataTypeOf<T>());
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

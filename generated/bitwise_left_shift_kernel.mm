@@ -34,8 +34,8 @@ namespace {
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
 API_AVAILABLE(macos(13.0))
-MPSGraphTensor* BitwiseLeftShiftStage1Graph(MPSGraph* graph,
-                                            mpsgen::GraphArgs* args) {
+MPSGraphTensor* BitwiseLeftShiftOutStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Number(0);
   MPSGraphTensor* x = args->Number(1);
   MPSGraphTensor* bit_width = args->Attribute(0);
@@ -65,10 +65,10 @@ MPSGraphTensor* BitwiseLeftShiftStage1Graph(MPSGraph* graph,
 }
 #endif
 
-void RunBitwiseLeftShiftStage1(const mpsgen::LaunchArgs& launch) {
+void RunBitwiseLeftShiftOutStage(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(launch, BitwiseLeftShiftStage1Graph);
+    return mpsgen::RunGraph(launch, BitwiseLeftShiftOutStageGraph);
   }
 #endif
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
@@ -84,12 +84,11 @@ void BitwiseLeftShiftKernel(const Context& dev_ctx,
                             DenseTensor* out) {
   mpsgen::LaunchPlan plan("bitwise_left_shift", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      plan.Add(RunBitwiseLeftShiftStage1,
+      plan.Add(RunBitwiseLeftShiftOutStage,
                mpsgen::DataTypeOf<T>(),
                {plan.Input(y), plan.Input(x)},
-               {8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+               {/*bit_width=*/8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -39,8 +39,8 @@ namespace {
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
 API_AVAILABLE(macos(13.0))
-MPSGraphTensor* BitwiseRightShiftStage1Graph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
+MPSGraphTensor* BitwiseRightShiftOutStageGraph(MPSGraph* graph,
+                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Number(0);
   MPSGraphTensor* x = args->Number(1);
   MPSGraphTensor* is_arithmetic = args->Flag(0);
@@ -116,10 +116,10 @@ MPSGraphTensor* BitwiseRightShiftStage1Graph(MPSGraph* graph,
 }
 #endif
 
-void RunBitwiseRightShiftStage1(const mpsgen::LaunchArgs& launch) {
+void RunBitwiseRightShiftOutStage(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(launch, BitwiseRightShiftStage1Graph);
+    return mpsgen::RunGraph(launch, BitwiseRightShiftOutStageGraph);
   }
 #endif
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
@@ -135,12 +135,11 @@ void BitwiseRightShiftKernel(const Context& dev_ctx,
                              DenseTensor* out) {
   mpsgen::LaunchPlan plan("bitwise_right_shift", dev_ctx, mpsgen::kGraphs);
   const int64_t last = (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) - 1;
-  mpsgen::Stage& stage = plan.Add(RunBitwiseRightShiftStage1,
+  mpsgen::Stage& stage = plan.Add(RunBitwiseRightShiftOutStage,
                                   mpsgen::DataTypeOf<T>(),
                                   {plan.Input(y), plan.Input(x)},
                                   {is_arithmetic, last});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

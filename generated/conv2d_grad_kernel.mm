@@ -33,29 +33,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 
 namespace phi {
-namespace {
-
-MPSGraphTensor* ConvGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* dout_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:dout
-                     falsePredicateTensor:dout_2
-                                     name:nil];
-}
-
-MPSGraphTensor* ConvGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* conv2d_transpose = args->Number(0);
-  MPSGraphTensor* conv2d_transpose_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:conv2d_transpose
-                     falsePredicateTensor:conv2d_transpose_2
-                                     name:nil];
-}
-
-}  // namespace
 
 template <typename T, typename Context>
 void ConvGradKernel(const Context& dev_ctx,
@@ -75,148 +52,48 @@ void ConvGradKernel(const Context& dev_ctx,
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
       "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
+  const bool is_nhwc = data_format == std::string("NHWC");
+  const mpsgen::View dout_view =
+      is_nhwc
+          ? mpsgen::Permute(plan.Input(dout),
+                            mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
+          : plan.Input(dout);
+  const mpsgen::View image =
+      is_nhwc ? mpsgen::Permute(plan.Input(input), mpsgen::Extents{0, 3, 1, 2})
+              : plan.Input(input);
+  const mpsgen::Extents sliding =
+      mpsgen::SlidingWindow(image.shape,
+                            mpsgen::From(mpsgen::ShapeOf(filter), 2),
+                            mpsgen::Ints(strides),
+                            mpsgen::Ints(paddings),
+                            padding_algorithm,
+                            mpsgen::Ints(dilations),
+                            false);
   if (dinput) {
-    const bool flag = data_format == std::string("NHWC");
-    mpsgen::View result_view_2;
-    if (!flag) {
-      mpsgen::View dout_view_3;
-      if (!(!flag)) {
-        const mpsgen::View dout_view_2 = plan.Input(dout);
-        dout_view_3 = mpsgen::Permute(
-            dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-      } else {
-        dout_view_3 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<ConvGradStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
-                   {!flag});
-      const mpsgen::View result = stage.Result(stage.number());
-      const mpsgen::View filter_view = plan.Input(filter);
-      mpsgen::View image;
-      if (flag) {
-        const mpsgen::View input_view = plan.Input(input);
-        image = mpsgen::Permute(input_view, mpsgen::Extents{0, 3, 1, 2});
-      } else {
-        image = plan.Input(input);
-      }
-      const mpsgen::Extents sliding =
-          mpsgen::SlidingWindow(image.shape,
-                                mpsgen::From(mpsgen::ShapeOf(filter), 2),
-                                mpsgen::Ints(strides),
-                                mpsgen::Ints(paddings),
-                                padding_algorithm,
-                                mpsgen::Ints(dilations),
-                                false);
-      result_view_2 = mpsgen::Conv2d(
-          &plan,
-          result,
-          filter_view,
-          mpsgen::WithOutputSize(
-              sliding,
-              flag ? mpsgen::Permuted(mpsgen::ShapeOf(input),
-                                      mpsgen::Extents{0, 3, 1, 2})
-                   : mpsgen::ShapeOf(input)),
-          groups,
-          true);
-    } else {
-      result_view_2 = mpsgen::Absent();
-    }
-    mpsgen::View result_view_4;
-    if (!(!flag)) {
-      mpsgen::View dout_view_6;
-      if (!(!flag)) {
-        const mpsgen::View dout_view_5 = plan.Input(dout);
-        dout_view_6 = mpsgen::Permute(
-            dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-      } else {
-        dout_view_6 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_2 =
-          plan.Add(mpsgen::ByGraph<ConvGradStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
-                   {!flag});
-      const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-      const mpsgen::View filter_view_2 = plan.Input(filter);
-      mpsgen::View image_2;
-      if (flag) {
-        const mpsgen::View input_view_3 = plan.Input(input);
-        image_2 = mpsgen::Permute(input_view_3, mpsgen::Extents{0, 3, 1, 2});
-      } else {
-        image_2 = plan.Input(input);
-      }
-      const mpsgen::Extents sliding_2 =
-          mpsgen::SlidingWindow(image_2.shape,
-                                mpsgen::From(mpsgen::ShapeOf(filter), 2),
-                                mpsgen::Ints(strides),
-                                mpsgen::Ints(paddings),
-                                padding_algorithm,
-                                mpsgen::Ints(dilations),
-                                false);
-      const mpsgen::View result_view_3 = mpsgen::Conv2d(
-          &plan,
-          result_2,
-          filter_view_2,
-          mpsgen::WithOutputSize(
-              sliding_2,
-              flag ? mpsgen::Permuted(mpsgen::ShapeOf(input),
-                                      mpsgen::Extents{0, 3, 1, 2})
-                   : mpsgen::ShapeOf(input)),
-          groups,
-          true);
-      result_view_4 = mpsgen::Permute(
-          result_view_3, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
-    } else {
-      result_view_4 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<ConvGradStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view_2, result_view_4},
-                                      {!flag});
-    const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    plan.Output(dinput, result_3, input.dtype());
+    const mpsgen::View conv2d_transpose = mpsgen::Conv2d(
+        &plan,
+        dout_view,
+        plan.Input(filter),
+        mpsgen::WithOutputSize(
+            sliding,
+            is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(input),
+                                       mpsgen::Extents{0, 3, 1, 2})
+                    : mpsgen::ShapeOf(input)),
+        groups,
+        true);
+    plan.Output(dinput,
+                is_nhwc ? mpsgen::Permute(
+                              conv2d_transpose,
+                              mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}))
+                        : conv2d_transpose,
+                input.dtype());
   }
   if (dfilter) {
-    const bool flag_2 = data_format == std::string("NHWC");
-    mpsgen::View image_3;
-    if (flag_2) {
-      const mpsgen::View input_view_5 = plan.Input(input);
-      image_3 = mpsgen::Permute(input_view_5, mpsgen::Extents{0, 3, 1, 2});
-    } else {
-      image_3 = plan.Input(input);
-    }
-    mpsgen::View dout_view_9;
-    if (!(!flag_2)) {
-      const mpsgen::View dout_view_8 = plan.Input(dout);
-      dout_view_9 = mpsgen::Permute(
-          dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-    } else {
-      dout_view_9 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_4 =
-        plan.Add(mpsgen::ByGraph<ConvGradStage1Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {!flag_2 ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
-                 {!flag_2});
-    const mpsgen::View result_4 = stage_4.Result(stage_4.number());
-    const mpsgen::Extents sliding_3 =
-        mpsgen::SlidingWindow(image_3.shape,
-                              mpsgen::From(mpsgen::ShapeOf(filter), 2),
-                              mpsgen::Ints(strides),
-                              mpsgen::Ints(paddings),
-                              padding_algorithm,
-                              mpsgen::Ints(dilations),
-                              false);
-    plan.Output(dfilter,
-                mpsgen::FilterGradient(&plan,
-                                       image_3,
-                                       result_4,
-                                       mpsgen::ShapeOf(filter),
-                                       sliding_3,
-                                       groups),
-                filter.dtype());
+    plan.Output(
+        dfilter,
+        mpsgen::FilterGradient(
+            &plan, image, dout_view, mpsgen::ShapeOf(filter), sliding, groups),
+        filter.dtype());
   }
   plan.Run();
 }

@@ -51,15 +51,10 @@ void ConvKernel(const Context& dev_ctx,
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
       "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
-  const bool flag = data_format == std::string("NHWC");
-  mpsgen::View image;
-  if (flag) {
-    const mpsgen::View input_view = plan.Input(input);
-    image = mpsgen::Permute(input_view, mpsgen::Extents{0, 3, 1, 2});
-  } else {
-    image = plan.Input(input);
-  }
-  const mpsgen::View filter_view = plan.Input(filter);
+  const bool is_nhwc = data_format == std::string("NHWC");
+  const mpsgen::View image =
+      is_nhwc ? mpsgen::Permute(plan.Input(input), mpsgen::Extents{0, 3, 1, 2})
+              : plan.Input(input);
   const mpsgen::Extents sliding =
       mpsgen::SlidingWindow(image.shape,
                             mpsgen::From(mpsgen::ShapeOf(filter), 2),
@@ -68,12 +63,12 @@ void ConvKernel(const Context& dev_ctx,
                             padding_algorithm,
                             mpsgen::Ints(dilations),
                             false);
-  const mpsgen::View input_view_3 =
-      mpsgen::Conv2d(&plan, image, filter_view, sliding, groups, false);
-  plan.Output(out,
-              flag ? mpsgen::Permute(input_view_3, mpsgen::Extents{0, 2, 3, 1})
-                   : input_view_3,
-              mpsgen::DataTypeOf<T>());
+  const mpsgen::View conv2d =
+      mpsgen::Conv2d(&plan, image, plan.Input(filter), sliding, groups, false);
+  plan.Output(
+      out,
+      is_nhwc ? mpsgen::Permute(conv2d, mpsgen::Extents{0, 2, 3, 1}) : conv2d,
+      mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -54,15 +54,10 @@ void Conv2dTransposeKernel(const Context& dev_ctx,
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
       "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
-  const bool flag = data_format == std::string("NHWC");
-  mpsgen::View image;
-  if (flag) {
-    const mpsgen::View x_view = plan.Input(x);
-    image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
-  } else {
-    image = plan.Input(x);
-  }
-  const mpsgen::View filter_view = plan.Input(filter);
+  const bool is_nhwc = data_format == std::string("NHWC");
+  const mpsgen::View image =
+      is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+              : plan.Input(x);
   const mpsgen::Extents sliding =
       mpsgen::TransposedWindow(image.shape,
                                mpsgen::From(mpsgen::ShapeOf(filter), 2),
@@ -72,11 +67,12 @@ void Conv2dTransposeKernel(const Context& dev_ctx,
                                mpsgen::Ints(dilations),
                                mpsgen::Ints(output_padding),
                                output_size.GetData());
-  const mpsgen::View x_view_3 =
-      mpsgen::Conv2d(&plan, image, filter_view, sliding, groups, true);
+  const mpsgen::View conv2d_transpose =
+      mpsgen::Conv2d(&plan, image, plan.Input(filter), sliding, groups, true);
   plan.Output(
       out,
-      flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,
+      is_nhwc ? mpsgen::Permute(conv2d_transpose, mpsgen::Extents{0, 2, 3, 1})
+              : conv2d_transpose,
       mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -99,19 +99,17 @@ void CopySignGradKernel(const Context& dev_ctx,
                         DenseTensor* dy) {
   mpsgen::LaunchPlan plan("copysign_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<CopySignGradDyGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {dout_view});
+                                    {plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 =
+    mpsgen::Stage& stage =
         plan.Add(mpsgen::ByGraph<CopySignGradDxGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(y), dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -42,13 +42,13 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* CrossEntropyWithSoftmaxGradStage1Graph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* blank_0 = args->Stored(0);
-  return args->BroadcastLike(args->Truth(false), blank_0);
+MPSGraphTensor* CrossEntropyWithSoftmaxGradStageGraph(MPSGraph* graph,
+                                                      mpsgen::GraphArgs* args) {
+  MPSGraphTensor* shape_0 = args->Stored(0);
+  return args->BroadcastLike(args->Truth(false), shape_0);
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxGradStage2Graph(
+MPSGraphTensor* CrossEntropyWithSoftmaxGradEqualStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* value = args->Number(0);
   MPSGraphTensor* ignore_index = args->Attribute(0);
@@ -57,7 +57,7 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage2Graph(
                                   name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxGradStage3Graph(
+MPSGraphTensor* CrossEntropyWithSoftmaxGradWhereStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* along = args->Number(0);
   MPSGraphTensor* value = args->Number(1);
@@ -70,7 +70,7 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradStage3Graph(
                                      name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxGradStage4Graph(
+MPSGraphTensor* CrossEntropyWithSoftmaxGradDlogitsStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* is_ignored = args->Stored(0);
   MPSGraphTensor* dout = args->Number(1);
@@ -126,71 +126,67 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
     mpsgen::Decline("cross_entropy_with_softmax_grad",
                     "its entry declines this call");
   if (dlogits) {
-    const mpsgen::View label_view = plan.Input(label);
     const mpsgen::View value =
-        mpsgen::Cast(&plan, label_view, DataType::FLOAT32);
+        mpsgen::Cast(&plan, plan.Input(label), DataType::FLOAT32);
     mpsgen::View is_ignored;
     if (soft_label) {
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStage1Graph>,
+          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStageGraph>,
                    mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Absent()});
+                   {/*shape_0=*/mpsgen::Absent()});
       is_ignored = stage.Result(DataType::BOOL);
     } else {
-      mpsgen::Stage& stage_2 =
-          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStage2Graph>,
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradEqualStageGraph>,
                    mpsgen::DataTypeOf<T>(),
                    {value},
                    {ignore_index});
-      is_ignored = stage_2.Result(DataType::BOOL);
+      is_ignored = stage.Result(DataType::BOOL);
     }
-    const mpsgen::View dout_view = plan.Input(dout);
-    const mpsgen::View softmax_view = plan.Input(softmax);
     mpsgen::View share;
     if (soft_label) {
       share = value;
     } else {
-      const int64_t count = mpsgen::Item(mpsgen::ShapeOf(softmax), axis);
-      const mpsgen::View classes = mpsgen::Iota(count);
-      const mpsgen::Extents sizes = mpsgen::Between(
-          mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(softmax))),
-          1,
-          mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(softmax), axis)));
-      const mpsgen::View along = mpsgen::Unsqueeze(classes, sizes);
-      mpsgen::Stage& stage_3 =
-          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStage3Graph>,
+      const mpsgen::View classes =
+          mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(softmax), axis));
+      const mpsgen::View along = mpsgen::Unsqueeze(
+          classes,
+          mpsgen::Between(
+              mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(softmax))),
+              1,
+              mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(softmax), axis))));
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradWhereStageGraph>,
                    mpsgen::DataTypeOf<T>(),
                    {along, value});
-      share = stage_3.Result(stage_3.number());
+      share = stage.Result(stage.number());
     }
-    mpsgen::Extents sizes_3;
-    if (soft_label) {
-      sizes_3 = mpsgen::ShapeOf(label);
-    } else {
-      const int64_t count_2 = mpsgen::Item(mpsgen::ShapeOf(softmax), axis);
-      const mpsgen::Extents sizes_2 = mpsgen::Between(
-          mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(softmax))),
-          1,
-          mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(softmax), axis)));
-      sizes_3 = mpsgen::BroadcastShapes(
-          {mpsgen::WithOnes(mpsgen::Extents{count_2}, sizes_2),
-           mpsgen::ShapeOf(label)});
-    }
-    const mpsgen::Extents sizes_4 = mpsgen::BroadcastShapes(
+    const mpsgen::Extents common_shape = mpsgen::BroadcastShapes(
         {soft_label ? mpsgen::Extents{} : mpsgen::ShapeOf(label),
          mpsgen::ShapeOf(dout),
          mpsgen::ShapeOf(softmax),
-         sizes_3});
-    mpsgen::Stage& stage_4 =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStage4Graph>,
+         soft_label
+             ? mpsgen::ShapeOf(label)
+             : mpsgen::BroadcastShapes(
+                   {mpsgen::WithOnes(
+                        mpsgen::Extents{
+                            mpsgen::Item(mpsgen::ShapeOf(softmax), axis)},
+                        mpsgen::Between(mpsgen::Range(mpsgen::Length(
+                                            mpsgen::ShapeOf(softmax))),
+                                        1,
+                                        mpsgen::Length(mpsgen::From(
+                                            mpsgen::ShapeOf(softmax), axis)))),
+                    mpsgen::ShapeOf(label)})});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradDlogitsStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {is_ignored, dout_view, softmax_view, share},
+                 {is_ignored, plan.Input(dout), plan.Input(softmax), share},
                  {use_softmax});
-    stage_4.Along(sizes_4,
-                  mpsgen::BroadcastAxes(sizes_4, mpsgen::ShapeOf(softmax)));
-    const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
+    stage.Along(common_shape,
+                mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(softmax)));
+    const mpsgen::View dlogits_view = stage.RowResult(stage.number());
     plan.Output(dlogits,
-                mpsgen::Reshape(&plan, result_4, mpsgen::ShapeOf(softmax)),
+                mpsgen::Reshape(&plan, dlogits_view, mpsgen::ShapeOf(softmax)),
                 mpsgen::DataTypeOf<T>());
   }
   plan.Run();

@@ -49,14 +49,14 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* CrossEntropyWithSoftmaxStage1Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* CrossEntropyWithSoftmaxRowMaxStageGraph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
   return mpsgen::RowMax(args, logits);
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxStage2Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* CrossEntropyWithSoftmaxTotalStageGraph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
   MPSGraphTensor* row_max = mpsgen::RowMax(args, logits);
   MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
@@ -70,14 +70,14 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, weight);
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxStage3Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* CrossEntropyWithSoftmaxSoftmaxStageGraph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
-  MPSGraphTensor* row_max = args->Number(1);
+  MPSGraphTensor* max_for_gap = args->Number(1);
   MPSGraphTensor* total = args->Number(2);
   MPSGraphTensor* use_softmax = args->Flag(0);
   MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
-                                            secondaryTensor:row_max
+                                            secondaryTensor:max_for_gap
                                                        name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:gap
@@ -93,15 +93,15 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* CrossEntropyWithSoftmaxMultiplyStageGraph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* logits = args->Number(1);
-  MPSGraphTensor* row_max = args->Number(2);
+  MPSGraphTensor* max_for_gap = args->Number(2);
   MPSGraphTensor* total = args->Number(3);
   MPSGraphTensor* use_softmax = args->Flag(0);
   MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
-                                            secondaryTensor:row_max
+                                            secondaryTensor:max_for_gap
                                                        name:nil];
   MPSGraphTensor* number = args->Constant(-1e20f);
   MPSGraphTensor* gap_below_limit = [graph lessThanWithPrimaryTensor:gap
@@ -134,8 +134,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage4Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxStage5Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* CrossEntropyWithSoftmaxWhereStageGraph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* ignore_index = args->Attribute(0);
   MPSGraphTensor* is_ignored = [graph equalWithPrimaryTensor:label
@@ -147,8 +147,8 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage5Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxStage6Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* CrossEntropyWithSoftmaxNotIsIgnoredStageGraph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* ignore_index = args->Attribute(0);
   MPSGraphTensor* is_ignored = [graph equalWithPrimaryTensor:label
@@ -157,17 +157,17 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage6Graph(MPSGraph* graph,
   return [graph notWithTensor:is_ignored name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* CrossEntropyWithSoftmaxHardStageGraph(MPSGraph* graph,
+                                                      mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
   MPSGraphTensor* along = args->Number(1);
   MPSGraphTensor* target = args->Number(2);
-  MPSGraphTensor* logical_not = args->Stored(3);
-  MPSGraphTensor* row_max = args->Number(4);
+  MPSGraphTensor* not_is_ignored = args->Stored(3);
+  MPSGraphTensor* max_for_gap = args->Number(4);
   MPSGraphTensor* total = args->Number(5);
   MPSGraphTensor* use_softmax = args->Flag(0);
   MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
-                                            secondaryTensor:row_max
+                                            secondaryTensor:max_for_gap
                                                        name:nil];
   MPSGraphTensor* number = args->Constant(-1e20f);
   MPSGraphTensor* gap_below_limit = [graph lessThanWithPrimaryTensor:gap
@@ -199,7 +199,7 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
                                                   secondaryTensor:target
                                                              name:nil];
   MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:along_is_target
-                                            secondaryTensor:logical_not
+                                            secondaryTensor:not_is_ignored
                                                        name:nil];
   return [graph selectWithPredicateTensor:both
                       truePredicateTensor:surprise
@@ -207,10 +207,10 @@ MPSGraphTensor* CrossEntropyWithSoftmaxStage7Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxStage8Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  return mpsgen::RowSum(args, choose);
+MPSGraphTensor* CrossEntropyWithSoftmaxRowSumStageGraph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* chosen = args->Number(0);
+  return mpsgen::RowSum(args, chosen);
 }
 
 }  // namespace
@@ -232,109 +232,105 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
       mpsgen::Length(mpsgen::ShapeOf(logits)))
     mpsgen::Decline("cross_entropy_with_softmax",
                     "its entry declines this call");
-  const mpsgen::View logits_view = plan.Input(logits);
-  mpsgen::View result_view;
+  mpsgen::View max_for_gap = mpsgen::Absent();
   if (use_softmax) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage1Graph>,
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxRowMaxStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {logits_view});
+                 {plan.Input(logits)});
     stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
-    result_view = stage.RowResult(stage.number());
-  } else {
-    result_view = mpsgen::Absent();
+    max_for_gap = stage.RowResult(stage.number());
   }
-  mpsgen::View result_view_2;
+  mpsgen::View total = mpsgen::Absent();
   if (use_softmax) {
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage2Graph>,
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxTotalStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {logits_view});
-    stage_2.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
-    result_view_2 = stage_2.RowResult(stage_2.number());
-  } else {
-    result_view_2 = mpsgen::Absent();
+                 {plan.Input(logits)});
+    stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
+    total = stage.RowResult(stage.number());
   }
-  mpsgen::Stage& stage_3 =
-      plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage3Graph>,
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxSoftmaxStageGraph>,
                mpsgen::DataTypeOf<T>(),
-               {logits_view, result_view, result_view_2},
+               {plan.Input(logits), max_for_gap, total},
                {use_softmax});
-  const mpsgen::View softmax_view = stage_3.Result(stage_3.number());
-  plan.Output(softmax, softmax_view, mpsgen::DataTypeOf<T>());
-  mpsgen::View result_view_3;
+  plan.Output(softmax, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
+  mpsgen::View chosen;
   if (soft_label) {
-    const mpsgen::View label_view = plan.Input(label);
-    mpsgen::Stage& stage_4 =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage4Graph>,
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxMultiplyStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {mpsgen::Cast(&plan, label_view, mpsgen::DataTypeOf<T>()),
-                  logits_view,
-                  result_view,
-                  result_view_2},
+                 {/*label=*/mpsgen::Cast(
+                      &plan, plan.Input(label), mpsgen::DataTypeOf<T>()),
+                  plan.Input(logits),
+                  max_for_gap,
+                  total},
                  {use_softmax});
-    result_view_3 = stage_4.Result(stage_4.number());
+    chosen = stage_2.Result(stage_2.number());
   } else {
-    const int64_t count = mpsgen::Item(mpsgen::ShapeOf(logits), axis);
-    const mpsgen::View classes = mpsgen::Iota(count);
-    const mpsgen::Extents sizes = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(logits))),
-        1,
-        mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(logits), axis)));
-    const mpsgen::View along = mpsgen::Unsqueeze(classes, sizes);
-    const mpsgen::View label_view_2 = plan.Input(label);
-    mpsgen::Stage& stage_5 =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage5Graph>,
+    const mpsgen::View classes =
+        mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(logits), axis));
+    const mpsgen::View along = mpsgen::Unsqueeze(
+        classes,
+        mpsgen::Between(
+            mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(logits))),
+            1,
+            mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(logits), axis))));
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxWhereStageGraph>,
                  DataType::INT64,
-                 {label_view_2},
+                 {plan.Input(label)},
                  {ignore_index});
-    const mpsgen::View result_3 = stage_5.Result(stage_5.number());
+    const mpsgen::View where = stage_2.Result(stage_2.number());
     const mpsgen::View target =
         mpsgen::Take(&plan,
                      classes,
-                     mpsgen::Unsqueeze(result_3, mpsgen::Extents{-1}),
+                     mpsgen::Unsqueeze(where, mpsgen::Extents{-1}),
                      0,
                      false,
                      false);
-    mpsgen::Stage& stage_6 =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage6Graph>,
+    mpsgen::Stage& stage_3 =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxNotIsIgnoredStageGraph>,
                  DataType::INT64,
-                 {label_view_2},
+                 {plan.Input(label)},
                  {ignore_index});
-    const mpsgen::View result_4 = stage_6.Result(DataType::BOOL);
-    mpsgen::Stage& stage_7 = plan.Add(
-        mpsgen::ByGraph<CrossEntropyWithSoftmaxStage7Graph>,
+    const mpsgen::View not_is_ignored = stage_3.Result(DataType::BOOL);
+    mpsgen::Stage& stage_4 = plan.Add(
+        mpsgen::ByGraph<CrossEntropyWithSoftmaxHardStageGraph>,
         mpsgen::DataTypeOf<T>(),
-        {logits_view, along, target, result_4, result_view, result_view_2},
+        {plan.Input(logits), along, target, not_is_ignored, max_for_gap, total},
         {use_softmax});
-    result_view_3 = stage_7.Result(stage_7.number());
+    chosen = stage_4.Result(stage_4.number());
   }
-  mpsgen::Extents sizes_3;
+  mpsgen::Extents common_shape;
   if (soft_label) {
-    sizes_3 = mpsgen::BroadcastShapes(
+    common_shape = mpsgen::BroadcastShapes(
         {mpsgen::ShapeOf(label), mpsgen::ShapeOf(logits)});
   } else {
-    const int64_t count_2 = mpsgen::Item(mpsgen::ShapeOf(logits), axis);
-    const mpsgen::Extents sizes_2 = mpsgen::Between(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(logits))),
-        1,
-        mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(logits), axis)));
-    sizes_3 = mpsgen::BroadcastShapes(
-        {mpsgen::WithOnes(mpsgen::Extents{count_2}, sizes_2),
+    const mpsgen::Extents classes_shape =
+        mpsgen::Extents{mpsgen::Item(mpsgen::ShapeOf(logits), axis)};
+    common_shape = mpsgen::BroadcastShapes(
+        {mpsgen::WithOnes(
+             classes_shape,
+             mpsgen::Between(
+                 mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(logits))),
+                 1,
+                 mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(logits), axis)))),
          mpsgen::TakenShape(
-             mpsgen::Extents{count_2},
+             classes_shape,
              mpsgen::WithOnes(mpsgen::ShapeOf(label), mpsgen::Extents{-1}),
              0),
          mpsgen::ShapeOf(label),
          mpsgen::ShapeOf(logits)});
   }
-  mpsgen::Stage& stage_8 =
-      plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxStage8Graph>,
+  mpsgen::Stage& stage_2 =
+      plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxRowSumStageGraph>,
                mpsgen::DataTypeOf<T>(),
-               {result_view_3});
-  stage_8.Along(sizes_3, mpsgen::Extents{axis});
-  const mpsgen::View loss_view = stage_8.RowResult(stage_8.number());
-  plan.Output(loss, loss_view, mpsgen::DataTypeOf<T>());
+               {chosen});
+  stage_2.Along(common_shape, mpsgen::Extents{axis});
+  plan.Output(
+      loss, stage_2.RowResult(stage_2.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -35,31 +35,20 @@ namespace {
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
 API_AVAILABLE(macos(13.0))
-MPSGraphTensor* CumsumGradStage1Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* CumsumGradRunningSumStageGraph(MPSGraph* graph,
+                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return mpsgen::RowRunningSum(args, dout);
 }
 #endif
 
-void RunCumsumGradStage1(const mpsgen::LaunchArgs& launch) {
+void RunCumsumGradRunningSumStage(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(launch, CumsumGradStage1Graph);
+    return mpsgen::RunGraph(launch, CumsumGradRunningSumStageGraph);
   }
 #endif
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
-}
-
-MPSGraphTensor* CumsumGradStage2Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* running_sum = args->Number(0);
-  MPSGraphTensor* running_sum_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:running_sum
-                     falsePredicateTensor:running_sum_2
-                                     name:nil];
 }
 
 }  // namespace
@@ -75,39 +64,20 @@ void CumsumGradKernel(const Context& dev_ctx,
                       DenseTensor* dx) {
   mpsgen::LaunchPlan plan("cumsum_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::View result_view;
-    if (!flatten) {
-      mpsgen::Stage& stage = plan.Add(
-          RunCumsumGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
-      stage.Along(flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x),
-                                                  mpsgen::Extents{-1})
-                          : mpsgen::ShapeOf(x),
-                  mpsgen::Extents{axis.to<int64_t>()},
-                  {exclusive, !reverse});
-      result_view = stage.Result(stage.number());
-    } else {
-      result_view = mpsgen::Absent();
-    }
-    mpsgen::View result_view_2;
-    if (!(!flatten)) {
-      mpsgen::Stage& stage_2 = plan.Add(
-          RunCumsumGradStage1, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
-      stage_2.Along(flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x),
-                                                    mpsgen::Extents{-1})
-                            : mpsgen::ShapeOf(x),
-                    mpsgen::Extents{axis.to<int64_t>()},
-                    {exclusive, !reverse});
-      const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-      result_view_2 = mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x));
-    } else {
-      result_view_2 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<CumsumGradStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view, result_view_2},
-                                      {!flatten});
-    const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    plan.Output(dx, result_3, x.dtype());
+    mpsgen::Stage& stage = plan.Add(RunCumsumGradRunningSumStage,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(dout)});
+    stage.Along(
+        flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{-1})
+                : mpsgen::ShapeOf(x),
+        mpsgen::Extents{axis.to<int64_t>()},
+        {exclusive, !reverse});
+    const mpsgen::View running_sum = stage.Result(stage.number());
+    plan.Output(dx,
+                flatten
+                    ? mpsgen::Reshape(&plan, running_sum, mpsgen::ShapeOf(x))
+                    : running_sum,
+                x.dtype());
   }
   plan.Run();
 }

@@ -36,16 +36,17 @@ namespace {
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
 API_AVAILABLE(macos(13.0))
-MPSGraphTensor* CumsumStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  return mpsgen::RowRunningSum(args, choose);
+MPSGraphTensor* CumsumRunningSumStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  return mpsgen::RowRunningSum(args, x);
 }
 #endif
 
-void RunCumsumStage1(const mpsgen::LaunchArgs& launch) {
+void RunCumsumRunningSumStage(const mpsgen::LaunchArgs& launch) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
   if (@available(macOS 13.0, *)) {
-    return mpsgen::RunGraph(launch, CumsumStage1Graph);
+    return mpsgen::RunGraph(launch, CumsumRunningSumStageGraph);
   }
 #endif
   mpsgen::ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.0");
@@ -62,22 +63,18 @@ void CumsumKernel(const Context& dev_ctx,
                   bool reverse,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("cumsum", dev_ctx, mpsgen::kGraphs);
-  mpsgen::View x_view_3;
-  if (flatten) {
-    const mpsgen::View x_view = plan.Input(x);
-    x_view_3 = mpsgen::Reshape(&plan, x_view, mpsgen::Extents{-1});
-  } else {
-    x_view_3 = plan.Input(x);
-  }
   mpsgen::Stage& stage =
-      plan.Add(RunCumsumStage1, mpsgen::DataTypeOf<T>(), {x_view_3});
+      plan.Add(RunCumsumRunningSumStage,
+               mpsgen::DataTypeOf<T>(),
+               {/*x=*/flatten
+                    ? mpsgen::Reshape(&plan, plan.Input(x), mpsgen::Extents{-1})
+                    : plan.Input(x)});
   stage.Along(
       flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{-1})
               : mpsgen::ShapeOf(x),
       mpsgen::Extents{axis.to<int64_t>()},
       {exclusive, reverse});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -33,31 +33,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 
 namespace phi {
-namespace {
-
-MPSGraphTensor* DepthwiseConv2dTransposeGradStage1Graph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* dout_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:dout
-                     falsePredicateTensor:dout_2
-                                     name:nil];
-}
-
-MPSGraphTensor* DepthwiseConv2dTransposeGradStage2Graph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* conv2d = args->Number(0);
-  MPSGraphTensor* conv2d_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:conv2d
-                     falsePredicateTensor:conv2d_2
-                                     name:nil];
-}
-
-}  // namespace
 
 template <typename T, typename Context>
 void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
@@ -80,146 +55,48 @@ void DepthwiseConv2dTransposeGradKernel(const Context& dev_ctx,
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   mpsgen::CheckChoice(
       "data_format", data_format, {"NCHW", "NHWC", "AnyLayout", "NCDHW"});
+  const bool is_nhwc = data_format == std::string("NHWC");
+  const mpsgen::View dout_view =
+      is_nhwc
+          ? mpsgen::Permute(plan.Input(dout),
+                            mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
+          : plan.Input(dout);
+  const mpsgen::View image =
+      is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+              : plan.Input(x);
+  const mpsgen::Extents sliding =
+      mpsgen::TransposedWindow(image.shape,
+                               mpsgen::From(mpsgen::ShapeOf(filter), 2),
+                               mpsgen::Ints(strides),
+                               mpsgen::Ints(paddings),
+                               padding_algorithm,
+                               mpsgen::Ints(dilations),
+                               mpsgen::Ints(output_padding),
+                               output_size.GetData());
+  const mpsgen::Extents with_places = mpsgen::WithOutputSize(
+      sliding,
+      is_nhwc
+          ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
+          : mpsgen::ShapeOf(x));
   if (dx) {
-    const bool flag = data_format == std::string("NHWC");
-    mpsgen::View result_view_2;
-    if (!flag) {
-      mpsgen::View dout_view_3;
-      if (!(!flag)) {
-        const mpsgen::View dout_view_2 = plan.Input(dout);
-        dout_view_3 = mpsgen::Permute(
-            dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-      } else {
-        dout_view_3 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<DepthwiseConv2dTransposeGradStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
-                   {!flag});
-      const mpsgen::View result = stage.Result(stage.number());
-      const mpsgen::View filter_view = plan.Input(filter);
-      mpsgen::View image;
-      if (flag) {
-        const mpsgen::View x_view = plan.Input(x);
-        image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
-      } else {
-        image = plan.Input(x);
-      }
-      const mpsgen::Extents sliding =
-          mpsgen::TransposedWindow(image.shape,
-                                   mpsgen::From(mpsgen::ShapeOf(filter), 2),
-                                   mpsgen::Ints(strides),
-                                   mpsgen::Ints(paddings),
-                                   padding_algorithm,
-                                   mpsgen::Ints(dilations),
-                                   mpsgen::Ints(output_padding),
-                                   output_size.GetData());
-      const mpsgen::Extents sizes = mpsgen::WithOutputSize(
-          sliding,
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x));
-      result_view_2 =
-          mpsgen::Conv2d(&plan, result, filter_view, sizes, groups, false);
-    } else {
-      result_view_2 = mpsgen::Absent();
-    }
-    mpsgen::View result_view_4;
-    if (!(!flag)) {
-      mpsgen::View dout_view_6;
-      if (!(!flag)) {
-        const mpsgen::View dout_view_5 = plan.Input(dout);
-        dout_view_6 = mpsgen::Permute(
-            dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-      } else {
-        dout_view_6 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_2 =
-          plan.Add(mpsgen::ByGraph<DepthwiseConv2dTransposeGradStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
-                   {!flag});
-      const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-      const mpsgen::View filter_view_2 = plan.Input(filter);
-      mpsgen::View image_2;
-      if (flag) {
-        const mpsgen::View x_view_3 = plan.Input(x);
-        image_2 = mpsgen::Permute(x_view_3, mpsgen::Extents{0, 3, 1, 2});
-      } else {
-        image_2 = plan.Input(x);
-      }
-      const mpsgen::Extents sliding_2 =
-          mpsgen::TransposedWindow(image_2.shape,
-                                   mpsgen::From(mpsgen::ShapeOf(filter), 2),
-                                   mpsgen::Ints(strides),
-                                   mpsgen::Ints(paddings),
-                                   padding_algorithm,
-                                   mpsgen::Ints(dilations),
-                                   mpsgen::Ints(output_padding),
-                                   output_size.GetData());
-      const mpsgen::Extents sizes_2 = mpsgen::WithOutputSize(
-          sliding_2,
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x));
-      const mpsgen::View result_view_3 = mpsgen::Conv2d(
-          &plan, result_2, filter_view_2, sizes_2, groups, false);
-      result_view_4 = mpsgen::Permute(
-          result_view_3, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
-    } else {
-      result_view_4 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_3 =
-        plan.Add(mpsgen::ByGraph<DepthwiseConv2dTransposeGradStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {result_view_2, result_view_4},
-                 {!flag});
-    const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    plan.Output(dx, result_3, x.dtype());
+    const mpsgen::View conv2d = mpsgen::Conv2d(
+        &plan, dout_view, plan.Input(filter), with_places, groups, false);
+    plan.Output(
+        dx,
+        is_nhwc ? mpsgen::Permute(
+                      conv2d, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}))
+                : conv2d,
+        x.dtype());
   }
   if (dfilter) {
-    const bool flag_2 = data_format == std::string("NHWC");
-    mpsgen::View dout_view_9;
-    if (!(!flag_2)) {
-      const mpsgen::View dout_view_8 = plan.Input(dout);
-      dout_view_9 = mpsgen::Permute(
-          dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-    } else {
-      dout_view_9 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_4 =
-        plan.Add(mpsgen::ByGraph<DepthwiseConv2dTransposeGradStage1Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {!flag_2 ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
-                 {!flag_2});
-    const mpsgen::View result_4 = stage_4.Result(stage_4.number());
-    mpsgen::View image_3;
-    if (flag_2) {
-      const mpsgen::View x_view_5 = plan.Input(x);
-      image_3 = mpsgen::Permute(x_view_5, mpsgen::Extents{0, 3, 1, 2});
-    } else {
-      image_3 = plan.Input(x);
-    }
-    const mpsgen::Extents sliding_3 =
-        mpsgen::TransposedWindow(image_3.shape,
-                                 mpsgen::From(mpsgen::ShapeOf(filter), 2),
-                                 mpsgen::Ints(strides),
-                                 mpsgen::Ints(paddings),
-                                 padding_algorithm,
-                                 mpsgen::Ints(dilations),
-                                 mpsgen::Ints(output_padding),
-                                 output_size.GetData());
-    const mpsgen::Extents sizes_3 = mpsgen::WithOutputSize(
-        sliding_3,
-        flag_2
-            ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
-            : mpsgen::ShapeOf(x));
-    plan.Output(
-        dfilter,
-        mpsgen::FilterGradient(
-            &plan, result_4, image_3, mpsgen::ShapeOf(filter), sizes_3, groups),
-        filter.dtype());
+    plan.Output(dfilter,
+                mpsgen::FilterGradient(&plan,
+                                       dout_view,
+                                       image,
+                                       mpsgen::ShapeOf(filter),
+                                       with_places,
+                                       groups),
+                filter.dtype());
   }
   plan.Run();
 }

@@ -325,19 +325,17 @@ void DivideGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("divide_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View y_view = plan.Input(y);
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(RunDivideGradDy,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {y_view, plan.Input(out), dout_view});
+    mpsgen::Stage& stage =
+        plan.Add(RunDivideGradDy,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(y), plan.Input(out), plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View y_view_2 = plan.Input(y);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 = plan.Add(
-        RunDivideGradDx, mpsgen::DataTypeOf<T>(), {y_view_2, dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+    mpsgen::Stage& stage = plan.Add(RunDivideGradDx,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(y), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

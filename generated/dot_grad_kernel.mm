@@ -34,24 +34,14 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* DotGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* DotGradDxStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* y = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* blank_0 = args->Stored(2);
+  MPSGraphTensor* shape_0 = args->Stored(2);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:y
                                                               name:nil];
-  return mpsgen::RowSum(args, args->BroadcastLike(product, blank_0));
-}
-
-MPSGraphTensor* DotGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* blank_0 = args->Stored(2);
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:x
-                                                              name:nil];
-  return mpsgen::RowSum(args, args->BroadcastLike(product, blank_0));
+  return mpsgen::RowSum(args, args->BroadcastLike(product, shape_0));
 }
 
 }  // namespace
@@ -64,39 +54,34 @@ void DotGradKernel(const Context& dev_ctx,
                    DenseTensor* dx,
                    DenseTensor* dy) {
   mpsgen::LaunchPlan plan("dot_grad", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::Extents common_shape =
+      mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)});
+  const mpsgen::View dout_view =
+      mpsgen::Reshape(&plan,
+                      plan.Input(dout),
+                      mpsgen::ReducedShape(common_shape, mpsgen::Extents{-1}));
+  const mpsgen::View count = mpsgen::ShapeOnly(common_shape);
   if (dx) {
-    const mpsgen::View y_view = plan.Input(y);
-    const mpsgen::Extents sizes =
-        mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)});
-    const mpsgen::View dout_view =
-        mpsgen::Reshape(&plan,
-                        plan.Input(dout),
-                        mpsgen::ReducedShape(sizes, mpsgen::Extents{-1}));
-    const mpsgen::View view = mpsgen::ShapeOnly(sizes);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DotGradStage1Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {y_view, dout_view, view});
-    stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
-    const mpsgen::View result = stage.RowResult(stage.number());
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<DotGradDxStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(y), dout_view, /*shape_0=*/count});
+    stage.Along(common_shape,
+                mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(x)));
+    const mpsgen::View dx_view = stage.RowResult(stage.number());
     plan.Output(
-        dx, mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x)), x.dtype());
+        dx, mpsgen::Reshape(&plan, dx_view, mpsgen::ShapeOf(x)), x.dtype());
   }
   if (dy) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::Extents sizes_2 =
-        mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)});
-    const mpsgen::View dout_view_2 =
-        mpsgen::Reshape(&plan,
-                        plan.Input(dout),
-                        mpsgen::ReducedShape(sizes_2, mpsgen::Extents{-1}));
-    const mpsgen::View view_2 = mpsgen::ShapeOnly(sizes_2);
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<DotGradStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view, dout_view_2, view_2});
-    stage_2.Along(sizes_2, mpsgen::BroadcastAxes(sizes_2, mpsgen::ShapeOf(y)));
-    const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<DotGradDxStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {/*y=*/plan.Input(x), dout_view, /*shape_0=*/count});
+    stage.Along(common_shape,
+                mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(y)));
+    const mpsgen::View dy_view = stage.RowResult(stage.number());
     plan.Output(
-        dy, mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(y)), y.dtype());
+        dy, mpsgen::Reshape(&plan, dy_view, mpsgen::ShapeOf(y)), y.dtype());
   }
   plan.Run();
 }

@@ -32,7 +32,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* DotStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* DotOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
@@ -49,16 +49,14 @@ void DotKernel(const Context& dev_ctx,
                const DenseTensor& y,
                DenseTensor* out) {
   mpsgen::LaunchPlan plan("dot", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  const mpsgen::View y_view = plan.Input(y);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DotStage1Graph>,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DotOutStageGraph>,
                                   mpsgen::DataTypeOf<T>(),
-                                  {x_view, y_view});
+                                  {plan.Input(x), plan.Input(y)});
   stage.Along(mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)}),
               mpsgen::Extents{-1});
-  const mpsgen::View result = stage.RowResult(stage.number());
+  const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(out,
-              mpsgen::Drop(result, mpsgen::Extents{-1}, false),
+              mpsgen::Drop(out_view, mpsgen::Extents{-1}, false),
               mpsgen::DataTypeOf<T>());
   plan.Run();
 }

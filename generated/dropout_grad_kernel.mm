@@ -36,8 +36,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* DropoutGradRawStage1Graph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
+MPSGraphTensor* DropoutGradRawOutStageGraph(MPSGraph* graph,
+                                            mpsgen::GraphArgs* args) {
   MPSGraphTensor* out_grad = args->Number(0);
   MPSGraphTensor* mask = args->Number(1);
   MPSGraphTensor* is_upscale_in_train = args->Flag(0);
@@ -96,22 +96,21 @@ void DropoutGradRawKernel(const Context& dev_ctx,
       "mode",
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
-  const mpsgen::View out_grad_view = plan.Input(out_grad);
-  const bool flag = mode == std::string("upscale_in_train");
+  const bool is_upscale_in_train = mode == std::string("upscale_in_train");
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<DropoutGradRawStage1Graph>,
+      plan.Add(mpsgen::ByGraph<DropoutGradRawOutStageGraph>,
                mpsgen::DataTypeOf<T>(),
-               {out_grad_view,
-                (!flag && !is_test) || (flag && !is_test)
+               {plan.Input(out_grad),
+                /*mask=*/(!is_upscale_in_train && !is_test) ||
+                        (is_upscale_in_train && !is_test)
                     ? mpsgen::Cast(&plan,
                                    mpsgen::Reshape(&plan,
                                                    plan.Input(mask),
                                                    mpsgen::ShapeOf(out_grad)),
                                    DataType::FLOAT32)
                     : mpsgen::Absent()},
-               {flag, is_test, p});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+               {is_upscale_in_train, is_test, p});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

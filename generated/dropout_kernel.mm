@@ -31,8 +31,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* DropoutRawStage1Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* DropoutRawOutStageGraph(MPSGraph* graph,
+                                        mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* is_upscale_in_train = args->Flag(0);
   MPSGraphTensor* p = args->Attribute(1);
@@ -68,12 +68,12 @@ void DropoutRawKernel(const Context& dev_ctx,
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
   if (!is_test) mpsgen::Decline("dropout", "its entry declines this call");
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DropoutRawStage1Graph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {mode == std::string("upscale_in_train"), p});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<DropoutRawOutStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {plan.Input(x)},
+      {/*is_upscale_in_train=*/mode == std::string("upscale_in_train"), p});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -105,23 +105,18 @@ void ElementwisePowGradKernel(const Context& dev_ctx,
                               DenseTensor* dy) {
   mpsgen::LaunchPlan plan("elementwise_pow_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::View y_view = plan.Input(y);
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ElementwisePowGradDyGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {x_view, y_view, dout_view});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<ElementwisePowGradDyGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View x_view_2 = plan.Input(x);
-    const mpsgen::View y_view_2 = plan.Input(y);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 =
+    mpsgen::Stage& stage =
         plan.Add(mpsgen::ByGraph<ElementwisePowGradDxGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {x_view_2, y_view_2, dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

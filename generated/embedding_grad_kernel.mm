@@ -34,8 +34,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* EmbeddingGradStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* EmbeddingGradEqualStageGraph(MPSGraph* graph,
+                                             mpsgen::GraphArgs* args) {
   MPSGraphTensor* ids = args->Number(0);
   MPSGraphTensor* padding_idx = args->Attribute(0);
   return [graph equalWithPrimaryTensor:ids
@@ -43,8 +43,8 @@ MPSGraphTensor* EmbeddingGradStage1Graph(MPSGraph* graph,
                                   name:nil];
 }
 
-MPSGraphTensor* EmbeddingGradStage2Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* EmbeddingGradRowSumStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* equal = args->Stored(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* otherwise = [graph notWithTensor:equal name:nil];
@@ -53,17 +53,6 @@ MPSGraphTensor* EmbeddingGradStage2Graph(MPSGraph* graph,
                                        falsePredicateTensor:args->Constant(0)
                                                        name:nil];
   return mpsgen::RowSum(args, chosen);
-}
-
-MPSGraphTensor* EmbeddingGradStage3Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* row_sum = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:dout
-                     falsePredicateTensor:row_sum
-                                     name:nil];
 }
 
 }  // namespace
@@ -80,45 +69,41 @@ void EmbeddingGradKernel(const Context& dev_ctx,
       padding_idx >= mpsgen::Item(mpsgen::ShapeOf(weight), 0))
     mpsgen::Decline("embedding_grad", "its entry declines this call");
   if (dweight) {
-    const mpsgen::View ids_view = plan.Input(ids);
-    mpsgen::View result_view;
-    if (!(padding_idx == -1)) {
-      mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<EmbeddingGradStage1Graph>,
-                                      DataType::INT64,
-                                      {ids_view},
-                                      {padding_idx});
-      const mpsgen::View result = stage.Result(DataType::BOOL);
-      const mpsgen::View dout_view_2 = plan.Input(dout);
-      const mpsgen::Extents sizes =
-          mpsgen::WithOnes(mpsgen::ShapeOf(ids), mpsgen::Extents{-1});
-      const mpsgen::Extents sizes_2 =
-          mpsgen::TakenShape(mpsgen::ShapeOf(weight), sizes, 0);
-      const mpsgen::Extents sizes_3 = mpsgen::BroadcastShapes({sizes, sizes_2});
-      mpsgen::Stage& stage_2 = plan.Add(
-          mpsgen::ByGraph<EmbeddingGradStage2Graph>,
-          mpsgen::DataTypeOf<T>(),
-          {mpsgen::Unsqueeze(result, mpsgen::Extents{-1}), dout_view_2});
-      stage_2.Along(sizes_3, mpsgen::BroadcastAxes(sizes_3, sizes_2));
-      const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-      result_view = mpsgen::Reshape(&plan, result_2, sizes_2);
+    mpsgen::View d_rows;
+    if (padding_idx == -1) {
+      d_rows = plan.Input(dout);
     } else {
-      result_view = mpsgen::Absent();
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<EmbeddingGradEqualStageGraph>,
+                   DataType::INT64,
+                   {plan.Input(ids)},
+                   {padding_idx});
+      const mpsgen::View equal = stage.Result(DataType::BOOL);
+      const mpsgen::Extents with_ones =
+          mpsgen::WithOnes(mpsgen::ShapeOf(ids), mpsgen::Extents{-1});
+      const mpsgen::Extents rows_shape =
+          mpsgen::TakenShape(mpsgen::ShapeOf(weight), with_ones, 0);
+      const mpsgen::Extents common_shape =
+          mpsgen::BroadcastShapes({with_ones, rows_shape});
+      mpsgen::Stage& stage_2 =
+          plan.Add(mpsgen::ByGraph<EmbeddingGradRowSumStageGraph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {/*equal=*/mpsgen::Unsqueeze(equal, mpsgen::Extents{-1}),
+                    plan.Input(dout)});
+      stage_2.Along(common_shape,
+                    mpsgen::BroadcastAxes(common_shape, rows_shape));
+      const mpsgen::View row_sum = stage_2.RowResult(stage_2.number());
+      d_rows = mpsgen::Reshape(&plan, row_sum, rows_shape);
     }
-    mpsgen::Stage& stage_3 = plan.Add(
-        mpsgen::ByGraph<EmbeddingGradStage3Graph>,
-        mpsgen::DataTypeOf<T>(),
-        {padding_idx == -1 ? plan.Input(dout) : mpsgen::Absent(), result_view},
-        {padding_idx == -1});
-    const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    plan.Output(
-        dweight,
-        mpsgen::ScatterAdd(&plan,
-                           result_3,
-                           mpsgen::Unsqueeze(ids_view, mpsgen::Extents{-1}),
-                           mpsgen::ShapeOf(weight),
-                           0,
-                           false),
-        weight.dtype());
+    plan.Output(dweight,
+                mpsgen::ScatterAdd(
+                    &plan,
+                    d_rows,
+                    mpsgen::Unsqueeze(plan.Input(ids), mpsgen::Extents{-1}),
+                    mpsgen::ShapeOf(weight),
+                    0,
+                    false),
+                weight.dtype());
   }
   plan.Run();
 }

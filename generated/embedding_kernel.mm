@@ -35,7 +35,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* EmbeddingStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* EmbeddingEqualStageGraph(MPSGraph* graph,
+                                         mpsgen::GraphArgs* args) {
   MPSGraphTensor* ids = args->Number(0);
   MPSGraphTensor* padding_idx = args->Attribute(0);
   return [graph equalWithPrimaryTensor:ids
@@ -43,7 +44,8 @@ MPSGraphTensor* EmbeddingStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                   name:nil];
 }
 
-MPSGraphTensor* EmbeddingStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* EmbeddingWhereStageGraph(MPSGraph* graph,
+                                         mpsgen::GraphArgs* args) {
   MPSGraphTensor* equal = args->Stored(0);
   MPSGraphTensor* rows = args->Number(1);
   return [graph selectWithPredicateTensor:equal
@@ -64,30 +66,29 @@ void EmbeddingKernel(const Context& dev_ctx,
   if (padding_idx < -1 ||
       padding_idx >= mpsgen::Item(mpsgen::ShapeOf(weight), 0))
     mpsgen::Decline("embedding", "its entry declines this call");
-  const mpsgen::View ids_view = plan.Input(ids);
   const mpsgen::View rows =
       mpsgen::Take(&plan,
                    plan.Input(weight),
-                   mpsgen::Unsqueeze(ids_view, mpsgen::Extents{-1}),
+                   mpsgen::Unsqueeze(plan.Input(ids), mpsgen::Extents{-1}),
                    0,
                    false,
                    true);
-  mpsgen::View weight_view;
+  mpsgen::View out_view;
   if (padding_idx == -1) {
-    weight_view = rows;
+    out_view = rows;
   } else {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<EmbeddingStage1Graph>,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<EmbeddingEqualStageGraph>,
                                     DataType::INT64,
-                                    {ids_view},
+                                    {plan.Input(ids)},
                                     {padding_idx});
-    const mpsgen::View result = stage.Result(DataType::BOOL);
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<EmbeddingStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {mpsgen::Unsqueeze(result, mpsgen::Extents{-1}), rows});
-    weight_view = stage_2.Result(stage_2.number());
+    const mpsgen::View equal = stage.Result(DataType::BOOL);
+    mpsgen::Stage& stage_2 = plan.Add(
+        mpsgen::ByGraph<EmbeddingWhereStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {/*equal=*/mpsgen::Unsqueeze(equal, mpsgen::Extents{-1}), rows});
+    out_view = stage_2.Result(stage_2.number());
   }
-  plan.Output(out, weight_view, mpsgen::DataTypeOf<T>());
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

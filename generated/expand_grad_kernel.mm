@@ -34,8 +34,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ExpandGradStage1Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* ExpandGradRowSumStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   return mpsgen::RowSum(args, dout);
 }
@@ -50,16 +50,17 @@ void ExpandGradKernel(const Context& dev_ctx,
                       DenseTensor* dx) {
   mpsgen::LaunchPlan plan("expand_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::Extents sizes = mpsgen::BroadcastShapes(
+    const mpsgen::Extents common_shape = mpsgen::BroadcastShapes(
         {mpsgen::ShapeOf(x),
          mpsgen::ExpandedShape(mpsgen::ShapeOf(x), shape.GetData())});
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ExpandGradStage1Graph>,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ExpandGradRowSumStageGraph>,
                                     mpsgen::DataTypeOf<T>(),
                                     {plan.Input(dout)});
-    stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
-    const mpsgen::View result = stage.RowResult(stage.number());
+    stage.Along(common_shape,
+                mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(x)));
+    const mpsgen::View dx_view = stage.RowResult(stage.number());
     plan.Output(
-        dx, mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x)), x.dtype());
+        dx, mpsgen::Reshape(&plan, dx_view, mpsgen::ShapeOf(x)), x.dtype());
   }
   plan.Run();
 }

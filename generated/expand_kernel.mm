@@ -33,10 +33,10 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ExpandStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* ExpandOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* blank_0 = args->Stored(1);
-  return args->BroadcastLike(x, blank_0);
+  MPSGraphTensor* shape_0 = args->Stored(1);
+  return args->BroadcastLike(x, shape_0);
 }
 
 }  // namespace
@@ -47,14 +47,13 @@ void ExpandKernel(const Context& dev_ctx,
                   const IntArray& shape,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("expand", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ExpandStage1Graph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {x_view,
-                                   mpsgen::ShapeOnly(mpsgen::ExpandedShape(
-                                       mpsgen::ShapeOf(x), shape.GetData()))});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<ExpandOutStageGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {plan.Input(x),
+                /*shape_0=*/mpsgen::ShapeOnly(mpsgen::ExpandedShape(
+                    mpsgen::ShapeOf(x), shape.GetData()))});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -40,7 +40,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* FCStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* FCAddStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = args->Number(0);
   MPSGraphTensor* bias = args->Number(1);
   return [graph additionWithPrimaryTensor:product
@@ -48,7 +48,7 @@ MPSGraphTensor* FCStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-MPSGraphTensor* FCStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* FCOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* linear = args->Number(0);
   MPSGraphTensor* is_relu = args->Flag(0);
   MPSGraphTensor* zero = args->Constant(0);
@@ -80,60 +80,57 @@ void FCKernel(const Context& dev_ctx,
   mpsgen::CheckChoice("activation_type", activation_type, {"", "relu"});
   if (mpsgen::Length(mpsgen::ShapeOf(w)) != 2)
     mpsgen::Decline("fc", "its entry declines this call");
-  const mpsgen::View input_view = plan.Input(input);
   const mpsgen::Extents sizes = mpsgen::Joined(
       mpsgen::Between(mpsgen::ShapeOf(input), 0, in_num_col_dims),
       mpsgen::Extents{mpsgen::Product(
           mpsgen::From(mpsgen::ShapeOf(input), in_num_col_dims))});
   const bool x_is_vector =
       mpsgen::Length(mpsgen::ReshapedShape(mpsgen::ShapeOf(input), sizes)) == 1;
-  const mpsgen::View rows = mpsgen::Reshape(&plan, input_view, sizes);
-  const mpsgen::Extents sizes_2 =
+  const mpsgen::View rows = mpsgen::Reshape(&plan, plan.Input(input), sizes);
+  const mpsgen::View left =
+      x_is_vector ? mpsgen::Unsqueeze(rows, mpsgen::Extents{0}) : rows;
+  const mpsgen::Extents weights_shape =
       padding_weights ? mpsgen::StridedShape(mpsgen::ShapeOf(w),
                                              mpsgen::Extents{0, 1},
                                              mpsgen::Extents{0, 0},
                                              mpsgen::Extents{-4, -4},
                                              mpsgen::Extents{})
                       : mpsgen::ShapeOf(w);
-  const bool y_is_vector = mpsgen::Length(sizes_2) == 1;
-  mpsgen::View weights;
-  if (padding_weights) {
-    const mpsgen::View w_view = plan.Input(w);
-    weights = mpsgen::StridedSlice(w_view,
-                                   mpsgen::Extents{0, 1},
-                                   mpsgen::Extents{0, 0},
-                                   mpsgen::Extents{-4, -4},
-                                   mpsgen::Extents{});
-  } else {
-    weights = plan.Input(w);
-  }
-  const mpsgen::View product = mpsgen::Matmul(
-      &plan,
-      x_is_vector ? mpsgen::Unsqueeze(rows, mpsgen::Extents{0}) : rows,
-      y_is_vector ? mpsgen::Unsqueeze(weights, mpsgen::Extents{1}) : weights);
+  const bool y_is_vector = mpsgen::Length(weights_shape) == 1;
+  const mpsgen::View weights =
+      padding_weights ? mpsgen::StridedSlice(plan.Input(w),
+                                             mpsgen::Extents{0, 1},
+                                             mpsgen::Extents{0, 0},
+                                             mpsgen::Extents{-4, -4},
+                                             mpsgen::Extents{})
+                      : plan.Input(w);
+  const mpsgen::View right =
+      y_is_vector ? mpsgen::Unsqueeze(weights, mpsgen::Extents{1}) : weights;
+  const mpsgen::View product = mpsgen::Matmul(&plan, left, right);
   const mpsgen::View product_2 = mpsgen::Drop(
       product,
       mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
                      y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
       false);
   mpsgen::View linear;
-  if (static_cast<bool>(bias)) {
-    const mpsgen::View bias_view = plan.Input(mpsgen::Given(bias, "bias"));
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<FCStage1Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {product_2,
-                  mpsgen::Reshape(&plan, bias_view, mpsgen::From(sizes_2, 1))});
+  if (bias) {
+    mpsgen::Stage& stage = plan.Add(
+        mpsgen::ByGraph<FCAddStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {/*product=*/product_2,
+         /*bias=*/mpsgen::Reshape(&plan,
+                                  plan.Input(mpsgen::Given(bias, "bias")),
+                                  mpsgen::From(weights_shape, 1))});
     linear = stage.Result(stage.number());
   } else {
     linear = product_2;
   }
-  mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<FCStage2Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {linear},
-                                    {activation_type == std::string("relu")});
-  const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-  plan.Output(out, result_2, mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<FCOutStageGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {linear},
+               {/*is_relu=*/activation_type == std::string("relu")});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -44,7 +44,6 @@ void FlattenKernel(const Context& dev_ctx,
   // In place, Paddle has already given the tensor its new shape.
   if (out == &x) return;
   mpsgen::LaunchPlan plan("flatten", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !mpsgen::ShapeOf(x).empty() ? mpsgen::ShapeOf(x) : mpsgen::Extents{1};
   const int64_t end = mpsgen::Length(mpsgen::Between(sizes, 0, stop_axis)) + 1;
@@ -52,7 +51,7 @@ void FlattenKernel(const Context& dev_ctx,
       out,
       mpsgen::Reshape(
           &plan,
-          x_view,
+          plan.Input(x),
           mpsgen::Joined(
               mpsgen::Joined(mpsgen::Between(sizes, 0, start_axis),
                              mpsgen::Extents{mpsgen::Product(

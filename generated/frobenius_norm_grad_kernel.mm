@@ -33,8 +33,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* FrobeniusNormGradStage1Graph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
+MPSGraphTensor* FrobeniusNormGradRowSumStageGraph(MPSGraph* graph,
+                                                  mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:x
@@ -42,8 +42,8 @@ MPSGraphTensor* FrobeniusNormGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* FrobeniusNormGradStage2Graph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
+MPSGraphTensor* FrobeniusNormGradMultiplyStageGraph(MPSGraph* graph,
+                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* row_sum = args->Number(1);
   MPSGraphTensor* sqrt_row_sum = [graph squareRootWithTensor:row_sum name:nil];
@@ -56,8 +56,8 @@ MPSGraphTensor* FrobeniusNormGradStage2Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-MPSGraphTensor* FrobeniusNormGradStage3Graph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
+MPSGraphTensor* FrobeniusNormGradDxStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* multiply = args->Number(1);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:multiply
@@ -81,32 +81,31 @@ void FrobeniusNormGradKernel(const Context& dev_ctx,
                              DenseTensor* dx) {
   mpsgen::LaunchPlan plan("frobenius_norm_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::Extents sizes_3 =
+    const mpsgen::Extents range =
         reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                    : (!axis.GetData().empty()
                           ? axis.GetData()
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<FrobeniusNormGradStage1Graph>,
+        plan.Add(mpsgen::ByGraph<FrobeniusNormGradRowSumStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {x_view});
-    stage.Along(mpsgen::ShapeOf(x), sizes_3);
-    const mpsgen::View result = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<FrobeniusNormGradStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(dout), mpsgen::Drop(result, sizes_3, keep_dim)});
-    const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-    mpsgen::Stage& stage_3 = plan.Add(
-        mpsgen::ByGraph<FrobeniusNormGradStage3Graph>,
+                 {plan.Input(x)});
+    stage.Along(mpsgen::ShapeOf(x), range);
+    const mpsgen::View row_sum = stage.RowResult(stage.number());
+    mpsgen::Stage& stage_2 = plan.Add(
+        mpsgen::ByGraph<FrobeniusNormGradMultiplyStageGraph>,
         mpsgen::DataTypeOf<T>(),
-        {x_view,
-         mpsgen::Reshape(&plan,
-                         result_2,
-                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes_3))});
-    const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    plan.Output(dx, result_3, x.dtype());
+        {plan.Input(dout), /*row_sum=*/mpsgen::Drop(row_sum, range, keep_dim)});
+    const mpsgen::View multiply = stage_2.Result(stage_2.number());
+    mpsgen::Stage& stage_3 =
+        plan.Add(mpsgen::ByGraph<FrobeniusNormGradDxStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x),
+                  /*multiply=*/mpsgen::Reshape(
+                      &plan,
+                      multiply,
+                      mpsgen::ReducedShape(mpsgen::ShapeOf(x), range))});
+    plan.Output(dx, stage_3.Result(stage_3.number()), x.dtype());
   }
   plan.Run();
 }

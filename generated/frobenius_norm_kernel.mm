@@ -35,8 +35,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* FrobeniusNormStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* FrobeniusNormRowSumStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:x
@@ -44,8 +44,8 @@ MPSGraphTensor* FrobeniusNormStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* FrobeniusNormStage2Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* FrobeniusNormOutStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   return [graph squareRootWithTensor:row_sum name:nil];
 }
@@ -60,22 +60,22 @@ void FrobeniusNormKernel(const Context& dev_ctx,
                          bool reduce_all,
                          DenseTensor* out) {
   mpsgen::LaunchPlan plan("frobenius_norm", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  const mpsgen::Extents sizes_3 =
+  const mpsgen::Extents range =
       reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                  : (!axis.GetData().empty()
                         ? axis.GetData()
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FrobeniusNormStage1Graph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {x_view});
-  stage.Along(mpsgen::ShapeOf(x), sizes_3);
-  const mpsgen::View result = stage.RowResult(stage.number());
-  mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<FrobeniusNormStage2Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {mpsgen::Drop(result, sizes_3, keep_dim)});
-  const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-  plan.Output(out, result_2, mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<FrobeniusNormRowSumStageGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {plan.Input(x)});
+  stage.Along(mpsgen::ShapeOf(x), range);
+  const mpsgen::View row_sum = stage.RowResult(stage.number());
+  mpsgen::Stage& stage_2 =
+      plan.Add(mpsgen::ByGraph<FrobeniusNormOutStageGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {/*row_sum=*/mpsgen::Drop(row_sum, range, keep_dim)});
+  plan.Output(out, stage_2.Result(stage_2.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

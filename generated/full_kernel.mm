@@ -30,10 +30,10 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* FullStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* blank_0 = args->Stored(0);
+MPSGraphTensor* FullOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* shape_0 = args->Stored(0);
   MPSGraphTensor* value = args->Attribute(0);
-  return args->BroadcastLike(value, blank_0);
+  return args->BroadcastLike(value, shape_0);
 }
 
 }  // namespace
@@ -45,12 +45,12 @@ void FullKernel(const Context& dev_ctx,
                 DataType dtype,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("full", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FullStage1Graph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {mpsgen::ShapeOnly(shape.GetData())},
-                                  {value});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, dtype);
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<FullOutStageGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {/*shape_0=*/mpsgen::ShapeOnly(shape.GetData())},
+               {value});
+  plan.Output(out, stage.Result(stage.number()), dtype);
   plan.Run();
 }
 

@@ -32,10 +32,11 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* FullLikeStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* blank_0 = args->Stored(0);
+MPSGraphTensor* FullLikeOutStageGraph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
+  MPSGraphTensor* shape_0 = args->Stored(0);
   MPSGraphTensor* value = args->Attribute(0);
-  return args->BroadcastLike(value, blank_0);
+  return args->BroadcastLike(value, shape_0);
 }
 
 }  // namespace
@@ -47,12 +48,12 @@ void FullLikeKernel(const Context& dev_ctx,
                     DataType dtype,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("full_like", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FullLikeStage1Graph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
-                                  {value});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, dtype);
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<FullLikeOutStageGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {/*shape_0=*/mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
+               {value});
+  plan.Output(out, stage.Result(stage.number()), dtype);
   plan.Run();
 }
 

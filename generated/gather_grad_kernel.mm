@@ -41,21 +41,19 @@ void GatherGradKernel(const Context& dev_ctx,
                       DenseTensor* dx) {
   mpsgen::LaunchPlan plan("gather_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::View index_view_3;
-    if (mpsgen::Length(mpsgen::ShapeOf(index)) == 2) {
-      const mpsgen::View index_view = plan.Input(index);
-      index_view_3 = mpsgen::Drop(index_view, mpsgen::Extents{1}, false);
-    } else {
-      index_view_3 = plan.Input(index);
-    }
     plan.Output(
         dx,
-        mpsgen::ScatterAdd(&plan,
-                           plan.Input(dout),
-                           mpsgen::Unsqueeze(index_view_3, mpsgen::Extents{-1}),
-                           mpsgen::ShapeOf(x),
-                           axis.to<int64_t>(),
-                           true),
+        mpsgen::ScatterAdd(
+            &plan,
+            plan.Input(dout),
+            mpsgen::Unsqueeze(
+                mpsgen::Length(mpsgen::ShapeOf(index)) == 2
+                    ? mpsgen::Drop(plan.Input(index), mpsgen::Extents{1}, false)
+                    : plan.Input(index),
+                mpsgen::Extents{-1}),
+            mpsgen::ShapeOf(x),
+            axis.to<int64_t>(),
+            true),
         x.dtype());
   }
   plan.Run();

@@ -40,21 +40,20 @@ void GatherKernel(const Context& dev_ctx,
                   const Scalar& axis,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("gather", dev_ctx, mpsgen::kGraphs);
-  mpsgen::View index_view_3;
-  if (mpsgen::Length(mpsgen::ShapeOf(index)) == 2) {
-    const mpsgen::View index_view = plan.Input(index);
-    index_view_3 = mpsgen::Drop(index_view, mpsgen::Extents{1}, false);
-  } else {
-    index_view_3 = plan.Input(index);
-  }
-  plan.Output(out,
-              mpsgen::Take(&plan,
-                           plan.Input(x),
-                           mpsgen::Unsqueeze(index_view_3, mpsgen::Extents{-1}),
-                           axis.to<int64_t>(),
-                           true,
-                           false),
-              mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      mpsgen::Take(
+          &plan,
+          plan.Input(x),
+          mpsgen::Unsqueeze(
+              mpsgen::Length(mpsgen::ShapeOf(index)) == 2
+                  ? mpsgen::Drop(plan.Input(index), mpsgen::Extents{1}, false)
+                  : plan.Input(index),
+              mpsgen::Extents{-1}),
+          axis.to<int64_t>(),
+          true,
+          false),
+      mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

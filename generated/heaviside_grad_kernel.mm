@@ -61,18 +61,16 @@ void HeavisideGradKernel(const Context& dev_ctx,
                          DenseTensor* dy) {
   mpsgen::LaunchPlan plan("heaviside_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HeavisideGradDyGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), dout_view});
+                                    {plan.Input(x), plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<HeavisideGradDxGraph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HeavisideGradDxGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -35,8 +35,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* HuberLossGradStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* HuberLossGradDinputStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* residual = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* delta = args->Attribute(0);
@@ -119,8 +119,8 @@ MPSGraphTensor* HuberLossGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen_5);
 }
 
-MPSGraphTensor* HuberLossGradStage2Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* HuberLossGradDlabelStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* residual = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* delta = args->Attribute(0);
@@ -213,33 +213,31 @@ void HuberLossGradKernel(const Context& dev_ctx,
                          DenseTensor* dlabel) {
   mpsgen::LaunchPlan plan("huber_loss_grad", dev_ctx, mpsgen::kGraphs);
   if (dinput) {
-    const mpsgen::View residual_view = plan.Input(residual);
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HuberLossGradStage1Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {residual_view, dout_view},
-                                    {delta});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<HuberLossGradDinputStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(residual), plan.Input(dout)},
+                 {delta});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dinput)));
-    const mpsgen::View result = stage.RowResult(stage.number());
+    const mpsgen::View dinput_view = stage.RowResult(stage.number());
     plan.Output(dinput,
-                mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(*dinput)),
+                mpsgen::Reshape(&plan, dinput_view, mpsgen::ShapeOf(*dinput)),
                 mpsgen::DataTypeOf<T>());
   }
   if (dlabel) {
-    const mpsgen::View residual_view_2 = plan.Input(residual);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<HuberLossGradStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {residual_view_2, dout_view_2},
-                                      {delta});
-    stage_2.Along(
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<HuberLossGradDlabelStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(residual), plan.Input(dout)},
+                 {delta});
+    stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dlabel)));
-    const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
+    const mpsgen::View dlabel_view = stage.RowResult(stage.number());
     plan.Output(dlabel,
-                mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(*dlabel)),
+                mpsgen::Reshape(&plan, dlabel_view, mpsgen::ShapeOf(*dlabel)),
                 mpsgen::DataTypeOf<T>());
   }
   plan.Run();

@@ -33,7 +33,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* HuberLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* HuberLossOutStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* input = args->Number(1);
   MPSGraphTensor* delta = args->Attribute(0);
@@ -86,7 +87,7 @@ void HuberLossKernel(const Context& dev_ctx,
                      DenseTensor* out,
                      DenseTensor* residual) {
   mpsgen::LaunchPlan plan("huber_loss", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HuberLossStage1Graph>,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HuberLossOutStageGraph>,
                                   mpsgen::DataTypeOf<T>(),
                                   {plan.Input(label), plan.Input(input)},
                                   {delta});

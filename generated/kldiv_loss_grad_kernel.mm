@@ -33,8 +33,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* KLDivLossGradStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* KLDivLossGradDivideStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* divisor = args->Attribute(0);
   return [graph divisionWithPrimaryTensor:dout
@@ -42,12 +42,31 @@ MPSGraphTensor* KLDivLossGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* KLDivLossGradRowSumStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* divide = args->Number(2);
-  MPSGraphTensor* blank_0 = args->Stored(3);
+  MPSGraphTensor* shape_0 = args->Stored(3);
+  MPSGraphTensor* is_none = args->Flag(0);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_none
+                                        truePredicateTensor:dout
+                                       falsePredicateTensor:divide
+                                                       name:nil];
+  MPSGraphTensor* exp_label = [graph exponentWithTensor:label name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen
+                                                   secondaryTensor:exp_label
+                                                              name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:product name:nil];
+  return mpsgen::RowSum(args, args->BroadcastLike(negated, shape_0));
+}
+
+MPSGraphTensor* KLDivLossGradRowSumStage2Graph(MPSGraph* graph,
+                                               mpsgen::GraphArgs* args) {
+  MPSGraphTensor* label = args->Number(0);
+  MPSGraphTensor* dout = args->Number(1);
+  MPSGraphTensor* divide = args->Number(2);
+  MPSGraphTensor* shape_0 = args->Stored(3);
   MPSGraphTensor* is_none = args->Flag(0);
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* label_at_most_zero =
@@ -67,37 +86,7 @@ MPSGraphTensor* KLDivLossGradStage2Graph(MPSGraph* graph,
                                           truePredicateTensor:negated
                                          falsePredicateTensor:zero
                                                          name:nil];
-  return mpsgen::RowSum(args, args->BroadcastLike(chosen_2, blank_0));
-}
-
-MPSGraphTensor* KLDivLossGradStage3Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
-  MPSGraphTensor* label = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* divide = args->Number(2);
-  MPSGraphTensor* blank_0 = args->Stored(3);
-  MPSGraphTensor* is_none = args->Flag(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_none
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:divide
-                                                       name:nil];
-  MPSGraphTensor* exp_label = [graph exponentWithTensor:label name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen
-                                                   secondaryTensor:exp_label
-                                                              name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:product name:nil];
-  return mpsgen::RowSum(args, args->BroadcastLike(negated, blank_0));
-}
-
-MPSGraphTensor* KLDivLossGradStage4Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* row_sum_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:row_sum
-                     falsePredicateTensor:row_sum_2
-                                     name:nil];
+  return mpsgen::RowSum(args, args->BroadcastLike(chosen_2, shape_0));
 }
 
 }  // namespace
@@ -114,102 +103,56 @@ void KLDivLossGradKernel(const Context& dev_ctx,
   mpsgen::CheckChoice(
       "reduction", reduction, {"none", "mean", "sum", "batchmean"});
   if (dx) {
-    mpsgen::View result_view_2;
-    if (!log_target) {
-      const mpsgen::View label_view = plan.Input(label);
-      const bool flag = reduction == std::string("none");
-      const mpsgen::View dout_view_2 =
-          flag ? plan.Input(dout) : mpsgen::Absent();
-      const mpsgen::Extents sizes =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(label), mpsgen::ShapeOf(x)});
-      mpsgen::View result_view;
-      if (!flag) {
-        const mpsgen::View dout_view_3 = plan.Input(dout);
-        const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-        const int64_t divisor =
-            (reduction == std::string("mean"))
-                ? mpsgen::Product(mpsgen::ShapeOf(x))
-                : ((reduction == std::string("batchmean")) && count > 0
-                       ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
-                       : 1);
-        mpsgen::Stage& stage =
-            plan.Add(mpsgen::ByGraph<KLDivLossGradStage1Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {dout_view_3},
-                     {divisor});
-        const mpsgen::View result = stage.Result(stage.number());
-        result_view = mpsgen::Reshape(
-            &plan, result, mpsgen::ReducedShape(sizes, mpsgen::Range(count)));
-      } else {
-        result_view = mpsgen::Absent();
-      }
-      const mpsgen::View view =
-          !flag ? mpsgen::ShapeOnly(sizes) : mpsgen::Absent();
-      const mpsgen::Extents sizes_2 =
-          mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x));
-      mpsgen::Stage& stage_2 =
-          plan.Add(mpsgen::ByGraph<KLDivLossGradStage2Graph>,
+    const bool is_none = reduction == std::string("none");
+    const mpsgen::View dout_view =
+        is_none ? plan.Input(dout) : mpsgen::Absent();
+    const mpsgen::Extents plain_shape =
+        mpsgen::BroadcastShapes({mpsgen::ShapeOf(label), mpsgen::ShapeOf(x)});
+    mpsgen::View divide = mpsgen::Absent();
+    if (!is_none) {
+      const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
+      const int64_t divisor =
+          (reduction == std::string("mean"))
+              ? mpsgen::Product(mpsgen::ShapeOf(x))
+              : ((reduction == std::string("batchmean")) && len > 0
+                     ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
+                     : 1);
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<KLDivLossGradDivideStageGraph>,
                    mpsgen::DataTypeOf<T>(),
-                   {label_view, dout_view_2, result_view, view},
-                   {flag});
-      stage_2.Along(sizes, sizes_2);
-      const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-      result_view_2 = mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x));
-    } else {
-      result_view_2 = mpsgen::Absent();
+                   {plan.Input(dout)},
+                   {divisor});
+      const mpsgen::View divide_2 = stage.Result(stage.number());
+      divide = mpsgen::Reshape(
+          &plan,
+          divide_2,
+          mpsgen::ReducedShape(plain_shape, mpsgen::Range(len)));
     }
-    mpsgen::View result_view_4;
-    if (!(!log_target)) {
-      const mpsgen::View label_view_2 = plan.Input(label);
-      const bool flag_2 = reduction == std::string("none");
-      const mpsgen::View dout_view_5 =
-          flag_2 ? plan.Input(dout) : mpsgen::Absent();
-      const mpsgen::Extents sizes_3 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(label), mpsgen::ShapeOf(x)});
-      mpsgen::View result_view_3;
-      if (!flag_2) {
-        const mpsgen::View dout_view_6 = plan.Input(dout);
-        const int64_t count_2 = mpsgen::Length(mpsgen::ShapeOf(x));
-        const int64_t divisor_2 =
-            (reduction == std::string("mean"))
-                ? mpsgen::Product(mpsgen::ShapeOf(x))
-                : ((reduction == std::string("batchmean")) && count_2 > 0
-                       ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
-                       : 1);
-        mpsgen::Stage& stage_3 =
-            plan.Add(mpsgen::ByGraph<KLDivLossGradStage1Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {dout_view_6},
-                     {divisor_2});
-        const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-        result_view_3 = mpsgen::Reshape(
-            &plan,
-            result_3,
-            mpsgen::ReducedShape(sizes_3, mpsgen::Range(count_2)));
-      } else {
-        result_view_3 = mpsgen::Absent();
-      }
-      const mpsgen::View view_2 =
-          !flag_2 ? mpsgen::ShapeOnly(sizes_3) : mpsgen::Absent();
-      const mpsgen::Extents sizes_4 =
-          mpsgen::BroadcastAxes(sizes_3, mpsgen::ShapeOf(x));
-      mpsgen::Stage& stage_4 =
-          plan.Add(mpsgen::ByGraph<KLDivLossGradStage3Graph>,
+    const mpsgen::View count =
+        !is_none ? mpsgen::ShapeOnly(plain_shape) : mpsgen::Absent();
+    const mpsgen::Extents broadcast_axes =
+        mpsgen::BroadcastAxes(plain_shape, mpsgen::ShapeOf(x));
+    mpsgen::View dx_view;
+    if (log_target) {
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<KLDivLossGradRowSumStageGraph>,
                    mpsgen::DataTypeOf<T>(),
-                   {label_view_2, dout_view_5, result_view_3, view_2},
-                   {flag_2});
-      stage_4.Along(sizes_3, sizes_4);
-      const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-      result_view_4 = mpsgen::Reshape(&plan, result_4, mpsgen::ShapeOf(x));
+                   {plan.Input(label), dout_view, divide, /*shape_0=*/count},
+                   {is_none});
+      stage.Along(plain_shape, broadcast_axes);
+      const mpsgen::View row_sum = stage.RowResult(stage.number());
+      dx_view = mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(x));
     } else {
-      result_view_4 = mpsgen::Absent();
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<KLDivLossGradRowSumStage2Graph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {plan.Input(label), dout_view, divide, /*shape_0=*/count},
+                   {is_none});
+      stage.Along(plain_shape, broadcast_axes);
+      const mpsgen::View row_sum = stage.RowResult(stage.number());
+      dx_view = mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(x));
     }
-    mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<KLDivLossGradStage4Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view_2, result_view_4},
-                                      {!log_target});
-    const mpsgen::View result_5 = stage_5.Result(stage_5.number());
-    plan.Output(dx, result_5, x.dtype());
+    plan.Output(dx, dx_view, x.dtype());
   }
   plan.Run();
 }

@@ -39,7 +39,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* KLDivLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* KLDivLossLossStageGraph(MPSGraph* graph,
+                                        mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* x = args->Number(1);
   MPSGraphTensor* log_target = args->Flag(0);
@@ -73,7 +74,8 @@ MPSGraphTensor* KLDivLossStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-MPSGraphTensor* KLDivLossStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* KLDivLossRowSumStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* x = args->Number(1);
   MPSGraphTensor* log_target = args->Flag(0);
@@ -108,7 +110,8 @@ MPSGraphTensor* KLDivLossStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, loss);
 }
 
-MPSGraphTensor* KLDivLossStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* KLDivLossDivideStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* divisor = args->Attribute(0);
   return [graph divisionWithPrimaryTensor:row_sum
@@ -128,41 +131,37 @@ void KLDivLossKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("kldiv_loss", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "reduction", reduction, {"none", "mean", "sum", "batchmean"});
-  mpsgen::View result_view;
+  mpsgen::View out_view;
   if (reduction == std::string("none")) {
-    const mpsgen::View label_view = plan.Input(label);
-    const mpsgen::View x_view = plan.Input(x);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<KLDivLossStage1Graph>,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<KLDivLossLossStageGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {label_view, x_view},
+                                    {plan.Input(label), plan.Input(x)},
                                     {log_target});
-    result_view = stage.Result(stage.number());
+    out_view = stage.Result(stage.number());
   } else {
-    const mpsgen::View label_view_2 = plan.Input(label);
-    const mpsgen::View x_view_2 = plan.Input(x);
-    const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<KLDivLossStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {label_view_2, x_view_2},
-                                      {log_target});
-    stage_2.Along(
+    const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<KLDivLossRowSumStageGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(label), plan.Input(x)},
+                                    {log_target});
+    stage.Along(
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(label), mpsgen::ShapeOf(x)}),
-        mpsgen::Range(count));
-    const mpsgen::View result = stage_2.RowResult(stage_2.number());
+        mpsgen::Range(len));
+    const mpsgen::View row_sum = stage.RowResult(stage.number());
     const int64_t divisor =
         (reduction == std::string("mean"))
             ? mpsgen::Product(mpsgen::ShapeOf(x))
-            : ((reduction == std::string("batchmean")) && count > 0
+            : ((reduction == std::string("batchmean")) && len > 0
                    ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                    : 1);
-    mpsgen::Stage& stage_3 =
-        plan.Add(mpsgen::ByGraph<KLDivLossStage3Graph>,
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<KLDivLossDivideStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {mpsgen::Drop(result, mpsgen::Range(count), false)},
+                 {/*row_sum=*/mpsgen::Drop(row_sum, mpsgen::Range(len), false)},
                  {divisor});
-    result_view = stage_3.Result(stage_3.number());
+    out_view = stage_2.Result(stage_2.number());
   }
-  plan.Output(out, result_view, mpsgen::DataTypeOf<T>());
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -33,8 +33,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* LabelSmoothGradStage1Graph(MPSGraph* graph,
-                                           mpsgen::GraphArgs* args) {
+MPSGraphTensor* LabelSmoothGradDlabelStageGraph(MPSGraph* graph,
+                                                mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* epsilon = args->Attribute(0);
   MPSGraphTensor* difference =
@@ -56,17 +56,17 @@ void LabelSmoothGradKernel(const Context& dev_ctx,
                            DenseTensor* dlabel) {
   mpsgen::LaunchPlan plan("label_smooth_grad", dev_ctx, mpsgen::kGraphs);
   if (dlabel) {
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LabelSmoothGradStage1Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {dout_view},
-                                    {epsilon});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<LabelSmoothGradDlabelStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(dout)},
+                 {epsilon});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dlabel)));
-    const mpsgen::View result = stage.RowResult(stage.number());
+    const mpsgen::View dlabel_view = stage.RowResult(stage.number());
     plan.Output(dlabel,
-                mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(*dlabel)),
+                mpsgen::Reshape(&plan, dlabel_view, mpsgen::ShapeOf(*dlabel)),
                 mpsgen::DataTypeOf<T>());
   }
   plan.Run();

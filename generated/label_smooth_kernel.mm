@@ -34,8 +34,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* LabelSmoothStage1Graph(MPSGraph* graph,
-                                       mpsgen::GraphArgs* args) {
+MPSGraphTensor* LabelSmoothMultiplyStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* prior_dist = args->Number(0);
   MPSGraphTensor* epsilon = args->Attribute(0);
   return [graph multiplicationWithPrimaryTensor:epsilon
@@ -43,19 +43,19 @@ MPSGraphTensor* LabelSmoothStage1Graph(MPSGraph* graph,
                                            name:nil];
 }
 
-MPSGraphTensor* LabelSmoothStage2Graph(MPSGraph* graph,
-                                       mpsgen::GraphArgs* args) {
-  MPSGraphTensor* blank_0 = args->Stored(0);
+MPSGraphTensor* LabelSmoothStageGraph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
+  MPSGraphTensor* shape_0 = args->Stored(0);
   MPSGraphTensor* epsilon = args->Attribute(0);
   MPSGraphTensor* count = args->Attribute(1);
   return args->BroadcastLike([graph divisionWithPrimaryTensor:epsilon
                                               secondaryTensor:count
                                                          name:nil],
-                             blank_0);
+                             shape_0);
 }
 
-MPSGraphTensor* LabelSmoothStage3Graph(MPSGraph* graph,
-                                       mpsgen::GraphArgs* args) {
+MPSGraphTensor* LabelSmoothOutStageGraph(MPSGraph* graph,
+                                         mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* share = args->Number(1);
   MPSGraphTensor* epsilon = args->Attribute(0);
@@ -80,36 +80,34 @@ void LabelSmoothKernel(const Context& dev_ctx,
                        float epsilon,
                        DenseTensor* out) {
   mpsgen::LaunchPlan plan("label_smooth", dev_ctx, mpsgen::kGraphs);
-  if (static_cast<bool>(prior_dist) &&
-      mpsgen::Product(
-          mpsgen::ShapeOf(mpsgen::Given(prior_dist, "prior_dist"))) !=
-          mpsgen::Item(mpsgen::ShapeOf(label), -1))
+  if (prior_dist && mpsgen::Product(mpsgen::ShapeOf(
+                        mpsgen::Given(prior_dist, "prior_dist"))) !=
+                        mpsgen::Item(mpsgen::ShapeOf(label), -1))
     mpsgen::Decline("label_smooth", "its entry declines this call");
-  const mpsgen::View label_view = plan.Input(label);
   mpsgen::View share;
-  if (static_cast<bool>(prior_dist)) {
-    const mpsgen::View prior_dist_view =
-        plan.Input(mpsgen::Given(prior_dist, "prior_dist"));
+  if (prior_dist) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LabelSmoothStage1Graph>,
+        plan.Add(mpsgen::ByGraph<LabelSmoothMultiplyStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {mpsgen::Reshape(&plan, prior_dist_view, mpsgen::Extents{-1})},
+                 {/*prior_dist=*/mpsgen::Reshape(
+                     &plan,
+                     plan.Input(mpsgen::Given(prior_dist, "prior_dist")),
+                     mpsgen::Extents{-1})},
                  {epsilon});
     share = stage.Result(stage.number());
   } else {
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<LabelSmoothStage2Graph>,
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<LabelSmoothStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {mpsgen::Absent()},
-                 {epsilon, mpsgen::Item(mpsgen::ShapeOf(label), -1)});
-    share = stage_2.Result(stage_2.number());
+                 {/*shape_0=*/mpsgen::Absent()},
+                 {epsilon, /*count=*/mpsgen::Item(mpsgen::ShapeOf(label), -1)});
+    share = stage.Result(stage.number());
   }
-  mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<LabelSmoothStage3Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {label_view, share},
-                                    {epsilon});
-  const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-  plan.Output(out, result_3, mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LabelSmoothOutStageGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(label), share},
+                                  {epsilon});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -37,12 +37,12 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* LayerNormGradDxStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* flag = args->Flag(0);
+  MPSGraphTensor* has_scale = args->Flag(0);
   MPSGraphTensor* count_along = args->Attribute(1);
   MPSGraphTensor* epsilon = args->Attribute(2);
   MPSGraphTensor* row_sum = mpsgen::RowSum(
@@ -72,9 +72,9 @@ MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
   MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
                                                      secondaryTensor:scale
                                                                 name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:product_2
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:has_scale
+                                        truePredicateTensor:product_2
+                                       falsePredicateTensor:dout
                                                        name:nil];
   MPSGraphTensor* product_3 =
       [graph multiplicationWithPrimaryTensor:chosen
@@ -121,14 +121,14 @@ MPSGraphTensor* LayerNormGradStage1Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* LayerNormGradStage2Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* LayerNormGradRowSumStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowSum(args, x);
 }
 
-MPSGraphTensor* LayerNormGradStage3Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* LayerNormGradSumForNormalStageGraph(MPSGraph* graph,
+                                                    mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, x);
@@ -144,21 +144,21 @@ MPSGraphTensor* LayerNormGradStage3Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* LayerNormGradStage4Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* LayerNormGradDscaleStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* row_sum = args->Number(2);
-  MPSGraphTensor* row_sum_2 = args->Number(3);
+  MPSGraphTensor* sum_for_centred = args->Number(2);
+  MPSGraphTensor* sum_for_normal = args->Number(3);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* epsilon = args->Attribute(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centred
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:quotient
                                                            name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_normal
                                                 secondaryTensor:count_along
                                                            name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient_2
@@ -178,12 +178,6 @@ MPSGraphTensor* LayerNormGradStage4Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* LayerNormGradStage5Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  return mpsgen::RowSum(args, dout);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -200,78 +194,68 @@ void LayerNormGradKernel(const Context& dev_ctx,
                          DenseTensor* dscale,
                          DenseTensor* dbias) {
   mpsgen::LaunchPlan plan("layer_norm_grad", dev_ctx, mpsgen::kGraphs);
+  mpsgen::Extents row{};
+  if ((dbias || dscale) || scale) {
+    row = mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
+  }
+  const mpsgen::Extents inner = mpsgen::From(
+      mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
+  const int64_t count_along = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner);
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::View scale_view_2;
-    if (!(!static_cast<bool>(scale))) {
-      const mpsgen::View scale_view = plan.Input(mpsgen::Given(scale, "scale"));
-      const mpsgen::Extents row =
-          mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-      scale_view_2 = mpsgen::Reshape(&plan, scale_view, row);
-    } else {
-      scale_view_2 = mpsgen::Absent();
-    }
-    const mpsgen::Extents inner = mpsgen::From(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
-    const int64_t count = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner);
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LayerNormGradStage1Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {x_view, dout_view, scale_view_2},
-                 {!static_cast<bool>(scale), count, epsilon});
+    mpsgen::Stage& stage = plan.Add(
+        mpsgen::ByGraph<LayerNormGradDxStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {plan.Input(x),
+         plan.Input(dout),
+         /*scale=*/
+             scale ? mpsgen::Reshape(
+                         &plan, plan.Input(mpsgen::Given(scale, "scale")), row)
+                   : mpsgen::Absent()},
+        {/*has_scale=*/static_cast<bool>(scale), count_along, epsilon});
     stage.Along(mpsgen::ShapeOf(x), inner);
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   if (dscale) {
-    const mpsgen::View x_view_2 = plan.Input(x);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    const mpsgen::Extents inner_2 = mpsgen::From(
-        mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<LayerNormGradStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view_2});
-    stage_2.Along(mpsgen::ShapeOf(x), inner_2);
-    const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-    const int64_t count_2 = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner_2);
-    mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<LayerNormGradStage3Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view_2},
-                                      {count_2});
-    stage_3.Along(mpsgen::ShapeOf(x), inner_2);
-    const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
-    const mpsgen::Extents row_2 =
-        mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-    const mpsgen::Extents sizes =
-        mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_2);
-    mpsgen::Stage& stage_4 =
-        plan.Add(mpsgen::ByGraph<LayerNormGradStage4Graph>,
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<LayerNormGradRowSumStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {x_view_2, dout_view_2, result_2, result_3},
-                 {count_2, epsilon});
-    stage_4.Along(mpsgen::ShapeOf(x), sizes);
-    const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
+                 {plan.Input(x)});
+    stage.Along(mpsgen::ShapeOf(x), inner);
+    const mpsgen::View sum_for_centred = stage.RowResult(stage.number());
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<LayerNormGradSumForNormalStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x)},
+                 {count_along});
+    stage_2.Along(mpsgen::ShapeOf(x), inner);
+    const mpsgen::View sum_for_normal = stage_2.RowResult(stage_2.number());
+    const mpsgen::Extents broadcast_axes =
+        mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row);
+    mpsgen::Stage& stage_3 = plan.Add(
+        mpsgen::ByGraph<LayerNormGradDscaleStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {plan.Input(x), plan.Input(dout), sum_for_centred, sum_for_normal},
+        {count_along, epsilon});
+    stage_3.Along(mpsgen::ShapeOf(x), broadcast_axes);
+    const mpsgen::View dscale_view = stage_3.RowResult(stage_3.number());
     plan.Output(dscale,
                 mpsgen::Reshape(&plan,
-                                mpsgen::Reshape(&plan, result_4, row_2),
+                                mpsgen::Reshape(&plan, dscale_view, row),
                                 mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
                 scale ? scale->dtype() : mpsgen::DataTypeOf<T>());
   }
   if (dbias) {
-    const mpsgen::View dout_view_3 = plan.Input(dout);
-    const mpsgen::Extents row_3 =
-        mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-    const mpsgen::Extents sizes_2 =
-        mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row_3);
-    mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<LayerNormGradStage5Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {dout_view_3});
-    stage_5.Along(mpsgen::ShapeOf(x), sizes_2);
-    const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
+    const mpsgen::Extents broadcast_axes =
+        mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row);
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<LayerNormGradRowSumStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {/*x=*/plan.Input(dout)});
+    stage.Along(mpsgen::ShapeOf(x), broadcast_axes);
+    const mpsgen::View dbias_view = stage.RowResult(stage.number());
     plan.Output(dbias,
                 mpsgen::Reshape(&plan,
-                                mpsgen::Reshape(&plan, result_5, row_3),
+                                mpsgen::Reshape(&plan, dbias_view, row),
                                 mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
                 bias ? bias->dtype() : mpsgen::DataTypeOf<T>());
   }

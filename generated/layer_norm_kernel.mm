@@ -40,7 +40,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* LayerNormStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* LayerNormOutStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* scale = args->Number(1);
   MPSGraphTensor* bias = args->Number(2);
@@ -106,44 +107,36 @@ void LayerNormKernel(const Context& dev_ctx,
                      DenseTensor* mean,
                      DenseTensor* variance) {
   mpsgen::LaunchPlan plan("layer_norm", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  mpsgen::View scale_view_2;
-  if (static_cast<bool>(scale)) {
-    const mpsgen::View scale_view = plan.Input(mpsgen::Given(scale, "scale"));
-    const mpsgen::Extents row =
-        mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-    scale_view_2 = mpsgen::Reshape(&plan, scale_view, row);
-  } else {
-    scale_view_2 = mpsgen::Absent();
-  }
-  mpsgen::View bias_view_2;
-  if (static_cast<bool>(bias)) {
-    const mpsgen::View bias_view = plan.Input(mpsgen::Given(bias, "bias"));
-    const mpsgen::Extents row_2 =
-        mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-    bias_view_2 = mpsgen::Reshape(&plan, bias_view, row_2);
-  } else {
-    bias_view_2 = mpsgen::Absent();
+  mpsgen::Extents row{};
+  if (bias || scale) {
+    row = mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
   }
   const mpsgen::Extents inner = mpsgen::From(
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<LayerNormStage1Graph>,
-               mpsgen::DataTypeOf<T>(),
-               {x_view, scale_view_2, bias_view_2},
-               {static_cast<bool>(bias),
-                static_cast<bool>(scale),
-                mpsgen::CountAlong(mpsgen::ShapeOf(x), inner),
-                epsilon});
+  mpsgen::Stage& stage = plan.Add(
+      mpsgen::ByGraph<LayerNormOutStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {plan.Input(x),
+       /*scale=*/
+           scale ? mpsgen::Reshape(
+                       &plan, plan.Input(mpsgen::Given(scale, "scale")), row)
+                 : mpsgen::Absent(),
+       /*bias=*/
+           bias ? mpsgen::Reshape(
+                      &plan, plan.Input(mpsgen::Given(bias, "bias")), row)
+                : mpsgen::Absent()},
+      {/*has_bias=*/static_cast<bool>(bias),
+       /*has_scale=*/static_cast<bool>(scale),
+       /*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), inner),
+       epsilon});
   stage.Along(mpsgen::ShapeOf(x), inner);
   const mpsgen::View out_view = stage.Result(stage.number());
-  const mpsgen::View result = stage.RowResult(stage.number());
-  const mpsgen::View result_2 = stage.RowResult(stage.number());
+  const mpsgen::View mean_view = stage.RowResult(stage.number());
+  const mpsgen::View variance_view = stage.RowResult(stage.number());
   plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
-  const mpsgen::View mean_view = mpsgen::Drop(result, inner, false);
-  plan.Output(mean, mean_view, DataType::FLOAT32);
-  const mpsgen::View variance_view = mpsgen::Drop(result_2, inner, false);
-  plan.Output(variance, variance_view, DataType::FLOAT32);
+  plan.Output(mean, mpsgen::Drop(mean_view, inner, false), DataType::FLOAT32);
+  plan.Output(
+      variance, mpsgen::Drop(variance_view, inner, false), DataType::FLOAT32);
   plan.Run();
 }
 

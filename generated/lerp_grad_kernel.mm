@@ -64,20 +64,16 @@ void LerpGradKernel(const Context& dev_ctx,
                     DenseTensor* dy) {
   mpsgen::LaunchPlan plan("lerp_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View weight_view = plan.Input(weight);
-    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LerpGradDyGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {weight_view, dout_view});
+                                    {plan.Input(weight), plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View weight_view_2 = plan.Input(weight);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<LerpGradDxGraph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {weight_view_2, dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LerpGradDxGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(weight), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

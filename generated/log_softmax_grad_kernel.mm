@@ -32,8 +32,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* LogSoftmaxGradStage1Graph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
+MPSGraphTensor* LogSoftmaxGradDxStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* out = args->Number(1);
   MPSGraphTensor* exp_out = [graph exponentWithTensor:out name:nil];
@@ -57,13 +57,11 @@ void LogSoftmaxGradKernel(const Context& dev_ctx,
                           DenseTensor* dx) {
   mpsgen::LaunchPlan plan("log_softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogSoftmaxGradStage1Graph>,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogSoftmaxGradDxStageGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {dout_view, plan.Input(out)});
+                                    {plan.Input(dout), plan.Input(out)});
     stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, mpsgen::DataTypeOf<T>());
+    plan.Output(dx, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -36,8 +36,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* LogsumexpGradStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* LogsumexpGradDxStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* largest = mpsgen::RowMax(args, args->BroadcastLike(x, dout));
@@ -67,27 +67,28 @@ void LogsumexpGradKernel(const Context& dev_ctx,
                          bool reduce_all,
                          DenseTensor* dx) {
   mpsgen::LaunchPlan plan("logsumexp_grad", dev_ctx, mpsgen::kGraphs);
-  if (reduce_all &&
-      (0 < mpsgen::Length(mpsgen::Ints(axis)) &&
-       mpsgen::Length(mpsgen::Ints(axis)) < mpsgen::Length(mpsgen::ShapeOf(x))))
-    mpsgen::Decline("logsumexp_grad", "its entry declines this call");
+  bool flag = reduce_all;
+  if (flag) {
+    const int64_t len = mpsgen::Length(mpsgen::Ints(axis));
+    flag = 0 < len && len < mpsgen::Length(mpsgen::ShapeOf(x));
+  }
+  if (flag) mpsgen::Decline("logsumexp_grad", "its entry declines this call");
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents along =
         reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                    : (!mpsgen::Ints(axis).empty()
                           ? mpsgen::Ints(axis)
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-    mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<LogsumexpGradStage1Graph>,
-        mpsgen::DataTypeOf<T>(),
-        {x_view,
-         mpsgen::Reshape(&plan,
-                         plan.Input(dout),
-                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), along))});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<LogsumexpGradDxStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x),
+                  /*dout=*/mpsgen::Reshape(
+                      &plan,
+                      plan.Input(dout),
+                      mpsgen::ReducedShape(mpsgen::ShapeOf(x), along))});
     stage.Along(mpsgen::ShapeOf(x), along);
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();
 }

@@ -36,7 +36,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* LogsumexpStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* LogsumexpOutStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* largest = mpsgen::RowMax(args, x);
   MPSGraphTensor* x_is_largest = [graph equalWithPrimaryTensor:x
@@ -67,23 +68,26 @@ void LogsumexpKernel(const Context& dev_ctx,
                      bool reduce_all,
                      DenseTensor* out) {
   mpsgen::LaunchPlan plan("logsumexp", dev_ctx, mpsgen::kGraphs);
-  if (reduce_all &&
-      (0 < mpsgen::Length(mpsgen::Ints(axis)) &&
-       mpsgen::Length(mpsgen::Ints(axis)) < mpsgen::Length(mpsgen::ShapeOf(x))))
-    mpsgen::Decline("logsumexp", "its entry declines this call");
-  const mpsgen::View x_view = plan.Input(x);
+  bool flag = reduce_all;
+  if (flag) {
+    const int64_t len = mpsgen::Length(mpsgen::Ints(axis));
+    flag = 0 < len && len < mpsgen::Length(mpsgen::ShapeOf(x));
+  }
+  if (flag) mpsgen::Decline("logsumexp", "its entry declines this call");
   const mpsgen::Extents along =
       reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                  : (!mpsgen::Ints(axis).empty()
                         ? mpsgen::Ints(axis)
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<LogsumexpStage1Graph>, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogsumexpOutStageGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x), along);
-  const mpsgen::View result = stage.RowResult(stage.number());
-  plan.Output(out,
-              mpsgen::Drop(result, keepdim ? mpsgen::Extents{} : along, false),
-              mpsgen::DataTypeOf<T>());
+  const mpsgen::View out_view = stage.RowResult(stage.number());
+  plan.Output(
+      out,
+      mpsgen::Drop(out_view, keepdim ? mpsgen::Extents{} : along, false),
+      mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -65,20 +65,16 @@ void MaskedFillGradKernel(const Context& dev_ctx,
                           DenseTensor* dvalue) {
   mpsgen::LaunchPlan plan("masked_fill_grad", dev_ctx, mpsgen::kGraphs);
   if (dvalue) {
-    const mpsgen::View mask_view = plan.Input(mask);
-    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaskedFillGradDvalueGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {mask_view, dout_view});
+                                    {plan.Input(mask), plan.Input(dout)});
     plan.Output(dvalue, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View mask_view_2 = plan.Input(mask);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<MaskedFillGradDxGraph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {mask_view_2, dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaskedFillGradDxGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(mask), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -36,38 +36,10 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MatmulGradStage1Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* MatmulGradRowSumStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* matmul = args->Number(0);
   return mpsgen::RowSum(args, matmul);
-}
-
-MPSGraphTensor* MatmulGradStage2Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* choose_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:choose
-                     falsePredicateTensor:choose_2
-                                     name:nil];
-}
-
-MPSGraphTensor* MatmulGradStage3Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* matmul = args->Number(0);
-  return mpsgen::RowSum(args, matmul);
-}
-
-MPSGraphTensor* MatmulGradStage4Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* choose_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:choose
-                     falsePredicateTensor:choose_2
-                                     name:nil];
 }
 
 }  // namespace
@@ -82,307 +54,113 @@ void MatmulGradKernel(const Context& dev_ctx,
                       DenseTensor* dx,
                       DenseTensor* dy) {
   mpsgen::LaunchPlan plan("matmul_grad", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::Extents x_shape =
+      transpose_x
+          ? mpsgen::Permuted(
+                mpsgen::ShapeOf(x),
+                mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x))))
+          : mpsgen::ShapeOf(x);
+  const bool x_is_vector = mpsgen::Length(x_shape) == 1;
+  const mpsgen::Extents left_shape =
+      x_is_vector ? mpsgen::WithOnes(x_shape, mpsgen::Extents{0}) : x_shape;
+  const mpsgen::Extents y_shape =
+      transpose_y
+          ? mpsgen::Permuted(
+                mpsgen::ShapeOf(y),
+                mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y))))
+          : mpsgen::ShapeOf(y);
+  const bool y_is_vector = mpsgen::Length(y_shape) == 1;
+  const mpsgen::Extents right_shape =
+      y_is_vector ? mpsgen::WithOnes(y_shape, mpsgen::Extents{1}) : y_shape;
+  const mpsgen::Extents product_shape =
+      mpsgen::ProductShape(left_shape, right_shape);
+  const int64_t prod = mpsgen::Product(mpsgen::Between(product_shape, 0, -2));
+  const int64_t count =
+      2 * (mpsgen::Product(left_shape) + mpsgen::Product(right_shape) +
+           mpsgen::Product(product_shape));
+  const mpsgen::View d_product =
+      mpsgen::Reshape(&plan, plan.Input(dout), product_shape);
   if (dx) {
-    mpsgen::View dout_view_4;
-    if (!transpose_x) {
-      mpsgen::Extents sizes_2;
-      if (transpose_x) {
-        const mpsgen::Extents sizes =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-        sizes_2 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes);
-      } else {
-        sizes_2 = mpsgen::ShapeOf(x);
-      }
-      const bool x_is_vector = mpsgen::Length(sizes_2) == 1;
-      const mpsgen::Extents sizes_3 =
-          x_is_vector ? mpsgen::WithOnes(sizes_2, mpsgen::Extents{0}) : sizes_2;
-      mpsgen::Extents sizes_5;
-      if (transpose_y) {
-        const mpsgen::Extents sizes_4 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-        sizes_5 = mpsgen::Permuted(mpsgen::ShapeOf(y), sizes_4);
-      } else {
-        sizes_5 = mpsgen::ShapeOf(y);
-      }
-      const bool y_is_vector = mpsgen::Length(sizes_5) == 1;
-      const mpsgen::Extents sizes_6 =
-          y_is_vector ? mpsgen::WithOnes(sizes_5, mpsgen::Extents{1}) : sizes_5;
-      const mpsgen::Extents sizes_7 = mpsgen::ProductShape(sizes_3, sizes_6);
-      const int64_t count = mpsgen::Product(mpsgen::Between(sizes_7, 0, -2));
-      const int64_t terms = count * mpsgen::Product(mpsgen::From(sizes_3, -2));
-      const int64_t count_2 =
-          2 * (mpsgen::Product(sizes_3) + mpsgen::Product(sizes_6) +
-               mpsgen::Product(sizes_7));
-      const bool is_large = terms > count_2;
-      const mpsgen::View dout_view =
-          mpsgen::Reshape(&plan, plan.Input(dout), sizes_7);
-      mpsgen::View y_view_3;
-      if (transpose_y) {
-        const mpsgen::View y_view = plan.Input(y);
-        const mpsgen::Extents sizes_8 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-        y_view_3 = mpsgen::Permute(y_view, sizes_8);
-      } else {
-        y_view_3 = plan.Input(y);
-      }
-      const mpsgen::Extents sizes_9 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_6));
-      const mpsgen::View y_view_4 = mpsgen::Permute(
-          y_is_vector ? mpsgen::Unsqueeze(y_view_3, mpsgen::Extents{1})
-                      : y_view_3,
-          sizes_9);
-      mpsgen::View dout_view_2;
-      if (is_large) {
-        dout_view_2 = mpsgen::SummedMatmul(&plan, dout_view, y_view_4, sizes_3);
-      } else {
-        const mpsgen::Extents sizes_10 =
-            mpsgen::ProductShape(sizes_7, mpsgen::Permuted(sizes_6, sizes_9));
-        mpsgen::Stage& stage =
-            plan.Add(mpsgen::ByGraph<MatmulGradStage1Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {mpsgen::Matmul(&plan, dout_view, y_view_4)});
-        stage.Along(sizes_10, mpsgen::BroadcastAxes(sizes_10, sizes_3));
-        const mpsgen::View result = stage.RowResult(stage.number());
-        dout_view_2 = mpsgen::Reshape(&plan, result, sizes_3);
-      }
-      dout_view_4 = !x_is_vector ? dout_view_2
-                                 : mpsgen::Reshape(&plan, dout_view_2, sizes_2);
+    const int64_t terms = prod * mpsgen::Product(mpsgen::From(left_shape, -2));
+    const bool is_large = terms > count;
+    const mpsgen::View y_view =
+        transpose_y
+            ? mpsgen::Permute(
+                  plan.Input(y),
+                  mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y))))
+            : plan.Input(y);
+    const mpsgen::View right =
+        y_is_vector ? mpsgen::Unsqueeze(y_view, mpsgen::Extents{1}) : y_view;
+    const mpsgen::Extents last_two_swapped =
+        mpsgen::LastTwoSwapped(mpsgen::Length(right_shape));
+    const mpsgen::View right_2 = mpsgen::Permute(right, last_two_swapped);
+    mpsgen::View chosen;
+    if (is_large) {
+      chosen = mpsgen::SummedMatmul(&plan, d_product, right_2, left_shape);
     } else {
-      dout_view_4 = mpsgen::Absent();
+      const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
+          product_shape, mpsgen::Permuted(right_shape, last_two_swapped));
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<MatmulGradRowSumStageGraph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {/*matmul=*/mpsgen::Matmul(&plan, d_product, right_2)});
+      stage.Along(product_shape_2,
+                  mpsgen::BroadcastAxes(product_shape_2, left_shape));
+      const mpsgen::View sum_for_separately = stage.RowResult(stage.number());
+      chosen = mpsgen::Reshape(&plan, sum_for_separately, left_shape);
     }
-    mpsgen::View dout_view_8;
-    if (!(!transpose_x)) {
-      const mpsgen::Extents sizes_11 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-      const mpsgen::Extents sizes_12 =
-          transpose_x ? mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_11)
-                      : mpsgen::ShapeOf(x);
-      const bool x_is_vector_2 = mpsgen::Length(sizes_12) == 1;
-      const mpsgen::Extents sizes_13 =
-          x_is_vector_2 ? mpsgen::WithOnes(sizes_12, mpsgen::Extents{0})
-                        : sizes_12;
-      mpsgen::Extents sizes_15;
-      if (transpose_y) {
-        const mpsgen::Extents sizes_14 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-        sizes_15 = mpsgen::Permuted(mpsgen::ShapeOf(y), sizes_14);
-      } else {
-        sizes_15 = mpsgen::ShapeOf(y);
-      }
-      const bool y_is_vector_2 = mpsgen::Length(sizes_15) == 1;
-      const mpsgen::Extents sizes_16 =
-          y_is_vector_2 ? mpsgen::WithOnes(sizes_15, mpsgen::Extents{1})
-                        : sizes_15;
-      const mpsgen::Extents sizes_17 = mpsgen::ProductShape(sizes_13, sizes_16);
-      const int64_t count_3 = mpsgen::Product(mpsgen::Between(sizes_17, 0, -2));
-      const int64_t terms_2 =
-          count_3 * mpsgen::Product(mpsgen::From(sizes_13, -2));
-      const int64_t count_4 =
-          2 * (mpsgen::Product(sizes_13) + mpsgen::Product(sizes_16) +
-               mpsgen::Product(sizes_17));
-      const bool is_large_2 = terms_2 > count_4;
-      const mpsgen::View dout_view_5 =
-          mpsgen::Reshape(&plan, plan.Input(dout), sizes_17);
-      mpsgen::View y_view_7;
-      if (transpose_y) {
-        const mpsgen::View y_view_5 = plan.Input(y);
-        const mpsgen::Extents sizes_18 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-        y_view_7 = mpsgen::Permute(y_view_5, sizes_18);
-      } else {
-        y_view_7 = plan.Input(y);
-      }
-      const mpsgen::Extents sizes_19 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_16));
-      const mpsgen::View y_view_8 = mpsgen::Permute(
-          y_is_vector_2 ? mpsgen::Unsqueeze(y_view_7, mpsgen::Extents{1})
-                        : y_view_7,
-          sizes_19);
-      mpsgen::View dout_view_6;
-      if (is_large_2) {
-        dout_view_6 =
-            mpsgen::SummedMatmul(&plan, dout_view_5, y_view_8, sizes_13);
-      } else {
-        const mpsgen::Extents sizes_20 = mpsgen::ProductShape(
-            sizes_17, mpsgen::Permuted(sizes_16, sizes_19));
-        mpsgen::Stage& stage_2 =
-            plan.Add(mpsgen::ByGraph<MatmulGradStage1Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {mpsgen::Matmul(&plan, dout_view_5, y_view_8)});
-        stage_2.Along(sizes_20, mpsgen::BroadcastAxes(sizes_20, sizes_13));
-        const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-        dout_view_6 = mpsgen::Reshape(&plan, result_2, sizes_13);
-      }
-      const mpsgen::View dout_view_7 =
-          !x_is_vector_2 ? dout_view_6
-                         : mpsgen::Reshape(&plan, dout_view_6, sizes_12);
-      dout_view_8 =
-          mpsgen::Permute(dout_view_7, mpsgen::InverseOrder(sizes_11));
-    } else {
-      dout_view_8 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_3 = plan.Add(mpsgen::ByGraph<MatmulGradStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {dout_view_4, dout_view_8},
-                                      {!transpose_x});
-    const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    plan.Output(dx, result_3, x.dtype());
+    const mpsgen::View d_left =
+        x_is_vector ? mpsgen::Reshape(&plan, chosen, x_shape) : chosen;
+    plan.Output(dx,
+                transpose_x ? mpsgen::Permute(
+                                  d_left,
+                                  mpsgen::InverseOrder(mpsgen::LastTwoSwapped(
+                                      mpsgen::Length(mpsgen::ShapeOf(x)))))
+                            : d_left,
+                x.dtype());
   }
   if (dy) {
-    mpsgen::View x_view_7;
-    if (!transpose_y) {
-      mpsgen::Extents sizes_22;
-      if (transpose_y) {
-        const mpsgen::Extents sizes_21 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-        sizes_22 = mpsgen::Permuted(mpsgen::ShapeOf(y), sizes_21);
-      } else {
-        sizes_22 = mpsgen::ShapeOf(y);
-      }
-      const bool y_is_vector_3 = mpsgen::Length(sizes_22) == 1;
-      const mpsgen::Extents sizes_23 =
-          y_is_vector_3 ? mpsgen::WithOnes(sizes_22, mpsgen::Extents{1})
-                        : sizes_22;
-      mpsgen::Extents sizes_25;
-      if (transpose_x) {
-        const mpsgen::Extents sizes_24 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-        sizes_25 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_24);
-      } else {
-        sizes_25 = mpsgen::ShapeOf(x);
-      }
-      const bool x_is_vector_3 = mpsgen::Length(sizes_25) == 1;
-      const mpsgen::Extents sizes_26 =
-          x_is_vector_3 ? mpsgen::WithOnes(sizes_25, mpsgen::Extents{0})
-                        : sizes_25;
-      const mpsgen::Extents sizes_27 = mpsgen::ProductShape(sizes_26, sizes_23);
-      bool flag = mpsgen::Length(sizes_23) == 2;
-      if (!flag) {
-        const int64_t count_5 =
-            mpsgen::Product(mpsgen::Between(sizes_27, 0, -2));
-        const int64_t terms_3 =
-            count_5 * mpsgen::Product(mpsgen::From(sizes_23, -2));
-        const int64_t count_6 =
-            2 * (mpsgen::Product(sizes_26) + mpsgen::Product(sizes_23) +
-                 mpsgen::Product(sizes_27));
-        flag = terms_3 > count_6;
-      }
-      mpsgen::View x_view_3;
-      if (transpose_x) {
-        const mpsgen::View x_view = plan.Input(x);
-        const mpsgen::Extents sizes_28 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-        x_view_3 = mpsgen::Permute(x_view, sizes_28);
-      } else {
-        x_view_3 = plan.Input(x);
-      }
-      const mpsgen::Extents sizes_29 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_26));
-      const mpsgen::View x_view_4 = mpsgen::Permute(
-          x_is_vector_3 ? mpsgen::Unsqueeze(x_view_3, mpsgen::Extents{0})
-                        : x_view_3,
-          sizes_29);
-      const mpsgen::View dout_view_9 =
-          mpsgen::Reshape(&plan, plan.Input(dout), sizes_27);
-      mpsgen::View x_view_5;
-      if (flag) {
-        x_view_5 = mpsgen::SummedMatmul(&plan, x_view_4, dout_view_9, sizes_23);
-      } else {
-        const mpsgen::Extents sizes_30 = mpsgen::ProductShape(
-            mpsgen::Permuted(sizes_26, sizes_29), sizes_27);
-        mpsgen::Stage& stage_4 =
-            plan.Add(mpsgen::ByGraph<MatmulGradStage3Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {mpsgen::Matmul(&plan, x_view_4, dout_view_9)});
-        stage_4.Along(sizes_30, mpsgen::BroadcastAxes(sizes_30, sizes_23));
-        const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-        x_view_5 = mpsgen::Reshape(&plan, result_4, sizes_23);
-      }
-      x_view_7 = !y_is_vector_3 ? x_view_5
-                                : mpsgen::Reshape(&plan, x_view_5, sizes_22);
-    } else {
-      x_view_7 = mpsgen::Absent();
+    bool flag = mpsgen::Length(right_shape) == 2;
+    if (!flag) {
+      const int64_t terms =
+          prod * mpsgen::Product(mpsgen::From(right_shape, -2));
+      flag = terms > count;
     }
-    mpsgen::View x_view_14;
-    if (!(!transpose_y)) {
-      const mpsgen::Extents sizes_31 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-      const mpsgen::Extents sizes_32 =
-          transpose_y ? mpsgen::Permuted(mpsgen::ShapeOf(y), sizes_31)
-                      : mpsgen::ShapeOf(y);
-      const bool y_is_vector_4 = mpsgen::Length(sizes_32) == 1;
-      const mpsgen::Extents sizes_33 =
-          y_is_vector_4 ? mpsgen::WithOnes(sizes_32, mpsgen::Extents{1})
-                        : sizes_32;
-      mpsgen::Extents sizes_35;
-      if (transpose_x) {
-        const mpsgen::Extents sizes_34 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-        sizes_35 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_34);
-      } else {
-        sizes_35 = mpsgen::ShapeOf(x);
-      }
-      const bool x_is_vector_4 = mpsgen::Length(sizes_35) == 1;
-      const mpsgen::Extents sizes_36 =
-          x_is_vector_4 ? mpsgen::WithOnes(sizes_35, mpsgen::Extents{0})
-                        : sizes_35;
-      const mpsgen::Extents sizes_37 = mpsgen::ProductShape(sizes_36, sizes_33);
-      bool flag_2 = mpsgen::Length(sizes_33) == 2;
-      if (!flag_2) {
-        const int64_t count_7 =
-            mpsgen::Product(mpsgen::Between(sizes_37, 0, -2));
-        const int64_t terms_4 =
-            count_7 * mpsgen::Product(mpsgen::From(sizes_33, -2));
-        const int64_t count_8 =
-            2 * (mpsgen::Product(sizes_36) + mpsgen::Product(sizes_33) +
-                 mpsgen::Product(sizes_37));
-        flag_2 = terms_4 > count_8;
-      }
-      mpsgen::View x_view_10;
-      if (transpose_x) {
-        const mpsgen::View x_view_8 = plan.Input(x);
-        const mpsgen::Extents sizes_38 =
-            mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-        x_view_10 = mpsgen::Permute(x_view_8, sizes_38);
-      } else {
-        x_view_10 = plan.Input(x);
-      }
-      const mpsgen::Extents sizes_39 =
-          mpsgen::LastTwoSwapped(mpsgen::Length(sizes_36));
-      const mpsgen::View x_view_11 = mpsgen::Permute(
-          x_is_vector_4 ? mpsgen::Unsqueeze(x_view_10, mpsgen::Extents{0})
-                        : x_view_10,
-          sizes_39);
-      const mpsgen::View dout_view_10 =
-          mpsgen::Reshape(&plan, plan.Input(dout), sizes_37);
-      mpsgen::View x_view_12;
-      if (flag_2) {
-        x_view_12 =
-            mpsgen::SummedMatmul(&plan, x_view_11, dout_view_10, sizes_33);
-      } else {
-        const mpsgen::Extents sizes_40 = mpsgen::ProductShape(
-            mpsgen::Permuted(sizes_36, sizes_39), sizes_37);
-        mpsgen::Stage& stage_5 =
-            plan.Add(mpsgen::ByGraph<MatmulGradStage3Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {mpsgen::Matmul(&plan, x_view_11, dout_view_10)});
-        stage_5.Along(sizes_40, mpsgen::BroadcastAxes(sizes_40, sizes_33));
-        const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-        x_view_12 = mpsgen::Reshape(&plan, result_5, sizes_33);
-      }
-      const mpsgen::View x_view_13 =
-          !y_is_vector_4 ? x_view_12
-                         : mpsgen::Reshape(&plan, x_view_12, sizes_32);
-      x_view_14 = mpsgen::Permute(x_view_13, mpsgen::InverseOrder(sizes_31));
+    const mpsgen::View x_view =
+        transpose_x
+            ? mpsgen::Permute(
+                  plan.Input(x),
+                  mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x))))
+            : plan.Input(x);
+    const mpsgen::View left =
+        x_is_vector ? mpsgen::Unsqueeze(x_view, mpsgen::Extents{0}) : x_view;
+    const mpsgen::Extents last_two_swapped =
+        mpsgen::LastTwoSwapped(mpsgen::Length(left_shape));
+    const mpsgen::View left_2 = mpsgen::Permute(left, last_two_swapped);
+    mpsgen::View chosen;
+    if (flag) {
+      chosen = mpsgen::SummedMatmul(&plan, left_2, d_product, right_shape);
     } else {
-      x_view_14 = mpsgen::Absent();
+      const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
+          mpsgen::Permuted(left_shape, last_two_swapped), product_shape);
+      mpsgen::Stage& stage =
+          plan.Add(mpsgen::ByGraph<MatmulGradRowSumStageGraph>,
+                   mpsgen::DataTypeOf<T>(),
+                   {/*matmul=*/mpsgen::Matmul(&plan, left_2, d_product)});
+      stage.Along(product_shape_2,
+                  mpsgen::BroadcastAxes(product_shape_2, right_shape));
+      const mpsgen::View sum_for_separately = stage.RowResult(stage.number());
+      chosen = mpsgen::Reshape(&plan, sum_for_separately, right_shape);
     }
-    mpsgen::Stage& stage_6 = plan.Add(mpsgen::ByGraph<MatmulGradStage4Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view_7, x_view_14},
-                                      {!transpose_y});
-    const mpsgen::View result_6 = stage_6.Result(stage_6.number());
-    plan.Output(dy, result_6, y.dtype());
+    const mpsgen::View d_right =
+        y_is_vector ? mpsgen::Reshape(&plan, chosen, y_shape) : chosen;
+    plan.Output(dy,
+                transpose_y ? mpsgen::Permute(
+                                  d_right,
+                                  mpsgen::InverseOrder(mpsgen::LastTwoSwapped(
+                                      mpsgen::Length(mpsgen::ShapeOf(y)))))
+                            : d_right,
+                y.dtype());
   }
   plan.Run();
 }

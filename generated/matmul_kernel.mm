@@ -41,46 +41,35 @@ void MatmulKernel(const Context& dev_ctx,
                   bool transpose_y,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("matmul", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Extents sizes_2;
-  if (transpose_x) {
-    const mpsgen::Extents sizes =
-        mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-    sizes_2 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes);
-  } else {
-    sizes_2 = mpsgen::ShapeOf(x);
-  }
-  const bool x_is_vector = mpsgen::Length(sizes_2) == 1;
-  mpsgen::View x_view_3;
-  if (transpose_x) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::Extents sizes_3 =
-        mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x)));
-    x_view_3 = mpsgen::Permute(x_view, sizes_3);
-  } else {
-    x_view_3 = plan.Input(x);
-  }
-  mpsgen::Extents sizes_5;
-  if (transpose_y) {
-    const mpsgen::Extents sizes_4 =
-        mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-    sizes_5 = mpsgen::Permuted(mpsgen::ShapeOf(y), sizes_4);
-  } else {
-    sizes_5 = mpsgen::ShapeOf(y);
-  }
-  const bool y_is_vector = mpsgen::Length(sizes_5) == 1;
-  mpsgen::View y_view_3;
-  if (transpose_y) {
-    const mpsgen::View y_view = plan.Input(y);
-    const mpsgen::Extents sizes_6 =
-        mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y)));
-    y_view_3 = mpsgen::Permute(y_view, sizes_6);
-  } else {
-    y_view_3 = plan.Input(y);
-  }
-  const mpsgen::View product = mpsgen::Matmul(
-      &plan,
-      x_is_vector ? mpsgen::Unsqueeze(x_view_3, mpsgen::Extents{0}) : x_view_3,
-      y_is_vector ? mpsgen::Unsqueeze(y_view_3, mpsgen::Extents{1}) : y_view_3);
+  const bool x_is_vector =
+      mpsgen::Length(transpose_x ? mpsgen::Permuted(
+                                       mpsgen::ShapeOf(x),
+                                       mpsgen::LastTwoSwapped(
+                                           mpsgen::Length(mpsgen::ShapeOf(x))))
+                                 : mpsgen::ShapeOf(x)) == 1;
+  const mpsgen::View x_view =
+      transpose_x
+          ? mpsgen::Permute(
+                plan.Input(x),
+                mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(x))))
+          : plan.Input(x);
+  const mpsgen::View left =
+      x_is_vector ? mpsgen::Unsqueeze(x_view, mpsgen::Extents{0}) : x_view;
+  const bool y_is_vector =
+      mpsgen::Length(transpose_y ? mpsgen::Permuted(
+                                       mpsgen::ShapeOf(y),
+                                       mpsgen::LastTwoSwapped(
+                                           mpsgen::Length(mpsgen::ShapeOf(y))))
+                                 : mpsgen::ShapeOf(y)) == 1;
+  const mpsgen::View y_view =
+      transpose_y
+          ? mpsgen::Permute(
+                plan.Input(y),
+                mpsgen::LastTwoSwapped(mpsgen::Length(mpsgen::ShapeOf(y))))
+          : plan.Input(y);
+  const mpsgen::View right =
+      y_is_vector ? mpsgen::Unsqueeze(y_view, mpsgen::Extents{1}) : y_view;
+  const mpsgen::View product = mpsgen::Matmul(&plan, left, right);
   plan.Output(
       out,
       mpsgen::Drop(

@@ -32,7 +32,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* MaxRowMaxStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowMax(args, x);
 }
@@ -46,17 +46,17 @@ void MaxKernel(const Context& dev_ctx,
                bool keep_dim,
                DenseTensor* out) {
   mpsgen::LaunchPlan plan("max", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   const mpsgen::Extents sizes =
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<MaxStage1Graph>, mpsgen::DataTypeOf<T>(), {x_view});
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaxRowMaxStageGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x), sizes);
-  const mpsgen::View result = stage.RowResult(stage.number());
+  const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(
-      out, mpsgen::Drop(result, sizes, keep_dim), mpsgen::DataTypeOf<T>());
+      out, mpsgen::Drop(out_view, sizes, keep_dim), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

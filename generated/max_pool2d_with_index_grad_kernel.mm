@@ -46,7 +46,6 @@ void MaxPool2dWithIndexGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan(
       "max_pool2d_with_index_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
     mpsgen::Extents places;
     if (adaptive) {
       const mpsgen::Extents size = global_pooling
@@ -54,25 +53,23 @@ void MaxPool2dWithIndexGradKernel(const Context& dev_ctx,
                                        : mpsgen::Ints(kernel_size);
       places = mpsgen::Bins(size);
     } else {
-      mpsgen::Extents sizes;
+      mpsgen::Extents bins;
       if (global_pooling) {
-        sizes = mpsgen::Bins(mpsgen::Extents{1, 1});
+        bins = mpsgen::Bins(mpsgen::Extents{1, 1});
       } else {
-        const mpsgen::Extents size_2 = global_pooling
-                                           ? mpsgen::From(mpsgen::ShapeOf(x), 2)
-                                           : mpsgen::Ints(kernel_size);
-        sizes = mpsgen::SlidingWindow(x_view.shape,
-                                      size_2,
-                                      mpsgen::Ints(strides),
-                                      mpsgen::Ints(paddings),
-                                      std::string("EXPLICIT"),
-                                      mpsgen::Extents{1, 1},
-                                      ceil_mode);
+        const mpsgen::Extents size = mpsgen::Ints(kernel_size);
+        bins = mpsgen::SlidingWindow(plan.Input(x).shape,
+                                     size,
+                                     mpsgen::Ints(strides),
+                                     mpsgen::Ints(paddings),
+                                     std::string("EXPLICIT"),
+                                     mpsgen::Extents{1, 1},
+                                     ceil_mode);
       }
-      places = sizes;
+      places = bins;
     }
-    const mpsgen::View mask_view =
-        mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kIndexOfMax);
+    const mpsgen::View mask_view = mpsgen::Pool(
+        &plan, plan.Input(x), places, mpsgen::Pooling::kIndexOfMax);
     plan.Output(dx,
                 mpsgen::PoolGradient(&plan,
                                      plan.Input(dout),

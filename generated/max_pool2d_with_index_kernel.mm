@@ -49,7 +49,6 @@ void MaxPool2dWithIndexKernel(const Context& dev_ctx,
                               DenseTensor* out,
                               DenseTensor* mask) {
   mpsgen::LaunchPlan plan("max_pool2d_with_index", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   mpsgen::Extents places;
   if (adaptive) {
     const mpsgen::Extents size = global_pooling
@@ -57,29 +56,28 @@ void MaxPool2dWithIndexKernel(const Context& dev_ctx,
                                      : mpsgen::Ints(kernel_size);
     places = mpsgen::Bins(size);
   } else {
-    mpsgen::Extents sizes;
+    mpsgen::Extents bins;
     if (global_pooling) {
-      sizes = mpsgen::Bins(mpsgen::Extents{1, 1});
+      bins = mpsgen::Bins(mpsgen::Extents{1, 1});
     } else {
-      const mpsgen::Extents size_2 = global_pooling
-                                         ? mpsgen::From(mpsgen::ShapeOf(x), 2)
-                                         : mpsgen::Ints(kernel_size);
-      sizes = mpsgen::SlidingWindow(x_view.shape,
-                                    size_2,
-                                    mpsgen::Ints(strides),
-                                    mpsgen::Ints(paddings),
-                                    std::string("EXPLICIT"),
-                                    mpsgen::Extents{1, 1},
-                                    ceil_mode);
+      const mpsgen::Extents size = mpsgen::Ints(kernel_size);
+      bins = mpsgen::SlidingWindow(plan.Input(x).shape,
+                                   size,
+                                   mpsgen::Ints(strides),
+                                   mpsgen::Ints(paddings),
+                                   std::string("EXPLICIT"),
+                                   mpsgen::Extents{1, 1},
+                                   ceil_mode);
     }
-    places = sizes;
+    places = bins;
   }
-  const mpsgen::View out_view =
-      mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kMax);
-  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
-  const mpsgen::View mask_view =
-      mpsgen::Pool(&plan, x_view, places, mpsgen::Pooling::kIndexOfMax);
-  plan.Output(mask, mask_view, DataType::INT32);
+  plan.Output(out,
+              mpsgen::Pool(&plan, plan.Input(x), places, mpsgen::Pooling::kMax),
+              mpsgen::DataTypeOf<T>());
+  plan.Output(
+      mask,
+      mpsgen::Pool(&plan, plan.Input(x), places, mpsgen::Pooling::kIndexOfMax),
+      DataType::INT32);
   plan.Run();
 }
 

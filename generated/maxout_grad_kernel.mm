@@ -40,8 +40,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MaxOutGradStage1Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* MaxOutGradMinForIsFirstStageGraph(MPSGraph* graph,
+                                                  mpsgen::GraphArgs* args) {
   MPSGraphTensor* grouped = args->Number(0);
   MPSGraphTensor* out = args->Number(1);
   MPSGraphTensor* members = args->Number(2);
@@ -56,13 +56,13 @@ MPSGraphTensor* MaxOutGradStage1Graph(MPSGraph* graph,
   return mpsgen::RowMin(args, chosen);
 }
 
-MPSGraphTensor* MaxOutGradStage2Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* MaxOutGradDxStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* members = args->Number(0);
-  MPSGraphTensor* row_min = args->Number(1);
+  MPSGraphTensor* min_for_is_first = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
   MPSGraphTensor* is_first = [graph equalWithPrimaryTensor:members
-                                           secondaryTensor:row_min
+                                           secondaryTensor:min_for_is_first
                                                       name:nil];
   return [graph selectWithPredicateTensor:is_first
                       truePredicateTensor:dout
@@ -82,11 +82,10 @@ void MaxOutGradKernel(const Context& dev_ctx,
                       DenseTensor* dx) {
   mpsgen::LaunchPlan plan("maxout_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
-    const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-    const int64_t d = mpsgen::Remainder(axis, count);
+    const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
+    const int64_t d = mpsgen::Remainder(axis, len);
     const mpsgen::Extents sizes =
-        mpsgen::Between(mpsgen::Range(count), 1, count - d);
+        mpsgen::Between(mpsgen::Range(len), 1, len - d);
     const mpsgen::View members = mpsgen::Unsqueeze(mpsgen::Iota(groups), sizes);
     const mpsgen::Extents sizes_2 = mpsgen::Joined(
         mpsgen::Joined(
@@ -95,36 +94,37 @@ void MaxOutGradKernel(const Context& dev_ctx,
                                 mpsgen::Item(mpsgen::ShapeOf(x), d), groups),
                             groups}),
         mpsgen::From(mpsgen::ShapeOf(x), d + 1));
-    const mpsgen::View grouped = mpsgen::Reshape(&plan, x_view, sizes_2);
-    const mpsgen::Extents sizes_3 =
+    const mpsgen::View grouped = mpsgen::Reshape(&plan, plan.Input(x), sizes_2);
+    const mpsgen::Extents grouped_shape =
         mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes_2);
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<MaxOutGradStage1Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {grouped,
-                  mpsgen::Unsqueeze(plan.Input(out), mpsgen::Extents{d + 1}),
-                  members},
-                 {groups});
-    stage.Along(mpsgen::BroadcastShapes(
-                    {sizes_3,
-                     mpsgen::WithOnes(
-                         mpsgen::Without(mpsgen::ReducedShape(
-                                             sizes_3, mpsgen::Extents{d + 1}),
-                                         mpsgen::Extents{d + 1},
-                                         false),
-                         mpsgen::Extents{d + 1}),
-                     mpsgen::WithOnes(mpsgen::Extents{groups}, sizes)}),
-                mpsgen::Extents{d + 1});
-    const mpsgen::View result = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<MaxOutGradStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {members,
-                  result,
-                  mpsgen::Unsqueeze(plan.Input(dout), mpsgen::Extents{d + 1})});
-    const mpsgen::View result_2 = stage_2.Result(stage_2.number());
+    mpsgen::Stage& stage = plan.Add(
+        mpsgen::ByGraph<MaxOutGradMinForIsFirstStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {grouped,
+         /*out=*/mpsgen::Unsqueeze(plan.Input(out), mpsgen::Extents{d + 1}),
+         members},
+        {groups});
+    stage.Along(
+        mpsgen::BroadcastShapes(
+            {grouped_shape,
+             mpsgen::WithOnes(
+                 mpsgen::Without(mpsgen::ReducedShape(grouped_shape,
+                                                      mpsgen::Extents{d + 1}),
+                                 mpsgen::Extents{d + 1},
+                                 false),
+                 mpsgen::Extents{d + 1}),
+             mpsgen::WithOnes(mpsgen::Extents{groups}, sizes)}),
+        mpsgen::Extents{d + 1});
+    const mpsgen::View min_for_is_first = stage.RowResult(stage.number());
+    mpsgen::Stage& stage_2 = plan.Add(
+        mpsgen::ByGraph<MaxOutGradDxStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {members,
+         min_for_is_first,
+         /*dout=*/mpsgen::Unsqueeze(plan.Input(dout), mpsgen::Extents{d + 1})});
+    const mpsgen::View dx_view = stage_2.Result(stage_2.number());
     plan.Output(
-        dx, mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x)), x.dtype());
+        dx, mpsgen::Reshape(&plan, dx_view, mpsgen::ShapeOf(x)), x.dtype());
   }
   plan.Run();
 }

@@ -36,12 +36,13 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MaxOutStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* MaxOutRowMaxStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* grouped = args->Number(0);
   return mpsgen::RowMax(args, grouped);
 }
 
-MPSGraphTensor* MaxOutStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* MaxOutOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_max = args->Number(0);
   return [graph
       maximumWithNaNPropagationWithPrimaryTensor:row_max
@@ -61,7 +62,6 @@ void MaxOutKernel(const Context& dev_ctx,
     mpsgen::ThrowInvalid("maxout", "it requires groups > 1");
   }
   mpsgen::LaunchPlan plan("maxout", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   const int64_t d = mpsgen::Remainder(axis, mpsgen::Length(mpsgen::ShapeOf(x)));
   const mpsgen::Extents sizes = mpsgen::Joined(
       mpsgen::Joined(
@@ -70,18 +70,18 @@ void MaxOutKernel(const Context& dev_ctx,
               mpsgen::FloorDivide(mpsgen::Item(mpsgen::ShapeOf(x), d), groups),
               groups}),
       mpsgen::From(mpsgen::ShapeOf(x), d + 1));
-  const mpsgen::View grouped = mpsgen::Reshape(&plan, x_view, sizes);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<MaxOutStage1Graph>, mpsgen::DataTypeOf<T>(), {grouped});
+  const mpsgen::View grouped = mpsgen::Reshape(&plan, plan.Input(x), sizes);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaxOutRowMaxStageGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {grouped});
   stage.Along(mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes),
               mpsgen::Extents{d + 1});
-  const mpsgen::View result = stage.RowResult(stage.number());
-  mpsgen::Stage& stage_2 =
-      plan.Add(mpsgen::ByGraph<MaxOutStage2Graph>,
-               mpsgen::DataTypeOf<T>(),
-               {mpsgen::Drop(result, mpsgen::Extents{d + 1}, false)});
-  const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-  plan.Output(out, result_2, mpsgen::DataTypeOf<T>());
+  const mpsgen::View row_max = stage.RowResult(stage.number());
+  mpsgen::Stage& stage_2 = plan.Add(
+      mpsgen::ByGraph<MaxOutOutStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {/*row_max=*/mpsgen::Drop(row_max, mpsgen::Extents{d + 1}, false)});
+  plan.Output(out, stage_2.Result(stage_2.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

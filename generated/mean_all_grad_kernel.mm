@@ -32,15 +32,15 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MeanAllGradStage1Graph(MPSGraph* graph,
-                                       mpsgen::GraphArgs* args) {
+MPSGraphTensor* MeanAllGradDxStageGraph(MPSGraph* graph,
+                                        mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* blank_0 = args->Stored(1);
+  MPSGraphTensor* shape_0 = args->Stored(1);
   MPSGraphTensor* count_along = args->Attribute(0);
   return args->BroadcastLike([graph divisionWithPrimaryTensor:dout
                                               secondaryTensor:count_along
                                                          name:nil],
-                             blank_0);
+                             shape_0);
 }
 
 }  // namespace
@@ -52,18 +52,18 @@ void MeanAllGradKernel(const Context& dev_ctx,
                        DenseTensor* dx) {
   mpsgen::LaunchPlan plan("mean_all_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::Extents sizes =
+    const mpsgen::Extents range =
         mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
     mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<MeanAllGradStage1Graph>,
+        mpsgen::ByGraph<MeanAllGradDxStageGraph>,
         mpsgen::DataTypeOf<T>(),
-        {mpsgen::Reshape(&plan,
-                         plan.Input(dout),
-                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes)),
-         mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
-        {mpsgen::CountAlong(mpsgen::ShapeOf(x), sizes)});
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+        {/*dout=*/mpsgen::Reshape(
+             &plan,
+             plan.Input(dout),
+             mpsgen::ReducedShape(mpsgen::ShapeOf(x), range)),
+         /*shape_0=*/mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
+        {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), range)});
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();
 }

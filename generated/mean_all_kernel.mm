@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MeanAllStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* MeanAllOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, x);
@@ -49,17 +49,17 @@ void MeanAllKernel(const Context& dev_ctx,
                    const DenseTensor& x,
                    DenseTensor* out) {
   mpsgen::LaunchPlan plan("mean_all", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  const mpsgen::Extents sizes =
+  const mpsgen::Extents range =
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<MeanAllStage1Graph>,
+      plan.Add(mpsgen::ByGraph<MeanAllOutStageGraph>,
                mpsgen::DataTypeOf<T>(),
-               {x_view},
-               {mpsgen::CountAlong(mpsgen::ShapeOf(x), sizes)});
-  stage.Along(mpsgen::ShapeOf(x), sizes);
-  const mpsgen::View result = stage.RowResult(stage.number());
-  plan.Output(out, mpsgen::Drop(result, sizes, false), mpsgen::DataTypeOf<T>());
+               {plan.Input(x)},
+               {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), range)});
+  stage.Along(mpsgen::ShapeOf(x), range);
+  const mpsgen::View out_view = stage.RowResult(stage.number());
+  plan.Output(
+      out, mpsgen::Drop(out_view, range, false), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

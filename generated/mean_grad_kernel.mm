@@ -33,15 +33,15 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ReduceMeanGradStage1Graph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
+MPSGraphTensor* ReduceMeanGradDxStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* blank_0 = args->Stored(1);
+  MPSGraphTensor* shape_0 = args->Stored(1);
   MPSGraphTensor* count_along = args->Attribute(0);
   return args->BroadcastLike([graph divisionWithPrimaryTensor:dout
                                               secondaryTensor:count_along
                                                          name:nil],
-                             blank_0);
+                             shape_0);
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ void ReduceMeanGradKernel(const Context& dev_ctx,
                           bool keep_dim,
                           bool reduce_all,
                           DenseTensor* dx) {
-  if (!(!reduce_all)) {
+  if (reduce_all) {
     mpsgen::Decline("mean_grad", "it requires !reduce_all");
   }
   mpsgen::LaunchPlan plan("mean_grad", dev_ctx, mpsgen::kGraphs);
@@ -64,15 +64,15 @@ void ReduceMeanGradKernel(const Context& dev_ctx,
             ? dims.GetData()
             : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
     mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<ReduceMeanGradStage1Graph>,
+        mpsgen::ByGraph<ReduceMeanGradDxStageGraph>,
         mpsgen::DataTypeOf<T>(),
-        {mpsgen::Reshape(&plan,
-                         plan.Input(dout),
-                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), along)),
-         mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
-        {mpsgen::CountAlong(mpsgen::ShapeOf(x), along)});
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+        {/*dout=*/mpsgen::Reshape(
+             &plan,
+             plan.Input(dout),
+             mpsgen::ReducedShape(mpsgen::ShapeOf(x), along)),
+         /*shape_0=*/mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
+        {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), along)});
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();
 }

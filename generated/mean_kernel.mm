@@ -38,7 +38,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MeanStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* MeanDivideStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, x);
@@ -47,7 +47,7 @@ MPSGraphTensor* MeanStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-MPSGraphTensor* MeanStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* MeanWrapsStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* rough = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* abs_rough = [graph absoluteWithTensor:rough name:nil];
@@ -59,7 +59,8 @@ MPSGraphTensor* MeanStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                         name:nil];
 }
 
-MPSGraphTensor* MeanStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* MeanDivideStage2Graph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
   MPSGraphTensor* terms = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, terms);
@@ -68,8 +69,8 @@ MPSGraphTensor* MeanStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-MPSGraphTensor* MeanStage3IntegerGraph(MPSGraph* graph,
-                                       mpsgen::GraphArgs* args) {
+MPSGraphTensor* MeanDivideStage2IntegerGraph(MPSGraph* graph,
+                                             mpsgen::GraphArgs* args) {
   MPSGraphTensor* terms = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* one = args->Constant(1);
@@ -138,15 +139,15 @@ MPSGraphTensor* MeanStage3IntegerGraph(MPSGraph* graph,
                                      name:nil];
 }
 
-void RunMeanStage3(const mpsgen::LaunchArgs& launch) {
+void RunMeanDivideStage2(const mpsgen::LaunchArgs& launch) {
   if (launch.domain() == mpsgen::Domain::kInteger ||
       launch.domain() == mpsgen::Domain::kBool) {
-    return mpsgen::RunGraph(launch, MeanStage3IntegerGraph);
+    return mpsgen::RunGraph(launch, MeanDivideStage2IntegerGraph);
   }
-  mpsgen::RunGraph(launch, MeanStage3Graph);
+  mpsgen::RunGraph(launch, MeanDivideStage2Graph);
 }
 
-MPSGraphTensor* MeanStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* MeanOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* wraps = args->Stored(0);
   MPSGraphTensor* rough = args->Number(1);
   MPSGraphTensor* plain = args->Number(2);
@@ -170,58 +171,51 @@ void MeanKernel(const Context& dev_ctx,
                 bool keep_dim,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("mean", dev_ctx, mpsgen::kGraphs);
-  const bool flag = mpsgen::DataTypeOf<T>() == DataType::INT64;
-  const mpsgen::View x_view = plan.Input(x);
+  const bool is_int64 = mpsgen::DataTypeOf<T>() == DataType::INT64;
   const mpsgen::Extents along =
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  const int64_t count = mpsgen::CountAlong(mpsgen::ShapeOf(x), along);
-  mpsgen::View result_view;
-  if (flag) {
+  const int64_t count_along = mpsgen::CountAlong(mpsgen::ShapeOf(x), along);
+  mpsgen::View rough = mpsgen::Absent();
+  if (is_int64) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<MeanStage1Graph>,
+        plan.Add(mpsgen::ByGraph<MeanDivideStageGraph>,
                  DataType::FLOAT32,
-                 {mpsgen::Cast(&plan, x_view, DataType::FLOAT32)},
-                 {count});
+                 {/*x=*/mpsgen::Cast(&plan, plan.Input(x), DataType::FLOAT32)},
+                 {count_along});
     stage.Along(mpsgen::ShapeOf(x), along);
-    const mpsgen::View result = stage.RowResult(stage.number());
-    const mpsgen::View rough = mpsgen::Drop(result, along, keep_dim);
-    mpsgen::Stage& stage_2 = plan.Add(
-        mpsgen::ByGraph<MeanStage2Graph>, DataType::FLOAT32, {rough}, {count});
-    result_view = stage_2.Result(DataType::BOOL);
-  } else {
-    result_view = mpsgen::Absent();
+    const mpsgen::View divide = stage.RowResult(stage.number());
+    rough = mpsgen::Drop(divide, along, keep_dim);
   }
-  mpsgen::View result_view_2;
-  if (flag) {
-    mpsgen::Stage& stage_3 =
-        plan.Add(mpsgen::ByGraph<MeanStage1Graph>,
-                 DataType::FLOAT32,
-                 {mpsgen::Cast(&plan, x_view, DataType::FLOAT32)},
-                 {count});
-    stage_3.Along(mpsgen::ShapeOf(x), along);
-    const mpsgen::View result_2 = stage_3.RowResult(stage_3.number());
-    const mpsgen::View rough_2 = mpsgen::Drop(result_2, along, keep_dim);
-    result_view_2 = mpsgen::Cast(&plan, rough_2, mpsgen::DataTypeOf<T>());
-  } else {
-    result_view_2 = mpsgen::Absent();
+  mpsgen::View wraps = mpsgen::Absent();
+  if (is_int64) {
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MeanWrapsStageGraph>,
+                                    DataType::FLOAT32,
+                                    {rough},
+                                    {count_along});
+    wraps = stage.Result(DataType::BOOL);
   }
   const DataType type = (mpsgen::DataTypeOf<T>() == DataType::BOOL)
                             ? DataType::FLOAT32
                             : mpsgen::SumType(mpsgen::DataTypeOf<T>());
-  const mpsgen::View terms = mpsgen::Cast(&plan, x_view, type);
-  mpsgen::Stage& stage_4 = plan.Add(RunMeanStage3, type, {terms}, {count});
-  stage_4.Along(mpsgen::ShapeOf(x), along);
-  const mpsgen::View result_3 = stage_4.RowResult(stage_4.number());
+  const mpsgen::View terms = mpsgen::Cast(&plan, plan.Input(x), type);
+  mpsgen::Stage& stage =
+      plan.Add(RunMeanDivideStage2, type, {terms}, {count_along});
+  stage.Along(mpsgen::ShapeOf(x), along);
+  const mpsgen::View divide = stage.RowResult(stage.number());
   const mpsgen::View plain = mpsgen::Cast(
-      &plan, mpsgen::Drop(result_3, along, keep_dim), mpsgen::DataTypeOf<T>());
-  mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<MeanStage4Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {result_view, result_view_2, plain},
-                                    {flag});
-  const mpsgen::View result_4 = stage_5.Result(stage_5.number());
-  plan.Output(out, result_4, mpsgen::DataTypeOf<T>());
+      &plan, mpsgen::Drop(divide, along, keep_dim), mpsgen::DataTypeOf<T>());
+  mpsgen::Stage& stage_2 = plan.Add(
+      mpsgen::ByGraph<MeanOutStageGraph>,
+      mpsgen::DataTypeOf<T>(),
+      {wraps,
+       /*rough=*/
+           is_int64 ? mpsgen::Cast(&plan, rough, mpsgen::DataTypeOf<T>())
+                    : mpsgen::Absent(),
+       plain},
+      {is_int64});
+  plan.Output(out, stage_2.Result(stage_2.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -32,8 +32,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ReduceMinGradStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* ReduceMinGradDxStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* row_min = mpsgen::RowMin(args, args->BroadcastLike(x, dout));
@@ -66,26 +66,25 @@ void ReduceMinGradKernel(const Context& dev_ctx,
                          bool keep_dim,
                          bool reduce_all,
                          DenseTensor* dx) {
-  if (!(!reduce_all)) {
+  if (reduce_all) {
     mpsgen::Decline("min_grad", "it requires !reduce_all");
   }
   mpsgen::LaunchPlan plan("min_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
     const mpsgen::Extents sizes =
         !dims.GetData().empty()
             ? dims.GetData()
             : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-    mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<ReduceMinGradStage1Graph>,
-        mpsgen::DataTypeOf<T>(),
-        {x_view,
-         mpsgen::Reshape(&plan,
-                         plan.Input(dout),
-                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes))});
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<ReduceMinGradDxStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x),
+                  /*dout=*/mpsgen::Reshape(
+                      &plan,
+                      plan.Input(dout),
+                      mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes))});
     stage.Along(mpsgen::ShapeOf(x), sizes);
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();
 }

@@ -42,8 +42,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MomentumDenseStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* MomentumDenseParamOutStageGraph(MPSGraph* graph,
+                                                mpsgen::GraphArgs* args) {
   MPSGraphTensor* param = args->Number(0);
   MPSGraphTensor* master_param = args->Number(1);
   MPSGraphTensor* learning_rate = args->Number(2);
@@ -124,22 +124,25 @@ void MomentumDenseKernel(const Context& dev_ctx,
   const mpsgen::View plain =
       mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
   mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<MomentumDenseStage1Graph>,
+      mpsgen::ByGraph<MomentumDenseParamOutStageGraph>,
       mpsgen::DataTypeOf<T>(),
-      {!has_master ? plan.Input(param) : mpsgen::Absent(),
-       has_master ? mpsgen::Reshape(
-                        &plan,
-                        plan.Input(mpsgen::Given(master_param, "master_param")),
-                        mpsgen::ShapeOf(param))
-                  : mpsgen::Absent(),
+      {/*param=*/!has_master ? plan.Input(param) : mpsgen::Absent(),
+       /*master_param=*/
+           has_master ? mpsgen::Reshape(&plan,
+                                        plan.Input(mpsgen::Given(
+                                            master_param, "master_param")),
+                                        mpsgen::ShapeOf(param))
+                      : mpsgen::Absent(),
+       /*learning_rate=*/
        mpsgen::Reshape(&plan,
                        mpsgen::InputWithoutFloat64(learning_rate, &plan),
                        mpsgen::Extents{}),
        plain,
+       /*velocity=*/
        mpsgen::Reshape(&plan, plan.Input(velocity), mpsgen::ShapeOf(param))},
       {has_master,
        use_nesterov,
-       regularization_method == std::string("l2_decay"),
+       /*is_l2_decay=*/regularization_method == std::string("l2_decay"),
        regularization_coeff,
        mu});
   const mpsgen::View param_out_view = stage.Result(stage.number());

@@ -161,17 +161,16 @@ void MultiplyGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("multiply_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(
-        RunMultiplyGradDy, mpsgen::DataTypeOf<T>(), {plan.Input(x), dout_view});
+    mpsgen::Stage& stage = plan.Add(RunMultiplyGradDy,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 = plan.Add(RunMultiplyGradDx,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {plan.Input(y), dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+    mpsgen::Stage& stage = plan.Add(RunMultiplyGradDx,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(y), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -32,8 +32,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* MultiplyRawStage1Graph(MPSGraph* graph,
-                                       mpsgen::GraphArgs* args) {
+MPSGraphTensor* MultiplyRawOutStageGraph(MPSGraph* graph,
+                                         mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* y = args->Number(1);
   return [graph multiplicationWithPrimaryTensor:x secondaryTensor:y name:nil];
@@ -48,24 +48,21 @@ void MultiplyRawKernel(const Context& dev_ctx,
                        int axis,
                        DenseTensor* out) {
   mpsgen::LaunchPlan plan("multiply_raw", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-  const mpsgen::View y_view = plan.Input(y);
-  const int64_t count_2 = mpsgen::Length(mpsgen::ShapeOf(y));
-  const int64_t added = axis != -1 ? count_2 - count - axis : 0;
-  const int64_t added_2 = axis != -1 ? count - count_2 - axis : 0;
+  const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
+  const int64_t len_2 = mpsgen::Length(mpsgen::ShapeOf(y));
+  const int64_t added = axis != -1 ? len_2 - len - axis : 0;
+  const int64_t added_2 = axis != -1 ? len - len_2 - axis : 0;
   mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<MultiplyRawStage1Graph>,
+      mpsgen::ByGraph<MultiplyRawOutStageGraph>,
       mpsgen::DataTypeOf<T>(),
-      {mpsgen::Unsqueeze(
-           x_view,
-           mpsgen::From(mpsgen::Range(count + (added > 0 ? added : 0)), count)),
-       mpsgen::Unsqueeze(
-           y_view,
-           mpsgen::From(mpsgen::Range(count_2 + (added_2 > 0 ? added_2 : 0)),
-                        count_2))});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+      {/*x=*/mpsgen::Unsqueeze(
+           plan.Input(x),
+           mpsgen::From(mpsgen::Range(len + (added > 0 ? added : 0)), len)),
+       /*y=*/mpsgen::Unsqueeze(
+           plan.Input(y),
+           mpsgen::From(mpsgen::Range(len_2 + (added_2 > 0 ? added_2 : 0)),
+                        len_2))});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

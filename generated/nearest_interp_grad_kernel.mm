@@ -31,42 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
-namespace {
-
-MPSGraphTensor* NearestInterpGradStage1Graph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* dout_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:dout
-                     falsePredicateTensor:dout_2
-                                     name:nil];
-}
-
-MPSGraphTensor* NearestInterpGradStage2Graph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
-  MPSGraphTensor* scatter_add = args->Number(0);
-  MPSGraphTensor* scatter_add_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:scatter_add
-                     falsePredicateTensor:scatter_add_2
-                                     name:nil];
-}
-
-MPSGraphTensor* NearestInterpGradStage3Graph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* choose_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:choose
-                     falsePredicateTensor:choose_2
-                                     name:nil];
-}
-
-}  // namespace
 
 template <typename T, typename Context>
 void NearestInterpGradKernel(
@@ -88,493 +52,105 @@ void NearestInterpGradKernel(
   mpsgen::LaunchPlan plan("nearest_interp_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
   mpsgen::CheckChoice("interp_method", interp_method, {"nearest"});
-  const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-  if ((!(4 <= count && count <= 5) || mpsgen::Length(scale) == 1) ||
+  const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
+  if ((!(4 <= len && len <= 5) || mpsgen::Length(scale) == 1) ||
       (mpsgen::Product(mpsgen::ShapeOf(x)) == 0 &&
-       ((static_cast<bool>(out_size) || static_cast<bool>(size_tensor)) ||
-        static_cast<bool>(scale_tensor))))
+       ((out_size || size_tensor) || scale_tensor)))
     mpsgen::Decline("nearest_interp_grad", "its entry declines this call");
   if (dx) {
     const bool is_last = data_layout == std::string("NHWC");
-    mpsgen::View result_view_5;
-    if (!is_last) {
-      const bool is_volume = count == 5;
-      mpsgen::View result_view_2;
-      if (!is_volume) {
-        mpsgen::View dout_view_3;
-        if (!(!is_last)) {
-          const mpsgen::View dout_view_2 = plan.Input(dout);
-          dout_view_3 = mpsgen::Permute(
-              dout_view_2,
-              mpsgen::InverseOrder(mpsgen::Joined(
-                  mpsgen::Joined(mpsgen::Extents{0},
-                                 mpsgen::From(mpsgen::Range(count), 2)),
-                  mpsgen::Extents{1})));
-        } else {
-          dout_view_3 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage = plan.Add(
-            mpsgen::ByGraph<NearestInterpGradStage1Graph>,
-            mpsgen::DataTypeOf<T>(),
-            {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
-            {!is_last});
-        const mpsgen::View result = stage.Result(stage.number());
-        mpsgen::Extents sizes_2;
-        if (is_last) {
-          const mpsgen::Extents sizes =
-              mpsgen::Joined(mpsgen::Extents{0, -1},
-                             mpsgen::Between(mpsgen::Range(count), 1, -1));
-          sizes_2 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes);
-        } else {
-          sizes_2 = mpsgen::ShapeOf(x);
-        }
-        const mpsgen::Extents old = mpsgen::From(sizes_2, 2);
-        mpsgen::Reals numbers;
-        if (static_cast<bool>(scale_tensor)) {
-          const mpsgen::View scale_tensor_view =
-              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-          numbers = mpsgen::RealsOf(scale_tensor_view);
-        } else {
-          numbers = scale;
-        }
-        const mpsgen::Reals factors =
-            static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers;
-        mpsgen::Extents new_value;
-        if (static_cast<bool>(size_tensor)) {
-          const mpsgen::Views size_tensor_view =
-              plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
-          new_value = mpsgen::Items(size_tensor_view);
-        } else {
-          mpsgen::Extents stated;
-          if (static_cast<bool>(out_size)) {
-            const mpsgen::View out_size_view =
-                plan.Input(mpsgen::Given(out_size, "out_size"));
-            stated = mpsgen::Items(out_size_view);
-          } else {
-            const mpsgen::Extents scaled = mpsgen::ScaledSizes(
-                old, factors, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
-            stated = !scaled.empty()
-                         ? scaled
-                         : mpsgen::From(mpsgen::Extents{out_d, out_h, out_w},
-                                        -mpsgen::Length(old));
-          }
-          new_value = stated;
-        }
-        const mpsgen::Reals rows = mpsgen::SamplePoints(old,
-                                                        new_value,
-                                                        mpsgen::Length(old) - 2,
-                                                        factors,
-                                                        align_corners,
-                                                        false);
-        const mpsgen::Extents down =
-            align_corners ? mpsgen::Nearest(rows) : mpsgen::Floors(rows);
-        mpsgen::Extents sizes_3;
-        if (is_volume) {
-          const mpsgen::Reals planes = mpsgen::SamplePoints(
-              old, new_value, 0, factors, align_corners, false);
-          const mpsgen::Extents deep =
-              align_corners ? mpsgen::Nearest(planes) : mpsgen::Floors(planes);
-          sizes_3 = mpsgen::TakenShape(
-              sizes_2,
-              mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep)},
-                               mpsgen::Extents{-1}),
-              2);
-        } else {
-          sizes_3 = sizes_2;
-        }
-        const mpsgen::Reals columns =
-            mpsgen::SamplePoints(old,
-                                 new_value,
-                                 mpsgen::Length(old) - 1,
-                                 factors,
-                                 align_corners,
-                                 false);
-        const mpsgen::Extents across =
-            align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
-        const mpsgen::View wide = mpsgen::ScatterAdd(
-            &plan,
-            result,
-            mpsgen::Unsqueeze(mpsgen::Table(down), mpsgen::Extents{-1}),
-            mpsgen::Joined(mpsgen::Between(sizes_3, 0, -1),
-                           mpsgen::Extents{mpsgen::Length(across)}),
-            -2,
-            false);
-        result_view_2 = mpsgen::ScatterAdd(
-            &plan,
-            wide,
-            mpsgen::Unsqueeze(mpsgen::Table(across), mpsgen::Extents{-1}),
-            sizes_3,
-            -1,
-            false);
-      } else {
-        result_view_2 = mpsgen::Absent();
-      }
-      mpsgen::View result_view_4;
-      if (!(!is_volume)) {
-        mpsgen::View dout_view_6;
-        if (!(!is_last)) {
-          const mpsgen::View dout_view_5 = plan.Input(dout);
-          dout_view_6 = mpsgen::Permute(
-              dout_view_5,
-              mpsgen::InverseOrder(mpsgen::Joined(
-                  mpsgen::Joined(mpsgen::Extents{0},
-                                 mpsgen::From(mpsgen::Range(count), 2)),
-                  mpsgen::Extents{1})));
-        } else {
-          dout_view_6 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage_2 = plan.Add(
-            mpsgen::ByGraph<NearestInterpGradStage1Graph>,
-            mpsgen::DataTypeOf<T>(),
-            {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
-            {!is_last});
-        const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-        mpsgen::Extents sizes_5;
-        if (is_last) {
-          const mpsgen::Extents sizes_4 =
-              mpsgen::Joined(mpsgen::Extents{0, -1},
-                             mpsgen::Between(mpsgen::Range(count), 1, -1));
-          sizes_5 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_4);
-        } else {
-          sizes_5 = mpsgen::ShapeOf(x);
-        }
-        const mpsgen::Extents old_2 = mpsgen::From(sizes_5, 2);
-        mpsgen::Reals numbers_2;
-        if (static_cast<bool>(scale_tensor)) {
-          const mpsgen::View scale_tensor_view_2 =
-              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-          numbers_2 = mpsgen::RealsOf(scale_tensor_view_2);
-        } else {
-          numbers_2 = scale;
-        }
-        const mpsgen::Reals factors_2 =
-            static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers_2;
-        mpsgen::Extents new_value_2;
-        if (static_cast<bool>(size_tensor)) {
-          const mpsgen::Views size_tensor_view_2 =
-              plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
-          new_value_2 = mpsgen::Items(size_tensor_view_2);
-        } else {
-          mpsgen::Extents stated_2;
-          if (static_cast<bool>(out_size)) {
-            const mpsgen::View out_size_view_2 =
-                plan.Input(mpsgen::Given(out_size, "out_size"));
-            stated_2 = mpsgen::Items(out_size_view_2);
-          } else {
-            const mpsgen::Extents scaled_2 = mpsgen::ScaledSizes(
-                old_2, factors_2, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
-            stated_2 = !scaled_2.empty()
-                           ? scaled_2
-                           : mpsgen::From(mpsgen::Extents{out_d, out_h, out_w},
-                                          -mpsgen::Length(old_2));
-          }
-          new_value_2 = stated_2;
-        }
-        const mpsgen::Reals rows_2 =
-            mpsgen::SamplePoints(old_2,
-                                 new_value_2,
-                                 mpsgen::Length(old_2) - 2,
-                                 factors_2,
-                                 align_corners,
-                                 false);
-        const mpsgen::Extents down_2 =
-            align_corners ? mpsgen::Nearest(rows_2) : mpsgen::Floors(rows_2);
-        const mpsgen::Reals planes_2 = mpsgen::SamplePoints(
-            old_2, new_value_2, 0, factors_2, align_corners, false);
-        const mpsgen::Extents deep_2 = align_corners ? mpsgen::Nearest(planes_2)
-                                                     : mpsgen::Floors(planes_2);
-        const mpsgen::Extents sizes_6 =
-            is_volume
-                ? mpsgen::TakenShape(
-                      sizes_5,
-                      mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep_2)},
-                                       mpsgen::Extents{-1}),
-                      2)
-                : sizes_5;
-        const mpsgen::Reals columns_2 =
-            mpsgen::SamplePoints(old_2,
-                                 new_value_2,
-                                 mpsgen::Length(old_2) - 1,
-                                 factors_2,
-                                 align_corners,
-                                 false);
-        const mpsgen::Extents across_2 = align_corners
-                                             ? mpsgen::Nearest(columns_2)
-                                             : mpsgen::Floors(columns_2);
-        const mpsgen::View wide_2 = mpsgen::ScatterAdd(
-            &plan,
-            result_2,
-            mpsgen::Unsqueeze(mpsgen::Table(down_2), mpsgen::Extents{-1}),
-            mpsgen::Joined(mpsgen::Between(sizes_6, 0, -1),
-                           mpsgen::Extents{mpsgen::Length(across_2)}),
-            -2,
-            false);
-        const mpsgen::View result_view_3 = mpsgen::ScatterAdd(
-            &plan,
-            wide_2,
-            mpsgen::Unsqueeze(mpsgen::Table(across_2), mpsgen::Extents{-1}),
-            sizes_6,
-            -1,
-            false);
-        result_view_4 = mpsgen::ScatterAdd(
-            &plan,
-            result_view_3,
-            mpsgen::Unsqueeze(mpsgen::Table(deep_2), mpsgen::Extents{-1}),
-            sizes_5,
-            2,
-            true);
-      } else {
-        result_view_4 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_3 =
-          plan.Add(mpsgen::ByGraph<NearestInterpGradStage2Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {result_view_2, result_view_4},
-                   {!is_volume});
-      result_view_5 = stage_3.Result(stage_3.number());
+    const bool is_volume = len == 5;
+    const mpsgen::Extents image_shape =
+        is_last
+            ? mpsgen::Permuted(
+                  mpsgen::ShapeOf(x),
+                  mpsgen::Joined(mpsgen::Extents{0, -1},
+                                 mpsgen::Between(mpsgen::Range(len), 1, -1)))
+            : mpsgen::ShapeOf(x);
+    const mpsgen::Extents old = mpsgen::From(image_shape, 2);
+    const mpsgen::Reals factors =
+        static_cast<bool>(size_tensor)
+            ? mpsgen::Reals{}
+            : (scale_tensor ? mpsgen::RealsOf(plan.Input(
+                                  mpsgen::Given(scale_tensor, "scale_tensor")))
+                            : scale);
+    mpsgen::Extents new_value;
+    if (size_tensor) {
+      new_value =
+          mpsgen::Items(plan.Input(mpsgen::Given(size_tensor, "size_tensor")));
     } else {
-      result_view_5 = mpsgen::Absent();
-    }
-    mpsgen::View result_view_10;
-    if (!(!is_last)) {
-      const bool is_volume_2 = count == 5;
-      const mpsgen::Extents sizes_7 = mpsgen::Joined(
-          mpsgen::Extents{0, -1}, mpsgen::Between(mpsgen::Range(count), 1, -1));
-      mpsgen::View result_view_7;
-      if (!is_volume_2) {
-        mpsgen::View dout_view_9;
-        if (!(!is_last)) {
-          const mpsgen::View dout_view_8 = plan.Input(dout);
-          dout_view_9 = mpsgen::Permute(
-              dout_view_8,
-              mpsgen::InverseOrder(mpsgen::Joined(
-                  mpsgen::Joined(mpsgen::Extents{0},
-                                 mpsgen::From(mpsgen::Range(count), 2)),
-                  mpsgen::Extents{1})));
-        } else {
-          dout_view_9 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage_4 = plan.Add(
-            mpsgen::ByGraph<NearestInterpGradStage1Graph>,
-            mpsgen::DataTypeOf<T>(),
-            {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
-            {!is_last});
-        const mpsgen::View result_4 = stage_4.Result(stage_4.number());
-        const mpsgen::Extents sizes_8 =
-            is_last ? mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_7)
-                    : mpsgen::ShapeOf(x);
-        const mpsgen::Extents old_3 = mpsgen::From(sizes_8, 2);
-        mpsgen::Reals numbers_3;
-        if (static_cast<bool>(scale_tensor)) {
-          const mpsgen::View scale_tensor_view_3 =
-              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-          numbers_3 = mpsgen::RealsOf(scale_tensor_view_3);
-        } else {
-          numbers_3 = scale;
-        }
-        const mpsgen::Reals factors_3 =
-            static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers_3;
-        mpsgen::Extents new_value_3;
-        if (static_cast<bool>(size_tensor)) {
-          const mpsgen::Views size_tensor_view_3 =
-              plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
-          new_value_3 = mpsgen::Items(size_tensor_view_3);
-        } else {
-          mpsgen::Extents stated_3;
-          if (static_cast<bool>(out_size)) {
-            const mpsgen::View out_size_view_3 =
-                plan.Input(mpsgen::Given(out_size, "out_size"));
-            stated_3 = mpsgen::Items(out_size_view_3);
-          } else {
-            const mpsgen::Extents scaled_3 = mpsgen::ScaledSizes(
-                old_3, factors_3, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
-            stated_3 = !scaled_3.empty()
-                           ? scaled_3
-                           : mpsgen::From(mpsgen::Extents{out_d, out_h, out_w},
-                                          -mpsgen::Length(old_3));
-          }
-          new_value_3 = stated_3;
-        }
-        const mpsgen::Reals rows_3 =
-            mpsgen::SamplePoints(old_3,
-                                 new_value_3,
-                                 mpsgen::Length(old_3) - 2,
-                                 factors_3,
-                                 align_corners,
-                                 false);
-        const mpsgen::Extents down_3 =
-            align_corners ? mpsgen::Nearest(rows_3) : mpsgen::Floors(rows_3);
-        mpsgen::Extents sizes_9;
-        if (is_volume_2) {
-          const mpsgen::Reals planes_3 = mpsgen::SamplePoints(
-              old_3, new_value_3, 0, factors_3, align_corners, false);
-          const mpsgen::Extents deep_3 = align_corners
-                                             ? mpsgen::Nearest(planes_3)
-                                             : mpsgen::Floors(planes_3);
-          sizes_9 = mpsgen::TakenShape(
-              sizes_8,
-              mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep_3)},
-                               mpsgen::Extents{-1}),
-              2);
-        } else {
-          sizes_9 = sizes_8;
-        }
-        const mpsgen::Reals columns_3 =
-            mpsgen::SamplePoints(old_3,
-                                 new_value_3,
-                                 mpsgen::Length(old_3) - 1,
-                                 factors_3,
-                                 align_corners,
-                                 false);
-        const mpsgen::Extents across_3 = align_corners
-                                             ? mpsgen::Nearest(columns_3)
-                                             : mpsgen::Floors(columns_3);
-        const mpsgen::View wide_3 = mpsgen::ScatterAdd(
-            &plan,
-            result_4,
-            mpsgen::Unsqueeze(mpsgen::Table(down_3), mpsgen::Extents{-1}),
-            mpsgen::Joined(mpsgen::Between(sizes_9, 0, -1),
-                           mpsgen::Extents{mpsgen::Length(across_3)}),
-            -2,
-            false);
-        result_view_7 = mpsgen::ScatterAdd(
-            &plan,
-            wide_3,
-            mpsgen::Unsqueeze(mpsgen::Table(across_3), mpsgen::Extents{-1}),
-            sizes_9,
-            -1,
-            false);
+      mpsgen::Extents stated;
+      if (out_size) {
+        stated = mpsgen::Items(plan.Input(mpsgen::Given(out_size, "out_size")));
       } else {
-        result_view_7 = mpsgen::Absent();
+        const mpsgen::Extents scaled = mpsgen::ScaledSizes(
+            old, factors, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
+        stated = !scaled.empty()
+                     ? scaled
+                     : mpsgen::From(mpsgen::Extents{out_d, out_h, out_w},
+                                    -mpsgen::Length(old));
       }
-      mpsgen::View result_view_9;
-      if (!(!is_volume_2)) {
-        mpsgen::View dout_view_12;
-        if (!(!is_last)) {
-          const mpsgen::View dout_view_11 = plan.Input(dout);
-          dout_view_12 = mpsgen::Permute(
-              dout_view_11,
-              mpsgen::InverseOrder(mpsgen::Joined(
-                  mpsgen::Joined(mpsgen::Extents{0},
-                                 mpsgen::From(mpsgen::Range(count), 2)),
-                  mpsgen::Extents{1})));
-        } else {
-          dout_view_12 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage_5 = plan.Add(
-            mpsgen::ByGraph<NearestInterpGradStage1Graph>,
-            mpsgen::DataTypeOf<T>(),
-            {!is_last ? plan.Input(dout) : mpsgen::Absent(), dout_view_12},
-            {!is_last});
-        const mpsgen::View result_5 = stage_5.Result(stage_5.number());
-        const mpsgen::Extents sizes_10 =
-            is_last ? mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_7)
-                    : mpsgen::ShapeOf(x);
-        const mpsgen::Extents old_4 = mpsgen::From(sizes_10, 2);
-        mpsgen::Reals numbers_4;
-        if (static_cast<bool>(scale_tensor)) {
-          const mpsgen::View scale_tensor_view_4 =
-              plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-          numbers_4 = mpsgen::RealsOf(scale_tensor_view_4);
-        } else {
-          numbers_4 = scale;
-        }
-        const mpsgen::Reals factors_4 =
-            static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers_4;
-        mpsgen::Extents new_value_4;
-        if (static_cast<bool>(size_tensor)) {
-          const mpsgen::Views size_tensor_view_4 =
-              plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
-          new_value_4 = mpsgen::Items(size_tensor_view_4);
-        } else {
-          mpsgen::Extents stated_4;
-          if (static_cast<bool>(out_size)) {
-            const mpsgen::View out_size_view_4 =
-                plan.Input(mpsgen::Given(out_size, "out_size"));
-            stated_4 = mpsgen::Items(out_size_view_4);
-          } else {
-            const mpsgen::Extents scaled_4 = mpsgen::ScaledSizes(
-                old_4, factors_4, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
-            stated_4 = !scaled_4.empty()
-                           ? scaled_4
-                           : mpsgen::From(mpsgen::Extents{out_d, out_h, out_w},
-                                          -mpsgen::Length(old_4));
-          }
-          new_value_4 = stated_4;
-        }
-        const mpsgen::Reals rows_4 =
-            mpsgen::SamplePoints(old_4,
-                                 new_value_4,
-                                 mpsgen::Length(old_4) - 2,
-                                 factors_4,
-                                 align_corners,
-                                 false);
-        const mpsgen::Extents down_4 =
-            align_corners ? mpsgen::Nearest(rows_4) : mpsgen::Floors(rows_4);
-        const mpsgen::Reals planes_4 = mpsgen::SamplePoints(
-            old_4, new_value_4, 0, factors_4, align_corners, false);
-        const mpsgen::Extents deep_4 = align_corners ? mpsgen::Nearest(planes_4)
-                                                     : mpsgen::Floors(planes_4);
-        const mpsgen::Extents sizes_11 =
-            is_volume_2
-                ? mpsgen::TakenShape(
-                      sizes_10,
-                      mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep_4)},
-                                       mpsgen::Extents{-1}),
-                      2)
-                : sizes_10;
-        const mpsgen::Reals columns_4 =
-            mpsgen::SamplePoints(old_4,
-                                 new_value_4,
-                                 mpsgen::Length(old_4) - 1,
-                                 factors_4,
-                                 align_corners,
-                                 false);
-        const mpsgen::Extents across_4 = align_corners
-                                             ? mpsgen::Nearest(columns_4)
-                                             : mpsgen::Floors(columns_4);
-        const mpsgen::View wide_4 = mpsgen::ScatterAdd(
-            &plan,
-            result_5,
-            mpsgen::Unsqueeze(mpsgen::Table(down_4), mpsgen::Extents{-1}),
-            mpsgen::Joined(mpsgen::Between(sizes_11, 0, -1),
-                           mpsgen::Extents{mpsgen::Length(across_4)}),
-            -2,
-            false);
-        const mpsgen::View result_view_8 = mpsgen::ScatterAdd(
-            &plan,
-            wide_4,
-            mpsgen::Unsqueeze(mpsgen::Table(across_4), mpsgen::Extents{-1}),
-            sizes_11,
-            -1,
-            false);
-        result_view_9 = mpsgen::ScatterAdd(
-            &plan,
-            result_view_8,
-            mpsgen::Unsqueeze(mpsgen::Table(deep_4), mpsgen::Extents{-1}),
-            sizes_10,
-            2,
-            true);
-      } else {
-        result_view_9 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_6 =
-          plan.Add(mpsgen::ByGraph<NearestInterpGradStage2Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {result_view_7, result_view_9},
-                   {!is_volume_2});
-      const mpsgen::View result_6 = stage_6.Result(stage_6.number());
-      result_view_10 = mpsgen::Permute(result_6, mpsgen::InverseOrder(sizes_7));
-    } else {
-      result_view_10 = mpsgen::Absent();
+      new_value = stated;
     }
-    mpsgen::Stage& stage_7 =
-        plan.Add(mpsgen::ByGraph<NearestInterpGradStage3Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {result_view_5, result_view_10},
-                 {!is_last});
-    const mpsgen::View result_7 = stage_7.Result(stage_7.number());
-    plan.Output(dx, result_7, x.dtype());
+    const mpsgen::Reals rows = mpsgen::SamplePoints(
+        old, new_value, mpsgen::Length(old) - 2, factors, align_corners, false);
+    const mpsgen::Extents down =
+        align_corners ? mpsgen::Nearest(rows) : mpsgen::Floors(rows);
+    mpsgen::Extents deep{};
+    if (is_volume) {
+      const mpsgen::Reals planes = mpsgen::SamplePoints(
+          old, new_value, 0, factors, align_corners, false);
+      deep = align_corners ? mpsgen::Nearest(planes) : mpsgen::Floors(planes);
+    }
+    const mpsgen::Extents taken_shape =
+        is_volume ? mpsgen::TakenShape(
+                        image_shape,
+                        mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep)},
+                                         mpsgen::Extents{-1}),
+                        2)
+                  : image_shape;
+    const mpsgen::Reals columns = mpsgen::SamplePoints(
+        old, new_value, mpsgen::Length(old) - 1, factors, align_corners, false);
+    const mpsgen::Extents across =
+        align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
+    const mpsgen::View wide = mpsgen::ScatterAdd(
+        &plan,
+        is_last ? mpsgen::Permute(
+                      plan.Input(dout),
+                      mpsgen::InverseOrder(mpsgen::Joined(
+                          mpsgen::Joined(mpsgen::Extents{0},
+                                         mpsgen::From(mpsgen::Range(len), 2)),
+                          mpsgen::Extents{1})))
+                : plan.Input(dout),
+        mpsgen::Unsqueeze(mpsgen::Table(down), mpsgen::Extents{-1}),
+        mpsgen::Joined(mpsgen::Between(taken_shape, 0, -1),
+                       mpsgen::Extents{mpsgen::Length(across)}),
+        -2,
+        false);
+    const mpsgen::View scatter_add = mpsgen::ScatterAdd(
+        &plan,
+        wide,
+        mpsgen::Unsqueeze(mpsgen::Table(across), mpsgen::Extents{-1}),
+        taken_shape,
+        -1,
+        false);
+    const mpsgen::View d_image =
+        is_volume ? mpsgen::ScatterAdd(&plan,
+                                       scatter_add,
+                                       mpsgen::Unsqueeze(mpsgen::Table(deep),
+                                                         mpsgen::Extents{-1}),
+                                       image_shape,
+                                       2,
+                                       true)
+                  : scatter_add;
+    plan.Output(dx,
+                is_last ? mpsgen::Permute(
+                              d_image,
+                              mpsgen::InverseOrder(mpsgen::Joined(
+                                  mpsgen::Extents{0, -1},
+                                  mpsgen::Between(mpsgen::Range(len), 1, -1))))
+                        : d_image,
+                x.dtype());
   }
   plan.Run();
 }

@@ -72,53 +72,40 @@ void NearestInterpKernel(
   mpsgen::LaunchPlan plan("nearest_interp", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_layout", data_layout, {"NCHW", "NHWC"});
   mpsgen::CheckChoice("interp_method", interp_method, {"nearest"});
-  const int64_t count = mpsgen::Length(mpsgen::ShapeOf(x));
-  if ((!(4 <= count && count <= 5) || mpsgen::Length(scale) == 1) ||
+  const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
+  if ((!(4 <= len && len <= 5) || mpsgen::Length(scale) == 1) ||
       (mpsgen::Product(mpsgen::ShapeOf(x)) == 0 &&
-       ((static_cast<bool>(out_size) || static_cast<bool>(size_tensor)) ||
-        static_cast<bool>(scale_tensor))))
+       ((out_size || size_tensor) || scale_tensor)))
     mpsgen::Decline("nearest_interp", "its entry declines this call");
   const bool is_last = data_layout == std::string("NHWC");
-  const bool is_volume = count == 5;
-  mpsgen::View image;
-  if (is_last) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::Extents sizes = mpsgen::Joined(
-        mpsgen::Extents{0, -1}, mpsgen::Between(mpsgen::Range(count), 1, -1));
-    image = mpsgen::Permute(x_view, sizes);
-  } else {
-    image = plan.Input(x);
-  }
-  mpsgen::Extents sizes_3;
-  if (is_last) {
-    const mpsgen::Extents sizes_2 = mpsgen::Joined(
-        mpsgen::Extents{0, -1}, mpsgen::Between(mpsgen::Range(count), 1, -1));
-    sizes_3 = mpsgen::Permuted(mpsgen::ShapeOf(x), sizes_2);
-  } else {
-    sizes_3 = mpsgen::ShapeOf(x);
-  }
-  const mpsgen::Extents old = mpsgen::From(sizes_3, 2);
-  mpsgen::Reals numbers;
-  if (static_cast<bool>(scale_tensor)) {
-    const mpsgen::View scale_tensor_view =
-        plan.Input(mpsgen::Given(scale_tensor, "scale_tensor"));
-    numbers = mpsgen::RealsOf(scale_tensor_view);
-  } else {
-    numbers = scale;
-  }
+  const bool is_volume = len == 5;
+  const mpsgen::View image =
+      is_last ? mpsgen::Permute(
+                    plan.Input(x),
+                    mpsgen::Joined(mpsgen::Extents{0, -1},
+                                   mpsgen::Between(mpsgen::Range(len), 1, -1)))
+              : plan.Input(x);
+  const mpsgen::Extents old = mpsgen::From(
+      is_last ? mpsgen::Permuted(
+                    mpsgen::ShapeOf(x),
+                    mpsgen::Joined(mpsgen::Extents{0, -1},
+                                   mpsgen::Between(mpsgen::Range(len), 1, -1)))
+              : mpsgen::ShapeOf(x),
+      2);
   const mpsgen::Reals factors =
-      static_cast<bool>(size_tensor) ? mpsgen::Reals{} : numbers;
+      static_cast<bool>(size_tensor)
+          ? mpsgen::Reals{}
+          : (scale_tensor ? mpsgen::RealsOf(plan.Input(
+                                mpsgen::Given(scale_tensor, "scale_tensor")))
+                          : scale);
   mpsgen::Extents new_value;
-  if (static_cast<bool>(size_tensor)) {
-    const mpsgen::Views size_tensor_view =
-        plan.Input(mpsgen::Given(size_tensor, "size_tensor"));
-    new_value = mpsgen::Items(size_tensor_view);
+  if (size_tensor) {
+    new_value =
+        mpsgen::Items(plan.Input(mpsgen::Given(size_tensor, "size_tensor")));
   } else {
     mpsgen::Extents stated;
-    if (static_cast<bool>(out_size)) {
-      const mpsgen::View out_size_view =
-          plan.Input(mpsgen::Given(out_size, "out_size"));
-      stated = mpsgen::Items(out_size_view);
+    if (out_size) {
+      stated = mpsgen::Items(plan.Input(mpsgen::Given(out_size, "out_size")));
     } else {
       const mpsgen::Extents scaled = mpsgen::ScaledSizes(
           old, factors, mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
@@ -129,13 +116,13 @@ void NearestInterpKernel(
     }
     new_value = stated;
   }
-  mpsgen::View x_view_3;
+  mpsgen::View chosen;
   if (is_volume) {
     const mpsgen::Reals planes =
         mpsgen::SamplePoints(old, new_value, 0, factors, align_corners, false);
     const mpsgen::Extents deep =
         align_corners ? mpsgen::Nearest(planes) : mpsgen::Floors(planes);
-    x_view_3 = mpsgen::Take(
+    chosen = mpsgen::Take(
         &plan,
         image,
         mpsgen::Unsqueeze(mpsgen::Table(deep), mpsgen::Extents{-1}),
@@ -143,7 +130,7 @@ void NearestInterpKernel(
         true,
         false);
   } else {
-    x_view_3 = image;
+    chosen = image;
   }
   const mpsgen::Reals rows = mpsgen::SamplePoints(
       old, new_value, mpsgen::Length(old) - 2, factors, align_corners, false);
@@ -153,17 +140,17 @@ void NearestInterpKernel(
       old, new_value, mpsgen::Length(old) - 1, factors, align_corners, false);
   const mpsgen::Extents across =
       align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
-  const mpsgen::View resized = mpsgen::TakeGrid(&plan, x_view_3, down, across);
-  plan.Output(
-      out,
-      is_last ? mpsgen::Permute(
-                    resized,
-                    mpsgen::Joined(
-                        mpsgen::Joined(mpsgen::Extents{0},
-                                       mpsgen::From(mpsgen::Range(count), 2)),
-                        mpsgen::Extents{1}))
-              : resized,
-      mpsgen::DataTypeOf<T>());
+  const mpsgen::View resized = mpsgen::TakeGrid(&plan, chosen, down, across);
+  plan.Output(out,
+              is_last
+                  ? mpsgen::Permute(
+                        resized,
+                        mpsgen::Joined(
+                            mpsgen::Joined(mpsgen::Extents{0},
+                                           mpsgen::From(mpsgen::Range(len), 2)),
+                            mpsgen::Extents{1}))
+                  : resized,
+              mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -31,19 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
-namespace {
-
-MPSGraphTensor* Pad3dGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* scatter_add = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:scatter_add
-                     falsePredicateTensor:dout
-                                     name:nil];
-}
-
-}  // namespace
 
 template <typename T, typename Context>
 void Pad3dGradKernel(const Context& dev_ctx,
@@ -59,43 +46,55 @@ void Pad3dGradKernel(const Context& dev_ctx,
       "mode", mode, {"constant", "reflect", "replicate", "circular"});
   mpsgen::CheckChoice("data_format", data_format, {"NCDHW", "NDHWC"});
   if (dx) {
-    const bool flag = !((mode == std::string("constant")) ||
-                        mpsgen::Product(mpsgen::ShapeOf(x)) == 0);
-    mpsgen::View dout_view_2;
-    if (flag) {
-      const mpsgen::View dout_view = plan.Input(dout);
-      const int64_t first = (data_format == std::string("NCDHW")) ? 2 : 1;
+    const mpsgen::Extents before =
+        mpsgen::Extents{mpsgen::Item(paddings.GetData(), 4),
+                        mpsgen::Item(paddings.GetData(), 2),
+                        mpsgen::Item(paddings.GetData(), 0)};
+    const int64_t first = (data_format == std::string("NCDHW")) ? 2 : 1;
+    const mpsgen::Extents after =
+        mpsgen::Extents{mpsgen::Item(paddings.GetData(), 5),
+                        mpsgen::Item(paddings.GetData(), 3),
+                        mpsgen::Item(paddings.GetData(), 1)};
+    mpsgen::View dx_view;
+    if ((mode == std::string("constant")) ||
+        mpsgen::Product(mpsgen::ShapeOf(x)) == 0) {
+      dx_view = mpsgen::Unpad(
+          &plan,
+          plan.Input(dout),
+          mpsgen::Between(
+              mpsgen::Joined(mpsgen::Joined(mpsgen::Extents{0, 0}, before),
+                             mpsgen::Extents{0}),
+              2 - first,
+              7 - first),
+          mpsgen::Between(
+              mpsgen::Joined(mpsgen::Joined(mpsgen::Extents{0, 0}, after),
+                             mpsgen::Extents{0}),
+              2 - first,
+              7 - first));
+    } else {
       const mpsgen::Extents sizes = mpsgen::From(mpsgen::ShapeOf(x), first);
-      const mpsgen::Extents before =
-          mpsgen::Extents{mpsgen::Item(paddings.GetData(), 4),
-                          mpsgen::Item(paddings.GetData(), 2),
-                          mpsgen::Item(paddings.GetData(), 0)};
-      const mpsgen::Extents after =
-          mpsgen::Extents{mpsgen::Item(paddings.GetData(), 5),
-                          mpsgen::Item(paddings.GetData(), 3),
-                          mpsgen::Item(paddings.GetData(), 1)};
-      const mpsgen::Extents sizes_2 =
+      const mpsgen::Extents padded_places =
           mpsgen::PaddedIndices(mpsgen::Item(sizes, 0),
                                 mpsgen::Item(before, 0),
                                 mpsgen::Item(after, 0),
                                 mode);
-      const mpsgen::Extents sizes_3 = mpsgen::TakenShape(
+      const mpsgen::Extents deep_shape = mpsgen::TakenShape(
           mpsgen::ShapeOf(x),
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_2)},
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(padded_places)},
                            mpsgen::Extents{-1}),
           first);
-      const mpsgen::Extents sizes_4 =
+      const mpsgen::Extents padded_places_2 =
           mpsgen::PaddedIndices(mpsgen::Item(sizes, 1),
                                 mpsgen::Item(before, 1),
                                 mpsgen::Item(after, 1),
                                 mode);
-      dout_view_2 = mpsgen::ScatterAdd(
+      dx_view = mpsgen::ScatterAdd(
           &plan,
           mpsgen::ScatterAdd(
               &plan,
               mpsgen::ScatterAdd(
                   &plan,
-                  dout_view,
+                  plan.Input(dout),
                   mpsgen::Unsqueeze(mpsgen::Table(mpsgen::PaddedIndices(
                                         mpsgen::Item(sizes, 2),
                                         mpsgen::Item(before, 2),
@@ -103,57 +102,24 @@ void Pad3dGradKernel(const Context& dev_ctx,
                                         mode)),
                                     mpsgen::Extents{-1}),
                   mpsgen::TakenShape(
-                      sizes_3,
-                      mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(sizes_4)},
-                                       mpsgen::Extents{-1}),
+                      deep_shape,
+                      mpsgen::WithOnes(
+                          mpsgen::Extents{mpsgen::Length(padded_places_2)},
+                          mpsgen::Extents{-1}),
                       first + 1),
                   first + 2,
                   true),
-              mpsgen::Unsqueeze(mpsgen::Table(sizes_4), mpsgen::Extents{-1}),
-              sizes_3,
+              mpsgen::Unsqueeze(mpsgen::Table(padded_places_2),
+                                mpsgen::Extents{-1}),
+              deep_shape,
               first + 1,
               true),
-          mpsgen::Unsqueeze(mpsgen::Table(sizes_2), mpsgen::Extents{-1}),
+          mpsgen::Unsqueeze(mpsgen::Table(padded_places), mpsgen::Extents{-1}),
           mpsgen::ShapeOf(x),
           first,
           true);
-    } else {
-      dout_view_2 = mpsgen::Absent();
     }
-    mpsgen::View dout_view_4;
-    if (!flag) {
-      const mpsgen::View dout_view_3 = plan.Input(dout);
-      const mpsgen::Extents before_2 =
-          mpsgen::Extents{mpsgen::Item(paddings.GetData(), 4),
-                          mpsgen::Item(paddings.GetData(), 2),
-                          mpsgen::Item(paddings.GetData(), 0)};
-      const int64_t first_2 = (data_format == std::string("NCDHW")) ? 2 : 1;
-      const mpsgen::Extents after_2 =
-          mpsgen::Extents{mpsgen::Item(paddings.GetData(), 5),
-                          mpsgen::Item(paddings.GetData(), 3),
-                          mpsgen::Item(paddings.GetData(), 1)};
-      dout_view_4 = mpsgen::Unpad(
-          &plan,
-          dout_view_3,
-          mpsgen::Between(
-              mpsgen::Joined(mpsgen::Joined(mpsgen::Extents{0, 0}, before_2),
-                             mpsgen::Extents{0}),
-              2 - first_2,
-              7 - first_2),
-          mpsgen::Between(
-              mpsgen::Joined(mpsgen::Joined(mpsgen::Extents{0, 0}, after_2),
-                             mpsgen::Extents{0}),
-              2 - first_2,
-              7 - first_2));
-    } else {
-      dout_view_4 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Pad3dGradStage1Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {dout_view_2, dout_view_4},
-                                    {flag});
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+    plan.Output(dx, dx_view, x.dtype());
   }
   plan.Run();
 }

@@ -45,10 +45,11 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* Pad3dStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* blank_0 = args->Stored(0);
+MPSGraphTensor* Pad3dPadValueStageGraph(MPSGraph* graph,
+                                        mpsgen::GraphArgs* args) {
+  MPSGraphTensor* shape_0 = args->Stored(0);
   MPSGraphTensor* pad_value = args->Attribute(0);
-  return args->BroadcastLike(pad_value, blank_0);
+  return args->BroadcastLike(pad_value, shape_0);
 }
 
 }  // namespace
@@ -74,18 +75,17 @@ void Pad3dKernel(const Context& dev_ctx,
       mpsgen::Extents{mpsgen::Item(paddings.GetData(), 5),
                       mpsgen::Item(paddings.GetData(), 3),
                       mpsgen::Item(paddings.GetData(), 1)};
-  mpsgen::View x_view_3;
+  mpsgen::View out_view;
   if ((mode == std::string("constant")) ||
       mpsgen::Product(mpsgen::ShapeOf(x)) == 0) {
-    const mpsgen::View x_view = plan.Input(x);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Pad3dStage1Graph>,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Pad3dPadValueStageGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {mpsgen::Absent()},
+                                    {/*shape_0=*/mpsgen::Absent()},
                                     {pad_value});
-    const mpsgen::View result = stage.Result(stage.number());
-    x_view_3 = mpsgen::Pad(
+    const mpsgen::View pad_value_view = stage.Result(stage.number());
+    out_view = mpsgen::Pad(
         &plan,
-        x_view,
+        plan.Input(x),
         mpsgen::Between(
             mpsgen::Joined(mpsgen::Joined(mpsgen::Extents{0, 0}, before),
                            mpsgen::Extents{0}),
@@ -96,13 +96,12 @@ void Pad3dKernel(const Context& dev_ctx,
                            mpsgen::Extents{0}),
             2 - first,
             7 - first),
-        result);
+        pad_value_view);
   } else {
-    const mpsgen::View x_view_2 = plan.Input(x);
     const mpsgen::Extents sizes = mpsgen::From(mpsgen::ShapeOf(x), first);
     const mpsgen::View deep = mpsgen::Take(
         &plan,
-        x_view_2,
+        plan.Input(x),
         mpsgen::Unsqueeze(
             mpsgen::Table(mpsgen::PaddedIndices(mpsgen::Item(sizes, 0),
                                                 mpsgen::Item(before, 0),
@@ -124,7 +123,7 @@ void Pad3dKernel(const Context& dev_ctx,
         first + 1,
         true,
         false);
-    x_view_3 = mpsgen::Take(
+    out_view = mpsgen::Take(
         &plan,
         high,
         mpsgen::Unsqueeze(
@@ -137,7 +136,7 @@ void Pad3dKernel(const Context& dev_ctx,
         true,
         false);
   }
-  plan.Output(out, x_view_3, mpsgen::DataTypeOf<T>());
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

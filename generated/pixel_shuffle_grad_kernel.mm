@@ -30,31 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
-namespace {
-
-MPSGraphTensor* PixelShuffleGradStage1Graph(MPSGraph* graph,
-                                            mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* dout_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:dout
-                     falsePredicateTensor:dout_2
-                                     name:nil];
-}
-
-MPSGraphTensor* PixelShuffleGradStage2Graph(MPSGraph* graph,
-                                            mpsgen::GraphArgs* args) {
-  MPSGraphTensor* choose = args->Number(0);
-  MPSGraphTensor* choose_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:choose
-                     falsePredicateTensor:choose_2
-                                     name:nil];
-}
-
-}  // namespace
 
 template <typename T, typename Context>
 void PixelShuffleGradKernel(const Context& dev_ctx,
@@ -65,102 +40,40 @@ void PixelShuffleGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("pixel_shuffle_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_format", data_format, {"NCHW", "NHWC"});
   if (dx) {
-    const bool flag = data_format == std::string("NHWC");
-    mpsgen::View result_view_2;
-    if (!flag) {
-      mpsgen::View dout_view_3;
-      if (!(!flag)) {
-        const mpsgen::View dout_view_2 = plan.Input(dout);
-        dout_view_3 = mpsgen::Permute(
-            dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-      } else {
-        dout_view_3 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<PixelShuffleGradStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
-                   {!flag});
-      const mpsgen::View result = stage.Result(stage.number());
-      const mpsgen::Extents s =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(*dx),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(*dx);
-      const int64_t channels =
-          mpsgen::FloorDivide(mpsgen::Item(s, 1), factor * factor);
-      const mpsgen::Extents sizes = mpsgen::Extents{0, 1, 4, 2, 5, 3};
-      result_view_2 = mpsgen::Reshape(
-          &plan,
-          mpsgen::Permute(
-              mpsgen::Reshape(
-                  &plan,
-                  result,
-                  mpsgen::Permuted(mpsgen::ReshapedShape(
-                                       s,
-                                       mpsgen::Extents{mpsgen::Item(s, 0),
-                                                       channels,
-                                                       factor,
-                                                       factor,
-                                                       mpsgen::Item(s, 2),
-                                                       mpsgen::Item(s, 3)}),
-                                   sizes)),
-              mpsgen::InverseOrder(sizes)),
-          s);
-    } else {
-      result_view_2 = mpsgen::Absent();
-    }
-    mpsgen::View result_view_4;
-    if (!(!flag)) {
-      mpsgen::View dout_view_6;
-      if (!(!flag)) {
-        const mpsgen::View dout_view_5 = plan.Input(dout);
-        dout_view_6 = mpsgen::Permute(
-            dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-      } else {
-        dout_view_6 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_2 =
-          plan.Add(mpsgen::ByGraph<PixelShuffleGradStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
-                   {!flag});
-      const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-      const mpsgen::Extents s_2 =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(*dx),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(*dx);
-      const int64_t channels_2 =
-          mpsgen::FloorDivide(mpsgen::Item(s_2, 1), factor * factor);
-      const mpsgen::Extents sizes_2 = mpsgen::Extents{0, 1, 4, 2, 5, 3};
-      const mpsgen::View result_view_3 = mpsgen::Reshape(
-          &plan,
-          mpsgen::Permute(
-              mpsgen::Reshape(
-                  &plan,
-                  result_2,
-                  mpsgen::Permuted(mpsgen::ReshapedShape(
-                                       s_2,
-                                       mpsgen::Extents{mpsgen::Item(s_2, 0),
-                                                       channels_2,
-                                                       factor,
-                                                       factor,
-                                                       mpsgen::Item(s_2, 2),
-                                                       mpsgen::Item(s_2, 3)}),
-                                   sizes_2)),
-              mpsgen::InverseOrder(sizes_2)),
-          s_2);
-      result_view_4 = mpsgen::Permute(
-          result_view_3, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
-    } else {
-      result_view_4 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_3 =
-        plan.Add(mpsgen::ByGraph<PixelShuffleGradStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {result_view_2, result_view_4},
-                 {!flag});
-    const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    plan.Output(dx, result_3, mpsgen::DataTypeOf<T>());
+    const bool is_nhwc = data_format == std::string("NHWC");
+    const mpsgen::Extents s =
+        is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(*dx),
+                                   mpsgen::Extents{0, 3, 1, 2})
+                : mpsgen::ShapeOf(*dx);
+    const int64_t channels =
+        mpsgen::FloorDivide(mpsgen::Item(s, 1), factor * factor);
+    const mpsgen::Extents sizes = mpsgen::Extents{0, 1, 4, 2, 5, 3};
+    const mpsgen::View d_image = mpsgen::Reshape(
+        &plan,
+        mpsgen::Permute(
+            mpsgen::Reshape(
+                &plan,
+                is_nhwc ? mpsgen::Permute(
+                              plan.Input(dout),
+                              mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
+                        : plan.Input(dout),
+                mpsgen::Permuted(
+                    mpsgen::ReshapedShape(s,
+                                          mpsgen::Extents{mpsgen::Item(s, 0),
+                                                          channels,
+                                                          factor,
+                                                          factor,
+                                                          mpsgen::Item(s, 2),
+                                                          mpsgen::Item(s, 3)}),
+                    sizes)),
+            mpsgen::InverseOrder(sizes)),
+        s);
+    plan.Output(dx,
+                is_nhwc ? mpsgen::Permute(
+                              d_image,
+                              mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}))
+                        : d_image,
+                mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -50,17 +50,14 @@ void PixelShuffleKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("pixel_shuffle", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice("data_format", data_format, {"NCHW", "NHWC"});
-  const bool flag = data_format == std::string("NHWC");
-  mpsgen::View image;
-  if (flag) {
-    const mpsgen::View x_view = plan.Input(x);
-    image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
-  } else {
-    image = plan.Input(x);
-  }
+  const bool is_nhwc = data_format == std::string("NHWC");
+  const mpsgen::View image =
+      is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+              : plan.Input(x);
   const mpsgen::Extents s =
-      flag ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
-           : mpsgen::ShapeOf(x);
+      is_nhwc
+          ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
+          : mpsgen::ShapeOf(x);
   const int64_t channels =
       mpsgen::FloorDivide(mpsgen::Item(s, 1), factor * factor);
   const mpsgen::View blocks =
@@ -73,17 +70,17 @@ void PixelShuffleKernel(const Context& dev_ctx,
                                                       mpsgen::Item(s, 2),
                                                       mpsgen::Item(s, 3)}),
                       mpsgen::Extents{0, 1, 4, 2, 5, 3});
-  const mpsgen::View x_view_3 =
+  const mpsgen::View blocks_2 =
       mpsgen::Reshape(&plan,
                       blocks,
                       mpsgen::Extents{mpsgen::Item(s, 0),
                                       channels,
                                       mpsgen::Item(s, 2) * factor,
                                       mpsgen::Item(s, 3) * factor});
-  plan.Output(
-      out,
-      flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,
-      mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              is_nhwc ? mpsgen::Permute(blocks_2, mpsgen::Extents{0, 2, 3, 1})
+                      : blocks_2,
+              mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -33,23 +33,12 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* Pool2dGradStage1Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* dout_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:dout
-                     falsePredicateTensor:dout_2
-                                     name:nil];
-}
-
-MPSGraphTensor* Pool2dGradStage2Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* Pool2dGradDImageStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* over_windows = args->Number(0);
-  MPSGraphTensor* choose = args->Number(1);
+  MPSGraphTensor* d_mean = args->Number(1);
   MPSGraphTensor* to_winners = args->Number(2);
-  MPSGraphTensor* blank_0 = args->Stored(3);
+  MPSGraphTensor* shape_0 = args->Stored(3);
   MPSGraphTensor* is_max = args->Flag(0);
   MPSGraphTensor* flag = args->Flag(1);
   MPSGraphTensor* flag_2 = args->Flag(2);
@@ -59,7 +48,7 @@ MPSGraphTensor* Pool2dGradStage2Graph(MPSGraph* graph,
                                         truePredicateTensor:over_windows
                                        falsePredicateTensor:zero
                                                        name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:choose
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:d_mean
                                               secondaryTensor:count_along
                                                          name:nil];
   MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
@@ -76,18 +65,7 @@ MPSGraphTensor* Pool2dGradStage2Graph(MPSGraph* graph,
   return args->BroadcastLike([graph additionWithPrimaryTensor:sum
                                               secondaryTensor:chosen_3
                                                          name:nil],
-                             blank_0);
-}
-
-MPSGraphTensor* Pool2dGradStage3Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* add = args->Number(0);
-  MPSGraphTensor* add_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:add
-                     falsePredicateTensor:add_2
-                                     name:nil];
+                             shape_0);
 }
 
 }  // namespace
@@ -115,367 +93,121 @@ void Pool2dGradKernel(const Context& dev_ctx,
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   if (dx) {
-    const bool flag = data_format == std::string("NHWC");
-    mpsgen::View result_view_4;
-    if (!flag) {
-      const bool flag_2 = pooling_type == std::string("max");
-      const mpsgen::Extents sizes =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x);
-      bool flag_3 = !flag_2;
-      if (flag_3) {
-        bool is_whole;
-        if (adaptive) {
-          const mpsgen::Extents size =
-              global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
-          is_whole = size == mpsgen::Extents{1, 1};
-        } else {
-          is_whole = global_pooling;
-        }
-        flag_3 = !is_whole;
-      }
-      mpsgen::View result_view;
-      if (flag_3) {
-        mpsgen::View dout_view_3;
-        if (!(!flag)) {
-          const mpsgen::View dout_view_2 = plan.Input(dout);
-          dout_view_3 = mpsgen::Permute(
-              dout_view_2, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-        } else {
-          dout_view_3 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage =
-            plan.Add(mpsgen::ByGraph<Pool2dGradStage1Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_3},
-                     {!flag});
-        const mpsgen::View result = stage.Result(stage.number());
-        const mpsgen::Extents size_2 =
-            global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
-        mpsgen::Extents mean_window;
-        if (adaptive) {
-          mean_window = mpsgen::Bins(size_2);
-        } else {
-          mpsgen::View image;
-          if (flag) {
-            const mpsgen::View x_view = plan.Input(x);
-            image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
-          } else {
-            image = plan.Input(x);
-          }
-          mean_window = mpsgen::SlidingWindow(image.shape,
-                                              size_2,
-                                              strides,
-                                              paddings,
-                                              padding_algorithm,
-                                              mpsgen::Extents{1, 1},
-                                              ceil_mode);
-        }
-        result_view =
-            mpsgen::PoolGradient(&plan,
-                                 result,
-                                 mpsgen::Absent(),
-                                 sizes,
-                                 mean_window,
-                                 exclusive ? mpsgen::Pooling::kMeanOfImage
-                                           : mpsgen::Pooling::kMeanWithPadding);
+    const bool is_nhwc = data_format == std::string("NHWC");
+    const bool is_max = pooling_type == std::string("max");
+    const mpsgen::Extents image_shape =
+        is_nhwc
+            ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
+            : mpsgen::ShapeOf(x);
+    const auto is_whole = [&] {
+      bool is_whole_2;
+      if (adaptive) {
+        const mpsgen::Extents size = global_pooling
+                                         ? mpsgen::From(image_shape, 2)
+                                         : kernel_size.GetData();
+        is_whole_2 = size == mpsgen::Extents{1, 1};
       } else {
-        result_view = mpsgen::Absent();
+        is_whole_2 = global_pooling;
       }
-      bool flag_4 = !flag_2;
-      if (flag_4) {
-        bool is_whole_2;
-        if (adaptive) {
-          const mpsgen::Extents size_3 =
-              global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
-          is_whole_2 = size_3 == mpsgen::Extents{1, 1};
-        } else {
-          is_whole_2 = global_pooling;
-        }
-        flag_4 = is_whole_2;
-      }
-      mpsgen::View result_view_2;
-      if (flag_4) {
-        mpsgen::View dout_view_6;
-        if (!(!flag)) {
-          const mpsgen::View dout_view_5 = plan.Input(dout);
-          dout_view_6 = mpsgen::Permute(
-              dout_view_5, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-        } else {
-          dout_view_6 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage_2 =
-            plan.Add(mpsgen::ByGraph<Pool2dGradStage1Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_6},
-                     {!flag});
-        result_view_2 = stage_2.Result(stage_2.number());
+      return is_whole_2;
+    };
+    const mpsgen::View dout_view =
+        is_nhwc
+            ? mpsgen::Permute(plan.Input(dout),
+                              mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
+            : plan.Input(dout);
+    mpsgen::View over_windows = mpsgen::Absent();
+    if (!is_max && !is_whole()) {
+      const mpsgen::Extents size =
+          global_pooling ? mpsgen::From(image_shape, 2) : kernel_size.GetData();
+      mpsgen::Extents mean_window;
+      if (adaptive) {
+        mean_window = mpsgen::Bins(size);
       } else {
-        result_view_2 = mpsgen::Absent();
-      }
-      mpsgen::View result_view_3;
-      if (flag_2) {
-        mpsgen::View dout_view_9;
-        if (!(!flag)) {
-          const mpsgen::View dout_view_8 = plan.Input(dout);
-          dout_view_9 = mpsgen::Permute(
-              dout_view_8, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-        } else {
-          dout_view_9 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage_3 =
-            plan.Add(mpsgen::ByGraph<Pool2dGradStage1Graph>,
-                     mpsgen::DataTypeOf<T>(),
-                     {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_9},
-                     {!flag});
-        const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-        mpsgen::View image_2;
-        if (flag) {
-          const mpsgen::View x_view_3 = plan.Input(x);
-          image_2 = mpsgen::Permute(x_view_3, mpsgen::Extents{0, 3, 1, 2});
-        } else {
-          image_2 = plan.Input(x);
-        }
-        mpsgen::Extents max_window;
-        if (adaptive) {
-          const mpsgen::Extents size_4 =
-              global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
-          max_window = mpsgen::WithOutputSize(
-              mpsgen::SlidingWindow(image_2.shape,
-                                    size_4,
-                                    strides,
-                                    mpsgen::Extents{0, 0},
-                                    std::string("VALID"),
-                                    mpsgen::Extents{1, 1},
-                                    false),
-              mpsgen::Joined(mpsgen::Extents{1, 1}, size_4));
-        } else {
-          mpsgen::Extents sizes_2;
-          if (global_pooling) {
-            sizes_2 = mpsgen::Bins(mpsgen::Extents{1, 1});
-          } else {
-            const mpsgen::Extents size_5 =
-                global_pooling ? mpsgen::From(sizes, 2) : kernel_size.GetData();
-            sizes_2 = mpsgen::SlidingWindow(image_2.shape,
-                                            size_5,
+        const mpsgen::View image =
+            is_nhwc
+                ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+                : plan.Input(x);
+        mean_window = mpsgen::SlidingWindow(image.shape,
+                                            size,
                                             strides,
                                             paddings,
                                             padding_algorithm,
                                             mpsgen::Extents{1, 1},
                                             ceil_mode);
-          }
-          max_window = sizes_2;
-        }
-        result_view_3 = mpsgen::PoolGradient(
-            &plan,
-            result_3,
-            mpsgen::Pool(
-                &plan, image_2, max_window, mpsgen::Pooling::kIndexOfMax),
-            sizes,
-            max_window,
-            mpsgen::Pooling::kMax);
-      } else {
-        result_view_3 = mpsgen::Absent();
       }
-      mpsgen::Stage& stage_4 = plan.Add(
-          mpsgen::ByGraph<Pool2dGradStage2Graph>,
-          mpsgen::DataTypeOf<T>(),
-          {result_view, result_view_2, result_view_3, mpsgen::ShapeOnly(sizes)},
-          {flag_2,
-           flag_3,
-           flag_4,
-           flag_4 ? mpsgen::CountAlong(sizes, mpsgen::Extents{2, 3}) : 1});
-      result_view_4 = stage_4.Result(stage_4.number());
-    } else {
-      result_view_4 = mpsgen::Absent();
+      over_windows =
+          mpsgen::PoolGradient(&plan,
+                               dout_view,
+                               mpsgen::Absent(),
+                               image_shape,
+                               mean_window,
+                               exclusive ? mpsgen::Pooling::kMeanOfImage
+                                         : mpsgen::Pooling::kMeanWithPadding);
     }
-    mpsgen::View result_view_8;
-    if (!(!flag)) {
-      const bool flag_5 = pooling_type == std::string("max");
-      const mpsgen::Extents sizes_3 =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x);
-      bool flag_6 = !flag_5;
-      if (flag_6) {
-        bool is_whole_3;
-        if (adaptive) {
-          const mpsgen::Extents size_6 =
-              global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
-          is_whole_3 = size_6 == mpsgen::Extents{1, 1};
-        } else {
-          is_whole_3 = global_pooling;
-        }
-        flag_6 = !is_whole_3;
-      }
-      mpsgen::View result_view_5;
-      if (flag_6) {
-        mpsgen::View dout_view_12;
-        if (!(!flag)) {
-          const mpsgen::View dout_view_11 = plan.Input(dout);
-          dout_view_12 = mpsgen::Permute(
-              dout_view_11, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-        } else {
-          dout_view_12 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage_5 = plan.Add(
-            mpsgen::ByGraph<Pool2dGradStage1Graph>,
-            mpsgen::DataTypeOf<T>(),
-            {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_12},
-            {!flag});
-        const mpsgen::View result_5 = stage_5.Result(stage_5.number());
-        const mpsgen::Extents size_7 =
-            global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
-        mpsgen::Extents mean_window_2;
-        if (adaptive) {
-          mean_window_2 = mpsgen::Bins(size_7);
-        } else {
-          mpsgen::View image_3;
-          if (flag) {
-            const mpsgen::View x_view_5 = plan.Input(x);
-            image_3 = mpsgen::Permute(x_view_5, mpsgen::Extents{0, 3, 1, 2});
-          } else {
-            image_3 = plan.Input(x);
-          }
-          mean_window_2 = mpsgen::SlidingWindow(image_3.shape,
-                                                size_7,
-                                                strides,
-                                                paddings,
-                                                padding_algorithm,
-                                                mpsgen::Extents{1, 1},
-                                                ceil_mode);
-        }
-        result_view_5 =
-            mpsgen::PoolGradient(&plan,
-                                 result_5,
-                                 mpsgen::Absent(),
-                                 sizes_3,
-                                 mean_window_2,
-                                 exclusive ? mpsgen::Pooling::kMeanOfImage
-                                           : mpsgen::Pooling::kMeanWithPadding);
+    mpsgen::View to_winners = mpsgen::Absent();
+    if (is_max) {
+      const mpsgen::View image =
+          is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+                  : plan.Input(x);
+      mpsgen::Extents max_window;
+      if (adaptive) {
+        const mpsgen::Extents size = global_pooling
+                                         ? mpsgen::From(image_shape, 2)
+                                         : kernel_size.GetData();
+        max_window =
+            mpsgen::WithOutputSize(mpsgen::SlidingWindow(image.shape,
+                                                         size,
+                                                         strides,
+                                                         mpsgen::Extents{0, 0},
+                                                         std::string("VALID"),
+                                                         mpsgen::Extents{1, 1},
+                                                         false),
+                                   mpsgen::Joined(mpsgen::Extents{1, 1}, size));
       } else {
-        result_view_5 = mpsgen::Absent();
+        mpsgen::Extents bins;
+        if (global_pooling) {
+          bins = mpsgen::Bins(mpsgen::Extents{1, 1});
+        } else {
+          const mpsgen::Extents size = kernel_size.GetData();
+          bins = mpsgen::SlidingWindow(image.shape,
+                                       size,
+                                       strides,
+                                       paddings,
+                                       padding_algorithm,
+                                       mpsgen::Extents{1, 1},
+                                       ceil_mode);
+        }
+        max_window = bins;
       }
-      bool flag_7 = !flag_5;
-      if (flag_7) {
-        bool is_whole_4;
-        if (adaptive) {
-          const mpsgen::Extents size_8 =
-              global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
-          is_whole_4 = size_8 == mpsgen::Extents{1, 1};
-        } else {
-          is_whole_4 = global_pooling;
-        }
-        flag_7 = is_whole_4;
-      }
-      mpsgen::View result_view_6;
-      if (flag_7) {
-        mpsgen::View dout_view_15;
-        if (!(!flag)) {
-          const mpsgen::View dout_view_14 = plan.Input(dout);
-          dout_view_15 = mpsgen::Permute(
-              dout_view_14, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-        } else {
-          dout_view_15 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage_6 = plan.Add(
-            mpsgen::ByGraph<Pool2dGradStage1Graph>,
-            mpsgen::DataTypeOf<T>(),
-            {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_15},
-            {!flag});
-        result_view_6 = stage_6.Result(stage_6.number());
-      } else {
-        result_view_6 = mpsgen::Absent();
-      }
-      mpsgen::View result_view_7;
-      if (flag_5) {
-        mpsgen::View dout_view_18;
-        if (!(!flag)) {
-          const mpsgen::View dout_view_17 = plan.Input(dout);
-          dout_view_18 = mpsgen::Permute(
-              dout_view_17, mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}));
-        } else {
-          dout_view_18 = mpsgen::Absent();
-        }
-        mpsgen::Stage& stage_7 = plan.Add(
-            mpsgen::ByGraph<Pool2dGradStage1Graph>,
-            mpsgen::DataTypeOf<T>(),
-            {!flag ? plan.Input(dout) : mpsgen::Absent(), dout_view_18},
-            {!flag});
-        const mpsgen::View result_7 = stage_7.Result(stage_7.number());
-        mpsgen::View image_4;
-        if (flag) {
-          const mpsgen::View x_view_7 = plan.Input(x);
-          image_4 = mpsgen::Permute(x_view_7, mpsgen::Extents{0, 3, 1, 2});
-        } else {
-          image_4 = plan.Input(x);
-        }
-        mpsgen::Extents max_window_2;
-        if (adaptive) {
-          const mpsgen::Extents size_9 =
-              global_pooling ? mpsgen::From(sizes_3, 2) : kernel_size.GetData();
-          max_window_2 = mpsgen::WithOutputSize(
-              mpsgen::SlidingWindow(image_4.shape,
-                                    size_9,
-                                    strides,
-                                    mpsgen::Extents{0, 0},
-                                    std::string("VALID"),
-                                    mpsgen::Extents{1, 1},
-                                    false),
-              mpsgen::Joined(mpsgen::Extents{1, 1}, size_9));
-        } else {
-          mpsgen::Extents sizes_4;
-          if (global_pooling) {
-            sizes_4 = mpsgen::Bins(mpsgen::Extents{1, 1});
-          } else {
-            const mpsgen::Extents size_10 = global_pooling
-                                                ? mpsgen::From(sizes_3, 2)
-                                                : kernel_size.GetData();
-            sizes_4 = mpsgen::SlidingWindow(image_4.shape,
-                                            size_10,
-                                            strides,
-                                            paddings,
-                                            padding_algorithm,
-                                            mpsgen::Extents{1, 1},
-                                            ceil_mode);
-          }
-          max_window_2 = sizes_4;
-        }
-        result_view_7 = mpsgen::PoolGradient(
-            &plan,
-            result_7,
-            mpsgen::Pool(
-                &plan, image_4, max_window_2, mpsgen::Pooling::kIndexOfMax),
-            sizes_3,
-            max_window_2,
-            mpsgen::Pooling::kMax);
-      } else {
-        result_view_7 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_8 = plan.Add(
-          mpsgen::ByGraph<Pool2dGradStage2Graph>,
-          mpsgen::DataTypeOf<T>(),
-          {result_view_5,
-           result_view_6,
-           result_view_7,
-           mpsgen::ShapeOnly(sizes_3)},
-          {flag_5,
-           flag_6,
-           flag_7,
-           flag_7 ? mpsgen::CountAlong(sizes_3, mpsgen::Extents{2, 3}) : 1});
-      const mpsgen::View result_8 = stage_8.Result(stage_8.number());
-      result_view_8 = mpsgen::Permute(
-          result_8, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
-    } else {
-      result_view_8 = mpsgen::Absent();
+      to_winners = mpsgen::PoolGradient(
+          &plan,
+          dout_view,
+          mpsgen::Pool(&plan, image, max_window, mpsgen::Pooling::kIndexOfMax),
+          image_shape,
+          max_window,
+          mpsgen::Pooling::kMax);
     }
-    mpsgen::Stage& stage_9 = plan.Add(mpsgen::ByGraph<Pool2dGradStage3Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {result_view_4, result_view_8},
-                                      {!flag});
-    const mpsgen::View result_9 = stage_9.Result(stage_9.number());
-    plan.Output(dx, result_9, x.dtype());
+    mpsgen::Stage& stage = plan.Add(
+        mpsgen::ByGraph<Pool2dGradDImageStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {over_windows,
+         /*d_mean=*/!is_max && is_whole() ? dout_view : mpsgen::Absent(),
+         to_winners,
+         /*shape_0=*/mpsgen::ShapeOnly(image_shape)},
+        {is_max,
+         /*flag=*/!is_max && !is_whole(),
+         /*flag_2=*/!is_max && is_whole(),
+         /*count_along=*/!is_max && is_whole()
+             ? mpsgen::CountAlong(image_shape, mpsgen::Extents{2, 3})
+             : 1});
+    const mpsgen::View d_image = stage.Result(stage.number());
+    plan.Output(dx,
+                is_nhwc ? mpsgen::Permute(
+                              d_image,
+                              mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}))
+                        : d_image,
+                x.dtype());
   }
   plan.Run();
 }

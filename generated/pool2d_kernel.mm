@@ -48,7 +48,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* Pool2dStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* Pool2dDivideStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* image = args->Number(0);
   MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, image);
@@ -79,28 +80,22 @@ void Pool2dKernel(const Context& dev_ctx,
   mpsgen::CheckChoice("pooling_type", pooling_type, {"max", "avg"});
   mpsgen::CheckChoice(
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
-  const bool flag = data_format == std::string("NHWC");
-  mpsgen::View image;
-  if (flag) {
-    const mpsgen::View x_view = plan.Input(x);
-    image = mpsgen::Permute(x_view, mpsgen::Extents{0, 3, 1, 2});
-  } else {
-    image = plan.Input(x);
-  }
-  mpsgen::View x_view_3;
+  const bool is_nhwc = data_format == std::string("NHWC");
+  const mpsgen::View image =
+      is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+              : plan.Input(x);
+  mpsgen::View chosen;
   if (pooling_type == std::string("max")) {
     mpsgen::Extents max_window;
     if (adaptive) {
-      mpsgen::Extents size;
-      if (global_pooling) {
-        const mpsgen::Extents sizes =
-            flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                    mpsgen::Extents{0, 3, 1, 2})
-                 : mpsgen::ShapeOf(x);
-        size = mpsgen::From(sizes, 2);
-      } else {
-        size = kernel_size.GetData();
-      }
+      const mpsgen::Extents size =
+          global_pooling
+              ? mpsgen::From(is_nhwc
+                                 ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                                    mpsgen::Extents{0, 3, 1, 2})
+                                 : mpsgen::ShapeOf(x),
+                             2)
+              : kernel_size.GetData();
       max_window =
           mpsgen::WithOutputSize(mpsgen::SlidingWindow(image.shape,
                                                        size,
@@ -111,76 +106,65 @@ void Pool2dKernel(const Context& dev_ctx,
                                                        false),
                                  mpsgen::Joined(mpsgen::Extents{1, 1}, size));
     } else {
-      mpsgen::Extents sizes_3;
+      mpsgen::Extents bins;
       if (global_pooling) {
-        sizes_3 = mpsgen::Bins(mpsgen::Extents{1, 1});
+        bins = mpsgen::Bins(mpsgen::Extents{1, 1});
       } else {
-        mpsgen::Extents size_2;
-        if (global_pooling) {
-          const mpsgen::Extents sizes_2 =
-              flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                      mpsgen::Extents{0, 3, 1, 2})
-                   : mpsgen::ShapeOf(x);
-          size_2 = mpsgen::From(sizes_2, 2);
-        } else {
-          size_2 = kernel_size.GetData();
-        }
-        sizes_3 = mpsgen::SlidingWindow(image.shape,
-                                        size_2,
-                                        strides,
-                                        paddings,
-                                        padding_algorithm,
-                                        mpsgen::Extents{1, 1},
-                                        ceil_mode);
+        const mpsgen::Extents size = kernel_size.GetData();
+        bins = mpsgen::SlidingWindow(image.shape,
+                                     size,
+                                     strides,
+                                     paddings,
+                                     padding_algorithm,
+                                     mpsgen::Extents{1, 1},
+                                     ceil_mode);
       }
-      max_window = sizes_3;
+      max_window = bins;
     }
-    x_view_3 = mpsgen::Pool(&plan, image, max_window, mpsgen::Pooling::kMax);
+    chosen = mpsgen::Pool(&plan, image, max_window, mpsgen::Pooling::kMax);
   } else {
     bool is_whole;
     if (adaptive) {
-      mpsgen::Extents size_3;
-      if (global_pooling) {
-        const mpsgen::Extents sizes_4 =
-            flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                    mpsgen::Extents{0, 3, 1, 2})
-                 : mpsgen::ShapeOf(x);
-        size_3 = mpsgen::From(sizes_4, 2);
-      } else {
-        size_3 = kernel_size.GetData();
-      }
-      is_whole = size_3 == mpsgen::Extents{1, 1};
+      const mpsgen::Extents size =
+          global_pooling
+              ? mpsgen::From(is_nhwc
+                                 ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                                    mpsgen::Extents{0, 3, 1, 2})
+                                 : mpsgen::ShapeOf(x),
+                             2)
+              : kernel_size.GetData();
+      is_whole = size == mpsgen::Extents{1, 1};
     } else {
       is_whole = global_pooling;
     }
+    mpsgen::Extents size{};
+    if (!is_whole || adaptive) {
+      size = global_pooling
+                 ? mpsgen::From(
+                       is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                                  mpsgen::Extents{0, 3, 1, 2})
+                               : mpsgen::ShapeOf(x),
+                       2)
+                 : kernel_size.GetData();
+    }
     mpsgen::View mean;
     if (is_whole) {
-      const mpsgen::Extents sizes_5 =
-          flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                  mpsgen::Extents{0, 3, 1, 2})
-               : mpsgen::ShapeOf(x);
-      mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<Pool2dStage1Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {image},
-                   {mpsgen::CountAlong(sizes_5, mpsgen::Extents{2, 3})});
-      stage.Along(sizes_5, mpsgen::Extents{2, 3});
+      const mpsgen::Extents image_shape =
+          is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                     mpsgen::Extents{0, 3, 1, 2})
+                  : mpsgen::ShapeOf(x);
+      mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Pool2dDivideStageGraph>,
+                                      mpsgen::DataTypeOf<T>(),
+                                      {image},
+                                      {/*count_along=*/mpsgen::CountAlong(
+                                          image_shape, mpsgen::Extents{2, 3})});
+      stage.Along(image_shape, mpsgen::Extents{2, 3});
       mean = stage.RowResult(stage.number());
     } else {
-      mpsgen::Extents size_4;
-      if (global_pooling) {
-        const mpsgen::Extents sizes_6 =
-            flag ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                    mpsgen::Extents{0, 3, 1, 2})
-                 : mpsgen::ShapeOf(x);
-        size_4 = mpsgen::From(sizes_6, 2);
-      } else {
-        size_4 = kernel_size.GetData();
-      }
       const mpsgen::Extents mean_window =
-          adaptive ? mpsgen::Bins(size_4)
+          adaptive ? mpsgen::Bins(size)
                    : mpsgen::SlidingWindow(image.shape,
-                                           size_4,
+                                           size,
                                            strides,
                                            paddings,
                                            padding_algorithm,
@@ -192,11 +176,11 @@ void Pool2dKernel(const Context& dev_ctx,
                           exclusive ? mpsgen::Pooling::kMeanOfImage
                                     : mpsgen::Pooling::kMeanWithPadding);
     }
-    x_view_3 = mean;
+    chosen = mean;
   }
   plan.Output(
       out,
-      flag ? mpsgen::Permute(x_view_3, mpsgen::Extents{0, 2, 3, 1}) : x_view_3,
+      is_nhwc ? mpsgen::Permute(chosen, mpsgen::Extents{0, 2, 3, 1}) : chosen,
       mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -34,7 +34,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* PReluGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* PReluGradRowSumStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
@@ -48,7 +49,8 @@ MPSGraphTensor* PReluGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-MPSGraphTensor* PReluGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* PReluGradRowSumStage2Graph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* slope = args->Number(2);
@@ -67,7 +69,8 @@ MPSGraphTensor* PReluGradStage2Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-MPSGraphTensor* PReluGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* PReluGradDxStageGraph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* row_sum_2 = args->Number(1);
   return [graph additionWithPrimaryTensor:row_sum
@@ -75,7 +78,8 @@ MPSGraphTensor* PReluGradStage3Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                      name:nil];
 }
 
-MPSGraphTensor* PReluGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* PReluGradRowSumStage3Graph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
@@ -93,44 +97,35 @@ MPSGraphTensor* PReluGradStage4Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   return mpsgen::RowSum(args, chosen);
 }
 
-MPSGraphTensor* PReluGradStage5Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* row_sum_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:row_sum
-                     falsePredicateTensor:row_sum_2
-                                     name:nil];
-}
-
-MPSGraphTensor* PReluGradStage6Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* choose = args->Number(1);
-  MPSGraphTensor* row_sum_2 = args->Number(2);
-  MPSGraphTensor* blank_0 = args->Stored(3);
+MPSGraphTensor* PReluGradDalphaStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
+  MPSGraphTensor* d_by_place = args->Number(0);
+  MPSGraphTensor* d_listed = args->Number(1);
+  MPSGraphTensor* d_slope = args->Number(2);
+  MPSGraphTensor* shape_0 = args->Stored(3);
   MPSGraphTensor* is_all = args->Flag(0);
   MPSGraphTensor* flag = args->Flag(1);
   MPSGraphTensor* flag_2 = args->Flag(2);
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:row_sum
+                                        truePredicateTensor:d_by_place
                                        falsePredicateTensor:zero
                                                        name:nil];
   MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:choose
+                                          truePredicateTensor:d_listed
                                          falsePredicateTensor:zero
                                                          name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:chosen
                                          secondaryTensor:chosen_2
                                                     name:nil];
   MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_all
-                                          truePredicateTensor:row_sum_2
+                                          truePredicateTensor:d_slope
                                          falsePredicateTensor:zero
                                                          name:nil];
   return args->BroadcastLike([graph additionWithPrimaryTensor:sum
                                               secondaryTensor:chosen_3
                                                          name:nil],
-                             blank_0);
+                             shape_0);
 }
 
 }  // namespace
@@ -149,274 +144,110 @@ void PReluGradKernel(const Context& dev_ctx,
                       data_format,
                       {"NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW", "NDHWC"});
   mpsgen::CheckChoice("mode", mode, {"all", "channel", "element"});
-  if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Extents sizes_6;
-    if (mode == std::string("all")) {
-      sizes_6 = mpsgen::Extents{};
+  const bool is_nchw = data_format == std::string("NCHW");
+  mpsgen::Extents slope_shape;
+  if (mode == std::string("all")) {
+    slope_shape = mpsgen::Extents{};
+  } else {
+    mpsgen::Extents by_place_shape;
+    if (mode == std::string("channel")) {
+      const mpsgen::Extents listed_shape =
+          mpsgen::ReshapedShape(mpsgen::ShapeOf(alpha), mpsgen::Extents{-1});
+      by_place_shape =
+          is_nchw ? mpsgen::WithOnes(
+                        listed_shape,
+                        mpsgen::Between(
+                            mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))),
+                            1,
+                            -1))
+                  : listed_shape;
     } else {
-      mpsgen::Extents sizes_5;
-      if (mode == std::string("channel")) {
-        const bool flag = data_format == std::string("NCHW");
-        const mpsgen::Extents sizes =
-            mpsgen::ReshapedShape(mpsgen::ShapeOf(alpha), mpsgen::Extents{-1});
-        mpsgen::Extents sizes_3;
-        if (flag) {
-          const mpsgen::Extents sizes_2 = mpsgen::Between(
-              mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-          sizes_3 = mpsgen::WithOnes(sizes, sizes_2);
-        } else {
-          sizes_3 = sizes;
-        }
-        sizes_5 = sizes_3;
-      } else {
-        sizes_5 = mpsgen::From(mpsgen::ShapeOf(x), 1);
-      }
-      sizes_6 = sizes_5;
+      by_place_shape = mpsgen::From(mpsgen::ShapeOf(x), 1);
     }
-    const mpsgen::Extents sizes_7 =
-        mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_6});
-    const mpsgen::Extents sizes_8 =
-        mpsgen::BroadcastAxes(sizes_7, mpsgen::ShapeOf(x));
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluGradStage1Graph>,
+    slope_shape = by_place_shape;
+  }
+  const mpsgen::Extents common_shape =
+      mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), slope_shape});
+  if (dx) {
+    const mpsgen::Extents broadcast_axes =
+        mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(x));
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluGradRowSumStageGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {x_view, dout_view});
-    stage.Along(sizes_7, sizes_8);
-    const mpsgen::View result = stage.RowResult(stage.number());
+                                    {plan.Input(x), plan.Input(dout)});
+    stage.Along(common_shape, broadcast_axes);
+    const mpsgen::View row_sum = stage.RowResult(stage.number());
     mpsgen::View slope;
     if (mode == std::string("all")) {
-      const mpsgen::View alpha_view = plan.Input(alpha);
-      slope = mpsgen::Reshape(&plan, alpha_view, mpsgen::Extents{});
+      slope = mpsgen::Reshape(&plan, plan.Input(alpha), mpsgen::Extents{});
     } else {
       mpsgen::View by_place;
       if (mode == std::string("channel")) {
-        const bool flag_2 = data_format == std::string("NCHW");
-        const mpsgen::View alpha_view_2 = plan.Input(alpha);
         const mpsgen::View listed =
-            mpsgen::Reshape(&plan, alpha_view_2, mpsgen::Extents{-1});
-        mpsgen::View by_channel;
-        if (flag_2) {
-          const mpsgen::Extents sizes_9 = mpsgen::Between(
-              mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-          by_channel = mpsgen::Unsqueeze(listed, sizes_9);
-        } else {
-          by_channel = listed;
-        }
-        by_place = by_channel;
+            mpsgen::Reshape(&plan, plan.Input(alpha), mpsgen::Extents{-1});
+        by_place =
+            is_nchw ? mpsgen::Unsqueeze(
+                          listed,
+                          mpsgen::Between(
+                              mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))),
+                              1,
+                              -1))
+                    : listed;
       } else {
-        const mpsgen::View alpha_view_3 = plan.Input(alpha);
-        const mpsgen::Extents sizes_10 = mpsgen::From(mpsgen::ShapeOf(x), 1);
-        by_place = mpsgen::Reshape(&plan, alpha_view_3, sizes_10);
+        by_place = mpsgen::Reshape(
+            &plan, plan.Input(alpha), mpsgen::From(mpsgen::ShapeOf(x), 1));
       }
       slope = by_place;
     }
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<PReluGradStage2Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view, dout_view, slope});
-    stage_2.Along(sizes_7, sizes_8);
-    const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-    mpsgen::Stage& stage_3 =
-        plan.Add(mpsgen::ByGraph<PReluGradStage3Graph>,
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<PReluGradRowSumStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
-                 {mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x)),
-                  mpsgen::Reshape(&plan, result_2, mpsgen::ShapeOf(x))});
-    const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-    plan.Output(dx, result_3, x.dtype());
+                 {plan.Input(x), plan.Input(dout), slope});
+    stage_2.Along(common_shape, broadcast_axes);
+    const mpsgen::View row_sum_2 = stage_2.RowResult(stage_2.number());
+    mpsgen::Stage& stage_3 = plan.Add(
+        mpsgen::ByGraph<PReluGradDxStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(x)),
+         /*row_sum_2=*/mpsgen::Reshape(&plan, row_sum_2, mpsgen::ShapeOf(x))});
+    plan.Output(dx, stage_3.Result(stage_3.number()), x.dtype());
   }
   if (dalpha) {
-    const bool flag_3 =
+    const bool flag =
         !(mode == std::string("all")) && !(mode == std::string("channel"));
-    mpsgen::View result_view_3;
-    if (flag_3) {
-      const mpsgen::View x_view_2 = plan.Input(x);
-      const mpsgen::View dout_view_2 = plan.Input(dout);
-      mpsgen::Extents sizes_16;
-      if (mode == std::string("all")) {
-        sizes_16 = mpsgen::Extents{};
-      } else {
-        mpsgen::Extents sizes_15;
-        if (mode == std::string("channel")) {
-          const bool flag_4 = data_format == std::string("NCHW");
-          const mpsgen::Extents sizes_11 = mpsgen::ReshapedShape(
-              mpsgen::ShapeOf(alpha), mpsgen::Extents{-1});
-          mpsgen::Extents sizes_13;
-          if (flag_4) {
-            const mpsgen::Extents sizes_12 = mpsgen::Between(
-                mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-            sizes_13 = mpsgen::WithOnes(sizes_11, sizes_12);
-          } else {
-            sizes_13 = sizes_11;
-          }
-          sizes_15 = sizes_13;
-        } else {
-          sizes_15 = mpsgen::From(mpsgen::ShapeOf(x), 1);
-        }
-        sizes_16 = sizes_15;
-      }
-      const mpsgen::Extents sizes_17 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_16});
-      mpsgen::Stage& stage_4 = plan.Add(mpsgen::ByGraph<PReluGradStage4Graph>,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {x_view_2, dout_view_2});
-      stage_4.Along(sizes_17, mpsgen::BroadcastAxes(sizes_17, sizes_16));
-      const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-      const mpsgen::View result_view =
-          mpsgen::Reshape(&plan, result_4, sizes_16);
-      result_view_3 =
-          mpsgen::Reshape(&plan, result_view, mpsgen::ShapeOf(alpha));
-    } else {
-      result_view_3 = mpsgen::Absent();
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluGradRowSumStage3Graph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)});
+    stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, slope_shape));
+    const mpsgen::View row_sum = stage.RowResult(stage.number());
+    const mpsgen::View d_slope = mpsgen::Reshape(&plan, row_sum, slope_shape);
+    mpsgen::View d_by_place = mpsgen::Absent();
+    if ((mode == std::string("all")) || flag) {
+      d_by_place = mpsgen::Reshape(&plan, d_slope, mpsgen::ShapeOf(alpha));
     }
-    const bool flag_5 =
+    const bool flag_2 =
         !(mode == std::string("all")) && (mode == std::string("channel"));
-    mpsgen::View result_view_8;
-    if (flag_5) {
-      bool flag_7 = flag_5;
-      if (flag_7) {
-        const bool flag_6 = data_format == std::string("NCHW");
-        flag_7 = !flag_6;
-      }
-      mpsgen::View result_view_5;
-      if (flag_7) {
-        const mpsgen::View x_view_3 = plan.Input(x);
-        const mpsgen::View dout_view_3 = plan.Input(dout);
-        mpsgen::Extents sizes_23;
-        if (mode == std::string("all")) {
-          sizes_23 = mpsgen::Extents{};
-        } else {
-          mpsgen::Extents sizes_22;
-          if (mode == std::string("channel")) {
-            const bool flag_8 = data_format == std::string("NCHW");
-            const mpsgen::Extents sizes_18 = mpsgen::ReshapedShape(
-                mpsgen::ShapeOf(alpha), mpsgen::Extents{-1});
-            mpsgen::Extents sizes_20;
-            if (flag_8) {
-              const mpsgen::Extents sizes_19 = mpsgen::Between(
-                  mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-              sizes_20 = mpsgen::WithOnes(sizes_18, sizes_19);
-            } else {
-              sizes_20 = sizes_18;
-            }
-            sizes_22 = sizes_20;
-          } else {
-            sizes_22 = mpsgen::From(mpsgen::ShapeOf(x), 1);
-          }
-          sizes_23 = sizes_22;
-        }
-        const mpsgen::Extents sizes_24 =
-            mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_23});
-        mpsgen::Stage& stage_5 = plan.Add(mpsgen::ByGraph<PReluGradStage4Graph>,
-                                          mpsgen::DataTypeOf<T>(),
-                                          {x_view_3, dout_view_3});
-        stage_5.Along(sizes_24, mpsgen::BroadcastAxes(sizes_24, sizes_23));
-        const mpsgen::View result_5 = stage_5.RowResult(stage_5.number());
-        result_view_5 = mpsgen::Reshape(&plan, result_5, sizes_23);
-      } else {
-        result_view_5 = mpsgen::Absent();
-      }
-      mpsgen::View result_view_7;
-      if (!flag_7) {
-        const mpsgen::View x_view_4 = plan.Input(x);
-        const mpsgen::View dout_view_4 = plan.Input(dout);
-        const mpsgen::Extents sizes_25 =
-            mpsgen::ReshapedShape(mpsgen::ShapeOf(alpha), mpsgen::Extents{-1});
-        mpsgen::Extents sizes_30;
-        if (mode == std::string("all")) {
-          sizes_30 = mpsgen::Extents{};
-        } else {
-          mpsgen::Extents sizes_29;
-          if (mode == std::string("channel")) {
-            const bool flag_9 = data_format == std::string("NCHW");
-            mpsgen::Extents sizes_27;
-            if (flag_9) {
-              const mpsgen::Extents sizes_26 = mpsgen::Between(
-                  mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-              sizes_27 = mpsgen::WithOnes(sizes_25, sizes_26);
-            } else {
-              sizes_27 = sizes_25;
-            }
-            sizes_29 = sizes_27;
-          } else {
-            sizes_29 = mpsgen::From(mpsgen::ShapeOf(x), 1);
-          }
-          sizes_30 = sizes_29;
-        }
-        const mpsgen::Extents sizes_31 =
-            mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_30});
-        mpsgen::Stage& stage_6 = plan.Add(mpsgen::ByGraph<PReluGradStage4Graph>,
-                                          mpsgen::DataTypeOf<T>(),
-                                          {x_view_4, dout_view_4});
-        stage_6.Along(sizes_31, mpsgen::BroadcastAxes(sizes_31, sizes_30));
-        const mpsgen::View result_6 = stage_6.RowResult(stage_6.number());
-        const mpsgen::View result_view_6 =
-            mpsgen::Reshape(&plan, result_6, sizes_30);
-        result_view_7 = mpsgen::Reshape(&plan, result_view_6, sizes_25);
-      } else {
-        result_view_7 = mpsgen::Absent();
-      }
-      mpsgen::Stage& stage_7 = plan.Add(mpsgen::ByGraph<PReluGradStage5Graph>,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {result_view_5, result_view_7},
-                                        {flag_7});
-      const mpsgen::View result_7 = stage_7.Result(stage_7.number());
-      result_view_8 = mpsgen::Reshape(&plan, result_7, mpsgen::ShapeOf(alpha));
-    } else {
-      result_view_8 = mpsgen::Absent();
-    }
-    mpsgen::View result_view_11;
-    if (mode == std::string("all")) {
-      const mpsgen::View x_view_5 = plan.Input(x);
-      const mpsgen::View dout_view_5 = plan.Input(dout);
-      mpsgen::Extents sizes_37;
-      if (mode == std::string("all")) {
-        sizes_37 = mpsgen::Extents{};
-      } else {
-        mpsgen::Extents sizes_36;
-        if (mode == std::string("channel")) {
-          const bool flag_10 = data_format == std::string("NCHW");
-          const mpsgen::Extents sizes_32 = mpsgen::ReshapedShape(
-              mpsgen::ShapeOf(alpha), mpsgen::Extents{-1});
-          mpsgen::Extents sizes_34;
-          if (flag_10) {
-            const mpsgen::Extents sizes_33 = mpsgen::Between(
-                mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 1, -1);
-            sizes_34 = mpsgen::WithOnes(sizes_32, sizes_33);
-          } else {
-            sizes_34 = sizes_32;
-          }
-          sizes_36 = sizes_34;
-        } else {
-          sizes_36 = mpsgen::From(mpsgen::ShapeOf(x), 1);
-        }
-        sizes_37 = sizes_36;
-      }
-      const mpsgen::Extents sizes_38 =
-          mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), sizes_37});
-      mpsgen::Stage& stage_8 = plan.Add(mpsgen::ByGraph<PReluGradStage4Graph>,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {x_view_5, dout_view_5});
-      stage_8.Along(sizes_38, mpsgen::BroadcastAxes(sizes_38, sizes_37));
-      const mpsgen::View result_8 = stage_8.RowResult(stage_8.number());
-      const mpsgen::View result_view_9 =
-          mpsgen::Reshape(&plan, result_8, sizes_37);
-      result_view_11 =
-          mpsgen::Reshape(&plan, result_view_9, mpsgen::ShapeOf(alpha));
-    } else {
-      result_view_11 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_9 =
-        plan.Add(mpsgen::ByGraph<PReluGradStage6Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {result_view_3,
-                  result_view_8,
-                  result_view_11,
-                  (!(mode == std::string("all")) || !flag_5) || !flag_3
-                      ? mpsgen::ShapeOnly(mpsgen::ShapeOf(alpha))
-                      : mpsgen::Absent()},
-                 {mode == std::string("all"), flag_3, flag_5});
-    const mpsgen::View result_9 = stage_9.Result(stage_9.number());
-    plan.Output(dalpha, result_9, alpha.dtype());
+    mpsgen::Stage& stage_2 = plan.Add(
+        mpsgen::ByGraph<PReluGradDalphaStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {/*d_by_place=*/flag ? d_by_place : mpsgen::Absent(),
+         /*d_listed=*/
+             flag_2 ? mpsgen::Reshape(
+                          &plan,
+                          !is_nchw ? d_slope
+                                   : mpsgen::Reshape(&plan,
+                                                     d_slope,
+                                                     mpsgen::ReshapedShape(
+                                                         mpsgen::ShapeOf(alpha),
+                                                         mpsgen::Extents{-1})),
+                          mpsgen::ShapeOf(alpha))
+                    : mpsgen::Absent(),
+         /*d_slope=*/
+             (mode == std::string("all")) ? d_by_place : mpsgen::Absent(),
+         /*shape_0=*/(!(mode == std::string("all")) || !flag_2) || !flag
+             ? mpsgen::ShapeOnly(mpsgen::ShapeOf(alpha))
+             : mpsgen::Absent()},
+        {/*is_all=*/mode == std::string("all"), flag, flag_2});
+    plan.Output(dalpha, stage_2.Result(stage_2.number()), alpha.dtype());
   }
   plan.Run();
 }

@@ -37,7 +37,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* PReluStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* PReluOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* slope = args->Number(1);
   MPSGraphTensor* x_above_zero =
@@ -67,17 +67,14 @@ void PReluKernel(const Context& dev_ctx,
                       data_format,
                       {"NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW", "NDHWC"});
   mpsgen::CheckChoice("mode", mode, {"all", "channel", "element"});
-  const mpsgen::View x_view = plan.Input(x);
   mpsgen::View slope;
   if (mode == std::string("all")) {
-    const mpsgen::View alpha_view = plan.Input(alpha);
-    slope = mpsgen::Reshape(&plan, alpha_view, mpsgen::Extents{});
+    slope = mpsgen::Reshape(&plan, plan.Input(alpha), mpsgen::Extents{});
   } else {
     mpsgen::View by_place;
     if (mode == std::string("channel")) {
-      const mpsgen::View alpha_view_2 = plan.Input(alpha);
       const mpsgen::View listed =
-          mpsgen::Reshape(&plan, alpha_view_2, mpsgen::Extents{-1});
+          mpsgen::Reshape(&plan, plan.Input(alpha), mpsgen::Extents{-1});
       by_place =
           (data_format == std::string("NCHW"))
               ? mpsgen::Unsqueeze(
@@ -88,17 +85,15 @@ void PReluKernel(const Context& dev_ctx,
                         -1))
               : listed;
     } else {
-      const mpsgen::View alpha_view_3 = plan.Input(alpha);
       by_place = mpsgen::Reshape(
-          &plan, alpha_view_3, mpsgen::From(mpsgen::ShapeOf(x), 1));
+          &plan, plan.Input(alpha), mpsgen::From(mpsgen::ShapeOf(x), 1));
     }
     slope = by_place;
   }
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluStage1Graph>,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluOutStageGraph>,
                                   mpsgen::DataTypeOf<T>(),
-                                  {x_view, slope});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+                                  {plan.Input(x), slope});
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

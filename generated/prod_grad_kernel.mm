@@ -32,7 +32,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ProdGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* ProdGradDxStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* zero = args->Constant(0);
@@ -93,22 +93,21 @@ void ProdGradKernel(const Context& dev_ctx,
                     DenseTensor* dx) {
   mpsgen::LaunchPlan plan("prod_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::Extents sizes_3 =
+    const mpsgen::Extents range =
         reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                    : (!dims.GetData().empty()
                           ? dims.GetData()
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-    mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<ProdGradStage1Graph>,
-        mpsgen::DataTypeOf<T>(),
-        {x_view,
-         mpsgen::Reshape(&plan,
-                         plan.Input(dout),
-                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes_3))});
-    stage.Along(mpsgen::ShapeOf(x), sizes_3);
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<ProdGradDxStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x),
+                  /*dout=*/mpsgen::Reshape(
+                      &plan,
+                      plan.Input(dout),
+                      mpsgen::ReducedShape(mpsgen::ShapeOf(x), range))});
+    stage.Along(mpsgen::ShapeOf(x), range);
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();
 }

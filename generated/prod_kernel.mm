@@ -33,7 +33,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ProdStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* ProdRowProductStageGraph(MPSGraph* graph,
+                                         mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowProduct(args, x);
 }
@@ -48,18 +49,18 @@ void ProdKernel(const Context& dev_ctx,
                 bool reduce_all,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("prod", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  const mpsgen::Extents sizes_3 =
+  const mpsgen::Extents range =
       reduce_all ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                  : (!dims.GetData().empty()
                         ? dims.GetData()
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<ProdStage1Graph>, mpsgen::DataTypeOf<T>(), {x_view});
-  stage.Along(mpsgen::ShapeOf(x), sizes_3);
-  const mpsgen::View result = stage.RowResult(stage.number());
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ProdRowProductStageGraph>,
+                                  mpsgen::DataTypeOf<T>(),
+                                  {plan.Input(x)});
+  stage.Along(mpsgen::ShapeOf(x), range);
+  const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(
-      out, mpsgen::Drop(result, sizes_3, keep_dim), mpsgen::DataTypeOf<T>());
+      out, mpsgen::Drop(out_view, range, keep_dim), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -40,11 +40,10 @@ void ReshapeKernel(const Context& dev_ctx,
   // In place, Paddle has already given the tensor its new shape.
   if (out == &x) return;
   mpsgen::LaunchPlan plan("reshape", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   plan.Output(out,
               mpsgen::Reshape(
                   &plan,
-                  x_view,
+                  plan.Input(x),
                   mpsgen::WithCopiedSizes(mpsgen::ShapeOf(x), shape.GetData())),
               mpsgen::DataTypeOf<T>());
   plan.Run();

@@ -41,11 +41,10 @@ void ReshapeWithXShapeKernel(const Context& dev_ctx,
   // In place, Paddle has already given the tensor its new shape.
   if (out == &x) return;
   mpsgen::LaunchPlan plan("reshape_with_xshape", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   plan.Output(out,
               mpsgen::Reshape(
                   &plan,
-                  x_view,
+                  plan.Input(x),
                   mpsgen::WithCopiedSizes(mpsgen::ShapeOf(x), shape.GetData())),
               mpsgen::DataTypeOf<T>());
   plan.Run();

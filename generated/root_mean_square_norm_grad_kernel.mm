@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* FusedRootMeanSquareNormGradStage1Graph(
+MPSGraphTensor* FusedRootMeanSquareNormGradRowSumStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* weight = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
@@ -43,7 +43,7 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage1Graph(
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* FusedRootMeanSquareNormGradStage2Graph(
+MPSGraphTensor* FusedRootMeanSquareNormGradDxStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* row_sum = args->Number(1);
@@ -102,7 +102,7 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage2Graph(
                                      name:nil];
 }
 
-MPSGraphTensor* FusedRootMeanSquareNormGradStage3Graph(
+MPSGraphTensor* FusedRootMeanSquareNormGradRowSumStage2Graph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
@@ -111,7 +111,7 @@ MPSGraphTensor* FusedRootMeanSquareNormGradStage3Graph(
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* FusedRootMeanSquareNormGradStage4Graph(
+MPSGraphTensor* FusedRootMeanSquareNormGradDweightStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
@@ -150,52 +150,44 @@ void FusedRootMeanSquareNormGradKernel(const Context& dev_ctx,
                                        DenseTensor* dweight) {
   mpsgen::LaunchPlan plan(
       "root_mean_square_norm_grad", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::Extents common_shape =
+      mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(weight)});
+  const int64_t count_along =
+      mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
-    const mpsgen::View weight_view = plan.Input(weight);
-    const mpsgen::View dout_view = plan.Input(dout);
-    const mpsgen::Extents sizes =
-        mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(weight)});
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradStage1Graph>,
+        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradRowSumStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {weight_view, dout_view});
-    stage.Along(sizes, mpsgen::BroadcastAxes(sizes, mpsgen::ShapeOf(x)));
-    const mpsgen::View result = stage.RowResult(stage.number());
-    const int64_t count =
-        mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {x_view, mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(x))},
-                 {count, epsilon});
+                 {plan.Input(weight), plan.Input(dout)});
+    stage.Along(common_shape,
+                mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(x)));
+    const mpsgen::View row_sum = stage.RowResult(stage.number());
+    mpsgen::Stage& stage_2 = plan.Add(
+        mpsgen::ByGraph<FusedRootMeanSquareNormGradDxStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {plan.Input(x),
+         /*row_sum=*/mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(x))},
+        {count_along, epsilon});
     stage_2.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
-    const mpsgen::View result_2 = stage_2.Result(stage_2.number());
-    plan.Output(dx, result_2, x.dtype());
+    plan.Output(dx, stage_2.Result(stage_2.number()), x.dtype());
   }
   if (dweight) {
-    const mpsgen::View x_view_2 = plan.Input(x);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_3 =
-        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradStage3Graph>,
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradRowSumStage2Graph>,
                  mpsgen::DataTypeOf<T>(),
-                 {x_view_2});
-    stage_3.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
-    const mpsgen::View result_3 = stage_3.RowResult(stage_3.number());
-    const int64_t count_2 =
-        mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
-    const mpsgen::Extents sizes_2 =
-        mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(weight)});
-    mpsgen::Stage& stage_4 =
-        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradStage4Graph>,
+                 {plan.Input(x)});
+    stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
+    const mpsgen::View row_sum = stage.RowResult(stage.number());
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradDweightStageGraph>,
                  mpsgen::DataTypeOf<T>(),
-                 {x_view_2, dout_view_2, result_3},
-                 {count_2, epsilon});
-    stage_4.Along(sizes_2,
-                  mpsgen::BroadcastAxes(sizes_2, mpsgen::ShapeOf(weight)));
-    const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
+                 {plan.Input(x), plan.Input(dout), row_sum},
+                 {count_along, epsilon});
+    stage_2.Along(common_shape,
+                  mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(weight)));
+    const mpsgen::View dweight_view = stage_2.RowResult(stage_2.number());
     plan.Output(dweight,
-                mpsgen::Reshape(&plan, result_4, mpsgen::ShapeOf(weight)),
+                mpsgen::Reshape(&plan, dweight_view, mpsgen::ShapeOf(weight)),
                 weight.dtype());
   }
   plan.Run();

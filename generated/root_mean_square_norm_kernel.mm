@@ -30,8 +30,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* FusedRootMeanSquareNormStage1Graph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* FusedRootMeanSquareNormOutStageGraph(MPSGraph* graph,
+                                                     mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* weight = args->Number(1);
   MPSGraphTensor* count_along = args->Attribute(0);
@@ -70,15 +70,15 @@ void FusedRootMeanSquareNormKernel(const Context& dev_ctx,
                                    float epsilon,
                                    DenseTensor* out) {
   mpsgen::LaunchPlan plan("root_mean_square_norm", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<FusedRootMeanSquareNormStage1Graph>,
-      mpsgen::DataTypeOf<T>(),
-      {x_view, plan.Input(weight)},
-      {mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1}), epsilon});
+  mpsgen::Stage& stage =
+      plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormOutStageGraph>,
+               mpsgen::DataTypeOf<T>(),
+               {plan.Input(x), plan.Input(weight)},
+               {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x),
+                                                   mpsgen::Extents{-1}),
+                epsilon});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

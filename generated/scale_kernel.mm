@@ -66,8 +66,8 @@ void ScaleKernel(const Context& dev_ctx,
   mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ScaleGraph>,
                                   mpsgen::DataTypeOf<T>(),
                                   {plan.Input(x)},
-                                  {mpsgen::AttributeFor<T>(scale),
-                                   mpsgen::AttributeFor<T>(bias),
+                                  {/*scale=*/mpsgen::AttributeFor<T>(scale),
+                                   /*bias=*/mpsgen::AttributeFor<T>(bias),
                                    bias_after_scale});
   plan.Output(out, stage, mpsgen::DataTypeOf<T>());
   plan.Run();

@@ -37,7 +37,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* SGDDenseStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* SGDDenseParamOutStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* rate = args->Number(0);
   MPSGraphTensor* param = args->Number(1);
   MPSGraphTensor* master_param = args->Number(2);
@@ -74,7 +75,7 @@ void SGDDenseKernel(const Context& dev_ctx,
                     DenseTensor* param_out,
                     DenseTensor* master_param_out) {
   mpsgen::LaunchPlan plan("sgd", dev_ctx, mpsgen::kGraphs);
-  if (multi_precision && !static_cast<bool>(master_param))
+  if (multi_precision && !master_param)
     mpsgen::Decline("sgd", "its entry declines this call");
   const mpsgen::View rate =
       mpsgen::Reshape(&plan,
@@ -83,15 +84,17 @@ void SGDDenseKernel(const Context& dev_ctx,
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
   mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<SGDDenseStage1Graph>,
+      mpsgen::ByGraph<SGDDenseParamOutStageGraph>,
       mpsgen::DataTypeOf<T>(),
       {rate,
-       !has_master ? plan.Input(param) : mpsgen::Absent(),
-       has_master ? mpsgen::Reshape(
-                        &plan,
-                        plan.Input(mpsgen::Given(master_param, "master_param")),
-                        mpsgen::ShapeOf(param))
-                  : mpsgen::Absent(),
+       /*param=*/!has_master ? plan.Input(param) : mpsgen::Absent(),
+       /*master_param=*/
+           has_master ? mpsgen::Reshape(&plan,
+                                        plan.Input(mpsgen::Given(
+                                            master_param, "master_param")),
+                                        mpsgen::ShapeOf(param))
+                      : mpsgen::Absent(),
+       /*grad=*/
        mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param))},
       {has_master});
   const mpsgen::View param_out_view = stage.Result(stage.number());

@@ -32,8 +32,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* SoftmaxGradStage1Graph(MPSGraph* graph,
-                                       mpsgen::GraphArgs* args) {
+MPSGraphTensor* SoftmaxGradDxStageGraph(MPSGraph* graph,
+                                        mpsgen::GraphArgs* args) {
   MPSGraphTensor* out = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
@@ -58,13 +58,11 @@ void SoftmaxGradKernel(const Context& dev_ctx,
                        DenseTensor* dx) {
   mpsgen::LaunchPlan plan("softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftmaxGradStage1Graph>,
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftmaxGradDxStageGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(out), dout_view});
+                                    {plan.Input(out), plan.Input(dout)});
     stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, mpsgen::DataTypeOf<T>());
+    plan.Output(dx, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

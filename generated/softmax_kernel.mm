@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* SoftmaxStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* SoftmaxOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* is_0d = args->Flag(0);
   MPSGraphTensor* row_max = mpsgen::RowMax(args, x);
@@ -63,15 +63,13 @@ void SoftmaxKernel(const Context& dev_ctx,
                    int axis,
                    DenseTensor* out) {
   mpsgen::LaunchPlan plan("softmax", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   const bool is_0d = mpsgen::Length(mpsgen::ShapeOf(x)) == 0;
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftmaxStage1Graph>,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftmaxOutStageGraph>,
                                   mpsgen::DataTypeOf<T>(),
-                                  {x_view},
+                                  {plan.Input(x)},
                                   {is_0d});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{axis});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -38,9 +38,8 @@ void SplitWithNumKernel(const Context& dev_ctx,
                         const Scalar& axis,
                         std::vector<DenseTensor*> out) {
   mpsgen::LaunchPlan plan("split_with_num", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   plan.Output(out,
-              mpsgen::Split(x_view,
+              mpsgen::Split(plan.Input(x),
                             mpsgen::EqualParts(mpsgen::Item(mpsgen::ShapeOf(x),
                                                             axis.to<int64_t>()),
                                                num),

@@ -32,8 +32,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* SquaredL2NormGradStage1Graph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
+MPSGraphTensor* SquaredL2NormGradDxStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
@@ -53,18 +53,17 @@ void SquaredL2NormGradKernel(const Context& dev_ctx,
                              DenseTensor* dx) {
   mpsgen::LaunchPlan plan("squared_l2_norm_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View x_view = plan.Input(x);
-    mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<SquaredL2NormGradStage1Graph>,
-        mpsgen::DataTypeOf<T>(),
-        {x_view,
-         mpsgen::Reshape(&plan,
-                         plan.Input(dout),
-                         mpsgen::ReducedShape(mpsgen::ShapeOf(x),
-                                              mpsgen::Range(mpsgen::Length(
-                                                  mpsgen::ShapeOf(x)))))});
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+    mpsgen::Stage& stage =
+        plan.Add(mpsgen::ByGraph<SquaredL2NormGradDxStageGraph>,
+                 mpsgen::DataTypeOf<T>(),
+                 {plan.Input(x),
+                  /*dout=*/mpsgen::Reshape(
+                      &plan,
+                      plan.Input(dout),
+                      mpsgen::ReducedShape(
+                          mpsgen::ShapeOf(x),
+                          mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))))});
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();
 }

@@ -33,8 +33,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* SquaredL2NormStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* SquaredL2NormOutStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:x
@@ -49,15 +49,14 @@ void SquaredL2NormKernel(const Context& dev_ctx,
                          const DenseTensor& x,
                          DenseTensor* out) {
   mpsgen::LaunchPlan plan("squared_l2_norm", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SquaredL2NormStage1Graph>,
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SquaredL2NormOutStageGraph>,
                                   mpsgen::DataTypeOf<T>(),
-                                  {x_view});
+                                  {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x),
               mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  const mpsgen::View result = stage.RowResult(stage.number());
+  const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(out,
-              mpsgen::Reshape(&plan, result, mpsgen::Extents{1}),
+              mpsgen::Reshape(&plan, out_view, mpsgen::Extents{1}),
               mpsgen::DataTypeOf<T>());
   plan.Run();
 }

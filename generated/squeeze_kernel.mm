@@ -40,12 +40,11 @@ void SqueezeKernel(const Context& dev_ctx,
   // In place, Paddle has already given the tensor its new shape.
   if (out == &x) return;
   mpsgen::LaunchPlan plan("squeeze", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   plan.Output(
       out,
       mpsgen::Reshape(
           &plan,
-          x_view,
+          plan.Input(x),
           mpsgen::Without(mpsgen::ShapeOf(x),
                           mpsgen::UnitAxes(mpsgen::ShapeOf(x), axes.GetData()),
                           false)),

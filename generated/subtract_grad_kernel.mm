@@ -99,16 +99,14 @@ void SubtractGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("subtract_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View dout_view = plan.Input(dout);
-    mpsgen::Stage& stage =
-        plan.Add(RunSubtractGradDy, mpsgen::DataTypeOf<T>(), {dout_view});
+    mpsgen::Stage& stage = plan.Add(
+        RunSubtractGradDy, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 =
-        plan.Add(RunSubtractGradDx, mpsgen::DataTypeOf<T>(), {dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+    mpsgen::Stage& stage = plan.Add(
+        RunSubtractGradDx, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -31,11 +31,11 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* ReduceSumGradStage1Graph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* ReduceSumGradDTermsStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* blank_0 = args->Stored(1);
-  return args->BroadcastLike(dout, blank_0);
+  MPSGraphTensor* shape_0 = args->Stored(1);
+  return args->BroadcastLike(dout, shape_0);
 }
 
 }  // namespace
@@ -48,15 +48,15 @@ void ReduceSumGradKernel(const Context& dev_ctx,
                          bool keep_dim,
                          bool reduce_all,
                          DenseTensor* dx) {
-  if (!(!reduce_all)) {
+  if (reduce_all) {
     mpsgen::Decline("sum_grad", "it requires !reduce_all");
   }
   mpsgen::LaunchPlan plan("sum_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<ReduceSumGradStage1Graph>,
+        mpsgen::ByGraph<ReduceSumGradDTermsStageGraph>,
         mpsgen::DataTypeOf<T>(),
-        {mpsgen::Reshape(
+        {/*dout=*/mpsgen::Reshape(
              &plan,
              plan.Input(dout),
              mpsgen::ReducedShape(
@@ -64,9 +64,8 @@ void ReduceSumGradKernel(const Context& dev_ctx,
                  !dims.GetData().empty()
                      ? dims.GetData()
                      : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))))),
-         mpsgen::ShapeOnly(mpsgen::ShapeOf(x))});
-    const mpsgen::View result = stage.Result(stage.number());
-    plan.Output(dx, result, x.dtype());
+         /*shape_0=*/mpsgen::ShapeOnly(mpsgen::ShapeOf(x))});
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();
 }

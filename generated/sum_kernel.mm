@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* SumStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* SumRowSumStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* terms = args->Number(0);
   return mpsgen::RowSum(args, terms);
 }
@@ -50,26 +50,24 @@ void SumKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("sum", dev_ctx, mpsgen::kGraphs);
   bool flag = mpsgen::Product(mpsgen::ShapeOf(x)) == 0;
   if (flag) {
-    const DataType type = (out_dtype != DataType::UNDEFINED)
-                              ? out_dtype
-                              : mpsgen::SumType(mpsgen::DataTypeOf<T>());
-    flag = !(type == mpsgen::SumType(mpsgen::DataTypeOf<T>()));
+    const DataType sum_dtype = mpsgen::SumType(mpsgen::DataTypeOf<T>());
+    flag = !(((out_dtype != DataType::UNDEFINED) ? out_dtype : sum_dtype) ==
+             sum_dtype);
   }
   if (flag) mpsgen::Decline("sum", "its entry declines this call");
-  const DataType type_2 = (out_dtype != DataType::UNDEFINED)
-                              ? out_dtype
-                              : mpsgen::SumType(mpsgen::DataTypeOf<T>());
-  const mpsgen::View x_view = plan.Input(x);
-  const mpsgen::View terms = mpsgen::Cast(&plan, x_view, type_2);
+  const DataType type = (out_dtype != DataType::UNDEFINED)
+                            ? out_dtype
+                            : mpsgen::SumType(mpsgen::DataTypeOf<T>());
+  const mpsgen::View terms = mpsgen::Cast(&plan, plan.Input(x), type);
   const mpsgen::Extents sizes =
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<SumStage1Graph>, type_2, {terms});
+      plan.Add(mpsgen::ByGraph<SumRowSumStageGraph>, type, {terms});
   stage.Along(mpsgen::ShapeOf(x), sizes);
-  const mpsgen::View result = stage.RowResult(stage.number());
-  plan.Output(out, mpsgen::Drop(result, sizes, keep_dim), type_2);
+  const mpsgen::View out_view = stage.RowResult(stage.number());
+  plan.Output(out, mpsgen::Drop(out_view, sizes, keep_dim), type);
   plan.Run();
 }
 

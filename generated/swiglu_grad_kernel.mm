@@ -33,40 +33,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* SwiGLUGradStage1Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* gate = args->Number(1);
-  MPSGraphTensor* abs_gate = [graph absoluteWithTensor:gate name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_gate name:nil];
-  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
-  MPSGraphTensor* gate_below_zero =
-      [graph lessThanWithPrimaryTensor:gate
-                       secondaryTensor:args->Constant(0)
-                                  name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:gate_below_zero
-                                        truePredicateTensor:sigmoid_decay
-                                       falsePredicateTensor:one
-                                                       name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:one
-                                         secondaryTensor:sigmoid_decay
-                                                    name:nil];
-  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
-                                                    secondaryTensor:sum
-                                                               name:nil];
-  MPSGraphTensor* product =
-      [graph multiplicationWithPrimaryTensor:gate
-                             secondaryTensor:sigmoid_result
-                                        name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
-                                                     secondaryTensor:product
-                                                                name:nil];
-  return mpsgen::RowSum(args, product_2);
-}
-
-MPSGraphTensor* SwiGLUGradStage2Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* SwiGLUGradRowSumStageGraph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
   MPSGraphTensor* value = args->Number(1);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
@@ -75,8 +43,8 @@ MPSGraphTensor* SwiGLUGradStage2Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* SwiGLUGradDGateStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
   MPSGraphTensor* row_sum = args->Number(0);
   MPSGraphTensor* gate = args->Number(1);
   MPSGraphTensor* abs_gate = [graph absoluteWithTensor:gate name:nil];
@@ -134,23 +102,55 @@ MPSGraphTensor* SwiGLUGradStage3Graph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* SwiGLUGradStage4Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* add = args->Number(1);
-  MPSGraphTensor* add_2 = args->Number(2);
-  MPSGraphTensor* flag = args->Flag(0);
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:row_sum
-                                         secondaryTensor:add
+MPSGraphTensor* SwiGLUGradRowSumStage2Graph(MPSGraph* graph,
+                                            mpsgen::GraphArgs* args) {
+  MPSGraphTensor* dout = args->Number(0);
+  MPSGraphTensor* gate = args->Number(1);
+  MPSGraphTensor* abs_gate = [graph absoluteWithTensor:gate name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_gate name:nil];
+  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* gate_below_zero =
+      [graph lessThanWithPrimaryTensor:gate
+                       secondaryTensor:args->Constant(0)
+                                  name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:gate_below_zero
+                                        truePredicateTensor:sigmoid_decay
+                                       falsePredicateTensor:one
+                                                       name:nil];
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:one
+                                         secondaryTensor:sigmoid_decay
                                                     name:nil];
-  return [graph selectWithPredicateTensor:flag
-                      truePredicateTensor:sum
-                     falsePredicateTensor:add_2
+  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
+                                                    secondaryTensor:sum
+                                                               name:nil];
+  MPSGraphTensor* product =
+      [graph multiplicationWithPrimaryTensor:gate
+                             secondaryTensor:sigmoid_result
+                                        name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
+                                                     secondaryTensor:product
+                                                                name:nil];
+  return mpsgen::RowSum(args, product_2);
+}
+
+MPSGraphTensor* SwiGLUGradDxStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
+  MPSGraphTensor* d_gate = args->Number(0);
+  MPSGraphTensor* d_value = args->Number(1);
+  MPSGraphTensor* d_gate_2 = args->Number(2);
+  MPSGraphTensor* has_y = args->Flag(0);
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:d_value
+                                         secondaryTensor:d_gate_2
+                                                    name:nil];
+  return [graph selectWithPredicateTensor:has_y
+                      truePredicateTensor:d_gate
+                     falsePredicateTensor:sum
                                      name:nil];
 }
 
-MPSGraphTensor* SwiGLUGradStage5Graph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* SwiGLUGradDyStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
@@ -191,188 +191,75 @@ void SwiGLUGradKernel(const Context& dev_ctx,
                       DenseTensor* dx,
                       DenseTensor* dy) {
   mpsgen::LaunchPlan plan("swiglu_grad", dev_ctx, mpsgen::kGraphs);
+  int64_t width{};
+  if (!y) {
+    width = mpsgen::Item(mpsgen::ShapeOf(x), -1);
+  }
+  const mpsgen::Extents gate_shape =
+      y ? mpsgen::ShapeOf(x)
+        : mpsgen::SlicedShape(
+              mpsgen::ShapeOf(x), -1, 0, mpsgen::FloorDivide(width, 2));
+  const mpsgen::Extents value_shape =
+      y ? mpsgen::ShapeOf(mpsgen::Given(y, "y"))
+        : mpsgen::SlicedShape(
+              mpsgen::ShapeOf(x), -1, mpsgen::FloorDivide(width, 2), width);
   if (dx) {
-    mpsgen::View result_view;
-    if (!static_cast<bool>(y)) {
-      const mpsgen::View dout_view = plan.Input(dout);
-      const int64_t width = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-      mpsgen::View gate;
-      if (static_cast<bool>(y)) {
-        gate = plan.Input(x);
-      } else {
-        const mpsgen::View x_view_2 = plan.Input(x);
-        gate = mpsgen::Slice(x_view_2, -1, 0, mpsgen::FloorDivide(width, 2));
-      }
-      const mpsgen::Extents sizes =
-          static_cast<bool>(y)
-              ? mpsgen::ShapeOf(x)
-              : mpsgen::SlicedShape(
-                    mpsgen::ShapeOf(x), -1, 0, mpsgen::FloorDivide(width, 2));
-      const mpsgen::Extents sizes_3 =
-          static_cast<bool>(y)
-              ? mpsgen::ShapeOf(mpsgen::Given(y, "y"))
-              : mpsgen::SlicedShape(mpsgen::ShapeOf(x),
-                                    -1,
-                                    mpsgen::FloorDivide(width, 2),
-                                    width);
-      const mpsgen::Extents sizes_4 = mpsgen::BroadcastShapes({sizes, sizes_3});
-      mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUGradStage1Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {dout_view, gate});
-      stage.Along(sizes_4, mpsgen::BroadcastAxes(sizes_4, sizes_3));
-      const mpsgen::View result = stage.RowResult(stage.number());
-      result_view = mpsgen::Embed(&plan,
-                                  mpsgen::Reshape(&plan, result, sizes_3),
-                                  mpsgen::ShapeOf(x),
-                                  -1,
-                                  mpsgen::FloorDivide(width, 2));
-    } else {
-      result_view = mpsgen::Absent();
-    }
-    mpsgen::View result_view_2;
-    if (!static_cast<bool>(y)) {
-      const mpsgen::View dout_view_2 = plan.Input(dout);
-      mpsgen::View value;
-      if (static_cast<bool>(y)) {
-        value = plan.Input(mpsgen::Given(y, "y"));
-      } else {
-        const mpsgen::View x_view_3 = plan.Input(x);
-        const int64_t width_2 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count = mpsgen::FloorDivide(width_2, 2);
-        value = mpsgen::Slice(x_view_3, -1, count, width_2);
-      }
-      mpsgen::Extents sizes_5;
-      if (static_cast<bool>(y)) {
-        sizes_5 = mpsgen::ShapeOf(x);
-      } else {
-        const int64_t width_3 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_2 = mpsgen::FloorDivide(width_3, 2);
-        sizes_5 = mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, 0, count_2);
-      }
-      mpsgen::Extents sizes_7;
-      if (static_cast<bool>(y)) {
-        sizes_7 = mpsgen::ShapeOf(mpsgen::Given(y, "y"));
-      } else {
-        const int64_t width_4 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_3 = mpsgen::FloorDivide(width_4, 2);
-        sizes_7 = mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, count_3, width_4);
-      }
-      const mpsgen::Extents sizes_8 =
-          mpsgen::BroadcastShapes({sizes_5, sizes_7});
-      mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<SwiGLUGradStage2Graph>,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {dout_view_2, value});
-      stage_2.Along(sizes_8, mpsgen::BroadcastAxes(sizes_8, sizes_5));
-      const mpsgen::View result_2 = stage_2.RowResult(stage_2.number());
-      mpsgen::View gate_2;
-      if (static_cast<bool>(y)) {
-        gate_2 = plan.Input(x);
-      } else {
-        const mpsgen::View x_view_5 = plan.Input(x);
-        const int64_t width_5 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_4 = mpsgen::FloorDivide(width_5, 2);
-        gate_2 = mpsgen::Slice(x_view_5, -1, 0, count_4);
-      }
+    const mpsgen::View value =
+        y ? plan.Input(mpsgen::Given(y, "y"))
+          : mpsgen::Slice(
+                plan.Input(x), -1, mpsgen::FloorDivide(width, 2), width);
+    const mpsgen::Extents common_shape =
+        mpsgen::BroadcastShapes({gate_shape, value_shape});
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUGradRowSumStageGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(dout), value});
+    stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, gate_shape));
+    const mpsgen::View row_sum = stage.RowResult(stage.number());
+    const mpsgen::View gate =
+        y ? plan.Input(x)
+          : mpsgen::Slice(plan.Input(x), -1, 0, mpsgen::FloorDivide(width, 2));
+    mpsgen::Stage& stage_2 = plan.Add(
+        mpsgen::ByGraph<SwiGLUGradDGateStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, gate_shape), gate});
+    const mpsgen::View d_gate = stage_2.Result(stage_2.number());
+    mpsgen::View d_value = mpsgen::Absent();
+    if (!y) {
       mpsgen::Stage& stage_3 =
-          plan.Add(mpsgen::ByGraph<SwiGLUGradStage3Graph>,
+          plan.Add(mpsgen::ByGraph<SwiGLUGradRowSumStage2Graph>,
                    mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_2, sizes_5), gate_2});
-      const mpsgen::View result_3 = stage_3.Result(stage_3.number());
-      result_view_2 = mpsgen::Embed(&plan, result_3, mpsgen::ShapeOf(x), -1, 0);
-    } else {
-      result_view_2 = mpsgen::Absent();
+                   {plan.Input(dout), gate});
+      stage_3.Along(common_shape,
+                    mpsgen::BroadcastAxes(common_shape, value_shape));
+      const mpsgen::View row_sum_2 = stage_3.RowResult(stage_3.number());
+      d_value = mpsgen::Embed(&plan,
+                              mpsgen::Reshape(&plan, row_sum_2, value_shape),
+                              mpsgen::ShapeOf(x),
+                              -1,
+                              mpsgen::FloorDivide(width, 2));
     }
-    mpsgen::View result_view_3;
-    if (!(!static_cast<bool>(y))) {
-      const mpsgen::View dout_view_3 = plan.Input(dout);
-      mpsgen::View value_2;
-      if (static_cast<bool>(y)) {
-        value_2 = plan.Input(mpsgen::Given(y, "y"));
-      } else {
-        const mpsgen::View x_view_6 = plan.Input(x);
-        const int64_t width_6 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_5 = mpsgen::FloorDivide(width_6, 2);
-        value_2 = mpsgen::Slice(x_view_6, -1, count_5, width_6);
-      }
-      mpsgen::Extents sizes_9;
-      if (static_cast<bool>(y)) {
-        sizes_9 = mpsgen::ShapeOf(x);
-      } else {
-        const int64_t width_7 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_6 = mpsgen::FloorDivide(width_7, 2);
-        sizes_9 = mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, 0, count_6);
-      }
-      mpsgen::Extents sizes_11;
-      if (static_cast<bool>(y)) {
-        sizes_11 = mpsgen::ShapeOf(mpsgen::Given(y, "y"));
-      } else {
-        const int64_t width_8 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_7 = mpsgen::FloorDivide(width_8, 2);
-        sizes_11 =
-            mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, count_7, width_8);
-      }
-      const mpsgen::Extents sizes_12 =
-          mpsgen::BroadcastShapes({sizes_9, sizes_11});
-      mpsgen::Stage& stage_4 = plan.Add(mpsgen::ByGraph<SwiGLUGradStage2Graph>,
-                                        mpsgen::DataTypeOf<T>(),
-                                        {dout_view_3, value_2});
-      stage_4.Along(sizes_12, mpsgen::BroadcastAxes(sizes_12, sizes_9));
-      const mpsgen::View result_4 = stage_4.RowResult(stage_4.number());
-      mpsgen::View gate_3;
-      if (static_cast<bool>(y)) {
-        gate_3 = plan.Input(x);
-      } else {
-        const mpsgen::View x_view_8 = plan.Input(x);
-        const int64_t width_9 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-        const int64_t count_8 = mpsgen::FloorDivide(width_9, 2);
-        gate_3 = mpsgen::Slice(x_view_8, -1, 0, count_8);
-      }
-      mpsgen::Stage& stage_5 =
-          plan.Add(mpsgen::ByGraph<SwiGLUGradStage3Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {mpsgen::Reshape(&plan, result_4, sizes_9), gate_3});
-      result_view_3 = stage_5.Result(stage_5.number());
-    } else {
-      result_view_3 = mpsgen::Absent();
-    }
-    mpsgen::Stage& stage_6 =
-        plan.Add(mpsgen::ByGraph<SwiGLUGradStage4Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {result_view, result_view_2, result_view_3},
-                 {!static_cast<bool>(y)});
-    const mpsgen::View result_6 = stage_6.Result(stage_6.number());
-    plan.Output(dx, result_6, x.dtype());
+    mpsgen::Stage& stage_3 = plan.Add(
+        mpsgen::ByGraph<SwiGLUGradDxStageGraph>,
+        mpsgen::DataTypeOf<T>(),
+        {/*d_gate=*/y ? d_gate : mpsgen::Absent(),
+         d_value,
+         /*d_gate_2=*/
+             !y ? mpsgen::Embed(&plan, d_gate, mpsgen::ShapeOf(x), -1, 0)
+                : mpsgen::Absent()},
+        {/*has_y=*/static_cast<bool>(y)});
+    plan.Output(dx, stage_3.Result(stage_3.number()), x.dtype());
   }
   if (dy) {
-    const mpsgen::View x_view_9 = plan.Input(x);
-    const mpsgen::View dout_view_4 = plan.Input(dout);
-    mpsgen::Extents sizes_13;
-    if (static_cast<bool>(y)) {
-      sizes_13 = mpsgen::ShapeOf(x);
-    } else {
-      const int64_t width_10 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-      const int64_t count_9 = mpsgen::FloorDivide(width_10, 2);
-      sizes_13 = mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, 0, count_9);
-    }
-    const mpsgen::Extents sizes_14 = mpsgen::ShapeOf(mpsgen::Given(y, "y"));
-    mpsgen::Extents sizes_15;
-    if (static_cast<bool>(y)) {
-      sizes_15 = sizes_14;
-    } else {
-      const int64_t width_11 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-      const int64_t count_10 = mpsgen::FloorDivide(width_11, 2);
-      sizes_15 =
-          mpsgen::SlicedShape(mpsgen::ShapeOf(x), -1, count_10, width_11);
-    }
-    const mpsgen::Extents sizes_16 =
-        mpsgen::BroadcastShapes({sizes_13, sizes_15, mpsgen::ShapeOf(x)});
-    mpsgen::Stage& stage_7 = plan.Add(mpsgen::ByGraph<SwiGLUGradStage5Graph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {x_view_9, dout_view_4});
-    stage_7.Along(sizes_16, mpsgen::BroadcastAxes(sizes_16, sizes_14));
-    const mpsgen::View result_7 = stage_7.RowResult(stage_7.number());
+    const mpsgen::Extents common_shape =
+        mpsgen::BroadcastShapes({gate_shape, value_shape, mpsgen::ShapeOf(x)});
+    const mpsgen::Extents y_shape = mpsgen::ShapeOf(mpsgen::Given(y, "y"));
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUGradDyStageGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(x), plan.Input(dout)});
+    stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, y_shape));
+    const mpsgen::View dy_view = stage.RowResult(stage.number());
     plan.Output(dy,
-                mpsgen::Reshape(&plan, result_7, sizes_14),
+                mpsgen::Reshape(&plan, dy_view, y_shape),
                 y ? y->dtype() : mpsgen::DataTypeOf<T>());
   }
   plan.Run();

@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* SwiGLUStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* SwiGLUOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* gate = args->Number(0);
   MPSGraphTensor* value = args->Number(1);
   MPSGraphTensor* abs_gate = [graph absoluteWithTensor:gate name:nil];
@@ -71,28 +71,21 @@ void SwiGLUKernel(const Context& dev_ctx,
                   const paddle::optional<DenseTensor>& y,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("swiglu", dev_ctx, mpsgen::kGraphs);
-  mpsgen::View gate;
-  if (static_cast<bool>(y)) {
-    gate = plan.Input(x);
-  } else {
-    const mpsgen::View x_view_2 = plan.Input(x);
-    const int64_t width = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-    gate = mpsgen::Slice(x_view_2, -1, 0, mpsgen::FloorDivide(width, 2));
+  int64_t width{};
+  if (!y) {
+    width = mpsgen::Item(mpsgen::ShapeOf(x), -1);
   }
-  mpsgen::View value;
-  if (static_cast<bool>(y)) {
-    value = plan.Input(mpsgen::Given(y, "y"));
-  } else {
-    const mpsgen::View x_view_3 = plan.Input(x);
-    const int64_t width_2 = mpsgen::Item(mpsgen::ShapeOf(x), -1);
-    const int64_t count = mpsgen::FloorDivide(width_2, 2);
-    value = mpsgen::Slice(x_view_3, -1, count, width_2);
-  }
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUStage1Graph>,
+  const mpsgen::View gate =
+      y ? plan.Input(x)
+        : mpsgen::Slice(plan.Input(x), -1, 0, mpsgen::FloorDivide(width, 2));
+  const mpsgen::View value =
+      y ? plan.Input(mpsgen::Given(y, "y"))
+        : mpsgen::Slice(
+              plan.Input(x), -1, mpsgen::FloorDivide(width, 2), width);
+  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUOutStageGraph>,
                                   mpsgen::DataTypeOf<T>(),
                                   {gate, value});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -33,7 +33,8 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* TileGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* TileGradRowSumStageGraph(MPSGraph* graph,
+                                         mpsgen::GraphArgs* args) {
   MPSGraphTensor* tiles = args->Number(0);
   return mpsgen::RowSum(args, tiles);
 }
@@ -48,20 +49,22 @@ void TileGradKernel(const Context& dev_ctx,
                     DenseTensor* dx) {
   mpsgen::LaunchPlan plan("tile_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::Extents sizes =
+    const mpsgen::Extents tiles_shape =
         mpsgen::TilesShape(mpsgen::ShapeOf(x), repeat_times.GetData(), false);
-    const mpsgen::View tiles = mpsgen::Reshape(&plan, plan.Input(dout), sizes);
-    const mpsgen::Extents sizes_2 =
+    const mpsgen::View tiles =
+        mpsgen::Reshape(&plan, plan.Input(dout), tiles_shape);
+    const mpsgen::Extents tiles_shape_2 =
         mpsgen::TilesShape(mpsgen::ShapeOf(x), repeat_times.GetData(), true);
-    mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<TileGradStage1Graph>, mpsgen::DataTypeOf<T>(), {tiles});
-    stage.Along(sizes, mpsgen::BroadcastAxes(sizes, sizes_2));
-    const mpsgen::View result = stage.RowResult(stage.number());
-    plan.Output(
-        dx,
-        mpsgen::Reshape(
-            &plan, mpsgen::Reshape(&plan, result, sizes_2), mpsgen::ShapeOf(x)),
-        x.dtype());
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<TileGradRowSumStageGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {tiles});
+    stage.Along(tiles_shape, mpsgen::BroadcastAxes(tiles_shape, tiles_shape_2));
+    const mpsgen::View dx_view = stage.RowResult(stage.number());
+    plan.Output(dx,
+                mpsgen::Reshape(&plan,
+                                mpsgen::Reshape(&plan, dx_view, tiles_shape_2),
+                                mpsgen::ShapeOf(x)),
+                x.dtype());
   }
   plan.Run();
 }

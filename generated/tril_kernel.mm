@@ -34,7 +34,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* TrilStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* TrilOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* iota = args->Number(1);
   MPSGraphTensor* iota_2 = args->Number(2);
@@ -60,17 +60,16 @@ void TrilKernel(const Context& dev_ctx,
                 int diagonal,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("tril", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<TrilStage1Graph>,
+      mpsgen::ByGraph<TrilOutStageGraph>,
       mpsgen::DataTypeOf<T>(),
-      {x_view,
-       mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(x), -1)),
+      {plan.Input(x),
+       /*iota=*/mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(x), -1)),
+       /*iota_2=*/
        mpsgen::Unsqueeze(mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(x), -2)),
                          mpsgen::Extents{1})},
       {diagonal});
-  const mpsgen::View result = stage.Result(stage.number());
-  plan.Output(out, result, mpsgen::DataTypeOf<T>());
+  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

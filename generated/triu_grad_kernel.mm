@@ -33,7 +33,7 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* TriuGradStage1Graph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* TriuGradDxStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* iota = args->Number(0);
   MPSGraphTensor* iota_2 = args->Number(1);
   MPSGraphTensor* dout = args->Number(2);
@@ -61,21 +61,21 @@ void TriuGradKernel(const Context& dev_ctx,
                     DenseTensor* dx) {
   mpsgen::LaunchPlan plan("triu_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Stage& stage = plan.Add(
-        mpsgen::ByGraph<TriuGradStage1Graph>,
+        mpsgen::ByGraph<TriuGradDxStageGraph>,
         mpsgen::DataTypeOf<T>(),
-        {mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(*dx), -1)),
+        {/*iota=*/mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(*dx), -1)),
+         /*iota_2=*/
          mpsgen::Unsqueeze(mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(*dx), -2)),
                            mpsgen::Extents{1}),
-         dout_view},
+         plan.Input(dout)},
         {diagonal});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dx)));
-    const mpsgen::View result = stage.RowResult(stage.number());
+    const mpsgen::View dx_view = stage.RowResult(stage.number());
     plan.Output(dx,
-                mpsgen::Reshape(&plan, result, mpsgen::ShapeOf(*dx)),
+                mpsgen::Reshape(&plan, dx_view, mpsgen::ShapeOf(*dx)),
                 mpsgen::DataTypeOf<T>());
   }
   plan.Run();

@@ -40,11 +40,10 @@ void UnsqueezeKernel(const Context& dev_ctx,
   // In place, Paddle has already given the tensor its new shape.
   if (out == &x) return;
   mpsgen::LaunchPlan plan("unsqueeze", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::View x_view = plan.Input(x);
   plan.Output(out,
               mpsgen::Reshape(
                   &plan,
-                  x_view,
+                  plan.Input(x),
                   mpsgen::WithOnesInTurn(mpsgen::ShapeOf(x), axes.GetData())),
               mpsgen::DataTypeOf<T>());
   plan.Run();

@@ -62,20 +62,16 @@ void WhereGradKernel(const Context& dev_ctx,
                      DenseTensor* dy) {
   mpsgen::LaunchPlan plan("where_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    const mpsgen::View condition_view = plan.Input(condition);
-    const mpsgen::View dout_view = plan.Input(dout);
     mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<WhereGradDyGraph>,
                                     mpsgen::DataTypeOf<T>(),
-                                    {condition_view, dout_view});
+                                    {plan.Input(condition), plan.Input(dout)});
     plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
   }
   if (dx) {
-    const mpsgen::View condition_view_2 = plan.Input(condition);
-    const mpsgen::View dout_view_2 = plan.Input(dout);
-    mpsgen::Stage& stage_2 = plan.Add(mpsgen::ByGraph<WhereGradDxGraph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {condition_view_2, dout_view_2});
-    plan.Output(dx, stage_2, mpsgen::DataTypeOf<T>());
+    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<WhereGradDxGraph>,
+                                    mpsgen::DataTypeOf<T>(),
+                                    {plan.Input(condition), plan.Input(dout)});
+    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections import ChainMap, Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from mpsgen.catalogue.arguments import ATTRIBUTE_TYPES
-from mpsgen.entries.model import Kernel
-from mpsgen.entries.stages import ABSENT, RESULT, STAGE, KernelPlan, StageCall
+from mpsgen.emit.placement import SafeFlags, Use, placed_here
+from mpsgen.entries.model import Kernel, Output
+from mpsgen.entries.planner import host_noun
+from mpsgen.entries.stages import ABSENT, STAGE, KernelPlan, StageCall
 from mpsgen.families import FAMILY_OF
+from mpsgen.formula import guards
+from mpsgen.formula.calls import CHOOSE, apply
 from mpsgen.formula.expand import KERNEL_DTYPE
-from mpsgen.formula.guards import arms_of, certain
-from mpsgen.formula.nodes import Node
+from mpsgen.formula.nodes import Formula, Level, Node, truth, variable, walk
 from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise, View, pointwise
 from mpsgen.lowerings.infix import ATOM, Expression, c_condition, filled, literal, spelt, use_counts
 from mpsgen.lowerings.naming import CPP_RESERVED, Namer
@@ -26,14 +29,6 @@ _TYPES = {
     "string": "std::string",
     "dtype": "DataType",
     "tensors": "mpsgen::Views",
-}
-_NOUNS = {
-    "number": "count",
-    "condition": "flag",
-    "ints": "sizes",
-    "reals": "numbers",
-    "string": "text",
-    "dtype": "type",
 }
 # A value that is used twice gets a name once its text is longer than this.
 _LONGEST_REPEATED = 30
@@ -52,6 +47,19 @@ def _unnamed(value: Expression, block: list[str]) -> Expression:
     return Expression(declared[1], ATOM if re.fullmatch(r"[\w:.]+\([^?]*\)", declared[1]) else 1)
 
 
+def _as_test(flag: Expression) -> Expression:
+    """A flag for a position where C++ converts to bool by itself."""
+    cast = re.fullmatch(r"static_cast<bool>\((\w+)\)", flag.text)
+    return Expression(cast[1]) if cast else flag
+
+
+def _labelled(name: str, value: Expression) -> str:
+    """An argument, with its parameter's name in a comment unless the text shows that already."""
+    name = Namer().claim(name)
+    is_evident = re.fullmatch(rf"{name}(_view)?|[\w:.]+\({name}\)", value.text)
+    return value.text if is_evident else f"/*{name}=*/{value.text}"
+
+
 class HostWriter:
     def __init__(
         self, kernel: Kernel, plan: KernelPlan, names: Mapping[str, str], runners: Mapping[str, str]
@@ -64,36 +72,136 @@ class HostWriter:
         self.attributes = {attr.name: attr for attr in kernel.attrs}
         self.namer = Namer(CPP_RESERVED | {"plan"})
         self.namer.taken |= set(names.values())
-        self.uses = use_counts(*(node for each in plan.bindings.values() for node in each if node))
+        roots = [node for each in plan.bindings.values() for node in each if node]
+        roots += [output.when for output in kernel.outputs if output.when]
+        self.uses = use_counts(*roots)
+        self.uses.update(roots)
         self.written: ChainMap[Node, Expression] = ChainMap()
+        # The flags whose values are known in the current block.
+        self.decided: dict[Node, bool] = {}
+        self.safe_flags = SafeFlags({each.name for each in kernel.inputs if not each.is_optional})
+        self.lazy_flags: set[Node] = set()
         self.headers: set[str] = set()
 
     @contextmanager
-    def block(self) -> Iterator[None]:
-        """What is named inside a block is unknown after it."""
+    def block(
+        self, flag: Node | None = None, holds: bool = True, roots: Sequence[Node] = ()
+    ) -> Iterator[None]:
+        """A C++ block, entered if the flag has that value. Its variables and names end with it.
+
+        If `roots` says what the block computes, only the uses inside it count.
+        """
+        outer = self.written, self.decided, self.namer, self.uses
+        if roots:
+            inside = walk(*roots, skip=self.written)
+            self.uses = Counter([*roots, *(arg for node in inside for arg in node.args)])
         self.written = self.written.new_child()
+        self.decided = self.decided | (guards.implied_by(flag, holds) if flag else {})
+        self.namer = self.namer.copy()
         yield
-        self.written = self.written.parents
+        self.written, self.decided, self.namer, self.uses = outer
 
     def write(self, root: Node, lines: list[str]) -> Expression:
         """An expression for the value. The statements that it needs are added to `lines`."""
-        order = certain(root, self.written)
-        read = {root}
-        for node in order:
-            # A shape is read from Paddle's tensor, whose memory may have been freed.
-            if node.op not in ("shape", "given"):
-                read.update(node.args[: len(node.args) - len(arms_of(node))])
-        for node in order:
-            if node.op == STAGE:
-                self.add_stage(node, self.plan.calls[node], lines)
-            elif node not in self.written and (node in read or not node.is_variable):
-                self.written[node] = self.named(node, self.expression(node, lines), lines)
+        if root in self.written:
+            return self.written[root]
+        placed = placed_here(
+            [Use(root)], self.written, self.decided, self.plan.names, self.safe_flags
+        )
+        self.write_placed(placed, lines)
+        self.forget({n for n, guard in placed.items() if guard != guards.ALWAYS} - self.lazy_flags)
+        if root.is_tensor and self.uses[root] == 1:
+            text = self.written.pop(root)
+            return text if text in self.written.values() else _unnamed(text, lines)
         return self.written[root]
+
+    def forget(self, guarded: set[Node]) -> None:
+        """A later root may need these values, or flags that read them, where they are not set."""
+        readers = [flag for flag in self.lazy_flags if guarded and guarded & set(walk(flag))]
+        for node in (*guarded, *readers):
+            for value in self.values_of(node):
+                self.written.pop(value, None)
+
+    def test(self, flag: Node, lines: list[str]) -> Expression:
+        """As `write`, for the condition of an `if`."""
+        return _as_test(self.write(flag, lines))
+
+    def write_shared(self, groups: Sequence[Sequence[Output]], lines: list[str]) -> None:
+        """Writes what the first group of outputs shares with later ones. Each group is a block."""
+        uses = []
+        for index, group in enumerate(groups):
+            for output in group:
+                roots = [node for node in self.plan.bindings[output.name] if node]
+                uses += [Use(root, self.guard_of(output), index) for root in roots]
+                if output.when:
+                    uses.append(Use(output.when, guards.ALWAYS, output.when))
+        placed = placed_here(uses, self.written, self.decided, self.plan.names, self.safe_flags)
+        first = set(walk(*(use.node for use in uses if use.block == 0)))
+        self.write_placed({node: placed[node] for node in placed if node in first}, lines)
+
+    def guard_of(self, output: Output) -> guards.Guard:
+        """The condition under which it is safe to plan the output."""
+        if output.when:
+            return guards.within(guards.ALWAYS, output.when, True)
+        pointer = f"*{output.name}"
+        is_optional = any(each.name == output.of and each.is_optional for each in self.declared)
+        if is_optional or pointer in Formula(self.plan.bindings[output.name].view).variables():
+            return guards.within(guards.ALWAYS, variable(pointer, "condition", Level.HOST), True)
+        # Any other gradient can always be planned. LaunchPlan skips stages that no output needs.
+        return guards.ALWAYS
+
+    def values_of(self, node: Node) -> tuple[Node, ...]:
+        """The node, or a stage and its results."""
+        return (node, *self.plan.calls[node].results) if node.op == STAGE else (node,)
+
+    def write_placed(self, placed: Mapping[Node, guards.Guard], lines: list[str]) -> None:
+        for node, guard in placed.items():
+            if node in self.written:
+                continue
+            if guard != guards.ALWAYS and node.is_host and node.kind == "condition":
+                self.write_lazy_flag(node, lines)
+            elif guard != guards.ALWAYS:
+                self.write_guarded(node, guards.as_flag(guard), lines)
+            elif node.op == STAGE:
+                self.add_stage(node, self.plan.calls[node], lines)
+            else:
+                self.written[node] = self.named(node, self.expression(node, lines), lines)
+
+    def write_lazy_flag(self, flag: Node, lines: list[str]) -> None:
+        """A lambda, since a guard for this flag would be one more flag that needs a guard."""
+        name = self.claim(flag)
+        block: list[str] = []
+        with self.block(roots=[flag]):
+            value = _unnamed(self.write(flag, block), block)
+        lines += [f"const auto {name} = [&] {{", *block, f"return {value.text};", "};"]
+        self.written[flag] = Expression(f"{name}()")
+        self.lazy_flags.add(flag)
+
+    def write_guarded(self, node: Node, flag: Node, lines: list[str]) -> None:
+        """A variable that has the node's value wherever the flag holds."""
+        self.uses.update(use_counts(flag))
+        test = self.test(flag, lines)
+        values = [value for value in self.values_of(node) if value.op != STAGE]
+        names = {value: self.claim(value) for value in values}
+        block: list[str] = []
+        with self.block(flag, True, values):
+            for value, name in names.items():
+                text = _unnamed(self.write(value, block), block).text
+                block.append(f"{name} = {text};")
+        self.written[node] = Expression("")
+        for value, name in names.items():
+            self.written[value] = Expression(name)
+            if _type_of(value) == "mpsgen::View":
+                lines.append(f"mpsgen::View {name} = mpsgen::Absent();")
+                self.written[apply(CHOOSE, (flag, value, ABSENT))] = Expression(name)
+            else:
+                lines.append(f"{_type_of(value)} {name}{{}};")
+        lines += [f"if ({test.text}) {{", *block, "}"]
 
     def named(self, node: Node, value: Expression, lines: list[str]) -> Expression:
         is_long = len(value.text) > _LONGEST_REPEATED
         # A view may add a stage, and so must be made only once.
-        is_shared = self.uses[node] > 1 and (is_long or node.is_tensor) and node.op != ABSENT
+        is_shared = self.uses[node] > 1 and (is_long or node.is_tensor) and bool(node.args)
         if value.text.isidentifier() or not (node in self.plan.names or is_shared):
             return value
         name = self.claim(node)
@@ -101,20 +209,14 @@ class HostWriter:
         return Expression(name)
 
     def claim(self, node: Node) -> str:
-        otherwise = f"{self.source_of(node)}_view" if node.is_tensor else _NOUNS[node.kind]
-        wanted = self.plan.names.get(node, otherwise)
-        return self.namer.claim(f"{wanted}_view" if wanted in self.names.values() else wanted)
-
-    def source_of(self, node: Node) -> str:
-        """The name of the first tensor that a view is made of."""
-        while node.args and node.op != RESULT:
-            node = next((arg for arg in node.args if arg.is_tensor), node.args[0])
-        return "result" if node.op == RESULT else node.name
+        wanted = self.plan.names.get(node) or self.plan.hints.get(node) or host_noun(node)
+        is_parameter = wanted in self.names.values()
+        return self.namer.claim(f"{wanted}_view" if is_parameter and node.is_tensor else wanted)
 
     def expression(self, node: Node, lines: list[str]) -> Expression:
         if node.is_variable:
             return self.variable(node)
-        if node.op == ABSENT:
+        if node is ABSENT:
             return Expression("mpsgen::Absent()")
         if node.op == "word":
             return Expression(
@@ -126,8 +228,11 @@ class HostWriter:
             return literal(
                 str(bool(node.value)).lower() if node.kind == "condition" else str(int(node.value))
             )
-        if arms_of(node):
+        if guards.arms_of(node):
             return self.branches(node, lines)
+        if node.op == "logical_not":
+            flag, holds = guards.without_not(node, True)
+            return self.write(flag, lines) if holds else spelt("!{0}", [self.test(flag, lines)])
         primitive = PRIMITIVES[node.op]
         if node.op in ("shape", "given"):
             args = [Expression(self.tensor(node.args[0], is_checked=node.op == "shape"))]
@@ -142,6 +247,9 @@ class HostWriter:
     def variable(self, node: Node) -> Expression:
         if node is KERNEL_DTYPE:
             return Expression("mpsgen::DataTypeOf<T>()")
+        if node.kind == "condition" and node.name.startswith("*"):
+            # Whether Paddle asks for that gradient.
+            return Expression(f"static_cast<bool>({self.names[node.name]})")
         if node.is_tensor:
             tensor = self.tensor(node, is_checked=True)
             if node.name in self.inputs and self.inputs[node.name].accepts_float64:
@@ -186,52 +294,60 @@ class HostWriter:
         return f"{tensor}.dtype()"
 
     def branches(self, node: Node, lines: list[str]) -> Expression:
-        flag = self.written[node.args[0]]
+        flag, arms = node.args[0], guards.arms_of(node)
+        holds = guards.value_of(flag, self.decided)
+        if holds is not None:
+            return self.write(arms.get(holds, truth(holds)), lines)
+        test = _as_test(self.written[flag])
+        # The name is claimed first, so that no variable in an arm hides it.
+        unclaimed = self.namer.copy()
+        name = self.claim(node)
         blocks: list[list[str]] = []
         values = []
-        for arm in arms_of(node):
+        for holds, arm in arms.items():
             blocks.append([])
-            with self.block():
+            with self.block(flag, holds, [arm]):
                 values.append(_unnamed(self.write(arm, blocks[-1]), blocks[-1]))
         if not any(blocks):
-            operator = {"logical_and": "{0} && {1}", "logical_or": "{0} || {1}"}
-            return spelt(operator.get(node.op, "{0} ? {1} : {2}"), [flag, *values])
-        name = self.claim(node)
+            self.namer = unclaimed
+            if len(arms) == 2:
+                return spelt("{0} ? {1} : {2}", [test, *values])
+            return spelt(pointwise(node.op).cpp, [test, _as_test(values[0])])
         taken, *other = (
             [*block, f"{name} = {value.text};"] for block, value in zip(blocks, values, strict=True)
         )
-        if other:
+        if not other:
+            goes_on = name if node.op == "logical_and" else f"!{name}"
+            lines += [f"bool {name} = {self.written[flag].text};", f"if ({goes_on}) {{", *taken]
+        elif not arms[False].args and not arms[False].is_variable:
             lines += [
-                f"{_type_of(node)} {name};",
-                f"if ({flag.text}) {{",
+                f"{_type_of(node)} {name} = {values[1].text};",
+                f"if ({test.text}) {{",
                 *taken,
-                "} else {",
-                *other[0],
-                "}",
             ]
         else:
-            goes_on = name if node.op == "logical_and" else f"!{name}"
-            lines += [f"bool {name} = {flag.text};", f"if ({goes_on}) {{", *taken, "}"]
+            lines += [f"{_type_of(node)} {name};", f"if ({test.text}) {{", *taken]
+            lines += ["} else {", *other[0]]
+        lines.append("}")
         return Expression(name)
 
     def add_stage(self, node: Node, call: StageCall, lines: list[str]) -> None:
-        def listed(nodes: tuple[Node, ...]) -> str:
-            return "{" + ", ".join(self.written[each].text for each in nodes) + "}"
+        def listed(names: Sequence[str], nodes: Sequence[Node]) -> str:
+            pairs = zip(names, nodes, strict=True)
+            return (
+                "{" + ", ".join(_labelled(name, self.written[each]) for name, each in pairs) + "}"
+            )
 
         stage = self.namer.claim("stage")
-        arguments = [
-            self.runners[call.stage.title],
-            self.written[call.dtype].text,
-            listed(call.operands),
-        ]
+        arguments = [self.runners[call.stage.title], self.written[call.dtype].text]
+        arguments.append(listed(call.operand_names, call.operands))
         if call.attributes:
-            arguments.append(listed(call.attributes))
+            arguments.append(listed([each.name for each in call.stage.attributes], call.attributes))
         lines.append(f"mpsgen::Stage& {stage} = plan.Add({', '.join(arguments)});")
         if call.rows:
-            along = [self.written[each].text for each in call.rows[:2]]
-            if call.rows[2:]:
-                along.append(listed(call.rows[2:]))
-            lines.append(f"{stage}.Along({', '.join(along)});")
+            shape, axes, *config = (self.written[each].text for each in call.rows)
+            more = f", {{{', '.join(config)}}}" if config else ""
+            lines.append(f"{stage}.Along({shape}, {axes}{more});")
         self.written[node] = Expression(stage)
         if not call.results:
             return
@@ -239,8 +355,7 @@ class HostWriter:
             call.results, call.result_dtypes, call.stage.is_per_row, strict=True
         ):
             stored = f"DataType::{dtype.upper()}" if dtype else f"{stage}.number()"
-            wanted = self.plan.names.get(result, "result")
-            name = self.namer.claim(f"{wanted}_view" if wanted in self.names.values() else wanted)
+            name = self.claim(result)
             method = "RowResult" if is_per_row else "Result"
             lines.append(f"const mpsgen::View {name} = {stage}.{method}({stored});")
             self.written[result] = Expression(name)

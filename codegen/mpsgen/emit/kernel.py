@@ -12,6 +12,7 @@ from mpsgen.emit.short import LOCALS, ShortKernel, short_form
 from mpsgen.emit.standalone import with_headers_pasted
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.entries.stages import Stage
+from mpsgen.formula.calls import call
 from mpsgen.formula.nodes import walk
 from mpsgen.formula.primitive import PRIMITIVES, ExternKernel
 from mpsgen.lowerings import OLDEST_MACOS, Lowering, lowered, macos_for
@@ -141,4 +142,9 @@ def _requirement(kernel: Kernel, names: Mapping[str, str]) -> dict[str, str] | N
     values = {
         name: f"{cpp}.to<double>()" if name in scalars else cpp for name, cpp in names.items()
     }
-    return {"code": c_condition(root, values).text, "text": c_condition(root, names).text}
+    fails = root.args[0] if root.op == "logical_not" else call("logical_not", root)
+    return {
+        "code": c_condition(root, values).text,
+        "fails": c_condition(fails, values).text,
+        "text": c_condition(root, names).text,
+    }

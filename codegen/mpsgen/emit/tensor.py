@@ -76,7 +76,8 @@ def _reshaped_input(kernel: Kernel) -> str | None:
 def _plan_lines(
     kernel: Kernel, plan: KernelPlan, names: Mapping[str, str], lowering: Lowering, found: Body
 ) -> list[str]:
-    runners = {call.stage.title: _runner(call, lowering, found) for call in plan.calls.values()}
+    distinct = {call.stage.title: call for call in plan.calls.values()}
+    runners = {title: _runner(call, lowering, found) for title, call in distinct.items()}
     writer = HostWriter(kernel, plan, _with_bool_attributes(kernel, names), runners)
     lines: list[str] = []
     if kernel.declines:
@@ -91,11 +92,14 @@ def _plan_lines(
         may_be_null = kernel.is_gradient and output.name not in lists
         return output.when or (names[f"*{output.name}"] if may_be_null else "")
 
-    for condition, outputs in itertools.groupby(_in_order(kernel, plan), condition_of):
-        flag = condition if isinstance(condition, str) else writer.write(condition, lines).text
+    groups = [list(each) for _, each in itertools.groupby(_in_order(kernel, plan), condition_of)]
+    for index, outputs in enumerate(groups):
+        writer.write_shared(groups[index:], lines)
+        condition = condition_of(outputs[0])
+        flag = condition if isinstance(condition, str) else writer.test(condition, lines).text
         block: list[str] = []
         otherwise: list[str] = []
-        with writer.block() if flag else nullcontext():
+        with writer.block(outputs[0].when) if flag else nullcontext():
             for output in outputs:
                 _bind_output(writer, kernel, plan, output, block)
                 otherwise += _reservation(kernel, output, names)

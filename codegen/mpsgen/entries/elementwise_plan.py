@@ -28,6 +28,7 @@ def with_plan(kernel: Kernel) -> Kernel:
             stage,
             KERNEL_DTYPE,
             operands,
+            tuple(operand.name for operand in operands),
             attributes,
             rows=(),
             results=(),
@@ -36,7 +37,7 @@ def with_plan(kernel: Kernel) -> Kernel:
         )
         bindings[output.name] = OutputBinding(node, _output_dtype(kernel, output))
     domains = tuple(kernel.outputs[0].formulas)
-    return replace(kernel, plans=(KernelPlan(domains, calls, bindings, names={}),))
+    return replace(kernel, plans=(KernelPlan(domains, calls, bindings, names={}, hints={}),))
 
 
 def _stage(kernel: Kernel, output: Output) -> Stage:

@@ -68,42 +68,42 @@ class Fusion:
                 self._arithmetic[node] = arithmetic_for(self.expander.dtype(node), self.domains)
         return self._arithmetic[root]
 
-    def rows_of(self, anchor: Node) -> Rows:
-        return Rows(frozenset(parts_of(self.expander.shape(anchor.args[0]))), anchor.args[1:])
+    def rows_of(self, reduction: Node) -> Rows:
+        return Rows(frozenset(parts_of(self.expander.shape(reduction.args[0]))), reduction.args[1:])
 
     def chosen_reduction(self, root: Node) -> tuple[Node | None, bool]:
-        """The anchor whose rows the root's stage works along, and whether the root is per row."""
-        if anchor := reduction_of(root):
-            return root, anchor.reduces
-        above = self.region([root], None)
-        anchors = [
+        """The reduction that the root's stage is built around, and whether the root is per row."""
+        if reduction := reduction_of(root):
+            return root, reduction.reduces
+        above = self.group([root], None)
+        reductions = [
             node
             for node, guard in above.operands.items()
             if self._may_join(node, guard, self.arithmetic(root) or KERNEL_DTYPE)
         ]
         whole = parts_of(self.expander.shape(root))
-        for node in anchors:
+        for node in reductions:
             if fits(self.expander.shape(node.args[0]), whole):
                 return node, False
-        is_all_rows = len(anchors) == len(above.operands) and not above.shapes
-        if is_all_rows and len({self.rows_of(node) for node in anchors}) == 1:
-            return anchors[0], True
+        is_all_rows = len(reductions) == len(above.operands) and not above.shapes
+        if is_all_rows and len({self.rows_of(node) for node in reductions}) == 1:
+            return reductions[0], True
         return None, False
 
     def _may_join(self, node: Node, guard: guards.Guard, dtype: Node) -> bool:
-        anchor = reduction_of(node)
+        reduction = reduction_of(node)
         is_alike = self.arithmetic(node) in (None, dtype)
-        return bool(anchor and anchor.shares_stage and guard == guards.ALWAYS and is_alike)
+        return bool(reduction and reduction.shares_stage and guard == guards.ALWAYS and is_alike)
 
-    def region(self, roots: Sequence[Node], chosen: Node | None) -> FusedGroup:
-        """All that a stage with these outputs can take in, along the chosen anchor's rows."""
+    def group(self, roots: Sequence[Node], chosen: Node | None) -> FusedGroup:
+        """All that a stage with these outputs can take in, along the chosen reduction's rows."""
         dtype = self.arithmetic(roots[0]) or KERNEL_DTYPE
         rows = (
             self.rows_of(chosen)
             if chosen and self._may_join(chosen, guards.ALWAYS, dtype)
             else None
         )
-        region = FusedGroup()
+        group = FusedGroup()
         needed = dict.fromkeys(roots, guards.ALWAYS)
 
         def need(table: dict[Node, guards.Guard], node: Node, guard: guards.Guard) -> None:
@@ -120,9 +120,9 @@ class Fusion:
             else:
                 is_inside = self.is_computed(node) and self.arithmetic(node) in (None, dtype)
             if node.level == Level.HOST or (node.is_variable and not node.is_tensor):
-                region.attributes[node] = guard
+                group.attributes[node] = guard
             elif not is_inside:
-                region.operands[node] = guard
+                group.operands[node] = guard
             elif node.op == CHOOSE:
                 flag = node.args[0]
                 need(needed, flag, guard)
@@ -131,13 +131,13 @@ class Fusion:
             elif node.op == BROADCAST or reduction_of(node):
                 need(needed, node.args[0], guard)
                 if node.op == BROADCAST:
-                    need(region.shapes, node.args[1], guard)
+                    need(group.shapes, node.args[1], guard)
             else:
                 for arg in node.args:
                     need(needed, arg, guard)
-        for table in (region.operands, region.attributes):
+        for table in (group.operands, group.attributes):
             # In the order of the formula.
             table.update({node: table.pop(node) for node in order if node in table})
-        outside = region.operands.keys() | region.attributes.keys()
-        region.inside = [node for node in order if node in needed and node not in outside]
-        return region
+        outside = group.operands.keys() | group.attributes.keys()
+        group.inside = [node for node in order if node in needed and node not in outside]
+        return group

@@ -2,41 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Container, Mapping, Sequence
 
 from mpsgen.dtypes import Domain, domain_of
 from mpsgen.entries.fusion import BROADCAST, FusedGroup, Fusion, reduction_of
 from mpsgen.entries.stages import ABSENT, RESULT, STAGE, KernelPlan, OutputBinding, Stage, StageCall
 from mpsgen.formula import guards
-from mpsgen.formula.calls import CHOOSE, apply, call
+from mpsgen.formula.calls import CHOOSE, apply, call, substitute
 from mpsgen.formula.expand import KERNEL_DTYPE, Expander, fits, parts_of, same_shape
 from mpsgen.formula.lower import serves
 from mpsgen.formula.nodes import Formula, Level, Node, constant, operation, truth, variable, walk
 from mpsgen.formula.primitive import PRIMITIVES, TYPES, ExternKernel, Host, View
 
 _ANY_DOMAIN: tuple[Domain, ...] = ("float", "integer", "bool")
-_ABSENT = operation(ABSENT, (), "number", Level.TENSOR)
+_NOUNS = {"number": "count", "condition": "flag", "ints": "sizes", "dtype": "type"}
 _KIND_DTYPES = {"condition": "bool", "complex": "complex64"}
 
 
 class Planner:
-    """`stand_ins` says how a gradient's kernel learns a shape that the formula gives otherwise."""
+    """`shape_sources` maps each shape that a gradient's kernel lacks to an equal one it has."""
 
     def __init__(
         self,
         expander: Expander,
         title: str,
         domains: Sequence[Domain],
-        stand_ins: Mapping[Node, Node] | None = None,
+        shape_sources: Mapping[Node, Node] | None = None,
     ) -> None:
         self.expander = expander
         self.fusion = Fusion(expander, domains)
         self.title = title
         self.domains = tuple(domains)
-        self.stand_ins = stand_ins or {}
+        self.shape_sources = shape_sources or {}
         self.calls: dict[Node, StageCall] = {}
         self.names: dict[Node, str] = {}
+        self.hints: dict[Node, str] = {}
         self.views: dict[Node, Node] = {}
+        self.host_values: dict[Node, Node] = {}
+        self.stages: dict[object, Stage] = {}
 
     def plan(
         self, outputs: Mapping[str, tuple[Node, Node | None]], conditions: Mapping[str, object]
@@ -50,49 +54,73 @@ class Planner:
             name: root.args[0] if root.op == "cast" and dtype is root.args[1] else root
             for name, (root, dtype) in outputs.items()
         }
+        self.add_hints(values)
         for condition in dict.fromkeys(conditions.values()):
             self.share_stages([values[name] for name in values if conditions[name] == condition])
         bindings = {
             name: OutputBinding(self.view(values[name]), dtype and self.host(dtype))
             for name, (_, dtype) in outputs.items()
         }
-        return KernelPlan(self.domains, self.calls, bindings, self.names)
+        return KernelPlan(self.domains, self.calls, bindings, self.names, self.hints)
+
+    def add_hints(self, outputs: Mapping[str, Node]) -> None:
+        """Derives names from the entry's: `dx`, `image_shape`, or `sum_for_centre`."""
+        names, hints = self.expander.names, self.expander.hints
+        for name, root in outputs.items():
+            hints.setdefault(_beneath_views(root), name)
+        for node, name in list(names.items()):
+            if node.is_tensor and self.expander.shape(node).op != "shape":
+                hints.setdefault(self.expander.shape(node), f"{name}_shape")
+        step_of = {node: name for node, name in names.items() if name not in outputs}
+        for node in reversed(list(walk(*outputs.values()))):
+            if node in step_of:
+                if reduction := reduction_of(node):
+                    noun = reduction.noun.removeprefix("row_")
+                    hints.setdefault(node, f"{noun}_for_{step_of[node]}")
+                for arg in node.args:
+                    step_of.setdefault(arg, step_of[node])
 
     def share_stages(self, values: list[Node]) -> None:
-        """Outputs that walk the same elements are computed together."""
-        groups: dict[object, list[Node]] = {}
+        """Outputs with the same iteration shape are computed together."""
+        by_shape: dict[object, list[Node]] = {}
         for root in dict.fromkeys(map(_beneath_views, values)):
-            if self.fusion.is_computed(root) and root not in self.views:
-                anchor, is_per_row = self.fusion.chosen_reduction(root)
-                walked = self.expander.shape(anchor.args[0] if anchor and is_per_row else root)
-                rule = anchor and reduction_of(anchor)
+            if self.needs_stage(root) and root not in self.views:
+                reduction, is_per_row = self.fusion.chosen_reduction(root)
+                walked = self.expander.shape(
+                    reduction.args[0] if reduction and is_per_row else root
+                )
+                rule = reduction and reduction_of(reduction)
                 rows = (
-                    self.fusion.rows_of(anchor) if anchor and rule and rule.shares_stage else anchor
+                    self.fusion.rows_of(reduction)
+                    if reduction and rule and rule.shares_stage
+                    else reduction
                 )
                 key = self.fusion.arithmetic(root), frozenset(parts_of(walked)), rows
-                groups.setdefault(key, []).append(root)
-        for roots in groups.values():
-            region = self.fusion.region(roots, self.fusion.chosen_reduction(roots[0])[0])
-            waits_for_itself = any(node in roots for node in walk(*region.operands))
+                by_shape.setdefault(key, []).append(root)
+        for roots in by_shape.values():
+            group = self.fusion.group(roots, self.fusion.chosen_reduction(roots[0])[0])
+            waits_for_itself = any(node in roots for node in walk(*group.operands))
             if len(roots) > 1 and not waits_for_itself and not self.views.keys() & roots:
                 self.add_stage(roots)
 
     def host(self, node: Node) -> Node:
         """A host value, over the tensors that the kernel has."""
         if node.kind == "ints":
-            for shape, stand_in in self.stand_ins.items():
+            for shape, source in self.shape_sources.items():
                 if same_shape(node, shape):
-                    return stand_in
+                    return source
         if node.op in ("shape", "given") or not node.args:
             return node
-        args = (self.view(arg) if arg.is_tensor else self.host(arg) for arg in node.args)
-        return self.named(apply(node.op, tuple(args)), node)
+        if node not in self.host_values:
+            args = (self.view(arg) if arg.is_tensor else self.host(arg) for arg in node.args)
+            self.host_values[node] = self.named(apply(node.op, tuple(args)), node)
+        return self.host_values[node]
 
     def view(self, node: Node) -> Node:
         """A tensor, as something that the host can hold."""
         if node in self.views:
             return self.views[node]
-        if self.fusion.is_computed(node):
+        if self.needs_stage(node):
             self.add_stage([node])
         elif node.is_variable or node.op == "_known":
             self.views[node] = self.view(node.args[0]) if node.args else node
@@ -105,9 +133,22 @@ class Planner:
             self.views[node] = self.named(apply(node.op, args), node)
         return self.views[node]
 
+    def needs_stage(self, node: Node) -> bool:
+        """The host can choose between existing tensors of one dtype, with no launch."""
+        if not self.fusion.is_computed(node):
+            return False
+        if node.op != CHOOSE or not node.is_tensor:
+            return True
+        group = self.fusion.group([node], self.fusion.chosen_reduction(node)[0])
+        choices = [each for each in group.inside if each.op == CHOOSE]
+        arms = [arm for each in choices for arm in each.args[1:]]
+        types = {(arm.kind, self.expander.dtype(arm)) for arm in arms}
+        return choices != group.inside or len(types) > 1
+
     def named(self, planned: Node, node: Node) -> Node:
         if node in self.expander.names:
             self.names.setdefault(planned, self.expander.names[node])
+        self.hints.setdefault(planned, self.name_of(node))
         return planned
 
     def guarded(self, value: Node, guard: guards.Guard, otherwise: Node) -> Node:
@@ -115,70 +156,68 @@ class Planner:
             return value
         if not guard:
             return otherwise
-        return apply(CHOOSE, (self.host(guards.as_flag(guard)), value, otherwise))
+        choice = apply(CHOOSE, (self.host(guards.as_flag(guard)), value, otherwise))
+        self.hints.setdefault(choice, self.names.get(value) or self.hints.get(value) or value.name)
+        return choice
 
-    def blanks(self, region: FusedGroup) -> list[Node]:
-        """Operands for the shapes that no real operand is sure to give."""
-        always = (node for node, guard in region.operands.items() if guard == guards.ALWAYS)
+    def shape_operands(self, group: FusedGroup) -> list[Node]:
+        """Stride-0 operands that widen the iteration shape where no real operand does."""
+        always = (node for node, guard in group.operands.items() if guard == guards.ALWAYS)
         covered = [part for node in always for part in parts_of(self.expander.shape(node))]
         found = [
-            self.guarded(call(BROADCAST, _ABSENT, self.host(shape)), guard, _ABSENT)
-            for shape, guard in region.shapes.items()
+            self.guarded(call(BROADCAST, ABSENT, self.host(shape)), guard, ABSENT)
+            for shape, guard in group.shapes.items()
             if not fits(shape, covered)
         ]
-        return found if found or region.operands else [_ABSENT]
+        return found if found or group.operands else [ABSENT]
 
     def add_stage(self, roots: list[Node]) -> None:
-        anchor = self.fusion.chosen_reduction(roots[0])[0]
-        region = self.fusion.region(roots, anchor)
-        blanks = self.blanks(region)
+        reduction = self.fusion.chosen_reduction(roots[0])[0]
+        group = self.fusion.group(roots, reduction)
+        shapes = self.shape_operands(group)
         operands = (
-            *(self.guarded(self.view(n), guard, _ABSENT) for n, guard in region.operands.items()),
-            *blanks,
+            *(self.guarded(self.view(n), guard, ABSENT) for n, guard in group.operands.items()),
+            *shapes,
         )
         attributes = tuple(
             self.guarded(self.host(n), guard, truth(True) if n.kind == "condition" else constant(1))
-            for n, guard in region.attributes.items()
+            for n, guard in group.attributes.items()
         )
-        rows = (self.expander.shape(anchor.args[0]), *anchor.args[1:]) if anchor else ()
+        rows = (self.expander.shape(reduction.args[0]), *reduction.args[1:]) if reduction else ()
         rows = tuple(map(self.host, rows))
         dtype = self.host(self.fusion.arithmetic(roots[0]) or KERNEL_DTYPE)
 
-        title = f"{self.title}Stage{len(self.calls) + 1}"
-        stage, declined = self.stage(title, roots, region, dtype, len(blanks))
-        node = operation(
-            STAGE, (dtype, *operands, *attributes, *rows), "tensors", Level.TENSOR, title
-        )
+        stage, inputs, declined = self.stage(roots, group, dtype, len(shapes))
+        args = (dtype, *operands, *attributes, *rows)
+        node = operation(STAGE, args, "tensors", Level.TENSOR, stage.title)
         results = tuple(
             self.named(operation(RESULT, (node,), root.kind, Level.TENSOR, str(index)), root)
             for index, root in enumerate(roots)
         )
         dtypes = tuple(map(_stored_dtype, roots))
         self.calls[node] = StageCall(
-            stage, dtype, operands, attributes, rows, results, dtypes, declined
+            stage, dtype, operands, inputs, attributes, rows, results, dtypes, declined
         )
         self.views.update(zip(roots, results, strict=True))
 
     def stage(
-        self, title: str, roots: list[Node], region: FusedGroup, dtype: Node, blanks: int
-    ) -> tuple[Stage, tuple[Domain, ...]]:
-        """The region over variables of its own, and the domains that it must decline."""
+        self, roots: list[Node], group: FusedGroup, dtype: Node, shapes: int
+    ) -> tuple[Stage, tuple[str, ...], tuple[Domain, ...]]:
+        """The group as a stage, its operands' names, and the domains that it must decline."""
         inner: dict[Node, Node] = {}
         taken: set[str] = set()
 
-        def stand_in(node: Node, level: Level, otherwise: str) -> Node:
-            name = self.name_of(node) or otherwise
-            while name in taken:
-                name += "_"
+        def parameter(node: Node, level: Level, otherwise: str) -> Node:
+            name = _unused(self.name_of(node) or otherwise, taken)
             taken.add(name)
             return inner.setdefault(node, variable(name, node.kind, level))
 
-        inputs = [stand_in(node, Level.TENSOR, "operand") for node in region.operands]
-        inputs += [variable(f"<blank {index}>", "condition") for index in range(blanks)]
+        inputs = [parameter(node, Level.TENSOR, "operand") for node in group.operands]
+        inputs += [variable(f"<shape {index}>", "condition") for index in range(shapes)]
         attributes = tuple(
-            stand_in(node, Level.UNIFORM, host_noun(node)) for node in region.attributes
+            parameter(node, Level.UNIFORM, host_noun(node)) for node in group.attributes
         )
-        for node in region.inside:
+        for node in group.inside:
             if node.op == BROADCAST:
                 inner[node] = inner[node.args[0]]
             elif reduction_of(node):
@@ -188,47 +227,83 @@ class Planner:
                 inner[node] = (
                     apply("where" if node.op == CHOOSE else node.op, args) if args else node
                 )
-        names = {
-            inner[n]: self.expander.names[n] for n in region.inside if n in self.expander.names
-        }
+        names = {inner[n]: self.expander.names[n] for n in group.inside if n in self.expander.names}
         formulas = tuple(Formula(inner[root], names) for root in roots)
 
         possible = self.domains if dtype is KERNEL_DTYPE else _ANY_DOMAIN
         if dtype.op == "word":
             possible = (domain_of(dtype.word),)
-        served = [d for d in possible if all(serves(node, d) for node in region.inside)]
+        served = [d for d in possible if all(serves(node, d) for node in group.inside)]
         stage = Stage(
-            title=title,
+            title=self.stage_title(roots[0], group),
             inputs=dict.fromkeys(served, tuple(inputs)),
             attributes=attributes,
             formulas=dict.fromkeys(served, formulas),
             is_per_row=tuple(self.fusion.chosen_reduction(root)[1] for root in roots),
             converts=True,
         )
-        return stage, tuple(domain for domain in possible if domain not in served)
+        declined = tuple(domain for domain in possible if domain not in served)
+        # Two stages are equal if they differ only in the names of their parameters.
+        parameters = [*inputs, *attributes]
+        numbered = {n: variable(str(i), n.kind, n.level) for i, n in enumerate(parameters)}
+        bodies = tuple(substitute(each.root, numbered)[each.root] for each in formulas)
+        key = bodies, tuple(numbered.values()), stage.is_per_row, tuple(served), declined
+        stage = self.stages.setdefault(key, stage)
+        shared_inputs = next(iter(stage.inputs.values()), inputs)
+        return stage, tuple(node.name for node in shared_inputs), declined
+
+    def stage_title(self, result: Node, group: FusedGroup) -> str:
+        """Such as BatchNormGradDxStage, after the stage's first result."""
+        reduction = reduction_of(result)
+        # A stage that only reduces its operand often serves several steps.
+        name = reduction.noun if reduction and group.inside == [result] else self.name_of(result)
+        words = re.findall("[A-Za-z0-9]+", name)
+        stem = f"{self.title}{''.join(map(str.capitalize, words))}Stage"
+        return _unused(stem, {stage.title for stage in self.stages.values()}, separator="")
 
     def name_of(self, node: Node) -> str:
-        """Its own name, or that of what it is a view of."""
-        while node not in self.expander.names and _is_plain_view(node):
+        """Its own name, or that of what it is a view of. Empty for an unnamed host value."""
+        names, hints = self.expander.names, self.expander.hints
+        while node not in names and node not in hints and _is_plain_view(node):
             node = node.args[0]
-        anchor = reduction_of(node)
-        return (
-            self.expander.names.get(node)
-            or node.name
-            or (anchor.noun if anchor else node.op.lstrip("_") if node.is_tensor else "")
-        )
+        if name := names.get(node) or node.name or hints.get(node):
+            return name
+        if node.op == "logical_not" and (negated := self.name_of(node.args[0])):
+            return f"not_{negated}"
+        if not node.is_tensor:
+            return ""
+        if node.op == CHOOSE:
+            first, second = map(self.name_of, node.args[1:])
+            # Stored, since both arms may lead to the same earlier choice.
+            return hints.setdefault(node, first if first == second else "chosen")
+        reduction = reduction_of(node)
+        return reduction.noun if reduction else node.op.lstrip("_")
+
+
+def _unused(stem: str, taken: Container[str], separator: str = "_") -> str:
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}{separator}{number}"
+    return name
 
 
 def host_noun(node: Node) -> str:
     """A name for a host value that its author left without one."""
+    while node.op == CHOOSE:
+        node = next((arm for arm in node.args[1:] if arm.op == "shape"), node.args[1])
+    if node.op == "logical_not":
+        return f"not_{node.args[0].name or host_noun(node.args[0])}"
     if node.op == "given":
         return f"has_{node.args[0].name}"
+    if node.op == "shape":
+        return f"{node.args[0].name}_shape"
     if node.op == "_same" and node.args[1].word:
         return f"is_{node.args[1].word.lower()}"
     primitive = PRIMITIVES.get(node.op)
     if isinstance(primitive, Host) and not primitive.notation:
         return node.op.lstrip("_")
-    return "flag" if node.kind == "condition" else "count"
+    return _NOUNS.get(node.kind, "value")
 
 
 def _is_plain_view(node: Node) -> bool:
@@ -247,5 +322,5 @@ def _beneath_views(node: Node) -> Node:
 
 
 def _stored_dtype(node: Node) -> str:
-    anchor = reduction_of(node)
-    return anchor.dtype if anchor else _KIND_DTYPES.get(node.kind, "")
+    reduction = reduction_of(node)
+    return reduction.dtype if reduction else _KIND_DTYPES.get(node.kind, "")

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mpsgen.dtypes import Domain
-from mpsgen.formula.nodes import Formula, Node
+from mpsgen.formula.nodes import Formula, Level, Node, operation
 
 # Nodes that stand only in a plan's host graph.
-STAGE, RESULT, ABSENT = "<stage>", "<result>", "<absent>"
+STAGE, RESULT = "<stage>", "<result>"
+# The operand that a stage gets on a call that does not use it.
+ABSENT = operation("<absent>", (), "number", Level.TENSOR)
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One graph or one shader: pointwise work, around any anchors that share their rows."""
+    """One graph or one shader: pointwise work, around any reductions that share their rows."""
 
     # The stem of its C++ names, such as AddGradDx.
     title: str
@@ -39,6 +41,8 @@ class StageCall:
     stage: Stage
     dtype: Node
     operands: tuple[Node, ...]
+    # What the stage's graph or shader calls each operand.
+    operand_names: tuple[str, ...]
     attributes: tuple[Node, ...]
     # Empty; or the shape, the axes and then the config.
     rows: tuple[Node, ...]
@@ -63,4 +67,7 @@ class KernelPlan:
     domains: tuple[Domain, ...]
     calls: Mapping[Node, StageCall]
     bindings: Mapping[str, OutputBinding]
+    # The formula's names. Each of these values gets a C++ variable.
     names: Mapping[Node, str]
+    # Names for other values, in case they need a variable.
+    hints: Mapping[Node, str]

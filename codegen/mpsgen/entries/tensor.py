@@ -318,7 +318,7 @@ class _Gradients:
 
     def plan(self, roots: Mapping[str, Node]) -> KernelPlan:
         # The shape of an input that the kernel lacks is that of a saved output, or of its gradient.
-        stand_ins = {
+        shape_sources = {
             self.expander.shape(value): call("shape", tensor)
             for tensor, value in self.saved.items()
             if not Formula(self.expander.shape(value)).variables() <= self.scope.keys()
@@ -328,16 +328,18 @@ class _Gradients:
         reshaped = {name for name in roots if self.is_reshape_of(name)}
         for name in (roots.keys() - self.scope.keys()) | reshaped:
             shape = call("shape", self.reader.scope(self.domain)[name])
-            stand_ins.setdefault(shape, call("shape", variable(f"*d{name}")))
-        planner = Planner(self.expander, _title(self.bare, [self.domain]), [self.domain], stand_ins)
+            shape_sources.setdefault(shape, call("shape", variable(f"*d{name}")))
+        planner = Planner(
+            self.expander, _title(self.bare, [self.domain]), [self.domain], shape_sources
+        )
         # Paddle may ask for any one gradient alone.
         outputs = {
             f"d{name}": (root, KERNEL_DTYPE if name in reshaped else None)
             for name, root in roots.items()
         }
         plan = planner.plan(outputs, {name: name for name in outputs})
-        for name, delivery in plan.bindings.items():
-            needed = Formula(delivery.view).variables() - {KERNEL_DTYPE.name, f"*{name}"}
+        for name, binding in plan.bindings.items():
+            needed = Formula(binding.view).variables() - {KERNEL_DTYPE.name, f"*{name}"}
             gradient_kernel.check_is_given(
                 self.reader, self.grad, (n.removeprefix("*d") for n in needed), self.scope
             )

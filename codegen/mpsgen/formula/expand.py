@@ -1,4 +1,4 @@
-"""Recipes to the primitives beneath them, and every shape to one over the inputs' shapes.
+"""Expands composites into primitives, and writes each shape in terms of the inputs' shapes.
 
 Shapes stay symbolic. Knowing that two are equal lets a stage hold more work, and lets a gradient
 leave out a sum.
@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from mpsgen.formula.calls import CHOOSE, call
+from mpsgen.formula.guards import without_not
 from mpsgen.formula.nodes import Formula, Level, Node, rebuild, variable, walk, word
 from mpsgen.formula.parser import template_for
 from mpsgen.formula.primitive import PRIMITIVES, Composite, Host, Pointwise, TensorPrimitive
@@ -77,6 +78,8 @@ class Expander:
 
     def __init__(self) -> None:
         self.names: dict[Node, str] = {}
+        # Names for values that the formula does not name, such as the adjoints of its steps.
+        self.hints: dict[Node, str] = {}
         self._expanded: dict[Node, Node] = {}
         self._shapes: dict[Node, Node] = {}
         self._dtypes: dict[Node, Node | None] = {}
@@ -100,6 +103,9 @@ class Expander:
             return common_shape(args)
         if name == CHOOSE and (args[0].is_constant or args[1] is args[2]):
             return args[1] if args[0].value or args[1] is args[2] else args[2]
+        if name == CHOOSE and args[0].op == "logical_not":
+            flag, holds = without_not(args[0], True)
+            return self.call(CHOOSE, flag, *(args[1:] if holds else reversed(args[1:])))
         primitive = PRIMITIVES[name]
         if not isinstance(primitive, Pointwise):
             assert isinstance(primitive, Host | TensorPrimitive | Composite)

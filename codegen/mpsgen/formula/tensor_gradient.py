@@ -40,12 +40,19 @@ def differentiate_tensor(expander: Expander, root: Node, wanted: Node, dout: Nod
         if not pending[node]:
             continue
         adjoint, guard = _total(expander, node, pending[node])
+        if node in expander.names and not (adjoint.guard or _is_argument(adjoint.value)):
+            expander.hints.setdefault(adjoint.value, f"d_{expander.names[node]}")
         if node.is_variable:
             return _or_zeros(expander, node, _Share(adjoint, guard))
         for arg, share in _shares(expander, node, adjoint, guard, varying):
             if share.guard:
                 pending[arg].append(share)
     return _zeros(expander, wanted)
+
+
+def _is_argument(node: Node) -> bool:
+    """Whether it is one of the kernel's tensors, and so has a name already."""
+    return _is_argument(node.args[0]) if node.op == "_known" else not node.args
 
 
 def _zeros(expander: Expander, node: Node) -> Node:

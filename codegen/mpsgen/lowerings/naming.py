@@ -50,6 +50,12 @@ class Namer:
         self.taken: set[str] = set()
         self.suffixes: dict[str, int] = {}
 
+    def copy(self) -> Namer:
+        """For an inner scope, whose names are free again after it."""
+        inner = Namer(self.reserved)
+        inner.taken, inner.suffixes = set(self.taken), dict(self.suffixes)
+        return inner
+
     def claim(self, wanted: str) -> str:
         stem = "_".join(re.findall("[a-z0-9]+", wanted.lower()))[:60].rstrip("_")
         if not stem[:1].isalpha():

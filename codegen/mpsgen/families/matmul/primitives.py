@@ -8,7 +8,9 @@ from mpsgen.formula.primitive import LACKING, Composite, ExternKernel, Host
 _WITH_VECTORS = """
 x_is_vector = len(shape(x)) == 1
 y_is_vector = len(shape(y)) == 1
-product = _matmul(unsqueeze(x, 0) if x_is_vector else x, unsqueeze(y, 1) if y_is_vector else y)
+left = unsqueeze(x, 0) if x_is_vector else x
+right = unsqueeze(y, 1) if y_is_vector else y
+product = _matmul(left, right)
 squeeze(product, ([-2] if x_is_vector else []) + ([-1] if y_is_vector else []))
 """
 
