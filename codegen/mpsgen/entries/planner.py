@@ -86,21 +86,19 @@ class Planner:
         for root in dict.fromkeys(map(_beneath_views, values)):
             if self.needs_stage(root) and root not in self.views:
                 reduction, is_per_row = self.fusion.chosen_reduction(root)
-                walked = self.expander.shape(
-                    reduction.args[0] if reduction and is_per_row else root
-                )
+                shape = self.expander.shape(reduction.args[0] if reduction and is_per_row else root)
                 rule = reduction and reduction_of(reduction)
                 rows = (
                     self.fusion.rows_of(reduction)
                     if reduction and rule and rule.shares_stage
                     else reduction
                 )
-                key = self.fusion.arithmetic(root), frozenset(parts_of(walked)), rows
+                key = self.fusion.arithmetic(root), frozenset(parts_of(shape)), rows
                 by_shape.setdefault(key, []).append(root)
         for roots in by_shape.values():
             group = self.fusion.group(roots, self.fusion.chosen_reduction(roots[0])[0])
-            waits_for_itself = any(node in roots for node in walk(*group.operands))
-            if len(roots) > 1 and not waits_for_itself and not self.views.keys() & roots:
+            has_cycle = any(node in roots for node in walk(*group.operands))
+            if len(roots) > 1 and not has_cycle and not self.views.keys() & roots:
                 self.add_stage(roots)
 
     def host(self, node: Node) -> Node:

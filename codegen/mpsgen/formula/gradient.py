@@ -36,7 +36,7 @@ class Adjoint(NamedTuple):
 
 
 def varying_with(root: Node, name: str) -> list[Node]:
-    """The nodes that move with one input, each after its arguments."""
+    """The nodes that depend on one input, each after its arguments."""
     varying: dict[Node, None] = {}
     for node in walk(root):
         moves = node.name == name or any(arg in varying for arg in node.args)
@@ -92,8 +92,8 @@ def is_whole_adjoint(node: Node, index: int) -> bool:
 
 def _applied(text: str, values: dict[str, Node]) -> Node:
     rule = template_for(text, values).root
-    stand_ins = {variable(name, each.kind, each.level): each for name, each in values.items()}
-    return substitute(rule, stand_ins)[rule]
+    arguments = {variable(name, each.kind, each.level): each for name, each in values.items()}
+    return substitute(rule, arguments)[rule]
 
 
 def partial(node: Node, index: int) -> Node:

@@ -17,7 +17,7 @@ ELEMENT_KINDS = ("number", "condition", "complex")
 
 
 class Level(IntEnum):
-    """What a value hangs on. An operation is at least at the level of its arguments."""
+    """What a value depends on. An operation is at least at the level of its arguments."""
 
     # Whole numbers and truths that are written in the formula.
     CONSTANT = 0

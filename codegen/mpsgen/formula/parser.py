@@ -48,7 +48,7 @@ _OPERATORS: dict[type[ast.AST], str] = {
     ast.Pow: "pow",
     ast.USub: "negative",
     ast.Not: "logical_not",
-    # The stand-in for `not` after a comparison.
+    # `syntax` writes a `not` that follows a comparison as `~`.
     ast.Invert: "logical_not",
     ast.And: "logical_and",
     ast.Or: "logical_or",
@@ -97,7 +97,7 @@ def parse_free(text: Text, scope: Mapping[str, Node]) -> dict[str, Node]:
 
 @cache
 def template(text: str, params: tuple[tuple[str, Kind, Level], ...]) -> Formula:
-    """A formula from a primitive's record, parsed over stand-ins for its parameters."""
+    """A formula from a primitive's record, with a variable for each parameter."""
     scope = {name: variable(name, kind, level) for name, kind, level in params}
     return parse(Text.of(text), scope, private=True)
 

@@ -1,6 +1,6 @@
-"""What a function of the formula language is: one record, of one of six sorts.
+"""What a function of the formula language is: one record, of one of six kinds.
 
-No record has a default meaning or a default gradient. Its selector stands in its family's
+No record has a default meaning or a default gradient. Its selector is in its family's
 `graph.py`, its shader text in `shader.py`, and its NumPy meaning in `reference.py`.
 """
 
@@ -107,21 +107,21 @@ Simplify = Callable[..., Node | None]
 
 @dataclass(frozen=True, kw_only=True)
 class Pointwise(Primitive):
-    """Each element of the result hangs on one element of each argument, after broadcasting."""
+    """Each element of the result depends on one element of each argument, after broadcasting."""
 
     # The mathematical meaning, on mpmath's numbers. None if it works on bits, and never rounds.
     exact: Callable[..., Any] | None
     # For each parameter, a formula over the parameters and `out`: the derivative by it, or, for
     # a function that is not holomorphic, its whole adjoint in terms of `dout`.
     derivatives: Mapping[str, str]
-    # A formula that stands in where a lowering has no such function.
+    # Its decomposition: the formula to use where a lowering has no such function.
     recipe: str = ""
     # On integers: SAME, a recipe, or nothing if the function is for floats only.
     integer: str = ""
     boolean: str = ""
     complex_recipe: str = ""
     for_floats: bool = True
-    # False for a function that may stand only in a definition.
+    # False for a function that may appear only in a definition.
     has_kernel: bool = True
     # How a formula spells it, if it is an operator.
     symbol: str = ""

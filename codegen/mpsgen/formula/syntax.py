@@ -1,7 +1,7 @@
 """A formula's text to statements, each with a syntax tree from Python's own parser.
 
 Python would refuse an attribute called `lambda`, and a step that goes on in an indented line. So
-it is given a stand-in for each statement: one line, with every token at its own offset.
+it parses a placeholder for each statement: one line, with every token at its own offset.
 """
 
 from __future__ import annotations
@@ -139,7 +139,7 @@ def _check_keyword(name: Token, equals: Token, keywords: Collection[str]) -> Non
         _cannot_stand(equals, did_you_mean(name.text, keywords, _SYMBOL_REMEDIES["="]))
 
 
-def _stand_in(token: Token, before: Token | None) -> str:
+def _placeholder(token: Token, before: Token | None) -> str:
     if token.kind == "name":
         return "n" * len(token.text)
     if token.kind == "number":
@@ -153,7 +153,7 @@ def _stand_in(token: Token, before: Token | None) -> str:
 def _tree(tokens: list[Token]) -> ast.expr:
     line = ""
     for before, token in zip([None, *tokens], tokens, strict=False):
-        line = line.ljust(token.start - tokens[0].start) + _stand_in(token, before)
+        line = line.ljust(token.start - tokens[0].start) + _placeholder(token, before)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

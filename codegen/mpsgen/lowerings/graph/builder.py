@@ -36,8 +36,8 @@ def emit(stage: Stage) -> Code:
     builders: list[Builder] = []
     for domain, formulas in stage.formulas.items():
         steps, results = GraphWriter(stage, domain).write()
-        if twin := next((b for b in builders if (b.steps, b.results) == (steps, results)), None):
-            twin.domains.append(domain)
+        if equal := next((b for b in builders if (b.steps, b.results) == (steps, results)), None):
+            equal.domains.append(domain)
         else:
             name = f"{stage.title}{domain.title() if builders else ''}Graph"
             builders.append(Builder(name, [domain], macos_for(formulas, "graph"), steps, results))
@@ -138,8 +138,8 @@ class GraphWriter:
                 self.step(node, node.name, f"args->{reader}({index})")
 
     def is_in_full(self, node: Node) -> bool:
-        anchor = reduction_of(node)
-        return node.op == "complex" or bool(anchor and not anchor.reduces)
+        reduction = reduction_of(node)
+        return node.op == "complex" or bool(reduction and not reduction.reduces)
 
     def in_full(self, node: Node) -> str:
         """The value, with the common shape of all the tensors."""
