@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -61,9 +60,7 @@ void RunAbs(const mpsgen::LaunchArgs& launch) {
 template <typename T, typename Context>
 void AbsKernel(const Context& dev_ctx, const DenseTensor& x, DenseTensor* out) {
   mpsgen::LaunchPlan plan("abs", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(RunAbs, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunAbs, {plan.Input(x)}));
   plan.Run();
 }
 

@@ -50,7 +50,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -324,9 +323,8 @@ void AdamDenseKernel(const Context& dev_ctx,
   const mpsgen::View slope =
       mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
   if (amsgrad) {
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<AdamDenseMoment2MaxOutStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {skip_update_view, old_peak, old_second, slope},
         {/*has_skip_update=*/static_cast<bool>(skip_update), amsgrad, beta2});
     plan.Output(moment2_max_out,
@@ -338,9 +336,8 @@ void AdamDenseKernel(const Context& dev_ctx,
   const mpsgen::View power2 =
       mpsgen::Reshape(&plan, plan.Input(beta2_pow), mpsgen::Extents{});
   if (!use_global_beta_pow) {
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<AdamDenseBeta1PowOutStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {skip_update_view, power1, power2},
         {/*has_skip_update=*/static_cast<bool>(skip_update), beta1, beta2});
     const mpsgen::View beta1_pow_out_view = stage.Result(stage.number());
@@ -358,9 +355,8 @@ void AdamDenseKernel(const Context& dev_ctx,
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
   const mpsgen::View old_first =
       mpsgen::Reshape(&plan, plan.Input(moment1), mpsgen::ShapeOf(param));
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<AdamDenseParamOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {skip_update_view,
        /*param=*/!has_master ? plan.Input(param) : mpsgen::Absent(),
        /*master_param=*/

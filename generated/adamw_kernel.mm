@@ -52,7 +52,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -346,9 +345,8 @@ void AdamwDenseKernel(const Context& dev_ctx,
   const mpsgen::View slope =
       mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
   if (amsgrad) {
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<AdamwDenseMoment2MaxOutStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {skip_update_view, old_peak, old_second, slope},
         {/*has_skip_update=*/static_cast<bool>(skip_update), amsgrad, beta2});
     plan.Output(moment2_max_out,
@@ -360,9 +358,8 @@ void AdamwDenseKernel(const Context& dev_ctx,
   const mpsgen::View power2 =
       mpsgen::Reshape(&plan, plan.Input(beta2_pow), mpsgen::Extents{});
   if (!use_global_beta_pow) {
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<AdamwDenseBeta1PowOutStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {skip_update_view, power1, power2},
         {/*has_skip_update=*/static_cast<bool>(skip_update), beta1, beta2});
     const mpsgen::View beta1_pow_out_view = stage.Result(stage.number());
@@ -380,9 +377,8 @@ void AdamwDenseKernel(const Context& dev_ctx,
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
   const mpsgen::View old_first =
       mpsgen::Reshape(&plan, plan.Input(moment1), mpsgen::ShapeOf(param));
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<AdamwDenseParamOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {skip_update_view,
        /*param=*/!has_master ? plan.Input(param) : mpsgen::Absent(),
        /*master_param=*/

@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -82,14 +81,10 @@ void AddGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("add_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage =
-        plan.Add(RunAddGradDy, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy, plan.Add<T>(RunAddGradDy, {plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage =
-        plan.Add(RunAddGradDx, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx, plan.Add<T>(RunAddGradDx, {plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -45,9 +44,8 @@ void AddNKernel(const Context& dev_ctx,
                 const std::vector<const TensorBase*>& x,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("add_n", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<AddNRowSumStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {/*x=*/mpsgen::Concat(&plan, mpsgen::Unsqueezed(plan.Input(x), 0), 0)});
   stage.Along(mpsgen::ConcatShape(mpsgen::Unsqueezed(plan.Input(x), 0), 0),
               mpsgen::Extents{0});

@@ -31,7 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -93,15 +92,13 @@ void AddmmGradKernel(const Context& dev_ctx,
   const mpsgen::Extents common_shape =
       mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), without});
   if (dinput) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(dout)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<AddmmGradRowSumStageGraph>, {plan.Input(dout)});
     stage.Along(common_shape,
                 mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(input)));
     const mpsgen::View row_sum = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 = plan.Add(
+    mpsgen::Stage& stage_2 = plan.Add<T>(
         mpsgen::ByGraph<AddmmGradDinputStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(input))},
         {beta});
     plan.Output(dinput, stage_2.Result(stage_2.number()), input.dtype());
@@ -110,14 +107,12 @@ void AddmmGradKernel(const Context& dev_ctx,
   const int64_t count =
       2 * (mpsgen::Product(left_shape) + mpsgen::Product(right_shape) +
            mpsgen::Product(product_shape));
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(dout)});
+  mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
+                                     {plan.Input(dout)});
   stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, without));
   const mpsgen::View sum_for_separately = stage.RowResult(stage.number());
-  mpsgen::Stage& stage_2 = plan.Add(
+  mpsgen::Stage& stage_2 = plan.Add<T>(
       mpsgen::ByGraph<AddmmGradDinputStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {/*row_sum=*/mpsgen::Reshape(&plan, sum_for_separately, without)},
       {/*beta=*/alpha});
   const mpsgen::View where = stage_2.Result(stage_2.number());
@@ -138,9 +133,8 @@ void AddmmGradKernel(const Context& dev_ctx,
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           product_shape, mpsgen::Permuted(right_shape, last_two_swapped));
       mpsgen::Stage& stage_3 =
-          plan.Add(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {/*dout=*/mpsgen::Matmul(&plan, d_product, right_2)});
+          plan.Add<T>(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
+                      {/*dout=*/mpsgen::Matmul(&plan, d_product, right_2)});
       stage_3.Along(product_shape_2,
                     mpsgen::BroadcastAxes(product_shape_2, left_shape));
       const mpsgen::View sum_for_separately_2 =
@@ -172,9 +166,8 @@ void AddmmGradKernel(const Context& dev_ctx,
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           mpsgen::Permuted(left_shape, last_two_swapped), product_shape);
       mpsgen::Stage& stage_3 =
-          plan.Add(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {/*dout=*/mpsgen::Matmul(&plan, left_2, d_product)});
+          plan.Add<T>(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
+                      {/*dout=*/mpsgen::Matmul(&plan, left_2, d_product)});
       stage_3.Along(product_shape_2,
                     mpsgen::BroadcastAxes(product_shape_2, right_shape));
       const mpsgen::View sum_for_separately_2 =

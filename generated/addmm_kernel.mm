@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -84,17 +83,16 @@ void AddmmKernel(const Context& dev_ctx,
       y_is_vector ? mpsgen::Unsqueeze(plan.Input(y), mpsgen::Extents{1})
                   : plan.Input(y);
   const mpsgen::View product = mpsgen::Matmul(&plan, left, right);
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<AddmmOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(input),
-                /*product=*/mpsgen::Drop(
-                    product,
-                    mpsgen::Joined(
-                        x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
-                        y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-                    false)},
-               {beta, alpha});
+  mpsgen::Stage& stage = plan.Add<T>(
+      mpsgen::ByGraph<AddmmOutStageGraph>,
+      {plan.Input(input),
+       /*product=*/mpsgen::Drop(
+           product,
+           mpsgen::Joined(
+               x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
+               y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
+           false)},
+      {beta, alpha});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

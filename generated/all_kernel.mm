@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -59,9 +58,8 @@ void AllKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("all", dev_ctx, mpsgen::kGraphs);
   const mpsgen::Extents sizes =
       !dims.empty() ? dims : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<AllOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)});
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<AllOutStageGraph>, {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View out_view = stage.RowResult(DataType::BOOL);
   plan.Output(out, mpsgen::Drop(out_view, sizes, keep_dim), DataType::BOOL);

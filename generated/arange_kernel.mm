@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -54,9 +53,8 @@ void ArangeKernel(const Context& dev_ctx,
                   const Scalar& step,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("arange", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<ArangeOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {/*iota=*/mpsgen::Iota(mpsgen::StepsBetween(mpsgen::ScalarsOf(start),
                                                   mpsgen::ScalarsOf(end),
                                                   mpsgen::ScalarsOf(step),

@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -61,9 +60,8 @@ void ArangeTensorKernel(const Context& dev_ctx,
                            mpsgen::ScalarsOf(plan.Input(end)),
                            mpsgen::ScalarsOf(plan.Input(step)),
                            mpsgen::DataTypeOf<T>());
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<ArangeTensorOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {/*start=*/mpsgen::Reshape(&plan, plan.Input(start), mpsgen::Extents{}),
        /*step=*/mpsgen::Reshape(&plan, plan.Input(step), mpsgen::Extents{}),
        /*iota=*/mpsgen::Iota(count)});

@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -89,12 +88,11 @@ void ArgMaxKernel(const Context& dev_ctx,
   const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
   const mpsgen::Extents range =
       flatten ? mpsgen::Range(len) : mpsgen::Extents{axis.to<int64_t>()};
-  mpsgen::Stage& stage =
-      plan.Add(RunArgMaxOutStage,
-               mpsgen::DataTypeOf<T>(),
-               {/*x=*/mpsgen::Length(range) > len
-                    ? mpsgen::Reshape(&plan, plan.Input(x), mpsgen::Extents{1})
-                    : plan.Input(x)});
+  mpsgen::Stage& stage = plan.Add<T>(
+      RunArgMaxOutStage,
+      {/*x=*/mpsgen::Length(range) > len
+           ? mpsgen::Reshape(&plan, plan.Input(x), mpsgen::Extents{1})
+           : plan.Input(x)});
   stage.Along(
       mpsgen::Length(range) > len
           ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{1})

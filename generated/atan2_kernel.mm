@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -43,10 +42,9 @@ void Atan2Kernel(const Context& dev_ctx,
                  const DenseTensor& y,
                  DenseTensor* out) {
   mpsgen::LaunchPlan plan("atan2", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Atan2Graph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(mpsgen::ByGraph<Atan2Graph>, {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

@@ -31,7 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -410,10 +409,8 @@ void BatchNormGradKernel(const Context& dev_ctx,
       mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
   mpsgen::View sum_for_centre = mpsgen::Absent();
   if (is_training) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<BatchNormGradRowSumStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<BatchNormGradRowSumStageGraph>, {plan.Input(x)});
     stage.Along(mpsgen::ShapeOf(x), others);
     sum_for_centre = stage.RowResult(stage.number());
   }
@@ -421,11 +418,10 @@ void BatchNormGradKernel(const Context& dev_ctx,
       is_training ? mpsgen::CountAlong(mpsgen::ShapeOf(x), others) : 1;
   mpsgen::View sum_for_spread = mpsgen::Absent();
   if (is_training) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<BatchNormGradSumForSpreadStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), sum_for_centre, /*old_mean=*/mpsgen::Absent()},
-                 {is_training, count_along});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<BatchNormGradSumForSpreadStageGraph>,
+        {plan.Input(x), sum_for_centre, /*old_mean=*/mpsgen::Absent()},
+        {is_training, count_along});
     stage.Along(mpsgen::ShapeOf(x), others);
     sum_for_spread = stage.RowResult(stage.number());
   }
@@ -448,59 +444,57 @@ void BatchNormGradKernel(const Context& dev_ctx,
     mpsgen::View d_inverse = mpsgen::Absent();
     if (is_training) {
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<BatchNormGradDInverseStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {plan.Input(x),
-                    plan.Input(dout),
-                    scale_view,
-                    sum_for_centre,
-                    /*old_mean=*/mpsgen::Absent()},
-                   {/*has_scale=*/static_cast<bool>(scale),
-                    is_training,
-                    count_along,
-                    /*not_is_too_small=*/!is_too_small});
+          plan.Add<T>(mpsgen::ByGraph<BatchNormGradDInverseStageGraph>,
+                      {plan.Input(x),
+                       plan.Input(dout),
+                       scale_view,
+                       sum_for_centre,
+                       /*old_mean=*/mpsgen::Absent()},
+                      {/*has_scale=*/static_cast<bool>(scale),
+                       is_training,
+                       count_along,
+                       /*not_is_too_small=*/!is_too_small});
       stage.Along(mpsgen::ShapeOf(x), others);
       d_inverse = stage.RowResult(stage.number());
     }
     mpsgen::View d_centre = mpsgen::Absent();
     if (is_training) {
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<BatchNormGradDCentreStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {x_view,
-                    plan.Input(dout),
-                    scale_view,
-                    sum_for_centre,
-                    /*old_mean=*/mpsgen::Absent(),
-                    sum_for_spread,
-                    old_variance,
-                    d_inverse},
-                   {/*has_scale=*/static_cast<bool>(scale),
-                    is_training,
-                    count_along,
-                    is_too_small,
-                    /*not_is_too_small=*/!is_too_small,
-                    epsilon});
+          plan.Add<T>(mpsgen::ByGraph<BatchNormGradDCentreStageGraph>,
+                      {x_view,
+                       plan.Input(dout),
+                       scale_view,
+                       sum_for_centre,
+                       /*old_mean=*/mpsgen::Absent(),
+                       sum_for_spread,
+                       old_variance,
+                       d_inverse},
+                      {/*has_scale=*/static_cast<bool>(scale),
+                       is_training,
+                       count_along,
+                       is_too_small,
+                       /*not_is_too_small=*/!is_too_small,
+                       epsilon});
       stage.Along(mpsgen::ShapeOf(x), others);
       d_centre = stage.RowResult(stage.number());
     }
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BatchNormGradDxStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {x_view,
-                                     plan.Input(dout),
-                                     scale_view,
-                                     sum_for_centre,
-                                     /*old_mean=*/mpsgen::Absent(),
-                                     sum_for_spread,
-                                     old_variance,
-                                     d_inverse,
-                                     d_centre},
-                                    {is_training,
-                                     count_along,
-                                     is_too_small,
-                                     /*has_scale=*/static_cast<bool>(scale),
-                                     /*not_is_too_small=*/!is_too_small,
-                                     epsilon});
+    mpsgen::Stage& stage =
+        plan.Add<T>(mpsgen::ByGraph<BatchNormGradDxStageGraph>,
+                    {x_view,
+                     plan.Input(dout),
+                     scale_view,
+                     sum_for_centre,
+                     /*old_mean=*/mpsgen::Absent(),
+                     sum_for_spread,
+                     old_variance,
+                     d_inverse,
+                     d_centre},
+                    {is_training,
+                     count_along,
+                     is_too_small,
+                     /*has_scale=*/static_cast<bool>(scale),
+                     /*not_is_too_small=*/!is_too_small,
+                     epsilon});
     plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   if (dscale) {
@@ -511,19 +505,18 @@ void BatchNormGradKernel(const Context& dev_ctx,
                               mpsgen::ReducedShape(mpsgen::ShapeOf(x), others))
             : mpsgen::Absent();
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<BatchNormGradDscaleStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x),
-                  plan.Input(dout),
-                  sum_for_centre,
-                  old_mean,
-                  sum_for_spread,
-                  old_variance},
-                 {is_training,
-                  count_along,
-                  is_too_small,
-                  /*not_is_too_small=*/!is_too_small,
-                  epsilon});
+        plan.Add<T>(mpsgen::ByGraph<BatchNormGradDscaleStageGraph>,
+                    {plan.Input(x),
+                     plan.Input(dout),
+                     sum_for_centre,
+                     old_mean,
+                     sum_for_spread,
+                     old_variance},
+                    {is_training,
+                     count_along,
+                     is_too_small,
+                     /*not_is_too_small=*/!is_too_small,
+                     epsilon});
     stage.Along(mpsgen::ShapeOf(x), others);
     const mpsgen::View dscale_view = stage.RowResult(stage.number());
     plan.Output(
@@ -534,10 +527,9 @@ void BatchNormGradKernel(const Context& dev_ctx,
   }
   if (dbias) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<BatchNormGradDbiasStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(dout)},
-                 {/*not_is_too_small=*/!is_too_small});
+        plan.Add<T>(mpsgen::ByGraph<BatchNormGradDbiasStageGraph>,
+                    {plan.Input(dout)},
+                    {/*not_is_too_small=*/!is_too_small});
     stage.Along(mpsgen::ShapeOf(x), others);
     const mpsgen::View dbias_view = stage.RowResult(stage.number());
     plan.Output(

@@ -29,7 +29,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -85,9 +84,8 @@ void BatchNormInferKernel(const Context& dev_ctx,
   const mpsgen::Extents reduced_shape = mpsgen::ReducedShape(
       mpsgen::ShapeOf(x),
       mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout));
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<BatchNormInferYStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {plan.Input(x),
        /*mean=*/mpsgen::Reshape(&plan, plan.Input(mean), reduced_shape),
        /*variance=*/mpsgen::Reshape(&plan, plan.Input(variance), reduced_shape),

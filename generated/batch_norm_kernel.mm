@@ -52,7 +52,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -272,9 +271,8 @@ void BatchNormKernel(const Context& dev_ctx,
       mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
   mpsgen::View sum_for_centre = mpsgen::Absent();
   if (is_training) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BatchNormRowSumStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<BatchNormRowSumStageGraph>, {plan.Input(x)});
     stage.Along(mpsgen::ShapeOf(x), others);
     sum_for_centre = stage.RowResult(stage.number());
   }
@@ -288,10 +286,9 @@ void BatchNormKernel(const Context& dev_ctx,
   mpsgen::View sum_for_spread = mpsgen::Absent();
   if (is_training) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<BatchNormSumForSpreadStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), sum_for_centre, /*old_mean=*/old_mean_2},
-                 {is_training, count_along});
+        plan.Add<T>(mpsgen::ByGraph<BatchNormSumForSpreadStageGraph>,
+                    {plan.Input(x), sum_for_centre, /*old_mean=*/old_mean_2},
+                    {is_training, count_along});
     stage.Along(mpsgen::ShapeOf(x), others);
     sum_for_spread = stage.RowResult(stage.number());
   }
@@ -299,9 +296,8 @@ void BatchNormKernel(const Context& dev_ctx,
       mpsgen::Reshape(&plan, plan.Input(variance), old_mean_shape);
   const bool is_too_small =
       is_training && mpsgen::CountAlong(mpsgen::ShapeOf(x), others) <= 1;
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<BatchNormYStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {plan.Input(x),
        sum_for_centre,
        /*old_mean=*/old_mean_2,
@@ -325,11 +321,10 @@ void BatchNormKernel(const Context& dev_ctx,
        epsilon});
   plan.Output(y, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   if (is_training) {
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<BatchNormMeanOutStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {old_mean, sum_for_centre, old_variance, sum_for_spread},
-                 {is_training, count_along, is_too_small, momentum, epsilon});
+    mpsgen::Stage& stage_2 = plan.Add<T>(
+        mpsgen::ByGraph<BatchNormMeanOutStageGraph>,
+        {old_mean, sum_for_centre, old_variance, sum_for_spread},
+        {is_training, count_along, is_too_small, momentum, epsilon});
     const mpsgen::View mean_out_view = stage_2.Result(stage_2.number());
     const mpsgen::View variance_out_view = stage_2.Result(stage_2.number());
     const mpsgen::View saved_mean_view = stage_2.Result(stage_2.number());

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -66,11 +65,10 @@ void BCELossGradKernel(const Context& dev_ctx,
                        DenseTensor* dinput) {
   mpsgen::LaunchPlan plan("bce_loss_grad", dev_ctx, mpsgen::kGraphs);
   if (dinput) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<BCELossGradGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(input), plan.Input(label), plan.Input(dout)});
-    plan.Output(dinput, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dinput,
+        plan.Add<T>(mpsgen::ByGraph<BCELossGradGraph>,
+                    {plan.Input(input), plan.Input(label), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -28,7 +28,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -135,10 +134,9 @@ void BCELossKernel(const Context& dev_ctx,
                    const DenseTensor& label,
                    DenseTensor* out) {
   mpsgen::LaunchPlan plan("bce_loss", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<BCELossGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(input), plan.Input(label)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<BCELossGraph>,
+                          {plan.Input(input), plan.Input(label)}));
   plan.Run();
 }
 

@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -241,18 +240,16 @@ void BilinearInterpGradKernel(
       const mpsgen::Extents common_shape =
           mpsgen::BroadcastShapes({far_shape_2, weight_shape_2});
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {dout_view, /*dout_2=*/dout_view_2},
-                   {flag});
+          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
+                      {dout_view, /*dout_2=*/dout_view_2},
+                      {flag});
       stage.Along(resized_shape,
                   mpsgen::BroadcastAxes(resized_shape, common_shape));
       const mpsgen::View row_sum = stage.RowResult(stage.number());
       const mpsgen::View weight =
           mpsgen::Unsqueeze(mpsgen::Weights(fractions_2), sizes_2);
-      mpsgen::Stage& stage_2 = plan.Add(
+      mpsgen::Stage& stage_2 = plan.Add<T>(
           mpsgen::ByGraph<BilinearInterpGradRowSumStage2Graph>,
-          mpsgen::DataTypeOf<T>(),
           {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, common_shape), weight});
       stage_2.Along(common_shape,
                     mpsgen::BroadcastAxes(common_shape, far_shape_2));
@@ -267,16 +264,14 @@ void BilinearInterpGradKernel(
       const mpsgen::Extents common_shape_2 =
           mpsgen::BroadcastShapes({near_shape_2, weight_shape_2});
       mpsgen::Stage& stage_3 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {dout_view, /*dout_2=*/dout_view_2},
-                   {flag});
+          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
+                      {dout_view, /*dout_2=*/dout_view_2},
+                      {flag});
       stage_3.Along(resized_shape,
                     mpsgen::BroadcastAxes(resized_shape, common_shape_2));
       const mpsgen::View row_sum_3 = stage_3.RowResult(stage_3.number());
-      mpsgen::Stage& stage_4 = plan.Add(
+      mpsgen::Stage& stage_4 = plan.Add<T>(
           mpsgen::ByGraph<BilinearInterpGradRowSumStage3Graph>,
-          mpsgen::DataTypeOf<T>(),
           {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_3, common_shape_2),
            weight});
       stage_4.Along(common_shape_2,
@@ -292,17 +287,15 @@ void BilinearInterpGradKernel(
       const mpsgen::Extents common_shape_3 =
           mpsgen::BroadcastShapes({far_shape, weight_shape});
       mpsgen::Stage& stage_5 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradRowSumStage4Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {scatter_add, scatter_add_2});
+          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStage4Graph>,
+                      {scatter_add, scatter_add_2});
       stage_5.Along(wide_shape,
                     mpsgen::BroadcastAxes(wide_shape, common_shape_3));
       const mpsgen::View row_sum_5 = stage_5.RowResult(stage_5.number());
       const mpsgen::View weight_2 =
           mpsgen::Unsqueeze(mpsgen::Weights(fractions), sizes);
-      mpsgen::Stage& stage_6 = plan.Add(
+      mpsgen::Stage& stage_6 = plan.Add<T>(
           mpsgen::ByGraph<BilinearInterpGradRowSumStage2Graph>,
-          mpsgen::DataTypeOf<T>(),
           {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_5, common_shape_3),
            /*weight=*/weight_2});
       stage_6.Along(common_shape_3,
@@ -311,23 +304,20 @@ void BilinearInterpGradKernel(
       const mpsgen::Extents common_shape_4 =
           mpsgen::BroadcastShapes({near_shape, weight_shape});
       mpsgen::Stage& stage_7 =
-          plan.Add(mpsgen::ByGraph<BilinearInterpGradRowSumStage4Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {scatter_add, scatter_add_2});
+          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStage4Graph>,
+                      {scatter_add, scatter_add_2});
       stage_7.Along(wide_shape,
                     mpsgen::BroadcastAxes(wide_shape, common_shape_4));
       const mpsgen::View row_sum_7 = stage_7.RowResult(stage_7.number());
-      mpsgen::Stage& stage_8 = plan.Add(
+      mpsgen::Stage& stage_8 = plan.Add<T>(
           mpsgen::ByGraph<BilinearInterpGradRowSumStage3Graph>,
-          mpsgen::DataTypeOf<T>(),
           {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_7, common_shape_4),
            /*weight=*/weight_2});
       stage_8.Along(common_shape_4,
                     mpsgen::BroadcastAxes(common_shape_4, near_shape));
       const mpsgen::View row_sum_8 = stage_8.RowResult(stage_8.number());
-      mpsgen::Stage& stage_9 = plan.Add(
+      mpsgen::Stage& stage_9 = plan.Add<T>(
           mpsgen::ByGraph<BilinearInterpGradDImageStageGraph>,
-          mpsgen::DataTypeOf<T>(),
           {/*scatter_add=*/mpsgen::ScatterAdd(
                &plan,
                mpsgen::Reshape(&plan, row_sum_6, far_shape),
@@ -344,9 +334,8 @@ void BilinearInterpGradKernel(
                true)});
       d_image = stage_9.Result(stage_9.number());
     }
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<BilinearInterpGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*dout=*/(new_value == old) ? plan.Input(dout) : mpsgen::Absent(),
          /*d_image=*/flag ? d_image : mpsgen::Absent(),
          /*d_image_2=*/!(new_value == old) && is_nhwc

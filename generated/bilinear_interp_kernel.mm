@@ -43,7 +43,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -161,10 +160,8 @@ void BilinearInterpKernel(
         3,
         true,
         false);
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<BilinearInterpWideStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {near, weight, far});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<BilinearInterpWideStageGraph>, {near, weight, far});
     const mpsgen::View wide = stage.Result(stage.number());
     const mpsgen::Reals sample_points_2 = mpsgen::SamplePoints(
         old, new_value, 0, factors, align_corners, centred);
@@ -203,9 +200,8 @@ void BilinearInterpKernel(
                      true,
                      false);
     mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<BilinearInterpWideStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {/*near=*/near_2, /*weight=*/weight_2, /*far=*/far_2});
+        plan.Add<T>(mpsgen::ByGraph<BilinearInterpWideStageGraph>,
+                    {/*near=*/near_2, /*weight=*/weight_2, /*far=*/far_2});
     const mpsgen::View resized = stage_2.Result(stage_2.number());
     out_view = is_nhwc ? mpsgen::Permute(resized, mpsgen::Extents{0, 2, 3, 1})
                        : resized;

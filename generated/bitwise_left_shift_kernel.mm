@@ -27,7 +27,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -84,10 +83,9 @@ void BitwiseLeftShiftKernel(const Context& dev_ctx,
                             DenseTensor* out) {
   mpsgen::LaunchPlan plan("bitwise_left_shift", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      plan.Add(RunBitwiseLeftShiftOutStage,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(y), plan.Input(x)},
-               {/*bit_width=*/8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())});
+      plan.Add<T>(RunBitwiseLeftShiftOutStage,
+                  {plan.Input(y), plan.Input(x)},
+                  {/*bit_width=*/8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

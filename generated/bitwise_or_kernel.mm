@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -56,9 +55,7 @@ void BitwiseOrKernel(const Context& dev_ctx,
                      const DenseTensor& y,
                      DenseTensor* out) {
   mpsgen::LaunchPlan plan("bitwise_or", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      RunBitwiseOr, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunBitwiseOr, {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

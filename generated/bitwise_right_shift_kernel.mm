@@ -32,7 +32,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -135,10 +134,9 @@ void BitwiseRightShiftKernel(const Context& dev_ctx,
                              DenseTensor* out) {
   mpsgen::LaunchPlan plan("bitwise_right_shift", dev_ctx, mpsgen::kGraphs);
   const int64_t last = (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) - 1;
-  mpsgen::Stage& stage = plan.Add(RunBitwiseRightShiftOutStage,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(y), plan.Input(x)},
-                                  {is_arithmetic, last});
+  mpsgen::Stage& stage = plan.Add<T>(RunBitwiseRightShiftOutStage,
+                                     {plan.Input(y), plan.Input(x)},
+                                     {is_arithmetic, last});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

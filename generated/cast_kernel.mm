@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -42,9 +41,8 @@ void CastKernel(const Context& dev_ctx,
                 DataType out_dtype,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("cast", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<CastGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.CastOutput(out, stage, out_dtype);
+  plan.CastOutput(
+      out, plan.Add<T>(mpsgen::ByGraph<CastGraph>, {plan.Input(x)}), out_dtype);
   plan.Run();
 }
 

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -61,11 +60,10 @@ void CeluGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("celu_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("celu_grad", alpha);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<CeluGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {alpha});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<CeluGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {alpha}));
   }
   plan.Run();
 }

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -83,11 +82,8 @@ void CeluKernel(const Context& dev_ctx,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("celu", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("celu", alpha);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<CeluGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {alpha});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out, plan.Add<T>(mpsgen::ByGraph<CeluGraph>, {plan.Input(x)}, {alpha}));
   plan.Run();
 }
 

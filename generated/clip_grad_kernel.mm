@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -58,11 +57,10 @@ void ClipGradKernel(const Context& dev_ctx,
                     DenseTensor* dx) {
   mpsgen::LaunchPlan plan("clip_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ClipGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {min, max});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<ClipGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {min, max}));
   }
   plan.Run();
 }

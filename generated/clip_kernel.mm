@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -82,9 +81,7 @@ void ClipKernel(const Context& dev_ctx,
     mpsgen::ThrowInvalid("clip", "it requires min <= max");
   }
   mpsgen::LaunchPlan plan("clip", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(RunClip, mpsgen::DataTypeOf<T>(), {plan.Input(x)}, {min, max});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunClip, {plan.Input(x)}, {min, max}));
   plan.Run();
 }
 

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -89,9 +88,7 @@ void CopySignKernel(const Context& dev_ctx,
                     const DenseTensor& y,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("copysign", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      RunCopySign, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunCopySign, {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

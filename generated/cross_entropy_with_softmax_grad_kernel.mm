@@ -36,7 +36,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -131,16 +130,14 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
     mpsgen::View is_ignored;
     if (soft_label) {
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {/*shape_0=*/mpsgen::Absent()});
+          plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStageGraph>,
+                      {/*shape_0=*/mpsgen::Absent()});
       is_ignored = stage.Result(DataType::BOOL);
     } else {
-      mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradEqualStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {value},
-                   {ignore_index});
+      mpsgen::Stage& stage = plan.Add<T>(
+          mpsgen::ByGraph<CrossEntropyWithSoftmaxGradEqualStageGraph>,
+          {value},
+          {ignore_index});
       is_ignored = stage.Result(DataType::BOOL);
     }
     mpsgen::View share;
@@ -155,10 +152,9 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
               mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(softmax))),
               1,
               mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(softmax), axis))));
-      mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradWhereStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {along, value});
+      mpsgen::Stage& stage = plan.Add<T>(
+          mpsgen::ByGraph<CrossEntropyWithSoftmaxGradWhereStageGraph>,
+          {along, value});
       share = stage.Result(stage.number());
     }
     const mpsgen::Extents common_shape = mpsgen::BroadcastShapes(
@@ -177,11 +173,10 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
                                         mpsgen::Length(mpsgen::From(
                                             mpsgen::ShapeOf(softmax), axis)))),
                     mpsgen::ShapeOf(label)})});
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradDlogitsStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {is_ignored, plan.Input(dout), plan.Input(softmax), share},
-                 {use_softmax});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<CrossEntropyWithSoftmaxGradDlogitsStageGraph>,
+        {is_ignored, plan.Input(dout), plan.Input(softmax), share},
+        {use_softmax});
     stage.Along(common_shape,
                 mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(softmax)));
     const mpsgen::View dlogits_view = stage.RowResult(stage.number());

@@ -43,7 +43,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -235,38 +234,34 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
   mpsgen::View max_for_gap = mpsgen::Absent();
   if (use_softmax) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxRowMaxStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(logits)});
+        plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxRowMaxStageGraph>,
+                    {plan.Input(logits)});
     stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
     max_for_gap = stage.RowResult(stage.number());
   }
   mpsgen::View total = mpsgen::Absent();
   if (use_softmax) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxTotalStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(logits)});
+        plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxTotalStageGraph>,
+                    {plan.Input(logits)});
     stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
     total = stage.RowResult(stage.number());
   }
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxSoftmaxStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(logits), max_for_gap, total},
-               {use_softmax});
+      plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxSoftmaxStageGraph>,
+                  {plan.Input(logits), max_for_gap, total},
+                  {use_softmax});
   plan.Output(softmax, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   mpsgen::View chosen;
   if (soft_label) {
     mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxMultiplyStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {/*label=*/mpsgen::Cast(
-                      &plan, plan.Input(label), mpsgen::DataTypeOf<T>()),
-                  plan.Input(logits),
-                  max_for_gap,
-                  total},
-                 {use_softmax});
+        plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxMultiplyStageGraph>,
+                    {/*label=*/mpsgen::Cast(
+                         &plan, plan.Input(label), mpsgen::DataTypeOf<T>()),
+                     plan.Input(logits),
+                     max_for_gap,
+                     total},
+                    {use_softmax});
     chosen = stage_2.Result(stage_2.number());
   } else {
     const mpsgen::View classes =
@@ -296,9 +291,8 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
                  {plan.Input(label)},
                  {ignore_index});
     const mpsgen::View not_is_ignored = stage_3.Result(DataType::BOOL);
-    mpsgen::Stage& stage_4 = plan.Add(
+    mpsgen::Stage& stage_4 = plan.Add<T>(
         mpsgen::ByGraph<CrossEntropyWithSoftmaxHardStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {plan.Input(logits), along, target, not_is_ignored, max_for_gap, total},
         {use_softmax});
     chosen = stage_4.Result(stage_4.number());
@@ -324,10 +318,8 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
          mpsgen::ShapeOf(label),
          mpsgen::ShapeOf(logits)});
   }
-  mpsgen::Stage& stage_2 =
-      plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxRowSumStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {chosen});
+  mpsgen::Stage& stage_2 = plan.Add<T>(
+      mpsgen::ByGraph<CrossEntropyWithSoftmaxRowSumStageGraph>, {chosen});
   stage_2.Along(common_shape, mpsgen::Extents{axis});
   plan.Output(
       loss, stage_2.RowResult(stage_2.number()), mpsgen::DataTypeOf<T>());

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -64,9 +63,8 @@ void CumsumGradKernel(const Context& dev_ctx,
                       DenseTensor* dx) {
   mpsgen::LaunchPlan plan("cumsum_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(RunCumsumGradRunningSumStage,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(dout)});
+    mpsgen::Stage& stage =
+        plan.Add<T>(RunCumsumGradRunningSumStage, {plan.Input(dout)});
     stage.Along(
         flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{-1})
                 : mpsgen::ShapeOf(x),

@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -63,12 +62,11 @@ void CumsumKernel(const Context& dev_ctx,
                   bool reverse,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("cumsum", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(RunCumsumRunningSumStage,
-               mpsgen::DataTypeOf<T>(),
-               {/*x=*/flatten
-                    ? mpsgen::Reshape(&plan, plan.Input(x), mpsgen::Extents{-1})
-                    : plan.Input(x)});
+  mpsgen::Stage& stage = plan.Add<T>(
+      RunCumsumRunningSumStage,
+      {/*x=*/flatten
+           ? mpsgen::Reshape(&plan, plan.Input(x), mpsgen::Extents{-1})
+           : plan.Input(x)});
   stage.Along(
       flatten ? mpsgen::ReshapedShape(mpsgen::ShapeOf(x), mpsgen::Extents{-1})
               : mpsgen::ShapeOf(x),

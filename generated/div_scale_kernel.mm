@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -45,11 +44,9 @@ void DivScaleKernel(const Context& dev_ctx,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("div_scale", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("div_scale", scale);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DivScaleGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {scale});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(mpsgen::ByGraph<DivScaleGraph>, {plan.Input(x)}, {scale}));
   plan.Run();
 }
 

@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -325,17 +324,14 @@ void DivideGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("divide_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage =
-        plan.Add(RunDivideGradDy,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(y), plan.Input(out), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dy,
+        plan.Add<T>(RunDivideGradDy,
+                    {plan.Input(y), plan.Input(out), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(RunDivideGradDx,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(y), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dx, plan.Add<T>(RunDivideGradDx, {plan.Input(y), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -209,9 +208,7 @@ void DivideKernel(const Context& dev_ctx,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("divide", dev_ctx, mpsgen::kGraphs);
   if (out->numel() > 0) mpsgen::CheckDivisor("divide", y);
-  mpsgen::Stage& stage = plan.Add(
-      RunDivide, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunDivide, {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -63,9 +62,8 @@ void DotGradKernel(const Context& dev_ctx,
   const mpsgen::View count = mpsgen::ShapeOnly(common_shape);
   if (dx) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<DotGradDxStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(y), dout_view, /*shape_0=*/count});
+        plan.Add<T>(mpsgen::ByGraph<DotGradDxStageGraph>,
+                    {plan.Input(y), dout_view, /*shape_0=*/count});
     stage.Along(common_shape,
                 mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(x)));
     const mpsgen::View dx_view = stage.RowResult(stage.number());
@@ -74,9 +72,8 @@ void DotGradKernel(const Context& dev_ctx,
   }
   if (dy) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<DotGradDxStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {/*y=*/plan.Input(x), dout_view, /*shape_0=*/count});
+        plan.Add<T>(mpsgen::ByGraph<DotGradDxStageGraph>,
+                    {/*y=*/plan.Input(x), dout_view, /*shape_0=*/count});
     stage.Along(common_shape,
                 mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(y)));
     const mpsgen::View dy_view = stage.RowResult(stage.number());

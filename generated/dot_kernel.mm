@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -49,9 +48,8 @@ void DotKernel(const Context& dev_ctx,
                const DenseTensor& y,
                DenseTensor* out) {
   mpsgen::LaunchPlan plan("dot", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<DotOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), plan.Input(y)});
+  mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<DotOutStageGraph>,
+                                     {plan.Input(x), plan.Input(y)});
   stage.Along(mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), mpsgen::ShapeOf(y)}),
               mpsgen::Extents{-1});
   const mpsgen::View out_view = stage.RowResult(stage.number());

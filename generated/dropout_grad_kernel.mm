@@ -30,7 +30,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -97,19 +96,18 @@ void DropoutGradRawKernel(const Context& dev_ctx,
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
   const bool is_upscale_in_train = mode == std::string("upscale_in_train");
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<DropoutGradRawOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(out_grad),
-                /*mask=*/(!is_upscale_in_train && !is_test) ||
-                        (is_upscale_in_train && !is_test)
-                    ? mpsgen::Cast(&plan,
-                                   mpsgen::Reshape(&plan,
-                                                   plan.Input(mask),
-                                                   mpsgen::ShapeOf(out_grad)),
-                                   DataType::FLOAT32)
-                    : mpsgen::Absent()},
-               {is_upscale_in_train, is_test, p});
+  mpsgen::Stage& stage = plan.Add<T>(
+      mpsgen::ByGraph<DropoutGradRawOutStageGraph>,
+      {plan.Input(out_grad),
+       /*mask=*/(!is_upscale_in_train && !is_test) ||
+               (is_upscale_in_train && !is_test)
+           ? mpsgen::Cast(
+                 &plan,
+                 mpsgen::Reshape(
+                     &plan, plan.Input(mask), mpsgen::ShapeOf(out_grad)),
+                 DataType::FLOAT32)
+           : mpsgen::Absent()},
+      {is_upscale_in_train, is_test, p});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -68,9 +67,8 @@ void DropoutRawKernel(const Context& dev_ctx,
       mode,
       {"upscale_in_train", "downgrade_in_infer", "downscale_in_infer"});
   if (!is_test) mpsgen::Decline("dropout", "its entry declines this call");
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<DropoutRawOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {plan.Input(x)},
       {/*is_upscale_in_train=*/mode == std::string("upscale_in_train"), p});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());

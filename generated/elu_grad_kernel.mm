@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -83,12 +82,10 @@ void EluGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("elu_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("elu_grad", alpha);
   if (dx) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<EluGradGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(out), plan.Input(dout)},
-                 {alpha});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<EluGradGraph>,
+                            {plan.Input(x), plan.Input(out), plan.Input(dout)},
+                            {alpha}));
   }
   plan.Run();
 }

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -81,11 +80,8 @@ void EluKernel(const Context& dev_ctx,
                DenseTensor* out) {
   mpsgen::LaunchPlan plan("elu", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("elu", alpha);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<EluGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {alpha});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<EluGraph>, {plan.Input(x)}, {alpha}));
   plan.Run();
 }
 

@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -86,10 +85,9 @@ void EmbeddingGradKernel(const Context& dev_ctx,
       const mpsgen::Extents common_shape =
           mpsgen::BroadcastShapes({with_ones, rows_shape});
       mpsgen::Stage& stage_2 =
-          plan.Add(mpsgen::ByGraph<EmbeddingGradRowSumStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {/*equal=*/mpsgen::Unsqueeze(equal, mpsgen::Extents{-1}),
-                    plan.Input(dout)});
+          plan.Add<T>(mpsgen::ByGraph<EmbeddingGradRowSumStageGraph>,
+                      {/*equal=*/mpsgen::Unsqueeze(equal, mpsgen::Extents{-1}),
+                       plan.Input(dout)});
       stage_2.Along(common_shape,
                     mpsgen::BroadcastAxes(common_shape, rows_shape));
       const mpsgen::View row_sum = stage_2.RowResult(stage_2.number());

@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -82,9 +81,8 @@ void EmbeddingKernel(const Context& dev_ctx,
                                     {plan.Input(ids)},
                                     {padding_idx});
     const mpsgen::View equal = stage.Result(DataType::BOOL);
-    mpsgen::Stage& stage_2 = plan.Add(
+    mpsgen::Stage& stage_2 = plan.Add<T>(
         mpsgen::ByGraph<EmbeddingWhereStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*equal=*/mpsgen::Unsqueeze(equal, mpsgen::Extents{-1}), rows});
     out_view = stage_2.Result(stage_2.number());
   }

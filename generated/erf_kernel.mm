@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -39,9 +38,7 @@ MPSGraphTensor* ErfGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 template <typename T, typename Context>
 void ErfKernel(const Context& dev_ctx, const DenseTensor& x, DenseTensor* out) {
   mpsgen::LaunchPlan plan("erf", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<ErfGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(mpsgen::ByGraph<ErfGraph>, {plan.Input(x)}));
   plan.Run();
 }
 

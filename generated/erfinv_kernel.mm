@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -95,9 +94,7 @@ void ErfinvKernel(const Context& dev_ctx,
                   const DenseTensor& x,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("erfinv", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<ErfinvGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(mpsgen::ByGraph<ErfinvGraph>, {plan.Input(x)}));
   plan.Run();
 }
 

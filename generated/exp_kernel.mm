@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -39,9 +38,7 @@ MPSGraphTensor* ExpGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
 template <typename T, typename Context>
 void ExpKernel(const Context& dev_ctx, const DenseTensor& x, DenseTensor* out) {
   mpsgen::LaunchPlan plan("exp", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<ExpGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(mpsgen::ByGraph<ExpGraph>, {plan.Input(x)}));
   plan.Run();
 }
 

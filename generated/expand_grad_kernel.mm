@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -53,9 +52,8 @@ void ExpandGradKernel(const Context& dev_ctx,
     const mpsgen::Extents common_shape = mpsgen::BroadcastShapes(
         {mpsgen::ShapeOf(x),
          mpsgen::ExpandedShape(mpsgen::ShapeOf(x), shape.GetData())});
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ExpandGradRowSumStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(dout)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<ExpandGradRowSumStageGraph>, {plan.Input(dout)});
     stage.Along(common_shape,
                 mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(x)));
     const mpsgen::View dx_view = stage.RowResult(stage.number());

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -48,11 +47,10 @@ void ExpandKernel(const Context& dev_ctx,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("expand", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<ExpandOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(x),
-                /*shape_0=*/mpsgen::ShapeOnly(mpsgen::ExpandedShape(
-                    mpsgen::ShapeOf(x), shape.GetData()))});
+      plan.Add<T>(mpsgen::ByGraph<ExpandOutStageGraph>,
+                  {plan.Input(x),
+                   /*shape_0=*/mpsgen::ShapeOnly(mpsgen::ExpandedShape(
+                       mpsgen::ShapeOf(x), shape.GetData()))});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

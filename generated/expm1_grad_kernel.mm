@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -49,10 +48,9 @@ void Expm1GradKernel(const Context& dev_ctx,
                      DenseTensor* dx) {
   mpsgen::LaunchPlan plan("expm1_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Expm1GradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(out), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<Expm1GradGraph>,
+                            {plan.Input(out), plan.Input(dout)}));
   }
   plan.Run();
 }

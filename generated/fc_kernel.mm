@@ -34,7 +34,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -114,9 +113,8 @@ void FCKernel(const Context& dev_ctx,
       false);
   mpsgen::View linear;
   if (bias) {
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<FCAddStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*product=*/product_2,
          /*bias=*/mpsgen::Reshape(&plan,
                                   plan.Input(mpsgen::Given(bias, "bias")),
@@ -126,10 +124,9 @@ void FCKernel(const Context& dev_ctx,
     linear = product_2;
   }
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<FCOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {linear},
-               {/*is_relu=*/activation_type == std::string("relu")});
+      plan.Add<T>(mpsgen::ByGraph<FCOutStageGraph>,
+                  {linear},
+                  {/*is_relu=*/activation_type == std::string("relu")});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -189,9 +188,7 @@ void FloorDivideKernel(const Context& dev_ctx,
                        DenseTensor* out) {
   mpsgen::LaunchPlan plan("floor_divide", dev_ctx, mpsgen::kGraphs);
   if (out->numel() > 0) mpsgen::CheckDivisor("floor_divide", y);
-  mpsgen::Stage& stage = plan.Add(
-      RunFloorDivide, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunFloorDivide, {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -81,18 +80,14 @@ void ElementwiseFMaxGradKernel(const Context& dev_ctx,
                                DenseTensor* dy) {
   mpsgen::LaunchPlan plan("fmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<ElementwiseFMaxGradDyGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy,
+                plan.Add<T>(mpsgen::ByGraph<ElementwiseFMaxGradDyGraph>,
+                            {plan.Input(x), plan.Input(y), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<ElementwiseFMaxGradDxGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<ElementwiseFMaxGradDxGraph>,
+                            {plan.Input(x), plan.Input(y), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -72,9 +71,7 @@ void FMaxKernel(const Context& dev_ctx,
                 const DenseTensor& y,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("fmax", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      RunFMax, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunFMax, {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -79,18 +78,14 @@ void ElementwiseFMinGradKernel(const Context& dev_ctx,
                                DenseTensor* dy) {
   mpsgen::LaunchPlan plan("fmin_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<ElementwiseFMinGradDyGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy,
+                plan.Add<T>(mpsgen::ByGraph<ElementwiseFMinGradDyGraph>,
+                            {plan.Input(x), plan.Input(y), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<ElementwiseFMinGradDxGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<ElementwiseFMinGradDxGraph>,
+                            {plan.Input(x), plan.Input(y), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -86,25 +85,21 @@ void FrobeniusNormGradKernel(const Context& dev_ctx,
                    : (!axis.GetData().empty()
                           ? axis.GetData()
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<FrobeniusNormGradRowSumStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<FrobeniusNormGradRowSumStageGraph>, {plan.Input(x)});
     stage.Along(mpsgen::ShapeOf(x), range);
     const mpsgen::View row_sum = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 = plan.Add(
+    mpsgen::Stage& stage_2 = plan.Add<T>(
         mpsgen::ByGraph<FrobeniusNormGradMultiplyStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {plan.Input(dout), /*row_sum=*/mpsgen::Drop(row_sum, range, keep_dim)});
     const mpsgen::View multiply = stage_2.Result(stage_2.number());
     mpsgen::Stage& stage_3 =
-        plan.Add(mpsgen::ByGraph<FrobeniusNormGradDxStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x),
-                  /*multiply=*/mpsgen::Reshape(
-                      &plan,
-                      multiply,
-                      mpsgen::ReducedShape(mpsgen::ShapeOf(x), range))});
+        plan.Add<T>(mpsgen::ByGraph<FrobeniusNormGradDxStageGraph>,
+                    {plan.Input(x),
+                     /*multiply=*/mpsgen::Reshape(
+                         &plan,
+                         multiply,
+                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), range))});
     plan.Output(dx, stage_3.Result(stage_3.number()), x.dtype());
   }
   plan.Run();

@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -65,16 +64,13 @@ void FrobeniusNormKernel(const Context& dev_ctx,
                  : (!axis.GetData().empty()
                         ? axis.GetData()
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<FrobeniusNormRowSumStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(x)});
+  mpsgen::Stage& stage = plan.Add<T>(
+      mpsgen::ByGraph<FrobeniusNormRowSumStageGraph>, {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x), range);
   const mpsgen::View row_sum = stage.RowResult(stage.number());
   mpsgen::Stage& stage_2 =
-      plan.Add(mpsgen::ByGraph<FrobeniusNormOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {/*row_sum=*/mpsgen::Drop(row_sum, range, keep_dim)});
+      plan.Add<T>(mpsgen::ByGraph<FrobeniusNormOutStageGraph>,
+                  {/*row_sum=*/mpsgen::Drop(row_sum, range, keep_dim)});
   plan.Output(out, stage_2.Result(stage_2.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

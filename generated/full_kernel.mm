@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -46,10 +45,9 @@ void FullKernel(const Context& dev_ctx,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("full", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<FullOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {/*shape_0=*/mpsgen::ShapeOnly(shape.GetData())},
-               {value});
+      plan.Add<T>(mpsgen::ByGraph<FullOutStageGraph>,
+                  {/*shape_0=*/mpsgen::ShapeOnly(shape.GetData())},
+                  {value});
   plan.Output(out, stage.Result(stage.number()), dtype);
   plan.Run();
 }

@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -49,10 +48,9 @@ void FullLikeKernel(const Context& dev_ctx,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("full_like", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<FullLikeOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {/*shape_0=*/mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
-               {value});
+      plan.Add<T>(mpsgen::ByGraph<FullLikeOutStageGraph>,
+                  {/*shape_0=*/mpsgen::ShapeOnly(mpsgen::ShapeOf(x))},
+                  {value});
   plan.Output(out, stage.Result(stage.number()), dtype);
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -46,10 +45,10 @@ void GreaterEqualKernel(const Context& dev_ctx,
                         const DenseTensor& y,
                         DenseTensor* out) {
   mpsgen::LaunchPlan plan("greater_equal", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<GreaterEqualGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, DataType::BOOL);
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<GreaterEqualGraph>,
+                          {plan.Input(x), plan.Input(y)}),
+              DataType::BOOL);
   plan.Run();
 }
 

@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -54,11 +53,10 @@ void HardShrinkKernel(const Context& dev_ctx,
                       float threshold,
                       DenseTensor* out) {
   mpsgen::LaunchPlan plan("hard_shrink", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardShrinkGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {threshold});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(
+          mpsgen::ByGraph<HardShrinkGraph>, {plan.Input(x)}, {threshold}));
   plan.Run();
 }
 

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -66,11 +65,10 @@ void HardSigmoidGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("hardsigmoid_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("hardsigmoid_grad", slope);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardSigmoidGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(out), plan.Input(dout)},
-                                    {slope});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<HardSigmoidGradGraph>,
+                            {plan.Input(out), plan.Input(dout)},
+                            {slope}));
   }
   plan.Run();
 }

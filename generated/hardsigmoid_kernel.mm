@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -59,11 +58,10 @@ void HardSigmoidKernel(const Context& dev_ctx,
                        DenseTensor* out) {
   mpsgen::LaunchPlan plan("hardsigmoid", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("hardsigmoid", slope);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardSigmoidGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {slope, offset});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(
+          mpsgen::ByGraph<HardSigmoidGraph>, {plan.Input(x)}, {slope, offset}));
   plan.Run();
 }
 

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -70,10 +69,9 @@ void HardSwishGradKernel(const Context& dev_ctx,
                          DenseTensor* dx) {
   mpsgen::LaunchPlan plan("hardswish_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardSwishGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<HardSwishGradGraph>,
+                            {plan.Input(x), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -61,11 +60,10 @@ void HardTanhGradKernel(const Context& dev_ctx,
                         DenseTensor* dx) {
   mpsgen::LaunchPlan plan("hardtanh_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardTanhGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {t_min, t_max});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<HardTanhGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {t_min, t_max}));
   }
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -52,11 +51,10 @@ void HardTanhKernel(const Context& dev_ctx,
                     float t_max,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("hardtanh", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HardTanhGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {t_min, t_max});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(
+          mpsgen::ByGraph<HardTanhGraph>, {plan.Input(x)}, {t_min, t_max}));
   plan.Run();
 }
 

@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -61,16 +60,14 @@ void HeavisideGradKernel(const Context& dev_ctx,
                          DenseTensor* dy) {
   mpsgen::LaunchPlan plan("heaviside_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HeavisideGradDyGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy,
+                plan.Add<T>(mpsgen::ByGraph<HeavisideGradDyGraph>,
+                            {plan.Input(x), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HeavisideGradDxGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dx,
+        plan.Add<T>(mpsgen::ByGraph<HeavisideGradDxGraph>, {plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -60,10 +59,9 @@ void HeavisideKernel(const Context& dev_ctx,
                      const DenseTensor& y,
                      DenseTensor* out) {
   mpsgen::LaunchPlan plan("heaviside", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HeavisideGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<HeavisideGraph>,
+                          {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

@@ -29,7 +29,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -214,10 +213,9 @@ void HuberLossGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("huber_loss_grad", dev_ctx, mpsgen::kGraphs);
   if (dinput) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<HuberLossGradDinputStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(residual), plan.Input(dout)},
-                 {delta});
+        plan.Add<T>(mpsgen::ByGraph<HuberLossGradDinputStageGraph>,
+                    {plan.Input(residual), plan.Input(dout)},
+                    {delta});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dinput)));
@@ -228,10 +226,9 @@ void HuberLossGradKernel(const Context& dev_ctx,
   }
   if (dlabel) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<HuberLossGradDlabelStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(residual), plan.Input(dout)},
-                 {delta});
+        plan.Add<T>(mpsgen::ByGraph<HuberLossGradDlabelStageGraph>,
+                    {plan.Input(residual), plan.Input(dout)},
+                    {delta});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dlabel)));

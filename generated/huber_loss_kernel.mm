@@ -28,7 +28,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -87,10 +86,9 @@ void HuberLossKernel(const Context& dev_ctx,
                      DenseTensor* out,
                      DenseTensor* residual) {
   mpsgen::LaunchPlan plan("huber_loss", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<HuberLossOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(label), plan.Input(input)},
-                                  {delta});
+  mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<HuberLossOutStageGraph>,
+                                     {plan.Input(label), plan.Input(input)},
+                                     {delta});
   const mpsgen::View out_view = stage.Result(stage.number());
   const mpsgen::View residual_view = stage.Result(stage.number());
   plan.Output(out, out_view, mpsgen::DataTypeOf<T>());

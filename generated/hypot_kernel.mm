@@ -22,7 +22,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -109,10 +108,9 @@ void FusedHypotKernel(const Context& dev_ctx,
                       const DenseTensor& y,
                       DenseTensor* out) {
   mpsgen::LaunchPlan plan("hypot", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<FusedHypotGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<FusedHypotGraph>,
+                          {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

@@ -29,7 +29,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -116,11 +115,11 @@ void IscloseKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("isclose", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("isclose", rtol);
   mpsgen::DeclineIfSubnormal<T>("isclose", atol);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<IscloseGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), plan.Input(y)},
-                                  {rtol, atol, equal_nan});
-  plan.Output(out, stage, DataType::BOOL);
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<IscloseGraph>,
+                          {plan.Input(x), plan.Input(y)},
+                          {rtol, atol, equal_nan}),
+              DataType::BOOL);
   plan.Run();
 }
 

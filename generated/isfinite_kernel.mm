@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -54,9 +53,7 @@ void IsfiniteKernel(const Context& dev_ctx,
                     const DenseTensor& x,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("isfinite", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(RunIsfinite, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, DataType::BOOL);
+  plan.Output(out, plan.Add<T>(RunIsfinite, {plan.Input(x)}), DataType::BOOL);
   plan.Run();
 }
 

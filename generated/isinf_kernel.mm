@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -53,9 +52,7 @@ void IsinfKernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  DenseTensor* out) {
   mpsgen::LaunchPlan plan("isinf", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(RunIsinf, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, DataType::BOOL);
+  plan.Output(out, plan.Add<T>(RunIsinf, {plan.Input(x)}), DataType::BOOL);
   plan.Run();
 }
 

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -118,10 +117,9 @@ void KLDivLossGradKernel(const Context& dev_ctx,
                      ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                      : 1);
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<KLDivLossGradDivideStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {plan.Input(dout)},
-                   {divisor});
+          plan.Add<T>(mpsgen::ByGraph<KLDivLossGradDivideStageGraph>,
+                      {plan.Input(dout)},
+                      {divisor});
       const mpsgen::View divide_2 = stage.Result(stage.number());
       divide = mpsgen::Reshape(
           &plan,
@@ -135,19 +133,17 @@ void KLDivLossGradKernel(const Context& dev_ctx,
     mpsgen::View dx_view;
     if (log_target) {
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<KLDivLossGradRowSumStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {plan.Input(label), dout_view, divide, /*shape_0=*/count},
-                   {is_none});
+          plan.Add<T>(mpsgen::ByGraph<KLDivLossGradRowSumStageGraph>,
+                      {plan.Input(label), dout_view, divide, /*shape_0=*/count},
+                      {is_none});
       stage.Along(plain_shape, broadcast_axes);
       const mpsgen::View row_sum = stage.RowResult(stage.number());
       dx_view = mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(x));
     } else {
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<KLDivLossGradRowSumStage2Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {plan.Input(label), dout_view, divide, /*shape_0=*/count},
-                   {is_none});
+          plan.Add<T>(mpsgen::ByGraph<KLDivLossGradRowSumStage2Graph>,
+                      {plan.Input(label), dout_view, divide, /*shape_0=*/count},
+                      {is_none});
       stage.Along(plain_shape, broadcast_axes);
       const mpsgen::View row_sum = stage.RowResult(stage.number());
       dx_view = mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(x));

@@ -33,7 +33,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -133,17 +132,16 @@ void KLDivLossKernel(const Context& dev_ctx,
       "reduction", reduction, {"none", "mean", "sum", "batchmean"});
   mpsgen::View out_view;
   if (reduction == std::string("none")) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<KLDivLossLossStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(label), plan.Input(x)},
-                                    {log_target});
+    mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<KLDivLossLossStageGraph>,
+                                       {plan.Input(label), plan.Input(x)},
+                                       {log_target});
     out_view = stage.Result(stage.number());
   } else {
     const int64_t len = mpsgen::Length(mpsgen::ShapeOf(x));
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<KLDivLossRowSumStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(label), plan.Input(x)},
-                                    {log_target});
+    mpsgen::Stage& stage =
+        plan.Add<T>(mpsgen::ByGraph<KLDivLossRowSumStageGraph>,
+                    {plan.Input(label), plan.Input(x)},
+                    {log_target});
     stage.Along(
         mpsgen::BroadcastShapes({mpsgen::ShapeOf(label), mpsgen::ShapeOf(x)}),
         mpsgen::Range(len));
@@ -154,11 +152,10 @@ void KLDivLossKernel(const Context& dev_ctx,
             : ((reduction == std::string("batchmean")) && len > 0
                    ? mpsgen::Item(mpsgen::ShapeOf(x), 0)
                    : 1);
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<KLDivLossDivideStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {/*row_sum=*/mpsgen::Drop(row_sum, mpsgen::Range(len), false)},
-                 {divisor});
+    mpsgen::Stage& stage_2 = plan.Add<T>(
+        mpsgen::ByGraph<KLDivLossDivideStageGraph>,
+        {/*row_sum=*/mpsgen::Drop(row_sum, mpsgen::Range(len), false)},
+        {divisor});
     out_view = stage_2.Result(stage_2.number());
   }
   plan.Output(out, out_view, mpsgen::DataTypeOf<T>());

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -57,10 +56,9 @@ void LabelSmoothGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("label_smooth_grad", dev_ctx, mpsgen::kGraphs);
   if (dlabel) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LabelSmoothGradDlabelStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(dout)},
-                 {epsilon});
+        plan.Add<T>(mpsgen::ByGraph<LabelSmoothGradDlabelStageGraph>,
+                    {plan.Input(dout)},
+                    {epsilon});
     stage.Along(
         mpsgen::ShapeOf(dout),
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(dout), mpsgen::ShapeOf(*dlabel)));

@@ -28,7 +28,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -87,26 +86,23 @@ void LabelSmoothKernel(const Context& dev_ctx,
   mpsgen::View share;
   if (prior_dist) {
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LabelSmoothMultiplyStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {/*prior_dist=*/mpsgen::Reshape(
-                     &plan,
-                     plan.Input(mpsgen::Given(prior_dist, "prior_dist")),
-                     mpsgen::Extents{-1})},
-                 {epsilon});
+        plan.Add<T>(mpsgen::ByGraph<LabelSmoothMultiplyStageGraph>,
+                    {/*prior_dist=*/mpsgen::Reshape(
+                        &plan,
+                        plan.Input(mpsgen::Given(prior_dist, "prior_dist")),
+                        mpsgen::Extents{-1})},
+                    {epsilon});
     share = stage.Result(stage.number());
   } else {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LabelSmoothStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {/*shape_0=*/mpsgen::Absent()},
-                 {epsilon, /*count=*/mpsgen::Item(mpsgen::ShapeOf(label), -1)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<LabelSmoothStageGraph>,
+        {/*shape_0=*/mpsgen::Absent()},
+        {epsilon, /*count=*/mpsgen::Item(mpsgen::ShapeOf(label), -1)});
     share = stage.Result(stage.number());
   }
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LabelSmoothOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(label), share},
-                                  {epsilon});
+  mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<LabelSmoothOutStageGraph>,
+                                     {plan.Input(label), share},
+                                     {epsilon});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -31,7 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -202,9 +201,8 @@ void LayerNormGradKernel(const Context& dev_ctx,
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
   const int64_t count_along = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<LayerNormGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {plan.Input(x),
          plan.Input(dout),
          /*scale=*/
@@ -216,24 +214,20 @@ void LayerNormGradKernel(const Context& dev_ctx,
     plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   if (dscale) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LayerNormGradRowSumStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<LayerNormGradRowSumStageGraph>, {plan.Input(x)});
     stage.Along(mpsgen::ShapeOf(x), inner);
     const mpsgen::View sum_for_centred = stage.RowResult(stage.number());
     mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<LayerNormGradSumForNormalStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x)},
-                 {count_along});
+        plan.Add<T>(mpsgen::ByGraph<LayerNormGradSumForNormalStageGraph>,
+                    {plan.Input(x)},
+                    {count_along});
     stage_2.Along(mpsgen::ShapeOf(x), inner);
     const mpsgen::View sum_for_normal = stage_2.RowResult(stage_2.number());
     const mpsgen::Extents broadcast_axes =
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row);
-    mpsgen::Stage& stage_3 = plan.Add(
+    mpsgen::Stage& stage_3 = plan.Add<T>(
         mpsgen::ByGraph<LayerNormGradDscaleStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {plan.Input(x), plan.Input(dout), sum_for_centred, sum_for_normal},
         {count_along, epsilon});
     stage_3.Along(mpsgen::ShapeOf(x), broadcast_axes);
@@ -248,9 +242,8 @@ void LayerNormGradKernel(const Context& dev_ctx,
     const mpsgen::Extents broadcast_axes =
         mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row);
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LayerNormGradRowSumStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {/*x=*/plan.Input(dout)});
+        plan.Add<T>(mpsgen::ByGraph<LayerNormGradRowSumStageGraph>,
+                    {/*x=*/plan.Input(dout)});
     stage.Along(mpsgen::ShapeOf(x), broadcast_axes);
     const mpsgen::View dbias_view = stage.RowResult(stage.number());
     plan.Output(dbias,

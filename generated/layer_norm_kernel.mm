@@ -34,7 +34,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -113,9 +112,8 @@ void LayerNormKernel(const Context& dev_ctx,
   }
   const mpsgen::Extents inner = mpsgen::From(
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<LayerNormOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {plan.Input(x),
        /*scale=*/
            scale ? mpsgen::Reshape(

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -66,11 +65,10 @@ void LeakyReluGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("leaky_relu_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("leaky_relu_grad", alpha);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LeakyReluGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {alpha});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<LeakyReluGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {alpha}));
   }
   plan.Run();
 }

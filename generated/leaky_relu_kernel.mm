@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -62,11 +61,9 @@ void LeakyReluKernel(const Context& dev_ctx,
                      DenseTensor* out) {
   mpsgen::LaunchPlan plan("leaky_relu", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("leaky_relu", alpha);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LeakyReluGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {alpha});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(mpsgen::ByGraph<LeakyReluGraph>, {plan.Input(x)}, {alpha}));
   plan.Run();
 }
 

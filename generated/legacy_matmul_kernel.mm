@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -82,9 +81,8 @@ void LegacyMatmulKernel(const Context& dev_ctx,
   const mpsgen::View right =
       y_is_vector ? mpsgen::Unsqueeze(y_view, mpsgen::Extents{1}) : y_view;
   const mpsgen::View product = mpsgen::Matmul(&plan, left, right);
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<LegacyMatmulOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {/*product=*/mpsgen::Drop(
           product,
           mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},

@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -64,16 +63,14 @@ void LerpGradKernel(const Context& dev_ctx,
                     DenseTensor* dy) {
   mpsgen::LaunchPlan plan("lerp_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LerpGradDyGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(weight), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy,
+                plan.Add<T>(mpsgen::ByGraph<LerpGradDyGraph>,
+                            {plan.Input(weight), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LerpGradDxGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(weight), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<LerpGradDxGraph>,
+                            {plan.Input(weight), plan.Input(dout)}));
   }
   plan.Run();
 }

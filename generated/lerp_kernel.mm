@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -85,11 +84,9 @@ void LerpKernel(const Context& dev_ctx,
                 const DenseTensor& weight,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("lerp", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<LerpGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(x), plan.Input(y), plan.Input(weight)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<LerpGraph>,
+                          {plan.Input(x), plan.Input(y), plan.Input(weight)}));
   plan.Run();
 }
 

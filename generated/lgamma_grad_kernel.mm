@@ -33,7 +33,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -172,10 +171,9 @@ void LgammaGradKernel(const Context& dev_ctx,
                       DenseTensor* dx) {
   mpsgen::LaunchPlan plan("lgamma_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LgammaGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<LgammaGradGraph>,
+                            {plan.Input(x), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -51,7 +51,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -240,9 +239,7 @@ void LgammaKernel(const Context& dev_ctx,
                   const DenseTensor& x,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("lgamma", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<LgammaGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(mpsgen::ByGraph<LgammaGraph>, {plan.Input(x)}));
   plan.Run();
 }
 

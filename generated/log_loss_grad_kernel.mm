@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -76,12 +75,11 @@ void LogLossGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("log_loss_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("log_loss_grad", epsilon);
   if (dinput) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LogLossGradGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(input), plan.Input(label), plan.Input(dout)},
-                 {epsilon});
-    plan.Output(dinput, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dinput,
+        plan.Add<T>(mpsgen::ByGraph<LogLossGradGraph>,
+                    {plan.Input(input), plan.Input(label), plan.Input(dout)},
+                    {epsilon}));
   }
   plan.Run();
 }

@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -72,11 +71,10 @@ void LogLossKernel(const Context& dev_ctx,
                    DenseTensor* out) {
   mpsgen::LaunchPlan plan("log_loss", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("log_loss", epsilon);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogLossGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(input), plan.Input(label)},
-                                  {epsilon});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<LogLossGraph>,
+                          {plan.Input(input), plan.Input(label)},
+                          {epsilon}));
   plan.Run();
 }
 

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -57,9 +56,9 @@ void LogSoftmaxGradKernel(const Context& dev_ctx,
                           DenseTensor* dx) {
   mpsgen::LaunchPlan plan("log_softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogSoftmaxGradDxStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(dout), plan.Input(out)});
+    mpsgen::Stage& stage =
+        plan.Add<T>(mpsgen::ByGraph<LogSoftmaxGradDxStageGraph>,
+                    {plan.Input(dout), plan.Input(out)});
     stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});
     plan.Output(dx, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -117,18 +116,14 @@ void FusedLogaddexpGradKernel(const Context& dev_ctx,
                               DenseTensor* dy) {
   mpsgen::LaunchPlan plan("logaddexp_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<FusedLogaddexpGradDyGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy,
+                plan.Add<T>(mpsgen::ByGraph<FusedLogaddexpGradDyGraph>,
+                            {plan.Input(x), plan.Input(y), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<FusedLogaddexpGradDxGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<FusedLogaddexpGradDxGraph>,
+                            {plan.Input(x), plan.Input(y), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -44,10 +43,9 @@ void LogicalNotKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       DenseTensor* out) {
   mpsgen::LaunchPlan plan("logical_not", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogicalNotGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)});
-  plan.Output(out, stage, DataType::BOOL);
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<LogicalNotGraph>, {plan.Input(x)}),
+              DataType::BOOL);
   plan.Run();
 }
 

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -53,10 +52,10 @@ void LogicalXorKernel(const Context& dev_ctx,
                       const DenseTensor& y,
                       DenseTensor* out) {
   mpsgen::LaunchPlan plan("logical_xor", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogicalXorGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, DataType::BOOL);
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<LogicalXorGraph>,
+                          {plan.Input(x), plan.Input(y)}),
+              DataType::BOOL);
   plan.Run();
 }
 

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -81,11 +80,10 @@ void LogitGradKernel(const Context& dev_ctx,
                      DenseTensor* dx) {
   mpsgen::LaunchPlan plan("logit_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogitGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {eps});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<LogitGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {eps}));
   }
   plan.Run();
 }

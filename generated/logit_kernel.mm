@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -157,11 +156,8 @@ void LogitKernel(const Context& dev_ctx,
                  DenseTensor* out) {
   mpsgen::LaunchPlan plan("logit", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("logit", eps);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogitGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {eps});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<LogitGraph>, {plan.Input(x)}, {eps}));
   plan.Run();
 }
 

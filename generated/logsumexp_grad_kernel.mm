@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -80,13 +79,12 @@ void LogsumexpGradKernel(const Context& dev_ctx,
                           ? mpsgen::Ints(axis)
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<LogsumexpGradDxStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x),
-                  /*dout=*/mpsgen::Reshape(
-                      &plan,
-                      plan.Input(dout),
-                      mpsgen::ReducedShape(mpsgen::ShapeOf(x), along))});
+        plan.Add<T>(mpsgen::ByGraph<LogsumexpGradDxStageGraph>,
+                    {plan.Input(x),
+                     /*dout=*/mpsgen::Reshape(
+                         &plan,
+                         plan.Input(dout),
+                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), along))});
     stage.Along(mpsgen::ShapeOf(x), along);
     plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }

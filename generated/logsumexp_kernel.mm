@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -79,9 +78,8 @@ void LogsumexpKernel(const Context& dev_ctx,
                  : (!mpsgen::Ints(axis).empty()
                         ? mpsgen::Ints(axis)
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<LogsumexpOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)});
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<LogsumexpOutStageGraph>, {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x), along);
   const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(

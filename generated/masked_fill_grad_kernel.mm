@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -65,16 +64,14 @@ void MaskedFillGradKernel(const Context& dev_ctx,
                           DenseTensor* dvalue) {
   mpsgen::LaunchPlan plan("masked_fill_grad", dev_ctx, mpsgen::kGraphs);
   if (dvalue) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaskedFillGradDvalueGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(mask), plan.Input(dout)});
-    plan.Output(dvalue, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dvalue,
+                plan.Add<T>(mpsgen::ByGraph<MaskedFillGradDvalueGraph>,
+                            {plan.Input(mask), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaskedFillGradDxGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(mask), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<MaskedFillGradDxGraph>,
+                            {plan.Input(mask), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -49,11 +48,10 @@ void MaskedFillKernel(const Context& dev_ctx,
                       const DenseTensor& value,
                       DenseTensor* out) {
   mpsgen::LaunchPlan plan("masked_fill", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<MaskedFillGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(x), plan.Input(mask), plan.Input(value)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(mpsgen::ByGraph<MaskedFillGraph>,
+                  {plan.Input(x), plan.Input(mask), plan.Input(value)}));
   plan.Run();
 }
 

@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -101,9 +100,8 @@ void MatmulGradKernel(const Context& dev_ctx,
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           product_shape, mpsgen::Permuted(right_shape, last_two_swapped));
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<MatmulGradRowSumStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {/*matmul=*/mpsgen::Matmul(&plan, d_product, right_2)});
+          plan.Add<T>(mpsgen::ByGraph<MatmulGradRowSumStageGraph>,
+                      {/*matmul=*/mpsgen::Matmul(&plan, d_product, right_2)});
       stage.Along(product_shape_2,
                   mpsgen::BroadcastAxes(product_shape_2, left_shape));
       const mpsgen::View sum_for_separately = stage.RowResult(stage.number());
@@ -144,9 +142,8 @@ void MatmulGradKernel(const Context& dev_ctx,
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           mpsgen::Permuted(left_shape, last_two_swapped), product_shape);
       mpsgen::Stage& stage =
-          plan.Add(mpsgen::ByGraph<MatmulGradRowSumStageGraph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {/*matmul=*/mpsgen::Matmul(&plan, left_2, d_product)});
+          plan.Add<T>(mpsgen::ByGraph<MatmulGradRowSumStageGraph>,
+                      {/*matmul=*/mpsgen::Matmul(&plan, left_2, d_product)});
       stage.Along(product_shape_2,
                   mpsgen::BroadcastAxes(product_shape_2, right_shape));
       const mpsgen::View sum_for_separately = stage.RowResult(stage.number());

@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -50,9 +49,8 @@ void MaxKernel(const Context& dev_ctx,
       !dims.GetData().empty()
           ? dims.GetData()
           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaxRowMaxStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)});
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<MaxRowMaxStageGraph>, {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x), sizes);
   const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(

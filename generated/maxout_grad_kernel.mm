@@ -34,7 +34,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -97,9 +96,8 @@ void MaxOutGradKernel(const Context& dev_ctx,
     const mpsgen::View grouped = mpsgen::Reshape(&plan, plan.Input(x), sizes_2);
     const mpsgen::Extents grouped_shape =
         mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes_2);
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<MaxOutGradMinForIsFirstStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {grouped,
          /*out=*/mpsgen::Unsqueeze(plan.Input(out), mpsgen::Extents{d + 1}),
          members},
@@ -116,9 +114,8 @@ void MaxOutGradKernel(const Context& dev_ctx,
              mpsgen::WithOnes(mpsgen::Extents{groups}, sizes)}),
         mpsgen::Extents{d + 1});
     const mpsgen::View min_for_is_first = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 = plan.Add(
+    mpsgen::Stage& stage_2 = plan.Add<T>(
         mpsgen::ByGraph<MaxOutGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {members,
          min_for_is_first,
          /*dout=*/mpsgen::Unsqueeze(plan.Input(dout), mpsgen::Extents{d + 1})});

@@ -30,7 +30,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -71,15 +70,13 @@ void MaxOutKernel(const Context& dev_ctx,
               groups}),
       mpsgen::From(mpsgen::ShapeOf(x), d + 1));
   const mpsgen::View grouped = mpsgen::Reshape(&plan, plan.Input(x), sizes);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<MaxOutRowMaxStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {grouped});
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<MaxOutRowMaxStageGraph>, {grouped});
   stage.Along(mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes),
               mpsgen::Extents{d + 1});
   const mpsgen::View row_max = stage.RowResult(stage.number());
-  mpsgen::Stage& stage_2 = plan.Add(
+  mpsgen::Stage& stage_2 = plan.Add<T>(
       mpsgen::ByGraph<MaxOutOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {/*row_max=*/mpsgen::Drop(row_max, mpsgen::Extents{d + 1}, false)});
   plan.Output(out, stage_2.Result(stage_2.number()), mpsgen::DataTypeOf<T>());
   plan.Run();

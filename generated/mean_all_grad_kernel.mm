@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -54,9 +53,8 @@ void MeanAllGradKernel(const Context& dev_ctx,
   if (dx) {
     const mpsgen::Extents range =
         mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<MeanAllGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*dout=*/mpsgen::Reshape(
              &plan,
              plan.Input(dout),

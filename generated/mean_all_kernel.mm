@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -51,11 +50,10 @@ void MeanAllKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("mean_all", dev_ctx, mpsgen::kGraphs);
   const mpsgen::Extents range =
       mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<MeanAllOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(x)},
-               {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), range)});
+  mpsgen::Stage& stage = plan.Add<T>(
+      mpsgen::ByGraph<MeanAllOutStageGraph>,
+      {plan.Input(x)},
+      {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), range)});
   stage.Along(mpsgen::ShapeOf(x), range);
   const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(

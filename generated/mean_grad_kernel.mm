@@ -27,7 +27,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -63,9 +62,8 @@ void ReduceMeanGradKernel(const Context& dev_ctx,
         !dims.GetData().empty()
             ? dims.GetData()
             : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<ReduceMeanGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*dout=*/mpsgen::Reshape(
              &plan,
              plan.Input(dout),

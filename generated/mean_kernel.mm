@@ -32,7 +32,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -206,9 +205,8 @@ void MeanKernel(const Context& dev_ctx,
   const mpsgen::View divide = stage.RowResult(stage.number());
   const mpsgen::View plain = mpsgen::Cast(
       &plan, mpsgen::Drop(divide, along, keep_dim), mpsgen::DataTypeOf<T>());
-  mpsgen::Stage& stage_2 = plan.Add(
+  mpsgen::Stage& stage_2 = plan.Add<T>(
       mpsgen::ByGraph<MeanOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {wraps,
        /*rough=*/
            is_int64 ? mpsgen::Cast(&plan, rough, mpsgen::DataTypeOf<T>())

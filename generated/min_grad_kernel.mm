@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -76,13 +75,12 @@ void ReduceMinGradKernel(const Context& dev_ctx,
             ? dims.GetData()
             : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<ReduceMinGradDxStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x),
-                  /*dout=*/mpsgen::Reshape(
-                      &plan,
-                      plan.Input(dout),
-                      mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes))});
+        plan.Add<T>(mpsgen::ByGraph<ReduceMinGradDxStageGraph>,
+                    {plan.Input(x),
+                     /*dout=*/mpsgen::Reshape(
+                         &plan,
+                         plan.Input(dout),
+                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), sizes))});
     stage.Along(mpsgen::ShapeOf(x), sizes);
     plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }

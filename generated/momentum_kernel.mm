@@ -36,7 +36,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -123,9 +122,8 @@ void MomentumDenseKernel(const Context& dev_ctx,
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
   const mpsgen::View plain =
       mpsgen::Reshape(&plan, plan.Input(grad), mpsgen::ShapeOf(param));
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<MomentumDenseParamOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {/*param=*/!has_master ? plan.Input(param) : mpsgen::Absent(),
        /*master_param=*/
            has_master ? mpsgen::Reshape(&plan,

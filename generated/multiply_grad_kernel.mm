@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -161,16 +160,12 @@ void MultiplyGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("multiply_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage = plan.Add(RunMultiplyGradDy,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dy, plan.Add<T>(RunMultiplyGradDy, {plan.Input(x), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(RunMultiplyGradDx,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(y), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dx, plan.Add<T>(RunMultiplyGradDx, {plan.Input(y), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -87,9 +86,7 @@ void MultiplyKernel(const Context& dev_ctx,
                     const DenseTensor& y,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("multiply", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      RunMultiply, mpsgen::DataTypeOf<T>(), {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunMultiply, {plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -52,9 +51,8 @@ void MultiplyRawKernel(const Context& dev_ctx,
   const int64_t len_2 = mpsgen::Length(mpsgen::ShapeOf(y));
   const int64_t added = axis != -1 ? len_2 - len - axis : 0;
   const int64_t added_2 = axis != -1 ? len - len_2 - axis : 0;
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<MultiplyRawOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {/*x=*/mpsgen::Unsqueeze(
            plan.Input(x),
            mpsgen::From(mpsgen::Range(len + (added > 0 ? added : 0)), len)),

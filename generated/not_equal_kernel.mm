@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -44,10 +43,10 @@ void NotEqualKernel(const Context& dev_ctx,
                     const DenseTensor& y,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("not_equal", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<NotEqualGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, DataType::BOOL);
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<NotEqualGraph>,
+                          {plan.Input(x), plan.Input(y)}),
+              DataType::BOOL);
   plan.Run();
 }
 

@@ -39,7 +39,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -78,10 +77,9 @@ void Pad3dKernel(const Context& dev_ctx,
   mpsgen::View out_view;
   if ((mode == std::string("constant")) ||
       mpsgen::Product(mpsgen::ShapeOf(x)) == 0) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Pad3dPadValueStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {/*shape_0=*/mpsgen::Absent()},
-                                    {pad_value});
+    mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<Pad3dPadValueStageGraph>,
+                                       {/*shape_0=*/mpsgen::Absent()},
+                                       {pad_value});
     const mpsgen::View pad_value_view = stage.Result(stage.number());
     out_view = mpsgen::Pad(
         &plan,

@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 
@@ -188,9 +187,8 @@ void Pool2dGradKernel(const Context& dev_ctx,
           max_window,
           mpsgen::Pooling::kMax);
     }
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<Pool2dGradDImageStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {over_windows,
          /*d_mean=*/!is_max && is_whole() ? dout_view : mpsgen::Absent(),
          to_winners,

@@ -41,7 +41,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/family.h"
 
@@ -153,11 +152,11 @@ void Pool2dKernel(const Context& dev_ctx,
           is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(x),
                                      mpsgen::Extents{0, 3, 1, 2})
                   : mpsgen::ShapeOf(x);
-      mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<Pool2dDivideStageGraph>,
-                                      mpsgen::DataTypeOf<T>(),
-                                      {image},
-                                      {/*count_along=*/mpsgen::CountAlong(
-                                          image_shape, mpsgen::Extents{2, 3})});
+      mpsgen::Stage& stage =
+          plan.Add<T>(mpsgen::ByGraph<Pool2dDivideStageGraph>,
+                      {image},
+                      {/*count_along=*/mpsgen::CountAlong(
+                          image_shape, mpsgen::Extents{2, 3})});
       stage.Along(image_shape, mpsgen::Extents{2, 3});
       mean = stage.RowResult(stage.number());
     } else {

@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -95,11 +94,10 @@ void PowGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("pow_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("pow_grad", factor);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PowGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {factor});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<PowGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {factor}));
   }
   plan.Run();
 }

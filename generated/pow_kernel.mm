@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -229,9 +228,7 @@ void PowKernel(const Context& dev_ctx,
                DenseTensor* out) {
   mpsgen::LaunchPlan plan("pow", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("pow", factor);
-  mpsgen::Stage& stage =
-      plan.Add(RunPow, mpsgen::DataTypeOf<T>(), {plan.Input(x)}, {factor});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunPow, {plan.Input(x)}, {factor}));
   plan.Run();
 }
 

@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -171,9 +170,9 @@ void PReluGradKernel(const Context& dev_ctx,
   if (dx) {
     const mpsgen::Extents broadcast_axes =
         mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(x));
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluGradRowSumStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)});
+    mpsgen::Stage& stage =
+        plan.Add<T>(mpsgen::ByGraph<PReluGradRowSumStageGraph>,
+                    {plan.Input(x), plan.Input(dout)});
     stage.Along(common_shape, broadcast_axes);
     const mpsgen::View row_sum = stage.RowResult(stage.number());
     mpsgen::View slope;
@@ -199,14 +198,12 @@ void PReluGradKernel(const Context& dev_ctx,
       slope = by_place;
     }
     mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<PReluGradRowSumStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(dout), slope});
+        plan.Add<T>(mpsgen::ByGraph<PReluGradRowSumStage2Graph>,
+                    {plan.Input(x), plan.Input(dout), slope});
     stage_2.Along(common_shape, broadcast_axes);
     const mpsgen::View row_sum_2 = stage_2.RowResult(stage_2.number());
-    mpsgen::Stage& stage_3 = plan.Add(
+    mpsgen::Stage& stage_3 = plan.Add<T>(
         mpsgen::ByGraph<PReluGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(x)),
          /*row_sum_2=*/mpsgen::Reshape(&plan, row_sum_2, mpsgen::ShapeOf(x))});
     plan.Output(dx, stage_3.Result(stage_3.number()), x.dtype());
@@ -214,9 +211,9 @@ void PReluGradKernel(const Context& dev_ctx,
   if (dalpha) {
     const bool flag =
         !(mode == std::string("all")) && !(mode == std::string("channel"));
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluGradRowSumStage3Graph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)});
+    mpsgen::Stage& stage =
+        plan.Add<T>(mpsgen::ByGraph<PReluGradRowSumStage3Graph>,
+                    {plan.Input(x), plan.Input(dout)});
     stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, slope_shape));
     const mpsgen::View row_sum = stage.RowResult(stage.number());
     const mpsgen::View d_slope = mpsgen::Reshape(&plan, row_sum, slope_shape);
@@ -226,9 +223,8 @@ void PReluGradKernel(const Context& dev_ctx,
     }
     const bool flag_2 =
         !(mode == std::string("all")) && (mode == std::string("channel"));
-    mpsgen::Stage& stage_2 = plan.Add(
+    mpsgen::Stage& stage_2 = plan.Add<T>(
         mpsgen::ByGraph<PReluGradDalphaStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*d_by_place=*/flag ? d_by_place : mpsgen::Absent(),
          /*d_listed=*/
              flag_2 ? mpsgen::Reshape(

@@ -31,7 +31,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -90,9 +89,8 @@ void PReluKernel(const Context& dev_ctx,
     }
     slope = by_place;
   }
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<PReluOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x), slope});
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<PReluOutStageGraph>, {plan.Input(x), slope});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

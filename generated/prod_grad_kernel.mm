@@ -26,7 +26,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -99,13 +98,12 @@ void ProdGradKernel(const Context& dev_ctx,
                           ? dims.GetData()
                           : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
     mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<ProdGradDxStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x),
-                  /*dout=*/mpsgen::Reshape(
-                      &plan,
-                      plan.Input(dout),
-                      mpsgen::ReducedShape(mpsgen::ShapeOf(x), range))});
+        plan.Add<T>(mpsgen::ByGraph<ProdGradDxStageGraph>,
+                    {plan.Input(x),
+                     /*dout=*/mpsgen::Reshape(
+                         &plan,
+                         plan.Input(dout),
+                         mpsgen::ReducedShape(mpsgen::ShapeOf(x), range))});
     stage.Along(mpsgen::ShapeOf(x), range);
     plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -54,9 +53,8 @@ void ProdKernel(const Context& dev_ctx,
                  : (!dims.GetData().empty()
                         ? dims.GetData()
                         : mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ProdRowProductStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)});
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<ProdRowProductStageGraph>, {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x), range);
   const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(

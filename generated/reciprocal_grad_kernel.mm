@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -51,10 +50,9 @@ void ReciprocalGradKernel(const Context& dev_ctx,
                           DenseTensor* dx) {
   mpsgen::LaunchPlan plan("reciprocal_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ReciprocalGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(out), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<ReciprocalGradGraph>,
+                            {plan.Input(out), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -156,17 +155,14 @@ void RemainderGradKernel(const Context& dev_ctx,
                          DenseTensor* dy) {
   mpsgen::LaunchPlan plan("remainder_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<RemainderGradDyGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(y), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy,
+                plan.Add<T>(mpsgen::ByGraph<RemainderGradDyGraph>,
+                            {plan.Input(x), plan.Input(y), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<RemainderGradDxGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dx,
+        plan.Add<T>(mpsgen::ByGraph<RemainderGradDxGraph>, {plan.Input(dout)}));
   }
   plan.Run();
 }

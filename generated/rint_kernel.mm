@@ -22,7 +22,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -51,9 +50,7 @@ void RintKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("rint", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(RunRint, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunRint, {plan.Input(x)}));
   plan.Run();
 }
 

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -155,16 +154,14 @@ void FusedRootMeanSquareNormGradKernel(const Context& dev_ctx,
   const int64_t count_along =
       mpsgen::CountAlong(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
   if (dx) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradRowSumStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(weight), plan.Input(dout)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<FusedRootMeanSquareNormGradRowSumStageGraph>,
+        {plan.Input(weight), plan.Input(dout)});
     stage.Along(common_shape,
                 mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(x)));
     const mpsgen::View row_sum = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 = plan.Add(
+    mpsgen::Stage& stage_2 = plan.Add<T>(
         mpsgen::ByGraph<FusedRootMeanSquareNormGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {plan.Input(x),
          /*row_sum=*/mpsgen::Reshape(&plan, row_sum, mpsgen::ShapeOf(x))},
         {count_along, epsilon});
@@ -172,17 +169,15 @@ void FusedRootMeanSquareNormGradKernel(const Context& dev_ctx,
     plan.Output(dx, stage_2.Result(stage_2.number()), x.dtype());
   }
   if (dweight) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradRowSumStage2Graph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x)});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<FusedRootMeanSquareNormGradRowSumStage2Graph>,
+        {plan.Input(x)});
     stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
     const mpsgen::View row_sum = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormGradDweightStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x), plan.Input(dout), row_sum},
-                 {count_along, epsilon});
+    mpsgen::Stage& stage_2 = plan.Add<T>(
+        mpsgen::ByGraph<FusedRootMeanSquareNormGradDweightStageGraph>,
+        {plan.Input(x), plan.Input(dout), row_sum},
+        {count_along, epsilon});
     stage_2.Along(common_shape,
                   mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(weight)));
     const mpsgen::View dweight_view = stage_2.RowResult(stage_2.number());

@@ -25,7 +25,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -71,12 +70,11 @@ void FusedRootMeanSquareNormKernel(const Context& dev_ctx,
                                    DenseTensor* out) {
   mpsgen::LaunchPlan plan("root_mean_square_norm", dev_ctx, mpsgen::kGraphs);
   mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<FusedRootMeanSquareNormOutStageGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(x), plan.Input(weight)},
-               {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x),
-                                                   mpsgen::Extents{-1}),
-                epsilon});
+      plan.Add<T>(mpsgen::ByGraph<FusedRootMeanSquareNormOutStageGraph>,
+                  {plan.Input(x), plan.Input(weight)},
+                  {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x),
+                                                      mpsgen::Extents{-1}),
+                   epsilon});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -204,9 +203,7 @@ void RoundKernel(const Context& dev_ctx,
                  int decimals,
                  DenseTensor* out) {
   mpsgen::LaunchPlan plan("round", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(RunRound, mpsgen::DataTypeOf<T>(), {plan.Input(x)}, {decimals});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunRound, {plan.Input(x)}, {decimals}));
   plan.Run();
 }
 

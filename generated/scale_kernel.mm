@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -63,13 +62,12 @@ void ScaleKernel(const Context& dev_ctx,
                  DenseTensor* out) {
   mpsgen::LaunchPlan plan("scale", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("scale", scale);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ScaleGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {/*scale=*/mpsgen::AttributeFor<T>(scale),
-                                   /*bias=*/mpsgen::AttributeFor<T>(bias),
-                                   bias_after_scale});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<ScaleGraph>,
+                          {plan.Input(x)},
+                          {mpsgen::AttributeFor<T>(scale),
+                           mpsgen::AttributeFor<T>(bias),
+                           bias_after_scale}));
   plan.Run();
 }
 

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -66,11 +65,10 @@ void SeluGradKernel(const Context& dev_ctx,
   mpsgen::DeclineIfSubnormal<T>("selu_grad", scale);
   mpsgen::DeclineIfSubnormal<T>("selu_grad", alpha);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SeluGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(out), plan.Input(dout)},
-                                    {scale, alpha});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<SeluGradGraph>,
+                            {plan.Input(out), plan.Input(dout)},
+                            {scale, alpha}));
   }
   plan.Run();
 }

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -87,11 +86,9 @@ void SeluKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("selu", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("selu", scale);
   mpsgen::DeclineIfSubnormal<T>("selu", alpha);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SeluGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {scale, alpha});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(mpsgen::ByGraph<SeluGraph>, {plan.Input(x)}, {scale, alpha}));
   plan.Run();
 }
 

@@ -31,7 +31,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/float64_input.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -83,9 +82,8 @@ void SGDDenseKernel(const Context& dev_ctx,
                       mpsgen::Extents{});
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<SGDDenseParamOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {rate,
        /*param=*/!has_master ? plan.Input(param) : mpsgen::Absent(),
        /*master_param=*/

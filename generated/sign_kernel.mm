@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -62,9 +61,7 @@ void SignKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("sign", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<SignGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(mpsgen::ByGraph<SignGraph>, {plan.Input(x)}));
   plan.Run();
 }
 

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -70,9 +69,7 @@ void SinhKernel(const Context& dev_ctx,
                 const DenseTensor& x,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("sinh", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
-      mpsgen::ByGraph<SinhGraph>, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(mpsgen::ByGraph<SinhGraph>, {plan.Input(x)}));
   plan.Run();
 }
 

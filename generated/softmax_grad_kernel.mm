@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -58,9 +57,8 @@ void SoftmaxGradKernel(const Context& dev_ctx,
                        DenseTensor* dx) {
   mpsgen::LaunchPlan plan("softmax_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftmaxGradDxStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(out), plan.Input(dout)});
+    mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<SoftmaxGradDxStageGraph>,
+                                       {plan.Input(out), plan.Input(dout)});
     stage.Along(mpsgen::ShapeOf(dout), mpsgen::Extents{axis});
     plan.Output(dx, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   }

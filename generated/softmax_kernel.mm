@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -64,10 +63,8 @@ void SoftmaxKernel(const Context& dev_ctx,
                    DenseTensor* out) {
   mpsgen::LaunchPlan plan("softmax", dev_ctx, mpsgen::kGraphs);
   const bool is_0d = mpsgen::Length(mpsgen::ShapeOf(x)) == 0;
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftmaxOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {is_0d});
+  mpsgen::Stage& stage = plan.Add<T>(
+      mpsgen::ByGraph<SoftmaxOutStageGraph>, {plan.Input(x)}, {is_0d});
   stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{axis});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();

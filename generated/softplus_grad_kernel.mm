@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -82,11 +81,10 @@ void SoftplusGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("softplus_grad", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("softplus_grad", beta);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftplusGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {beta, threshold});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<SoftplusGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {beta, threshold}));
   }
   plan.Run();
 }

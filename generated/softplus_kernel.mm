@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -88,11 +87,10 @@ void SoftplusKernel(const Context& dev_ctx,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("softplus", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("softplus", beta);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftplusGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {beta, threshold});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(
+          mpsgen::ByGraph<SoftplusGraph>, {plan.Input(x)}, {beta, threshold}));
   plan.Run();
 }
 

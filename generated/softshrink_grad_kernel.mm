@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -65,11 +64,10 @@ void SoftShrinkGradKernel(const Context& dev_ctx,
                           DenseTensor* dx) {
   mpsgen::LaunchPlan plan("softshrink_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftShrinkGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {lambda});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<SoftShrinkGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {lambda}));
   }
   plan.Run();
 }

@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -71,11 +70,9 @@ void SoftShrinkKernel(const Context& dev_ctx,
                       float lambda,
                       DenseTensor* out) {
   mpsgen::LaunchPlan plan("softshrink", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SoftShrinkGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {lambda});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(mpsgen::ByGraph<SoftShrinkGraph>, {plan.Input(x)}, {lambda}));
   plan.Run();
 }
 

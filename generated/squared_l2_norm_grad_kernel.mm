@@ -26,7 +26,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -53,16 +52,15 @@ void SquaredL2NormGradKernel(const Context& dev_ctx,
                              DenseTensor* dx) {
   mpsgen::LaunchPlan plan("squared_l2_norm_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage =
-        plan.Add(mpsgen::ByGraph<SquaredL2NormGradDxStageGraph>,
-                 mpsgen::DataTypeOf<T>(),
-                 {plan.Input(x),
-                  /*dout=*/mpsgen::Reshape(
-                      &plan,
-                      plan.Input(dout),
-                      mpsgen::ReducedShape(
-                          mpsgen::ShapeOf(x),
-                          mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))))});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<SquaredL2NormGradDxStageGraph>,
+        {plan.Input(x),
+         /*dout=*/mpsgen::Reshape(
+             &plan,
+             plan.Input(dout),
+             mpsgen::ReducedShape(
+                 mpsgen::ShapeOf(x),
+                 mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))))});
     plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   plan.Run();

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -49,9 +48,8 @@ void SquaredL2NormKernel(const Context& dev_ctx,
                          const DenseTensor& x,
                          DenseTensor* out) {
   mpsgen::LaunchPlan plan("squared_l2_norm", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SquaredL2NormOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)});
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<SquaredL2NormOutStageGraph>, {plan.Input(x)});
   stage.Along(mpsgen::ShapeOf(x),
               mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))));
   const mpsgen::View out_view = stage.RowResult(stage.number());

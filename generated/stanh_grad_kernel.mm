@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -126,11 +125,10 @@ void STanhGradKernel(const Context& dev_ctx,
   mpsgen::DeclineIfSubnormal<T>("stanh_grad", scale_a);
   mpsgen::DeclineIfSubnormal<T>("stanh_grad", scale_b);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<STanhGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {scale_a, scale_b});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<STanhGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {scale_a, scale_b}));
   }
   plan.Run();
 }

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -108,11 +107,10 @@ void StanhKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("stanh", dev_ctx, mpsgen::kGraphs);
   mpsgen::DeclineIfSubnormal<T>("stanh", scale_a);
   mpsgen::DeclineIfSubnormal<T>("stanh", scale_b);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<StanhGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {scale_a, scale_b});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(
+          mpsgen::ByGraph<StanhGraph>, {plan.Input(x)}, {scale_a, scale_b}));
   plan.Run();
 }
 

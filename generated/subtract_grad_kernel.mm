@@ -27,7 +27,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -99,14 +98,10 @@ void SubtractGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("subtract_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage = plan.Add(
-        RunSubtractGradDy, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy, plan.Add<T>(RunSubtractGradDy, {plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(
-        RunSubtractGradDx, mpsgen::DataTypeOf<T>(), {plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx, plan.Add<T>(RunSubtractGradDx, {plan.Input(dout)}));
   }
   plan.Run();
 }

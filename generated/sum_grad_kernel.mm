@@ -25,7 +25,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -53,9 +52,8 @@ void ReduceSumGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("sum_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<ReduceSumGradDTermsStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*dout=*/mpsgen::Reshape(
              &plan,
              plan.Input(dout),

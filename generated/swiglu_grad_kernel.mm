@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -210,25 +209,22 @@ void SwiGLUGradKernel(const Context& dev_ctx,
                 plan.Input(x), -1, mpsgen::FloorDivide(width, 2), width);
     const mpsgen::Extents common_shape =
         mpsgen::BroadcastShapes({gate_shape, value_shape});
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUGradRowSumStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(dout), value});
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<SwiGLUGradRowSumStageGraph>, {plan.Input(dout), value});
     stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, gate_shape));
     const mpsgen::View row_sum = stage.RowResult(stage.number());
     const mpsgen::View gate =
         y ? plan.Input(x)
           : mpsgen::Slice(plan.Input(x), -1, 0, mpsgen::FloorDivide(width, 2));
-    mpsgen::Stage& stage_2 = plan.Add(
+    mpsgen::Stage& stage_2 = plan.Add<T>(
         mpsgen::ByGraph<SwiGLUGradDGateStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, gate_shape), gate});
     const mpsgen::View d_gate = stage_2.Result(stage_2.number());
     mpsgen::View d_value = mpsgen::Absent();
     if (!y) {
       mpsgen::Stage& stage_3 =
-          plan.Add(mpsgen::ByGraph<SwiGLUGradRowSumStage2Graph>,
-                   mpsgen::DataTypeOf<T>(),
-                   {plan.Input(dout), gate});
+          plan.Add<T>(mpsgen::ByGraph<SwiGLUGradRowSumStage2Graph>,
+                      {plan.Input(dout), gate});
       stage_3.Along(common_shape,
                     mpsgen::BroadcastAxes(common_shape, value_shape));
       const mpsgen::View row_sum_2 = stage_3.RowResult(stage_3.number());
@@ -238,9 +234,8 @@ void SwiGLUGradKernel(const Context& dev_ctx,
                               -1,
                               mpsgen::FloorDivide(width, 2));
     }
-    mpsgen::Stage& stage_3 = plan.Add(
+    mpsgen::Stage& stage_3 = plan.Add<T>(
         mpsgen::ByGraph<SwiGLUGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*d_gate=*/y ? d_gate : mpsgen::Absent(),
          d_value,
          /*d_gate_2=*/
@@ -253,9 +248,8 @@ void SwiGLUGradKernel(const Context& dev_ctx,
     const mpsgen::Extents common_shape =
         mpsgen::BroadcastShapes({gate_shape, value_shape, mpsgen::ShapeOf(x)});
     const mpsgen::Extents y_shape = mpsgen::ShapeOf(mpsgen::Given(y, "y"));
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUGradDyStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)});
+    mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<SwiGLUGradDyStageGraph>,
+                                       {plan.Input(x), plan.Input(dout)});
     stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, y_shape));
     const mpsgen::View dy_view = stage.RowResult(stage.number());
     plan.Output(dy,

@@ -27,7 +27,6 @@
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -82,9 +81,8 @@ void SwiGLUKernel(const Context& dev_ctx,
       y ? plan.Input(mpsgen::Given(y, "y"))
         : mpsgen::Slice(
               plan.Input(x), -1, mpsgen::FloorDivide(width, 2), width);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<SwiGLUOutStageGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {gate, value});
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<SwiGLUOutStageGraph>, {gate, value});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

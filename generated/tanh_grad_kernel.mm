@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -53,10 +52,9 @@ void TanhGradKernel(const Context& dev_ctx,
                     DenseTensor* dx) {
   mpsgen::LaunchPlan plan("tanh_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<TanhGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(out), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<TanhGradGraph>,
+                            {plan.Input(out), plan.Input(dout)}));
   }
   plan.Run();
 }

@@ -28,7 +28,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -122,10 +121,8 @@ void TanhShrinkKernel(const Context& dev_ctx,
                       const DenseTensor& x,
                       DenseTensor* out) {
   mpsgen::LaunchPlan plan("tanh_shrink", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<TanhShrinkGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<TanhShrinkGraph>, {plan.Input(x)}));
   plan.Run();
 }
 

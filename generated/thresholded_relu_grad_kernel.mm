@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -54,11 +53,10 @@ void ThresholdedReluGradKernel(const Context& dev_ctx,
                                DenseTensor* dx) {
   mpsgen::LaunchPlan plan("thresholded_relu_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ThresholdedReluGradGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(x), plan.Input(dout)},
-                                    {threshold});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<ThresholdedReluGradGraph>,
+                            {plan.Input(x), plan.Input(dout)},
+                            {threshold}));
   }
   plan.Run();
 }

@@ -25,7 +25,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -53,11 +52,10 @@ void ThresholdedReluKernel(const Context& dev_ctx,
                            float value,
                            DenseTensor* out) {
   mpsgen::LaunchPlan plan("thresholded_relu", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<ThresholdedReluGraph>,
-                                  mpsgen::DataTypeOf<T>(),
-                                  {plan.Input(x)},
-                                  {threshold, value});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              plan.Add<T>(mpsgen::ByGraph<ThresholdedReluGraph>,
+                          {plan.Input(x)},
+                          {threshold, value}));
   plan.Run();
 }
 

@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -55,9 +54,8 @@ void TileGradKernel(const Context& dev_ctx,
         mpsgen::Reshape(&plan, plan.Input(dout), tiles_shape);
     const mpsgen::Extents tiles_shape_2 =
         mpsgen::TilesShape(mpsgen::ShapeOf(x), repeat_times.GetData(), true);
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<TileGradRowSumStageGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {tiles});
+    mpsgen::Stage& stage =
+        plan.Add<T>(mpsgen::ByGraph<TileGradRowSumStageGraph>, {tiles});
     stage.Along(tiles_shape, mpsgen::BroadcastAxes(tiles_shape, tiles_shape_2));
     const mpsgen::View dx_view = stage.RowResult(stage.number());
     plan.Output(dx,

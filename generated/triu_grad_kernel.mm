@@ -27,7 +27,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -61,9 +60,8 @@ void TriuGradKernel(const Context& dev_ctx,
                     DenseTensor* dx) {
   mpsgen::LaunchPlan plan("triu_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<TriuGradDxStageGraph>,
-        mpsgen::DataTypeOf<T>(),
         {/*iota=*/mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(*dx), -1)),
          /*iota_2=*/
          mpsgen::Unsqueeze(mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(*dx), -2)),

@@ -28,7 +28,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -60,9 +59,8 @@ void TriuKernel(const Context& dev_ctx,
                 int diagonal,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("triu", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add(
+  mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<TriuOutStageGraph>,
-      mpsgen::DataTypeOf<T>(),
       {plan.Input(x),
        /*iota=*/mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(x), -1)),
        /*iota_2=*/

@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -62,9 +61,7 @@ void TruncKernel(const Context& dev_ctx,
                  const DenseTensor& x,
                  DenseTensor* out) {
   mpsgen::LaunchPlan plan("trunc", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(RunTrunc, mpsgen::DataTypeOf<T>(), {plan.Input(x)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(out, plan.Add<T>(RunTrunc, {plan.Input(x)}));
   plan.Run();
 }
 

@@ -26,7 +26,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -62,16 +61,14 @@ void WhereGradKernel(const Context& dev_ctx,
                      DenseTensor* dy) {
   mpsgen::LaunchPlan plan("where_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<WhereGradDyGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(condition), plan.Input(dout)});
-    plan.Output(dy, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dy,
+                plan.Add<T>(mpsgen::ByGraph<WhereGradDyGraph>,
+                            {plan.Input(condition), plan.Input(dout)}));
   }
   if (dx) {
-    mpsgen::Stage& stage = plan.Add(mpsgen::ByGraph<WhereGradDxGraph>,
-                                    mpsgen::DataTypeOf<T>(),
-                                    {plan.Input(condition), plan.Input(dout)});
-    plan.Output(dx, stage, mpsgen::DataTypeOf<T>());
+    plan.Output(dx,
+                plan.Add<T>(mpsgen::ByGraph<WhereGradDxGraph>,
+                            {plan.Input(condition), plan.Input(dout)}));
   }
   plan.Run();
 }

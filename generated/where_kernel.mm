@@ -24,7 +24,6 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
 namespace phi {
 namespace {
@@ -48,11 +47,10 @@ void WhereKernel(const Context& dev_ctx,
                  const DenseTensor& y,
                  DenseTensor* out) {
   mpsgen::LaunchPlan plan("where", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add(mpsgen::ByGraph<WhereGraph>,
-               mpsgen::DataTypeOf<T>(),
-               {plan.Input(condition), plan.Input(x), plan.Input(y)});
-  plan.Output(out, stage, mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      plan.Add<T>(mpsgen::ByGraph<WhereGraph>,
+                  {plan.Input(condition), plan.Input(x), plan.Input(y)}));
   plan.Run();
 }
 

@@ -56,7 +56,7 @@ def _as_test(flag: Expression) -> Expression:
 def _labelled(name: str, value: Expression) -> str:
     """An argument, with its parameter's name in a comment unless the text shows that already."""
     name = Namer().claim(name)
-    is_evident = re.fullmatch(rf"{name}(_view)?|[\w:.]+\({name}\)", value.text)
+    is_evident = re.fullmatch(rf"{name}(_view)?|[\w:.<>]+\({name}\)", value.text)
     return value.text if is_evident else f"/*{name}=*/{value.text}"
 
 
@@ -338,19 +338,25 @@ class HostWriter:
                 "{" + ", ".join(_labelled(name, self.written[each]) for name, each in pairs) + "}"
             )
 
-        stage = self.namer.claim("stage")
-        arguments = [self.runners[call.stage.title], self.written[call.dtype].text]
+        has_kernel_dtype = call.dtype is KERNEL_DTYPE
+        arguments = [self.runners[call.stage.title]]
+        if not has_kernel_dtype:
+            arguments.append(self.written[call.dtype].text)
         arguments.append(listed(call.operand_names, call.operands))
         if call.attributes:
             arguments.append(listed([each.name for each in call.stage.attributes], call.attributes))
-        lines.append(f"mpsgen::Stage& {stage} = plan.Add({', '.join(arguments)});")
+        added = f"plan.{'Add<T>' if has_kernel_dtype else 'Add'}({', '.join(arguments)})"
+        if not call.results:
+            # It writes one output directly, and only that output's plan.Output uses it.
+            self.written[node] = Expression(added)
+            return
+        stage = self.namer.claim("stage")
+        lines.append(f"mpsgen::Stage& {stage} = {added};")
         if call.rows:
             shape, axes, *config = (self.written[each].text for each in call.rows)
             more = f", {{{', '.join(config)}}}" if config else ""
             lines.append(f"{stage}.Along({shape}, {axes}{more});")
         self.written[node] = Expression(stage)
-        if not call.results:
-            return
         for result, dtype, is_per_row in zip(
             call.results, call.result_dtypes, call.stage.is_per_row, strict=True
         ):

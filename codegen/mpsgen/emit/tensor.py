@@ -10,14 +10,15 @@ from mpsgen.emit.body import Body
 from mpsgen.emit.host import HostWriter
 from mpsgen.entries.guard_attributes import factor_attributes
 from mpsgen.entries.model import Kernel, Output
-from mpsgen.entries.stages import KernelPlan, StageCall
+from mpsgen.entries.stages import STAGE, KernelPlan, StageCall
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.nodes import Node
 from mpsgen.lowerings import Lowering, lowered
 
 
 def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
-    found = Body(headers={f"{lowering}/copy.h", "runtime/launch_plan.h"})
+    # This header includes the rest of the lowering's runtime, and LaunchPlan.
+    found = Body(headers={f"{lowering}/copy.h"})
     lines = found.statements
     if source := _reshaped_input(kernel):
         lines.append("// In place, Paddle has already given the tensor its new shape.")
@@ -143,8 +144,12 @@ def _bind_output(
         stored = writer.write(dtype, lines).text
     else:
         stored = writer.dtype_of_input(updated or str(output.of))
-    method = "CastOutput" if kernel.is_elementwise and kernel.dtype_attribute else "Output"
-    lines.append(f"plan.{method}({writer.names[f'*{output.name}']}, {value}, {stored});")
+    arguments = [writer.names[f"*{output.name}"], value]
+    # A stage that writes an output directly gives it the stage's dtype by default.
+    if not (view.op == STAGE and dtype is KERNEL_DTYPE):
+        arguments.append(stored)
+    method = "CastOutput" if view.op == STAGE and kernel.dtype_attribute else "Output"
+    lines.append(f"plan.{method}({', '.join(arguments)});")
 
 
 def _runner(call: StageCall, lowering: Lowering, found: Body) -> str:

@@ -92,6 +92,14 @@ class LaunchPlan {
         std::make_unique<Stage>(run, dtype, std::move(inputs), attributes));
   }
 
+  // A stage that computes in the kernel's own dtype.
+  template <typename T>
+  Stage& Add(Runner run,
+             Views inputs,
+             const std::vector<Scalar>& attributes = {}) {
+    return Add(run, DataTypeOf<T>(), std::move(inputs), attributes);
+  }
+
   template <typename Node>
   Node& AddNode(std::unique_ptr<Node> node) {
     return static_cast<Node&>(*nodes_.emplace_back(std::move(node)));
@@ -127,6 +135,10 @@ class LaunchPlan {
     CheckDeviceType(kernel_, dtype);
     outputs_.push_back(
         {out, stage.ResultOfShape(ShapeOf(*out)), dtype, &stage});
+  }
+
+  void Output(DenseTensor* out, Stage& stage) {
+    Output(out, stage, stage.dtype());
   }
 
   // As above, for a dtype that the caller chose, which the GPU may lack.
