@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from mpsgen import templates
 from mpsgen.dtypes import DTYPES
-from mpsgen.emit import formatter, tensor
+from mpsgen.emit import formatter, statements
 from mpsgen.emit.banner import form_line
 from mpsgen.emit.short import LOCALS, ShortKernel, short_form
 from mpsgen.emit.standalone import with_headers_pasted
@@ -76,7 +76,11 @@ def _render(kernel: Kernel, lowering: Lowering, short: ShortKernel | None = None
     names = {name: namer.claim(name) for name in (*kernel.tensors, *(a.name for a in kernel.attrs))}
     # An output's key starts with a star, since an input may have the same name.
     names |= {f"*{output.name}": namer.claim(output.name) for output in kernel.results}
-    body = short.template_values(names) if short else {"body": tensor.body(kernel, names, lowering)}
+    body = (
+        short.template_values(names)
+        if short
+        else {"body": statements.body(kernel, names, lowering)}
+    )
     return templates.render(
         "short/kernel.mm" if short else "kernel.mm",
         **body,
@@ -130,7 +134,7 @@ def _registration_settings(kernel: Kernel) -> Iterator[str]:
     places = [each.name for each in kernel.results]
     for output in kernel.outputs:
         index = places.index(output.name)
-        if dtype := tensor.output_dtype(kernel, output):
+        if dtype := statements.output_dtype(kernel, output):
             yield f"kernel->OutputAt({index}).SetDataType(phi::DataType::{dtype});"
 
 
