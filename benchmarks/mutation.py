@@ -27,7 +27,8 @@ from mpsgen.lowerings import LOWERINGS
 from mpsgen.runtime.entry_calls import call_forward
 from mpsgen.runtime.library import Library
 from mpsgen.verify.attributes import other_values
-from mpsgen.verify.pointwise.cases import Case, Cases
+from mpsgen.verify.case import Case
+from mpsgen.verify.pointwise.cases import Cases
 from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.judge import ulp_error
 from mpsgen.verify.samples import Sampler
@@ -85,9 +86,10 @@ def is_equivalent(mutant: Mutant, folder: Path) -> bool:
     varied = entry.op.attrs
     for change in [{}, *({attr.name: value} for attr in varied for value in other_values(attr))]:
         attrs = entry.op.defaults | change
-        inputs = cases.values(attrs, FRESH_INPUTS)
+        case = Case("", "float32", cases.values(attrs, FRESH_INPUTS), attrs)
+        inputs = case.arrays
         # As in `verify`, attributes that Paddle's own function refuses are left out.
-        if change and checker.paddle_refuses(Case("", "float32", inputs, attrs)):
+        if change and checker.paddle_refuses(case):
             continue
         original, mutated = (
             call_forward(each, entry, "float32", inputs, attrs) for each in libraries

@@ -14,27 +14,23 @@ from mpsgen.build.sources import build_entries
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.runtime.library import Library
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
 from mpsgen.verify.pointwise.checker import PointwiseChecker
-from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.report import text
 from mpsgen.verify.sides import CpuRefuses
 
 ARM = ArmMachine()
 
 
-class ArmRunner(Runner):
+class ArmRunner(PointwiseRunner):
     def reaches_arm(self, case: Case) -> bool:
-        op = self.entry.op
-        keeps_fixed = all(case.attrs[a.name] == a.default for a in op.attrs if a.fixed)
         # NumPy alone has no bfloat16 to send back.
-        return bool(op.api) and keeps_fixed and "bfloat16" not in case.attrs.values()
+        return self.api_takes(case) and "bfloat16" not in case.attrs.values()
 
     def on_arm(self, case: Case, dout: Array | None = None, *wanted: str) -> list[Array]:
-        op = self.entry.op
-        attrs = [case.attrs[attr.name] for attr in op.attrs if not attr.fixed]
-        names = [tensor.name for tensor in op.inputs]
-        reply = ARM.call(op.api, case.inputs, attrs, dout, [*map(names.index, wanted)])
+        op, attrs, names = self.entry.op, list(self.api_attrs(case).values()), list(case.inputs)
+        reply = ARM.call(op.api, case.arrays, attrs, dout, [*map(names.index, wanted)])
         if isinstance(reply, str):
             raise CpuRefuses(f"Paddle for ARM raised: {reply}")
         return list(reply)

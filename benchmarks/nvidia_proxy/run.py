@@ -23,11 +23,10 @@ from in_pytorch import PEERS
 from mpsgen.arrays import each_array, mapped
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
 from mpsgen.verify.pointwise.judge import ATOL, RTOL, measured_error
 from mpsgen.verify.pointwise.reference import forward_reference
 from mpsgen.verify.tensor import judge
-from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.workflows import peers
 from workloads import ELEMENTS, Workload
@@ -71,6 +70,11 @@ def copy_seconds(moved: int, timer: Callable[..., float]) -> float:
     return timer(partial(target.copy_, source))
 
 
+def elementwise_case(entry: Entry, arrays: Sequence) -> Case:
+    names = (tensor.name for tensor in entry.op.inputs)
+    return Case("", "float32", dict(zip(names, arrays, strict=True)), entry.op.defaults)
+
+
 def make_inputs(entry: Entry, shapes: Sequence) -> list:
     def draw(low: float, high: float, sizes: Sequence) -> list:
         def array(tensor, shape):
@@ -83,14 +87,13 @@ def make_inputs(entry: Entry, shapes: Sequence) -> list:
         return draw(*RANGES[0], shapes)
     for low, high in RANGES:
         trial = tuple(array.get() for array in draw(low, high, [(1, 200)] * len(shapes)))
-        case = Case("", "float32", trial, entry.op.defaults)
-        if np.isfinite(forward_reference(entry, case).exact).all():
+        if np.isfinite(forward_reference(entry, elementwise_case(entry, trial)).exact).all():
             break
     return draw(low, high, shapes)
 
 
 def check_tensor(entry: Entry, workload: Workload, inputs: list, outputs: list) -> float:
-    """Compares every output with the exact value. Returns the worst ULP, at the terms' size."""
+    """Compares every output with the exact value. Returns the worst ULP, at the error scale."""
     given = {t.name: mapped(cupy.asnumpy, a) for t, a in zip(entry.op.inputs, inputs, strict=True)}
     length = len(each_array(*inputs)[0])
     is_batched = outputs[0].shape[:1] == (length,) and entry.name != "transpose"
@@ -101,7 +104,7 @@ def check_tensor(entry: Entry, workload: Workload, inputs: list, outputs: list) 
             return array[-length // 32 :] if is_batch else array
 
         given, outputs = {n: mapped(end, a) for n, a in given.items()}, [*map(end, outputs)]
-    case = TensorCase("", "float32", given, entry.op.defaults | workload.attrs, "real")
+    case = Case("", "float32", given, entry.op.defaults | workload.attrs, "real")
     pairs = zip(outputs, Expectations(entry, case).forward, strict=True)
     worst = max(float(judge.errors(got.get(), expected).max()) for got, expected in pairs)
     assert worst <= entry.op.accuracy.ulp, (workload.name, worst)
@@ -114,7 +117,7 @@ def check(entry: Entry, inputs: Sequence[cupy.ndarray], out: cupy.ndarray) -> fl
     *given, got = (
         cupy.concatenate([a[:rows], a[-rows:]]).get() for a in cupy.broadcast_arrays(*inputs, out)
     )
-    reference = forward_reference(entry, Case("", "float32", tuple(given), entry.op.defaults))
+    reference = forward_reference(entry, elementwise_case(entry, given))
     np.testing.assert_allclose(
         got[~reference.tied], reference.exact[~reference.tied], RTOL, ATOL, err_msg=entry.name
     )

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from mpsgen.entries.model import Entry, Kernel
+from mpsgen.entries.model import Kernel
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime import emulator
-from mpsgen.runtime.library import Library
 from mpsgen.verify import gaps
 from mpsgen.verify.results import Failure, Result
+from mpsgen.verify.runner import Runner
 from mpsgen.verify.sides import OutOfReach, summary
 from mpsgen.verify.worker_log import RunningCase
 
@@ -40,10 +40,11 @@ _ADVICE = {
 
 
 class Checker(ABC):
-    def __init__(self, entry: Entry, library: Library | None, hand_written: bool) -> None:
-        self.entry = entry
-        self.library = library
-        self.result = Result(entry.name, entry.contract.accuracy.ulp)
+    def __init__(self, runner: Runner, hand_written: bool) -> None:
+        self.runner = runner
+        self.entry = runner.entry
+        self.library = runner.library
+        self.result = Result(self.entry.name, self.entry.contract.accuracy.ulp)
         self.hand_written = hand_written
         #: Is told of each case before it runs, so that a crash can be traced to it.
         self.announce: Callable[[RunningCase], None] = lambda running: None
@@ -51,16 +52,12 @@ class Checker(ABC):
     @abstractmethod
     def checks(self, dtype: str) -> Iterator[Check]: ...
 
-    @abstractmethod
-    def reference_for(self, dtype: str) -> str:
-        """What the definition is held to: "float64", "CPU" or "none"."""
-
     def check(self, dtypes: tuple[str, ...] = (), only: str = "") -> Result:
         before = self.calls()
         for dtype in self.entry.op.dtypes:
             if dtype in dtypes or not dtypes:
                 self.result.dtypes.append(dtype)
-                self.result.reference[dtype] = self.reference_for(dtype)
+                self.result.reference[dtype] = self.runner.reference_for(dtype)
                 self.check_dtype(dtype, only)
         self.result.calls = {name: count - before[name] for name, count in self.calls().items()}
         return self.result

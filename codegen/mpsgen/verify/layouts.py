@@ -1,76 +1,78 @@
-"""A case's inputs as views of larger memory, which is watched for stray writes."""
+"""Placing a call's operands in memory as its layout says, and checking for stray writes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array
-from mpsgen.runtime.tensors import Tensor, to_array, to_tensor
+from mpsgen.arrays import Array, Tensors, mapped
+from mpsgen.runtime.tensors import to_array, to_tensor
+from mpsgen.verify.case import Layout
 
+# The elements of padding on each side of an operand that lies at an offset.
 _BEFORE, _AFTER = 1, 9
+# How far an overlapping output starts into its input, in bytes.
+_OVERLAP = 16
 
 
 class StrayWrite(Exception):
     pass
 
 
-def _padded(array: Array) -> Array:
-    return np.concatenate(
-        [np.ones(_BEFORE, array.dtype), array.ravel(), np.ones(_AFTER, array.dtype)]
-    )
+class Operands:
+    """Copies of the inputs: Paddle's tensors at `place`, or arrays for a direct call."""
 
+    def __init__(self, inputs: Mapping[str, Tensors], layout: Layout, place: str = "") -> None:
+        self._layout = layout
+        self._place = place
+        self._is_padded = layout in ("offset", "in place")
+        # For each operand: its name, its memory, and what that held before the call.
+        self._watched: list[tuple[str, Any, Array]] = []
+        self.inputs: dict[str, Any] = {}
+        for index, (name, tensors) in enumerate(inputs.items()):
+            first = next(other for other in inputs if inputs[other] is tensors)
+            if layout == "same" and first != name:
+                self.inputs[name] = self.inputs[first]
+            else:
+                self.inputs[name] = mapped(partial(self.add, name, reverse=index == 0), tensors)
 
-class Tensors:
-    def __init__(self, inputs: Sequence[Array], layout: str, place: str) -> None:
-        self.in_place = layout == "in place"
-        self._watched: list[tuple[Tensor, Array]] = []
-        made: dict[int, Tensor] = {}
-        for array in inputs:
-            if id(array) not in made:
-                made[id(array)] = self._view(array, layout, place)
-        self.views = [made[id(array)] for array in inputs]
+    def add(self, name: str, array: Array, *, reverse: bool = False) -> Any:
+        """A view with the array's values. `reverse` gives a strided view one negative stride."""
+        if self._is_padded:
+            ones = partial(np.ones, dtype=array.dtype)
+            memory = self._copy(name, np.concatenate([ones(_BEFORE), array.ravel(), ones(_AFTER)]))
+            return memory[_BEFORE:-_AFTER].reshape(array.shape)
+        if self._layout == "transposed":
+            return self._copy(name, array.T).transpose(list(range(array.ndim))[::-1])
+        if self._layout == "strided" and array.ndim:
+            step = -1 if reverse else 1
+            return self._copy(name, np.repeat(array, 2, axis=-1)[::step])[::step][..., ::2]
+        return self._copy(name, array)
 
-    def _view(self, array: Array, layout: str, place: str) -> Tensor:
-        is_padded = layout in ("offset", "in place")
-        base = _padded(array) if is_padded else array.T if layout == "transposed" else array
-        tensor = to_tensor(base, place)
-        self._watched.append((tensor, base))
-        if is_padded:
-            return tensor[_BEFORE:-_AFTER].reshape(array.shape)
-        return tensor.transpose(list(range(array.ndim))[::-1]) if layout == "transposed" else tensor
+    def _copy(self, name: str, array: Array) -> Any:
+        memory = to_tensor(array, self._place) if self._place else np.array(array, order="C")
+        self._watched.append((name, memory, array))
+        return memory
 
-    def check_untouched(self) -> None:
-        for tensor, before in self._watched:
-            watched = np.r_[:_BEFORE, -_AFTER:0] if self.in_place else ...
-            if to_array(tensor)[watched].tobytes() != before[watched].tobytes():
+    def overlapping_output(self, name: str, dtype: np.dtype[np.generic]) -> Array:
+        """Moves an input to new memory, and returns an output that starts a little way into it."""
+        array = self.inputs[name]
+        memory = np.zeros(array.size * max(array.itemsize, dtype.itemsize) + _OVERLAP, np.uint8)
+        self.inputs[name] = memory[: array.nbytes].view(array.dtype).reshape(array.shape)
+        self.inputs[name][...] = array
+        return memory[_OVERLAP:][: array.size * dtype.itemsize].view(dtype).reshape(array.shape)
+
+    def check_writes(self, writable: Collection[str]) -> None:
+        """Raises if the call changed any padding, or any operand that is not `writable`."""
+        for name, memory, before in self._watched:
+            if name in writable and not self._is_padded:
+                continue
+            after = to_array(memory) if self._place else memory
+            padding = np.r_[:_BEFORE, -_AFTER:0]
+            if self._is_padded and after[padding].tobytes() != before[padding].tobytes():
                 raise StrayWrite("the kernel wrote outside its output")
-
-
-def strided(array: Array, index: int) -> Array:
-    """The same values, with gaps in one dimension and, for the first input, another reversed."""
-    if array.ndim == 0:
-        return array
-    wide = np.repeat(array, 2, axis=-1)
-    return wide[::-1].copy()[::-1][..., ::2] if index == 0 else wide[..., ::2]
-
-
-def overlapping(array: Array, dtype: np.dtype[np.generic]) -> tuple[Array, Array]:
-    """A copy of the array, and an output that starts a little way into it."""
-    memory = np.zeros(array.size * max(array.itemsize, dtype.itemsize) + 16, np.uint8)
-    source = memory[: array.nbytes].view(array.dtype).reshape(array.shape)
-    source[...] = array
-    return source, memory[16 : 16 + array.size * dtype.itemsize].view(dtype).reshape(array.shape)
-
-
-class Fenced:
-    """An array in the middle of larger memory."""
-
-    def __init__(self, array: Array) -> None:
-        self._memory = _padded(array)
-        self.array = self._memory[_BEFORE:-_AFTER].reshape(array.shape)
-
-    def check_fence(self) -> None:
-        if not (self._memory[np.r_[:_BEFORE, -_AFTER:0]] == 1).all():
-            raise StrayWrite("the kernel wrote outside its output")
+            if name not in writable and after.tobytes() != before.tobytes():
+                raise StrayWrite(f"the kernel wrote outside its output, into its input {name}")

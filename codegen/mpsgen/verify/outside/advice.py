@@ -16,8 +16,8 @@ from mpsgen.entries.model import Kernel
 from mpsgen.entries.scopes import Reader
 from mpsgen.formula.expand import Expander
 from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.case import Case
 from mpsgen.verify.requirements import meets_requirement
-from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 
 # Pairs of conditions are tried among this many of the best single ones.
@@ -29,7 +29,7 @@ _ONE_VALUE = re.compile(r"\w == (?!-?inf)")
 _MOST_COMPARED_INPUTS = 4
 
 
-def advice_for(kernel: Kernel, wrong: Sequence[TensorCase], right: Sequence[TensorCase]) -> str:
+def advice_for(kernel: Kernel, wrong: Sequence[Case], right: Sequence[Case]) -> str:
     op = kernel.op
     conditions = _covering_conditions(op, wrong, right) if right else []
     if not conditions:
@@ -40,9 +40,7 @@ def advice_for(kernel: Kernel, wrong: Sequence[TensorCase], right: Sequence[Tens
     return f"fix the formula, or leave such calls to the CPU with 'declines: {line}'"
 
 
-def _covering_conditions(
-    op: Op, wrong: Sequence[TensorCase], right: Sequence[TensorCase]
-) -> list[str]:
+def _covering_conditions(op: Op, wrong: Sequence[Case], right: Sequence[Case]) -> list[str]:
     """Together they hold on every wrong call, and on few right ones. Empty if there are none."""
     calls = [*wrong, *right]
     holds = {text: _where_true(op, text, calls) for text in set(_candidates(op, wrong, right))}
@@ -73,7 +71,7 @@ def _covering_conditions(
     return chosen
 
 
-def _candidates(op: Op, wrong: Sequence[TensorCase], right: Sequence[TensorCase]) -> Iterator[str]:
+def _candidates(op: Op, wrong: Sequence[Case], right: Sequence[Case]) -> Iterator[str]:
     for attr in op.attrs:
         name = attr.name
         bad: list[Any] = [case.attrs[name] for case in wrong]
@@ -96,10 +94,8 @@ def _candidates(op: Op, wrong: Sequence[TensorCase], right: Sequence[TensorCase]
     yield from _shape_candidates(op, wrong, right)
 
 
-def _shape_candidates(
-    op: Op, wrong: Sequence[TensorCase], right: Sequence[TensorCase]
-) -> Iterator[str]:
-    def ranks(name: str, cases: Sequence[TensorCase]) -> list[int]:
+def _shape_candidates(op: Op, wrong: Sequence[Case], right: Sequence[Case]) -> Iterator[str]:
+    def ranks(name: str, cases: Sequence[Case]) -> list[int]:
         return [array.ndim for case in cases for array in each_array(case.inputs[name])]
 
     optional = [each.name for each in op.inputs if each.is_optional]
@@ -128,7 +124,7 @@ def _comparisons(value: str, bad: Sequence[float], good: Sequence[float]) -> Ite
     yield from (f"{value} == {each}" for each in dict.fromkeys(bad))
 
 
-def _where_true(op: Op, text: str, calls: Sequence[TensorCase]) -> Any:
+def _where_true(op: Op, text: str, calls: Sequence[Case]) -> Any:
     """As the kernel would evaluate it. A text that is no formula holds nowhere."""
     reader = Reader(op, [])
     formula = reader.parse(Text.of(text), reader.scope(reader.domains[0]), "condition")
@@ -136,7 +132,7 @@ def _where_true(op: Op, text: str, calls: Sequence[TensorCase]) -> Any:
         return np.zeros(len(calls), bool)
     condition = Expander().expand(formula)
 
-    def holds(case: TensorCase) -> bool:
+    def holds(case: Case) -> bool:
         try:
             return bool(
                 TensorEvaluation({**case.inputs, **case.attrs}, case.dtype).value(condition)

@@ -13,9 +13,10 @@ from mpsgen.arrays import mapped
 from mpsgen.catalogue.records import Attribute, Op, Value
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.case import Case
 from mpsgen.verify.outside.strings import strings_for
 from mpsgen.verify.requirements import meets_requirement
-from mpsgen.verify.tensor.cases import MAX_RANK, TensorCase, TensorCases
+from mpsgen.verify.tensor.cases import MAX_RANK, TensorCases
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw
 
 CASE = "outside the entry"
@@ -46,7 +47,7 @@ _RESHAPES: tuple[Reshape, ...] = (
 )
 
 
-def outside_calls(cases: TensorCases) -> list[TensorCase]:
+def outside_calls(cases: TensorCases) -> list[Case]:
     """The first is the entry's plainest call, unchanged."""
     distinct: dict[str, Draw] = {}
     for draw in filter(_is_small, _draws(cases)):
@@ -59,7 +60,7 @@ def outside_calls(cases: TensorCases) -> list[TensorCase]:
         # An index has no bound if its axis is out of range.
         with suppress(Rejected, ValueError):
             inputs = cases.inputs(draw, "real", cases.seed + number)
-            calls.append(TensorCase(CASE, cases.dtype, inputs, attrs, "real"))
+            calls.append(Case(CASE, cases.dtype, inputs, attrs, "real"))
     return calls
 
 

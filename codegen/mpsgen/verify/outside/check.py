@@ -12,22 +12,24 @@ from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.entries.model import Kernel
 from mpsgen.runtime.direct import KernelDeclined, KernelError, Unallocated
+from mpsgen.verify.case import Case
 from mpsgen.verify.checker import Check
+from mpsgen.verify.failures import (
+    described,
+)
 from mpsgen.verify.outside.advice import advice_for
 from mpsgen.verify.outside.calls import CASE, outside_calls
 from mpsgen.verify.outside.compare import Excuses, first_difference
-from mpsgen.verify.outside.cpu import CpuKernels
+from mpsgen.verify.outside.cpu import CpuKernels, call_forward
 from mpsgen.verify.outside.isolation import run_isolated
-from mpsgen.verify.outside.kernels import call_backward, call_forward
 from mpsgen.verify.results import Failure, Result
+from mpsgen.verify.runner import Outputs, Runner
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.sides import OutOfReach, summary
-from mpsgen.verify.tensor.cases import TensorCase, TensorCases
-from mpsgen.verify.tensor.judge import described
-from mpsgen.verify.tensor.runner import Outputs, TensorRunner
+from mpsgen.verify.tensor.cases import TensorCases
 
 
-def checks(runner: TensorRunner, result: Result, dtype: str) -> Iterator[Check]:
+def checks(runner: Runner, result: Result, dtype: str) -> Iterator[Check]:
     """In the entry's first dtype, since its kernels treat shapes and attributes alike in all."""
     entry = runner.entry
     if dtype != entry.op.dtypes[0] or dtype not in runner.cpu_dtypes[entry.name]:
@@ -42,7 +44,7 @@ def checks(runner: TensorRunner, result: Result, dtype: str) -> Iterator[Check]:
 class _Call:
     """One kernel's call, on both sides."""
 
-    case: TensorCase
+    case: Case
     ours: Callable[[], Outputs]
     # It takes the value around the inputs. It may only run in a child process.
     cpu: Callable[[int], Outputs]
@@ -52,13 +54,13 @@ class _Call:
 
 
 class _Outside:
-    def __init__(self, runner: TensorRunner, result: Result, dtype: str) -> None:
+    def __init__(self, runner: Runner, result: Result, dtype: str) -> None:
         self.runner = runner
         self.result = result
         self.dtype = dtype
         self.cpu: CpuKernels
         # Each call that Paddle takes, with its outputs.
-        self.taken: list[tuple[TensorCase, Outputs]] = []
+        self.taken: list[tuple[Case, Outputs]] = []
 
     def check_forward(self) -> Failure | None:
         self.runner.bridge()
@@ -88,15 +90,14 @@ class _Outside:
         results = run_isolated([partial(call.cpu, 0) for call in calls])
         return self.judge(entry.gradient, calls, results)
 
-    def widened(self, case: TensorCase) -> TensorCase:
+    def widened(self, case: Case) -> Case:
         kernel = self.runner.entry.forward
-        return self.runner.in_dtype(case, self.runner.witness_dtype(kernel, case.dtype) or "")
+        return self.runner.in_dtype(case, self.runner.widest_cpu_dtype(kernel, case.dtype) or "")
 
-    def forward_call(self, case: TensorCase, cpu_outputs: Outputs) -> _Call:
+    def forward_call(self, case: Case, cpu_outputs: Outputs) -> _Call:
         def ours() -> Outputs:
             outputs = {name: mapped(_unallocated, each) for name, each in cpu_outputs.items()}
-            inputs = {name: mapped(np.copy, each) for name, each in case.inputs.items()}
-            return call_forward(self.runner, replace(case, inputs=inputs), outputs, ours=True)
+            return call_forward(self.runner, case.map_inputs(np.copy), outputs, ours=True)
 
         return _Call(
             case,
@@ -106,7 +107,7 @@ class _Outside:
             Excuses(self.runner.entry, case),
         )
 
-    def backward_call(self, case: TensorCase, outputs: Outputs, out: Array) -> _Call:
+    def backward_call(self, case: Case, outputs: Outputs, out: Array) -> _Call:
         dout = cast(Sampler(case.dtype, 0).ordinary(out.shape), out.dtype.name)
 
         def wide_cpu() -> Outputs:
@@ -115,7 +116,7 @@ class _Outside:
 
         return _Call(
             case,
-            partial(call_backward, self.runner, case, outputs, dout, ours=True),
+            partial(self.runner.call_gradient, case, outputs, dout, ours=True),
             partial(self.cpu.backward, case, outputs, dout),
             wide_cpu,
             Excuses(self.runner.entry, case, outputs, dout),
@@ -124,8 +125,8 @@ class _Outside:
     def judge(
         self, kernel: Kernel, calls: Sequence[_Call], cpu_results: Sequence[Outputs | None]
     ) -> Failure | None:
-        right: list[TensorCase] = []
-        wrong: list[tuple[TensorCase, Failure]] = []
+        right: list[Case] = []
+        wrong: list[tuple[Case, Failure]] = []
         for call, theirs in zip(calls, cpu_results, strict=True):
             if not theirs:
                 continue

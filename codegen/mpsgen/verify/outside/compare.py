@@ -12,9 +12,12 @@ import numpy as np
 from mpsgen.arrays import FLOATS, Array, Tensors, cast, each_array, limits, size_of
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    dtype_and_shape,
+    shown,
+)
 from mpsgen.verify.results import Failure
-from mpsgen.verify.shown import shown
-from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.expected import Expectations, Expected
 
 # These calls look for wrong formulas. The entry's own cases bound the rounding error.
@@ -26,7 +29,7 @@ class Excuses:
     """Where the entry allows a difference. With `dout`, it concerns the gradient."""
 
     entry: Entry
-    case: TensorCase
+    case: Case
     outputs: Mapping[str, Tensors] | None = None
     dout: Array | None = None
 
@@ -58,8 +61,8 @@ class Excuses:
         expected = parts[index]
         excused = excused | _is_close(ours, theirs, expected.scale)
         # As in the entry's own cases, `differs` cannot excuse an ordinary result of the op itself.
-        has_several = not self.case.is_empty and any(each.size > 1 for each in self.case.arrays)
-        is_ordinary = np.isfinite(size_of(ours)) & np.isfinite(size_of(theirs)) & has_several
+        is_ordinary = np.isfinite(size_of(ours)) & np.isfinite(size_of(theirs))
+        is_ordinary &= self.case.has_several_elements
         return np.asarray(excused | (expected.differs & ~(is_ordinary & (self.dout is None))))
 
 
@@ -82,8 +85,8 @@ def first_difference(
                 return Failure(
                     kernel.name,
                     f"the shape or the dtype of {title} differs from the CPU's",
-                    got="nothing" if got is None else f"{got.dtype.name} {list(got.shape)}",
-                    expected=f"{cpu.dtype.name} {list(cpu.shape)} (CPU)",
+                    got=dtype_and_shape(got),
+                    expected=f"{dtype_and_shape(cpu)} (CPU)",
                 )
             is_right = _is_close(got, cpu)
             if index < len(widened) and widened[index].shape == got.shape:

@@ -12,24 +12,34 @@ import numpy as np
 
 from mpsgen.arrays import Array, Tensors, each_array, mapped
 from mpsgen.formula.primitive import Rejected
-from mpsgen.runtime.direct import Unallocated
+from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.entry_calls import POISON, poisoned
 from mpsgen.runtime.tensors import to_array, to_tensor
 from mpsgen.verify import api
+from mpsgen.verify.case import Case
 from mpsgen.verify.outside.isolation import run_isolated
-from mpsgen.verify.outside.kernels import call_backward, call_forward
-from mpsgen.verify.tensor.cases import TensorCase
+from mpsgen.verify.runner import Outputs, Runner
 from mpsgen.verify.tensor.expected import Expectations
-from mpsgen.verify.tensor.runner import Outputs, TensorRunner, python_attribute
 
 # Elements on each side of an input. A kernel that reads them shows it when their value changes.
 _GUARD = 256
 
 
+def call_forward(runner: Runner, case: Case, given: Mapping[str, Output], *, ours: bool) -> Outputs:
+    """The given outputs that were written. One that updates an input gets that input's memory."""
+    updated = {
+        output.name: array
+        for output in runner.entry.op.outputs
+        if isinstance(array := case.inputs.get(output.updates), np.ndarray)
+    }
+    results = runner.call_forward(case, {**given, **updated}, ours=ours)
+    return {name: each for name, each in results.items() if each is not None and name in given}
+
+
 class CpuKernels:
     """Each result holds only the outputs that the kernel wrote in full."""
 
-    def __init__(self, runner: TensorRunner, plainest: TensorCase) -> None:
+    def __init__(self, runner: Runner, plainest: Case) -> None:
         self.runner = runner
         self.op = runner.entry.op
         # Paddle's binding of the op takes every attribute, and leaves the arguments as they are.
@@ -37,7 +47,7 @@ class CpuKernels:
         if self.binding and not run_isolated([partial(self._checked_outputs, plainest)])[0]:
             self.binding = None
 
-    def forward(self, case: TensorCase, guard: int = 0) -> Outputs:
+    def forward(self, case: Case, guard: int = 0) -> Outputs:
         """It raises if Paddle refuses the call."""
         like = self._checked_outputs(case)
         if len(like) < len(self.op.written_outputs):
@@ -54,21 +64,19 @@ class CpuKernels:
         guarded = replace(case, inputs=_guarded(case.inputs, guard))
         return _written(call_forward(self.runner, guarded, outputs, ours=False))
 
-    def backward(self, case: TensorCase, outputs: Outputs, dout: Array, guard: int = 0) -> Outputs:
+    def backward(self, case: Case, outputs: Outputs, dout: Array, guard: int = 0) -> Outputs:
         guarded = replace(case, inputs=_guarded(case.inputs, guard))
         saved = _guarded(outputs, guard)
         return _written(
-            call_backward(self.runner, guarded, saved, _with_guard(dout, guard), ours=False)
+            self.runner.call_gradient(guarded, saved, _with_guard(dout, guard), ours=False)
         )
 
-    def _checked_outputs(self, case: TensorCase) -> Outputs:
+    def _checked_outputs(self, case: Case) -> Outputs:
         """Through Paddle's API, which checks the call and sets the outputs' shapes."""
         if self.binding:
             return self._call(self.binding, case, case.attrs)
         if self.runner.api:
-            fixed = {attr.name for attr in self.op.attrs if attr.fixed}
-            taken = {name: value for name, value in case.attrs.items() if name not in fixed}
-            outputs = self._call(self.runner.api, case, taken)
+            outputs = self._call(self.runner.api, case, self.runner.api_attrs(case))
             if self.runner.api_takes(case):
                 return outputs
         unallocated = {
@@ -78,22 +86,16 @@ class CpuKernels:
         guarded = replace(case, inputs=_guarded(case.inputs, 0))
         return call_forward(self.runner, guarded, unallocated, ours=False)
 
-    def _call(
-        self, function: Callable[..., Any], case: TensorCase, attrs: Mapping[str, Any]
-    ) -> Outputs:
-        tensors = [mapped(to_tensor, arrays) for arrays in case.inputs.values()]
-        values = [python_attribute(a, attrs[a.name]) for a in self.op.attrs if a.name in attrs]
-        with self.runner.computing():
-            result = function(*tensors, *values)
-        has_several = isinstance(result, tuple | list) and not self.op.outputs[0].is_list
-        named = zip(self.op.outputs, result if has_several else [result], strict=False)
+    def _call(self, function: Callable[..., Any], case: Case, attrs: Mapping[str, Any]) -> Outputs:
+        results = self.runner.call_function(function, case.map_inputs(to_tensor).inputs, attrs)
+        named = zip(self.op.outputs, results, strict=False)
         return {
             output.name: mapped(to_array, each)
             for output, each in named
             if each is not None and all(map(_has_value, each_array(each)))
         }
 
-    def _formula_outputs(self, case: TensorCase) -> Outputs:
+    def _formula_outputs(self, case: Case) -> Outputs:
         expectations = Expectations(self.runner.entry, case)
         return {
             name: mapped(partial(np.zeros_like, dtype=self._dtype(expectations, name)), exact)

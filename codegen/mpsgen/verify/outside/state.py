@@ -13,19 +13,24 @@ import numpy as np
 
 from mpsgen.arrays import cast, each_array, limits, mapped, size_of
 from mpsgen.formula.primitive import Rejected
-from mpsgen.runtime.tensors import to_array, to_tensor
+from mpsgen.runtime.tensors import to_array
+from mpsgen.verify.case import Case
 from mpsgen.verify.checker import Check
+from mpsgen.verify.failures import (
+    described,
+    failure_at,
+)
+from mpsgen.verify.layouts import Operands
 from mpsgen.verify.results import Failure
+from mpsgen.verify.runner import Runner
 from mpsgen.verify.sides import Declined
-from mpsgen.verify.tensor.cases import TensorCase, TensorCases
+from mpsgen.verify.tensor.cases import TensorCases
 from mpsgen.verify.tensor.expected import Expectations
-from mpsgen.verify.tensor.judge import described, failure_at
-from mpsgen.verify.tensor.runner import TensorRunner
 
 CASE = "state in 16 bits"
 
 
-def checks(runner: TensorRunner, dtype: str) -> Iterator[Check]:
+def checks(runner: Runner, dtype: str) -> Iterator[Check]:
     entry = runner.entry
     has_state = any(output.updates for output in entry.op.outputs)
     if dtype not in ("float16", "bfloat16") or not has_state or not entry.op.api:
@@ -36,7 +41,7 @@ def checks(runner: TensorRunner, dtype: str) -> Iterator[Check]:
             yield Check(entry.forward, CASE, partial(_check, runner, case), is_for_all=False)
 
 
-def _check(runner: TensorRunner, case: TensorCase) -> Failure | None:
+def _check(runner: Runner, case: Case) -> Failure | None:
     kernel, op = runner.entry.forward, runner.entry.op
     updated = {output.name: output.updates for output in op.outputs if output.updates}
     narrow = {
@@ -47,10 +52,7 @@ def _check(runner: TensorRunner, case: TensorCase) -> Failure | None:
     try:
         expected = Expectations(runner.entry, case).forward
         with runner.ours(kernel, case.dtype) as place:
-            tensors = {
-                name: mapped(partial(to_tensor, place=place), arrays)
-                for name, arrays in case.inputs.items()
-            }
+            tensors = Operands(case.inputs, "dense", place).inputs
             runner.call_api(case, tensors)
     except (Rejected, Declined, NotImplementedError):
         return None

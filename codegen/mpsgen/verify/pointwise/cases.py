@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import Array
+from mpsgen.arrays import Array, Tensors
 from mpsgen.catalogue.records import Value
 from mpsgen.entries.model import Entry
 from mpsgen.entries.shape_forms import nearest_shapes
 from mpsgen.formula.nodes import walk
 from mpsgen.verify.attributes import other_values
+from mpsgen.verify.case import Case, Layout
 from mpsgen.verify.samples import Sampler
 
 Shape = tuple[int, ...]
-# "strided" and "overlapping" are beyond Paddle's API, so they call the kernel directly.
-Layout = Literal["dense", "offset", "transposed", "same", "in place", "strided", "overlapping"]
 
 # More than 64 KiB of float32, so that it is bound and not staged.
 LARGE = 20_011
@@ -38,50 +36,6 @@ _BROADCASTS = (
     (_RANK_9[1:], (2, 1, 2, 1, 3, 1, 2, 1)),
     ((0, 3), (3,)),
 )
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    dtype: str
-    inputs: tuple[Array, ...]
-    attrs: dict[str, Value]
-    layout: Layout = "dense"
-    # The emulator's settings. Elsewhere, a case that has any is left out.
-    emulating: dict[str, int] = field(default_factory=dict)
-    # Whether the inputs range over all kinds of value, and so can test the definition.
-    sweeps_values: bool = False
-    # Whether its worst error is the one that the report gives.
-    is_measured: bool = False
-    # The first case, which also asks for each gradient alone.
-    is_simple: bool = False
-    # Whether we chose the attributes, not the entry. If Paddle refuses them, the case is left out.
-    guesses_attributes: bool = False
-    dout: Literal["ordinary", "any size", "not finite"] = "ordinary"
-    # How many results had their inputs replaced, because the entry leaves them undefined.
-    undefined: int = 0
-    # For a hand-written kernel: whether to judge only at ordinary inputs, or only at the others.
-    only_ordinary: bool | None = None
-
-    @property
-    def kind(self) -> str:
-        """See Failure.kind."""
-        if self.emulating:
-            return "systems"
-        if self.layout != "dense":
-            return "views"
-        if self.only_ordinary is False or self.dout != "ordinary":
-            return "special values"
-        return "values" if self.sweeps_values or self.is_simple else "shapes"
-
-    @property
-    def is_for_all(self) -> bool:
-        """Paddle copies a strided view before any kernel gets it."""
-        return not self.emulating and self.layout not in ("strided", "overlapping", "transposed")
-
-    @property
-    def is_harsh(self) -> bool:
-        return "harsh" in self.emulating
 
 
 class Cases:
@@ -115,19 +69,18 @@ class Cases:
             for tensor in self.entry.op.inputs
         )
 
-    def values(self, attrs: dict[str, Value], count: int) -> tuple[Array, ...]:
+    def values(self, attrs: dict[str, Value], count: int) -> dict[str, Tensors]:
         return self.fitted(self.columns(attrs, count), attrs)
 
     def fitted(
         self, inputs: tuple[Array, ...], attrs: dict[str, Value], form: int = 0
-    ) -> tuple[Array, ...]:
-        """The same values in the nearest shapes that the entry takes."""
-        if not self.entry.shapes:
-            return inputs
-        shapes = nearest_shapes(self.entry, form, [array.shape for array in inputs], attrs)
-        if all(array.shape == shape for array, shape in zip(inputs, shapes, strict=True)):
-            return inputs
-        return tuple(np.resize(array, shape) for array, shape in zip(inputs, shapes, strict=True))
+    ) -> dict[str, Tensors]:
+        """The same values by name, in the nearest shapes that the entry takes."""
+        if self.entry.shapes:
+            shapes = nearest_shapes(self.entry, form, [array.shape for array in inputs], attrs)
+            if list(shapes) != [array.shape for array in inputs]:
+                inputs = tuple(map(np.resize, inputs, shapes))
+        return dict(zip((tensor.name for tensor in self.entry.op.inputs), inputs, strict=True))
 
     def columns(self, attrs: dict[str, Value], count: int) -> tuple[Array, ...]:
         if self.count == 1 and self.dtype in ("float16", "bfloat16") and attrs is self.defaults:
@@ -155,7 +108,9 @@ class Cases:
         if layout == "same":
             arrays = [arrays[0]] * self.count
         inputs = self.fitted(self.with_conditions(arrays), self.defaults, form)
-        return Case(name, self.dtype, inputs, self.defaults, layout, emulating)
+        return Case(
+            name, self.dtype, inputs, self.defaults, "real", layout, emulating, tests_shapes=True
+        )
 
     def attributes(self) -> Iterator[Case]:
         others = {a.name: other_values(a) for a in self.entry.op.attrs}
@@ -205,7 +160,7 @@ class Cases:
             if self.count > 1:
                 yield self.shaped("same tensor", [(3, 4)], "same")
 
-    def systems(self, values: tuple[Array, ...]) -> Iterator[Case]:
+    def systems(self, values: dict[str, Tensors]) -> Iterator[Case]:
         if self.dtype in ("float32", "int32", "complex64"):
             yield Case(
                 "harsh", self.dtype, values, self.defaults, emulating={"harsh": 1}, is_measured=True

@@ -16,7 +16,11 @@ from mpsgen.formula.gradient import DOUT
 from mpsgen.lowerings import Lowering
 from mpsgen.runtime.library import Library
 from mpsgen.verify import runtime_checks
+from mpsgen.verify.case import Case
 from mpsgen.verify.checker import MEASURES, Check, Checker
+from mpsgen.verify.failures import (
+    dtype_and_shape,
+)
 from mpsgen.verify.outside import check as outside
 from mpsgen.verify.pointwise import (
     definition,
@@ -27,7 +31,7 @@ from mpsgen.verify.pointwise import (
     slopes,
     subnormal_attributes,
 )
-from mpsgen.verify.pointwise.cases import Case, Cases
+from mpsgen.verify.pointwise.cases import Cases
 from mpsgen.verify.pointwise.judge import Verdict, judge, measured_error
 from mpsgen.verify.pointwise.reference import (
     Reference,
@@ -36,12 +40,11 @@ from mpsgen.verify.pointwise.reference import (
     summed_to,
     without_undefined,
 )
-from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
-from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.ulp import CONTRACT_ULP
 
 # Gives the CPU's result and the reference for a case's inputs.
@@ -52,14 +55,12 @@ _GRADIENT_VALUES = 2**13
 
 
 class PointwiseChecker(Checker):
+    runner: PointwiseRunner
+
     def __init__(
         self, entry: Entry, library: Library | None, lowering: Lowering, hand_written: bool = False
     ) -> None:
-        super().__init__(entry, library, hand_written)
-        self.runner = Runner(entry, library, lowering)
-
-    def reference_for(self, dtype: str) -> str:
-        return self.runner.reference_for(dtype)
+        super().__init__(PointwiseRunner(entry, library, lowering), hand_written)
 
     def checks(self, dtype: str) -> Iterator[Check]:
         entry = self.entry
@@ -88,8 +89,7 @@ class PointwiseChecker(Checker):
                 yield Check(entry.forward, case.name, run, "special values", is_for_all=False)
         # The cases above already have every rank and broadcast, unless `shapes` narrows them.
         if entry.op.attrs or entry.shapes:
-            runner = TensorRunner(entry, self.library, self.runner.lowering)
-            yield from outside.checks(runner, self.result, dtype)
+            yield from outside.checks(self.runner, self.result, dtype)
 
     def runtime_checks(self, case: Case) -> Iterator[Check]:
         kernel = self.entry.forward
@@ -101,10 +101,8 @@ class PointwiseChecker(Checker):
         if case.dtype != self.entry.op.dtypes[0]:
             return
         # Large and at an offset too, since each way of binding makes its own objects.
-        inputs = tuple(
-            np.concatenate([array] * 1500) if array.ndim else array for array in case.inputs
-        )
-        large = replace(case, inputs=inputs, layout="offset")
+        large = case.map_inputs(lambda a: np.concatenate([a] * 1500) if a.ndim else a)
+        large = replace(large, layout="offset")
         runs = [partial(self.runner.forward, each) for each in (case, large)]
         yield from runtime_checks.checks(self.runner, runs, self.hand_written)
 
@@ -140,7 +138,7 @@ class PointwiseChecker(Checker):
         return False
 
     def count_unjudged(self, excuse: str, case: Case) -> None:
-        count = np.broadcast(*case.inputs).size
+        count = np.broadcast(*case.arrays).size
         self.result.drawn += count
         self.result.excuse(excuse, count)
 
@@ -169,15 +167,12 @@ class PointwiseChecker(Checker):
                 return None
         if case.dout == "not finite":
             return lost_dout.check(self.runner, case)
-        if case.sweeps_values and case.inputs[0].size > 2**14 and case.inputs[0].itemsize != 2:
-            case = replace(case, inputs=tuple(_thinned(array) for array in case.inputs))
-        shape = np.broadcast_shapes(*(array.shape for array in case.inputs))
+        if case.sweeps_values and case.arrays[0].size > 2**14 and case.arrays[0].itemsize != 2:
+            case = case.map_inputs(_thinned)
+        shape = np.broadcast_shapes(*(array.shape for array in case.arrays))
         sampler = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 0)
         dout = sampler.of_any_size(shape) if case.dout == "any size" else sampler.ordinary(shape)
-        names = [str(output.of) for output in kernel.outputs]
-        # Asking for one gradient alone leaves the kernel's other outputs absent.
-        alone = [[name] for name in names] if len(names) > 1 and case.is_simple else []
-        for wanted in [names, *alone]:
+        for wanted in case.gradient_requests(self.runner.differentiated):
             with self.runner.emulating(case.emulating):
                 got = self.runner.gradient(case, dout, wanted, ours=True)
             for output in (output for output in kernel.outputs if output.of in wanted):
@@ -228,22 +223,21 @@ class PointwiseChecker(Checker):
         cpu, reference = references(case)
         dtype = cpu.dtype.name if cpu is not None else got.dtype.name
         if (got.shape, got.dtype.name) != (reference.exact.shape, dtype):
-            shown = f"{got.dtype.name} {list(got.shape)}", f"{dtype} {list(reference.exact.shape)}"
             return Failure(
                 kernel.name,
                 "the shape or the dtype is wrong",
-                got=shown[0],
-                expected=shown[1],
+                got=dtype_and_shape(got),
+                expected=f"{dtype} {list(reference.exact.shape)}",
                 kind="shapes",
             )
         self.count(case, reference)
         verdict = self.verdict(kernel, case, got, cpu, reference, wide)
         subnormal = np.zeros(got.shape, bool)
-        for array in case.inputs:
+        for array in case.arrays:
             subnormal |= _reaching(got.shape, is_subnormal(array), more.get(DOUT, got).shape)
         if (verdict.wrong & subnormal).any():
             # The GPU may take a subnormal input for a zero.
-            as_zero = replace(case, inputs=tuple(map(flushed, case.inputs)))
+            as_zero = case.map_inputs(flushed)
             stays = (
                 ~subnormal | self.verdict(kernel, as_zero, got, *references(as_zero), wide).wrong
             )
@@ -253,7 +247,7 @@ class PointwiseChecker(Checker):
             for side, values in ((measure, got), ("cpu", cpu if measure == "ours" else None)):
                 if values is not None:
                     errors = np.where(subnormal, 0, measured_error(values, reference))
-                    explain.record_errors(self.result, side, self.entry, case, errors)
+                    explain.record_errors(self.result, side, case, errors)
         if self.hand_written:
             verdict = _of_one_kind(
                 verdict, case, more.get(DOUT, got).shape, has_cpu=cpu is not None
@@ -267,7 +261,7 @@ class PointwiseChecker(Checker):
             return None
         reference = replace(reference, tied=reference.tied | subnormal)
         if case.sweeps_values:
-            failure = definition.tolerance(self.entry, kernel, case, got, reference)
+            failure = definition.tolerance(kernel, case, got, reference)
             if not (failure or kernel.is_gradient):
                 failure = definition.against_paddle(self.runner, case, got, cpu, reference)
             if failure:
@@ -324,7 +318,7 @@ def _of_one_kind(
     if case.only_ordinary is None:
         return Verdict(verdict.off_cpu, verdict.off_exact & (verdict.off_cpu | (not has_cpu)))
     is_special = np.zeros(verdict.wrong.shape, bool)
-    for size in map(size_of, case.inputs):
+    for size in map(size_of, case.arrays):
         is_special |= _reaching(is_special.shape, ~((size >= 1e-6) & (size <= 1e6)), common)
     judged = is_special != case.only_ordinary
     return Verdict(verdict.off_cpu & judged, verdict.off_exact & judged)

@@ -8,19 +8,21 @@ import numpy as np
 
 from mpsgen.arrays import FLOATS, Array, cast
 from mpsgen.dtypes import DTYPES
-from mpsgen.entries.model import Entry, Kernel
+from mpsgen.entries.model import Kernel
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    failure_at,
+)
 from mpsgen.verify.pointwise import excuses, witness
-from mpsgen.verify.pointwise.cases import Case
-from mpsgen.verify.pointwise.explain import failure_at
 from mpsgen.verify.pointwise.judge import judge
 from mpsgen.verify.pointwise.reference import Reference, declared_undefined, forward_reference
-from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 
 
 def against_paddle(
-    runner: Runner, case: Case, got: Array, cpu: Array | None, reference: Reference
+    runner: PointwiseRunner, case: Case, got: Array, cpu: Array | None, reference: Reference
 ) -> Failure | None:
     """For a result that is already known to follow the definition."""
     entry = runner.entry
@@ -49,17 +51,15 @@ def against_paddle(
         advice = "mend the definition, and narrow the region to the CPU's artefact"
     else:
         return None
-    return failure_at(entry, entry.forward, case, wrong, message, advice, got, expected)
+    return failure_at(entry.forward, case, wrong, message, got, expected, advice)
 
 
 def _kernel_dtype(wide: Array) -> str:
     return "float64" if wide.dtype == bool else wide.dtype.name
 
 
-def tolerance(
-    entry: Entry, kernel: Kernel, case: Case, got: Array, reference: Reference
-) -> Failure | None:
-    is_summed = got.shape != np.broadcast_shapes(*(array.shape for array in case.inputs))
+def tolerance(kernel: Kernel, case: Case, got: Array, reference: Reference) -> Failure | None:
+    is_summed = got.shape != np.broadcast_shapes(*(array.shape for array in case.arrays))
     if is_summed or got.real.dtype.name not in FLOATS:
         return None
     wrong = excuses.dwarfed(case, got, reference)
@@ -71,10 +71,10 @@ def tolerance(
         "exact": reference.exact,
         "scale": np.broadcast_to(reference.stated_scale, got.shape),
     }
-    return failure_at(entry, kernel, case, wrong, message, advice, got, expected)
+    return failure_at(kernel, case, wrong, message, got, expected, advice)
 
 
-def coverage(runner: Runner, case: Case) -> Failure | None:
+def coverage(runner: PointwiseRunner, case: Case) -> Failure | None:
     """For a case as it was drawn: what `requires` and `undefined` keep from the kernel."""
     entry = runner.entry
     is_default = case.attrs == entry.op.defaults
@@ -108,7 +108,7 @@ def coverage(runner: Runner, case: Case) -> Failure | None:
                 "with the definition"
             )
             expected = {"Paddle's float64 kernel": wide}
-            return failure_at(entry, entry.forward, case, wrong, message, advice, defined, expected)
+            return failure_at(entry.forward, case, wrong, message, defined, expected, advice)
     if is_default and ordinary.any() and hidden[ordinary].all():
         message = "nothing was compared: 'undefined' covers every ordinary value"
         return Failure(entry.name, message, advice=advice)

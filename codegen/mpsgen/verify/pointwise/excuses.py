@@ -8,7 +8,7 @@ import numpy as np
 
 from mpsgen.arrays import Array, size_of
 from mpsgen.catalogue.records import DEFAULT_ULP
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
 from mpsgen.verify.pointwise.judge import error_of
 from mpsgen.verify.pointwise.reference import Reference
 
@@ -22,8 +22,8 @@ DWARFING = 256
 
 def ordinary(case: Case, largest: float = LARGEST_ORDINARY) -> Array:
     """The results whose inputs are all ordinary."""
-    found = np.ones(np.broadcast_shapes(*(array.shape for array in case.inputs)), bool)
-    for size in map(size_of, case.inputs):
+    found = np.ones(np.broadcast_shapes(*(array.shape for array in case.arrays)), bool)
+    for size in map(size_of, case.arrays):
         found &= (size == 0) | ((size >= SMALLEST_ORDINARY) & (size <= largest))
     return found
 

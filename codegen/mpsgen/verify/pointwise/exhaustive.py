@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from mpsgen.arrays import Array, bits_of
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
 from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.exact import Evaluation
 from mpsgen.verify.pointwise.judge import ATOL, RTOL
@@ -31,7 +31,7 @@ def sweep(checker: PointwiseChecker, index: int) -> Result:
         doubtful = []
         for start in range(index * size, (index + 1) * size, _CHUNK):
             x = (np.arange(_CHUNK, dtype=np.uint32) + np.uint32(start)).view(np.float32)
-            whole = Case("exhaustive", "float32", (x,), entry.op.defaults)
+            whole = Case("exhaustive", "float32", {entry.op.inputs[0].name: x}, entry.op.defaults)
             case = without_undefined(entry, whole)
             if case:
                 doubtful.append(
@@ -40,7 +40,7 @@ def sweep(checker: PointwiseChecker, index: int) -> Result:
             is_last = start + _CHUNK == (index + 1) * size
             if (is_last and doubtful) or sum(map(len, doubtful)) >= _CHUNK:
                 failure = checker.forward(
-                    replace(whole, inputs=(np.concatenate(doubtful),)), measure="ours"
+                    whole.with_arrays([np.concatenate(doubtful)]), measure="ours"
                 )
                 doubtful = []
                 if failure:
@@ -55,8 +55,8 @@ def sweep(checker: PointwiseChecker, index: int) -> Result:
 
 
 def _screen(checker: PointwiseChecker, case: Case, got: Array, cpu: Array | None) -> Array:
-    entry, x = checker.entry, case.inputs[0]
-    variables = variables_of(entry, case)
+    entry, x = checker.entry, case.arrays[0]
+    variables = variables_of(case)
     exact = np.broadcast_to(Evaluation(variables).value(entry.exact["float"].root), x.shape)
     if got.dtype != np.float32:
         return np.concatenate([x[:1], x[(got != exact) | (got != (got if cpu is None else cpu))]])

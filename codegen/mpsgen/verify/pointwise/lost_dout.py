@@ -12,20 +12,22 @@ from mpsgen.arrays import Array, cast, size_of
 from mpsgen.dtypes import DTYPES
 from mpsgen.entries.model import Output
 from mpsgen.formula.gradient import DOUT, differentiate
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    failure_at,
+)
 from mpsgen.verify.pointwise.exact import Evaluation
-from mpsgen.verify.pointwise.explain import failure_at
 from mpsgen.verify.pointwise.reference import variables_of
-from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.results import Failure
 
 
-def check(runner: Runner, case: Case) -> Failure | None:
+def check(runner: PointwiseRunner, case: Case) -> Failure | None:
     entry = runner.entry
     assert entry.gradient
     dtype = entry.forward.result_dtype(case.dtype, case.attrs)
-    dout = cast(np.resize([np.inf, -np.inf, np.nan], case.inputs[0].shape), dtype)
-    names = [str(output.of) for output in entry.gradient.outputs]
+    dout = cast(np.resize([np.inf, -np.inf, np.nan], case.arrays[0].shape), dtype)
+    names = runner.differentiated
     got = runner.gradient(case, dout, names, ours=True)
     # The other cases hold these to the exact derivative.
     slopes = runner.gradient(case, np.ones_like(dout), names, ours=True)
@@ -38,12 +40,12 @@ def check(runner: Runner, case: Case) -> Failure | None:
             message = f"{output.name} is not the slope times dout, where dout is not finite"
             advice = "keep the gradient linear in dout"
             expected = {"slope times dout": product, "dout": dout}
-            return failure_at(entry, entry.gradient, case, wrong, message, advice, ours, expected)
+            return failure_at(entry.gradient, case, wrong, message, ours, expected, advice)
     return None
 
 
 def _is_allowed(
-    runner: Runner,
+    runner: PointwiseRunner,
     case: Case,
     output: Output,
     got: Array,
@@ -54,7 +56,7 @@ def _is_allowed(
     entry = runner.entry
     definition = entry.exact[DTYPES[case.dtype].domain]
     derivative = differentiate(definition, str(output.of)).root
-    variables = variables_of(entry, case) | {DOUT: dout}
+    variables = variables_of(case) | {DOUT: dout}
     # Where terms of both signs are summed, the chain rule itself gives NaN.
     by_chain_rule = Evaluation(variables, case.dtype).value(derivative)
     is_masked = (size_of(got) == 0) & (size_of(slope) == 0)

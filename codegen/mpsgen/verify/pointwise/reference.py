@@ -15,7 +15,7 @@ from mpsgen.entries.model import IS_0D, Contract, Entry, Output
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.lower import integer_divisors, serves
 from mpsgen.formula.nodes import Formula, Node, walk
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
 from mpsgen.verify.pointwise.exact import Evaluation, Float32Steps
 from mpsgen.verify.ulp import TINY
 
@@ -48,7 +48,7 @@ class Reference:
     terms: Array | float = 0.0
 
 
-def variables_of(entry: Entry, case: Case) -> dict[str, Any]:
+def variables_of(case: Case) -> dict[str, Any]:
     """Attributes are as the kernel gets them: float32, or truncated for integers."""
     is_float = DTYPES[case.dtype].domain in FLOAT_DOMAINS
     attrs: dict[str, Any] = {}
@@ -59,8 +59,7 @@ def variables_of(entry: Entry, case: Case) -> dict[str, Any]:
             attrs[name] = cast(value, "float32")
         else:
             attrs[name] = value != 0 if case.dtype == "bool" else int(value)
-    inputs = dict(zip((tensor.name for tensor in entry.op.inputs), case.inputs, strict=True))
-    return inputs | attrs | {IS_0D: all(array.ndim == 0 for array in case.inputs)}
+    return case.inputs | attrs | {IS_0D: all(array.ndim == 0 for array in case.arrays)}
 
 
 def summed_to(shape: tuple[int, ...], values: Array) -> Array:
@@ -82,7 +81,7 @@ def _within(
 
 def _with_out(entry: Entry, case: Case, **more: Array) -> tuple[Evaluation, Evaluation]:
     """The case in its own arithmetic; and in float64, with `out` for the entry's conditions."""
-    variables = variables_of(entry, case) | more
+    variables = variables_of(case) | more
     own = Evaluation(variables, case.dtype)
     root = entry.exact[own.domain].root
     is_plain = own.is_float or not all(serves(node, "float") for node in walk(root))
@@ -96,7 +95,7 @@ def _with_out(entry: Entry, case: Case, **more: Array) -> tuple[Evaluation, Eval
 
 def _finite(case: Case, shape: tuple[int, ...]) -> Array:
     finite = np.ones(shape, bool)
-    for array in case.inputs:
+    for array in case.arrays:
         finite &= np.isfinite(size_of(array))
     return finite
 
@@ -122,7 +121,7 @@ def without_undefined(entry: Entry, case: Case) -> Case | None:
     domain = DTYPES[case.dtype].domain
     if domain in ("integer", "bool"):
         divisors = {node.name for node in integer_divisors(entry.exact[domain])}
-        pairs = zip(entry.op.inputs, case.inputs, strict=True)
+        pairs = zip(entry.op.inputs, case.arrays, strict=True)
         case = _replace_where(
             case, [(array == 0) & (tensor.name in divisors) for tensor, array in pairs]
         )
@@ -138,14 +137,14 @@ def without_undefined(entry: Entry, case: Case) -> Case | None:
         undefined |= ~((np.trunc(out) >= info.min) & (out < info.max + 1.0))
     if undefined.size > 1 and undefined.all():
         return None
-    return _replace_where(case, [summed_to(array.shape, undefined) > 0 for array in case.inputs])
+    return _replace_where(case, [summed_to(array.shape, undefined) > 0 for array in case.arrays])
 
 
 def _replace_where(case: Case, masks: list[Array]) -> Case:
     if not any(mask.any() for mask in masks):
         return case
-    pairs = zip(masks, case.inputs, strict=True)
-    return replace(case, inputs=tuple(np.where(mask, np.ones((), a.dtype), a) for mask, a in pairs))
+    pairs = zip(masks, case.arrays, strict=True)
+    return case.with_arrays(np.where(mask, np.ones((), a.dtype), a) for mask, a in pairs)
 
 
 def forward_reference(entry: Entry, case: Case) -> Reference:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import numpy as np
 
 from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
 from mpsgen.emit.kernel import oldest_macos
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.lower import integer_divisors
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.sides import Sides
 
@@ -34,8 +34,8 @@ def with_zero_divisor(entry: Entry, case: Case) -> Case | None:
     divisors = {node.name for node in integer_divisors(entry.exact[domain]) if node.is_variable}
     if not divisors or domain in FLOAT_DOMAINS:
         return None
-    inputs = tuple(array.copy() for array in case.inputs)
-    for tensor, array in zip(entry.op.inputs, inputs, strict=True):
-        if tensor.name in divisors:
+    case = case.map_inputs(np.copy)
+    for name, array in zip(case.inputs, case.arrays, strict=True):
+        if name in divisors:
             array.flat[-1] = 0
-    return replace(case, inputs=inputs)
+    return case

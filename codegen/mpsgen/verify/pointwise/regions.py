@@ -10,9 +10,11 @@ import numpy as np
 from mpsgen.arrays import Array, is_subnormal, size_of
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.verify import never_worse
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    failure_at,
+)
 from mpsgen.verify.never_worse import is_close, is_float, widened
-from mpsgen.verify.pointwise.cases import Case
-from mpsgen.verify.pointwise.explain import failure_at
 from mpsgen.verify.pointwise.judge import allowed_gap
 from mpsgen.verify.pointwise.reference import (
     Reference,
@@ -20,7 +22,7 @@ from mpsgen.verify.pointwise.reference import (
     forward_reference,
     summed_to,
 )
-from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.results import Failure
 from mpsgen.verify.sides import CpuRefuses
 
@@ -41,15 +43,15 @@ def check_differs(
     """`out` is the forward result, if `kernel` is a gradient."""
     if cpu is None or not reference.differs.any():
         return None
-    common = np.broadcast_shapes(*(array.shape for array in case.inputs))
+    common = np.broadcast_shapes(*(array.shape for array in case.arrays))
     has_nan = np.zeros(common, bool)
     # Where the op's result is NaN it has no derivative, so its gradient may be NaN too.
-    for array in case.inputs if out is None else (*case.inputs, out):
+    for array in case.arrays if out is None else (*case.arrays, out):
         has_nan |= np.isnan(widened(array))
-    float64 = float64_result(case) if is_float(case.inputs[-1]) else None
+    float64 = float64_result(case) if is_float(case.arrays[-1]) else None
     library = None
     if not kernel.is_gradient:
-        library = never_worse.library_result(entry.op, case.inputs, case.attrs.values())
+        library = never_worse.library_result(entry.op, case.arrays, case.attrs.values())
     wrong = reference.differs & never_worse.is_worse(
         got,
         cpu,
@@ -69,10 +71,10 @@ def check_differs(
     sources = {"CPU": cpu, "Paddle's float64 kernel": float64, "NumPy or SciPy": library}
     expected = {source: array for source, array in sources.items() if array is not None}
     message, advice = never_worse.MESSAGE, never_worse.ADVICE
-    return failure_at(entry, kernel, case, wrong, message, advice, got, expected)
+    return failure_at(kernel, case, wrong, message, got, expected, advice)
 
 
-def check_undefined(runner: Runner, case: Case) -> Failure | None:
+def check_undefined(runner: PointwiseRunner, case: Case) -> Failure | None:
     """C++ defines every float result. So wherever Paddle returns one, ours must be the same."""
     entry = runner.entry
     masks = (declared_undefined(entry, case, [region]) for region in entry.undefined)
@@ -81,8 +83,8 @@ def check_undefined(runner: Runner, case: Case) -> Failure | None:
         got = runner.forward(part)
         if not is_float(got) and got.dtype != bool:
             # A conversion to an integer is undefined outside the integer's range.
-            covered = covered & (size_of(part.inputs[-1]) <= np.iinfo(got.dtype).max)
-        for array in part.inputs:
+            covered = covered & (size_of(part.arrays[-1]) <= np.iinfo(got.dtype).max)
+        for array in part.arrays:
             # The GPU may take a subnormal input for a zero.
             covered = covered & ~is_subnormal(array)
         reference = forward_reference(entry, part)
@@ -90,18 +92,17 @@ def check_undefined(runner: Runner, case: Case) -> Failure | None:
         if (wrong := covered & ~is_close(got, cpu, allowed)).any():
             message = "'undefined' covers values for which Paddle returns a result, and not ours"
             advice = "follow the CPU there, and keep 'undefined' for what C++ does not define"
-            return failure_at(entry, entry.forward, part, wrong, message, advice, got, {"CPU": cpu})
+            return failure_at(entry.forward, part, wrong, message, got, {"CPU": cpu}, advice)
     return None
 
 
 def _accepted_parts(
-    runner: Runner, case: Case, hidden: Array
+    runner: PointwiseRunner, case: Case, hidden: Array
 ) -> Iterator[tuple[Array, Case, Array]]:
     """Masks that Paddle does not refuse, each with the case that has 1 elsewhere and its result."""
 
     def attempt(mask: Array) -> Iterator[tuple[Array, Case, Array]]:
-        inputs = tuple(np.where(mask, array, np.ones((), array.dtype)) for array in case.inputs)
-        part = replace(case, inputs=inputs)
+        part = case.map_inputs(lambda array: np.where(mask, array, np.ones((), array.dtype)))
         try:
             cpu = runner.cpu_forward(part)
         except CpuRefuses:

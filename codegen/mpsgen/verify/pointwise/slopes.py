@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,14 @@ from mpsgen.entries.model import Entry, Output
 from mpsgen.formula import precise
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.nodes import Formula
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    shown,
+)
 from mpsgen.verify.pointwise.exact import Evaluation
 from mpsgen.verify.pointwise.reference import variables_of
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
-from mpsgen.verify.shown import shown
 
 POINTS = 12
 # At 400 bits a tiny step costs no digits, so even a derivative's ninth digit is checked.
@@ -82,11 +83,11 @@ def check(entry: Entry, output: Output, case: Case) -> Failure | None:
         for tensor in entry.op.inputs
     )
     dout = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 1).ordinary((POINTS,))
-    variables = variables_of(entry, replace(case, inputs=inputs)) | {DOUT: dout}
+    variables = variables_of(case.with_arrays(inputs)) | {DOUT: dout}
     with np.errstate(all="ignore"):
         slopes, tolerance = finite_differences(definition, output.of, variables, case.dtype)
     derivative = differentiate(definition, output.of)
-    if case.inputs[-1].itemsize == 2 and "out" in output.variables():
+    if case.arrays[-1].itemsize == 2 and "out" in output.variables():
         # Such a kernel is judged by its own formula, since a 16-bit `out` has lost too much.
         variables["out"] = Evaluation(variables, case.dtype).value(definition.root)
         derivative, tolerance = output.formulas[domain], _NARROW_TOLERANCE

@@ -10,12 +10,14 @@ import numpy as np
 from mpsgen.arrays import cast, flushed
 from mpsgen.entries.model import Entry
 from mpsgen.runtime.direct import KernelDeclined
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    failure_at,
+)
 from mpsgen.verify.never_worse import is_close, widened
-from mpsgen.verify.pointwise.cases import Case
-from mpsgen.verify.pointwise.explain import failure_at
 from mpsgen.verify.pointwise.judge import ATOL, RTOL
 from mpsgen.verify.pointwise.reference import declared_undefined
-from mpsgen.verify.pointwise.runner import Runner
+from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.sides import CpuRefuses, Declined
@@ -28,14 +30,14 @@ _INPUTS = (0, 1, -1, 0.5, 1e30, 1e38, -1e38)
 def cases(entry: Entry, simple: Case) -> Iterator[Case]:
     if simple.dtype != "float32":
         return
-    inputs = tuple(cast(np.resize(_INPUTS, a.shape), a.dtype.name) for a in simple.inputs)
+    inputs = simple.map_inputs(lambda a: cast(np.resize(_INPUTS, a.shape), a.dtype.name)).inputs
     for attr in entry.op.attrs:
         attrs = simple.attrs | {attr.name: SUBNORMAL}
         if attr.form == "real" and meets_requirement(entry.forward, attrs):
             yield Case(f"{attr.name}={SUBNORMAL}", simple.dtype, inputs, attrs)
 
 
-def check(runner: Runner, case: Case) -> Failure | None:
+def check(runner: PointwiseRunner, case: Case) -> Failure | None:
     """Judges the elements at which the CPU's result shows that the attribute is not 0."""
     entry = runner.entry
     zeroed = {name: 0.0 for name, value in case.attrs.items() if value == SUBNORMAL}
@@ -57,4 +59,4 @@ def check(runner: Runner, case: Case) -> Failure | None:
         return None
     message = "a subnormal attribute does not act as it does on the CPU"
     advice = "use the attribute either as a limit or an offset, or as a factor"
-    return failure_at(entry, entry.forward, case, wrong, message, advice, got, {"CPU": cpu})
+    return failure_at(entry.forward, case, wrong, message, got, {"CPU": cpu}, advice)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from mpsgen.arrays import FLOATS, Array, cast, limits, size_of
-from mpsgen.verify.pointwise.cases import Case
+from mpsgen.verify.case import Case
 from mpsgen.verify.pointwise.judge import bound_for, error_of
 from mpsgen.verify.pointwise.reference import Reference
 
@@ -38,7 +38,7 @@ def _is_noise(reference: Reference, wide: Array, case: Case) -> Array:
     with np.errstate(all="ignore"):
         gap, result = size_of(reference.exact - wide), size_of(wide)
         noise = gap < _SMALLEST_GAP
-        for term in (np.ones(()), *map(size_of, case.inputs)):
+        for term in (np.ones(()), *map(size_of, case.arrays)):
             is_coarse = (result == 0) | (result >= _FINEST_NOISE * term)
             noise |= (gap <= _NOISE * term) & is_coarse
     return np.asarray(noise)
@@ -48,7 +48,7 @@ def _whole_numbers_differ(got: Array, wide: Array, case: Case) -> Array:
     """Only where the wide kernel's inputs were exact, and its result fits our dtype."""
     is_exact = np.ones(got.shape, bool)
     largest = 2.0**24 if wide.dtype == np.float32 else 2.0**53
-    for array in case.inputs:
+    for array in case.arrays:
         if array.dtype.kind == "i":
             is_exact &= size_of(array) < largest
     if wide.dtype == bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from mpsgen.arrays import Array, each_array
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.entries.model import Kernel
+from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
@@ -12,7 +13,7 @@ from mpsgen.verify.tensor import judge, nonfinite_gradient, slopes
 from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
-from mpsgen.verify.tensor.values import DELICATE, ORDINARY, elements
+from mpsgen.verify.tensor.values import elements
 
 # Finite differences of more elements than this would drown in the rounding of their sum.
 _MOST_FOR_SLOPES = 1000
@@ -25,7 +26,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
     assert kernel
     if domain_of(first.dtype) not in FLOAT_DOMAINS or first.undefined.any():
         return None
-    values = "real" if case.values in DELICATE else case.values
+    values = "real" if case.values in ILL_CONDITIONED else case.values
     dout = elements(Sampler(first.dtype, 0), values, first.exact.shape)
     outputs = (
         runner.outputs(case, expectations.forward)
@@ -36,9 +37,8 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
     names = list(expected)
     routes = []
     if runner.library:
-        # Asking for one gradient alone leaves the kernel's other outputs absent.
-        alone = [[name] for name in names] if len(names) > 1 and case.is_simple else []
-        routes = [runner.gradient(case, outputs, dout, wanted) for wanted in [names, *alone]]
+        for wanted in case.gradient_requests(names):
+            routes.append(runner.gradient_directly(case, outputs, dout, wanted, ours=True))
     wrong_formula = None
     try:
         wrong_formula = expectations.once(
@@ -48,7 +48,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
         tally.excuse("Paddle refuses", [each for parts in expected.values() for each in parts])
     else:
         if runner.goes_by_api(kernel, case) and first.dtype == case.dtype:
-            routes.append(runner.gradient_by_api(case, dout, names, ours=True))
+            routes.append(runner.gradient_by_api(case, dout, names, ours=True)[0])
     if not routes:
         raise OutOfReach
     for name, got in (item for found in routes for item in found.items()):
@@ -72,7 +72,7 @@ def _check_formula(
     for name in claimed if is_small and case.values != "whole" else ():
         if failure := slopes.check(expectations, name, dout, claimed[name]):
             return failure
-    witness = runner.witness_dtype(kernel, case.dtype)
+    witness = runner.widest_cpu_dtype(kernel, case.dtype)
     if not witness or case.is_empty or any(array.size > _MOST_FOR_CPU for array in case.arrays):
         return None
     wide = runner.in_dtype(case, witness)

@@ -7,25 +7,24 @@ import random
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
-from mpsgen.catalogue.records import Input, Value
+from mpsgen.catalogue.records import Input
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.emit.kernel import extern_kernels
 from mpsgen.entries.model import Entry
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case, Layout, Values
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw, Drawer, Sizes, covering_pairs
 from mpsgen.verify.tensor.evaluation import TensorEvaluation, has_floats
-from mpsgen.verify.tensor.values import DELICATE, ORDINARY, Values, elements, indices, small_sizes
-
-Layout = Literal["dense", "offset", "strided", "transposed", "in place"]
+from mpsgen.verify.tensor.values import elements, indices, small_sizes
 
 # Paddle has no tensor of a higher rank.
 MAX_RANK = 9
@@ -78,56 +77,6 @@ _REGIMES: dict[str, tuple[int, Sizes]] = {
 }
 
 
-@dataclass(frozen=True)
-class TensorCase:
-    name: str
-    dtype: str
-    inputs: dict[str, Tensors]
-    attrs: dict[str, Value]
-    values: Values
-    layout: Layout = "dense"
-    # The emulator's settings. Elsewhere, a case that has any is left out.
-    emulating: dict[str, int] = field(default_factory=dict)
-    # The first case. Paddle must take it, and each gradient is also asked for alone.
-    is_simple: bool = False
-    # Whether it is also run through Paddle's API, and not only by a direct call.
-    by_api: bool = False
-    # Whether it is meant to be refused. Only our kernel is given it.
-    is_spoilt: bool = False
-
-    @property
-    def arrays(self) -> list[Array]:
-        return each_array(*self.inputs.values())
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether it is a call that Paddle's CPU kernel can be given too."""
-        return self.layout == "dense" and not self.emulating
-
-    @property
-    def kind(self) -> str:
-        """See Failure.kind."""
-        if self.emulating or self.layout != "dense":
-            return "systems" if self.emulating else "views"
-        if self.values not in ORDINARY:
-            return "special values"
-        is_odd = self.is_empty or any(not 0 < array.ndim < 5 for array in self.arrays)
-        return "shapes" if is_odd and not self.is_simple else "values"
-
-    @property
-    def is_for_all(self) -> bool:
-        """Paddle copies a strided view before any kernel gets it, and checks shapes and axes."""
-        return not (self.emulating or self.is_spoilt) and self.layout in ("dense", "offset")
-
-    @property
-    def is_harsh(self) -> bool:
-        return "harsh" in self.emulating
-
-    @property
-    def is_empty(self) -> bool:
-        return any(array.size == 0 for array in self.arrays)
-
-
 class TensorCases:
     def __init__(self, entry: Entry, dtype: str) -> None:
         self.entry = entry
@@ -138,14 +87,14 @@ class TensorCases:
         self.numbers = itertools.count(1)
         self.divisors = entry.forward.integer_divisors()
 
-    def __iter__(self) -> Iterator[TensorCase]:
+    def __iter__(self) -> Iterator[Case]:
         is_main = self.dtype == self.entry.op.dtypes[0]
         yield from self.drawn(
             "simple", self.drawer.plain(), 2, _primes, ["real"], is_simple=True, by_api=True
         )
         yield from self.for_main_dtype() if is_main else self.for_other_dtype()
 
-    def for_main_dtype(self) -> Iterator[TensorCase]:
+    def for_main_dtype(self) -> Iterator[Case]:
         factors = self.drawer.factors
         for index, choice in enumerate(
             covering_pairs({**factors, _SIZES: list(_REGIMES)}, self.random)
@@ -153,7 +102,9 @@ class TensorCases:
             values: list[Values] = ["whole", "positive" if index % 3 == 2 else "real"]
             yield from self.drawn("", choice, *_REGIMES[choice[_SIZES]], values, by_api=True)
         for choice in self.each_option():
-            yield from self.drawn("", choice, 2, _with(0, 12, _all(4)), ["not finite", *DELICATE])
+            yield from self.drawn(
+                "", choice, 2, _with(0, 12, _all(4)), ["not finite", *ILL_CONDITIONED]
+            )
             yield from self.drawn("", choice, 2, _with(0, 400, _all(4)), ["any size"])
             # Each branch of the formula must also meet whole packs.
             yield from self.drawn("", choice | self.drawer.along("last"), 2, _all(8), ["whole"])
@@ -162,7 +113,7 @@ class TensorCases:
         yield from self.layouts()
         yield from self.systems()
 
-    def for_other_dtype(self) -> Iterator[TensorCase]:
+    def for_other_dtype(self) -> Iterator[Case]:
         """Each new set of dtypes is a new shader to compile, so the options are few."""
         turned = {name: options[-1] for name, options in self.drawer.factors.items()}
         turned |= {
@@ -185,7 +136,7 @@ class TensorCases:
         for name, options in self.drawer.factors.items():
             yield from (self.drawer.plain(**{name: option}) for option in options[1:])
 
-    def long_rows(self) -> Iterator[TensorCase]:
+    def long_rows(self) -> Iterator[Case]:
         choices = itertools.cycle(self.each_option())
         runs = [(-1, "last", size) for size in _LONG_ROWS]
         runs += [(0, "first", 129), (0, "first", 4099), (-1, "first", 4099), (0, "last", 4099)]
@@ -200,7 +151,7 @@ class TensorCases:
             for place, size in itertools.product(range(self.drawer.size_count(form)), (128, 1028)):
                 yield from self.drawn("", choice, 2, _with(place, size, _all(1)), ["whole"])
 
-    def large_work(self) -> Iterator[TensorCase]:
+    def large_work(self) -> Iterator[Case]:
         """From 32,768 elements, shaders have variants of their own. No size here fills a tile."""
         kernel = self.entry.forward
         stages = [call for plan in kernel.plans for call in plan.calls.values()]
@@ -213,7 +164,7 @@ class TensorCases:
             for layout in ("dense", "transposed"):
                 yield from self.drawn("", last, 2, _ending(132, 252), ["whole"], layout=layout)
 
-    def layouts(self) -> Iterator[TensorCase]:
+    def layouts(self) -> Iterator[Case]:
         for choice in self.each_option():
             # Its axes cannot be merged.
             yield from self.drawn("", choice, 3, _primes, ["real"], layout="transposed")
@@ -229,7 +180,7 @@ class TensorCases:
                 f"large {layout}, {axis} axis", choice, 2, large, ["whole"], layout=layout
             )
 
-    def systems(self) -> Iterator[TensorCase]:
+    def systems(self) -> Iterator[Case]:
         plain = self.drawer.plain(**self.drawer.along("last"))
         large = _with(-1, 8196, _all(2))
         settings = {f"macOS {version}": {"macos": 10 * version} for version in (12, 13, 14)}
@@ -242,9 +193,9 @@ class TensorCases:
         for choice in self.each_option():
             yield from self.drawn("", choice, 3, _with(0, 11), ["whole"], emulating={"limit": 32})
 
-    def spoilt(self, case: TensorCase) -> Iterator[TensorCase]:
+    def spoilt(self, case: Case) -> Iterator[Case]:
         """Calls with a bad axis, choice or shape. The definition decides which must raise."""
-        case = replace(case, is_simple=False, by_api=False, is_spoilt=True)
+        case = replace(case, is_simple=False, by_api=False, is_invalid=True)
         for name, (role, of) in self.drawer.roles.items():
             rank = max((array.ndim for array in each_array(case.inputs[of])), default=0)
             for axes in ((rank,), (-rank - 1,), (rank + 1,), (0,) * max(rank, 2)):
@@ -275,7 +226,7 @@ class TensorCases:
         sizes: Sizes,
         kinds: Sequence[Values],
         **fields: Any,
-    ) -> Iterator[TensorCase]:
+    ) -> Iterator[Case]:
         """A case with no name of its own gets a number."""
         broadcasts = self.random if not name and self.random.random() < 0.5 else None
         with suppress(Rejected):
@@ -288,7 +239,7 @@ class TensorCases:
                     a.name: self.dtype for a in self.entry.op.attrs if a.picks_kernel
                 }
                 inputs = self.inputs(draw, values, self.seed + number)
-                yield TensorCase(
+                yield Case(
                     name or f"{values} {number}", self.dtype, inputs, attrs, values, **fields
                 )
 
@@ -302,7 +253,11 @@ class TensorCases:
                 if tensor.is_on_host
                 else elements(sampler, values, shape)
             )
-            if tensor.range and values in (*ORDINARY, *DELICATE) and sampler.domain == "float":
+            if (
+                tensor.range
+                and values in (*ORDINARY, *ILL_CONDITIONED)
+                and sampler.domain == "float"
+            ):
                 least, largest = tensor.range
                 found = cast(
                     least + (largest - least) * sampler.random.random(shape), sampler.dtype

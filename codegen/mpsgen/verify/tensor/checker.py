@@ -8,19 +8,19 @@ from functools import partial
 from itertools import tee
 
 from mpsgen.arrays import each_array
-from mpsgen.dtypes import WIDE
 from mpsgen.emit.kernel import oldest_macos
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.primitive import Rejected
 from mpsgen.lowerings import Lowering
 from mpsgen.runtime.library import Library
 from mpsgen.verify import runtime_checks
+from mpsgen.verify.case import Case
 from mpsgen.verify.checker import Check, Checker
 from mpsgen.verify.outside import check as outside
 from mpsgen.verify.outside import state
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.tensor import backward, coverage, forward, refusals
-from mpsgen.verify.tensor.cases import TensorCase, TensorCases
+from mpsgen.verify.tensor.cases import TensorCases
 from mpsgen.verify.tensor.evaluation import Reached
 from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.verify.tensor.runner import TensorRunner
@@ -29,12 +29,12 @@ from mpsgen.verify.tensor.tally import Tally
 STEPS = 4
 
 # Each case, with what is expected of it or the reason to refuse it.
-Prepared = Iterator[tuple[TensorCase, Expectations | Rejected]]
+Prepared = Iterator[tuple[Case, Expectations | Rejected]]
 # By dtype. Checkers of one entry that are given the same of these work out each case only once.
 SharedCases = dict[str, Prepared]
 
 
-def _expectations(entry: Entry, case: TensorCase) -> Expectations | Rejected:
+def _expectations(entry: Entry, case: Case) -> Expectations | Rejected:
     try:
         return Expectations(entry, case)
     except Rejected as reason:
@@ -42,6 +42,8 @@ def _expectations(entry: Entry, case: TensorCase) -> Expectations | Rejected:
 
 
 class TensorChecker(Checker):
+    runner: TensorRunner
+
     def __init__(
         self,
         entry: Entry,
@@ -50,18 +52,10 @@ class TensorChecker(Checker):
         hand_written: bool = False,
         shared: SharedCases | None = None,
     ) -> None:
-        super().__init__(entry, library, hand_written)
+        super().__init__(TensorRunner(entry, library, lowering), hand_written)
         self.shared = shared
-        self.runner = TensorRunner(entry, library, lowering)
         self.tally = Tally(self.result)
         self.reached = Reached()
-        self.updates = {each.name: each.updates for each in entry.op.outputs if each.updates}
-
-    def reference_for(self, dtype: str) -> str:
-        witness = self.runner.witness_dtype(self.entry.forward, dtype)
-        if not witness:
-            return "none"
-        return "float64" if witness in WIDE else "CPU"
 
     def check(self, dtypes: tuple[str, ...] = (), only: str = "") -> Result:
         emulator = self.library and self.library.emulator
@@ -88,7 +82,7 @@ class TensorChecker(Checker):
     def checks(self, dtype: str) -> Iterator[Check]:
         cases, kernel = TensorCases(self.entry, dtype), self.entry.forward
         self.tally.finite_results = 0
-        first: TensorCase | None = None
+        first: Case | None = None
         for case, expectations in self.prepared(cases):
             if isinstance(expectations, Rejected):
                 yield self.refusal(case, expectations)
@@ -96,8 +90,10 @@ class TensorChecker(Checker):
             for each in self.entry.kernels:
                 if dtype in each.dtypes and (each is kernel or case.layout != "in place"):
                     run = partial(self.run, each, expectations)
-                    yield Check(each, case.name, run, case.kind, case.is_for_all)
-            if case.by_api and case.values == "real" and self.updates:
+                    # Paddle runs a tensor op in place only where the op declares that it may.
+                    is_for_all = case.is_for_all and case.layout != "in place"
+                    yield Check(each, case.name, run, case.kind, is_for_all)
+            if case.by_api and case.values == "real" and self.runner.updates:
                 yield Check(kernel, case.name, partial(self.later_steps, expectations))
             self.reached.add(expectations.evaluation.reached)
             # A shared case is kept, but its formula's middle steps need not be.
@@ -112,7 +108,7 @@ class TensorChecker(Checker):
         yield from outside.checks(self.runner, self.result, dtype)
         yield from state.checks(self.runner, dtype)
 
-    def runtime_checks(self, cases: TensorCases, first: TensorCase) -> Iterator[Check]:
+    def runtime_checks(self, cases: TensorCases, first: Case) -> Iterator[Check]:
         for case in cases.spoilt(first):
             if isinstance(reason := _expectations(self.entry, case), Rejected):
                 yield self.refusal(case, reason)
@@ -126,7 +122,7 @@ class TensorChecker(Checker):
         ]
         yield from runtime_checks.checks(self.runner, runs, self.hand_written)
 
-    def refusal(self, case: TensorCase, reason: Rejected) -> Check:
+    def refusal(self, case: Case, reason: Rejected) -> Check:
         run = partial(refusals.check, self.runner, case, reason)
         return Check(self.entry.forward, case.name, run, "errors", is_for_all=False)
 
@@ -145,8 +141,8 @@ class TensorChecker(Checker):
         for step in range(2, STEPS + 1):
             case = expectations.case
             outputs = self.runner.outputs(case, expectations.forward)
-            written = expectations.exact.keys() & self.updates.keys()
-            state = {self.updates[name]: outputs[name] for name in written}
+            written = expectations.exact.keys() & self.runner.updates.keys()
+            state = {self.runner.updates[name]: outputs[name] for name in written}
             expectations = Expectations(self.entry, replace(case, inputs=case.inputs | state))
             if failure := self.run(self.entry.forward, expectations):
                 return replace(failure, message=f"at step {step}, {failure.message}")

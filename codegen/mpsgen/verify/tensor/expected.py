@@ -16,12 +16,12 @@ from mpsgen.entries.model import IS_0D, Contract, Entry
 from mpsgen.formula.gradient import DOUT
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case
 from mpsgen.verify.requirements import meets_requirement
-from mpsgen.verify.tensor.cases import MAX_RANK, TensorCase
+from mpsgen.verify.tensor.cases import MAX_RANK
 from mpsgen.verify.tensor.evaluation import TensorEvaluation, stored
 from mpsgen.verify.tensor.evidence import MOST_AMPLIFICATION, Evidence, expanded
 from mpsgen.verify.tensor.terms import Terms
-from mpsgen.verify.tensor.values import DELICATE, ORDINARY
 
 # On ordinary integers, only these can make the CPU's kernel trap or loop for ever.
 _MAY_NOT_RETURN = ("divide", "floor_divide", "remainder", "pow")
@@ -88,7 +88,7 @@ def over(value: Array, shape: tuple[int, ...]) -> Array:
 class Expectations:
     """For one case. Making it raises Rejected if the kernel must raise."""
 
-    def __init__(self, entry: Entry, case: TensorCase) -> None:
+    def __init__(self, entry: Entry, case: Case) -> None:
         self.entry = entry
         self.case = case
         self.domain = domain_of(case.dtype)
@@ -200,7 +200,7 @@ class Expectations:
 
     def _terms(self, terms: Terms, root: Node) -> Any:
         size = terms.of(root)
-        if self.case.values not in DELICATE or isinstance(size, list):
+        if self.case.values not in ILL_CONDITIONED or isinstance(size, list):
             return size
         # A formula must not be its own excuse: E[x^2] - E[x]^2 has huge terms, and needs none.
         most = MOST_AMPLIFICATION * Evidence(terms.evaluation, root).sensitivity()

@@ -7,10 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import each_array
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    described,
+)
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
 from mpsgen.verify.tensor import judge
-from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.evaluation import stored
 from mpsgen.verify.tensor.expected import Expectations, Expected
 from mpsgen.verify.tensor.runner import TensorRunner
@@ -31,12 +34,12 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
     except CpuRefuses as refusal:
         if case.is_simple:
             advice = "Paddle refuses the plainest call; give 'shapes' one that it takes"
-            return Failure(kernel.name, str(refusal), inputs=judge.described(case), advice=advice)
+            return Failure(kernel.name, str(refusal), inputs=described(case), advice=advice)
         tally.excuse("Paddle refuses", expected)
     else:
         tally.result.merge(figures)
         if expected and runner.goes_by_api(kernel, case):
-            routes.append(runner.forward_by_api(case, ours=True))
+            routes.append(runner.outputs_by_api(case, ours=True))
     if not routes:
         raise OutOfReach
     by_name = {each.name: each for each in expected}
@@ -49,10 +52,10 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
 
 
 def _against_paddle(
-    runner: TensorRunner, tally: Tally, case: TensorCase, expected: Sequence[Expected]
+    runner: TensorRunner, tally: Tally, case: Case, expected: Sequence[Expected]
 ) -> Failure | None:
     kernel = runner.entry.forward
-    witness = runner.witness_dtype(kernel, case.dtype)
+    witness = runner.widest_cpu_dtype(kernel, case.dtype)
     # Where C++ defines no result, the CPU's kernel may not even return.
     is_defined = not any(each.undefined.any() for each in expected)
     if not (witness and is_defined and case.is_plain and expected):
@@ -73,7 +76,7 @@ def _against_paddle(
 
 
 def _against_own_dtype(
-    runner: TensorRunner, tally: Tally, case: TensorCase, expected: Sequence[Expected]
+    runner: TensorRunner, tally: Tally, case: Case, expected: Sequence[Expected]
 ) -> Failure | None:
     """The CPU's kernel for the very dtype says which dtypes the outputs have."""
     try:

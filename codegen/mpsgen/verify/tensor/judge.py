@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, cast, each_array, flushed, limits, size_of
+from mpsgen.arrays import FLOATS, Array, cast, flushed, limits, size_of
 from mpsgen.catalogue.records import DEFAULT_ULP
 from mpsgen.entries.model import Kernel
 from mpsgen.verify import never_worse
+from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case
+from mpsgen.verify.failures import (
+    described,
+    dtype_and_shape,
+    failure_at,
+)
 from mpsgen.verify.never_worse import is_float
 from mpsgen.verify.pointwise.excuses import DWARFING
 from mpsgen.verify.results import Failure
-from mpsgen.verify.shown import shown
-from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.evaluation import stored
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR
 from mpsgen.verify.tensor.expected import Expected
 from mpsgen.verify.tensor.references import scipy_result
-from mpsgen.verify.tensor.values import DELICATE, ORDINARY
 from mpsgen.verify.ulp import CONTRACT_ULP, TINY, ulp_error
 
 
@@ -43,55 +45,8 @@ def errors(got: Array, expected: Expected) -> Array:
     return np.where(expected.is_judged, found, 0)
 
 
-def failure_at(
-    kernel: Kernel,
-    case: TensorCase,
-    wrong: Array,
-    message: str,
-    got: Array,
-    expected: Mapping[str, Array],
-    advice: str,
-) -> Failure:
-    place = tuple(np.argwhere(wrong)[0].tolist())
-    return Failure(
-        kernel.name,
-        f"{message}, at {wrong.sum()} of {wrong.size} values",
-        inputs=described(case, place if wrong.ndim else None, wrong.shape)
-        | {"at": str(list(place))},
-        got=shown(got[place]),
-        expected=", ".join(
-            f"{shown(array[place])} ({source})" for source, array in expected.items()
-        ),
-        advice=advice,
-    )
-
-
-def described(
-    case: TensorCase, place: tuple[int, ...] | None = None, shape: tuple[int, ...] = ()
-) -> dict[str, str]:
-    """Each input's shape, with its element at the place if it has the result's shape."""
-
-    def text(array: Array) -> str:
-        there = (
-            f" with {shown(array[place])} there"
-            if place is not None and array.shape == shape
-            else ""
-        )
-        return f"shape {list(array.shape)}{there}"
-
-    inputs = {
-        name: " and ".join(map(text, each_array(each))) or "absent"
-        for name, each in case.inputs.items()
-    }
-    attrs = {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in case.attrs.items()
-    }
-    return inputs | {name: str(value) for name, value in attrs.items()}
-
-
 def wrong_form(
-    kernel: Kernel, case: TensorCase, name: str, got: Array | None, like: Array, source: str
+    kernel: Kernel, case: Case, name: str, got: Array | None, like: Array, source: str
 ) -> Failure | None:
     if got is not None and (got.dtype, got.shape) == (like.dtype, like.shape):
         return None
@@ -99,14 +54,14 @@ def wrong_form(
         kernel.name,
         f"the shape or the dtype of {name} is wrong",
         inputs=described(case),
-        got="nothing" if got is None else f"{got.dtype.name} {list(got.shape)}",
-        expected=f"{like.dtype.name} {list(like.shape)} ({source})",
+        got=dtype_and_shape(got),
+        expected=f"{dtype_and_shape(like)} ({source})",
         kind="shapes",
     )
 
 
 def against_exact(
-    kernel: Kernel, case: TensorCase, got: Array | None, expected: Expected
+    kernel: Kernel, case: Case, got: Array | None, expected: Expected
 ) -> Failure | None:
     name, op = expected.name, kernel.op
     rounded = stored(expected.exact, expected.dtype)
@@ -123,7 +78,7 @@ def against_exact(
         if is_float(got):
             message = f"{name} is {error[wrong][0]:.3g} ULP from the exact value, above {bound:g}"
         advice = "mend the formula, or state a bound and its reason under 'accuracy'"
-        if case.values in DELICATE:
+        if case.values in ILL_CONDITIONED:
             advice = "the formula cancels where the op itself does not; rearrange it"
         return failure_at(kernel, case, wrong, message, got, exact, advice)
     if got.dtype.name not in FLOATS or op.exact or case.is_harsh:
@@ -140,9 +95,7 @@ def against_exact(
     return None
 
 
-def against_paddle(
-    kernel: Kernel, case: TensorCase, theirs: Array, expected: Expected
-) -> Failure | None:
+def against_paddle(kernel: Kernel, case: Case, theirs: Array, expected: Expected) -> Failure | None:
     """The definition must be Paddle's, to within the precision of Paddle's result."""
     source = f"Paddle's {theirs.dtype.name} result"
     if theirs.size == expected.exact.size == 0:
@@ -152,9 +105,8 @@ def against_paddle(
         ours = stored(expected.exact, theirs.dtype.name)
         return wrong_form(kernel, case, expected.name, ours, theirs, source)
     disagrees = _disagreement(theirs, expected, kernel.is_gradient) & expected.is_judged
-    # A gradient has finite differences as a second witness. The CPU has shortcuts for one element.
-    has_several = not case.is_empty and any(array.size > 1 for array in case.arrays)
-    is_ordinary = case.values in ORDINARY and has_several and not kernel.is_gradient
+    # A gradient has finite differences as a second witness.
+    is_ordinary = case.values in ORDINARY and case.has_several_elements and not kernel.is_gradient
     are_finite = np.isfinite(size_of(theirs)) & np.isfinite(size_of(expected.exact))
     if (wrong := disagrees & expected.wrongly_undefined).any():
         message = f"'undefined' covers a call that Paddle defines, and {source} is not ours"
@@ -174,14 +126,13 @@ def against_paddle(
     return failure_at(kernel, case, wrong, message, expected.exact, {source: theirs}, advice)
 
 
-def _is_worse(kernel: Kernel, case: TensorCase, theirs: Array, expected: Expected) -> Array:
+def _is_worse(kernel: Kernel, case: Case, theirs: Array, expected: Expected) -> Array:
     """For most ops, Paddle's widest kernel is the only independent reference."""
     exact, evidence = expected.exact, expected.evidence
     # Any finite value passes for a gradient, which is checked by finite differences, and for a
     # call with one element or none, where the CPU takes shortcuts.
-    has_several = not case.is_empty and any(array.size > 1 for array in case.arrays)
     allowed: Array | float = 0.0
-    if kernel.is_gradient or not has_several:
+    if kernel.is_gradient or not case.has_several_elements:
         allowed = np.inf
     elif is_float(theirs):
         # Where a rounding of the inputs moves the result as far, neither value is the better.
@@ -213,7 +164,7 @@ def _disagreement(theirs: Array, expected: Expected, is_gradient: bool) -> Array
     return np.asarray(~(is_same | (is_close & np.isfinite(size))))
 
 
-def dwarfed(kernel: Kernel, case: TensorCase, expected: Expected) -> Failure | None:
+def dwarfed(kernel: Kernel, case: Case, expected: Expected) -> Failure | None:
     """Whether the entry's `accuracy` would let an ordinary result be plainly wrong."""
     size = size_of(expected.exact)
     judged = expected.is_judged & np.isfinite(size)

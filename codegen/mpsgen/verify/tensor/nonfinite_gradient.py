@@ -13,16 +13,18 @@ import numpy as np
 
 from mpsgen.arrays import Array, each_array
 from mpsgen.entries.model import Kernel
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    failure_at,
+)
 from mpsgen.verify.never_worse import is_float, widened
 from mpsgen.verify.results import Failure
-from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.expected import Expectations, Expected
-from mpsgen.verify.tensor.judge import failure_at
 from mpsgen.verify.tensor.runner import TensorRunner
 
 
 def check(
-    runner: TensorRunner, kernel: Kernel, simple: TensorCase, dout: Array, cpu_dtype: str
+    runner: TensorRunner, kernel: Kernel, simple: Case, dout: Array, cpu_dtype: str
 ) -> Failure | None:
     for value, case in _cases(runner, simple):
         expectations = Expectations(runner.entry, case)
@@ -36,7 +38,7 @@ def check(
     return None
 
 
-def _cases(runner: TensorRunner, simple: TensorCase) -> Iterator[tuple[float, TensorCase]]:
+def _cases(runner: TensorRunner, simple: Case) -> Iterator[tuple[float, Case]]:
     for tensor in runner.entry.op.inputs:
         array = simple.inputs[tensor.name]
         if tensor.is_on_host or not (isinstance(array, np.ndarray) and is_float(array)):
@@ -48,7 +50,7 @@ def _cases(runner: TensorRunner, simple: TensorCase) -> Iterator[tuple[float, Te
 
 
 def _judge(
-    kernel: Kernel, case: TensorCase, value: float, cpu: Array, expected: Expected
+    kernel: Kernel, case: Case, value: float, cpu: Array, expected: Expected
 ) -> Failure | None:
     ours_is_finite, cpu_is_finite = np.isfinite(expected.exact), np.isfinite(widened(cpu))
     if np.isnan(value):

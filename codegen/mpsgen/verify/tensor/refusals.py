@@ -5,26 +5,27 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from mpsgen.arrays import each_array
 from mpsgen.dtypes import DTYPES
 from mpsgen.emit.kernel import oldest_macos
 from mpsgen.entries.model import Kernel
 from mpsgen.formula.primitive import Rejected
 from mpsgen.runtime.direct import KernelDeclined
+from mpsgen.verify.case import Case
+from mpsgen.verify.failures import (
+    described,
+)
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.runtime_checks import must_raise
 from mpsgen.verify.sides import CpuRefuses
-from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.expected import Declines
-from mpsgen.verify.tensor.judge import described
 from mpsgen.verify.tensor.runner import TensorRunner
 
 # MPSGraph cannot reduce int64 on an older system.
 _MACOS_FOR_INT64_REDUCTIONS = 13.3
 
 
-def check(runner: TensorRunner, case: TensorCase, reason: Rejected) -> Failure | None:
+def check(runner: TensorRunner, case: Case, reason: Rejected) -> Failure | None:
     """The definition rejects the call. So must the kernel, and so should Paddle."""
     kernel = runner.entry.forward
     with runner.emulating(case.emulating):
@@ -33,9 +34,9 @@ def check(runner: TensorRunner, case: TensorCase, reason: Rejected) -> Failure |
     # Paddle's kernels return early on an empty input, and ignore an absent one that they lack.
     is_whole = not case.is_empty and all(each is not None for each in case.inputs.values())
     is_meant = (
-        case.is_spoilt or isinstance(reason, Declines) or not meets_requirement(kernel, case.attrs)
+        case.is_invalid or isinstance(reason, Declines) or not meets_requirement(kernel, case.attrs)
     )
-    witness = runner.witness_dtype(kernel, case.dtype)
+    witness = runner.widest_cpu_dtype(kernel, case.dtype)
     if is_meant or not (is_whole and witness and runner.api_takes(case)):
         return None
     try:
@@ -47,7 +48,7 @@ def check(runner: TensorRunner, case: TensorCase, reason: Rejected) -> Failure |
     return Failure(kernel.name, message, inputs=described(case), advice=advice)
 
 
-def may_decline(runner: TensorRunner, kernel: Kernel, case: TensorCase, error: Exception) -> bool:
+def may_decline(runner: TensorRunner, kernel: Kernel, case: Case, error: Exception) -> bool:
     """A kernel may decline a call that is past the GPU's limits, or too new for the system."""
     # Paddle's API raises NotImplementedError for a declined call that no CPU kernel can take.
     if not isinstance(error, KernelDeclined | NotImplementedError):
@@ -55,9 +56,9 @@ def may_decline(runner: TensorRunner, kernel: Kernel, case: TensorCase, error: E
     return "limit" in case.emulating or runner.macos() < _macos_needed(runner, kernel, case)
 
 
-def _macos_needed(runner: TensorRunner, kernel: Kernel, case: TensorCase) -> float:
+def _macos_needed(runner: TensorRunner, kernel: Kernel, case: Case) -> float:
     """The newest system that the call may need. Its stages may compute in other dtypes too."""
-    dtypes = {case.dtype, *(array.dtype.name for array in each_array(*case.inputs.values()))}
+    dtypes = {case.dtype, *(array.dtype.name for array in case.arrays)}
     dtypes |= {value for value in case.attrs.values() if isinstance(value, str)}
     dtypes &= DTYPES.keys()
     # Any kernel may compute indices and masks.

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array, cast, each_array
+from mpsgen.verify.failures import (
+    described,
+)
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.expected import Expectations, Expected
-from mpsgen.verify.tensor.judge import described
 
 _STEP, _TOLERANCE = 2.0**-24, 1e-5
 _DIRECTIONS = 3

@@ -8,10 +8,10 @@ import numpy as np
 
 from mpsgen.arrays import Array, Tensors, each_array, size_of
 from mpsgen.entries.model import Kernel
+from mpsgen.verify.case import Case
 from mpsgen.verify.checker import MEASURES
 from mpsgen.verify.results import Failure, Result, Worst
 from mpsgen.verify.tensor import judge
-from mpsgen.verify.tensor.cases import TensorCase
 from mpsgen.verify.tensor.expected import Expected
 
 
@@ -21,7 +21,7 @@ class Tally:
         self.finite_results = 0
 
     def judge(
-        self, kernel: Kernel, case: TensorCase, got: Tensors, expected: Sequence[Expected]
+        self, kernel: Kernel, case: Case, got: Tensors, expected: Sequence[Expected]
     ) -> Failure | None:
         """One output, which may be a list of tensors."""
         arrays = each_array(got)
@@ -37,7 +37,7 @@ class Tally:
     def excuse(self, excuse: str, expected: Sequence[Expected]) -> None:
         self.result.excuse(excuse, sum(each.exact.size for each in expected))
 
-    def record(self, measure: str, case: TensorCase, errors: Array) -> None:
+    def record(self, measure: str, case: Case, errors: Array) -> None:
         worst = float(errors.max(initial=0))
         shape = "x".join(map(str, (case.arrays or [errors])[0].shape)) or "0-d"
         self.result.record(measure, Worst(worst, shape if worst else ""))
@@ -53,7 +53,7 @@ class Tally:
         self.finite_results += int((expected.is_judged & np.isfinite(size)).sum())
 
 
-def _measure(kernel: Kernel, case: TensorCase) -> str | None:
+def _measure(kernel: Kernel, case: Case) -> str | None:
     if kernel.is_gradient:
         return "gradient" if case.dtype == "float32" and not case.is_harsh else None
     return "harsh" if case.is_harsh and case.dtype in MEASURES else MEASURES.get(case.dtype)

@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Literal
 
 import numpy as np
 
 from mpsgen.arrays import Array, cast, flushed
 from mpsgen.entries.shape_forms import Shape
+from mpsgen.verify.case import ILL_CONDITIONED, Values
 from mpsgen.verify.samples import Sampler
-
-Values = Literal["whole", "real", "positive", "not finite", "any size", "large mean", "tiny"]
-# Where no region under `differs` may excuse the definition.
-ORDINARY: tuple[Values, ...] = ("whole", "real", "positive")
-# Where a formula that cancels needlessly shows it.
-DELICATE: tuple[Values, ...] = ("large mean", "tiny")
 
 _MOST_LARGER = 12
 
@@ -36,7 +30,7 @@ def elements(sampler: Sampler, values: Values, shape: Shape) -> Array:
         )
         chosen = cast(sampler.random.choice(special, shape), sampler.dtype)
         return flushed(np.where(sampler.random.random(shape) < 0.3, chosen, ordinary))
-    if values in DELICATE and sampler.domain == "float":
+    if values in ILL_CONDITIONED and sampler.domain == "float":
         return cast(ordinary + 1e4 if values == "large mean" else ordinary * 1e-5, sampler.dtype)
     return ordinary
 
