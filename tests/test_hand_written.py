@@ -41,7 +41,7 @@ def test_each_kind_of_fault_is_reported_and_no_formula_is_blamed(verdict):
     assert kinds(results["elu"]) == {"values", "special values", "shapes", "views", "leaks"}
     assert "shapes" in kinds(results["sum"]) and not kinds(results["sum"]) & {"views", "leaks"}
     assert "each call leaks 5 Metal objects" in output and "kind:     special values" in output
-    assert "mend the" not in output and "step:" not in output
+    assert "fix the" not in output and "step:" not in output
 
 
 def test_what_the_emulator_lacks_is_our_gap_and_a_typo_is_not(verdict):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from mpsgen.entries.compile import load
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise
-from mpsgen.verify.pointwise import slopes
+from mpsgen.verify.pointwise import gradient_check
 from mpsgen.verify.pointwise.cases import Cases
 from mpsgen.verify.report import text
 from mpsgen.verify.session import Request, verify
@@ -64,7 +64,7 @@ def test_a_pass_says_what_it_does_not_cover(cli, write, tmp_path):
     output = cli("verify", "--defs", defs, "--dtype", "float32", "--report", "a.md")
     assert re.search(r"(?m)^elu +pass .* float64 ", output)
     assert re.search(r"(?m)^own +pass .* nothing ", output)
-    assert re.search(r"ops with excused values: [12]", output)
+    assert re.search(r"ops with waived values: [12]", output)
     report = (tmp_path / "a.md").read_text()
     assert re.search(r"(?m)^\| elu .*differs \d\.\d%", report)
     assert re.search(r"(?m)^\| own .*no independent reference", report)
@@ -79,14 +79,14 @@ def test_a_special_function_can_be_the_definition(cli, write):
     )
 
 
-def slope_failures(write, function):
+def gradient_check_failures(write, function):
     arguments = ", ".join(function.params)
     more = f"  exact: {function.name}({arguments})\n"
     [entry] = load(write(fused(" + ".join(function.params), arguments, more)))
     case = Cases(entry, "float32").simple()
-    # A count of decimals is whole, and so has no slope.
+    # A count of decimals is whole, and so has no derivative.
     outputs = [output for output in entry.gradient.outputs if output.of != "decimals"]
-    return [failure for output in outputs if (failure := slopes.check(entry, output, case))]
+    return [failure for output in outputs if (failure := gradient_check.check(entry, output, case))]
 
 
 def is_real_function(each):
@@ -99,10 +99,10 @@ DIFFERENTIABLE = [each for each in PRIMITIVES.values() if each.is_public and is_
 
 @pytest.mark.parametrize("function", DIFFERENTIABLE, ids=lambda function: function.name)
 def test_a_derivative_in_the_table_follows_finite_differences(write, function):
-    assert not slope_failures(write, function)
+    assert not gradient_check_failures(write, function)
 
 
 def test_a_wrong_derivative_in_the_table_is_seen(write, monkeypatch):
     wrong = replace(PRIMITIVES["i0"], derivatives={"x": "1.000001 * i1(x)"})
     monkeypatch.setitem(PRIMITIVES, "i0", wrong)
-    assert "finite differences" in slope_failures(write, wrong)[0].message
+    assert "finite differences" in gradient_check_failures(write, wrong)[0].message

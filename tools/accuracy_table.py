@@ -63,5 +63,5 @@ before, _, rest = (DOCS / "errors.md").read_text().partition(START)
     before + START + "\n".join(lines) + "\n" + END + rest.partition(END)[2]
 )
 softplus = next(result for result in graph.results if result.op == "softplus")
-(DOCS / "softplus.svg").write_text(page.plot(softplus, graph.place) + "\n")
+(DOCS / "softplus.svg").write_text(page.plot(softplus, graph.ran_on) + "\n")
 print(text.summary(graph), text.summary(shader), sep="\n")

@@ -144,9 +144,11 @@ def _outcome(report: Report) -> description.Outcome:
     from mpsgen.verify.report import text
 
     return description.Outcome(
-        place=report.place,
+        place=report.ran_on,
         system=report.versions["system"],
-        without_reference=[each.op for each in report.results if text.held_to(each) == "nothing"],
+        without_reference=[
+            each.op for each in report.results if text.best_reference(each) == "nothing"
+        ],
         gaps=[f"{op}: {gap}" for op, gap in text.gaps(report)],
     )
 

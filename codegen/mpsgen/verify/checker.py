@@ -80,7 +80,7 @@ class Checker(ABC):
                 failed.add(check.kernel.name)
 
     def _check_every_kind(self, dtype: str, only: str) -> None:
-        """The author has no formula to mend, and wants to hear of each kind of fault at once."""
+        """For a hand-written kernel: reports the first failure of each kind, all in one run."""
         failed: set[tuple[str, str]] = set()
         always_wrong: set[str] = set()
         for index, check in enumerate(each for each in self.checks(dtype) if each.is_for_all):
@@ -97,7 +97,7 @@ class Checker(ABC):
                     return
                 failed.add((name, check.kind))
                 continue
-            # If the plainest call is wrong, a wrong value says nothing of a shape or a view.
+            # If the simplest call is wrong, a wrong value says nothing of a shape or a view.
             if name in always_wrong and check.kind in ("shapes", "views") and failure.inputs:
                 continue
             if check.case == "simple":

@@ -50,7 +50,7 @@ def described(case: Case, index: Index | None = None, shape: Index = ()) -> dict
 
 
 def elements_at(case: Case, shape: Index, index: Index) -> dict[str, Any]:
-    """The inputs of one result of an elementwise op. None, for a gradient that is summed."""
+    """The inputs of one result of an elementwise op. Empty for a gradient that is summed."""
     if np.broadcast(*case.arrays).shape != shape:
         return {}
     pairs = zip(case.inputs, case.arrays, strict=True)
@@ -99,3 +99,11 @@ def failure_at(
         expected=", ".join(f"{shown(each[index])} ({source})" for source, each in expected.items()),
         advice=advice,
     )
+
+
+def tolerance_too_wide(
+    kernel: Kernel, case: Case, wrong: Array, got: Array, expected: Mapping[str, Array]
+) -> Failure:
+    message = "the scale or the bound under 'accuracy' dwarfs the result"
+    advice = "set 'scale' to the size of the values that cancel, and keep 'ulp' small"
+    return failure_at(kernel, case, wrong, message, got, expected, advice)

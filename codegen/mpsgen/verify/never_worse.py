@@ -1,7 +1,7 @@
 """The rule that a declared difference from Paddle's CPU kernel is never for the worse.
 
 `verify` and `run --compare` both apply it. An entry's own formula is no evidence here, since a
-wrong formula and a `differs` region over its mistake would vouch for each other.
+wrong formula and a `differs` region over its mistake would agree with each other.
 """
 
 from __future__ import annotations

@@ -54,7 +54,7 @@ class Job:
     hand_written: bool = False
     is_short: bool = False
     # Whether the worker's next job is of the same entry, and can use this one's expected values.
-    has_twin: bool = False
+    next_is_same_op: bool = False
 
 
 class _Worker:
@@ -140,7 +140,7 @@ class Pool:
         self._workers = [_Worker(python) for _ in range(count)]
         self._threads = ThreadPoolExecutor(count)
         #: Where the kernels ran, in words, once a job has ended.
-        self.place = ""
+        self.ran_on = ""
 
     def __enter__(self) -> Pool:
         return self
@@ -163,9 +163,9 @@ class Pool:
             worker, results = idle.get(), []
             try:
                 for job, following in zip_longest(jobs, jobs[1:]):
-                    has_twin = bool(following) and following.gradient_dtypes == job.gradient_dtypes
-                    place, result = worker.run(replace(job, has_twin=has_twin), timeout)
-                    self.place = self.place or place
+                    is_same = bool(following) and following.gradient_dtypes == job.gradient_dtypes
+                    ran_on, result = worker.run(replace(job, next_is_same_op=is_same), timeout)
+                    self.ran_on = self.ran_on or ran_on
                     results.append(result)
             finally:
                 idle.put(worker)

@@ -41,9 +41,9 @@ class Result:
     calls: dict[str, int] = field(default_factory=dict)
     # By "ours", "cpu", "harsh", "16-bit", "complex" and "gradient".
     worst: dict[str, Worst] = field(default_factory=dict)
-    # By dtype, what the definition was held to: "float64", "CPU" or "none".
+    # By dtype, what the definition was compared with: "float64", "CPU" or "none".
     reference: dict[str, str] = field(default_factory=dict)
-    # How many values were drawn, and how many of those each excuse let off some check.
+    # How many values were drawn, and how many of those each waiver exempted from a check.
     drawn: int = 0
     excused: dict[str, int] = field(default_factory=dict)
     # By "ours" and "cpu": the worst error in each of 512 equal ranges of float32's bits.
@@ -51,9 +51,9 @@ class Result:
     # The SHA-256 of each kernel file, by name.
     files: dict[str, str] = field(default_factory=dict)
     hand_written: bool = False
-    # The differences and bounds that the entry declares: each with its kernel, place and reason.
+    # The differences and bounds that the entry declares: each with its kernel, region and reason.
     declared: list[dict[str, str]] = field(default_factory=list)
-    # What could not be checked through a lack of mpsgen's own.
+    # What could not be checked because mpsgen lacks something.
     gaps: list[str] = field(default_factory=list)
 
     @property
@@ -64,9 +64,9 @@ class Result:
         if measure not in self.worst or worst.ulp > self.worst[measure].ulp:
             self.worst[measure] = worst
 
-    def excuse(self, excuse: str, count: int) -> None:
+    def waive(self, waiver: str, count: int) -> None:
         if count:
-            self.excused[excuse] = self.excused.get(excuse, 0) + int(count)
+            self.excused[waiver] = self.excused.get(waiver, 0) + int(count)
 
     def merge(self, other: Result) -> None:
         self.failures += other.failures
@@ -74,8 +74,8 @@ class Result:
         self.values += other.values
         self.drawn += other.drawn
         self.reference |= other.reference
-        for excuse, count in other.excused.items():
-            self.excuse(excuse, count)
+        for waiver, count in other.excused.items():
+            self.waive(waiver, count)
         self.bound = max(self.bound, other.bound)
         self.dtypes = list(dict.fromkeys([*self.dtypes, *other.dtypes]))
         for name, count in other.calls.items():

@@ -13,7 +13,7 @@ from mpsgen.dtypes import DTYPES
 
 _SPECIAL = (0.0, 1.0, 2.0, 0.5, 3.0, 0.1, 7.0, 1e-8, 1e10, 1e20, 1e-20, math.inf, math.nan)
 _NOTABLE = (1.5, 2.5, 6.0, 17.0, 20.0, 88.0, 89.0, 104.0, 2.0**23, 2.0**24, math.pi / 2, math.pi)
-# Two complex inputs take these in all four places.
+# Two complex inputs take these in each of their four parts.
 _PARTS = (0.0, -0.0, 1.0, -3.0, 1e-20, -1e20, math.inf, -math.inf, math.nan, 3.4e38, 2e-38, 1e-45)
 
 

@@ -47,7 +47,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Report:
-    place: str
+    ran_on: str
     lowering: Lowering
     exhaustive: bool
     results: list[Result]
@@ -73,7 +73,7 @@ def build_subjects(chosen: Sequence[Subject], request: Request) -> dict[str, Bui
     folder = request.kernels and subjects.kernel_folder(request.kernels)
     ours = [subject for subject in chosen if not subject.is_hand_written]
     texts = {name: text for subject in ours for name, text in subject.texts.items()}
-    # This also builds what all libraries share, so that a fault there is not laid on an author.
+    # This also builds what all libraries share, so that a fault there is not blamed on a kernel.
     shared = build_files(texts, folder) if folder else build(texts)
 
     def library_of(subject: Subject) -> Built | Result:
@@ -128,7 +128,7 @@ def verify_together(entries: Sequence[Entry], requests: Sequence[Request]) -> li
             for result, (run, _) in zip(results, group, strict=True):
                 if run.results.setdefault(result.op, result) is not result:
                     run.results[result.op].merge(result)
-    return [_report(run, pool.place) for run in runs]
+    return [_report(run, pool.ran_on) for run in runs]
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ def _prepared(entries: Sequence[Entry], request: Request) -> _Run:
     return _Run(request, chosen, unknown, jobs, results)
 
 
-def _report(run: _Run, place: str) -> Report:
+def _report(run: _Run, ran_on: str) -> Report:
     request, chosen, results = run.request, run.chosen, run.results
     rows = [
         _completed(results.get(s.entry.name) or Result(s.entry.name), s, request) for s in chosen
@@ -163,12 +163,12 @@ def _report(run: _Run, place: str) -> Report:
         raise MpsgenError(
             "no case could run\n  help: check --dtype and --case; a failure prints both"
         )
-    place = place or (
+    ran_on = ran_on or (
         "fork" if request.fork_python else "metal" if toolchain.is_mac() else "emulator"
     )
     lowerings = {subject.lowering for subject in chosen}
     lowering = lowerings.pop() if len(lowerings) == 1 else request.lowering
-    return Report(place, lowering, request.exhaustive, rows, _versions(request), run.unknown)
+    return Report(ran_on, lowering, request.exhaustive, rows, _versions(request), run.unknown)
 
 
 def _job(subject: Subject, built: Built | Result | None, request: Request) -> Job | None:
@@ -204,7 +204,7 @@ def _completed(result: Result, subject: Subject, request: Request) -> Result:
     return replace(
         result,
         failures=[replace(f, command=_command(result.op, f, request)) for f in result.failures],
-        # What a built Paddle holds, only its builder knows.
+        # Which files a built Paddle was compiled from is not known here.
         files={} if request.fork_python and not request.kernels else subject.hashes,
         hand_written=subject.is_hand_written,
         declared=[each._asdict() for each in declared_in(entry, dtypes) if each.kernel in checked],

@@ -9,21 +9,21 @@ import numpy as np
 from mpsgen.arrays import Array
 from mpsgen.formula.nodes import Node
 
-# A distance below this share of the terms is a tie.
+# A distance below this share of the error scale is a tie.
 TIE = 2.0**-22
 
 
 def gap_to_step(
-    node: Node, known: Mapping[Node, Array], terms: Mapping[Node, Array]
+    node: Node, known: Mapping[Node, Array], scales: Mapping[Node, Array]
 ) -> tuple[Array, Array] | None:
-    """For a pointwise function that jumps: the distance to a jump, and the size of its terms."""
+    """For a pointwise function that jumps: the distance to a jump, and its error scale."""
     values = [known[arg] for arg in node.args]
-    size = terms[node.args[0]]
+    size = scales[node.args[0]]
     if node.kind == "condition" and [arg.kind for arg in node.args] == ["number", "number"]:
-        return np.abs(values[0] - values[1]), size + terms[node.args[1]]
+        return np.abs(values[0] - values[1]), size + scales[node.args[1]]
     if node.op == "pow":
         # Whether the exponent is whole decides the power of a negative number.
-        return np.abs(values[1] - np.rint(values[1])), terms[node.args[1]] * np.signbit(values[0])
+        return np.abs(values[1] - np.rint(values[1])), scales[node.args[1]] * np.signbit(values[0])
     if node.op in ("floor", "ceil", "trunc"):
         return np.abs(values[0] - np.rint(values[0])), size
     if node.op in ("rint", "round_to"):

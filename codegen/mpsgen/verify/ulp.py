@@ -10,6 +10,8 @@ from mpsgen.arrays import SMALLEST_NORMAL, Array, cast, limits
 TINY = 1e-30
 # Paddle's own tests allow a relative 1e-5, which is at least this many ULP.
 CONTRACT_ULP = 83.0
+# A tolerance dwarfs a result when it is this many times what the result's error scale calls for.
+DWARFING = 256
 
 
 def ulp_at(size: Array, dtype: str) -> Array:
@@ -38,6 +40,6 @@ def ulp_error(
             unit = ulp_at(np.maximum(size, scale), dtype)
         gap = np.abs(np.clip(wide, -top, top) - np.clip(exact, -top, top))
         tiny = TINY * weight
-        is_excused = (size < tiny) & (gap < np.where(size == 0, SMALLEST_NORMAL, tiny))
-        error = np.where(is_excused, 0, gap / unit)
+        is_waived = (size < tiny) & (gap < np.where(size == 0, SMALLEST_NORMAL, tiny))
+        error = np.where(is_waived, 0, gap / unit)
     return np.where(np.isnan(error), np.where(np.isnan(wide) == np.isnan(exact), 0, np.inf), error)

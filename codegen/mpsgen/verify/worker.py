@@ -45,7 +45,7 @@ def serve() -> None:
     shared: SharedCases | None = None
     while jobs.peek(1):
         job = pickle.load(jobs)
-        if job.has_twin and shared is None:
+        if job.next_is_same_op and shared is None:
             shared = {}
         try:
             answers.write(pickle.dumps(_answer(job, shared)))
@@ -53,7 +53,7 @@ def serve() -> None:
             answers.write(pickle.dumps(str(error)))
             shared = None
         answers.flush()
-        if not job.has_twin:
+        if not job.next_is_same_op:
             shared = None
 
 
@@ -66,7 +66,7 @@ def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
             raise
         gap = f"it needs something that neither Paddle's stock wheel nor mpsgen has: {error.reason}"
         return "", Result(name, gaps=[gap])
-    place = library.description if library else _fork_description()
+    ran_on = library.description if library else _fork_description()
     entry = compile_op(job.op, [])
     assert entry
     gradient = entry.gradient and replace(entry.gradient, dtypes=job.gradient_dtypes)
@@ -74,17 +74,17 @@ def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
     for kernel in entry.kernels if library and not entry.op.is_fused else ():
         assert library
         if job.hand_written and (misfit := library.misfit(kernel.name)):
-            return place, Result(name, failures=[Failure(kernel.name, misfit, kind="building")])
+            return ran_on, Result(name, failures=[Failure(kernel.name, misfit, kind="building")])
         library.check_signature(kernel)
         library.check_function(kernel)
     if job.exhaustive_slice is not None:
-        return place, sweep(PointwiseChecker(entry, library, job.lowering), job.exhaustive_slice)
+        return ran_on, sweep(PointwiseChecker(entry, library, job.lowering), job.exhaustive_slice)
     arguments = entry, library, job.lowering, job.hand_written
     is_pointwise = entry.forward.is_elementwise
     checker = PointwiseChecker(*arguments) if is_pointwise else TensorChecker(*arguments, shared)
     checker.runner.is_short = job.is_short
     checker.announce = worker_log.announce
-    return place, checker.check(job.dtypes, job.case)
+    return ran_on, checker.check(job.dtypes, job.case)
 
 
 def _fork_description() -> str:

@@ -14,11 +14,11 @@ from mpsgen.runtime.listener import SeenCall
 from mpsgen.verify import never_worse
 from mpsgen.verify.never_worse import is_close, is_float, widened
 from mpsgen.verify.pointwise.reference import summed_to
+from mpsgen.verify.tensor.error_scale import ErrorScale
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR, MOST_AMPLIFICATION, Evidence, expanded
 from mpsgen.verify.tensor.expected import over
 from mpsgen.verify.tensor.references import scipy_result
-from mpsgen.verify.tensor.terms import Terms
 
 
 class OutputJudge:
@@ -116,7 +116,7 @@ class OutputJudge:
     def _rounding_error(self) -> Array:
         is_gradient = self.call.kernel.is_gradient
         root = self._root if is_gradient else expanded(self._root)
-        size = each_array(Terms(self._evaluation).of(root))[self.part]
+        size = each_array(ErrorScale(self._evaluation).of(root))[self.part]
         if not is_gradient:
             # A formula that cancels needlessly has large terms, and they must not justify it.
             size = np.fmin(size, MOST_AMPLIFICATION * self._evidence.sensitivity())

@@ -49,4 +49,4 @@ def _run_one_kernel() -> str:
         raise MpsgenError(
             f"a trial kernel failed: {failures[0].message}\n  help: {failures[0].command}"
         )
-    return f"a trial kernel ran on {report.place}"
+    return f"a trial kernel ran on {report.ran_on}"

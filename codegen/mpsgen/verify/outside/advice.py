@@ -36,7 +36,7 @@ def advice_for(kernel: Kernel, wrong: Sequence[Case], right: Sequence[Case]) -> 
         return "fix the formula or the outputs: no 'declines' line sets these calls apart"
     line = " or ".join([*([op.declines.value.strip()] if op.declines else []), *conditions])
     if not all(meets_requirement(kernel, case.attrs) for case in wrong):
-        return f"'requires' is only for what Paddle refuses; in its place, write 'declines: {line}'"
+        return f"'requires' is only for what Paddle refuses; instead, write 'declines: {line}'"
     return f"fix the formula, or leave such calls to the CPU with 'declines: {line}'"
 
 
@@ -58,7 +58,7 @@ def _covering_conditions(op: Op, wrong: Sequence[Case], right: Sequence[Case]) -
         for one, other in itertools.combinations(usable[:_BEST_CONDITIONS], 2):
             holds[f"{one} and {other}"] = holds[one] & holds[other]
             usable.append(f"{one} and {other}")
-        # The first right call is the entry's plainest, which it must go on serving.
+        # The first right call is the entry's simplest, which it must go on serving.
         usable = [text for text in usable if not holds[text][len(wrong)]]
         if not usable:
             return []

@@ -48,7 +48,7 @@ _RESHAPES: tuple[Reshape, ...] = (
 
 
 def outside_calls(cases: TensorCases) -> list[Case]:
-    """The first is the entry's plainest call, unchanged."""
+    """The first is the entry's simplest call, unchanged."""
     distinct: dict[str, Draw] = {}
     for draw in filter(_is_small, _draws(cases)):
         # The CPU may hang where `requires` fails, so one shape is enough there.

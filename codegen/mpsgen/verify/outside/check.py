@@ -19,7 +19,7 @@ from mpsgen.verify.failures import (
 )
 from mpsgen.verify.outside.advice import advice_for
 from mpsgen.verify.outside.calls import CASE, outside_calls
-from mpsgen.verify.outside.compare import Excuses, first_difference
+from mpsgen.verify.outside.compare import Waivers, first_difference
 from mpsgen.verify.outside.cpu import CpuKernels, call_forward
 from mpsgen.verify.outside.isolation import run_isolated
 from mpsgen.verify.results import Failure, Result
@@ -50,7 +50,7 @@ class _Call:
     cpu: Callable[[int], Outputs]
     # The same in float64, or in whichever dtype is the widest.
     wide_cpu: Callable[[], Outputs]
-    excuses: Excuses
+    waivers: Waivers
 
 
 class _Outside:
@@ -104,7 +104,7 @@ class _Outside:
             ours,
             partial(self.cpu.forward, case),
             lambda: self.cpu.forward(self.widened(case)),
-            Excuses(self.runner.entry, case),
+            Waivers(self.runner.entry, case),
         )
 
     def backward_call(self, case: Case, outputs: Outputs, out: Array) -> _Call:
@@ -119,7 +119,7 @@ class _Outside:
             partial(self.runner.call_gradient, case, outputs, dout, ours=True),
             partial(self.cpu.backward, case, outputs, dout),
             wide_cpu,
-            Excuses(self.runner.entry, case, outputs, dout),
+            Waivers(self.runner.entry, case, outputs, dout),
         )
 
     def judge(
@@ -168,7 +168,7 @@ def _failure(kernel: Kernel, call: _Call, theirs: Outputs) -> Failure | None:
     if not _is_reproducible(call, theirs):
         return None
     [wide] = run_isolated([call.wide_cpu])
-    return first_difference(kernel, ours, theirs, wide or {}, call.excuses)
+    return first_difference(kernel, ours, theirs, wide or {}, call.waivers)
 
 
 def _is_reproducible(call: _Call, theirs: Outputs) -> bool:

@@ -25,7 +25,7 @@ _TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
-class Excuses:
+class Waivers:
     """Where the entry allows a difference. With `dout`, it concerns the gradient."""
 
     entry: Entry
@@ -54,16 +54,16 @@ class Excuses:
         is_lost = ~np.isfinite(size_of(theirs)) | (
             np.isnan(size_of(ours)) & (self.dout is not None)
         )
-        excused = is_lost & has_infinity
+        waived = is_lost & has_infinity
         parts = self.expected.get(name, [])
         if index >= len(parts) or parts[index].exact.shape != ours.shape:
-            return np.asarray(excused)
+            return np.asarray(waived)
         expected = parts[index]
-        excused = excused | _is_close(ours, theirs, expected.scale)
-        # As in the entry's own cases, `differs` cannot excuse an ordinary result of the op itself.
+        waived = waived | _is_close(ours, theirs, expected.scale)
+        # As in the entry's own cases, `differs` cannot cover an ordinary result of the op itself.
         is_ordinary = np.isfinite(size_of(ours)) & np.isfinite(size_of(theirs))
         is_ordinary &= self.case.has_several_elements
-        return np.asarray(excused | (expected.differs & ~(is_ordinary & (self.dout is None))))
+        return np.asarray(waived | (expected.differs & ~(is_ordinary & (self.dout is None))))
 
 
 def first_difference(
@@ -71,7 +71,7 @@ def first_difference(
     ours: Mapping[str, Tensors],
     theirs: Mapping[str, Tensors],
     wide: Mapping[str, Tensors] | None = None,
-    excuses: Excuses | None = None,
+    waivers: Waivers | None = None,
 ) -> Failure | None:
     """`wide` holds the results of the CPU's float64 kernel. To equal either is right."""
     for name, tensors in theirs.items():
@@ -91,8 +91,8 @@ def first_difference(
             is_right = _is_close(got, cpu)
             if index < len(widened) and widened[index].shape == got.shape:
                 is_right = is_right | _is_close(got, widened[index])
-            if excuses and not is_right.all():
-                is_right = is_right | excuses.where(name, index, got, cpu)
+            if waivers and not is_right.all():
+                is_right = is_right | waivers.where(name, index, got, cpu)
             if not is_right.all():
                 at = tuple(np.argwhere(~is_right)[0].tolist())
                 return Failure(

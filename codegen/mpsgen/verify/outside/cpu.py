@@ -39,12 +39,12 @@ def call_forward(runner: Runner, case: Case, given: Mapping[str, Output], *, our
 class CpuKernels:
     """Each result holds only the outputs that the kernel wrote in full."""
 
-    def __init__(self, runner: Runner, plainest: Case) -> None:
+    def __init__(self, runner: Runner, simplest: Case) -> None:
         self.runner = runner
         self.op = runner.entry.op
         # Paddle's binding of the op takes every attribute, and leaves the arguments as they are.
         self.binding = api.lookup(f"paddle._C_ops.{self.op.name}")
-        if self.binding and not run_isolated([partial(self._checked_outputs, plainest)])[0]:
+        if self.binding and not run_isolated([partial(self._checked_outputs, simplest)])[0]:
             self.binding = None
 
     def forward(self, case: Case, guard: int = 0) -> Outputs:

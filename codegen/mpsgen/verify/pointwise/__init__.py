@@ -1,1 +1,1 @@
-"""The checks for an entry whose every result hangs on one element of each input."""
+"""The checks for an entry in which each result depends on one element of each input."""

@@ -25,10 +25,10 @@ from mpsgen.verify.outside import check as outside
 from mpsgen.verify.pointwise import (
     definition,
     explain,
-    lost_dout,
+    gradient_check,
+    nonfinite_dout,
     refusals,
     regions,
-    slopes,
     subnormal_attributes,
 )
 from mpsgen.verify.pointwise.cases import Cases
@@ -69,7 +69,7 @@ class PointwiseChecker(Checker):
         first = next((case for case in kept if case), None)
         if first:
             self.runner.choose_route(first)
-        # First, since what is wrongly excused leaves the other checks nothing to judge.
+        # First, since a waiver that is too wide leaves the other checks nothing to judge.
         for case in drawn:
             if case.sweeps_values and (entry.undefined or entry.forward.requires):
                 yield Check(
@@ -117,7 +117,7 @@ class PointwiseChecker(Checker):
             )
 
     def coverage(self, case: Case) -> Failure | None:
-        # If Paddle refuses the values, the region is rightly excused.
+        # If Paddle refuses the values, the region is rightly waived.
         with suppress(CpuRefuses):
             if failure := definition.coverage(self.runner, case):
                 return failure
@@ -137,10 +137,10 @@ class PointwiseChecker(Checker):
             pass
         return False
 
-    def count_unjudged(self, excuse: str, case: Case) -> None:
+    def count_unjudged(self, waiver: str, case: Case) -> None:
         count = np.broadcast(*case.arrays).size
         self.result.drawn += count
-        self.result.excuse(excuse, count)
+        self.result.waive(waiver, count)
 
     def forward(self, case: Case, measure: str = "") -> Failure | None:
         kernel = self.entry.forward
@@ -166,7 +166,7 @@ class PointwiseChecker(Checker):
             if any(refusals.reason_to_refuse(self.runner, k, case) for k in entry.kernels):
                 return None
         if case.dout == "not finite":
-            return lost_dout.check(self.runner, case)
+            return nonfinite_dout.check(self.runner, case)
         if case.sweeps_values and case.arrays[0].size > 2**14 and case.arrays[0].itemsize != 2:
             case = case.map_inputs(_thinned)
         shape = np.broadcast_shapes(*(array.shape for array in case.arrays))
@@ -186,10 +186,10 @@ class PointwiseChecker(Checker):
         entry, name, out = self.entry, str(output.of), got["out"]
         domain = DTYPES[case.dtype].domain
         first_of_domain = next(each for each in kernel.dtypes if DTYPES[each].domain == domain)
-        checks_slopes = (
+        checks_derivative = (
             not self.hand_written and case.sweeps_values and case.dtype == first_of_domain
         )
-        if checks_slopes and (failure := slopes.check(entry, output, case)):
+        if checks_derivative and (failure := gradient_check.check(entry, output, case)):
             return failure
 
         def references(case: Case) -> tuple[Array | None, Reference]:
@@ -275,9 +275,9 @@ class PointwiseChecker(Checker):
         result = self.result
         result.values += reference.exact.size
         result.drawn += reference.exact.size
-        result.excuse("undefined", min(case.undefined, reference.exact.size))
-        result.excuse("differs", reference.differs.sum())
-        result.excuse("scale", (size_of(reference.exact) < reference.stated_scale).sum())
+        result.waive("undefined", min(case.undefined, reference.exact.size))
+        result.waive("differs", reference.differs.sum())
+        result.waive("scale", (size_of(reference.exact) < reference.stated_scale).sum())
 
     def verdict(
         self,
@@ -307,7 +307,7 @@ class PointwiseChecker(Checker):
         # The CPU's float32 artefacts differ from processor to processor. Where its own float64
         # kernel agrees with us, the fault is not ours.
         stays = judge(got, cast(in_float64, got.dtype.name), reference, match).off_cpu
-        self.result.excuse("CPU artefact", (suspect & ~stays).sum())
+        self.result.waive("CPU artefact", (suspect & ~stays).sum())
         return Verdict(verdict.off_cpu & stays, verdict.off_exact)
 
 

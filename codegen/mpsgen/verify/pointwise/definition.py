@@ -1,4 +1,4 @@
-"""Checks of the entry itself: that its definition is Paddle's, and that its excuses are honest."""
+"""Checks of the entry itself: that its definition is Paddle's, and that its waivers are narrow."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import (
     failure_at,
+    tolerance_too_wide,
 )
-from mpsgen.verify.pointwise import excuses, witness
+from mpsgen.verify.pointwise import waivers, wide_reference
 from mpsgen.verify.pointwise.judge import judge
 from mpsgen.verify.pointwise.reference import Reference, declared_undefined, forward_reference
 from mpsgen.verify.pointwise.runner import PointwiseRunner
@@ -29,7 +30,7 @@ def against_paddle(
     is_exact_on_cpu = cpu is not None and DTYPES[case.dtype].domain in ("integer", "bool")
     wide = None if is_exact_on_cpu else runner.wide_forward(case)
     if wide is not None:
-        theirs, disagrees = wide, witness.disagreement(got, wide, reference, case)
+        theirs, disagrees = wide, wide_reference.disagreement(got, wide, reference, case)
         source = f"Paddle's {_kernel_dtype(wide)} kernel"
     elif cpu is not None:
         undeclared = replace(reference, differs=np.zeros(got.shape, bool))
@@ -43,12 +44,12 @@ def against_paddle(
     expected = {source: theirs, "the definition": reference.exact}
     if (wrong := disagrees & ~reference.differs).any():
         message = f"the definition disagrees with {source}"
-        advice = "mend the formula, or `exact` if there is one: look for a mistyped constant"
-    elif (wrong := disagrees & excuses.inexcusable(case, reference.exact, theirs)).any():
+        advice = "fix the formula, or `exact` if there is one: look for a mistyped constant"
+    elif (wrong := disagrees & waivers.cannot_be_waived(case, reference.exact, theirs)).any():
         message = (
             f"'differs' covers ordinary values on which {source} disagrees with the definition"
         )
-        advice = "mend the definition, and narrow the region to the CPU's artefact"
+        advice = "fix the definition, and narrow the region to the CPU's artefact"
     else:
         return None
     return failure_at(entry.forward, case, wrong, message, got, expected, advice)
@@ -62,16 +63,14 @@ def tolerance(kernel: Kernel, case: Case, got: Array, reference: Reference) -> F
     is_summed = got.shape != np.broadcast_shapes(*(array.shape for array in case.arrays))
     if is_summed or got.real.dtype.name not in FLOATS:
         return None
-    wrong = excuses.dwarfed(case, got, reference)
+    wrong = waivers.dwarfed(case, got, reference)
     if not wrong.any():
         return None
-    message = "the scale or the bound under 'accuracy' dwarfs the result"
-    advice = "set 'scale' to the size of the terms that cancel, and keep 'ulp' small"
     expected = {
         "exact": reference.exact,
         "scale": np.broadcast_to(reference.stated_scale, got.shape),
     }
-    return failure_at(kernel, case, wrong, message, got, expected, advice)
+    return tolerance_too_wide(kernel, case, wrong, got, expected)
 
 
 def coverage(runner: PointwiseRunner, case: Case) -> Failure | None:
@@ -88,7 +87,7 @@ def coverage(runner: PointwiseRunner, case: Case) -> Failure | None:
         )
     if not entry.undefined:
         return None
-    ordinary = excuses.ordinary(case)
+    ordinary = waivers.ordinary(case)
     is_integer = DTYPES[case.dtype].domain == "integer"
     # An integer result is well defined, however large, if it fits its dtype.
     hidden = declared_undefined(entry, case) & (ordinary | is_integer)
@@ -100,8 +99,8 @@ def coverage(runner: PointwiseRunner, case: Case) -> Failure | None:
     if wide is not None:
         reference = forward_reference(entry, case)
         defined = cast(reference.exact, entry.forward.result_dtype(case.dtype, case.attrs))
-        wrong = hidden & witness.disagreement(defined, wide, reference, case)
-        wrong &= excuses.inexcusable(case, reference.exact, wide) | is_integer
+        wrong = hidden & wide_reference.disagreement(defined, wide, reference, case)
+        wrong &= waivers.cannot_be_waived(case, reference.exact, wide) | is_integer
         if wrong.any():
             message = (
                 "'undefined' covers values on which Paddle's float64 kernel disagrees "

@@ -28,7 +28,7 @@ class ReferencesDisagree(Exception):
 class Evaluation:
     """Formulas over one set of variables. Shared nodes are computed once.
 
-    `rounded` gives, for variables that are themselves rounded results, the size of their terms.
+    `rounded` gives, for variables that are themselves rounded results, their error scale.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Evaluation:
         self.number = "float64" if self.is_float else "int64" if dtype == "int64" else "int32"
         self.shape = np.broadcast_shapes(*map(np.shape, variables.values()))
         self._values: dict[Node, Array] = {}
-        self._terms: dict[Node, Array] = {}
+        self._scales: dict[Node, Array] = {}
 
     def value(self, root: Node) -> Array:
         with np.errstate(all="ignore"):
@@ -68,17 +68,17 @@ class Evaluation:
             np.asarray(result).astype(self.number, copy=False) if node.kind == "number" else result
         )
 
-    def terms(self, root: Node) -> Array:
-        """The size of the terms: how far the result moves if each step is off by a relative 1."""
+    def error_scale(self, root: Node) -> Array:
+        """How far the result moves if each step is off by a relative 1."""
         self.value(root)
         with np.errstate(all="ignore"):
             for node in walk(root):
-                if node not in self._terms:
-                    size = np.asarray(self._term(node), float)
-                    self._terms[node] = np.where(np.isfinite(size), size, 0)
-        return self._terms[root]
+                if node not in self._scales:
+                    size = np.asarray(self._scale_of(node), float)
+                    self._scales[node] = np.where(np.isfinite(size), size, 0)
+        return self._scales[root]
 
-    def _term(self, node: Node) -> Any:
+    def _scale_of(self, node: Node) -> Any:
         if node.kind not in ("number", "complex") or not self.is_float:
             return 0.0
         value = self._values[node]
@@ -86,7 +86,7 @@ class Evaluation:
             return 0.0 if np.float32(node.value) == value else np.abs(value)
         if node.is_variable:
             return self.rounded.get(node.name, 0.0)
-        inner = [self._terms[arg] for arg in node.args]
+        inner = [self._scales[arg] for arg in node.args]
         if node.op == "where":
             return np.where(self._values[node.args[0]], inner[1], inner[2])
         if node.op in ("complex", "real", "imag", "conj"):
@@ -103,10 +103,10 @@ class Evaluation:
         tied = np.zeros(self.shape, bool)
         if not self.is_float:
             return tied
-        self.terms(root)
+        self.error_scale(root)
         with np.errstate(all="ignore"):
             for node in walk(root):
-                if node.args and (gap := gap_to_step(node, self._values, self._terms)):
+                if node.args and (gap := gap_to_step(node, self._values, self._scales)):
                     distance, size = gap
                     tied |= (distance <= TIE * size) & (
                         (even_exact and node.op != "pow") | (size > 0)
@@ -132,7 +132,7 @@ class Evaluation:
         ):
             return result
         size = np.maximum(np.maximum(np.abs(result), scale), TINY)
-        doubtful = self.terms(root) * 2.0**-52 > size * 2.0**-31
+        doubtful = self.error_scale(root) * 2.0**-52 > size * 2.0**-31
         for node in nodes[:-1]:
             if node.args and pointwise(node.op).may_overflow:
                 lost = np.isinf(self._values[node]) | (
@@ -147,30 +147,28 @@ class Evaluation:
             # Nor can it do better with a division by a zero that was given.
             if node.op == "divide" and node.args[1].is_variable:
                 plain &= self._values[node.args[1]] != 0
-        for place, value in self._precisely(root, np.argwhere(doubtful & plain)).items():
-            result[place] = value
+        for at, value in self._precisely(root, np.argwhere(doubtful & plain)).items():
+            result[at] = value
         if cross_check:
-            places = np.argwhere(plain & np.isfinite(result) & ~self.ties(root))
-            for place, value in self._precisely(
-                root, places[:: len(places) // _CROSS_CHECKS + 1]
+            indices = np.argwhere(plain & np.isfinite(result) & ~self.ties(root))
+            for at, value in self._precisely(
+                root, indices[:: len(indices) // _CROSS_CHECKS + 1]
             ).items():
-                if not abs(value - result[place]) <= size[place] * 2.0**-28:
-                    raise ReferencesDisagree(
-                        f"float64 gives {result[place]!r}, but mpmath {value!r}"
-                    )
+                if not abs(value - result[at]) <= size[at] * 2.0**-28:
+                    raise ReferencesDisagree(f"float64 gives {result[at]!r}, but mpmath {value!r}")
         return result
 
-    def _precisely(self, root: Node, places: Array) -> dict[tuple[int, ...], float]:
-        if not len(places):
+    def _precisely(self, root: Node, indices: Array) -> dict[tuple[int, ...], float]:
+        if not len(indices):
             return {}
-        index = tuple(places.T)
+        index = tuple(indices.T)
         columns = tuple(
             (name, np.broadcast_to(cast(given, "float64"), self.shape)[index].tobytes())
             for name, given in self.variables.items()
             if not isinstance(given, str)
         )
-        values = _by_mpmath(root, columns, len(places)).tolist()
-        return dict(zip(map(tuple, places), values, strict=True))
+        values = _by_mpmath(root, columns, len(indices)).tolist()
+        return dict(zip(map(tuple, indices), values, strict=True))
 
 
 @lru_cache(64)

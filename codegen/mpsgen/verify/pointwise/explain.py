@@ -34,18 +34,18 @@ def failure(
     verdict: Verdict,
     more: Mapping[str, Array],
 ) -> Failure:
-    place, inputs = locate(kernel, case, verdict.wrong)
+    index, inputs = locate(kernel, case, verdict.wrong)
     share = f"{verdict.wrong.sum()} of {got.size} values are wrong"
-    exact = f"{shown(reference.exact[place])} (exact)"
-    theirs = f"{shown(cpu[place])} (CPU)" if cpu is not None else ""
-    advice = "mend the formula, or state a bound and its reason under 'accuracy'"
-    if not verdict.off_exact[place]:
+    exact = f"{shown(reference.exact[index])} (exact)"
+    theirs = f"{shown(cpu[index])} (CPU)" if cpu is not None else ""
+    advice = "fix the formula, or state a bound and its reason under 'accuracy'"
+    if not verdict.off_exact[index]:
         advice = (
             "follow the CPU's convention; or, if its value is an artefact, say so under 'differs'"
         )
         message, expected = f"differs from Paddle's CPU kernel; {share}", [theirs, exact]
     elif got.real.dtype.name in FLOATS:
-        error = error_of(got, reference)[place]
+        error = error_of(got, reference)[index]
         message = (
             f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}; {share}"
         )
@@ -54,16 +54,16 @@ def failure(
         message, expected = f"differs from the exact value; {share}", [exact, theirs]
 
     steps = []
-    if elements_at(case, got.shape, place):
+    if elements_at(case, got.shape, index):
         inputs |= {
-            name: shown(each[place]) for name, each in more.items() if name in kernel.tensors
+            name: shown(each[index]) for name, each in more.items() if name in kernel.tensors
         }
         variables = variables_of(case) | dict(more)
         ways = [way(variables, case.dtype) for way in (Evaluation, Float32Steps)]
         for node in walk(formula.root):
             if node in formula.names:
                 exactly, rounded = (
-                    np.broadcast_to(way.value(node), got.shape)[place] for way in ways
+                    np.broadcast_to(way.value(node), got.shape)[index] for way in ways
                 )
                 steps.append((formula.names[node], shown(exactly), shown(rounded)))
     return Failure(
@@ -72,7 +72,7 @@ def failure(
         case.dtype,
         case.name,
         inputs,
-        shown(got[place]),
+        shown(got[index]),
         ", ".join(filter(None, expected)),
         steps,
         advice,
@@ -80,9 +80,9 @@ def failure(
 
 
 def record_errors(result: Result, measure: str, case: Case, errors: Array) -> None:
-    place = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
-    at = ", ".join(map(shown, elements_at(case, errors.shape, place).values()))
-    result.record(measure, Worst(float(errors[place]), at if errors[place] else ""))
+    index = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
+    at = ", ".join(map(shown, elements_at(case, errors.shape, index).values()))
+    result.record(measure, Worst(float(errors[index]), at if errors[index] else ""))
     first = next(array for array in case.arrays if array.dtype != bool)
     if measure in ("ours", "cpu") and first.dtype == np.float32:
         bins = np.zeros(PLOT_BINS)

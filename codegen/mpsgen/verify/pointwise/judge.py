@@ -1,4 +1,4 @@
-"""Holding a result to the two references: Paddle's CPU kernel, and the exact value."""
+"""Comparing a result with the two references: Paddle's CPU kernel, and the exact value."""
 
 from __future__ import annotations
 
@@ -97,9 +97,9 @@ def judge(got: Array, cpu: Array | None, reference: Reference, match: str) -> Ve
         return np.asarray(error <= bound_for(got, reference))
 
     by_convention = True if reference.convention is None else is_near(reference.convention)
-    excused = (reference.tied & by_convention) | (~reference.finite & cpu_judges)
+    waived = (reference.tied & by_convention) | (~reference.finite & cpu_judges)
     agrees = True if cpu is None else _agrees_with_cpu(got, cpu, reference, match)
-    return Verdict(cpu_judges & np.logical_not(agrees), ~is_near(reference.exact) & ~excused)
+    return Verdict(cpu_judges & np.logical_not(agrees), ~is_near(reference.exact) & ~waived)
 
 
 def _judge_complex(got: Array, cpu: Array | None, reference: Reference, match: str) -> Verdict:
@@ -115,17 +115,17 @@ def _judge_complex(got: Array, cpu: Array | None, reference: Reference, match: s
     off_cpu, off_exact = real.off_cpu | imaginary.off_cpu, real.off_exact | imaginary.off_exact
     if not reference.mixes_parts:
         return Verdict(off_cpu, off_exact)
-    # Which part of a product is infinite and which is NaN hangs on whether multiply-adds are
+    # Which part of a product is infinite and which is NaN depends on whether multiply-adds are
     # fused. So all such results count as one value, which any modulus past float32 may become.
-    is_lost = ~np.isfinite(got)
+    is_nonfinite = ~np.isfinite(got)
     overflows = ~(size_of(reference.exact) <= LARGEST)
     if reference.convention is not None:
         overflows |= reference.tied & ~(size_of(reference.convention) <= LARGEST)
     if cpu is not None:
-        cpu_is_lost = ~np.isfinite(cpu)
-        off_cpu &= ~(is_lost & cpu_is_lost) & ~(overflows & reference.finite)
-        overflows |= cpu_is_lost & ~reference.finite & ~reference.differs
-    return Verdict(off_cpu, off_exact & ~(is_lost & overflows))
+        cpu_is_nonfinite = ~np.isfinite(cpu)
+        off_cpu &= ~(is_nonfinite & cpu_is_nonfinite) & ~(overflows & reference.finite)
+        overflows |= cpu_is_nonfinite & ~reference.finite & ~reference.differs
+    return Verdict(off_cpu, off_exact & ~(is_nonfinite & overflows))
 
 
 def _part(reference: Reference, part: Callable[[Array], Array]) -> Reference:

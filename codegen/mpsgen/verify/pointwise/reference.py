@@ -28,7 +28,7 @@ class Reference:
     bound: float
     # Where every input that matters is finite.
     finite: Array
-    # Where the exact value is a convention, or hangs on a rounding.
+    # Where the exact value is a convention, or depends on a rounding.
     tied: Array
     # Where the entry declares the CPU wrong.
     differs: Array
@@ -43,9 +43,9 @@ class Reference:
     summed: Array | float = 0.0
     # A complex product or quotient carries the error of one part into the other.
     mixes_parts: bool = False
-    # The part of `scale` that the entry states, and the size of the terms that could justify it.
+    # The part of `scale` that the entry states, and the error scale that could justify it.
     stated_scale: Array | float = 0.0
-    terms: Array | float = 0.0
+    error_scale: Array | float = 0.0
 
 
 def variables_of(case: Case) -> dict[str, Any]:
@@ -160,14 +160,14 @@ def forward_reference(entry: Entry, case: Case) -> Reference:
         differs=_within(entry.contract.differs, case.dtype, floats),
         mixes_parts=_mixes_parts(root),
         stated_scale=scale,
-        terms=own.terms(root),
+        error_scale=own.error_scale(root),
     )
 
 
 def gradient_reference(
     entry: Entry, case: Case, output: Output, out: Array, dout: Array
 ) -> Reference:
-    """The exact derivative of the exact definition, to within the size of the gradient's terms."""
+    """The definition's exact derivative, with the error scale of the gradient's formula."""
     contract = entry.gradient_contract
     assert contract and output.of
     own, floats = _with_out(entry, case, **{DOUT: dout})
@@ -180,7 +180,7 @@ def gradient_reference(
     given = own.variables | {"out": flushed(out)}
     formula = Evaluation(given, case.dtype, {} if is_narrow else {"out": inherited})
     convention = np.broadcast_to(Float32Steps(given, case.dtype).value(stated), own.shape)
-    scale = np.maximum(formula.terms(stated), _scale(contract, floats))
+    scale = np.maximum(formula.error_scale(stated), _scale(contract, floats))
 
     derivative = differentiate(entry.exact[own.domain], output.of).root
     # A 16-bit `out` has lost too much for the exact derivative to be reached from it.
@@ -207,7 +207,7 @@ def gradient_reference(
         weight=weight,
         mixes_parts=_mixes_parts(stated),
         stated_scale=_scale(contract, floats),
-        terms=formula.terms(stated),
+        error_scale=formula.error_scale(stated),
     )
     shape = np.shape(own.variables[output.of])
     if shape == own.shape:
@@ -225,5 +225,5 @@ def gradient_reference(
         weight=summed_to(shape, weight),
         summed=sizes,
         stated_scale=0.0,
-        terms=0.0,
+        error_scale=0.0,
     )

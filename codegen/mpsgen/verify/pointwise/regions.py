@@ -88,7 +88,7 @@ def check_undefined(runner: PointwiseRunner, case: Case) -> Failure | None:
             # The GPU may take a subnormal input for a zero.
             covered = covered & ~is_subnormal(array)
         reference = forward_reference(entry, part)
-        allowed = allowed_gap(got, cpu, replace(reference, summed=reference.terms))
+        allowed = allowed_gap(got, cpu, replace(reference, summed=reference.error_scale))
         if (wrong := covered & ~is_close(got, cpu, allowed)).any():
             message = "'undefined' covers values for which Paddle returns a result, and not ours"
             advice = "follow the CPU there, and keep 'undefined' for what C++ does not define"

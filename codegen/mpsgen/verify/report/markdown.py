@@ -23,7 +23,7 @@ def _lines(report: Report) -> Iterator[str]:
         f"- {plain(line)}" for line in (*text.summary(report).splitlines(), text.versions(report))
     )
     rows = [[*text.row(result), text.caveats(result)] for result in results]
-    yield from _table("Results", [*text.HEADINGS, "excused"], rows)
+    yield from _table("Results", [*text.HEADINGS, "waived"], rows)
     yield from (
         "",
         "ULP is the worst float32 error against the exact value, at the input beside it.",

@@ -34,7 +34,7 @@ def _y(ulp: float) -> float:
     return round(_TOP + _HEIGHT * (_HIGHEST - power) / (_HIGHEST - _LOWEST), 1)
 
 
-def plot(result: Result, place: str) -> str:
+def plot(result: Result, ran_on: str) -> str:
     lines = {
         side: " ".join(f"{x},{y}" for x, y in sorted((_x(b), _y(e)) for b, e in enumerate(errors)))
         for side, errors in result.plot.items()
@@ -46,7 +46,7 @@ def plot(result: Result, place: str) -> str:
     ]
     return _TEMPLATES.get_template("plot.svg.j2").render(
         op=result.op,
-        place=place.split()[0],
+        place=ran_on.split()[0],
         lines=lines,
         bound=result.bound,
         bound_y=_y(result.bound),

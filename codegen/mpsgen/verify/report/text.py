@@ -18,7 +18,7 @@ HEADINGS = (
     "result",
     "cases",
     "dtypes",
-    "held to",
+    "reference",
     "ULP",
     "at",
     "CPU's ULP",
@@ -34,8 +34,8 @@ def ulp_text(ulp: float) -> str:
     return f"{ulp:.2f}" if ulp < 100 else f"{ulp:.1e}".replace("e+0", "e").replace("e+", "e")
 
 
-def held_to(result: Result) -> str:
-    """The best independent reference that the op's definition met."""
+def best_reference(result: Result) -> str:
+    """The best independent reference that the op's definition was compared with."""
     found = result.reference.values()
     return next((each for each in ("float64", "CPU") if each in found), "nothing")
 
@@ -65,7 +65,7 @@ def row(result: Result) -> list[str]:
 
     return [
         *(result.op, result.status, str(result.cases), str(len(result.dtypes))),
-        held_to(result),
+        best_reference(result),
         *(ulp("ours"), at("ours"), ulp("cpu"), at("cpu")),
         *map(ulp, ("harsh", "16-bit", "gradient")),
     ]
@@ -105,7 +105,7 @@ def summary(report: Report) -> str:
         "hand-written" if r.hand_written else f"{report.lowering} lowering" for r in report.results
     }
     made = " and ".join(sorted(makers))
-    return f"{counts}: {values:,} values, {made}\nran on: {report.place}{note}"
+    return f"{counts}: {values:,} values, {made}\nran on: {report.ran_on}{note}"
 
 
 def versions(report: Report) -> str:
@@ -121,7 +121,7 @@ def shown_failures(result: Result) -> list[Failure]:
 
 
 def gaps(report: Report) -> list[tuple[str, str]]:
-    """What was not checked, through a lack of mpsgen's own."""
+    """What was not checked, because mpsgen lacks something."""
     found = [(result.op, gap) for result in report.results for gap in result.gaps]
     return found + [(name, "the catalogue has no entry for it") for name in report.unknown]
 
@@ -153,10 +153,10 @@ def _notes(title: str, notes: Sequence[tuple[str, str]]) -> Iterator[str]:
 def _left_to_reports(report: Report) -> Iterator[str]:
     """One line in place of the lists that say what a pass does not cover."""
     declared = sum(len(result.declared) for result in report.results)
-    excused = sum(bool(result.excused) for result in report.results)
-    if declared or excused:
+    waived = sum(bool(result.excused) for result in report.results)
+    if declared or waived:
         yield (
-            f"declared differences: {declared}; ops with excused values: {excused}; "
+            f"declared differences: {declared}; ops with waived values: {waived}; "
             "--report and --json list them"
         )
 
@@ -194,8 +194,8 @@ def as_json(report: Report) -> str:
     document = {
         "format": 1,
         "mpsgen": __version__,
-        "place": report.place.split()[0],
-        "ran_on": report.place,
+        "place": report.ran_on.split()[0],
+        "ran_on": report.ran_on,
         "lowering": report.lowering,
         "exhaustive": report.exhaustive,
         "passed": report.passed,

@@ -1,4 +1,4 @@
-"""One case of a gradient kernel: ours against its formula, and that against two witnesses."""
+"""One case of a gradient kernel: ours against its formula, and that against two references."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
-from mpsgen.verify.tensor import judge, nonfinite_gradient, slopes
+from mpsgen.verify.tensor import gradient_check, judge, nonfinite_gradient
 from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
 from mpsgen.verify.tensor.values import elements
 
 # Finite differences of more elements than this would drown in the rounding of their sum.
-_MOST_FOR_SLOPES = 1000
+_MOST_FOR_GRADIENT_CHECK = 1000
 # Some gradients take the CPU a time that grows with the square of a row's length.
 _MOST_FOR_CPU = 5000
 
@@ -45,7 +45,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
             kernel.name, lambda: _check_formula(runner, kernel, expectations, dout)
         )
     except CpuRefuses:
-        tally.excuse("Paddle refuses", [each for parts in expected.values() for each in parts])
+        tally.waive("Paddle refuses", [each for parts in expected.values() for each in parts])
     else:
         if runner.goes_by_api(kernel, case) and first.dtype == case.dtype:
             routes.append(runner.gradient_by_api(case, dout, names, ours=True)[0])
@@ -60,22 +60,22 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
 def _check_formula(
     runner: TensorRunner, kernel: Kernel, expectations: Expectations, dout: Array
 ) -> Failure | None:
-    """The formula that judges the kernel, held to finite differences and to Paddle's kernel."""
+    """Compares the formula that judges the kernel with finite differences and Paddle's kernel."""
     case = expectations.case
     # The formula is the same for all dtypes of a domain.
     first_of_domain = next(d for d in kernel.dtypes if domain_of(d) == domain_of(case.dtype))
     if case.dtype != first_of_domain or not case.is_plain or case.values not in ORDINARY:
         return None
     claimed = expectations.gradient(expectations.exact, dout, rounds=False)
-    is_small = all(array.size <= _MOST_FOR_SLOPES for array in case.arrays)
+    is_small = all(array.size <= _MOST_FOR_GRADIENT_CHECK for array in case.arrays)
     # Whole numbers lie on kinks.
     for name in claimed if is_small and case.values != "whole" else ():
-        if failure := slopes.check(expectations, name, dout, claimed[name]):
+        if failure := gradient_check.check(expectations, name, dout, claimed[name]):
             return failure
-    witness = runner.widest_cpu_dtype(kernel, case.dtype)
-    if not witness or case.is_empty or any(array.size > _MOST_FOR_CPU for array in case.arrays):
+    widest = runner.widest_cpu_dtype(kernel, case.dtype)
+    if not widest or case.is_empty or any(array.size > _MOST_FOR_CPU for array in case.arrays):
         return None
-    wide = runner.in_dtype(case, witness)
+    wide = runner.in_dtype(case, widest)
     if all(each.differs.all() for parts in claimed.values() for each in parts):
         # There is nothing to compare, and such a kernel may write past its memory. This only
         # finds out whether Paddle takes the call.
@@ -87,5 +87,5 @@ def _check_formula(
             if failure := judge.against_paddle(kernel, case, array, each):
                 return failure
     if case.is_simple:
-        return nonfinite_gradient.check(runner, kernel, case, dout, witness)
+        return nonfinite_gradient.check(runner, kernel, case, dout, widest)
     return None

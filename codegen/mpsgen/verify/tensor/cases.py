@@ -43,9 +43,9 @@ def _primes(count: int) -> Sequence[int]:
     ]
 
 
-def _with(place: int, size: int, others: Sizes = _primes) -> Sizes:
+def _with(position: int, size: int, others: Sizes = _primes) -> Sizes:
     return lambda count: [
-        size if index == place % count else each for index, each in enumerate(others(count))
+        size if index == position % count else each for index, each in enumerate(others(count))
     ]
 
 
@@ -106,7 +106,7 @@ class TensorCases:
                 "", choice, 2, _with(0, 12, _all(4)), ["not finite", *ILL_CONDITIONED]
             )
             yield from self.drawn("", choice, 2, _with(0, 400, _all(4)), ["any size"])
-            # Each branch of the formula must also meet whole packs.
+            # Each branch of the formula must also run on whole vectors.
             yield from self.drawn("", choice | self.drawer.along("last"), 2, _all(8), ["whole"])
         yield from self.long_rows()
         yield from self.large_work()
@@ -115,13 +115,13 @@ class TensorCases:
 
     def for_other_dtype(self) -> Iterator[Case]:
         """Each new set of dtypes is a new shader to compile, so the options are few."""
-        turned = {name: options[-1] for name, options in self.drawer.factors.items()}
-        turned |= {
+        last_options = {name: options[-1] for name, options in self.drawer.factors.items()}
+        last_options |= {
             attr.name: attr.default
             for attr in self.entry.op.attrs
             if attr.form in ("dtype", "real")
         }
-        for choice in (self.drawer.plain(**self.drawer.along("last")), turned):
+        for choice in (self.drawer.plain(**self.drawer.along("last")), last_options):
             for regime in ("scalar", "rank 4", "last empty"):
                 yield from self.drawn("", choice, *_REGIMES[regime], ["whole", "real"])
             yield from self.drawn("", choice, 2, _with(-1, 2052, _all(2)), ["whole", "real"])
@@ -140,16 +140,20 @@ class TensorCases:
         choices = itertools.cycle(self.each_option())
         runs = [(-1, "last", size) for size in _LONG_ROWS]
         runs += [(0, "first", 129), (0, "first", 4099), (-1, "first", 4099), (0, "last", 4099)]
-        for place, axis, size in runs:
+        for position, axis, size in runs:
             for choice in (self.drawer.plain(), next(choices)):
                 others = _all(1 if size > 10_000 else 2)
                 along = choice | self.drawer.along(axis)
-                yield from self.drawn("", along, 2, _with(place, size, others), ["whole", "real"])
+                yield from self.drawn(
+                    "", along, 2, _with(position, size, others), ["whole", "real"]
+                )
         # Each size in turn is the only one above 1.
         for form in self.drawer.factors[FORM]:
             choice = self.drawer.plain(**{FORM: form})
-            for place, size in itertools.product(range(self.drawer.size_count(form)), (128, 1028)):
-                yield from self.drawn("", choice, 2, _with(place, size, _all(1)), ["whole"])
+            for position, size in itertools.product(
+                range(self.drawer.size_count(form)), (128, 1028)
+            ):
+                yield from self.drawn("", choice, 2, _with(position, size, _all(1)), ["whole"])
 
     def large_work(self) -> Iterator[Case]:
         """From 32,768 elements, shaders have variants of their own. No size here fills a tile."""
@@ -193,7 +197,7 @@ class TensorCases:
         for choice in self.each_option():
             yield from self.drawn("", choice, 3, _with(0, 11), ["whole"], emulating={"limit": 32})
 
-    def spoilt(self, case: Case) -> Iterator[Case]:
+    def invalid(self, case: Case) -> Iterator[Case]:
         """Calls with a bad axis, choice or shape. The definition decides which must raise."""
         case = replace(case, is_simple=False, by_api=False, is_invalid=True)
         for name, (role, of) in self.drawer.roles.items():

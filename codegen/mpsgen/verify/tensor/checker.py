@@ -67,7 +67,7 @@ class TensorChecker(Checker):
             has_run = emulator.take_functions() if emulator else {}
             gaps = (
                 coverage.branches(self.entry, self.reached.branches),
-                coverage.variants(self.entry, has_run, self.reached.has_runs),
+                coverage.variants(self.entry, has_run, self.reached.has_vector_rows),
             )
             result.failures += filter(None, gaps)
         return result
@@ -96,7 +96,7 @@ class TensorChecker(Checker):
             if case.by_api and case.values == "real" and self.runner.updates:
                 yield Check(kernel, case.name, partial(self.later_steps, expectations))
             self.reached.add(expectations.evaluation.reached)
-            # A shared case is kept, but its formula's middle steps need not be.
+            # A shared case is kept, but its formula's intermediate values need not be.
             expectations.evaluation.values.clear()
             if not first and any(array.size for array in each_array(*expectations.exact.values())):
                 first = case
@@ -109,7 +109,7 @@ class TensorChecker(Checker):
         yield from state.checks(self.runner, dtype)
 
     def runtime_checks(self, cases: TensorCases, first: Case) -> Iterator[Check]:
-        for case in cases.spoilt(first):
+        for case in cases.invalid(first):
             if isinstance(reason := _expectations(self.entry, case), Rejected):
                 yield self.refusal(case, reason)
         expected = Expectations(self.entry, first).forward

@@ -12,11 +12,11 @@ from mpsgen.lowerings.infix import formula_lines
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.draws import roles_of
 
-# Which of a group a stage can reach hangs on how its operands broadcast. One of each must run.
-_PACKED = {"contiguous", "scalar", "rows"}
-_GROUPS = (_PACKED, {"strided", "strided_wide"})
+# A stage's broadcasts decide which variant of a group it reaches. One of each group must run.
+_VECTORIZED = {"contiguous", "scalar", "rows"}
+_GROUPS = (_VECTORIZED, {"strided", "strided_wide"})
 # For rows that lie in one run of memory.
-_HELD = {"short_rows", "long_rows"}
+_CONTIGUOUS_ROWS = {"short_rows", "long_rows"}
 
 
 def _stated_flags(kernel: Kernel, output: Output) -> list[Node]:
@@ -24,7 +24,7 @@ def _stated_flags(kernel: Kernel, output: Output) -> list[Node]:
         return []
     roots = (formula.root for formula in output.formulas.values())
     flags = [node.args[0] for node in walk(*roots) if node.op == CHOOSE]
-    # A gradient's formulas are expanded, and so also hold the branches of their recipes.
+    # A gradient's formulas are expanded, and so also have the branches of composite functions.
     written = set(walk(output.written.root))
     return [flag for flag in flags if flag in written or not kernel.is_gradient]
 
@@ -43,7 +43,7 @@ def branches(entry: Entry, taken: Collection[tuple[Node, bool]]) -> Failure | No
     return None
 
 
-def variants(entry: Entry, has_run: Mapping[str, bool], has_runs: bool) -> Failure | None:
+def variants(entry: Entry, has_run: Mapping[str, bool], has_vector_rows: bool) -> Failure | None:
     covered = {name for name, ran in has_run.items() if ran}
     for group in _GROUPS:
         covered |= group if covered & group else set()
@@ -51,14 +51,14 @@ def variants(entry: Entry, has_run: Mapping[str, bool], has_runs: bool) -> Failu
         call for kernel in entry.kernels for plan in kernel.plans for call in plan.calls.values()
     )
     if all(call.rows for call in stages):
-        # Its only elementwise work is to copy views, which are seldom packed.
-        covered |= _PACKED
+        # Its only elementwise work is to copy views, which are seldom vectorized.
+        covered |= _VECTORIZED
     if any(map(extern_kernels, entry.kernels)):
-        # A routine declines the sizes that need 64-bit indices.
+        # An extern kernel declines the sizes that need 64-bit indices.
         covered |= {name for name in has_run if name.endswith("_wide")}
     # Where the op fixes its own axes, it may have no such rows, or only short ones.
-    if not has_runs or (covered & _HELD and not roles_of(entry)):
-        covered |= _HELD
+    if not has_vector_rows or (covered & _CONTIGUOUS_ROWS and not roles_of(entry)):
+        covered |= _CONTIGUOUS_ROWS
     idle = [name for name in has_run if name not in covered]
     if not idle or _pins_sizes(entry):
         return None

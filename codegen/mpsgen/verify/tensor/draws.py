@@ -112,7 +112,7 @@ class Drawer:
         self.entry = entry
         self.forms = forms_of(entry)
         self.roles = roles_of(entry)
-        # The first option of each is its plainest.
+        # The first option of each is its simplest.
         self.factors: dict[str, Sequence[Any]] = {FORM: range(len(self.forms))}
         for tensor in entry.op.inputs:
             if tensor.is_optional or tensor.is_list:
@@ -136,9 +136,9 @@ class Drawer:
     def plain(self, **changes: Any) -> dict[str, Any]:
         return {name: options[0] for name, options in self.factors.items()} | changes
 
-    def along(self, place: str) -> dict[str, str]:
+    def along(self, end: str) -> dict[str, str]:
         """The options that put every axis attribute at the "first" or the "last" axis."""
-        return {name: place for name in self.roles if name in self.factors}
+        return {name: end for name in self.roles if name in self.factors}
 
     def draw(
         self, choice: Choice, rank: int, sizes: Sizes, broadcasts: random.Random | None = None
@@ -149,7 +149,7 @@ class Drawer:
         attrs = self.entry.op.defaults | {
             a.name: choice[a.name] for a in self.entry.op.attrs if a.name in choice
         }
-        # A shape may hang on an axis, but its rank may not.
+        # A shape may depend on an axis, but its rank may not.
         attrs |= {name: () if role != "axis_of" else 0 for name, (role, _) in self.roles.items()}
         for name, (role, of) in self.roles.items():
             make = _BY_ROLE[role].get(choice.get(name, "default"))

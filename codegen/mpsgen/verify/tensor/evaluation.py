@@ -43,12 +43,12 @@ class Reached:
 
     # Each branch's flag, with what it turned out to be.
     branches: set[tuple[Node, bool]] = field(default_factory=set)
-    # Whether any reduction had rows along the last axis that could be read in packs of four.
-    has_runs: bool = False
+    # Whether any reduction had rows along the last axis that could be read in vectors of four.
+    has_vector_rows: bool = False
 
     def add(self, other: Reached) -> None:
         self.branches |= other.branches
-        self.has_runs |= other.has_runs
+        self.has_vector_rows |= other.has_vector_rows
 
 
 class TensorEvaluation:
@@ -68,7 +68,7 @@ class TensorEvaluation:
         if root not in self.values:
             with np.errstate(all="ignore"):
                 for node in _in_order(root):
-                    # A value that is the same for all elements waits for its user's arithmetic.
+                    # A value that is the same for all elements is cast only by the op that uses it.
                     if node not in self.values and (node.level != Level.UNIFORM or node is root):
                         self.values[node] = self._compute(node)
         return self.values[root]
@@ -148,7 +148,7 @@ class TensorEvaluation:
         args = self.arguments(node)
         result = _MEANINGS[node.op](*args)
         if isinstance(PRIMITIVES[node.op], Reduction):
-            self.reached.has_runs |= _has_runs(args[0], result)
+            self.reached.has_vector_rows |= _has_vector_rows(args[0], result)
         return self._converted(result, self.dtype_name(node)) if node.op == "cast" else result
 
     def _host(self, node: Node) -> Any:
@@ -190,10 +190,10 @@ class TensorEvaluation:
         return cast(stored(array, dtype), number_type(dtype))
 
 
-def _has_runs(terms: Array, result: Array) -> bool:
-    sizes = [pair for pair in zip(terms.shape, result.shape, strict=False) if pair[0] != 1]
+def _has_vector_rows(x: Array, result: Array) -> bool:
+    sizes = [pair for pair in zip(x.shape, result.shape, strict=False) if pair[0] != 1]
     is_reduced = [whole != part for whole, part in sizes]
-    length = terms.size // max(result.size, 1)
+    length = x.size // max(result.size, 1)
     return length > 0 and length % 4 == 0 and is_reduced == sorted(is_reduced)
 
 

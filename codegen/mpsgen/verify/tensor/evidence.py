@@ -17,14 +17,14 @@ from mpsgen.formula.lower import serves
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise
 from mpsgen.verify.never_worse import is_float, widened
+from mpsgen.verify.tensor.error_scale import ErrorScale
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
-from mpsgen.verify.tensor.terms import Terms
 
-# A formula's terms may be this many times what a rounding of its inputs would cause anyway.
+# A formula's error scale may be this many times what a rounding of its inputs would cause anyway.
 MOST_AMPLIFICATION = 64
-# The relative error that a float32 kernel may have, at the size of its terms: 8 ULP.
+# The relative error that a float32 kernel may have, of its error scale: 8 ULP.
 FLOAT32_ERROR = 2.0**-20
-_NUDGE = 2.0**-30
+_PERTURBATION = 2.0**-30
 
 
 @cache
@@ -60,17 +60,19 @@ class Evidence:
         """The result's size, or how far it moves if every input is off by a relative 1."""
         random = np.random.default_rng(0)
 
-        def nudged(array: Array) -> Array:
-            return np.asarray(widened(array) * (1 + _NUDGE * random.choice([-1, 1], array.shape)))
+        def perturbed(array: Array) -> Array:
+            return np.asarray(
+                widened(array) * (1 + _PERTURBATION * random.choice([-1, 1], array.shape))
+            )
 
         exact = self._value(self.evaluation)
         if exact.dtype.kind not in "fc":
             return np.asarray(np.inf)
         found = np.abs(exact)
         for _ in range(4):
-            moved = self._value(self._changed(nudged, is_float))
+            moved = self._value(self._changed(perturbed, is_float))
             with np.errstate(all="ignore"):
-                found = np.maximum(found, np.abs(moved - exact) / _NUDGE)
+                found = np.maximum(found, np.abs(moved - exact) / _PERTURBATION)
         return np.asarray(found)
 
     def cpu_rounds_integers(self, ours: Array, cpu: Array) -> Array:
@@ -87,9 +89,9 @@ class Evidence:
             "float32",
         )
         value = widened(self._value(in_floats))
-        terms = each_array(Terms(in_floats).of(expanded(self.root)))[self.part]
+        scale = each_array(ErrorScale(in_floats).of(expanded(self.root)))[self.part]
         # The 1 is for truncation.
-        allowed = 1 + FLOAT32_ERROR * np.maximum(terms, size_of(value))
+        allowed = 1 + FLOAT32_ERROR * np.maximum(scale, size_of(value))
         overflows = ~(size_of(value) + allowed < np.iinfo(cpu.dtype).max)
         gap = np.maximum(size_of(widened(ours) - value), size_of(widened(cpu) - value))
         return np.asarray(overflows | (gap < allowed))

@@ -19,9 +19,9 @@ from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.tensor.cases import MAX_RANK
+from mpsgen.verify.tensor.error_scale import ErrorScale
 from mpsgen.verify.tensor.evaluation import TensorEvaluation, stored
 from mpsgen.verify.tensor.evidence import MOST_AMPLIFICATION, Evidence, expanded
-from mpsgen.verify.tensor.terms import Terms
 
 # On ordinary integers, only these can make the CPU's kernel trap or loop for ever.
 _MAY_NOT_RETURN = ("divide", "floor_divide", "remainder", "pow")
@@ -52,8 +52,8 @@ class Expected:
     name: str
     dtype: str
     exact: Array
-    # See terms.py.
-    terms: Array
+    # See error_scale.py.
+    error_scale: Array
     stated_scale: Array
     bound: float
     differs: Array
@@ -65,11 +65,11 @@ class Expected:
 
     @cached_property
     def scale(self) -> Array:
-        return np.asarray(np.maximum(self.terms, self.stated_scale))
+        return np.asarray(np.maximum(self.error_scale, self.stated_scale))
 
     @cached_property
     def is_judged(self) -> Array:
-        return np.asarray(np.isfinite(self.terms) & ~self.undefined)
+        return np.asarray(np.isfinite(self.error_scale) & ~self.undefined)
 
 
 def _before_rounding(root: Node, evaluation: TensorEvaluation) -> Node:
@@ -117,7 +117,7 @@ class Expectations:
             raise Rejected("Paddle has no tensor of the result's rank")
 
     def once(self, question: Hashable, answer: Callable[[], T]) -> T:
-        """For what is the same whichever kernel is judged, such as a witness's verdict."""
+        """For what is the same whichever kernel is judged, such as the check against Paddle."""
         if question not in self._answers:
             self._answers[question] = answer()
         found: T = self._answers[question]
@@ -129,11 +129,11 @@ class Expectations:
 
     @cached_property
     def forward(self) -> list[Expected]:
-        terms = Terms(self.evaluation)
+        scales = ErrorScale(self.evaluation)
         found = []
         for name, root in self.roots.items():
             unrounded = _before_rounding(root, self.evaluation)
-            sizes = flattened({name: self._terms(terms, expanded(unrounded))})
+            sizes = flattened({name: self._error_scale(scales, expanded(unrounded))})
             dtype, contract = self.evaluation.dtype_name(root), self.entry.contract
             for index, (part, exact) in enumerate(flattened({name: self.exact[name]}).items()):
                 evidence = Evidence(self.evaluation, unrounded, index)
@@ -168,8 +168,8 @@ class Expectations:
         kernel, contract = self.entry.gradient, self.entry.gradient_contract
         assert kernel and contract
         variables = {**self.variables, **self.with_out(outputs), DOUT: dout}
-        terms = Terms(TensorEvaluation(variables, self.case.dtype, rounds=rounds))
-        # The results are kept, so they must not hold on to the formula's middle steps.
+        scales = ErrorScale(TensorEvaluation(variables, self.case.dtype, rounds=rounds))
+        # The results are kept, so they must not keep the intermediate values alive.
         without_values = TensorEvaluation(variables, self.case.dtype, rounds=rounds)
         found = {}
         for output in kernel.outputs:
@@ -179,8 +179,8 @@ class Expectations:
             root = output.formulas[self.domain].root
             parts = zip(
                 given,
-                each_array(terms.evaluation.value(root)),
-                each_array(self._terms(terms, root)),
+                each_array(scales.evaluation.value(root)),
+                each_array(self._error_scale(scales, root)),
                 strict=True,
             )
             found[str(output.of)] = [
@@ -195,15 +195,15 @@ class Expectations:
                 )
                 for index, (array, exact, size) in enumerate(parts)
             ]
-        self.evaluation.reached.add(terms.evaluation.reached)
+        self.evaluation.reached.add(scales.evaluation.reached)
         return found
 
-    def _terms(self, terms: Terms, root: Node) -> Any:
-        size = terms.of(root)
+    def _error_scale(self, scales: ErrorScale, root: Node) -> Any:
+        size = scales.of(root)
         if self.case.values not in ILL_CONDITIONED or isinstance(size, list):
             return size
-        # A formula must not be its own excuse: E[x^2] - E[x]^2 has huge terms, and needs none.
-        most = MOST_AMPLIFICATION * Evidence(terms.evaluation, root).sensitivity()
+        # Needless cancellation, as in E[x^2] - E[x]^2, must not widen the tolerance.
+        most = MOST_AMPLIFICATION * Evidence(scales.evaluation, root).sensitivity()
         return np.where(np.isfinite(size) & np.isfinite(most), np.minimum(size, most), size)
 
     def _expected(
@@ -211,7 +211,7 @@ class Expectations:
         name: str,
         dtype: str,
         exact: Array,
-        terms: Array,
+        error_scale: Array,
         contract: Contract,
         evidence: Evidence,
         more: dict[str, Array],
@@ -233,7 +233,7 @@ class Expectations:
             name=name,
             dtype=dtype,
             exact=exact,
-            terms=np.broadcast_to(terms, exact.shape),
+            error_scale=np.broadcast_to(error_scale, exact.shape),
             stated_scale=over(np.where(np.isfinite(scale), scale, 0), exact.shape),
             bound=contract.accuracy.ulp,
             differs=within(contract.differs),

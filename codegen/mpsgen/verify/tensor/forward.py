@@ -24,18 +24,18 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
     kernel, case, expected = runner.entry.forward, expectations.case, expectations.forward
     routes = [runner.outputs(case, expected)] if runner.library else []
 
-    def witness() -> tuple[Failure | None, Result]:
+    def compare_with_paddle() -> tuple[Failure | None, Result]:
         own = Tally(Result(kernel.name))
         return _against_paddle(runner, own, case, expected), own.result
 
     wrong_definition = None
     try:
-        wrong_definition, figures = expectations.once(kernel.name, witness)
+        wrong_definition, figures = expectations.once(kernel.name, compare_with_paddle)
     except CpuRefuses as refusal:
         if case.is_simple:
-            advice = "Paddle refuses the plainest call; give 'shapes' one that it takes"
+            advice = "Paddle refuses the simplest call; give 'shapes' one that it takes"
             return Failure(kernel.name, str(refusal), inputs=described(case), advice=advice)
-        tally.excuse("Paddle refuses", expected)
+        tally.waive("Paddle refuses", expected)
     else:
         tally.result.merge(figures)
         if expected and runner.goes_by_api(kernel, case):
@@ -55,16 +55,16 @@ def _against_paddle(
     runner: TensorRunner, tally: Tally, case: Case, expected: Sequence[Expected]
 ) -> Failure | None:
     kernel = runner.entry.forward
-    witness = runner.widest_cpu_dtype(kernel, case.dtype)
+    widest = runner.widest_cpu_dtype(kernel, case.dtype)
     # Where C++ defines no result, the CPU's kernel may not even return.
     is_defined = not any(each.undefined.any() for each in expected)
-    if not (witness and is_defined and case.is_plain and expected):
+    if not (widest and is_defined and case.is_plain and expected):
         return None
-    theirs = runner.cpu_forward(runner.in_dtype(case, witness), expected)
+    theirs = runner.cpu_forward(runner.in_dtype(case, widest), expected)
     shown = [each for each in expected if each.name in theirs]
     if any(theirs[each.name] is None for each in shown):
         # It leaves an output unwritten, so it does not have this use of the op.
-        tally.excuse("the CPU lacks it", expected)
+        tally.waive("the CPU lacks it", expected)
         return None
     for each in shown:
         if failure := judge.against_paddle(kernel, case, each_array(theirs[each.name])[0], each):

@@ -1,4 +1,4 @@
-"""Holding a tensor result to the exact value, and the exact value to Paddle's CPU kernel."""
+"""Comparing a tensor result with the exact value, and that with Paddle's CPU kernel."""
 
 from __future__ import annotations
 
@@ -15,19 +15,19 @@ from mpsgen.verify.failures import (
     described,
     dtype_and_shape,
     failure_at,
+    tolerance_too_wide,
 )
 from mpsgen.verify.never_worse import is_float
-from mpsgen.verify.pointwise.excuses import DWARFING
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.evaluation import stored
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR
 from mpsgen.verify.tensor.expected import Expected
 from mpsgen.verify.tensor.references import scipy_result
-from mpsgen.verify.ulp import CONTRACT_ULP, TINY, ulp_error
+from mpsgen.verify.ulp import CONTRACT_ULP, DWARFING, TINY, ulp_error
 
 
 def errors(got: Array, expected: Expected) -> Array:
-    """In ULP at the size of the terms. For integers, 0 or infinity."""
+    """In ULP at the error scale. For integers, 0 or infinity."""
     if not is_float(got):
         found = np.where(got == cast(expected.exact, got.dtype.name), 0, np.inf)
     elif got.dtype.kind == "c":
@@ -77,7 +77,7 @@ def against_exact(
         message = f"{name} differs from the exact value"
         if is_float(got):
             message = f"{name} is {error[wrong][0]:.3g} ULP from the exact value, above {bound:g}"
-        advice = "mend the formula, or state a bound and its reason under 'accuracy'"
+        advice = "fix the formula, or state a bound and its reason under 'accuracy'"
         if case.values in ILL_CONDITIONED:
             advice = "the formula cancels where the op itself does not; rearrange it"
         return failure_at(kernel, case, wrong, message, got, exact, advice)
@@ -105,20 +105,20 @@ def against_paddle(kernel: Kernel, case: Case, theirs: Array, expected: Expected
         ours = stored(expected.exact, theirs.dtype.name)
         return wrong_form(kernel, case, expected.name, ours, theirs, source)
     disagrees = _disagreement(theirs, expected, kernel.is_gradient) & expected.is_judged
-    # A gradient has finite differences as a second witness.
+    # A gradient has finite differences as a second reference.
     is_ordinary = case.values in ORDINARY and case.has_several_elements and not kernel.is_gradient
     are_finite = np.isfinite(size_of(theirs)) & np.isfinite(size_of(expected.exact))
     if (wrong := disagrees & expected.wrongly_undefined).any():
         message = f"'undefined' covers a call that Paddle defines, and {source} is not ours"
-        advice = "mend the formula, or leave such calls to the CPU with 'declines'"
+        advice = "fix the formula, or leave such calls to the CPU with 'declines'"
     elif (wrong := disagrees & ~expected.differs).any():
         message = f"the definition of {expected.name} disagrees with {source}"
-        advice = "mend the formula; or, if the CPU's value is an artefact, say so under 'differs'"
+        advice = "fix the formula; or, if the CPU's value is an artefact, say so under 'differs'"
     elif (wrong := disagrees & are_finite & is_ordinary).any():
         message = (
             f"'differs' covers ordinary values on which {source} disagrees with the definition"
         )
-        advice = "mend the definition, and narrow the region to the CPU's artefact"
+        advice = "fix the definition, and narrow the region to the CPU's artefact"
     elif disagrees.any() and (wrong := disagrees & _is_worse(kernel, case, theirs, expected)).any():
         message, advice = never_worse.MESSAGE, never_worse.ADVICE
     else:
@@ -170,15 +170,11 @@ def dwarfed(kernel: Kernel, case: Case, expected: Expected) -> Failure | None:
     judged = expected.is_judged & np.isfinite(size)
     if case.values != "real" or expected.exact.dtype.kind not in "fc" or not judged.any():
         return None
-    needed = np.maximum(size, expected.terms)
+    needed = np.maximum(size, expected.error_scale)
     # A result that is 0, or near it, may be judged at the size of the op's other results.
     typical = float(np.median(needed[judged]))
     needed = np.maximum(needed, typical if typical > TINY else 1)
     granted = np.maximum(size, expected.stated_scale) * expected.bound / DEFAULT_ULP
     if not (wrong := judged & (granted > DWARFING * needed)).any():
         return None
-    message = "the scale or the bound under 'accuracy' dwarfs the result"
-    advice = "set 'scale' to the size of the terms that cancel, and keep 'ulp' small"
-    return failure_at(
-        kernel, case, wrong, message, expected.exact, {"scale": expected.stated_scale}, advice
-    )
+    return tolerance_too_wide(kernel, case, wrong, expected.exact, {"scale": expected.stated_scale})

@@ -36,11 +36,11 @@ def check(runner: TensorRunner, case: Case, reason: Rejected) -> Failure | None:
     is_meant = (
         case.is_invalid or isinstance(reason, Declines) or not meets_requirement(kernel, case.attrs)
     )
-    witness = runner.widest_cpu_dtype(kernel, case.dtype)
-    if is_meant or not (is_whole and witness and runner.api_takes(case)):
+    widest = runner.widest_cpu_dtype(kernel, case.dtype)
+    if is_meant or not (is_whole and widest and runner.api_takes(case)):
         return None
     try:
-        runner.forward_by_api(runner.in_dtype(case, witness), ours=False)
+        runner.forward_by_api(runner.in_dtype(case, widest), ours=False)
     except CpuRefuses:
         return None
     message = f"Paddle takes this call, but the formula does not: {reason}"

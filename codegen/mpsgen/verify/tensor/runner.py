@@ -24,6 +24,10 @@ def _is_poison(tensors: Tensors) -> bool:
     return any(array.size and set(array.tobytes()) == {POISON} for array in each_array(tensors))
 
 
+def _fits(array: Tensors, output: Unallocated) -> bool:
+    return isinstance(array, np.ndarray) and Unallocated(array.dtype.name, array.shape) == output
+
+
 class TensorRunner(Runner):
     """Its outputs are flattened: each tensor of a list has a name of its own."""
 
@@ -60,13 +64,10 @@ class TensorRunner(Runner):
         aliases = {}
         for index, (name, like) in enumerate(outputs.items()):
             candidates = list(case.inputs) if index == 0 and case.layout == "in place" else []
-            for source in [self.updates[name]] if name in self.updates else candidates:
-                array = case.inputs[source]
-                if isinstance(array, np.ndarray) and like == Unallocated(
-                    array.dtype.name, array.shape
-                ):
-                    aliases[name] = source
-                    break
+            if name in self.updates:
+                candidates = [self.updates[name]]
+            if fitting := [each for each in candidates if _fits(case.inputs[each], like)]:
+                aliases[name] = fitting[0]
         return flattened(self.forward_directly(case, outputs, aliases))
 
     def cpu_forward(self, case: Case, expected: Sequence[Expected]) -> Outputs:

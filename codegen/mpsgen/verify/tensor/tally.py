@@ -34,8 +34,8 @@ class Tally:
                 self.record(measure, case, judge.errors(arrays[index], each))
         return None
 
-    def excuse(self, excuse: str, expected: Sequence[Expected]) -> None:
-        self.result.excuse(excuse, sum(each.exact.size for each in expected))
+    def waive(self, waiver: str, expected: Sequence[Expected]) -> None:
+        self.result.waive(waiver, sum(each.exact.size for each in expected))
 
     def record(self, measure: str, case: Case, errors: Array) -> None:
         worst = float(errors.max(initial=0))
@@ -46,10 +46,12 @@ class Tally:
         result, size = self.result, size_of(expected.exact)
         result.values += int(expected.is_judged.sum())
         result.drawn += size.size
-        result.excuse("undefined", expected.undefined.sum())
-        result.excuse("differs", expected.differs.sum())
-        result.excuse("overflow or tie", np.isinf(expected.terms).sum())
-        result.excuse("scale", (np.maximum(size, expected.terms) < expected.stated_scale).sum())
+        result.waive("undefined", expected.undefined.sum())
+        result.waive("differs", expected.differs.sum())
+        result.waive("overflow or tie", np.isinf(expected.error_scale).sum())
+        result.waive(
+            "scale", (np.maximum(size, expected.error_scale) < expected.stated_scale).sum()
+        )
         self.finite_results += int((expected.is_judged & np.isfinite(size)).sum())
 
 

@@ -1,7 +1,7 @@
 """Gradients where `dout` is infinite or NaN.
 
-The result must be the slope times `dout`. Where the slope is 0 it may also be 0: our gradients
-select, and so drop an unused NaN that the CPU's multiply into the result.
+The result must be the derivative times `dout`. Where the derivative is 0 it may also be 0: our
+gradients select, and so drop an unused NaN that the CPU's gradients multiply into the result.
 """
 
 from __future__ import annotations
@@ -29,17 +29,17 @@ def check(runner: PointwiseRunner, case: Case) -> Failure | None:
     dout = cast(np.resize([np.inf, -np.inf, np.nan], case.arrays[0].shape), dtype)
     names = runner.differentiated
     got = runner.gradient(case, dout, names, ours=True)
-    # The other cases hold these to the exact derivative.
-    slopes = runner.gradient(case, np.ones_like(dout), names, ours=True)
+    # The other cases compare these with the exact derivative.
+    derivatives = runner.gradient(case, np.ones_like(dout), names, ours=True)
     for output in entry.gradient.outputs:
-        ours, slope = got[str(output.of)], slopes[str(output.of)]
+        ours, slope = got[str(output.of)], derivatives[str(output.of)]
         with np.errstate(all="ignore"):
             product = slope * dout
         wrong = ~_is_allowed(runner, case, output, ours, slope, product, dout)
         if wrong.any():
-            message = f"{output.name} is not the slope times dout, where dout is not finite"
+            message = f"{output.name} is not the derivative times dout, where dout is not finite"
             advice = "keep the gradient linear in dout"
-            expected = {"slope times dout": product, "dout": dout}
+            expected = {"derivative times dout": product, "dout": dout}
             return failure_at(entry.gradient, case, wrong, message, ours, expected, advice)
     return None
 

@@ -1,4 +1,4 @@
-"""Holding an entry's definition to something that its author did not write: a wider CPU kernel."""
+"""Comparing an entry's definition with an independent reference: a wider CPU kernel."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Holding derivatives to finite differences of the definition, which use no rule of ours."""
+"""The gradient check: derivatives against finite differences, which use no rule of ours."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ POINTS = 12
 # At 400 bits a tiny step costs no digits, so even a derivative's ninth digit is checked.
 _STEP, _TOLERANCE = precise.mp.mpf(2) ** -80, 1e-9
 _FLOAT64_STEP, _FLOAT64_TOLERANCE = 2.0**-24, 1e-5
-# A 16-bit gradient's own formula is held to a tenth of a float16 ULP.
+# A 16-bit gradient's own formula must be right to a tenth of a float16 ULP.
 _NARROW_TOLERANCE = 1e-4
 
 
@@ -35,7 +35,7 @@ def finite_differences(
 ) -> tuple[Array, float]:
     """The gradient by one input, for the `dout` in `variables`, and how far it can be trusted.
 
-    Tensors are one row. The gradient is NaN where the slopes on the two sides differ.
+    Tensors are one row. The gradient is NaN where the two one-sided derivatives differ.
     """
     if DTYPES[dtype].domain == "complex" or not precise.can_evaluate(definition):
         return _in_float64(definition, name, variables, dtype), _FLOAT64_TOLERANCE
@@ -46,12 +46,12 @@ def finite_differences(
         values = precise.unrounded(definition.root, rows | {name: moved}, len(moved))
         return [value * weight for value, weight in zip(values, rows[DOUT], strict=True)]
 
-    slopes = []
+    numerical = []
     for below, here, above in zip(*map(weighted, (-_STEP, 0, _STEP)), strict=True):
         left, right = float((here - below) / _STEP), float((above - here) / _STEP)
         is_smooth = abs(left - right) <= _TOLERANCE * abs(left) + 1e-18
-        slopes.append(float((above - below) / (2 * _STEP)) if is_smooth else np.nan)
-    return np.array(slopes), _TOLERANCE
+        numerical.append(float((above - below) / (2 * _STEP)) if is_smooth else np.nan)
+    return np.array(numerical), _TOLERANCE
 
 
 def _in_float64(definition: Formula, name: str, variables: Mapping[str, Any], dtype: str) -> Array:
@@ -85,7 +85,7 @@ def check(entry: Entry, output: Output, case: Case) -> Failure | None:
     dout = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 1).ordinary((POINTS,))
     variables = variables_of(case.with_arrays(inputs)) | {DOUT: dout}
     with np.errstate(all="ignore"):
-        slopes, tolerance = finite_differences(definition, output.of, variables, case.dtype)
+        numerical, tolerance = finite_differences(definition, output.of, variables, case.dtype)
     derivative = differentiate(definition, output.of)
     if case.arrays[-1].itemsize == 2 and "out" in output.variables():
         # Such a kernel is judged by its own formula, since a 16-bit `out` has lost too much.
@@ -93,19 +93,19 @@ def check(entry: Entry, output: Output, case: Case) -> Failure | None:
         derivative, tolerance = output.formulas[domain], _NARROW_TOLERANCE
     evaluation = Evaluation(variables, case.dtype)
     claimed = evaluation.exact(derivative.root)
-    size = np.maximum(size_of(slopes), evaluation.terms(derivative.root))
+    size = np.maximum(size_of(numerical), evaluation.error_scale(derivative.root))
     floor = 1e-7 if tolerance == _FLOAT64_TOLERANCE else 1e-18
-    is_wrong = np.isfinite(slopes) & ~evaluation.ties(derivative.root, even_exact=True)
-    is_wrong &= ~(size_of(claimed - slopes) <= tolerance * size + floor)
+    is_wrong = np.isfinite(numerical) & ~evaluation.ties(derivative.root, even_exact=True)
+    is_wrong &= ~(size_of(claimed - numerical) <= tolerance * size + floor)
     if not is_wrong.any():
         return None
-    place = int(is_wrong.argmax())
+    index = int(is_wrong.argmax())
     names = (*(tensor.name for tensor in entry.op.inputs), DOUT)
     return Failure(
         entry.gradient.name,
         f"the derivative by {output.of} disagrees with finite differences of the definition",
-        inputs={name: shown(variables[name][place]) for name in names},
-        got=shown(claimed[place]),
-        expected=f"{shown(slopes[place])} (finite differences)",
-        advice="mend the gradient's formula, or the rule for a function that it uses",
+        inputs={name: shown(variables[name][index]) for name in names},
+        got=shown(claimed[index]),
+        expected=f"{shown(numerical[index])} (finite differences)",
+        advice="fix the gradient's formula, or the rule for a function that it uses",
     )

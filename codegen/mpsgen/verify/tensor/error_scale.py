@@ -1,4 +1,4 @@
-"""The size at which a tensor formula's error is counted.
+"""The error scale of a tensor formula: the size at which its error is counted in ULP.
 
 It is how far the result moves if every step is off by a relative 1. It is 0 where no step rounds,
 and infinite where a rounding or an overflow could change the result altogether.
@@ -21,14 +21,14 @@ from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.ties import TIE, gap_to_step
 
 _MEANINGS = gathered("reference", "MEANINGS")
-_TERMS = gathered("reference", "TERMS")
+_RULES = gathered("reference", "TERMS")
 _PER_UNIT = 2.0**23
 # Every GPU rounds these correctly, so a result that float32 can hold is exact.
 _CORRECTLY_ROUNDED = ("add", "subtract", "multiply")
 
 
-class Terms:
-    """For expanded formulas, which have no recipes."""
+class ErrorScale:
+    """For expanded formulas, which have no composite functions."""
 
     def __init__(self, evaluation: TensorEvaluation) -> None:
         self.evaluation = evaluation
@@ -71,14 +71,14 @@ class Terms:
         value = self.evaluation.value(node)
         if not inner:
             return np.zeros(value.shape)
-        if node.op not in _TERMS:
-            # A view moves the terms as it moves the values.
+        if node.op not in _RULES:
+            # A view moves the scales as it moves the values.
             moved = iter(inner)
             pairs = zip(args, is_tensor, strict=True)
             return _MEANINGS[node.op](*(next(moved) if wanted else arg for arg, wanted in pairs))
         if not self._is_float(node) and not any(each.any() for each in inner):
             return np.zeros(value.shape)
-        return np.nan_to_num(_TERMS[node.op](value, *inner, *args), nan=np.inf, posinf=np.inf)
+        return np.nan_to_num(_RULES[node.op](value, *inner, *args), nan=np.inf, posinf=np.inf)
 
     def _is_float(self, node: Node) -> bool:
         return domain_of(self.evaluation.arithmetic(node)) in FLOAT_DOMAINS
@@ -111,8 +111,8 @@ class Terms:
             found = np.where(inner[0] > 0, either, np.where(args[0], *inner[1:]))
             return np.broadcast_to(np.nan_to_num(found, nan=np.inf, posinf=np.inf), value.shape)
         in_doubt = np.zeros(value.shape, bool)
-        for terms in inner:
-            in_doubt |= np.isinf(terms)
+        for scale in inner:
+            in_doubt |= np.isinf(scale)
         if not self._is_float(node):
             return np.where(in_doubt, np.inf, 0)
         if gap := gap_to_step(node, dict(zip(node.args, args, strict=True)), self._known):
@@ -120,9 +120,9 @@ class Terms:
         if node.kind == "condition":
             return np.where(in_doubt, np.inf, 0)
         size = np.abs(value)
-        for arg, terms in zip(args, inner, strict=True):
-            # An infinity or a NaN hangs on whether its cause is exactly zero.
-            in_doubt |= ~np.isfinite(size) & (terms > 0) & (np.abs(arg) <= TIE * terms)
+        for arg, scale in zip(args, inner, strict=True):
+            # An infinity or a NaN depends on whether its cause is exactly zero.
+            in_doubt |= ~np.isfinite(size) & (scale > 0) & (np.abs(arg) <= TIE * scale)
         inherited = self._inherited(node, inner)
         total = inherited + _own_rounding(node, function, value, inherited)
         in_doubt |= np.isfinite(size) & (size > LARGEST)
@@ -130,14 +130,14 @@ class Terms:
 
     def _inherited(self, node: Node, inner: list[Array]) -> Array:
         total = np.zeros(())
-        for index, terms in enumerate(inner):
-            if not terms.any():
+        for index, scale in enumerate(inner):
+            if not scale.any():
                 continue
             if is_whole_adjoint(node, index):
-                total = total + terms
+                total = total + scale
                 continue
             slope = self.evaluation.operand(partial(node, index), self.evaluation.arithmetic(node))
-            share = np.abs(slope) * terms
+            share = np.abs(slope) * scale
             total = total + np.where(np.isnan(share), 0, share)
         return total
 

@@ -1,4 +1,4 @@
-"""Holding a gradient's formula to finite differences of the definition's NumPy meaning."""
+"""The gradient check: a gradient's formula against finite differences of the definition."""
 
 from __future__ import annotations
 
@@ -64,6 +64,6 @@ def check(
                 inputs=described(case),
                 got=f"{slope:.8g}",
                 expected=f"{(left + right) / 2:.8g} (finite differences, in a random direction)",
-                advice="mend the gradient's formula, or the adjoint of a primitive that it uses",
+                advice="fix the gradient's formula, or the adjoint of a primitive that it uses",
             )
     return None
