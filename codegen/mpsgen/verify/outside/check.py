@@ -14,9 +14,7 @@ from mpsgen.entries.model import Kernel
 from mpsgen.runtime.direct import KernelDeclined, KernelError, Unallocated
 from mpsgen.verify.case import Case
 from mpsgen.verify.checker import Check
-from mpsgen.verify.failures import (
-    described,
-)
+from mpsgen.verify.failures import described
 from mpsgen.verify.outside.advice import advice_for
 from mpsgen.verify.outside.calls import CASE, outside_calls
 from mpsgen.verify.outside.compare import Waivers, first_difference

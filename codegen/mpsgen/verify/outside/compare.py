@@ -13,10 +13,7 @@ from mpsgen.arrays import FLOATS, Array, Tensors, cast, each_array, limits, size
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    dtype_and_shape,
-    shown,
-)
+from mpsgen.verify.failures import dtype_and_shape, shown
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.expected import Expectations, Expected
 

@@ -16,10 +16,7 @@ from mpsgen.formula.primitive import Rejected
 from mpsgen.runtime.tensors import to_array
 from mpsgen.verify.case import Case
 from mpsgen.verify.checker import Check
-from mpsgen.verify.failures import (
-    described,
-    failure_at,
-)
+from mpsgen.verify.failures import described, failure_at
 from mpsgen.verify.layouts import Operands
 from mpsgen.verify.results import Failure
 from mpsgen.verify.runner import Runner

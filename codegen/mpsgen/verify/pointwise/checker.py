@@ -18,9 +18,7 @@ from mpsgen.runtime.library import Library
 from mpsgen.verify import runtime_checks
 from mpsgen.verify.case import Case
 from mpsgen.verify.checker import MEASURES, Check, Checker
-from mpsgen.verify.failures import (
-    dtype_and_shape,
-)
+from mpsgen.verify.failures import dtype_and_shape
 from mpsgen.verify.outside import check as outside
 from mpsgen.verify.pointwise import (
     definition,

@@ -10,10 +10,7 @@ from mpsgen.arrays import FLOATS, Array, cast
 from mpsgen.dtypes import DTYPES
 from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    failure_at,
-    tolerance_too_wide,
-)
+from mpsgen.verify.failures import failure_at, tolerance_too_wide
 from mpsgen.verify.pointwise import waivers, wide_reference
 from mpsgen.verify.pointwise.judge import judge
 from mpsgen.verify.pointwise.reference import Reference, declared_undefined, forward_reference

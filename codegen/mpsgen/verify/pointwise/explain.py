@@ -10,11 +10,7 @@ from mpsgen.arrays import FLOATS, Array, bits_of
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.nodes import Formula, walk
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    elements_at,
-    locate,
-    shown,
-)
+from mpsgen.verify.failures import elements_at, locate, shown
 from mpsgen.verify.pointwise.exact import Evaluation, Float32Steps
 from mpsgen.verify.pointwise.judge import Verdict, bound_for, error_of
 from mpsgen.verify.pointwise.reference import Reference, variables_of

@@ -14,9 +14,7 @@ from mpsgen.formula import precise
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.nodes import Formula
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    shown,
-)
+from mpsgen.verify.failures import shown
 from mpsgen.verify.pointwise.exact import Evaluation
 from mpsgen.verify.pointwise.reference import variables_of
 from mpsgen.verify.results import Failure

@@ -13,9 +13,7 @@ from mpsgen.dtypes import DTYPES
 from mpsgen.entries.model import Output
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    failure_at,
-)
+from mpsgen.verify.failures import failure_at
 from mpsgen.verify.pointwise.exact import Evaluation
 from mpsgen.verify.pointwise.reference import variables_of
 from mpsgen.verify.pointwise.runner import PointwiseRunner

@@ -11,9 +11,7 @@ from mpsgen.arrays import Array, is_subnormal, size_of
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.verify import never_worse
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    failure_at,
-)
+from mpsgen.verify.failures import failure_at
 from mpsgen.verify.never_worse import is_close, is_float, widened
 from mpsgen.verify.pointwise.judge import allowed_gap
 from mpsgen.verify.pointwise.reference import (

@@ -8,9 +8,7 @@ import numpy as np
 
 from mpsgen.arrays import each_array
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    described,
-)
+from mpsgen.verify.failures import described
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
 from mpsgen.verify.tensor import judge

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array, cast, each_array
-from mpsgen.verify.failures import (
-    described,
-)
+from mpsgen.verify.failures import described
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.expected import Expectations, Expected

@@ -11,12 +11,7 @@ from mpsgen.catalogue.records import DEFAULT_ULP
 from mpsgen.entries.model import Kernel
 from mpsgen.verify import never_worse
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case
-from mpsgen.verify.failures import (
-    described,
-    dtype_and_shape,
-    failure_at,
-    tolerance_too_wide,
-)
+from mpsgen.verify.failures import described, dtype_and_shape, failure_at, tolerance_too_wide
 from mpsgen.verify.never_worse import is_float
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.evaluation import stored

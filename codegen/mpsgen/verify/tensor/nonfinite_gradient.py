@@ -14,9 +14,7 @@ import numpy as np
 from mpsgen.arrays import Array, each_array
 from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    failure_at,
-)
+from mpsgen.verify.failures import failure_at
 from mpsgen.verify.never_worse import is_float, widened
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.expected import Expectations, Expected

@@ -11,9 +11,7 @@ from mpsgen.entries.model import Kernel
 from mpsgen.formula.primitive import Rejected
 from mpsgen.runtime.direct import KernelDeclined
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import (
-    described,
-)
+from mpsgen.verify.failures import described
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.runtime_checks import must_raise
