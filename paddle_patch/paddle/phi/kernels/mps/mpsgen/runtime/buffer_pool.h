@@ -16,12 +16,12 @@
 
 #pragma once
 
-#include <algorithm>
-#include <deque>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/device.h"
 
@@ -52,7 +52,9 @@ inline id<MTLBuffer> NewBuffer(const LaunchArgs& launch, NSUInteger bytes) {
   return [buffer autorelease];
 }
 
-// Any thread may use it.
+// A request takes the smallest idle buffer that is large enough. If there is
+// none, a new buffer replaces a smaller one. So the pool settles at about what
+// the largest kernel needs, however shapes change. Any thread may use it.
 class BufferPool {
  public:
   // The limits on buffers that are kept for reuse.
@@ -68,23 +70,20 @@ class BufferPool {
   // The GPU must be done with it by then.
   std::shared_ptr<char[]> Allocate(const LaunchArgs& launch, int64_t bytes) {
     const AutoreleasePool autorelease_pool;
-    const int64_t length = SizeClass(bytes);
     const std::lock_guard<std::mutex> lock(mutex_);
-    const auto idle =
-        std::find_if(idle_.rbegin(), idle_.rend(), [&](const Buffer& each) {
-          return each.length == length && each.device == launch.device;
-        });
+    auto fit = idle_.lower_bound(bytes);
+    while (fit != idle_.end() && fit->second.device != launch.device) ++fit;
     Buffer buffer;
-    if (idle == idle_.rend()) {
+    if (fit != idle_.end()) {
+      buffer = TakeIdle(fit);
+    } else {
+      if (!idle_.empty()) TakeIdle(std::prev(idle_.end()));
+      const int64_t length = SizeClass(bytes);
       id<MTLBuffer> made = NewBuffer(launch, length);
       buffer = {Retained(made),
                 static_cast<char*>([made contents]),
                 length,
                 launch.device};
-    } else {
-      buffer = *idle;
-      idle_.erase(std::prev(idle.base()));
-      idle_bytes_ -= length;
     }
     in_use_[buffer.data] = buffer;
     return {buffer.data, [this](char* data) { Release(data); }};
@@ -115,8 +114,11 @@ class BufferPool {
     void* device;
   };
 
-  // A power of two, so that changing shapes share a few buffers. A buffer that
-  // is too large to keep is not rounded.
+  // By length.
+  using IdleBuffers = std::multimap<int64_t, Buffer>;
+
+  // A power of two, so that growing shapes seldom need a new buffer. A buffer
+  // that is too large to keep is not rounded.
   static int64_t SizeClass(int64_t bytes) {
     if (bytes > kMaxIdleBytes) return bytes;
     int64_t length = 4096;
@@ -124,22 +126,24 @@ class BufferPool {
     return length;
   }
 
+  Buffer TakeIdle(IdleBuffers::iterator idle) {
+    idle_bytes_ -= idle->first;
+    return std::move(idle_.extract(idle).mapped());
+  }
+
   void Release(char* data) {
     const std::lock_guard<std::mutex> lock(mutex_);
     const Buffer buffer = in_use_.extract(data).mapped();
     if (buffer.length > kMaxIdleBytes) return;
-    idle_.push_back(buffer);
+    idle_.emplace(buffer.length, buffer);
     idle_bytes_ += buffer.length;
-    while (idle_.size() > kMaxIdleBuffers || idle_bytes_ > kMaxIdleBytes) {
-      idle_bytes_ -= idle_.front().length;
-      idle_.pop_front();
-    }
+    while (idle_bytes_ > kMaxIdleBytes) TakeIdle(std::prev(idle_.end()));
+    if (idle_.size() > kMaxIdleBuffers) TakeIdle(idle_.begin());
   }
 
   std::mutex mutex_;
   std::map<char*, Buffer> in_use_;
-  // The least recently used comes first.
-  std::deque<Buffer> idle_;
+  IdleBuffers idle_;
   int64_t idle_bytes_ = 0;
 };
 
