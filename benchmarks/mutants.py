@@ -111,7 +111,6 @@ PLUMBING = [
         ("gather", "runtime/extern_kernel.h", "KeepUntilDone(data);"),
         ("gather", "index/take.h", "{lists, reinterpret", "{offsets, reinterpret"),
     ]),
-    _plumbing(FREED, "graph", "elu", "graph/run.h", "KeepUntilDone(attributes);"),
     *_each(WAIT, "graph", [
         ("elu", "runtime/launch_plan.h", "stream.Synchronize();"),
         ("elu", "runtime/stream.h", "used.HasHazardWith(range)", "false"),

@@ -15,7 +15,7 @@
 
 namespace capture {
 
-// Paddle's kernels whose results hang on shapes and attributes alone.
+// Paddle's kernels whose results depend on shapes and attributes alone.
 inline const std::set<std::string> kConstantKernels = {"assign_value",
                                                        "empty",
                                                        "empty_like",
@@ -77,13 +77,13 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
       guard_->Add(block);
       guard_->Close(*block);
     }
-    tracer_.trace().inputs.push_back(tracer_.PlaceOf(data, bytes));
+    tracer_.trace().inputs.push_back(tracer_.SliceOf(data, bytes));
   }
 
   void AddOutput(char* data, int64_t bytes) {
-    const Place place = tracer_.PlaceOf(data, bytes);
-    if (place.block) place.block->is_result = true;
-    tracer_.trace().outputs.push_back(place);
+    const Slice slice = tracer_.SliceOf(data, bytes);
+    if (slice.block) slice.block->is_result = true;
+    tracer_.trace().outputs.push_back(slice);
   }
 
   // Whether a replay must now compare that memory.
@@ -113,7 +113,7 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
     const bool is_in_place = holder &&
                              (is_eager_ || tracer_.IsOperand(holder)) &&
                              !tracer_.IsConstant(holder);
-    if (!copies_view_ && (is_in_place || IsSpoilt())) return;
+    if (!copies_view_ && (is_in_place || IsInvalid())) return;
     const int64_t bytes = output->numel() * mpsgen::BytesOf(dtype);
     output->clear();
     // Paddle has left the strides of a view for its kernel to set.
@@ -130,20 +130,20 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
 
   void Leave(const bridge::KernelCall&, bridge::Outcome outcome) override {
     if (outcome == bridge::Outcome::kDeclined)
-      Spoil(Kernel() + " runs on the CPU");
+      Invalidate(Kernel() + " runs on the CPU");
     if (outcome == bridge::Outcome::kRaised)
-      Spoil(Kernel() + " raised an error");
+      Invalidate(Kernel() + " raised an error");
     copies_view_ = false;
     tracer_.SetOperands({});
   }
 
   // From the call counter.
 
-  void* InPlaceOfView(const std::string& name, DataType dtype) override {
+  void* InSliceOfView(const std::string& name, DataType dtype) override {
     const phi::KernelKey key(
         phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype);
     copies_view_ = kCopiedViews.count(name) &&
-                   bridge::IsClaimed(*slots_, name, key) && !IsSpoilt();
+                   bridge::IsClaimed(*slots_, name, key) && !IsInvalid();
     if (!copies_view_) return nullptr;
     return phi::KernelFactory::Instance()
         .SelectKernel(name, key)
@@ -151,7 +151,8 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
   }
 
   void EnterCpu(const std::string& name, phi::KernelContext* context) override {
-    if (!kConstantKernels.count(name)) return Spoil(name + " runs on the CPU");
+    if (!kConstantKernels.count(name))
+      return Invalidate(name + " runs on the CPU");
     // A static graph would write it into the memory of an earlier result.
     for (phi::DenseTensor* output : OutputsOf(context)) output->clear();
   }
@@ -186,11 +187,11 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
                                                SpanOf(shape, to)};
     ranges[1].is_written = true;
     if (from.dtype != to.dtype)
-      Spoil(Kernel() + " finishes its result on the host");
-    if (IsSpoilt()) {
+      Invalidate(Kernel() + " finishes its result on the host");
+    if (IsInvalid()) {
       NoteWrites(ranges);
     } else {
-      Note(CopyLaunch(BareWork(), shape, from, to));
+      Note(CopyLaunch(BareArgs(), shape, from, to));
     }
     const Opened opened(guard_.get(), ranges);
     mpsgen::CopyElements(shape, from, to);
@@ -201,8 +202,8 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
     const mpsgen::MemoryRange span = SpanOf(shape, integers);
     if (!guard_->Find(span.data)) {
       HostReads(shape, integers);
-    } else if (tracer_.Varies(span.data) && !IsSpoilt()) {
-      tracer_.Add(DivisorLaunch(BareWork(), shape, integers));
+    } else if (tracer_.Varies(span.data) && !IsInvalid()) {
+      tracer_.Add(DivisorLaunch(BareArgs(), shape, integers));
     }
     const Opened opened(guard_.get(), {span});
     return mpsgen::HasZero(shape, integers);
@@ -215,16 +216,16 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
     const Opened opened(guard_.get(), {index});
     const std::shared_ptr<char[]> checked =
         mpsgen::CheckIndicesOnHost(launch, check);
-    if (!tracer_.Varies(index.data) || IsSpoilt()) {
+    if (!tracer_.Varies(index.data) || IsInvalid()) {
       HostReads(launch.shape, launch.operands[0]);
       return checked;
     }
     const int64_t bytes = check.count * sizeof(int32_t);
-    const std::shared_ptr<char[]> places = NewMemory(bytes);
-    std::memcpy(places.get(), checked.get(), bytes);
+    const std::shared_ptr<char[]> offsets = NewMemory(bytes);
+    std::memcpy(offsets.get(), checked.get(), bytes);
     // The tracer binds a null address to the alarm.
-    Note(mpsgen::CheckIndicesCommand(launch, check, places.get(), nullptr));
-    return places;
+    Note(mpsgen::CheckIndicesCommand(launch, check, offsets.get(), nullptr));
+    return offsets;
   }
 
   void HostReads(const Extents& shape, const Operand& operand) override {
@@ -232,13 +233,13 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
     if (tracer_.OutsideAt(span.data)) {
       Watch(span.data, span.bytes);
     } else if (tracer_.Varies(span.data)) {
-      Spoil(Kernel() + " reads " + guard_->Find(span.data)->name +
-            " on the host");
+      Invalidate(Kernel() + " reads " + guard_->Find(span.data)->name +
+                 " on the host");
     }
   }
 
  private:
-  // Lets the GPU, or the host in its place, use some regions.
+  // Lets the GPU, or the host in its place, use some ranges.
   class Opened {
    public:
     Opened(Guard* guard, const std::vector<mpsgen::MemoryRange>& ranges)
@@ -261,7 +262,7 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
 
   static std::string Kernel() { return mpsgen::RunningKernel(); }
 
-  static LaunchArgs BareWork() {
+  static LaunchArgs BareArgs() {
     return {mpsgen::RunningKernel(), bridge::DefaultDevice()};
   }
 
@@ -275,12 +276,12 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
     return outputs;
   }
 
-  bool IsSpoilt() const {
+  bool IsInvalid() const {
     return !cause_.empty() || guard_->touched() || guard_->lost_write();
   }
 
-  void Spoil(const std::string& cause) {
-    if (!IsSpoilt()) cause_ = cause;
+  void Invalidate(const std::string& cause) {
+    if (!IsInvalid()) cause_ = cause;
     guard_->Relax();
   }
 
@@ -298,7 +299,7 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
       if (!range.is_written || !range.data) continue;
       Block* block = guard_->Find(range.data);
       if (!block) {
-        Spoil(Kernel() + " writes into a tensor from outside the call");
+        Invalidate(Kernel() + " writes into a tensor from outside the call");
         continue;
       }
       block->varies |= varies;
@@ -308,7 +309,7 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
 
   void Note(const Command& command) {
     NoteWrites(command.ranges);
-    if (!IsSpoilt()) tracer_.Add(command);
+    if (!IsInvalid()) tracer_.Add(command);
   }
 
   const bridge::Slots* slots_;

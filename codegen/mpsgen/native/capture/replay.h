@@ -39,19 +39,19 @@ class Record {
     const auto start = std::chrono::steady_clock::now();
     BindWeights();
     BindTemporaries();
-    for (const Step& step : trace_.plan) {
+    for (const Step& step : trace_.steps) {
       std::vector<mpsgen::Binding>& bindings = bindings_.emplace_back();
-      for (const Place& place : step.places)
-        bindings.push_back(BindingOf(place));
+      for (const Slice& slice : step.slices)
+        bindings.push_back(BindingOf(slice));
     }
-    for (const auto* places : {&trace_.inputs, &trace_.outputs}) {
-      for (const Place& place : *places) {
-        if (place.block) BindingOf(place);
+    for (const auto* slices : {&trace_.inputs, &trace_.outputs}) {
+      for (const Slice& slice : *slices) {
+        if (slice.block) BindingOf(slice);
       }
     }
     if (trace_.alarm)
       alarm_ = reinterpret_cast<int32_t*>(Contents({trace_.alarm}));
-    figures.launches = trace_.plan.size();
+    figures.launches = trace_.steps.size();
     figures.mapping_seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
             .count();
@@ -68,7 +68,7 @@ class Record {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (IsStale()) return Replayed::kStale;
     const mpsgen::AutoreleasePool pool;
-    for (const Place& input : trace_.inputs) {
+    for (const Slice& input : trace_.inputs) {
       if (input.block) std::memcpy(Contents(input), *inputs, input.bytes);
       ++inputs;
     }
@@ -78,14 +78,14 @@ class Record {
 
     mpsgen::CommandBuffer commands(
         mpsgen::GraphCommandBuffer(mpsgen::QueueOf(whole_)));
-    for (size_t i = 0; i < trace_.plan.size(); ++i) {
-      const mpsgen::Command& command = trace_.plan[i].command;
+    for (size_t i = 0; i < trace_.steps.size(); ++i) {
+      const mpsgen::Command& command = trace_.steps[i].command;
       command.encode(command.launch, bindings_[i], &commands);
     }
     commands.Finish(whole_);
 
     if (alarm_ && *alarm_) return Replayed::kBadValue;
-    for (const Place& output : trace_.outputs) {
+    for (const Slice& output : trace_.outputs) {
       if (output.block) std::memcpy(*outputs, Contents(output), output.bytes);
       ++outputs;
     }
@@ -99,18 +99,19 @@ class Record {
   void DropUnneededSteps() {
     std::set<const Block*> needed;
     std::vector<Step> kept;
-    for (auto step = trace_.plan.rbegin(); step != trace_.plan.rend(); ++step) {
+    for (auto step = trace_.steps.rbegin(); step != trace_.steps.rend();
+         ++step) {
       bool is_needed = false;
-      for (size_t i = 0; i < step->places.size(); ++i) {
-        const Block* block = step->places[i].block;
+      for (size_t i = 0; i < step->slices.size(); ++i) {
+        const Block* block = step->slices[i].block;
         is_needed |= step->command.ranges[i].is_written &&
                      (block->is_result || needed.count(block));
       }
       if (!is_needed) continue;
-      for (const Place& place : step->places) needed.insert(place.block);
+      for (const Slice& slice : step->slices) needed.insert(slice.block);
       kept.push_back(std::move(*step));
     }
-    trace_.plan.assign(kept.rbegin(), kept.rend());
+    trace_.steps.assign(kept.rbegin(), kept.rend());
   }
 
   id<MTLBuffer> NewBuffer(int64_t bytes) {
@@ -143,9 +144,9 @@ class Record {
   void BindTemporaries() {
     std::map<const Block*, Temporary> lives;
     std::vector<Temporary*> temporaries;
-    for (size_t i = 0; i < trace_.plan.size(); ++i) {
-      for (const Place& place : trace_.plan[i].places) {
-        const Block& block = *place.block;
+    for (size_t i = 0; i < trace_.steps.size(); ++i) {
+      for (const Slice& slice : trace_.steps[i].slices) {
+        const Block& block = *slice.block;
         if (block.kind != Block::kComputed || block.is_result) continue;
         const auto [life, is_new] = lives.emplace(
             &block, Temporary{block.bytes, i, i, block.takes_offset});
@@ -165,8 +166,8 @@ class Record {
   }
 
   // A block that has no place yet gets a buffer to itself.
-  mpsgen::Binding BindingOf(const Place& place) {
-    const Block& block = *place.block;
+  mpsgen::Binding BindingOf(const Slice& slice) {
+    const Block& block = *slice.block;
     mpsgen::Binding& start = starts_[&block];
     if (!start.buffer) {
       start.buffer = NewBuffer(block.bytes);
@@ -174,11 +175,11 @@ class Record {
         std::memcpy(
             [start.buffer contents], block.contents.data(), block.bytes);
     }
-    return {start.buffer, start.offset + place.offset};
+    return {start.buffer, start.offset + slice.offset};
   }
 
-  char* Contents(const Place& place) {
-    const mpsgen::Binding binding = BindingOf(place);
+  char* Contents(const Slice& slice) {
+    const mpsgen::Binding binding = BindingOf(slice);
     return static_cast<char*>([binding.buffer contents]) + binding.offset;
   }
 

@@ -16,7 +16,7 @@ namespace capture {
 
 namespace mpsgen = phi::mpsgen;
 
-// One stretch of memory. A replay gives it a place in a buffer.
+// One range of memory. A replay gives it a place in a buffer.
 struct Block {
   enum Kind {
     // Launches write it.
@@ -34,7 +34,7 @@ struct Block {
   char* data = nullptr;
   // For messages: "an input", or "a result of relu".
   std::string name = "";
-  // Whether its values hang on an input or a weight.
+  // Whether its values depend on an input or a weight.
   bool varies = false;
   // Whether op by op it would share its memory with another block.
   bool is_apart = false;
@@ -47,7 +47,7 @@ struct Block {
 };
 
 // Part of a block.
-struct Place {
+struct Slice {
   Block* block = nullptr;
   int64_t offset = 0;
   int64_t bytes = 0;
@@ -55,8 +55,8 @@ struct Place {
 
 struct Step {
   mpsgen::Command command;
-  // One for each of the launch's regions.
-  std::vector<Place> places;
+  // One for each of the launch's ranges.
+  std::vector<Slice> slices;
 };
 
 // Memory whose values went into the trace. If they change, the trace is stale.
@@ -72,10 +72,10 @@ struct Watch {
 
 struct Trace {
   std::deque<Block> blocks;
-  std::vector<Step> plan;
+  std::vector<Step> steps;
   // An empty tensor has no block.
-  std::vector<Place> inputs;
-  std::vector<Place> outputs;
+  std::vector<Slice> inputs;
+  std::vector<Slice> outputs;
   // An int32 that a bad index or divisor sets. Null if nothing is checked.
   Block* alarm = nullptr;
   std::vector<Watch> watches;

@@ -72,7 +72,7 @@ class Tracer {
   }
 
   // Memory that is in no block is a weight, or else is taken as a constant.
-  Place PlaceOf(char* data, int64_t bytes) {
+  Slice SliceOf(char* data, int64_t bytes) {
     if (bytes == 0) return {};
     Block* block = guard_.Find(data);
     if (!block && Varies(data)) block = WeightOf(OutsideAt(data));
@@ -86,23 +86,23 @@ class Tracer {
     Step step{command, {}};
     std::vector<Step> afterwards;
     for (const mpsgen::MemoryRange& range : command.ranges) {
-      Place place = range.data ? PlaceOf(range.data, range.bytes) : Alarm();
+      Slice slice = range.data ? SliceOf(range.data, range.bytes) : Alarm();
       const bool may_be_offset =
-          place.offset != 0 || place.block->kind == Block::kWeight;
+          slice.offset != 0 || slice.block->kind == Block::kWeight;
       if (!range.takes_offset && may_be_offset) {
-        const Place own = {
+        const Slice own = {
             NewBlock({Block::kComputed, range.bytes}), 0, range.bytes};
         if (range.is_read)
-          trace_.plan.push_back(CopyStep(command.launch, place, own));
+          trace_.steps.push_back(CopyStep(command.launch, slice, own));
         if (range.is_written)
-          afterwards.push_back(CopyStep(command.launch, own, place));
-        place = own;
+          afterwards.push_back(CopyStep(command.launch, own, slice));
+        slice = own;
       }
-      place.block->takes_offset &= range.takes_offset;
-      step.places.push_back(place);
+      slice.block->takes_offset &= range.takes_offset;
+      step.slices.push_back(slice);
     }
-    trace_.plan.push_back(step);
-    for (const Step& each : afterwards) trace_.plan.push_back(each);
+    trace_.steps.push_back(step);
+    for (const Step& each : afterwards) trace_.steps.push_back(each);
   }
 
  private:
@@ -133,7 +133,7 @@ class Tracer {
     return constants_[block->contents] = block;
   }
 
-  Place Alarm() {
+  Slice Alarm() {
     if (!trace_.alarm)
       trace_.alarm = NewBlock({Block::kComputed, sizeof(int32_t)});
     trace_.alarm->is_result = true;
@@ -142,11 +142,11 @@ class Tracer {
 
   // The plan reads only the alignment of an address.
   static Step CopyStep(const LaunchArgs& near,
-                       const Place& from,
-                       const Place& to) {
-    const auto operand = [](const Place& place) -> Operand {
+                       const Slice& from,
+                       const Slice& to) {
+    const auto operand = [](const Slice& slice) -> Operand {
       const uintptr_t address =
-          reinterpret_cast<uintptr_t>(place.block->data) + place.offset;
+          reinterpret_cast<uintptr_t>(slice.block->data) + slice.offset;
       return {reinterpret_cast<char*>(address), DataType::INT8, {1}};
     };
     return {CopyLaunch({near.kernel, near.device},

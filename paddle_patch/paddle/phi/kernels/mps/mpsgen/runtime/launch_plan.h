@@ -270,7 +270,8 @@ class LaunchPlan {
     return nodes;
   }
 
-  // Where it is safe, the stage that computes an output writes it in its place.
+  // Where it is safe, the stage that computes an output writes the tensor
+  // itself.
   void Allocate(const OutputBinding& output,
                 const std::vector<const PlanNode*>& nodes) {
     DenseTensor* tensor = output.tensor;
@@ -287,9 +288,9 @@ class LaunchPlan {
     if (output.widened_dtype) return;
     const View layout{nullptr, ShapeOf(*tensor), StridesOf(*tensor)};
     if (layout.IsDense()) {
-      if (OverlapsInput(*tensor) && MustWait(output, nodes)) return;
+      if (OverlapsInput(*tensor) && NeedsTemporary(output, nodes)) return;
     } else {
-      if (!output.writer || MustWait(output, nodes)) return;
+      if (!output.writer || NeedsTemporary(output, nodes)) return;
       output.writer->SetResultStrides(layout.strides);
     }
     output.view.memory->data = DataOf(*tensor);
@@ -308,10 +309,11 @@ class LaunchPlan {
         });
   }
 
-  // Whether an input is still read once the output is written to, or a later
-  // stage might decline the call, or the GPU might find a bad index.
-  bool MustWait(const OutputBinding& output,
-                const std::vector<const PlanNode*>& nodes) const {
+  // Whether the output must stay unwritten until the end. That is so if a later
+  // stage reads an input or may decline the call, or if the GPU may find a bad
+  // index.
+  bool NeedsTemporary(const OutputBinding& output,
+                      const std::vector<const PlanNode*>& nodes) const {
     bool is_written = false;
     for (const PlanNode* node : nodes) {
       const bool copies_temporary =
