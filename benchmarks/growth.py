@@ -60,9 +60,9 @@ def tensor_shapes(lowering: str) -> None:
         "layer_norm": lambda x: functional.layer_norm(x, x.shape[-1]),
         "sum": lambda x: x.sum(2),
         "cumsum": lambda x: x.cumsum(3),
-        "matmul": lambda x: paddle.matmul(x, x, transpose_y=True),
+        "matmul": lambda x: x @ paddle.ones([x.shape[-1], 3]),
         "concat": lambda x: paddle.concat([x, x], 3),
-        "conv2d": lambda x: functional.conv2d(x, paddle.ones([2, 1, 3, 3]), padding=1),
+        "conv2d": lambda x: functional.conv2d(x, paddle.ones([4, 4, 3, 3]), padding=1),
         "pool2d": lambda x: functional.max_pool2d(x, 2),
         "bilinear_interp": lambda x: functional.interpolate(x, [5, 7], mode="bilinear"),
     }
@@ -71,7 +71,7 @@ def tensor_shapes(lowering: str) -> None:
     with mpsgen.activate(calls, lowering=lowering):
         marks = []
         for count, size in enumerate(sizes, 1):
-            x = paddle.ones([1, 1, size // 90 + 2, size % 90 + 2])
+            x = paddle.ones([1, 4, size // 90 + 2, size % 90 + 2])
             functions[count % len(functions)](x)
             if count % 2000 == 0 or count == 200:
                 marks.append(megabytes())

@@ -30,12 +30,27 @@ constexpr size_t kStackBytes = 64 * 1024;
 
 enum class Wait { kDone, kBarrier, kShuffle };
 
+// Stacks are reused from one dispatch to the next. New ones would lie elsewhere
+// in the heap each time, and so make ever more of its pages resident.
+thread_local std::vector<std::unique_ptr<char[]>> spare_stacks;
+
 // A stack of its own. It starts through ucontext, and then switches by
 // _longjmp, which makes no system call.
 struct Fiber {
+  Fiber() {
+    if (spare_stacks.empty()) spare_stacks.emplace_back(new char[kStackBytes]);
+    stack = std::move(spare_stacks.back());
+    spare_stacks.pop_back();
+  }
+
+  // AddressSanitizer would remember the frames that were abandoned on it.
+#if !__has_feature(address_sanitizer)
+  ~Fiber() { spare_stacks.push_back(std::move(stack)); }
+#endif
+
   std::jmp_buf paused;
   bool has_started = false;
-  std::unique_ptr<char[]> stack{new char[kStackBytes]};
+  std::unique_ptr<char[]> stack;
 };
 
 struct Thread {
