@@ -7,7 +7,7 @@ import numpy as np
 import paddle
 import pytest
 from mpsgen.runtime.direct import KernelError
-from mpsgen.runtime.observer import observing
+from mpsgen.runtime.listener import listening
 from paddle.nn import functional as F
 
 
@@ -63,7 +63,7 @@ def test_a_kernel_and_its_gradient_each_wait_once(active, name):
         waits_after.append(active.waits)
 
     [entry] = [each for each in active.entries if each.name == name]
-    with active, observing(active.library, list(entry.kernels), see):
+    with active, listening(active.library, list(entry.kernels), see):
         got = with_gradient(name)
     assert waits_after == [1, 2] and active.launches >= 2
     for ours, cpu in zip(got, with_gradient(name), strict=True):

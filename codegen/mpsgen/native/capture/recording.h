@@ -139,7 +139,7 @@ class Recording : public mpsgen::Recorder, public bridge::Listener {
 
   // From the call counter.
 
-  void* InSliceOfView(const std::string& name, DataType dtype) override {
+  void* InPlaceOfView(const std::string& name, DataType dtype) override {
     const phi::KernelKey key(
         phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype);
     copies_view_ = kCopiedViews.count(name) &&
