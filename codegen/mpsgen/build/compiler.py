@@ -16,7 +16,6 @@ from pathlib import Path
 
 from mpsgen import paths
 from mpsgen.build import cache, toolchain
-from mpsgen.build.adapter import adapted_to_wheel
 from mpsgen.build.toolchain import BRIDGE, EMULATOR
 from mpsgen.emit import metal_sources
 from mpsgen.emit.upgrade import as_bytes
@@ -209,7 +208,7 @@ class _Builder:
         def make(output: Path) -> None:
             with tempfile.TemporaryDirectory(dir=self.cache) as folder:
                 for name, text in texts.items():
-                    Path(folder, name).write_bytes(adapted_to_wheel(name, text).encode())
+                    Path(folder, name).write_bytes(text.encode())
                 for name, text in headers.items():
                     path = Path(folder, paths.KERNEL_FOLDER, name)
                     path.parent.mkdir(parents=True, exist_ok=True)

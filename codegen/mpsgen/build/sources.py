@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mpsgen.build import cache, declarations
+from mpsgen.build.adapter import adapted_to_wheel
 from mpsgen.build.compiler import Built, build
 from mpsgen.emit import formatter
 from mpsgen.emit.banner import is_short
@@ -35,6 +36,7 @@ def build_entries(entries: Sequence[Entry], lowering: Lowering) -> Built:
 
 def build_files(texts: Mapping[str, str], folder: Path) -> Built:
     """Kernel files as they are, with any headers that lie in their folder."""
+    texts = {name: adapted_to_wheel(name, text) for name, text in texts.items()}
     # The bridge is built with today's support headers. Any others get a namespace of their own.
     upgrade = plan_upgrade([], texts, reader_of(folder))
     # The bridge has its own mps_utils.h.
