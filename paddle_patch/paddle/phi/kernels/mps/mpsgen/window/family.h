@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Primitives that dim a window over an image.
+// Primitives that slide a window over an image.
 
 #pragma once
 
