@@ -32,6 +32,8 @@ _TYPES = {
 }
 # A value that is used twice gets a name once its text is longer than this.
 _LONGEST_REPEATED = 30
+# A longer condition gets a name too: it is hard to read, and clang-format is slow to wrap it.
+_LONGEST_CONDITION = 200
 
 
 def _type_of(node: Node) -> str:
@@ -155,17 +157,31 @@ class HostWriter:
         return (node, *self.plan.calls[node].results) if node.op == STAGE else (node,)
 
     def write_placed(self, placed: Mapping[Node, guards.Guard], lines: list[str]) -> None:
+        tests = {
+            node: guards.as_flag(guard)
+            for node, guard in placed.items()
+            if guard != guards.ALWAYS and not (node.is_host and node.kind == "condition")
+        }
+        test_uses = use_counts(*tests.values()) + Counter(tests.values())
         for node, guard in placed.items():
             if node in self.written:
                 continue
-            if guard != guards.ALWAYS and node.is_host and node.kind == "condition":
-                self.write_lazy_flag(node, lines)
+            if node in tests:
+                self.write_shared_flags(tests[node], test_uses, lines)
+                self.write_guarded(node, tests[node], lines)
             elif guard != guards.ALWAYS:
-                self.write_guarded(node, guards.as_flag(guard), lines)
+                self.write_lazy_flag(node, lines)
             elif node.op == STAGE:
                 self.add_stage(node, self.plan.calls[node], lines)
             else:
                 self.written[node] = self.named(node, self.expression(node, lines), lines)
+
+    def write_shared_flags(self, test: Node, uses: Counter[Node], lines: list[str]) -> None:
+        """Guards are built from one another, so their common parts stay in scope for later ones."""
+        for part in walk(test, skip=self.written):
+            if part.op in ("logical_and", "logical_or") and uses[part] > 1:
+                self.uses[part] += uses[part]
+                (self.write if part in self.safe_flags else self.write_lazy_flag)(part, lines)
 
     def write_lazy_flag(self, flag: Node, lines: list[str]) -> None:
         """A lambda, since a guard for this flag would be one more flag that needs a guard."""
@@ -202,7 +218,8 @@ class HostWriter:
         is_long = len(value.text) > _LONGEST_REPEATED
         # A view may add a stage, and so must be made only once.
         is_shared = self.uses[node] > 1 and (is_long or node.is_tensor) and bool(node.args)
-        if value.text.isidentifier() or not (node in self.plan.names or is_shared):
+        is_tangled = node.op in guards.LOGICAL and len(value.text) > _LONGEST_CONDITION
+        if value.text.isidentifier() or not (node in self.plan.names or is_shared or is_tangled):
             return value
         name = self.claim(node)
         lines.append(f"const {_type_of(node)} {name} = {value.text};")

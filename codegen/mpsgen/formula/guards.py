@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 
 from mpsgen.formula.calls import CHOOSE, call
@@ -32,8 +32,10 @@ def without_not(flag: Node, holds: bool) -> tuple[Node, bool]:
 
 def within(guard: Guard, flag: Node, holds: bool) -> Guard:
     flag, holds = without_not(flag, holds)
-    possible = (path for path in guard if (flag, not holds) not in path)
-    return tuple(path if (flag, holds) in path else (*path, (flag, holds)) for path in possible)
+    possible = tuple(path for path in guard if (flag, not holds) not in path)
+    if all((flag, holds) in path for path in possible):
+        return possible
+    return ((*_as_one_path(possible), (flag, holds)),)
 
 
 def either(*guards: Guard) -> Guard:
@@ -42,7 +44,21 @@ def either(*guards: Guard) -> Guard:
         if path and (twin := (*path[:-1], (path[-1][0], not path[-1][1]))) in paths:
             return either(tuple(each for each in paths if each not in (path, twin)), (path[:-1],))
     merged = tuple(path for path in paths if not any(set(each) < set(path) for each in paths))
-    return merged if len(merged) <= _MOST_PATHS else within(ALWAYS, as_flag(merged), True)
+    return merged if len(merged) <= _MOST_PATHS else (_as_one_path(merged),)
+
+
+def _as_one_path(guard: Guard) -> Path:
+    """The tests that all paths start with, then one flag for the ways in which they go on."""
+    start = guard[0]
+    while any(path[: len(start)] != start for path in guard):
+        start = start[:-1]
+    if start in guard:
+        return start
+    rests: dict[tuple[Node, bool], list[Path]] = {}
+    for path in guard:
+        rests.setdefault(path[len(start)], []).append(path[len(start) :])
+    alternatives = (as_flag(tuple(paths)) for paths in rests.values())
+    return (*start, (reduce(partial(call, "logical_or"), alternatives), True))
 
 
 def overlap(first: Guard, second: Guard) -> bool:
@@ -55,15 +71,9 @@ def overlap(first: Guard, second: Guard) -> bool:
 
 
 def as_flag(guard: Guard) -> Node:
-    """For a guard that holds sometimes, but not always. Paths that start alike share that test."""
-    rests: dict[tuple[Node, bool], list[Path]] = {}
-    for path in guard:
-        rests.setdefault(path[0], []).append(path[1:])
-    alternatives = []
-    for (flag, holds), rest in rests.items():
-        test = flag if holds else call("logical_not", flag)
-        alternatives.append(test if () in rest else call("logical_and", test, as_flag(tuple(rest))))
-    return reduce(lambda a, b: call("logical_or", a, b), alternatives)
+    """For a guard that holds sometimes, but not always. Guards that start alike share nodes."""
+    tests = (flag if holds else call("logical_not", flag) for flag, holds in _as_one_path(guard))
+    return reduce(partial(call, "logical_and"), tests)
 
 
 def arms_of(node: Node) -> dict[bool, Node]:

@@ -84,7 +84,9 @@ def _total(expander: Expander, node: Node, found: list[_Contribution]) -> _Contr
         return _Contribution(
             Adjoint(expander.call(CHOOSE, guards.as_flag(first.guard), *arms)), whole
         )
-    return _Contribution(total([Adjoint(_or_zeros(expander, node, part)) for part in parts]), whole)
+    summed = total([Adjoint(_or_zeros(expander, node, part)) for part in parts])
+    # The sum is zero outside its guards, so an input's gradient needs no further branch.
+    return _Contribution(summed, guards.ALWAYS if node.is_variable else whole)
 
 
 def _contributions(
