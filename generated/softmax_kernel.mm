@@ -17,7 +17,8 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "softmax".
 //
-//   weight = exp(maximum(x - reduce_max(x, [axis]), -64))
+//   gap = x - reduce_max(x, [axis])
+//   weight = exp(where(gap < -64, -64, gap))
 //   out = where(is_0d, 1, weight / reduce_sum(weight, [axis]))
 
 #ifdef PADDLE_WITH_MPS
@@ -36,14 +37,18 @@ MPSGraphTensor* SoftmaxOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* is_0d = args->Flag(0);
   MPSGraphTensor* row_max = mpsgen::RowMax(args, x);
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
-                                                   secondaryTensor:row_max
-                                                              name:nil];
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:difference
-                                        secondaryTensor:args->Constant(-64)
-                                                   name:nil];
-  MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
+  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:x
+                                            secondaryTensor:row_max
+                                                       name:nil];
+  MPSGraphTensor* number = args->Constant(-64);
+  MPSGraphTensor* gap_below_limit = [graph lessThanWithPrimaryTensor:gap
+                                                     secondaryTensor:number
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:gap_below_limit
+                                        truePredicateTensor:number
+                                       falsePredicateTensor:gap
+                                                       name:nil];
+  MPSGraphTensor* weight = [graph exponentWithTensor:chosen name:nil];
   MPSGraphTensor* row_sum = mpsgen::RowSum(args, weight);
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:weight
                                               secondaryTensor:row_sum

@@ -34,7 +34,8 @@
   attrs:
     axis: {type: int, default: -1, axis_of: x}
   formula: |
-    weight = exp(maximum(x - reduce_max(x, axis), -64))
+    gap = x - reduce_max(x, axis)
+    weight = exp(where(gap < -64, -64, gap))
     where(is_0d, 1, weight / reduce_sum(weight, axis))
   accuracy:
     scale: out * (2 + minimum(reduce_max(x, axis) - x, 64))

@@ -58,7 +58,7 @@ def region(key, where):
     return f"  {key}: [{{where: '{where}', reason: A test.}}]\n"
 
 
-NO_FLOOR = ("maximum(x - reduce_max(x, axis), -64)", "x - reduce_max(x, axis)")
+NO_FLOOR = ("where(gap < -64, -64, gap)", "gap")
 NO_MASK = [("where(gap < -1e20, -64, gap)", "gap"), ("-1e20 <= x - reduce_max", "x - reduce_max")]
 ELU = "where(x > 0, x,"
 # By name: the op, its replacements, a key to add, and what the failure must say.

@@ -70,5 +70,5 @@ def test_a_hand_written_kernel_that_needs_a_missing_symbol_is_a_gap(cli, root, w
 )
 def test_a_kernel_may_decline_only_on_a_system_that_is_too_old(op, dtype, macos, error, is_allowed):
     runner = SimpleNamespace(lowering="graph", macos=lambda: macos)
-    case = SimpleNamespace(dtype=dtype, inputs={}, attrs={}, emulating={})
+    case = SimpleNamespace(dtype=dtype, arrays=[], attrs={}, emulating={})
     assert may_decline(runner, load(None, [op])[0].forward, case, error) == is_allowed

@@ -13,7 +13,7 @@ Counts counts;
 
 namespace {
 
-// The last refusal. Its exception loses its type on the way through Paddle.
+// The last refusal. A caller may wrap its exception in another type.
 std::mutex refusal_mutex;
 std::string refusal;
 bool refusal_is_unsupported = false;

@@ -97,7 +97,9 @@ class PointwiseRunner(Runner):
 
     def forward(self, case: Case) -> Array:
         if not self.is_direct(case):
-            return self._by_api(case, ours=True)
+            # A fused op's function passes views on as they are.
+            with self.called_with(case.layout):
+                return self._by_api(case, ours=True)
         dtype = self._result_dtype(case)
         if case.layout == "in place" and case.arrays[-1].dtype.name != dtype:
             case = replace(case, layout="overlapping")
