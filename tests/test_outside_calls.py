@@ -11,7 +11,9 @@ from mpsgen.build.sources import build_entries
 from mpsgen.emit.host import HostWriter
 from mpsgen.entries.compile import load
 from mpsgen.runtime.library import Library
+from mpsgen.verify.case import Case
 from mpsgen.verify.outside import calls, state
+from mpsgen.verify.outside.compare import Waivers
 from mpsgen.verify.outside.isolation import run_isolated
 from mpsgen.verify.outside.strings import strings_for
 from mpsgen.verify.tensor.checker import TensorChecker
@@ -172,3 +174,12 @@ def test_an_unknown_string_goes_to_the_cpu(paddle):
     with mpsgen.activate(["prelu"]) as active:
         result = paddle._C_ops.prelu(x, slope, "no such layout", "all")
     assert result.tolist() == [[-0.25] * 3] * 2 and active.declined == {"prelu": 1}
+
+
+def test_a_declared_region_covers_the_gradient_of_a_broadcast_input():
+    """masked_fill declares the CPU's gradient for `value` wrong, and not the one for `x`."""
+    x, value = np.ones((2, 3), "float32"), np.ones(3, "float32")
+    case = Case("", "float32", {"x": x, "mask": value > 0, "value": value}, {})
+    waivers = Waivers(load(None, ["masked_fill"])[0], case, {"out": x}, x)
+    assert waivers.where("value", 0, 2 * value, 7 * value).all()
+    assert not waivers.where("x", 0, 0 * x, 7 * x).any()

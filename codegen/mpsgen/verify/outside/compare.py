@@ -14,6 +14,7 @@ from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import dtype_and_shape, shown
+from mpsgen.verify.pointwise.reference import summed_to
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.expected import Expectations, Expected
 
@@ -53,14 +54,20 @@ class Waivers:
         )
         waived = is_lost & has_infinity
         parts = self.expected.get(name, [])
-        if index >= len(parts) or parts[index].exact.shape != ours.shape:
+        if index >= len(parts):
             return np.asarray(waived)
-        expected = parts[index]
-        waived = waived | _is_close(ours, theirs, expected.scale)
+        scale, differs = parts[index].scale, parts[index].differs
+        if self.dout is not None and self.entry.forward.is_elementwise:
+            # This formula gives the terms of a broadcast input's gradient, and not their sum.
+            terms = (np.broadcast_to(each, self.dout.shape) for each in (scale, differs))
+            scale, differs = (summed_to(ours.shape, each) for each in terms)
+        if scale.shape != ours.shape:
+            return np.asarray(waived)
+        waived = waived | _is_close(ours, theirs, scale)
         # As in the entry's own cases, `differs` cannot cover an ordinary result of the op itself.
         is_ordinary = np.isfinite(size_of(ours)) & np.isfinite(size_of(theirs))
         is_ordinary &= self.case.has_several_elements
-        return np.asarray(waived | (expected.differs & ~(is_ordinary & (self.dout is None))))
+        return np.asarray(waived | ((differs > 0) & ~(is_ordinary & (self.dout is None))))
 
 
 def first_difference(
