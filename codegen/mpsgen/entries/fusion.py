@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from mpsgen.formula.nodes import Level, Node, walk, word
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Reduction
 
 BROADCAST = "broadcast"
+# A value that more stages would compute is stored instead. Otherwise each stage of a chain would
+# repeat all the pointwise work before it, and the kernel would grow quadratically.
+_MOST_RECOMPUTATIONS = 8
 
 
 def reduction_of(node: Node) -> Reduction | None:
@@ -50,6 +54,27 @@ class Fusion:
         self.expander = expander
         self.domains = domains
         self._arithmetic: dict[Node, Node | None] = {}
+        # The values that get a stage of their own, and that other stages read from memory.
+        self.materialized: set[Node] = set()
+
+    def limit_recomputation(self, outputs: Sequence[Node]) -> None:
+        """Chooses the values to materialize. Any reduction counts as a stage, joined or not."""
+        stages: dict[Node, set[Node | None]] = defaultdict(set)
+        for output in outputs:
+            stages[output].add(None)
+        for node in reversed(list(walk(*outputs))):
+            if not node.is_tensor or not stages[node]:
+                continue
+            users, reduction = stages[node], reduction_of(node)
+            if reduction:
+                users = {node, *users} if reduction.shares_stage else {node}
+            elif not self.is_computed(node):
+                users = {node}
+            elif len(users) > _MOST_RECOMPUTATIONS and node.op != BROADCAST:
+                self.materialized.add(node)
+                users = {node}
+            for arg in node.args:
+                stages[arg] |= users
 
     def is_computed(self, node: Node) -> bool:
         """Whether a stage computes it. If not, it is an input, a view or a choice of views."""
@@ -117,6 +142,8 @@ class Fusion:
             if reduction_of(node):
                 joins = self._may_join(node, guard, dtype) and self.rows_of(node) == rows
                 is_inside = joins or node is chosen
+            elif node in self.materialized and node not in roots:
+                is_inside = False
             else:
                 is_inside = self.is_computed(node) and self.arithmetic(node) in (None, dtype)
             if node.level == Level.HOST or (node.is_variable and not node.is_tensor):

@@ -55,6 +55,7 @@ class Planner:
             for name, (root, dtype) in outputs.items()
         }
         self.add_hints(values)
+        self.fusion.limit_recomputation(list(values.values()))
         for condition in dict.fromkeys(conditions.values()):
             self.share_stages([values[name] for name in values if conditions[name] == condition])
         bindings = {
