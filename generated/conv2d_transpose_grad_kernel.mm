@@ -71,14 +71,14 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
                                mpsgen::Ints(dilations),
                                mpsgen::Ints(output_padding),
                                output_size.GetData());
-  const mpsgen::Extents with_places = mpsgen::WithOutputSize(
+  const mpsgen::Extents with_output_shape = mpsgen::WithOutputSize(
       sliding,
       is_nhwc
           ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
           : mpsgen::ShapeOf(x));
   if (dx) {
     const mpsgen::View conv2d = mpsgen::Conv2d(
-        &plan, dout_view, plan.Input(filter), with_places, groups, false);
+        &plan, dout_view, plan.Input(filter), with_output_shape, groups, false);
     plan.Output(
         dx,
         is_nhwc ? mpsgen::Permute(
@@ -92,7 +92,7 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
                                        dout_view,
                                        image,
                                        mpsgen::ShapeOf(filter),
-                                       with_places,
+                                       with_output_shape,
                                        groups),
                 filter.dtype());
   }

@@ -36,7 +36,7 @@ MPSGraphTensor* Pool2dGradDImageStageGraph(MPSGraph* graph,
                                            mpsgen::GraphArgs* args) {
   MPSGraphTensor* over_windows = args->Number(0);
   MPSGraphTensor* d_mean = args->Number(1);
-  MPSGraphTensor* to_winners = args->Number(2);
+  MPSGraphTensor* to_argmax = args->Number(2);
   MPSGraphTensor* shape_0 = args->Stored(3);
   MPSGraphTensor* is_max = args->Flag(0);
   MPSGraphTensor* flag = args->Flag(1);
@@ -58,7 +58,7 @@ MPSGraphTensor* Pool2dGradDImageStageGraph(MPSGraph* graph,
                                          secondaryTensor:chosen_2
                                                     name:nil];
   MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_max
-                                          truePredicateTensor:to_winners
+                                          truePredicateTensor:to_argmax
                                          falsePredicateTensor:zero
                                                          name:nil];
   return args->BroadcastLike([graph additionWithPrimaryTensor:sum
@@ -144,7 +144,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
                                exclusive ? mpsgen::Pooling::kMeanOfImage
                                          : mpsgen::Pooling::kMeanWithPadding);
     }
-    mpsgen::View to_winners = mpsgen::Absent();
+    mpsgen::View to_argmax = mpsgen::Absent();
     if (is_max) {
       const mpsgen::View image =
           is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
@@ -179,7 +179,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
         }
         max_window = bins;
       }
-      to_winners = mpsgen::PoolGradient(
+      to_argmax = mpsgen::PoolGradient(
           &plan,
           dout_view,
           mpsgen::Pool(&plan, image, max_window, mpsgen::Pooling::kIndexOfMax),
@@ -191,7 +191,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
         mpsgen::ByGraph<Pool2dGradDImageStageGraph>,
         {over_windows,
          /*d_mean=*/!is_max && is_whole() ? dout_view : mpsgen::Absent(),
-         to_winners,
+         to_argmax,
          /*shape_0=*/mpsgen::ShapeOnly(image_shape)},
         {is_max,
          /*flag=*/!is_max && !is_whole(),

@@ -1,4 +1,4 @@
-"""A primitive has no default meaning, spelling or gradient. Here a missing piece fails."""
+"""A primitive has no default meaning, lowering or gradient. Here a missing piece fails."""
 
 from dataclasses import replace
 
@@ -40,7 +40,9 @@ def pieces(primitive):
         yield "a NumPy meaning", has_meaning or not primitive.is_public
         for lowering in LOWERINGS if primitive.has_kernel and primitive.is_public else ():
             ways = target(lowering)
-            has_form = name in ways.natives or name in ways.recipes or primitive.recipe
+            has_form = (
+                name in ways.natives or name in ways.decompositions or primitive.decomposition
+            )
             yield f"a {lowering} form", has_form
     if isinstance(primitive, View | Reduction):
         yield "an adjoint for each tensor", set(primitive.adjoints) == tensors
@@ -53,7 +55,7 @@ def pieces(primitive):
         yield "a selector", selector and has_cpp(selector.text)
         yield "a schedule", name in gathered("shader", "REDUCERS")
     if isinstance(primitive, Reduction | ExternKernel):
-        yield "an error rule", name in gathered("reference", "TERMS")
+        yield "an error rule", name in gathered("reference", "ERROR_SCALES")
 
 
 def missing(primitive):
@@ -84,6 +86,6 @@ def test_a_new_function_inherits_nothing():
 
 
 def test_no_table_has_a_row_without_a_primitive():
-    tables = [("reference", "MEANINGS"), ("reference", "TERMS"), ("graph", "SELECTORS")]
-    tables += [("shader", name) for name in ("SPELLINGS", "RECIPES", "REDUCERS")]
+    tables = [("reference", "MEANINGS"), ("reference", "ERROR_SCALES"), ("graph", "SELECTORS")]
+    tables += [("shader", name) for name in ("EXPRESSIONS", "DECOMPOSITIONS", "REDUCERS")]
     assert all(gathered(*table).keys() <= FAMILY_OF.keys() for table in tables)

@@ -5,7 +5,7 @@ import pytest
 from mpsgen import activate
 from mpsgen.build.sources import build_entries
 from mpsgen.entries.compile import load
-from mpsgen.entries.guard_attributes import guard_attributes
+from mpsgen.entries.subnormals import threshold_attributes
 from mpsgen.runtime.library import Library
 from mpsgen.verify.pointwise.checker import PointwiseChecker
 
@@ -69,7 +69,7 @@ def test_a_subnormal_factor_is_left_to_the_cpu(paddle, active):
 
 def test_which_attributes_are_guards():
     entries = load(None, ["clip", "scale", "leaky_relu", "log_loss"])
-    assert {entry.name: guard_attributes(entry.forward) for entry in entries} == {
+    assert {entry.name: threshold_attributes(entry.forward) for entry in entries} == {
         "clip": {"min", "max"},
         "scale": {"bias"},
         "leaky_relu": set(),
@@ -78,7 +78,7 @@ def test_which_attributes_are_guards():
 
 
 def test_verify_sees_a_factor_that_is_treated_as_a_guard(monkeypatch):
-    monkeypatch.setattr("mpsgen.entries.guard_attributes.guard_attributes", lambda _: {"alpha"})
+    monkeypatch.setattr("mpsgen.entries.subnormals.threshold_attributes", lambda _: {"alpha"})
     entries = load(None, ["leaky_relu"])
     checker = PointwiseChecker(entries[0], Library(build_entries(entries, "graph")), "graph")
     [failure] = checker.check(("float32",), only="alpha=1e-40").failures

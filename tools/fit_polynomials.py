@@ -1,4 +1,4 @@
-"""Fit the polynomials in the pointwise recipes and in `op_defs/`, and print their coefficients.
+"""Fit the polynomials in `decompositions.py` and in `op_defs/`, and print their coefficients.
 
 Each is a least-squares fit of the relative error at Chebyshev nodes, which is close to minimax.
 Coefficients are rounded to float32 one at a time, and the rest refitted to make up for it.

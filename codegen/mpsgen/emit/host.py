@@ -18,7 +18,15 @@ from mpsgen.formula.calls import CHOOSE, apply
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.nodes import Formula, Level, Node, truth, variable, walk
 from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise, View, pointwise
-from mpsgen.lowerings.infix import ATOM, Expression, c_condition, filled, literal, spelt, use_counts
+from mpsgen.lowerings.infix import (
+    ATOM,
+    Expression,
+    c_condition,
+    infix,
+    literal,
+    use_counts,
+    with_named_args,
+)
 from mpsgen.lowerings.naming import CPP_RESERVED, Namer
 
 _TYPES = {
@@ -249,17 +257,17 @@ class HostWriter:
             return self.branches(node, lines)
         if node.op == "logical_not":
             flag, holds = guards.without_not(node, True)
-            return self.write(flag, lines) if holds else spelt("!{0}", [self.test(flag, lines)])
+            return self.write(flag, lines) if holds else infix("!{0}", [self.test(flag, lines)])
         primitive = PRIMITIVES[node.op]
         if node.op in ("shape", "given"):
             args = [Expression(self.tensor(node.args[0], is_checked=node.op == "shape"))]
         else:
             args = [self.written[arg] for arg in node.args]
         if isinstance(primitive, Pointwise):
-            return spelt(primitive.cpp, args)
+            return infix(primitive.cpp, args)
         assert isinstance(primitive, Host | View)
         self.headers.add(f"{FAMILY_OF[node.op]}/family.h")
-        return filled(primitive.cpp, primitive, args)
+        return with_named_args(primitive.cpp, primitive, args)
 
     def variable(self, node: Node) -> Expression:
         if node is KERNEL_DTYPE:
@@ -286,7 +294,7 @@ class HostWriter:
             return Expression(f"{name}.to<float>()" if is_scalar else f"static_cast<float>({name})")
         if root.is_constant:
             return Expression(f"static_cast<float>({c_condition(root, {}).text})")
-        return spelt(pointwise(root.op).cpp, [self.condition(arg, lines) for arg in root.args])
+        return infix(pointwise(root.op).cpp, [self.condition(arg, lines) for arg in root.args])
 
     def tensor(self, node: Node, *, is_checked: bool) -> str:
         """Paddle's own tensor: an input, or after * an output."""
@@ -328,8 +336,8 @@ class HostWriter:
         if not any(blocks):
             self.namer = unclaimed
             if len(arms) == 2:
-                return spelt("{0} ? {1} : {2}", [test, *values])
-            return spelt(pointwise(node.op).cpp, [test, _as_test(values[0])])
+                return infix("{0} ? {1} : {2}", [test, *values])
+            return infix(pointwise(node.op).cpp, [test, _as_test(values[0])])
         taken, *other = (
             [*block, f"{name} = {value.text};"] for block, value in zip(blocks, values, strict=True)
         )

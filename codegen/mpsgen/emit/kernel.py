@@ -131,9 +131,9 @@ def _registration_settings(kernel: Kernel) -> Iterator[str]:
             yield f"kernel->InputAt({index}).SetBackend(phi::Backend::ALL_BACKEND);"
         elif dtype and not each.below:
             yield f"kernel->InputAt({index}).SetDataType(phi::DataType::{dtype.upper()});"
-    places = [each.name for each in kernel.results]
+    result_names = [each.name for each in kernel.results]
     for output in kernel.outputs:
-        index = places.index(output.name)
+        index = result_names.index(output.name)
         if dtype := statements.output_dtype(kernel, output):
             yield f"kernel->OutputAt({index}).SetDataType(phi::DataType::{dtype});"
 

@@ -60,8 +60,8 @@ def cases_in(data: bytes) -> dict[str, str]:
             continue
         for keyword in (each for each in call.keywords if each.arg == "has_gradient"):
             # As mpsgen 0.1 put it.
-            places = [place for place, kind in enumerate(str(texts[2])) if kind == "n"]
-            keyword.arg, keyword.value = "gradients", ast.parse(str(places), mode="eval").body
+            indices = [index for index, kind in enumerate(str(texts[2])) if kind == "n"]
+            keyword.arg, keyword.value = "gradients", ast.parse(str(indices), mode="eval").body
         found[str(texts[0])] = ast.unparse(call).replace("'", '"')
     return found
 

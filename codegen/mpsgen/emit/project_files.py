@@ -14,7 +14,7 @@ from mpsgen.entries.declared import declared_in
 from mpsgen.entries.model import Entry
 from mpsgen.families import FAMILY_OF
 from mpsgen.formula import parser, syntax
-from mpsgen.formula.calls import spelling
+from mpsgen.formula.calls import usage
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Primitive
 from mpsgen.lowerings import LOWERINGS, target
 
@@ -36,7 +36,7 @@ def project_files(entries: Sequence[Entry], errors_page: str) -> dict[str, str]:
             "docs/reference.md",
             keys=keys,
             families=_public_by_family(),
-            spelling=spelling,
+            usage=usage,
             support=_support,
             syntax=syntax,
             rules=rules,

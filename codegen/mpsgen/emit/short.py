@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mpsgen.dtypes import domain_of
-from mpsgen.entries.guard_attributes import factor_attributes
 from mpsgen.entries.model import IS_0D, Kernel
 from mpsgen.entries.stages import Stage
+from mpsgen.entries.subnormals import factor_attributes
 from mpsgen.families import gathered
 from mpsgen.formula.calls import call
 from mpsgen.formula.expand import KERNEL_DTYPE
@@ -46,8 +46,8 @@ class ShortKernel:
         reals = [attr.name for attr in kernel.attrs if attr.form == "real" and attr.name in values]
         # The same rules as in mpsgen/runtime/arguments.h.
         factors = {name: values[name] for name in factor_attributes(kernel)}
-        has_guards = len(factors) < len(reals)
-        more_headers = ["cfloat"] if has_guards else []
+        has_thresholds = len(factors) < len(reals)
+        more_headers = ["cfloat"] if has_thresholds else []
         if reals or "NotANumber" in self.graph.helpers:
             more_headers.append("cmath")
         return {
@@ -63,7 +63,7 @@ class ShortKernel:
                 f"ToNormal({value})" if name in reals and name not in factors else value
                 for name, value in values.items()
             ],
-            "has_guards": has_guards,
+            "has_thresholds": has_thresholds,
             "factors": factors,
             "has_16_bits": kernel.dtypes != ("float32",),
         }

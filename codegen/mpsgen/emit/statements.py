@@ -8,9 +8,9 @@ from contextlib import nullcontext
 
 from mpsgen.emit.body import Body
 from mpsgen.emit.host import HostWriter
-from mpsgen.entries.guard_attributes import factor_attributes
 from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.stages import STAGE, KernelPlan, StageCall
+from mpsgen.entries.subnormals import factor_attributes
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.nodes import Node
 from mpsgen.lowerings import Lowering, lowered

@@ -115,7 +115,7 @@ class _Compiler(Reader):
             forward=forward,
             gradient=form.gradient(self, op.grad, forward) if op.grad else None,
             definitions={
-                domain: form.spelt_out(self, each, domain) for domain, each in exact.items()
+                domain: form.made_explicit(self, each, domain) for domain, each in exact.items()
             },
             contract=contract,
             gradient_contract=gradient_contract,

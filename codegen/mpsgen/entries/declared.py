@@ -1,4 +1,4 @@
-"""Where an entry says that its kernels are not held to the usual bound, or to the CPU."""
+"""Where an entry exempts its kernels from the usual error bound, or from matching the CPU."""
 
 from __future__ import annotations
 

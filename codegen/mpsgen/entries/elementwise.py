@@ -69,23 +69,25 @@ def pointwise_only(reader: Reader, formula: Formula, text: Text) -> Formula:
     return _without_branches(formula)
 
 
-def spelt_out(
+def made_explicit(
     reader: Reader, formulas: Mapping[str, Formula], domain: Domain
 ) -> dict[str, Formula]:
     return {name: _without_branches(formula) for name, formula in formulas.items()}
 
 
 def forward(
-    reader: Reader, bare: Kernel, written: Mapping[Domain, Mapping[str, Formula]]
+    reader: Reader, signature: Kernel, written: Mapping[Domain, Mapping[str, Formula]]
 ) -> Kernel:
     formulas = {domain: _without_branches(each["out"]) for domain, each in written.items()}
     output = Output("out", formulas, written=next(iter(formulas.values())))
-    return with_plan(replace(bare, outputs=(output,)))
+    return with_plan(replace(signature, outputs=(output,)))
 
 
 def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
-    bare = gradient_kernel.bare_gradient(reader, grad, forward, not forward.dtype_attribute)
-    if not bare:
+    signature = gradient_kernel.gradient_signature(
+        reader, grad, forward, not forward.dtype_attribute
+    )
+    if not signature:
         return None
     outputs = []
     for name in (tensor.name for tensor in reader.op.inputs if tensor.name in grad.of):
@@ -95,13 +97,13 @@ def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
                 grad,
                 name,
                 forward.outputs[0].formulas[domain],
-                gradient_kernel.scope_of(bare, grad, domain),
+                gradient_kernel.scope_of(signature, grad, domain),
                 domain,
             )
-            for domain in gradient_kernel.domains_of(bare)
+            for domain in gradient_kernel.domains_of(signature)
         }
         outputs.append(Output(f"d{name}", formulas, of=name, written=next(iter(formulas.values()))))
-    return with_plan(replace(bare, outputs=tuple(outputs)))
+    return with_plan(replace(signature, outputs=tuple(outputs)))
 
 
 def _derivative(

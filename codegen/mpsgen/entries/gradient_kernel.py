@@ -16,7 +16,7 @@ from mpsgen.formula.gradient import DOUT
 from mpsgen.formula.nodes import Formula, variable
 
 
-def bare_gradient(
+def gradient_signature(
     reader: Reader, grad: Gradient, forward: Kernel, has_floats: bool
 ) -> Kernel | None:
     """The kernel, but for its outputs."""

@@ -15,7 +15,7 @@ Shape = tuple[int, ...]
 # One text under `shapes`: the host value of each input, and of each attribute that it sets.
 Form = Mapping[str, Node]
 
-# Each input may have a shorter list under this name, or 1 in places, so that they broadcast.
+# Each input may have a shorter list under this name, or 1 for some sizes, so that they broadcast.
 BATCH = "batch"
 
 

@@ -23,9 +23,9 @@ from mpsgen.formula.primitive import PRIMITIVES, Composite, Pointwise
 from mpsgen.formula.tensor_gradient import NoAdjoint, UsedTwice, differentiate_tensor
 
 
-def _is_classic_reduction(node: Node) -> bool:
+def _reduces_one_axis(node: Node) -> bool:
     primitive = PRIMITIVES.get(node.op)
-    if not (isinstance(primitive, Composite) and primitive.is_classic):
+    if not (isinstance(primitive, Composite) and primitive.broadcasts):
         return False
     axes, keep = node.args[1:]
     return (
@@ -33,7 +33,7 @@ def _is_classic_reduction(node: Node) -> bool:
     )
 
 
-def _is_classic(reader: Reader, formula: Formula) -> bool:
+def _broadcasts_implicitly(reader: Reader, formula: Formula) -> bool:
     """Whether it is elementwise but for `reduce_sum(x, axis)` or `reduce_max(x, axis)`.
 
     Then, as in an elementwise formula, every value has the inputs' common shape.
@@ -41,20 +41,20 @@ def _is_classic(reader: Reader, formula: Formula) -> bool:
     plain = (
         isinstance(PRIMITIVES[node.op], Pointwise)
         or node.op in (CHOOSE, "_list")
-        or _is_classic_reduction(node)
+        or _reduces_one_axis(node)
         for node in formula.operations()
     )
     return has_plain_arguments(reader.op) and not formula.is_explicit and all(plain)
 
 
-def _spell_out(formula: Formula, tensors: Iterable[Node], is_classic: bool) -> Formula:
+def _make_explicit(formula: Formula, tensors: Iterable[Node], broadcasts: bool) -> Formula:
     shapes = [call("shape", tensor) for tensor in tensors if tensor.kind != "tensors"]
     common = call("_common_shape", *shapes)
 
     def change(node: Node, args: tuple[Node, ...]) -> Node:
         if node is IS_0D_FLAG:
             return call("equal", call("len", common), constant(0))
-        if is_classic and _is_classic_reduction(node):
+        if broadcasts and _reduces_one_axis(node):
             args = (call("broadcast", args[0], common), *args[1:])
         return apply(node.op, args) if args else node
 
@@ -63,10 +63,10 @@ def _spell_out(formula: Formula, tensors: Iterable[Node], is_classic: bool) -> F
     if IS_0D_FLAG in changed:
         names[changed[IS_0D_FLAG]] = IS_0D_FLAG.name
     root = changed[formula.root]
-    return Formula(call("broadcast", root, common) if is_classic else root, names)
+    return Formula(call("broadcast", root, common) if broadcasts else root, names)
 
 
-def spelt_out(
+def made_explicit(
     reader: Reader, formulas: Mapping[str, Formula], domain: Domain
 ) -> dict[str, Formula]:
     """With all that the entry leaves unsaid: broadcasting, `is_0d`, and the outputs' dtypes."""
@@ -77,8 +77,8 @@ def spelt_out(
     unused = [scope[a.name] for a in reader.op.attrs if a.form == "dtype" and a.name not in used]
     found: dict[str, Formula] = {}
     for output in reader.op.written_outputs:
-        formula = _spell_out(
-            formulas[output.name], inputs, _is_classic(reader, formulas[output.name])
+        formula = _make_explicit(
+            formulas[output.name], inputs, _broadcasts_implicitly(reader, formulas[output.name])
         )
         dtype = word(output.dtype, "dtype") if output.dtype else None
         if not found and unused:
@@ -110,9 +110,9 @@ def _dtype(expander: Expander, root: Node, domains: list[Domain]) -> Node:
 
 
 def forward(
-    reader: Reader, bare: Kernel, written: Mapping[Domain, Mapping[str, Formula]]
+    reader: Reader, signature: Kernel, written: Mapping[Domain, Mapping[str, Formula]]
 ) -> Kernel:
-    full = {domain: spelt_out(reader, each, domain) for domain, each in written.items()}
+    full = {domain: made_explicit(reader, each, domain) for domain, each in written.items()}
     plans, declines = [], reader.op.declines
     conditions = {
         each.name: host_value(reader, each.when, "when", "condition") if each.when else None
@@ -122,9 +122,11 @@ def forward(
         expander = Expander()
         roots = {name: expander.expand(formula) for name, formula in full[domains[0]].items()}
         outputs = {name: (root, _dtype(expander, root, domains)) for name, root in roots.items()}
-        plans.append(Planner(expander, _title(bare, domains), domains).plan(outputs, conditions))
+        plans.append(
+            Planner(expander, _title(signature, domains), domains).plan(outputs, conditions)
+        )
     return replace(
-        bare,
+        signature,
         plans=tuple(plans),
         declines=_decline_condition(reader, declines) if declines else None,
         outputs=tuple(
@@ -198,13 +200,14 @@ def _alternatives(condition: Node) -> list[Node]:
 def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
     dtype = forward.plans[0].bindings[grad.output].dtype
     has_floats = not (dtype and dtype.op == "word" and domain_of(dtype.word) not in FLOAT_DOMAINS)
-    bare = gradient_kernel.bare_gradient(reader, grad, forward, has_floats)
-    if not bare:
+    signature = gradient_kernel.gradient_signature(reader, grad, forward, has_floats)
+    if not signature:
         return None
     wanted = [tensor.name for tensor in reader.op.inputs if tensor.name in grad.of]
     try:
         found = {
-            d: _Gradients(reader, grad, forward, bare, d) for d in gradient_kernel.domains_of(bare)
+            d: _Gradients(reader, grad, forward, signature, d)
+            for d in gradient_kernel.domains_of(signature)
         }
         roots = {d: {name: each.root(name) for name in wanted} for d, each in found.items()}
     except UsedTwice:
@@ -230,10 +233,10 @@ def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
         for name in wanted
     )
     return replace(
-        bare,
+        signature,
         outputs=outputs,
         plans=tuple(found[d].plan(roots[d]) for d in found),
-        declines=_gradient_declines(forward, bare, wanted),
+        declines=_gradient_declines(forward, signature, wanted),
     )
 
 
@@ -241,22 +244,24 @@ class _Gradients:
     """The gradient kernel's formulas, in one domain."""
 
     def __init__(
-        self, reader: Reader, grad: Gradient, forward: Kernel, bare: Kernel, domain: Domain
+        self, reader: Reader, grad: Gradient, forward: Kernel, signature: Kernel, domain: Domain
     ) -> None:
         self.reader = reader
         self.grad = grad
-        self.bare = bare
+        self.signature = signature
         self.domain = domain
-        self.scope: Scope = gradient_kernel.scope_of(bare, grad, domain)
+        self.scope: Scope = gradient_kernel.scope_of(signature, grad, domain)
         self.written: dict[str, Formula] = {}
         first = forward.outputs[0].written
-        self.is_classic = bool(first and _is_classic(reader, first))
+        self.broadcasts = bool(first and _broadcasts_implicitly(reader, first))
         self.expander = Expander()
         results = {o.name: self.expander.expand(o.formulas[domain]) for o in forward.outputs}
         self.result = results[grad.output]
         values = {"out": results[forward.outputs[0].name], **results, DOUT: self.result}
         # The forward value behind each tensor of the kernel that is not an input.
-        self.saved = {self.scope[name]: values[name] for name in bare.tensors if name in values}
+        self.saved = {
+            self.scope[name]: values[name] for name in signature.tensors if name in values
+        }
 
     def known(self, tensor: Node) -> Node:
         return self.expander.call("_known", tensor, self.expander.shape(self.saved[tensor]))
@@ -299,8 +304,8 @@ class _Gradients:
         reader.problems.extend(rules.formula_problems(formula, text, self.domain, reader.op, False))
         if len(reader.problems) > known:
             return self.scope[DOUT]
-        is_classic = self.is_classic and _is_classic(reader, formula)
-        root = self.expander.expand(_spell_out(formula, [self.scope[DOUT]], is_classic))
+        broadcasts = self.broadcasts and _broadcasts_implicitly(reader, formula)
+        root = self.expander.expand(_make_explicit(formula, [self.scope[DOUT]], broadcasts))
         root = self.replaced(root, {tensor: self.known(tensor) for tensor in self.saved})
         if wanted.kind == "tensors":
             return root
@@ -330,7 +335,7 @@ class _Gradients:
             shape = call("shape", self.reader.scope(self.domain)[name])
             shape_sources.setdefault(shape, call("shape", variable(f"*d{name}")))
         planner = Planner(
-            self.expander, _title(self.bare, [self.domain]), [self.domain], shape_sources
+            self.expander, _title(self.signature, [self.domain]), [self.domain], shape_sources
         )
         # Paddle may ask for any one gradient alone.
         outputs = {

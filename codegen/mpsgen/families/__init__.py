@@ -10,12 +10,34 @@ import importlib
 import importlib.util
 import pkgutil
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from mpsgen.formula.primitive import PRIMITIVES
 
 NAMES = [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
 FAMILY_OF: dict[str, str] = {}
+
+
+class Selector(NamedTuple):
+    """A row of a family's `graph.py`."""
+
+    # Apple's selector, less `name:`; or a C++ call with {0}, {1} for the tensors.
+    text: str
+    macos: float = 12.0
+    # The support header that declares that call.
+    header: str = ""
+    # For a reduction of floats, Apple's selector up to `axis:`. A short file calls it directly.
+    along_axis: str = ""
+
+
+class Reducer(NamedTuple):
+    """A reduction's row of a family's `shader.py`."""
+
+    # The Metal struct that takes a row's terms.
+    struct: str
+    # The C++ function that gives the schedule, and the support header that has it.
+    schedule: str
+    header: str
 
 
 @cache

@@ -103,7 +103,7 @@ def checked_call(name: str, args: Sequence[Node], complain: Complain) -> Node:
         count = sum(not each.default for each in parameters)
         plural = "" if count == 1 else "s"
         message = f"{name} takes {count} argument{plural}, not {len(args)}"
-        complain(None, message, f"write {spelling(primitive)}")
+        complain(None, message, f"write {usage(primitive)}")
         return UNKNOWN
     args = [
         call("_list", arg) if each.type == "Axes" and arg.kind == "number" and arg.is_host else arg
@@ -122,7 +122,7 @@ def checked_call(name: str, args: Sequence[Node], complain: Complain) -> Node:
     return UNKNOWN if UNKNOWN in args else call(name, *args)
 
 
-def spelling(primitive: Primitive) -> str:
+def usage(primitive: Primitive) -> str:
     """A call of it, as the reference and error messages show one."""
     listed = (f"{p.name}={p.default}" if p.default else p.name for p in primitive.parameters)
     return f"{primitive.name}({', '.join(listed)})"

@@ -112,7 +112,7 @@ class Expander:
             if primitive.simplify and (simpler := primitive.simplify(self, *args)):
                 return simpler
         if isinstance(primitive, Composite):
-            return self.rule(primitive.recipe, primitive.bind(args))
+            return self.rule(primitive.formula, primitive.bind(args))
         return call(name, *args)
 
     def rule(self, text: str, bound: Mapping[str, Node]) -> Node:

@@ -24,10 +24,10 @@ _PARTS = ("real", "imag")
 
 
 class Target(NamedTuple):
-    """The primitives that a lowering has, and recipes of its own for some others."""
+    """The primitives that a lowering has, and decompositions of its own for some others."""
 
     natives: Collection[str]
-    recipes: Mapping[str, str]
+    decompositions: Mapping[str, str]
 
 
 def lower(formula: Formula, domain: Domain, target: Target) -> Formula:
@@ -75,11 +75,11 @@ class _Expander:
         function = PRIMITIVES[name]
         if not isinstance(function, Pointwise):
             return call(name, *args)
-        if function.complex_recipe and any(arg.kind == "complex" for arg in args):
+        if function.complex and any(arg.kind == "complex" for arg in args):
             return self.in_parts(function, args)
         if simpler := self.simplify(name, args):
             return simpler
-        text = self.recipe(function, args)
+        text = self.decomposition(function, args)
         return self.expand(function, text, args) if text else call(name, *args)
 
     def in_parts(self, function: Pointwise, args: tuple[Node, ...]) -> Node:
@@ -90,24 +90,24 @@ class _Expander:
         if name in ("multiply", "divide") and args[1].kind == "number":
             parts = (self.apply(part, args[:1]) for part in _PARTS)
             return call("complex", *(self.apply(name, (part, args[1])) for part in parts))
-        return self.expand(function, function.complex_recipe, tuple(map(as_complex, args)))
+        return self.expand(function, function.complex, tuple(map(as_complex, args)))
 
     def expand(self, function: Pointwise, text: str, args: tuple[Node, ...]) -> Node:
         name = function.name
         bound = function.bind(args)
-        recipe = template_for(text, bound)
+        decomposition = template_for(text, bound)
         expanded = rebuild(
-            recipe.root,
+            decomposition.root,
             lambda node, inner: self.apply(node.op, inner) if inner else bound.get(node.name, node),
         )
-        for node, step in recipe.names.items():
+        for node, step in decomposition.names.items():
             if node in expanded:
                 self.names[expanded[node]] = f"{name}_{step}"
         if name != "fma":
-            self.names.setdefault(expanded[recipe.root], f"{name}_result")
-        return expanded[recipe.root]
+            self.names.setdefault(expanded[decomposition.root], f"{name}_result")
+        return expanded[decomposition.root]
 
-    def recipe(self, function: Pointwise, args: tuple[Node, ...]) -> str:
+    def decomposition(self, function: Pointwise, args: tuple[Node, ...]) -> str:
         if self.domain == "bool" and function.boolean:
             return function.boolean
         if self.domain in ("integer", "bool") and function.integer != SAME:
@@ -116,7 +116,7 @@ class _Expander:
             function = pointwise("_log1p_of_fraction")
         if function.name in self.target.natives:
             return ""
-        return self.target.recipes.get(function.name, function.recipe)
+        return self.target.decompositions.get(function.name, function.decomposition)
 
     def simplify(self, name: str, args: tuple[Node, ...]) -> Node | None:
         """Only rewrites that hold for every float, NaN and signed zeros included."""

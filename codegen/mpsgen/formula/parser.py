@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import DTYPES
 from mpsgen.errors import CatalogueError, Problem, did_you_mean, quoted
-from mpsgen.formula.calls import CHOOSE, POLYNOMIAL, UNKNOWN, checked_call, spelling
+from mpsgen.formula.calls import CHOOSE, POLYNOMIAL, UNKNOWN, checked_call, usage
 from mpsgen.formula.nodes import (
     ELEMENT_KINDS,
     Formula,
@@ -349,7 +349,7 @@ class _Parser:
                 given = named.pop(parameter.name, None)
                 args.append(self.term(given) if given else default)
         for keyword, value in named.items():
-            remedy = f"write {spelling(primitive)}" if primitive else "remove it"
+            remedy = f"write {usage(primitive)}" if primitive else "remove it"
             self.complain(self.term(value), f"{name} cannot take {quoted(keyword)} here", remedy)
         return self.apply(name, args, tree).node
 

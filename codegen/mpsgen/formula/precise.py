@@ -1,6 +1,6 @@
 """Evaluate a pointwise formula at 400 bits with mpmath: slow, but the same on every machine.
 
-Functions have their mathematical meaning here. No recipe is used.
+Functions have their mathematical meaning here. No decomposition is used.
 """
 
 from __future__ import annotations

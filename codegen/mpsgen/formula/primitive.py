@@ -17,7 +17,7 @@ from mpsgen.formula.nodes import Kind, Node
 # A derivative or an adjoint that is zero everywhere.
 ZERO = "0"
 # An adjoint that nobody has written. A formula that needs it has no gradient.
-LACKING = "lacking"
+NO_ADJOINT = "none"
 # For `Pointwise.integer`: integers are computed as floats are.
 SAME = "same"
 
@@ -114,12 +114,13 @@ class Pointwise(Primitive):
     # For each parameter, a formula over the parameters and `out`: the derivative by it, or, for
     # a function that is not holomorphic, its whole adjoint in terms of `dout`.
     derivatives: Mapping[str, str]
-    # Its decomposition: the formula to use where a lowering has no such function.
-    recipe: str = ""
-    # On integers: SAME, a recipe, or nothing if the function is for floats only.
+    # The formula to use where a lowering has no such function.
+    decomposition: str = ""
+    # On integers: SAME, a formula, or nothing if the function is for floats only.
     integer: str = ""
+    # On bool and on complex numbers: a formula, where it differs.
     boolean: str = ""
-    complex_recipe: str = ""
+    complex: str = ""
     for_floats: bool = True
     # False for a function that may appear only in a definition.
     has_kernel: bool = True
@@ -196,11 +197,11 @@ class Reduction(TensorPrimitive):
 class Composite(Primitive):
     """Written once in the formula language. Its NumPy meaning does not use that text."""
 
-    recipe: str
+    formula: str
     dtype: str = ""
     # Whether a formula may use it, with one axis, and still broadcast its result as
     # an elementwise formula does.
-    is_classic: bool = False
+    broadcasts: bool = False
     simplify: Simplify | None = None
 
 

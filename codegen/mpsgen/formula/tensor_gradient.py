@@ -15,7 +15,7 @@ from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.expand import Expander, same_shape
 from mpsgen.formula.gradient import DOUT, Adjoint, shares, total, varying_with
 from mpsgen.formula.nodes import Node, constant
-from mpsgen.formula.primitive import LACKING, PRIMITIVES, ZERO, TensorPrimitive
+from mpsgen.formula.primitive import NO_ADJOINT, PRIMITIVES, ZERO, TensorPrimitive
 
 
 class UsedTwice(Exception):
@@ -103,9 +103,9 @@ def _contributions(
     elif isinstance(primitive, TensorPrimitive):
         bound = primitive.bind(node.args) | {"out": node, DOUT: adjoint.masked()}
         for param, rule in primitive.adjoints.items():
-            if rule == LACKING and bound[param] in varying:
+            if rule == NO_ADJOINT and bound[param] in varying:
                 raise NoAdjoint(primitive.name.lstrip("_"))
-            if rule not in (ZERO, LACKING) and bound[param].is_tensor:
+            if rule not in (ZERO, NO_ADJOINT) and bound[param].is_tensor:
                 yield bound[param], _Contribution(Adjoint(expander.rule(rule, bound)), guard)
     else:
         for arg, share in shares(node, adjoint):

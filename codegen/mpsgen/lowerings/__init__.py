@@ -31,7 +31,7 @@ class Code(NamedTuple):
 def target(lowering: Lowering) -> Target:
     if lowering == "graph":
         return Target(gathered("graph", "SELECTORS").keys(), {})
-    return Target(gathered("shader", "SPELLINGS").keys(), gathered("shader", "RECIPES"))
+    return Target(gathered("shader", "EXPRESSIONS").keys(), gathered("shader", "DECOMPOSITIONS"))
 
 
 def lowered(stage: Stage, lowering: Lowering) -> Stage:

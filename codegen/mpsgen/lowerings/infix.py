@@ -36,7 +36,7 @@ def literal(text: str) -> Expression:
     return Expression(text, _SIGN if text.startswith("-") else ATOM)
 
 
-def spelt(pattern: str, args: Sequence[Expression]) -> Expression:
+def infix(pattern: str, args: Sequence[Expression]) -> Expression:
     """A pattern such as "{0} + {1}", "-{0}" or "exp({0})", with brackets where they are needed."""
     if pattern[0] in "-!~":
         return Expression(pattern.format(args[0].above(_SIGN)), _SIGN)
@@ -49,7 +49,7 @@ def spelt(pattern: str, args: Sequence[Expression]) -> Expression:
     return Expression(pattern.format(*operands), precedence)
 
 
-def filled(pattern: str, primitive: Primitive, args: Sequence[Expression]) -> Expression:
+def with_named_args(pattern: str, primitive: Primitive, args: Sequence[Expression]) -> Expression:
     """A pattern that has the primitive's parameters by name, such as "{x} == {y}"."""
     if primitive.parameters[0].repeats:
         return Expression(
@@ -66,12 +66,12 @@ def filled(pattern: str, primitive: Primitive, args: Sequence[Expression]) -> Ex
 def in_formula(node: Node, args: Sequence[Expression]) -> Expression:
     primitive = PRIMITIVES[node.op]
     if isinstance(primitive, Host) and primitive.notation:
-        return filled(primitive.notation, primitive, args)
+        return with_named_args(primitive.notation, primitive, args)
     symbol = primitive.symbol if isinstance(primitive, Pointwise) else ""
     if symbol == "not":
         return Expression(f"not {args[0].above(ATOM - 1)}", 3)
     if symbol:
-        return spelt(f"{{0}} {symbol} {{1}}" if len(args) == 2 else f"{symbol}{{0}}", args)
+        return infix(f"{{0}} {symbol} {{1}}" if len(args) == 2 else f"{symbol}{{0}}", args)
     listed = [
         f"{each.name}={arg.text}" if each.default else arg.text
         for each, arg in zip(primitive.parameters, args, strict=False)
@@ -126,7 +126,7 @@ def c_condition(node: Node, variables: Mapping[str, str]) -> Expression:
     if node.is_constant:
         text = _constant(node).lower()
         return literal(text.upper().replace("INF", "INFINITY") if "n" in text else text)
-    return spelt(pointwise(node.op).cpp, [c_condition(arg, variables) for arg in node.args])
+    return infix(pointwise(node.op).cpp, [c_condition(arg, variables) for arg in node.args])
 
 
 def graph_lines(formula: Formula) -> list[str]:

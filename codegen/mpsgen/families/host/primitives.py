@@ -40,21 +40,21 @@ PRIMITIVES = (
         cpp="mpsgen::Product({values})",
         value=math.prod,
     ),
-    Composite("axes(x: Tensor) -> Ints", "All the axes of x.", recipe="_range(len(shape(x)))"),
+    Composite("axes(x: Tensor) -> Ints", "All the axes of x.", formula="_range(len(shape(x)))"),
     Composite(
         "count(x: Tensor, axes: Axes) -> Int",
         "How many elements of x lie along the axes.",
-        recipe="_count_along(shape(x), axes)",
+        formula="_count_along(shape(x), axes)",
     ),
     Composite(
         "sum_dtype(x: Tensor) -> Dtype",
         "The dtype in which Paddle sums x: int64 for int32 and bool.",
-        recipe="_sum_dtype(dtype(x))",
+        formula="_sum_dtype(dtype(x))",
     ),
     Composite(
         "bit_width(x: Tensor) -> Int",
         "The bits in one element of x.",
-        recipe="_bit_width(dtype(x))",
+        formula="_bit_width(dtype(x))",
     ),
     Host(
         "varying(shape: Ints, axis: Int) -> Ints",
@@ -152,7 +152,7 @@ PRIMITIVES = (
         value=operator.eq,
         notation="{x} == {y}",
     ),
-    # For recipes, shape rules and adjoints.
+    # For composites, shape rules and adjoints.
     Host(
         "_range(count: Int) -> Ints",
         "From 0 up to the count.",

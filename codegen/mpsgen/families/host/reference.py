@@ -1,4 +1,4 @@
-"""What the host recipes mean, for NumPy arrays. A plain host primitive has its own `value`."""
+"""What the host composites mean, for NumPy arrays. A plain host primitive has its own `value`."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mpsgen.families.index import tables
-from mpsgen.formula.primitive import LACKING, Composite, ExternKernel, Host, View
+from mpsgen.formula.primitive import NO_ADJOINT, Composite, ExternKernel, Host, View
 
 _LOOKUP = "x: Tensor, index: Index, axis: Int, wraps: Flag = True, value_error: Flag = False"
 _LINEAR = """
@@ -25,7 +25,7 @@ PRIMITIVES = (
         f"take({_LOOKUP}) -> Tensor",
         "The index's shape replaces the axis. If it `wraps`, a negative index counts from the "
         "end. An index out of range raises IndexError, or ValueError with `value_error`.",
-        recipe="take_nd(x, unsqueeze(index, -1), axis, wraps, value_error)",
+        formula="take_nd(x, unsqueeze(index, -1), axis, wraps, value_error)",
     ),
     ExternKernel(
         f"take_nd({_LOOKUP}) -> Tensor",
@@ -49,13 +49,13 @@ PRIMITIVES = (
         "The adjoint of take_nd: zeros, to which each part of x is added at its index.",
         cpp="mpsgen::ScatterAdd(&plan, {x}, {index}, {sizes}, {axis}, {wraps})",
         shape="sizes",
-        adjoints={"x": LACKING},
+        adjoints={"x": NO_ADJOINT},
         runs="A shader in both lowerings, which adds in the index's order.",
     ),
     Composite(
         "interpolate(x: Number, points: Reals, axis: Int) -> Number",
         "x at fractional indices along an axis, which must not be negative.",
-        recipe=_LINEAR,
+        formula=_LINEAR,
     ),
     View(
         "iota(count: Int) -> Number",

@@ -9,7 +9,7 @@ import numpy as np
 from mpsgen.arrays import Array
 from mpsgen.families.host.values import Ints, Reals, checked_index, require
 from mpsgen.families.index.tables import taken_shape
-from mpsgen.families.reduce.reference import terms_of_shares
+from mpsgen.families.reduce.reference import scale_of_scatter
 
 
 def _take_nd(x: Array, index: Array, axis: int, wraps: bool, value_error: bool = False) -> Array:
@@ -67,10 +67,10 @@ MEANINGS = {
     "_weights": _weights,
 }
 
-TERMS = {
-    "take_nd": lambda out, terms, index_terms, x, *rest: _take_nd(terms, *rest),
-    "take_grid": lambda out, terms, x, *rest: _take_grid(terms, *rest),
-    "_scatter_add": lambda out, terms, index_terms, x, *rest: terms_of_shares(
-        lambda each: _scatter_add(each, *rest), x, terms
+ERROR_SCALES = {
+    "take_nd": lambda out, scale, index_scale, x, *rest: _take_nd(scale, *rest),
+    "take_grid": lambda out, scale, x, *rest: _take_grid(scale, *rest),
+    "_scatter_add": lambda out, scale, index_scale, x, *rest: scale_of_scatter(
+        lambda each: _scatter_add(each, *rest), x, scale
     ),
 }

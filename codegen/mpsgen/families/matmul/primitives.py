@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mpsgen.families.matmul import shapes
-from mpsgen.formula.primitive import LACKING, Composite, ExternKernel, Host
+from mpsgen.formula.primitive import NO_ADJOINT, Composite, ExternKernel, Host
 
 _WITH_VECTORS = """
 x_is_vector = len(shape(x)) == 1
@@ -36,12 +36,12 @@ PRIMITIVES = (
     Composite(
         "matmul(x: Number, y: Number) -> Number",
         "The matrix product, as in NumPy: batches broadcast, and either may be a vector.",
-        recipe=_WITH_VECTORS,
+        formula=_WITH_VECTORS,
     ),
     Composite(
         "swap_last(x: Tensor) -> Tensor",
         "x with its last two axes swapped. A vector stays.",
-        recipe="permute(x, _last_two_swapped(len(shape(x))))",
+        formula="permute(x, _last_two_swapped(len(shape(x))))",
     ),
     ExternKernel(
         "_matmul(x: Number, y: Number) -> Number",
@@ -56,7 +56,7 @@ PRIMITIVES = (
         "The product, summed over the batch axes that `sizes` lacks or has as 1.",
         cpp="mpsgen::SummedMatmul(&plan, {x}, {y}, {sizes})",
         shape="sizes",
-        adjoints={"x": LACKING, "y": LACKING},
+        adjoints={"x": NO_ADJOINT, "y": NO_ADJOINT},
         runs=_RUNS,
     ),
     Host(

@@ -10,7 +10,7 @@ import numpy as np
 from mpsgen.arrays import Array
 from mpsgen.families.host.values import Ints, broadcast_axes
 from mpsgen.families.matmul.shapes import product_shape
-from mpsgen.families.reduce.reference import terms_of_products
+from mpsgen.families.reduce.reference import scale_of_products
 
 
 def _matmul(x: Array, y: Array) -> Array:
@@ -25,12 +25,12 @@ def _summed_matmul(x: Array, y: Array, sizes: Ints) -> Array:
     return np.reshape(products.sum(broadcast_axes(products.shape, sizes)), sizes)
 
 
-def _terms_of_summed_matmul(
-    out: Array, x_terms: Array, y_terms: Array, x: Array, y: Array, sizes: Ints
+def _scale_of_summed_matmul(
+    out: Array, x_scale: Array, y_scale: Array, x: Array, y: Array, sizes: Ints
 ) -> Array:
     products = math.prod(product_shape(x.shape, y.shape)) // max(out.size, 1)
     multiply = partial(_summed_matmul, sizes=sizes)
-    return terms_of_products(multiply, products * x.shape[-1], x, y, x_terms, y_terms)
+    return scale_of_products(multiply, products * x.shape[-1], x, y, x_scale, y_scale)
 
 
 MEANINGS = {
@@ -40,9 +40,9 @@ MEANINGS = {
     "swap_last": lambda x: x.swapaxes(-1, -2) if x.ndim > 1 else x,
 }
 
-TERMS = {
-    "_summed_matmul": _terms_of_summed_matmul,
-    "_matmul": lambda out, x_terms, y_terms, x, y: terms_of_products(
-        np.matmul, x.shape[-1], x, y, x_terms, y_terms
+ERROR_SCALES = {
+    "_summed_matmul": _scale_of_summed_matmul,
+    "_matmul": lambda out, x_scale, y_scale, x, y: scale_of_products(
+        np.matmul, x.shape[-1], x, y, x_scale, y_scale
     ),
 }

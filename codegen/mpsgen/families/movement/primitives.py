@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mpsgen.families.movement import shapes
-from mpsgen.formula.primitive import LACKING, Host, View
+from mpsgen.formula.primitive import NO_ADJOINT, Host, View
 
 _CUTS = "axes: Ints, starts: Ints, stops: Ints, strides: Ints"
 _CUTS_CPP = "{axes}, {starts}, {stops}, {strides}"
@@ -25,7 +25,7 @@ PRIMITIVES = (
         "Zeros, with x where strided_slice would cut it out.",
         cpp=f"mpsgen::Unslice(&plan, {{x}}, {{sizes}}, {_CUTS_CPP})",
         shape="sizes",
-        adjoints={"x": LACKING},
+        adjoints={"x": NO_ADJOINT},
     ),
     View(
         "flip(x: Tensor, axes: Axes) -> Tensor",
@@ -53,7 +53,7 @@ PRIMITIVES = (
         "Undoes stack.",
         cpp="mpsgen::Unstack({x}, {axis})",
         shape="[]",
-        adjoints={"x": LACKING},
+        adjoints={"x": NO_ADJOINT},
     ),
     View(
         "tile(x: Tensor, counts: Ints) -> Tensor",
@@ -68,14 +68,14 @@ PRIMITIVES = (
         "A negative count crops.",
         cpp="mpsgen::Pad(&plan, {x}, {before}, {after}, {value})",
         shape="_padded_shape(shape(x), before, after)",
-        adjoints={"x": "_unpad(dout, before, after, shape(x))", "value": LACKING},
+        adjoints={"x": "_unpad(dout, before, after, shape(x))", "value": NO_ADJOINT},
     ),
     View(
         "_unpad(x: Number, before: Ints, after: Ints, sizes: Ints) -> Number",
         "The adjoint of pad, which has these sizes.",
         cpp="mpsgen::Unpad(&plan, {x}, {before}, {after})",
         shape="sizes",
-        adjoints={"x": LACKING},
+        adjoints={"x": NO_ADJOINT},
     ),
     Host(
         "slice_ends(axes: Ints, starts: Ints, ends: Ints, flags: Ints, dropped: Ints) -> Ints",

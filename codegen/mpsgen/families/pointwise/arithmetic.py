@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from mpsgen.families.pointwise import recipes
+from mpsgen.families.pointwise import decompositions
 from mpsgen.formula.precise import mp
 from mpsgen.formula.primitive import SAME, ZERO, Pointwise
 
@@ -32,7 +32,7 @@ PRIMITIVES = (
         cpp="{0} + {1}",
         noun="sum",
         integer=SAME,
-        complex_recipe="complex(real(x) + real(y), imag(x) + imag(y))",
+        complex="complex(real(x) + real(y), imag(x) + imag(y))",
     ),
     Pointwise(
         "subtract(x: NumberOrComplex, y: NumberOrComplex) -> NumberOrComplex",
@@ -43,7 +43,7 @@ PRIMITIVES = (
         cpp="{0} - {1}",
         noun="difference",
         integer=SAME,
-        complex_recipe="complex(real(x) - real(y), imag(x) - imag(y))",
+        complex="complex(real(x) - real(y), imag(x) - imag(y))",
     ),
     Pointwise(
         "multiply(x: NumberOrComplex, y: NumberOrComplex) -> NumberOrComplex",
@@ -54,7 +54,7 @@ PRIMITIVES = (
         cpp="{0} * {1}",
         noun="product",
         integer=SAME,
-        complex_recipe=recipes.COMPLEX_MULTIPLY,
+        complex=decompositions.COMPLEX_MULTIPLY,
         may_overflow=True,
     ),
     Pointwise(
@@ -64,8 +64,8 @@ PRIMITIVES = (
         derivatives={"x": "1 / y", "y": "-out / y"},
         symbol="/",
         noun="quotient",
-        integer=recipes.INTEGER_DIVIDE,
-        complex_recipe=recipes.COMPLEX_DIVIDE,
+        integer=decompositions.INTEGER_DIVIDE,
+        complex=decompositions.COMPLEX_DIVIDE,
         divides=True,
         is_slow=True,
     ),
@@ -76,8 +76,8 @@ PRIMITIVES = (
         derivatives={"x": ZERO, "y": ZERO},
         symbol="//",
         cpp="mpsgen::FloorDivide({0}, {1})",
-        recipe=recipes.FLOOR_DIVIDE,
-        integer=recipes.INTEGER_FLOOR_DIVIDE,
+        decomposition=decompositions.FLOOR_DIVIDE,
+        integer=decompositions.INTEGER_FLOOR_DIVIDE,
         divides=True,
     ),
     Pointwise(
@@ -87,8 +87,8 @@ PRIMITIVES = (
         derivatives={"x": "1", "y": "-(x // y)"},
         symbol="%",
         cpp="mpsgen::Remainder({0}, {1})",
-        recipe=recipes.REMAINDER,
-        integer=recipes.INTEGER_REMAINDER,
+        decomposition=decompositions.REMAINDER,
+        integer=decompositions.INTEGER_REMAINDER,
         divides=True,
     ),
     Pointwise(
@@ -108,7 +108,7 @@ PRIMITIVES = (
             "y": "where(x == 0 and y >= 0, 0, out * log(x))",
         },
         noun="power",
-        integer=recipes.INTEGER_POWER,
+        integer=decompositions.INTEGER_POWER,
         metal_ulp=16,
         may_overflow=True,
     ),
@@ -121,7 +121,7 @@ PRIMITIVES = (
         cpp="-{0}",
         noun="negated",
         integer="0 - x",
-        complex_recipe="complex(-real(x), -imag(x))",
+        complex="complex(-real(x), -imag(x))",
         rounds=False,
     ),
     Pointwise(
@@ -130,7 +130,7 @@ PRIMITIVES = (
         exact=lambda x, y, z: x * y + z,
         derivatives={"x": "y", "y": "x", "z": "1"},
         noun="sum",
-        recipe="x * y + z",
+        decomposition="x * y + z",
         integer="x * y + z",
     ),
     Pointwise(
@@ -145,14 +145,14 @@ PRIMITIVES = (
         "`1 / sqrt(x)`",
         exact=lambda x: _divide(mp.one, mp.sqrt(x)),
         derivatives={"x": "-0.5 * out * out * out"},
-        recipe="1 / sqrt(x)",
+        decomposition="1 / sqrt(x)",
     ),
     Pointwise(
         "hypot(x: Number, y: Number) -> Number",
         "`sqrt(x*x + y*y)` without overflow.",
         exact=mp.hypot,
         derivatives={"x": "where(out == 0, 0, x / out)", "y": "where(out == 0, 0, y / out)"},
-        recipe=recipes.HYPOT,
+        decomposition=decompositions.HYPOT,
     ),
     Pointwise(
         "complex(x: Number, y: Number) -> Complex",
@@ -180,9 +180,9 @@ PRIMITIVES = (
         "The conjugate; a real number is its own.",
         exact=lambda z: z,
         derivatives={"z": "conj(dout)"},
-        recipe="z",
+        decomposition="z",
         integer="z",
-        complex_recipe="complex(real(z), -imag(z))",
+        complex="complex(real(z), -imag(z))",
         rounds=False,
     ),
     Pointwise(
@@ -201,7 +201,7 @@ PRIMITIVES = (
         "A count to divide by. As an integer it is never 0.",
         exact=lambda x: x,
         derivatives={"x": "1"},
-        recipe="x",
+        decomposition="x",
         integer="maximum(x, 1)",
         rounds=False,
     ),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mpsgen.families.pointwise import recipes
+from mpsgen.families.pointwise import decompositions
 from mpsgen.formula.primitive import SAME, ZERO, Pointwise
 
 PRIMITIVES = (
@@ -57,7 +57,7 @@ PRIMITIVES = (
         "`x >> y`, which keeps the sign. y is as for shift_left.",
         exact=None,
         derivatives={"x": ZERO, "y": ZERO},
-        recipe=recipes.SHIFT_RIGHT,
+        decomposition=decompositions.SHIFT_RIGHT,
         integer=SAME,
         for_floats=False,
         rounds=False,
@@ -76,7 +76,7 @@ PRIMITIVES = (
         "The next value after x towards y, in the tensor's own dtype.",
         exact=None,
         derivatives={"x": ZERO, "y": ZERO},
-        recipe=recipes.NEXTAFTER,
+        decomposition=decompositions.NEXTAFTER,
         rounds=False,
     ),
     Pointwise(

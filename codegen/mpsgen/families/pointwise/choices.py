@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from mpsgen.families.pointwise import recipes
+from mpsgen.families.pointwise import decompositions
 from mpsgen.formula.precise import mp
 from mpsgen.formula.primitive import SAME, ZERO, Pointwise
 
@@ -81,7 +81,7 @@ PRIMITIVES = (
         derivatives={"x": "where(condition, 1, 0)", "y": "where(condition, 0, 1)"},
         noun="chosen",
         integer=SAME,
-        complex_recipe=recipes.COMPLEX_WHERE,
+        complex=decompositions.COMPLEX_WHERE,
         rounds=False,
     ),
     Pointwise(
@@ -102,7 +102,7 @@ PRIMITIVES = (
         "As in C.",
         exact=lambda x: x < 0,
         derivatives={},
-        recipe="_signbit(x) != 0",
+        decomposition="_signbit(x) != 0",
         integer="x < 0",
     ),
     Pointwise(
@@ -125,7 +125,7 @@ PRIMITIVES = (
         "-1, 0 or 1; NaN stays NaN.",
         exact=mp.sign,
         derivatives={"x": ZERO},
-        recipe="where(x > 0, 1, where(x < 0, -1, where(x == 0, 0, x)))",
+        decomposition="where(x > 0, 1, where(x < 0, -1, where(x == 0, 0, x)))",
         integer=SAME,
         rounds=False,
     ),
@@ -134,7 +134,7 @@ PRIMITIVES = (
         "The size of x with the sign of y.",
         exact=lambda x, y: -abs(x) if y < 0 else abs(x),
         derivatives={"x": "where(x == 0, 0, sign(x) * copysign(1, y))", "y": ZERO},
-        recipe="where(signbit(y), -abs(x), abs(x))",
+        decomposition="where(signbit(y), -abs(x), abs(x))",
         integer="where(y < 0, -abs(x), abs(x))",
         rounds=False,
     ),
@@ -147,7 +147,7 @@ PRIMITIVES = (
             "y": "where(x > y, 0, where(x == y, 0.5, 1))",
         },
         noun="larger",
-        recipe="where(x > y or isnan(x), x, y)",
+        decomposition="where(x > y or isnan(x), x, y)",
         integer="where(x > y, x, y)",
         rounds=False,
     ),
@@ -160,7 +160,7 @@ PRIMITIVES = (
             "y": "where(x < y, 0, where(x == y, 0.5, 1))",
         },
         noun="smaller",
-        recipe="where(x < y or isnan(x), x, y)",
+        decomposition="where(x < y or isnan(x), x, y)",
         integer="where(x < y, x, y)",
         rounds=False,
     ),
@@ -172,7 +172,7 @@ PRIMITIVES = (
             "x": "where(x >= y or isnan(y), 1, 0)",
             "y": "where(x >= y or isnan(y), 0, 1)",
         },
-        recipe="where(x > y or isnan(y), x, y)",
+        decomposition="where(x > y or isnan(y), x, y)",
         integer=SAME,
         rounds=False,
     ),
@@ -184,7 +184,7 @@ PRIMITIVES = (
             "x": "where(x <= y or isnan(y), 1, 0)",
             "y": "where(x <= y or isnan(y), 0, 1)",
         },
-        recipe="where(x < y or isnan(y), x, y)",
+        decomposition="where(x < y or isnan(y), x, y)",
         integer=SAME,
         rounds=False,
     ),
@@ -197,7 +197,7 @@ PRIMITIVES = (
             "low": "where(x <= low <= high, 1, 0)",
             "high": "where(x >= high or low > high, 1, 0)",
         },
-        recipe="minimum(maximum(x, low), high)",
+        decomposition="minimum(maximum(x, low), high)",
         integer=SAME,
         rounds=False,
     ),
@@ -230,7 +230,7 @@ PRIMITIVES = (
         "`rint(x * 10**decimals) / 10**decimals`; integers stay.",
         exact=lambda x, decimals: mp.nint(x * 10**decimals) / 10**decimals,
         derivatives={"x": ZERO, "decimals": ZERO},
-        recipe=recipes.ROUND_TO,
+        decomposition=decompositions.ROUND_TO,
         integer="x",
     ),
     Pointwise(
@@ -238,7 +238,7 @@ PRIMITIVES = (
         "As in C.",
         exact=lambda x: mp.ceil(x) if x < 0 else mp.floor(x),
         derivatives={"x": ZERO},
-        recipe="where(x < 0, ceil(x), floor(x))",
+        decomposition="where(x < 0, ceil(x), floor(x))",
         integer="x",
         rounds=False,
     ),
@@ -247,7 +247,7 @@ PRIMITIVES = (
         "x, with -inf for a NaN.",
         exact=lambda x: -mp.inf if mp.isnan(x) else x,
         derivatives={"x": "where(isnan(x), 0, 1)"},
-        recipe="where(isnan(x), -inf, x)",
+        decomposition="where(isnan(x), -inf, x)",
         integer="x",
         rounds=False,
     ),
@@ -256,7 +256,7 @@ PRIMITIVES = (
         "Turns the order of values round, with no overflow.",
         exact=operator.neg,
         derivatives={"x": "-1"},
-        recipe="-x",
+        decomposition="-x",
         integer="-1 - x",
         rounds=False,
     ),

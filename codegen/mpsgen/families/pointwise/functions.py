@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from mpsgen.families.pointwise import recipes
+from mpsgen.families.pointwise import decompositions
 from mpsgen.formula.precise import mp
 from mpsgen.formula.primitive import Pointwise
 
@@ -36,7 +36,7 @@ PRIMITIVES = (
         "`exp(x) - 1`, accurate near zero.",
         exact=mp.expm1,
         derivatives={"x": "exp(x)"},
-        recipe=recipes.EXPM1,
+        decomposition=decompositions.EXPM1,
         may_overflow=True,
     ),
     _as_in_c("log", mp.log, "1 / x", metal_ulp=4),
@@ -47,21 +47,21 @@ PRIMITIVES = (
         "`log(1 + x)`, accurate near zero.",
         exact=mp.log1p,
         derivatives={"x": "1 / (1 + x)"},
-        recipe=recipes.LOG1P,
+        decomposition=decompositions.LOG1P,
     ),
     Pointwise(
         "_log1p_of_fraction(x: Number) -> Number",
         "log1p, for x from 0 to 1.",
         exact=mp.log1p,
         derivatives={"x": "1 / (1 + x)"},
-        recipe=recipes.LOG1P_OF_FRACTION,
+        decomposition=decompositions.LOG1P_OF_FRACTION,
     ),
     Pointwise(
         "sigmoid(x: Number) -> Number",
         "`1 / (1 + exp(-x))`, accurate in both tails.",
         exact=lambda x: 1 / (1 + _exp(-x)),
         derivatives={"x": "out * sigmoid(-x)"},
-        recipe=recipes.SIGMOID,
+        decomposition=decompositions.SIGMOID,
     ),
     _as_in_c("sin", mp.sin, "cos(x)", metal_ulp=4),
     _as_in_c("cos", mp.cos, "-sin(x)", metal_ulp=4),
@@ -76,11 +76,31 @@ PRIMITIVES = (
         derivatives={"x": "y / hypot(x, y) / hypot(x, y)", "y": "-x / hypot(x, y) / hypot(x, y)"},
         metal_ulp=6,
     ),
-    _as_in_c("sinh", mp.sinh, "cosh(x)", metal_ulp=4, recipe=recipes.SINH, may_overflow=True),
-    _as_in_c("cosh", mp.cosh, "sinh(x)", metal_ulp=4, recipe=recipes.COSH, may_overflow=True),
-    _as_in_c("tanh", mp.tanh, "1 - out * out", metal_ulp=5, recipe=recipes.TANH),
-    _as_in_c("asinh", mp.asinh, "1 / hypot(x, 1)", metal_ulp=4, recipe=recipes.ASINH),
-    _as_in_c("acosh", mp.acosh, "rsqrt(x - 1) * rsqrt(x + 1)", metal_ulp=4, recipe=recipes.ACOSH),
+    _as_in_c(
+        "sinh",
+        mp.sinh,
+        "cosh(x)",
+        metal_ulp=4,
+        decomposition=decompositions.SINH,
+        may_overflow=True,
+    ),
+    _as_in_c(
+        "cosh",
+        mp.cosh,
+        "sinh(x)",
+        metal_ulp=4,
+        decomposition=decompositions.COSH,
+        may_overflow=True,
+    ),
+    _as_in_c("tanh", mp.tanh, "1 - out * out", metal_ulp=5, decomposition=decompositions.TANH),
+    _as_in_c("asinh", mp.asinh, "1 / hypot(x, 1)", metal_ulp=4, decomposition=decompositions.ASINH),
+    _as_in_c(
+        "acosh",
+        mp.acosh,
+        "rsqrt(x - 1) * rsqrt(x + 1)",
+        metal_ulp=4,
+        decomposition=decompositions.ACOSH,
+    ),
     _as_in_c("atanh", mp.atanh, "1 / ((1 - x) * (1 + x))", metal_ulp=5),
     # MPSGraph's own, which are safe only for some arguments.
     _as_in_c("_sinh", mp.sinh, "cosh(x)"),
@@ -89,28 +109,32 @@ PRIMITIVES = (
     _as_in_c("_acosh", mp.acosh, "rsqrt(x - 1) * rsqrt(x + 1)"),
     # Metal has no erf and so no bound for it; 4 is our assumption for MPSGraph's.
     _as_in_c(
-        "erf", mp.erf, "1.1283791670955126 * gaussian(x) ** 2", metal_ulp=4, recipe=recipes.ERF
+        "erf",
+        mp.erf,
+        "1.1283791670955126 * gaussian(x) ** 2",
+        metal_ulp=4,
+        decomposition=decompositions.ERF,
     ),
     Pointwise(
         "erfinv(x: Number) -> Number",
         "The inverse of erf.",
         exact=mp.erfinv,
         derivatives={"x": "0.886226925452758 * exp(out * out)"},
-        recipe=recipes.ERFINV,
+        decomposition=decompositions.ERFINV,
     ),
     Pointwise(
         "gaussian(x: Number) -> Number",
         "`exp(-x*x / 2)`, accurate in the tails.",
         exact=lambda x: _exp(-x * x / 2),
         derivatives={"x": "-x * out"},
-        recipe=recipes.GAUSSIAN,
+        decomposition=decompositions.GAUSSIAN,
     ),
     Pointwise(
         "normal_cdf(x: Number) -> Number",
         "The standard normal distribution function.",
         exact=lambda x: mp.ncdf(x) if abs(x) < 1e4 else (mp.sign(x) + 1) / 2,
         derivatives={"x": "0.3989422804014327 * gaussian(x)"},
-        recipe=recipes.NORMAL_CDF,
+        decomposition=decompositions.NORMAL_CDF,
     ),
     # No lowering has these, so they serve only in `exact`, regions and scales.
     Pointwise(

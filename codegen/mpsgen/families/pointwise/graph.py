@@ -1,11 +1,11 @@
-"""MPSGraph's selector for each pointwise primitive. The others use their recipes.
+"""MPSGraph's selector for each pointwise primitive. The others use their decompositions.
 
 Its truncate needs macOS 13, and its rsqrt is deprecated in 15, so those are left out.
 """
 
 from __future__ import annotations
 
-from mpsgen.families.spellings import Selector
+from mpsgen.families import Selector
 
 
 def _unary(stem: str, macos: float = 12.0) -> Selector:

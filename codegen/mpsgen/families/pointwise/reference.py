@@ -1,4 +1,4 @@
-"""What each function means, in NumPy. No recipe is used, so no lowering judges itself."""
+"""What each function means, in NumPy. No decomposition is used, so no lowering judges itself."""
 
 from __future__ import annotations
 

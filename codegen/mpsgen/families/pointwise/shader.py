@@ -1,6 +1,6 @@
-"""Metal's spelling of each pointwise primitive. The others use their recipes."""
+"""Metal's expression for each pointwise primitive. The others use their decompositions."""
 
-from mpsgen.families.pointwise import recipes
+from mpsgen.families.pointwise import decompositions
 
 _UNARY_AS_IN_C = (
     *("isnan", "isinf", "isfinite", "signbit", "floor", "ceil", "rint", "trunc", "sqrt", "rsqrt"),
@@ -8,7 +8,7 @@ _UNARY_AS_IN_C = (
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 )
 
-SPELLINGS = {
+EXPRESSIONS = {
     **{name: f"{name}({{0}})" for name in _UNARY_AS_IN_C},
     **{name: f"{name}({{0}}, {{1}})" for name in ("fmod", "pow", "copysign", "atan2")},
     "add": "{0} + {1}",
@@ -42,9 +42,9 @@ SPELLINGS = {
     "_neighbour": "neighbour({0}, {1})",
 }
 
-# A shader keeps the order of its sums and has a true fma, so some recipes are shorter there.
-RECIPES = {
-    "floor_divide": recipes.FLOOR_DIVIDE_WITH_FMA,
-    "log1p": recipes.LOG1P_IN_ORDER,
-    "gaussian": recipes.GAUSSIAN_WITH_FMA,
+# A shader keeps the order of its sums and has a true fma, so some decompositions are shorter there.
+DECOMPOSITIONS = {
+    "floor_divide": decompositions.FLOOR_DIVIDE_WITH_FMA,
+    "log1p": decompositions.LOG1P_IN_ORDER,
+    "gaussian": decompositions.GAUSSIAN_WITH_FMA,
 }

@@ -1,6 +1,6 @@
 """The reductions in a graph. mpsgen/reduce/graph.h holds Apple's selectors for them."""
 
-from mpsgen.families.spellings import Selector
+from mpsgen.families import Selector
 
 _HEADER = "reduce/graph.h"
 

@@ -44,7 +44,7 @@ def _along_known_axes(expander: Expander, x: Node, sizes: Node) -> Node | None:
 
 def _reduction(name: str, doc: str, kept: str, **more: Any) -> Composite:
     signature = f"reduce_{name}(x: Number, axes: Axes, keep: Flag = True) -> Number"
-    return Composite(signature, doc, recipe=f"_drop({kept}, axes, keep)", **more)
+    return Composite(signature, doc, formula=f"_drop({kept}, axes, keep)", **more)
 
 
 PRIMITIVES = (
@@ -52,11 +52,11 @@ PRIMITIVES = (
         "sum",
         "The sum along the axes, which stay with size 1 if `keep`.",
         "_sum(x, axes)",
-        is_classic=True,
+        broadcasts=True,
     ),
     _reduction("mean", "The mean; integers truncate.", "_sum(x, axes) / _divisor(count(x, axes))"),
     _reduction("prod", "The product.", "_prod(x, axes)"),
-    _reduction("max", "The largest value; NaN if there is one.", "_max(x, axes)", is_classic=True),
+    _reduction("max", "The largest value; NaN if there is one.", "_max(x, axes)", broadcasts=True),
     _reduction("min", "The smallest value; NaN if there is one.", "_min(x, axes)"),
     _reduction(
         "argmax",
@@ -73,22 +73,22 @@ PRIMITIVES = (
     Composite(
         "reduce_all(x: Condition, axes: Axes, keep: Flag = True) -> Condition",
         "Whether it holds everywhere along the axes.",
-        recipe="_drop(_min(where(x, 1, 0), axes) > 0, axes, keep)",
+        formula="_drop(_min(where(x, 1, 0), axes) > 0, axes, keep)",
     ),
     Composite(
         "reduce_any(x: Condition, axes: Axes, keep: Flag = True) -> Condition",
         "Whether it holds anywhere along the axes.",
-        recipe="_drop(_max(where(x, 1, 0), axes) > 0, axes, keep)",
+        formula="_drop(_max(where(x, 1, 0), axes) > 0, axes, keep)",
     ),
     Composite(
         "cumsum(x: Number, axis: Int, exclusive: Flag = False, reverse: Flag = False) -> Number",
         "The running sum along an axis.",
-        recipe="_running_sum(x, [axis], exclusive, reverse)",
+        formula="_running_sum(x, [axis], exclusive, reverse)",
     ),
     Composite(
         "sum_to(x: NumberOrComplex, sizes: Ints) -> NumberOrComplex",
         "Undoes a broadcast: x, summed to a smaller shape.",
-        recipe="reshape(_sum(x, _broadcast_axes(shape(x), sizes)), sizes)",
+        formula="reshape(_sum(x, _broadcast_axes(shape(x), sizes)), sizes)",
         simplify=_along_known_axes,
     ),
     Reduction(

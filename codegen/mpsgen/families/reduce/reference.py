@@ -40,7 +40,7 @@ def _mean(rows: Array) -> Any:
     return (total - np.fmod(total, max(count, 1))) // max(count, 1)
 
 
-def _place(rows: Array, find: Callable[..., Any], for_nan: float) -> Any:
+def _index(rows: Array, find: Callable[..., Any], for_nan: float) -> Any:
     if rows.shape[-1] == 0:
         return np.zeros(rows.shape[:-1], np.int64)
     return find(np.where(np.isnan(rows), for_nan, rows) if rows.dtype.kind == "f" else rows, -1)
@@ -60,8 +60,8 @@ _sum = _along(lambda rows: rows.sum(-1, rows.dtype))
 _prod = _along(lambda rows: rows.prod(-1, rows.dtype))
 _max = _along(lambda rows: rows.max(-1, initial=_range_of(rows)[0]))
 _min = _along(lambda rows: rows.min(-1, initial=_range_of(rows)[1]))
-_argmax = _along(lambda rows: _place(rows, np.argmax, -np.inf))
-_argmin = _along(lambda rows: _place(rows, np.argmin, np.inf))
+_argmax = _along(lambda rows: _index(rows, np.argmax, -np.inf))
+_argmin = _along(lambda rows: _index(rows, np.argmin, np.inf))
 
 MEANINGS = {
     "reduce_sum": _sum,
@@ -84,7 +84,7 @@ MEANINGS = {
 }
 
 
-def roundings(total_size: Array, count: int, are_whole: Array) -> Array:
+def summation_error(total_size: Array, count: int, are_whole: Array) -> Array:
     """The size at which a sum's own error is counted, given the sum of its terms' sizes.
 
     In any order, the roundings add up as a random walk does. Small whole numbers have none.
@@ -98,82 +98,84 @@ def finite_size(x: Array) -> Array:
     return np.where(np.isfinite(x), np.abs(x), 0)
 
 
-def terms_of_products(
+def scale_of_products(
     operation: Callable[[Array, Array], Array],
     count: int,
     x: Array,
     y: Array,
-    x_terms: Array,
-    y_terms: Array,
+    x_scale: Array,
+    y_scale: Array,
 ) -> Array:
     """For an operation that adds up at most `count` products of an x and a y."""
     x_is_infinite, y_is_infinite = np.isinf(x), np.isinf(y)
     x, y = finite_size(x), finite_size(y)
     are_whole = np.asarray(not (fractional(x).any() or fractional(y).any()))
     sizes = operation(x, y)
-    of_sum = roundings(sizes, max(count, 2), are_whole)
+    of_sum = summation_error(sizes, max(count, 2), are_whole)
     # Each product is rounded too, before it is added.
     found = of_sum + np.where(of_sum > 0, sizes, 0)
     # An infinity gives NaN if its factor is flushed or rounded to zero.
-    if x_terms.any():
-        is_lost = operation(1.0 * (x * 2.0**21 < x_terms), 1.0 * y_is_infinite) > 0
-        found = np.where(is_lost, np.inf, found + operation(x_terms, y))
-    if y_terms.any():
-        is_lost = operation(1.0 * x_is_infinite, 1.0 * (y * 2.0**21 < y_terms)) > 0
-        found = np.where(is_lost, np.inf, found + operation(x, y_terms))
+    if x_scale.any():
+        is_lost = operation(1.0 * (x * 2.0**21 < x_scale), 1.0 * y_is_infinite) > 0
+        found = np.where(is_lost, np.inf, found + operation(x_scale, y))
+    if y_scale.any():
+        is_lost = operation(1.0 * x_is_infinite, 1.0 * (y * 2.0**21 < y_scale)) > 0
+        found = np.where(is_lost, np.inf, found + operation(x, y_scale))
     return found
 
 
-def terms_of_shares(add_up: Callable[[Array], Array], x: Array, terms: Array) -> Array:
+def scale_of_scatter(add_up: Callable[[Array], Array], x: Array, scale: Array) -> Array:
     """For an operation that adds each element of x to some elements of its result."""
     size = finite_size(x)
     count = int(add_up(np.ones(x.shape)).max(initial=0))
-    own = roundings(add_up(size), count, np.asarray(not fractional(size).any()))
-    return np.asarray(add_up(terms) + own)
+    own = summation_error(add_up(size), count, np.asarray(not fractional(size).any()))
+    return np.asarray(add_up(scale) + own)
 
 
 def _are_whole(x: Array, axes: Ints) -> Array:
     return np.asarray(_sum(fractional(finite_size(x)).astype(float), axes) == 0)
 
 
-def _terms_of_sum(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
-    own = roundings(_sum(finite_size(x), axes), count_along(x.shape, axes), _are_whole(x, axes))
-    return _sum(terms, axes) + own
+def _scale_of_sum(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
+    own = summation_error(
+        _sum(finite_size(x), axes), count_along(x.shape, axes), _are_whole(x, axes)
+    )
+    return _sum(scale, axes) + own
 
 
-def _terms_of_running_sum(out: Array, terms: Array, x: Array, axes: Ints, *flags: bool) -> Any:
+def _scale_of_running_sum(out: Array, scale: Array, x: Array, axes: Ints, *flags: bool) -> Any:
     sizes = _running_sum(finite_size(x), axes, *flags)
-    own = roundings(sizes, count_along(x.shape, axes), _are_whole(x, axes))
-    return _running_sum(terms, axes, *flags) + own
+    own = summation_error(sizes, count_along(x.shape, axes), _are_whole(x, axes))
+    return _running_sum(scale, axes, *flags) + own
 
 
-def _terms_of_product(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
+def _scale_of_product(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
     size = np.where(finite_size(x) == 0, 1, np.abs(x))
     largest, smallest = _prod(np.maximum(size, 1), axes), _prod(np.minimum(size, 1), axes)
     is_exact = _are_whole(x, axes) & (largest <= 2**24)
     own = np.where(is_exact, 0, math.sqrt(count_along(x.shape, axes)))
-    found = finite_size(out) * (_sum(terms / size, axes) + own)
+    found = finite_size(out) * (_sum(scale / size, axes) + own)
     # In some order, a part of the product would leave float32's range.
     return np.where((largest > LARGEST) | (smallest < SMALLEST_NORMAL), np.inf, found)
 
 
-def _terms_of_extreme(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
-    return np.maximum(_max(terms, axes), 0)
+def _scale_of_extreme(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
+    return np.maximum(_max(scale, axes), 0)
 
 
-def _terms_of_place(out: Array, terms: Array, x: Array, axes: Ints) -> Any:
-    doubt = _terms_of_extreme(out, terms, x, axes)
-    rivals = _sum((x >= _max(x, axes) - 2.0**-21 * doubt).astype(int), axes)
-    return np.where((doubt > 0) & (rivals > 1), np.inf, 0)
+def _scale_of_index(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
+    uncertainty = _scale_of_extreme(out, scale, x, axes)
+    rivals = _sum((x >= _max(x, axes) - 2.0**-21 * uncertainty).astype(int), axes)
+    return np.where((uncertainty > 0) & (rivals > 1), np.inf, 0)
 
 
 # For each reduction, its error scale: infinity if any result would be right.
 # Each takes the result, the error scale of x, and then the reduction's own arguments.
-TERMS = {
-    "_sum": _terms_of_sum,
-    "_prod": _terms_of_product,
-    "_max": _terms_of_extreme,
-    "_min": _terms_of_extreme,
-    "_argmax": _terms_of_place,
-    "_running_sum": _terms_of_running_sum,
+ERROR_SCALES = {
+    "_sum": _scale_of_sum,
+    "_prod": _scale_of_product,
+    "_max": _scale_of_extreme,
+    "_min": _scale_of_extreme,
+    "_argmax": _scale_of_index,
+    "_running_sum": _scale_of_running_sum,
 }

@@ -1,6 +1,6 @@
 """The reductions in a shader. Their structs are in mpsgen/reduce/reducers.metal."""
 
-from mpsgen.families.spellings import Reducer
+from mpsgen.families import Reducer
 
 _ROWS = ("RowsSchedule", "reduce/rows.h")
 

@@ -74,24 +74,24 @@ PRIMITIVES = (
     Composite(
         "squeeze(x: Tensor, axes: Axes) -> Tensor",
         "x without those axes, which must have size 1.",
-        recipe="_drop(x, axes, False)",
+        formula="_drop(x, axes, False)",
     ),
     Composite(
         "beside_channels(x: Tensor, format: String) -> Ints",
         "All the axes of x but that of its channels, "
         'which is the last in the format "NHWC", and otherwise the second.',
-        recipe="_beside_channels(shape(x), format)",
+        formula="_beside_channels(shape(x), format)",
     ),
     Composite(
         "per_channel(values: Tensor, x: Tensor, format: String) -> Tensor",
         "A value for each channel of x, shaped to broadcast against it.",
-        recipe="reshape(values, _reduced_shape(shape(x), beside_channels(x, format)))",
+        formula="reshape(values, _reduced_shape(shape(x), beside_channels(x, format)))",
     ),
     Composite(
         "aligned(y: Tensor, x: Tensor, axis: Int) -> Tensor",
         "y, with its first axis under that axis of a larger x, as Paddle's oldest ops broadcast. "
         "An axis of -1 aligns the ends.",
-        recipe=_ALIGNED,
+        formula=_ALIGNED,
     ),
     View(
         "permute(x: Tensor, order: Ints) -> Tensor",

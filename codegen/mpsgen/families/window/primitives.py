@@ -6,7 +6,7 @@ Their C++ is in mpsgen/window/family.h. A window is a list, which `window` or `b
 from __future__ import annotations
 
 from mpsgen.families.window import shapes
-from mpsgen.formula.primitive import LACKING, ZERO, Composite, ExternKernel, Host
+from mpsgen.formula.primitive import NO_ADJOINT, ZERO, Composite, ExternKernel, Host
 
 _SETTINGS = (
     "x: Tensor, size: Ints, strides: Ints, paddings: Ints, algorithm: String, dilations: Ints"
@@ -14,7 +14,7 @@ _SETTINGS = (
 _SETTINGS_CPP = "{x}.shape, {size}, {strides}, {paddings}, {algorithm}, {dilations}"
 
 
-_BACK = "_with_places(window, shape(x))"
+_BACK = "_with_output_shape(window, shape(x))"
 _BY_FILTER = "_filter_gradient({}, {}, shape(filter), {}, groups)"
 _MEAN = "{exclusive} ? mpsgen::Pooling::kMeanOfImage : mpsgen::Pooling::kMeanWithPadding"
 
@@ -47,13 +47,13 @@ def _pooling(signature: str, doc: str, pooling: str, adjoint: str, dtype: str = 
     )
 
 
-def _pooling_adjoint(signature: str, doc: str, winners: str, pooling: str) -> ExternKernel:
+def _pooling_adjoint(signature: str, doc: str, argmax: str, pooling: str) -> ExternKernel:
     return ExternKernel(
         signature,
         doc,
-        cpp=f"mpsgen::PoolGradient(&plan, {{x}}, {winners}, {{sizes}}, {{window}}, {pooling})",
+        cpp=f"mpsgen::PoolGradient(&plan, {{x}}, {argmax}, {{sizes}}, {{window}}, {pooling})",
         shape="sizes",
-        adjoints={"x": LACKING},
+        adjoints={"x": NO_ADJOINT},
         runs="A shader in both lowerings, which adds overlapping windows in order.",
     )
 
@@ -62,12 +62,12 @@ PRIMITIVES = (
     Composite(
         "to_nchw(x: Tensor, format: String) -> Tensor",
         'An image with its channels second, from one in the format "NHWC" or any other.',
-        recipe='permute(x, [0, 3, 1, 2]) if format == "NHWC" else x',
+        formula='permute(x, [0, 3, 1, 2]) if format == "NHWC" else x',
     ),
     Composite(
         "from_nchw(x: Tensor, format: String) -> Tensor",
         "Undoes to_nchw.",
-        recipe='permute(x, [0, 2, 3, 1]) if format == "NHWC" else x',
+        formula='permute(x, [0, 2, 3, 1]) if format == "NHWC" else x',
     ),
     Host(
         f"window({_SETTINGS}, ceil: Flag = False) -> Ints",
@@ -91,7 +91,7 @@ PRIMITIVES = (
     Composite(
         "with_output_size(window: Ints, size: Ints) -> Ints",
         "The same window, for a result of that height and width.",
-        recipe="_with_places(window, [1, 1, *size])",
+        formula="_with_output_shape(window, [1, 1, *size])",
     ),
     _convolution(
         "conv2d",
@@ -112,7 +112,7 @@ PRIMITIVES = (
         "The adjoint of conv2d by its filter, which has these sizes.",
         cpp="mpsgen::FilterGradient(&plan, {x}, {dy}, {sizes}, {window}, {groups})",
         shape="sizes",
-        adjoints={"x": LACKING, "dy": LACKING},
+        adjoints={"x": NO_ADJOINT, "dy": NO_ADJOINT},
         runs="MPSGraph in both lowerings. "
         "A shader from 65,536 channels or images, or a filter side of 256.",
     ),
@@ -121,7 +121,7 @@ PRIMITIVES = (
         "The largest value in each window; NaN if there is one. "
         "As on Paddle's CPU, it is at least the lowest finite float32.",
         "mpsgen::Pooling::kMax",
-        "_to_winners(dout, window_argmax(x, window), shape(x), window)",
+        "_to_argmax(dout, window_argmax(x, window), shape(x), window)",
     ),
     _pooling(
         "window_mean(x: Number, window: Ints, exclusive: Flag) -> Number",
@@ -138,9 +138,9 @@ PRIMITIVES = (
         "int32",
     ),
     _pooling_adjoint(
-        "_to_winners(x: Number, winners: Index, sizes: Ints, window: Ints) -> Number",
+        "_to_argmax(x: Number, argmax: Index, sizes: Ints, window: Ints) -> Number",
         "The adjoint of window_max. As on Paddle's CPU, the first of a tie gets it all.",
-        "{winners}",
+        "{argmax}",
         "mpsgen::Pooling::kMax",
     ),
     _pooling_adjoint(
@@ -150,7 +150,7 @@ PRIMITIVES = (
         _MEAN,
     ),
     Host(
-        "_with_places(window: Ints, image: Ints) -> Ints",
+        "_with_output_shape(window: Ints, image: Ints) -> Ints",
         "The same window, for a result of that shape.",
         cpp="mpsgen::WithOutputSize({window}, {image})",
         value=lambda window, image: shapes.with_output_size(window, image[2:]),

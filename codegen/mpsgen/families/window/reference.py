@@ -13,9 +13,9 @@ from mpsgen.arrays import Array, fractional
 from mpsgen.families.host.values import Ints, require
 from mpsgen.families.reduce.reference import (
     finite_size,
-    roundings,
-    terms_of_products,
-    terms_of_shares,
+    scale_of_products,
+    scale_of_scatter,
+    summation_error,
 )
 from mpsgen.families.window.shapes import (
     WindowDim,
@@ -74,13 +74,13 @@ def _conv2d_transpose(x: Array, filter: Array, window: Ints, groups: int) -> Arr
         return np.zeros(shape)
     down, across = window_dims(window)
     weights = filter.reshape(groups, x.shape[1] // groups, -1).swapaxes(1, 2)
-    shares = (weights @ _by_group(x, groups)).reshape(*shape[:2], *filter.shape[2:], *x.shape[2:])
+    parts = (weights @ _by_group(x, groups)).reshape(*shape[:2], *filter.shape[2:], *x.shape[2:])
     height, width = (s.pad_before + s.out_size + s.pad_after + s.stride for s in (down, across))
     cells = (
         _taps(down, x.shape[2]).T[:, None, :, None] * width
         + _taps(across, x.shape[3]).T[:, None, :]
     )
-    padded = _added_at(cells, shares, (*shape[:2], height, width))
+    padded = _added_at(cells, parts, (*shape[:2], height, width))
     return padded[
         ...,
         down.pad_before : down.pad_before + shape[2],
@@ -143,16 +143,16 @@ def _argmax(x: Array, window: Ints) -> Any:
     return np.where(values.max(-1) > -np.inf, first, -1).astype(np.int32)
 
 
-def _added_at(cells: Array, shares: Array, sizes: Ints) -> Array:
-    """A cell is an index in the share's own plane; or -1, for none."""
+def _added_at(cells: Array, parts: Array, sizes: Ints) -> Array:
+    """A cell is an index in the part's own plane; or -1, for none."""
     planes, area = sizes[0] * sizes[1], math.prod(sizes[2:]) + 1
-    cells, shares = np.broadcast_arrays(cells, shares)
+    cells, parts = np.broadcast_arrays(cells, parts)
     starts = area * np.arange(planes).reshape(*sizes[:2], *[1] * (cells.ndim - 2))
-    sums = np.bincount((starts + cells + 1).ravel(), shares.ravel(), planes * area)
+    sums = np.bincount((starts + cells + 1).ravel(), parts.ravel(), planes * area)
     return sums.reshape(planes, area)[:, 1:].reshape(sizes).astype(float)
 
 
-def _shared_out(x: Array, sizes: Ints, window: Ints) -> Array:
+def _scatter_windows(x: Array, sizes: Ints, window: Ints) -> Array:
     """Each cell gets the whole of each window that covers it."""
     if x.size == 0:
         return np.zeros(sizes)
@@ -160,7 +160,7 @@ def _shared_out(x: Array, sizes: Ints, window: Ints) -> Array:
     return _added_at(_windows(np.broadcast_to(plane, sizes), window, -1), x[..., None], sizes)
 
 
-def _shares(x: Array, sizes: Ints, window: Ints, exclusive: bool) -> Any:
+def _per_tap(x: Array, sizes: Ints, window: Ints, exclusive: bool) -> Any:
     return x / np.maximum(_divisors(np.zeros(sizes), window, exclusive), 1)
 
 
@@ -171,9 +171,9 @@ MEANINGS = {
     "conv2d": _conv2d,
     "conv2d_transpose": _conv2d_transpose,
     "_filter_gradient": _filter_gradient,
-    "_to_winners": lambda x, winners, sizes, window: _added_at(winners, x, sizes),
-    "_over_windows": lambda x, sizes, window, exclusive: _shared_out(
-        _shares(x, sizes, window, exclusive), sizes, window
+    "_to_argmax": lambda x, argmax, sizes, window: _added_at(argmax, x, sizes),
+    "_over_windows": lambda x, sizes, window, exclusive: _scatter_windows(
+        _per_tap(x, sizes, window, exclusive), sizes, window
     ),
     "window_max": _max,
     "window_mean": _mean,
@@ -186,65 +186,65 @@ def _moved(x: Array, source: int, target: int) -> Array:
     return np.moveaxis(x, source, target)
 
 
-def _terms_of_convolution(
+def _scale_of_convolution(
     convolve: Callable[..., Array],
     out: Array,
-    x_terms: Array,
-    filter_terms: Array,
+    x_scale: Array,
+    filter_scale: Array,
     x: Array,
     filter: Array,
     window: Ints,
     groups: int,
 ) -> Array:
     count = x.shape[1] // groups * math.prod(filter.shape[2:])
-    return terms_of_products(
-        partial(convolve, window=window, groups=groups), count, x, filter, x_terms, filter_terms
+    return scale_of_products(
+        partial(convolve, window=window, groups=groups), count, x, filter, x_scale, filter_scale
     )
 
 
-def _terms_of_mean(out: Array, terms: Array, x: Array, window: Ints, exclusive: bool) -> Any:
+def _scale_of_mean(out: Array, scale: Array, x: Array, window: Ints, exclusive: bool) -> Any:
     sizes = _windows(finite_size(x), window, 0)
     are_whole = np.asarray(~fractional(sizes).any(-1))
-    of_sum = roundings(sizes.sum(-1), sizes.shape[-1], are_whole) + _windows(terms, window, 0).sum(
-        -1
-    )
+    of_sum = summation_error(sizes.sum(-1), sizes.shape[-1], are_whole) + _windows(
+        scale, window, 0
+    ).sum(-1)
     return of_sum / np.maximum(_divisors(x, window, exclusive), 1) + finite_size(out)
 
 
-def _terms_of_filter_gradient(
-    out: Array, x_terms: Array, dy_terms: Array, x: Array, dy: Array, *rest: Any
+def _scale_of_filter_gradient(
+    out: Array, x_scale: Array, dy_scale: Array, x: Array, dy: Array, *rest: Any
 ) -> Array:
     count = dy.shape[0] * math.prod(dy.shape[2:])
-    return terms_of_products(
-        lambda a, b: _filter_gradient(a, b, *rest), count, x, dy, x_terms, dy_terms
+    return scale_of_products(
+        lambda a, b: _filter_gradient(a, b, *rest), count, x, dy, x_scale, dy_scale
     )
 
 
-def _terms_to_winners(
-    out: Array, terms: Array, doubt: Array, x: Array, winners: Array, sizes: Ints, window: Ints
+def _scale_to_argmax(
+    out: Array, scale: Array, uncertainty: Array, x: Array, argmax: Array, sizes: Ints, window: Ints
 ) -> Any:
-    found = terms_of_shares(lambda each: _added_at(winners, each, sizes), x, terms)
-    return found + _shared_out(doubt, sizes, window)
+    found = scale_of_scatter(lambda each: _added_at(argmax, each, sizes), x, scale)
+    return found + _scatter_windows(uncertainty, sizes, window)
 
 
-def _terms_over_windows(
-    out: Array, terms: Array, x: Array, sizes: Ints, window: Ints, exclusive: bool
+def _scale_over_windows(
+    out: Array, scale: Array, x: Array, sizes: Ints, window: Ints, exclusive: bool
 ) -> Array:
-    shares, of_shares = (
-        _shares(each, sizes, window, exclusive) for each in (x, terms + finite_size(x))
+    parts, parts_scale = (
+        _per_tap(each, sizes, window, exclusive) for each in (x, scale + finite_size(x))
     )
-    return terms_of_shares(lambda each: _shared_out(each, sizes, window), shares, of_shares)
+    return scale_of_scatter(lambda each: _scatter_windows(each, sizes, window), parts, parts_scale)
 
 
-TERMS = {
-    "_filter_gradient": _terms_of_filter_gradient,
-    "_to_winners": _terms_to_winners,
-    "_over_windows": _terms_over_windows,
-    "conv2d": partial(_terms_of_convolution, _conv2d),
-    "conv2d_transpose": partial(_terms_of_convolution, _conv2d_transpose),
-    "window_max": lambda out, terms, x, window: _windows(terms, window, 0).max(-1),
-    "window_mean": _terms_of_mean,
-    "window_argmax": lambda out, terms, x, window: np.where(
-        _windows(terms, window, 0).any(-1), np.inf, 0
+ERROR_SCALES = {
+    "_filter_gradient": _scale_of_filter_gradient,
+    "_to_argmax": _scale_to_argmax,
+    "_over_windows": _scale_over_windows,
+    "conv2d": partial(_scale_of_convolution, _conv2d),
+    "conv2d_transpose": partial(_scale_of_convolution, _conv2d_transpose),
+    "window_max": lambda out, scale, x, window: _windows(scale, window, 0).max(-1),
+    "window_mean": _scale_of_mean,
+    "window_argmax": lambda out, scale, x, window: np.where(
+        _windows(scale, window, 0).any(-1), np.inf, 0
     ),
 }

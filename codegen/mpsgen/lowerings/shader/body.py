@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from mpsgen.families import gathered
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.formula.primitive import pointwise
-from mpsgen.lowerings.infix import LONGEST_INLINE, Expression, literal, spelt
+from mpsgen.lowerings.infix import LONGEST_INLINE, Expression, infix, literal
 from mpsgen.lowerings.naming import Namer, describe, float_literal
 
-_SPELLINGS = gathered("shader", "SPELLINGS")
+_EXPRESSIONS = gathered("shader", "EXPRESSIONS")
 METAL_TYPES = {"number": "NUMBER", "condition": "bool", "complex": "float2"}
 
 # A branch of a `where` that costs this much, alone, is only computed when it is taken.
@@ -90,7 +90,7 @@ class Body:
                 lines += self._branches(node, scope)
             else:
                 args = self._arguments(node)
-                text = self.written[node] = spelt(_SPELLINGS[node.op], args)
+                text = self.written[node] = infix(_EXPRESSIONS[node.op], args)
                 is_step = node in self.formula.names or len(text.text) > LONGEST_INLINE
                 if (is_step or self.uses[node] > 1) and node is not self.formula.root:
                     lines.append(

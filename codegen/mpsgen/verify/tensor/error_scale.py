@@ -21,7 +21,7 @@ from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.ties import TIE, gap_to_step
 
 _MEANINGS = gathered("reference", "MEANINGS")
-_RULES = gathered("reference", "TERMS")
+_RULES = gathered("reference", "ERROR_SCALES")
 _PER_UNIT = 2.0**23
 # Every GPU rounds these correctly, so a result that float32 can hold is exact.
 _CORRECTLY_ROUNDED = ("add", "subtract", "multiply")

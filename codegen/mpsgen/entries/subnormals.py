@@ -1,8 +1,8 @@
-"""Which float attributes of an elementwise kernel are guards, such as the `min` of `clip`.
+"""Which float attributes of an elementwise kernel are thresholds, such as the `min` of `clip`.
 
-An Apple GPU reads a subnormal as 0. A subnormal guard is rounded up to the smallest normal number,
-which moves the result by about 1e-38. Any other subnormal attribute could move it by any amount,
-so the kernel declines the call.
+An Apple GPU reads a subnormal as 0. A subnormal threshold is rounded up to the smallest normal
+number, which moves the result by about 1e-38. Any other subnormal attribute could move it by any
+amount, so the kernel declines the call.
 """
 
 from __future__ import annotations
@@ -19,11 +19,11 @@ def factor_attributes(kernel: Kernel) -> list[str]:
     if not kernel.is_elementwise:
         return []
     used = set().union(*(output.variables() for output in kernel.outputs))
-    factors = used - guard_attributes(kernel)
+    factors = used - threshold_attributes(kernel)
     return [attr.name for attr in kernel.attrs if attr.form == "real" and attr.name in factors]
 
 
-def guard_attributes(kernel: Kernel) -> set[str]:
+def threshold_attributes(kernel: Kernel) -> set[str]:
     """The float attributes that are only compared, or used as a limit or an offset."""
     roots = [
         output.formulas["float"].root for output in kernel.outputs if "float" in output.formulas
