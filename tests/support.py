@@ -15,10 +15,16 @@ ELU = """\
     alpha: {type: float, default: 1.0}
   formula: where(x > 0, x, alpha * expm1(x))
 """
+GRAD = "  grad: {takes: [x, out]}\n"
+CELU = ELU.replace("op: elu", "op: celu").replace("EluK", "CeluK").replace(".elu", ".celu")
 
 
 def fused(formula, inputs="x", more=""):
     return f"- op: own\n  inputs: [{inputs}]\n{more}  formula: {formula}\n"
+
+
+def append(path, text):
+    path.write_bytes(path.read_bytes() + text.encode())
 
 
 def tree(folder):

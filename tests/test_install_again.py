@@ -4,12 +4,10 @@ import re
 import tarfile
 from pathlib import Path
 
-from support import ELU, tree
+from support import CELU, ELU, GRAD, tree
 
 KERNELS = "paddle/phi/kernels/mps"
 TEST = "test/test_mps_math_activation_kernels.py"
-GRAD = "  grad: {takes: [x, out]}\n"
-CELU = ELU.replace("op: elu", "op: celu").replace("EluK", "CeluK").replace(".elu", ".celu")
 BY_HAND = "PD_REGISTER_KERNEL(elu, MPS, ALL_LAYOUT, phi::K, float) {}\n"
 
 
@@ -49,12 +47,12 @@ def test_two_catalogues_live_side_by_side(cli, fork, write):
     assert kernels(fork) == ops_in_the_test(fork) == ["celu", "elu"]
 
 
-def test_the_cases_of_mpsgen_0_1_stay_in_the_test(cli, fork, process):
+def test_the_cases_of_mpsgen_0_1_stay_in_the_test(cli, fork, process, write):
     with tarfile.open(Path(__file__).parent / "data/release-0.1/installed.tar.gz") as archive:
         archive.extractall(fork, filter="data")
     earlier = ops_in_the_test(fork)
-    cli("install", fork, "relu")
-    assert ops_in_the_test(fork) == sorted([*earlier, "relu"])
+    cli("install", fork, "--defs", write(CELU))
+    assert ops_in_the_test(fork) == sorted([*earlier, "celu"])
     assert "gradients=[0, 1]" in " ".join((fork / TEST).read_text().split())
     assert "skipped=6" in process(fork / TEST).stderr
 

@@ -6,14 +6,16 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from mpsgen.build.registrations import registered_in
 from mpsgen.emit import support
+from mpsgen.emit.banner import lowering_of
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.emit.support import INCLUDE, headers_for, included_by
-from mpsgen.emit.upgrade import plan_upgrade, reader_of
+from mpsgen.emit.upgrade import old_folder_of, plan_upgrade, reader_of
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.verify.session import Request, verify_together
-from support import tree
+from support import CELU, ELU, GRAD, append, tree
 
 RELEASE = Path(__file__).parent / "data/release-0.1"
 KERNELS = "paddle/phi/kernels/mps"
@@ -52,6 +54,12 @@ def unpack(release, folder):
     return before
 
 
+@pytest.fixture
+def own_defs(root, tmp_path):
+    """Options for another catalogue than the built-in one, whose kernels then keep old headers."""
+    return "--defs", shutil.copytree(root / "op_defs", tmp_path / "own")
+
+
 def kernel_texts(folder):
     return {path.name: path.read_text() for path in folder.glob("*.mm")}
 
@@ -71,11 +79,40 @@ def without_includes(text):
     return INCLUDE.sub("", text)
 
 
-def test_kernels_from_0_1_run_beside_new_ones_and_the_upgrade_can_be_undone(cli, fork):
+def registered(folder):
+    """The dtypes of each generated kernel, by file name."""
+    found = registered_in(folder).items()
+    return {path.name: kernels for path, kernels in found if included_by(path.read_text())}
+
+
+def with_old_headers(folder):
+    texts = kernel_texts(folder)
+    return {name.removesuffix("_kernel.mm") for name in texts if old_folder_of(texts[name])}
+
+
+def test_kernels_from_0_1_are_generated_again_and_the_upgrade_can_be_undone(cli, fork):
+    before = unpack("0.1", fork)
+    older = registered(fork / KERNELS)
+    output = cli("install", fork, "sum")
+    assert f"removed   {KERNELS}/mpsgen/call.h" in output
+    assert output.count("generated again") == len(older) == 9
+    assert older.items() < registered(fork / KERNELS).items()
+    assert not with_old_headers(fork / KERNELS)
+    assert_complete(fork / KERNELS)
+    assert "nothing to change" in cli("install", fork, "sum")
+    texts = kernel_texts(fork / KERNELS)
+    shaders = {name for name in older if lowering_of(texts[name]) == "shader"}
+    assert shaders == {name for name in older if name.startswith(("log_softmax", "fmax"))}
+    for ops in (["softmax", "floor_divide", "elu"], ["log_softmax", "fmax"]):
+        assert f"{len(ops)} passed" in cli("verify", *ops, "--kernels", fork)
+    cli("install", fork, "--undo")
+    assert tree(fork) == before
+
+
+def test_kernels_from_0_1_that_the_catalogue_lacks_run_beside_new_ones(cli, fork, write):
     before = unpack("0.1", fork)
     older = kernel_texts(fork / KERNELS)
-    output = cli("install", fork, "sum")
-    assert f"removed   {KERNELS}/mpsgen/call.h" in output and "9 kernel files" in output
+    assert "9 kernel files keep" in cli("install", fork, "--defs", write(CELU))
     now = kernel_texts(fork / KERNELS)
     assert all(without_includes(now[name]) == without_includes(older[name]) for name in older)
     assert_complete(fork / KERNELS)
@@ -83,15 +120,50 @@ def test_kernels_from_0_1_run_beside_new_ones_and_the_upgrade_can_be_undone(cli,
     # has neither. `floor_divide` is a graph, and `fmax` a shader.
     options = ("--defs", RELEASE / "catalogue", "--dtype", "float32", "--case", "values")
     assert "2 passed" in cli("verify", "floor_divide", "fmax", "--kernels", fork, *options)
+    # A later install, from a catalogue that has them, still brings them up to date.
+    assert cli("install", fork, "relu").count("generated again") == 9
+    assert not list((fork / KERNELS).glob("mpsgen/old_*"))
     cli("install", fork, "--undo")
     assert tree(fork) == before
 
 
-def test_kernels_from_0_2_link_with_new_ones_that_use_the_same_names(cli, fork):
+@pytest.mark.parametrize(
+    ("edited", "kept"),
+    [
+        # The record says that `celu` is from another catalogue.
+        (None, {"celu"}),
+        ("mean_grad_kernel.mm", {"celu", "mean", "mean_grad"}),
+        ("mpsgen/shader_run.h", {"celu", "relu6", "relu6_grad"}),
+    ],
+)
+def test_an_edited_kernel_or_another_catalogues_is_not_generated_again(cli, fork, edited, kept):
+    unpack("0.2", fork)
+    older = registered(fork / KERNELS)
+    if edited:
+        append(fork / KERNELS / edited, "// mine\n")
+    cli("install", fork, "relu")
+    assert with_old_headers(fork / KERNELS) == kept
+    assert older.items() < registered(fork / KERNELS).items()
+
+
+@pytest.mark.parametrize(
+    "elu",
+    [ELU, ELU + GRAD + "  dtypes: [float32]\n", ELU.replace("expm1", "expn1") + GRAD],
+    ids=["no gradient", "fewer dtypes", "a mistake"],
+)
+def test_an_entry_that_gives_less_than_is_installed_is_not_generated_again(cli, fork, write, elu):
+    unpack("0.1", fork)
+    cli("install", fork, "celu", "--defs", write(elu + CELU))
+    assert {"elu", "elu_grad"} < with_old_headers(fork / KERNELS)
+
+
+def test_kernels_from_0_2_link_with_new_ones_that_use_the_same_names(cli, fork, own_defs):
     before = unpack("0.2", fork)
-    cli("install", fork, "sum", "relu", "--dtype", "float32")
+    install = ("install", fork, *own_defs)
+    cli(*install, "sum", "relu", "--dtype", "float32")
+    assert len(with_old_headers(fork / KERNELS)) == 5
     assert_complete(fork / KERNELS)
-    assert "nothing to change" in cli("install", fork, "sum", "relu", "--dtype", "float32")
+    assert "nothing to change" in cli(*install, "sum", "relu", "--dtype", "float32")
     # All five go into one library.
     ops = ("mean", "relu6", "celu", "sum", "relu")
     assert "5 passed" in cli("verify", *ops, "--kernels", fork, "--dtype", "float32")
@@ -111,14 +183,16 @@ def test_a_releases_install_can_be_undone(cli, fork, release):
     assert tree(fork) == before
 
 
-def test_each_later_change_to_the_headers_is_an_upgrade_too(cli, fork, monkeypatch, tmp_path):
+def test_each_later_change_to_the_headers_is_an_upgrade_too(
+    cli, fork, own_defs, monkeypatch, tmp_path
+):
     before = unpack("0.2", fork)
     cli("install", fork, "relu")
     later = shutil.copytree(support._FOLDER, tmp_path / "later")
     header = later / "mpsgen/runtime/device.h"
-    header.write_text(header.read_text() + "// A later version.\n")
+    append(header, "// A later version.\n")
     monkeypatch.setattr(support, "_FOLDER", later)
-    cli("install", fork, "elu")
+    cli("install", fork, "elu", *own_defs)
     assert len(list((fork / KERNELS).glob("mpsgen/old_*"))) == 2
     assert_complete(fork / KERNELS)
     cli("install", fork, "--undo")

@@ -41,9 +41,12 @@ def install(root: Path, order: Order, *, force: bool, dry_run: bool) -> Installe
         if not force:
             remedy = "--force replaces what is listed; or name other ops"
             require_no_clash(entries, _installed_from(root, past), remedy)
-        chosen = Wanted(root, order, fit, past)
+        chosen = Wanted(root, order, signatures, fit, past)
         wanted: dict[str, bytes | None] = dict(chosen.files)
         notes = _displace(root, wanted, entries)
+        for name in sorted(chosen.regenerated.keys() - wanted.keys()):
+            wanted[name] = chosen.regenerated[name]
+            notes[name] = "generated again for this version"
         redirected = {name: new for name, new in chosen.redirected.items() if name not in wanted}
         for name, text in redirected.items():
             notes[name] = "it is to include a copy of its old headers"

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from mpsgen import paths
 from mpsgen.build.registrations import registrations
-from mpsgen.catalogue.loader import BUILT_IN, Defs, catalogue_paths
+from mpsgen.catalogue.loader import BUILT_IN, Defs, catalogue_paths, read_ops
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.emit.paddle_test import cases_in, is_our_test, paddle_test_file
-from mpsgen.emit.support import current_text, is_support_file
-from mpsgen.emit.upgrade import as_bytes, plan_upgrade, read_text, reader_of
+from mpsgen.emit.support import current_text, headers_for, is_support_file
+from mpsgen.emit.upgrade import as_bytes, old_folder_of, plan_upgrade, read_text, reader_of
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
 from mpsgen.entries.narrowing import Narrowing
 from mpsgen.errors import MpsgenError
 from mpsgen.fork.record import Record
-from mpsgen.fork.signatures import Fit
+from mpsgen.fork.regenerate import entry_like, installed_lowering
+from mpsgen.fork.signatures import Fit, Signatures
 from mpsgen.fork.transaction import contents
-from mpsgen.lowerings import Lowering
+from mpsgen.lowerings import LOWERINGS, Lowering
 
 _KERNELS = f"{paths.KERNEL_FOLDER}/"
 
@@ -56,16 +58,15 @@ def _in_checkout(texts: Mapping[str, str]) -> dict[str, bytes]:
 class Wanted:
     """All names are paths in the checkout."""
 
-    def __init__(self, root: Path, order: Order, fit: Fit, past: Record) -> None:
-        entries = fit.entries
+    def __init__(
+        self, root: Path, order: Order, signatures: Signatures, fit: Fit, past: Record
+    ) -> None:
+        entries = list(fit.entries)
         self.root = root
         self.past = past
         texts = kernel_files(entries, order.lowering, standalone=order.standalone)
-        self.catalogues = {
-            _KERNELS + kernel.file_name: self._label(entry.op.catalogue)
-            for entry in entries
-            for kernel in entry.kernels
-        }
+        #: The catalogue of each kernel file that is generated.
+        self.catalogues = self._catalogues_of(entries)
         earlier = [
             name
             for name, each in past.files.items()
@@ -80,8 +81,22 @@ class Wanted:
             and not (name in self.outdated and past.files[name].is_as_installed(data))
         }
 
-        leaving = set(earlier) - staying.keys()
-        upgrade = plan_upgrade(texts.values(), self._other_kernels(leaving), self._installed_header)
+        others = self._other_kernels(leaving=set(earlier) - staying.keys())
+        again = list(self._entries_to_regenerate(order.defs, signatures, others))
+        regenerated: dict[str, str] = {}
+        for lowering in LOWERINGS:
+            group = [entry for entry, each in again if each == lowering]
+            regenerated |= kernel_files(group, lowering)
+            entries += group
+        self.catalogues = self._catalogues_of(entries)
+        #: Kernel files of an earlier version, generated again for today's headers.
+        self.regenerated = _in_checkout(regenerated)
+
+        upgrade = plan_upgrade(
+            [*texts.values(), *regenerated.values()],
+            {name: text for name, text in others.items() if name not in regenerated},
+            self._installed_header,
+        )
         self.files = _in_checkout(texts | upgrade.support_files)
         #: Kernel files that stay, but must now include a copy of their old headers.
         self.redirected = _in_checkout(upgrade.redirected)
@@ -101,6 +116,47 @@ class Wanted:
             path.name: read_text(path)
             for path in sorted((self.root / _KERNELS).glob("*.mm"))
             if path.is_file() and _KERNELS + path.name not in {*self.catalogues, *leaving}
+        }
+
+    def _entries_to_regenerate(
+        self, defs: Defs, signatures: Signatures, others: Mapping[str, str]
+    ) -> Iterator[tuple[Entry, Lowering]]:
+        """The ops in `defs` whose installed kernels have old headers, and no edit of the user's."""
+        redirected = plan_upgrade([], others, self._installed_header).redirected
+        old = {name for name, text in others.items() if name in redirected or old_folder_of(text)}
+        if not old:
+            return
+        reading = read_ops(defs)
+        read_header = cache(reader_of(self.root / _KERNELS))
+        is_unedited = cache(self._is_unedited)
+        for op in reading.ops:
+            # An op and its gradient go together, since one reads what the other saves.
+            names = (f"{op.name}_kernel.mm", f"{op.name}_grad_kernel.mm")
+            texts = {name: others[name] for name in names if name in others}
+            if not texts or texts.keys() - old or reading.problems_of[op.name]:
+                continue
+            if not all(map(is_unedited, [*texts, *headers_for(texts.values(), read_header)])):
+                continue
+            # A record of release 0.1 names no catalogue.
+            owners = {self.past.files[_KERNELS + name].catalogue for name in texts}
+            if owners - {"", self._label(op.catalogue)}:
+                continue
+            if entry := entry_like(op, texts, signatures):
+                yield entry, installed_lowering(texts[entry.forward.file_name])
+
+    def _is_unedited(self, name: str) -> bool:
+        """Whether an install wrote this file of the kernel folder as it is now, and it stays."""
+        name = _KERNELS + name
+        recorded = self.past.files.get(name)
+        if not recorded or name in self.outdated:
+            return False
+        return recorded.is_as_installed(contents(self.root, name))
+
+    def _catalogues_of(self, entries: list[Entry]) -> dict[str, str]:
+        return {
+            _KERNELS + kernel.file_name: self._label(entry.op.catalogue)
+            for entry in entries
+            for kernel in entry.kernels
         }
 
     def _installed_header(self, name: str) -> str | None:
