@@ -217,7 +217,7 @@ class HostWriter:
             self.written[value] = Expression(name)
             if _type_of(value) == "mpsgen::View":
                 lines.append(f"mpsgen::View {name} = mpsgen::Absent();")
-                self.written[apply(CHOOSE, (flag, value, ABSENT))] = Expression(name)
+                self.written[apply(CHOOSE, flag, value, ABSENT)] = Expression(name)
             else:
                 lines.append(f"{_type_of(value)} {name}{{}};")
         lines += [f"if ({test.text}) {{", *block, "}"]

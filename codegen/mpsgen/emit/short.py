@@ -16,8 +16,8 @@ from mpsgen.entries.stages import Stage
 from mpsgen.entries.subnormals import factor_attributes
 from mpsgen.families import gathered
 from mpsgen.formula.calls import call
-from mpsgen.formula.expand import KERNEL_DTYPE
-from mpsgen.formula.nodes import Node, constant
+from mpsgen.formula.expand import KERNEL_DTYPE, has_rank_0
+from mpsgen.formula.nodes import Node
 from mpsgen.lowerings import OLDEST_MACOS, Lowering, lowered, macos_for
 from mpsgen.lowerings.graph.plain import NeedsRuntime, PlainGraph, plain_graph
 from mpsgen.lowerings.naming import comment_lines
@@ -114,7 +114,7 @@ def _along_an_axis(kernel: Kernel) -> ShortKernel | None:
     [(view, dtype)] = plan.bindings.values()
     x = kernel.tensors[kernel.inputs[0].name]["float"]
     axes = {call("_list", node): node.name for node in _int_attributes(kernel, stage_call.rows)}
-    is_0d = call("equal", call("len", call("shape", x)), constant(0))
+    is_0d = has_rank_0(call("shape", x))
     fits = (
         stage_call.operands == (x,)
         and (stage_call.results, stage_call.stage.is_per_row) == ((view,), (False,))

@@ -37,9 +37,8 @@ def load(defs: Defs = None, names: Iterable[str] | None = None) -> list[Entry]:
         ]
     entries = []
     for op in ops:
-        if len(problems) <= MAX_PROBLEMS:
-            entry = compile_op(op, problems)
-            entries += [entry] if entry else []
+        if len(problems) <= MAX_PROBLEMS and (entry := compile_op(op, problems)):
+            entries.append(entry)
     by_name = {entry.name: entry for entry in entries}
     for entry in entries:
         if entry.gradient and (clash := by_name.get(entry.gradient.name)):
@@ -47,12 +46,11 @@ def load(defs: Defs = None, names: Iterable[str] | None = None) -> list[Entry]:
             problems.append(clash.op.sources["op"].problem(message, "rename or remove this entry"))
     if problems:
         raise CatalogueError(problems)
-    return select(entries, wanted)
+    return _select(entries, wanted)
 
 
-def select(entries: list[Entry], names: Iterable[str] | None) -> list[Entry]:
+def _select(entries: list[Entry], wanted: list[str]) -> list[Entry]:
     by_name = {kernel.name: entry for entry in entries for kernel in entry.kernels}
-    wanted = [names] if isinstance(names, str) else list(names or ())
     for name in wanted:
         if name not in by_name:
             choices = [entry.name for entry in entries]
@@ -71,8 +69,6 @@ def compile_op(op: Op, problems: list[Problem]) -> Entry | None:
 
 
 class _Compiler(Reader):
-    is_elementwise = True
-
     def entry(self) -> Entry | None:
         op = self.op
         known = len(self.problems)
@@ -132,9 +128,7 @@ class _Compiler(Reader):
         lists = {output.name for output in self.op.outputs if output.is_list}
         for name, formula in formulas.items():
             self.problems.extend(rules.list_problems(formula, text, is_list=name in lists))
-            self.problems.extend(
-                rules.formula_problems(formula, text, domain, self.op, self.is_elementwise)
-            )
+            rules.check_formula(self, formula, text, domain)
 
     def forward_signature(self) -> Kernel:
         """The forward kernel, without its outputs and its plans."""

@@ -1,6 +1,8 @@
-"""The formulas of an elementwise entry: each result depends on one element of each input.
+"""The kernels of an elementwise entry: each result depends on one element of each input.
 
-They stay pointwise, with broadcasting left implicit, so that `verify` can evaluate them in mpmath.
+Its formulas stay pointwise, with broadcasting left implicit, so that `verify` can evaluate them in
+mpmath. Nothing needs cutting: each output is one stage, for real and complex dtypes alike. That
+stage writes through the output's strides, and sums the gradient of a broadcast itself.
 """
 
 from __future__ import annotations
@@ -12,12 +14,13 @@ from mpsgen.catalogue.records import Gradient, Op
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import Domain
 from mpsgen.entries import gradient_kernel, rules
-from mpsgen.entries.elementwise_plan import with_plan
 from mpsgen.entries.model import Kernel, Output
-from mpsgen.entries.scopes import Reader, Scope
-from mpsgen.formula.calls import CHOOSE, UNKNOWN, apply, as_complex, substitute
-from mpsgen.formula.gradient import differentiate
-from mpsgen.formula.nodes import ELEMENT_KINDS, Formula, Node, rebuild, walk
+from mpsgen.entries.scopes import IS_0D_FLAG, Reader, attribute_scope
+from mpsgen.entries.stages import KernelPlan, OutputBinding, Stage, StageCall
+from mpsgen.formula.calls import CHOOSE, UNKNOWN, as_complex, call, rewrite, without_branch
+from mpsgen.formula.expand import KERNEL_DTYPE, common_shape, has_rank_0
+from mpsgen.formula.gradient import DOUT, differentiate
+from mpsgen.formula.nodes import ELEMENT_KINDS, Formula, Node, walk, word
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise
 
 
@@ -42,45 +45,29 @@ def is_elementwise(op: Op, formulas: Iterable[Formula]) -> bool:
     return has_plain_arguments(op) and has_plain_attributes and all(map(_is_pointwise, nodes))
 
 
-def _without_branches(formula: Formula) -> Formula:
-    """All values have one shape here, so `a if flag else b` is a `where`."""
-    if not formula.uses(CHOOSE):
-        return formula
-    changed = rebuild(
-        formula.root,
-        lambda node, args: apply("where" if node.op == CHOOSE else node.op, args) if args else node,
-    )
-    names = {changed[node]: name for node, name in formula.names.items() if node in changed}
-    spans = {changed[node]: span for node, span in formula.spans.items() if node in changed}
-    return Formula(changed[formula.root], names, spans)
-
-
 def pointwise_only(reader: Reader, formula: Formula, text: Text) -> Formula:
     """Reports a mistake if another formula of an elementwise entry is not pointwise."""
     for node in walk(formula.root):
         if not _is_pointwise(node):
             message = "the op is elementwise, and so must this be"
-            reader.problems.append(
-                rules.problem_at(
-                    node, formula, text, message, "use only functions of single elements"
-                )
-            )
+            remedy = "use only functions of single elements"
+            reader.problems.append(rules.problem_at(node, formula, text, message, remedy))
             return Formula(UNKNOWN)
-    return _without_branches(formula)
+    return rewrite(formula, without_branch)
 
 
 def made_explicit(
     reader: Reader, formulas: Mapping[str, Formula], domain: Domain
 ) -> dict[str, Formula]:
-    return {name: _without_branches(formula) for name, formula in formulas.items()}
+    return {name: rewrite(formula, without_branch) for name, formula in formulas.items()}
 
 
 def forward(
     reader: Reader, signature: Kernel, written: Mapping[Domain, Mapping[str, Formula]]
 ) -> Kernel:
-    formulas = {domain: _without_branches(each["out"]) for domain, each in written.items()}
+    formulas = {domain: rewrite(each["out"], without_branch) for domain, each in written.items()}
     output = Output("out", formulas, written=next(iter(formulas.values())))
-    return with_plan(replace(signature, outputs=(output,)))
+    return _with_plan(replace(signature, outputs=(output,)))
 
 
 def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
@@ -92,32 +79,68 @@ def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
     outputs = []
     for name in (tensor.name for tensor in reader.op.inputs if tensor.name in grad.of):
         formulas = {
-            domain: _derivative(
-                reader,
-                grad,
-                name,
-                forward.outputs[0].formulas[domain],
-                gradient_kernel.scope_of(signature, grad, domain),
-                domain,
-            )
-            for domain in gradient_kernel.domains_of(signature)
+            domain: _derivative(reader, grad, signature, forward.outputs[0], name, domain)
+            for domain in signature.tensors[DOUT]
         }
         outputs.append(Output(f"d{name}", formulas, of=name, written=next(iter(formulas.values()))))
-    return with_plan(replace(signature, outputs=tuple(outputs)))
+    return _with_plan(replace(signature, outputs=tuple(outputs)))
 
 
 def _derivative(
-    reader: Reader, grad: Gradient, name: str, formula: Formula, scope: Scope, domain: Domain
+    reader: Reader, grad: Gradient, signature: Kernel, out: Output, name: str, domain: Domain
 ) -> Formula:
+    formula, scope = out.formulas[domain], gradient_kernel.scope_of(signature, grad, domain)
     kind = reader.scope(domain)[name].kind
     if text := gradient_kernel.stated_formulas(grad, domain).get(name):
         stated = pointwise_only(reader, reader.parse(text, scope, kind), text)
-        reader.problems.extend(rules.formula_problems(stated, text, domain, reader.op, True))
+        rules.check_formula(reader, stated, text, domain)
         return stated
     derived = differentiate(formula, name)
     if kind == "complex":
         derived = replace(derived, root=as_complex(derived.root))
     if "out" in scope:
-        derived = Formula(substitute(derived.root, {formula.root: scope["out"]})[derived.root])
+        derived = rewrite(Formula(derived.root), replacements={formula.root: scope["out"]})
     gradient_kernel.check_is_given(reader, grad, derived.variables(), scope)
     return derived
+
+
+def _with_plan(kernel: Kernel) -> Kernel:
+    calls: dict[Node, StageCall] = {}
+    bindings: dict[str, OutputBinding] = {}
+    for output in kernel.outputs:
+        stage = _stage(kernel, output)
+        operands = next(iter(stage.inputs.values()))
+        is_0d = has_rank_0(common_shape(call("shape", operand) for operand in operands))
+        attributes = tuple(is_0d if node is IS_0D_FLAG else node for node in stage.attributes)
+        names = tuple(operand.name for operand in operands)
+        stage_call = StageCall(stage, KERNEL_DTYPE, operands, names, attributes)
+        calls[stage_call.node] = stage_call
+        bindings[output.name] = OutputBinding(stage_call.node, _output_dtype(kernel, output))
+    domains = tuple(kernel.outputs[0].formulas)
+    return replace(kernel, plans=(KernelPlan(domains, calls, bindings, names={}, hints={}),))
+
+
+def _stage(kernel: Kernel, output: Output) -> Stage:
+    used = output.variables()
+    # Paddle frees a forward input that a gradient needs only for its shape.
+    inputs = [name for name in kernel.tensors if not kernel.is_gradient or name in {*used, DOUT}]
+    attributes = (*attribute_scope(kernel.attrs).values(), IS_0D_FLAG)
+    suffix = output.name.title().replace("_", "") if len(kernel.outputs) > 1 else ""
+    return Stage(
+        title=kernel.function.removesuffix("Kernel") + suffix,
+        inputs={
+            domain: tuple(kernel.tensors[name][domain] for name in inputs)
+            for domain in output.formulas
+        },
+        attributes=tuple(node for node in attributes if node.name in used),
+        formulas={domain: (formula,) for domain, formula in output.formulas.items()},
+        sums=kernel.is_gradient and len(kernel.op.inputs) > 1,
+        converts=bool(kernel.dtype_attribute),
+    )
+
+
+def _output_dtype(kernel: Kernel, output: Output) -> Node:
+    if kernel.dtype_attribute:
+        return attribute_scope(kernel.attrs)[kernel.dtype_attribute]
+    dtype = kernel.other_dtype({domain: each.root.kind for domain, each in output.formulas.items()})
+    return word(dtype, "dtype") if dtype else KERNEL_DTYPE

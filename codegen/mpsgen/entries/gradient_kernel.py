@@ -71,10 +71,6 @@ def _requirement(reader: Reader, grad: Gradient) -> Formula | None:
     )
 
 
-def domains_of(kernel: Kernel) -> list[Domain]:
-    return list(kernel.tensors[DOUT])
-
-
 def scope_of(kernel: Kernel, grad: Gradient, domain: Domain) -> Scope:
     tensors = {name: each[domain] for name, each in kernel.tensors.items()}
     return tensors | attribute_scope(attr for attr in kernel.attrs if attr not in grad.extra)

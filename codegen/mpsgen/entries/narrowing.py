@@ -24,7 +24,7 @@ class Narrowing:
     def options(self) -> list[str]:
         """As on the command line."""
         dtypes = (word for name in self.dtypes for word in ("--dtype", name))
-        return [*dtypes, *["--no-grad"] * self.no_grad]
+        return [*dtypes, "--no-grad"] if self.no_grad else list(dtypes)
 
     def applied_to(self, entries: Sequence[Entry], *, are_named: bool) -> list[Entry]:
         """An op that has none of the dtypes is left out, unless it was asked for by name."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 
 from mpsgen.dtypes import Domain, domain_of
 from mpsgen.entries.fusion import BROADCAST, FusedGroup, Fusion, reduction_of
-from mpsgen.entries.stages import ABSENT, RESULT, STAGE, KernelPlan, OutputBinding, Stage, StageCall
+from mpsgen.entries.stages import ABSENT, RESULT, KernelPlan, OutputBinding, Stage, StageCall
 from mpsgen.formula import guards
-from mpsgen.formula.calls import CHOOSE, apply, call, substitute
+from mpsgen.formula.calls import CHOOSE, apply, call, rewrite, without_branch
 from mpsgen.formula.expand import KERNEL_DTYPE, Expander, fits, parts_of, same_shape
 from mpsgen.formula.lower import serves
 from mpsgen.formula.nodes import Formula, Level, Node, constant, operation, truth, variable, walk
@@ -112,7 +113,7 @@ class Planner:
             return node
         if node not in self.host_values:
             args = (self.view(arg) if arg.is_tensor else self.host(arg) for arg in node.args)
-            self.host_values[node] = self.named(apply(node.op, tuple(args)), node)
+            self.host_values[node] = self.named(apply(node.op, *args), node)
         return self.host_values[node]
 
     def view(self, node: Node) -> Node:
@@ -126,10 +127,8 @@ class Planner:
         else:
             takes_tensor = [not TYPES[each.type].is_host for each in PRIMITIVES[node.op].parameters]
             pairs = zip(takes_tensor, node.args, strict=True)
-            args = tuple(
-                self.view(arg) if is_tensor else self.host(arg) for is_tensor, arg in pairs
-            )
-            self.views[node] = self.named(apply(node.op, args), node)
+            args = (self.view(arg) if is_tensor else self.host(arg) for is_tensor, arg in pairs)
+            self.views[node] = self.named(apply(node.op, *args), node)
         return self.views[node]
 
     def needs_stage(self, node: Node) -> bool:
@@ -155,7 +154,7 @@ class Planner:
             return value
         if not guard:
             return otherwise
-        choice = apply(CHOOSE, (self.host(guards.as_flag(guard)), value, otherwise))
+        choice = apply(CHOOSE, self.host(guards.as_flag(guard)), value, otherwise)
         self.hints.setdefault(choice, self.names.get(value) or self.hints.get(value) or value.name)
         return choice
 
@@ -187,16 +186,14 @@ class Planner:
         dtype = self.host(self.fusion.arithmetic(roots[0]) or KERNEL_DTYPE)
 
         stage, inputs, declined = self.stage(roots, group, dtype, len(shapes))
-        args = (dtype, *operands, *attributes, *rows)
-        node = operation(STAGE, args, "tensors", Level.TENSOR, stage.title)
+        stage_call = StageCall(stage, dtype, operands, inputs, attributes, rows, declined=declined)
+        node = stage_call.node
         results = tuple(
             self.named(operation(RESULT, (node,), root.kind, Level.TENSOR, str(index)), root)
             for index, root in enumerate(roots)
         )
         dtypes = tuple(map(_stored_dtype, roots))
-        self.calls[node] = StageCall(
-            stage, dtype, operands, inputs, attributes, rows, results, dtypes, declined
-        )
+        self.calls[node] = replace(stage_call, results=results, result_dtypes=dtypes)
         self.views.update(zip(roots, results, strict=True))
 
     def stage(
@@ -220,12 +217,10 @@ class Planner:
             if node.op == BROADCAST:
                 inner[node] = inner[node.args[0]]
             elif reduction_of(node):
-                inner[node] = apply(node.op, (inner[node.args[0]],))
+                inner[node] = apply(node.op, inner[node.args[0]])
             else:
-                args = tuple(inner[arg] for arg in node.args)
-                inner[node] = (
-                    apply("where" if node.op == CHOOSE else node.op, args) if args else node
-                )
+                args = [inner[arg] for arg in node.args]
+                inner[node] = without_branch(node.op, *args) if args else node
         names = {inner[n]: self.expander.names[n] for n in group.inside if n in self.expander.names}
         formulas = tuple(Formula(inner[root], names) for root in roots)
 
@@ -245,7 +240,7 @@ class Planner:
         # Two stages are equal if they differ only in the names of their parameters.
         parameters = [*inputs, *attributes]
         numbered = {n: variable(str(i), n.kind, n.level) for i, n in enumerate(parameters)}
-        bodies = tuple(substitute(each.root, numbered)[each.root] for each in formulas)
+        bodies = tuple(rewrite(each, replacements=numbered).root for each in formulas)
         key = bodies, tuple(numbered.values()), stage.is_per_row, tuple(served), declined
         stage = self.stages.setdefault(key, stage)
         shared_inputs = next(iter(stage.inputs.values()), inputs)

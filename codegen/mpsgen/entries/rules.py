@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from mpsgen.catalogue.records import Op
 from mpsgen.catalogue.source import Text
-from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS, Domain, domain_of
+from mpsgen.dtypes import FLOAT_DOMAINS, Domain, domain_of
 from mpsgen.entries.fusion import arithmetic_for
+from mpsgen.entries.scopes import Reader
 from mpsgen.errors import Problem, did_you_mean, quoted
 from mpsgen.formula.calls import CHOOSE, kind_mistake
 from mpsgen.formula.expand import KERNEL_DTYPE, dtypes_of
@@ -16,8 +16,6 @@ from mpsgen.formula.nodes import ELEMENT_KINDS, Formula, Node
 from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise
 
 MAX_BRANCHES = 32
-# A node at fault, the message and the remedy.
-_Fault = tuple[Node, str, str]
 
 
 def problem_at(node: Node, formula: Formula, text: Text, message: str, remedy: str) -> Problem:
@@ -25,12 +23,8 @@ def problem_at(node: Node, formula: Formula, text: Text, message: str, remedy: s
     return Problem(text.locate(start), message, remedy, end - start)
 
 
-def formula_problems(
-    formula: Formula, text: Text, domain: Domain, op: Op, is_elementwise: bool
-) -> Iterator[Problem]:
-    checker = _Checker(op, domain, is_elementwise, is_definition=text is op.exact)
-    for node, message, remedy in checker.faults(formula):
-        yield problem_at(node, formula, text, message, remedy)
+def check_formula(reader: Reader, formula: Formula, text: Text, domain: Domain) -> None:
+    _Checker(reader, formula, text, domain).check()
 
 
 def list_problems(formula: Formula, text: Text, *, is_list: bool) -> Iterator[Problem]:
@@ -44,112 +38,96 @@ def list_problems(formula: Formula, text: Text, *, is_list: bool) -> Iterator[Pr
 
 
 class _Checker:
-    def __init__(self, op: Op, domain: Domain, is_elementwise: bool, is_definition: bool) -> None:
-        self.op = op
+    def __init__(self, reader: Reader, formula: Formula, text: Text, domain: Domain) -> None:
+        self.reader = reader
+        self.op = reader.op
+        self.formula = formula
+        self.text = text
         self.domain = domain
-        self.is_elementwise = is_elementwise
-        self.is_definition = is_definition
         self.dtypes: dict[Node, Node | None] = {}
 
-    def faults(self, formula: Formula) -> Iterator[_Fault]:
-        root = formula.root
-        if root.kind not in (*ELEMENT_KINDS, "tensors") and (
-            mistake := kind_mistake(root.kind, "number")
-        ):
-            yield root, *mistake
-        yield from self.constant_faults([root], self.domain)
-        branches = [node for node in formula.operations() if node.op == CHOOSE]
-        if len(branches) > MAX_BRANCHES and not self.is_elementwise:
-            yield (
-                branches[-1],
-                f"the formula is over the limit of {MAX_BRANCHES} branches",
-                "use where",
-            )
-        for node in formula.operations():
+    def report(self, node: Node, message: str, remedy: str) -> None:
+        self.reader.problems.append(problem_at(node, self.formula, self.text, message, remedy))
+
+    def check(self) -> None:
+        root, operations = self.formula.root, self.formula.operations()
+        mistake = kind_mistake(root.kind, "number")
+        if mistake and root.kind not in (*ELEMENT_KINDS, "tensors"):
+            self.report(root, *mistake)
+        self.check_constants([root], self.domain)
+        branches = [node for node in operations if node.op == CHOOSE]
+        if len(branches) > MAX_BRANCHES and not self.reader.is_elementwise:
+            message = f"the formula is over the limit of {MAX_BRANCHES} branches"
+            self.report(branches[-1], message, "use where")
+        for node in operations:
             primitive = PRIMITIVES[node.op]
             if isinstance(primitive, Host) and node.op != CHOOSE:
-                yield from self.host_faults(node, primitive)
-            elif self.is_elementwise or not node.is_host:
-                yield from self.faults_of(node)
+                self.check_host_value(node, primitive)
+            elif self.reader.is_elementwise or not node.is_host:
+                self.check_operation(node)
 
     def arithmetic(self, node: Node) -> list[Node]:
         """The distinct dtypes of its numbers."""
-        domains = list(dict.fromkeys(DTYPES[name].domain for name in self.op.dtypes))
         numbers = (arg for arg in node.args if arg.kind in ("number", "complex"))
-        found = (arithmetic_for(dtypes_of(arg, self.dtypes), domains) for arg in numbers)
+        found = (arithmetic_for(dtypes_of(n, self.dtypes), self.reader.domains) for n in numbers)
         return list(dict.fromkeys(filter(None, found)))
 
-    def faults_of(self, node: Node) -> Iterator[_Fault]:
+    def check_operation(self, node: Node) -> None:
         function = PRIMITIVES[node.op]
-        dtypes = [] if self.is_elementwise else self.arithmetic(node)
+        dtypes = [] if self.reader.is_elementwise else self.arithmetic(node)
         if any(each.type == "Index" for each in function.parameters):
             return
         if len(dtypes) > 1:
-            yield (
-                node,
-                "these tensors may have different dtypes",
-                "convert one, as in cast(y, dtype(x))",
-            )
+            remedy = "convert one, as in cast(y, dtype(x))"
+            self.report(node, "these tensors may have different dtypes", remedy)
         if dtypes and dtypes[0] is not KERNEL_DTYPE and dtypes[0].op != "word":
             # The dtype is known only on each call. The kernel declines one that it cannot serve.
             return
         domain = domain_of(dtypes[0].word) if dtypes and dtypes[0].op == "word" else self.domain
         if node.op == CHOOSE:
-            yield from self.constant_faults(node.args, domain)
+            self.check_constants(node.args, domain)
         if not isinstance(function, Pointwise):
             return
-        if not (function.has_kernel or self.is_definition):
-            yield (
-                node,
-                f"no kernel can compute {node.op}",
-                f"approximate it here, and write {node.op} under 'exact'",
-            )
+        if not (function.has_kernel or self.text is self.op.exact):
+            remedy = f"approximate it here, and write {node.op} under 'exact'"
+            self.report(node, f"no kernel can compute {node.op}", remedy)
         elif not serves(node, domain):
-            yield (
-                node,
-                f"{node.op} does not work on {domain} dtypes",
-                "change 'dtypes', or use another function",
-            )
-        yield from self.constant_faults(node.args, domain)
+            remedy = "change 'dtypes', or use another function"
+            self.report(node, f"{node.op} does not work on {domain} dtypes", remedy)
+        self.check_constants(node.args, domain)
         if function.divides and domain not in FLOAT_DOMAINS:
             divisor = node.args[1]
             is_input = any(each.name == divisor.name and each.is_plain for each in self.op.inputs)
             if not is_input and not (divisor.is_constant and divisor.value):
                 message = "an integer divisor must be an input or a constant other than 0"
-                yield divisor, message, "the kernel has to look for a zero before it runs"
+                self.report(divisor, message, "the kernel has to look for a zero before it runs")
 
-    def constant_faults(self, nodes: Iterable[Node], domain: Domain) -> Iterator[_Fault]:
+    def check_constants(self, nodes: Iterable[Node], domain: Domain) -> None:
         for node in nodes:
             if node.is_constant and not serves(node, domain):
                 remedy = "use whole numbers below 2**31, or drop the integer dtypes"
-                yield node, f"{node.value:g} cannot stand in an integer formula", remedy
+                self.report(node, f"{node.value:g} cannot stand in an integer formula", remedy)
 
-    def host_faults(self, node: Node, primitive: Host) -> Iterator[_Fault]:
+    def check_host_value(self, node: Node, primitive: Host) -> None:
         if not primitive.cpp:
-            yield node, f"no kernel can compute {node.op}", "use it only under 'shapes'"
+            self.report(node, f"no kernel can compute {node.op}", "use it only under 'shapes'")
         pairs = zip(primitive.parameters, node.args, strict=False)
         read = [arg for each, arg in pairs if each.type == "Input" and arg.kind != "reals"]
         if not all(arg.is_variable for arg in read):
-            yield node, "the host can read only an input or an attribute", "pass one as it is"
+            self.report(
+                node, "the host can read only an input or an attribute", "pass one as it is"
+            )
         optional = [each.name for each in self.op.inputs if each.is_optional]
         if node.op == "given" and node.args[0].name not in optional:
-            yield (
-                node,
-                "only an optional input can be absent",
-                "declare it as 'name: {optional: true}'",
-            )
+            remedy = "declare it as 'name: {optional: true}'"
+            self.report(node, "only an optional input can be absent", remedy)
         for attr in self.op.attrs:
             words = (arg for arg in node.args if arg.op == "word" and arg.word not in attr.choices)
             if attr.choices and any(arg.name == attr.name for arg in node.args):
+                otherwise = f"use one of {', '.join(attr.choices)}"
                 for each in words:
-                    remedy = did_you_mean(
-                        each.word, attr.choices, f"use one of {', '.join(attr.choices)}"
-                    )
-                    yield (
-                        each,
-                        f"{quoted(each.word)} is not among the choices of {attr.name}",
-                        remedy,
-                    )
+                    message = f"{quoted(each.word)} is not among the choices of {attr.name}"
+                    self.report(each, message, did_you_mean(each.word, attr.choices, otherwise))
 
 
 def only_compares(node: Node) -> bool:

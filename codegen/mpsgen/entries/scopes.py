@@ -49,6 +49,7 @@ class Reader:
     def __init__(self, op: Op, problems: list[Problem]) -> None:
         self.op = op
         self.problems = problems
+        self.is_elementwise = True
         self.lacks_adjoint = ""
         self.domains = list(dict.fromkeys(DTYPES[name].domain for name in op.dtypes))
 

@@ -45,13 +45,19 @@ class StageCall:
     operand_names: tuple[str, ...]
     attributes: tuple[Node, ...]
     # Empty; or the shape, the axes and then the config.
-    rows: tuple[Node, ...]
+    rows: tuple[Node, ...] = ()
     # Empty if the stage writes a kernel output directly. The binding then holds the stage itself.
-    results: tuple[Node, ...]
+    results: tuple[Node, ...] = ()
     # For each result, its dtype; or nothing if that is the arithmetic's own.
-    result_dtypes: tuple[str, ...]
+    result_dtypes: tuple[str, ...] = ()
     # The domains that `dtype` may turn out to have, and that the formula cannot serve.
-    declined: tuple[Domain, ...]
+    declined: tuple[Domain, ...] = ()
+
+    @property
+    def node(self) -> Node:
+        """What stands for the call in the host graph."""
+        args = (self.dtype, *self.operands, *self.attributes, *self.rows)
+        return operation(STAGE, args, "tensors", Level.TENSOR, self.stage.title)
 
 
 class OutputBinding(NamedTuple):

@@ -15,12 +15,11 @@ from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.planner import Planner
 from mpsgen.entries.scopes import IS_0D_FLAG, Reader, Scope
 from mpsgen.entries.stages import KernelPlan
-from mpsgen.formula.calls import CHOOSE, UNKNOWN, apply, as_complex, call
-from mpsgen.formula.expand import KERNEL_DTYPE, Expander
-from mpsgen.formula.gradient import DOUT
-from mpsgen.formula.nodes import Formula, Kind, Node, constant, rebuild, truth, variable, walk, word
+from mpsgen.formula.calls import CHOOSE, apply, as_complex, call, rewrite
+from mpsgen.formula.expand import KERNEL_DTYPE, Expander, has_rank_0
+from mpsgen.formula.gradient import DOUT, NoAdjoint, UsedTwice, differentiate_tensor
+from mpsgen.formula.nodes import Formula, Kind, Node, truth, variable, walk, word
 from mpsgen.formula.primitive import PRIMITIVES, Composite, Pointwise
-from mpsgen.formula.tensor_gradient import NoAdjoint, UsedTwice, differentiate_tensor
 
 
 def _reduces_one_axis(node: Node) -> bool:
@@ -51,19 +50,14 @@ def _make_explicit(formula: Formula, tensors: Iterable[Node], broadcasts: bool) 
     shapes = [call("shape", tensor) for tensor in tensors if tensor.kind != "tensors"]
     common = call("_common_shape", *shapes)
 
-    def change(node: Node, args: tuple[Node, ...]) -> Node:
-        if node is IS_0D_FLAG:
-            return call("equal", call("len", common), constant(0))
-        if broadcasts and _reduces_one_axis(node):
+    def make(name: str, *args: Node) -> Node:
+        if broadcasts and isinstance(PRIMITIVES[name], Composite):
             args = (call("broadcast", args[0], common), *args[1:])
-        return apply(node.op, args) if args else node
+        return apply(name, *args)
 
-    changed = rebuild(formula.root, change)
-    names = {changed[node]: name for node, name in formula.names.items() if node in changed}
-    if IS_0D_FLAG in changed:
-        names[changed[IS_0D_FLAG]] = IS_0D_FLAG.name
-    root = changed[formula.root]
-    return Formula(call("broadcast", root, common) if broadcasts else root, names)
+    named = replace(formula, names={**formula.names, IS_0D_FLAG: IS_0D_FLAG.name})
+    found = rewrite(named, make, {IS_0D_FLAG: has_rank_0(common)})
+    return replace(found, root=call("broadcast", found.root, common)) if broadcasts else found
 
 
 def made_explicit(
@@ -128,7 +122,7 @@ def forward(
     return replace(
         signature,
         plans=tuple(plans),
-        declines=_decline_condition(reader, declines) if declines else None,
+        declines=host_value(reader, declines, "declines", "condition") if declines else None,
         outputs=tuple(
             Output(
                 each.name,
@@ -144,27 +138,18 @@ def forward(
 def host_value(reader: Reader, text: Text, key: str, kind: Kind | None = None) -> Node:
     """The formula under a key that the host must know before anything runs."""
     formula = reader.parse(text, reader.scope(reader.domains[0]), kind)
-    if not formula.root.is_host or IS_0D_FLAG.name in formula.variables():
-        remedy = "use shapes, given(name), and bool, int and string attributes"
-        reader.problems.append(
-            text.problem(f"'{key}' must be known before the kernel runs", remedy)
-        )
-        return formula.root
-    return formula.root if formula.root is UNKNOWN else Expander().expand(formula)
-
-
-def _decline_condition(reader: Reader, text: Text) -> Node:
-    """It is a host flag, but may also compare a float attribute with a number."""
-    formula = reader.parse(text, reader.scope(reader.domains[0]), "condition")
-    on_gpu = [node for node in formula.operations() if not node.is_host]
-    is_known = not formula.root.is_tensor and all(map(rules.only_compares, on_gpu))
-    if not is_known or IS_0D_FLAG.name in formula.variables():
+    is_known = formula.root.is_host
+    remedy = "use shapes, given(name), and bool, int and string attributes"
+    if key == "declines":
+        # It may also compare a float attribute with a number.
+        on_gpu = [node for node in formula.operations() if not node.is_host]
+        is_known = not formula.root.is_tensor and all(map(rules.only_compares, on_gpu))
         remedy = "use shapes, given(name) and attributes; a float attribute can only be compared"
-        reader.problems.append(
-            text.problem("'declines' must be known before the kernel runs", remedy)
-        )
+    if not is_known or IS_0D_FLAG.name in formula.variables():
+        message = f"'{key}' must be known before the kernel runs"
+        reader.problems.append(text.problem(message, remedy))
         return formula.root
-    return formula.root if formula.root is UNKNOWN else Expander().expand(formula)
+    return Expander().expand(formula)
 
 
 def _gradient_declines(forward: Kernel, gradient: Kernel, wanted: list[str]) -> Node | None:
@@ -179,15 +164,14 @@ def _gradient_declines(forward: Kernel, gradient: Kernel, wanted: list[str]) -> 
     lists = {each.name for each in forward.inputs if each.is_list}
     # With several gradients, Paddle may pass a null pointer for any of them.
     by_gradient = set(wanted) - given - lists if len(wanted) == 1 else set()
-
-    def change(node: Node, args: tuple[Node, ...]) -> Node:
-        if node.op == "shape" and args[0].name in by_gradient:
-            return call("shape", variable(f"*d{args[0].name}"))
-        return apply(node.op, args) if args else node
-
+    shapes = {
+        call("shape", tensor): call("shape", variable(f"*d{name}"))
+        for name in by_gradient
+        for tensor in forward.tensors[name].values()
+    }
     known = given | {f"*d{name}" for name in by_gradient}
-    conditions = [rebuild(each, change)[each] for each in _alternatives(forward.declines)]
-    usable = [each for each in conditions if Formula(each).variables() <= known]
+    conditions = (rewrite(Formula(each), apply, shapes) for each in _alternatives(forward.declines))
+    usable = [each.root for each in conditions if each.variables() <= known]
     return reduce(partial(call, "logical_or"), usable) if usable else None
 
 
@@ -206,8 +190,7 @@ def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
     wanted = [tensor.name for tensor in reader.op.inputs if tensor.name in grad.of]
     try:
         found = {
-            d: _Gradients(reader, grad, forward, signature, d)
-            for d in gradient_kernel.domains_of(signature)
+            d: _Gradients(reader, grad, forward, signature, d) for d in signature.tensors[DOUT]
         }
         roots = {d: {name: each.root(name) for name in wanted} for d, each in found.items()}
     except UsedTwice:
@@ -218,9 +201,8 @@ def gradient(reader: Reader, grad: Gradient, forward: Kernel) -> Kernel | None:
         reader.lacks_adjoint = str(lacking)
         if not reader.op.is_fused or grad.source is not reader.op.sources["op"]:
             remedy = "state it under 'grad' as 'formula', or leave that input out with 'of'"
-            reader.problems.append(
-                grad.source.problem(f"{lacking} has no gradient to derive one from", remedy)
-            )
+            message = f"{lacking} has no gradient to derive one from"
+            reader.problems.append(grad.source.problem(message, remedy))
         return None
     first = next(iter(found.values()))
     outputs = tuple(
@@ -266,24 +248,13 @@ class _Gradients:
     def known(self, tensor: Node) -> Node:
         return self.expander.call("_known", tensor, self.expander.shape(self.saved[tensor]))
 
-    def replaced(self, root: Node, replacements: Mapping[Node, Node]) -> Node:
-        def change(node: Node, args: tuple[Node, ...]) -> Node:
-            changed = replacements.get(node) or (
-                self.expander.call(node.op, *args) if args else node
-            )
-            if node in self.expander.names and changed.args:
-                self.expander.names.setdefault(changed, self.expander.names[node])
-            return changed
-
-        return rebuild(root, change)[root]
-
     def root(self, name: str) -> Node:
         wanted = self.reader.scope(self.domain)[name]
         if text := gradient_kernel.stated_formulas(self.grad, self.domain).get(name):
             return self.stated(wanted, text)
         dout = self.scope[DOUT]
         # Nobody asks for the gradient of an input that is absent.
-        result = self.replaced(self.result, {call("given", wanted): truth(True)})
+        result = self.expander.rewrite(self.result, {call("given", wanted): truth(True)})
         derived = differentiate_tensor(self.expander, result, wanted, self.known(dout))
         if wanted.kind == "complex":
             derived = as_complex(derived)
@@ -295,18 +266,18 @@ class _Gradients:
             for tensor, value in self.saved.items()
             if tensor is not dout
         }
-        return self.replaced(derived, saved)
+        return self.expander.rewrite(derived, saved)
 
     def stated(self, wanted: Node, text: Text) -> Node:
         reader = self.reader
         known = len(reader.problems)
         formula = self.written[wanted.name] = reader.parse(text, self.scope, wanted.kind)
-        reader.problems.extend(rules.formula_problems(formula, text, self.domain, reader.op, False))
+        rules.check_formula(reader, formula, text, self.domain)
         if len(reader.problems) > known:
             return self.scope[DOUT]
         broadcasts = self.broadcasts and _broadcasts_implicitly(reader, formula)
         root = self.expander.expand(_make_explicit(formula, [self.scope[DOUT]], broadcasts))
-        root = self.replaced(root, {tensor: self.known(tensor) for tensor in self.saved})
+        root = self.expander.rewrite(root, {tensor: self.known(tensor) for tensor in self.saved})
         if wanted.kind == "tensors":
             return root
         return self.expander.rule(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from mpsgen.formula.nodes import Kind, Level, Node, constant, operation, rebuild, variable
+from mpsgen.formula.nodes import Formula, Kind, Level, Node, constant, operation, variable, walk
 from mpsgen.formula.primitive import PRIMITIVES, TYPES, Host, Parameter, Pointwise, Primitive
 
 UNKNOWN = variable("?", "unknown", Level.HOST)
@@ -39,7 +39,7 @@ def _parameters(primitive: Primitive, count: int) -> Sequence[Parameter]:
     return [first] * count if first.repeats else primitive.parameters
 
 
-def apply(name: str, args: tuple[Node, ...]) -> Node:
+def apply(name: str, *args: Node) -> Node:
     """The node for a call whose arguments are known to suit it."""
     primitive = PRIMITIVES[name]
     kinds = primitive.result.kinds
@@ -61,16 +61,26 @@ def apply(name: str, args: tuple[Node, ...]) -> Node:
 def call(name: str, *args: Node) -> Node:
     if name == "negative" and args[0].is_constant:
         return constant(-args[0].value)
-    return apply(name, args)
+    return apply(name, *args)
 
 
-def substitute(root: Node, replacements: Mapping[Node, Node]) -> dict[Node, Node]:
-    def change(node: Node, args: tuple[Node, ...]) -> Node:
-        if node in replacements:
-            return replacements[node]
-        return apply(node.op, args) if args else node
+def rewrite(
+    formula: Formula,
+    make: Callable[..., Node] = apply,
+    replacements: Mapping[Node, Node] | None = None,
+) -> Formula:
+    """Replaces some nodes, and builds each other call again with `make(name, *args)`."""
+    new = dict(replacements or {})
+    for node in walk(formula.root, skip=new):
+        new[node] = make(node.op, *(new[arg] for arg in node.args)) if node.args else node
+    names = {new[node]: name for node, name in formula.names.items() if node in new}
+    spans = {new[node]: span for node, span in formula.spans.items() if node in new}
+    return Formula(new[formula.root], names, spans)
 
-    return rebuild(root, change)
+
+def without_branch(name: str, *args: Node) -> Node:
+    """As `apply`, where all values have one shape, so that `a if flag else b` is a `where`."""
+    return apply("where" if name == CHOOSE else name, *args)
 
 
 def as_complex(node: Node) -> Node:

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from mpsgen.formula.calls import CHOOSE, call
+from mpsgen.formula.calls import CHOOSE, call, rewrite
 from mpsgen.formula.guards import without_not
-from mpsgen.formula.nodes import Formula, Level, Node, rebuild, variable, walk, word
-from mpsgen.formula.parser import template_for
+from mpsgen.formula.nodes import Formula, Level, Node, constant, variable, walk, word
+from mpsgen.formula.parser import instantiate
 from mpsgen.formula.primitive import PRIMITIVES, Composite, Host, Pointwise, TensorPrimitive
 
 KERNEL_DTYPE = variable("<T>", "dtype", Level.HOST)
@@ -48,6 +48,10 @@ def common_shape(shapes: Iterable[Node]) -> Node:
     return parts[0] if len(parts) == 1 else call(_COMMON if parts else "_list", *parts)
 
 
+def has_rank_0(shape: Node) -> Node:
+    return call("equal", call("len", shape), constant(0))
+
+
 def dtypes_of(root: Node, known: dict[Node, Node | None]) -> Node | None:
     """A value's dtype, as a host value. None for a uniform one, which takes its user's."""
     if root not in known:
@@ -80,18 +84,11 @@ class Expander:
         self.names: dict[Node, str] = {}
         # Names for values that the formula does not name, such as the adjoints of its steps.
         self.hints: dict[Node, str] = {}
-        self._expanded: dict[Node, Node] = {}
         self._shapes: dict[Node, Node] = {}
         self._dtypes: dict[Node, Node | None] = {}
 
     def expand(self, formula: Formula) -> Node:
-        for node in walk(formula.root, skip=self._expanded):
-            args = (self._expanded[arg] for arg in node.args)
-            self._expanded[node] = self.call(node.op, *args) if node.args else node
-        for node, name in formula.names.items():
-            if node in self._expanded and self._expanded[node].args:
-                self.names.setdefault(self._expanded[node], name)
-        return self._expanded[formula.root]
+        return self.adopt(rewrite(formula, self.call))
 
     def call(self, name: str, *args: Node) -> Node:
         """For arguments that are expanded already."""
@@ -117,18 +114,17 @@ class Expander:
 
     def rule(self, text: str, bound: Mapping[str, Node]) -> Node:
         """A formula from a primitive's record, applied to expanded nodes."""
-        formula = template_for(text, bound)
+        return self.adopt(instantiate(text, bound, self.call))
 
-        def change(node: Node, args: tuple[Node, ...]) -> Node:
-            if node.is_variable:
-                return bound[node.name]
-            return self.call(node.op, *args) if args else node
+    def rewrite(self, root: Node, replacements: Mapping[Node, Node]) -> Node:
+        return self.adopt(rewrite(Formula(root, self.names), self.call, replacements))
 
-        built = rebuild(formula.root, change)
+    def adopt(self, formula: Formula) -> Node:
+        """Keeps the names of an expanded formula's steps, and gives its root."""
         for node, name in formula.names.items():
-            if node in built and built[node].args:
-                self.names.setdefault(built[node], name)
-        return built[formula.root]
+            if node.args:
+                self.names.setdefault(node, name)
+        return formula.root
 
     def dtype(self, node: Node) -> Node | None:
         return dtypes_of(node, self._dtypes)

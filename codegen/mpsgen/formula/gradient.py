@@ -3,6 +3,9 @@
 Each adjoint carries the condition under which it applies, and is masked only after it has been
 multiplied. So a branch that `where` does not take cannot leak a NaN through 0 * inf.
 
+Every adjoint has the shape of its node, so a broadcast is undone where it was made. It also has
+a guard: the host branches under which its node is computed at all.
+
 As in Paddle, a complex adjoint is multiplied by the conjugate of the derivative.
 """
 
@@ -13,10 +16,12 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from mpsgen.formula.calls import call, substitute
+from mpsgen.formula import guards
+from mpsgen.formula.calls import CHOOSE, call
+from mpsgen.formula.expand import Expander, same_shape
 from mpsgen.formula.nodes import Formula, Node, constant, variable, walk
-from mpsgen.formula.parser import template_for
-from mpsgen.formula.primitive import ZERO, pointwise
+from mpsgen.formula.parser import instantiate
+from mpsgen.formula.primitive import NO_ADJOINT, PRIMITIVES, ZERO, TensorPrimitive, pointwise
 
 DOUT = "dout"
 
@@ -25,17 +30,37 @@ _ZERO = constant(0)
 
 class Adjoint(NamedTuple):
     value: Node
-    guard: Node | None = None
+    mask: Node | None = None
 
     def within(self, condition: Node) -> Adjoint:
-        guard = call("logical_and", self.guard, condition) if self.guard else condition
-        return Adjoint(self.value, guard)
+        mask = call("logical_and", self.mask, condition) if self.mask else condition
+        return Adjoint(self.value, mask)
 
     def masked(self) -> Node:
-        return call("where", self.guard, self.value, _ZERO) if self.guard else self.value
+        return call("where", self.mask, self.value, _ZERO) if self.mask else self.value
 
 
-def varying_with(root: Node, name: str) -> list[Node]:
+class UsedTwice(Exception):
+    """A list of tensors is used in two ways, and gradients of lists cannot be added."""
+
+
+class NoAdjoint(Exception):
+    """The gradient would pass through a primitive that has none. The argument is its name."""
+
+
+class _Contribution(NamedTuple):
+    adjoint: Adjoint
+    guard: guards.Guard
+
+
+class _OneShape(Expander):
+    """Takes all shapes for equal, and so leaves broadcasting implicit."""
+
+    def shape(self, root: Node) -> Node:
+        return call("_list")
+
+
+def _varying_with(root: Node, name: str) -> list[Node]:
     """The nodes that depend on one input, each after its arguments."""
     varying: dict[Node, None] = {}
     for node in walk(root):
@@ -47,53 +72,125 @@ def varying_with(root: Node, name: str) -> list[Node]:
 
 def differentiate(formula: Formula, name: str) -> Formula:
     """A pointwise formula's gradient by one input, given `dout`, before any broadcast is summed."""
-    pending: dict[Node, list[Adjoint]] = defaultdict(list)
-    pending[formula.root].append(Adjoint(variable(DOUT, formula.root.kind)))
-    for node in reversed(varying_with(formula.root, name)):
-        if pending[node]:
-            adjoint = total(pending[node])
-            if node.is_variable:
-                return Formula(adjoint.masked(), formula.names)
-            for arg, share in shares(node, adjoint):
-                pending[arg].append(share)
-    return Formula(_ZERO)
+    dout = variable(DOUT, formula.root.kind)
+    root = differentiate_tensor(_OneShape(), formula.root, variable(name), dout)
+    return Formula(root, formula.names)
 
 
-def total(adjoints: list[Adjoint]) -> Adjoint:
-    guards = list(dict.fromkeys(adjoint.guard for adjoint in adjoints))
-    terms = [adjoint.value if len(guards) == 1 else adjoint.masked() for adjoint in adjoints]
+def differentiate_tensor(expander: Expander, root: Node, wanted: Node, dout: Node) -> Node:
+    """The gradient by the input `wanted`. All nodes are expanded, and `dout` has root's shape."""
+    pending: dict[Node, list[_Contribution]] = defaultdict(list)
+    pending[root].append(_Contribution(Adjoint(dout), guards.ALWAYS))
+    varying = _varying_with(root, wanted.name)
+    for node in reversed(varying):
+        if not pending[node]:
+            continue
+        adjoint, guard = _merge(expander, node, pending[node])
+        if node in expander.names and not (adjoint.mask or _is_argument(adjoint.value)):
+            expander.hints.setdefault(adjoint.value, f"d_{expander.names[node]}")
+        if node.is_variable:
+            return _or_zeros(expander, node, _Contribution(adjoint, guard))
+        for arg, part in _contributions(expander, node, adjoint, guard, varying):
+            if part.guard:
+                pending[arg].append(part)
+    return _zeros(expander, wanted)
+
+
+def _is_argument(node: Node) -> bool:
+    """Whether it is one of the kernel's tensors, and so has a name already."""
+    return _is_argument(node.args[0]) if node.op == "_known" else not node.args
+
+
+def _zeros(expander: Expander, node: Node) -> Node:
+    if node.kind == "tensors":
+        raise UsedTwice
+    return expander.call("broadcast", _ZERO, expander.shape(node))
+
+
+def _or_zeros(expander: Expander, node: Node, part: _Contribution) -> Node:
+    value = part.adjoint.masked()
+    if part.guard == guards.ALWAYS:
+        return value
+    return expander.call(CHOOSE, guards.as_flag(part.guard), value, _zeros(expander, node))
+
+
+def _merge(expander: Expander, node: Node, found: list[_Contribution]) -> _Contribution:
+    if node.kind == "tensors" and len(found) > 1:
+        raise UsedTwice
+    by_guard: dict[guards.Guard, list[Adjoint]] = defaultdict(list)
+    for part in found:
+        by_guard[part.guard].append(part.adjoint)
+    parts = [_Contribution(_sum(adjoints), guard) for guard, adjoints in by_guard.items()]
+    if len(parts) == 1:
+        return parts[0]
+    whole = guards.either(*by_guard)
+    first, last = parts[0], parts[-1]
+    if len(parts) == 2 and not guards.overlap(first.guard, last.guard):
+        arms = (first.adjoint.masked(), last.adjoint.masked())
+        return _Contribution(
+            Adjoint(expander.call(CHOOSE, guards.as_flag(first.guard), *arms)), whole
+        )
+    summed = _sum([Adjoint(_or_zeros(expander, node, part)) for part in parts])
+    # The sum is zero outside its guards, so an input's gradient needs no further branch.
+    return _Contribution(summed, guards.ALWAYS if node.is_variable else whole)
+
+
+def _contributions(
+    expander: Expander, node: Node, adjoint: Adjoint, guard: guards.Guard, varying: list[Node]
+) -> Iterator[tuple[Node, _Contribution]]:
+    primitive = PRIMITIVES[node.op]
+    if node.op == CHOOSE:
+        for arm, holds in zip(node.args[1:], (True, False), strict=True):
+            # Where an arm is taken, the result has that arm's shape.
+            part = adjoint
+            if not same_shape(expander.shape(arm), expander.shape(node)):
+                part = Adjoint(expander.call("_known", adjoint.masked(), expander.shape(arm)))
+            yield arm, _Contribution(part, guards.within(guard, node.args[0], holds))
+    elif isinstance(primitive, TensorPrimitive):
+        bound = primitive.bind(node.args) | {"out": node, DOUT: adjoint.masked()}
+        for param, rule in primitive.adjoints.items():
+            if rule == NO_ADJOINT and bound[param] in varying:
+                raise NoAdjoint(primitive.name.lstrip("_"))
+            if rule not in (ZERO, NO_ADJOINT) and bound[param].is_tensor:
+                yield bound[param], _Contribution(Adjoint(expander.rule(rule, bound)), guard)
+    else:
+        for arg, part in _pointwise_adjoints(node, adjoint):
+            if not arg.is_tensor:
+                continue
+            if not same_shape(expander.shape(arg), expander.shape(node)):
+                part = Adjoint(expander.call("sum_to", part.masked(), expander.shape(arg)))
+            yield arg, _Contribution(part, guard)
+
+
+def _sum(adjoints: list[Adjoint]) -> Adjoint:
+    masks = list(dict.fromkeys(adjoint.mask for adjoint in adjoints))
+    terms = [adjoint.value if len(masks) == 1 else adjoint.masked() for adjoint in adjoints]
     value = reduce(lambda a, b: call("add", a, b), terms)
-    if None in guards:
+    if None in masks:
         return Adjoint(value)
-    return Adjoint(value, reduce(lambda a, b: call("logical_or", a, b), filter(None, guards)))
+    return Adjoint(value, reduce(lambda a, b: call("logical_or", a, b), filter(None, masks)))
 
 
-def shares(node: Node, adjoint: Adjoint) -> Iterator[tuple[Node, Adjoint]]:
+def _pointwise_adjoints(node: Node, adjoint: Adjoint) -> Iterator[tuple[Node, Adjoint]]:
     """What a pointwise operation passes to each of its arguments."""
     function = pointwise(node.op)
     for index, (param, arg) in enumerate(function.bind(node.args).items()):
         if arg.kind == "condition" or function.derivatives[param] == ZERO:
             continue
         if is_whole_adjoint(node, index):
-            value = _applied(function.derivatives[param], {DOUT: adjoint.value})
-            found = [Adjoint(value, adjoint.guard)]
+            value = instantiate(function.derivatives[param], {DOUT: adjoint.value}).root
+            found = [Adjoint(value, adjoint.mask)]
         else:
             found = _scaled(adjoint, partial(node, index))
-        for share in found:
-            if (arg.kind, share.value.kind) == ("number", "complex"):
-                share = share._replace(value=call("real", share.value))
-            yield arg, share
+        for part in found:
+            if (arg.kind, part.value.kind) == ("number", "complex"):
+                part = part._replace(value=call("real", part.value))
+            yield arg, part
 
 
 def is_whole_adjoint(node: Node, index: int) -> bool:
     function = pointwise(node.op)
     return DOUT in function.derivatives[function.params[index]]
-
-
-def _applied(text: str, values: dict[str, Node]) -> Node:
-    rule = template_for(text, values).root
-    arguments = {variable(name, each.kind, each.level): each for name, each in values.items()}
-    return substitute(rule, arguments)[rule]
 
 
 def partial(node: Node, index: int) -> Node:
@@ -109,7 +206,7 @@ def partial(node: Node, index: int) -> Node:
         name: call("conj", value) if value.kind == "complex" else value
         for name, value in (function.bind(node.args) | {"out": node}).items()
     }
-    return _applied(function.derivatives[function.params[index]], values)
+    return instantiate(function.derivatives[function.params[index]], values).root
 
 
 def _scaled(adjoint: Adjoint, factor: Node) -> list[Adjoint]:
@@ -127,4 +224,4 @@ def _scaled(adjoint: Adjoint, factor: Node) -> list[Adjoint]:
         value = call("divide", adjoint.value, factor.args[1])
     else:
         value = call("multiply", adjoint.value, factor)
-    return [Adjoint(value, adjoint.guard)]
+    return [Adjoint(value, adjoint.mask)]

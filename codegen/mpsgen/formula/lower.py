@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from mpsgen.dtypes import FLOAT_DOMAINS, Domain
-from mpsgen.formula.calls import as_complex, call
-from mpsgen.formula.nodes import Formula, Node, constant, rebuild, truth, walk
-from mpsgen.formula.parser import template_for
+from mpsgen.formula.calls import as_complex, call, rewrite
+from mpsgen.formula.nodes import Formula, Node, constant, truth
+from mpsgen.formula.parser import instantiate
 from mpsgen.formula.primitive import PRIMITIVES, SAME, Pointwise, pointwise
 
 _FOLDS: dict[str, Callable[[float, float], float]] = {
@@ -31,17 +31,14 @@ class Target(NamedTuple):
 
 
 def lower(formula: Formula, domain: Domain, target: Target) -> Formula:
-    expander = _Expander(domain, target)
-    lowered = rebuild(
-        formula.root, lambda node, args: expander.apply(node.op, args) if args else node
-    )
-    steps = {lowered[node]: name for node, name in formula.names.items() if node in lowered}
-    names = expander.names
+    lowerer = _Lowerer(domain, target)
+    lowered = rewrite(formula, lowerer.apply)
+    names = lowerer.names
     if len(operations := formula.operations()) == 1:
         # The formula is one function, so its steps need not say which function they are part of.
         names = {node: name.removeprefix(f"{operations[0].op}_") for node, name in names.items()}
     # The formula's own steps come first, and their names win.
-    return Formula(lowered[formula.root], steps | names | steps)
+    return Formula(lowered.root, {**lowered.names, **names, **lowered.names})
 
 
 def serves(node: Node, domain: Domain) -> bool:
@@ -64,14 +61,14 @@ def _is_decay(node: Node) -> bool:
     return True
 
 
-class _Expander:
+class _Lowerer:
     def __init__(self, domain: Domain, target: Target) -> None:
         self.domain = domain
         self.is_float = domain in FLOAT_DOMAINS
         self.target = target
         self.names: dict[Node, str] = {}
 
-    def apply(self, name: str, args: tuple[Node, ...]) -> Node:
+    def apply(self, name: str, *args: Node) -> Node:
         function = PRIMITIVES[name]
         if not isinstance(function, Pointwise):
             return call(name, *args)
@@ -88,24 +85,17 @@ class _Expander:
         if name == "multiply" and args[0].kind == "number":
             args = args[::-1]
         if name in ("multiply", "divide") and args[1].kind == "number":
-            parts = (self.apply(part, args[:1]) for part in _PARTS)
-            return call("complex", *(self.apply(name, (part, args[1])) for part in parts))
+            parts = (self.apply(part, args[0]) for part in _PARTS)
+            return call("complex", *(self.apply(name, part, args[1]) for part in parts))
         return self.expand(function, function.complex, tuple(map(as_complex, args)))
 
     def expand(self, function: Pointwise, text: str, args: tuple[Node, ...]) -> Node:
         name = function.name
-        bound = function.bind(args)
-        decomposition = template_for(text, bound)
-        expanded = rebuild(
-            decomposition.root,
-            lambda node, inner: self.apply(node.op, inner) if inner else bound.get(node.name, node),
-        )
-        for node, step in decomposition.names.items():
-            if node in expanded:
-                self.names[expanded[node]] = f"{name}_{step}"
+        expanded = instantiate(text, function.bind(args), self.apply)
+        self.names |= {node: f"{name}_{step}" for node, step in expanded.names.items()}
         if name != "fma":
-            self.names.setdefault(expanded[decomposition.root], f"{name}_result")
-        return expanded[decomposition.root]
+            self.names.setdefault(expanded.root, f"{name}_result")
+        return expanded.root
 
     def decomposition(self, function: Pointwise, args: tuple[Node, ...]) -> str:
         if self.domain == "bool" and function.boolean:
@@ -152,9 +142,6 @@ class _Expander:
 
 def integer_divisors(formula: Formula) -> list[Node]:
     """The divisors in a formula that is not yet lowered."""
-    divisors = []
-    for node in walk(formula.root):
-        function = PRIMITIVES.get(node.op)
-        if isinstance(function, Pointwise) and function.divides:
-            divisors.append(node.args[1])
-    return list(dict.fromkeys(divisors))
+    pairs = ((node, PRIMITIVES[node.op]) for node in formula.operations())
+    found = (node.args[1] for node, each in pairs if isinstance(each, Pointwise) and each.divides)
+    return list(dict.fromkeys(found))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
@@ -111,14 +111,6 @@ def walk(*roots: Node, skip: Container[Node] = ()) -> Iterator[Node]:
             stack.pop()
             if node:
                 yield node
-
-
-def rebuild(root: Node, change: Callable[[Node, tuple[Node, ...]], Node]) -> dict[Node, Node]:
-    """Map every node to `change(node, its changed arguments)`."""
-    changed: dict[Node, Node] = {}
-    for node in walk(root):
-        changed[node] = change(node, tuple(changed[arg] for arg in node.args))
-    return changed
 
 
 @dataclass(frozen=True)

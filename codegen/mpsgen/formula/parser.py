@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import DTYPES
 from mpsgen.errors import CatalogueError, Problem, did_you_mean, quoted
-from mpsgen.formula.calls import CHOOSE, POLYNOMIAL, UNKNOWN, checked_call, usage
+from mpsgen.formula.calls import CHOOSE, POLYNOMIAL, UNKNOWN, apply, checked_call, rewrite, usage
 from mpsgen.formula.nodes import (
     ELEMENT_KINDS,
     Formula,
@@ -96,14 +96,14 @@ def parse_free(text: Text, scope: Mapping[str, Node]) -> dict[str, Node]:
 
 
 @cache
-def template(text: str, params: tuple[tuple[str, Kind, Level], ...]) -> Formula:
-    """A formula from a primitive's record, with a variable for each parameter."""
-    scope = {name: variable(name, kind, level) for name, kind, level in params}
-    return parse(Text.of(text), scope, private=True)
+def _template(text: str, variables: tuple[Node, ...]) -> Formula:
+    return parse(Text.of(text), {node.name: node for node in variables}, private=True)
 
 
-def template_for(text: str, bound: Mapping[str, Node]) -> Formula:
-    return template(text, tuple((name, node.kind, node.level) for name, node in bound.items()))
+def instantiate(text: str, bound: Mapping[str, Node], make: Callable[..., Node] = apply) -> Formula:
+    """A formula from a primitive's record, with these nodes for its parameters."""
+    variables = {variable(name, node.kind, node.level): node for name, node in bound.items()}
+    return rewrite(_template(text, tuple(variables)), make, variables)
 
 
 def to_float32(value: float) -> float:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 from mpsgen.catalogue.source import Text
 from mpsgen.errors import Problem
 from mpsgen.formula.nodes import Formula, Node, variable
-from mpsgen.formula.parser import template_for
+from mpsgen.formula.parser import instantiate
 
 _ANY = {name: variable(name) for name in "ab"}
 _RULES = (
@@ -23,11 +24,15 @@ _RULES = (
 )
 
 
+@cache
+def _parsed_rules() -> list[tuple[Node, str, str]]:
+    return [(instantiate(text, _ANY).root, fault, better) for text, fault, better in _RULES]
+
+
 def warnings(formula: Formula, text: Text) -> Iterator[Problem]:
     for node in formula.operations():
-        for pattern, fault, better in _RULES:
-            root = template_for(pattern, _ANY).root
-            if node in formula.spans and _matches(root, node, {}):
+        for pattern, fault, better in _parsed_rules():
+            if node in formula.spans and _matches(pattern, node, {}):
                 start, end = formula.spans[node]
                 message = f"this form {fault} in float32"
                 yield Problem(text.locate(start), message, f"use {better}", end - start, "warning")
