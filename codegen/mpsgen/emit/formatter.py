@@ -37,12 +37,8 @@ def format_all(texts: Mapping[str, str]) -> dict[str, str]:
             for name in names:
                 Path(folder, name).write_bytes(texts[name].encode())
             for start in range(0, len(names), _FILES_PER_CALL):
-                command = [
-                    str(executable()),
-                    "-i",
-                    f"--style={STYLE}",
-                    *names[start : start + _FILES_PER_CALL],
-                ]
+                batch = names[start : start + _FILES_PER_CALL]
+                command = [str(executable()), "-i", f"--style={STYLE}", *batch]
                 done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
                 if done.returncode or done.stderr:
                     raise MpsgenError(f"clang-format failed: {done.stderr.strip()}{_REMEDY}")

@@ -18,15 +18,8 @@ from mpsgen.formula.calls import CHOOSE, apply
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.nodes import Formula, Level, Node, truth, variable, walk
 from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise, View, pointwise
-from mpsgen.lowerings.infix import (
-    ATOM,
-    Expression,
-    c_condition,
-    infix,
-    literal,
-    use_counts,
-    with_named_args,
-)
+from mpsgen.lowerings import infix
+from mpsgen.lowerings.infix import ATOM, Expression, use_counts
 from mpsgen.lowerings.naming import CPP_RESERVED, Namer
 
 _TYPES = {
@@ -42,6 +35,11 @@ _TYPES = {
 _LONGEST_REPEATED = 30
 # A longer condition gets a name too: it is hard to read, and clang-format is slow to wrap it.
 _LONGEST_CONDITION = 200
+
+
+def dtype_cpp(name: str) -> str:
+    """An empty name stands for the kernel's own dtype."""
+    return f"DataType::{name.upper()}" if name else "mpsgen::DataTypeOf<T>()"
 
 
 def _type_of(node: Node) -> str:
@@ -244,30 +242,27 @@ class HostWriter:
         if node is ABSENT:
             return Expression("mpsgen::Absent()")
         if node.op == "word":
-            return Expression(
-                f"DataType::{node.word.upper()}"
-                if node.kind == "dtype"
-                else f'std::string("{node.word}")'
-            )
+            is_dtype = node.kind == "dtype"
+            return Expression(dtype_cpp(node.word) if is_dtype else f'std::string("{node.word}")')
         if node.is_constant:
-            return literal(
-                str(bool(node.value)).lower() if node.kind == "condition" else str(int(node.value))
-            )
+            return infix.c_literal(node, is_float=False)
         if guards.arms_of(node):
             return self.branches(node, lines)
         if node.op == "logical_not":
             flag, holds = guards.without_not(node, True)
-            return self.write(flag, lines) if holds else infix("!{0}", [self.test(flag, lines)])
+            return (
+                self.write(flag, lines) if holds else infix.fill("!{0}", [self.test(flag, lines)])
+            )
         primitive = PRIMITIVES[node.op]
         if node.op in ("shape", "given"):
             args = [Expression(self.tensor(node.args[0], is_checked=node.op == "shape"))]
         else:
             args = [self.written[arg] for arg in node.args]
         if isinstance(primitive, Pointwise):
-            return infix(primitive.cpp, args)
+            return infix.fill(primitive.cpp, args)
         assert isinstance(primitive, Host | View)
         self.headers.add(f"{FAMILY_OF[node.op]}/family.h")
-        return with_named_args(primitive.cpp, primitive, args)
+        return infix.fill_named(primitive.cpp, primitive, args)
 
     def variable(self, node: Node) -> Expression:
         if node is KERNEL_DTYPE:
@@ -293,8 +288,8 @@ class HostWriter:
             name = self.names[root.name]
             return Expression(f"{name}.to<float>()" if is_scalar else f"static_cast<float>({name})")
         if root.is_constant:
-            return Expression(f"static_cast<float>({c_condition(root, {}).text})")
-        return infix(pointwise(root.op).cpp, [self.condition(arg, lines) for arg in root.args])
+            return Expression(f"static_cast<float>({infix.c_condition(root, {}).text})")
+        return infix.fill(pointwise(root.op).cpp, [self.condition(arg, lines) for arg in root.args])
 
     def tensor(self, node: Node, *, is_checked: bool) -> str:
         """Paddle's own tensor: an input, or after * an output."""
@@ -309,8 +304,7 @@ class HostWriter:
 
         It may differ from the kernel's dtype, and from the one that the entry states.
         """
-        stated = next(each.dtype for each in self.declared if each.name == name)
-        otherwise = f"DataType::{stated.upper()}" if stated else "mpsgen::DataTypeOf<T>()"
+        otherwise = dtype_cpp(next(each.dtype for each in self.declared if each.name == name))
         if name not in self.inputs or self.inputs[name].is_list:
             return otherwise
         tensor = self.names[name]
@@ -336,8 +330,8 @@ class HostWriter:
         if not any(blocks):
             self.namer = unclaimed
             if len(arms) == 2:
-                return infix("{0} ? {1} : {2}", [test, *values])
-            return infix(pointwise(node.op).cpp, [test, _as_test(values[0])])
+                return infix.fill("{0} ? {1} : {2}", [test, *values])
+            return infix.fill(pointwise(node.op).cpp, [test, _as_test(values[0])])
         taken, *other = (
             [*block, f"{name} = {value.text};"] for block, value in zip(blocks, values, strict=True)
         )
@@ -345,11 +339,8 @@ class HostWriter:
             goes_on = name if node.op == "logical_and" else f"!{name}"
             lines += [f"bool {name} = {self.written[flag].text};", f"if ({goes_on}) {{", *taken]
         elif not arms[False].args and not arms[False].is_variable:
-            lines += [
-                f"{_type_of(node)} {name} = {values[1].text};",
-                f"if ({test.text}) {{",
-                *taken,
-            ]
+            lines.append(f"{_type_of(node)} {name} = {values[1].text};")
+            lines += [f"if ({test.text}) {{", *taken]
         else:
             lines += [f"{_type_of(node)} {name};", f"if ({test.text}) {{", *taken]
             lines += ["} else {", *other[0]]
@@ -359,9 +350,7 @@ class HostWriter:
     def add_stage(self, node: Node, call: StageCall, lines: list[str]) -> None:
         def listed(names: Sequence[str], nodes: Sequence[Node]) -> str:
             pairs = zip(names, nodes, strict=True)
-            return (
-                "{" + ", ".join(_labelled(name, self.written[each]) for name, each in pairs) + "}"
-            )
+            return f"{{{', '.join(_labelled(name, self.written[each]) for name, each in pairs)}}}"
 
         has_kernel_dtype = call.dtype is KERNEL_DTYPE
         arguments = [self.runners[call.stage.title]]
@@ -385,7 +374,7 @@ class HostWriter:
         for result, dtype, is_per_row in zip(
             call.results, call.result_dtypes, call.stage.is_per_row, strict=True
         ):
-            stored = f"DataType::{dtype.upper()}" if dtype else f"{stage}.number()"
+            stored = dtype_cpp(dtype) if dtype else f"{stage}.number()"
             name = self.claim(result)
             method = "RowResult" if is_per_row else "Result"
             lines.append(f"const mpsgen::View {name} = {stage}.{method}({stored});")

@@ -79,7 +79,7 @@ def _render(kernel: Kernel, lowering: Lowering, short: ShortKernel | None = None
     body = (
         short.template_values(names)
         if short
-        else {"body": statements.body(kernel, names, lowering)}
+        else {"body": statements.Body(kernel, names, lowering)}
     )
     return templates.render(
         "short/kernel.mm" if short else "kernel.mm",

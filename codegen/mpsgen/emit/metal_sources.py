@@ -22,9 +22,8 @@ def embedded_headers(root: Path = SUPPORT_FOLDER) -> dict[Path, str]:
     sources: dict[Path, dict[str, str]] = {header: {} for header in root.glob(f"*/{HEADER}")}
     # The pattern leaves out editors' hidden lock files.
     for file in sorted(root.glob("*/[!.]*.metal")):
-        sources.setdefault(file.with_name(HEADER), {})[_constant(file.stem)] = file.read_text(
-            "utf-8"
-        )
+        text = file.read_text("utf-8")
+        sources.setdefault(file.with_name(HEADER), {})[_constant(file.stem)] = text
     for file in root.glob("*/params.h"):
         constant = _constant(f"{file.parent.name}_params")
         sources.setdefault(file.with_name(HEADER), {})[constant] = _namespace_body(file)

@@ -2,39 +2,123 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
+from itertools import groupby
 
-from mpsgen.emit.body import Body
-from mpsgen.emit.host import HostWriter
+from mpsgen.emit.host import HostWriter, dtype_cpp
 from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.stages import STAGE, KernelPlan, StageCall
 from mpsgen.entries.subnormals import factor_attributes
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.nodes import Node
 from mpsgen.lowerings import Lowering, lowered
+from mpsgen.lowerings.graph import builder
+from mpsgen.lowerings.shader import source
+
+_EMITTERS = {"graph": builder.emit, "shader": source.emit}
 
 
-def body(kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> Body:
-    # This header includes the rest of the lowering's runtime, and LaunchPlan.
-    found = Body(headers={f"{lowering}/copy.h"})
-    lines = found.statements
-    if source := _reshaped_input(kernel):
-        lines.append("// In place, Paddle has already given the tensor its new shape.")
-        lines.append(f"if ({names[f'*{kernel.outputs[0].name}']} == &{names[source]}) return;")
-    lines.append(
-        f'mpsgen::LaunchPlan plan("{kernel.name}", dev_ctx, mpsgen::k{lowering.title()}s);'
-    )
-    lines += _argument_checks(kernel, names)
-    bodies = [_plan_lines(kernel, plan, names, lowering, found) for plan in kernel.plans]
-    if len(bodies) == 1:
-        lines += bodies[0]
-    else:
-        is_real = "mpsgen::DataTypeOf<T>() != DataType::COMPLEX64"
-        lines += [f"if ({is_real}) {{", *bodies[0], "} else {", *bodies[1], "}"]
-    lines.append("plan.Run();")
-    return found
+class Body:
+    """A kernel function's statements, with the definitions and headers that they need."""
+
+    def __init__(self, kernel: Kernel, names: Mapping[str, str], lowering: Lowering) -> None:
+        self.kernel = kernel
+        self.names = names
+        self.lowering = lowering
+        self.results = {each.name: each for each in kernel.results}
+        # The graphs or shaders, which precede the kernel function in an unnamed namespace.
+        self.definitions: list[str] = []
+        # This header includes the rest of the lowering's runtime, and LaunchPlan.
+        self.headers = {f"{lowering}/copy.h"}
+        self.statements = list(self._statements())
+
+    def _statements(self) -> Iterator[str]:
+        kernel, names = self.kernel, self.names
+        if reshaped := _reshaped_input(kernel):
+            yield "// In place, Paddle has already given the tensor its new shape."
+            yield f"if ({self._pointer(kernel.outputs[0])} == &{names[reshaped]}) return;"
+        preferred = f"mpsgen::k{self.lowering.title()}s"
+        yield f'mpsgen::LaunchPlan plan("{kernel.name}", dev_ctx, {preferred});'
+        yield from _argument_checks(kernel, names)
+        first, *others = map(self._plan_lines, kernel.plans)
+        if others:
+            is_real = "mpsgen::DataTypeOf<T>() != DataType::COMPLEX64"
+            first = [f"if ({is_real}) {{", *first, "} else {", *others[0], "}"]
+        yield from first
+        yield "plan.Run();"
+
+    def _pointer(self, output: Output) -> str:
+        return self.names[f"*{output.name}"]
+
+    def _plan_lines(self, plan: KernelPlan) -> list[str]:
+        kernel = self.kernel
+        distinct = {call.stage.title: call for call in plan.calls.values()}
+        runners = {title: self._runner(call) for title, call in distinct.items()}
+        writer = HostWriter(kernel, plan, _with_bool_attributes(kernel, self.names), runners)
+        lines: list[str] = []
+        if kernel.declines:
+            flag = writer.condition(kernel.declines, lines).text
+            lines.append(
+                f'if ({flag}) mpsgen::Decline("{kernel.name}", "its entry declines this call");'
+            )
+        groups = [list(each) for _, each in groupby(_in_order(kernel, plan), self._condition)]
+        for index, outputs in enumerate(groups):
+            writer.write_shared(groups[index:], lines)
+            condition = self._condition(outputs[0])
+            flag = condition if isinstance(condition, str) else writer.test(condition, lines).text
+            block: list[str] = []
+            with writer.block(outputs[0].when) if flag else nullcontext():
+                for output in outputs:
+                    self._bind_output(writer, output, block)
+            if otherwise := list(self._reservations(outputs)):
+                block += ["} else {", *otherwise]
+            lines += [f"if ({flag}) {{", *block, "}"] if flag else block
+        self.headers |= writer.headers
+        return lines
+
+    def _condition(self, output: Output) -> Node | str:
+        """A gradient that nobody wants may depend on an input that is absent."""
+        may_be_null = self.kernel.is_gradient and not self.results[output.name].is_list
+        return output.when or (self._pointer(output) if may_be_null else "")
+
+    def _reservations(self, outputs: list[Output]) -> Iterator[str]:
+        """An output that the gradient takes needs memory, even where its `when` does not hold."""
+        taken = self.kernel.op.grad.takes if self.kernel.op.grad else ()
+        for output in outputs:
+            result = self.results[output.name]
+            if output.when and output.name in taken and not (result.updates or result.is_list):
+                yield f"plan.Reserve({self._pointer(output)}, {dtype_cpp(result.dtype)});"
+
+    def _bind_output(self, writer: HostWriter, output: Output, lines: list[str]) -> None:
+        view, dtype = writer.plan.bindings[output.name]
+        arguments = [self._pointer(output), writer.write(view, lines).text]
+        updated = self.results[output.name].updates
+        if updated or not dtype:
+            arguments.append(writer.dtype_of_input(updated or str(output.of)))
+        # A stage that writes an output directly gives it the stage's dtype by default.
+        elif view.op != STAGE or dtype is not KERNEL_DTYPE:
+            arguments.append(writer.write(dtype, lines).text)
+        method = "CastOutput" if view.op == STAGE and self.kernel.dtype_attribute else "Output"
+        lines.append(f"plan.{method}({', '.join(arguments)});")
+
+    def _runner(self, call: StageCall) -> str:
+        """Defines the stage in the file, and returns the function that launches it."""
+        lines = [
+            f"if (launch.domain() == mpsgen::Domain::k{domain.title()}) "
+            f'mpsgen::Decline(launch.kernel, "its formula does not work on {domain} dtypes");'
+            for domain in call.declined
+        ]
+        if call.stage.formulas:
+            code = _EMITTERS[self.lowering](lowered(call.stage, self.lowering))
+            self.definitions.append(code.definitions)
+            self.headers |= code.headers
+            if not call.declined:
+                return code.runner
+            lines.append(f"{code.runner}(launch);")
+        head = f"void {call.stage.title}(const mpsgen::LaunchArgs& launch) {{"
+        self.definitions.append("\n".join([head, *lines, "}\n"]))
+        return call.stage.title
 
 
 def _argument_checks(kernel: Kernel, names: Mapping[str, str]) -> Iterator[str]:
@@ -63,52 +147,9 @@ def _reshaped_input(kernel: Kernel) -> str | None:
     views = [each.view for plan in kernel.plans for each in plan.bindings.values()]
     if kernel.is_gradient or len(views) != 1 or views[0].op != "reshape":
         return None
-    source = views[0].args[0]
-    return next(
-        (
-            each.name
-            for each in kernel.inputs
-            if each.is_plain and each.name == source.name and source.is_variable
-        ),
-        None,
-    )
-
-
-def _plan_lines(
-    kernel: Kernel, plan: KernelPlan, names: Mapping[str, str], lowering: Lowering, found: Body
-) -> list[str]:
-    distinct = {call.stage.title: call for call in plan.calls.values()}
-    runners = {title: _runner(call, lowering, found) for title, call in distinct.items()}
-    writer = HostWriter(kernel, plan, _with_bool_attributes(kernel, names), runners)
-    lines: list[str] = []
-    if kernel.declines:
-        flag = writer.condition(kernel.declines, lines).text
-        lines.append(
-            f'if ({flag}) mpsgen::Decline("{kernel.name}", "its entry declines this call");'
-        )
-    lists = {each.name for each in kernel.results if each.is_list}
-
-    def condition_of(output: Output) -> Node | str:
-        # A gradient that nobody wants may depend on an input that is absent.
-        may_be_null = kernel.is_gradient and output.name not in lists
-        return output.when or (names[f"*{output.name}"] if may_be_null else "")
-
-    groups = [list(each) for _, each in itertools.groupby(_in_order(kernel, plan), condition_of)]
-    for index, outputs in enumerate(groups):
-        writer.write_shared(groups[index:], lines)
-        condition = condition_of(outputs[0])
-        flag = condition if isinstance(condition, str) else writer.test(condition, lines).text
-        block: list[str] = []
-        otherwise: list[str] = []
-        with writer.block(outputs[0].when) if flag else nullcontext():
-            for output in outputs:
-                _bind_output(writer, kernel, plan, output, block)
-                otherwise += _reservation(kernel, output, names)
-        if otherwise:
-            block += ["} else {", *otherwise]
-        lines += [f"if ({flag}) {{", *block, "}"] if flag else block
-    found.headers |= writer.headers
-    return lines
+    reshaped = views[0].args[0]
+    plain = [each.name for each in kernel.inputs if each.is_plain]
+    return reshaped.name if reshaped.is_variable and reshaped.name in plain else None
 
 
 def _in_order(kernel: Kernel, plan: KernelPlan) -> list[Output]:
@@ -121,54 +162,6 @@ def _in_order(kernel: Kernel, plan: KernelPlan) -> list[Output]:
         return outputs
     stages = plan.bindings[outputs[0].name].view.args
     return sorted(outputs, key=lambda output: plan.bindings[output.name].view.args == stages)
-
-
-def _reservation(kernel: Kernel, output: Output, names: Mapping[str, str]) -> list[str]:
-    """An output that the gradient takes needs memory, even where its `when` does not hold."""
-    if not (output.when and kernel.op.grad and output.name in kernel.op.grad.takes):
-        return []
-    result = next(each for each in kernel.results if each.name == output.name)
-    if result.updates or result.is_list:
-        return []
-    dtype = f"DataType::{result.dtype.upper()}" if result.dtype else "mpsgen::DataTypeOf<T>()"
-    return [f"plan.Reserve({names[f'*{output.name}']}, {dtype});"]
-
-
-def _bind_output(
-    writer: HostWriter, kernel: Kernel, plan: KernelPlan, output: Output, lines: list[str]
-) -> None:
-    view, dtype = plan.bindings[output.name]
-    value = writer.write(view, lines).text
-    updated = next(each.updates for each in kernel.results if each.name == output.name)
-    if dtype and not updated:
-        stored = writer.write(dtype, lines).text
-    else:
-        stored = writer.dtype_of_input(updated or str(output.of))
-    arguments = [writer.names[f"*{output.name}"], value]
-    # A stage that writes an output directly gives it the stage's dtype by default.
-    if not (view.op == STAGE and dtype is KERNEL_DTYPE):
-        arguments.append(stored)
-    method = "CastOutput" if view.op == STAGE and kernel.dtype_attribute else "Output"
-    lines.append(f"plan.{method}({', '.join(arguments)});")
-
-
-def _runner(call: StageCall, lowering: Lowering, found: Body) -> str:
-    """Defines the stage in the file, and returns the function that launches it."""
-    runner = found.add_stage(lowered(call.stage, lowering), lowering) if call.stage.formulas else ""
-    if not call.declined:
-        return runner
-    title = call.stage.title
-    lines = [
-        f"if (launch.domain() == mpsgen::Domain::k{domain.title()}) "
-        f'mpsgen::Decline(launch.kernel, "its formula does not work on {domain} dtypes");'
-        for domain in call.declined
-    ]
-    if runner:
-        lines.append(f"{runner}(launch);")
-    found.definitions.append(
-        "\n".join([f"void {title}(const mpsgen::LaunchArgs& launch) {{", *lines, "}\n"])
-    )
-    return title
 
 
 def output_dtype(kernel: Kernel, output: Output) -> str | None:

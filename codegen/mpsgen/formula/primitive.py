@@ -29,6 +29,7 @@ class Rejected(Exception):
 class Type(NamedTuple):
     kinds: tuple[Kind, ...]
     is_host: bool = False
+    is_shape: bool = False
 
 
 # The types that a signature may name. Where there are several kinds, the result has the
@@ -48,6 +49,8 @@ TYPES = {
     "Int": Type(("number",), is_host=True),
     "Flag": Type(("condition",), is_host=True),
     "Ints": Type(("ints",), is_host=True),
+    # A list of sizes, which has no -1 in it.
+    "Shape": Type(("ints",), is_host=True, is_shape=True),
     "Reals": Type(("reals",), is_host=True),
     "String": Type(("string",), is_host=True),
     "List": Type(("ints", "reals"), is_host=True),
@@ -149,9 +152,7 @@ class Host(Primitive):
     value: Callable[..., Any]
     # How a formula spells it, if not as a call.
     notation: str = ""
-    # Whether the result is a shape, and so has no -1 in it.
-    is_shape: bool = False
-    # Whether that shape always broadcasts to the first argument.
+    # Whether the result is a shape that always broadcasts to the first argument.
     fits_first: bool = False
     simplify: Simplify | None = None
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise, Primitive, pointwise
-from mpsgen.lowerings.naming import Namer, describe, digits
+from mpsgen.lowerings.naming import Namer, describe, digits, float_literal
 
 ATOM = 10
 # Past this, a subexpression gets a line of its own.
@@ -36,7 +36,14 @@ def literal(text: str) -> Expression:
     return Expression(text, _SIGN if text.startswith("-") else ATOM)
 
 
-def infix(pattern: str, args: Sequence[Expression]) -> Expression:
+def c_literal(node: Node, is_float: bool) -> Expression:
+    """A constant in C++ or in Metal."""
+    if node.kind == "condition":
+        return Expression(str(bool(node.value)).lower())
+    return literal(float_literal(node.value) if is_float else str(int(node.value)))
+
+
+def fill(pattern: str, args: Sequence[Expression]) -> Expression:
     """A pattern such as "{0} + {1}", "-{0}" or "exp({0})", with brackets where they are needed."""
     if pattern[0] in "-!~":
         return Expression(pattern.format(args[0].above(_SIGN)), _SIGN)
@@ -49,7 +56,7 @@ def infix(pattern: str, args: Sequence[Expression]) -> Expression:
     return Expression(pattern.format(*operands), precedence)
 
 
-def with_named_args(pattern: str, primitive: Primitive, args: Sequence[Expression]) -> Expression:
+def fill_named(pattern: str, primitive: Primitive, args: Sequence[Expression]) -> Expression:
     """A pattern that has the primitive's parameters by name, such as "{x} == {y}"."""
     if primitive.parameters[0].repeats:
         return Expression(
@@ -66,12 +73,12 @@ def with_named_args(pattern: str, primitive: Primitive, args: Sequence[Expressio
 def in_formula(node: Node, args: Sequence[Expression]) -> Expression:
     primitive = PRIMITIVES[node.op]
     if isinstance(primitive, Host) and primitive.notation:
-        return with_named_args(primitive.notation, primitive, args)
+        return fill_named(primitive.notation, primitive, args)
     symbol = primitive.symbol if isinstance(primitive, Pointwise) else ""
     if symbol == "not":
         return Expression(f"not {args[0].above(ATOM - 1)}", 3)
     if symbol:
-        return infix(f"{{0}} {symbol} {{1}}" if len(args) == 2 else f"{symbol}{{0}}", args)
+        return fill(f"{{0}} {symbol} {{1}}" if len(args) == 2 else f"{symbol}{{0}}", args)
     listed = [
         f"{each.name}={arg.text}" if each.default else arg.text
         for each, arg in zip(primitive.parameters, args, strict=False)
@@ -126,7 +133,7 @@ def c_condition(node: Node, variables: Mapping[str, str]) -> Expression:
     if node.is_constant:
         text = _constant(node).lower()
         return literal(text.upper().replace("INF", "INFINITY") if "n" in text else text)
-    return infix(pointwise(node.op).cpp, [c_condition(arg, variables) for arg in node.args])
+    return fill(pointwise(node.op).cpp, [c_condition(arg, variables) for arg in node.args])
 
 
 def graph_lines(formula: Formula) -> list[str]:

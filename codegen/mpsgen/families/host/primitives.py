@@ -10,11 +10,10 @@ from mpsgen.formula.primitive import Composite, Host
 
 PRIMITIVES = (
     Host(
-        "shape(x: Tensor) -> Ints",
+        "shape(x: Tensor) -> Shape",
         "The sizes of x.",
         cpp="mpsgen::ShapeOf({x})",
         value=lambda x: x.shape,
-        is_shape=True,
     ),
     Host(
         "dtype(x: Tensor) -> Dtype",
@@ -160,18 +159,16 @@ PRIMITIVES = (
         value=lambda count: tuple(range(count)),
     ),
     Host(
-        "_common_shape(*shapes: Ints) -> Ints",
+        "_common_shape(*shapes: Ints) -> Shape",
         "What the shapes broadcast to.",
         cpp="mpsgen::BroadcastShapes({{{shapes}}})",
         value=values.common_shape,
-        is_shape=True,
     ),
     Host(
-        "_reduced_shape(shape: Ints, axes: Ints) -> Ints",
+        "_reduced_shape(shape: Ints, axes: Ints) -> Shape",
         "The shape, with 1 along the axes.",
         cpp="mpsgen::ReducedShape({shape}, {axes})",
         value=values.reduced_shape,
-        is_shape=True,
         fits_first=True,
     ),
     Host(

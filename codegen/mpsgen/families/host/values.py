@@ -47,8 +47,7 @@ def between(values: Ints, start: int, stop: int) -> Ints:
 def dimensions(rank: int, axes: Ints) -> Ints:
     """The axes counted from 0. As in Paddle, a tensor of rank 0 takes axis 0 or -1."""
     found = [checked_index(axis, max(rank, 1), "axis") for axis in axes]
-    if len(set(found)) < len(found):
-        raise Rejected(f"the axes {list(axes)} name one axis twice")
+    require(len(set(found)) == len(found), f"the axes {list(axes)} name one axis twice")
     return tuple(found) if rank else ()
 
 

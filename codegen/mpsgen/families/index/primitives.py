@@ -131,10 +131,9 @@ PRIMITIVES = (
         value=lambda indices, size: tuple(min(each + 1, size - 1) for each in indices),
     ),
     Host(
-        "_taken_shape(x: Ints, index: Ints, axis: Int) -> Ints",
+        "_taken_shape(x: Ints, index: Ints, axis: Int) -> Shape",
         "The shape after take_nd.",
         cpp="mpsgen::TakenShape({x}, {index}, {axis})",
         value=tables.taken_shape,
-        is_shape=True,
     ),
 )

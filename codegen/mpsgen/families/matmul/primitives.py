@@ -66,10 +66,9 @@ PRIMITIVES = (
         value=shapes.last_two_swapped,
     ),
     Host(
-        "_product_shape(x: Ints, y: Ints) -> Ints",
+        "_product_shape(x: Ints, y: Ints) -> Shape",
         "The shape after _matmul.",
         cpp="mpsgen::ProductShape({x}, {y})",
         value=shapes.product_shape,
-        is_shape=True,
     ),
 )

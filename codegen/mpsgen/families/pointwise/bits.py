@@ -2,75 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from mpsgen.families.pointwise import decompositions
 from mpsgen.formula.primitive import SAME, ZERO, Pointwise
 
+
+def _on_integers(name: str, params: Sequence[str], doc: str, **more: Any) -> Pointwise:
+    return Pointwise(
+        f"{name}({', '.join(f'{each}: Number' for each in params)}) -> Number",
+        doc,
+        exact=None,
+        derivatives=dict.fromkeys(params, ZERO),
+        integer=SAME,
+        for_floats=False,
+        rounds=False,
+        **more,
+    )
+
+
+_X, _X_Y = ("x",), ("x", "y")
+
 PRIMITIVES = (
-    Pointwise(
-        "bitwise_and(x: Number, y: Number) -> Number",
-        "Bitwise and, for integers.",
-        exact=None,
-        derivatives={"x": ZERO, "y": ZERO},
-        integer=SAME,
-        for_floats=False,
-        rounds=False,
+    _on_integers("bitwise_and", _X_Y, "Bitwise and, for integers."),
+    _on_integers("bitwise_or", _X_Y, "Bitwise or, for integers."),
+    _on_integers("bitwise_xor", _X_Y, "Bitwise xor, for integers."),
+    _on_integers("bitwise_not", _X, "Bitwise not, for integers.", boolean="1 - x"),
+    _on_integers(
+        "shift_left", _X_Y, "`x << y`, for integers. y must be from 0 to 31, or to 63 in int64."
     ),
-    Pointwise(
-        "bitwise_or(x: Number, y: Number) -> Number",
-        "Bitwise or, for integers.",
-        exact=None,
-        derivatives={"x": ZERO, "y": ZERO},
-        integer=SAME,
-        for_floats=False,
-        rounds=False,
-    ),
-    Pointwise(
-        "bitwise_xor(x: Number, y: Number) -> Number",
-        "Bitwise xor, for integers.",
-        exact=None,
-        derivatives={"x": ZERO, "y": ZERO},
-        integer=SAME,
-        for_floats=False,
-        rounds=False,
-    ),
-    Pointwise(
-        "bitwise_not(x: Number) -> Number",
-        "Bitwise not, for integers.",
-        exact=None,
-        derivatives={"x": ZERO},
-        boolean="1 - x",
-        integer=SAME,
-        for_floats=False,
-        rounds=False,
-    ),
-    Pointwise(
-        "shift_left(x: Number, y: Number) -> Number",
-        "`x << y`, for integers. y must be from 0 to 31, or to 63 in int64.",
-        exact=None,
-        derivatives={"x": ZERO, "y": ZERO},
-        integer=SAME,
-        for_floats=False,
-        rounds=False,
-    ),
-    Pointwise(
-        "shift_right(x: Number, y: Number) -> Number",
+    _on_integers(
+        "shift_right",
+        _X_Y,
         "`x >> y`, which keeps the sign. y is as for shift_left.",
-        exact=None,
-        derivatives={"x": ZERO, "y": ZERO},
         decomposition=decompositions.SHIFT_RIGHT,
-        integer=SAME,
-        for_floats=False,
-        rounds=False,
     ),
-    Pointwise(
-        "_shift_right(x: Number, y: Number) -> Number",
-        "The same, for an x that is not negative.",
-        exact=None,
-        derivatives={"x": ZERO, "y": ZERO},
-        integer=SAME,
-        for_floats=False,
-        rounds=False,
-    ),
+    _on_integers("_shift_right", _X_Y, "The same, for an x that is not negative."),
     Pointwise(
         "nextafter(x: Number, y: Number) -> Number",
         "The next value after x towards y, in the tensor's own dtype.",

@@ -10,12 +10,14 @@ from mpsgen.families.pointwise import decompositions
 from mpsgen.formula.precise import mp
 from mpsgen.formula.primitive import SAME, ZERO, Pointwise
 
+_Exact = Callable[..., Any]
 
-def _unless_nan(function: Callable[..., Any]) -> Callable[..., Any]:
+
+def _unless_nan(function: _Exact) -> _Exact:
     return lambda *args: mp.nan if any(map(mp.isnan, args)) else function(*args)
 
 
-def _comparison(name: str, symbol: str, exact: Callable[..., Any]) -> Pointwise:
+def _comparison(name: str, symbol: str, exact: _Exact) -> Pointwise:
     return Pointwise(
         f"{name}(x: Number, y: Number) -> Condition",
         f"`x {symbol} y`",
@@ -27,6 +29,35 @@ def _comparison(name: str, symbol: str, exact: Callable[..., Any]) -> Pointwise:
     )
 
 
+def _connective(name: str, doc: str, symbol: str, cpp: str, exact: _Exact, noun: str) -> Pointwise:
+    return Pointwise(
+        f"{name}(x: Condition, y: Condition) -> Condition",
+        doc,
+        exact=exact,
+        derivatives={},
+        symbol=symbol,
+        cpp=f"{{0}} {cpp} {{1}}",
+        noun=noun,
+        integer=SAME,
+    )
+
+
+def _test(name: str, exact: _Exact, **more: Any) -> Pointwise:
+    signature = f"{name}(x: Number) -> Condition"
+    return Pointwise(signature, "As in C.", exact=exact, derivatives={}, **more)
+
+
+def _rounding(name: str, doc: str, exact: _Exact, **more: Any) -> Pointwise:
+    signature = f"{name}(x: Number) -> Number"
+    return Pointwise(
+        signature, doc, exact=exact, derivatives={"x": ZERO}, integer="x", rounds=False, **more
+    )
+
+
+def _truncate(x: Any) -> Any:
+    return mp.ceil(x) if x < 0 else mp.floor(x)
+
+
 PRIMITIVES = (
     _comparison("less", "<", operator.lt),
     _comparison("less_equal", "<=", operator.le),
@@ -34,36 +65,9 @@ PRIMITIVES = (
     _comparison("greater_equal", ">=", operator.ge),
     _comparison("equal", "==", operator.eq),
     _comparison("not_equal", "!=", operator.ne),
-    Pointwise(
-        "logical_and(x: Condition, y: Condition) -> Condition",
-        "`x and y`",
-        exact=operator.and_,
-        derivatives={},
-        symbol="and",
-        cpp="{0} && {1}",
-        noun="both",
-        integer=SAME,
-    ),
-    Pointwise(
-        "logical_or(x: Condition, y: Condition) -> Condition",
-        "`x or y`",
-        exact=operator.or_,
-        derivatives={},
-        symbol="or",
-        cpp="{0} || {1}",
-        noun="either",
-        integer=SAME,
-    ),
-    Pointwise(
-        "logical_xor(x: Condition, y: Condition) -> Condition",
-        "`x != y`, of two conditions.",
-        exact=operator.xor,
-        derivatives={},
-        symbol="!=",
-        cpp="{0} != {1}",
-        noun="differ",
-        integer=SAME,
-    ),
+    _connective("logical_and", "`x and y`", "and", "&&", operator.and_, "both"),
+    _connective("logical_or", "`x or y`", "or", "||", operator.or_, "either"),
+    _connective("logical_xor", "`x != y`, of two conditions.", "!=", "!=", operator.xor, "differ"),
     Pointwise(
         "logical_not(x: Condition) -> Condition",
         "`not x`",
@@ -84,27 +88,10 @@ PRIMITIVES = (
         complex=decompositions.COMPLEX_WHERE,
         rounds=False,
     ),
-    Pointwise(
-        "isnan(x: Number) -> Condition", "As in C.", exact=mp.isnan, derivatives={}, integer="False"
-    ),
-    Pointwise(
-        "isinf(x: Number) -> Condition", "As in C.", exact=mp.isinf, derivatives={}, integer="False"
-    ),
-    Pointwise(
-        "isfinite(x: Number) -> Condition",
-        "As in C.",
-        exact=mp.isfinite,
-        derivatives={},
-        integer="True",
-    ),
-    Pointwise(
-        "signbit(x: Number) -> Condition",
-        "As in C.",
-        exact=lambda x: x < 0,
-        derivatives={},
-        decomposition="_signbit(x) != 0",
-        integer="x < 0",
-    ),
+    _test("isnan", mp.isnan, integer="False"),
+    _test("isinf", mp.isinf, integer="False"),
+    _test("isfinite", mp.isfinite, integer="True"),
+    _test("signbit", lambda x: x < 0, integer="x < 0", decomposition="_signbit(x) != 0"),
     Pointwise(
         "_signbit(x: Number) -> Number",
         "MPSGraph's own, which gives 0 or 1 in its operand's type.",
@@ -201,30 +188,9 @@ PRIMITIVES = (
         integer=SAME,
         rounds=False,
     ),
-    Pointwise(
-        "floor(x: Number) -> Number",
-        "As in C.",
-        exact=mp.floor,
-        derivatives={"x": ZERO},
-        integer="x",
-        rounds=False,
-    ),
-    Pointwise(
-        "ceil(x: Number) -> Number",
-        "As in C.",
-        exact=mp.ceil,
-        derivatives={"x": ZERO},
-        integer="x",
-        rounds=False,
-    ),
-    Pointwise(
-        "rint(x: Number) -> Number",
-        "The nearest whole number; ties go to even.",
-        exact=mp.nint,
-        derivatives={"x": ZERO},
-        integer="x",
-        rounds=False,
-    ),
+    _rounding("floor", "As in C.", mp.floor),
+    _rounding("ceil", "As in C.", mp.ceil),
+    _rounding("rint", "The nearest whole number; ties go to even.", mp.nint),
     Pointwise(
         "round_to(x: Number, decimals: Number) -> Number",
         "`rint(x * 10**decimals) / 10**decimals`; integers stay.",
@@ -233,15 +199,7 @@ PRIMITIVES = (
         decomposition=decompositions.ROUND_TO,
         integer="x",
     ),
-    Pointwise(
-        "trunc(x: Number) -> Number",
-        "As in C.",
-        exact=lambda x: mp.ceil(x) if x < 0 else mp.floor(x),
-        derivatives={"x": ZERO},
-        decomposition="where(x < 0, ceil(x), floor(x))",
-        integer="x",
-        rounds=False,
-    ),
+    _rounding("trunc", "As in C.", _truncate, decomposition="where(x < 0, ceil(x), floor(x))"),
     Pointwise(
         "_nan_as_least(x: Number) -> Number",
         "x, with -inf for a NaN.",

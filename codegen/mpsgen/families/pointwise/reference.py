@@ -47,63 +47,17 @@ def _truncated_quotient(x: Array, y: Array) -> Any:
     return (x - np.fmod(x, y)) // y
 
 
+# NumPy has each of these under the same name.
+_AS_IN_NUMPY = """
+add subtract multiply divide floor_divide remainder fmod negative sqrt hypot real imag conj less
+less_equal greater greater_equal equal not_equal logical_and logical_or logical_xor logical_not
+where isnan isinf isfinite signbit abs sign copysign maximum minimum fmax fmin floor ceil rint
+trunc exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh bitwise_and bitwise_or
+bitwise_xor bitwise_not nextafter
+"""
+
 MEANINGS: dict[str, Meaning] = {
-    "add": np.add,
-    "subtract": np.subtract,
-    "multiply": np.multiply,
-    "divide": np.divide,
-    "floor_divide": np.floor_divide,
-    "remainder": np.remainder,
-    "fmod": np.fmod,
-    "negative": np.negative,
-    "sqrt": np.sqrt,
-    "hypot": np.hypot,
-    "real": np.real,
-    "imag": np.imag,
-    "conj": np.conj,
-    "less": np.less,
-    "less_equal": np.less_equal,
-    "greater": np.greater,
-    "greater_equal": np.greater_equal,
-    "equal": np.equal,
-    "not_equal": np.not_equal,
-    "logical_and": np.logical_and,
-    "logical_or": np.logical_or,
-    "logical_xor": np.logical_xor,
-    "logical_not": np.logical_not,
-    "where": np.where,
-    "isnan": np.isnan,
-    "isinf": np.isinf,
-    "isfinite": np.isfinite,
-    "signbit": np.signbit,
-    "abs": np.abs,
-    "sign": np.sign,
-    "copysign": np.copysign,
-    "maximum": np.maximum,
-    "minimum": np.minimum,
-    "fmax": np.fmax,
-    "fmin": np.fmin,
-    "floor": np.floor,
-    "ceil": np.ceil,
-    "rint": np.rint,
-    "trunc": np.trunc,
-    "exp": np.exp,
-    "expm1": np.expm1,
-    "log": np.log,
-    "log2": np.log2,
-    "log10": np.log10,
-    "log1p": np.log1p,
-    "sin": np.sin,
-    "cos": np.cos,
-    "tan": np.tan,
-    "sinh": np.sinh,
-    "cosh": np.cosh,
-    "tanh": np.tanh,
-    "bitwise_and": np.bitwise_and,
-    "bitwise_or": np.bitwise_or,
-    "bitwise_xor": np.bitwise_xor,
-    "bitwise_not": np.bitwise_not,
-    "nextafter": np.nextafter,
+    **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
     "asin": np.arcsin,
     "acos": np.arccos,
     "atan": np.arctan,

@@ -13,11 +13,8 @@ def _has_no_open_size(shape: Node) -> bool:
     rule = KNOWN.get(shape.op)
     if not isinstance(rule, Host):
         return False
-    return (
-        rule.is_shape
-        or not parts_of(shape)
-        or (rule.fits_first and _has_no_open_size(shape.args[0]))
-    )
+    follows_first = rule.fits_first and _has_no_open_size(shape.args[0])
+    return rule.result.is_shape or not parts_of(shape) or follows_first
 
 
 def _stated_shape(expander: Expander, shape: Node, wanted: Node) -> Node | None:
@@ -154,19 +151,17 @@ PRIMITIVES = (
         adjoints={"x": "concat(dout, axis)", "parts": "0"},
     ),
     Host(
-        "_reshaped(shape: Ints, sizes: Ints) -> Ints",
+        "_reshaped(shape: Ints, sizes: Ints) -> Shape",
         "The sizes, with any -1 filled in.",
         cpp="mpsgen::ReshapedShape({shape}, {sizes})",
         value=shapes.reshaped,
-        is_shape=True,
         simplify=_stated_shape,
     ),
     Host(
-        "_without(shape: Ints, axes: Ints, keep: Flag) -> Ints",
+        "_without(shape: Ints, axes: Ints, keep: Flag) -> Shape",
         "The shape after _drop.",
         cpp="mpsgen::Without({shape}, {axes}, {keep})",
         value=shapes.without,
-        is_shape=True,
     ),
     Host(
         "_beside_channels(shape: Ints, format: String) -> Ints",
@@ -175,18 +170,16 @@ PRIMITIVES = (
         value=shapes.beside_channels,
     ),
     Host(
-        "_with_ones(shape: Ints, axes: Ints) -> Ints",
+        "_with_ones(shape: Ints, axes: Ints) -> Shape",
         "The shape after unsqueeze.",
         cpp="mpsgen::WithOnes({shape}, {axes})",
         value=shapes.with_ones,
-        is_shape=True,
     ),
     Host(
-        "_permuted(shape: Ints, order: Ints) -> Ints",
+        "_permuted(shape: Ints, order: Ints) -> Shape",
         "The shape after permute.",
         cpp="mpsgen::Permuted({shape}, {order})",
         value=shapes.permuted,
-        is_shape=True,
     ),
     Host(
         "_inverse_order(order: Ints) -> Ints",
@@ -195,17 +188,15 @@ PRIMITIVES = (
         value=shapes.inverse_order,
     ),
     Host(
-        "_sliced(shape: Ints, axis: Int, start: Int, stop: Int) -> Ints",
+        "_sliced(shape: Ints, axis: Int, start: Int, stop: Int) -> Shape",
         "The shape after slice.",
         cpp="mpsgen::SlicedShape({shape}, {axis}, {start}, {stop})",
         value=shapes.sliced,
-        is_shape=True,
     ),
     Host(
-        "_concat_shape(parts: Tensors, axis: Int) -> Ints",
+        "_concat_shape(parts: Tensors, axis: Int) -> Shape",
         "The shape after concat.",
         cpp="mpsgen::ConcatShape({parts}, {axis})",
         value=shapes.joined,
-        is_shape=True,
     ),
 )

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mpsgen.families.host.values import Ints, checked_index, dimensions
+from mpsgen.families.host.values import Ints, checked_index, dimensions, require
 from mpsgen.formula.primitive import Rejected
 
 
@@ -34,8 +34,7 @@ def with_ones(shape: Ints, axes: Ints) -> Ints:
 
 
 def permuted(shape: Ints, order: Ints) -> Ints:
-    if len(order) != len(shape):
-        raise Rejected(f"{list(order)} does not name each of {len(shape)} axes")
+    require(len(order) == len(shape), f"{list(order)} does not name each of {len(shape)} axes")
     return tuple(shape[d] for d in dimensions(len(shape), order))
 
 
@@ -50,8 +49,7 @@ def resized(shape: Ints, axis: int, size: int) -> Ints:
 
 def sliced(shape: Ints, axis: int, start: int, stop: int) -> Ints:
     size = shape[checked_index(axis, len(shape), "axis")]
-    if not 0 <= start <= stop <= size:
-        raise Rejected(f"[{start}, {stop}] is no part of an axis of size {size}")
+    require(0 <= start <= stop <= size, f"[{start}, {stop}] is no part of an axis of size {size}")
     return resized(shape, axis, stop - start)
 
 

@@ -156,18 +156,16 @@ PRIMITIVES = (
         value=lambda window, image: shapes.with_output_size(window, image[2:]),
     ),
     Host(
-        "_window_shape(image: Ints, channels: Int, window: Ints) -> Ints",
+        "_window_shape(image: Ints, channels: Int, window: Ints) -> Shape",
         "The shape after pooling.",
         cpp="mpsgen::WindowShape({image}, {channels}, {window})",
         value=shapes.window_shape,
-        is_shape=True,
     ),
     Host(
         "_conv_shape(image: Ints, filter: Ints, window: Ints, groups: Int, transposed: Flag) -> "
-        "Ints",
+        "Shape",
         "The shape after a convolution.",
         cpp="mpsgen::ConvShape({image}, {filter}, {window}, {groups}, {transposed})",
         value=shapes.conv_shape,
-        is_shape=True,
     ),
 )

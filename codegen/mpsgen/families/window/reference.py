@@ -40,14 +40,8 @@ def _patches(x: Array, window: Ints, groups: int) -> Array:
     """The pixel under each tap of each window: [batch, groups, channels and taps, windows]."""
     down, across = window_dims(window)
     # Extra padding at the end, for a last window that reaches past the padding.
-    padded = np.pad(
-        x,
-        [
-            (0, 0),
-            (0, 0),
-            *((each.pad_before, each.pad_after + each.stride) for each in (down, across)),
-        ],
-    )
+    paddings = ((each.pad_before, each.pad_after + each.stride) for each in (down, across))
+    padded = np.pad(x, [(0, 0), (0, 0), *paddings])
     rows, columns = _taps(down, down.out_size).T, _taps(across, across.out_size).T
     patches = padded[:, :, rows[:, None, :, None], columns[:, None, :]]
     return patches.reshape(x.shape[0], groups, -1, down.out_size * across.out_size)
@@ -75,7 +69,7 @@ def _conv2d_transpose(x: Array, filter: Array, window: Ints, groups: int) -> Arr
     down, across = window_dims(window)
     weights = filter.reshape(groups, x.shape[1] // groups, -1).swapaxes(1, 2)
     parts = (weights @ _by_group(x, groups)).reshape(*shape[:2], *filter.shape[2:], *x.shape[2:])
-    height, width = (s.pad_before + s.out_size + s.pad_after + s.stride for s in (down, across))
+    height, width = (dim.out_size + dim.padding + dim.stride for dim in (down, across))
     cells = (
         _taps(down, x.shape[2]).T[:, None, :, None] * width
         + _taps(across, x.shape[3]).T[:, None, :]

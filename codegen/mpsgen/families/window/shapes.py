@@ -22,6 +22,10 @@ class WindowDim(NamedTuple):
     def dilated_size(self) -> int:
         return (self.size - 1) * self.dilation + 1
 
+    @property
+    def padding(self) -> int:
+        return self.pad_before + self.pad_after
+
 
 def window_dims(window: Ints) -> tuple[WindowDim, WindowDim]:
     require(len(window) == 12, f"{list(window)} is no window")
@@ -69,13 +73,7 @@ def sliding(
     for dim, length in zip(
         _padded(image, size, strides, paddings, algorithm, dilations), image[2:], strict=True
     ):
-        room = (
-            length
-            + dim.pad_before
-            + dim.pad_after
-            - dim.dilated_size
-            + (dim.stride - 1 if ceil else 0)
-        )
+        room = length + dim.padding - dim.dilated_size + (dim.stride - 1 if ceil else 0)
         window += dim._replace(out_size=math.trunc(room / dim.stride) + 1)
     return window
 
@@ -93,9 +91,7 @@ def transposed(
     window: Ints = ()
     require(len(wanted or extra) != 1, "an output size or padding takes two numbers")
     for axis, dim in enumerate(_padded(image, size, strides, paddings, algorithm, dilations)):
-        least = (
-            (image[2 + axis] - 1) * dim.stride + dim.dilated_size - dim.pad_before - dim.pad_after
-        )
+        least = (image[2 + axis] - 1) * dim.stride + dim.dilated_size - dim.padding
         out_size = wanted[axis] if wanted else least + (extra[axis] if extra else 0)
         require(
             0 <= out_size - least < max(dim.stride, dim.dilation),

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from mpsgen.families import gathered
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.formula.primitive import pointwise
-from mpsgen.lowerings.infix import LONGEST_INLINE, Expression, infix, literal
-from mpsgen.lowerings.naming import Namer, describe, float_literal
+from mpsgen.lowerings.infix import LONGEST_INLINE, Expression, c_literal, fill
+from mpsgen.lowerings.naming import Namer, describe
 
 _EXPRESSIONS = gathered("shader", "EXPRESSIONS")
 METAL_TYPES = {"number": "NUMBER", "condition": "bool", "complex": "float2"}
@@ -30,7 +30,7 @@ def _cost(node: Node) -> int:
 
 def _scopes(order: list[Node], branching: set[Node]) -> dict[Node, Scope]:
     """For each node, the innermost scope that holds all its uses."""
-    scopes: dict[Node, Scope] = {order[-1]: ()}
+    scopes: dict[Node, Scope] = dict.fromkeys(order[-1:], ())
     for node in reversed(order):
         for index, arg in enumerate(node.args):
             scope = scopes[node]
@@ -52,29 +52,17 @@ class Body:
         self.written = dict(given)
         self.namer = namer
         self.is_float = is_float
-        self.order = self._needed(formula.root)
-        self.uses: dict[Node, int] = defaultdict(int)
-        for node in self.order:
-            for arg in node.args:
-                self.uses[arg] += 1
-        costs: dict[tuple[Node, int], int] = defaultdict(int)
-        wheres = {node for node in self.order if node.op == "where"}
-        for node, scope in _scopes(self.order, wheres).items() if self.order else ():
+        order = list(walk(formula.root, skip=given))
+        self.uses = Counter(arg for node in order for arg in node.args)
+        costs: Counter[tuple[Node, int]] = Counter()
+        for node, scope in _scopes(order, {node for node in order if node.op == "where"}).items():
             for branch in scope if node.args and node not in given else ():
                 costs[branch] += _cost(node)
         self.branching = {where for (where, _), cost in costs.items() if cost >= _WORTH_A_BRANCH}
         self.members: dict[Scope, list[Node]] = defaultdict(list)
-        scopes = _scopes(self.order, self.branching) if self.order else {}
-        for node in self.order:
+        scopes = _scopes(order, self.branching)
+        for node in order:
             self.members[scopes[node]].append(node)
-
-    def _needed(self, root: Node) -> list[Node]:
-        needed = {root}
-        order = list(walk(root))
-        for node in reversed(order):
-            if node in needed and node not in self.written:
-                needed.update(node.args)
-        return [node for node in order if node in needed and node not in self.written]
 
     def lines(self, cast: str = "") -> list[str]:
         lines = self._block(())
@@ -85,12 +73,12 @@ class Body:
         lines = []
         for node in self.members[scope]:
             if node.is_constant:
-                self.written[node] = literal(self._constant(node))
+                self.written[node] = c_literal(node, self.is_float)
             elif node in self.branching:
                 lines += self._branches(node, scope)
             else:
                 args = self._arguments(node)
-                text = self.written[node] = infix(_EXPRESSIONS[node.op], args)
+                text = self.written[node] = fill(_EXPRESSIONS[node.op], args)
                 is_step = node in self.formula.names or len(text.text) > LONGEST_INLINE
                 if (is_step or self.uses[node] > 1) and node is not self.formula.root:
                     lines.append(
@@ -116,25 +104,13 @@ class Body:
         taken, otherwise = (
             [f"  {line}" for line in (*lines, f"{name} = {value};")] for lines, value in arms
         )
-        condition = self.written[node.args[0]].text
-        return [
-            f"{METAL_TYPES[node.kind]} {name};",
-            f"if ({condition}) {{",
-            *taken,
-            "} else {",
-            *otherwise,
-            "}",
-        ]
+        head = [f"{METAL_TYPES[node.kind]} {name};", f"if ({self.written[node.args[0]].text}) {{"]
+        return [*head, *taken, "} else {", *otherwise, "}"]
 
     def _name(self, node: Node) -> str:
         name = self.namer.claim(self.formula.names.get(node) or describe(node))
         self.written[node] = Expression(name)
         return name
-
-    def _constant(self, node: Node) -> str:
-        if node.kind == "condition":
-            return str(bool(node.value)).lower()
-        return float_literal(node.value) if self.is_float else str(int(node.value))
 
 
 def _wrapped(lines: list[str]) -> list[str]:
