@@ -16,9 +16,14 @@ def checkout(root, tmp_path_factory):
     return copy_of_checkout(root, tmp_path_factory.mktemp("work") / "checkout")
 
 
+def run_in(checkout, command):
+    environment = os.environ | {"PYTHONPATH": str(checkout / "codegen")}
+    words = [sys.executable, "-m", *shlex.split(command)]
+    return subprocess.run(words, cwd=checkout, env=environment, capture_output=True, text=True)
+
+
 def test_the_walk_through_works_as_written(root, checkout, fork):
     fork = fork.rename(checkout.parent / "Paddle")
-    environment = os.environ | {"PYTHONPATH": str(checkout / "codegen")}
     entry, commands = checkout / "op_defs/angle.yaml", []
     guide = (root / "CONTRIBUTING.md").read_text()
     for kind, block in re.findall(r"(?s)```(console|yaml)\n(.*?)```", guide):
@@ -26,10 +31,7 @@ def test_the_walk_through_works_as_written(root, checkout, fork):
             entry.write_text(re.sub(r"  formula: .*\n", block, entry.read_text()))
             continue
         for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", block):
-            words = [sys.executable, "-m", *shlex.split(command)]
-            done = subprocess.run(
-                words, cwd=checkout, env=environment, capture_output=True, text=True
-            )
+            done = run_in(checkout, command)
             assert done.returncode == ("1 failed" in shown), done.stdout + done.stderr
             for line in shown.splitlines():
                 assert line in done.stdout
@@ -46,7 +48,5 @@ def test_the_new_primitive_works_as_written(root, checkout):
         path = checkout / "codegen/mpsgen/families/reduce" / name
         path.write_text(path.read_text().replace(start, start + block))
     (checkout / "own.yaml").write_text(fused("reduce_variance(x, [-1])"))
-    command = [sys.executable, "-m", "mpsgen", "verify", "--defs", "own.yaml", "--dtype", "float32"]
-    environment = os.environ | {"PYTHONPATH": str(checkout / "codegen")}
-    done = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, text=True)
+    done = run_in(checkout, "mpsgen verify --defs own.yaml --dtype float32")
     assert "1 passed" in done.stdout, done.stdout + done.stderr

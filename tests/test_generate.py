@@ -13,6 +13,15 @@ from mpsgen.errors import MpsgenError
 from support import ELU, fused, tree
 
 
+def kernel_text(path):
+    return next(iter(kernel_files(load(path), "graph").values()))
+
+
+def generated(tmp_path):
+    """The kernels in the default folder."""
+    return sorted(name.removesuffix("_kernel.mm") for name in tree(tmp_path / "generated"))
+
+
 def test_what_is_committed_is_current(cli, root, monkeypatch):
     monkeypatch.chdir(root)
     assert "warning" not in cli("generate", "--check")
@@ -45,15 +54,10 @@ def test_orphans_are_reported_then_removed_and_other_files_stay(cli, write, tmp_
     cli("generate", "--defs", write(ELU + "  grad: {takes: [x, out]}\n"))
     write("// mine", "generated/mine_kernel.mm")
     write((tmp_path / "generated/elu_kernel.mm").read_bytes(), "generated/copy_kernel.mm")
-    assert "orphaned generated/elu_grad_kernel.mm" in cli(
-        "generate", "--defs", write(ELU), "--check", status=1
-    )
+    report = cli("generate", "--defs", write(ELU), "--check", status=1)
+    assert "orphaned generated/elu_grad_kernel.mm" in report
     cli("generate", "--defs", "ops.yaml")
-    assert sorted(tree(tmp_path / "generated")) == [
-        "copy_kernel.mm",
-        "elu_kernel.mm",
-        "mine_kernel.mm",
-    ]
+    assert generated(tmp_path) == ["copy", "elu", "mine"]
 
 
 @pytest.mark.parametrize("is_link", [False, True])
@@ -113,10 +117,7 @@ def test_the_first_registration_in_each_file_is_literal_and_its_own(lowering):
 def test_a_note_stays_a_comment(write):
     note = r'"π ≈ 3 */ \\\n#error out ??/\n PD_REGISTER_KERNEL(evil, MPS, ALL_LAYOUT, f)'
     note += r' \u2028 x \r y \\"'
-    plain, noted = (
-        kernel_files(load(write(ELU + more)), "graph")["elu_kernel.mm"]
-        for more in ("", f"  note: {note}\n")
-    )
+    plain, noted = (kernel_text(write(ELU + more)) for more in ("", f"  note: {note}\n"))
     added = [line for line in noted.splitlines() if line not in plain.splitlines()]
     assert "π ≈ 3" in added[0]
     assert all(
@@ -125,9 +126,7 @@ def test_a_note_stays_a_comment(write):
 
 
 def test_equal_subexpressions_are_built_once(write):
-    text = kernel_files(load(write(fused("exp(x + 2) / (exp(x + 2) + exp(x + 2.0))"))), "graph")[
-        "own_kernel.mm"
-    ]
+    text = kernel_text(write(fused("exp(x + 2) / (exp(x + 2) + exp(x + 2.0))")))
     assert text.count("exponentWithTensor") == 1
 
 
@@ -146,19 +145,11 @@ def test_a_fragile_formula_gets_a_warning(cli, write, formula, better):
 
 
 def test_a_catalogue_removes_only_its_own_kernels(cli, write, tmp_path):
-    first, second = (
-        write(ELU + fused("x"), "a/ops.yaml"),
-        write(fused("x").replace("own", "b"), "b/ops.yaml"),
-    )
-    for defs in (first, second):
-        cli("generate", "--defs", defs)
-    assert len(tree(tmp_path / "generated")) == 5
+    cli("generate", "--defs", write(ELU + fused("x"), "a/ops.yaml"))
+    cli("generate", "--defs", write(fused("x").replace("own", "b"), "b/ops.yaml"))
+    assert len(generated(tmp_path)) == 5
     cli("generate", "--defs", write(ELU, "a/ops.yaml"))
-    assert sorted(tree(tmp_path / "generated")) == [
-        "b_grad_kernel.mm",
-        "b_kernel.mm",
-        "elu_kernel.mm",
-    ]
+    assert generated(tmp_path) == ["b", "b_grad", "elu"]
 
 
 def test_catalogues_add_up(cli, write):
@@ -172,10 +163,6 @@ def test_an_unfinished_entry_blocks_only_itself(write, tmp_path):
     write(ELU + fused("TODO") + "- {op: odd, inputs: 3}\n", "ops/a.yaml")
     write("- op: [", "ops/b.yaml")
     assert [entry.name for entry in load(tmp_path / "ops", ["elu"])] == ["elu"]
-    for names, cause in (
-        (["own"], "replace TODO"),
-        (["odd"], "wrong form"),
-        (["lost"], "valid YAML"),
-    ):
+    for name, cause in {"own": "replace TODO", "odd": "wrong form", "lost": "valid YAML"}.items():
         with pytest.raises(MpsgenError, match=cause):
-            load(tmp_path / "ops", names)
+            load(tmp_path / "ops", [name])

@@ -33,10 +33,8 @@ def pieces(primitive):
     has_meaning = name in gathered("reference", "MEANINGS")
     if isinstance(primitive, Pointwise):
         is_real = primitive.result.kinds != ("condition",)
-        yield (
-            "a derivative for each number",
-            set(primitive.derivatives) == (tensors if is_real else set()),
-        )
+        wanted = tensors if is_real else set()
+        yield "a derivative for each number", set(primitive.derivatives) == wanted
         yield "a NumPy meaning", has_meaning or not primitive.is_public
         for lowering in LOWERINGS if primitive.has_kernel and primitive.is_public else ():
             ways = target(lowering)
