@@ -56,9 +56,37 @@ def bits_of(array: Array) -> Array:
     return array.view(f"u{array.itemsize}")
 
 
+def is_float(array: Array) -> bool:
+    """Whether it holds floats, real or complex."""
+    return array.real.dtype.name in FLOATS
+
+
+def widened(array: Array) -> Array:
+    return cast(array, "complex128" if np.iscomplexobj(array) else "float64")
+
+
+def stored(array: Array, dtype: str) -> Array:
+    """As a kernel stores it. A 16-bit float is rounded from float32."""
+    is_narrow = dtype in ("float16", "bfloat16")
+    return cast(cast(array, "float32") if is_narrow else array, dtype)
+
+
 def size_of(array: Array) -> Array:
     """In float64, where a complex64's modulus cannot overflow."""
-    return np.asarray(np.abs(cast(array, "complex128" if np.iscomplexobj(array) else "float64")))
+    return np.asarray(np.abs(widened(array)))
+
+
+def is_same(first: Array, second: Array) -> Array:
+    """Where they are equal, or both NaN."""
+    return np.asarray((first == second) | (np.isnan(first) & np.isnan(second)))
+
+
+def summed_to(shape: tuple[int, ...], values: Array) -> Array:
+    """Sums over the axes along which `shape` was broadcast."""
+    lead = values.ndim - len(shape)
+    axes = (*range(lead), *(lead + d for d, size in enumerate(shape) if size == 1))
+    with np.errstate(all="ignore"):
+        return np.asarray(values.sum(axes, keepdims=True)).reshape(shape)
 
 
 def fractional(array: Array) -> Array:

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from mpsgen.arrays import Array, Tensors, each_array, mapped
 from mpsgen.catalogue.records import Value
+from mpsgen.dtypes import FLOAT_DOMAINS, Domain, domain_of
 
 # How the inputs lie in memory: see layouts.py. In "same", one tensor is given for several inputs.
 Layout = Literal["dense", "offset", "transposed", "strided", "same", "in place", "overlapping"]
@@ -54,6 +57,20 @@ class Case:
     @property
     def arrays(self) -> list[Array]:
         return each_array(*self.inputs.values())
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """For an elementwise op, the shape to which the inputs broadcast."""
+        return np.broadcast_shapes(*(array.shape for array in self.arrays))
+
+    @property
+    def domain(self) -> Domain:
+        return domain_of(self.dtype)
+
+    @property
+    def is_float(self) -> bool:
+        """Whether the kernel computes in floats, real or complex."""
+        return self.domain in FLOAT_DOMAINS
 
     def with_arrays(self, arrays: Iterable[Array]) -> Case:
         """The same case with another array for each input, in order."""

@@ -51,7 +51,7 @@ def described(case: Case, index: Index | None = None, shape: Index = ()) -> dict
 
 def elements_at(case: Case, shape: Index, index: Index) -> dict[str, Any]:
     """The inputs of one result of an elementwise op. Empty for a gradient that is summed."""
-    if np.broadcast(*case.arrays).shape != shape:
+    if case.shape != shape:
         return {}
     pairs = zip(case.inputs, case.arrays, strict=True)
     return {name: np.broadcast_to(array, shape)[index] for name, array in pairs}

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, cast, size_of
+from mpsgen.arrays import Array, cast, is_float, is_same, size_of, widened
 from mpsgen.catalogue.records import Op
 
 MESSAGE = "'differs' covers values on which no independent reference prefers ours to Paddle's"
@@ -32,14 +32,6 @@ _OTHER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "isclose": np.isclose,
     "round": np.round,
 }
-
-
-def widened(array: Array) -> Array:
-    return cast(array, "complex128" if array.dtype.kind == "c" else "float64")
-
-
-def is_float(array: Array) -> bool:
-    return array.real.dtype.name in FLOATS
 
 
 def library_result(op: Op, inputs: Sequence[Array], attrs: Iterable[Any]) -> Array | None:
@@ -67,7 +59,7 @@ def is_close(first: Array, second: Array, allowed: Array | float) -> Array:
     """Both finite and at most `allowed` apart; or the same infinity, or both NaN."""
     first, second = widened(first), widened(second)
     are_finite = np.isfinite(first) & np.isfinite(second)
-    are_same = (first == second) | (np.isnan(first) & np.isnan(second))
+    are_same = is_same(first, second)
     if first.dtype.kind == "c":
         are_same |= ~np.isfinite(first) & ~np.isfinite(second)
     with np.errstate(all="ignore"):

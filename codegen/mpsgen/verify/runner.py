@@ -2,29 +2,37 @@
 
 There are two routes. Paddle's Python API shows that a program reaches the kernel. A direct call
 through the bridge takes any layout, and shows every output.
+
+This file chooses the route, and the CPU kernel that is the reference. Its subclasses only prepare
+the outputs: an elementwise op has one, of a known shape, and a tensor op may have several.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mpsgen.arrays import Array, Tensors, cast, dtype_of, each_array, mapped
 from mpsgen.catalogue.records import Attribute, Value
-from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
-from mpsgen.entries.model import Kernel
+from mpsgen.dtypes import FLOAT_DOMAINS, WIDE, domain_of
+from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.gradient import DOUT
+from mpsgen.lowerings import Lowering
 from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.entry_calls import call_gradient, poisoned
+from mpsgen.runtime.library import Library
 from mpsgen.runtime.tensors import Tensor, import_paddle, to_array, to_tensor
+from mpsgen.verify import api
 from mpsgen.verify.case import Case
 from mpsgen.verify.layouts import Operands
-from mpsgen.verify.sides import Sides
+from mpsgen.verify.sides import PADDLE_ERRORS, CpuRefuses, Declined, DidNotRun, Sides
 
 Outputs = dict[str, Tensors]
+
+_WIDER = {"float": ("float64", "float32"), "complex": ("complex128", "complex64")}
 
 
 def _python_attribute(attr: Attribute, value: Value) -> Any:
@@ -33,19 +41,48 @@ def _python_attribute(attr: Attribute, value: Value) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
-class Runner(Sides, ABC):
-    @abstractmethod
+def unallocated_like(array: Array) -> Unallocated:
+    return Unallocated(array.dtype.name, array.shape)
+
+
+class Runner(Sides):
+    def __init__(self, entry: Entry, library: Library | None, lowering: Lowering) -> None:
+        super().__init__(entry, library, lowering)
+        op = entry.op
+        self.is_elementwise = entry.forward.is_elementwise
+        self.in_place_api = api.lookup(f"{op.api}_") if op.api and self.is_elementwise else None
+        # Paddle's Python code refuses some integers, and turns others into floats. These dtypes
+        # are always called directly. For an elementwise op, `choose_route` finds them by trying.
+        others = () if self.is_elementwise else op.dtypes[1:]
+        self.direct_dtypes = {dtype for dtype in others if domain_of(dtype) not in FLOAT_DOMAINS}
+
+    # Choosing the CPU kernel.
+
+    def reference_dtypes(self, kernel: Kernel, dtype: str) -> list[str]:
+        """The dtypes of the CPU kernels that are a reference for ours, the best first."""
+        domain = domain_of(dtype)
+        candidates = [*_WIDER.get(domain, ()), dtype]
+        if domain not in FLOAT_DOMAINS:
+            # Floats can stand for integers only element by element.
+            candidates += ["float64", "int64", "float32"] if self.is_elementwise else ["int64"]
+        # The results of nextafter and of a cast depend on the dtype itself.
+        if self.is_elementwise and self.entry.exact[domain].uses("nextafter"):
+            candidates = [dtype]
+        if self.is_elementwise and kernel.dtype_attribute:
+            candidates = [each for each in candidates if each not in WIDE]
+        return [each for each in candidates if each in self.cpu_dtypes[kernel.name]]
+
+    def reference_dtype(self, kernel: Kernel, dtype: str) -> str | None:
+        return next(iter(self.reference_dtypes(kernel, dtype)), None)
+
+    def wide_dtype(self, kernel: Kernel, dtype: str) -> str | None:
+        """float64 or complex128, if that CPU kernel is a reference for ours."""
+        return next((each for each in self.reference_dtypes(kernel, dtype) if each in WIDE), None)
+
     def reference_for(self, dtype: str) -> str:
         """What the definition is compared with: "float64", "CPU" or "none"."""
-
-    def cpu_dtype(self, kernel: Kernel, *candidates: str) -> str | None:
-        """The first of the candidates for which the CPU has the kernel."""
-        return next((each for each in candidates if each in self.cpu_dtypes[kernel.name]), None)
-
-    def widest_cpu_dtype(self, kernel: Kernel, dtype: str) -> str | None:
-        """The dtype of the most precise CPU kernel that takes the values of `dtype`."""
-        wider = {"float": ("float64", "float32"), "complex": ("complex128", "complex64")}
-        return self.cpu_dtype(kernel, *wider.get(domain_of(dtype), (dtype, "int64")))
+        best = self.reference_dtype(self.entry.forward, dtype)
+        return "float64" if best in WIDE else "CPU" if best else "none"
 
     def in_dtype(self, case: Case, dtype: str) -> Case:
         """The same call in a wider dtype, with the attributes as our kernel sees them."""
@@ -56,26 +93,67 @@ class Runner(Sides, ABC):
             follows = not own or (is_float and not tensor.is_on_host)
             given = case.inputs[tensor.name]
             inputs[tensor.name] = mapped(partial(cast, dtype=dtype), given) if follows else given
-        is_float = domain_of(case.dtype) in FLOAT_DOMAINS
         attrs = case.attrs | {attr.name: dtype for attr in self.entry.op.attrs if attr.picks_kernel}
         for name, value in attrs.items():
             if isinstance(value, float):
-                attrs[name] = float(cast(value, "float32") if is_float else int(value))
+                attrs[name] = float(cast(value, "float32") if case.is_float else int(value))
         return replace(case, dtype=dtype, inputs=inputs, attrs=attrs, layout="dense")
 
-    # Through Paddle's API.
+    # Choosing the route.
+
+    def choose_route(self, simple: Case) -> None:
+        """Learns from an elementwise op's simplest case which calls the API can make."""
+        if self.in_place_api and simple.dtype in self.cpu_dtypes[self.entry.name]:
+            try:
+                # If the CPU refuses, it refuses this dtype, and not the arguments.
+                with suppress(CpuRefuses):
+                    self.forward_by_api(replace(simple, layout="in place"), ours=False)
+            except TypeError:
+                # It belongs to another form of the function, as pow_ takes no tensor exponent.
+                self.in_place_api = None
+        # The API must reach the kernel in the entry's first dtype, and in every real float.
+        if not self.api or simple.domain == "float" or simple.dtype == self.entry.op.dtypes[0]:
+            return
+        with suppress(*PADDLE_ERRORS, TypeError, DidNotRun, Declined):
+            [result] = each_array(self.forward_by_api(simple, ours=True))
+            if result.dtype.name == self.entry.forward.result_dtype(simple.dtype, simple.attrs):
+                return
+        self.direct_dtypes.add(simple.dtype)
+
+    def is_direct(self, case: Case) -> bool:
+        """Whether the API would not hand this very call to the kernel."""
+        has_fraction = any(isinstance(value, float) and value % 1 for value in case.attrs.values())
+        result_dtype = case.attrs.get(self.entry.forward.dtype_attribute or "")
+        return (
+            not self.api_takes(case)
+            or case.dtype in self.direct_dtypes
+            or case.layout in ("strided", "overlapping")
+            or (case.layout == "in place" and not self.in_place_api)
+            # With views switched off, Paddle takes no input that is one.
+            or (case.layout == "transposed" and self.returns_views)
+            # Paddle turns an integer tensor into floats when it meets a fraction.
+            or (has_fraction and not case.is_float)
+            # A cast to the same dtype returns its input.
+            or (self.is_elementwise and result_dtype == case.dtype)
+        )
 
     def api_takes(self, case: Case) -> bool:
         """The API has no parameter for a fixed attribute."""
         fixed = (attr for attr in self.entry.op.attrs if attr.fixed)
         return bool(self.api) and all(case.attrs[attr.name] == attr.default for attr in fixed)
 
+    # Through Paddle's API.
+
     def api_attrs(self, case: Case) -> dict[str, Value]:
         return {attr.name: case.attrs[attr.name] for attr in self.entry.op.attrs if not attr.fixed}
 
     def call_api(self, case: Case, tensors: Mapping[str, Any]) -> list[Any]:
-        assert self.api
-        return self.call_function(self.api, tensors, self.api_attrs(case))
+        attrs = self.api_attrs(case)
+        if self.is_elementwise and not case.is_float:
+            attrs |= {k: int(v) for k, v in attrs.items() if isinstance(v, float) and v % 1 == 0}
+        function = self.in_place_api if case.layout == "in place" else self.api
+        assert function
+        return self.call_function(function, tensors, attrs)
 
     def call_function(
         self, function: Callable[..., Any], tensors: Mapping[str, Any], attrs: Mapping[str, Value]
@@ -94,7 +172,7 @@ class Runner(Sides, ABC):
             operands = Operands(case.inputs, case.layout, place)
             result: Tensors = mapped(to_array, self.call_api(case, operands.inputs)[0])
         # A tensor op's function may update its inputs. Its direct call checks them instead.
-        may_write = case.layout == "in place" or not self.entry.forward.is_elementwise
+        may_write = case.layout == "in place" or not self.is_elementwise
         operands.check_writes(case.inputs if may_write else ())
         return result
 

@@ -144,17 +144,6 @@ class Sampler:
         """For a 16-bit dtype."""
         return np.arange(2**16, dtype=np.uint16).view(dtype_of(self.dtype))
 
-    def rows(self, count: int, length: int) -> Array:
-        """Rows of many spreads and offsets, some with a special value in them."""
-        scales = self.random.choice([0.01, 1, 5, 30, 200], (count, 1))
-        offsets = self.random.choice([0, 0, -1000, 1000], (count, 1))
-        values = self.random.normal(size=(count, length)) * scales + offsets
-        for row, value in enumerate((-math.inf, math.inf, math.nan, 1e30, -1e30)[: count // 2]):
-            values[row, self.random.integers(length)] = value
-        if count > 10:
-            values[5], values[6] = -math.inf, 0
-        return cast(values, self.dtype)
-
 
 def _every_complex(parts: Iterable[float]) -> Array:
     return cast([*itertools.product(parts, repeat=2)], "float32").view(np.complex64).ravel()

@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from mpsgen.arrays import Array, each_array, mapped, size_of
+from mpsgen.arrays import Array, each_array, is_float, mapped, size_of, summed_to, widened
 from mpsgen.dtypes import domain_of
 from mpsgen.entries.model import IS_0D, Entry
 from mpsgen.formula.nodes import Formula, Node
 from mpsgen.runtime.listener import SeenCall
 from mpsgen.verify import never_worse
-from mpsgen.verify.never_worse import is_close, is_float, widened
-from mpsgen.verify.pointwise.reference import summed_to
+from mpsgen.verify.never_worse import is_close
 from mpsgen.verify.tensor.error_scale import ErrorScale
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR, MOST_AMPLIFICATION, Evidence, expanded

@@ -9,7 +9,18 @@ from functools import cache
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, Tensors, cast, each_array, mapped, size_of
+from mpsgen.arrays import (
+    FLOATS,
+    Array,
+    Tensors,
+    cast,
+    each_array,
+    is_float,
+    is_same,
+    mapped,
+    size_of,
+    widened,
+)
 from mpsgen.dtypes import WIDE
 from mpsgen.entries.model import Entry
 from mpsgen.runtime.call_counter import CallCounter
@@ -17,7 +28,6 @@ from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.listener import SeenCall
 from mpsgen.tables import table
-from mpsgen.verify.never_worse import is_float
 from mpsgen.verify.sides import registered_dtypes, summary
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.workflows.call_judge import OutputJudge
@@ -47,18 +57,16 @@ def differences(got: Array, theirs: Array) -> Array:
     """Relative ones. Infinite where only one side is finite, or integers differ."""
     if got.shape != theirs.shape:
         return np.full(got.shape or 1, np.inf)
-    if got.real.dtype.name not in FLOATS:
+    if not is_float(got):
         return np.where(got == theirs, 0, np.inf)
-    ours, cpu = (
-        cast(each, "complex128" if got.dtype.kind == "c" else "float64") for each in (got, theirs)
-    )
+    ours, cpu = widened(got), widened(theirs)
     finite = size_of(cpu[np.isfinite(cpu)])
     typical = max(float(np.sqrt(np.mean(finite**2))) if finite.size else 0.0, _SMALLEST_SIZE)
     with np.errstate(all="ignore"):
         gaps = np.nan_to_num(
             np.abs(ours - cpu) / np.maximum(np.abs(cpu), typical), nan=np.inf, posinf=np.inf
         )
-    return np.where((ours == cpu) | (np.isnan(ours) & np.isnan(cpu)), 0, gaps)
+    return np.where(is_same(ours, cpu), 0, gaps)
 
 
 def _without_leftovers(call: SeenCall) -> SeenCall:
@@ -127,14 +135,14 @@ class Comparison:
         def dtype_for(array: Array) -> str:
             return dtype if dtype in WIDE and array.dtype.name in FLOATS else array.dtype.name
 
-        def widened(array: Array) -> Array:
+        def converted(array: Array) -> Array:
             return cast(array, dtype_for(array))
 
         def blank(array: Array) -> Unallocated:
             return Unallocated(dtype_for(array), array.shape)
 
         inputs = [
-            mapped(widened, call.inputs[each.name])
+            mapped(converted, call.inputs[each.name])
             if not each.is_on_host or not each.dtype
             else call.inputs[each.name]
             for each in call.kernel.inputs
@@ -145,7 +153,7 @@ class Comparison:
             outputs[each.name] = mapped(blank, call.outputs.get(each.name)) or unwritten
             if each.updates and each.name in call.outputs:
                 # A kernel may read the old value from the output.
-                outputs[each.name] = mapped(widened, call.inputs[each.updates])
+                outputs[each.name] = mapped(converted, call.inputs[each.updates])
         results = self.library.call(
             call.kernel.name,
             dtype,

@@ -11,7 +11,7 @@ import numpy as np
 from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.entries.model import Kernel
-from mpsgen.runtime.direct import KernelDeclined, KernelError, Unallocated
+from mpsgen.runtime.direct import KernelDeclined, KernelError
 from mpsgen.verify.case import Case
 from mpsgen.verify.checker import Check
 from mpsgen.verify.failures import described
@@ -21,7 +21,7 @@ from mpsgen.verify.outside.compare import Waivers, first_difference
 from mpsgen.verify.outside.cpu import CpuKernels, call_forward
 from mpsgen.verify.outside.isolation import run_isolated
 from mpsgen.verify.results import Failure, Result
-from mpsgen.verify.runner import Outputs, Runner
+from mpsgen.verify.runner import Outputs, Runner, unallocated_like
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.sides import OutOfReach, summary
 from mpsgen.verify.tensor.cases import TensorCases
@@ -88,20 +88,20 @@ class _Outside:
         results = run_isolated([partial(call.cpu, 0) for call in calls])
         return self.judge(entry.gradient, calls, results)
 
-    def widened(self, case: Case) -> Case:
+    def in_reference_dtype(self, case: Case) -> Case:
         kernel = self.runner.entry.forward
-        return self.runner.in_dtype(case, self.runner.widest_cpu_dtype(kernel, case.dtype) or "")
+        return self.runner.in_dtype(case, self.runner.reference_dtype(kernel, case.dtype) or "")
 
     def forward_call(self, case: Case, cpu_outputs: Outputs) -> _Call:
         def ours() -> Outputs:
-            outputs = {name: mapped(_unallocated, each) for name, each in cpu_outputs.items()}
+            outputs = {name: mapped(unallocated_like, each) for name, each in cpu_outputs.items()}
             return call_forward(self.runner, case.map_inputs(np.copy), outputs, ours=True)
 
         return _Call(
             case,
             ours,
             partial(self.cpu.forward, case),
-            lambda: self.cpu.forward(self.widened(case)),
+            lambda: self.cpu.forward(self.in_reference_dtype(case)),
             Waivers(self.runner.entry, case),
         )
 
@@ -109,7 +109,7 @@ class _Outside:
         dout = cast(Sampler(case.dtype, 0).ordinary(out.shape), out.dtype.name)
 
         def wide_cpu() -> Outputs:
-            wide = self.widened(case)
+            wide = self.in_reference_dtype(case)
             return self.cpu.backward(wide, self.cpu.forward(wide), cast(dout, wide.dtype))
 
         return _Call(
@@ -147,10 +147,6 @@ class _Outside:
             inputs=described(case) | failure.inputs,
             advice=advice_for(kernel, [case for case, _ in wrong], right),
         )
-
-
-def _unallocated(array: Array) -> Unallocated:
-    return Unallocated(array.dtype.name, array.shape)
 
 
 def _failure(kernel: Kernel, call: _Call, theirs: Outputs) -> Failure | None:

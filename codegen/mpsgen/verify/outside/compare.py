@@ -9,12 +9,20 @@ from functools import cached_property
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, Tensors, cast, each_array, limits, size_of
+from mpsgen.arrays import (
+    Array,
+    Tensors,
+    each_array,
+    is_float,
+    limits,
+    size_of,
+    summed_to,
+    widened,
+)
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import dtype_and_shape, shown
-from mpsgen.verify.pointwise.reference import summed_to
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.expected import Expectations, Expected
 
@@ -80,7 +88,7 @@ def first_difference(
     """`wide` holds the results of the CPU's float64 kernel. To equal either is right."""
     for name, tensors in theirs.items():
         title = f"d{name}" if kernel.is_gradient else name
-        own, widened = each_array(ours.get(name)), each_array((wide or {}).get(name))
+        own, float64 = each_array(ours.get(name)), each_array((wide or {}).get(name))
         for index, cpu in enumerate(each_array(tensors)):
             got = own[index] if index < len(own) else None
             if got is None and cpu.size == 0:
@@ -93,8 +101,8 @@ def first_difference(
                     expected=f"{dtype_and_shape(cpu)} (CPU)",
                 )
             is_right = _is_close(got, cpu)
-            if index < len(widened) and widened[index].shape == got.shape:
-                is_right = is_right | _is_close(got, widened[index])
+            if index < len(float64) and float64[index].shape == got.shape:
+                is_right = is_right | _is_close(got, float64[index])
             if waivers and not is_right.all():
                 is_right = is_right | waivers.where(name, index, got, cpu)
             if not is_right.all():
@@ -111,15 +119,14 @@ def first_difference(
 
 def _is_close(ours: Array, theirs: Array, scale: Array | float = 0.0) -> Array:
     """Relative to the CPU's value, its tensor's typical size, or the scale: the largest counts."""
-    if ours.real.dtype.name not in FLOATS:
+    if not is_float(ours):
         return np.asarray(ours == theirs)
-    wide = "complex128" if ours.dtype.kind == "c" else "float64"
     size = size_of(theirs)
     is_finite = np.isfinite(size)
     typical = size[is_finite].mean() if is_finite.any() else 0.0
     tolerance = max(_TOLERANCE, 2 * float(limits(ours.real.dtype.name).eps))
     with np.errstate(all="ignore"):
-        distance = size_of(cast(ours, wide) - cast(theirs, wide))
+        distance = size_of(widened(ours) - widened(theirs))
         bound = tolerance * np.maximum(np.maximum(size, typical), np.nan_to_num(scale, posinf=0))
     both_nan = np.isnan(size_of(ours)) & np.isnan(size)
     return np.asarray((ours == theirs) | both_nan | (is_finite & (distance <= bound)))

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array, Tensors, each_array, mapped
+from mpsgen.arrays import Array, Tensors, dtype_of, each_array, mapped
 from mpsgen.formula.primitive import Rejected
-from mpsgen.runtime.direct import Output, Unallocated
+from mpsgen.runtime.direct import Output
 from mpsgen.runtime.entry_calls import POISON, poisoned
 from mpsgen.runtime.tensors import to_array, to_tensor
 from mpsgen.verify import api
 from mpsgen.verify.case import Case
 from mpsgen.verify.outside.isolation import run_isolated
-from mpsgen.verify.runner import Outputs, Runner
+from mpsgen.verify.runner import Outputs, Runner, unallocated_like
 from mpsgen.verify.tensor.expected import Expectations
 
 # Elements on each side of an input. A kernel that reads them shows it when their value changes.
@@ -79,10 +79,8 @@ class CpuKernels:
             outputs = self._call(self.runner.api, case, self.runner.api_attrs(case))
             if self.runner.api_takes(case):
                 return outputs
-        unallocated = {
-            name: mapped(lambda array: Unallocated(array.dtype.name, array.shape), arrays)
-            for name, arrays in self._formula_outputs(case).items()
-        }
+        like = self._formula_outputs(case)
+        unallocated = {name: mapped(unallocated_like, arrays) for name, arrays in like.items()}
         guarded = replace(case, inputs=_guarded(case.inputs, 0))
         return call_forward(self.runner, guarded, unallocated, ours=False)
 
@@ -105,7 +103,7 @@ class CpuKernels:
     def _dtype(self, expectations: Expectations, name: str) -> Any:
         dtype = expectations.evaluation.dtype_name(expectations.roots[name])
         is_widened = expectations.case.dtype == "float64" and dtype == "float32"
-        return poisoned((), "float64" if is_widened else dtype).dtype
+        return dtype_of("float64" if is_widened else dtype)
 
 
 def _has_value(tensor: Any) -> bool:

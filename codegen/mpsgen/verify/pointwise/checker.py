@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, cast, flushed, is_subnormal, size_of
-from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
+from mpsgen.arrays import FLOATS, Array, cast, flushed, is_subnormal, size_of, summed_to
+from mpsgen.dtypes import DTYPES
 from mpsgen.entries.model import Entry, Kernel, Output
 from mpsgen.formula.gradient import DOUT
 from mpsgen.lowerings import Lowering
@@ -35,7 +35,6 @@ from mpsgen.verify.pointwise.reference import (
     Reference,
     forward_reference,
     gradient_reference,
-    summed_to,
     without_undefined,
 )
 from mpsgen.verify.pointwise.runner import PointwiseRunner
@@ -119,8 +118,7 @@ class PointwiseChecker(Checker):
         with suppress(CpuRefuses):
             if failure := definition.coverage(self.runner, case):
                 return failure
-        is_float = DTYPES[case.dtype].domain in FLOAT_DOMAINS
-        if is_float and not refusals.reason_to_refuse(self.runner, self.entry.forward, case):
+        if case.is_float and not refusals.reason_to_refuse(self.runner, self.entry.forward, case):
             return regions.check_undefined(self.runner, case)
         return None
 
@@ -167,7 +165,7 @@ class PointwiseChecker(Checker):
             return nonfinite_dout.check(self.runner, case)
         if case.sweeps_values and case.arrays[0].size > 2**14 and case.arrays[0].itemsize != 2:
             case = case.map_inputs(_thinned)
-        shape = np.broadcast_shapes(*(array.shape for array in case.arrays))
+        shape = case.shape
         sampler = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 0)
         dout = sampler.of_any_size(shape) if case.dout == "any size" else sampler.ordinary(shape)
         for wanted in case.gradient_requests(self.runner.differentiated):
@@ -182,8 +180,7 @@ class PointwiseChecker(Checker):
         self, kernel: Kernel, output: Output, case: Case, got: dict[str, Array], dout: Array
     ) -> Failure | None:
         entry, name, out = self.entry, str(output.of), got["out"]
-        domain = DTYPES[case.dtype].domain
-        first_of_domain = next(each for each in kernel.dtypes if DTYPES[each].domain == domain)
+        first_of_domain = next(each for each in kernel.dtypes if DTYPES[each].domain == case.domain)
         checks_derivative = (
             not self.hand_written and case.sweeps_values and case.dtype == first_of_domain
         )
@@ -240,7 +237,7 @@ class PointwiseChecker(Checker):
                 ~subnormal | self.verdict(kernel, as_zero, got, *references(as_zero), wide).wrong
             )
             verdict = Verdict(verdict.off_cpu & stays, verdict.off_exact & stays)
-        is_float = got.dtype.name in FLOATS and DTYPES[case.dtype].domain == "float"
+        is_float = got.dtype.name in FLOATS and case.domain == "float"
         if measure == "complex" or (measure and is_float):
             for side, values in ((measure, got), ("cpu", cpu if measure == "ours" else None)):
                 if values is not None:
@@ -251,7 +248,7 @@ class PointwiseChecker(Checker):
                 verdict, case, more.get(DOUT, got).shape, has_cpu=cpu is not None
             )
         if verdict.wrong.any():
-            formula = output.formulas[DTYPES[case.dtype].domain]
+            formula = output.formulas[case.domain]
             return explain.failure(
                 self.entry, kernel, formula, case, got, cpu, reference, verdict, more
             )
@@ -297,7 +294,7 @@ class PointwiseChecker(Checker):
             )
         match = "close" if kernel.is_gradient else self.entry.op.match
         verdict = judge(got, cpu, reference, match)
-        if DTYPES[case.dtype].domain not in FLOAT_DOMAINS:
+        if not case.is_float:
             return verdict
         suspect = verdict.off_cpu & ~verdict.off_exact
         if not suspect.any() or (in_float64 := wide(case)) is None:

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, cast
-from mpsgen.dtypes import DTYPES
+from mpsgen.arrays import Array, cast, is_float
 from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import failure_at, tolerance_too_wide
@@ -24,7 +23,7 @@ def against_paddle(
 ) -> Failure | None:
     """For a result that is already known to follow the definition."""
     entry = runner.entry
-    is_exact_on_cpu = cpu is not None and DTYPES[case.dtype].domain in ("integer", "bool")
+    is_exact_on_cpu = cpu is not None and case.domain in ("integer", "bool")
     wide = None if is_exact_on_cpu else runner.wide_forward(case)
     if wide is not None:
         theirs, disagrees = wide, wide_reference.disagreement(got, wide, reference, case)
@@ -57,8 +56,8 @@ def _kernel_dtype(wide: Array) -> str:
 
 
 def tolerance(kernel: Kernel, case: Case, got: Array, reference: Reference) -> Failure | None:
-    is_summed = got.shape != np.broadcast_shapes(*(array.shape for array in case.arrays))
-    if is_summed or got.real.dtype.name not in FLOATS:
+    is_summed = got.shape != case.shape
+    if is_summed or not is_float(got):
         return None
     wrong = waivers.dwarfed(case, got, reference)
     if not wrong.any():
@@ -85,7 +84,7 @@ def coverage(runner: PointwiseRunner, case: Case) -> Failure | None:
     if not entry.undefined:
         return None
     ordinary = waivers.ordinary(case)
-    is_integer = DTYPES[case.dtype].domain == "integer"
+    is_integer = case.domain == "integer"
     # An integer result is well defined, however large, if it fits its dtype.
     hidden = declared_undefined(entry, case) & (ordinary | is_integer)
     if not hidden.any():

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, bits_of
+from mpsgen.arrays import Array, bits_of, is_float
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.nodes import Formula, walk
 from mpsgen.verify.case import Case
@@ -40,7 +40,7 @@ def failure(
             "follow the CPU's convention; or, if its value is an artefact, say so under 'differs'"
         )
         message, expected = f"differs from Paddle's CPU kernel; {share}", [theirs, exact]
-    elif got.real.dtype.name in FLOATS:
+    elif is_float(got):
         error = error_of(got, reference)[index]
         message = (
             f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}; {share}"

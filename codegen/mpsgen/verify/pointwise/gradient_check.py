@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array, cast, size_of
+from mpsgen.arrays import Array, cast, size_of, widened
 from mpsgen.dtypes import DTYPES
 from mpsgen.entries.model import Entry, Output
 from mpsgen.formula import precise
@@ -54,7 +54,7 @@ def finite_differences(
 
 def _in_float64(definition: Formula, name: str, variables: Mapping[str, Any], dtype: str) -> Array:
     is_complex = np.iscomplexobj(variables[name])
-    start = cast(variables[name], "complex128" if is_complex else "float64")
+    start = widened(variables[name])
 
     def weighted(step: complex) -> Any:
         moved = Evaluation({**variables, name: start + step}, dtype)
@@ -73,8 +73,7 @@ def _in_float64(definition: Formula, name: str, variables: Mapping[str, Any], dt
 def check(entry: Entry, output: Output, case: Case) -> Failure | None:
     """The derivative that judges the kernel must be the definition's, at the case's attributes."""
     assert entry.gradient and output.of
-    domain = DTYPES[case.dtype].domain
-    definition = entry.exact[domain]
+    definition = entry.exact[case.domain]
     sampler = Sampler(case.dtype, 0)
     inputs = tuple(
         sampler.conditions((POINTS,)) if tensor.is_condition else sampler.ordinary((POINTS,))
@@ -88,7 +87,7 @@ def check(entry: Entry, output: Output, case: Case) -> Failure | None:
     if case.arrays[-1].itemsize == 2 and "out" in output.variables():
         # Such a kernel is judged by its own formula, since a 16-bit `out` has lost too much.
         variables["out"] = Evaluation(variables, case.dtype).value(definition.root)
-        derivative, tolerance = output.formulas[domain], _NARROW_TOLERANCE
+        derivative, tolerance = output.formulas[case.domain], _NARROW_TOLERANCE
     evaluation = Evaluation(variables, case.dtype)
     claimed = evaluation.exact(derivative.root)
     size = np.maximum(size_of(numerical), evaluation.error_scale(derivative.root))

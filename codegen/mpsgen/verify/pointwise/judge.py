@@ -7,7 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, LARGEST, Array, cast, flushed, limits, size_of
+from mpsgen.arrays import (
+    FLOATS,
+    LARGEST,
+    Array,
+    cast,
+    flushed,
+    is_float,
+    is_same,
+    limits,
+    size_of,
+    stored,
+)
 from mpsgen.verify.pointwise.reference import Reference
 from mpsgen.verify.ulp import ulp_at, ulp_error
 
@@ -50,7 +61,7 @@ def _cpu_truncates(got: Array, cpu: Array, reference: Reference) -> Array | bool
     """On ARM, Paddle rounds to float16 towards zero. Ours must then be the nearest value."""
     if got.dtype != np.float16:
         return False
-    is_nearest = got == cast(cast(reference.exact, "float32"), "float16")
+    is_nearest = got == stored(reference.exact, "float16")
     rounds_up = size_of(got) > size_of(reference.exact)
     with np.errstate(all="ignore"):
         return np.asarray(is_nearest & rounds_up & (cpu == np.nextafter(got, np.float16(0))))
@@ -58,8 +69,7 @@ def _cpu_truncates(got: Array, cpu: Array, reference: Reference) -> Array | bool
 
 def _agrees_with_cpu(got: Array, cpu: Array, reference: Reference, match: str) -> Array:
     ours, theirs = (cast(flushed(array), "float64") for array in (got, cpu))
-    same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
-    same |= _cpu_truncates(got, cpu, reference)
+    same = is_same(ours, theirs) | _cpu_truncates(got, cpu, reference)
     if match == "bits":
         return np.asarray(same & ((np.signbit(ours) == np.signbit(theirs)) | np.isnan(ours)))
     if match == "value":
@@ -74,7 +84,7 @@ def allowed_gap(got: Array, cpu: Array, reference: Reference) -> Array:
     with np.errstate(all="ignore"):
         size = size_of(cpu)
         size = np.maximum(np.where(np.isfinite(size), size, size_of(got)), reference.summed)
-        if got.real.dtype.name not in FLOATS:
+        if not is_float(got):
             return np.asarray(2.0**-23 * size)
         allowed = RTOL * size
         if got.itemsize == 2:

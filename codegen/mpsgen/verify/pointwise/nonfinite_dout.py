@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mpsgen.arrays import Array, cast, size_of
-from mpsgen.dtypes import DTYPES
+from mpsgen.arrays import Array, cast, is_same, size_of, widened
 from mpsgen.entries.model import Output
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.verify.case import Case
@@ -52,7 +51,7 @@ def _is_allowed(
     dout: Array,
 ) -> Array:
     entry = runner.entry
-    definition = entry.exact[DTYPES[case.dtype].domain]
+    definition = entry.exact[case.domain]
     derivative = differentiate(definition, str(output.of)).root
     variables = variables_of(case) | {DOUT: dout}
     # Where terms of both signs are summed, the chain rule itself gives NaN.
@@ -61,9 +60,5 @@ def _is_allowed(
     if case.dtype == "complex64":
         # Sums over two parts may meet their infinities in any order.
         return np.asarray(is_masked | (np.isfinite(size_of(got)) == np.isfinite(by_chain_rule)))
-    return np.asarray(is_masked | _same(got, product) | _same(got, by_chain_rule))
-
-
-def _same(first: Array, second: Array) -> Array:
-    first, second = cast(first, "float64"), cast(second, "float64")
-    return np.asarray((first == second) | (np.isnan(first) & np.isnan(second)))
+    got, product = widened(got), widened(product.real)
+    return np.asarray(is_masked | is_same(got, product) | is_same(got, by_chain_rule.real))

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array, cast, flushed, is_subnormal, size_of
+from mpsgen.arrays import Array, cast, flushed, is_subnormal, size_of, summed_to
 from mpsgen.catalogue.records import Region
-from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
 from mpsgen.entries.model import IS_0D, Contract, Entry, Output
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.lower import integer_divisors, serves
@@ -50,23 +49,15 @@ class Reference:
 
 def variables_of(case: Case) -> dict[str, Any]:
     """Attributes are as the kernel gets them: float32, or truncated for integers."""
-    is_float = DTYPES[case.dtype].domain in FLOAT_DOMAINS
     attrs: dict[str, Any] = {}
     for name, value in case.attrs.items():
         if not isinstance(value, int | float):
             continue
-        if is_float:
+        if case.is_float:
             attrs[name] = cast(value, "float32")
         else:
             attrs[name] = value != 0 if case.dtype == "bool" else int(value)
     return case.inputs | attrs | {IS_0D: all(array.ndim == 0 for array in case.arrays)}
-
-
-def summed_to(shape: tuple[int, ...], values: Array) -> Array:
-    lead = values.ndim - len(shape)
-    axes = (*range(lead), *(lead + d for d, size in enumerate(shape) if size == 1))
-    with np.errstate(all="ignore"):
-        return np.asarray(values.sum(axes, keepdims=True)).reshape(shape)
 
 
 def _within(
@@ -118,15 +109,14 @@ def declared_undefined(
 
 def without_undefined(entry: Entry, case: Case) -> Case | None:
     """Put 1 where C++ defines no result, or the kernel must raise. None if that is everywhere."""
-    domain = DTYPES[case.dtype].domain
-    if domain in ("integer", "bool"):
-        divisors = {node.name for node in integer_divisors(entry.exact[domain])}
+    if case.domain in ("integer", "bool"):
+        divisors = {node.name for node in integer_divisors(entry.exact[case.domain])}
         pairs = zip(entry.op.inputs, case.arrays, strict=True)
         case = _replace_where(
             case, [(array == 0) & (tensor.name in divisors) for tensor, array in pairs]
         )
     result = entry.forward.result_dtype(case.dtype, case.attrs)
-    narrows = domain == "float" and "int" in result
+    narrows = case.domain == "float" and "int" in result
     if not entry.undefined and not narrows:
         return case
     floats = _with_out(entry, case)[1]

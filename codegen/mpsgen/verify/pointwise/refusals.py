@@ -30,9 +30,10 @@ def reason_to_refuse(sides: Sides, kernel: Kernel, case: Case) -> str:
 
 def with_zero_divisor(entry: Entry, case: Case) -> Case | None:
     """None if the kernel divides no integer by an input."""
-    domain = DTYPES[case.dtype].domain
-    divisors = {node.name for node in integer_divisors(entry.exact[domain]) if node.is_variable}
-    if not divisors or domain in FLOAT_DOMAINS:
+    divisors = {
+        node.name for node in integer_divisors(entry.exact[case.domain]) if node.is_variable
+    }
+    if not divisors or case.domain in FLOAT_DOMAINS:
         return None
     case = case.map_inputs(np.copy)
     for name, array in zip(case.inputs, case.arrays, strict=True):

@@ -7,19 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import Array, is_subnormal, size_of
+from mpsgen.arrays import Array, is_float, is_subnormal, size_of, summed_to, widened
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.verify import never_worse
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import failure_at
-from mpsgen.verify.never_worse import is_close, is_float, widened
+from mpsgen.verify.never_worse import is_close
 from mpsgen.verify.pointwise.judge import allowed_gap
-from mpsgen.verify.pointwise.reference import (
-    Reference,
-    declared_undefined,
-    forward_reference,
-    summed_to,
-)
+from mpsgen.verify.pointwise.reference import Reference, declared_undefined, forward_reference
 from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.results import Failure
 from mpsgen.verify.sides import CpuRefuses
@@ -41,7 +36,7 @@ def check_differs(
     """`out` is the forward result, if `kernel` is a gradient."""
     if cpu is None or not reference.differs.any():
         return None
-    common = np.broadcast_shapes(*(array.shape for array in case.arrays))
+    common = case.shape
     has_nan = np.zeros(common, bool)
     # Where the op's result is NaN it has no derivative, so its gradient may be NaN too.
     for array in case.arrays if out is None else (*case.arrays, out):

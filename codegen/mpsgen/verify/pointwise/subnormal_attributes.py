@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import cast, flushed
+from mpsgen.arrays import cast, flushed, widened
 from mpsgen.entries.model import Entry
 from mpsgen.runtime.direct import KernelDeclined
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import failure_at
-from mpsgen.verify.never_worse import is_close, widened
+from mpsgen.verify.never_worse import is_close
 from mpsgen.verify.pointwise.judge import ATOL, RTOL
 from mpsgen.verify.pointwise.reference import declared_undefined
 from mpsgen.verify.pointwise.runner import PointwiseRunner

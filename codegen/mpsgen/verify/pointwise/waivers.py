@@ -21,7 +21,7 @@ LARGEST_EVERYDAY = 32
 
 def ordinary(case: Case, largest: float = LARGEST_ORDINARY) -> Array:
     """The results whose inputs are all ordinary."""
-    found = np.ones(np.broadcast_shapes(*(array.shape for array in case.arrays)), bool)
+    found = np.ones(case.shape, bool)
     for size in map(size_of, case.arrays):
         found &= (size == 0) | ((size >= SMALLEST_ORDINARY) & (size <= largest))
     return found

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, cast, limits, size_of
+from mpsgen.arrays import Array, cast, is_float, limits, size_of
 from mpsgen.verify.case import Case
 from mpsgen.verify.pointwise.judge import bound_for, error_of
 from mpsgen.verify.pointwise.reference import Reference
@@ -19,7 +19,7 @@ _NOISE, _FINEST_NOISE = 2.0**-48, 2.0**-60
 
 def disagreement(got: Array, wide: Array, reference: Reference, case: Case) -> Array:
     """Where a result is further from the wide kernel's than its bound allows."""
-    if got.real.dtype.name not in FLOATS:
+    if not is_float(got):
         return _whole_numbers_differ(got, wide, case) & ~reference.tied
     is_off = error_of(got, replace(reference, exact=wide)) > bound_for(got, reference) + 0.01
     if got.dtype.kind == "c":

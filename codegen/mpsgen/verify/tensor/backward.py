@@ -47,7 +47,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
     except CpuRefuses:
         tally.waive("Paddle refuses", [each for parts in expected.values() for each in parts])
     else:
-        if runner.goes_by_api(kernel, case) and first.dtype == case.dtype:
+        if runner.also_by_api(case) and first.dtype == case.dtype:
             routes.append(runner.gradient_by_api(case, dout, names, ours=True)[0])
     if not routes:
         raise OutOfReach
@@ -63,7 +63,7 @@ def _check_formula(
     """Compares the formula that judges the kernel with finite differences and Paddle's kernel."""
     case = expectations.case
     # The formula is the same for all dtypes of a domain.
-    first_of_domain = next(d for d in kernel.dtypes if domain_of(d) == domain_of(case.dtype))
+    first_of_domain = next(d for d in kernel.dtypes if domain_of(d) == case.domain)
     if case.dtype != first_of_domain or not case.is_plain or case.values not in ORDINARY:
         return None
     claimed = expectations.gradient(expectations.exact, dout, rounds=False)
@@ -72,7 +72,7 @@ def _check_formula(
     for name in claimed if is_small and case.values != "whole" else ():
         if failure := gradient_check.check(expectations, name, dout, claimed[name]):
             return failure
-    widest = runner.widest_cpu_dtype(kernel, case.dtype)
+    widest = runner.reference_dtype(kernel, case.dtype)
     if not widest or case.is_empty or any(array.size > _MOST_FOR_CPU for array in case.arrays):
         return None
     wide = runner.in_dtype(case, widest)

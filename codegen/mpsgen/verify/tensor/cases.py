@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array, Tensors, cast, each_array, mapped
+from mpsgen.arrays import Array, Tensors, cast, each_array, is_float, mapped
 from mpsgen.catalogue.records import Input
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.emit.kernel import extern_kernels
@@ -23,7 +23,7 @@ from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case, Layout, Values
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw, Drawer, Sizes, covering_pairs
-from mpsgen.verify.tensor.evaluation import TensorEvaluation, has_floats
+from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.values import elements, indices, small_sizes
 
 # Paddle has no tensor of a higher rank.
@@ -275,7 +275,7 @@ class TensorCases:
             for each in self.entry.op.inputs
         }
         for name, bound in self.entry.bounds.items():
-            if has_floats(inputs[name]):
+            if any(map(is_float, each_array(inputs[name]))):
                 continue
             sizes = TensorEvaluation(inputs | draw.attrs, self.dtype).value(bound)
             inputs[name] = mapped(partial(indices, next(seeds), sizes, values), draw.shapes[name])

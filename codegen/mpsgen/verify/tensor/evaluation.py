@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array, cast, dtype_of, each_array, mapped
+from mpsgen.arrays import Array, cast, dtype_of, mapped, stored
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.families import gathered
 from mpsgen.families.host.values import common_shape
@@ -201,13 +201,3 @@ def _widened(array: Array, node: Node) -> Array:
     if node.kind in ("condition", "complex"):
         return cast(array, "bool" if node.kind == "condition" else "complex128")
     return cast(array, number_type(array.dtype.name))
-
-
-def stored(array: Array, dtype: str) -> Array:
-    """As a tensor of that dtype holds it."""
-    is_narrow = dtype in ("float16", "bfloat16")
-    return cast(cast(array, "float32") if is_narrow else array, dtype)
-
-
-def has_floats(tensors: Any) -> bool:
-    return any(domain_of(array.dtype.name) in FLOAT_DOMAINS for array in each_array(tensors))

@@ -10,13 +10,12 @@ from functools import cache
 
 import numpy as np
 
-from mpsgen.arrays import Array, cast, each_array, mapped, size_of
+from mpsgen.arrays import Array, cast, each_array, is_float, mapped, size_of, widened
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.formula.expand import Expander
 from mpsgen.formula.lower import serves
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise
-from mpsgen.verify.never_worse import is_float, widened
 from mpsgen.verify.tensor.error_scale import ErrorScale
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mpsgen.arrays import Array, Tensors, each_array
+from mpsgen.arrays import Array, Tensors, each_array, stored
 from mpsgen.catalogue.records import Region
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.entries.model import IS_0D, Contract, Entry
@@ -20,7 +20,7 @@ from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case
 from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.tensor.cases import MAX_RANK
 from mpsgen.verify.tensor.error_scale import ErrorScale
-from mpsgen.verify.tensor.evaluation import TensorEvaluation, stored
+from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.evidence import MOST_AMPLIFICATION, Evidence, expanded
 
 # On ordinary integers, only these can make the CPU's kernel trap or loop for ever.
@@ -91,7 +91,7 @@ class Expectations:
     def __init__(self, entry: Entry, case: Case) -> None:
         self.entry = entry
         self.case = case
-        self.domain = domain_of(case.dtype)
+        self.domain = case.domain
         self._answers: dict[Hashable, Any] = {}
         if not meets_requirement(entry.forward, case.attrs):
             raise Rejected("its attributes break 'requires'")

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mpsgen.arrays import each_array
+from mpsgen.arrays import each_array, stored
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import described
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.sides import CpuRefuses, OutOfReach
 from mpsgen.verify.tensor import judge
-from mpsgen.verify.tensor.evaluation import stored
 from mpsgen.verify.tensor.expected import Expectations, Expected
 from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
@@ -36,7 +35,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
         tally.waive("Paddle refuses", expected)
     else:
         tally.result.merge(figures)
-        if expected and runner.goes_by_api(kernel, case):
+        if expected and runner.also_by_api(case):
             routes.append(runner.outputs_by_api(case, ours=True))
     if not routes:
         raise OutOfReach
@@ -53,7 +52,7 @@ def _against_paddle(
     runner: TensorRunner, tally: Tally, case: Case, expected: Sequence[Expected]
 ) -> Failure | None:
     kernel = runner.entry.forward
-    widest = runner.widest_cpu_dtype(kernel, case.dtype)
+    widest = runner.reference_dtype(kernel, case.dtype)
     # Where C++ defines no result, the CPU's kernel may not even return.
     is_defined = not any(each.undefined.any() for each in expected)
     if not (widest and is_defined and case.is_plain and expected):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mpsgen.arrays import Array, cast, each_array
+from mpsgen.arrays import Array, each_array, widened
 from mpsgen.verify.failures import described
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
@@ -26,9 +26,7 @@ def check(
         return None
     root = expectations.roots[expectations.differentiated.name]
     given = case.inputs[name]
-    arrays = [
-        cast(a, "complex128" if a.dtype.kind == "c" else "float64") for a in each_array(given)
-    ]
+    arrays = [widened(a) for a in each_array(given)]
     random = np.random.default_rng(0)
 
     def weighted(directions: list[Array], step: float) -> Array:

@@ -6,15 +6,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, cast, flushed, limits, size_of
+from mpsgen.arrays import (
+    FLOATS,
+    Array,
+    cast,
+    flushed,
+    is_float,
+    is_same,
+    limits,
+    size_of,
+    stored,
+    widened,
+)
 from mpsgen.catalogue.records import DEFAULT_ULP
 from mpsgen.entries.model import Kernel
 from mpsgen.verify import never_worse
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case
 from mpsgen.verify.failures import described, dtype_and_shape, failure_at, tolerance_too_wide
-from mpsgen.verify.never_worse import is_float
 from mpsgen.verify.results import Failure
-from mpsgen.verify.tensor.evaluation import stored
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR
 from mpsgen.verify.tensor.expected import Expected
 from mpsgen.verify.tensor.references import scipy_result
@@ -147,16 +156,14 @@ def _disagreement(theirs: Array, expected: Expected, is_gradient: bool) -> Array
     share = (
         2.0**-24 if precision == "float64" else 2 * expected.bound * float(limits(precision).eps)
     )
-    wide = cast(theirs, "complex128" if theirs.dtype.kind == "c" else "float64")
     with np.errstate(all="ignore"):
         size = np.maximum(size_of(expected.exact), expected.scale)
         # Paddle may take another way to a gradient, on which its terms cancel.
         noise = 2.0**-20 * np.nan_to_num(size, posinf=0).max(initial=1) if is_gradient else 0
         floor = max(TINY, float(limits(precision).smallest_normal))
-        is_close = size_of(wide - expected.exact) <= share * (size + noise) + floor
+        is_close = size_of(widened(theirs) - expected.exact) <= share * (size + noise) + floor
         rounded = stored(expected.exact, theirs.dtype.name)
-    is_same = (theirs == rounded) | (np.isnan(wide) & np.isnan(expected.exact))
-    return np.asarray(~(is_same | (is_close & np.isfinite(size))))
+    return np.asarray(~(is_same(theirs, rounded) | (is_close & np.isfinite(size))))
 
 
 def dwarfed(kernel: Kernel, case: Case, expected: Expected) -> Failure | None:

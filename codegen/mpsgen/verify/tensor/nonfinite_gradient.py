@@ -11,11 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import Array, each_array
+from mpsgen.arrays import Array, each_array, is_float, widened
 from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import failure_at
-from mpsgen.verify.never_worse import is_float, widened
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.expected import Expectations, Expected
 from mpsgen.verify.tensor.runner import TensorRunner

@@ -34,7 +34,7 @@ def check(runner: TensorRunner, case: Case, reason: Rejected) -> Failure | None:
     is_meant = (
         case.is_invalid or isinstance(reason, Declines) or not meets_requirement(kernel, case.attrs)
     )
-    widest = runner.widest_cpu_dtype(kernel, case.dtype)
+    widest = runner.reference_dtype(kernel, case.dtype)
     if is_meant or not (is_whole and widest and runner.api_takes(case)):
         return None
     try:

@@ -1,4 +1,4 @@
-"""Choosing the route and the CPU reference for a tensor case.
+"""Running a tensor case.
 
 Every case is a direct call, which shows every output. Some also go through Paddle's API.
 """
@@ -10,12 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array, Tensors, cast, each_array
-from mpsgen.dtypes import FLOAT_DOMAINS, WIDE, domain_of
-from mpsgen.entries.model import Kernel
+from mpsgen.dtypes import WIDE, domain_of
 from mpsgen.runtime.direct import Unallocated
 from mpsgen.runtime.entry_calls import POISON, poisoned
 from mpsgen.verify.case import Case
-from mpsgen.verify.runner import Outputs, Runner
+from mpsgen.verify.runner import Outputs, Runner, unallocated_like
 from mpsgen.verify.sides import on_cpu
 from mpsgen.verify.tensor.expected import Expected, flattened
 
@@ -25,7 +24,7 @@ def _is_poison(tensors: Tensors) -> bool:
 
 
 def _fits(array: Tensors, output: Unallocated) -> bool:
-    return isinstance(array, np.ndarray) and Unallocated(array.dtype.name, array.shape) == output
+    return isinstance(array, np.ndarray) and unallocated_like(array) == output
 
 
 class TensorRunner(Runner):
@@ -38,15 +37,10 @@ class TensorRunner(Runner):
         """For each output that updates an input, the name of that input."""
         return {each.name: each.updates for each in self.entry.op.outputs if each.updates}
 
-    def reference_for(self, dtype: str) -> str:
-        widest = self.widest_cpu_dtype(self.entry.forward, dtype)
-        return "float64" if widest in WIDE else "CPU" if widest else "none"
-
-    def goes_by_api(self, kernel: Kernel, case: Case) -> bool:
-        """Paddle's Python code turns some integers into floats, and some calls into nothing."""
+    def also_by_api(self, case: Case) -> bool:
+        """Paddle's Python code may answer an empty call by itself."""
         is_wanted = (case.by_api or not self.library) and case.is_plain and not case.is_empty
-        is_reached = domain_of(case.dtype) in FLOAT_DOMAINS or case.dtype == kernel.dtypes[0]
-        return is_wanted and is_reached and self.api_takes(case)
+        return is_wanted and not self.is_direct(case)
 
     def outputs_by_api(self, case: Case, *, ours: bool) -> Outputs:
         return flattened({self.entry.op.outputs[0].name: self.forward_by_api(case, ours=ours)})
@@ -92,7 +86,7 @@ class TensorRunner(Runner):
         outputs: dict[str, Array | Unallocated] = {}
         for each in expected:
             known = each_array(like.get(each.name))
-            is_widened = case.dtype in WIDE and domain_of(each.dtype) == domain_of(case.dtype)
+            is_widened = case.dtype in WIDE and domain_of(each.dtype) == case.domain
             dtype = known[0].dtype.name if known else case.dtype if is_widened else each.dtype
             # Some kernels allocate an output and do not write it: for an empty input, or for a
             # mode that the CPU lacks.
