@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from mpsgen.arrays import Array, Tensors, each_array, mapped
 from mpsgen.catalogue.records import Value
 from mpsgen.dtypes import FLOAT_DOMAINS, Domain, domain_of
+from mpsgen.entries.model import IS_0D
 
 # How the inputs lie in memory: see layouts.py. In "same", one tensor is given for several inputs.
 Layout = Literal["dense", "offset", "transposed", "strided", "same", "in place", "overlapping"]
@@ -72,6 +73,15 @@ class Case:
         """Whether the kernel computes in floats, real or complex."""
         return self.domain in FLOAT_DOMAINS
 
+    @property
+    def variables(self) -> dict[str, Any]:
+        """What a formula may read."""
+        return {**self.inputs, **self.attrs, IS_0D: all(array.ndim == 0 for array in self.arrays)}
+
+    def is_first_of_domain(self, dtypes: Iterable[str]) -> bool:
+        """A formula is the same for all dtypes of a domain, so it is checked only in the first."""
+        return self.dtype == next(each for each in dtypes if domain_of(each) == self.domain)
+
     def with_arrays(self, arrays: Iterable[Array]) -> Case:
         """The same case with another array for each input, in order."""
         return replace(self, inputs=dict(zip(self.inputs, arrays, strict=True)))
@@ -97,10 +107,10 @@ class Case:
         return "shapes" if self.tests_shapes or has_odd_shape else "values"
 
     @property
-    def is_for_all(self) -> bool:
+    def is_generated_only(self) -> bool:
         """Paddle copies a strided view before any kernel gets it, and checks shapes and axes."""
         is_view = self.layout in ("strided", "overlapping", "transposed")
-        return not (self.emulating or self.is_invalid or is_view)
+        return bool(self.emulating) or self.is_invalid or is_view
 
     @property
     def is_plain(self) -> bool:

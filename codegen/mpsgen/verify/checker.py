@@ -11,9 +11,10 @@ from mpsgen.entries.model import Kernel
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime import emulator
 from mpsgen.verify import gaps
+from mpsgen.verify.case import Case
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.runner import Runner
-from mpsgen.verify.sides import OutOfReach, summary
+from mpsgen.verify.sides import SkipCase, summary
 from mpsgen.verify.worker_log import RunningCase
 
 
@@ -23,12 +24,12 @@ class Check(NamedTuple):
     run: Callable[[], Failure | None]
     # See Failure.kind.
     kind: str = "values"
-    # Whether any kernel in Paddle must pass it. Some calls reach only ours, or ask what we promise.
-    is_for_all: bool = True
+    # Whether a hand-written kernel is spared it: Paddle makes no such call, or no such promise.
+    is_generated_only: bool = False
 
 
 # By dtype, the heading under which the worst error is reported.
-MEASURES = {"float32": "ours", "float16": "16-bit", "bfloat16": "16-bit", "complex64": "complex"}
+_MEASURES = {"float32": "ours", "float16": "16-bit", "bfloat16": "16-bit", "complex64": "complex"}
 
 _ADVICE = {
     "values": "compute in float32, and look for a step that cancels or overflows",
@@ -37,6 +38,13 @@ _ADVICE = {
     "views": "GetMTLBuffer ignores a tensor's offset, and an output may be its own input",
     "leaks": "there is no ARC: release what alloc, new and copy return",
 }
+
+
+def measure_of(kernel: Kernel, case: Case) -> str:
+    """The heading under which the case's worst error is reported, if any."""
+    if kernel.is_gradient:
+        return "gradient" if case.dtype == "float32" and not case.is_harsh else ""
+    return "harsh" if case.is_harsh and case.dtype in _MEASURES else _MEASURES.get(case.dtype, "")
 
 
 class Checker(ABC):
@@ -83,7 +91,8 @@ class Checker(ABC):
         """For a hand-written kernel: reports the first failure of each kind, all in one run."""
         failed: set[tuple[str, str]] = set()
         always_wrong: set[str] = set()
-        for index, check in enumerate(each for each in self.checks(dtype) if each.is_for_all):
+        checks = (each for each in self.checks(dtype) if not each.is_generated_only)
+        for index, check in enumerate(checks):
             name = check.kernel.name
             if (name, check.kind) in failed or (only and check.case != only):
                 continue
@@ -112,7 +121,7 @@ class Checker(ABC):
         emulator.forget_refusal()
         try:
             failure = check.run()
-        except OutOfReach:
+        except SkipCase:
             self.result.skipped += 1
             return None
         except MpsgenError:

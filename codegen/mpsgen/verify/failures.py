@@ -15,6 +15,7 @@ from mpsgen.verify.results import Failure
 
 Index = tuple[int, ...]
 
+ACCURACY_ADVICE = "fix the formula, or state a bound and its reason under 'accuracy'"
 # The simplest wrong element is chosen from this many.
 _CANDIDATES = 4000
 
@@ -27,7 +28,7 @@ def shown(value: Any) -> str:
     return digits(float(array)) if array.dtype.name in FLOATS else str(array)
 
 
-def dtype_and_shape(array: Array | None) -> str:
+def _dtype_and_shape(array: Array | None) -> str:
     return "nothing" if array is None else f"{array.dtype.name} {list(array.shape)}"
 
 
@@ -101,9 +102,25 @@ def failure_at(
     )
 
 
-def tolerance_too_wide(
-    kernel: Kernel, case: Case, wrong: Array, got: Array, expected: Mapping[str, Array]
+def wrong_form(
+    kernel: Kernel, name: str, got: Array | None, like: Array, source: str, case: Case | None = None
+) -> Failure | None:
+    """Unless the output has the shape and the dtype of `like`."""
+    if got is not None and (got.dtype, got.shape) == (like.dtype, like.shape):
+        return None
+    return Failure(
+        kernel.name,
+        f"the shape or the dtype of {name} is wrong",
+        inputs=described(case) if case else {},
+        got=_dtype_and_shape(got),
+        expected=f"{_dtype_and_shape(like)} ({source})",
+        kind="shapes",
+    )
+
+
+def wrong_derivative(
+    kernel: Kernel, name: str, inputs: dict[str, str], got: str, expected: str
 ) -> Failure:
-    message = "the scale or the bound under 'accuracy' dwarfs the result"
-    advice = "set 'scale' to the size of the values that cancel, and keep 'ulp' small"
-    return failure_at(kernel, case, wrong, message, got, expected, advice)
+    message = f"the derivative by {name} disagrees with finite differences of the definition"
+    advice = "fix the gradient's formula, or the derivative of a primitive that it uses"
+    return Failure(kernel.name, message, inputs=inputs, got=got, expected=expected, advice=advice)

@@ -9,7 +9,7 @@ from mpsgen.entries.model import Kernel
 from mpsgen.runtime.emulator import forget_refusal, last_refusal
 from mpsgen.verify.checker import Check
 from mpsgen.verify.results import Failure
-from mpsgen.verify.sides import DidNotRun, OutOfReach, Sides
+from mpsgen.verify.sides import DidNotRun, Sides, SkipCase
 
 Run = Callable[[], object]
 
@@ -23,7 +23,7 @@ def must_raise(kernel: Kernel, reason: str, run: Callable[[], object]) -> Failur
     forget_refusal()
     try:
         run()
-    except (OutOfReach, DidNotRun):
+    except (SkipCase, DidNotRun):
         raise
     except Exception:
         # The emulator's refusal stands for an abort on a Mac.
@@ -41,33 +41,27 @@ def checks(sides: Sides, runs: Sequence[Run], hand_written: bool) -> Iterator[Ch
         return
     yield Check(kernel, "warm call", partial(_warm_call, sides, runs), "leaks")
     for fault in ("gpu_fault", "out_of_memory"):
-        yield Check(
-            kernel, fault.replace("_", " "), partial(_under_fault, sides, runs[0], fault), "errors"
-        )
+        run = partial(_under_fault, sides, runs[0], fault)
+        yield Check(kernel, fault.replace("_", " "), run, "errors")
 
 
 def _leak(sides: Sides, run: Run) -> Failure | None:
-    emulator = sides.bridge().emulator
-    if not emulator:
-        raise OutOfReach
+    emulator = sides.emulator()
     run()
     with emulator.counting() as counts:
         run()
-    leaked = counts["objects_alive"]
-    return (
-        Failure(sides.entry.name, f"each call leaks {leaked} Metal objects") if leaked > 0 else None
-    )
+    if (leaked := counts["objects_alive"]) > 0:
+        return Failure(sides.entry.name, f"each call leaks {leaked} Metal objects")
+    return None
 
 
 def _warm_call(sides: Sides, runs: Sequence[Run]) -> Failure | None:
-    library = sides.bridge()
-    if not library.emulator:
-        raise OutOfReach
+    library, emulator = sides.bridge(), sides.emulator()
     runs[0]()
     library.clear_caches()
-    with library.emulator.counting() as whole:
+    with emulator.counting() as whole:
         runs[0]()
-        with library.emulator.counting() as warm:
+        with emulator.counting() as warm:
             runs[0]()
         for run in runs:
             run()
@@ -81,13 +75,9 @@ def _warm_call(sides: Sides, runs: Sequence[Run]) -> Failure | None:
 
 
 def _under_fault(sides: Sides, run: Run, fault: str) -> Failure | None:
-    library = sides.bridge()
-    if not library.emulator:
-        raise OutOfReach
-    with library.emulator.counting() as counts, library.emulating(declines_no_copy=1, **{fault: 1}):
+    library, emulator = sides.bridge(), sides.emulator()
+    with emulator.counting() as counts, library.emulating(declines_no_copy=1, **{fault: 1}):
         failure = must_raise(sides.entry.forward, f"of an emulated {fault}", run)
-    if counts["objects_alive"] > 0:
-        return Failure(
-            sides.entry.name, f"it leaks {counts['objects_alive']} objects when it raises"
-        )
+    if (leaked := counts["objects_alive"]) > 0:
+        return Failure(sides.entry.name, f"it leaks {leaked} objects when it raises")
     return failure

@@ -11,6 +11,7 @@ from functools import cache
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.lowerings import Lowering
 from mpsgen.runtime.direct import KernelDeclined
+from mpsgen.runtime.emulator import Emulator
 from mpsgen.runtime.fused import fused_op
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.tensors import import_paddle, without_views
@@ -20,8 +21,8 @@ from mpsgen.verify import api
 PADDLE_ERRORS = (ValueError, RuntimeError, ArithmeticError, AssertionError, IndexError, OSError)
 
 
-class OutOfReach(Exception):
-    """The case needs the bridge, and this Paddle has its kernels built in."""
+class SkipCase(Exception):
+    """The case cannot run here. Most such cases need the bridge or the emulator."""
 
 
 class DidNotRun(Exception):
@@ -90,8 +91,13 @@ class Sides:
 
     def bridge(self) -> Library:
         if not self.library:
-            raise OutOfReach
+            raise SkipCase
         return self.library
+
+    def emulator(self) -> Emulator:
+        if not (emulator := self.bridge().emulator):
+            raise SkipCase
+        return emulator
 
     @contextmanager
     def ours(self, kernel: Kernel, dtype: str) -> Iterator[str]:
@@ -128,12 +134,12 @@ class Sides:
         except KernelDeclined:
             if not (self.is_short and layout in ("strided", "transposed")):
                 raise
-            raise OutOfReach from None
+            raise SkipCase from None
 
     def emulating(self, settings: Mapping[str, int]) -> AbstractContextManager[None]:
         if not settings:
             return nullcontext()
         # A short file's limit is a constant, and cannot be lowered.
         if not self.bridge().emulator or (self.is_short and "limit" in settings):
-            raise OutOfReach
+            raise SkipCase
         return self.bridge().emulating(**settings)

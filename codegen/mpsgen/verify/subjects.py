@@ -76,17 +76,17 @@ def found_in(
 
     `lowering` is assumed for a file that does not declare its own.
     """
-    homes: dict[str, Path] = {}
+    file_of: dict[str, Path] = {}
     registered = registered_in(folder)
     known = {kernel.name for entry in entries for kernel in entry.kernels}
     for path, names in registered.items():
         for name in names:
-            if homes.setdefault(name, path) != path and name in known:
+            if file_of.setdefault(name, path) != path and name in known:
                 raise MpsgenError(
-                    f"both {homes[name]} and {path} register {name}\n"
+                    f"both {file_of[name]} and {path} register {name}\n"
                     "  help: remove one, since Paddle would not link with both"
                 )
-    absent = [entry.name for entry in entries if entry.name not in homes]
+    absent = [entry.name for entry in entries if entry.name not in file_of]
     if absent and (are_named or len(absent) == len(entries)):
         wanted = absent[0] if are_named else "an op of the catalogue"
         raise MpsgenError(
@@ -94,11 +94,11 @@ def found_in(
             f"  help: check the folder; 'mpsgen generate --out {folder}' writes the kernels"
         )
     subjects = []
-    for entry in (entry for entry in entries if entry.name in homes):
-        own = {k.name: homes[k.name] for k in entry.kernels if k.name in homes}
+    for entry in (entry for entry in entries if entry.name in file_of):
+        own = {k.name: file_of[k.name] for k in entry.kernels if k.name in file_of}
         files = {path.name: path.read_bytes() for path in own.values()}
-        declared = lowering_of(files[homes[entry.name].name].decode(errors="replace"))
+        declared = lowering_of(files[file_of[entry.name].name].decode(errors="replace"))
         dtypes = {name: registered[path][name] for name, path in own.items()}
         subjects.append(Subject(entry, declared or lowering, files, dtypes))
     judged = {name for subject in subjects for name in subject.dtypes}
-    return subjects, [] if are_named else sorted(homes.keys() - judged)
+    return subjects, [] if are_named else sorted(file_of.keys() - judged)

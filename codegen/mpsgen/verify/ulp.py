@@ -10,8 +10,6 @@ from mpsgen.arrays import SMALLEST_NORMAL, Array, cast, limits
 TINY = 1e-30
 # Paddle's own tests allow a relative 1e-5, which is at least this many ULP.
 CONTRACT_ULP = 83.0
-# A tolerance dwarfs a result when it is this many times what the result's error scale calls for.
-DWARFING = 256
 
 
 def ulp_at(size: Array, dtype: str) -> Array:
@@ -25,7 +23,7 @@ def ulp_error(
 ) -> Array:
     """Infinity counts as the power of two after the largest float, so overflow is an error too.
 
-    A gradient's slope may be flushed before it meets `dout`, whose size is `weight`.
+    A gradient's derivative may be flushed before it meets `dout`, whose size is `weight`.
     """
     dtype = "float32" if got.dtype.name == "float64" else got.dtype.name
     top = 2.0 ** int(limits(dtype).maxexp)

@@ -12,10 +12,13 @@ from functools import cache
 
 from mpsgen.build.compiler import Built
 from mpsgen.entries.compile import compile_op
+from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError
+from mpsgen.lowerings import Lowering
 from mpsgen.runtime.library import Library, LoadError
 from mpsgen.runtime.tensors import import_paddle
 from mpsgen.verify import worker_log
+from mpsgen.verify.checker import Checker
 from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.exhaustive import sweep
 from mpsgen.verify.pool import Job
@@ -57,6 +60,18 @@ def serve() -> None:
             shared = None
 
 
+def checker_for(
+    entry: Entry,
+    library: Library | None,
+    lowering: Lowering,
+    hand_written: bool = False,
+    shared: SharedCases | None = None,
+) -> Checker:
+    if entry.forward.is_elementwise:
+        return PointwiseChecker(entry, library, lowering, hand_written)
+    return TensorChecker(entry, library, lowering, hand_written, shared)
+
+
 def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
     name = job.op.name
     try:
@@ -79,9 +94,7 @@ def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
         library.check_function(kernel)
     if job.exhaustive_slice is not None:
         return ran_on, sweep(PointwiseChecker(entry, library, job.lowering), job.exhaustive_slice)
-    arguments = entry, library, job.lowering, job.hand_written
-    is_pointwise = entry.forward.is_elementwise
-    checker = PointwiseChecker(*arguments) if is_pointwise else TensorChecker(*arguments, shared)
+    checker = checker_for(entry, library, job.lowering, job.hand_written, shared)
     checker.runner.is_short = job.is_short
     checker.announce = worker_log.announce
     return ran_on, checker.check(job.dtypes, job.case)

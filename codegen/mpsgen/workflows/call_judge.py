@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from mpsgen.arrays import Array, each_array, is_float, mapped, size_of, summed_to, widened
-from mpsgen.dtypes import domain_of
-from mpsgen.entries.model import IS_0D, Entry
+from mpsgen.entries.model import Entry
 from mpsgen.formula.nodes import Formula, Node
 from mpsgen.runtime.listener import SeenCall
 from mpsgen.verify import never_worse
+from mpsgen.verify.case import Case
 from mpsgen.verify.never_worse import is_close
 from mpsgen.verify.tensor.error_scale import ErrorScale
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR, MOST_AMPLIFICATION, Evidence, expanded
-from mpsgen.verify.tensor.expected import over
 from mpsgen.verify.tensor.references import scipy_result
+from mpsgen.verify.waivers import broadcast_or_max
 
 
 class OutputJudge:
@@ -29,9 +29,9 @@ class OutputJudge:
         self.name = name
         self.part = part
         self.got = each_array(call.outputs[name])[part]
-        self.inputs = each_array(*call.inputs.values())
-        is_0d = all(array.ndim == 0 for array in self.inputs)
-        self.variables = {**call.inputs, **call.attrs, IS_0D: is_0d}
+        self.case = Case("", call.dtype, call.inputs, call.attrs)
+        self.inputs = self.case.arrays
+        self.variables = self.case.variables
         if call.kernel.is_gradient and entry.op.outputs[0].name in call.inputs:
             self.variables.setdefault("out", call.inputs[entry.op.outputs[0].name])
 
@@ -47,7 +47,7 @@ class OutputJudge:
             # A gradient's kernel may lack a tensor that a region is about.
             is_known = formula.variables() <= evaluation.variables.keys()
             if is_known and region.concerns(call.dtype, self.name.removeprefix("d")):
-                inside = over(evaluation.array(formula.root), self.got.shape)
+                inside = broadcast_or_max(evaluation.array(formula.root), self.got.shape)
                 found.append((" ".join(region.reason.split()), inside))
         return found
 
@@ -101,11 +101,10 @@ class OutputJudge:
 
     @cached_property
     def _root(self) -> Node:
-        domain = domain_of(self.call.dtype)
         output = next(each for each in self.call.kernel.outputs if each.name == self.name)
         if self.call.kernel.is_gradient or self.call.kernel.is_elementwise:
-            return output.formulas[domain].root
-        return self.entry.definitions[domain][self.name].root
+            return output.formulas[self.case.domain].root
+        return self.entry.definitions[self.case.domain][self.name].root
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -129,5 +128,4 @@ class OutputJudge:
         """In the output's shape. An elementwise gradient is summed over what was broadcast."""
         if not (self.call.kernel.is_elementwise and self.call.kernel.is_gradient):
             return np.broadcast_to(values, self.got.shape)
-        common = np.broadcast_shapes(*(array.shape for array in self.inputs))
-        return summed_to(self.got.shape, np.broadcast_to(values, common))
+        return summed_to(self.got.shape, np.broadcast_to(values, self.case.shape))

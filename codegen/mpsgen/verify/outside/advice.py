@@ -16,8 +16,8 @@ from mpsgen.entries.model import Kernel
 from mpsgen.entries.scopes import Reader
 from mpsgen.formula.expand import Expander
 from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import Case
-from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 
 # Pairs of conditions are tried among this many of the best single ones.
@@ -134,9 +134,7 @@ def _where_true(op: Op, text: str, calls: Sequence[Case]) -> Any:
 
     def holds(case: Case) -> bool:
         try:
-            return bool(
-                TensorEvaluation({**case.inputs, **case.attrs}, case.dtype).value(condition)
-            )
+            return bool(TensorEvaluation(case.variables, case.dtype).value(condition))
         except Rejected:
             return True
 

@@ -13,10 +13,10 @@ from mpsgen.arrays import mapped
 from mpsgen.catalogue.records import Attribute, Op, Value
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
+from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import Case
 from mpsgen.verify.outside.strings import strings_for
-from mpsgen.verify.requirements import meets_requirement
-from mpsgen.verify.tensor.cases import MAX_RANK, TensorCases
+from mpsgen.verify.tensor.cases import TensorCases
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw
 
 CASE = "outside the entry"
@@ -50,24 +50,22 @@ _RESHAPES: tuple[Reshape, ...] = (
 def outside_calls(cases: TensorCases) -> list[Case]:
     """The first is the entry's simplest call, unchanged."""
     distinct: dict[str, Draw] = {}
-    for draw in filter(_is_small, _draws(cases)):
+    for draw in (each for each in _draws(cases) if each.fits(_MOST_ELEMENTS)):
         # The CPU may hang where `requires` fails, so one shape is enough there.
         is_allowed = meets_requirement(cases.entry.forward, draw.attrs)
         distinct.setdefault(repr(draw if is_allowed else draw.attrs), draw)
     calls = []
     for number, draw in enumerate(distinct.values()):
-        attrs = draw.attrs | {a.name: cases.dtype for a in cases.entry.op.attrs if a.picks_kernel}
         # An index has no bound if its axis is out of range.
         with suppress(Rejected, ValueError):
-            inputs = cases.inputs(draw, "real", cases.seed + number)
-            calls.append(Case(CASE, cases.dtype, inputs, attrs, "real"))
+            calls.append(cases.case(CASE, draw, "real", number))
     return calls
 
 
 def _draws(cases: TensorCases) -> Iterator[Draw]:
-    op, drawer = cases.entry.op, cases.drawer
-    for form, sizes in itertools.product(drawer.factors[FORM], _SIZES):
-        choice = drawer.plain(**{FORM: form})
+    op, space = cases.entry.op, cases.space
+    for form, sizes in itertools.product(space.factors[FORM], _SIZES):
+        choice = space.simplest(**{FORM: form})
         for own in _own_draws(cases, choice, sizes):
             yield own
             yield from _other_attributes(op, own)
@@ -76,10 +74,10 @@ def _draws(cases: TensorCases) -> Iterator[Draw]:
             yield from _with_awkward_factors(op, own)
             # Shapes that depend on an attribute, such as on a count of groups, follow it here.
             for attr in op.attrs:
-                if attr.name in drawer.factors and attr.name not in drawer.roles:
+                if attr.name in space.factors and attr.name not in space.roles:
                     for value in _other_values(op, attr, own.attrs[attr.name]):
                         yield from _own_draws(cases, choice | {attr.name: value}, sizes)
-    for choice in cases.each_option():
+    for choice in space.each_option():
         for own in _own_draws(cases, choice, _SIZES[0]):
             yield from _with_first_input_changed(own)
     yield from _combined(cases)
@@ -92,7 +90,7 @@ def _own_draws(cases: TensorCases, choice: Choice, sizes: Sequence[int]) -> list
         return list(itertools.islice(itertools.cycle(sizes), count))
 
     try:
-        return [cases.drawer.draw(choice, 2 if len(sizes) > 1 else 3, repeated)]
+        return [cases.space.draw(choice, 2 if len(sizes) > 1 else 3, repeated)]
     except Rejected:
         return []
 
@@ -101,7 +99,7 @@ def _combined(cases: TensorCases) -> Iterator[Draw]:
     """Random options with two changes, since a new rank often needs a new attribute too."""
     op, generator = cases.entry.op, random.Random(cases.seed)
     for _ in range(_COMBINED_CALLS if op.attrs else 0):
-        choice = {name: generator.choice(each) for name, each in cases.drawer.factors.items()}
+        choice = {name: generator.choice(each) for name, each in cases.space.factors.items()}
         for own in _own_draws(cases, choice, generator.choice(_SIZES)):
             changed = generator.choice([own, *_other_attributes(op, own)])
             if generator.random() < 0.5:
@@ -208,9 +206,3 @@ def _resize(axis: int, size: int) -> Reshape:
 def _reshaped(draw: Draw, names: Sequence[str], reshape: Reshape) -> Draw:
     changed = {name: mapped(reshape, draw.shapes[name]) for name in names}
     return replace(draw, shapes=draw.shapes | changed)
-
-
-def _is_small(draw: Draw) -> bool:
-    shapes = draw.each_shape()
-    are_valid = all(len(shape) <= MAX_RANK and min(shape, default=0) >= 0 for shape in shapes)
-    return are_valid and draw.most_elements <= _MOST_ELEMENTS

@@ -23,7 +23,7 @@ from mpsgen.verify.outside.isolation import run_isolated
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.runner import Outputs, Runner, unallocated_like
 from mpsgen.verify.samples import Sampler
-from mpsgen.verify.sides import OutOfReach, summary
+from mpsgen.verify.sides import SkipCase, summary
 from mpsgen.verify.tensor.cases import TensorCases
 
 
@@ -33,9 +33,9 @@ def checks(runner: Runner, result: Result, dtype: str) -> Iterator[Check]:
     if dtype != entry.op.dtypes[0] or dtype not in runner.cpu_dtypes[entry.name]:
         return
     outside = _Outside(runner, result, dtype)
-    yield Check(entry.forward, CASE, outside.check_forward, "shapes", is_for_all=False)
+    yield Check(entry.forward, CASE, outside.check_forward, "shapes", is_generated_only=True)
     if entry.gradient and dtype in runner.cpu_dtypes[entry.gradient.name]:
-        yield Check(entry.gradient, CASE, outside.check_backward, "shapes", is_for_all=False)
+        yield Check(entry.gradient, CASE, outside.check_backward, "shapes", is_generated_only=True)
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,12 @@ class _Outside:
         self.runner.bridge()
         cases = outside_calls(TensorCases(self.runner.entry, self.dtype))
         if not cases:
-            raise OutOfReach
+            raise SkipCase
         self.cpu = CpuKernels(self.runner, cases[0])
         results = run_isolated([partial(self.cpu.forward, case) for case in cases])
         self.taken = [(case, each) for case, each in zip(cases, results, strict=True) if each]
         if not self.taken:
-            raise OutOfReach
+            raise SkipCase
         calls = [self.forward_call(case, outputs) for case, outputs in self.taken]
         return self.judge(self.runner.entry.forward, calls, [each for _, each in self.taken])
 
@@ -78,7 +78,7 @@ class _Outside:
         entry = self.runner.entry
         assert entry.gradient and entry.op.grad
         if not self.taken:
-            raise OutOfReach
+            raise SkipCase
         calls = [
             self.backward_call(case, outputs, out)
             for case, outputs in self.taken

@@ -22,7 +22,7 @@ from mpsgen.arrays import (
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import dtype_and_shape, shown
+from mpsgen.verify.failures import shown, wrong_form
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.expected import Expectations, Expected
 
@@ -93,13 +93,9 @@ def first_difference(
             got = own[index] if index < len(own) else None
             if got is None and cpu.size == 0:
                 continue
-            if got is None or (got.dtype, got.shape) != (cpu.dtype, cpu.shape):
-                return Failure(
-                    kernel.name,
-                    f"the shape or the dtype of {title} differs from the CPU's",
-                    got=dtype_and_shape(got),
-                    expected=f"{dtype_and_shape(cpu)} (CPU)",
-                )
+            if failure := wrong_form(kernel, title, got, cpu, "CPU"):
+                return failure
+            assert got is not None
             is_right = _is_close(got, cpu)
             if index < len(float64) and float64[index].shape == got.shape:
                 is_right = is_right | _is_close(got, float64[index])

@@ -33,9 +33,9 @@ def checks(runner: Runner, dtype: str) -> Iterator[Check]:
     if dtype not in ("float16", "bfloat16") or not has_state or not entry.op.api:
         return
     cases = TensorCases(entry, dtype)
-    for choice in cases.each_option():
-        for case in cases.drawn(CASE, choice, 2, lambda count: [3] * count, ["positive"]):
-            yield Check(entry.forward, CASE, partial(_check, runner, case), is_for_all=False)
+    for choice in cases.space.each_option():
+        for case in cases.drawn(choice, 2, lambda count: [3] * count, "positive", name=CASE):
+            yield Check(entry.forward, CASE, partial(_check, runner, case), is_generated_only=True)
 
 
 def _check(runner: Runner, case: Case) -> Failure | None:

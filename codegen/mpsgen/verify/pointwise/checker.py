@@ -9,16 +9,16 @@ from functools import partial
 
 import numpy as np
 
-from mpsgen.arrays import FLOATS, Array, cast, flushed, is_subnormal, size_of, summed_to
-from mpsgen.dtypes import DTYPES
+from mpsgen.arrays import FLOATS, Array, cast, flushed, is_float, is_subnormal, size_of, summed_to
 from mpsgen.entries.model import Entry, Kernel, Output
 from mpsgen.formula.gradient import DOUT
 from mpsgen.lowerings import Lowering
 from mpsgen.runtime.library import Library
 from mpsgen.verify import runtime_checks
+from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import Case
-from mpsgen.verify.checker import MEASURES, Check, Checker
-from mpsgen.verify.failures import dtype_and_shape
+from mpsgen.verify.checker import Check, Checker, measure_of
+from mpsgen.verify.failures import wrong_form
 from mpsgen.verify.outside import check as outside
 from mpsgen.verify.pointwise import (
     definition,
@@ -26,8 +26,8 @@ from mpsgen.verify.pointwise import (
     gradient_check,
     nonfinite_dout,
     refusals,
-    regions,
     subnormal_attributes,
+    waiver_checks,
 )
 from mpsgen.verify.pointwise.cases import Cases
 from mpsgen.verify.pointwise.judge import Verdict, judge, measured_error
@@ -38,10 +38,9 @@ from mpsgen.verify.pointwise.reference import (
     without_undefined,
 )
 from mpsgen.verify.pointwise.runner import PointwiseRunner
-from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
-from mpsgen.verify.sides import CpuRefuses, OutOfReach
+from mpsgen.verify.sides import CpuRefuses, SkipCase
 from mpsgen.verify.ulp import CONTRACT_ULP
 
 # Gives the CPU's result and the reference for a case's inputs.
@@ -69,9 +68,8 @@ class PointwiseChecker(Checker):
         # First, since a waiver that is too wide leaves the other checks nothing to judge.
         for case in drawn:
             if case.sweeps_values and (entry.undefined or entry.forward.requires):
-                yield Check(
-                    entry.forward, case.name, partial(self.coverage, case), is_for_all=False
-                )
+                run = partial(self.coverage, case)
+                yield Check(entry.forward, case.name, run, is_generated_only=True)
         for whole, defined in zip(drawn, kept, strict=True):
             if not defined:
                 self.count_unjudged("undefined", whole)
@@ -83,7 +81,7 @@ class PointwiseChecker(Checker):
             yield from self.runtime_checks(first)
             for case in subnormal_attributes.cases(entry, first):
                 run = partial(subnormal_attributes.check, self.runner, case)
-                yield Check(entry.forward, case.name, run, "special values", is_for_all=False)
+                yield Check(entry.forward, case.name, run, "special values", is_generated_only=True)
         # The cases above already have every rank and broadcast, unless `shapes` narrows them.
         if entry.op.attrs or entry.shapes:
             yield from outside.checks(self.runner, self.result, dtype)
@@ -104,22 +102,20 @@ class PointwiseChecker(Checker):
         yield from runtime_checks.checks(self.runner, runs, self.hand_written)
 
     def checks_of(self, case: Case) -> Iterator[Check]:
-        forward, gradient = self.entry.forward, self.entry.gradient
+        check = partial(Check, kind=case.kind, is_generated_only=case.is_generated_only)
         if case.dout == "ordinary":
-            yield Check(forward, case.name, partial(self.forward, case), case.kind, case.is_for_all)
-        has_gradient = gradient and case.dtype in gradient.dtypes
-        if gradient and has_gradient and case.layout == "dense" and not case.is_harsh:
-            yield Check(
-                gradient, case.name, partial(self.gradient, case), case.kind, case.is_for_all
-            )
+            yield check(self.entry.forward, case.name, partial(self.forward, case))
+        kernel = self.entry.gradient
+        if kernel and case.dtype in kernel.dtypes and case.layout == "dense" and not case.is_harsh:
+            yield check(kernel, case.name, partial(self.gradient, case))
 
     def coverage(self, case: Case) -> Failure | None:
         # If Paddle refuses the values, the region is rightly waived.
         with suppress(CpuRefuses):
-            if failure := definition.coverage(self.runner, case):
+            if failure := waiver_checks.check_coverage(self.runner, case):
                 return failure
         if case.is_float and not refusals.reason_to_refuse(self.runner, self.entry.forward, case):
-            return regions.check_undefined(self.runner, case)
+            return waiver_checks.check_undefined(self.runner, case)
         return None
 
     def paddle_refuses(self, case: Case) -> bool:
@@ -129,7 +125,7 @@ class PointwiseChecker(Checker):
             self.runner.cpu_forward(case)
         except CpuRefuses:
             return True
-        except OutOfReach:
+        except SkipCase:
             pass
         return False
 
@@ -151,7 +147,7 @@ class PointwiseChecker(Checker):
             return self.runner.cpu_forward(case), forward_reference(self.entry, case)
 
         if case.is_measured and got.dtype.name == case.dtype:
-            measure = "harsh" if case.is_harsh else MEASURES.get(case.dtype, "")
+            measure = measure_of(kernel, case)
         wide = self.runner.wide_forward
         return self.compare(kernel, kernel.outputs[0], case, got, references, wide, measure, {})
 
@@ -164,7 +160,7 @@ class PointwiseChecker(Checker):
         if case.dout == "not finite":
             return nonfinite_dout.check(self.runner, case)
         if case.sweeps_values and case.arrays[0].size > 2**14 and case.arrays[0].itemsize != 2:
-            case = case.map_inputs(_thinned)
+            case = case.map_inputs(_subsampled)
         shape = case.shape
         sampler = Sampler(entry.forward.result_dtype(case.dtype, case.attrs), 0)
         dout = sampler.of_any_size(shape) if case.dout == "any size" else sampler.ordinary(shape)
@@ -180,10 +176,8 @@ class PointwiseChecker(Checker):
         self, kernel: Kernel, output: Output, case: Case, got: dict[str, Array], dout: Array
     ) -> Failure | None:
         entry, name, out = self.entry, str(output.of), got["out"]
-        first_of_domain = next(each for each in kernel.dtypes if DTYPES[each].domain == case.domain)
-        checks_derivative = (
-            not self.hand_written and case.sweeps_values and case.dtype == first_of_domain
-        )
+        checks_derivative = case.sweeps_values and not self.hand_written
+        checks_derivative &= case.is_first_of_domain(kernel.dtypes)
         if checks_derivative and (failure := gradient_check.check(entry, output, case)):
             return failure
 
@@ -199,7 +193,7 @@ class PointwiseChecker(Checker):
         def wide(case: Case) -> Array | None:
             return self.runner.wide_gradient(case, dout).get(name)
 
-        measure = "gradient" if case.is_measured and case.dtype == "float32" else ""
+        measure = measure_of(kernel, case) if case.is_measured else ""
         more = {"out": out, DOUT: dout}
         failure = self.compare(kernel, output, case, got[name], references, wide, measure, more)
         return failure and replace(failure, message=f"{output.name} {failure.message}")
@@ -216,53 +210,37 @@ class PointwiseChecker(Checker):
         more: dict[str, Array],
     ) -> Failure | None:
         cpu, reference = references(case)
-        dtype = cpu.dtype.name if cpu is not None else got.dtype.name
-        if (got.shape, got.dtype.name) != (reference.exact.shape, dtype):
-            return Failure(
-                kernel.name,
-                "the shape or the dtype is wrong",
-                got=dtype_and_shape(got),
-                expected=f"{dtype} {list(reference.exact.shape)}",
-                kind="shapes",
-            )
+        like = np.empty(reference.exact.shape, (got if cpu is None else cpu).dtype)
+        if failure := wrong_form(kernel, "the result", got, like, "the formula and the CPU"):
+            return failure
         self.count(case, reference)
         verdict = self.verdict(kernel, case, got, cpu, reference, wide)
-        subnormal = np.zeros(got.shape, bool)
-        for array in case.arrays:
-            subnormal |= _reaching(got.shape, is_subnormal(array), more.get(DOUT, got).shape)
+        subnormal = _reads(got.shape, case, is_subnormal)
         if (verdict.wrong & subnormal).any():
             # The GPU may take a subnormal input for a zero.
             as_zero = case.map_inputs(flushed)
-            stays = (
-                ~subnormal | self.verdict(kernel, as_zero, got, *references(as_zero), wide).wrong
-            )
-            verdict = Verdict(verdict.off_cpu & stays, verdict.off_exact & stays)
-        is_float = got.dtype.name in FLOATS and case.domain == "float"
-        if measure == "complex" or (measure and is_float):
+            again = self.verdict(kernel, as_zero, got, *references(as_zero), wide)
+            verdict = verdict.only(~subnormal | again.wrong)
+        if measure and is_float(got):
             for side, values in ((measure, got), ("cpu", cpu if measure == "ours" else None)):
                 if values is not None:
                     errors = np.where(subnormal, 0, measured_error(values, reference))
                     explain.record_errors(self.result, side, case, errors)
         if self.hand_written:
-            verdict = _of_one_kind(
-                verdict, case, more.get(DOUT, got).shape, has_cpu=cpu is not None
-            )
+            verdict = _for_hand_written(verdict, case, has_cpu=cpu is not None)
         if verdict.wrong.any():
-            formula = output.formulas[case.domain]
-            return explain.failure(
-                self.entry, kernel, formula, case, got, cpu, reference, verdict, more
-            )
+            return explain.failure(kernel, output, case, got, cpu, reference, verdict, more)
         if self.hand_written or case.is_harsh:
             return None
         reference = replace(reference, tied=reference.tied | subnormal)
         if case.sweeps_values:
-            failure = definition.tolerance(kernel, case, got, reference)
+            failure = waiver_checks.check_tolerance(kernel, case, got, reference)
             if not (failure or kernel.is_gradient):
                 failure = definition.against_paddle(self.runner, case, got, cpu, reference)
             if failure:
                 return failure
         declared = replace(reference, differs=reference.differs & ~subnormal)
-        return regions.check_differs(
+        return waiver_checks.check_differs(
             self.entry, kernel, case, got, cpu, declared, wide, more.get("out")
         )
 
@@ -306,23 +284,24 @@ class PointwiseChecker(Checker):
         return Verdict(verdict.off_cpu & stays, verdict.off_exact)
 
 
-def _of_one_kind(
-    verdict: Verdict, case: Case, common: tuple[int, ...], *, has_cpu: bool
-) -> Verdict:
+def _for_hand_written(verdict: Verdict, case: Case, *, has_cpu: bool) -> Verdict:
     """The last digits are judged only among the values, so that they fail no shape and no view."""
     if case.only_ordinary is None:
         return Verdict(verdict.off_cpu, verdict.off_exact & (verdict.off_cpu | (not has_cpu)))
-    is_special = np.zeros(verdict.wrong.shape, bool)
-    for size in map(size_of, case.arrays):
-        is_special |= _reaching(is_special.shape, ~((size >= 1e-6) & (size <= 1e6)), common)
-    judged = is_special != case.only_ordinary
-    return Verdict(verdict.off_cpu & judged, verdict.off_exact & judged)
+    is_special = _reads(
+        verdict.wrong.shape, case, lambda a: ~((size_of(a) >= 1e-6) & (size_of(a) <= 1e6))
+    )
+    return verdict.only(is_special != case.only_ordinary)
 
 
-def _thinned(array: Array) -> Array:
+def _subsampled(array: Array) -> Array:
     """The special values, which come first, and a part of the rest."""
     return np.concatenate([array[:_GRADIENT_VALUES], array[_GRADIENT_VALUES::5]])
 
 
-def _reaching(shape: tuple[int, ...], mask: Array, common: tuple[int, ...]) -> Array:
-    return np.asarray(summed_to(shape, np.broadcast_to(mask, common)) > 0)
+def _reads(shape: tuple[int, ...], case: Case, test: Callable[[Array], Array]) -> Array:
+    """The elements of a result, which may be a sum, that read an input that passes the test."""
+    found = np.zeros(case.shape, bool)
+    for array in case.arrays:
+        found |= test(array)
+    return np.asarray(summed_to(shape, found) > 0)

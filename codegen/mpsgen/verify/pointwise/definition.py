@@ -1,4 +1,4 @@
-"""Checks of the entry itself: that its definition is Paddle's, and that its waivers are narrow."""
+"""Comparing an entry's definition with an independent reference: a wider CPU kernel."""
 
 from __future__ import annotations
 
@@ -6,16 +6,35 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import Array, cast, is_float
-from mpsgen.entries.model import Kernel
+from mpsgen.arrays import Array, cast, is_float, limits, size_of
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import failure_at, tolerance_too_wide
-from mpsgen.verify.pointwise import waivers, wide_reference
-from mpsgen.verify.pointwise.judge import judge
-from mpsgen.verify.pointwise.reference import Reference, declared_undefined, forward_reference
+from mpsgen.verify.failures import failure_at
+from mpsgen.verify.pointwise.judge import bound_for, error_of, judge
+from mpsgen.verify.pointwise.reference import Reference
 from mpsgen.verify.pointwise.runner import PointwiseRunner
-from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
+from mpsgen.verify.waivers import covers_ordinary_values
+
+# An ordinary value is zero, or has a size between these.
+SMALLEST_ORDINARY, LARGEST_ORDINARY = 1e-6, 1e6
+# Paddle's float64 softmax stops at exp(-64), so differences this small prove nothing.
+_SMALLEST_GAP = 1e-27
+# A float64 kernel that subtracts is left with a few multiples of 2^-53, times its terms.
+_NOISE, _FINEST_NOISE = 2.0**-48, 2.0**-60
+
+
+def ordinary(case: Case, largest: float = LARGEST_ORDINARY) -> Array:
+    """The results whose inputs are all ordinary."""
+    found = np.ones(case.shape, bool)
+    for size in map(size_of, case.arrays):
+        found &= (size == 0) | ((size >= SMALLEST_ORDINARY) & (size <= largest))
+    return found
+
+
+def cannot_be_waived(case: Case, exact: Array, theirs: Array) -> Array:
+    """Where no region may cover a difference: the inputs and one of the results are ordinary."""
+    is_moderate = np.fmin(size_of(exact), size_of(theirs)) <= LARGEST_ORDINARY
+    return np.asarray(ordinary(case) & is_moderate)
 
 
 def against_paddle(
@@ -23,17 +42,15 @@ def against_paddle(
 ) -> Failure | None:
     """For a result that is already known to follow the definition."""
     entry = runner.entry
-    is_exact_on_cpu = cpu is not None and case.domain in ("integer", "bool")
+    is_exact_on_cpu = cpu is not None and not case.is_float
     wide = None if is_exact_on_cpu else runner.wide_forward(case)
     if wide is not None:
-        theirs, disagrees = wide, wide_reference.disagreement(got, wide, reference, case)
-        source = f"Paddle's {_kernel_dtype(wide)} kernel"
+        theirs, disagrees = wide, disagreement(got, wide, reference, case)
+        source = f"Paddle's {'float64' if wide.dtype == bool else wide.dtype.name} kernel"
     elif cpu is not None:
         undeclared = replace(reference, differs=np.zeros(got.shape, bool))
-        theirs, disagrees = (
-            cpu,
-            judge(got, cpu, undeclared, entry.op.match).off_cpu & ~reference.tied,
-        )
+        theirs = cpu
+        disagrees = judge(got, cpu, undeclared, entry.op.match).off_cpu & ~reference.tied
         source = "Paddle's CPU kernel"
     else:
         return None
@@ -41,70 +58,50 @@ def against_paddle(
     if (wrong := disagrees & ~reference.differs).any():
         message = f"the definition disagrees with {source}"
         advice = "fix the formula, or `exact` if there is one: look for a mistyped constant"
-    elif (wrong := disagrees & waivers.cannot_be_waived(case, reference.exact, theirs)).any():
-        message = (
-            f"'differs' covers ordinary values on which {source} disagrees with the definition"
-        )
-        advice = "fix the definition, and narrow the region to the CPU's artefact"
+    elif (wrong := disagrees & cannot_be_waived(case, reference.exact, theirs)).any():
+        message, advice = covers_ordinary_values(source)
     else:
         return None
     return failure_at(entry.forward, case, wrong, message, got, expected, advice)
 
 
-def _kernel_dtype(wide: Array) -> str:
-    return "float64" if wide.dtype == bool else wide.dtype.name
+def disagreement(got: Array, wide: Array, reference: Reference, case: Case) -> Array:
+    """Where a result is further from the wide kernel's than its bound allows."""
+    if not is_float(got):
+        return _whole_numbers_differ(got, wide, case) & ~reference.tied
+    is_off = error_of(got, replace(reference, exact=wide)) > bound_for(got, reference) + 0.01
+    if got.dtype.kind == "c":
+        # Overflow in a complex number is judged apart.
+        is_off &= np.isfinite(got) & (size_of(wide) <= limits("float32").max)
+    return np.asarray(
+        is_off & reference.finite & ~reference.tied & ~_is_noise(reference, wide, case)
+    )
 
 
-def tolerance(kernel: Kernel, case: Case, got: Array, reference: Reference) -> Failure | None:
-    is_summed = got.shape != case.shape
-    if is_summed or not is_float(got):
-        return None
-    wrong = waivers.dwarfed(case, got, reference)
-    if not wrong.any():
-        return None
-    expected = {
-        "exact": reference.exact,
-        "scale": np.broadcast_to(reference.stated_scale, got.shape),
-    }
-    return tolerance_too_wide(kernel, case, wrong, got, expected)
+def _is_noise(reference: Reference, wide: Array, case: Case) -> Array:
+    """Where cancellation explains the gap, as in exp(x) - 1 near 0.
+
+    Cancellation leaves zero or a coarse number. A finer result, such as expm1's, is believed.
+    """
+    with np.errstate(all="ignore"):
+        gap, result = size_of(reference.exact - wide), size_of(wide)
+        noise = gap < _SMALLEST_GAP
+        for term in (np.ones(()), *map(size_of, case.arrays)):
+            is_coarse = (result == 0) | (result >= _FINEST_NOISE * term)
+            noise |= (gap <= _NOISE * term) & is_coarse
+    return np.asarray(noise)
 
 
-def coverage(runner: PointwiseRunner, case: Case) -> Failure | None:
-    """For a case as it was drawn: what `requires` and `undefined` keep from the kernel."""
-    entry = runner.entry
-    is_default = case.attrs == entry.op.defaults
-    if not meets_requirement(entry.forward, case.attrs):
-        if not is_default:
-            return None
-        return Failure(
-            entry.name,
-            "nothing was compared: the default attributes break 'requires', so the kernel raises",
-            advice="'requires' states what must hold, not what is refused",
-        )
-    if not entry.undefined:
-        return None
-    ordinary = waivers.ordinary(case)
-    is_integer = case.domain == "integer"
-    # An integer result is well defined, however large, if it fits its dtype.
-    hidden = declared_undefined(entry, case) & (ordinary | is_integer)
-    if not hidden.any():
-        return None
-    advice = "narrow the region to where C++ defines no result"
-    # Unlike an integer kernel, the float64 one can be trusted to return.
-    wide = runner.wide_forward(case) if runner.wide_dtype(entry.forward, case.dtype) else None
-    if wide is not None:
-        reference = forward_reference(entry, case)
-        defined = cast(reference.exact, entry.forward.result_dtype(case.dtype, case.attrs))
-        wrong = hidden & wide_reference.disagreement(defined, wide, reference, case)
-        wrong &= waivers.cannot_be_waived(case, reference.exact, wide) | is_integer
-        if wrong.any():
-            message = (
-                "'undefined' covers values on which Paddle's float64 kernel disagrees "
-                "with the definition"
-            )
-            expected = {"Paddle's float64 kernel": wide}
-            return failure_at(entry.forward, case, wrong, message, defined, expected, advice)
-    if is_default and ordinary.any() and hidden[ordinary].all():
-        message = "nothing was compared: 'undefined' covers every ordinary value"
-        return Failure(entry.name, message, advice=advice)
-    return None
+def _whole_numbers_differ(got: Array, wide: Array, case: Case) -> Array:
+    """Only where the wide kernel's inputs were exact, and its result fits our dtype."""
+    is_exact = np.ones(got.shape, bool)
+    largest = 2.0**24 if wide.dtype == np.float32 else 2.0**53
+    for array in case.arrays:
+        if array.dtype.kind == "i":
+            is_exact &= size_of(array) < largest
+    if wide.dtype == bool:
+        return np.asarray(is_exact & (got != wide))
+    whole = np.trunc(cast(wide, "float64"))
+    low, high = (0, 1) if got.dtype == bool else (np.iinfo(got.dtype).min, np.iinfo(got.dtype).max)
+    fits = (whole >= low) & (whole <= high) & (np.abs(whole) < largest)
+    return np.asarray(is_exact & fits & (got != whole))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -25,9 +24,9 @@ def sweep(checker: PointwiseChecker, index: int) -> Result:
     """A quick screen passes most inputs. The doubtful and the worst get the full judgement."""
     entry, runner, result = checker.entry, checker.runner, checker.result
     size = 2**32 // SLICES
-    library = checker.library
     before = checker.calls()
-    with library.emulating(optimizes_shaders=1) if library and library.emulator else nullcontext():
+    is_emulated = checker.library and checker.library.emulator
+    with runner.emulating({"optimizes_shaders": 1} if is_emulated else {}):
         doubtful = []
         for start in range(index * size, (index + 1) * size, _CHUNK):
             x = (np.arange(_CHUNK, dtype=np.uint32) + np.uint32(start)).view(np.float32)

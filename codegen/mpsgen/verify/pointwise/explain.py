@@ -7,10 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from mpsgen.arrays import Array, bits_of, is_float
-from mpsgen.entries.model import Entry, Kernel
-from mpsgen.formula.nodes import Formula, walk
+from mpsgen.entries.model import Kernel, Output
+from mpsgen.formula.nodes import walk
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import elements_at, locate, shown
+from mpsgen.verify.failures import ACCURACY_ADVICE, elements_at, failure_at, locate, shown
 from mpsgen.verify.pointwise.exact import Evaluation, Float32Steps
 from mpsgen.verify.pointwise.judge import Verdict, bound_for, error_of
 from mpsgen.verify.pointwise.reference import Reference, variables_of
@@ -20,9 +20,8 @@ PLOT_BINS = 512
 
 
 def failure(
-    entry: Entry,
     kernel: Kernel,
-    formula: Formula,
+    output: Output,
     case: Case,
     got: Array,
     cpu: Array | None,
@@ -30,49 +29,28 @@ def failure(
     verdict: Verdict,
     more: Mapping[str, Array],
 ) -> Failure:
-    index, inputs = locate(kernel, case, verdict.wrong)
-    share = f"{verdict.wrong.sum()} of {got.size} values are wrong"
-    exact = f"{shown(reference.exact[index])} (exact)"
-    theirs = f"{shown(cpu[index])} (CPU)" if cpu is not None else ""
-    advice = "fix the formula, or state a bound and its reason under 'accuracy'"
+    index, _ = locate(kernel, case, verdict.wrong)
+    expected = {"exact": reference.exact} | ({} if cpu is None else {"CPU": cpu})
+    message, advice = "differs from the exact value", ACCURACY_ADVICE
     if not verdict.off_exact[index]:
+        message, expected = "differs from Paddle's CPU kernel", dict(reversed(expected.items()))
         advice = (
             "follow the CPU's convention; or, if its value is an artefact, say so under 'differs'"
         )
-        message, expected = f"differs from Paddle's CPU kernel; {share}", [theirs, exact]
     elif is_float(got):
         error = error_of(got, reference)[index]
-        message = (
-            f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}; {share}"
-        )
-        expected = [exact, theirs]
-    else:
-        message, expected = f"differs from the exact value; {share}", [exact, theirs]
+        message = f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}"
+    found = failure_at(kernel, case, verdict.wrong, message, got, expected, advice)
+    if not elements_at(case, got.shape, index):
+        return found
 
-    steps = []
-    if elements_at(case, got.shape, index):
-        inputs |= {
-            name: shown(each[index]) for name, each in more.items() if name in kernel.tensors
-        }
-        variables = variables_of(case) | dict(more)
-        ways = [way(variables, case.dtype) for way in (Evaluation, Float32Steps)]
-        for node in walk(formula.root):
-            if node in formula.names:
-                exactly, rounded = (
-                    np.broadcast_to(way.value(node), got.shape)[index] for way in ways
-                )
-                steps.append((formula.names[node], shown(exactly), shown(rounded)))
-    return Failure(
-        kernel.name,
-        message,
-        case.dtype,
-        case.name,
-        inputs,
-        shown(got[index]),
-        ", ".join(filter(None, expected)),
-        steps,
-        advice,
-    )
+    found.inputs |= {name: shown(more[name][index]) for name in more if name in kernel.tensors}
+    formula, variables = output.formulas[case.domain], variables_of(case) | dict(more)
+    ways = [way(variables, case.dtype) for way in (Evaluation, Float32Steps)]
+    for node in (node for node in walk(formula.root) if node in formula.names):
+        exact, rounded = (np.broadcast_to(way.value(node), got.shape)[index] for way in ways)
+        found.steps.append((formula.names[node], shown(exact), shown(rounded)))
+    return found
 
 
 def record_errors(result: Result, measure: str, case: Case, errors: Array) -> None:

@@ -14,7 +14,7 @@ from mpsgen.formula import precise
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.nodes import Formula
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import shown
+from mpsgen.verify.failures import shown, wrong_derivative
 from mpsgen.verify.pointwise.exact import Evaluation
 from mpsgen.verify.pointwise.reference import variables_of
 from mpsgen.verify.results import Failure
@@ -98,11 +98,6 @@ def check(entry: Entry, output: Output, case: Case) -> Failure | None:
         return None
     index = int(is_wrong.argmax())
     names = (*(tensor.name for tensor in entry.op.inputs), DOUT)
-    return Failure(
-        entry.gradient.name,
-        f"the derivative by {output.of} disagrees with finite differences of the definition",
-        inputs={name: shown(variables[name][index]) for name in names},
-        got=shown(claimed[index]),
-        expected=f"{shown(numerical[index])} (finite differences)",
-        advice="fix the gradient's formula, or the rule for a function that it uses",
-    )
+    at = {name: shown(variables[name][index]) for name in names}
+    expected = f"{shown(numerical[index])} (finite differences)"
+    return wrong_derivative(entry.gradient, output.of, at, shown(claimed[index]), expected)

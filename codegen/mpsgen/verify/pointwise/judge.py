@@ -37,6 +37,9 @@ class Verdict:
     def wrong(self) -> Array:
         return np.asarray(self.off_cpu | self.off_exact)
 
+    def only(self, mask: Array) -> Verdict:
+        return Verdict(self.off_cpu & mask, self.off_exact & mask)
+
 
 def bound_for(got: Array, reference: Reference) -> float:
     return 1.0 if got.itemsize == 2 else reference.bound

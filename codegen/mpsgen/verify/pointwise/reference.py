@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mpsgen.arrays import Array, cast, flushed, is_subnormal, size_of, summed_to
 from mpsgen.catalogue.records import Region
-from mpsgen.entries.model import IS_0D, Contract, Entry, Output
+from mpsgen.entries.model import Entry, Output
 from mpsgen.formula.gradient import DOUT, differentiate
 from mpsgen.formula.lower import integer_divisors, serves
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.verify.case import Case
 from mpsgen.verify.pointwise.exact import Evaluation, Float32Steps
 from mpsgen.verify.ulp import TINY
+from mpsgen.verify.waivers import stated_scale, within
 
 
 @dataclass(frozen=True)
@@ -49,25 +51,15 @@ class Reference:
 
 def variables_of(case: Case) -> dict[str, Any]:
     """Attributes are as the kernel gets them: float32, or truncated for integers."""
-    attrs: dict[str, Any] = {}
+    variables = case.variables
     for name, value in case.attrs.items():
         if not isinstance(value, int | float):
-            continue
-        if case.is_float:
-            attrs[name] = cast(value, "float32")
+            del variables[name]
+        elif case.is_float:
+            variables[name] = cast(value, "float32")
         else:
-            attrs[name] = value != 0 if case.dtype == "bool" else int(value)
-    return case.inputs | attrs | {IS_0D: all(array.ndim == 0 for array in case.arrays)}
-
-
-def _within(
-    regions: Iterable[tuple[Region, Formula]], dtype: str, floats: Evaluation, of: str | None = None
-) -> Array:
-    inside = np.zeros(floats.shape, bool)
-    for region, formula in regions:
-        if region.concerns(dtype, of):
-            inside |= floats.value(formula.root)
-    return inside
+            variables[name] = value != 0 if case.dtype == "bool" else int(value)
+    return variables
 
 
 def _with_out(entry: Entry, case: Case, **more: Array) -> tuple[Evaluation, Evaluation]:
@@ -91,11 +83,6 @@ def _finite(case: Case, shape: tuple[int, ...]) -> Array:
     return finite
 
 
-def _scale(contract: Contract, floats: Evaluation) -> Array:
-    size = np.abs(floats.value(contract.scale.root)) if contract.scale else 0.0
-    return np.broadcast_to(np.where(np.isfinite(size), size, 0), floats.shape)
-
-
 def _mixes_parts(root: Node) -> bool:
     return any(node.kind == "complex" and node.op in ("multiply", "divide") for node in walk(root))
 
@@ -104,23 +91,27 @@ def declared_undefined(
     entry: Entry, case: Case, regions: Iterable[tuple[Region, Formula]] | None = None
 ) -> Array:
     """Where the entry, or some of its regions, says that C++ defines no result."""
-    return _within(regions or entry.undefined, case.dtype, _with_out(entry, case)[1])
+    floats = _with_out(entry, case)[1]
+    return within(floats.value, floats.shape, case.dtype, regions or entry.undefined)
+
+
+def divisor_inputs(entry: Entry, case: Case) -> set[str]:
+    """The variables by which the definition divides integers."""
+    divisors = () if case.is_float else integer_divisors(entry.exact[case.domain])
+    return {node.name for node in divisors if node.is_variable}
 
 
 def without_undefined(entry: Entry, case: Case) -> Case | None:
     """Put 1 where C++ defines no result, or the kernel must raise. None if that is everywhere."""
-    if case.domain in ("integer", "bool"):
-        divisors = {node.name for node in integer_divisors(entry.exact[case.domain])}
-        pairs = zip(entry.op.inputs, case.arrays, strict=True)
-        case = _replace_where(
-            case, [(array == 0) & (tensor.name in divisors) for tensor, array in pairs]
-        )
+    if divisors := divisor_inputs(entry, case):
+        pairs = zip(case.inputs, case.arrays, strict=True)
+        case = _replace_where(case, [(array == 0) & (name in divisors) for name, array in pairs])
     result = entry.forward.result_dtype(case.dtype, case.attrs)
     narrows = case.domain == "float" and "int" in result
     if not entry.undefined and not narrows:
         return case
     floats = _with_out(entry, case)[1]
-    undefined = _within(entry.undefined, case.dtype, floats)
+    undefined = within(floats.value, floats.shape, case.dtype, entry.undefined)
     case = replace(case, undefined=int(undefined.sum()))
     if narrows:
         out, info = floats.variables["out"], np.iinfo(result)
@@ -140,14 +131,16 @@ def _replace_where(case: Case, masks: list[Array]) -> Case:
 def forward_reference(entry: Entry, case: Case) -> Reference:
     own, floats = _with_out(entry, case)
     root = entry.exact[own.domain].root
-    scale = _scale(entry.contract, floats) if own.is_float else np.zeros(own.shape)
+    scale = np.zeros(own.shape)
+    if case.is_float:
+        scale = stated_scale(floats.value, floats.shape, entry.contract)
     return Reference(
         exact=own.exact(root, scale, cross_check=case.is_measured and not case.is_harsh),
         scale=scale,
         bound=entry.contract.accuracy.ulp,
         finite=_finite(case, own.shape),
         tied=own.ties(root),
-        differs=_within(entry.contract.differs, case.dtype, floats),
+        differs=within(floats.value, floats.shape, case.dtype, entry.contract.differs),
         mixes_parts=_mixes_parts(root),
         stated_scale=scale,
         error_scale=own.error_scale(root),
@@ -161,16 +154,18 @@ def gradient_reference(
     contract = entry.gradient_contract
     assert contract and output.of
     own, floats = _with_out(entry, case, **{DOUT: dout})
+    covered_by = partial(within, floats.value, floats.shape, case.dtype, of=output.of)
+    scale_of = partial(stated_scale, floats.value, floats.shape)
     stated = output.formulas[own.domain].root
     reads_out = "out" in output.variables()
     is_narrow = out.itemsize == 2
     # A gradient that is given `out` inherits its error.
     size_of_out = size_of(out)
-    inherited = np.maximum(size_of_out, _scale(entry.contract, floats)) + TINY
+    inherited = np.maximum(size_of_out, scale_of(entry.contract)) + TINY
     given = own.variables | {"out": flushed(out)}
     formula = Evaluation(given, case.dtype, {} if is_narrow else {"out": inherited})
     convention = np.broadcast_to(Float32Steps(given, case.dtype).value(stated), own.shape)
-    scale = np.maximum(formula.error_scale(stated), _scale(contract, floats))
+    scale = np.maximum(formula.error_scale(stated), scale_of(contract))
 
     derivative = differentiate(entry.exact[own.domain], output.of).root
     # A 16-bit `out` has lost too much for the exact derivative to be reached from it.
@@ -181,8 +176,8 @@ def gradient_reference(
     out_is_flushed = is_subnormal(floats.variables["out"]) & reads_out
     tied = own.ties(derivative, even_exact=True) | formula.overflows(stated)
     tied |= ~finite | ~np.isfinite(size_of_out) | np.isnan(exact) | out_is_flushed
-    tied |= _within(contract.convention, case.dtype, floats, output.of)
-    differs = _within(contract.differs, case.dtype, floats, output.of)
+    tied |= covered_by(contract.convention)
+    differs = covered_by(contract.differs)
     weight = np.maximum(size_of(dout), 1)
 
     reference = Reference(
@@ -196,7 +191,7 @@ def gradient_reference(
         convention=convention,
         weight=weight,
         mixes_parts=_mixes_parts(stated),
-        stated_scale=_scale(contract, floats),
+        stated_scale=scale_of(contract),
         error_scale=formula.error_scale(stated),
     )
     shape = np.shape(own.variables[output.of])

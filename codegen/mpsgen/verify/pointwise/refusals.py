@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from mpsgen.dtypes import DTYPES, FLOAT_DOMAINS
+from mpsgen.dtypes import DTYPES
 from mpsgen.emit.kernel import oldest_macos
 from mpsgen.entries.model import Entry, Kernel
-from mpsgen.formula.lower import integer_divisors
+from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import Case
-from mpsgen.verify.requirements import meets_requirement
+from mpsgen.verify.pointwise.reference import divisor_inputs
 from mpsgen.verify.sides import Sides
 
 # Nothing that a kernel uses is newer.
@@ -30,10 +30,7 @@ def reason_to_refuse(sides: Sides, kernel: Kernel, case: Case) -> str:
 
 def with_zero_divisor(entry: Entry, case: Case) -> Case | None:
     """None if the kernel divides no integer by an input."""
-    divisors = {
-        node.name for node in integer_divisors(entry.exact[case.domain]) if node.is_variable
-    }
-    if not divisors or case.domain in FLOAT_DOMAINS:
+    if not (divisors := divisor_inputs(entry, case)):
         return None
     case = case.map_inputs(np.copy)
     for name, array in zip(case.inputs, case.arrays, strict=True):

@@ -10,13 +10,13 @@ import numpy as np
 from mpsgen.arrays import cast, flushed, widened
 from mpsgen.entries.model import Entry
 from mpsgen.runtime.direct import KernelDeclined
+from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import failure_at
 from mpsgen.verify.never_worse import is_close
 from mpsgen.verify.pointwise.judge import ATOL, RTOL
 from mpsgen.verify.pointwise.reference import declared_undefined
 from mpsgen.verify.pointwise.runner import PointwiseRunner
-from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.sides import CpuRefuses, Declined
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from mpsgen.arrays import Array, each_array
+from mpsgen.arrays import Array
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
-from mpsgen.verify.sides import CpuRefuses, OutOfReach
+from mpsgen.verify.sides import CpuRefuses, SkipCase
 from mpsgen.verify.tensor import gradient_check, judge, nonfinite_gradient
 from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.verify.tensor.runner import TensorRunner
@@ -50,7 +50,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
         if runner.also_by_api(case) and first.dtype == case.dtype:
             routes.append(runner.gradient_by_api(case, dout, names, ours=True)[0])
     if not routes:
-        raise OutOfReach
+        raise SkipCase
     for name, got in (item for found in routes for item in found.items()):
         if got is not None and (failure := tally.judge(kernel, case, got, expected[name])):
             return failure
@@ -62,9 +62,7 @@ def _check_formula(
 ) -> Failure | None:
     """Compares the formula that judges the kernel with finite differences and Paddle's kernel."""
     case = expectations.case
-    # The formula is the same for all dtypes of a domain.
-    first_of_domain = next(d for d in kernel.dtypes if domain_of(d) == case.domain)
-    if case.dtype != first_of_domain or not case.is_plain or case.values not in ORDINARY:
+    if not (case.is_first_of_domain(kernel.dtypes) and case.is_plain and case.values in ORDINARY):
         return None
     claimed = expectations.gradient(expectations.exact, dout, rounds=False)
     is_small = all(array.size <= _MOST_FOR_GRADIENT_CHECK for array in case.arrays)
@@ -75,17 +73,14 @@ def _check_formula(
     widest = runner.reference_dtype(kernel, case.dtype)
     if not widest or case.is_empty or any(array.size > _MOST_FOR_CPU for array in case.arrays):
         return None
-    wide = runner.in_dtype(case, widest)
     if all(each.differs.all() for parts in claimed.values() for each in parts):
         # There is nothing to compare, and such a kernel may write past its memory. This only
         # finds out whether Paddle takes the call.
-        runner.cpu_forward(wide, expectations.forward)
+        runner.cpu_forward(runner.in_dtype(case, widest), expectations.forward)
         return None
-    theirs = runner.cpu_gradient(wide, expectations.forward, dout, list(claimed))
-    for name, parts in claimed.items():
-        for array, each in zip(each_array(theirs[name]), parts, strict=False):
-            if failure := judge.against_paddle(kernel, case, array, each):
-                return failure
+    for cpu, each in runner.cpu_gradient(expectations, dout, widest):
+        if failure := judge.against_paddle(kernel, case, cpu, each):
+            return failure
     if case.is_simple:
         return nonfinite_gradient.check(runner, kernel, case, dout, widest)
     return None

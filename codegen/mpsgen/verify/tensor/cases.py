@@ -22,12 +22,9 @@ from mpsgen.entries.shape_forms import Shape
 from mpsgen.formula.primitive import Rejected
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case, Layout, Values
 from mpsgen.verify.samples import Sampler
-from mpsgen.verify.tensor.draws import FORM, Choice, Draw, Drawer, Sizes, covering_pairs
+from mpsgen.verify.tensor.draws import FORM, Choice, Draw, ParameterSpace, Sizes, covering_pairs
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.values import elements, indices, small_sizes
-
-# Paddle has no tensor of a higher rank.
-MAX_RANK = 9
 
 _SIZES = "<sizes>"
 _PRIMES = (2, 3, 5, 7)
@@ -49,12 +46,6 @@ def _with(position: int, size: int, others: Sizes = _primes) -> Sizes:
     ]
 
 
-def _fits(draw: Draw) -> bool:
-    shapes = draw.each_shape()
-    are_sound = all(len(shape) <= MAX_RANK and min(shape, default=0) >= 0 for shape in shapes)
-    return are_sound and draw.most_elements <= _MOST_ELEMENTS
-
-
 def _all(size: int) -> Sizes:
     return lambda count: [size] * count
 
@@ -64,7 +55,7 @@ def _ending(last: int, before: int) -> Sizes:
 
 
 # By name: how many sizes to draw, and which.
-_REGIMES: dict[str, tuple[int, Sizes]] = {
+_SHAPE_CLASSES: dict[str, tuple[int, Sizes]] = {
     "matrix": (2, _primes),
     "scalar": (0, _all(1)),
     "vector": (1, _all(4)),
@@ -81,7 +72,7 @@ class TensorCases:
     def __init__(self, entry: Entry, dtype: str) -> None:
         self.entry = entry
         self.dtype = dtype
-        self.drawer = Drawer(entry)
+        self.space = ParameterSpace(entry)
         self.seed = zlib.crc32(f"{entry.name} {dtype}".encode())
         self.random = random.Random(self.seed)
         self.numbers = itertools.count(1)
@@ -90,24 +81,22 @@ class TensorCases:
     def __iter__(self) -> Iterator[Case]:
         is_main = self.dtype == self.entry.op.dtypes[0]
         yield from self.drawn(
-            "simple", self.drawer.plain(), 2, _primes, ["real"], is_simple=True, by_api=True
+            self.space.simplest(), 2, _primes, "real", is_simple=True, by_api=True, name="simple"
         )
         yield from self.for_main_dtype() if is_main else self.for_other_dtype()
 
     def for_main_dtype(self) -> Iterator[Case]:
-        factors = self.drawer.factors
+        factors = self.space.factors
         for index, choice in enumerate(
-            covering_pairs({**factors, _SIZES: list(_REGIMES)}, self.random)
+            covering_pairs({**factors, _SIZES: list(_SHAPE_CLASSES)}, self.random)
         ):
             values: list[Values] = ["whole", "positive" if index % 3 == 2 else "real"]
-            yield from self.drawn("", choice, *_REGIMES[choice[_SIZES]], values, by_api=True)
-        for choice in self.each_option():
-            yield from self.drawn(
-                "", choice, 2, _with(0, 12, _all(4)), ["not finite", *ILL_CONDITIONED]
-            )
-            yield from self.drawn("", choice, 2, _with(0, 400, _all(4)), ["any size"])
+            yield from self.drawn(choice, *_SHAPE_CLASSES[choice[_SIZES]], *values, by_api=True)
+        for choice in self.space.each_option():
+            yield from self.drawn(choice, 2, _with(0, 12, _all(4)), "not finite", *ILL_CONDITIONED)
+            yield from self.drawn(choice, 2, _with(0, 400, _all(4)), "any size")
             # Each branch of the formula must also run on whole vectors.
-            yield from self.drawn("", choice | self.drawer.along("last"), 2, _all(8), ["whole"])
+            yield from self.drawn(choice | self.space.along("last"), 2, _all(8), "whole")
         yield from self.long_rows()
         yield from self.large_work()
         yield from self.layouts()
@@ -115,92 +104,87 @@ class TensorCases:
 
     def for_other_dtype(self) -> Iterator[Case]:
         """Each new set of dtypes is a new shader to compile, so the options are few."""
-        last_options = {name: options[-1] for name, options in self.drawer.factors.items()}
+        last_options = {name: options[-1] for name, options in self.space.factors.items()}
         last_options |= {
             attr.name: attr.default
             for attr in self.entry.op.attrs
             if attr.form in ("dtype", "real")
         }
-        for choice in (self.drawer.plain(**self.drawer.along("last")), last_options):
-            for regime in ("scalar", "rank 4", "last empty"):
-                yield from self.drawn("", choice, *_REGIMES[regime], ["whole", "real"])
-            yield from self.drawn("", choice, 2, _with(-1, 2052, _all(2)), ["whole", "real"])
-            yield from self.drawn("", choice, 2, _with(0, 400, _all(4)), ["not finite", "any size"])
-        yield from self.drawn("offset", self.drawer.plain(), 2, _all(4), ["real"], layout="offset")
+        for choice in (self.space.simplest(**self.space.along("last")), last_options):
+            for shape_class in ("scalar", "rank 4", "last empty"):
+                yield from self.drawn(choice, *_SHAPE_CLASSES[shape_class], "whole", "real")
+            yield from self.drawn(choice, 2, _with(-1, 2052, _all(2)), "whole", "real")
+            yield from self.drawn(choice, 2, _with(0, 400, _all(4)), "not finite", "any size")
         yield from self.drawn(
-            "macOS 13", self.drawer.plain(), 2, _primes, ["real"], emulating={"macos": 130}
+            self.space.simplest(), 2, _all(4), "real", layout="offset", name="offset"
+        )
+        yield from self.drawn(
+            self.space.simplest(), 2, _primes, "real", emulating={"macos": 130}, name="macOS 13"
         )
 
-    def each_option(self) -> Iterator[dict[str, Any]]:
-        yield self.drawer.plain()
-        for name, options in self.drawer.factors.items():
-            yield from (self.drawer.plain(**{name: option}) for option in options[1:])
-
     def long_rows(self) -> Iterator[Case]:
-        choices = itertools.cycle(self.each_option())
+        choices = itertools.cycle(self.space.each_option())
         runs = [(-1, "last", size) for size in _LONG_ROWS]
         runs += [(0, "first", 129), (0, "first", 4099), (-1, "first", 4099), (0, "last", 4099)]
         for position, axis, size in runs:
-            for choice in (self.drawer.plain(), next(choices)):
+            for choice in (self.space.simplest(), next(choices)):
                 others = _all(1 if size > 10_000 else 2)
-                along = choice | self.drawer.along(axis)
-                yield from self.drawn(
-                    "", along, 2, _with(position, size, others), ["whole", "real"]
-                )
+                along = choice | self.space.along(axis)
+                yield from self.drawn(along, 2, _with(position, size, others), "whole", "real")
         # Each size in turn is the only one above 1.
-        for form in self.drawer.factors[FORM]:
-            choice = self.drawer.plain(**{FORM: form})
+        for form in self.space.factors[FORM]:
+            choice = self.space.simplest(**{FORM: form})
             for position, size in itertools.product(
-                range(self.drawer.size_count(form)), (128, 1028)
+                range(self.space.size_count(form)), (128, 1028)
             ):
-                yield from self.drawn("", choice, 2, _with(position, size, _all(1)), ["whole"])
+                yield from self.drawn(choice, 2, _with(position, size, _all(1)), "whole")
 
     def large_work(self) -> Iterator[Case]:
         """From 32,768 elements, shaders have variants of their own. No size here fills a tile."""
         kernel = self.entry.forward
         stages = [call for plan in kernel.plans for call in plan.calls.values()]
-        first, last = (self.drawer.plain(**self.drawer.along(axis)) for axis in ("first", "last"))
-        for form in self.drawer.factors[FORM]:
-            yield from self.drawn("", first | {FORM: form}, 2, _ending(132, 252), ["whole"])
+        first, last = (self.space.simplest(**self.space.along(axis)) for axis in ("first", "last"))
+        for form in self.space.factors[FORM]:
+            yield from self.drawn(first | {FORM: form}, 2, _ending(132, 252), "whole")
         if any(stage.rows for stage in stages):
-            yield from self.drawn("", last, 2, _ending(16_388, 2), ["whole"])
+            yield from self.drawn(last, 2, _ending(16_388, 2), "whole")
         if not stages and not extern_kernels(kernel):
             for layout in ("dense", "transposed"):
-                yield from self.drawn("", last, 2, _ending(132, 252), ["whole"], layout=layout)
+                yield from self.drawn(last, 2, _ending(132, 252), "whole", layout=layout)
 
     def layouts(self) -> Iterator[Case]:
-        for choice in self.each_option():
+        for choice in self.space.each_option():
             # Its axes cannot be merged.
-            yield from self.drawn("", choice, 3, _primes, ["real"], layout="transposed")
+            yield from self.drawn(choice, 3, _primes, "real", layout="transposed")
         layouts: tuple[Layout, ...] = ("offset", "strided", "transposed", "in place")
         for layout, axis in itertools.product(layouts, ("first", "last")):
-            choice = self.drawer.plain(**self.drawer.along(axis))
+            choice = self.space.simplest(**self.space.along(axis))
             yield from self.drawn(
-                f"{layout}, {axis} axis", choice, 3, _primes, ["whole"], layout=layout
+                choice, 3, _primes, "whole", layout=layout, name=f"{layout}, {axis} axis"
             )
             # Large enough to be bound, and not staged.
             large = _with(-1, 8196, _all(2))
             yield from self.drawn(
-                f"large {layout}, {axis} axis", choice, 2, large, ["whole"], layout=layout
+                choice, 2, large, "whole", layout=layout, name=f"large {layout}, {axis} axis"
             )
 
     def systems(self) -> Iterator[Case]:
-        plain = self.drawer.plain(**self.drawer.along("last"))
+        plain = self.space.simplest(**self.space.along("last"))
         large = _with(-1, 8196, _all(2))
         settings = {f"macOS {version}": {"macos": 10 * version} for version in (12, 13, 14)}
         settings["no-copy declined"] = {"declines_no_copy": 1}
         for name, emulating in settings.items():
             yield from self.drawn(
-                name, plain, 2, large, ["whole"], layout="offset", emulating=emulating
+                plain, 2, large, "whole", layout="offset", emulating=emulating, name=name
             )
-        yield from self.drawn("harsh", plain, 2, _all(12), ["real"], emulating={"harsh": 1})
-        for choice in self.each_option():
-            yield from self.drawn("", choice, 3, _with(0, 11), ["whole"], emulating={"limit": 32})
+        yield from self.drawn(plain, 2, _all(12), "real", emulating={"harsh": 1}, name="harsh")
+        for choice in self.space.each_option():
+            yield from self.drawn(choice, 3, _with(0, 11), "whole", emulating={"limit": 32})
 
     def invalid(self, case: Case) -> Iterator[Case]:
         """Calls with a bad axis, choice or shape. The definition decides which must raise."""
         case = replace(case, is_simple=False, by_api=False, is_invalid=True)
-        for name, (role, of) in self.drawer.roles.items():
+        for name, (role, of) in self.space.roles.items():
             rank = max((array.ndim for array in each_array(case.inputs[of])), default=0)
             for axes in ((rank,), (-rank - 1,), (rank + 1,), (0,) * max(rank, 2)):
                 value = axes[0] if role == "axis_of" else axes
@@ -208,7 +192,7 @@ class TensorCases:
                     case, name=f"bad {name} {list(axes)}", attrs=case.attrs | {name: value}
                 )
         for attr in self.entry.op.attrs:
-            if attr.choices or (attr.form == "integer" and attr.name not in self.drawer.factors):
+            if attr.choices or (attr.form == "integer" and attr.name not in self.space.factors):
                 bad = "other" if attr.choices else 40
                 yield replace(case, name=f"bad {attr.name}", attrs=case.attrs | {attr.name: bad})
         for name, tensors in case.inputs.items():
@@ -223,45 +207,31 @@ class TensorCases:
                 yield replace(case, name=f"bad shape of {name}", inputs=case.inputs | {name: grown})
 
     def drawn(
-        self,
-        name: str,
-        choice: Choice,
-        rank: int,
-        sizes: Sizes,
-        kinds: Sequence[Values],
-        **fields: Any,
+        self, choice: Choice, rank: int, sizes: Sizes, *kinds: Values, name: str = "", **fields: Any
     ) -> Iterator[Case]:
-        """A case with no name of its own gets a number."""
+        """One case for each kind of values. A case with no name of its own gets a number."""
         broadcasts = self.random if not name and self.random.random() < 0.5 else None
         with suppress(Rejected):
-            draw = self.drawer.draw(choice, rank, sizes, broadcasts)
-            if not _fits(draw):
-                return
-            for values in kinds:
-                number = next(self.numbers)
-                attrs = draw.attrs | {
-                    a.name: self.dtype for a in self.entry.op.attrs if a.picks_kernel
-                }
-                inputs = self.inputs(draw, values, self.seed + number)
-                yield Case(
-                    name or f"{values} {number}", self.dtype, inputs, attrs, values, **fields
-                )
+            draw = self.space.draw(choice, rank, sizes, broadcasts)
+            for values in kinds if draw.fits(_MOST_ELEMENTS) else ():
+                yield replace(self.case(name, draw, values, next(self.numbers)), **fields)
+
+    def case(self, name: str, draw: Draw, values: Values, number: int) -> Case:
+        attrs = draw.attrs | {a.name: self.dtype for a in self.entry.op.attrs if a.picks_kernel}
+        inputs = self.inputs(draw, values, self.seed + number)
+        return Case(name or f"{values} {number}", self.dtype, inputs, attrs, values)
 
     def inputs(self, draw: Draw, values: Values, seed: int) -> dict[str, Tensors]:
         seeds = itertools.count(seed << 8)
 
         def array(tensor: Input, shape: Shape) -> Array:
             sampler = Sampler(tensor.dtype_under(draw.attrs) or self.dtype, next(seeds))
-            found = (
-                small_sizes(sampler, shape)
-                if tensor.is_on_host
-                else elements(sampler, values, shape)
-            )
-            if (
-                tensor.range
-                and values in (*ORDINARY, *ILL_CONDITIONED)
-                and sampler.domain == "float"
-            ):
+            if tensor.is_on_host:
+                found = small_sizes(sampler, shape)
+            else:
+                found = elements(sampler, values, shape)
+            is_moderate = values in (*ORDINARY, *ILL_CONDITIONED)
+            if tensor.range and is_moderate and sampler.domain == "float":
                 least, largest = tensor.range
                 found = cast(
                     least + (largest - least) * sampler.random.random(shape), sampler.dtype

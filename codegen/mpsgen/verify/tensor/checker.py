@@ -21,7 +21,7 @@ from mpsgen.verify.outside import state
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.tensor import backward, coverage, forward, refusals
 from mpsgen.verify.tensor.cases import TensorCases
-from mpsgen.verify.tensor.evaluation import Reached
+from mpsgen.verify.tensor.evaluation import Coverage
 from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
@@ -55,7 +55,7 @@ class TensorChecker(Checker):
         super().__init__(TensorRunner(entry, library, lowering), hand_written)
         self.shared = shared
         self.tally = Tally(self.result)
-        self.reached = Reached()
+        self.reached = Coverage()
 
     def check(self, dtypes: tuple[str, ...] = (), only: str = "") -> Result:
         emulator = self.library and self.library.emulator
@@ -91,8 +91,8 @@ class TensorChecker(Checker):
                 if dtype in each.dtypes and (each is kernel or case.layout != "in place"):
                     run = partial(self.run, each, expectations)
                     # Paddle runs a tensor op in place only where the op declares that it may.
-                    is_for_all = case.is_for_all and case.layout != "in place"
-                    yield Check(each, case.name, run, case.kind, is_for_all)
+                    is_generated_only = case.is_generated_only or case.layout == "in place"
+                    yield Check(each, case.name, run, case.kind, is_generated_only)
             if case.by_api and case.values == "real" and self.runner.updates:
                 yield Check(kernel, case.name, partial(self.later_steps, expectations))
             self.reached.add(expectations.evaluation.reached)
@@ -102,7 +102,7 @@ class TensorChecker(Checker):
                 first = case
         if self.runner.macos() < oldest_macos(kernel, dtype, self.runner.lowering):
             return
-        yield Check(kernel, "", self.something_was_compared, is_for_all=False)
+        yield Check(kernel, "", self.something_was_compared, is_generated_only=True)
         if first and dtype == self.entry.op.dtypes[0]:
             yield from self.runtime_checks(cases, first)
         yield from outside.checks(self.runner, self.result, dtype)
@@ -113,18 +113,13 @@ class TensorChecker(Checker):
             if isinstance(reason := _expectations(self.entry, case), Rejected):
                 yield self.refusal(case, reason)
         expected = Expectations(self.entry, first).forward
-        runs = [
-            partial(self.runner.forward, each, expected)
-            for each in (
-                first,
-                replace(first, layout="offset" if self.runner.is_short else "strided"),
-            )
-        ]
+        view = replace(first, layout="offset" if self.runner.is_short else "strided")
+        runs = [partial(self.runner.forward, each, expected) for each in (first, view)]
         yield from runtime_checks.checks(self.runner, runs, self.hand_written)
 
     def refusal(self, case: Case, reason: Rejected) -> Check:
         run = partial(refusals.check, self.runner, case, reason)
-        return Check(self.entry.forward, case.name, run, "errors", is_for_all=False)
+        return Check(self.entry.forward, case.name, run, "errors", is_generated_only=True)
 
     def run(self, kernel: Kernel, expectations: Expectations) -> Failure | None:
         check = backward.check if kernel.is_gradient else forward.check

@@ -23,6 +23,8 @@ Choice = Mapping[str, Any]
 # From the number of free sizes, the sizes.
 Sizes = Callable[[int], Sequence[int]]
 
+# Paddle has no tensor of a higher rank.
+MAX_RANK = 9
 FORM = "<form>"
 _DTYPES_TO_TRY = ("float32", "float16", "int32", "int64")
 # How an attribute with a role is drawn, from its input's rank. None keeps its default.
@@ -55,13 +57,16 @@ class Draw:
     shapes: dict[str, Shape | list[Shape] | None]
     attrs: dict[str, Value]
 
-    def each_shape(self) -> list[Shape]:
-        present = (each for each in self.shapes.values() if each is not None)
-        return [shape for each in present for shape in (each if isinstance(each, list) else [each])]
-
-    @property
-    def most_elements(self) -> int:
-        return max(map(math.prod, self.each_shape()), default=0)
+    def fits(self, most_elements: int) -> bool:
+        """Whether every input can be made, and has no more elements than that."""
+        present = [each for each in self.shapes.values() if each is not None]
+        return all(
+            len(shape) <= MAX_RANK
+            and min(shape, default=0) >= 0
+            and math.prod(shape) <= most_elements
+            for each in present
+            for shape in (each if isinstance(each, list) else [each])
+        )
 
 
 def roles_of(entry: Entry) -> dict[str, tuple[str, str]]:
@@ -107,7 +112,7 @@ def covering_pairs(
         yield {name: factors[name][index] for name, index in best.items()}
 
 
-class Drawer:
+class ParameterSpace:
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
         self.forms = forms_of(entry)
@@ -133,8 +138,14 @@ class Drawer:
         free = free_names(self.entry, self.forms[form])
         return max(2, sum(node.kind != "ints" for node in free))
 
-    def plain(self, **changes: Any) -> dict[str, Any]:
+    def simplest(self, **changes: Any) -> dict[str, Any]:
         return {name: options[0] for name, options in self.factors.items()} | changes
+
+    def each_option(self) -> Iterator[dict[str, Any]]:
+        """The simplest choice, and each that differs from it in one option."""
+        yield self.simplest()
+        for name, options in self.factors.items():
+            yield from (self.simplest(**{name: option}) for option in options[1:])
 
     def along(self, end: str) -> dict[str, str]:
         """The options that put every axis attribute at the "first" or the "last" axis."""
@@ -163,7 +174,7 @@ class Drawer:
         for tensor in self.entry.op.inputs:
             own = dict(free)
             if broadcasts and BATCH in free and len(self.entry.op.inputs) > 1:
-                own[BATCH] = _thinned(free[BATCH], broadcasts)
+                own[BATCH] = _broadcastable_to(free[BATCH], broadcasts)
             shape = evaluate_host(form[tensor.name], attrs | own)
             shapes[tensor.name] = _as_input(tensor, shape, choice.get(tensor.name))
         return Draw(shapes, attrs)
@@ -191,7 +202,7 @@ def _counts(tensor: Input) -> Sequence[int]:
     return (0, present) if tensor.is_on_host else (present, 0)
 
 
-def _thinned(batch: Shape, generator: random.Random) -> Shape:
+def _broadcastable_to(batch: Shape, generator: random.Random) -> Shape:
     kept = batch[generator.choice((0, 0, 1, len(batch))) :]
     return tuple(size if generator.random() < 0.7 else 1 for size in kept)
 

@@ -136,8 +136,10 @@ class ErrorScale:
             if is_whole_adjoint(node, index):
                 total = total + scale
                 continue
-            slope = self.evaluation.operand(partial(node, index), self.evaluation.arithmetic(node))
-            share = np.abs(slope) * scale
+            derivative = self.evaluation.operand(
+                partial(node, index), self.evaluation.arithmetic(node)
+            )
+            share = np.abs(derivative) * scale
             total = total + np.where(np.isnan(share), 0, share)
         return total
 

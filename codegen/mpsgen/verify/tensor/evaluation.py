@@ -38,7 +38,7 @@ def number_type(dtype: str) -> str:
 
 
 @dataclass
-class Reached:
+class Coverage:
     """What evaluating some formulas has come across."""
 
     # Each branch's flag, with what it turned out to be.
@@ -46,7 +46,7 @@ class Reached:
     # Whether any reduction had rows along the last axis that could be read in vectors of four.
     has_vector_rows: bool = False
 
-    def add(self, other: Reached) -> None:
+    def add(self, other: Coverage) -> None:
         self.branches |= other.branches
         self.has_vector_rows |= other.has_vector_rows
 
@@ -62,7 +62,7 @@ class TensorEvaluation:
         self.dtype = dtype
         self.rounds = rounds
         self.values: dict[Node, Any] = {}
-        self.reached = Reached()
+        self.reached = Coverage()
 
     def value(self, root: Node) -> Any:
         if root not in self.values:

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from mpsgen.arrays import Array, Tensors, each_array, stored
-from mpsgen.catalogue.records import Region
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
-from mpsgen.entries.model import IS_0D, Contract, Entry
+from mpsgen.entries.model import Contract, Entry
 from mpsgen.formula.gradient import DOUT
-from mpsgen.formula.nodes import Formula, Node, walk
+from mpsgen.formula.nodes import Node, walk
 from mpsgen.formula.primitive import Rejected
+from mpsgen.verify import waivers
+from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case
-from mpsgen.verify.requirements import meets_requirement
-from mpsgen.verify.tensor.cases import MAX_RANK
+from mpsgen.verify.tensor.draws import MAX_RANK
 from mpsgen.verify.tensor.error_scale import ErrorScale
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.evidence import MOST_AMPLIFICATION, Evidence, expanded
@@ -37,11 +37,10 @@ def flattened(outputs: Mapping[str, Any]) -> dict[str, Any]:
     """Each tensor of a list under a name of its own, such as out[1]."""
     found: dict[str, Any] = {}
     for name, value in outputs.items():
-        found |= (
-            {f"{name}[{i}]": each for i, each in enumerate(value)}
-            if isinstance(value, list)
-            else {name: value}
-        )
+        if isinstance(value, list):
+            found |= {f"{name}[{index}]": each for index, each in enumerate(value)}
+        else:
+            found[name] = value
     return found
 
 
@@ -77,29 +76,19 @@ def _before_rounding(root: Node, evaluation: TensorEvaluation) -> Node:
     return root.args[0] if rounds else root
 
 
-def over(value: Array, shape: tuple[int, ...]) -> Array:
-    """A region or a scale that does not broadcast to the result holds for all of it."""
-    fits = value.ndim <= len(shape) and all(
-        size in (1, whole) for size, whole in zip(value.shape[::-1], shape[::-1], strict=False)
-    )
-    return np.broadcast_to(value if fits else value.max(initial=0), shape)
-
-
 class Expectations:
     """For one case. Making it raises Rejected if the kernel must raise."""
 
     def __init__(self, entry: Entry, case: Case) -> None:
         self.entry = entry
         self.case = case
-        self.domain = case.domain
         self._answers: dict[Hashable, Any] = {}
         if not meets_requirement(entry.forward, case.attrs):
             raise Rejected("its attributes break 'requires'")
         for attr in entry.op.attrs:
             if attr.choices and case.attrs[attr.name] not in attr.choices:
                 raise Rejected(f"{attr.name} is not among its choices")
-        is_0d = all(array.ndim == 0 for array in each_array(*case.inputs.values()))
-        self.variables: dict[str, Any] = {**case.inputs, **case.attrs, IS_0D: is_0d}
+        self.variables = case.variables
         self.evaluation = TensorEvaluation(self.variables, case.dtype)
         if entry.forward.declines and self.evaluation.value(entry.forward.declines):
             raise Declines("the entry declines it")
@@ -107,8 +96,8 @@ class Expectations:
         self.roots: dict[str, Node] = {}
         for output in written:
             # The formula itself too, for the branches that it takes.
-            self.evaluation.value(output.formulas[self.domain].root)
-            self.roots[output.name] = entry.definitions[self.domain][output.name].root
+            self.evaluation.value(output.formulas[self.case.domain].root)
+            self.roots[output.name] = entry.definitions[self.case.domain][output.name].root
         self.exact = {
             name: self.evaluation.tensors(_before_rounding(root, self.evaluation))
             for name, root in self.roots.items()
@@ -176,7 +165,7 @@ class Expectations:
             given = each_array(self.case.inputs[str(output.of)])
             if not given:
                 continue
-            root = output.formulas[self.domain].root
+            root = output.formulas[self.case.domain].root
             parts = zip(
                 given,
                 each_array(scales.evaluation.value(root)),
@@ -219,22 +208,15 @@ class Expectations:
         about = TensorEvaluation(
             {**self.variables, **self.with_out(self.exact), **more}, self.case.dtype
         )
-        scale = np.abs(about.array(contract.scale.root)) if contract.scale else np.zeros(())
-
-        def within(regions: Iterable[tuple[Region, Formula]]) -> Array:
-            inside = np.zeros(exact.shape, bool)
-            for region, formula in regions:
-                if region.concerns(self.case.dtype, name.removeprefix("d")):
-                    inside |= over(about.array(formula.root), exact.shape)
-            return inside
-
+        of = name.removeprefix("d")
+        within = partial(waivers.within, about.array, exact.shape, self.case.dtype, of=of)
         undefined, may_be_undefined = within(self.entry.undefined), self._may_be_undefined(dtype)
         return Expected(
             name=name,
             dtype=dtype,
             exact=exact,
             error_scale=np.broadcast_to(error_scale, exact.shape),
-            stated_scale=over(np.where(np.isfinite(scale), scale, 0), exact.shape),
+            stated_scale=waivers.stated_scale(about.array, exact.shape, contract),
             bound=contract.accuracy.ulp,
             differs=within(contract.differs),
             by_convention=within(contract.convention),
@@ -250,4 +232,4 @@ class Expectations:
         if self.case.values not in ORDINARY:
             return True
         steps = (node for node in walk(*self.roots.values()) if node.is_tensor)
-        return self.domain not in FLOAT_DOMAINS and any(n.op in _MAY_NOT_RETURN for n in steps)
+        return not self.case.is_float and any(n.op in _MAY_NOT_RETURN for n in steps)

@@ -8,9 +8,9 @@ import numpy as np
 
 from mpsgen.arrays import each_array, stored
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import described
+from mpsgen.verify.failures import described, wrong_form
 from mpsgen.verify.results import Failure, Result
-from mpsgen.verify.sides import CpuRefuses, OutOfReach
+from mpsgen.verify.sides import CpuRefuses, SkipCase
 from mpsgen.verify.tensor import judge
 from mpsgen.verify.tensor.expected import Expectations, Expected
 from mpsgen.verify.tensor.runner import TensorRunner
@@ -38,7 +38,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
         if expected and runner.also_by_api(case):
             routes.append(runner.outputs_by_api(case, ours=True))
     if not routes:
-        raise OutOfReach
+        raise SkipCase
     by_name = {each.name: each for each in expected}
     for name, got in (item for outputs in routes for item in outputs.items()):
         if name not in by_name and any(array.size for array in each_array(got)):
@@ -84,7 +84,7 @@ def _against_own_dtype(
     for each in (each for each in expected if theirs[each.name] is not None):
         [cpu] = each_array(theirs[each.name])
         ours = stored(each.exact, each.dtype)
-        if failure := judge.wrong_form(runner.entry.forward, case, each.name, ours, cpu, "CPU"):
+        if failure := wrong_form(runner.entry.forward, each.name, ours, cpu, "CPU", case):
             return failure
         if case.dtype == each.dtype == "float32":
             tally.record("cpu", case, np.where(each.differs, 0, judge.errors(cpu, each)))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import Array, each_array, widened
-from mpsgen.verify.failures import described
+from mpsgen.verify.failures import described, wrong_derivative
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
 from mpsgen.verify.tensor.expected import Expectations, Expected
@@ -48,18 +48,11 @@ def check(
             products = [
                 (np.conj(each.exact) * d).real for each, d in zip(claimed, directions, strict=True)
             ]
-            slope = sum(each.sum() for each in products)
-            allowed = _TOLERANCE * sum(np.abs(each).sum() for each in products) + 1e-7 * (
-                1 + np.abs(here).sum()
-            )
+            derivative = sum(each.sum() for each in products)
+            noise = 1e-7 * (1 + np.abs(here).sum())
+            allowed = _TOLERANCE * sum(np.abs(each).sum() for each in products) + noise
         # At a kink the two sides differ, and prove nothing.
-        if abs(left - right) <= allowed and not abs(slope - (left + right) / 2) <= allowed:
-            return Failure(
-                kernel.name,
-                f"the derivative by {name} disagrees with finite differences of the definition",
-                inputs=described(case),
-                got=f"{slope:.8g}",
-                expected=f"{(left + right) / 2:.8g} (finite differences, in a random direction)",
-                advice="fix the gradient's formula, or the adjoint of a primitive that it uses",
-            )
+        if abs(left - right) <= allowed and not abs(derivative - (left + right) / 2) <= allowed:
+            expected = f"{(left + right) / 2:.8g} (finite differences, in a random direction)"
+            return wrong_derivative(kernel, name, described(case), f"{derivative:.8g}", expected)
     return None

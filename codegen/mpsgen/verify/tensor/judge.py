@@ -20,14 +20,18 @@ from mpsgen.arrays import (
 )
 from mpsgen.catalogue.records import DEFAULT_ULP
 from mpsgen.entries.model import Kernel
-from mpsgen.verify import never_worse
+from mpsgen.verify import never_worse, waivers
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case
-from mpsgen.verify.failures import described, dtype_and_shape, failure_at, tolerance_too_wide
+from mpsgen.verify.failures import (
+    ACCURACY_ADVICE,
+    failure_at,
+    wrong_form,
+)
 from mpsgen.verify.results import Failure
 from mpsgen.verify.tensor.evidence import FLOAT32_ERROR
 from mpsgen.verify.tensor.expected import Expected
 from mpsgen.verify.tensor.references import scipy_result
-from mpsgen.verify.ulp import CONTRACT_ULP, DWARFING, TINY, ulp_error
+from mpsgen.verify.ulp import CONTRACT_ULP, TINY, ulp_error
 
 
 def errors(got: Array, expected: Expected) -> Array:
@@ -49,27 +53,12 @@ def errors(got: Array, expected: Expected) -> Array:
     return np.where(expected.is_judged, found, 0)
 
 
-def wrong_form(
-    kernel: Kernel, case: Case, name: str, got: Array | None, like: Array, source: str
-) -> Failure | None:
-    if got is not None and (got.dtype, got.shape) == (like.dtype, like.shape):
-        return None
-    return Failure(
-        kernel.name,
-        f"the shape or the dtype of {name} is wrong",
-        inputs=described(case),
-        got=dtype_and_shape(got),
-        expected=f"{dtype_and_shape(like)} ({source})",
-        kind="shapes",
-    )
-
-
 def against_exact(
     kernel: Kernel, case: Case, got: Array | None, expected: Expected
 ) -> Failure | None:
     name, op = expected.name, kernel.op
     rounded = stored(expected.exact, expected.dtype)
-    failure = wrong_form(kernel, case, name, got, rounded, "the formula")
+    failure = wrong_form(kernel, name, got, rounded, "the formula", case)
     if failure or got is None:
         return failure
     if case.is_harsh:
@@ -81,7 +70,7 @@ def against_exact(
         message = f"{name} differs from the exact value"
         if is_float(got):
             message = f"{name} is {error[wrong][0]:.3g} ULP from the exact value, above {bound:g}"
-        advice = "fix the formula, or state a bound and its reason under 'accuracy'"
+        advice = ACCURACY_ADVICE
         if case.values in ILL_CONDITIONED:
             advice = "the formula cancels where the op itself does not; rearrange it"
         return failure_at(kernel, case, wrong, message, got, exact, advice)
@@ -107,7 +96,7 @@ def against_paddle(kernel: Kernel, case: Case, theirs: Array, expected: Expected
         return None
     if theirs.shape != expected.exact.shape:
         ours = stored(expected.exact, theirs.dtype.name)
-        return wrong_form(kernel, case, expected.name, ours, theirs, source)
+        return wrong_form(kernel, expected.name, ours, theirs, source, case)
     disagrees = _disagreement(theirs, expected, kernel.is_gradient) & expected.is_judged
     # A gradient has finite differences as a second reference.
     is_ordinary = case.values in ORDINARY and case.has_several_elements and not kernel.is_gradient
@@ -119,10 +108,7 @@ def against_paddle(kernel: Kernel, case: Case, theirs: Array, expected: Expected
         message = f"the definition of {expected.name} disagrees with {source}"
         advice = "fix the formula; or, if the CPU's value is an artefact, say so under 'differs'"
     elif (wrong := disagrees & are_finite & is_ordinary).any():
-        message = (
-            f"'differs' covers ordinary values on which {source} disagrees with the definition"
-        )
-        advice = "fix the definition, and narrow the region to the CPU's artefact"
+        message, advice = waivers.covers_ordinary_values(source)
     elif disagrees.any() and (wrong := disagrees & _is_worse(kernel, case, theirs, expected)).any():
         message, advice = never_worse.MESSAGE, never_worse.ADVICE
     else:
@@ -166,7 +152,7 @@ def _disagreement(theirs: Array, expected: Expected, is_gradient: bool) -> Array
     return np.asarray(~(is_same(theirs, rounded) | (is_close & np.isfinite(size))))
 
 
-def dwarfed(kernel: Kernel, case: Case, expected: Expected) -> Failure | None:
+def check_tolerance(kernel: Kernel, case: Case, expected: Expected) -> Failure | None:
     """Whether the entry's `accuracy` would let an ordinary result be plainly wrong."""
     size = size_of(expected.exact)
     judged = expected.is_judged & np.isfinite(size)
@@ -177,6 +163,8 @@ def dwarfed(kernel: Kernel, case: Case, expected: Expected) -> Failure | None:
     typical = float(np.median(needed[judged]))
     needed = np.maximum(needed, typical if typical > TINY else 1)
     granted = np.maximum(size, expected.stated_scale) * expected.bound / DEFAULT_ULP
-    if not (wrong := judged & (granted > DWARFING * needed)).any():
+    if not (wrong := judged & (granted > waivers.MOST_SLACK * needed)).any():
         return None
-    return tolerance_too_wide(kernel, case, wrong, expected.exact, {"scale": expected.stated_scale})
+    return waivers.tolerance_too_wide(
+        kernel, case, wrong, expected.exact, {"scale": expected.stated_scale}
+    )

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import Array, each_array, is_float, widened
+from mpsgen.arrays import Array, is_float, widened
 from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import failure_at
@@ -24,14 +24,9 @@ def check(
     runner: TensorRunner, kernel: Kernel, simple: Case, dout: Array, cpu_dtype: str
 ) -> Failure | None:
     for value, case in _cases(runner, simple):
-        expectations = Expectations(runner.entry, case)
-        claimed = expectations.gradient(expectations.exact, dout, rounds=False)
-        wide = runner.in_dtype(case, cpu_dtype)
-        theirs = runner.cpu_gradient(wide, expectations.forward, dout, list(claimed))
-        for name, parts in claimed.items():
-            for cpu, expected in zip(each_array(theirs[name]), parts, strict=False):
-                if failure := _judge(kernel, case, value, cpu, expected):
-                    return failure
+        for cpu, each in runner.cpu_gradient(Expectations(runner.entry, case), dout, cpu_dtype):
+            if failure := _judge(kernel, case, value, cpu, each):
+                return failure
     return None
 
 

@@ -10,9 +10,9 @@ from mpsgen.emit.kernel import oldest_macos
 from mpsgen.entries.model import Kernel
 from mpsgen.formula.primitive import Rejected
 from mpsgen.runtime.direct import KernelDeclined
+from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import described
-from mpsgen.verify.requirements import meets_requirement
 from mpsgen.verify.results import Failure
 from mpsgen.verify.runtime_checks import must_raise
 from mpsgen.verify.sides import CpuRefuses

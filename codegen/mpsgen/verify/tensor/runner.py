@@ -5,7 +5,7 @@ Every case is a direct call, which shows every output. Some also go through Padd
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from mpsgen.runtime.entry_calls import POISON, poisoned
 from mpsgen.verify.case import Case
 from mpsgen.verify.runner import Outputs, Runner, unallocated_like
 from mpsgen.verify.sides import on_cpu
-from mpsgen.verify.tensor.expected import Expected, flattened
+from mpsgen.verify.tensor.expected import Expectations, Expected, flattened
 
 
 def _is_poison(tensors: Tensors) -> bool:
@@ -109,11 +109,17 @@ class TensorRunner(Runner):
         return results | unwritten
 
     def cpu_gradient(
-        self, case: Case, expected: Sequence[Expected], dout: Array, wanted: Sequence[str]
-    ) -> Outputs:
-        if self.api_takes(case):
-            return self.gradient_by_api(case, dout, wanted, ours=False)[0]
-        outputs = self.cpu_forward(case, expected)
-        dout = cast(dout, each_array(*outputs.values())[0].dtype.name) if outputs else dout
-        with on_cpu():
-            return self.gradient_directly(case, outputs, dout, wanted, ours=False)
+        self, expectations: Expectations, dout: Array, dtype: str
+    ) -> Iterator[tuple[Array, Expected]]:
+        """Each gradient from the CPU's kernel for `dtype`, with the value of our formula."""
+        claimed = expectations.gradient(expectations.exact, dout, rounds=False)
+        case = self.in_dtype(expectations.case, dtype)
+        if not self.api_takes(case):
+            outputs = self.cpu_forward(case, expectations.forward)
+            dout = cast(dout, each_array(*outputs.values())[0].dtype.name) if outputs else dout
+            with on_cpu():
+                theirs = self.gradient_directly(case, outputs, dout, list(claimed), ours=False)
+        else:
+            theirs, _ = self.gradient_by_api(case, dout, list(claimed), ours=False)
+        for name, parts in claimed.items():
+            yield from zip(each_array(theirs[name]), parts, strict=False)

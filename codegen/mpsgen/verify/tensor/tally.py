@@ -9,7 +9,7 @@ import numpy as np
 from mpsgen.arrays import Array, Tensors, each_array, size_of
 from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import Case
-from mpsgen.verify.checker import MEASURES
+from mpsgen.verify.checker import measure_of
 from mpsgen.verify.results import Failure, Result, Worst
 from mpsgen.verify.tensor import judge
 from mpsgen.verify.tensor.expected import Expected
@@ -27,10 +27,10 @@ class Tally:
         arrays = each_array(got)
         for index, each in enumerate(expected):
             failure = judge.against_exact(kernel, case, arrays[index] if arrays else None, each)
-            if failure := failure or judge.dwarfed(kernel, case, each):
+            if failure := failure or judge.check_tolerance(kernel, case, each):
                 return failure
             self._count(each)
-            if each.dtype == case.dtype and (measure := _measure(kernel, case)):
+            if each.dtype == case.dtype and (measure := measure_of(kernel, case)):
                 self.record(measure, case, judge.errors(arrays[index], each))
         return None
 
@@ -53,9 +53,3 @@ class Tally:
             "scale", (np.maximum(size, expected.error_scale) < expected.stated_scale).sum()
         )
         self.finite_results += int((expected.is_judged & np.isfinite(size)).sum())
-
-
-def _measure(kernel: Kernel, case: Case) -> str | None:
-    if kernel.is_gradient:
-        return "gradient" if case.dtype == "float32" and not case.is_harsh else None
-    return "harsh" if case.is_harsh and case.dtype in MEASURES else MEASURES.get(case.dtype)

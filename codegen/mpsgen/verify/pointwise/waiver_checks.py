@@ -1,4 +1,4 @@
-"""Checks that an elementwise entry's `differs` and `undefined` regions hide no fault."""
+"""Checks that an elementwise entry's regions, `requires` and `accuracy` hide no fault."""
 
 from __future__ import annotations
 
@@ -7,20 +7,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpsgen.arrays import Array, is_float, is_subnormal, size_of, summed_to, widened
+from mpsgen.arrays import Array, cast, is_float, is_subnormal, size_of, summed_to, widened
+from mpsgen.catalogue.records import DEFAULT_ULP
 from mpsgen.entries.model import Entry, Kernel
 from mpsgen.verify import never_worse
+from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import failure_at
 from mpsgen.verify.never_worse import is_close
-from mpsgen.verify.pointwise.judge import allowed_gap
+from mpsgen.verify.pointwise.definition import cannot_be_waived, disagreement, ordinary
+from mpsgen.verify.pointwise.judge import allowed_gap, error_of
 from mpsgen.verify.pointwise.reference import Reference, declared_undefined, forward_reference
 from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.results import Failure
 from mpsgen.verify.sides import CpuRefuses
+from mpsgen.verify.waivers import MOST_SLACK, tolerance_too_wide
 
 # When Paddle refuses an `undefined` region as a whole, this many of its elements are tried alone.
 _ELEMENTS_TRIED_ALONE = 16
+# An exponential spans float32 soon after this size, so tolerances are judged below it.
+_LARGEST_MODERATE = 32
 
 
 def check_differs(
@@ -36,8 +42,7 @@ def check_differs(
     """`out` is the forward result, if `kernel` is a gradient."""
     if cpu is None or not reference.differs.any():
         return None
-    common = case.shape
-    has_nan = np.zeros(common, bool)
+    has_nan = np.zeros(case.shape, bool)
     # Where the op's result is NaN it has no derivative, so its gradient may be NaN too.
     for array in case.arrays if out is None else (*case.arrays, out):
         has_nan |= np.isnan(widened(array))
@@ -65,6 +70,44 @@ def check_differs(
     expected = {source: array for source, array in sources.items() if array is not None}
     message, advice = never_worse.MESSAGE, never_worse.ADVICE
     return failure_at(kernel, case, wrong, message, got, expected, advice)
+
+
+def check_coverage(runner: PointwiseRunner, case: Case) -> Failure | None:
+    """For a case as it was drawn: what `requires` and `undefined` keep from the kernel."""
+    entry = runner.entry
+    is_default = case.attrs == entry.op.defaults
+    if not meets_requirement(entry.forward, case.attrs):
+        if not is_default:
+            return None
+        return Failure(
+            entry.name,
+            "nothing was compared: the default attributes break 'requires', so the kernel raises",
+            advice="'requires' states what must hold, not what is refused",
+        )
+    if not entry.undefined:
+        return None
+    is_ordinary = ordinary(case)
+    is_integer = case.domain == "integer"
+    # An integer result is well defined, however large, if it fits its dtype.
+    hidden = declared_undefined(entry, case) & (is_ordinary | is_integer)
+    if not hidden.any():
+        return None
+    advice = "narrow the region to where C++ defines no result"
+    # Unlike an integer kernel, the float64 one can be trusted to return.
+    wide = runner.wide_forward(case) if runner.wide_dtype(entry.forward, case.dtype) else None
+    if wide is not None:
+        reference = forward_reference(entry, case)
+        defined = cast(reference.exact, entry.forward.result_dtype(case.dtype, case.attrs))
+        wrong = hidden & disagreement(defined, wide, reference, case)
+        wrong &= cannot_be_waived(case, reference.exact, wide) | is_integer
+        if wrong.any():
+            source = "Paddle's float64 kernel"
+            message = f"'undefined' covers values on which {source} disagrees with the definition"
+            return failure_at(entry.forward, case, wrong, message, defined, {source: wide}, advice)
+    if is_default and is_ordinary.any() and hidden[is_ordinary].all():
+        message = "nothing was compared: 'undefined' covers every ordinary value"
+        return Failure(entry.name, message, advice=advice)
+    return None
 
 
 def check_undefined(runner: PointwiseRunner, case: Case) -> Failure | None:
@@ -111,3 +154,26 @@ def _accepted_parts(
         return
     for index in indices[:: indices.size // _ELEMENTS_TRIED_ALONE + 1]:
         yield from attempt(np.arange(hidden.size).reshape(hidden.shape) == index)
+
+
+def check_tolerance(kernel: Kernel, case: Case, got: Array, reference: Reference) -> Failure | None:
+    """The entry's `accuracy` must not let an ordinary result be plainly wrong."""
+    is_summed = got.shape != case.shape
+    if is_summed or not is_float(got):
+        return None
+    size = size_of(reference.exact)
+    judged = ordinary(case) & np.isfinite(size) & ~reference.tied
+    needed = np.maximum(size, reference.error_scale)
+    nonzero = needed[judged & (needed > 0)]
+    # A result that is 0, or near it, may be judged at the size of the op's other results.
+    needed = np.maximum(needed, np.median(nonzero) if nonzero.size else 1)
+    granted = np.maximum(size, reference.stated_scale)
+    # A scale may outgrow the result at large inputs, so long as the result does not need it.
+    needs_scale = error_of(got, replace(reference, scale=needed)) > MOST_SLACK * DEFAULT_ULP
+    matters = ordinary(case, _LARGEST_MODERATE) | needs_scale
+    with np.errstate(over="ignore"):
+        is_too_wide = granted * reference.bound / DEFAULT_ULP > MOST_SLACK * needed
+    if not (wrong := judged & matters & is_too_wide).any():
+        return None
+    scale = np.broadcast_to(reference.stated_scale, got.shape)
+    return tolerance_too_wide(kernel, case, wrong, got, {"exact": reference.exact, "scale": scale})
