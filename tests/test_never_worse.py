@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from mpsgen import activate, paths
-from mpsgen.entries.compile import load
+from mpsgen import activate
 from mpsgen.runtime.listener import listening
 from mpsgen.verify.never_worse import is_worse
-from mpsgen.verify.session import Request, verify
 from mpsgen.workflows.compare import Comparison
+from verifying import changed, failures, printed, region
 
 INF, NAN = np.inf, np.nan
 NO_REFERENCE = "no independent reference prefers ours"
@@ -41,21 +40,6 @@ def test_the_rule(ours, cpu, float64, library, has_nan_input, expected):
         library=None if library is None else np.float64([library]),
     )
     assert worse.tolist() == [expected]
-
-
-def entry_text(op, *replacements, more=""):
-    """A built-in entry, changed. Its file's earlier entries stay, for their YAML anchors."""
-    path = paths.CATALOGUE / load(None, [op])[0].op.sources["op"].location.file
-    before, start, rest = path.read_text().partition(f"- op: {op}\n")
-    own = rest.partition("\n- op: ")[0]
-    for old, new in replacements:
-        assert old in own
-        own = own.replace(old, new, 1)
-    return before + start + more + own
-
-
-def region(key, where):
-    return f"  {key}: [{{where: '{where}', reason: A test.}}]\n"
 
 
 NO_FLOOR = ("where(gap < -64, -64, gap)", "gap")
@@ -107,11 +91,11 @@ WRONG = {
 
 @pytest.mark.parametrize(("op", "replacements", "more", "cause"), WRONG.values(), ids=WRONG)
 def test_verify_fails_a_region_that_hides_a_fault(write, op, replacements, more, cause):
-    path = write(entry_text(op, *replacements, more=more))
+    path = write(changed(op, *replacements, more=more))
     dtypes = ("int64",) if op == "mean" else ("float32",)
-    request = Request(defs=path, dtypes=dtypes, no_grad=op != "gelu", timeout=600)
-    [result] = verify(load(path, [op]), request).results
-    assert any(cause in failure.message for failure in result.failures), result.failures
+    found = failures(path, op, dtypes=dtypes)
+    # Only gelu's fault is in the gradient.
+    assert cause in printed(each for each in found if each.kernel == op or op == "gelu")
 
 
 def test_verify_fails_a_gradient_that_hides_a_nan(write):
@@ -121,31 +105,32 @@ def test_verify_fails_a_gradient_that_hides_a_nan(write):
       is_largest = x == reduce_max(x, along)
       ties = reduce_sum(where(is_largest, 1, 0), along)
       where(is_largest, reshape(dout, shape(ties)) / ties, 0)"""
-    path = write(entry_text("max", ("takes: [x, out]", "takes: [x, out]" + formula)))
-    [result] = verify(load(path, ["max"]), Request(defs=path, dtypes=("float32",))).results
-    assert any("hides an input's NaN" in failure.message for failure in result.failures)
+    path = write(changed("max", ("takes: [x, out]", "takes: [x, out]" + formula)))
+    assert "hides an input's NaN" in printed(failures(path, "max"))
 
 
-def compared(call_counter, program, ops, defs=None):
-    active = activate(ops, defs=defs)
-    comparison = Comparison(active.library, active.entries, call_counter)
-    kernels = [kernel for entry in active.entries for kernel in entry.kernels]
-    with active, listening(active.library, kernels, comparison.see):
-        program()
-    return {name: finding.verdict for name, finding in comparison.findings.items()}
+@pytest.fixture
+def compared(call_counter):
+    def verdicts(program, *ops, defs=None):
+        active = activate(list(ops), defs=defs)
+        comparison = Comparison(active.library, active.entries, call_counter)
+        kernels = [kernel for entry in active.entries for kernel in entry.kernels]
+        with active, listening(active.library, kernels, comparison.see):
+            program()
+        return {name: finding.verdict for name, finding in comparison.findings.items()}
+
+    return verdicts
 
 
-def test_compare_fails_an_infinity_in_a_declared_region(paddle, call_counter, write):
-    defs = write(entry_text("log_softmax", *NO_MASK))
+def test_compare_fails_an_infinity_in_a_declared_region(paddle, compared, write):
+    defs = write(changed("log_softmax", *NO_MASK))
     x = paddle.to_tensor([1, -INF, 2], "float32")
-    verdicts = compared(
-        call_counter, lambda: paddle.nn.functional.log_softmax(x), ["log_softmax"], defs
-    )
+    verdicts = compared(lambda: paddle.nn.functional.log_softmax(x), "log_softmax", defs=defs)
     assert verdicts["log_softmax"].startswith("UNDECLARED")
     assert NO_REFERENCE in verdicts["log_softmax"]
 
 
-def test_compare_accepts_declared_differences_that_are_for_the_better(paddle, call_counter):
+def test_compare_accepts_declared_differences_that_are_for_the_better(paddle, compared):
     def program():
         functional = paddle.nn.functional
         paddle.erfinv(paddle.to_tensor([2.0]))
@@ -155,29 +140,26 @@ def test_compare_accepts_declared_differences_that_are_for_the_better(paddle, ca
         paddle.to_tensor([2**24 + 1, 2**24 + 1]).mean()
         paddle.to_tensor([0.0, 2, 3], stop_gradient=False).prod().backward()
 
-    ops = ["erfinv", "equal", "logsumexp", "maxout", "mean", "prod"]
-    verdicts = compared(call_counter, program, ops)
+    verdicts = compared(program, "erfinv", "equal", "logsumexp", "maxout", "mean", "prod")
     assert verdicts.pop("prod") == "same"
     assert len(verdicts) == 6 and all(each.startswith("declared") for each in verdicts.values())
 
 
-def test_compare_accepts_a_result_that_is_only_rounding(paddle, call_counter):
+def test_compare_accepts_a_result_that_is_only_rounding(paddle, compared):
     values = np.random.default_rng(0).random(20_000)
     x = paddle.to_tensor(1000 * (values - values.mean()), "float32")
-    assert compared(call_counter, x.sum, ["sum"])["sum"].startswith("rounding")
+    assert compared(x.sum, "sum")["sum"].startswith("rounding")
 
 
-def test_compare_does_not_call_needless_cancellation_rounding(paddle, call_counter, write):
+def test_compare_does_not_call_needless_cancellation_rounding(paddle, compared, write):
     naive = ("reduce_sum(x * x, axes(x))", "reduce_sum((x * x + 1e6) - 1e6, axes(x))")
-    defs = write(entry_text("squared_l2_norm", naive))
+    defs = write(changed("squared_l2_norm", naive))
     x = paddle.to_tensor([0.1, 0.2, 0.3])
-    verdicts = compared(
-        call_counter, lambda: paddle._C_ops.squared_l2_norm(x), ["squared_l2_norm"], defs
-    )
+    verdicts = compared(lambda: paddle._C_ops.squared_l2_norm(x), "squared_l2_norm", defs=defs)
     assert verdicts["squared_l2_norm"].startswith("UNDECLARED")
 
 
-def test_compare_judges_a_gradient_whose_kernel_is_not_given_the_input(paddle, call_counter):
+def test_compare_judges_a_gradient_whose_kernel_is_not_given_the_input(paddle, compared):
     """A softmax adds up to 1, so with a constant dout its gradient is only rounding."""
     random = np.random.default_rng(0)
     x = paddle.to_tensor(random.normal(size=(4, 300)), "float32", stop_gradient=False)
@@ -185,5 +167,5 @@ def test_compare_judges_a_gradient_whose_kernel_is_not_given_the_input(paddle, c
     def program():
         paddle.nn.functional.softmax(x).backward(paddle.full([4, 300], 1e6))
 
-    verdict = compared(call_counter, program, ["softmax"])["softmax_grad"]
+    verdict = compared(program, "softmax")["softmax_grad"]
     assert "rounding" in verdict and "UNDECLARED" not in verdict

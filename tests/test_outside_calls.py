@@ -7,16 +7,15 @@ import signal
 import mpsgen
 import numpy as np
 import pytest
-from mpsgen.build.sources import build_entries
 from mpsgen.emit.host import HostWriter
 from mpsgen.entries.compile import load
-from mpsgen.runtime.library import Library
 from mpsgen.verify.case import Case
-from mpsgen.verify.outside import calls, state
+from mpsgen.verify.outside import state
+from mpsgen.verify.outside.calls import CASE
 from mpsgen.verify.outside.compare import Waivers
 from mpsgen.verify.outside.isolation import run_isolated
 from mpsgen.verify.outside.strings import strings_for
-from mpsgen.verify.tensor.checker import TensorChecker
+from verifying import failures
 
 HEAD = "- op: {0}\n  kernel: {1}Kernel\n  header: {0}_kernel.h\n  api: paddle._C_ops.{0}\n"
 
@@ -88,19 +87,14 @@ def catalogue(names, rest):
     return HEAD.format(*names) + re.sub(r"(?m)^ {6}", "", rest.strip("\n")).rstrip() + "\n"
 
 
-def failures(path, case=calls.CASE, dtype="float32"):
-    entries = load(path)
-    checker = TensorChecker(entries[0], Library(build_entries(entries, "graph")), "graph")
-    return checker.check((dtype,), case).failures
-
-
 @pytest.mark.parametrize(("names", "rest", "condition"), WRONG.values(), ids=WRONG)
 def test_a_wrong_call_fails_and_the_advised_line_makes_it_pass(write, names, rest, condition):
     text = catalogue(names, rest)
-    [failure] = failures(write(text))
+    [failure] = failures(write(text), names[0], CASE)
     line = re.search("'(declines: .*)'$", failure.advice)[1]
     assert "Paddle takes this call" in failure.message and condition in line
-    assert not failures(write(re.sub("  declines: .*\n", "", text) + f"  {line}\n"))
+    advised = re.sub("  declines: .*\n", "", text) + f"  {line}\n"
+    assert not failures(write(advised), names[0], CASE)
 
 
 def test_requires_may_not_refuse_what_paddle_takes(write):
@@ -110,7 +104,7 @@ def test_requires_may_not_refuse_what_paddle_takes(write):
         requires: axis >= 0
         formula: x - log(reduce_sum(exp(x), axis))
         """
-    [failure] = failures(write(catalogue(("log_softmax", "LogSoftmax"), rest)))
+    [failure] = failures(write(catalogue(("log_softmax", "LogSoftmax"), rest)), "log_softmax", CASE)
     assert "the kernel raises" in failure.message and "declines: axis < 0" in failure.advice
 
 
@@ -124,15 +118,13 @@ def test_an_output_that_paddle_writes_may_not_be_unused(write):
           out = where(size <= delta, 0.5 * size * size, delta * (size - 0.5 * delta))
         shapes: input = label = [*dims]
         """
-    [failure] = failures(write(catalogue(("huber_loss", "HuberLoss"), rest)))
+    [failure] = failures(write(catalogue(("huber_loss", "HuberLoss"), rest)), "huber_loss", CASE)
     assert "residual" in failure.message and failure.got == "nothing"
 
 
 def test_state_must_keep_the_callers_dtype(monkeypatch):
     monkeypatch.setattr(HostWriter, "dtype_of_input", lambda self, name: "DataType::FLOAT32")
-    [entry] = entries = load(None, ["momentum"])
-    checker = TensorChecker(entry, Library(build_entries(entries, "graph")), "graph")
-    [failure] = checker.check(("float16",), state.CASE).failures
+    [failure] = failures(None, "momentum", state.CASE, ("float16",))
     assert "was float16, and the call made it float32" in failure.message
 
 

@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 from mpsgen import activate
-from mpsgen.build.sources import build_entries
 from mpsgen.entries.compile import load
 from mpsgen.entries.subnormals import threshold_attributes
-from mpsgen.runtime.library import Library
-from mpsgen.verify.pointwise.checker import PointwiseChecker
+from verifying import failures
 
 INF, NAN = np.inf, np.nan
 OPS = [
@@ -79,9 +77,7 @@ def test_which_attributes_are_guards():
 
 def test_verify_sees_a_factor_that_is_treated_as_a_guard(monkeypatch):
     monkeypatch.setattr("mpsgen.entries.subnormals.threshold_attributes", lambda _: {"alpha"})
-    entries = load(None, ["leaky_relu"])
-    checker = PointwiseChecker(entries[0], Library(build_entries(entries, "graph")), "graph")
-    [failure] = checker.check(("float32",), only="alpha=1e-40").failures
+    [failure] = failures(None, "leaky_relu", "alpha=1e-40")
     assert "a subnormal attribute does not act as it does on the CPU" in failure.message
 
 

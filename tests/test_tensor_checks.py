@@ -2,38 +2,22 @@
 
 import itertools
 import random
-import re
 from dataclasses import replace
 
 import pytest
-from mpsgen import paths
-from mpsgen.build.sources import build_entries
 from mpsgen.entries.compile import load
 from mpsgen.formula.primitive import PRIMITIVES
-from mpsgen.runtime.library import Library
-from mpsgen.verify.report import text
 from mpsgen.verify.session import Request, verify, verify_together
 from mpsgen.verify.tensor.cases import TensorCases
-from mpsgen.verify.tensor.checker import TensorChecker
 from mpsgen.verify.tensor.draws import covering_pairs
 from support import fused
-
-FLOAT32 = "  dtypes: [float32]\n"
-
-
-def changed(op, old, new):
-    """A built-in entry with one piece of text replaced."""
-    path = load(None, [op])[0].op.sources["op"].location.file
-    before, start, rest = (paths.CATALOGUE / path).read_text().partition(f"- op: {op}\n")
-    assert old in rest
-    return before + start + rest.replace(old, new, 1)
+from verifying import changed, failures, printed
 
 
-def failures(path, op, lowering="graph", dtypes=()):
-    entries = load(path, [op])
-    checker = TensorChecker(entries[0], Library(build_entries(entries, lowering)), lowering)
-    found = checker.check(dtypes).failures
-    return "\n".join(line for failure in found for line in text.failure_lines(failure))
+def report(write, formula, lowering="graph"):
+    """On a fused op. No dtype is named, since only then must every branch and variant run."""
+    defs = write(fused(formula, more="  dtypes: [float32]\n"))
+    return printed(failures(defs, "own", dtypes=(), lowering=lowering))
 
 
 WRONG = {
@@ -86,28 +70,23 @@ WRONG = {
 
 @pytest.mark.parametrize(("op", "old", "new", "cause"), WRONG.values(), ids=WRONG)
 def test_a_wrong_entry_fails_and_names_the_cause(write, op, old, new, cause):
-    assert re.search(cause, failures(write(changed(op, old, new)), op, dtypes=("float32",)))
+    assert cause in printed(failures(write(changed(op, (old, new))), op))
 
 
 def test_a_branch_that_no_case_takes_fails(write):
     formula = "reduce_sum(x, [0]) if len(shape(x)) < 77 else x"
-    assert "'len(shape(x)) < 77' was never False" in failures(
-        write(fused(formula, more=FLOAT32)), "own"
-    )
+    assert "'len(shape(x)) < 77' was never False" in report(write, formula)
 
 
 def test_an_entry_that_no_case_fits_fails(write):
-    assert "nothing was compared" in failures(
-        write(fused("reshape(x, [997])", more=FLOAT32)), "own"
-    )
+    assert "nothing was compared" in report(write, "reshape(x, [997])")
 
 
 @pytest.mark.linux
 def test_a_shader_variant_that_no_case_runs_fails(write, monkeypatch):
-    path = write(fused("reduce_sum(x, [-1])", more=FLOAT32))
-    assert not failures(path, "own", "shader")
+    assert not report(write, "reduce_sum(x, [-1])", "shader")
     monkeypatch.setattr(TensorCases, "systems", lambda self: iter(()))
-    assert "any_axis_wide never ran" in failures(path, "own", "shader")
+    assert "any_axis_wide never ran" in report(write, "reduce_sum(x, [-1])", "shader")
 
 
 def test_a_wrong_adjoint_is_seen(write, monkeypatch):
@@ -115,7 +94,7 @@ def test_a_wrong_adjoint_is_seen(write, monkeypatch):
         PRIMITIVES["_running_sum"], adjoints={"x": "_running_sum(dout, axes, exclusive, reverse)"}
     )
     monkeypatch.setitem(PRIMITIVES, "_running_sum", wrong)
-    assert "finite differences" in failures(write(fused("cumsum(x, 0)", more=FLOAT32)), "own")
+    assert "finite differences" in report(write, "cumsum(x, 0)")
 
 
 def test_every_pair_of_options_is_drawn():

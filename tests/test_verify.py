@@ -4,18 +4,18 @@ import json
 import math
 import re
 import shlex
+from importlib import import_module
 
 import numpy as np
 import pytest
 from mpsgen.build import toolchain
 from mpsgen.build.sources import build_entries
 from mpsgen.entries.compile import load
-from mpsgen.runtime.library import Library
-from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.exact import Evaluation
 from mpsgen.verify.pointwise.exhaustive import sweep
-from mpsgen.verify.pointwise.judge import ulp_error
+from mpsgen.verify.ulp import ulp_error
 from support import ELU, fused
+from verifying import checker, region
 
 FLOAT32 = ("--dtype", "float32")
 
@@ -56,8 +56,7 @@ def test_a_difference_from_the_cpu_fails_unless_it_is_declared(cli, write):
   formula: where(isinf(x), sign(x), x / (1 + abs(x)))
 """
     assert "differs from Paddle's CPU" in cli("verify", "--defs", write(text), *FLOAT32, status=1)
-    region = "  differs: [{where: isinf(x), reason: The CPU gives NaN.}]\n"
-    cli("verify", "--defs", write(text + region), *FLOAT32)
+    cli("verify", "--defs", write(text + region("differs", "isinf(x)")), *FLOAT32)
 
 
 def test_a_wrong_gradient_fails_against_the_exact_derivative(cli, write):
@@ -126,12 +125,15 @@ def test_a_crash_and_a_hang_fail_only_their_own_rows(cli, tmp_path):
     assert re.search(r"(?m)^sign +pass", output)
 
 
-@pytest.mark.linux
-def test_mutated_formulas_are_caught(root, monkeypatch, lowering):
+@pytest.fixture
+def benchmarks(root, monkeypatch):
     monkeypatch.syspath_prepend(root / "benchmarks")
-    import mutants
-    import mutation
+    return import_module("mutants"), import_module("mutation")
 
+
+@pytest.mark.linux
+def test_mutated_formulas_are_caught(benchmarks, lowering):
+    mutants, mutation = benchmarks
     kinds = {
         "softsign": mutants.SWAP,
         "hard_shrink": mutants.LOOSEN,
@@ -151,31 +153,24 @@ def test_mutated_formulas_are_caught(root, monkeypatch, lowering):
 
 
 @pytest.mark.linux
-def test_a_mutated_support_header_is_caught(root, monkeypatch):
-    monkeypatch.syspath_prepend(root / "benchmarks")
-    import mutants
-    import mutation
-
+def test_a_mutated_support_header_is_caught(benchmarks):
+    mutants, mutation = benchmarks
     mutant = next(each for each in mutants.PLUMBING if each.kind == mutants.OFFSET)
     assert list(mutation.outcomes([mutant])) == [(mutant, "caught")]
 
 
-def test_every_mutant_of_the_support_headers_still_applies(root, monkeypatch):
-    monkeypatch.syspath_prepend(root / "benchmarks")
-    import mutants
-
+def test_every_mutant_of_the_support_headers_still_applies(root, benchmarks):
+    mutants, _ = benchmarks
     folder = root / "paddle_patch/paddle/phi/kernels/mps"
     assert not [str(m) for m in mutants.PLUMBING if m.old not in (folder / m.file).read_text()]
 
 
 def test_the_sweep_finds_a_fault_at_a_single_input(write):
-    text = fused("where(x == 1.2345678, 0, x)", more="  exact: x\n")
-    [entry] = load(write(text))
-    library = Library(build_entries([entry], "graph"))
+    defs = write(fused("where(x == 1.2345678, 0, x)", more="  exact: x\n"))
     index = int(np.float32(1.2345678).view(np.uint32)) >> 24
-    [failure] = sweep(PointwiseChecker(entry, library, "graph"), index).failures
+    [failure] = sweep(checker(defs, "own"), index).failures
     assert failure.inputs == {"x": "1.2345678"}
-    clean = sweep(PointwiseChecker(entry, library, "graph"), index + 1)
+    clean = sweep(checker(defs, "own"), index + 1)
     assert (clean.failures, clean.values, clean.calls["own"] >= 256) == ([], 2**24, True)
 
 
@@ -232,7 +227,7 @@ def test_a_missing_paddle_names_the_install_command(process):
         assert "help: pip install" in process("-c", hide, *command, status=2).stderr
 
 
-def test_an_edit_rebuilds_one_op_and_a_damaged_cache_mends_itself(write, tmp_path):
+def test_an_edit_rebuilds_one_op_and_a_damaged_cache_is_repaired(write, tmp_path):
     def build(number):
         text = ELU + fused(f"x * {number}").replace("own", f"own_{abs(hash(tmp_path))}")
         return build_entries(load(write(text)), "graph").library

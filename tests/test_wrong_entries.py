@@ -12,6 +12,7 @@ from mpsgen.verify.pointwise.cases import Cases
 from mpsgen.verify.report import text
 from mpsgen.verify.session import Request, verify
 from support import ELU, fused
+from verifying import region
 
 FOLDER = Path(__file__).parent / "data/wrong-entries"
 CAUSES = {
@@ -59,8 +60,7 @@ def test_another_ops_function_is_refused(cli):
 
 
 def test_a_pass_says_what_it_does_not_cover(cli, write, tmp_path):
-    region = "  differs: [{where: x > 1e30, reason: A test.}]\n"
-    defs = write(ELU + region + fused("x * x"))
+    defs = write(ELU + region("differs", "x > 1e30") + fused("x * x"))
     output = cli("verify", "--defs", defs, "--dtype", "float32", "--report", "a.md")
     assert re.search(r"(?m)^elu +pass .* float64 ", output)
     assert re.search(r"(?m)^own +pass .* nothing ", output)
