@@ -8,10 +8,9 @@ import numpy as np
 
 from mpsgen.arrays import Array, cast, is_float, limits, size_of
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import failure_at
+from mpsgen.verify.pointwise.comparison import ComparedResult
 from mpsgen.verify.pointwise.judge import bound_for, error_of, judge
 from mpsgen.verify.pointwise.reference import Reference
-from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.results import Failure
 from mpsgen.verify.waivers import covers_ordinary_values
 
@@ -23,11 +22,16 @@ _SMALLEST_GAP = 1e-27
 _NOISE, _FINEST_NOISE = 2.0**-48, 2.0**-60
 
 
+def has_ordinary_size(array: Array, largest: float = LARGEST_ORDINARY) -> Array:
+    size = size_of(array)
+    return np.asarray((size >= SMALLEST_ORDINARY) & (size <= largest))
+
+
 def ordinary(case: Case, largest: float = LARGEST_ORDINARY) -> Array:
     """The results whose inputs are all ordinary."""
     found = np.ones(case.shape, bool)
-    for size in map(size_of, case.arrays):
-        found &= (size == 0) | ((size >= SMALLEST_ORDINARY) & (size <= largest))
+    for array in case.arrays:
+        found &= (size_of(array) == 0) | has_ordinary_size(array, largest)
     return found
 
 
@@ -37,13 +41,12 @@ def cannot_be_waived(case: Case, exact: Array, theirs: Array) -> Array:
     return np.asarray(ordinary(case) & is_moderate)
 
 
-def against_paddle(
-    runner: PointwiseRunner, case: Case, got: Array, cpu: Array | None, reference: Reference
-) -> Failure | None:
+def against_paddle(comparison: ComparedResult) -> Failure | None:
     """For a result that is already known to follow the definition."""
-    entry = runner.entry
+    case, got, cpu = comparison.case, comparison.got, comparison.cpu
+    entry, reference = comparison.entry, comparison.reference
     is_exact_on_cpu = cpu is not None and not case.is_float
-    wide = None if is_exact_on_cpu else runner.wide_forward(case)
+    wide = None if is_exact_on_cpu else comparison.wide
     if wide is not None:
         theirs, disagrees = wide, disagreement(got, wide, reference, case)
         source = f"Paddle's {'float64' if wide.dtype == bool else wide.dtype.name} kernel"
@@ -62,7 +65,7 @@ def against_paddle(
         message, advice = covers_ordinary_values(source)
     else:
         return None
-    return failure_at(entry.forward, case, wrong, message, got, expected, advice)
+    return comparison.failure(wrong, message, expected, advice)
 
 
 def disagreement(got: Array, wide: Array, reference: Reference, case: Case) -> Array:

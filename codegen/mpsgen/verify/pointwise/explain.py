@@ -2,35 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from mpsgen.arrays import Array, bits_of, is_float
-from mpsgen.entries.model import Kernel, Output
 from mpsgen.formula.nodes import walk
 from mpsgen.verify.case import Case
-from mpsgen.verify.failures import ACCURACY_ADVICE, elements_at, failure_at, locate, shown
+from mpsgen.verify.failures import ACCURACY_ADVICE, elements_at, locate, shown
+from mpsgen.verify.pointwise.comparison import ComparedResult
 from mpsgen.verify.pointwise.exact import Evaluation, Float32Steps
 from mpsgen.verify.pointwise.judge import Verdict, bound_for, error_of
-from mpsgen.verify.pointwise.reference import Reference, variables_of
+from mpsgen.verify.pointwise.reference import variables_of
 from mpsgen.verify.results import Failure, Result, Worst
 
 PLOT_BINS = 512
 
 
-def failure(
-    kernel: Kernel,
-    output: Output,
-    case: Case,
-    got: Array,
-    cpu: Array | None,
-    reference: Reference,
-    verdict: Verdict,
-    more: Mapping[str, Array],
-) -> Failure:
+def failure(comparison: ComparedResult, verdict: Verdict) -> Failure:
+    kernel, case, got = comparison.kernel, comparison.case, comparison.got
+    reference, saved = comparison.reference, comparison.saved
     index, _ = locate(kernel, case, verdict.wrong)
-    expected = {"exact": reference.exact} | ({} if cpu is None else {"CPU": cpu})
+    expected = {"exact": reference.exact, "CPU": comparison.cpu}
     message, advice = "differs from the exact value", ACCURACY_ADVICE
     if not verdict.off_exact[index]:
         message, expected = "differs from Paddle's CPU kernel", dict(reversed(expected.items()))
@@ -40,12 +31,12 @@ def failure(
     elif is_float(got):
         error = error_of(got, reference)[index]
         message = f"{error:.3g} ULP from the exact value, above {bound_for(got, reference):g}"
-    found = failure_at(kernel, case, verdict.wrong, message, got, expected, advice)
+    found = comparison.failure(verdict.wrong, message, expected, advice)
     if not elements_at(case, got.shape, index):
         return found
 
-    found.inputs |= {name: shown(more[name][index]) for name in more if name in kernel.tensors}
-    formula, variables = output.formulas[case.domain], variables_of(case) | dict(more)
+    found.inputs |= {name: shown(saved[name][index]) for name in saved if name in kernel.tensors}
+    formula, variables = comparison.output.formulas[case.domain], variables_of(case) | saved
     ways = [way(variables, case.dtype) for way in (Evaluation, Float32Steps)]
     for node in (node for node in walk(formula.root) if node in formula.names):
         exact, rounded = (np.broadcast_to(way.value(node), got.shape)[index] for way in ways)

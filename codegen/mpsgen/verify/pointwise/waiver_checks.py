@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from mpsgen.arrays import Array, cast, is_float, is_subnormal, size_of, summed_to, widened
 from mpsgen.catalogue.records import DEFAULT_ULP
-from mpsgen.entries.model import Entry, Kernel
 from mpsgen.verify import never_worse
 from mpsgen.verify.attributes import meets_requirement
 from mpsgen.verify.case import Case
 from mpsgen.verify.failures import failure_at
 from mpsgen.verify.never_worse import is_close
+from mpsgen.verify.pointwise.comparison import ComparedResult
 from mpsgen.verify.pointwise.definition import cannot_be_waived, disagreement, ordinary
 from mpsgen.verify.pointwise.judge import allowed_gap, error_of
-from mpsgen.verify.pointwise.reference import Reference, declared_undefined, forward_reference
+from mpsgen.verify.pointwise.reference import declared_undefined, forward_reference
 from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.results import Failure
 from mpsgen.verify.sides import CpuRefuses
@@ -29,32 +29,24 @@ _ELEMENTS_TRIED_ALONE = 16
 _LARGEST_MODERATE = 32
 
 
-def check_differs(
-    entry: Entry,
-    kernel: Kernel,
-    case: Case,
-    got: Array,
-    cpu: Array | None,
-    reference: Reference,
-    float64_result: Callable[[Case], Array | None],
-    out: Array | None,
-) -> Failure | None:
-    """`out` is the forward result, if `kernel` is a gradient."""
-    if cpu is None or not reference.differs.any():
+def check_differs(comparison: ComparedResult, differs: Array) -> Failure | None:
+    """Where the entry declares a difference, ours must not be the worse value."""
+    kernel, case, got, cpu = comparison.kernel, comparison.case, comparison.got, comparison.cpu
+    if cpu is None or not differs.any():
         return None
-    has_nan = np.zeros(case.shape, bool)
-    # Where the op's result is NaN it has no derivative, so its gradient may be NaN too.
-    for array in case.arrays if out is None else (*case.arrays, out):
-        has_nan |= np.isnan(widened(array))
-    float64 = float64_result(case) if is_float(case.arrays[-1]) else None
+    has_nan_input = comparison.reads(lambda array: np.isnan(widened(array)))
+    if kernel.is_gradient:
+        # Where the op's result is NaN it has no derivative, so its gradient may be NaN too.
+        has_nan_input |= summed_to(got.shape, np.isnan(widened(comparison.saved["out"]))) > 0
+    float64 = comparison.wide if is_float(case.arrays[-1]) else None
     library = None
     if not kernel.is_gradient:
-        library = never_worse.library_result(entry.op, case.arrays, case.attrs.values())
-    wrong = reference.differs & never_worse.is_worse(
+        library = never_worse.library_result(kernel.op, case.arrays, case.attrs.values())
+    wrong = differs & never_worse.is_worse(
         got,
         cpu,
-        allowed=allowed_gap(got, cpu, reference),
-        has_nan_input=summed_to(got.shape, has_nan) > 0,
+        allowed=allowed_gap(got, cpu, comparison.reference),
+        has_nan_input=has_nan_input,
         float64=float64,
         library=library,
     )
@@ -63,13 +55,11 @@ def check_differs(
         # A finite gradient has another reference: finite differences of the forward result.
         wrong &= ~np.isfinite(widened(got))
     else:
-        wrong &= ~(reference.tied & are_finite)
+        wrong &= ~(comparison.reference.tied & are_finite)
     if not wrong.any():
         return None
     sources = {"CPU": cpu, "Paddle's float64 kernel": float64, "NumPy or SciPy": library}
-    expected = {source: array for source, array in sources.items() if array is not None}
-    message, advice = never_worse.MESSAGE, never_worse.ADVICE
-    return failure_at(kernel, case, wrong, message, got, expected, advice)
+    return comparison.failure(wrong, never_worse.MESSAGE, sources, never_worse.ADVICE)
 
 
 def check_coverage(runner: PointwiseRunner, case: Case) -> Failure | None:
@@ -156,8 +146,9 @@ def _accepted_parts(
         yield from attempt(np.arange(hidden.size).reshape(hidden.shape) == index)
 
 
-def check_tolerance(kernel: Kernel, case: Case, got: Array, reference: Reference) -> Failure | None:
+def check_tolerance(comparison: ComparedResult) -> Failure | None:
     """The entry's `accuracy` must not let an ordinary result be plainly wrong."""
+    case, got, reference = comparison.case, comparison.got, comparison.reference
     is_summed = got.shape != case.shape
     if is_summed or not is_float(got):
         return None
@@ -176,4 +167,5 @@ def check_tolerance(kernel: Kernel, case: Case, got: Array, reference: Reference
     if not (wrong := judged & matters & is_too_wide).any():
         return None
     scale = np.broadcast_to(reference.stated_scale, got.shape)
-    return tolerance_too_wide(kernel, case, wrong, got, {"exact": reference.exact, "scale": scale})
+    expected = {"exact": reference.exact, "scale": scale}
+    return tolerance_too_wide(comparison.kernel, case, wrong, got, expected)
