@@ -10,7 +10,7 @@ import sysconfig
 import pytest
 from mpsgen.build import cache, compiler, toolchain
 from mpsgen.entries.compile import load
-from mpsgen.fork import gradient_sum, machine, python_paths
+from mpsgen.fork import gradient_sum, machine
 from support import tree
 
 pytestmark = pytest.mark.linux
@@ -61,7 +61,7 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     assert "widened   mish_grad: threshold from float to double" in output
     settings = (fork / "build/CMakeCache.txt").read_text()
     assert f"PYTHON_INCLUDE_DIR:PATH={sysconfig.get_path('include')}\n" in settings
-    assert f"PYTHON_LIBRARY:FILEPATH={python_paths.library()}\n" in settings
+    assert f"PYTHON_LIBRARY:FILEPATH={machine.python_library()}\n" in settings
     assert f"-DPYTHON_EXECUTABLE={fork}/build/mpsgen-venv/bin/python" in log
     assert "$ make -j2" in log and "also_undeclared" in log
     made = {path: path.stat().st_mtime_ns for path in fork.glob("build/**/mish*.o")}
@@ -103,7 +103,7 @@ def test_off_a_mac_it_stops_at_once_but_prints_its_steps(cli, fork):
 
 def test_a_python_without_a_library_stops_it_before_any_change(cli, fork, monkeypatch):
     monkeypatch.setattr(machine, "check_machine", lambda: "")
-    monkeypatch.setattr(python_paths, "library", lambda: None)
+    monkeypatch.setattr(machine, "python_library", lambda: None)
     before = tree(fork)
     assert "pass -D PYTHON_LIBRARY=PATH" in cli("build-and-verify", fork, "elu", status=2)
     assert tree(fork) == before

@@ -172,7 +172,7 @@ def test_after_a_kill_in_undo_the_next_one_finishes(cli, process, fork):
     before = tree(fork)
     cli("install", fork, "elu", "mish", "--force")
     process("-c", STOPPED_AT_A_RENAME, 9, 3, "install", fork, "--undo", status=-signal.SIGKILL)
-    assert "took back a run that was cut off" in cli("install", fork, "--undo")
+    assert "rolled back a run that was interrupted" in cli("install", fork, "--undo")
     assert tree(fork) == before
 
 

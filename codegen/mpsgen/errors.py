@@ -22,6 +22,10 @@ def quoted(text: str) -> str:
     return "'" + printable(text if len(text) <= 60 else text[:57] + "...") + "'"
 
 
+def count(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
     near = difflib.get_close_matches(word[:60], sorted(choices), n=3, cutoff=0.65)
     return f"did you mean {' or '.join(map(quoted, near))}?" if near else otherwise
@@ -67,6 +71,5 @@ class CatalogueError(MpsgenError):
             dict.fromkeys(problems),
             key=lambda p: (p.location.file, p.location.line, p.location.column),
         )
-        count = len(self.problems)
-        summary = f"{count} mistake{'s' * (count != 1)} in the catalogue"
+        summary = f"{count(len(self.problems), 'mistake')} in the catalogue"
         super().__init__("\n".join([*map(str, self.problems), summary]))

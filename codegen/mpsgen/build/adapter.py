@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 
-from mpsgen.build.declarations import Declaration, declarations, declared_in, is_widening
+from mpsgen.build.declarations import Declaration, declared_in, is_widening, named, of_wheel
 from mpsgen.emit.kernel import is_ours
 
 _TEMPLATE = "template <typename T, typename Context>"
@@ -20,7 +20,7 @@ def adapted_to_wheel(file_name: str, text: str) -> str:
     if not is_ours(file_name, text.encode()):
         return text
     for ours in declared_in(text):
-        wheels = [each for each in declarations() if each.function == ours.function]
+        wheels = named(ours.function, of_wheel())
         if any(each.types == ours.types for each in wheels):
             continue
         if narrower := next((each for each in wheels if is_widening(each.types, ours.types)), None):
@@ -31,7 +31,7 @@ def adapted_to_wheel(file_name: str, text: str) -> str:
 
 
 def _adapter(narrow: Declaration, wide: Declaration) -> str:
-    """It stands after one template head, and ends with the next."""
+    """Goes between the file's `template <...>` line and its function, so it ends with another."""
     arguments = []
     narrow_parameters = []
     for narrow_type, (wide_type, name) in zip(narrow.types, wide.parameters, strict=True):

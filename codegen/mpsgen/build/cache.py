@@ -17,7 +17,7 @@ from mpsgen.errors import MpsgenError
 
 UNUSED_DAYS = 30
 # MPSGEN_CACHE may name a folder that holds the user's files too. Ours have a key in their names.
-_OUR_SEAL = re.compile(r"\w+-[0-9a-f]{20}\.(o|so|pch|json)\.sha1")
+_OUR_CHECKSUM = re.compile(r"\w+-[0-9a-f]{20}\.(o|so|pch|json)\.sha1")
 
 
 def folder() -> Path:
@@ -73,14 +73,14 @@ def digest(files: Iterable[Path]) -> str:
     return total.hexdigest()
 
 
-def _seal(path: Path) -> Path:
+def _checksum_file(path: Path) -> Path:
     return path.with_name(f"{path.name}.sha1")
 
 
 def is_intact(path: Path) -> bool:
     try:
-        intact = _seal(path).read_bytes() == digest([path]).encode()
-        _seal(path).touch()
+        intact = _checksum_file(path).read_bytes() == digest([path]).encode()
+        _checksum_file(path).touch()
     except OSError:
         return False
     return intact
@@ -95,7 +95,7 @@ def ensure(path: Path, make: Callable[[Path], object]) -> Path:
         with filelock.FileLock(path.with_name(f"{path.name}.lock")):
             if not is_intact(path):
                 make(partial)
-                _seal(path).write_text(digest([partial]))
+                _checksum_file(path).write_text(digest([partial]))
                 partial.replace(path)
     except OSError as error:
         raise _unusable(path.parent, error) from error
@@ -104,8 +104,8 @@ def ensure(path: Path, make: Callable[[Path], object]) -> Path:
 
 def prune(cache: Path) -> None:
     oldest = time.time() - UNUSED_DAYS * 86400
-    for seal in cache.glob("*.sha1"):
+    for checksum in cache.glob("*.sha1"):
         with contextlib.suppress(OSError):
-            if _OUR_SEAL.fullmatch(seal.name) and seal.stat().st_mtime < oldest:
+            if _OUR_CHECKSUM.fullmatch(checksum.name) and checksum.stat().st_mtime < oldest:
                 for suffix in ("", ".lock", ".sha1"):
-                    seal.with_name(seal.stem + suffix).unlink(missing_ok=True)
+                    checksum.with_name(checksum.stem + suffix).unlink(missing_ok=True)

@@ -114,7 +114,7 @@ class _Builder:
         self.plain_key = cache.key(self.tools, self.base, STRICT, paths.NATIVE, common)
         self.key = cache.key(self.plain_key, self.flags, _headers(support / paths.KERNEL_FOLDER))
         self.emulates = self.tools.place == "emulator"
-        self.shim = [BRIDGE / "gnustep/personality.cc"] * self.emulates
+        self.shim = [BRIDGE / "gnustep/personality.cc"] if self.emulates else []
 
     def build(
         self,
@@ -143,11 +143,13 @@ class _Builder:
             plain = None if cache.is_intact(library) else pool.submit(self.precompile)
             if emulator and not cache.is_intact(emulator):
                 kinds = ([path for path in parts if path.suffix == each] for each in (".cc", ".mm"))
-                emulator_objects = [pool.submit(self.plain, each, emulator_key) for each in kinds]
+                emulator_objects = [
+                    pool.submit(self.native_unit, each, emulator_key) for each in kinds
+                ]
             if plain:
                 prelude = pool.submit(self.precompile, plain)
                 if self.emulates:
-                    objects.append(pool.submit(self.plain, self.shim, self.plain_key))
+                    objects.append(pool.submit(self.native_unit, self.shim, self.plain_key))
                     objects += [pool.submit(self.prelude_object, each) for each in (plain, prelude)]
                 objects += [pool.submit(self.batch, prelude, each, {}) for each in batches]
                 objects += [pool.submit(self.batch, plain, each, headers) for each in units]
@@ -158,14 +160,12 @@ class _Builder:
         if emulator and emulator_objects:
             self.link(emulator, emulator_objects, ())
         if objects:
-            wraps = [f"-Wl,--wrap={name}" for name in toolchain.WRAPPED_DELETES] * self.emulates
-            self.link(library, objects, [*wraps, *self.paddle_libraries()])
+            wraps = [f"-Wl,--wrap={name}" for name in toolchain.WRAPPED_DELETES if self.emulates]
+            libs = self.paddle / "libs"
+            paddle = [f"-L{libs}", f"-Wl,-rpath,{libs}", "-lphi_core", "-lcommon"]
+            self.link(library, objects, [*wraps, *paddle])
             cache.prune(self.cache)
         return Built(self.tools.place, library, emulator, self.tools.compiler)
-
-    def paddle_libraries(self) -> list[str]:
-        folder = self.paddle / "libs"
-        return [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lphi_core", "-lcommon"]
 
     def run(
         self, what: str, arguments: Sequence[object], output: Path, cwd: str | None = None
@@ -181,7 +181,7 @@ class _Builder:
         below = ("-include-pch", plain.result()) if plain else ()
         # With -fpch-codegen, inline functions are compiled once and not in every kernel.
         # It gives @"..." literals the wrong class, so the support header has none.
-        options = ["-fpch-instantiate-templates", *["-fpch-codegen"] * self.emulates]
+        options = ["-fpch-instantiate-templates", *(["-fpch-codegen"] if self.emulates else [])]
         source = ("-Xclang", "-fno-pch-timestamp", "-xobjective-c++-header", BRIDGE / f"{name}.h")
         return cache.ensure(
             self.cache / f"{name}-{key}.pch",
@@ -220,11 +220,12 @@ class _Builder:
         key = cache.key(self.key, prelude.name, texts, headers)
         return cache.ensure(self.cache / f"{Path(last).stem}-{key}.o", make)
 
-    def plain(self, files: Sequence[Path], key: str) -> list[Path]:
-        """Files of one language, as one unit."""
+    def native_unit(self, files: Sequence[Path], key: str) -> list[Path]:
+        """Files of the emulator, all in one language, as one unit."""
         *others, last = files
         # Integers wrap, and a product is rounded before it is added, as on the GPU.
-        speed = ["-O2", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"] * (last.suffix == ".cc")
+        numerics = ["-O2", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"]
+        speed = numerics if last.suffix == ".cc" else []
         included = (word for path in others for word in ("-include", path))
         arguments = ["-std=c++20", *speed, *self.base, *included, "-c", last]
         make = partial(self.run, "the emulator", arguments)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,15 +13,10 @@ from mpsgen.build import cache, macros, toolchain
 from mpsgen.catalogue.arguments import ATTRIBUTE_TYPES, INPUT_TYPES, OUTPUT_TYPES
 from mpsgen.catalogue.source import Text
 from mpsgen.entries.model import Entry, Kernel
-from mpsgen.errors import CatalogueError, Problem, did_you_mean, quoted
+from mpsgen.errors import CatalogueError, Problem, count, did_you_mean, quoted
 
-_INPUT_FORMS = dict(
-    zip(
-        INPUT_TYPES,
-        ("a plain tensor", "optional", "a list", "an optional list", "a list of any kind"),
-        strict=True,
-    )
-)
+_INPUT_WORDS = ("a plain tensor", "optional", "a list", "an optional list", "a list of any kind")
+_INPUT_FORMS = dict(zip(INPUT_TYPES, _INPUT_WORDS, strict=True))
 # For a C++ type, the one that holds all of its values and more.
 _WIDER = {
     "float": "double",
@@ -61,7 +57,8 @@ class Declaration(NamedTuple):
         return f"{self.function}({', '.join(f'{kind} {name}' for kind, name in self.parameters)})"
 
 
-def declarations() -> list[Declaration]:
+@functools.cache
+def of_wheel() -> list[Declaration]:
     """Those of the installed Paddle."""
     folder = toolchain.paddle_folder() / "include/paddle/phi/kernels"
     reader = cache.digest([Path(__file__), Path(macros.__file__)])
@@ -74,6 +71,10 @@ def declarations() -> list[Declaration]:
         Declaration(function, header, [Parameter(*each) for each in parameters])
         for function, header, parameters in json.loads(index.read_text())
     ]
+
+
+def named(function: str, among: Iterable[Declaration]) -> list[Declaration]:
+    return [each for each in among if each.function == function]
 
 
 def read_headers(folder: Path) -> Iterator[Declaration]:
@@ -114,31 +115,27 @@ def attribute_type(cpp: str) -> str | None:
 
 def check(entries: Iterable[Entry]) -> None:
     """Raise if an entry disagrees with Paddle, in words about the entry."""
-    known = declarations()
     kernels = (kernel for entry in entries for kernel in entry.kernels if kernel.header)
     first_by_op: dict[str, Problem] = {}
     for kernel in kernels:
-        if problem := _disagreement(kernel, known):
+        if problem := _disagreement(kernel):
             first_by_op.setdefault(kernel.op.name, problem)
     if first_by_op:
         raise CatalogueError(first_by_op.values())
 
 
-def _disagreement(kernel: Kernel, known: list[Declaration]) -> Problem | None:
-    op = kernel.op
+def _disagreement(kernel: Kernel) -> Problem | None:
     source = kernel.source
-    named = [each for each in known if each.function == kernel.function]
-    here = [each for each in named if each.header == kernel.header]
-    if not named:
-        functions = {each.function for each in known}
+    found = named(kernel.function, of_wheel())
+    here = [each for each in found if each.header == kernel.header]
+    if not found:
+        functions = {each.function for each in of_wheel()}
         remedy = did_you_mean(kernel.function, functions, "correct it, or remove 'header'")
         return source.problem(f"Paddle declares no {kernel.function}", remedy)
     if not here:
-        source = source if kernel.is_gradient else op.sources["header"]
-        return source.problem(
-            f"{kernel.header} does not declare {kernel.function}",
-            f"write 'header: {named[0].header}'",
-        )
+        source = source if kernel.is_gradient else kernel.op.sources["header"]
+        message = f"{kernel.header} does not declare {kernel.function}"
+        return source.problem(message, f"write 'header: {found[0].header}'")
     problems = [_mismatch(kernel, each, source) for each in here]
     return problems[0] if all(problems) else None
 
@@ -152,8 +149,7 @@ def _mismatch(kernel: Kernel, declared: Declaration, source: Text) -> Problem | 
     }
     for noun, (theirs, ours) in counts.items():
         if theirs != ours:
-            message = f"{kernel.function} has {theirs} {noun}{'s' * (theirs != 1)}, not {ours}"
-            return source.problem(message, shown)
+            return source.problem(f"{kernel.function} has {count(theirs, noun)}, not {ours}", shown)
     for tensor, (kind, _) in zip(kernel.inputs, declared.inputs, strict=True):
         if tensor.cpp != kind:
             message = f"the input {quoted(tensor.name)} is {_INPUT_FORMS[kind]} in Paddle"

@@ -46,11 +46,9 @@ def _append(path: Path, op: str, entry: str, heading: str) -> int:
         raise MpsgenError(f"{path} is not UTF-8 text\n  help: save it as UTF-8") from error
     text = shown_text(data)
     indent = re.search(r"(?m)^( *)- ", text)
-    gap = (
-        "\n" * (2 - min(len(re.findall(r"\n", text[len(text.rstrip()) :])), 2))
-        if text.strip()
-        else ""
-    )
+    # One blank line comes before the entry.
+    newlines = text[len(text.rstrip()) :].count("\n")
+    gap = "\n" * max(2 - newlines, 0) if text.strip() else ""
     added = gap + textwrap.indent(entry, indent[1] if indent else "")
     line = (text + added[: added.index("formula:")]).count("\n") + 1
     data += added.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(encoding)

@@ -1,4 +1,4 @@
-"""One well-shaped entry to an `Op`, with the checks that span several keys."""
+"""Turns an entry that fits the schema into an `Op`, with the checks that span several keys."""
 
 from __future__ import annotations
 
@@ -122,9 +122,7 @@ def _gradient(
     for attr in extra:
         if attr.form not in ("flag", "integer"):
             remedy = "make it a bool or an int, or add it to the op's own attributes"
-            problems.append(
-                attr.source.problem(f"an extra attribute cannot be a {attr.type}", remedy)
-            )
+            reader.report(attr.source, f"an extra attribute cannot be a {attr.type}", remedy)
     if fields.flag("legacy_axis"):
         extra = (*extra, Attribute("axis", "int", -1, source))
     takes = known(fields.texts("takes"), saved) if fields.get("takes") else (*names,)

@@ -54,7 +54,6 @@ ATTRIBUTE = Record(
     "a mapping such as {type: float, default: 1.0}",
 )
 
-ROLES = ("axis_of", "axes_of", "permutation_of")
 ATTRIBUTES = MapOf(
     NAME,
     ATTRIBUTE,
@@ -90,6 +89,10 @@ INPUT = Record(
         ),
     },
     "a mapping such as {optional: true}",
+)
+
+_NAMED_INPUT = MapOf(
+    NAME, Either(Choice("bool"), INPUT), "'name: bool' or 'name: {optional: true}'", least=1, most=1
 )
 
 OUTPUT = Record(
@@ -192,20 +195,7 @@ ENTRY = Record(
             API, "Called with the inputs, then the attributes. Default: call the kernel directly."
         ),
         "inputs": Key(
-            ListOf(
-                Either(
-                    NAME,
-                    MapOf(
-                        NAME,
-                        Either(Choice("bool"), INPUT),
-                        "'name: bool' or 'name: {optional: true}'",
-                        least=1,
-                        most=1,
-                    ),
-                ),
-                "a list such as [x, y]",
-                most=MOST["inputs"],
-            ),
+            ListOf(Either(NAME, _NAMED_INPUT), "a list such as [x, y]", most=MOST["inputs"]),
             "The tensors, in order. `name: bool` marks one that is always bool.",
             required=True,
         ),

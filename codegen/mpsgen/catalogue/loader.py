@@ -81,9 +81,8 @@ def _entries(document: Piece, problems: list[Problem]) -> list[Piece]:
 
 
 def _check_unique(entry: Piece, seen: dict[tuple[str, str], Text], problems: list[Problem]) -> None:
-    pairs = entry.pairs if isinstance(entry, Pairs) else {}
     for key in ("op", "kernel"):
-        if key not in pairs or not isinstance(name := pairs[key][1], Text):
+        if not isinstance(name := Fields(entry).get(key), Text):
             continue
         if first := seen.get((key, name.value)):
             remedy = f"rename or remove one; the first is at {first.location}"
@@ -93,23 +92,23 @@ def _check_unique(entry: Piece, seen: dict[tuple[str, str], Text], problems: lis
 
 
 def _read_entry(entry: Piece, problems: list[Problem]) -> Op | None:
-    """Keep the well-shaped keys of a faulty entry, so that its formula is checked too."""
+    """Keep the valid keys of a faulty entry, so that its formula is checked too."""
     before = len(problems)
     keys.ENTRY.check(entry, "the entry", problems)
     if not isinstance(entry, Pairs):
         return None
     if len(problems) == before:
         return build_op(entry, problems)
-    sound = {key: pair for key, pair in entry.pairs.items() if _is_sound(key, pair[1])}
-    lost = entry.pairs.keys() - sound.keys()
+    valid = {key: pair for key, pair in entry.pairs.items() if _is_valid(key, pair[1])}
+    lost = entry.pairs.keys() - valid.keys()
     lost_attrs = any(key.startswith("att") or key in ("dtypes", "outputs") for key in lost)
-    if lost_attrs or not {"op", "inputs", "formula"} <= sound.keys():
+    if lost_attrs or not {"op", "inputs", "formula"} <= valid.keys():
         return None
-    # Mistakes across keys may be echoes of the keys that were dropped.
-    return build_op(Pairs(entry.file, entry.line, entry.column, sound), [])
+    # Mistakes across keys are not reported, since the dropped keys may cause them.
+    return build_op(Pairs(entry.file, entry.line, entry.column, valid), [])
 
 
-def _is_sound(key: str, value: Piece) -> bool:
+def _is_valid(key: str, value: Piece) -> bool:
     if key not in keys.ENTRY.keys:
         return False
     found: list[Problem] = []

@@ -1,4 +1,4 @@
-"""Bytes to a tree of located pieces, within fixed limits.
+"""Bytes to a tree of YAML nodes with positions, within fixed limits.
 
 The tree is built from PyYAML's events because its loaders keep the last of two equal keys, guess
 types, and expand aliases without bound.
@@ -85,7 +85,7 @@ class _Composer:
         if "\t" in location.line_text[: location.column]:
             location = self.file.at(location.line - 1, location.line_text.index("\t"))
             return Problem(location, "YAML does not allow a tab here", "indent with spaces")
-        # Pasted from a web page, it looks like a space, and the next line takes the blame.
+        # Pasted from a web page, it looks like a space, and YAML reports the next line.
         for line in range(max(location.line - 2, 0), location.line):
             if (column := self.file.lines[line].find("\xa0")) >= 0:
                 message = "YAML does not take a no-break space for a space"
@@ -123,15 +123,15 @@ class _Composer:
             found.append(self.compose(event, depth + 1))
         return found
 
-    def follow_alias(self, name: str, place: Piece) -> Piece:
+    def follow_alias(self, name: str, where: Piece) -> Piece:
         if name not in self.anchors:
             remedy = f"define it earlier with {quoted('&' + name)}"
-            raise CatalogueError([place.problem(f"unknown alias {quoted(name)}", remedy)])
+            raise CatalogueError([where.problem(f"unknown alias {quoted(name)}", remedy)])
         piece, values, characters = self.anchors[name]
-        self.count(place, values, characters)
+        self.count(where, values, characters)
         return piece
 
-    def count(self, place: Piece, values: int, characters: int) -> None:
+    def count(self, where: Piece, values: int, characters: int) -> None:
         self.values += values
         self.characters += characters
         if self.values > MAX_VALUES or self.characters > MAX_EXPANDED_CHARACTERS:
@@ -139,7 +139,7 @@ class _Composer:
                 f"with its aliases expanded, the file is over the limit of {MAX_VALUES:,} values "
                 f"or {MAX_EXPANDED_CHARACTERS:,} characters"
             )
-            raise CatalogueError([place.problem(message, "use fewer aliases, or split the file")])
+            raise CatalogueError([where.problem(message, "use fewer aliases, or split the file")])
 
     def pair_up(self, children: list[Piece]) -> dict[str, tuple[Text, Piece]]:
         merged: dict[str, tuple[Text, Piece]] = {}

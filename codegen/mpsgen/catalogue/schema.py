@@ -38,8 +38,11 @@ class Word(Shape):
     wanted: str
     json_types: tuple[str, ...] = ("string",)
 
+    def matches(self, text: str) -> bool:
+        return bool(re.fullmatch(self.pattern, text))
+
     def check_contents(self, piece: Text, name: str, problems: list[Problem]) -> None:
-        if not re.fullmatch(self.pattern, piece.value):
+        if not self.matches(piece.value):
             fault = f"cannot be {quoted(piece.value)}" if piece.value.strip() else "is empty"
             problems.append(piece.problem(f"{name} {fault}", f"write {self.wanted}"))
 

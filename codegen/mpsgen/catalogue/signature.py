@@ -31,7 +31,7 @@ _ROLE_TYPES = {"axis_of": ["int", "int64_t", "Scalar"], "axes_of": _LISTS, "perm
 
 
 def _named(piece: Piece) -> tuple[Text, Piece | None]:
-    """An item that is a name, or a name with more to say."""
+    """An item that is a name, or a name with its options."""
     if isinstance(piece, Pairs):
         [(name, body)] = piece.pairs.values()
         return name, body
@@ -44,54 +44,49 @@ class SignatureReader:
     def __init__(self, problems: list[Problem]) -> None:
         self.problems = problems
         self.taken: set[str] = set()
-        self.input_names: list[str] = []
         self.input_dtypes: dict[str, str] = {}
 
-    def claim(self, name: Text, *, may_be_out: bool = False) -> str:
+    def report(self, piece: Piece, message: str, remedy: str) -> None:
+        self.problems.append(piece.problem(message, remedy))
+
+    def declare(self, name: Text, *, may_be_out: bool = False) -> str:
         is_reserved = name.value in RESERVED and not (may_be_out and name.value == "out")
         if is_reserved or name.value in self.taken:
             why = "already has a meaning in formulas" if is_reserved else "is used twice"
             remedy = f"rename it, for example to '{name.value}_value'; only its position matters"
-            self.problems.append(name.problem(f"the name {quoted(name.value)} {why}", remedy))
+            self.report(name, f"the name {quoted(name.value)} {why}", remedy)
         self.taken.add(name.value)
         return name.value
 
     def input(self, piece: Piece) -> Input:
         name, body = _named(piece)
         fields = Fields(body)
-        self.input_names.append(self.claim(name))
-        dtype = (
-            "bool"
-            if isinstance(body, Text)
-            else fields.word("dtype", "int64" if fields.get("below") else "")
-        )
+        stated = fields.word("dtype", "int64" if fields.get("below") else "")
+        dtype = "bool" if isinstance(body, Text) else stated
         self.input_dtypes[name.value] = dtype
         tensor = Input(
-            name.value,
-            dtype,
-            fields.flag("optional"),
-            fields.flag("list") or fields.flag("any_kind"),
-            fields.text("below"),
-            fields.flag("host"),
-            fields.flag("any_kind"),
-            fields.text("unless"),
-            tuple(float(text.value) for text in fields.texts("range")),
-            fields.flag("accepts_float64"),
+            name=self.declare(name),
+            dtype=dtype,
+            is_optional=fields.flag("optional"),
+            is_list=fields.flag("list") or fields.flag("any_kind"),
+            below=fields.text("below"),
+            is_on_host=fields.flag("host"),
+            is_of_any_kind=fields.flag("any_kind"),
+            unless=fields.text("unless"),
+            range=tuple(float(text.value) for text in fields.texts("range")),
+            accepts_float64=fields.flag("accepts_float64"),
         )
         if tensor.accepts_float64 and (dtype != "float32" or tensor.is_list):
-            problem = fields["accepts_float64"].problem(
-                "only a single float32 tensor can accept float64",
-                "give it 'dtype: float32' and no 'list', or remove 'accepts_float64'",
-            )
-            self.problems.append(problem)
+            message = "only a single float32 tensor can accept float64"
+            remedy = "give it 'dtype: float32' and no 'list', or remove 'accepts_float64'"
+            self.report(fields["accepts_float64"], message, remedy)
         return tensor
 
     def named_input(self, text: Text | None) -> str:
-        if text and text.value not in self.input_names:
-            remedy = did_you_mean(
-                text.value, self.input_names, f"use one of {', '.join(self.input_names)}"
-            )
-            self.problems.append(text.problem(f"{quoted(text.value)} is not an input", remedy))
+        inputs = self.input_dtypes.keys()
+        if text and text.value not in inputs:
+            remedy = did_you_mean(text.value, inputs, f"use one of {', '.join(inputs)}")
+            self.report(text, f"{quoted(text.value)} is not an input", remedy)
         return text.value if text else ""
 
     def outputs(self, pieces: list[Piece]) -> tuple[Result, ...]:
@@ -99,23 +94,14 @@ class SignatureReader:
         for index, (name, body) in enumerate(map(_named, pieces)):
             fields = Fields(body)
             # Elsewhere in an entry, `out` is the first output.
-            self.claim(name, may_be_out=index == 0)
+            self.declare(name, may_be_out=index == 0)
             updates = self.named_input(fields.text("updates"))
             dtype = fields.word("dtype", self.input_dtypes.get(updates, ""))
             if index == 0 and fields.flag("unused"):
-                self.problems.append(
-                    name.problem("the first output cannot be unused", "remove 'unused'")
-                )
-            found.append(
-                Result(
-                    name.value,
-                    dtype,
-                    updates,
-                    fields.text("when"),
-                    fields.flag("list"),
-                    index > 0 and fields.flag("unused"),
-                )
-            )
+                self.report(name, "the first output cannot be unused", "remove 'unused'")
+            when, is_list = fields.text("when"), fields.flag("list")
+            is_unused = index > 0 and fields.flag("unused")
+            found.append(Result(name.value, dtype, updates, when, is_list, is_unused))
         return tuple(found) or (Result("out"),)
 
     def attributes(self, piece: Piece | None) -> tuple[Attribute, ...]:
@@ -129,14 +115,11 @@ class SignatureReader:
         form = "integer" if role == "axis_of" else ATTRIBUTE_TYPES[kind].form
         choices = tuple(text.value for text in fields.texts("choices"))
         if choices and form != "string":
-            problem = fields.texts("choices")[0].problem(
-                "only a string has choices", "write 'samples'"
-            )
-            self.problems.append(problem)
+            self.report(fields.texts("choices")[0], "only a string has choices", "write 'samples'")
         pieces = [fields["default"], *fields.items("samples")]
         default, *samples = (self.value(piece, kind, form, choices) for piece in pieces)
         return Attribute(
-            name=self.claim(name),
+            name=self.declare(name),
             type=kind,
             default=default,
             source=fields["type"],
@@ -149,14 +132,13 @@ class SignatureReader:
         )
 
     def role(self, fields: Fields) -> str:
-        for role in (each for each in keys.ROLES if fields.get(each)):
-            if fields.word("type") not in _ROLE_TYPES[role]:
+        kind, roles = fields.word("type"), [each for each in _ROLE_TYPES if fields.get(each)]
+        for role in roles:
+            if kind not in _ROLE_TYPES[role]:
                 remedy = f"give it one of the types {', '.join(_ROLE_TYPES[role])}"
-                self.problems.append(
-                    fields[role].problem(f"a {fields.word('type')} cannot have '{role}'", remedy)
-                )
+                self.report(fields[role], f"a {kind} cannot have '{role}'", remedy)
                 return ""
-        return next((each for each in keys.ROLES if fields.get(each)), "")
+        return roles[0] if roles else ""
 
     def value(self, piece: Piece, kind: str, form: Form, choices: tuple[str, ...]) -> Value:
         if isinstance(piece, Items) and form == "list":
@@ -167,25 +149,24 @@ class SignatureReader:
         word = piece.value if isinstance(piece, Text) else "[...]"
         value = scalar_of(word, form)
         if value is None:
-            message = f"{quoted(word)} is not a {kind} value"
-            self.problems.append(piece.problem(message, f"write {_WANTED[form]}"))
+            self.report(piece, f"{quoted(word)} is not a {kind} value", f"write {_WANTED[form]}")
             return 0
         if choices and form == "string" and word not in choices:
             remedy = did_you_mean(word, choices, "add it to 'choices'")
-            self.problems.append(piece.problem(f"{quoted(word)} is not among the choices", remedy))
+            self.report(piece, f"{quoted(word)} is not among the choices", remedy)
         return value
 
 
 def scalar_of(word: str, form: Form) -> Value | None:
-    if form == "flag" and re.fullmatch(keys.FLAG.pattern, word):
+    if form == "flag" and keys.FLAG.matches(word):
         return word.lower() == "true"
     if form == "dtype" and word in (*dtypes.DTYPES, *dtypes.WIDE, "undefined"):
         return word
-    if form == "string" and re.fullmatch(keys.STRING.pattern, word):
+    if form == "string" and keys.STRING.matches(word):
         return word
     if form == "integer" and re.fullmatch(_WHOLE, word):
         return int(word)
-    if form == "real" and re.fullmatch(keys.NUMBER_PATTERN, word):
+    if form == "real" and keys.NUMBER.matches(word):
         return float(word)
     if form == "real" and re.fullmatch(r"[-+]?\.?inf", word):
         return float(word.replace(".", ""))

@@ -1,4 +1,4 @@
-"""Pieces of a catalogue file that remember where they stand."""
+"""The YAML nodes of a catalogue file, each with its line and column."""
 
 from __future__ import annotations
 

@@ -19,12 +19,12 @@ class _Commands(click.Group):
         except CatalogueError as error:
             click.echo(str(error), err=True)
         except MpsgenError as error:
-            _complain(str(error))
+            _print_error(str(error))
         except BrokenPipeError:
             raise
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            _complain(
+            _print_error(
                 f"{place}{error.strerror or error}\n"
                 "  help: check the path, its permissions and the free space"
             )
@@ -37,7 +37,7 @@ class _Commands(click.Group):
         return list(self.commands)
 
 
-def _complain(message: str) -> None:
+def _print_error(message: str) -> None:
     click.echo(f"{click.style('error:', fg='red', bold=True)} {message}", err=True)
 
 

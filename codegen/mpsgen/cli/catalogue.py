@@ -10,18 +10,14 @@ from pathlib import Path
 import click
 
 from mpsgen import paths
+from mpsgen.build.toolchain import require_packages
+from mpsgen.catalogue.append import append_entry, op_names
 from mpsgen.catalogue.loader import catalogue_paths, read_ops
 from mpsgen.cli import options
 from mpsgen.dtypes import short_dtypes
-from mpsgen.emit.kernel import (
-    extern_kernels,
-    kernel_files,
-    lowered_stages,
-    oldest_macos,
-    written_lines,
-)
+from mpsgen.emit import kernel as emit
 from mpsgen.entries.compile import load
-from mpsgen.errors import MpsgenError, printable, quoted
+from mpsgen.errors import MpsgenError, count, printable, quoted
 from mpsgen.lowerings import Lowering
 from mpsgen.lowerings.infix import graph_lines
 from mpsgen.tables import table
@@ -40,9 +36,6 @@ _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
 @click.option("--dry-run", is_flag=True, help="Print the entry, and write nothing.")
 def new(op: str, defs: tuple[Path, ...], dry_run: bool) -> None:
     """Start an entry for one of Paddle's kernels; only the formula is left."""
-    from mpsgen.build.toolchain import require_packages
-    from mpsgen.catalogue.append import append_entry, op_names
-
     if len(defs) > 1:
         raise MpsgenError("an entry goes into one catalogue\n  help: give --defs once")
     require_packages()
@@ -64,8 +57,9 @@ def new(op: str, defs: tuple[Path, ...], dry_run: bool) -> None:
         )
     entry = entry_text(op)
     file = target / f"{op}.yaml" if target.is_dir() else target
-    line = append_entry(file, op, entry, _SCHEMA_LINE * is_built_in)
-    command = shlex.join(["mpsgen", "verify", op, *["--defs", str(target)] * (not is_built_in)])
+    line = append_entry(file, op, entry, _SCHEMA_LINE if is_built_in else "")
+    own_defs = [] if is_built_in else ["--defs", str(target)]
+    command = shlex.join(["mpsgen", "verify", op, *own_defs])
     click.echo(f"{entry}\nWrite the formula at {file}:{line}, then run: {command}")
 
 
@@ -87,23 +81,15 @@ def list_ops(pattern: str, defs: tuple[Path, ...], missing: bool) -> None:
     rows = [("op", "arguments", "dtypes", "gradient", "formula")]
     for entry in entries:
         op = entry.op
-        *steps, result = written_lines(entry.forward)[0]
+        *steps, result = emit.written_lines(entry.forward)[0]
         arguments = ", ".join([*entry.forward.tensors, *op.defaults])
-        rows.append(
-            (
-                op.name,
-                arguments,
-                short_dtypes(op.dtypes),
-                "yes" if entry.gradient else "",
-                ("... " if steps else "") + result.removeprefix("out = "),
-            )
-        )
+        formula = ("... " if steps else "") + result.removeprefix("out = ")
+        gradient = "yes" if entry.gradient else ""
+        rows.append((op.name, arguments, short_dtypes(op.dtypes), gradient, formula))
     options.echo(table(rows))
 
 
 def _list_missing(is_wanted: Callable[[str], bool]) -> None:
-    from mpsgen.build.toolchain import require_packages
-
     require_packages()
     from mpsgen.workflows.paddle_kernels import PaddleKernel, kernel_names
 
@@ -118,7 +104,7 @@ def _list_missing(is_wanted: Callable[[str], bool]) -> None:
     rows.sort(key=lambda row: not row[1].startswith("("))
     options.echo(table([("kernel", "arguments"), *rows]))
     click.echo(
-        f"\n{options.count(len(rows), 'kernel')}, less sparse and distributed ones. "
+        f"\n{count(len(rows), 'kernel')}, without sparse and distributed ones. "
         "'mpsgen new' starts an entry for any whose\narguments are shown. "
         "That does not say that a formula can compute it: formulas have no loops."
     )
@@ -133,20 +119,21 @@ def show(op: str, defs: tuple[Path, ...], lowering: Lowering) -> None:
     [entry] = load(defs, [op])
     kernel = next(each for each in entry.kernels if each.name == op)
     click.secho(f"{op}, from {entry.op.sources['op'].location}", bold=True)
-    for paragraph in written_lines(kernel):
+    for paragraph in emit.written_lines(kernel):
         click.secho("\nformula", bold=True)
         options.echo(f"  {line}" for line in paragraph)
-    for stage in lowered_stages(kernel, lowering):
+    for stage in emit.lowered_stages(kernel, lowering):
         for domain, formulas in stage.formulas.items():
             for formula in formulas:
-                nodes = options.count(len(formula.operations()), "node")
+                nodes = count(len(formula.operations()), "node")
                 heading = f"{stage.title}, lowered to a {lowering} for {domain} dtypes: {nodes}"
                 click.secho(f"\n{heading}", bold=True)
                 options.echo(f"  {line}" for line in graph_lines(formula))
-    for extern in extern_kernels(kernel):
+    for extern in emit.extern_kernels(kernel):
         click.secho(f"\n{extern.name.lstrip('_')}", bold=True)
         click.echo(f"  {extern.runs}")
     click.secho("\noldest macOS", bold=True)
-    options.echo(f"  {dtype}: {oldest_macos(kernel, dtype, lowering):g}" for dtype in kernel.dtypes)
+    for dtype in kernel.dtypes:
+        click.echo(f"  {dtype}: {emit.oldest_macos(kernel, dtype, lowering):g}")
     click.secho(f"\n{kernel.file_name}", bold=True)
-    click.echo(kernel_files([entry], lowering)[kernel.file_name], nl=False)
+    click.echo(emit.kernel_files([entry], lowering)[kernel.file_name], nl=False)

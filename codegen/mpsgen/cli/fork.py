@@ -4,22 +4,31 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from mpsgen.cli import options
 from mpsgen.cli.reports import ReportFiles
 from mpsgen.cli.verify import finish
-from mpsgen.entries.narrowing import Narrowing
 from mpsgen.errors import MpsgenError
-from mpsgen.fork.wanted import Order
-from mpsgen.lowerings import Lowering
+from mpsgen.fork import install as installer
+from mpsgen.fork.wanted import Selection
 
-paddle_dir = click.argument(
-    "paddle_dir", type=click.Path(path_type=Path, exists=True, file_okay=False)
-)
-force = click.option(
+
+def _checkout_and_selection(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds PADDLE_DIR, and an argument or option for each field of a `Selection`."""
+    folder = click.Path(path_type=Path, exists=True, file_okay=False)
+    checkout = click.argument("paddle_dir", type=folder)
+    narrowing = (options.dtypes, options.no_grad, options.standalone)
+    for decorator in reversed((checkout, options.ops, options.defs, options.lowering, *narrowing)):
+        command = decorator(command)
+    return command
+
+
+_force = click.option(
     "--force",
     is_flag=True,
     help="Replace files that mpsgen did not write. --undo brings them back.",
@@ -27,50 +36,25 @@ force = click.option(
 
 
 @click.command(short_help="Put the kernels into a Paddle checkout.")
-@paddle_dir
-@options.ops
-@options.defs
-@options.lowering
-@options.dtypes
-@options.no_grad
-@options.standalone
+@_checkout_and_selection
 @click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
-@force
+@_force
 @click.option("--undo", is_flag=True, help="Restore the checkout, but keep your later edits.")
-def install(
-    paddle_dir: Path,
-    ops: tuple[str, ...],
-    defs: tuple[Path, ...],
-    lowering: Lowering,
-    dtypes: tuple[str, ...],
-    no_grad: bool,
-    standalone: bool,
-    dry_run: bool,
-    force: bool,
-    undo: bool,
-) -> None:
+def install(paddle_dir: Path, dry_run: bool, force: bool, undo: bool, **fields: Any) -> None:
     """Put the kernels, the support headers that they use and a test into a Paddle checkout."""
-    from mpsgen.fork import install as installer
-
-    if undo and ops:
+    selection = Selection(**fields)
+    if undo and selection.ops:
         raise MpsgenError("--undo takes back every installed op\n  help: leave out the names")
     if undo:
         options.echo(installer.undo(paddle_dir, dry_run=dry_run))
     else:
-        order = Order(defs, ops, lowering, Narrowing(dtypes, no_grad), standalone)
-        options.echo(installer.install(paddle_dir, order, force=force, dry_run=dry_run).lines)
+        options.echo(installer.install(paddle_dir, selection, force=force, dry_run=dry_run).lines)
 
 
 @click.command("build-and-verify", short_help="On a Mac: install, build Paddle, and verify.")
-@paddle_dir
-@options.ops
-@options.defs
-@options.lowering
-@options.dtypes
-@options.no_grad
-@options.standalone
+@_checkout_and_selection
 @click.option("--dry-run", is_flag=True, help="Print the steps, on any machine, and run none.")
-@force
+@_force
 @click.option(
     "--jobs",
     "-j",
@@ -89,18 +73,13 @@ def install(
 @options.report_file
 def build_and_verify(
     paddle_dir: Path,
-    ops: tuple[str, ...],
-    defs: tuple[Path, ...],
-    lowering: Lowering,
-    dtypes: tuple[str, ...],
-    no_grad: bool,
-    standalone: bool,
     dry_run: bool,
     force: bool,
     jobs: int | None,
     flags: tuple[str, ...],
     json_file: Path | None,
     report_file: Path | None,
+    **fields: Any,
 ) -> None:
     """On a Mac: install, build Paddle with WITH_MPS=ON, and verify on its mps device.
 
@@ -108,21 +87,22 @@ def build_and_verify(
     again to resume; nothing there is deleted.
     """
     from mpsgen.fork import build, checkout, gradient_sum, machine
-    from mpsgen.fork import install as installer
     from mpsgen.verify.session import Request, verify
 
-    reports = ReportFiles((json_file, report_file), defs, [paddle_dir])
+    selection = Selection(**fields)
+    reports = ReportFiles((json_file, report_file), selection.defs, [paddle_dir])
     if not dry_run:
         machine.check_machine()
-    order = Order(defs, ops, lowering, Narrowing(dtypes, no_grad), standalone)
     # A wrong name or entry is an error in a dry run too.
-    order.entries()
+    selection.entries()
     cmake_flags = [flag if flag.startswith("-") else f"-D{flag}" for flag in flags]
     plan = build.Build(paddle_dir.resolve(), jobs or os.cpu_count() or 1, cmake_flags)
-    shared = [*ops, *(word for path in defs for word in ("--defs", str(path)))]
-    shared += ["--lowering", lowering, *order.narrowing.options]
-    flags_of_install = [*["--standalone"] * standalone, *["--force"] * force]
     if dry_run:
+        defs = (word for path in fields["defs"] for word in ("--defs", str(path)))
+        shared = [*selection.ops, *defs]
+        shared += ["--lowering", selection.lowering, *selection.narrowing.options]
+        switches = {"--standalone": selection.standalone, "--force": force}
+        flags_of_install = [flag for flag, is_on in switches.items() if is_on]
         steps = [
             "check this machine, as 'mpsgen doctor' does",
             shlex.join(["mpsgen", "install", str(paddle_dir), *shared, *flags_of_install]),
@@ -134,17 +114,17 @@ def build_and_verify(
         return
     checkout.require_buildable(paddle_dir)
     plan.require_python_paths()
-    installed = installer.install(paddle_dir, order, force=force, dry_run=False)
+    installed = installer.install(paddle_dir, selection, force=force, dry_run=False)
     options.echo(installed.lines)
     try:
         plan.run(click.echo)
     except build.BuildFailed as failure:
         click.echo(str(failure), err=True)
         raise SystemExit(1) from None
-    request = Request(defs, lowering, fork_python=plan.python, dtypes=dtypes, no_grad=no_grad)
-    report = verify(installed.entries, request)
+    request = {name: fields[name] for name in ("defs", "lowering", "dtypes", "no_grad")}
+    report = verify(installed.entries, Request(**request, fork_python=plan.python))
     try:
         finish(report, reports, json_file, report_file)
     finally:
-        # It tells of the fork and not of the kernels, so it has no part in the exit status.
+        # This tests the fork and not the kernels, so it does not change the exit status.
         click.echo(gradient_sum.try_gradient_sum(plan.python))

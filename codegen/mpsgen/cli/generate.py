@@ -13,7 +13,7 @@ from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
 from mpsgen.entries.narrowing import Narrowing
-from mpsgen.errors import MpsgenError
+from mpsgen.errors import MpsgenError, count
 from mpsgen.lowerings import Lowering
 
 
@@ -65,28 +65,23 @@ def generate(
     )
     if is_home and [path.resolve() for path in catalogues] == [paths.CATALOGUE]:
         _add_project_files(changes, load() if ops else entries, folder.resolve().parent)
-    if not check:
+    stale = [os.path.relpath(path) if is_home else path for path in changes.stale]
+    if check:
+        options.fail_if_stale(stale, changes.orphans)
+    else:
         changes.apply()
-    for path in changes.stale:
-        click.echo(f"{'stale' if check else 'wrote'} {os.path.relpath(path) if is_home else path}")
-    for path in changes.orphans:
-        click.echo(f"{'orphaned' if check else 'removed'} {path}")
-    if check and (changes.stale or changes.orphans):
-        click.echo("run the same command without --check to bring them up to date")
-        raise SystemExit(1)
-    click.echo(
-        f"{options.count(len(entries), 'op')}, {options.count(len(kernels), 'kernel')}: "
-        f"{folder} is up to date"
-    )
+        options.echo(f"wrote {path}" for path in stale)
+        options.echo(f"removed {path}" for path in changes.orphans)
+    totals = f"{count(len(entries), 'op')}, {count(len(kernels), 'kernel')}"
+    click.echo(f"{totals}: {folder} is up to date")
 
 
 def _add_project_files(changes: output.Changes, catalogue: list[Entry], checkout: Path) -> None:
     from mpsgen.emit.project_files import ERRORS_PAGE, project_files
 
     page = checkout / ERRORS_PAGE
-    for name, text in project_files(
-        catalogue, page.read_text("utf-8") if page.exists() else ""
-    ).items():
+    errors = page.read_text("utf-8") if page.exists() else ""
+    for name, text in project_files(catalogue, errors).items():
         changes.compare(checkout / name, text)
     for header, text in metal_sources.embedded_headers().items():
         changes.compare(header, text)

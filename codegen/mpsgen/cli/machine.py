@@ -9,9 +9,11 @@ from pathlib import Path
 
 import click
 
+from mpsgen.build.toolchain import require_packages
 from mpsgen.cli import options
 from mpsgen.cli.reports import ReportFiles
 from mpsgen.entries.compile import load
+from mpsgen.errors import MpsgenError
 from mpsgen.lowerings import Lowering
 from mpsgen.tables import table
 
@@ -30,17 +32,16 @@ def doctor() -> None:
         "metal": doctor.metal,
         "fork": check_machine,
     }
-    findings = [doctor.examine(what, check) for what, check in checks.items()]
-    for finding in findings:
-        verdict = (
-            click.style("usable    ", fg="green")
-            if finding.usable
-            else click.style("not usable", fg="red")
-        )
-        click.echo(
-            f"{finding.what:<9} {verdict}  {textwrap.indent(finding.detail, ' ' * 20).lstrip()}"
-        )
-    if not (findings[0].usable and any(finding.usable for finding in findings[1:])):
+    usable = set()
+    for what, check in checks.items():
+        try:
+            verdict, detail = click.style("usable    ", fg="green"), check()
+            usable.add(what)
+        except MpsgenError as error:
+            verdict, detail = click.style("not usable", fg="red"), str(error)
+        click.echo(f"{what:<9} {verdict}  {textwrap.indent(detail, ' ' * 20).lstrip()}")
+    # Kernels must be generated, and have somewhere to run.
+    if "generate" not in usable or len(usable) == 1:
         raise SystemExit(2)
 
 
@@ -54,8 +55,6 @@ def probe(defs: tuple[Path, ...], lowering: Lowering, json_file: Path | None) ->
     On the emulator this only shows that the emulator follows the assumptions. On a Mac it
     settles them. The JSON lists every op that depends on each.
     """
-    from mpsgen.build.toolchain import require_packages
-
     reports = ReportFiles([json_file], defs)
     require_packages()
     from mpsgen.workflows.probe import Probe
@@ -65,24 +64,15 @@ def probe(defs: tuple[Path, ...], lowering: Lowering, json_file: Path | None) ->
     rows = [("assumed", "result", "observed", "ops that depend on it")]
     for each in found:
         shown = each.ops[:_OPS_SHOWN] if each.holds else each.ops
-        more = f" and {len(each.ops) - len(shown)} more" * (len(shown) < len(each.ops))
-        rows.append(
-            (
-                each.assumed,
-                "holds" if each.holds else "BROKEN",
-                each.observed,
-                " ".join(shown) + more,
-            )
-        )
+        ops = " ".join(shown)
+        if len(shown) < len(each.ops):
+            ops += f" and {len(each.ops) - len(shown)} more"
+        rows.append((each.assumed, "holds" if each.holds else "BROKEN", each.observed, ops))
     place = experiments.library.description
     options.echo([*table(rows), "", f"ran on: {place}; {lowering} lowering"])
     if json_file:
-        document = {
-            "format": 1,
-            "ran_on": place,
-            "lowering": lowering,
-            "assumptions": [*map(asdict, found)],
-        }
+        assumptions = [*map(asdict, found)]
+        document = {"format": 1, "ran_on": place, "lowering": lowering, "assumptions": assumptions}
         reports.write({json_file: json.dumps(document, indent=2) + "\n"})
     if not all(each.holds for each in found):
         raise SystemExit(1)

@@ -20,11 +20,10 @@ FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
 
 def complete_op(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     try:
-        return [
-            op.name for op in read_ops(context.params.get("defs")).ops if op.name.startswith(start)
-        ]
+        ops = read_ops(context.params.get("defs")).ops
     except (MpsgenError, OSError):
         return []
+    return [op.name for op in ops if op.name.startswith(start)]
 
 
 def expand_ops(context: object, parameter: object, words: tuple[str, ...]) -> tuple[str, ...]:
@@ -80,5 +79,9 @@ def echo(lines: Iterable[str]) -> None:
         click.echo(line)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+def fail_if_stale(stale: Iterable[object], orphans: Iterable[Path]) -> None:
+    """For --check."""
+    lines = [*(f"stale {path}" for path in stale), *(f"orphaned {path}" for path in orphans)]
+    if lines:
+        echo([*lines, "run the same command without --check to bring them up to date"])
+        raise SystemExit(1)

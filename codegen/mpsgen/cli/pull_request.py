@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mpsgen import paths
+from mpsgen.build import toolchain
 from mpsgen.catalogue.loader import catalogue_paths
 from mpsgen.cli import options
 from mpsgen.emit import description, output
@@ -19,7 +20,7 @@ from mpsgen.emit.paddle_test import is_our_test, paddle_test_file
 from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
 from mpsgen.entries.narrowing import Narrowing
-from mpsgen.errors import MpsgenError, printable
+from mpsgen.errors import MpsgenError, count, printable
 from mpsgen.files import write_text
 
 if TYPE_CHECKING:
@@ -64,23 +65,21 @@ def pull_request(
         _check(changes, page, entries, command)
         return
 
-    from mpsgen.build import toolchain
     from mpsgen.verify import session
     from mpsgen.verify.report import text
 
     toolchain.require_packages()
-    # However this run ends, an earlier description must not vouch for its files.
+    # However this run ends, an earlier description must not be left beside its files.
     page.unlink(missing_ok=True)
     changes.apply()
-    for path in changes.orphans:
-        click.echo(f"removed {path}")
+    options.echo(f"removed {path}" for path in changes.orphans)
     report = session.verify(entries, session.Request(defs=defs, kernels=out))
     options.echo(text.lines(report))
     if unproven := [result.op for result in report.results if result.status != "pass"]:
         click.echo(f"\nwrote no {description.FILE}: {', '.join(unproven)} did not pass")
         raise SystemExit(1)
     write_text(page, description.text(entries, command, _outcome(report)))
-    kernels = options.count(sum(len(entry.kernels) for entry in entries), "kernel")
+    kernels = count(sum(len(entry.kernels) for entry in entries), "kernel")
     click.echo(f"\nwrote {kernels}, their test and {page}")
 
 
@@ -98,7 +97,7 @@ def _entries(defs: Sequence[Path], ops: Sequence[str], narrowing: Narrowing) -> 
 
 
 def _plan(out: Path, entries: Sequence[Entry], defs: Sequence[Path]) -> output.Changes:
-    """Kernels that an earlier run wrote, and that this one does not ask for, are to go."""
+    """Removes the kernels that an earlier run wrote, and that this one does not ask for."""
     if (out / "CMakeLists.txt").exists() and (out / "paddle/phi").is_dir():
         raise MpsgenError(
             f"{printable(str(out))} is a Paddle checkout\n"
@@ -137,7 +136,9 @@ def _command(
         name = Path(os.path.abspath(path)).name
         words.append(f"--defs {shlex.quote(printable(name))}")
     words += [f"--dtype {dtype}" for dtype in dtypes]
-    return [*words, *["--grad"] * grad, "--out pr"]
+    if grad:
+        words.append("--grad")
+    return [*words, "--out pr"]
 
 
 def _outcome(report: Report) -> description.Outcome:
@@ -161,9 +162,5 @@ def _check(
     current = description.text(entries, command, description.Outcome())
     if description.without_outcome(written) != description.without_outcome(current):
         stale.append(page)
-    options.echo(f"stale {path}" for path in stale)
-    options.echo(f"orphaned {path}" for path in changes.orphans)
-    if stale or changes.orphans:
-        click.echo("run the same command without --check to bring them up to date")
-        raise SystemExit(1)
+    options.fail_if_stale(stale, changes.orphans)
     click.echo(f"{page.parent} is up to date")

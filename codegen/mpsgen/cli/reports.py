@@ -16,7 +16,7 @@ from mpsgen.catalogue.loader import Defs, catalogue_paths
 from mpsgen.errors import MpsgenError, printable
 
 _HELP = "\n  help: name a new file, or an earlier report"
-# A file with such a name was plainly meant to hold a report. Any other is more likely a slip.
+# A file with such a name was meant to hold a report. Any other name is probably a mistake.
 _REPORT_SUFFIXES = (".json", ".html")
 
 

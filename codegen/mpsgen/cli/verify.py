@@ -8,7 +8,7 @@ import click
 from mpsgen.cli import options
 from mpsgen.cli.reports import ReportFiles
 from mpsgen.entries.compile import load
-from mpsgen.errors import MpsgenError
+from mpsgen.errors import MpsgenError, count
 
 if TYPE_CHECKING:
     from mpsgen.verify.session import Report
@@ -68,9 +68,7 @@ def verify(
     for name, each in built.items():
         if not isinstance(each, Built):
             click.echo(f"{name}: {[*each.gaps, *(f.message for f in each.failures)][0]}")
-    click.echo(
-        f"built {options.count(len(places), 'op')} for {[*places, 'no place'][0]}; nothing ran"
-    )
+    click.echo(f"built {count(len(places), 'op')} for {[*places, 'no place'][0]}; nothing ran")
     if len(places) < len(built):
         raise SystemExit(1)
 

@@ -16,10 +16,11 @@ from tqdm import tqdm
 from mpsgen import files
 from mpsgen.build.compiler import first_error
 from mpsgen.errors import MpsgenError
-from mpsgen.fork import python_paths
+from mpsgen.fork import machine
 
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 _WHEELS = "python/dist/*.whl"
+_BUILD_PACKAGES = ("pyyaml", "jinja2", "setuptools", "wheel")
 
 
 class BuildFailed(Exception):
@@ -32,10 +33,11 @@ class Build:
         self.log = self.folder / "mpsgen.log"
         self.environment = self.folder / "mpsgen-venv"
         self.python = self.environment / "bin/python"
+        # Left to search, CMake fails with a pyenv Python, or takes the files of another Python.
         found = {
             "PYTHON_EXECUTABLE": self.python,
-            "PYTHON_INCLUDE_DIR": python_paths.include_folder(),
-            "PYTHON_LIBRARY": python_paths.library(),
+            "PYTHON_INCLUDE_DIR": machine.python_include_folder(),
+            "PYTHON_LIBRARY": machine.python_library(),
         }
         given = {re.split("[:=]", flag.removeprefix("-D"))[0] for flag in cmake_flags}
         self.python_paths = {name: path for name, path in found.items() if name not in given}
@@ -43,15 +45,7 @@ class Build:
         requirements = root / "python/requirements.txt"
         self.steps = {
             "making a Python environment": [sys.executable, "-m", "venv", str(self.environment)],
-            "installing what the build needs": [
-                *pip,
-                "-r",
-                str(requirements),
-                "pyyaml",
-                "jinja2",
-                "setuptools",
-                "wheel",
-            ],
+            "installing what the build needs": [*pip, "-r", str(requirements), *_BUILD_PACKAGES],
             # Always run: the list of kernel files is only read here.
             "configuring": [
                 "cmake",
@@ -86,10 +80,9 @@ class Build:
         say(f"the log is {self.log}")
         for number, (doing, command) in enumerate(self.steps.items(), 1):
             say(f"[{number}/{len(self.steps)}] {doing}")
-            self._run_step(
-                doing, [self._newest_wheel() if word == _WHEELS else word for word in command]
-            )
-        self._lend_packages()
+            words = [self._newest_wheel() if word == _WHEELS else word for word in command]
+            self._run_step(doing, words)
+        self._share_packages()
 
     def _newest_wheel(self) -> str:
         wheels = sorted(self.folder.glob(_WHEELS), key=lambda path: path.stat().st_mtime)
@@ -130,13 +123,11 @@ class Build:
                 f"  help: the whole log is {self.log}; fix the cause, and run again to resume"
             )
 
-    def _lend_packages(self) -> None:
+    def _share_packages(self) -> None:
         """Let the environment import mpsgen. Its own packages, such as Paddle, come first."""
-        folders = [
-            *site.getsitepackages(),
-            *[site.getusersitepackages()] * bool(site.ENABLE_USER_SITE),
-        ]
+        folders = site.getsitepackages()
+        if site.ENABLE_USER_SITE:
+            folders.append(site.getusersitepackages())
         lines = "".join(f"import site; site.addsitedir({folder!a})\n" for folder in folders)
-        files.write_text(
-            self.environment / f"lib/python{PYTHON_VERSION}/site-packages/mpsgen.pth", lines
-        )
+        packages = self.environment / f"lib/python{PYTHON_VERSION}/site-packages"
+        files.write_text(packages / "mpsgen.pth", lines)

@@ -1,4 +1,4 @@
-"""Whether this machine can build the fork. A build takes an hour, so it is asked first."""
+"""What the fork's build needs of this machine. A build takes an hour, so this is checked first."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
+import sysconfig
+from pathlib import Path
 
 from mpsgen.build import toolchain
 from mpsgen.build.toolchain import XCODE_COMMAND, missing
@@ -14,9 +17,8 @@ from mpsgen.build.toolchain import XCODE_COMMAND, missing
 def _version_of(*command: str) -> tuple[int, ...]:
     if not shutil.which(command[0]):
         return ()
-    found = re.search(
-        r"(\d+)\.(\d+)", subprocess.run(command, capture_output=True, text=True).stdout
-    )
+    done = subprocess.run(command, capture_output=True, text=True)
+    found = re.search(r"(\d+)\.(\d+)", done.stdout)
     return tuple(map(int, found.groups())) if found else ()
 
 
@@ -36,3 +38,20 @@ def check_machine() -> str:
     if _version_of("cmake", "--version") < (3, 18):
         raise missing("CMake 3.18 or later is not installed", "brew install cmake")
     return f"macOS {macos}, clang and CMake can build it"
+
+
+def python_include_folder() -> Path | None:
+    folder = Path(sysconfig.get_path("include"))
+    return folder if (folder / "Python.h").is_file() else None
+
+
+def python_library() -> Path | None:
+    """A shared library if there is one, and otherwise the static one."""
+    stem = f"libpython{sysconfig.get_config_var('LDVERSION')}"
+    # A Python that was moved after it was built, as uv's and conda's are, may record stale folders.
+    recorded = (sysconfig.get_config_var(name) for name in ("LIBDIR", "LIBPL"))
+    folders = [Path(sys.base_prefix, "lib"), *(Path(each) for each in recorded if each)]
+    candidates = (
+        folder / f"{stem}{suffix}" for suffix in (".dylib", ".so", ".a") for folder in folders
+    )
+    return next((path for path in candidates if path.is_file()), None)

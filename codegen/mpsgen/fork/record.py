@@ -21,9 +21,10 @@ def fingerprint(data: bytes | None) -> str | None:
 
 
 @dataclass(frozen=True)
-class Replaced:
-    # None where there was no file, or where mpsgen removed it.
+class FileRecord:
+    # None if there was no file.
     original: bytes | None
+    # The hash of what mpsgen wrote. None if it removed the file.
     installed: str | None
     mode: int | None = None
     # For a kernel, its catalogue: "built-in", or a path from the checkout. Empty if unknown.
@@ -32,46 +33,39 @@ class Replaced:
     def is_as_installed(self, data: bytes | None) -> bool:
         return self.installed == fingerprint(data and with_lf(data))
 
+    def to_json(self) -> dict[str, Any]:
+        encoded = None if self.original is None else base64.b64encode(self.original).decode()
+        fields = {
+            "installed_sha256": self.installed,
+            "original_base64": encoded,
+            "original_mode": self.mode,
+        }
+        return fields | {"catalogue": self.catalogue} if self.catalogue else fields
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> FileRecord:
+        encoded, mode = fields["original_base64"], fields["original_mode"]
+        original = None if encoded is None else base64.b64decode(encoded, validate=True)
+        mode = None if mode is None else int(mode)
+        return cls(original, fields["installed_sha256"], mode, str(fields.get("catalogue", "")))
+
 
 @dataclass
 class Record:
-    files: dict[str, Replaced] = field(default_factory=dict)
+    files: dict[str, FileRecord] = field(default_factory=dict)
     # Those that mpsgen made, outermost first.
     folders: list[str] = field(default_factory=list)
 
     def encode(self) -> bytes:
-        files = {
-            name: {
-                "installed_sha256": each.installed,
-                "original_base64": None
-                if each.original is None
-                else base64.b64encode(each.original).decode(),
-                "original_mode": each.mode,
-            }
-            | ({"catalogue": each.catalogue} if each.catalogue else {})
-            for name, each in sorted(self.files.items())
-        }
-        return (
-            json.dumps(
-                {"format": FORMAT, "files": files, "folders": self.folders}, indent=1
-            ).encode()
-            + b"\n"
-        )
+        files = {name: each.to_json() for name, each in sorted(self.files.items())}
+        document = {"format": FORMAT, "files": files, "folders": self.folders}
+        return json.dumps(document, indent=1).encode() + b"\n"
 
 
 def _inside(name: str) -> str:
     if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
         raise ValueError(f"{name} is outside the checkout")
     return name
-
-
-def _replaced(fields: dict[str, Any]) -> Replaced:
-    original, mode = fields["original_base64"], fields["original_mode"]
-    decoded = None if original is None else base64.b64decode(original, validate=True)
-    catalogue = str(fields.get("catalogue", ""))
-    return Replaced(
-        decoded, fields["installed_sha256"], None if mode is None else int(mode), catalogue
-    )
 
 
 def read(path: Path) -> Record:
@@ -84,7 +78,8 @@ def read(path: Path) -> Record:
                 f"{path} has format {document['format']!r}, and this mpsgen reads format {FORMAT}\n"
                 "  help: upgrade mpsgen"
             )
-        files = {_inside(name): _replaced(fields) for name, fields in document["files"].items()}
+        listed = document["files"].items()
+        files = {_inside(name): FileRecord.from_json(fields) for name, fields in listed}
         return Record(files, [*map(_inside, document["folders"])])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise MpsgenError(

@@ -16,12 +16,13 @@ from pathlib import Path
 from mpsgen import files
 from mpsgen.errors import MpsgenError
 from mpsgen.fork import record
-from mpsgen.fork.record import Record, Replaced, fingerprint
+from mpsgen.fork.record import FileRecord, Record, fingerprint
 
 JOURNAL = ".mpsgen-install.journal"
 
 # By path in the checkout. None removes the file.
 Changes = Mapping[str, bytes | None]
+Modes = Mapping[str, int | None]
 
 
 def contents(root: Path, name: str) -> bytes | None:
@@ -33,11 +34,10 @@ def contents(root: Path, name: str) -> bytes | None:
     return path.read_bytes() if path.exists() else None
 
 
-def snapshot(root: Path, name: str, new: bytes | None) -> Replaced:
+def snapshot(root: Path, name: str, new: bytes | None) -> FileRecord:
     old = contents(root, name)
-    return Replaced(
-        old, fingerprint(new), None if old is None else stat.S_IMODE((root / name).stat().st_mode)
-    )
+    mode = None if old is None else stat.S_IMODE((root / name).stat().st_mode)
+    return FileRecord(old, fingerprint(new), mode)
 
 
 def new_folders(root: Path, names: Iterable[str]) -> list[str]:
@@ -47,11 +47,8 @@ def new_folders(root: Path, names: Iterable[str]) -> list[str]:
 
 @contextlib.contextmanager
 def _signals_as_interrupts() -> Iterator[None]:
-    numbers = (
-        (signal.SIGTERM, signal.SIGHUP)
-        if threading.current_thread() is threading.main_thread()
-        else ()
-    )
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGTERM, signal.SIGHUP) if is_main_thread else ()
     before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
     try:
         yield
@@ -60,12 +57,9 @@ def _signals_as_interrupts() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _apply(
-    root: Path, changes: Changes, modes: Mapping[str, int | None], folders: Iterable[str]
-) -> None:
-    files.write_all(
-        {root / name: data for name, data in changes.items() if data is not None}, durable=True
-    )
+def _apply(root: Path, changes: Changes, modes: Modes, folders: Iterable[str]) -> None:
+    written = {root / name: data for name, data in changes.items() if data is not None}
+    files.write_all(written, durable=True)
     for name, data in changes.items():
         if data is None:
             (root / name).unlink(missing_ok=True)
@@ -76,42 +70,31 @@ def _apply(
             (root / folder).rmdir()
 
 
-def commit(
-    root: Path,
-    changes: Changes,
-    modes: Mapping[str, int | None] | None = None,
-    emptied: Iterable[str] = (),
-) -> None:
-    """`emptied` names folders to remove if nothing is left in them."""
-    journal = Record(
-        {name: snapshot(root, name, data) for name, data in changes.items()},
-        new_folders(root, changes),
-    )
+def commit(root: Path, changes: Changes, modes: Modes, folders: Iterable[str]) -> None:
+    """Each of `folders` is removed if nothing is left in it."""
+    before = {name: snapshot(root, name, data) for name, data in changes.items()}
+    journal = Record(before, new_folders(root, changes))
     with _signals_as_interrupts():
         try:
             files.write_all({root / JOURNAL: journal.encode()}, durable=True)
-            _apply(root, changes, modes or {}, emptied)
+            _apply(root, changes, modes, folders)
         except BaseException:
             roll_back(root)
             raise
         (root / JOURNAL).unlink()
 
 
-def is_interrupted(root: Path) -> bool:
-    return (root / JOURNAL).exists()
-
-
 def roll_back(root: Path) -> None:
-    """Take back an unfinished commit. A file that someone has edited since is left."""
+    """Undo an unfinished commit. A file that someone has edited since is left."""
     journal = record.read(root / JOURNAL)
     for folder in {root, *((root / name).parent for name in journal.files)}:
         for leftover in folder.glob(f".*{files.TEMPORARY}"):
             leftover.unlink()
-    reached = {
+    changed = {
         name: each
         for name, each in journal.files.items()
         if fingerprint(contents(root, name)) == each.installed
     }
-    originals = {name: each.original for name, each in reached.items()}
-    _apply(root, originals, {name: each.mode for name, each in reached.items()}, journal.folders)
+    originals = {name: each.original for name, each in changed.items()}
+    _apply(root, originals, {name: each.mode for name, each in changed.items()}, journal.folders)
     (root / JOURNAL).unlink(missing_ok=True)

@@ -29,14 +29,19 @@ _KERNELS = f"{paths.KERNEL_FOLDER}/"
 
 
 @dataclass(frozen=True)
-class Order:
+class Selection:
     """What the user asks to install."""
 
     defs: Defs
     ops: Sequence[str]
     lowering: Lowering
-    narrowing: Narrowing
+    dtypes: tuple[str, ...]
+    no_grad: bool
     standalone: bool
+
+    @property
+    def narrowing(self) -> Narrowing:
+        return Narrowing(self.dtypes, self.no_grad)
 
     def entries(self) -> list[Entry]:
         """Paddle has no op that could call a fused kernel, so those stay out."""
@@ -59,12 +64,12 @@ class Wanted:
     """All names are paths in the checkout."""
 
     def __init__(
-        self, root: Path, order: Order, signatures: Signatures, fit: Fit, past: Record
+        self, root: Path, selection: Selection, signatures: Signatures, fit: Fit, past: Record
     ) -> None:
         entries = list(fit.entries)
         self.root = root
         self.past = past
-        texts = kernel_files(entries, order.lowering, standalone=order.standalone)
+        texts = kernel_files(entries, selection.lowering, standalone=selection.standalone)
         #: The catalogue of each kernel file that is generated.
         self.catalogues = self._catalogues_of(entries)
         earlier = [
@@ -73,7 +78,7 @@ class Wanted:
             if each.installed and name.endswith(".mm") and name not in self.catalogues
         ]
         #: The files that an earlier install wrote or removed, and that are to be as before it.
-        self.outdated = self._outdated_kernels(order, fit, earlier)
+        self.outdated = self._outdated_kernels(selection, fit, earlier)
         staying = {
             name: data
             for name in earlier
@@ -82,7 +87,7 @@ class Wanted:
         }
 
         others = self._other_kernels(leaving=set(earlier) - staying.keys())
-        again = list(self._entries_to_regenerate(order.defs, signatures, others))
+        again = list(self._entries_to_regenerate(selection.defs, signatures, others))
         regenerated: dict[str, str] = {}
         for lowering in LOWERINGS:
             group = [entry for entry, each in again if each == lowering]
@@ -108,7 +113,7 @@ class Wanted:
         self.files[test] = self._test_file(entries, kernels).encode()
         if test != paths.TEST_FILE and paths.TEST_FILE in past.files:
             self.outdated.append(paths.TEST_FILE)
-        self.outdated += [name for name in past.files if self._is_needless(name, kernels)]
+        self.outdated += [name for name in past.files if self._is_unneeded(name, kernels)]
 
     def _other_kernels(self, leaving: set[str]) -> dict[str, str]:
         """By file name, the text of each kernel file that this install does not write or remove."""
@@ -170,7 +175,7 @@ class Wanted:
         path = catalogue.resolve()
         return BUILT_IN if path == paths.CATALOGUE else os.path.relpath(path, self.root.resolve())
 
-    def _outdated_kernels(self, order: Order, fit: Fit, earlier: list[str]) -> list[str]:
+    def _outdated_kernels(self, selection: Selection, fit: Fit, earlier: list[str]) -> list[str]:
         """A kernel that no longer fits, a gradient that is gone, or an entry that is gone.
 
         The last counts only if a whole catalogue is installed.
@@ -179,7 +184,7 @@ class Wanted:
         # Another catalogue's kernel of the same name may fit. An old record names no catalogue.
         unwanted = {name for name in left_out & set(earlier) if not self.past.files[name].catalogue}
         unwanted |= {f"{_KERNELS}{entry.name}_grad_kernel.mm" for entry in fit.entries}
-        whole = set() if order.ops else set(map(self._label, catalogue_paths(order.defs)))
+        whole = set() if selection.ops else set(map(self._label, catalogue_paths(selection.defs)))
         return [
             name for name in earlier if name in unwanted or self.past.files[name].catalogue in whole
         ]
@@ -201,7 +206,7 @@ class Wanted:
                 cases |= cases_in(data)
         return paddle_test_file(entries, {op: case for op, case in cases.items() if op in kernels})
 
-    def _is_needless(self, name: str, kernels: set[str]) -> bool:
+    def _is_unneeded(self, name: str, kernels: set[str]) -> bool:
         """A header that nothing includes, or the removal of a file that is no longer in the way."""
         past = self.past.files[name]
         if past.installed is None:

@@ -1,4 +1,4 @@
-"""Finding the Python function that reaches a kernel, by trying those of a like name."""
+"""Finding the Python function that reaches a kernel, by trying those with a similar name."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ def find_api(
     """Its path, or nothing; and those defaults that it states for the attributes."""
     paddle = import_paddle()
     public = [
-        f"{home.__name__}.{name}"
-        for home in (paddle, paddle.nn.functional)
-        for name in home.__all__
+        f"{module.__name__}.{name}"
+        for module in (paddle, paddle.nn.functional)
+        for name in module.__all__
         if name.replace("_", "") == op.replace("_", "") and not name.endswith("_")
     ]
     for path in (*public, f"paddle._C_ops.{op}", f"paddle._C_ops.{op}_"):
@@ -36,7 +36,7 @@ def find_api(
             continue
         theirs = _parameters(function)[len(inputs) :]
         pairs = list(zip(attrs, theirs, strict=False))
-        if path in public and (len(pairs) < len(attrs) or _is_shuffled(pairs)):
+        if path in public and (len(pairs) < len(attrs) or _is_reordered(pairs)):
             continue
         stated = {n: p.default for n, p in pairs if _is_alike(p.default, attrs[n])}
         if _reaches(op, function, dtype, inputs, list((attrs | stated).values())):
@@ -52,7 +52,7 @@ def _parameters(function: Any) -> list[inspect.Parameter]:
     return []
 
 
-def _is_shuffled(pairs: Sequence[tuple[str, inspect.Parameter]]) -> bool:
+def _is_reordered(pairs: Sequence[tuple[str, inspect.Parameter]]) -> bool:
     ours = [name for name, _ in pairs]
     return any(theirs.name != name and theirs.name in ours for name, theirs in pairs)
 

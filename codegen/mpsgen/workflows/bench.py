@@ -72,9 +72,8 @@ def _shapes(entry: Entry, elements: int) -> tuple[dict[str, Shape], dict[str, Va
         sizes = shapes.values() or [each for each in attrs.values() if isinstance(each, tuple)]
         return int(max(map(math.prod, sizes), default=size))
 
-    return square_call(
-        entry, max(1, bisect.bisect_right(range(1, elements + 1), elements, key=largest))
-    )
+    size = bisect.bisect_right(range(1, elements + 1), elements, key=largest)
+    return square_call(entry, max(size, 1))
 
 
 def _input(tensor: Input, shape: Shape, dtype: str) -> Tensors:
@@ -128,14 +127,13 @@ class Bench:
         assert emulator
         figures: Figures = {}
         for entry in progress_bar(self.entries, "counting", "op"):
+            row = figures[entry.name] = {}
             callers = self.callers(entry, self.call_of(entry, self.elements))
             for lowering in LOWERINGS:
                 callers[lowering]()
-                with emulator.counting() as moved:
+                with emulator.counting() as counts:
                     callers[lowering]()
-                figures.setdefault(entry.name, {})[lowering] = {
-                    name: moved[name] for name in _COUNTED
-                }
+                row[lowering] = {name: counts[name] for name in _COUNTED}
         return figures
 
     def timings(self, budget: float = 0.2) -> Figures:
@@ -144,14 +142,12 @@ class Bench:
             row = figures[entry.name] = {}
             for elements in (1, self.elements):
                 made = self.call_of(entry, elements)
-                arrays = each_array(*made.inputs, *made.outputs)
+                size = sum(array.nbytes for array in each_array(*made.inputs, *made.outputs))
                 callers = self.callers(entry, made) | peers.callers(entry, each_array(*made.inputs))
                 for name, call in callers.items():
                     seconds = seconds_per_call(call, budget)
                     if elements == 1:
                         row[name] = {"latency_us": round(seconds * 1e6, 2)}
                     elif name in row:
-                        row[name]["gb_per_s"] = round(
-                            sum(a.nbytes for a in arrays) / seconds / 1e9, 3
-                        )
+                        row[name]["gb_per_s"] = round(size / seconds / 1e9, 3)
         return figures

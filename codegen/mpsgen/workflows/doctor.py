@@ -1,29 +1,12 @@
-"""Whether the emulator, Metal and the fork are usable on this machine, and how to fix each."""
+"""The checks of `doctor`. Each says what works, or raises an error that says how to fix it."""
 
 from __future__ import annotations
-
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from mpsgen.build import toolchain
 from mpsgen.emit import formatter
 from mpsgen.entries.compile import load
 from mpsgen.errors import MpsgenError
 from mpsgen.verify.session import Request, verify
-
-
-@dataclass(frozen=True)
-class Finding:
-    what: str
-    usable: bool
-    detail: str
-
-
-def examine(what: str, check: Callable[[], str]) -> Finding:
-    try:
-        return Finding(what, True, check())
-    except MpsgenError as error:
-        return Finding(what, False, str(error))
 
 
 def generation() -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mpsgen.build.declarations import Declaration, Parameter, attribute_type
 from mpsgen.catalogue import arguments
@@ -20,12 +21,13 @@ def gradient_line(kernel: PaddleKernel, inputs: Sequence[Input], names: Sequence
     """`names` has the entry's name for each parameter of the forward kernel."""
     forward, gradient = kernel.declaration, PaddleKernel(f"{kernel.name}_grad")
     assert forward
+    ours = dict(zip((name for _, name in forward.parameters), names, strict=True))
     try:
         if gradient.obstacle or not gradient.declaration:
             raise _Unclear(gradient.obstacle)
         if not inputs or any(kind == arguments.OUTPUT_LIST for kind, _ in forward.outputs):
             raise _Unclear("an entry with no input, or with a list as an output, can have none")
-        keys = _Keys(forward, gradient.declaration, inputs, names).keys()
+        keys = _Keys(forward, gradient.declaration, inputs, ours).keys()
     except _Unclear as why:
         return f"# Paddle has {gradient.name} too. It is left out: {why}."
     return f"grad: {{{', '.join(f'{key}: {value}' for key, value in keys.items() if value)}}}"
@@ -35,19 +37,13 @@ def _listed(names: Sequence[str]) -> str:
     return f"[{', '.join(names)}]"
 
 
+@dataclass
 class _Keys:
-    def __init__(
-        self,
-        forward: Declaration,
-        gradient: Declaration,
-        inputs: Sequence[Input],
-        names: Sequence[str],
-    ) -> None:
-        self.forward = forward
-        self.gradient = gradient
-        self.inputs = inputs
-        self.ours = dict(zip((name for _, name in forward.parameters), names, strict=True))
-        self.first_output = self.ours[forward.outputs[0].name]
+    forward: Declaration
+    gradient: Declaration
+    inputs: Sequence[Input]
+    # The entry's name for each parameter of the forward kernel.
+    ours: dict[str, str]
 
     def keys(self) -> dict[str, str]:
         forward, gradient = self.forward, self.gradient
@@ -56,8 +52,8 @@ class _Keys:
         usual_name = forward.function.removesuffix("Kernel") + "GradKernel"
         usual_header = forward.header.replace("_kernel.h", "_grad_kernel.h")
         return {
-            "kernel": gradient.function * (gradient.function != usual_name),
-            "header": gradient.header * (gradient.header != usual_header),
+            "kernel": "" if gradient.function == usual_name else gradient.function,
+            "header": "" if gradient.header == usual_header else gradient.header,
             "takes": _listed(self._takes()),
             "of": self._of(),
             **self._attributes(),
@@ -67,10 +63,10 @@ class _Keys:
         *saved, last = self.gradient.inputs or [Parameter("", "")]
         if last.type != arguments.TENSOR or not re.search("grad|^d|_g$", last.name):
             raise _Unclear("its last input does not look like the gradient of the first output")
-        stem = _stem(last.name)
-        if self.ours.get(stem, self.first_output) != self.first_output and stem != "y":
+        stem, first_output = _stem(last.name), self.ours[self.forward.outputs[0].name]
+        if self.ours.get(stem, first_output) != first_output and stem != "y":
             raise _Unclear(f"it takes the gradient of {stem}, which is not the first output")
-        known = self.ours | {"out": self.first_output, "output": self.first_output}
+        known = self.ours | {"out": first_output, "output": first_output}
         kinds = {each.name: each.cpp for each in self.inputs}
         takes = []
         for index, (kind, name) in enumerate(saved):
@@ -79,7 +75,7 @@ class _Keys:
                 self.inputs[0].name if index == 0 and name in ("x", "input", "in") else None
             )
             if not found or found in takes or kind != kinds.get(found, arguments.TENSOR):
-                raise _Unclear(f"nothing in the op answers to its input {name}")
+                raise _Unclear(f"nothing in the op matches its input {name}")
             takes.append(found)
         if any(each.is_list and each.name not in takes for each in self.inputs):
             raise _Unclear("it does not get the list of inputs, so its formula must be stated")
@@ -115,14 +111,14 @@ class _Keys:
         ):
             raise _Unclear("its attributes are not the op's")
         key = "attrs" if shared == [each for each in own if each in shared] else "order"
-        keys = {key: _listed([self.ours[name] for _, name in shared]) * (shared != own)}
+        keys = {} if shared == own else {key: _listed([self.ours[name] for _, name in shared])}
         if [name for _, name in extra] == ["axis"]:
             return keys | {"legacy_axis": "true"}
         listed = ", ".join(
             f"{name}: {{type: {kind}, default: {'false' if kind == 'bool' else 0}}}"
             for kind, name in extra
         )
-        return keys | {"extra": f"{{{listed}}}" * bool(extra)}
+        return keys | {"extra": f"{{{listed}}}"} if extra else keys
 
 
 def _stem(name: str) -> str:

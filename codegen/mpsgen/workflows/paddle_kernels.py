@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from mpsgen.build import toolchain
 from mpsgen.build.compiler import build
-from mpsgen.build.declarations import Declaration, Parameter, attribute_type, declarations
+from mpsgen.build.declarations import Declaration, Parameter, attribute_type, of_wheel
 from mpsgen.catalogue import keys
 from mpsgen.dtypes import DTYPES
 from mpsgen.runtime.library import Library
@@ -59,14 +59,6 @@ def _library() -> Library:
 
 
 @cache
-def _declarations() -> dict[str, list[Declaration]]:
-    by_name: dict[str, list[Declaration]] = {}
-    for each in declarations():
-        by_name.setdefault(each.function.lower(), []).append(each)
-    return by_name
-
-
-@cache
 def _api_parameters() -> dict[str, list[tuple[str, str]]]:
     """Of each function of Paddle's C++ API: the name and the default of each parameter."""
     folder = toolchain.paddle_folder() / "include/paddle/phi/api/include"
@@ -79,7 +71,7 @@ def _api_parameters() -> dict[str, list[tuple[str, str]]]:
 
 
 def kernel_names() -> list[str]:
-    """Paddle's CPU kernels, less gradients."""
+    """Paddle's CPU kernels, without the gradients."""
     names = (name for name in sorted(registered_kernels()) if registered_dtypes(name))
     return [name for name in names if "_grad" not in name]
 
@@ -113,8 +105,8 @@ class PaddleKernel:
         if not found:
             return None
         kinds = [*map(_as_declared, _split(found[3]))]
-        for each in _declarations().get(found[2].lower(), ()) if found[1] == "phi::" else ():
-            if [kind for kind, _ in each.parameters] == kinds:
+        for each in of_wheel() if found[1] == "phi::" else ():
+            if each.function.lower() == found[2].lower() and each.types == kinds:
                 return each
         nameless = Declaration(found[2], "", [Parameter(kind, "") for kind in kinds])
         names = [name for name, _ in self._in_api(nameless)] or [
@@ -125,7 +117,7 @@ class PaddleKernel:
         return nameless._replace(parameters=[*map(Parameter, kinds, names)])
 
     def _in_api(self, declared: Declaration) -> list[tuple[str, str]]:
-        parameters = _api_parameters().get(self.name + "_" * self.is_in_place, [])
+        parameters = _api_parameters().get(f"{self.name}_" if self.is_in_place else self.name, [])
         return parameters if len(parameters) == len(declared.inputs + declared.attributes) else []
 
     @property
@@ -156,9 +148,7 @@ class PaddleKernel:
             return f"it serves only {', '.join(sorted(registered_dtypes(self.name)))}"
         if declared.parameters != declared.inputs + declared.attributes + declared.outputs:
             return "its inputs, attributes and outputs do not come in that order"
-        if not re.fullmatch(keys.NAME.pattern, self.name) or not re.fullmatch(
-            keys.FUNCTION.pattern, declared.function
-        ):
+        if not (keys.NAME.matches(self.name) and keys.FUNCTION.matches(declared.function)):
             return "an entry cannot spell its name"
         counts = (declared.inputs, declared.attributes, declared.outputs)
         for (noun, most), found in zip(keys.MOST.items(), counts, strict=True):

@@ -24,9 +24,9 @@ OTHER_NAMES = {
 }
 
 
-def same_function(entry: Entry, *homes: Any) -> Any:
+def same_function(entry: Entry, *modules: Any) -> Any:
     names = (*OTHER_NAMES.get(entry.name, ()), entry.name)
-    found = (getattr(home, name, None) for name in names for home in homes)
+    found = (getattr(module, name, None) for name in names for module in modules)
     function = next(filter(callable, found), None)
     if not function or entry.forward.is_elementwise:
         return function

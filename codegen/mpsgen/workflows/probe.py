@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import yaml
@@ -46,21 +46,26 @@ class Observation:
     ops: Sequence[str]
 
 
+def _observe(assumed: str, ops: Sequence[str], run: Callable[[], tuple[str, bool]]) -> Observation:
+    try:
+        observed, holds = run()
+    except KernelError as error:
+        observed, holds = " ".join(str(error).split())[:200], False
+    return Observation(assumed, observed, bool(holds), ops)
+
+
 def _experiment(name: str) -> dict[str, object]:
-    entry: dict[str, object] = {
-        "op": f"probe_{name.lstrip('_')}",
-        "dtypes": ["float32", "float16", "int64"],
-    }
+    dtypes = ["float32", "float16"]
     if name in FORMULAS:
-        inputs = re.findall(r"\b[xy]\b", FORMULAS[name])
-        return entry | {"inputs": sorted(set(inputs)), "formula": FORMULAS[name]}
-    function = pointwise(name)
-    if not function.integer:
-        entry["dtypes"] = ["float32", "float16"]
-    return entry | {
-        "inputs": list(function.params),
-        "formula": f"{name}({', '.join(function.params)})",
-    }
+        formula = FORMULAS[name]
+        inputs = sorted(set(re.findall(r"\b[xy]\b", formula)))
+    else:
+        inputs = list(pointwise(name).params)
+        formula = f"{name}({', '.join(inputs)})"
+    if name in FORMULAS or pointwise(name).integer:
+        dtypes.append("int64")
+    op = f"probe_{name.lstrip('_')}"
+    return {"op": op, "dtypes": dtypes, "inputs": inputs, "formula": formula}
 
 
 def _experiments() -> list[Entry]:
@@ -80,7 +85,7 @@ def _functions_of(entry: Entry, lowering: Lowering) -> set[str]:
             formulas = (formula for each in stage.formulas.values() for formula in each)
             used |= {node.op for formula in formulas for node in formula.operations()}
         used |= {each.name for each in extern_kernels(kernel)}
-        # Recipes vanish in lowering, but some rules are about them.
+        # Composites vanish in lowering, but some rules are about them.
         for output in kernel.outputs:
             written = {node.op for each in output.formulas.values() for node in each.operations()}
             used |= written.difference(target(lowering).natives)
@@ -101,41 +106,30 @@ class Probe:
         return call_forward(self.library, entry, inputs[0].dtype.name, inputs, entry.op.defaults)
 
     def observations(self) -> Iterator[Observation]:
-        experiments: list[tuple[str, Sequence[str], Any, tuple[Any, ...]]] = [
-            *((rule.assumed, self.ops(rule.function), self.rule, (rule,)) for rule in RULES),
-            ("a subnormal is kept, or becomes a signed 0", EVERY_OP, self.subnormals, ()),
-            *(
-                (f"{name} is within {_bound(name):g} ULP", self.ops(name), self.accuracy, (name,))
-                for name in _MEASURED
-            ),
-            ("a result may be its own input", EVERY_OP, self.aliasing, ()),
-            ("memory binds at any offset", EVERY_OP, self.offsets, ()),
-            ("one compiled program serves all shapes", EVERY_OP, self.shapes, ()),
-        ]
-        for assumed, ops, experiment, arguments in experiments:
-            try:
-                observed, holds = experiment(*arguments)
-            except KernelError as error:
-                observed, holds = " ".join(str(error).split())[:200], False
-            yield Observation(assumed, observed, bool(holds), ops)
+        for rule in RULES:
+            yield _observe(rule.assumed, self.ops(rule.function), partial(self.rule, rule))
+        yield _observe("a subnormal is kept, or becomes a signed 0", EVERY_OP, self.subnormals)
+        for name in _MEASURED:
+            assumed = f"{name} is within {_bound(name):g} ULP"
+            yield _observe(assumed, self.ops(name), partial(self.accuracy, name))
+        yield _observe("a result may be its own input", EVERY_OP, self.aliasing)
+        yield _observe("memory binds at any offset", EVERY_OP, self.offsets)
+        yield _observe("one compiled program serves all shapes", EVERY_OP, self.shapes)
 
     def ops(self, function: str) -> list[str]:
         return list(self.users.get(function, ()))
 
     def rule(self, rule: Rule) -> tuple[str, bool]:
         got = self.run(rule.function, *(cast(values, rule.dtype) for values in rule.inputs)).ravel()
-        return str(got.tolist()), np.array_equal(
-            got, cast(rule.expected, got.dtype.name), equal_nan=True
-        )
+        expected = cast(rule.expected, got.dtype.name)
+        return str(got.tolist()), np.array_equal(got, expected, equal_nan=True)
 
     def subnormals(self) -> tuple[str, bool]:
         x = cast([-1e-40, -1e-20], "float32")
         got = self.run("multiply", x, cast([1, 1e-20], "float32"))
         kept = is_subnormal(got)
-        observed = ", ".join(
-            f"{what} {'kept' if k else 'flushed'}"
-            for what, k in zip(("inputs", "results"), kept, strict=True)
-        )
+        inputs, results = ("kept" if each else "flushed" for each in kept)
+        observed = f"inputs {inputs}, results {results}"
         return observed, bool(((kept | (got == 0)) & np.signbit(got)).all())
 
     def accuracy(self, function: str) -> tuple[str, bool]:

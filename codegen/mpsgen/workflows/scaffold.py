@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from mpsgen.build.declarations import Declaration, attribute_type
@@ -100,16 +100,11 @@ class _Draft:
             by_name = (
                 "bool" if _CONDITION.fullmatch(name) else "int64" if _INDEX.fullmatch(name) else ""
             )
-            inputs.append(
-                Input(
-                    name,
-                    fixed if fixed in DTYPES else by_name,
-                    "optional" in kind,
-                    "vector" in kind,
-                    is_of_any_kind=kind == arguments.ANY_TENSOR_LIST,
-                )
-            )
-            self.guessed += [name] * bool(by_name and not fixed)
+            dtype = fixed if fixed in DTYPES else by_name
+            tensor = Input(name, dtype, is_optional="optional" in kind, is_list="vector" in kind)
+            inputs.append(replace(tensor, is_of_any_kind=kind == arguments.ANY_TENSOR_LIST))
+            if by_name and not fixed:
+                self.guessed.append(name)
         if all(each.dtype for each in inputs):
             # Then the kernel's dtype is that of its inputs.
             self.guessed = []
@@ -129,18 +124,15 @@ class _Draft:
         stated = {name: value for name, value in found.items() if value is not None}
         guesses = {name: self._guess(name) for name in self.attributes}
         api, in_python = find_api(kernel.name, kernel.dtypes[0], self.inputs, guesses | stated)
-        yield from [f"api: {api}"] * bool(api)
+        if api:
+            yield f"api: {api}"
         remark = f"  # A guess, from the name: the dtype of {', '.join(self.guessed)}."
-        yield f"inputs: [{', '.join(map(_input, self.inputs))}]" + remark * bool(self.guessed)
+        yield f"inputs: [{', '.join(map(_input, self.inputs))}]" + (remark if self.guessed else "")
         yield from self._attribute_lines(guesses, stated | in_python)
 
         lists = [kind == arguments.OUTPUT_LIST for kind, _ in declared.outputs]
         if lists != [False]:
-            listed = (
-                self._output(name, is_list=is_list)
-                for name, is_list in zip(self.outputs, lists, strict=True)
-            )
-            yield f"outputs: [{', '.join(listed)}]"
+            yield f"outputs: [{', '.join(map(self._output, self.outputs, lists))}]"
         if "float32" not in kernel.dtypes:
             yield f"dtypes: [{short_dtypes(kernel.dtypes).replace(' ', ', ')}]"
         if lists == [False]:
@@ -151,16 +143,14 @@ class _Draft:
         if has_floats and registered_dtypes(f"{kernel.name}_grad"):
             yield gradient_line(kernel, self.inputs, self.names)
 
-    def _output(self, name: str, *, is_list: bool) -> str:
+    def _output(self, name: str, is_list: bool) -> str:
         source = name.removesuffix("_out")
-        keys = ["list: true"] * is_list
-        if self.kernel.is_in_place and any(each.name == source for each in self.inputs):
-            keys.append(f"updates: {source}")
-        return f"{name}: {{{', '.join(keys)}}}" if keys else name
+        updates = self.kernel.is_in_place and any(each.name == source for each in self.inputs)
+        return _with_options(name, {"list": is_list, "updates": source if updates else ""})
 
     def _is_axis(self, name: str) -> bool:
-        is_whole = self.attributes[name].name in ("int", "int64_t", "Scalar")
-        return name in ("axis", "dim") and is_whole and bool(self.inputs)
+        is_integer = self.attributes[name].name in ("int", "int64_t", "Scalar")
+        return name in ("axis", "dim") and is_integer and bool(self.inputs)
 
     def _guess(self, name: str) -> Value:
         return _GUESSES["integer" if self._is_axis(name) else self.attributes[name].form]
@@ -168,20 +158,25 @@ class _Draft:
     def _attribute_lines(
         self, guesses: dict[str, Value], stated: dict[str, Value]
     ) -> Iterator[str]:
-        yield from ["attrs:"] * bool(self.attributes)
+        if self.attributes:
+            yield "attrs:"
         for name, kind in self.attributes.items():
             value, role = stated.get(name, guesses[name]), ""
-            # Only as an axis is a Scalar whole, and known on the host.
+            # Only as an axis is a Scalar an integer, and known on the host.
             if self._is_axis(name) and kind.name == "Scalar" and isinstance(value, int | float):
                 value, role = int(value), f", axis_of: {self.inputs[0].name}"
-            remark = "  # A guess: Paddle states no default." * (name not in stated)
+            remark = "" if name in stated else "  # A guess: Paddle states no default."
             yield f"  {name}: {{type: {kind.name}, default: {_yaml(value)}{role}}}{remark}"
 
 
 def _input(tensor: Input) -> str:
     if tensor.is_condition and tensor.is_plain:
         return f"{tensor.name}: bool"
-    keys = [f"dtype: {tensor.dtype}"] * bool(tensor.dtype)
-    keys += ["any_kind: true"] if tensor.is_of_any_kind else ["list: true"] * tensor.is_list
-    keys += ["optional: true"] * tensor.is_optional
-    return f"{tensor.name}: {{{', '.join(keys)}}}" if keys else tensor.name
+    list_key = "any_kind" if tensor.is_of_any_kind else "list"
+    options = {"dtype": tensor.dtype, list_key: tensor.is_list, "optional": tensor.is_optional}
+    return _with_options(tensor.name, options)
+
+
+def _with_options(name: str, options: Mapping[str, object]) -> str:
+    listed = ", ".join(f"{key}: {str(value).lower()}" for key, value in options.items() if value)
+    return f"{name}: {{{listed}}}" if listed else name
