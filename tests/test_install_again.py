@@ -33,6 +33,12 @@ def test_a_removed_entry_or_gradient_goes_and_what_it_displaced_comes_back(cli, 
     assert tree(fork) == before
 
 
+def test_a_gradient_that_is_an_entry_of_its_own_stays_when_its_op_is_installed(cli, fork):
+    for op in ("dropout_grad", "dropout"):
+        cli("install", fork, op)
+    assert kernels(fork) == ["dropout", "dropout_grad"]
+
+
 def test_an_outdated_kernel_that_the_user_edited_stays(cli, fork, write):
     cli("install", fork, "--defs", write(ELU + CELU))
     path = fork / KERNELS / "elu_kernel.mm"

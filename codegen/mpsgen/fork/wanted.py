@@ -69,6 +69,7 @@ class Wanted:
         entries = list(fit.entries)
         self.root = root
         self.past = past
+        self.reading = read_ops(selection.defs)
         texts = kernel_files(entries, selection.lowering, standalone=selection.standalone)
         #: The catalogue of each kernel file that is generated.
         self.catalogues = self._catalogues_of(entries)
@@ -87,7 +88,7 @@ class Wanted:
         }
 
         others = self._other_kernels(leaving=set(earlier) - staying.keys())
-        again = list(self._entries_to_regenerate(selection.defs, signatures, others))
+        again = list(self._entries_to_regenerate(signatures, others))
         regenerated: dict[str, str] = {}
         for lowering in LOWERINGS:
             group = [entry for entry, each in again if each == lowering]
@@ -124,21 +125,17 @@ class Wanted:
         }
 
     def _entries_to_regenerate(
-        self, defs: Defs, signatures: Signatures, others: Mapping[str, str]
+        self, signatures: Signatures, others: Mapping[str, str]
     ) -> Iterator[tuple[Entry, Lowering]]:
-        """The ops in `defs` whose installed kernels have old headers, and no edit of the user's."""
+        """The ops whose installed kernels have old headers, and no edit of the user's."""
         redirected = plan_upgrade([], others, self._installed_header).redirected
         old = {name for name, text in others.items() if name in redirected or old_folder_of(text)}
-        if not old:
-            return
-        reading = read_ops(defs)
         read_header = cache(reader_of(self.root / _KERNELS))
         is_unedited = cache(self._is_unedited)
-        for op in reading.ops:
+        for op in self.reading.ops:
             # An op and its gradient go together, since one reads what the other saves.
-            names = (f"{op.name}_kernel.mm", f"{op.name}_grad_kernel.mm")
-            texts = {name: others[name] for name in names if name in others}
-            if not texts or texts.keys() - old or reading.problems_of[op.name]:
+            texts = {name: others[name] for name in self._files_of(op.name) if name in others}
+            if not texts or texts.keys() - old or self.reading.problems_of[op.name]:
                 continue
             if not all(map(is_unedited, [*texts, *headers_for(texts.values(), read_header)])):
                 continue
@@ -148,6 +145,11 @@ class Wanted:
                 continue
             if entry := entry_like(op, texts, signatures):
                 yield entry, installed_lowering(texts[entry.forward.file_name])
+
+    def _files_of(self, op: str) -> list[str]:
+        """The kernel files that an op may have. `dropout_grad`, for one, is an entry of its own."""
+        kernels = [op] if f"{op}_grad" in self.reading.problems_of else [op, f"{op}_grad"]
+        return [f"{kernel}_kernel.mm" for kernel in kernels]
 
     def _is_unedited(self, name: str) -> bool:
         """Whether an install wrote this file of the kernel folder as it is now, and it stays."""
@@ -183,7 +185,9 @@ class Wanted:
         left_out = {_KERNELS + name for name in fit.left_out}
         # Another catalogue's kernel of the same name may fit. An old record names no catalogue.
         unwanted = {name for name in left_out & set(earlier) if not self.past.files[name].catalogue}
-        unwanted |= {f"{_KERNELS}{entry.name}_grad_kernel.mm" for entry in fit.entries}
+        unwanted |= {
+            _KERNELS + name for entry in fit.entries for name in self._files_of(entry.name)
+        }
         whole = set() if selection.ops else set(map(self._label, catalogue_paths(selection.defs)))
         return [
             name for name in earlier if name in unwanted or self.past.files[name].catalogue in whole
