@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,11 @@ def write(tmp_path):
 
 @pytest.fixture
 def fork(root, tmp_path):
-    """A small stand-in for a checkout of the fork."""
+    """A small mock of a checkout of the fork."""
     skip = shutil.ignore_patterns("__pycache__")
     return Path(shutil.copytree(root / "tests/toy_fork", tmp_path / "my Paddle", ignore=skip))
+
+
+@pytest.fixture
+def install(cli, fork):
+    return partial(cli, "install", fork)

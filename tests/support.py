@@ -2,8 +2,16 @@
 
 import re
 import shutil
+import tarfile
+from contextlib import contextmanager
+from pathlib import Path
 
 from mpsgen.runtime.tensors import import_paddle
+
+DATA = Path(__file__).parent / "data"
+# In a Paddle checkout.
+KERNELS = "paddle/phi/kernels/mps"
+TEST = "test/test_mps_math_activation_kernels.py"
 
 ELU = """\
 - op: elu
@@ -34,6 +42,35 @@ def tree(folder):
         and (path.read_bytes(), path.stat().st_mode)
         for path in folder.rglob("*")
     }
+
+
+@contextmanager
+def unchanged(folder):
+    """After the block, the folder must be as it was before."""
+    before = tree(folder)
+    yield
+    assert tree(folder) == before
+
+
+def unpack(release, folder):
+    """Adds what a release of mpsgen installed."""
+    with tarfile.open(DATA / f"release-{release}/installed.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+
+
+def installed(fork):
+    """The names of the kernels that have a file of their own."""
+    files = (fork / KERNELS).glob("*_kernel.mm")
+    return sorted(path.name.removesuffix("_kernel.mm") for path in files)
+
+
+def hand_written(fork, file, *names, types="float"):
+    """A file of the fork's own that registers these kernels. It is not UTF-8, and has CRLF."""
+    path = fork / KERNELS / file
+    lines = (f"PD_REGISTER_KERNEL({n}, MPS, ALL_LAYOUT, phi::K, {types}) {{}}\r\n" for n in names)
+    path.write_bytes(b"// caf\xe9\r\n" + "".join(lines).encode())
+    path.chmod(0o640)
+    return path
 
 
 def copy_of_checkout(root, target):
@@ -74,7 +111,7 @@ def assert_same_bits(got, expected):
 
 
 def check_replay(active, model, first, second):
-    """Records a call, and holds a replay with other values to all that `capture` promises."""
+    """Records a call, and checks a replay with other values against all that `capture` promises."""
     paddle, emulator = import_paddle(), active.library.emulator
     fast = active.capture(model)
     fast(*first)

@@ -11,10 +11,9 @@ import pytest
 from mpsgen.build import cache, compiler, toolchain
 from mpsgen.entries.compile import load
 from mpsgen.fork import gradient_sum, machine
-from support import tree
+from support import KERNELS, TEST, unchanged
 
 pytestmark = pytest.mark.linux
-KERNELS = "paddle/phi/kernels/mps"
 
 
 @pytest.fixture
@@ -43,7 +42,7 @@ def test_the_scan_declares_every_generated_kernel(root, tmp_path):
 
 
 def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, tmp_path):
-    # The op must decline no call: the fork would raise there, but its stand-in runs the CPU.
+    # The op must decline no call: the fork would raise there, but its mock runs the CPU.
     # Here the threshold is a double, and a kernel that took the wheel's float would not compile.
     for name in ("activation_kernel.h", "activation_grad_kernel.h"):
         header = (toolchain.paddle_folder() / "include/paddle/phi/kernels" / name).read_text()
@@ -77,9 +76,7 @@ def test_a_failed_build_is_quoted_then_resumed_then_verified(cli, fork, flags, t
     assert "<svg" in (tmp_path / "run.html").read_text()
 
     python = fork / "build/mpsgen-venv/bin/python"
-    done = subprocess.run(
-        [python, fork / "test/test_mps_math_activation_kernels.py"], capture_output=True, text=True
-    )
+    done = subprocess.run([python, fork / TEST], capture_output=True, text=True)
     assert "Ran 1 test" in done.stderr and done.stderr.endswith("OK\n")
     assert "would use the CPU" in cli("verify", "celu", "--fork-python", python, status=1)
     kernel = fork / KERNELS / "mish_kernel.mm"
@@ -93,20 +90,18 @@ def test_a_failed_configuration_is_quoted(cli, fork, flags):
 
 
 def test_off_a_mac_it_stops_at_once_but_prints_its_steps(cli, fork):
-    before = tree(fork)
-    assert "'mpsgen verify' tests the same files" in cli("build-and-verify", fork, status=2)
-    output = cli("build-and-verify", fork, "--dry-run", "--lowering", "shader", "-DWITH_ARM=ON")
-    assert "-DWITH_MPS=ON -DWITH_ARM=ON" in output and f"in '{fork}/build': make -j" in output
-    assert output.count("--lowering shader") == 2
-    assert tree(fork) == before
+    with unchanged(fork):
+        assert "'mpsgen verify' tests the same files" in cli("build-and-verify", fork, status=2)
+        output = cli("build-and-verify", fork, "--dry-run", "--lowering", "shader", "-DWITH_ARM=ON")
+        assert "-DWITH_MPS=ON -DWITH_ARM=ON" in output and f"in '{fork}/build': make -j" in output
+        assert output.count("--lowering shader") == 2
 
 
 def test_a_python_without_a_library_stops_it_before_any_change(cli, fork, monkeypatch):
     monkeypatch.setattr(machine, "check_machine", lambda: "")
     monkeypatch.setattr(machine, "python_library", lambda: None)
-    before = tree(fork)
-    assert "pass -D PYTHON_LIBRARY=PATH" in cli("build-and-verify", fork, "elu", status=2)
-    assert tree(fork) == before
+    with unchanged(fork):
+        assert "pass -D PYTHON_LIBRARY=PATH" in cli("build-and-verify", fork, "elu", status=2)
 
 
 def test_the_users_python_path_replaces_ours(cli, fork):

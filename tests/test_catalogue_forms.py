@@ -83,46 +83,12 @@ def loads_or_explains(path):
         assert "help:" in str(error)
 
 
-PIECES = st.sampled_from(
-    [
-        *"-:[]{},&*!|>'\"#%@`?\t\n \\\0",
-        "\n  ",
-        "<<: ",
-        "---\n",
-        "&a ",
-        "*a",
-        "é",
-        "\ufeff",
-        "grad: ",
-        "1e999",
-    ]
-)
-TOKENS = st.sampled_from(
-    [
-        *"xy(),+-*/%<=^.[\n#",
-        "**",
-        "//",
-        "==",
-        " and ",
-        "not ",
-        "where(",
-        "exp(",
-        "reduce_sum(",
-        "polynomial(",
-        "1",
-        "0.5",
-        "1e",
-        "1e999",
-        "inf",
-        "z = ",
-        " if ",
-        "lambda",
-        "'",
-        "real(",
-        "True",
-        " ",
-    ]
-)
+YAML_WORDS = ("\n  ", "<<: ", "---\n", "&a ", "*a", "é", "\ufeff", "grad: ", "1e999")
+PIECES = st.sampled_from([*"-:[]{},&*!|>'\"#%@`?\t\n \\\0", *YAML_WORDS])
+OPERATORS = (*"(),+-*/%<=^.[\n#", "**", "//", "==", " and ", "not ", " if ", "z = ", "'", " ")
+CALLS = ("where(", "exp(", "reduce_sum(", "polynomial(", "real(", "lambda")
+VALUES = ("x", "y", "1", "0.5", "1e", "1e999", "inf", "True")
+TOKENS = st.sampled_from([*OPERATORS, *CALLS, *VALUES])
 
 
 @settings(max_examples=400)

@@ -7,7 +7,7 @@ from mpsgen.errors import MpsgenError
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.tensor_kernels import is_tensor_kernel
 from mpsgen.verify import api
-from support import ELU, tree
+from support import ELU, unchanged
 
 READ_FILE = """\
 - op: read_file
@@ -52,10 +52,9 @@ def test_every_built_in_entry_is_accepted():
 
 def test_verify_refuses_to_call_save(cli, write, tmp_path):
     write(ELU.replace("nn.functional.elu", "save"))
-    before = tree(tmp_path)
-    output = cli("verify", "--defs", "ops.yaml", status=2)
-    assert "ops.yaml:4:8" in output and "computes tensors" in output
-    assert tree(tmp_path) == before
+    with unchanged(tmp_path):
+        output = cli("verify", "--defs", "ops.yaml", status=2)
+        assert "ops.yaml:4:8" in output and "computes tensors" in output
 
 
 def test_a_kernel_that_touches_files_is_not_called_directly_either(write):

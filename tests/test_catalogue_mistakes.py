@@ -76,20 +76,16 @@ def test_a_mistake_gets_a_place_a_caret_and_a_remedy(cli, write, tmp_path, text,
 
 def test_the_caret_is_under_the_text_in_a_formula_of_many_lines(cli, write):
     write(fused("|\n    z = 2 * x\n    z + sinn(z)"))
-    assert "        z + sinn(z)\n            ^^^^\n" in cli(
-        "generate", "--defs", "ops.yaml", status=2
-    )
+    output = cli("generate", "--defs", "ops.yaml", status=2)
+    assert "        z + sinn(z)\n            ^^^^\n" in output
 
 
 def test_all_mistakes_in_all_files_are_listed(cli, write):
     write(fused("foo(x) + y"), "defs/a.yaml")
     write(ELU + "  colour: red\n", "defs/b.yml")
     output = cli("generate", "--defs", "defs", status=2)
-    assert re.findall(r"(?m)^defs/(\S+): error", output) == [
-        "a.yaml:3:12",
-        "a.yaml:3:21",
-        "b.yml:9:3",
-    ]
+    places = re.findall(r"(?m)^defs/(\S+): error", output)
+    assert places == ["a.yaml:3:12", "a.yaml:3:21", "b.yml:9:3"]
 
 
 LAUGHS = "- &a0 x\n" + "".join(f"- &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))

@@ -8,9 +8,8 @@ import pytest
 from mpsgen.catalogue.append import append_entry, op_names
 from mpsgen.cli.reports import ReportFiles
 from mpsgen.errors import MpsgenError
-from support import ELU, fused, tree
+from support import ELU, KERNELS, fused, tree, unchanged
 
-KERNELS = "paddle/phi/kernels/mps"
 NARROWED = ("--dtype", "float32", "--out", "out")
 REPORT = json.dumps({"format": 1, "ran_on": "somewhere"})
 
@@ -47,12 +46,11 @@ def test_a_catalogue_never_replaces_the_kernel_of_another(cli, write, tmp_path):
     write(fused("3 * x"), "b.yaml")
     write(ELU, "c.yaml")
     cli("generate", "elu", "own", "--defs", "built-in", "--defs", "a.yaml")
-    before = tree(tmp_path)
-    for options in ((), ("own", "--no-grad"), ("--check",)):
-        output = cli("generate", "--defs", "b.yaml", *options, status=2)
-        assert "a.yaml" in output and "b.yaml" in output and "own_kernel.mm" in output
-    assert "the built-in catalogue" in cli("generate", "--defs", "c.yaml", status=2)
-    assert tree(tmp_path) == before
+    with unchanged(tmp_path):
+        for options in ((), ("own", "--no-grad"), ("--check",)):
+            output = cli("generate", "--defs", "b.yaml", *options, status=2)
+            assert "a.yaml" in output and "b.yaml" in output and "own_kernel.mm" in output
+        assert "the built-in catalogue" in cli("generate", "--defs", "c.yaml", status=2)
 
 
 def test_an_entry_may_move_to_another_catalogue(cli, write, tmp_path):
@@ -64,13 +62,13 @@ def test_an_entry_may_move_to_another_catalogue(cli, write, tmp_path):
     assert "wrote generated/own_kernel.mm" in cli("generate", "--defs", write(fused("x"), "c.yaml"))
 
 
-def test_install_needs_force_to_replace_the_kernel_of_another_catalogue(cli, write, fork):
-    cli("install", fork, "--defs", write(ELU, "a.yaml"))
+def test_install_needs_force_to_replace_the_kernel_of_another_catalogue(install, write, fork):
+    install("--defs", write(ELU, "a.yaml"))
     before = tree(fork)
     other = write(ELU.replace("x > 0", "x >= 0"), "b.yaml")
-    output = cli("install", fork, "--defs", other, status=2)
+    output = install("--defs", other, status=2)
     assert "a.yaml" in output and "b.yaml" in output and tree(fork) == before
-    assert "replaced" in cli("install", fork, "--defs", other, "--force")
+    assert "replaced" in install("--defs", other, "--force")
 
 
 def test_entries_that_are_added_at_once_all_arrive(tmp_path):
@@ -97,9 +95,8 @@ def test_a_report_never_replaces_a_catalogue_or_a_document(cli, write, tmp_path,
     (tmp_path / "link.json").symlink_to(write(ELU, "ops.json"))
     write("# Mine\n", "README.md")
     write(ELU, "other.yaml")
-    before = tree(tmp_path)
-    assert "help: name a new file" in cli(*command, target, "--defs", "ops.json", status=2)
-    assert tree(tmp_path) == before
+    with unchanged(tmp_path):
+        assert "help: name a new file" in cli(*command, target, "--defs", "ops.json", status=2)
 
 
 def test_a_report_never_replaces_a_model_or_the_other_report(cli, write):

@@ -10,91 +10,76 @@ from mpsgen.entries.compile import load
 from mpsgen.fork import checkout
 from mpsgen.fork.record import RECORD
 from mpsgen.paths import SECOND_TEST_FILE
-from support import tree
-
-KERNELS = "paddle/phi/kernels/mps"
-TEST = "test/test_mps_math_activation_kernels.py"
+from support import KERNELS, TEST, hand_written, tree, unchanged
 
 
-def hand_written(fork, file, *names, types="float"):
-    path = fork / KERNELS / file
-    lines = (f"PD_REGISTER_KERNEL({n}, MPS, ALL_LAYOUT, phi::K, {types}) {{}}\r\n" for n in names)
-    path.write_bytes(b"// caf\xe9\r\n" + "".join(lines).encode())
-    path.chmod(0o640)
-    return path
-
-
-def test_install_then_again_then_undo(cli, fork, root):
+def test_install_then_again_then_undo(install, fork, root):
     before = tree(fork)
-    output = cli("install", fork)
+    output = install()
     assert f"added     {KERNELS}/elu_kernel.mm" in output
     for entry in load():
         for name in (kernel.file_name for kernel in entry.kernels):
             if entry.op.is_fused:
                 assert not (fork / KERNELS / name).exists()
             else:
-                assert (fork / KERNELS / name).read_text() == (
-                    root / "generated" / name
-                ).read_text()
+                committed = root / "generated" / name
+                assert (fork / KERNELS / name).read_text() == committed.read_text()
     for name in (TEST, f"{KERNELS}/mpsgen/runtime/device.h"):
         assert (fork / name).read_text() == (root / "paddle_patch" / name).read_text()
 
-    installed = tree(fork)
-    output = cli("install", fork)
+    with unchanged(fork):
+        output = install()
     assert "nothing to change" in output and f"left      {TEST}" in output
-    assert tree(fork) == installed
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork) == before
-    assert "nothing is installed" in cli("install", fork, "--undo")
+    assert "nothing is installed" in install("--undo")
 
 
-def test_ops_add_up_and_the_lowering_can_change(cli, fork):
+def test_ops_add_up_and_the_lowering_can_change(install, fork):
     before = tree(fork)
-    cli("install", fork, "elu")
-    assert f"replaced  {KERNELS}/elu_kernel.mm" in cli(
-        "install", fork, "elu", "isnan", "--lowering", "shader"
-    )
-    cli("install", fork, "mish")
+    install("elu")
+    output = install("elu", "isnan", "--lowering", "shader")
+    assert f"replaced  {KERNELS}/elu_kernel.mm" in output
+    install("mish")
     assert "ByShader" in (fork / KERNELS / "elu_kernel.mm").read_text()
     assert (fork / TEST).read_text().count("    Op(") == 3
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork) == before
 
 
-def test_a_dry_run_shows_the_diff(cli, fork):
+def test_a_dry_run_shows_the_diff(install, fork):
     hand_written(fork, "elu_kernel.mm", "elu")
-    before = tree(fork)
-    output = cli("install", fork, "elu", "--force", "--dry-run")
-    assert f"--- a/{KERNELS}/elu_kernel.mm" in output
-    assert "-PD_REGISTER_KERNEL(elu" in output and "+void EluKernel(" in output
-    assert tree(fork) == before
+    with unchanged(fork):
+        output = install("elu", "--force", "--dry-run")
+        assert f"--- a/{KERNELS}/elu_kernel.mm" in output
+        assert "-PD_REGISTER_KERNEL(elu" in output and "+void EluKernel(" in output
 
 
-def test_it_says_what_a_folder_lacks(cli, fork, tmp_path):
+def test_it_says_what_a_folder_lacks(install, cli, fork, tmp_path):
     assert "is not a Paddle checkout" in cli("install", tmp_path, status=2)
     shutil.rmtree(fork / "paddle/phi/backends")
-    assert "lacks:\n  paddle/phi/backends/mps/mps_context.h" in cli("install", fork, status=2)
+    assert "lacks:\n  paddle/phi/backends/mps/mps_context.h" in install(status=2)
 
 
-def test_files_in_the_way_need_force_and_come_back(cli, fork):
+def test_files_in_the_way_need_force_and_come_back(install, fork):
     hand_written(fork, "elementwise_add_kernel.mm", "add")
     hand_written(fork, "elu_kernel.mm", "elu", types="float, double")
     before = tree(fork)
-    output = cli("install", fork, "add", "elu", status=2)
+    output = install("add", "elu", status=2)
     assert "elementwise_add_kernel.mm (it registers add)" in output
     assert "elu_kernel.mm (elu loses float64)" in output
     assert tree(fork) == before
 
-    output = cli("install", fork, "add", "elu", "--force")
+    output = install("add", "elu", "--force")
     assert f"removed   {KERNELS}/elementwise_add_kernel.mm" in output
     assert "elu loses float64" in output
     names = [name for kernels in checkout.registered(fork).values() for name in kernels]
     assert sorted(names) == ["add", "add_grad", "elu", "elu_grad"]
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork) == before
 
 
-def test_no_dtype_of_the_fork_is_lost(cli, fork, root, lowering):
+def test_no_dtype_of_the_fork_is_lost(install, fork, root, lowering):
     for group in yaml.safe_load((root / "tests/data/fork-dtypes.yaml").read_text()):
         for name in group["kernels"].split():
             hand_written(fork, f"{name}_kernel.mm", name, types=group["types"])
@@ -105,31 +90,31 @@ def test_no_dtype_of_the_fork_is_lost(cli, fork, root, lowering):
 
     before = dtypes()
     assert ("divide", "complex64") in before
-    assert "loses" not in cli("install", fork, "--force", "--lowering", lowering)
+    assert "loses" not in install("--force", "--lowering", lowering)
     assert before < dtypes()
 
 
-def test_force_never_drops_a_kernel_that_it_does_not_bring(cli, fork):
+def test_force_never_drops_a_kernel_that_it_does_not_bring(install, fork):
     hand_written(fork, "activations.mm", "elu", "prelu")
-    assert "also registers prelu" in cli("install", fork, "elu", "--force", status=2)
+    assert "also registers prelu" in install("elu", "--force", status=2)
 
 
-def test_a_registration_in_a_comment_is_no_conflict(cli, fork):
+def test_a_registration_in_a_comment_is_no_conflict(install, fork):
     (fork / KERNELS / "old.mm").write_text("/* PD_REGISTER_KERNEL(elu, MPS, ALL_LAYOUT, K, int) */")
-    assert "old.mm" not in cli("install", fork, "elu")
+    assert "old.mm" not in install("elu")
 
 
-def test_later_edits_survive_install_and_undo(cli, fork):
+def test_later_edits_survive_install_and_undo(install, fork):
     path = hand_written(fork, "elu_kernel.mm", "elu")
     original = path.read_bytes()
-    cli("install", fork, "elu", "--force")
+    install("elu", "--force")
     path.write_text(first_edit := path.read_text() + "// mine\n")
-    assert "elu_kernel.mm" in cli("install", fork, "elu", status=2)
-    cli("install", fork, "elu", "--force")
+    assert "elu_kernel.mm" in install("elu", status=2)
+    install("elu", "--force")
     assert Path(f"{path}.mpsgen-edited").read_text() == first_edit
 
     path.write_text("// mine again\n")
-    assert "you edited it" in cli("install", fork, "--undo")
+    assert "you edited it" in install("--undo")
     assert path.read_text() == "// mine again\n"
     assert Path(f"{path}.mpsgen-original").read_bytes() == original
     assert not (fork / KERNELS / "elu_grad_kernel.mm").exists()
@@ -156,38 +141,36 @@ main(sys.argv[3:])
 
 
 @pytest.mark.parametrize("rename", [1, 2, 3, 12, 19])
-def test_after_a_kill_the_next_run_takes_it_back(cli, process, fork, rename):
+def test_after_a_kill_the_next_run_rolls_it_back(install, process, fork, rename):
     hand_written(fork, "elu_kernel.mm", "elu")
     before = tree(fork)
     arguments = ["install", fork, "elu", "--force"]
     process("-c", STOPPED_AT_A_RENAME, 9, rename, *arguments, status=-signal.SIGKILL)
     assert tree(fork) != before
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork) == before
 
 
-def test_after_a_kill_in_undo_the_next_one_finishes(cli, process, fork):
+def test_after_a_kill_in_undo_the_next_one_finishes(install, process, fork):
     hand_written(fork, "elu_kernel.mm", "elu")
     hand_written(fork, "mish_kernel.mm", "mish")
     before = tree(fork)
-    cli("install", fork, "elu", "mish", "--force")
+    install("elu", "mish", "--force")
     process("-c", STOPPED_AT_A_RENAME, 9, 3, "install", fork, "--undo", status=-signal.SIGKILL)
-    assert "rolled back a run that was interrupted" in cli("install", fork, "--undo")
+    assert "rolled back a run that was interrupted" in install("--undo")
     assert tree(fork) == before
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_the_checkout_as_it_was(process, fork, number):
     hand_written(fork, "elu_kernel.mm", "elu")
-    before = tree(fork)
-    done = process(
-        "-c", STOPPED_AT_A_RENAME, +number, 5, "install", fork, "elu", "--force", status=130
-    )
-    assert "Traceback" not in done.stderr
-    assert tree(fork) == before
+    with unchanged(fork):
+        arguments = ["install", fork, "elu", "--force"]
+        done = process("-c", STOPPED_AT_A_RENAME, +number, 5, *arguments, status=130)
+        assert "Traceback" not in done.stderr
 
 
-def test_a_record_of_format_1_opens(cli, fork):
+def test_a_record_of_format_1_opens(install, fork):
     (fork / KERNELS / "elu_kernel.mm").write_text("new")
     file = {
         "installed_sha256": "11507a0e2f5e69d5dfa40a62a1bd7b6ee57e6bcd85c67c9b8431b36fff21c437",
@@ -196,7 +179,7 @@ def test_a_record_of_format_1_opens(cli, fork):
     }
     record = {"format": 1, "files": {f"{KERNELS}/elu_kernel.mm": file}, "folders": []}
     (fork / RECORD).write_text(json.dumps(record))
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork)[f"{KERNELS}/elu_kernel.mm"] == (b"old", 0o100600)
 
 
@@ -208,46 +191,44 @@ def test_a_record_of_format_1_opens(cli, fork):
         ('{"format": 1, "files": {}, "folders": ["../other"]}', "outside the checkout"),
     ],
 )
-def test_a_record_that_cannot_be_read_stops_it(cli, fork, record, message):
+def test_a_record_that_cannot_be_read_stops_it(install, fork, record, message):
     (fork / RECORD).write_text(record)
     before = tree(fork)
-    assert message in cli("install", fork, "elu", status=2)
-    assert message in cli("install", fork, "--undo", status=2)
+    assert message in install("elu", status=2)
+    assert message in install("--undo", status=2)
     assert tree(fork) == before
 
 
-def test_it_does_not_write_through_a_link(cli, fork, write):
+def test_it_does_not_write_through_a_link(install, fork, write):
     outside = write("mine", "outside.mm")
     (fork / KERNELS / "elu_kernel.mm").symlink_to(outside)
-    assert "not a plain file" in cli("install", fork, "elu", "--force", status=2)
+    assert "not a plain file" in install("elu", "--force", status=2)
     assert outside.read_text() == "mine"
 
 
-def test_our_test_goes_beside_the_forks_own(cli, fork):
+def test_our_test_goes_beside_the_forks_own(install, fork):
     (fork / "test").mkdir()
     (fork / TEST).write_text("# by hand\n")
     before = tree(fork)
-    assert f"added     {SECOND_TEST_FILE}" in cli("install", fork, "elu")
-    cli("install", fork, "mish", "--force")
+    assert f"added     {SECOND_TEST_FILE}" in install("elu")
+    install("mish", "--force")
     assert (fork / TEST).read_text() == "# by hand\n"
     assert cases_in((fork / SECOND_TEST_FILE).read_bytes()).keys() == {"elu", "mish"}
-    assert "nothing to change" in cli("install", fork, "mish")
-    cli("install", fork, "--undo")
+    assert "nothing to change" in install("mish")
+    install("--undo")
     assert tree(fork) == before
 
 
-def test_a_test_that_an_older_version_replaced_comes_back(cli, fork):
-    cli("install", fork, "elu")
+def test_a_test_that_an_older_version_replaced_comes_back(install, fork):
+    install("elu")
     record = json.loads((fork / RECORD).read_text())
     record["files"][TEST] |= {"original_base64": "b2xk", "original_mode": 0o644}
     (fork / RECORD).write_text(json.dumps(record))
-    assert f"restored  {TEST}" in cli("install", fork, "mish")
+    assert f"restored  {TEST}" in install("mish")
     assert cases_in((fork / SECOND_TEST_FILE).read_bytes()).keys() == {"elu", "mish"}
-    cli("install", fork, "--undo")
-    assert {path.name: path.read_text() for path in (fork / "test").iterdir()} == {
-        Path(TEST).name: "old"
-    }
+    install("--undo")
+    assert list((fork / "test").iterdir()) == [fork / TEST] and (fork / TEST).read_text() == "old"
 
 
-def test_a_fused_op_is_refused(cli, fork):
-    assert "active.ops" in cli("install", fork, "hypot", status=2)
+def test_a_fused_op_is_refused(install):
+    assert "active.ops" in install("hypot", status=2)

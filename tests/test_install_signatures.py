@@ -10,10 +10,9 @@ from mpsgen.build.declarations import declared_in
 from mpsgen.entries.compile import load
 from mpsgen.fork.record import RECORD
 from mpsgen.fork.signatures import Signatures
-from support import tree
+from support import KERNELS, hand_written, installed, tree
 
 HEADERS = "paddle/phi/kernels"
-KERNELS = "paddle/phi/kernels/mps"
 
 
 @pytest.fixture
@@ -47,12 +46,6 @@ def give_elu_another_attribute(checkout):
     )
 
 
-def installed(checkout):
-    return {
-        path.name.removesuffix("_kernel.mm") for path in checkout.glob(f"{KERNELS}/*_kernel.mm")
-    }
-
-
 def test_macros_comments_and_other_spellings_are_read():
     header = """
         #define HEAD(name) template <typename T, typename Context> void name ## Kernel
@@ -76,12 +69,8 @@ def test_the_whole_catalogue_fits_the_wheel_and_most_fits_a_newer_paddle(checkou
 
     edit(checkout, "layer_norm_kernel.h", "float epsilon", "double epsilon")
     edit(checkout, "adamw_kernel.h", "float ", "double ")
-    edit(
-        checkout,
-        "pool_kernel.h",
-        r"(?s)MaxPool2dWithIndexKernel.*?& paddings,",
-        r"\g<0> const std::vector<int>& dilations,",
-    )
+    paddings = r"(?s)MaxPool2dWithIndexKernel.*?& paddings,"
+    edit(checkout, "pool_kernel.h", paddings, r"\g<0> const std::vector<int>& dilations,")
     fit = Signatures(checkout).fit(entries, are_named=False)
     assert fit.left_out == [f"max_pool2d_with_index{end}_kernel.mm" for end in ("", "_grad")]
     assert len(fit.entries) == len(entries) - 1
@@ -92,7 +81,7 @@ def test_the_whole_catalogue_fits_the_wheel_and_most_fits_a_newer_paddle(checkou
     ]
 
 
-def test_widened_kernels_are_verified_as_they_were_installed(cli, checkout, monkeypatch):
+def test_widened_kernels_are_verified_as_they_were_installed(install, cli, checkout, monkeypatch):
     edit(checkout, "activation_kernel.h", "float attr,", "double attr,")
     edit(checkout, "flip_kernel.h", "<int>", "<int64_t>")
     edit(checkout, "log_softmax_kernel.h", "int axis", "int64_t axis")
@@ -100,17 +89,17 @@ def test_widened_kernels_are_verified_as_they_were_installed(cli, checkout, monk
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "")
         patch.setattr(toolchain, "compiler", None)
-        cli("install", checkout, *ops)
+        install(*ops)
     assert "double alpha" in (checkout / KERNELS / "elu_kernel.mm").read_text()
     assert "float alpha" in (checkout / KERNELS / "elu_grad_kernel.mm").read_text()
     assert "int64_t axis" in (checkout / KERNELS / "log_softmax_kernel.mm").read_text()
     assert "3 passed" in cli("verify", *ops, "--kernels", checkout)
 
 
-def test_a_named_op_that_differs_is_an_error_with_both_signatures(cli, checkout):
+def test_a_named_op_that_differs_is_an_error_with_both_signatures(install, checkout):
     give_elu_another_attribute(checkout)
     before = tree(checkout)
-    output = cli("install", checkout, "elu", "celu", "--force", status=2)
+    output = install("elu", "celu", "--force", status=2)
     assert "the checkout: EluKernel(const DenseTensor& x, float alpha, float scale, Dense" in output
     assert "mpsgen:       EluKernel(const DenseTensor& x, float alpha, DenseTensor* out)" in output
     assert tree(checkout) == before
@@ -126,58 +115,56 @@ def test_a_named_op_that_differs_is_an_error_with_both_signatures(cli, checkout)
     ],
     ids=["narrower", "reordered", "x for out", "gone"],
 )
-def test_other_differences_are_seen(cli, checkout, op, header, pattern, replacement):
+def test_other_differences_are_seen(install, checkout, op, header, pattern, replacement):
     edit(checkout, header, pattern, replacement)
-    assert "do not fit the checkout" in cli("install", checkout, op, status=2)
+    assert "do not fit the checkout" in install(op, status=2)
 
 
-def test_a_header_may_move_but_not_vanish(cli, checkout):
+def test_a_header_may_move_but_not_vanish(install, checkout):
     (checkout / "paddle/phi/core").mkdir()
     (checkout / "paddle/phi/core/dense_tensor.h").touch()
     moved = (checkout / HEADERS / "trunc_kernel.h").rename(checkout / HEADERS / "moved.h")
-    cli("install", checkout, "trunc")
+    install("trunc")
     assert 'kernels/moved.h"' in (checkout / KERNELS / "trunc_kernel.mm").read_text()
     moved.unlink()
-    assert "the checkout has no trunc_kernel.h" in cli("install", checkout, "trunc", status=2)
+    assert "the checkout has no trunc_kernel.h" in install("trunc", status=2)
 
 
-def test_an_op_is_installed_without_a_gradient_that_differs(cli, checkout, three_ops):
+def test_an_op_is_installed_without_a_gradient_that_differs(install, checkout, three_ops):
     edit(checkout, "activation_grad_kernel.h", r"DEPX\(Celu, alpha\)", "DEPOUT(Celu, alpha)")
-    assert "--no-grad" in cli("install", checkout, "celu", status=2)
-    cli("install", checkout, "celu", "--no-grad")
-    assert "left out  celu_grad: its signature differs" in cli(
-        "install", checkout, *three_ops, "--force"
-    )
-    assert installed(checkout) == {"celu", "elu", "elu_grad", "relu6", "relu6_grad"}
+    assert "--no-grad" in install("celu", status=2)
+    install("celu", "--no-grad")
+    output = install(*three_ops, "--force")
+    assert "left out  celu_grad: its signature differs" in output
+    assert installed(checkout) == ["celu", "elu", "elu_grad", "relu6", "relu6_grad"]
 
 
-def test_a_kernel_that_no_longer_fits_gives_way_to_the_forks_own(cli, checkout, three_ops):
-    own = checkout / KERNELS / "activations.mm"
-    own.write_text("PD_REGISTER_KERNEL(elu, MPS, ALL_LAYOUT, phi::EluKernel, float) {}\n")
-    cli("install", checkout, *three_ops, "--force")
+def test_a_kernel_that_no_longer_fits_gives_way_to_the_forks_own(install, checkout, three_ops):
+    own = hand_written(checkout, "activations.mm", "elu")
+    install(*three_ops, "--force")
     give_elu_another_attribute(checkout)
 
-    output = cli("install", checkout, *three_ops, "celu")
+    output = install(*three_ops, "celu")
     assert re.findall(r"warning: \S+/(\S+), from an earlier install", output) == ["elu_kernel.mm"]
-    output = cli("install", checkout, *three_ops)
+    output = install(*three_ops)
     assert "left out  elu and elu_grad:" in output and "warning" not in output
-    assert installed(checkout) == {"celu", "celu_grad", "relu6", "relu6_grad"}
+    assert installed(checkout) == ["celu", "celu_grad", "relu6", "relu6_grad"]
     assert own.exists()
     [test] = checkout.glob("test/*.py")
     assert '"celu"' in test.read_text() and '"elu"' not in test.read_text()
 
 
-def test_an_old_record_loses_a_kernel_that_no_longer_fits(cli, checkout, three_ops):
-    cli("install", checkout, *three_ops)
+def test_an_old_record_loses_a_kernel_that_no_longer_fits(install, checkout, three_ops):
+    install(*three_ops)
     record = json.loads((checkout / RECORD).read_text())
     for file in record["files"].values():
         file.pop("catalogue", None)
     (checkout / RECORD).write_text(json.dumps(record))
     give_elu_another_attribute(checkout)
-    assert f"removed   {KERNELS}/elu_kernel.mm" in cli("install", checkout, *three_ops)
+    assert f"removed   {KERNELS}/elu_kernel.mm" in install(*three_ops)
 
 
-def test_another_catalogues_kernel_that_fits_stays(cli, checkout, three_ops, write):
+def test_another_catalogues_kernel_that_fits_stays(install, checkout, three_ops, write):
     give_elu_another_attribute(checkout)
     newer = """
         - op: elu
@@ -187,6 +174,6 @@ def test_another_catalogues_kernel_that_fits_stays(cli, checkout, three_ops, wri
           attrs: {alpha: {type: float, default: 1}, scale: {type: float, default: 1}}
           formula: x if x > 0 else alpha * expm1(scale * x)
     """
-    cli("install", checkout, "--defs", write(newer))
-    assert "left out  elu and elu_grad:" in cli("install", checkout, *three_ops)
+    install("--defs", write(newer))
+    assert "left out  elu and elu_grad:" in install(*three_ops)
     assert "float scale" in (checkout / KERNELS / "elu_kernel.mm").read_text()

@@ -8,17 +8,15 @@ import pytest
 from mpsgen.emit import description
 from mpsgen.entries.compile import load
 from mpsgen.entries.narrowing import Narrowing
-from support import ELU
+from mpsgen.paths import SECOND_TEST_FILE
+from support import ELU, KERNELS, tree, unchanged
 
-KERNELS = "paddle/phi/kernels/mps"
-TEST = "test/test_mps_generated_kernels.py"
 PAGE = "PULL_REQUEST.md"
 EMULATOR = description.Outcome("emulator", "Linux x86_64")
 
 
-def contents(folder):
-    found = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+def files_in(folder):
+    return {name for name, data in tree(folder).items() if data}
 
 
 def described(ops, dtypes, outcome=EMULATOR, defs=None):
@@ -35,7 +33,7 @@ def test_the_folder_holds_what_was_asked_for_and_no_earlier_kernel(cli, example)
     (example / KERNELS / "mine_kernel.mm").write_text("// by hand\n")
     assert "2 passed, 0 failed" in cli("pull-request", "relu6", "fmax", "--out", "pr")
     kernels = {f"{KERNELS}/{name}_kernel.mm" for name in ("relu6", "fmax", "mine")}
-    assert contents(example).keys() == {*kernels, TEST, PAGE}
+    assert files_in(example) == {*kernels, SECOND_TEST_FILE, PAGE}
     page = (example / PAGE).read_text()
     for words in ("### PR Category", "### PR Types", "### 是否引起精度变化", "in float32, forward"):
         assert words in page
@@ -50,16 +48,15 @@ def test_a_failing_kernel_leaves_no_description(cli, write, example):
     shutil.rmtree(example / KERNELS)
     output = cli("pull-request", "elu", "--defs", defs, "--out", "pr", status=1)
     assert "elu did not pass" in output and "--kernels pr" in output
-    assert contents(example).keys() == {f"{KERNELS}/elu_kernel.mm", TEST}
+    assert files_in(example) == {f"{KERNELS}/elu_kernel.mm", SECOND_TEST_FILE}
 
 
-@pytest.mark.parametrize("name", [PAGE, TEST, f"{KERNELS}/relu6_kernel.mm"])
+@pytest.mark.parametrize("name", [PAGE, SECOND_TEST_FILE, f"{KERNELS}/relu6_kernel.mm"])
 def test_a_file_of_the_users_stops_it_before_any_change(cli, example, name):
     kept = (example / name).read_text() if name == PAGE else ""
     (example / name).write_text(f"I ran it on my Mac.\n{kept}")
-    before = contents(example)
-    assert name in cli("pull-request", "relu6", "--out", "pr", status=2)
-    assert contents(example) == before
+    with unchanged(example):
+        assert name in cli("pull-request", "relu6", "--out", "pr", status=2)
 
 
 def test_bad_requests_write_nothing(cli, fork, tmp_path):

@@ -2,8 +2,6 @@
 
 import re
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
 from mpsgen.build.registrations import registered_in
@@ -15,10 +13,9 @@ from mpsgen.emit.upgrade import old_folder_of, plan_upgrade, reader_of
 from mpsgen.entries.compile import load
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.verify.session import Request, verify_together
-from support import CELU, ELU, GRAD, append, tree
+from support import CELU, DATA, ELU, GRAD, KERNELS, append, tree, unchanged, unpack
 
-RELEASE = Path(__file__).parent / "data/release-0.1"
-KERNELS = "paddle/phi/kernels/mps"
+RELEASE = DATA / "release-0.1"
 OPTIONAL = re.compile(rf"__has_include\({support.QUOTED_PATH.pattern}")
 # These differ from Paddle at some attributes and do not declare it, so `verify` must say so.
 WRONG = {"leaky_relu", "mish", "logit", "softshrink"}
@@ -44,14 +41,6 @@ def test_the_catalogue_generates_and_verifies():
     requests = [Request(defs=defs, lowering=each, timeout=600) for each in LOWERINGS]
     for report in verify_together(changed, requests):
         assert {result.op for result in report.results if result.failures} == WRONG
-
-
-def unpack(release, folder):
-    """Adds what a release installed. Returns the folder as it was before."""
-    before = tree(folder)
-    with tarfile.open(RELEASE.with_name(f"release-{release}") / "installed.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
-    return before
 
 
 @pytest.fixture
@@ -90,29 +79,31 @@ def with_old_headers(folder):
     return {name.removesuffix("_kernel.mm") for name in texts if old_folder_of(texts[name])}
 
 
-def test_kernels_from_0_1_are_generated_again_and_the_upgrade_can_be_undone(cli, fork):
-    before = unpack("0.1", fork)
+def test_kernels_from_0_1_are_generated_again_and_the_upgrade_can_be_undone(install, cli, fork):
+    before = tree(fork)
+    unpack("0.1", fork)
     older = registered(fork / KERNELS)
-    output = cli("install", fork, "sum")
+    output = install("sum")
     assert f"removed   {KERNELS}/mpsgen/call.h" in output
     assert output.count("generated again") == len(older) == 9
     assert older.items() < registered(fork / KERNELS).items()
     assert not with_old_headers(fork / KERNELS)
     assert_complete(fork / KERNELS)
-    assert "nothing to change" in cli("install", fork, "sum")
+    assert "nothing to change" in install("sum")
     texts = kernel_texts(fork / KERNELS)
     shaders = {name for name in older if lowering_of(texts[name]) == "shader"}
     assert shaders == {name for name in older if name.startswith(("log_softmax", "fmax"))}
     for ops in (["softmax", "floor_divide", "elu"], ["log_softmax", "fmax"]):
         assert f"{len(ops)} passed" in cli("verify", *ops, "--kernels", fork)
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork) == before
 
 
-def test_kernels_from_0_1_that_the_catalogue_lacks_run_beside_new_ones(cli, fork, write):
-    before = unpack("0.1", fork)
+def test_kernels_from_0_1_that_the_catalogue_lacks_run_beside_new_ones(install, cli, fork, write):
+    before = tree(fork)
+    unpack("0.1", fork)
     older = kernel_texts(fork / KERNELS)
-    assert "9 kernel files keep" in cli("install", fork, "--defs", write(CELU))
+    assert "9 kernel files keep" in install("--defs", write(CELU))
     now = kernel_texts(fork / KERNELS)
     assert all(without_includes(now[name]) == without_includes(older[name]) for name in older)
     assert_complete(fork / KERNELS)
@@ -121,9 +112,9 @@ def test_kernels_from_0_1_that_the_catalogue_lacks_run_beside_new_ones(cli, fork
     options = ("--defs", RELEASE / "catalogue", "--dtype", "float32", "--case", "values")
     assert "2 passed" in cli("verify", "floor_divide", "fmax", "--kernels", fork, *options)
     # A later install, from a catalogue that has them, still brings them up to date.
-    assert cli("install", fork, "relu").count("generated again") == 9
+    assert install("relu").count("generated again") == 9
     assert not list((fork / KERNELS).glob("mpsgen/old_*"))
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork) == before
 
 
@@ -136,12 +127,12 @@ def test_kernels_from_0_1_that_the_catalogue_lacks_run_beside_new_ones(cli, fork
         ("mpsgen/shader_run.h", {"celu", "relu6", "relu6_grad"}),
     ],
 )
-def test_an_edited_kernel_or_another_catalogues_is_not_generated_again(cli, fork, edited, kept):
+def test_an_edited_kernel_or_another_catalogues_is_not_generated_again(install, fork, edited, kept):
     unpack("0.2", fork)
     older = registered(fork / KERNELS)
     if edited:
         append(fork / KERNELS / edited, "// mine\n")
-    cli("install", fork, "relu")
+    install("relu")
     assert with_old_headers(fork / KERNELS) == kept
     assert older.items() < registered(fork / KERNELS).items()
 
@@ -151,64 +142,68 @@ def test_an_edited_kernel_or_another_catalogues_is_not_generated_again(cli, fork
     [ELU, ELU + GRAD + "  dtypes: [float32]\n", ELU.replace("expm1", "expn1") + GRAD],
     ids=["no gradient", "fewer dtypes", "a mistake"],
 )
-def test_an_entry_that_gives_less_than_is_installed_is_not_generated_again(cli, fork, write, elu):
+def test_an_entry_that_gives_less_than_is_installed_is_not_generated_again(
+    install, fork, write, elu
+):
     unpack("0.1", fork)
-    cli("install", fork, "celu", "--defs", write(elu + CELU))
+    install("celu", "--defs", write(elu + CELU))
     assert {"elu", "elu_grad"} < with_old_headers(fork / KERNELS)
 
 
-def test_kernels_from_0_2_link_with_new_ones_that_use_the_same_names(cli, fork, own_defs):
-    before = unpack("0.2", fork)
-    install = ("install", fork, *own_defs)
-    cli(*install, "sum", "relu", "--dtype", "float32")
+def test_kernels_from_0_2_link_with_new_ones_that_use_the_same_names(install, cli, fork, own_defs):
+    before = tree(fork)
+    unpack("0.2", fork)
+    install(*own_defs, "sum", "relu", "--dtype", "float32")
     assert len(with_old_headers(fork / KERNELS)) == 5
     assert_complete(fork / KERNELS)
-    assert "nothing to change" in cli(*install, "sum", "relu", "--dtype", "float32")
+    assert "nothing to change" in install(*own_defs, "sum", "relu", "--dtype", "float32")
     # All five go into one library.
     ops = ("mean", "relu6", "celu", "sum", "relu")
     assert "5 passed" in cli("verify", *ops, "--kernels", fork, "--dtype", "float32")
     # The old headers go with the last kernel that needs them.
-    cli("install", fork, "mean", "relu6")
+    install("mean", "relu6")
     assert_complete(fork / KERNELS)
-    cli("install", fork, "celu")
+    install("celu")
     assert not list((fork / KERNELS).glob("mpsgen/old_*"))
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork) == before
 
 
 @pytest.mark.parametrize("release", ["0.1", "0.2"])
-def test_a_releases_install_can_be_undone(cli, fork, release):
-    before = unpack(release, fork)
-    cli("install", fork, "--undo")
+def test_a_releases_install_can_be_undone(install, fork, release):
+    before = tree(fork)
+    unpack(release, fork)
+    install("--undo")
     assert tree(fork) == before
 
 
 def test_each_later_change_to_the_headers_is_an_upgrade_too(
-    cli, fork, own_defs, monkeypatch, tmp_path
+    install, fork, own_defs, monkeypatch, tmp_path
 ):
-    before = unpack("0.2", fork)
-    cli("install", fork, "relu")
+    before = tree(fork)
+    unpack("0.2", fork)
+    install("relu")
     later = shutil.copytree(support._FOLDER, tmp_path / "later")
     header = later / "mpsgen/runtime/device.h"
     append(header, "// A later version.\n")
     monkeypatch.setattr(support, "_FOLDER", later)
-    cli("install", fork, "elu", *own_defs)
+    install("elu", *own_defs)
     assert len(list((fork / KERNELS).glob("mpsgen/old_*"))) == 2
     assert_complete(fork / KERNELS)
-    cli("install", fork, "--undo")
+    install("--undo")
     assert tree(fork) == before
 
 
-def test_an_upgrade_keeps_a_users_edit_and_asks_before_it_changes_a_users_file(cli, fork):
+def test_an_upgrade_keeps_a_users_edit_and_asks_before_it_changes_a_users_file(install, fork):
     unpack("0.2", fork)
     edited, own = fork / KERNELS / "mean_kernel.mm", fork / KERNELS / "own.mm"
-    edited.write_bytes(edited.read_bytes() + b"// mine\n")
+    append(edited, "// mine\n")
     original = f'#include "{KERNELS}/mpsgen_support.h"\n'
     own.write_text(original)
-    assert "own.mm" in cli("install", fork, "relu", status=2)
-    cli("install", fork, "relu", "--force")
+    assert "own.mm" in install("relu", status=2)
+    install("relu", "--force")
     assert_complete(fork / KERNELS)
-    assert "you edited it" in cli("install", fork, "--undo")
+    assert "you edited it" in install("--undo")
     assert edited.read_text().endswith("// mine\n") and own.read_text() == original
 
 
@@ -216,7 +211,7 @@ def test_generate_upgrades_a_folder_and_leaves_an_edited_header(cli, tmp_path):
     unpack("0.2", tmp_path)
     out = (tmp_path / KERNELS).rename(tmp_path / "out")
     edited = out / "mpsgen/call.h"
-    edited.write_text(edited.read_text() + "// mine\n")
+    append(edited, "// mine\n")
     options = ("--dtype", "float32", "--out", out)
     cli("generate", "relu", *options)
     cli("generate", "relu", *options, "--check")
@@ -230,9 +225,8 @@ def test_generate_upgrades_a_folder_and_leaves_an_edited_header(cli, tmp_path):
 
 def test_generate_leaves_the_upgrade_of_a_checkout_to_install(cli, fork):
     unpack("0.2", fork)
-    before = tree(fork)
-    assert "mpsgen install" in cli("generate", "relu", "--out", fork / KERNELS, status=2)
-    assert tree(fork) == before
+    with unchanged(fork):
+        assert "mpsgen install" in cli("generate", "relu", "--out", fork / KERNELS, status=2)
 
 
 def test_verify_takes_old_headers_that_were_not_upgraded_and_names_missing_ones(cli, fork):

@@ -29,9 +29,8 @@ def test_new_finds_the_function_that_the_catalogue_names_for_every_op(paddle):
 def test_a_draft_says_what_paddle_knows(paddle):
     assert "dtype: {type: DataType, default: int64}\n" in entry_text("argmax")
     assert "[param_out: {updates: param}, " in entry_text("sgd")
-    assert "mask: bool, value]\n  formula: TODO\n  grad: {takes: [x, mask, value]}" in entry_text(
-        "masked_fill"
-    )
+    masked_fill = entry_text("masked_fill")
+    assert "mask: bool, value]\n  formula: TODO\n  grad: {takes: [x, mask, value]}" in masked_fill
 
 
 def test_drafts_load_once_they_have_a_formula(paddle, root, monkeypatch):
@@ -68,10 +67,8 @@ def test_list(cli):
     assert re.search(r"(?m)^angle +\(x\) -> out", missing)
     assert re.search(r"(?m)^array_length +no entry can describe it: .*TensorArray", missing)
     assert not re.search(r"(?m)^(elu|barrier|relu_coo|sgd_dense_param_sparse_grad) ", missing)
-    assert re.findall(r"(?m)^(\w+) +\(", cli("list", "--missing", "chol*")) == [
-        "cholesky",
-        "cholesky_solve",
-    ]
+    matching = re.findall(r"(?m)^(\w+) +\(", cli("list", "--missing", "chol*"))
+    assert matching == ["cholesky", "cholesky_solve"]
 
 
 def test_show(cli, root):
