@@ -91,7 +91,7 @@ PLUMBING = [
         ("elu", "graph/run.h", "operand.data += start", "operand.data += 0"),
         ("elu", "graph/run.h", "takes_offset &= GraphTakesOffsets()", "takes_offset &= true"),
     ]),
-    _plumbing(OFFSET, "shader", "elu", "shader/run.h", "offset:binding.offset", "offset:0"),
+    _plumbing(OFFSET, "shader", "elu", "runtime/command.h", "offset:binding.offset", "offset:0"),
     *_each(RELEASE, "graph", [
         ("elu", "runtime/buffer_pool.h", "return [buffer autorelease]", "return buffer"),
         ("elu", "runtime/buffers.h", "] = [buffer autorelease]", "] = buffer"),
@@ -177,7 +177,7 @@ PLUMBING = [
         ("transpose", "view/family.h", "inverse[axes[d]] = d", "inverse[d] = axes[d]"),
         ("cumsum", "reduce/graph.h", "launch.config[1]", "launch.config[0]"),
         ("max", "view/family.h", "if (keep) return shape;"),
-        ("prod", "reduce/graph.h", "Identity::kOne, [args]", "Identity::kZero, [args]"),
+        ("prod", "reduce/graph.h", "args->Constant(1)", "args->Constant(0)"),
     ]),
     *_each(AXIS, "shader", [
         ("sum", "shader/dispatch_plan.h",

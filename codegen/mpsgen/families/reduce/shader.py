@@ -10,5 +10,5 @@ REDUCERS = {
     "_max": Reducer("RowMax", *_ROWS),
     "_min": Reducer("RowMin", *_ROWS),
     "_argmax": Reducer("RowArgMax", *_ROWS),
-    "_running_sum": Reducer("RowSum", "ScanSchedule", "reduce/scan.h"),
+    "_running_sum": Reducer("RowSum", "ScanSchedule", "reduce/rows.h"),
 }

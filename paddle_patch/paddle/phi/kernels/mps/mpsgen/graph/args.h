@@ -67,7 +67,7 @@ inline MPSShape* GraphShape(const Extents& extents) {
 }
 
 // An operand's dimensions in the order of its memory, outermost first. Those
-// along which it stands still keep their places.
+// with stride 0 keep their positions.
 inline std::vector<size_t> MemoryOrder(const Operand& operand) {
   std::vector<size_t> order(operand.strides.size());
   std::iota(order.begin(), order.end(), 0);
@@ -86,6 +86,8 @@ inline Extents InMemoryOrder(const Operand& operand, const Extents& extents) {
   for (size_t d : MemoryOrder(operand)) ordered.push_back(extents[d]);
   return ordered;
 }
+
+enum class Reduction { kSum, kProduct, kMax, kMin };
 
 class GraphArgs {
  public:
@@ -167,20 +169,74 @@ class GraphArgs {
 
   // Calls reduce(x, axis) for dimension d. Some of MPSGraph's reductions abort
   // outside the last four axes, so an earlier one is moved to the end and back.
-  template <typename Reduce>
-  MPSGraphTensor* Along(size_t d, MPSGraphTensor* x, Reduce reduce) {
+  template <typename Function>
+  MPSGraphTensor* Along(size_t d, MPSGraphTensor* x, Function reduce) {
     const size_t rank = launch_.shape.size();
     const size_t axis = d + 4 < rank ? rank - 1 : d;
     return Swap(
         reduce(Swap(x, d, axis), static_cast<NSInteger>(axis)), d, axis);
   }
 
-  template <typename Reduce>
-  MPSGraphTensor* AlongReduced(MPSGraphTensor* x, Reduce reduce) {
+  // The plain maximum and minimum skip a NaN, and so serve only integers.
+  MPSGraphTensor* Reduce(Reduction kind, MPSGraphTensor* x, NSInteger axis) {
+    const bool is_float = [x dataType] == MPSDataTypeFloat32;
+    if (kind == Reduction::kSum)
+      return [graph_ reductionSumWithTensor:x axis:axis name:nil];
+    if (kind == Reduction::kProduct)
+      return [graph_ reductionProductWithTensor:x axis:axis name:nil];
+    if (kind == Reduction::kMax && is_float)
+      return [graph_ reductionMaximumPropagateNaNWithTensor:x
+                                                       axis:axis
+                                                       name:nil];
+    if (kind == Reduction::kMax)
+      return [graph_ reductionMaximumWithTensor:x axis:axis name:nil];
+    if (is_float)
+      return [graph_ reductionMinimumPropagateNaNWithTensor:x
+                                                       axis:axis
+                                                       name:nil];
+    return [graph_ reductionMinimumWithTensor:x axis:axis name:nil];
+  }
+
+  // Along each of the launch's reduced dimensions.
+  MPSGraphTensor* ReduceRows(Reduction kind, MPSGraphTensor* x) {
+    const auto reduce = [&](MPSGraphTensor* terms, NSInteger axis) {
+      return Reduce(kind, terms, axis);
+    };
     for (size_t d = launch_.shape.size(); d-- > 0;) {
       if (launch_.IsReduced(d)) x = Along(d, x, reduce);
     }
     return x;
+  }
+
+  MPSGraphTensor* Add(MPSGraphTensor* a, MPSGraphTensor* b) {
+    return [graph_ additionWithPrimaryTensor:a secondaryTensor:b name:nil];
+  }
+
+  MPSGraphTensor* Multiply(MPSGraphTensor* a, MPSGraphTensor* b) {
+    return [graph_ multiplicationWithPrimaryTensor:a
+                                   secondaryTensor:b
+                                              name:nil];
+  }
+
+  MPSGraphTensor* Equal(MPSGraphTensor* a, MPSGraphTensor* b) {
+    return [graph_ equalWithPrimaryTensor:a secondaryTensor:b name:nil];
+  }
+
+  MPSGraphTensor* Select(MPSGraphTensor* test,
+                         MPSGraphTensor* a,
+                         MPSGraphTensor* b) {
+    return [graph_ selectWithPredicateTensor:test
+                         truePredicateTensor:a
+                        falsePredicateTensor:b
+                                        name:nil];
+  }
+
+  MPSGraphTensor* Gather(MPSGraphTensor* x, MPSGraphTensor* at, size_t axis) {
+    return [graph_ gatherWithUpdatesTensor:x
+                             indicesTensor:at
+                                      axis:axis
+                           batchDimensions:0
+                                      name:nil];
   }
 
   MPSGraphTensor* Truth(bool value) {
@@ -190,27 +246,15 @@ class GraphArgs {
   // c[0] + c[1] * x + ..., by Horner's rule.
   MPSGraphTensor* Polynomial(MPSGraphTensor* x, const std::vector<double>& c) {
     MPSGraphTensor* total = Constant(c.back());
-    for (size_t i = c.size() - 1; i-- > 0;) {
-      MPSGraphTensor* product = [graph_ multiplicationWithPrimaryTensor:total
-                                                        secondaryTensor:x
-                                                                   name:nil];
-      total = [graph_ additionWithPrimaryTensor:product
-                                secondaryTensor:Constant(c[i])
-                                           name:nil];
-    }
+    for (size_t i = c.size() - 1; i-- > 0;)
+      total = Add(Multiply(total, x), Constant(c[i]));
     return total;
   }
 
   // The value, broadcast against a tensor that it does not depend on.
   MPSGraphTensor* BroadcastLike(MPSGraphTensor* value,
                                 MPSGraphTensor* against) {
-    MPSGraphTensor* either = [graph_ equalWithPrimaryTensor:against
-                                            secondaryTensor:against
-                                                       name:nil];
-    return [graph_ selectWithPredicateTensor:either
-                         truePredicateTensor:value
-                        falsePredicateTensor:value
-                                        name:nil];
+    return Select(Equal(against, against), value, value);
   }
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130200
@@ -223,17 +267,8 @@ class GraphArgs {
         [graph_ reinterpretCastTensor:Cast(x, launch_.dtype)
                                toType:GraphType(launch_, bits_type)
                                  name:nil];
-    MPSGraphTensor* step = [graph_
-        selectWithPredicateTensor:outward
-              truePredicateTensor:[graph_ constantWithScalar:1
-                                                    dataType:MPSDataTypeInt32]
-             falsePredicateTensor:[graph_ constantWithScalar:-1
-                                                    dataType:MPSDataTypeInt32]
-                             name:nil];
-    MPSGraphTensor* moved =
-        [graph_ additionWithPrimaryTensor:Cast(bits, DataType::INT32)
-                          secondaryTensor:step
-                                     name:nil];
+    MPSGraphTensor* step = Select(outward, Exactly(1), Exactly(-1));
+    MPSGraphTensor* moved = Add(Cast(bits, DataType::INT32), step);
     MPSGraphTensor* next =
         [graph_ reinterpretCastTensor:Cast(moved, bits_type)
                                toType:GraphType(launch_, launch_.dtype)
@@ -272,7 +307,8 @@ class GraphArgs {
     return gaps ? BroadcastLike(x, gaps) : x;
   }
 
-  // A tensor over the dimensions along which no input moves; nil if none.
+  // A tensor over the dimensions along which all inputs are broadcast; nil if
+  // none.
   MPSGraphTensor* Unspanned() {
     Extents shape(launch_.shape.size(), 1);
     for (size_t d = 0; d < shape.size(); ++d) {

@@ -37,7 +37,7 @@ class CompiledGraph {
     NSMutableArray<MPSGraphTensor*>* results = [NSMutableArray array];
     for (size_t i = 0; i < launch.output_count; ++i)
       [results
-          addObject:Finished(&args, args.stored().at(i), launch.out(i).dtype)];
+          addObject:ToOutput(&args, args.stored().at(i), launch.out(i).dtype)];
     uses_sizes_ = args.uses_sizes();
 
     NSMutableDictionary<MPSGraphTensor*, MPSGraphShapedType*>* types =
@@ -105,7 +105,7 @@ class CompiledGraph {
 
  private:
   // Sums what was broadcast, then rounds to the output's dtype.
-  static MPSGraphTensor* Finished(GraphArgs* args,
+  static MPSGraphTensor* ToOutput(GraphArgs* args,
                                   MPSGraphTensor* value,
                                   DataType dtype) {
     if (args->launch().IsSummed()) value = Sum(args, value);
@@ -117,11 +117,11 @@ class CompiledGraph {
   }
 
   static MPSGraphTensor* Sum(GraphArgs* args, MPSGraphTensor* value) {
-    MPSGraph* graph = args->graph();
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 140000
     // Apple does not say that a reduction takes complex numbers.
     if (@available(macOS 14.0, *)) {
       if ([value dataType] == MPSDataTypeComplexFloat32) {
+        MPSGraph* graph = args->graph();
         MPSGraphTensor* real = [graph realPartOfTensor:value name:nil];
         MPSGraphTensor* imag = [graph imaginaryPartOfTensor:value name:nil];
         return [graph complexTensorWithRealTensor:Sum(args, real)
@@ -130,10 +130,7 @@ class CompiledGraph {
       }
     }
 #endif
-    return args->AlongReduced(
-        value, [graph](MPSGraphTensor* x, NSInteger axis) {
-          return [graph reductionSumWithTensor:x axis:axis name:nil];
-        });
+    return args->ReduceRows(Reduction::kSum, value);
   }
 
   static MPSGraphCompilationDescriptor* Descriptor() {

@@ -26,10 +26,7 @@ inline MPSGraphTensor* CopyGraph(MPSGraph*, GraphArgs* args) {
   return is_complex ? args->Stored(0) : args->Number(0);
 }
 
-inline void CopyByGraph(const LaunchArgs& launch) {
-  RunGraph(launch, CopyGraph);
-}
-
-inline constexpr Lowering kGraphs = {CopyByGraph, /*prefers_shaders=*/false};
+inline constexpr Lowering kGraphs = {ByGraph<CopyGraph>,
+                                     /*prefers_shaders=*/false};
 
 }  // namespace phi::mpsgen

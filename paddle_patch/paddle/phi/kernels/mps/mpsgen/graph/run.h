@@ -154,7 +154,7 @@ inline void RunWhole(const LaunchArgs& launch, GraphBuilder build) {
   KeepUntilDone(attributes);
 }
 
-inline int64_t MostElements(const LaunchArgs& launch) {
+inline int64_t MaxElements(const LaunchArgs& launch) {
   int64_t widest = BytesOf(NumberType(launch.dtype));
   for (const Operand& operand : launch.operands)
     widest = std::max(widest, BytesOf(operand.dtype));
@@ -162,24 +162,24 @@ inline int64_t MostElements(const LaunchArgs& launch) {
 }
 
 // Cuts work that is past MPSGraph's limits along dimension d, then later ones.
-inline void RunInPieces(const LaunchArgs& launch,
+inline void RunInChunks(const LaunchArgs& launch,
                         GraphBuilder build,
                         size_t d) {
-  const int64_t most = MostElements(launch);
+  const int64_t limit = MaxElements(launch);
   const int64_t count = Product(launch.shape);
-  if (count <= most) return RunWhole(launch, build);
+  if (count <= limit) return RunWhole(launch, build);
   if (launch.IsReduced(d)) {
     Decline(launch.kernel,
             "MPSGraph cannot reduce within " + std::to_string(count) +
                 " elements at once");
   }
-  const int64_t step = std::max<int64_t>(1, most / (count / launch.shape[d]));
+  const int64_t step = std::max<int64_t>(1, limit / (count / launch.shape[d]));
   for (int64_t start = 0; start < launch.shape[d]; start += step) {
-    LaunchArgs piece = launch;
-    piece.shape[d] = std::min(step, launch.shape[d] - start);
-    for (Operand& operand : piece.operands)
+    LaunchArgs chunk = launch;
+    chunk.shape[d] = std::min(step, launch.shape[d] - start);
+    for (Operand& operand : chunk.operands)
       operand.data += start * operand.strides[d] * BytesOf(operand.dtype);
-    RunInPieces(piece, build, d + 1);
+    RunInChunks(chunk, build, d + 1);
   }
 }
 
@@ -188,30 +188,29 @@ inline bool IsTransposedDense(const LaunchArgs& launch,
                               const Operand& operand) {
   const Operand ordered{
       nullptr, operand.dtype, InMemoryOrder(operand, operand.strides)};
-  return ordered.strides ==
-         ordered.DenseStrides(InMemoryOrder(operand, launch.shape));
+  return ordered.IsDense(InMemoryOrder(operand, launch.shape));
 }
 
 inline void RunGraph(const LaunchArgs& described, GraphBuilder build) {
   LaunchArgs launch = Collapsed(described);
   Scratch scratch(&launch);
-  // A piece of a transposed operand would have gaps.
-  const bool is_whole = Product(launch.shape) <= MostElements(launch);
+  // A chunk of a transposed operand would have gaps.
+  const bool is_whole = Product(launch.shape) <= MaxElements(launch);
   bool may_run_in_place = !launch.HasRows() && launch.output_count == 1;
   for (size_t i = 0; i < launch.input_count(); ++i) {
     const Operand& input = launch.operands[i];
     if (!is_whole || !IsTransposedDense(launch, input))
-      scratch.CopyInput(i, input.DenseStrides(launch.shape));
-    may_run_in_place &= scratch.IsDense(input);
+      scratch.MakeInputDense(i);
+    may_run_in_place &= input.IsDense(launch.shape);
   }
   for (size_t i = 0; i < launch.output_count; ++i) {
     const Operand& output = launch.out(i);
-    if (!scratch.IsDense(output) ||
+    if (!output.IsDense(launch.shape) ||
         scratch.ClobbersInput(output, may_run_in_place))
-      scratch.RedirectOutput(i, output.dtype);
+      scratch.RedirectOutput(i);
   }
-  RunInPieces(Collapsed(launch), build, 0);
-  scratch.Deliver();
+  RunInChunks(Collapsed(launch), build, 0);
+  scratch.CopyBack();
 }
 
 // The Runner of a stage that has one graph.

@@ -61,10 +61,7 @@ inline Scalars ScalarsOf(const View& x) {
     Decline(RunningKernel(), "the host reads only float32, int32 and int64");
   CheckReadable(x);
   Scalars values;
-  const Extents shape = Joined({1}, x.shape);
-  const Operand operand = x.Over(shape);
-  PrepareHostRead(shape, operand);
-  ForEachElement(shape, operand, operand, [&](const char* element, char*) {
+  ReadOnHost(x.shape, x.Over(x.shape), [&](const char* element) {
     if (x.dtype() == DataType::FLOAT32) {
       values.emplace_back(ReadNumber(element, x.dtype()));
     } else {

@@ -16,5 +16,5 @@
 
 #pragma once
 
-#include "paddle/phi/kernels/mps/mpsgen/index/grid.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/tables.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/take.h"

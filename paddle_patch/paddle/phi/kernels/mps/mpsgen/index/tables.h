@@ -18,7 +18,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <string>
 #include <vector>
 
@@ -29,12 +28,7 @@ namespace phi::mpsgen {
 template <typename Stored, typename Number>
 View TableOf(const std::vector<Number>& numbers) {
   const std::vector<Stored> values(numbers.begin(), numbers.end());
-  const char* bytes = reinterpret_cast<const char*>(values.data());
-  const auto memory =
-      std::make_shared<Memory>(Memory{nullptr, DataTypeOf<Stored>(), -1});
-  memory->owned.assign(bytes, bytes + values.size() * sizeof(Stored));
-  memory->data = memory->owned.data();
-  return {memory, {static_cast<int64_t>(values.size())}, {1}};
+  return HostTensor(values, {static_cast<int64_t>(values.size())});
 }
 
 inline View Table(const Extents& values) { return TableOf<int64_t>(values); }

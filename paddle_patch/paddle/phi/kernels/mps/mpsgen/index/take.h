@@ -30,11 +30,7 @@ namespace phi::mpsgen {
 inline MPSGraphTensor* TakeGraph(GraphArgs* args,
                                  const GraphTensors& inputs,
                                  const TakeParams&) {
-  return [args->graph() gatherWithUpdatesTensor:inputs[0]
-                                  indicesTensor:inputs[1]
-                                           axis:1
-                                batchDimensions:0
-                                           name:nil];
+  return args->Gather(inputs[0], inputs[1], /*axis=*/1);
 }
 
 // The second input holds the indices.
@@ -46,21 +42,6 @@ inline LaunchArgs IndicesOf(const ExternArgs& args) {
           indices.dtype(),
           {Product(indices.shape)},
           {operand}};
-}
-
-inline IndexCheck IndexCheckOf(int64_t count,
-                               const Extents& sizes,
-                               bool wraps,
-                               bool value_error) {
-  IndexCheck check = {};
-  Require(sizes.size() <= std::size(check.sizes),
-          "an index has too many coordinates");
-  check.count = count;
-  check.depth = sizes.size();
-  check.wraps = wraps;
-  check.value_error = value_error;
-  std::copy(sizes.begin(), sizes.end(), check.sizes);
-  return check;
 }
 
 // The last axis of the index holds coordinates, for the axes of x from axis on.
@@ -81,6 +62,34 @@ inline void CheckIndexType(const View& index) {
           "an index must be int32 or int64");
 }
 
+// A gather or a scatter in three dimensions, as TakeParams describes it.
+struct Indexing {
+  Extents indexed_shape, gathered_shape;
+  TakeParams params;
+  IndexCheck check;
+};
+
+inline Indexing IndexingOf(const Extents& x,
+                           const Extents& index,
+                           int64_t axis,
+                           bool wraps) {
+  const int64_t first = CheckedIndex(axis, Length(x), "axis");
+  const Extents sizes = Between(x, first, first + Item(index, -1));
+  const int64_t outer = Product(Between(x, 0, first));
+  const int64_t inner = Product(From(x, first + Length(sizes)));
+  const int64_t count = Product(Between(index, 0, -1));
+  Indexing at = {{outer, Product(sizes), inner}, {outer, count, inner}};
+  Require(sizes.size() <= std::size(at.check.sizes),
+          "an index has too many coordinates");
+  at.params.size = Product(sizes);
+  at.params.inner = inner;
+  at.params.count = at.check.count = count;
+  at.check.depth = sizes.size();
+  at.check.wraps = wraps;
+  std::copy(sizes.begin(), sizes.end(), at.check.sizes);
+  return at;
+}
+
 inline View Take(LaunchPlan* plan,
                  const View& x,
                  const View& index,
@@ -91,26 +100,18 @@ inline View Take(LaunchPlan* plan,
   CheckIndexType(index);
   if (Product(shape) == 0) return Zeros(shape, x.dtype());
   Require(Product(x.shape) > 0, "an index is outside an empty axis");
-  const int64_t first = CheckedIndex(axis, Length(x.shape), "axis");
-  const int64_t depth = Item(index.shape, -1);
-  const Extents sizes = Between(x.shape, first, first + depth);
-  const int64_t outer = Product(Between(x.shape, 0, first));
-  const int64_t count = Product(Between(index.shape, 0, -1));
-  const Views inputs = {Dense(plan, x, {outer, Product(sizes), -1}),
-                        Dense(plan, index, {count, depth})};
-  TakeParams params;
-  params.size = Product(sizes);
-  params.inner = inputs[0].shape[2];
-  params.count = count;
-  const IndexCheck check = IndexCheckOf(count, sizes, wraps, value_error);
+  Indexing at = IndexingOf(x.shape, index.shape, axis, wraps);
+  at.check.value_error = value_error;
+  const Views inputs = {Dense(plan, x, at.indexed_shape), Dense(plan, index)};
   // MPSGraph was reported to gather integers through float32.
   const bool by_graph = IsFloat(x) && !plan->prefers_shaders();
-  const View taken = Temporary({outer, count, inputs[0].shape[2]}, x.dtype());
+  const View taken = Temporary(at.gathered_shape, x.dtype());
   AddExternKernel(plan, inputs, {taken}, [=](ExternArgs args) {
-    args.inputs[1] = ScratchView(
-        {count}, DataType::INT32, CheckIndices(IndicesOf(args), check));
-    if (by_graph) return RunExternGraph(args, params, TakeGraph);
-    RunPerElement(args, params, {kTakeSource, {kIndexParamsSource}});
+    args.inputs[1] = ScratchView({at.check.count},
+                                 DataType::INT32,
+                                 CheckIndices(IndicesOf(args), at.check));
+    if (by_graph) return RunExternGraph(args, at.params, TakeGraph);
+    RunPerElement(args, at.params, {kTakeSource, {kIndexParamsSource}});
   });
   return Reshape(plan, taken, shape);
 }
@@ -159,25 +160,59 @@ inline View ScatterAdd(LaunchPlan* plan,
   CheckIndexType(index);
   if (Product(terms.shape) == 0 || Product(shape) == 0)
     return Zeros(shape, terms.dtype());
-  const int64_t first = CheckedIndex(axis, Length(shape), "axis");
-  const int64_t depth = Item(index.shape, -1);
-  const Extents sizes = Between(shape, first, first + depth);
-  const int64_t outer = Product(Between(shape, 0, first));
-  const int64_t count = Product(Between(index.shape, 0, -1));
-  const Views inputs = {Dense(plan, terms, {outer, count, -1}),
-                        Dense(plan, index, {count, depth})};
-  TakeParams params;
-  params.size = Product(sizes);
-  params.inner = inputs[0].shape[2];
-  params.count = count;
-  const IndexCheck check =
-      IndexCheckOf(count, sizes, wraps, /*value_error=*/false);
-  const View sums = Temporary({outer, Product(sizes), inputs[0].shape[2]},
-                              NumberType(terms.dtype()));
+  const Indexing at = IndexingOf(shape, index.shape, axis, wraps);
+  const Views inputs = {Dense(plan, terms, at.gathered_shape),
+                        Dense(plan, index)};
+  const View sums = Temporary(at.indexed_shape, NumberType(terms.dtype()));
   AddExternKernel(plan, inputs, {sums}, [=](const ExternArgs& args) {
-    RunScatterAdd(args, params, check);
+    RunScatterAdd(args, at.params, at.check);
   });
   return Reshape(plan, sums, shape);
+}
+
+inline MPSGraphTensor* TakeGridGraph(GraphArgs* args,
+                                     const GraphTensors& inputs,
+                                     const TakeGridParams&) {
+  MPSGraphTensor* columns = args->Gather(inputs[0], inputs[2], /*axis=*/2);
+  return args->Gather(columns, inputs[1], /*axis=*/1);
+}
+
+inline View TableWithin(const Extents& indices, int64_t size) {
+  for (int64_t index : indices)
+    Require(index >= 0 && index < size, "an index lies outside its axis");
+  return TableOf<int32_t>(indices);
+}
+
+// An image's pixels at some of its rows and some of its columns, in one pass.
+inline View TakeGrid(LaunchPlan* plan,
+                     const View& x,
+                     const Extents& rows,
+                     const Extents& columns) {
+  const int64_t height = Item(x.shape, -2);
+  const int64_t width = Item(x.shape, -1);
+  const Extents shape =
+      Joined(Between(x.shape, 0, -2), {Length(rows), Length(columns)});
+  if (Product(shape) == 0) return Zeros(shape, x.dtype());
+  const Views tables = {TableWithin(rows, height), TableWithin(columns, width)};
+  const Views inputs = {
+      Dense(plan, x, {-1, height, width}), tables[0], tables[1]};
+  const int64_t planes = inputs[0].shape[0];
+  // A graph holds every row of the image at its new width.
+  CheckExternSize(planes * height * Length(columns));
+  const bool by_graph = IsFloat(x) && !plan->prefers_shaders();
+  TakeGridParams params;
+  params.rows = rows.size();
+  params.columns = columns.size();
+  params.height = height;
+  params.width = width;
+  const View taken =
+      Temporary({planes, Length(rows), Length(columns)}, x.dtype());
+  AddExternKernel(plan, inputs, {taken}, [=](const ExternArgs& args) {
+    if (by_graph) return RunExternGraph(args, params, TakeGridGraph);
+    RunRegisterBlocked(
+        args, params, {kTakeGridSource, {kIndexParamsSource}}, params.rows);
+  });
+  return Reshape(plan, taken, shape);
 }
 
 }  // namespace phi::mpsgen

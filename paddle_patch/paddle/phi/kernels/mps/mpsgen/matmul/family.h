@@ -18,6 +18,7 @@
 
 #include <utility>
 
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/embedded_metal.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/params.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
@@ -29,6 +30,10 @@ inline Extents LastTwoSwapped(int64_t rank) {
   Extents order = Range(rank);
   if (rank > 1) std::swap(order[rank - 2], order[rank - 1]);
   return order;
+}
+
+inline View SwapLast(const View& x) {
+  return Permute(x, LastTwoSwapped(Length(x.shape)));
 }
 
 inline Extents BatchOf(const Extents& shape) { return Between(shape, 0, -2); }
@@ -72,7 +77,7 @@ struct Matrices {
 };
 
 inline Matrices AsMatrices(LaunchPlan* plan, View x) {
-  const View swapped = Permute(x, LastTwoSwapped(Length(x.shape)));
+  const View swapped = SwapLast(x);
   const bool is_transposed = !x.IsDense() && swapped.IsDense();
   if (is_transposed) x = swapped;
   return {Dense(plan, x, Joined({-1}, From(x.shape, -2))), is_transposed};
@@ -102,23 +107,17 @@ inline View BatchMatmul(LaunchPlan* plan, const View& x, const View& y) {
   const View product = Temporary(
       {Product(shape) / rows / columns, rows, columns}, NumberType(x.dtype()));
   const bool by_graph = GraphMultiplies(x, rows, inner, columns);
-  AddExternKernel(plan,
-                  {left.stored, right.stored},
-                  {product},
-                  [=](const ExternArgs& args) {
-                    if (by_graph)
-                      return RunExternGraph(args, params, MatmulGraph);
-                    RunPerElement(
-                        args, params, {kMatmulSource, {kMatmulParamsSource}});
-                  });
+  const Views inputs = {left.stored, right.stored};
+  AddExternKernel(plan, inputs, {product}, [=](const ExternArgs& args) {
+    if (by_graph) return RunExternGraph(args, params, MatmulGraph);
+    RunPerElement(args, params, {kMatmulSource, {kMatmulParamsSource}});
+  });
   return Reshape(plan, product, shape);
 }
 
 // With axes of size 1 in front, up to that rank.
-inline View ExpandedToRank(View x, size_t rank) {
-  x.strides.insert(x.strides.begin(), rank - x.shape.size(), 0);
-  x.shape.insert(x.shape.begin(), rank - x.shape.size(), 1);
-  return x;
+inline View ExpandedToRank(const View& x, size_t rank) {
+  return Unsqueeze(x, Range(rank - x.shape.size()));
 }
 
 // The batch axes along which `part` is broadcast to `whole`, of the same rank.
@@ -135,12 +134,8 @@ inline Extents BroadcastBatchAxes(const Extents& whole, const Extents& part) {
 inline View StackRows(LaunchPlan* plan, const View& x, const Extents& axes) {
   if (axes.empty()) return x;
   const int64_t rank = Length(x.shape);
-  const Extents is_stacked = AxisMask(rank, axes);
-  Extents order;
-  for (int64_t d = 0; d < rank - 2; ++d) {
-    if (!is_stacked[d]) order.push_back(d);
-  }
-  order = Joined(Joined(order, axes), {rank - 2, rank - 1});
+  const Extents others = OffAxes(Range(rank - 2), axes);
+  const Extents order = Joined(Joined(others, axes), {rank - 2, rank - 1});
   Extents shape = ReducedShape(x.shape, axes);
   shape[rank - 2] *= CountAlong(x.shape, axes);
   return Reshape(plan, Permute(x, order), shape);
@@ -155,10 +150,6 @@ inline View UnstackRows(View x, const Extents& axes, const Extents& sizes) {
     x.strides[axis] = x.shape[row_axis] * x.strides[row_axis];
   }
   return x;
-}
-
-inline View SwapLast(const View& x) {
-  return Permute(x, LastTwoSwapped(Length(x.shape)));
 }
 
 inline View Matmul(LaunchPlan* plan, const View& x, const View& y) {

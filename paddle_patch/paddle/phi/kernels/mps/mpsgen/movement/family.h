@@ -73,16 +73,16 @@ inline View StridedSlice(View x,
                          const Extents& axes,
                          const Extents& starts,
                          const Extents& stops,
-                         Extents plan) {
-  if (plan.empty()) plan.assign(axes.size(), 1);
+                         Extents steps) {
+  if (steps.empty()) steps.assign(axes.size(), 1);
   Require(starts.size() == axes.size() && stops.size() == axes.size() &&
-              plan.size() == axes.size(),
+              steps.size() == axes.size(),
           "each axis needs one start, end and step");
   AxisMask(x.shape.size(), axes);
   for (size_t i = 0; i < axes.size(); ++i) {
     const size_t d = CheckedIndex(axes[i], Length(x.shape), "axis");
     const int64_t size = x.shape[d];
-    const int64_t step = plan[i];
+    const int64_t step = steps[i];
     Require(step != 0, "a step is 0");
     const int64_t least = step < 0 ? -1 : 0;
     const auto bound = [&](int64_t index) {
@@ -101,8 +101,8 @@ inline Extents StridedShape(const Extents& shape,
                             const Extents& axes,
                             const Extents& starts,
                             const Extents& stops,
-                            const Extents& plan) {
-  return StridedSlice(ShapeOnly(shape), axes, starts, stops, plan).shape;
+                            const Extents& steps) {
+  return StridedSlice(ShapeOnly(shape), axes, starts, stops, steps).shape;
 }
 
 // A static graph turns x[i] into the slice from i to i + 1, and flags it with
@@ -185,13 +185,7 @@ inline Views Split(const View& x, Extents sizes, int64_t axis) {
           "the parts " + Listed(sizes) + " do not add up to " +
               std::to_string(whole));
   if (open != sizes.end()) *open += left;
-  Views parts;
-  int64_t start = 0;
-  for (int64_t size : sizes) {
-    parts.push_back(Slice(x, axis, start, start + size));
-    start += size;
-  }
-  return parts;
+  return Slices(x, sizes, axis);
 }
 
 inline Extents TiledShape(const Extents& shape, const Extents& counts) {
@@ -220,11 +214,10 @@ inline Extents TilesShape(const Extents& shape,
 // Inserts an axis with stride 0 before each axis.
 inline View Tile(LaunchPlan* plan, const View& x, const Extents& counts) {
   const Extents shape = TiledShape(x.shape, counts);
-  const View plain = Unsqueeze(x, Range(shape.size() - x.shape.size()));
-  View repeated = plain;
+  View repeated = x;
   repeated.shape = TilesShape(x.shape, counts, false);
   repeated.strides = {};
-  for (int64_t stride : plain.strides)
+  for (int64_t stride : WithRank(x.strides, shape.size()))
     repeated.strides = Joined(repeated.strides, {0, stride});
   return Reshape(plan, repeated, shape);
 }

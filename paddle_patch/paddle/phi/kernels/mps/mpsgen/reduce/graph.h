@@ -23,29 +23,25 @@
 
 namespace phi::mpsgen {
 
-// What an empty row reduces to.
-enum class Identity { kZero, kOne, kLowest, kHighest };
-
 template <typename T>
-MPSGraphTensor* Extreme(GraphArgs* args, Identity identity) {
+MPSGraphTensor* IdentityOfExtremum(GraphArgs* args, Reduction kind) {
   using Range = std::numeric_limits<T>;
-  if (identity == Identity::kLowest)
-    return args->Exactly<T>(Range::has_infinity ? -Range::infinity()
-                                                : Range::min());
-  return args->Exactly<T>(Range::has_infinity ? Range::infinity()
-                                              : Range::max());
+  const T lowest = Range::has_infinity ? -Range::infinity() : Range::min();
+  const T highest = Range::has_infinity ? Range::infinity() : Range::max();
+  return args->Exactly<T>(kind == Reduction::kMax ? lowest : highest);
 }
 
-inline MPSGraphTensor* IdentityValue(GraphArgs* args, Identity identity) {
-  if (identity == Identity::kZero || identity == Identity::kOne)
-    return args->Constant(identity == Identity::kOne);
+// What an empty row reduces to.
+inline MPSGraphTensor* IdentityOf(GraphArgs* args, Reduction kind) {
+  if (kind == Reduction::kSum) return args->Constant(0);
+  if (kind == Reduction::kProduct) return args->Constant(1);
   switch (NumberType(args->launch().dtype)) {
     case DataType::FLOAT32:
-      return Extreme<float>(args, identity);
+      return IdentityOfExtremum<float>(args, kind);
     case DataType::INT32:
-      return Extreme<int32_t>(args, identity);
+      return IdentityOfExtremum<int32_t>(args, kind);
     default:
-      return Extreme<int64_t>(args, identity);
+      return IdentityOfExtremum<int64_t>(args, kind);
   }
 }
 
@@ -57,68 +53,23 @@ inline void CheckReducible(const LaunchArgs& launch) {
   ThrowNeedsMacOS(launch.kernel, launch.dtype, "13.3");
 }
 
-template <typename Reduce>
-MPSGraphTensor* Reduced(GraphArgs* args,
-                        MPSGraphTensor* terms,
-                        Identity identity,
-                        Reduce reduce) {
+template <Reduction kind>
+MPSGraphTensor* RowReduction(GraphArgs* args, MPSGraphTensor* terms) {
   CheckReducible(args->launch());
   if (args->launch().has_empty_rows)
-    terms = args->BroadcastLike(IdentityValue(args, identity), terms);
-  return args->AlongReduced(terms, reduce);
+    terms = args->BroadcastLike(IdentityOf(args, kind), terms);
+  return args->ReduceRows(kind, terms);
 }
 
-inline MPSGraphTensor* RowSum(GraphArgs* args, MPSGraphTensor* terms) {
-  return Reduced(
-      args, terms, Identity::kZero, [args](MPSGraphTensor* x, NSInteger axis) {
-        return [args->graph() reductionSumWithTensor:x axis:axis name:nil];
-      });
-}
-
-inline MPSGraphTensor* RowProduct(GraphArgs* args, MPSGraphTensor* terms) {
-  return Reduced(
-      args, terms, Identity::kOne, [args](MPSGraphTensor* x, NSInteger axis) {
-        return [args->graph() reductionProductWithTensor:x axis:axis name:nil];
-      });
-}
-
-// The plain maximum and minimum skip a NaN, and so serve only integers.
-inline MPSGraphTensor* RowMax(GraphArgs* args, MPSGraphTensor* terms) {
-  return Reduced(args,
-                 terms,
-                 Identity::kLowest,
-                 [args](MPSGraphTensor* x, NSInteger axis) {
-                   MPSGraph* graph = args->graph();
-                   if ([x dataType] != MPSDataTypeFloat32)
-                     return [graph reductionMaximumWithTensor:x
-                                                         axis:axis
-                                                         name:nil];
-                   return [graph reductionMaximumPropagateNaNWithTensor:x
-                                                                   axis:axis
-                                                                   name:nil];
-                 });
-}
-
-inline MPSGraphTensor* RowMin(GraphArgs* args, MPSGraphTensor* terms) {
-  return Reduced(args,
-                 terms,
-                 Identity::kHighest,
-                 [args](MPSGraphTensor* x, NSInteger axis) {
-                   MPSGraph* graph = args->graph();
-                   if ([x dataType] != MPSDataTypeFloat32)
-                     return [graph reductionMinimumWithTensor:x
-                                                         axis:axis
-                                                         name:nil];
-                   return [graph reductionMinimumPropagateNaNWithTensor:x
-                                                                   axis:axis
-                                                                   name:nil];
-                 });
-}
+inline constexpr auto RowSum = RowReduction<Reduction::kSum>;
+inline constexpr auto RowProduct = RowReduction<Reduction::kProduct>;
+inline constexpr auto RowMax = RowReduction<Reduction::kMax>;
+inline constexpr auto RowMin = RowReduction<Reduction::kMin>;
 
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 // Each element's index in its row, as an int32.
 API_AVAILABLE(macos(12.3))
-inline MPSGraphTensor* RowPlaces(GraphArgs* args) {
+inline MPSGraphTensor* RowIndices(GraphArgs* args) {
   MPSGraph* graph = args->graph();
   const LaunchArgs& launch = args->launch();
   MPSGraphTensor* indices = args->Exactly<int32_t>(0);
@@ -130,13 +81,8 @@ inline MPSGraphTensor* RowPlaces(GraphArgs* args) {
     MPSGraphTensor* along = [graph coordinateAlongAxis:d
                                              withShape:GraphShape(shape)
                                                   name:nil];
-    MPSGraphTensor* scaled = [graph
-        multiplicationWithPrimaryTensor:args->Cast(along, DataType::INT32)
-                        secondaryTensor:args->Exactly<int32_t>(step)
-                                   name:nil];
-    indices = [graph additionWithPrimaryTensor:indices
-                               secondaryTensor:scaled
-                                          name:nil];
+    along = args->Cast(along, DataType::INT32);
+    indices = args->Add(indices, args->Multiply(along, args->Exactly(step)));
     step *= shape[d];
   }
   return indices;
@@ -146,21 +92,12 @@ inline MPSGraphTensor* RowPlaces(GraphArgs* args) {
 // order among ties. The terms hold no NaN.
 API_AVAILABLE(macos(12.3))
 inline MPSGraphTensor* RowArgMax(GraphArgs* args, MPSGraphTensor* terms) {
-  MPSGraph* graph = args->graph();
   if (args->launch().has_empty_rows)
     return args->BroadcastLike(args->Exactly<int32_t>(0), terms);
-  MPSGraphTensor* is_largest = [graph equalWithPrimaryTensor:terms
-                                             secondaryTensor:RowMax(args, terms)
-                                                        name:nil];
-  MPSGraphTensor* candidates = [graph
-      selectWithPredicateTensor:is_largest
-            truePredicateTensor:RowPlaces(args)
-           falsePredicateTensor:Extreme<int32_t>(args, Identity::kHighest)
-                           name:nil];
-  return args->AlongReduced(
-      candidates, [graph](MPSGraphTensor* x, NSInteger axis) {
-        return [graph reductionMinimumWithTensor:x axis:axis name:nil];
-      });
+  MPSGraphTensor* is_largest = args->Equal(terms, RowMax(args, terms));
+  MPSGraphTensor* candidates = args->Select(
+      is_largest, RowIndices(args), args->Exactly<int32_t>(INT32_MAX));
+  return args->ReduceRows(Reduction::kMin, candidates);
 }
 #endif
 

@@ -12,7 +12,8 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The schedule for reductions: its variants, and how one is chosen.
+// The schedules for reductions and scans: their variants, and how one is
+// chosen.
 
 #pragma once
 
@@ -34,15 +35,15 @@ inline bool HasVectorizableRows(const LaunchArgs& launch,
          IsVectorizable(launch, along);
 }
 
-inline DispatchPlan PlanRows(const LaunchArgs& launch, int64_t most_threads) {
-  DispatchPlan plan = StartPlan(launch, most_threads);
+inline DispatchPlan PlanRows(const LaunchArgs& launch, int64_t max_threads) {
+  DispatchPlan plan = StartPlan(launch, max_threads);
   if (!plan.is_wide && HasVectorizableRows(launch, plan)) {
     const int64_t vectors = plan.terms / kLanes;
     const bool is_short = vectors <= kShortRowVectors * kSimd;
     const int64_t reduce_width = PowerOfTwoFrom(
         CeilDiv(vectors, is_short ? kShortRowVectors : kLongRowVectors));
     plan.variant = is_short ? "short_rows" : "long_rows";
-    if (reduce_width <= most_threads)
+    if (reduce_width <= max_threads)
       return WithReduceGroups(plan, reduce_width);
   }
   plan.variant = plan.is_wide ? "any_axis_wide" : "any_axis";
@@ -51,7 +52,7 @@ inline DispatchPlan PlanRows(const LaunchArgs& launch, int64_t most_threads) {
   const bool is_large =
       plan.count * plan.terms >= kLargeWork && reduce_width > 1;
   while (is_large && plan.count * reduce_width < 2 * kEnoughThreads &&
-         2 * reduce_width <= std::min(plan.terms, most_threads))
+         2 * reduce_width <= std::min(plan.terms, max_threads))
     reduce_width *= 2;
   return WithReduceGroups(plan, reduce_width);
 }
@@ -64,6 +65,33 @@ inline Schedule RowsSchedule() {
            {"any_axis", "run_any_axis", false, true},
            {"any_axis_wide", "run_any_axis", true, true}},
           PlanRows};
+}
+
+inline DispatchPlan PlanScan(const LaunchArgs& launch, int64_t max_threads) {
+  DispatchPlan plan = StartPlan(launch, max_threads);
+  const bool is_large =
+      plan.count * plan.terms >= kLargeWork && plan.terms >= kSimd;
+  if (is_large && !plan.is_wide && max_threads >= kSimd &&
+      HasVectorizableRows(launch, plan)) {
+    plan.variant = "vectorized_scan";
+    return WithReduceGroups(plan, kSimd);
+  }
+  plan.variant = plan.is_wide ? "scan_wide" : "scan";
+  return WithDefaultReduceGroups(launch, plan);
+}
+
+// For a running sum. The config holds exclusive and reverse.
+inline Schedule ScanSchedule() {
+  return {{kReduceGroupSource, kReducersSource},
+          {kRowSource, kScanSource},
+          {{"scan", "run_scan", false, true},
+           {"scan_wide", "run_scan", true, true},
+           {"vectorized_scan",
+            "run_vectorized_scan",
+            false,
+            true,
+            kVectorizedScanSource}},
+          PlanScan};
 }
 
 }  // namespace phi::mpsgen

@@ -30,8 +30,8 @@ namespace phi::mpsgen {
 constexpr int64_t kLongestWholeRow = 16384;
 
 inline DispatchPlan PlanRowsOrSplit(const LaunchArgs& launch,
-                                    int64_t most_threads) {
-  DispatchPlan plan = StartPlan(launch, most_threads);
+                                    int64_t max_threads) {
+  DispatchPlan plan = StartPlan(launch, max_threads);
   const size_t last = launch.shape.size() - 1;
   const bool is_large = !plan.is_wide && plan.count * plan.terms >= kLargeWork;
   if (is_large && !launch.IsReduced(last) && plan.terms >= 64 &&
@@ -45,7 +45,7 @@ inline DispatchPlan PlanRowsOrSplit(const LaunchArgs& launch,
   // Many rows that lie side by side are better read by a thread each.
   if (!is_large || plan.terms <= kLongestWholeRow ||
       WithDefaultReduceGroups(launch, plan).reduce_width == 1)
-    return PlanRows(launch, most_threads);
+    return PlanRows(launch, max_threads);
   plan.variant =
       HasVectorizableRows(launch, plan) ? "split_vectorized" : "split_strided";
   plan.splits = std::min(CeilDiv(4 * kEnoughThreads, plan.count * kSimd),
@@ -55,44 +55,33 @@ inline DispatchPlan PlanRowsOrSplit(const LaunchArgs& launch,
   return plan;
 }
 
-inline DispatchPlan PlanCombine(const LaunchArgs& launch,
-                                int64_t most_threads) {
-  DispatchPlan plan = StartPlan(launch, most_threads);
+inline DispatchPlan PlanCombine(const LaunchArgs& launch, int64_t max_threads) {
+  DispatchPlan plan = StartPlan(launch, max_threads);
   plan.variant = "split_combine";
-  plan.splits = PlanRowsOrSplit(launch, most_threads).splits;
+  plan.splits = PlanRowsOrSplit(launch, max_threads).splits;
   int64_t reduce_width = PowerOfTwoFrom(plan.splits / 4);
-  while (reduce_width > most_threads) reduce_width /= 2;
+  while (reduce_width > max_threads) reduce_width /= 2;
   return WithReduceGroups(plan, reduce_width);
 }
 
 inline Schedule OneReductionSchedule() {
   Schedule schedule = RowsSchedule();
   schedule.after.push_back(kSplitSource);
-  schedule.variants.insert(schedule.variants.end(),
-                           {{"split_vectorized",
-                             "run_split_rows<true>",
-                             false,
-                             true,
-                             kSplitRowsSource,
-                             true},
-                            {"split_strided",
-                             "run_split_rows<false>",
-                             false,
-                             true,
-                             kSplitRowsSource,
-                             true},
-                            {"split_columns",
-                             "run_split_columns",
-                             false,
-                             false,
-                             kSplitColumnsSource,
-                             true},
-                            {"split_combine",
-                             "run_split_combine",
-                             false,
-                             true,
-                             kSplitCombineSource,
-                             true}});
+  const auto add = [&](const char* name,
+                       const char* function,
+                       bool has_shared_memory,
+                       const char* source) {
+    schedule.variants.push_back({name,
+                                 function,
+                                 false,
+                                 has_shared_memory,
+                                 source,
+                                 /*has_scratch=*/true});
+  };
+  add("split_vectorized", "run_split_rows<true>", true, kSplitRowsSource);
+  add("split_strided", "run_split_rows<false>", true, kSplitRowsSource);
+  add("split_columns", "run_split_columns", false, kSplitColumnsSource);
+  add("split_combine", "run_split_combine", true, kSplitCombineSource);
   schedule.plan = PlanRowsOrSplit;
   schedule.plan_combine = PlanCombine;
   return schedule;

@@ -39,8 +39,7 @@ struct Binding {
 constexpr NSUInteger kBufferGranule = 64;
 
 inline id<MTLBuffer> NewBuffer(const LaunchArgs& launch, NSUInteger bytes) {
-  const NSUInteger length =
-      (bytes + kBufferGranule - 1) / kBufferGranule * kBufferGranule;
+  const NSUInteger length = CeilDiv(bytes, kBufferGranule) * kBufferGranule;
   id<MTLBuffer> buffer =
       [DeviceOf(launch) newBufferWithLength:length
                                     options:MTLResourceStorageModeShared];

@@ -51,7 +51,7 @@ inline MemoryRange RangeOf(const LaunchArgs& launch, size_t index) {
   const Operand& operand = launch.operands[index];
   const bool is_input = index < launch.input_count();
   // The gaps of an output must keep what they hold.
-  const bool has_gaps = operand.strides != operand.DenseStrides(launch.shape);
+  const bool has_gaps = !operand.IsDense(launch.shape);
   // A complex view of floats may start between two elements of its own size.
   const bool is_aligned =
       PageOffset(operand.data) % BytesOf(operand.dtype) == 0;

@@ -39,6 +39,16 @@ inline std::atomic<int64_t> launches{0};
 // block that holds a file's private struct does not link.
 using Failure = std::pair<std::mutex, std::optional<std::string>>;
 
+// A shader that is ready to be encoded.
+struct ShaderDispatch {
+  std::shared_ptr<void> pipeline;
+  // Arguments that are passed as bytes, after the buffers.
+  std::vector<std::vector<char>> constants;
+  // In the whole dispatch, and in a threadgroup.
+  int64_t threads, group;
+  int64_t shared_bytes = 0;
+};
+
 class CommandBuffer {
  public:
   explicit CommandBuffer(id<MTLCommandBuffer> buffer) : buffer_(buffer) {}
@@ -55,15 +65,27 @@ class CommandBuffer {
     }
   }
 
-  // Shaders that follow one another share it. It runs them in order.
-  id<MTLComputeCommandEncoder> Encoder() {
+  void Encode(const ShaderDispatch& shader,
+              const std::vector<Binding>& bindings) {
+    // Shaders that follow one another share an encoder. It runs them in order.
     if (!encoder_) encoder_ = [buffer_ computeCommandEncoder];
-    return encoder_;
+    [encoder_ setComputePipelineState:static_cast<id>(shader.pipeline.get())];
+    NSUInteger index = 0;
+    for (const Binding& binding : bindings)
+      [encoder_ setBuffer:binding.buffer offset:binding.offset atIndex:index++];
+    for (const std::vector<char>& bytes : shader.constants)
+      [encoder_ setBytes:bytes.data() length:bytes.size() atIndex:index++];
+    if (shader.shared_bytes > 0)
+      [encoder_ setThreadgroupMemoryLength:shader.shared_bytes atIndex:0];
+    const int64_t groups = CeilDiv(shader.threads, shader.group);
+    [encoder_ dispatchThreadgroups:MTLSizeMake(groups, 1, 1)
+             threadsPerThreadgroup:MTLSizeMake(shader.group, 1, 1)];
+    ++launches;
   }
 
   // For a graph, which makes its own encoders.
   id<MTLCommandBuffer> Buffer() {
-    EndEncoding();
+    [std::exchange(encoder_, nil) endEncoding];
     return buffer_;
   }
 
@@ -88,8 +110,6 @@ class CommandBuffer {
     ++waits;
   }
 
-  void EndEncoding() { [std::exchange(encoder_, nil) endEncoding]; }
-
   id<MTLCommandBuffer> buffer_;
   id<MTLComputeCommandEncoder> encoder_ = nil;
   bool is_committed_ = false;
@@ -111,6 +131,16 @@ struct Command {
   id<MTLCommandBuffer> (*command_buffer)(id<MTLCommandQueue>) =
       PlainCommandBuffer;
 };
+
+// Shaders that run one after another on the same ranges.
+inline Command CommandOf(const LaunchArgs& launch,
+                         const std::vector<MemoryRange>& ranges,
+                         const std::vector<ShaderDispatch>& shaders) {
+  const auto encode = [shaders](auto&, auto& bindings, CommandBuffer* buffer) {
+    for (const auto& shader : shaders) buffer->Encode(shader, bindings);
+  };
+  return {launch, ranges, encode};
+}
 
 // Commands that run in one command buffer, with their memory bound. It needs an
 // autorelease pool for as long as it lives.

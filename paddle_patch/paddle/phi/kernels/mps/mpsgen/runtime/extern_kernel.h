@@ -70,11 +70,14 @@ inline bool IsFloat(const View& x) {
   return DomainOf(x.dtype()) == Domain::kFloat;
 }
 
-// The view with no gaps and in that shape. It is copied only if it must be.
-inline View Dense(LaunchPlan* plan, View x, const Extents& shape) {
-  if (!x.IsDense() || x.cast != DataType::UNDEFINED)
-    x = plan->DenseCopy(x, x.dtype());
-  return Reshape(plan, x, shape);
+// The view with no gaps and no cast. It is copied only if it must be.
+inline View Dense(LaunchPlan* plan, const View& x) {
+  if (x.IsDense() && x.cast == DataType::UNDEFINED) return x;
+  return plan->DenseCopy(x, x.dtype());
+}
+
+inline View Dense(LaunchPlan* plan, const View& x, const Extents& shape) {
+  return Reshape(plan, Dense(plan, x), shape);
 }
 
 // Extern kernels index with 32 bits, and their work is never split.
@@ -92,11 +95,8 @@ inline void AddExternKernel(LaunchPlan* plan,
                             const Views& outputs,
                             ExternKernel::Launcher launch) {
   for (View& input : inputs) {
-    const bool runs_backward = std::any_of(
-        input.strides.begin(), input.strides.end(), [](int64_t stride) {
-          return stride < 0;
-        });
-    if (runs_backward || input.cast != DataType::UNDEFINED)
+    const Operand layout{nullptr, input.dtype(), input.strides};
+    if (!layout.RunsForward() || input.cast != DataType::UNDEFINED)
       input = plan->DenseCopy(input, input.dtype());
     CheckDeviceType(RunningKernel(), input.dtype());
     CheckExternSize(input.Span());
@@ -192,16 +192,16 @@ struct ExternShader {
 
 // A thread for each element of the launch's shape, which has one dimension.
 inline DispatchPlan PlanPerElement(const LaunchArgs& launch,
-                                   int64_t most_threads) {
-  const int64_t count = launch.shape[0];
-  int64_t group = kGroup;
-  while (group > most_threads) group /= 2;
-  return {"per_element", false, {}, count, 1, 0, group, count};
+                                   int64_t max_threads) {
+  DispatchPlan plan = {"per_element"};
+  plan.count = plan.threads = launch.shape[0];
+  while (plan.group > max_threads) plan.group /= 2;
+  return plan;
 }
 
 inline DispatchPlan PlanRegisterBlocked(const LaunchArgs& launch,
-                                        int64_t most_threads) {
-  DispatchPlan plan = PlanPerElement(launch, most_threads);
+                                        int64_t max_threads) {
+  DispatchPlan plan = PlanPerElement(launch, max_threads);
   plan.variant = "register_blocked";
   return plan;
 }
@@ -236,12 +236,11 @@ template <typename Params>
 void RunPerElement(const ExternArgs& args,
                    const Params& params,
                    const ExternShader& shader) {
-  const Variant variant = {"per_element", "run_per_element", false, false};
-  DispatchExtern(args,
-                 params,
-                 shader,
-                 {{}, {kPerElementSource}, {variant}, PlanPerElement},
-                 Product(args.outputs[0].shape));
+  const Variant variant = {"per_element", "run_per_element"};
+  const Schedule schedule = {
+      {}, {kPerElementSource}, {variant}, PlanPerElement};
+  DispatchExtern(
+      args, params, shader, schedule, Product(args.outputs[0].shape));
 }
 
 // For outputs that are planes with that many rows, a thread for a few rows of
@@ -253,14 +252,12 @@ void RunRegisterBlocked(const ExternArgs& args,
                         int64_t rows) {
   const int64_t block_rows = rows >= 16 ? 8 : 4;
   shader.constants["kBlockRows"] = block_rows;
-  const Variant variant = {
-      "register_blocked", "run_register_blocked", false, false};
+  const Variant variant = {"register_blocked", "run_register_blocked"};
+  const Schedule schedule = {
+      {}, {kRegisterBlockedSource}, {variant}, PlanRegisterBlocked};
+  const int64_t columns = Product(args.outputs[0].shape) / rows;
   DispatchExtern(
-      args,
-      params,
-      shader,
-      {{}, {kRegisterBlockedSource}, {variant}, PlanRegisterBlocked},
-      Product(args.outputs[0].shape) / rows * CeilDiv(rows, block_rows));
+      args, params, shader, schedule, columns * CeilDiv(rows, block_rows));
 }
 
 }  // namespace phi::mpsgen

@@ -16,8 +16,7 @@
 
 #pragma once
 
-#include <cstring>
-#include <memory>
+#include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/launch_plan.h"
 
@@ -30,23 +29,12 @@ inline View InputWithoutFloat64(const DenseTensor& tensor, LaunchPlan* plan) {
     Decline(RunningKernel(), "an input has no memory");
 
   const Extents shape = ShapeOf(tensor);
-  const auto memory =
-      std::make_shared<Memory>(Memory{nullptr, DataType::FLOAT32, -1});
-  const View rounded{memory, shape, FullStrides(shape)};
-  if (tensor.numel() == 0) return rounded;
-  memory->owned.resize(tensor.numel() * sizeof(float));
-  memory->data = memory->owned.data();
-
-  // The leading axis lets a 0-d tensor be walked like any other.
-  const Extents walked = Joined({1}, shape);
-  const Operand source = OperandOver(tensor, walked);
-  PrepareHostRead(walked, source);
-  ForEachElement(
-      walked, source, rounded.Over(walked), [](const char* from, char* to) {
-        const float value = *reinterpret_cast<const double*>(from);
-        std::memcpy(to, &value, sizeof(value));
-      });
-  return rounded;
+  std::vector<float> rounded;
+  if (tensor.numel() == 0) return HostTensor(rounded, shape);
+  ReadOnHost(shape, OperandOver(tensor, shape), [&](const char* element) {
+    rounded.push_back(*reinterpret_cast<const double*>(element));
+  });
+  return HostTensor(rounded, shape);
 }
 
 }  // namespace phi::mpsgen

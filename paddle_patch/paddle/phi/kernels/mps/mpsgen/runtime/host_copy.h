@@ -47,6 +47,18 @@ void ForEachElement(const Extents& shape,
   }
 }
 
+// Calls visit(element) for each element, once the GPU has computed them.
+template <typename Visit>
+void ReadOnHost(Extents shape, Operand operand, Visit visit) {
+  // The leading axis lets a 0-d tensor be walked like any other.
+  shape.insert(shape.begin(), 1);
+  operand.strides.insert(operand.strides.begin(), 0);
+  PrepareHostRead(shape, operand);
+  ForEachElement(shape, operand, operand, [&](const char* element, char*) {
+    visit(element);
+  });
+}
+
 inline int64_t ReadInteger(const char* element, DataType dtype) {
   if (dtype == DataType::INT32)
     return *reinterpret_cast<const int32_t*>(element);
@@ -105,16 +117,12 @@ inline void CopyElements(const Extents& shape,
 inline bool HasZero(const Extents& shape, const Operand& integers) {
   if (Recorder* recorder = ActiveRecorder())
     return recorder->HasZero(shape, integers);
-  WaitFor(SpanOf(shape, integers));
   const size_t bytes = SizeOf(integers.dtype);
   const int64_t zero = 0;
   bool found = false;
-  ForEachElement(integers.Shape(shape),
-                 integers,
-                 integers,
-                 [&](const char* element, char*) {
-                   found |= std::memcmp(element, &zero, bytes) == 0;
-                 });
+  ReadOnHost(integers.Shape(shape), integers, [&](const char* element) {
+    found |= std::memcmp(element, &zero, bytes) == 0;
+  });
   return found;
 }
 

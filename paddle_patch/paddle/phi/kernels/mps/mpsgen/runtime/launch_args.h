@@ -56,6 +56,14 @@ inline Extents FullStrides(const Extents& shape) {
   return strides;
 }
 
+template <typename T>
+std::vector<char> AsBytes(const std::vector<T>& values) {
+  const char* start = reinterpret_cast<const char*>(values.data());
+  return {start, start + values.size() * sizeof(T)};
+}
+
+inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
 struct Operand {
   char* data;
   DataType dtype;
@@ -82,8 +90,13 @@ struct Operand {
     return dense;
   }
 
+  bool IsDense(const Extents& common) const {
+    return strides == DenseStrides(common);
+  }
+
   bool RunsForward() const {
-    return *std::min_element(strides.begin(), strides.end()) >= 0;
+    return strides.empty() ||
+           *std::min_element(strides.begin(), strides.end()) >= 0;
   }
 
   // Elements from its first to its last. Strides must not be negative.

@@ -45,14 +45,11 @@ class LaunchPlan {
  public:
   // The lowering is kGraphs or kShaders.
   LaunchPlan(const char* kernel, const MPSContext& dev_ctx, Lowering lowering)
-      : kernel_(kernel),
-        dev_ctx_(dev_ctx),
-        copy_(lowering.copy),
-        prefers_shaders_(lowering.prefers_shaders) {
+      : kernel_(kernel), dev_ctx_(dev_ctx), lowering_(lowering) {
     RunningKernel() = kernel;
   }
 
-  bool prefers_shaders() const { return prefers_shaders_; }
+  bool prefers_shaders() const { return lowering_.prefers_shaders; }
 
   View Input(const DenseTensor& tensor) {
     CheckDeviceType(kernel_, tensor.dtype());
@@ -111,7 +108,7 @@ class LaunchPlan {
         (DomainOf(from.dtype()) == Domain::kComplex ||
          DomainOf(to.dtype()) == Domain::kComplex))
       Decline(kernel_, "it cannot cast between real and complex numbers");
-    Add(copy_, from.dtype(), {from}).WriteTo(to);
+    Add(lowering_.copy, from.dtype(), {from}).WriteTo(to);
   }
 
   View DenseCopy(const View& view, DataType dtype) {
@@ -178,16 +175,13 @@ class LaunchPlan {
     std::vector<std::shared_ptr<char[]>> temporaries;
     for (const PlanNode* node : nodes) {
       for (const View& view : node->outputs()) {
-        Memory& memory = *view.memory;
-        if (memory.data) continue;
-        temporaries.push_back(NewMemory(memory.count * BytesOf(memory.dtype)));
-        memory.data = temporaries.back().get();
+        if (!view.memory->data) temporaries.push_back(view.memory->Allocate());
       }
       if (!CopiesOntoItself(*node)) node->Run(kernel_, dev_ctx_.device());
     }
     // MPSContext has no queue that Paddle could wait on, so each kernel waits.
     stream.Synchronize();
-    for (const OutputBinding& output : outputs_) DeliverOnHost(output);
+    for (const OutputBinding& output : outputs_) CopyBack(output);
     for (const auto& [out, dtype] : reserved_) dev_ctx_.Alloc(out, dtype);
   }
 
@@ -232,13 +226,13 @@ class LaunchPlan {
 
   bool IsCopy(const View& view) const {
     return std::any_of(nodes_.begin(), nodes_.end(), [&](const auto& node) {
-      return node->runner() == copy_ && Writes(*node, view);
+      return node->runner() == lowering_.copy && Writes(*node, view);
     });
   }
 
   // As a reshape does, where Paddle gives the output the input's memory.
   bool CopiesOntoItself(const PlanNode& node) const {
-    if (node.runner() != copy_) return false;
+    if (node.runner() != lowering_.copy) return false;
     const View& from = node.inputs()[0];
     const View& to = node.outputs()[0];
     return from.data() == to.data() && from.shape == to.shape &&
@@ -297,16 +291,15 @@ class LaunchPlan {
   }
 
   bool OverlapsInput(const DenseTensor& output) const {
-    const char* start = DataOf(output);
-    const char* end = start + output.numel() * BytesOf(output.dtype());
-    return std::any_of(
-        held_.begin(), held_.end(), [&](const DenseTensor& input) {
-          const Extents shape = Joined({1}, ShapeOf(input));
-          const Operand operand = OperandOver(input, shape);
-          return !operand.RunsForward() ||
-                 (operand.data < end &&
-                  start < operand.data + operand.Bytes(shape));
-        });
+    const MemoryRange written = {DataOf(output),
+                                 output.numel() * BytesOf(output.dtype())};
+    for (const DenseTensor& input : held_) {
+      const Extents shape = ShapeOf(input);
+      const Operand operand = OperandOver(input, shape);
+      if (!operand.RunsForward() || SpanOf(shape, operand).Overlaps(written))
+        return true;
+    }
+    return false;
   }
 
   // Whether the output must stay unwritten until the end. That is so if a later
@@ -316,8 +309,8 @@ class LaunchPlan {
                       const std::vector<const PlanNode*>& nodes) const {
     bool is_written = false;
     for (const PlanNode* node : nodes) {
-      const bool copies_temporary =
-          node->runner() == copy_ && node->inputs()[0].memory->count >= 0;
+      const bool copies_temporary = node->runner() == lowering_.copy &&
+                                    node->inputs()[0].memory->count >= 0;
       if (is_written && !copies_temporary) return true;
       is_written |= Writes(*node, output.view);
       if (!node->AllowsAliasing()) return true;
@@ -325,7 +318,7 @@ class LaunchPlan {
     return false;
   }
 
-  static void DeliverOnHost(const OutputBinding& output) {
+  static void CopyBack(const OutputBinding& output) {
     const DenseTensor& tensor = *output.tensor;
     if (tensor.numel() == 0 || output.view.memory->data == DataOf(tensor))
       return;
@@ -335,8 +328,7 @@ class LaunchPlan {
 
   const char* kernel_;
   const MPSContext& dev_ctx_;
-  Runner copy_;
-  bool prefers_shaders_;
+  Lowering lowering_;
   std::vector<DenseTensor> held_;
   std::vector<std::unique_ptr<PlanNode>> nodes_;
   std::vector<OutputBinding> outputs_;

@@ -29,30 +29,25 @@ class Scratch {
  public:
   explicit Scratch(LaunchArgs* launch) : launch_(*launch) {}
 
-  void CopyInput(size_t index, const Extents& strides) {
+  void MakeInputDense(size_t index) {
     Operand& input = launch_.operands[index];
-    if (input.strides == strides) return;
-    const Operand copy = Allocate(input.dtype, strides);
+    if (input.IsDense(launch_.shape)) return;
+    const Operand copy = DenseLike(input);
     CopyElements(copy.Shape(launch_.shape), input, copy);
     input = copy;
   }
 
-  // The GPU writes a dense array of that dtype, which Deliver copies to the
-  // output.
-  void RedirectOutput(size_t index, DataType dtype) {
+  // The GPU writes a dense array, which CopyBack copies to the output.
+  void RedirectOutput(size_t index) {
     Operand& output = launch_.operands[launch_.input_count() + index];
-    const Operand copy = Allocate(dtype, output.DenseStrides(launch_.shape));
-    deliveries_.emplace_back(copy, output);
+    const Operand copy = DenseLike(output);
+    redirected_.emplace_back(copy, output);
     output = copy;
   }
 
-  void Deliver() const {
-    for (const auto& [copy, output] : deliveries_)
+  void CopyBack() const {
+    for (const auto& [copy, output] : redirected_)
       CopyElements(output.Shape(launch_.shape), copy, output);
-  }
-
-  bool IsDense(const Operand& operand) const {
-    return operand.strides == operand.DenseStrides(launch_.shape);
   }
 
   // Whether writing an output would overwrite an input before it is read.
@@ -60,8 +55,7 @@ class Scratch {
     for (size_t i = 0; i < launch_.input_count(); ++i) {
       const Operand& input = launch_.operands[i];
       const bool overlaps =
-          input.data < output.data + output.Bytes(launch_.shape) &&
-          output.data < input.data + input.Bytes(launch_.shape);
+          SpanOf(launch_.shape, input).Overlaps(SpanOf(launch_.shape, output));
       if (overlaps && !(may_run_in_place && launch_.IsInPlace(input, output)))
         return true;
     }
@@ -69,15 +63,15 @@ class Scratch {
   }
 
  private:
-  Operand Allocate(DataType dtype, const Extents& strides) {
-    Operand operand{nullptr, dtype, strides};
+  Operand DenseLike(Operand operand) {
+    operand.strides = operand.DenseStrides(launch_.shape);
     operand.data =
         memory_.emplace_back(NewMemory(operand.Bytes(launch_.shape))).get();
     return operand;
   }
 
   LaunchArgs& launch_;
-  std::vector<std::pair<Operand, Operand>> deliveries_;
+  std::vector<std::pair<Operand, Operand>> redirected_;
   std::vector<std::shared_ptr<char[]>> memory_;
 };
 

@@ -31,8 +31,15 @@ struct Memory {
   DataType dtype;
   // For a temporary, how many elements it holds. For an input, -1.
   int64_t count;
-  // The bytes of a table that the host has made.
+  // The bytes of a HostTensor.
   std::vector<char> owned = {};
+
+  // Gives a temporary its data, which lives as long as the result.
+  std::shared_ptr<char[]> Allocate() {
+    const std::shared_ptr<char[]> bytes = NewMemory(count * BytesOf(dtype));
+    data = bytes.get();
+    return bytes;
+  }
 };
 
 struct View {
@@ -80,6 +87,15 @@ inline View Temporary(const Extents& shape, DataType dtype) {
   return {std::make_shared<Memory>(Memory{nullptr, dtype, Product(shape)}),
           shape,
           FullStrides(shape)};
+}
+
+// Values that the host has computed.
+template <typename T>
+View HostTensor(const std::vector<T>& values, const Extents& shape) {
+  const auto memory = std::make_shared<Memory>(
+      Memory{nullptr, DataTypeOf<T>(), -1, AsBytes(values)});
+  memory->data = memory->owned.data();
+  return {memory, shape, FullStrides(shape)};
 }
 
 inline View Splat(char* truth, const Extents& shape) {
@@ -219,19 +235,12 @@ class Stage : public PlanNode {
       launch.operands.push_back(
           (is_empty(input) ? Absent() : input).Over(launch.shape));
     std::vector<std::shared_ptr<char[]>> unread;
-    for (const View& output : outputs_) {
-      if (!is_empty(output)) {
-        launch.operands.push_back(output.Over(launch.shape));
-        continue;
+    for (View output : outputs_) {
+      if (is_empty(output)) {
+        output = Temporary(launch.shape, output.dtype());
+        unread.push_back(output.memory->Allocate());
       }
-      Operand spare = OperandOver(nullptr,
-                                  output.dtype(),
-                                  launch.shape,
-                                  FullStrides(launch.shape),
-                                  launch.shape);
-      spare.data =
-          unread.emplace_back(NewMemory(spare.Bytes(launch.shape))).get();
-      launch.operands.push_back(spare);
+      launch.operands.push_back(output.Over(launch.shape));
     }
     run_(Squeezed(launch));
   }

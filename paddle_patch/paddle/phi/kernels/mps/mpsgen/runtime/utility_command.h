@@ -33,33 +33,20 @@ Command UtilityCommand(const LaunchArgs& origin,
                        const char* element,
                        const std::vector<MemoryRange>& ranges,
                        const Params& params,
-                       NSUInteger count) {
+                       int64_t count) {
   const AutoreleasePool pool;
   const LaunchArgs launch = {origin.kernel, origin.device};
   const Extents key = {reinterpret_cast<intptr_t>(source),
                        reinterpret_cast<intptr_t>(element)};
-  const auto held =
-      Retained(ShaderCache::Instance().Find(launch, key, function, [&] {
+  id<MTLComputePipelineState> pipeline =
+      ShaderCache::Instance().Find(launch, key, function, [&] {
         return LibrarySource{source, {{"ELEMENT", element}}};
-      }));
-  const auto encode = [held, params, count](
-                          const LaunchArgs&,
-                          const std::vector<Binding>& bindings,
-                          CommandBuffer* commands) {
-    id<MTLComputePipelineState> pipeline = static_cast<id>(held.get());
-    id<MTLComputeCommandEncoder> encoder = commands->Encoder();
-    [encoder setComputePipelineState:pipeline];
-    NSUInteger index = 0;
-    for (const Binding& binding : bindings)
-      [encoder setBuffer:binding.buffer offset:binding.offset atIndex:index++];
-    [encoder setBytes:&params length:sizeof(params) atIndex:index];
-    const NSUInteger group =
-        std::min<NSUInteger>(128, [pipeline maxTotalThreadsPerThreadgroup]);
-    [encoder dispatchThreadgroups:MTLSizeMake((count + group - 1) / group, 1, 1)
-            threadsPerThreadgroup:MTLSizeMake(group, 1, 1)];
-    ++launches;
-  };
-  return {launch, ranges, encode};
+      });
+  const int64_t group =
+      std::min<int64_t>(128, [pipeline maxTotalThreadsPerThreadgroup]);
+  const ShaderDispatch shader = {
+      Retained(pipeline), {AsBytes<Params>({params})}, count, group};
+  return CommandOf(launch, ranges, {shader});
 }
 
 }  // namespace phi::mpsgen

@@ -26,16 +26,16 @@ inline id<MTLComputePipelineState> FindPipeline(const LaunchArgs& launch,
                                                 const Schedule& schedule,
                                                 const char* formula,
                                                 const char* variant) {
-  const Variant* apart = CompiledApart(schedule, variant);
+  const Variant* separate = SeparateVariant(schedule, variant);
   Extents key = {reinterpret_cast<intptr_t>(formula),
-                 apart ? apart - schedule.variants.data() : -1,
+                 separate ? separate - schedule.variants.data() : -1,
                  static_cast<int64_t>(schedule.variants.size()),
                  static_cast<int64_t>(launch.dtype)};
   for (const Operand& operand : launch.operands)
     key.push_back(static_cast<int64_t>(operand.dtype));
   key.insert(key.end(), launch.config.begin(), launch.config.end());
   return ShaderCache::Instance().Find(launch, key, variant, [&] {
-    return LibrarySource{ShaderSource(launch, schedule, formula, apart),
+    return LibrarySource{ShaderSource(launch, schedule, formula, separate),
                          ShaderMacros(launch)};
   });
 }

@@ -21,10 +21,7 @@
 
 namespace phi::mpsgen {
 
-inline void CopyByShader(const LaunchArgs& launch) {
-  RunShader(launch, UnarySchedule, kCopySource);
-}
-
-inline constexpr Lowering kShaders = {CopyByShader, /*prefers_shaders=*/true};
+inline constexpr Lowering kShaders = {ByShader<UnarySchedule, kCopySource>,
+                                      /*prefers_shaders=*/true};
 
 }  // namespace phi::mpsgen

@@ -41,23 +41,21 @@ constexpr int64_t kEnoughThreads = 65536;
 constexpr int64_t kPartialBytes = 16;
 
 struct DispatchPlan {
-  const char* variant;
-  bool is_wide;
+  const char* variant = nullptr;
+  bool is_wide = false;
   // The dimensions in the shader's order of iteration.
   std::vector<size_t> order;
   // How many results or rows there are, and how many elements each reduces.
-  int64_t count;
-  int64_t terms;
+  int64_t count = 1;
+  int64_t terms = 1;
   // Threads that reduce one row together, or 0 if there is no reduction.
-  int64_t reduce_width;
+  int64_t reduce_width = 0;
   // Threads in a threadgroup, and in the whole dispatch.
-  int64_t group;
-  int64_t threads;
+  int64_t group = kGroup;
+  int64_t threads = 0;
   // For a split reduction, the splits in each row. Otherwise 0.
   int64_t splits = 0;
 };
-
-inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 inline int64_t PowerOfTwoFrom(int64_t least) {
   int64_t power = 1;
@@ -69,17 +67,16 @@ inline int64_t PowerOfTwoFrom(int64_t least) {
 struct Variant {
   const char* name;
   const char* function;
-  bool is_wide;
-  bool has_shared_memory;
+  bool is_wide = false;
+  bool has_shared_memory = false;
   // Only large work needs a variant that has source of its own, so each such
-  // variant is compiled apart, on its first use.
+  // variant is compiled separately, on its first use.
   const char* own_source = nullptr;
   bool has_scratch = false;
 };
 
-// most_threads bounds a threadgroup. Each pipeline has its own such limit.
-using Planner = DispatchPlan (*)(const LaunchArgs& launch,
-                                 int64_t most_threads);
+// max_threads bounds a threadgroup. Each pipeline has its own such limit.
+using Planner = DispatchPlan (*)(const LaunchArgs& launch, int64_t max_threads);
 
 // How threads divide the work. It names no op: a formula has the arithmetic.
 struct Schedule {
@@ -93,16 +90,10 @@ struct Schedule {
 };
 
 // What every plan starts from. The reduced dimensions come last.
-inline DispatchPlan StartPlan(const LaunchArgs& launch, int64_t most_threads) {
-  DispatchPlan plan{nullptr,
-                    Product(launch.shape) > limits.narrow_index,
-                    {},
-                    1,
-                    1,
-                    0,
-                    kGroup,
-                    0};
-  while (plan.group > most_threads) plan.group /= 2;
+inline DispatchPlan StartPlan(const LaunchArgs& launch, int64_t max_threads) {
+  DispatchPlan plan;
+  plan.is_wide = Product(launch.shape) > limits.narrow_index;
+  while (plan.group > max_threads) plan.group /= 2;
   for (const Operand& operand : launch.operands)
     plan.is_wide |= operand.Span(launch.shape) > limits.narrow_index;
   for (size_t d = 0; d < launch.shape.size(); ++d) {

@@ -22,7 +22,6 @@
 
 #include "paddle/phi/kernels/mps/mpsgen/shader/dispatch_plan.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader/embedded_metal.h"
-#include "paddle/phi/kernels/mps/mpsgen/shader/views.h"
 
 namespace phi::mpsgen {
 
@@ -40,9 +39,46 @@ inline const char* VectorizedVariant(const LaunchArgs& launch) {
   return rank == 1 ? "scalar" : "rows";
 }
 
+inline LaunchArgs OnlyOperand(LaunchArgs launch, size_t index) {
+  launch.operands = {launch.operands[index]};
+  return launch;
+}
+
+inline std::optional<DispatchPlan> PlanTranspose(const LaunchArgs& launch,
+                                                 DispatchPlan plan) {
+  if (launch.operands.size() != 2) return std::nullopt;
+  const Extents& strides = launch.operands[0].strides;
+  const size_t down =
+      std::find(strides.begin(), strides.end(), 1) - strides.begin();
+  const size_t across = launch.shape.size() - 1;
+  if (down >= across ||
+      std::min(launch.shape[down], launch.shape[across]) < 16 ||
+      !HasWholeVectors(OnlyOperand(launch, 0), down) ||
+      !HasWholeVectors(OnlyOperand(launch, 1), across))
+    return std::nullopt;
+  plan.variant = "tiled_transpose";
+  std::rotate(plan.order.begin() + down,
+              plan.order.begin() + down + 1,
+              plan.order.end() - 1);
+  const int64_t planes = plan.count / launch.shape[down] / launch.shape[across];
+  plan.threads = planes * CeilDiv(launch.shape[down], 64) *
+                 CeilDiv(launch.shape[across], 32) * 128;
+  return plan;
+}
+
+// For a large view, replaces a plan that would move one element at a time.
+inline std::optional<DispatchPlan> PlanLargeView(const LaunchArgs& launch,
+                                                 DispatchPlan strided) {
+  if (strided.count < kLargeWork) return std::nullopt;
+  if (!HasWholeVectors(launch, launch.shape.size() - 1))
+    return PlanTranspose(launch, strided);
+  strided.variant = "vectorized_view";
+  return strided;
+}
+
 inline DispatchPlan PlanElementwise(const LaunchArgs& launch,
-                                    int64_t most_threads) {
-  DispatchPlan plan = StartPlan(launch, most_threads);
+                                    int64_t max_threads) {
+  DispatchPlan plan = StartPlan(launch, max_threads);
   if (launch.IsSummed()) {
     plan.variant = plan.is_wide ? "summed_wide" : "summed";
     return WithDefaultReduceGroups(launch, plan);
@@ -62,46 +98,40 @@ inline DispatchPlan PlanElementwise(const LaunchArgs& launch,
   return plan;
 }
 
-// A formula takes the first of these that serves it, since each variant costs
-// time to compile.
-enum class Operands { kOne, kSeveral, kSeveralAndSummed };
+// A formula takes the first of these three schedules that serves it, since each
+// variant costs time to compile.
+inline Schedule UnarySchedule() {
+  const std::vector<Variant> variants = {
+      {"contiguous", "run_vectorized<kNothing>"},
+      {"strided", "run_strided"},
+      {"strided_wide", "run_strided", /*is_wide=*/true},
+      {"vectorized_view",
+       "run_vectorized_view",
+       false,
+       false,
+       kVectorizedViewSource},
+      {"tiled_transpose",
+       "run_tiled_transpose",
+       false,
+       false,
+       kTiledTransposeSource}};
+  return {{}, {kElementwiseSource}, variants, PlanElementwise};
+}
 
-inline Schedule ElementwiseSchedule(Operands operands) {
-  Schedule schedule{{},
-                    {kElementwiseSource},
-                    {{"contiguous", "run_vectorized<kNothing>", false, false},
-                     {"strided", "run_strided", false, false},
-                     {"strided_wide", "run_strided", true, false},
-                     {"vectorized_view",
-                      "run_vectorized_view",
-                      false,
-                      false,
-                      kVectorizedViewSource},
-                     {"tiled_transpose",
-                      "run_tiled_transpose",
-                      false,
-                      false,
-                      kTiledTransposeSource}},
-                    PlanElementwise};
-  if (operands == Operands::kOne) return schedule;
-  schedule.variants.push_back(
-      {"scalar", "run_vectorized<kScalars>", false, false});
-  schedule.variants.push_back(
-      {"rows", "run_vectorized<kRowsOrColumns>", false, false});
-  if (operands == Operands::kSeveral) return schedule;
+inline Schedule BroadcastSchedule() {
+  Schedule schedule = UnarySchedule();
+  schedule.variants.push_back({"scalar", "run_vectorized<kScalars>"});
+  schedule.variants.push_back({"rows", "run_vectorized<kRowsOrColumns>"});
+  return schedule;
+}
+
+inline Schedule SummedSchedule() {
+  Schedule schedule = BroadcastSchedule();
   schedule.before.push_back(kReduceGroupSource);
   schedule.after.push_back(kBroadcastSumSource);
   schedule.variants.push_back({"summed", "run_summed", false, true});
   schedule.variants.push_back({"summed_wide", "run_summed", true, true});
   return schedule;
-}
-
-inline Schedule UnarySchedule() { return ElementwiseSchedule(Operands::kOne); }
-inline Schedule BroadcastSchedule() {
-  return ElementwiseSchedule(Operands::kSeveral);
-}
-inline Schedule SummedSchedule() {
-  return ElementwiseSchedule(Operands::kSeveralAndSummed);
 }
 
 }  // namespace phi::mpsgen

@@ -28,61 +28,35 @@
 
 namespace phi::mpsgen {
 
-template <typename Index>
-std::vector<char> AsBytes(const std::vector<Index>& words) {
-  const char* start = reinterpret_cast<const char*>(words.data());
-  return {start, start + words.size() * sizeof(Index)};
-}
-
-// One dispatch.
 struct Pass {
-  std::shared_ptr<void> pipeline;
   DispatchPlan plan;
-  std::vector<char> layout;
+  ShaderDispatch dispatch;
 };
 
 inline Pass PlanPass(const LaunchArgs& launch,
                      const Schedule& schedule,
                      const char* formula,
                      Planner planner) {
-  int64_t most_threads = 1024;
+  int64_t max_threads = 1024;
   DispatchPlan plan;
   id<MTLComputePipelineState> pipeline;
   do {
-    plan = planner(launch, most_threads);
+    plan = planner(launch, max_threads);
     pipeline = FindPipeline(launch, schedule, formula, plan.variant);
-    most_threads = std::min<int64_t>(most_threads,
-                                     [pipeline maxTotalThreadsPerThreadgroup]);
-  } while (plan.group > most_threads);
+    max_threads = std::min<int64_t>(max_threads,
+                                    [pipeline maxTotalThreadsPerThreadgroup]);
+  } while (plan.group > max_threads);
   if (plan.reduce_width > 1 && [pipeline threadExecutionWidth] != kSimd) {
     Decline(launch.kernel,
             "its reduction needs Apple silicon's SIMD width of 32");
   }
-  return {Retained(pipeline),
-          plan,
-          plan.is_wide ? AsBytes(LayoutWords<uint64_t>(launch, plan))
-                       : AsBytes(LayoutWords<uint32_t>(launch, plan))};
-}
-
-inline void EncodePass(const LaunchArgs& launch,
-                       const Pass& pass,
-                       const std::vector<Binding>& bindings,
-                       id<MTLComputeCommandEncoder> encoder) {
-  const DispatchPlan& plan = pass.plan;
-  [encoder setComputePipelineState:static_cast<id>(pass.pipeline.get())];
-  NSUInteger index = 0;
-  for (const Binding& binding : bindings)
-    [encoder setBuffer:binding.buffer offset:binding.offset atIndex:index++];
-  const std::vector<char> none(4);
-  for (const std::vector<char>* bytes :
-       {&pass.layout, launch.attributes.empty() ? &none : &launch.attributes})
-    [encoder setBytes:bytes->data() length:bytes->size() atIndex:index++];
-  if (plan.reduce_width > 0)
-    [encoder setThreadgroupMemoryLength:kGroup * sizeof(int64_t) atIndex:0];
-  [encoder
-       dispatchThreadgroups:MTLSizeMake(CeilDiv(plan.threads, plan.group), 1, 1)
-      threadsPerThreadgroup:MTLSizeMake(plan.group, 1, 1)];
-  ++launches;
+  ShaderDispatch dispatch = {Retained(pipeline), {}, plan.threads, plan.group};
+  dispatch.constants = {
+      plan.is_wide ? AsBytes(LayoutWords<uint64_t>(launch, plan))
+                   : AsBytes(LayoutWords<uint32_t>(launch, plan)),
+      launch.attributes.empty() ? std::vector<char>(4) : launch.attributes};
+  if (plan.reduce_width > 0) dispatch.shared_bytes = kGroup * sizeof(int64_t);
+  return {plan, dispatch};
 }
 
 inline Command ShaderCommand(const LaunchArgs& launch,
@@ -90,13 +64,9 @@ inline Command ShaderCommand(const LaunchArgs& launch,
   std::vector<MemoryRange> ranges;
   for (size_t i = 0; i < launch.operands.size(); ++i)
     ranges.push_back(RangeOf(launch, i));
-  const auto encode = [passes](const LaunchArgs& launch,
-                               const std::vector<Binding>& bindings,
-                               CommandBuffer* commands) {
-    for (const Pass& pass : passes)
-      EncodePass(launch, pass, bindings, commands->Encoder());
-  };
-  return {launch, ranges, encode};
+  std::vector<ShaderDispatch> shaders;
+  for (const Pass& pass : passes) shaders.push_back(pass.dispatch);
+  return CommandOf(launch, ranges, shaders);
 }
 
 inline void Dispatch(const LaunchArgs& launch,
@@ -109,14 +79,14 @@ inline void Dispatch(const LaunchArgs& launch,
       launch,
       {pass, PlanPass(launch, schedule, formula, schedule.plan_combine)});
   const int64_t bytes = pass.plan.count * pass.plan.splits * kPartialBytes;
-  const std::shared_ptr<char[]> parts = NewMemory(bytes);
+  const std::shared_ptr<char[]> partials = NewMemory(bytes);
   command.ranges.push_back(
-      {parts.get(), bytes, /*is_read=*/false, /*is_written=*/true});
+      {partials.get(), bytes, /*is_read=*/false, /*is_written=*/true});
   RunCommand(command);
 }
 
 inline bool CanWrite(const LaunchArgs& launch, const Operand& output) {
-  if (output.strides == output.DenseStrides(launch.shape)) return true;
+  if (output.IsDense(launch.shape)) return true;
   return !launch.IsSummed() && output.RunsForward();
 }
 
@@ -129,30 +99,22 @@ inline void RunShader(const LaunchArgs& described,
             "its shader walks at most " + std::to_string(kMaxRank) + " axes");
   Scratch scratch(&launch);
   for (size_t i = 0; i < launch.input_count(); ++i) {
-    const Operand& input = launch.operands[i];
-    if (!input.RunsForward())
-      scratch.CopyInput(i, input.DenseStrides(launch.shape));
+    if (!launch.operands[i].RunsForward()) scratch.MakeInputDense(i);
   }
   for (size_t i = 0; i < launch.output_count; ++i) {
     const Operand& output = launch.out(i);
     if (!CanWrite(launch, output) ||
         scratch.ClobbersInput(output, /*may_run_in_place=*/true))
-      scratch.RedirectOutput(i, output.dtype);
+      scratch.RedirectOutput(i);
   }
   Dispatch(Collapsed(launch), schedule, formula);
-  scratch.Deliver();
-}
-
-inline void RunShader(const LaunchArgs& launch,
-                      Schedule (*schedule)(),
-                      const char* formula) {
-  RunShader(launch, schedule(), formula);
+  scratch.CopyBack();
 }
 
 // The Runner of a stage's shader.
 template <Schedule (*schedule)(), const char* formula>
 void ByShader(const LaunchArgs& launch) {
-  RunShader(launch, schedule, formula);
+  RunShader(launch, schedule(), formula);
 }
 
 }  // namespace phi::mpsgen

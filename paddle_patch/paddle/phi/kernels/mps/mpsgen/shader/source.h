@@ -18,6 +18,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/errors.h"
 #include "paddle/phi/kernels/mps/mpsgen/shader/dispatch_plan.h"
@@ -26,30 +27,21 @@
 namespace phi::mpsgen {
 
 inline const char* ShaderType(const LaunchArgs& launch, DataType dtype) {
-  switch (dtype) {
-    case DataType::FLOAT32:
-      return "float";
-    case DataType::FLOAT16:
-      return "half";
-    case DataType::BFLOAT16:
-      return "bfloat";
-    case DataType::INT8:
-      return "char";
-    case DataType::INT16:
-      return "short";
-    case DataType::INT32:
-      return "int";
-    case DataType::INT64:
-      return "long";
-    case DataType::UINT8:
-      return "uchar";
-    case DataType::BOOL:
-      return "bool";
-    case DataType::COMPLEX64:
-      return "float2";
-    default:
-      ThrowInvalid(launch.kernel, "the GPU has no " + DataTypeToString(dtype));
+  constexpr std::pair<DataType, const char*> kNames[] = {
+      {DataType::FLOAT32, "float"},
+      {DataType::FLOAT16, "half"},
+      {DataType::BFLOAT16, "bfloat"},
+      {DataType::INT8, "char"},
+      {DataType::INT16, "short"},
+      {DataType::INT32, "int"},
+      {DataType::INT64, "long"},
+      {DataType::UINT8, "uchar"},
+      {DataType::BOOL, "bool"},
+      {DataType::COMPLEX64, "float2"}};
+  for (const auto& [type, name] : kNames) {
+    if (type == dtype) return name;
   }
+  ThrowInvalid(launch.kernel, "the GPU has no " + DataTypeToString(dtype));
 }
 
 inline std::map<std::string, std::string> ShaderMacros(
@@ -139,8 +131,8 @@ inline std::string EntryPoint(const LaunchArgs& launch,
 }
 
 // Null if the variant is compiled with the schedule's others.
-inline const Variant* CompiledApart(const Schedule& schedule,
-                                    const std::string& name) {
+inline const Variant* SeparateVariant(const Schedule& schedule,
+                                      const std::string& name) {
   for (const Variant& variant : schedule.variants) {
     if (variant.name == name && variant.own_source) return &variant;
   }
@@ -150,13 +142,14 @@ inline const Variant* CompiledApart(const Schedule& schedule,
 inline std::string ShaderSource(const LaunchArgs& launch,
                                 const Schedule& schedule,
                                 const char* formula,
-                                const Variant* apart) {
+                                const Variant* separate) {
   std::string text = Preamble(launch);
   for (const char* part : schedule.before) text += part;
   text += formula;
   text += kOperandsSource;
   for (const char* part : schedule.after) text += part;
-  if (apart) return text + apart->own_source + EntryPoint(launch, *apart);
+  if (separate)
+    return text + separate->own_source + EntryPoint(launch, *separate);
   for (const Variant& variant : schedule.variants) {
     if (!variant.own_source) text += EntryPoint(launch, variant);
   }

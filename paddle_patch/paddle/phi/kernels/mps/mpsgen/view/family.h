@@ -161,15 +161,21 @@ inline Extents ConcatShape(const Views& parts, int64_t axis) {
   return shape;
 }
 
-inline Views SplitLike(const View& x, const Views& parts, int64_t axis) {
-  Views pieces;
+// Slices of those sizes, one after another along the axis.
+inline Views Slices(const View& x, const Extents& sizes, int64_t axis) {
+  Views slices;
   int64_t start = 0;
-  for (const View& part : parts) {
-    const int64_t stop = start + Item(part.shape, axis);
-    pieces.push_back(Slice(x, axis, start, stop));
-    start = stop;
+  for (int64_t size : sizes) {
+    slices.push_back(Slice(x, axis, start, start + size));
+    start += size;
   }
-  return pieces;
+  return slices;
+}
+
+inline Views SplitLike(const View& x, const Views& parts, int64_t axis) {
+  Extents sizes;
+  for (const View& part : parts) sizes.push_back(Item(part.shape, axis));
+  return Slices(x, sizes, axis);
 }
 
 inline View Concat(LaunchPlan* plan, const Views& parts, int64_t axis) {

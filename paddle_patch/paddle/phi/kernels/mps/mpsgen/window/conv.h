@@ -12,8 +12,8 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Convolution, and its transpose. MPSGraph computes them where it can be
-// trusted. A shader does the rest, and what is depthwise if shaders are
+// Convolution, its transpose and its gradient. MPSGraph computes them where it
+// can be trusted. A shader does the rest, and what is depthwise if shaders are
 // preferred.
 
 #pragma once
@@ -123,8 +123,7 @@ inline View Conv2d(LaunchPlan* plan,
     Decline(RunningKernel(), "a convolution takes only floats");
   if (Product(shape) == 0 || Product(image.shape) == 0)
     return Zeros(shape, image.dtype());
-  const Views inputs = {Dense(plan, image, image.shape),
-                        Dense(plan, filter, filter.shape)};
+  const Views inputs = {Dense(plan, image), Dense(plan, filter)};
   const bool is_depthwise = groups > 1 && groups == image.shape[1];
   const bool by_graph =
       !(is_depthwise && plan->prefers_shaders()) &&
@@ -135,6 +134,49 @@ inline View Conv2d(LaunchPlan* plan,
   AddExternKernel(plan, inputs, {out}, [=](const ExternArgs& args) {
     if (by_graph) return RunExternGraph(args, params, ConvGraph);
     ConvByShader(args, params);
+  });
+  return out;
+}
+
+inline MPSGraphTensor* FilterGradientGraph(GraphArgs* args,
+                                           const GraphTensors& inputs,
+                                           const ConvParams& params) {
+  MPSGraphConvolution2DOpDescriptor* descriptor = ConvDescriptor(params);
+  MPSGraphTensor* image = args->Cast(inputs[0], DataType::FLOAT32);
+  MPSGraphTensor* dout = args->Cast(inputs[1], DataType::FLOAT32);
+  MPSShape* shape = GraphShape({params.out_channels,
+                                params.channels / params.groups,
+                                params.y.size,
+                                params.x.size});
+  return [args->graph()
+      convolution2DWeightsGradientWithIncomingGradientTensor:dout
+                                                sourceTensor:image
+                                                 outputShape:shape
+                                forwardConvolutionDescriptor:descriptor
+                                                        name:nil];
+}
+
+// The gradient of a convolution by its filter.
+inline View FilterGradient(LaunchPlan* plan,
+                           const View& image,
+                           const View& dout,
+                           const Extents& filter,
+                           const Extents& window,
+                           int64_t groups) {
+  Require(ConvShape(image.shape, filter, window, groups, false) == dout.shape,
+          "shape " + Listed(dout.shape) + " is not that of the convolution");
+  if (Product(dout.shape) == 0 || Product(image.shape) == 0)
+    return Zeros(filter, image.dtype());
+  const Views inputs = {Dense(plan, image), Dense(plan, dout)};
+  // The shader has only one thread for each weight, so it is the last resort.
+  const bool by_graph =
+      GraphConvolves(image.shape, dout.shape, window, false, false);
+  const ConvParams params = ConvParamsOf(
+      image.shape, dout.shape[1], window, groups, /*is_transposed=*/false);
+  const View out = Temporary(filter, DataType::FLOAT32);
+  AddExternKernel(plan, inputs, {out}, [=](const ExternArgs& args) {
+    if (by_graph) return RunExternGraph(args, params, FilterGradientGraph);
+    RunPerElement(args, params, WindowShader(kConvFilterGradientSource));
   });
   return out;
 }

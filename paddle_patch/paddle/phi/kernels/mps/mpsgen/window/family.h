@@ -17,6 +17,4 @@
 #pragma once
 
 #include "paddle/phi/kernels/mps/mpsgen/window/conv.h"
-#include "paddle/phi/kernels/mps/mpsgen/window/conv_gradient.h"
 #include "paddle/phi/kernels/mps/mpsgen/window/pool.h"
-#include "paddle/phi/kernels/mps/mpsgen/window/pool_gradient.h"

@@ -12,10 +12,10 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Pooling. MPSGraph's own has no uneven bins, promises nothing for NaN and
-// ties, and was reported to give wrong averages. So a graph gathers each
-// window, and reduces that. Where windows overlap much, the gathered copy would
-// be many times the image, so the shader runs in both lowerings.
+// Pooling, and its gradients. MPSGraph's own has no uneven bins, promises
+// nothing for NaN and ties, and was reported to give wrong averages. So a graph
+// gathers each window, and reduces that. Where windows overlap much, that copy
+// would be many times the image, so the shader runs in both lowerings.
 //
 // A window may lie wholly outside the image. As on Paddle's CPU, its maximum is
 // the lowest finite float, and its mean is 0 divided by the product of its
@@ -112,44 +112,35 @@ class PoolBuilder {
 
   MPSGraphTensor* Build() {
     if (params_.pooling == Pooling::kMax) {
-      MPSGraphTensor* largest = Largest(Windows(-INFINITY));
+      MPSGraphTensor* largest = Reduce(Reduction::kMax, Windows(-INFINITY));
       MPSGraphTensor* lowest =
           args_->Constant(std::numeric_limits<float>::lowest());
-      return Select(Above(lowest, largest), lowest, largest);
+      return args_->Select(Greater(lowest, largest), lowest, largest);
     }
     if (params_.pooling == Pooling::kIndexOfMax) return IndexOfMax();
-    MPSGraphTensor* total = Windows(0);
-    for (NSInteger axis : {4, 2})
-      total = [graph_ reductionSumWithTensor:total axis:axis name:nil];
-    return [graph_
-        divisionWithPrimaryTensor:total
-                  secondaryTensor:Times(rows_.divisors, columns_.divisors)
-                             name:nil];
+    MPSGraphTensor* total = Reduce(Reduction::kSum, Windows(0));
+    MPSGraphTensor* count = args_->Multiply(rows_.divisors, columns_.divisors);
+    return [graph_ divisionWithPrimaryTensor:total
+                             secondaryTensor:count
+                                        name:nil];
   }
 
  private:
   MPSGraphTensor* Windows(float outside) {
     MPSGraphTensor* x = args_->Cast(image_, DataType::FLOAT32);
-    x = [graph_ gatherWithUpdatesTensor:x
-                          indicesTensor:rows_.indices
-                                   axis:1
-                        batchDimensions:0
-                                   name:nil];
-    x = [graph_ gatherWithUpdatesTensor:x
-                          indicesTensor:columns_.indices
-                                   axis:3
-                        batchDimensions:0
-                                   name:nil];
+    x = args_->Gather(x, rows_.indices, /*axis=*/1);
+    x = args_->Gather(x, columns_.indices, /*axis=*/3);
+    MPSGraphTensor* none = args_->Exactly(-1);
     MPSGraphTensor* is_inside =
-        [graph_ logicalANDWithPrimaryTensor:Above(rows_.marked, Integer(-1))
-                            secondaryTensor:Above(columns_.marked, Integer(-1))
+        [graph_ logicalANDWithPrimaryTensor:Greater(rows_.marked, none)
+                            secondaryTensor:Greater(columns_.marked, none)
                                        name:nil];
-    return Select(is_inside, x, args_->Constant(outside));
+    return args_->Select(is_inside, x, args_->Constant(outside));
   }
 
-  MPSGraphTensor* Largest(MPSGraphTensor* x) {
-    for (NSInteger axis : {4, 2})
-      x = [graph_ reductionMaximumPropagateNaNWithTensor:x axis:axis name:nil];
+  // Over the taps of each window.
+  MPSGraphTensor* Reduce(Reduction kind, MPSGraphTensor* x) {
+    for (NSInteger axis : {4, 2}) x = args_->Reduce(kind, x, axis);
     return x;
   }
 
@@ -157,37 +148,19 @@ class PoolBuilder {
   MPSGraphTensor* IndexOfMax() {
     MPSGraphTensor* least = args_->Constant(-INFINITY);
     MPSGraphTensor* x = Windows(-INFINITY);
-    x = Select(Above(x, least), x, least);
-    MPSGraphTensor* largest = Largest(x);
-    MPSGraphTensor* starts = Times(rows_.marked, Integer(params_.width));
-    MPSGraphTensor* indices = [graph_ additionWithPrimaryTensor:starts
-                                                secondaryTensor:columns_.marked
-                                                           name:nil];
-    indices = Select(Above(largest, x), Integer(INT32_MAX), indices);
-    for (NSInteger axis : {4, 2})
-      indices = [graph_ reductionMinimumWithTensor:indices axis:axis name:nil];
-    return Select(Above(largest, least), indices, Integer(-1));
+    x = args_->Select(Greater(x, least), x, least);
+    MPSGraphTensor* largest = Reduce(Reduction::kMax, x);
+    MPSGraphTensor* index =
+        args_->Multiply(rows_.marked, args_->Exactly(params_.width));
+    index = args_->Add(index, columns_.marked);
+    index =
+        args_->Select(Greater(largest, x), args_->Exactly(INT32_MAX), index);
+    index = Reduce(Reduction::kMin, index);
+    return args_->Select(Greater(largest, least), index, args_->Exactly(-1));
   }
 
-  MPSGraphTensor* Integer(int32_t value) { return args_->Exactly(value); }
-
-  MPSGraphTensor* Above(MPSGraphTensor* a, MPSGraphTensor* b) {
+  MPSGraphTensor* Greater(MPSGraphTensor* a, MPSGraphTensor* b) {
     return [graph_ greaterThanWithPrimaryTensor:a secondaryTensor:b name:nil];
-  }
-
-  MPSGraphTensor* Times(MPSGraphTensor* a, MPSGraphTensor* b) {
-    return [graph_ multiplicationWithPrimaryTensor:a
-                                   secondaryTensor:b
-                                              name:nil];
-  }
-
-  MPSGraphTensor* Select(MPSGraphTensor* test,
-                         MPSGraphTensor* a,
-                         MPSGraphTensor* b) {
-    return [graph_ selectWithPredicateTensor:test
-                         truePredicateTensor:a
-                        falsePredicateTensor:b
-                                        name:nil];
   }
 
   GraphArgs* args_;
@@ -234,9 +207,9 @@ inline View Pool(LaunchPlan* plan,
     const int64_t length = image.shape[2 + axis];
     gathered *= std::max(length, dim.out_size * LongestSpan(dim, length));
   }
-  const int64_t most_gathered = std::min(
+  const int64_t max_gathered = std::min(
       2 * (Product(image.shape) + Product(shape)), limits.graph_bytes / 4);
-  const bool by_graph = !plan->prefers_shaders() && gathered <= most_gathered;
+  const bool by_graph = !plan->prefers_shaders() && gathered <= max_gathered;
   const PoolParams params = PoolParamsOf(image.shape, window, pooling);
   const View pooled =
       Temporary({shape[0] * shape[1], shape[2], 1, shape[3], 1}, dtype);
@@ -245,6 +218,28 @@ inline View Pool(LaunchPlan* plan,
     PoolByShader(args, params);
   });
   return Reshape(plan, pooled, shape);
+}
+
+// A shader in both lowerings, since MPSGraph promises neither a fixed order for
+// the sum nor a rule for ties. argmax holds the index of each window's maximum.
+// A mean does not read it.
+inline View PoolGradient(LaunchPlan* plan,
+                         const View& dout,
+                         const View& argmax,
+                         const Extents& image,
+                         const Extents& window,
+                         Pooling pooling) {
+  Require(WindowShape(image, Item(image, 1), window) == dout.shape,
+          "shape " + Listed(dout.shape) + " is not that of the pooling");
+  if (Product(dout.shape) == 0 || Product(image) == 0)
+    return Zeros(image, dout.dtype());
+  const Views inputs = {Dense(plan, dout), Dense(plan, argmax)};
+  const PoolParams params = PoolParamsOf(image, window, pooling);
+  const View out = Temporary(image, DataType::FLOAT32);
+  AddExternKernel(plan, inputs, {out}, [=](const ExternArgs& args) {
+    RunPerElement(args, params, WindowShader(kPoolGradientSource));
+  });
+  return out;
 }
 
 }  // namespace phi::mpsgen
