@@ -2,20 +2,30 @@
 
 import csv
 import re
+import subprocess
 from pathlib import Path
 
 from mpsgen import paths
-from mpsgen.build.toolchain import EMULATOR
+from mpsgen.build.toolchain import EMULATOR, compiler
 
 with paths.APPLE_API.open() as table:
     APPLE = {
         (row["class"], row["kind"], row["selector_or_name"]): row
         for row in csv.DictReader(table, delimiter="\t")
     }
-HEADERS = "\n".join(
-    re.sub(r"(?m)//.*|^#.*", "", path.read_text())
-    for path in sorted(EMULATOR.glob("include/*/*.h"))
-)
+
+
+def expanded_headers():
+    """With their macros expanded, and each method at the start of a line."""
+    files = sorted(EMULATOR.glob("include/*/*.h"))
+    source = "".join(re.sub(r"(?m)^#(import|pragma).*", "", path.read_text()) for path in files)
+    newest_sdk = "-D__MAC_OS_X_VERSION_MAX_ALLOWED=999999"
+    command = [compiler(), "-E", "-P", "-xobjective-c++", newest_sdk, "-"]
+    text = subprocess.check_output(command, input=source, text=True)
+    return re.sub(r"; *(?=[-+] )", ";\n", text)
+
+
+HEADERS = expanded_headers()
 AVAILABLE = r"\s*API_AVAILABLE\(\s*macos\(([\d.]+)\)\)"
 TYPE = r"\(((?:[^()]|\([^()]*\))*)\)"
 

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <vector>
 
-#include "freed_memory.h"
 #include "objects.h"
 
 using namespace emulator;

@@ -1,16 +1,12 @@
 // MPSGraph's methods that the emulator makes of its other nodes. Apple does not
 // say how its own compute, so these follow the definitions that it gives.
 
-#include <numeric>
-
 #include "axes.h"
 #include "graph.h"
 
 using namespace emulator;
 
 namespace {
-
-NodeRef Float(double value) { return Constant(Scalar(value, Type::kFloat)); }
 
 // In float32, with one rounding to the tensor's own type.
 MPSGraphTensor* InFloat(MPSGraph* graph,
@@ -22,15 +18,6 @@ MPSGraphTensor* InFloat(MPSGraph* graph,
   return Add(
       graph,
       Converted(build(Converted(x, Type::kFloat, false)), x->type, false));
-}
-
-// As measured, nil means all the axes and an empty list none.
-NodeRef Along(NodeRef x, NSArray<NSNumber*>* axes, Reduction reduction) {
-  Shape all(x->shape.size());
-  std::iota(all.begin(), all.end(), 0);
-  for (int64_t axis : axes ? ShapeFor(axes) : all)
-    x = Reduced(x, axis, reduction);
-  return x;
 }
 
 NodeRef Reciprocal(const NodeRef& x) {
@@ -90,31 +77,4 @@ NodeRef Reciprocal(const NodeRef& x) {
                  {weights, Reduced(weights, axis, Reduction::kSum)});
   });
 }
-
-- (MPSGraphTensor*)meanOfTensor:(MPSGraphTensor*)x
-                           axes:(NSArray<NSNumber*>*)axes
-                           name:(NSString*)name {
-  const NodeRef terms = NodeIn(self, x);
-  const NodeRef total = Along(terms, axes, Reduction::kSum);
-  RequireSupported(terms->type == Type::kFloat && Count(terms->shape) > 0,
-                   "a mean of integers, or of open sizes, is not emulated");
-  return Add(self,
-             Apply("division",
-                   {total, Float(Count(terms->shape) / Count(total->shape))}));
-}
-
-// clang-format off
-#define REDUCTION(kind)                                                                \
-  - (MPSGraphTensor*)reduction##kind##WithTensor:(MPSGraphTensor*)x                    \
-                                            axes:(NSArray<NSNumber*>*)axes             \
-                                            name:(NSString*)name {                     \
-    return Add(self, Along(NodeIn(self, x), axes, Reduction::k##kind));                \
-  }
-REDUCTION(Sum)
-REDUCTION(Product)
-REDUCTION(Maximum)
-REDUCTION(Minimum)
-REDUCTION(MaximumPropagateNaN)
-REDUCTION(MinimumPropagateNaN)
-// clang-format on
 @end

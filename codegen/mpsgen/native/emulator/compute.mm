@@ -9,8 +9,8 @@ using namespace emulator;
 
 namespace {
 
-constexpr NSUInteger kMostInlineBytes = 4096;
-constexpr NSUInteger kMostThreadgroupBytes = 32 * 1024;
+constexpr NSUInteger kMaxInlineBytes = 4096;
+constexpr NSUInteger kMaxThreadgroupBytes = 32 * 1024;
 
 struct Options : State {
   std::map<std::string, std::string> macros;
@@ -146,7 +146,7 @@ std::vector<Use> UsesOf(const Encoder& encoder) {
 - (void)setBytes:(const void*)bytes
           length:(NSUInteger)length
          atIndex:(NSUInteger)index {
-  Require(length > 0 && length <= kMostInlineBytes,
+  Require(length > 0 && length <= kMaxInlineBytes,
           "setBytes takes 1 to 4096 bytes");
   const std::shared_ptr<char[]> copy(new char[length]);
   std::memcpy(copy.get(), bytes, length);
@@ -155,7 +155,7 @@ std::vector<Use> UsesOf(const Encoder& encoder) {
 
 - (void)setThreadgroupMemoryLength:(NSUInteger)length
                            atIndex:(NSUInteger)index {
-  Require(length % 16 == 0 && length <= kMostThreadgroupBytes,
+  Require(length % 16 == 0 && length <= kMaxThreadgroupBytes,
           "threadgroup memory must be a multiple of 16 bytes, up to 32 KiB");
   OpenEncoder(self).grid.threadgroup_memory[index] = {
       std::shared_ptr<char[]>(new char[length]), length, true};

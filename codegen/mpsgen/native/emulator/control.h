@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "../bridge/include/poison.h"
 
@@ -53,6 +54,10 @@ extern Counts counts;
 
 // Notes a shader function that was compiled, or one that was dispatched.
 void NoteFunction(const std::string& name, bool has_run);
+
+// Whether a kernel library has freed any of them lately. A buffer that wraps
+// host memory does not keep that memory alive.
+bool WasAnyFreed(const std::vector<const char*>& addresses);
 
 // For what a Mac would abort on, or get wrong.
 [[noreturn]] void Refuse(const std::string& what);

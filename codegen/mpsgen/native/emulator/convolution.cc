@@ -15,12 +15,12 @@ struct Patches {
   Convolution c;
 
   int64_t plane() const { return source[2] * source[3]; }
-  int64_t places() const { return result[2] * result[3]; }
+  int64_t pixels() const { return result[2] * result[3]; }
   int64_t taps() const { return weights[1] * weights[2] * weights[3]; }
   int64_t outputs() const { return weights[0] / c.groups; }
 
-  // Calls visit(offset in the source, offset in the patches) for each pair that
-  // meets. The patches are a matrix with a row for each tap.
+  // Calls visit(offset in the source, offset in the patches) for each pixel
+  // that a tap reads. The patches are a matrix with a row for each tap.
   template <typename Visit>
   void ForEach(Visit visit) const {
     for (int64_t tap = 0; tap < taps(); ++tap) {
@@ -36,7 +36,7 @@ struct Patches {
         const int64_t row = top + y * c.strides[0];
         if (row < 0 || row >= source[2]) continue;
         const int64_t from = channel * plane() + row * source[3] + left;
-        const int64_t to = tap * places() + y * result[3];
+        const int64_t to = tap * pixels() + y * result[3];
         for (int64_t x = first; x < end; ++x) visit(from + x * step, to + x);
       }
     }
@@ -81,30 +81,25 @@ NodeRef Convolved(const NodeRef& source,
       Checked(source->shape, weights->shape, {source, weights}, c);
   const auto compute = [p](const std::vector<Value>& values) {
     Value out = Value::Fresh(p.result, Type::kFloat);
-    // Every group leaves the same places unwritten, which are the padding.
-    std::vector<float> patches(p.taps() * p.places());
-    for (int64_t part = 0; part < p.source[0] * p.c.groups; ++part) {
+    // Every group leaves the same elements unwritten, which are the padding.
+    std::vector<float> patches(p.taps() * p.pixels());
+    for (int64_t group = 0; group < p.source[0] * p.c.groups; ++group) {
       const float* from =
-          values[0].as<float>() + part * p.weights[1] * p.plane();
+          values[0].as<float>() + group * p.weights[1] * p.plane();
       float* to = patches.data();
       p.ForEach([=](int64_t s, int64_t t) { to[t] = from[s]; });
       Multiply(
-          values[1].as<float>() + part % p.c.groups * p.outputs() * p.taps(),
+          values[1].as<float>() + group % p.c.groups * p.outputs() * p.taps(),
           false,
           to,
-          out.as<float>() + part * p.outputs() * p.places(),
+          out.as<float>() + group * p.outputs() * p.pixels(),
           p.outputs(),
           p.taps(),
-          p.places());
+          p.pixels());
     }
     return out;
   };
-  return Make({"convolution",
-               {source, weights},
-               p.result,
-               Type::kFloat,
-               compute,
-               false});
+  return Make({{source, weights}, p.result, Type::kFloat, compute});
 }
 
 NodeRef ConvolutionDataGradient(const NodeRef& gradient,
@@ -124,28 +119,23 @@ NodeRef ConvolutionDataGradient(const NodeRef& gradient,
   const auto compute = [p](const std::vector<Value>& values) {
     Value out = Value::Fresh(p.source, Type::kFloat);
     std::fill_n(out.as<float>(), Count(p.source), 0);
-    std::vector<float> patches(p.taps() * p.places());
-    for (int64_t part = 0; part < p.source[0] * p.c.groups; ++part) {
+    std::vector<float> patches(p.taps() * p.pixels());
+    for (int64_t group = 0; group < p.source[0] * p.c.groups; ++group) {
       Multiply(
-          values[1].as<float>() + part % p.c.groups * p.outputs() * p.taps(),
+          values[1].as<float>() + group % p.c.groups * p.outputs() * p.taps(),
           true,
-          values[0].as<float>() + part * p.outputs() * p.places(),
+          values[0].as<float>() + group * p.outputs() * p.pixels(),
           patches.data(),
           p.taps(),
           p.outputs(),
-          p.places());
-      float* to = out.as<float>() + part * p.weights[1] * p.plane();
+          p.pixels());
+      float* to = out.as<float>() + group * p.weights[1] * p.plane();
       const float* from = patches.data();
       p.ForEach([=](int64_t s, int64_t t) { to[s] += from[t]; });
     }
     return out;
   };
-  return Make({"convolution gradient",
-               {gradient, weights},
-               source,
-               Type::kFloat,
-               compute,
-               false});
+  return Make({{gradient, weights}, source, Type::kFloat, compute});
 }
 
 NodeRef ConvolutionWeightsGradient(const NodeRef& gradient,
@@ -158,34 +148,29 @@ NodeRef ConvolutionWeightsGradient(const NodeRef& gradient,
   const auto compute = [p](const std::vector<Value>& values) {
     Value out = Value::Fresh(p.weights, Type::kFloat);
     std::fill_n(out.as<float>(), Count(p.weights), 0);
-    const int64_t taps = p.taps(), places = p.places();
-    // Transposed: a row for each place.
-    std::vector<float> patches(places * taps), share(p.outputs() * taps);
-    for (int64_t part = 0; part < p.source[0] * p.c.groups; ++part) {
+    const int64_t taps = p.taps(), pixels = p.pixels();
+    // Transposed: a row for each output pixel.
+    std::vector<float> patches(pixels * taps), partial(p.outputs() * taps);
+    for (int64_t group = 0; group < p.source[0] * p.c.groups; ++group) {
       const float* from =
-          values[1].as<float>() + part * p.weights[1] * p.plane();
+          values[1].as<float>() + group * p.weights[1] * p.plane();
       float* to = patches.data();
       p.ForEach([=](int64_t s, int64_t t) {
-        to[t % places * taps + t / places] = from[s];
+        to[t % pixels * taps + t / pixels] = from[s];
       });
-      Multiply(values[0].as<float>() + part * p.outputs() * places,
+      Multiply(values[0].as<float>() + group * p.outputs() * pixels,
                false,
                to,
-               share.data(),
+               partial.data(),
                p.outputs(),
-               places,
+               pixels,
                taps);
-      float* total = out.as<float>() + part % p.c.groups * share.size();
-      for (size_t i = 0; i < share.size(); ++i) total[i] += share[i];
+      float* total = out.as<float>() + group % p.c.groups * partial.size();
+      for (size_t i = 0; i < partial.size(); ++i) total[i] += partial[i];
     }
     return out;
   };
-  return Make({"convolution gradient",
-               {gradient, source},
-               weights,
-               Type::kFloat,
-               compute,
-               false});
+  return Make({{gradient, source}, weights, Type::kFloat, compute});
 }
 
 }  // namespace emulator

@@ -1,5 +1,4 @@
-// MPSGraph's elementwise operations, with the habits that Apple's are known
-// for.
+// MPSGraph's elementwise operations, with the known quirks of Apple's.
 
 #include <cmath>
 #include <limits>
@@ -42,15 +41,23 @@ class Table {
     AddIndexed<Function, In...>(name, std::index_sequence_for<In...>{});
   }
 
-  template <typename Function>
-  void AddForIntegers(const char* name, Function function) {
-    Add<int32_t, int32_t>(name, function);
-    Add<int64_t, int64_t>(name, function);
+  // The function takes one operand, or two of one type.
+  template <typename T, typename Function>
+  void AddFor(const char* name, Function function) {
+    if constexpr (std::is_invocable_v<Function, T>) {
+      Add<T>(name, function);
+    } else {
+      Add<T, T>(name, function);
+    }
   }
 
-  template <typename Function>
-  void AddForNumbers(const char* name, Function function) {
-    Add<float, float>(name, function);
+  void AddForIntegers(const char* name, auto function) {
+    AddFor<int32_t>(name, function);
+    AddFor<int64_t>(name, function);
+  }
+
+  void AddForNumbers(const char* name, auto function) {
+    AddFor<float>(name, function);
     AddForIntegers(name, function);
   }
 
@@ -150,11 +157,8 @@ void AddArithmetic(Table* table) {
   });
   table->Add<float, float, float>(
       "fused", [](float a, float b, float c) { return metal_fma(a, b, c); });
-  table->Add<float>("negative", [](float x) { return -x; });
-  table->Add<int32_t>("negative", [](auto x) { return -x; });
-  table->Add<int64_t>("negative", [](auto x) { return -x; });
-  table->Add<int32_t>("absolute", [](auto x) { return x < 0 ? -x : x; });
-  table->Add<int64_t>("absolute", [](auto x) { return x < 0 ? -x : x; });
+  table->AddForNumbers("negative", [](auto x) { return -x; });
+  table->AddForIntegers("absolute", [](auto x) { return x < 0 ? -x : x; });
   table->Add<float>("absolute", [](float x) { return std::fabs(x); });
   table->Add<float>(
       "sign", [](float x) { return static_cast<float>((x > 0) - (x < 0)); });
@@ -167,8 +171,7 @@ void AddArithmetic(Table* table) {
     RequireSupported(a >= 0, "what a right shift makes of the sign is unknown");
     return a >> CheckedShift(b);
   });
-  table->Add<int32_t>("bitwiseNOT", [](auto x) { return ~x; });
-  table->Add<int64_t>("bitwiseNOT", [](auto x) { return ~x; });
+  table->AddForIntegers("bitwiseNOT", [](auto x) { return ~x; });
   table->Add<float, float>("complex",
                            [](float a, float b) { return Complex{a, b}; });
   table->Add<Complex>("real", [](Complex z) { return z.real; });
@@ -239,27 +242,22 @@ void AddChoices(Table* table) {
 }
 
 void AddConditions(Table* table) {
-  table->AddForNumbers("lessThan",
-                       [](auto a, auto b) -> Bool { return a < b; });
-  table->AddForNumbers("lessThanOrEqualTo",
-                       [](auto a, auto b) -> Bool { return a <= b; });
-  table->AddForNumbers("greaterThan",
-                       [](auto a, auto b) -> Bool { return a > b; });
-  table->AddForNumbers("greaterThanOrEqualTo",
-                       [](auto a, auto b) -> Bool { return a >= b; });
-  table->AddForNumbers("equal", [](auto a, auto b) -> Bool { return a == b; });
-  table->AddForNumbers("notEqual",
-                       [](auto a, auto b) -> Bool { return a != b; });
-  table->Add<Bool, Bool>("equal",
-                         [](Bool a, Bool b) -> Bool { return !a == !b; });
-  table->Add<Bool, Bool>("notEqual",
-                         [](Bool a, Bool b) -> Bool { return !a != !b; });
-  table->Add<Bool, Bool>("logicalAND",
-                         [](Bool a, Bool b) -> Bool { return !!a & !!b; });
-  table->Add<Bool, Bool>("logicalOR",
-                         [](Bool a, Bool b) -> Bool { return !!a | !!b; });
-  table->Add<Bool, Bool>("logicalXOR",
-                         [](Bool a, Bool b) -> Bool { return !a != !b; });
+#define COMPARISON(name, op) \
+  table->AddForNumbers(name, [](auto a, auto b) -> Bool { return a op b; })
+#define LOGICAL(name, op)      \
+  table->Add<Bool, Bool>(name, \
+                         [](Bool a, Bool b) -> Bool { return !!a op !!b; })
+  COMPARISON("lessThan", <);
+  COMPARISON("lessThanOrEqualTo", <=);
+  COMPARISON("greaterThan", >);
+  COMPARISON("greaterThanOrEqualTo", >=);
+  COMPARISON("equal", ==);
+  COMPARISON("notEqual", !=);
+  LOGICAL("equal", ==);
+  LOGICAL("notEqual", !=);
+  LOGICAL("logicalAND", &);
+  LOGICAL("logicalOR", |);
+  LOGICAL("logicalXOR", !=);
   table->Add<Bool>("not", [](Bool x) -> Bool { return !x; });
   table->Add<float>("isNaN", [](float x) -> Bool { return std::isnan(x); });
   table->Add<float>("isInfinite",

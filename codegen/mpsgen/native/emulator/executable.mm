@@ -14,11 +14,6 @@ using namespace emulator;
 
 namespace {
 
-struct ShapedType : State {
-  Shape shape;
-  Type type;
-};
-
 struct Compilation : State {
   MPSGraphOptimization level = MPSGraphOptimizationLevel1;
 };
@@ -39,7 +34,8 @@ struct Executable : State {
 
 constexpr size_t kSpecialisationBytes = 4096;
 
-void CheckFits(const Value& value, const Node& node) {
+// The value is an array's Value, or a ShapedType.
+void CheckFits(const auto& value, const Node& node) {
   Require(value.type == node.type,
           "an array's data type differs from its tensor's");
   Require(value.shape.size() == node.shape.size(),
@@ -59,9 +55,8 @@ void Compute(const std::vector<NodeRef>& order,
   for (size_t i = 0; i < arrays.size(); ++i) {
     Require(computed[i].shape == arrays[i].shape,
             "the result array has the wrong shape");
-    std::memmove(arrays[i].bytes.get(),
-                 computed[i].bytes.get(),
-                 Count(arrays[i].shape) * BytesOf(arrays[i].type));
+    std::memmove(
+        arrays[i].bytes.get(), computed[i].bytes.get(), arrays[i].size());
   }
 }
 
@@ -69,7 +64,7 @@ void CheckOverlap(const Value& input,
                   const Value& result,
                   const Executable& executable) {
   const auto end = [](const Value& value) {
-    return value.bytes.get() + Count(value.shape) * BytesOf(value.type);
+    return value.bytes.get() + value.size();
   };
   if (end(input) <= result.bytes.get() || end(result) <= input.bytes.get())
     return;
@@ -79,7 +74,8 @@ void CheckOverlap(const Value& input,
   RequireSupported(executable.target_nodes.size() == 1,
                    "the order in which results are written is unknown");
   for (const NodeRef& node : executable.order)
-    Require(node->is_elementwise, "only elementwise work may run in place");
+    Require(!node->elementwise.empty(),
+            "only elementwise work may run in place");
 }
 
 std::vector<Use> UsesOf(NSArray<MPSGraphTensorData*>* inputs,
@@ -199,10 +195,7 @@ std::vector<Use> UsesOf(NSArray<MPSGraphTensorData*>* inputs,
     MPSGraphShapedType* type = [feeds objectForKey:Object(held)];
     if (!type) continue;
     const NodeRef node = NodeIn(self, Object(held));
-    CheckFits({StateOf<ShapedType>(type).shape,
-               StateOf<ShapedType>(type).type,
-               nullptr},
-              *node);
+    CheckFits(StateOf<ShapedType>(type), *node);
     fed.insert(node);
     [order insertObject:Object(held) atIndex:0];
   }

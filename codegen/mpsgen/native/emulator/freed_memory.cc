@@ -1,7 +1,5 @@
-// The linker sends a kernel library's `delete` here. Each block is held back
-// for a while, so that its addresses cannot be handed out again.
-
-#include "freed_memory.h"
+// The linker sends a kernel library's `delete` here. Each block is in
+// quarantine for a while, so that its addresses cannot be handed out again.
 
 #include <malloc.h>
 
@@ -14,34 +12,34 @@
 namespace emulator {
 namespace {
 
-constexpr size_t kMostBlocks = 2048;
-constexpr size_t kMostBytes = 2 << 20;
+constexpr size_t kMaxBlocks = 2048;
+constexpr size_t kMaxBytes = 2 << 20;
 
 struct Block {
   char* start;
   size_t bytes;
 };
 
-struct HeldBack {
+struct Quarantine {
   std::mutex mutex;
   std::deque<Block> blocks;
   size_t bytes = 0;
 };
 
-HeldBack& Held() {
+Quarantine& TheQuarantine() {
   // Never destroyed: libraries still free memory at exit.
-  static auto& held = *new HeldBack;
+  static auto& held = *new Quarantine;
   return held;
 }
 
-[[maybe_unused]] void HoldBack(void* start) {
+[[maybe_unused]] void AddToQuarantine(void* start) {
   const size_t bytes = malloc_usable_size(start);
-  if (bytes > kMostBytes) return std::free(start);
-  HeldBack& held = Held();
+  if (bytes > kMaxBytes) return std::free(start);
+  Quarantine& held = TheQuarantine();
   const std::lock_guard lock(held.mutex);
   held.blocks.push_back({static_cast<char*>(start), bytes});
   held.bytes += bytes;
-  while (held.blocks.size() > kMostBlocks || held.bytes > kMostBytes) {
+  while (held.blocks.size() > kMaxBlocks || held.bytes > kMaxBytes) {
     held.bytes -= held.blocks.front().bytes;
     std::free(held.blocks.front().start);
     held.blocks.pop_front();
@@ -51,7 +49,7 @@ HeldBack& Held() {
 }  // namespace
 
 bool WasAnyFreed(const std::vector<const char*>& addresses) {
-  HeldBack& held = Held();
+  Quarantine& held = TheQuarantine();
   const std::lock_guard lock(held.mutex);
   for (const Block& block : held.blocks) {
     for (const char* address : addresses) {
@@ -71,7 +69,7 @@ bool WasAnyFreed(const std::vector<const char*>& addresses) {
 #else
 #define WRAP_DELETE(symbol, original)                 \
   EMULATOR_EXPORT void __wrap_##symbol(void* start) { \
-    emulator::HoldBack(start);                        \
+    emulator::AddToQuarantine(start);                 \
   }
 #endif
 

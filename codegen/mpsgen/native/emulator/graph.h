@@ -32,6 +32,11 @@ inline MPSGraphTensor* Add(MPSGraph* graph, const NodeRef& node) {
   return tensor;
 }
 
+struct ShapedType : State {
+  Shape shape;
+  Type type;
+};
+
 // An array in a buffer.
 struct Array : State {
   Value value;

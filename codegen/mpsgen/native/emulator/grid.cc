@@ -108,14 +108,14 @@ class Scheduler {
   Thread& Pause(Wait wait, unsigned offered = 0, unsigned mask = 0) {
     Thread& thread = *running_;
     thread = {fiber_, wait, offered, mask, 0};
-    GoHome();
+    Yield();
     return thread;
   }
 
   // Exceptions cannot cross a shader's frames, so its stack is abandoned.
   [[noreturn]] void Fail(const char* what) {
     failure_ = what;
-    _longjmp(home_, 1);
+    _longjmp(scheduler_context_, 1);
   }
 
   // This runs for each load and store, so the likeliest answers come first.
@@ -163,7 +163,7 @@ class Scheduler {
   static void Serve() {
     for (;;) {
       current->RunThreads();
-      current->GoHome();
+      current->Yield();
     }
   }
 
@@ -171,21 +171,21 @@ class Scheduler {
     while (started_ < grid.group_size) {
       // Nothing promises an order, so it changes from group to group.
       const unsigned turn = started_++;
-      const unsigned place = group_ % 2 ? turn : grid.group_size - 1 - turn;
-      running_ = &threads_[place];
-      entry(group_, grid.group_size, place);
-      threads_[place].wait = Wait::kDone;
+      const unsigned tid = group_ % 2 ? turn : grid.group_size - 1 - turn;
+      running_ = &threads_[tid];
+      entry(group_, grid.group_size, tid);
+      threads_[tid].wait = Wait::kDone;
     }
   }
 
-  [[gnu::noinline]] void GoHome() {
-    if (!_setjmp(fiber_->paused)) _longjmp(home_, 1);
+  [[gnu::noinline]] void Yield() {
+    if (!_setjmp(fiber_->paused)) _longjmp(scheduler_context_, 1);
   }
 
   [[gnu::noinline]] void SwitchTo(Fiber* fiber) {
     fiber_ = fiber;
     stack_ = {fiber->stack.get(), fiber->stack.get() + kStackBytes};
-    if (!_setjmp(home_)) {
+    if (!_setjmp(scheduler_context_)) {
       if (fiber->has_started) _longjmp(fiber->paused, 1);
       fiber->has_started = true;
       ucontext_t start;
@@ -198,8 +198,8 @@ class Scheduler {
   }
 
   void Resume(size_t first, size_t end) {
-    for (size_t place = first; place < end; ++place) {
-      running_ = &threads_[place];
+    for (size_t tid = first; tid < end; ++tid) {
+      running_ = &threads_[tid];
       SwitchTo(running_->fiber);
     }
   }
@@ -225,11 +225,11 @@ class Scheduler {
                        end,
                        Wait::kShuffle,
                        "only part of a SIMD group reaches a shuffle")) {
-        for (size_t place = first; place < end; ++place) {
-          const size_t partner = place ^ threads_[place].mask;
+        for (size_t tid = first; tid < end; ++tid) {
+          const size_t partner = tid ^ threads_[tid].mask;
           Require(first <= partner && partner < end,
                   "a shuffle reads outside its SIMD group");
-          threads_[place].received = threads_[partner].offered;
+          threads_[tid].received = threads_[partner].offered;
         }
         Resume(first, end);
       }
@@ -240,7 +240,7 @@ class Scheduler {
   std::vector<Span> readable_, writable_;
   std::vector<Thread> threads_;
   std::vector<std::unique_ptr<Fiber>> fibers_;
-  std::jmp_buf home_;
+  std::jmp_buf scheduler_context_;
   Fiber* fiber_ = nullptr;
   Thread* running_ = nullptr;
   unsigned group_ = 0;

@@ -1,4 +1,4 @@
-// Matrix products, through the BLAS that the host program lends.
+// Matrix products, through the BLAS that the host program provides.
 
 #include <algorithm>
 
@@ -96,12 +96,8 @@ NodeRef MatrixProduct(const NodeRef& x, const NodeRef& y) {
     }
     return out;
   };
-  return Make({"matmul",
-               {x, y},
-               with_batch(batch, rows, columns),
-               Type::kFloat,
-               compute,
-               false});
+  return Make(
+      {{x, y}, with_batch(batch, rows, columns), Type::kFloat, compute});
 }
 
 }  // namespace emulator

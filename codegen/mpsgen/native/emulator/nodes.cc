@@ -9,7 +9,7 @@ namespace emulator {
 namespace {
 
 bool IsZero(const NodeRef& node) {
-  return node->name == "constant" && node->type == Type::kFloat &&
+  return node->elementwise == "constant" && node->type == Type::kFloat &&
          node->shape.empty() && *node->compute({}).as<float>() == 0;
 }
 
@@ -22,7 +22,7 @@ NodeRef Rewritten(const std::string& name, const std::vector<NodeRef>& args) {
     const NodeRef& term = args[side];
     const NodeRef& other = args[1 - side];
     if (adds && IsZero(term)) return other;
-    if (!settings.harsh || term->name != "multiplication") continue;
+    if (!settings.harsh || term->elementwise != "multiplication") continue;
     std::vector<NodeRef> fused = {term->args[0], term->args[1], other};
     NodeRef& subtracted = fused[side == 0 ? 2 : 0];
     if (!adds) subtracted = Apply("negative", {subtracted});
@@ -51,13 +51,12 @@ NodeRef ThroughWiderType(const std::string& name, std::vector<NodeRef> args) {
 
 NodeRef Placeholder(const Shape& shape, Type type) {
   Require(shape.size() <= 16, "the rank is above 16");
-  return Make({"placeholder", {}, shape, type, nullptr});
+  return Make({{}, shape, type, nullptr, "placeholder"});
 }
 
 NodeRef Constant(const Value& value) {
-  return Make({"constant", {}, value.shape, value.type, [value](const auto&) {
-                 return value;
-               }});
+  const auto compute = [value](const std::vector<Value>&) { return value; };
+  return Make({{}, value.shape, value.type, compute, "constant"});
 }
 
 NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
@@ -77,19 +76,15 @@ NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args) {
   RequireSupported(name != "complex" || args[0]->shape == args[1]->shape,
                    "the parts of a complex tensor are not known to broadcast");
   if (NodeRef rewritten = Rewritten(name, args)) return rewritten;
-  return Make({name,
-               args,
-               shape,
-               operation.result,
-               [operation](std::vector<Value> values) {
-                 Shape common;
-                 for (const Value& value : values)
-                   common = Broadcast(common, value.shape);
-                 for (Value& value : values) value = Expanded(value, common);
-                 Value out = Value::Fresh(common, operation.result);
-                 operation.run(values.data(), &out);
-                 return out;
-               }});
+  const auto compute = [operation](std::vector<Value> values) {
+    Shape common;
+    for (const Value& value : values) common = Broadcast(common, value.shape);
+    for (Value& value : values) value = Expanded(value, common);
+    Value out = Value::Fresh(common, operation.result);
+    operation.run(values.data(), &out);
+    return out;
+  };
+  return Make({args, shape, operation.result, compute, name});
 }
 
 NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits) {
@@ -98,11 +93,12 @@ NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits) {
                      "reinterpreting to another size is not emulated");
     Require(!x->shape.empty(), "reinterpreting fails on rank 0");
   }
-  return Make(
-      {"cast", {x}, x->shape, type, [=](const std::vector<Value>& values) {
-         return keeps_bits ? Value{values[0].shape, type, values[0].bytes}
-                           : Cast(values[0], type);
-       }});
+  const auto compute = [=](const std::vector<Value>& values) {
+    const Value& value = values[0];
+    return keeps_bits ? Value{value.shape, type, value.bytes}
+                      : Cast(value, type);
+  };
+  return Make({{x}, x->shape, type, compute, "cast"});
 }
 
 std::vector<NodeRef> InOrder(const std::vector<NodeRef>& targets) {

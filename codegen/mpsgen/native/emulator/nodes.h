@@ -16,14 +16,14 @@ struct Node;
 using NodeRef = std::shared_ptr<const Node>;
 
 struct Node {
-  std::string name;
   std::vector<NodeRef> args;
   Shape shape;
   Type type;
   // Empty for a placeholder.
   std::function<Value(const std::vector<Value>&)> compute;
-  // False if an element of the result hangs on other places of an argument.
-  bool is_elementwise = true;
+  // The name of an elementwise operation. It is empty if an element of the
+  // result depends on other indices of an argument.
+  std::string elementwise = "";
 };
 
 inline NodeRef Make(Node node) {
@@ -32,6 +32,7 @@ inline NodeRef Make(Node node) {
 
 NodeRef Placeholder(const Shape& shape, Type type);
 NodeRef Constant(const Value& value);
+inline NodeRef Float(double x) { return Constant(Scalar(x, Type::kFloat)); }
 NodeRef Apply(const std::string& name, const std::vector<NodeRef>& args);
 NodeRef Converted(const NodeRef& x, Type type, bool keeps_bits);
 

@@ -22,11 +22,16 @@ constexpr MPSDataType kDataTypes[] = {MPSDataTypeBool,
                                       MPSDataTypeFloat32,
                                       MPSDataTypeComplexFloat32};
 
+// For example "addition", from "additionWithPrimaryTensor".
+std::string OperationOf(const std::string& selector) {
+  return selector.substr(0, selector.rfind("With"));
+}
+
 MPSGraphTensor* Add(MPSGraph* graph,
-                    const char* name,
+                    const std::string& name,
                     int macos,
                     std::initializer_list<MPSGraphTensor*> args) {
-  RequireMacOS(macos, name);
+  RequireMacOS(macos, name.c_str());
   std::vector<NodeRef> nodes;
   for (MPSGraphTensor* arg : args) nodes.push_back(NodeIn(graph, arg));
   return emulator::Add(graph, Apply(name, nodes));
@@ -86,8 +91,7 @@ Shape emulator::ShapeFor(MPSShape* shape) {
                               shape:(MPSShape*)shape
                            dataType:(MPSDataType)type {
   const Value value = Value::Fresh(ShapeFor(shape), TypeFor(type));
-  Require(static_cast<int64_t>([data length]) ==
-              Count(value.shape) * BytesOf(value.type),
+  Require(static_cast<int64_t>([data length]) == value.size(),
           "a constant's data does not fit its shape");
   std::memcpy(value.bytes.get(), [data bytes], [data length]);
   return Add(self, Constant(value));
@@ -126,79 +130,22 @@ Shape emulator::ShapeFor(MPSShape* shape) {
   return Add(self, "complex", 140, {x, y});
 }
 
-// clang-format off
-#define UNARY(selector, operation, macos)                                \
-  - (MPSGraphTensor*)selector:(MPSGraphTensor*)x name:(NSString*)name {  \
-    return Add(self, operation, macos, {x});                             \
-  }
-#define BINARY(selector, operation, macos)                                           \
-  - (MPSGraphTensor*)selector:(MPSGraphTensor*)x secondaryTensor:(MPSGraphTensor*)y  \
-                         name:(NSString*)name {                                      \
-    return Add(self, operation, macos, {x, y});                                      \
-  }
+- (MPSGraphTensor*)realPartOfTensor:(MPSGraphTensor*)x name:(NSString*)name {
+  return Add(self, "real", 140, {x});
+}
 
-UNARY(realPartOfTensor, "real", 140)
-UNARY(imaginaryPartOfTensor, "imaginary", 140)
-UNARY(identityWithTensor, "identity", 120)
-UNARY(negativeWithTensor, "negative", 120)
-UNARY(absoluteWithTensor, "absolute", 120)
-UNARY(floorWithTensor, "floor", 120)
-UNARY(ceilWithTensor, "ceil", 120)
-UNARY(rintWithTensor, "rint", 120)
-UNARY(roundWithTensor, "round", 120)
-UNARY(truncateWithTensor, "truncate", 130)
-UNARY(signWithTensor, "sign", 120)
-UNARY(signbitWithTensor, "signbit", 120)
-UNARY(reLUWithTensor, "reLU", 120)
-UNARY(notWithTensor, "not", 120)
-UNARY(isNaNWithTensor, "isNaN", 120)
-UNARY(isInfiniteWithTensor, "isInfinite", 120)
-UNARY(isFiniteWithTensor, "isFinite", 120)
-UNARY(squareRootWithTensor, "squareRoot", 120)
-UNARY(exponentWithTensor, "exponent", 120)
-UNARY(logarithmWithTensor, "logarithm", 120)
-UNARY(logarithmBase2WithTensor, "logarithmBase2", 120)
-UNARY(logarithmBase10WithTensor, "logarithmBase10", 120)
-UNARY(sinWithTensor, "sin", 120)
-UNARY(cosWithTensor, "cos", 120)
-UNARY(tanWithTensor, "tan", 120)
-UNARY(asinWithTensor, "asin", 120)
-UNARY(acosWithTensor, "acos", 120)
-UNARY(atanWithTensor, "atan", 120)
-UNARY(sinhWithTensor, "sinh", 120)
-UNARY(coshWithTensor, "cosh", 120)
-UNARY(tanhWithTensor, "tanh", 120)
-UNARY(asinhWithTensor, "asinh", 120)
-UNARY(acoshWithTensor, "acosh", 120)
-UNARY(atanhWithTensor, "atanh", 120)
-UNARY(erfWithTensor, "erf", 120)
-UNARY(bitwiseNOTWithTensor, "bitwiseNOT", 130)
-BINARY(additionWithPrimaryTensor, "addition", 120)
-BINARY(subtractionWithPrimaryTensor, "subtraction", 120)
-BINARY(multiplicationWithPrimaryTensor, "multiplication", 120)
-BINARY(divisionWithPrimaryTensor, "division", 120)
-BINARY(moduloWithPrimaryTensor, "modulo", 120)
-BINARY(floorModuloWithPrimaryTensor, "floorModulo", 120)
-BINARY(divisionNoNaNWithPrimaryTensor, "divisionNoNaN", 120)
-BINARY(powerWithPrimaryTensor, "power", 120)
-BINARY(atan2WithPrimaryTensor, "atan2", 120)
-BINARY(maximumWithPrimaryTensor, "maximum", 120)
-BINARY(minimumWithPrimaryTensor, "minimum", 120)
-BINARY(maximumWithNaNPropagationWithPrimaryTensor, "maximumWithNaNPropagation", 120)
-BINARY(minimumWithNaNPropagationWithPrimaryTensor, "minimumWithNaNPropagation", 120)
-BINARY(lessThanWithPrimaryTensor, "lessThan", 120)
-BINARY(lessThanOrEqualToWithPrimaryTensor, "lessThanOrEqualTo", 120)
-BINARY(greaterThanWithPrimaryTensor, "greaterThan", 120)
-BINARY(greaterThanOrEqualToWithPrimaryTensor, "greaterThanOrEqualTo", 120)
-BINARY(equalWithPrimaryTensor, "equal", 120)
-BINARY(notEqualWithPrimaryTensor, "notEqual", 120)
-BINARY(logicalANDWithPrimaryTensor, "logicalAND", 120)
-BINARY(logicalORWithPrimaryTensor, "logicalOR", 120)
-BINARY(logicalXORWithPrimaryTensor, "logicalXOR", 120)
-BINARY(bitwiseANDWithPrimaryTensor, "bitwiseAND", 130)
-BINARY(bitwiseORWithPrimaryTensor, "bitwiseOR", 130)
-BINARY(bitwiseXORWithPrimaryTensor, "bitwiseXOR", 130)
-BINARY(bitwiseLeftShiftWithPrimaryTensor, "bitwiseLeftShift", 130)
-BINARY(bitwiseRightShiftWithPrimaryTensor, "bitwiseRightShift", 130)
+- (MPSGraphTensor*)imaginaryPartOfTensor:(MPSGraphTensor*)x
+                                    name:(NSString*)name {
+  return Add(self, "imaginary", 140, {x});
+}
+
+// clang-format off
+#define DEFINE_UNARY(selector, macos) \
+  EMULATED_UNARY(selector) { return Add(self, OperationOf(#selector), macos, {x}); }
+#define DEFINE_BINARY(selector, macos) \
+  EMULATED_BINARY(selector) { return Add(self, OperationOf(#selector), macos, {x, y}); }
+EMULATED_ELEMENTWISE(DEFINE_UNARY, DEFINE_BINARY, 120)
+EMULATED_ELEMENTWISE_12(DEFINE_UNARY, DEFINE_BINARY, 120)
+EMULATED_ELEMENTWISE_13(DEFINE_UNARY, DEFINE_BINARY, 130)
 // clang-format on
 @end

@@ -42,7 +42,7 @@ struct Described : State {
 }
 @end
 
-@implementation MPSGraph (Convolution)
+@implementation MPSGraph (Products)
 - (MPSGraphTensor*)
     convolution2DWithSourceTensor:(MPSGraphTensor*)source
                     weightsTensor:(MPSGraphTensor*)weights
@@ -86,9 +86,7 @@ struct Described : State {
                                  ShapeFor(shape),
                                  StateOf<Described>(descriptor).convolution));
 }
-@end
 
-@implementation MPSGraph (MatrixMultiplication)
 - (MPSGraphTensor*)matrixMultiplicationWithPrimaryTensor:(MPSGraphTensor*)x
                                          secondaryTensor:(MPSGraphTensor*)y
                                                     name:(NSString*)name {

@@ -65,8 +65,8 @@ std::string ArgumentFor(const std::string& declaration,
     return "binding::Shared{" + std::to_string(index) + "}";
   if (attribute == "threadgroup_position_in_grid") return "group";
   if (attribute == "threads_per_threadgroup") return "size";
-  if (attribute == "thread_position_in_threadgroup") return "place";
-  if (attribute == "thread_position_in_grid") return "group * size + place";
+  if (attribute == "thread_position_in_threadgroup") return "tid";
+  if (attribute == "thread_position_in_grid") return "group * size + tid";
   RefuseUnsupported("the attribute [[" + attribute + "]] is not emulated");
 }
 
@@ -88,7 +88,7 @@ std::map<std::string, std::string> EntryTexts(const std::string& source) {
     }
     entries[name] =
         "\nextern \"C\" [[gnu::visibility(\"default\")]] void enter_" + name +
-        "(uint group, uint size, uint place) { ::" + name + "(" + arguments +
+        "(uint group, uint size, uint tid) { ::" + name + "(" + arguments +
         "); }";
   }
   return entries;

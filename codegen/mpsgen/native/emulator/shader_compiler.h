@@ -10,9 +10,7 @@
 namespace emulator {
 
 // Runs one thread of a kernel function.
-using EntryPoint = void (*)(unsigned group,
-                            unsigned group_size,
-                            unsigned place);
+using EntryPoint = void (*)(unsigned group, unsigned group_size, unsigned tid);
 using EntryPoints = std::map<std::string, EntryPoint>;
 
 // One source. It is compiled plainly at first, which is quick and checks the

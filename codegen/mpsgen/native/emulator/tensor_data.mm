@@ -6,9 +6,7 @@ using namespace emulator;
 
 namespace {
 
-struct Descriptor : State {
-  Shape shape;
-  Type type;
+struct Descriptor : ShapedType {
   bool is_packed = false;
 };
 

@@ -102,8 +102,7 @@ Value Expanded(const Value& value, const Shape& shape) {
   from[d] = shape[d];
   Value out = Value::Fresh(from, value.type);
   const int64_t run = block * shape[d];
-  for (int64_t i = 0; i < Count(value.shape) * BytesOf(value.type) / block;
-       ++i) {
+  for (int64_t i = 0; i < value.size() / block; ++i) {
     char* target = out.bytes.get() + i * run;
     std::memcpy(target, value.bytes.get() + i * block, block);
     for (int64_t done = block; done < run; done *= 2)

@@ -38,6 +38,9 @@ struct Value {
 
   static Value Fresh(const Shape& shape, Type type);
 
+  // In bytes.
+  int64_t size() const { return Count(shape) * BytesOf(type); }
+
   template <typename T>
   T* as() const {
     return reinterpret_cast<T*>(bytes.get());

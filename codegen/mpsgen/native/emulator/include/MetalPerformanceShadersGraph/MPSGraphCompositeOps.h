@@ -18,27 +18,4 @@
 - (MPSGraphTensor*)softMaxWithTensor:(MPSGraphTensor*)x
                                 axis:(NSInteger)axis
                                 name:(NSString*)name;
-- (MPSGraphTensor*)meanOfTensor:(MPSGraphTensor*)x
-                           axes:(NSArray<NSNumber*>*)axes
-                           name:(NSString*)name;
-- (MPSGraphTensor*)reductionSumWithTensor:(MPSGraphTensor*)x
-                                     axes:(NSArray<NSNumber*>*)axes
-                                     name:(NSString*)name;
-- (MPSGraphTensor*)reductionProductWithTensor:(MPSGraphTensor*)x
-                                         axes:(NSArray<NSNumber*>*)axes
-                                         name:(NSString*)name;
-- (MPSGraphTensor*)reductionMaximumWithTensor:(MPSGraphTensor*)x
-                                         axes:(NSArray<NSNumber*>*)axes
-                                         name:(NSString*)name;
-- (MPSGraphTensor*)reductionMinimumWithTensor:(MPSGraphTensor*)x
-                                         axes:(NSArray<NSNumber*>*)axes
-                                         name:(NSString*)name;
-- (MPSGraphTensor*)
-    reductionMaximumPropagateNaNWithTensor:(MPSGraphTensor*)x
-                                      axes:(NSArray<NSNumber*>*)axes
-                                      name:(NSString*)name;
-- (MPSGraphTensor*)
-    reductionMinimumPropagateNaNWithTensor:(MPSGraphTensor*)x
-                                      axes:(NSArray<NSNumber*>*)axes
-                                      name:(NSString*)name;
 @end

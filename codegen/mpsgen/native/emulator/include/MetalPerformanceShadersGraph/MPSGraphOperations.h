@@ -2,6 +2,85 @@
 
 #pragma once
 
+// Most of them have one of two signatures. Those are listed once, by their
+// first macOS, both to be declared here and to be defined in operations.mm.
+// clang-format off
+#define EMULATED_UNARY(selector) \
+  - (MPSGraphTensor*)selector:(MPSGraphTensor*)x name:(NSString*)name
+#define EMULATED_BINARY(selector) \
+  - (MPSGraphTensor*)selector:(MPSGraphTensor*)x secondaryTensor:(MPSGraphTensor*)y name:(NSString*)name
+#define EMULATED_DECLARE_UNARY(selector, since) EMULATED_UNARY(selector) since;
+#define EMULATED_DECLARE_BINARY(selector, since) EMULATED_BINARY(selector) since;
+#define EMULATED_DECLARE(list, since) list(EMULATED_DECLARE_UNARY, EMULATED_DECLARE_BINARY, since)
+
+#define EMULATED_ELEMENTWISE(UNARY, BINARY, since)     \
+  UNARY(identityWithTensor, since)                     \
+  UNARY(negativeWithTensor, since)                     \
+  UNARY(absoluteWithTensor, since)                     \
+  UNARY(floorWithTensor, since)                        \
+  UNARY(ceilWithTensor, since)                         \
+  UNARY(rintWithTensor, since)                         \
+  UNARY(roundWithTensor, since)                        \
+  UNARY(signWithTensor, since)                         \
+  UNARY(signbitWithTensor, since)                      \
+  UNARY(reLUWithTensor, since)                         \
+  UNARY(notWithTensor, since)                          \
+  UNARY(isNaNWithTensor, since)                        \
+  UNARY(isInfiniteWithTensor, since)                   \
+  UNARY(isFiniteWithTensor, since)                     \
+  UNARY(squareRootWithTensor, since)                   \
+  UNARY(exponentWithTensor, since)                     \
+  UNARY(logarithmWithTensor, since)                    \
+  UNARY(logarithmBase2WithTensor, since)               \
+  UNARY(logarithmBase10WithTensor, since)              \
+  UNARY(sinWithTensor, since)                          \
+  UNARY(cosWithTensor, since)                          \
+  UNARY(tanWithTensor, since)                          \
+  UNARY(asinWithTensor, since)                         \
+  UNARY(acosWithTensor, since)                         \
+  UNARY(atanWithTensor, since)                         \
+  UNARY(sinhWithTensor, since)                         \
+  UNARY(coshWithTensor, since)                         \
+  UNARY(tanhWithTensor, since)                         \
+  UNARY(asinhWithTensor, since)                        \
+  UNARY(acoshWithTensor, since)                        \
+  UNARY(atanhWithTensor, since)                        \
+  UNARY(erfWithTensor, since)                          \
+  BINARY(additionWithPrimaryTensor, since)             \
+  BINARY(subtractionWithPrimaryTensor, since)          \
+  BINARY(multiplicationWithPrimaryTensor, since)       \
+  BINARY(divisionWithPrimaryTensor, since)             \
+  BINARY(moduloWithPrimaryTensor, since)               \
+  BINARY(floorModuloWithPrimaryTensor, since)          \
+  BINARY(divisionNoNaNWithPrimaryTensor, since)        \
+  BINARY(powerWithPrimaryTensor, since)                \
+  BINARY(atan2WithPrimaryTensor, since)                \
+  BINARY(maximumWithPrimaryTensor, since)              \
+  BINARY(minimumWithPrimaryTensor, since)              \
+  BINARY(lessThanWithPrimaryTensor, since)             \
+  BINARY(lessThanOrEqualToWithPrimaryTensor, since)    \
+  BINARY(greaterThanWithPrimaryTensor, since)          \
+  BINARY(greaterThanOrEqualToWithPrimaryTensor, since) \
+  BINARY(equalWithPrimaryTensor, since)                \
+  BINARY(notEqualWithPrimaryTensor, since)             \
+  BINARY(logicalANDWithPrimaryTensor, since)           \
+  BINARY(logicalORWithPrimaryTensor, since)            \
+  BINARY(logicalXORWithPrimaryTensor, since)
+
+#define EMULATED_ELEMENTWISE_12(UNARY, BINARY, since)       \
+  BINARY(maximumWithNaNPropagationWithPrimaryTensor, since) \
+  BINARY(minimumWithNaNPropagationWithPrimaryTensor, since)
+
+#define EMULATED_ELEMENTWISE_13(UNARY, BINARY, since) \
+  UNARY(truncateWithTensor, since)                    \
+  UNARY(bitwiseNOTWithTensor, since)                  \
+  BINARY(bitwiseANDWithPrimaryTensor, since)          \
+  BINARY(bitwiseORWithPrimaryTensor, since)           \
+  BINARY(bitwiseXORWithPrimaryTensor, since)          \
+  BINARY(bitwiseLeftShiftWithPrimaryTensor, since)    \
+  BINARY(bitwiseRightShiftWithPrimaryTensor, since)
+// clang-format on
+
 @interface MPSGraph (Operations)
 - (MPSGraphTensor*)placeholderWithShape:(MPSShape*)shape
                                dataType:(MPSDataType)type
@@ -21,135 +100,10 @@
                     minValueTensor:(MPSGraphTensor*)low
                     maxValueTensor:(MPSGraphTensor*)high
                               name:(NSString*)name;
-- (MPSGraphTensor*)identityWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)negativeWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)absoluteWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)floorWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)ceilWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)rintWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)roundWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)signWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)signbitWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)reLUWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)notWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)isNaNWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)isInfiniteWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)isFiniteWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)squareRootWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)exponentWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)logarithmWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)logarithmBase2WithTensor:(MPSGraphTensor*)x
-                                       name:(NSString*)name;
-- (MPSGraphTensor*)logarithmBase10WithTensor:(MPSGraphTensor*)x
-                                        name:(NSString*)name;
-- (MPSGraphTensor*)sinWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)cosWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)tanWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)asinWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)acosWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)atanWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)sinhWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)coshWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)tanhWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)asinhWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)acoshWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)atanhWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)erfWithTensor:(MPSGraphTensor*)x name:(NSString*)name;
-- (MPSGraphTensor*)additionWithPrimaryTensor:(MPSGraphTensor*)x
-                             secondaryTensor:(MPSGraphTensor*)y
-                                        name:(NSString*)name;
-- (MPSGraphTensor*)subtractionWithPrimaryTensor:(MPSGraphTensor*)x
-                                secondaryTensor:(MPSGraphTensor*)y
-                                           name:(NSString*)name;
-- (MPSGraphTensor*)multiplicationWithPrimaryTensor:(MPSGraphTensor*)x
-                                   secondaryTensor:(MPSGraphTensor*)y
-                                              name:(NSString*)name;
-- (MPSGraphTensor*)divisionWithPrimaryTensor:(MPSGraphTensor*)x
-                             secondaryTensor:(MPSGraphTensor*)y
-                                        name:(NSString*)name;
-- (MPSGraphTensor*)moduloWithPrimaryTensor:(MPSGraphTensor*)x
-                           secondaryTensor:(MPSGraphTensor*)y
-                                      name:(NSString*)name;
-- (MPSGraphTensor*)floorModuloWithPrimaryTensor:(MPSGraphTensor*)x
-                                secondaryTensor:(MPSGraphTensor*)y
-                                           name:(NSString*)name;
-- (MPSGraphTensor*)divisionNoNaNWithPrimaryTensor:(MPSGraphTensor*)x
-                                  secondaryTensor:(MPSGraphTensor*)y
-                                             name:(NSString*)name;
-- (MPSGraphTensor*)powerWithPrimaryTensor:(MPSGraphTensor*)x
-                          secondaryTensor:(MPSGraphTensor*)y
-                                     name:(NSString*)name;
-- (MPSGraphTensor*)atan2WithPrimaryTensor:(MPSGraphTensor*)x
-                          secondaryTensor:(MPSGraphTensor*)y
-                                     name:(NSString*)name;
-- (MPSGraphTensor*)maximumWithPrimaryTensor:(MPSGraphTensor*)x
-                            secondaryTensor:(MPSGraphTensor*)y
-                                       name:(NSString*)name;
-- (MPSGraphTensor*)minimumWithPrimaryTensor:(MPSGraphTensor*)x
-                            secondaryTensor:(MPSGraphTensor*)y
-                                       name:(NSString*)name;
-- (MPSGraphTensor*)maximumWithNaNPropagationWithPrimaryTensor:(MPSGraphTensor*)x
-                                              secondaryTensor:(MPSGraphTensor*)y
-                                                         name:(NSString*)name
-    API_AVAILABLE(macos(12.0));
-- (MPSGraphTensor*)minimumWithNaNPropagationWithPrimaryTensor:(MPSGraphTensor*)x
-                                              secondaryTensor:(MPSGraphTensor*)y
-                                                         name:(NSString*)name
-    API_AVAILABLE(macos(12.0));
-- (MPSGraphTensor*)lessThanWithPrimaryTensor:(MPSGraphTensor*)x
-                             secondaryTensor:(MPSGraphTensor*)y
-                                        name:(NSString*)name;
-- (MPSGraphTensor*)lessThanOrEqualToWithPrimaryTensor:(MPSGraphTensor*)x
-                                      secondaryTensor:(MPSGraphTensor*)y
-                                                 name:(NSString*)name;
-- (MPSGraphTensor*)greaterThanWithPrimaryTensor:(MPSGraphTensor*)x
-                                secondaryTensor:(MPSGraphTensor*)y
-                                           name:(NSString*)name;
-- (MPSGraphTensor*)greaterThanOrEqualToWithPrimaryTensor:(MPSGraphTensor*)x
-                                         secondaryTensor:(MPSGraphTensor*)y
-                                                    name:(NSString*)name;
-- (MPSGraphTensor*)equalWithPrimaryTensor:(MPSGraphTensor*)x
-                          secondaryTensor:(MPSGraphTensor*)y
-                                     name:(NSString*)name;
-- (MPSGraphTensor*)notEqualWithPrimaryTensor:(MPSGraphTensor*)x
-                             secondaryTensor:(MPSGraphTensor*)y
-                                        name:(NSString*)name;
-- (MPSGraphTensor*)logicalANDWithPrimaryTensor:(MPSGraphTensor*)x
-                               secondaryTensor:(MPSGraphTensor*)y
-                                          name:(NSString*)name;
-- (MPSGraphTensor*)logicalORWithPrimaryTensor:(MPSGraphTensor*)x
-                              secondaryTensor:(MPSGraphTensor*)y
-                                         name:(NSString*)name;
-- (MPSGraphTensor*)logicalXORWithPrimaryTensor:(MPSGraphTensor*)x
-                               secondaryTensor:(MPSGraphTensor*)y
-                                          name:(NSString*)name;
+EMULATED_DECLARE(EMULATED_ELEMENTWISE, )
+EMULATED_DECLARE(EMULATED_ELEMENTWISE_12, API_AVAILABLE(macos(12.0)))
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
-- (MPSGraphTensor*)truncateWithTensor:(MPSGraphTensor*)x
-                                 name:(NSString*)name
-    API_AVAILABLE(macos(13.0));
-- (MPSGraphTensor*)bitwiseNOTWithTensor:(MPSGraphTensor*)x
-                                   name:(NSString*)name
-    API_AVAILABLE(macos(13.0));
-- (MPSGraphTensor*)bitwiseANDWithPrimaryTensor:(MPSGraphTensor*)x
-                               secondaryTensor:(MPSGraphTensor*)y
-                                          name:(NSString*)name
-    API_AVAILABLE(macos(13.0));
-- (MPSGraphTensor*)bitwiseORWithPrimaryTensor:(MPSGraphTensor*)x
-                              secondaryTensor:(MPSGraphTensor*)y
-                                         name:(NSString*)name
-    API_AVAILABLE(macos(13.0));
-- (MPSGraphTensor*)bitwiseXORWithPrimaryTensor:(MPSGraphTensor*)x
-                               secondaryTensor:(MPSGraphTensor*)y
-                                          name:(NSString*)name
-    API_AVAILABLE(macos(13.0));
-- (MPSGraphTensor*)bitwiseLeftShiftWithPrimaryTensor:(MPSGraphTensor*)x
-                                     secondaryTensor:(MPSGraphTensor*)y
-                                                name:(NSString*)name
-    API_AVAILABLE(macos(13.0));
-- (MPSGraphTensor*)bitwiseRightShiftWithPrimaryTensor:(MPSGraphTensor*)x
-                                      secondaryTensor:(MPSGraphTensor*)y
-                                                 name:(NSString*)name
-    API_AVAILABLE(macos(13.0));
+EMULATED_DECLARE(EMULATED_ELEMENTWISE_13, API_AVAILABLE(macos(13.0)))
 #endif
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130200
 - (MPSGraphTensor*)reinterpretCastTensor:(MPSGraphTensor*)x

@@ -2,25 +2,21 @@
 
 #pragma once
 
+// clang-format off
+#define EMULATED_REDUCTIONS(X) \
+  X(Sum) X(Product) X(Maximum) X(Minimum) X(MaximumPropagateNaN) X(MinimumPropagateNaN)
+#define EMULATED_DECLARE_REDUCTION(kind)                                                  \
+  - (MPSGraphTensor*)reduction##kind##WithTensor:(MPSGraphTensor*)x axis:(NSInteger)axis  \
+                                            name:(NSString*)name;                         \
+  - (MPSGraphTensor*)reduction##kind##WithTensor:(MPSGraphTensor*)x                       \
+                                            axes:(NSArray<NSNumber*>*)axes name:(NSString*)name;
+// clang-format on
+
 @interface MPSGraph (Reductions)
-- (MPSGraphTensor*)reductionSumWithTensor:(MPSGraphTensor*)x
-                                     axis:(NSInteger)axis
-                                     name:(NSString*)name;
-- (MPSGraphTensor*)reductionProductWithTensor:(MPSGraphTensor*)x
-                                         axis:(NSInteger)axis
-                                         name:(NSString*)name;
-- (MPSGraphTensor*)reductionMaximumWithTensor:(MPSGraphTensor*)x
-                                         axis:(NSInteger)axis
-                                         name:(NSString*)name;
-- (MPSGraphTensor*)reductionMinimumWithTensor:(MPSGraphTensor*)x
-                                         axis:(NSInteger)axis
-                                         name:(NSString*)name;
-- (MPSGraphTensor*)reductionMaximumPropagateNaNWithTensor:(MPSGraphTensor*)x
-                                                     axis:(NSInteger)axis
-                                                     name:(NSString*)name;
-- (MPSGraphTensor*)reductionMinimumPropagateNaNWithTensor:(MPSGraphTensor*)x
-                                                     axis:(NSInteger)axis
-                                                     name:(NSString*)name;
+EMULATED_REDUCTIONS(EMULATED_DECLARE_REDUCTION)
+- (MPSGraphTensor*)meanOfTensor:(MPSGraphTensor*)x
+                           axes:(NSArray<NSNumber*>*)axes
+                           name:(NSString*)name;
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
 - (MPSGraphTensor*)cumulativeSumWithTensor:(MPSGraphTensor*)x
                                       axis:(NSInteger)axis

@@ -1,4 +1,4 @@
-// The shape operations that the emulator has.
+// The shape operations and the gather that the emulator has.
 
 #pragma once
 
@@ -18,15 +18,17 @@ enum MPSGraphPaddingMode : NSInteger {
 - (MPSGraphTensor*)broadcastTensor:(MPSGraphTensor*)x
                            toShape:(MPSShape*)shape
                               name:(NSString*)name API_AVAILABLE(macos(12.0));
+- (MPSGraphTensor*)gatherWithUpdatesTensor:(MPSGraphTensor*)x
+                             indicesTensor:(MPSGraphTensor*)indices
+                                      axis:(NSUInteger)axis
+                           batchDimensions:(NSUInteger)batchDimensions
+                                      name:(NSString*)name;
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 - (MPSGraphTensor*)coordinateAlongAxis:(NSInteger)axis
                              withShape:(MPSShape*)shape
                                   name:(NSString*)name
     API_AVAILABLE(macos(12.3));
 #endif
-@end
-
-@interface MPSGraph (ShapeGradients)
 - (MPSGraphTensor*)sliceGradientTensor:(MPSGraphTensor*)gradient
                       fwdInShapeTensor:(MPSGraphTensor*)shape
                                 starts:(NSArray<NSNumber*>*)starts

@@ -80,9 +80,7 @@ typedef void (^MPSGraphExecutableCompletionHandler)(
 @end
 
 #import "MPSGraphCompositeOps.h"
-#import "MPSGraphConvolutionOps.h"
-#import "MPSGraphGatherOps.h"
-#import "MPSGraphMatrixMultiplicationOps.h"
 #import "MPSGraphOperations.h"
+#import "MPSGraphProductOps.h"
 #import "MPSGraphReductionOps.h"
 #import "MPSGraphTensorShapeOps.h"

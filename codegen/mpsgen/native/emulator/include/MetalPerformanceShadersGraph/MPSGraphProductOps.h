@@ -1,4 +1,4 @@
-// The convolutions that the emulator has.
+// The matrix product and the convolutions that the emulator has.
 
 #pragma once
 
@@ -27,7 +27,10 @@ enum MPSGraphTensorNamedDataLayout : NSUInteger {
               weightsLayout:(MPSGraphTensorNamedDataLayout)weightsLayout;
 @end
 
-@interface MPSGraph (Convolution)
+@interface MPSGraph (Products)
+- (MPSGraphTensor*)matrixMultiplicationWithPrimaryTensor:(MPSGraphTensor*)x
+                                         secondaryTensor:(MPSGraphTensor*)y
+                                                    name:(NSString*)name;
 - (MPSGraphTensor*)
     convolution2DWithSourceTensor:(MPSGraphTensor*)source
                     weightsTensor:(MPSGraphTensor*)weights

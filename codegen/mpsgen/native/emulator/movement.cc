@@ -39,7 +39,7 @@ NodeRef Transposed(const NodeRef& x, size_t first, size_t second) {
   const auto compute = [=](const std::vector<Value>& values) {
     return Swapped(values[0], first, second);
   };
-  return Make({"transpose", {x}, shape, x->type, compute, false});
+  return Make({{x}, shape, x->type, compute});
 }
 
 NodeRef Reshaped(const NodeRef& x, const Shape& shape) {
@@ -57,11 +57,11 @@ NodeRef Reshaped(const NodeRef& x, const Shape& shape) {
     return Value{sizes, values[0].type, values[0].bytes};
   };
   const bool is_open = std::ranges::count(x->shape, -1) > 0;
-  return Make({"reshape",
-               {x},
+  return Make({{x},
                is_open ? shape : filled(Count(x->shape)),
                x->type,
-               compute});
+               compute,
+               "reshape"});
 }
 
 NodeRef BroadcastTo(const NodeRef& x, const Shape& shape) {
@@ -74,7 +74,7 @@ NodeRef BroadcastTo(const NodeRef& x, const Shape& shape) {
     Require(fits, "a broadcast to an unequal extent fills with zeros");
     return Expanded(values[0], shape);
   };
-  return Make({"broadcast", {x}, shape, x->type, compute});
+  return Make({{x}, shape, x->type, compute, "broadcast"});
 }
 
 NodeRef Gathered(const NodeRef& x, const NodeRef& indices, size_t axis) {
@@ -82,35 +82,29 @@ NodeRef Gathered(const NodeRef& x, const NodeRef& indices, size_t axis) {
   RequireSupported(indices->type == Type::kInt32,
                    "only int32 indices are emulated");
   Require(axis < x->shape.size(), "the axis is out of range");
-  const auto shape_of = [axis](Shape shape, const Shape& places) {
+  const auto shape_of = [axis](Shape shape, const Shape& inserted) {
     shape.insert(
-        shape.erase(shape.begin() + axis), places.begin(), places.end());
+        shape.erase(shape.begin() + axis), inserted.begin(), inserted.end());
     return shape;
   };
   const auto compute = [=](const std::vector<Value>& values) {
     const Value& from = values[0];
     const int64_t size = from.shape[axis];
     const int64_t block = StrideOf(from.shape, axis) * BytesOf(from.type);
-    const std::span places(values[1].as<int32_t>(), Count(values[1].shape));
-    for (int32_t place : places)
-      RequireSupported(place >= 0 && place < size,
+    const std::span offsets(values[1].as<int32_t>(), Count(values[1].shape));
+    for (int32_t offset : offsets)
+      RequireSupported(offset >= 0 && offset < size,
                        "Apple does not say what an index out of range gives");
     Value out = Value::Fresh(shape_of(from.shape, values[1].shape), from.type);
     char* to = out.bytes.get();
-    for (int64_t start = 0, end = Count(from.shape) * BytesOf(from.type);
-         start < end;
-         start += size * block) {
-      for (int32_t place : places)
-        to = std::copy_n(from.bytes.get() + start + place * block, block, to);
+    for (int64_t start = 0; start < from.size(); start += size * block) {
+      for (int32_t offset : offsets)
+        to = std::copy_n(from.bytes.get() + start + offset * block, block, to);
     }
     return out;
   };
-  return Make({"gather",
-               {x, indices},
-               shape_of(x->shape, indices->shape),
-               x->type,
-               compute,
-               false});
+  return Make(
+      {{x, indices}, shape_of(x->shape, indices->shape), x->type, compute});
 }
 
 NodeRef Coordinates(int64_t axis, const Shape& shape) {

@@ -127,7 +127,7 @@ NodeRef Reduced(const NodeRef& x, int64_t wanted, Reduction reduction) {
       (*row)[0] = Fold(reduction, row);
     });
   };
-  return Make({"reduction", {x}, shape, x->type, compute, false});
+  return Make({{x}, shape, x->type, compute});
 }
 
 NodeRef RunningSum(const NodeRef& x,
@@ -143,7 +143,7 @@ NodeRef RunningSum(const NodeRef& x,
           if (reverse) std::reverse(row->begin(), row->end());
         });
   };
-  return Make({"scan", {x}, x->shape, x->type, compute, false});
+  return Make({{x}, x->shape, x->type, compute});
 }
 
 }  // namespace emulator
