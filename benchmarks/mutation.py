@@ -2,14 +2,22 @@
 
 A mutant that survives is run beside the original on fresh inputs. It is equivalent if no result
 moves by more than a rounding; otherwise `verify` has missed it, and this exits with status 1.
+
+A mutant of a header needs a build of its own, so those take longest. To run a part:
+
+    python benchmarks/mutation.py formulas          # or headers
+    python benchmarks/mutation.py shader reduce/    # those whose line has all these words
+    python benchmarks/mutation.py --list            # check that each applies, and run none
 """
 
 from __future__ import annotations
 
+import argparse
 import itertools
 import shutil
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,6 +26,7 @@ import mutants
 import numpy as np
 from mpsgen import paths
 from mpsgen.arrays import cast, is_subnormal
+from mpsgen.build.compiler import CompileError
 from mpsgen.build.sources import build_entries, build_files
 from mpsgen.cli.op_lists import read_op_list
 from mpsgen.emit.kernel import kernel_files
@@ -61,7 +70,13 @@ def outcomes(batch: Sequence[Mutant]) -> Iterator[tuple[Mutant, str]]:
         folder = Path(name)
         write_mutated(folder, batch)
         dtypes = () if batch[0] in mutants.PLUMBING else ("float32",)
-        report = verify(entries, Request(lowering=lowering, kernels=folder, dtypes=dtypes))
+        try:
+            report = verify(entries, Request(lowering=lowering, kernels=folder, dtypes=dtypes))
+        except CompileError as error:
+            # That says nothing of `verify`, so it fails the run, but does not end it.
+            print(error, file=sys.stderr)
+            yield from ((mutant, "UNBUILT") for mutant in batch)
+            return
         failed = {each.op: each.failures[0].message for each in report.results if each.failures}
         for mutant in batch:
             if mutant.op in failed and _FLAGS.get(mutant.kind, "") in failed[mutant.op]:
@@ -110,18 +125,53 @@ def batches() -> Iterator[list[Mutant]]:
     yield from ([mutant] for mutant in mutants.PLUMBING)
 
 
+def line_of(mutant: Mutant) -> str:
+    group = "headers" if mutant in mutants.PLUMBING else "formulas"
+    return f"{group}, {mutant.kind}, {mutant.op}: {mutant}"
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("words", nargs="*", help="keep the mutants whose line has all of them")
+    parser.add_argument("--list", action="store_true", help="apply each mutant, and run none")
+    options = parser.parse_args()
+    chosen = [
+        kept
+        for batch in batches()
+        if (kept := [m for m in batch if all(word in line_of(m) for word in options.words)])
+    ]
+    if not chosen:
+        parser.error("no mutant has all of those words; --list alone shows every one")
+    if options.list:
+        list_mutants(chosen)
+    else:
+        run(chosen)
+
+
+def list_mutants(chosen: Sequence[Sequence[Mutant]]) -> None:
+    for batch in chosen:
+        with tempfile.TemporaryDirectory() as name:
+            write_mutated(Path(name), batch)
+        print(*map(line_of, batch), sep="\n")
+    print(f"{sum(map(len, chosen))} mutants apply")
+
+
+def run(chosen: Sequence[Sequence[Mutant]]) -> None:
     counts: dict[tuple[str, str], Counter[str]] = {}
-    for batch in batches():
+    done, count, start = 0, sum(map(len, chosen)), time.monotonic()
+    for batch in chosen:
         for mutant, outcome in outcomes(batch):
             counts.setdefault((mutant.lowering, mutant.kind), Counter())[outcome] += 1
-            if outcome != "caught":
-                print(f"{outcome}: {mutant}", flush=True)
+            done += 1
+            progress = f"[{done}/{count}, {time.monotonic() - start:.0f} s]"
+            print(progress, f"{outcome}: {line_of(mutant)}", flush=True)
     for (lowering, kind), counter in sorted(counts.items()):
         print(f"{lowering:7} {kind:20} {dict(counter)}")
     total = sum(counts.values(), Counter())
     print(f"{total.total()} mutants, on the emulator: {dict(total)}")
-    sys.exit(bool(total["MISSED"]))
+    sys.exit(bool(total["MISSED"] or total["UNBUILT"]))
 
 
 if __name__ == "__main__":
