@@ -133,6 +133,9 @@ PLUMBING = [
         ("log_softmax", "shader/reduce_group.metal", _BARRIER),
         ("log_softmax", "shader/reduce_group.metal", f"1)];\n  {_BARRIER}", "1)];"),
         ("cumsum", "reduce/scan.metal", _BARRIER),
+        # The pool still holds the memory, so the emulator has nothing to name.
+        ("layer_norm", "runtime/launch_plan.h",
+         "memory->Allocate());", "memory->Allocate()), temporaries.clear();"),
     ]),
     *_each(INDEX, "graph", [
         ("argmax", "reduce/graph.h", "step *= shape[d];"),
