@@ -26,7 +26,7 @@ inline MPSGraphTensor* CopyGraph(MPSGraph*, GraphArgs* args) {
   return is_complex ? args->Stored(0) : args->Number(0);
 }
 
-inline constexpr Lowering kGraphs = {ByGraph<CopyGraph>,
-                                     /*prefers_shaders=*/false};
+inline constexpr Runner kCopyByGraph = ByGraph<CopyGraph>;
+inline constexpr Lowering kGraphs = {kCopyByGraph, /*prefers_shaders=*/false};
 
 }  // namespace phi::mpsgen

@@ -21,7 +21,7 @@
 
 namespace phi::mpsgen {
 
-inline constexpr Lowering kShaders = {ByShader<UnarySchedule, kCopySource>,
-                                      /*prefers_shaders=*/true};
+inline constexpr Runner kCopyByShader = ByShader<UnarySchedule, kCopySource>;
+inline constexpr Lowering kShaders = {kCopyByShader, /*prefers_shaders=*/true};
 
 }  // namespace phi::mpsgen
