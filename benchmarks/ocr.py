@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import mpsgen
-from mpsgen.runtime import onednn
+from mpsgen.runtime.programs import predictors
 
 RUNNERS = ("cpu", "graph", "shader")
 
@@ -22,7 +22,7 @@ def measure(runner: str) -> None:
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
     from read_page import RapidOCR, page
 
-    with onednn.without_onednn() if runner == "cpu" else mpsgen.activate(lowering=runner):
+    with predictors.without_onednn() if runner == "cpu" else mpsgen.activate(lowering=runner):
         read, seconds = RapidOCR(), []
         for _ in range(4):
             start = time.perf_counter()

@@ -10,9 +10,9 @@ import zipfile
 import pytest
 from mpsgen import paths
 from mpsgen.build import cache, compiler, toolchain
+from mpsgen.build.sources import native_sources
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.entries.compile import load
-from mpsgen.runtime import call_counter
 
 pytestmark = pytest.mark.linux
 
@@ -51,9 +51,8 @@ def cross_compile(root, mac_paddle, write, tmp_path):
 def everything(lowering):
     """One file, so that Paddle's headers are read once."""
     bridge = (path.read_text() for path in sorted(toolchain.BRIDGE.glob("*.mm")))
-    return "".join(
-        [*bridge, *call_counter.sources().values(), *kernel_files(load(), lowering).values()]
-    )
+    native = native_sources("counter") | native_sources("program")
+    return "".join([*bridge, *native.values(), *kernel_files(load(), lowering).values()])
 
 
 def symbols(*arguments):

@@ -27,14 +27,18 @@ def activate(
     ops: Iterable[str] | None = None,
     defs: Defs = None,
     lowering: str = "graph",
+    capture: bool = True,
 ) -> Activation:
     """Run Paddle on the generated kernels for the length of a ``with`` block.
 
     `ops` names the entries to use (default: all), and `lowering` is "graph" or "shader".
     `defs` replaces the built-in catalogue with a path, or with a list of them, in which
     "built-in" keeps it. Whatever is stale is built first.
+
+    Predictors and static functions run as whole programs, fused and with one wait. With
+    `capture=False` they run op by op.
     """
     # Imported here so that `generate` never pays for NumPy or Paddle.
     from mpsgen.runtime.activation import prepare
 
-    return prepare(ops, defs, lowering)
+    return prepare(ops, defs, lowering, capture)

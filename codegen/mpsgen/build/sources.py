@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from mpsgen import paths
 from mpsgen.build import cache, declarations
 from mpsgen.build.adapter import adapted_to_wheel
 from mpsgen.build.compiler import Built, build
@@ -20,7 +21,16 @@ from mpsgen.errors import MpsgenError, printable
 from mpsgen.lowerings import Lowering
 
 
-def build_entries(entries: Sequence[Entry], lowering: Lowering) -> Built:
+def native_sources(folder_name: str) -> dict[str, str]:
+    """The source files in one folder of `native/`."""
+    folder = paths.NATIVE / folder_name
+    # The build knows a file by its text, so the text must change with the headers.
+    stamp = f"// {cache.digest(sorted(folder.glob('*.h')))}\n"
+    return {path.name: path.read_text() + stamp for path in sorted(folder.glob("*.mm"))}
+
+
+def build_entries(entries: Sequence[Entry], lowering: Lowering, *, programs: bool = False) -> Built:
+    """With `programs`, the library can also run whole programs."""
     declarations.check(entries)
     texts = unformatted_files(entries, lowering)
 
@@ -31,7 +41,7 @@ def build_entries(entries: Sequence[Entry], lowering: Lowering) -> Built:
     key = cache.key(texts, formatter.STYLE, formatter.executable().stat().st_size)
     with cache.in_use():
         formatted = cache.ensure(cache.folder() / f"texts-{key}.json", write_formatted).read_text()
-    return build(json.loads(formatted))
+    return build(json.loads(formatted), [native_sources("program")] if programs else [])
 
 
 def build_files(texts: Mapping[str, str], folder: Path) -> Built:

@@ -30,7 +30,11 @@ from mpsgen.workflows.script import Script
     help="Swap in only this op, or the ops in @FILE.",
 )
 @click.option("--compare", is_flag=True, help="Check each generated call against the CPU kernel.")
-@click.option("--capture", is_flag=True, help="Record each predictor, and replay it with one wait.")
+@click.option(
+    "--capture/--no-capture",
+    default=True,
+    help="Run predictors and static functions fused, with one wait; or else op by op.",
+)
 @click.option("-m", "is_module", is_flag=True, help="SCRIPT is a module, as for python -m.")
 @click.argument("script")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
@@ -51,9 +55,8 @@ def run(
     the catalogue does not declare.
     """
     _require_target(script, is_module)
-    if compare and capture:
-        raise click.UsageError("a replay makes no calls for --compare to see: use one at a time")
-    activation = mpsgen.activate(ops, defs, lowering)
+    # --compare reads the result of each call as it returns.
+    activation = mpsgen.activate(ops, defs, lowering, capture=capture and not compare)
     from mpsgen.runtime.call_counter import CallCounter
     from mpsgen.runtime.listener import listening
 
@@ -68,10 +71,6 @@ def run(
         comparison = Comparison(activation.library, activation.entries, call_counter)
         kernels = (kernel for entry in activation.entries for kernel in entry.kernels)
         block.enter_context(listening(activation.library, kernels, comparison.see))
-    if capture:
-        from mpsgen.runtime.capture.predictors import capturing
-
-        runs = block.enter_context(capturing(activation.capture))
     block.enter_context(activation)
 
     def report() -> None:
@@ -82,9 +81,7 @@ def run(
         click.echo(f"\nran on: {activation.place}", err=True)
         _list_calls("ran generated", activation.calls)
         _list_calls("stayed on the CPU", call_counter.calls())
-        if capture:
-            _list_calls("runs of predictors", runs)
-            click.echo(f"waits for the GPU: {activation.waits}", err=True)
+        click.echo(f"waits for the GPU: {activation.waits}", err=True)
         if program.started_processes:
             click.echo(
                 "the script started other processes: their kernel calls are not counted", err=True

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterable
+from contextlib import ExitStack
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from mpsgen.build.compiler import Built
 from mpsgen.build.sources import build_entries
@@ -15,10 +15,7 @@ from mpsgen.entries.compile import load
 from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError, quoted
 from mpsgen.lowerings import LOWERINGS
-from mpsgen.runtime import forking, static_functions
-
-if TYPE_CHECKING:
-    from mpsgen.runtime.capture.captured import Captured
+from mpsgen.runtime import forking
 
 
 class _Totals(NamedTuple):
@@ -29,7 +26,8 @@ class _Totals(NamedTuple):
 
 
 class Activation:
-    def __init__(self, entries: list[Entry], built: Built) -> None:
+    def __init__(self, entries: list[Entry], built: Built, *, capture: bool = False) -> None:
+        """With `capture`, the library must have been built for whole programs."""
         # These need NumPy, whose absence the build has by now reported in plain words.
         from mpsgen.runtime.fused import fused_op
         from mpsgen.runtime.library import Library
@@ -42,6 +40,7 @@ class Activation:
             **{e.name: fused_op(self.library, e) for e in entries if e.op.is_fused}
         )
         self.entries = entries
+        self._runs_whole_programs = capture
         self._kernels = [kernel for entry in entries for kernel in entry.kernels]
         self._blocks: list[ExitStack] = []
         self._start = self._totals()
@@ -78,32 +77,24 @@ class Activation:
         """How many shaders and graphs were encoded in the block."""
         return (self._end or self._totals()).launches - self._start.launches
 
-    def capture(self, model: Callable[..., Any]) -> Captured:
-        """A Layer, or a function of tensors, as a callable for inference that waits only once.
-
-        The first call with each set of shapes runs op by op, and is recorded. Later ones are
-        replayed, with no Python between the kernels. A model that cannot be replayed runs op by
-        op, with one warning.
-        """
-        from mpsgen.runtime.capture.captured import Captured
-
-        if not callable(model):
-            raise MpsgenError(
-                f"a {type(model).__name__} cannot be captured\n"
-                "  help: pass a Layer, or a function of tensors; for a predictor, pass "
-                "lambda *inputs: predictor.run(list(inputs))"
-            )
-        return Captured(model, lambda: nullcontext() if self._blocks else self)
-
     def __enter__(self) -> Activation:
-        from mpsgen.runtime import onednn
+        from mpsgen.runtime import call_counter
+        from mpsgen.runtime.programs import predictors, runner, static_functions
 
+        # A whole program must see Paddle's own kernels too.
+        call_counter.start()
         with forking.LOCK, ExitStack() as block:
             if not self._blocks:
                 self._start, self._end = self._totals(), None
             block.enter_context(self.library.swapped_in(self._kernels))
             block.enter_context(static_functions.rebuilt_for(k.name for k in self._kernels))
-            block.enter_context(onednn.without_onednn())
+            block.enter_context(predictors.without_onednn())
+            block.enter_context(
+                runner.programs_on(self.library if self._runs_whole_programs else None)
+            )
+            if self._runs_whole_programs:
+                block.enter_context(predictors.run_whole())
+                block.enter_context(static_functions.run_whole())
             self._blocks.append(block.pop_all())
         return self
 
@@ -114,11 +105,11 @@ class Activation:
                 self._end = self._totals()
 
 
-def prepare(ops: Iterable[str] | None, defs: Defs, lowering: str) -> Activation:
+def prepare(ops: Iterable[str] | None, defs: Defs, lowering: str, capture: bool) -> Activation:
     known = next((name for name in LOWERINGS if name == lowering), None)
     if not known:
         raise MpsgenError(
             f"there is no lowering {quoted(str(lowering))}\n  help: use 'graph' or 'shader'"
         )
     entries = load(defs, ops)
-    return Activation(entries, build_entries(entries, known))
+    return Activation(entries, build_entries(entries, known, programs=True), capture=capture)

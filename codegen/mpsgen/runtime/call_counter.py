@@ -1,4 +1,4 @@
-"""Counts the calls of Paddle's own kernels, in any mode. See native/capture/call_counter.mm."""
+"""Counts the calls of Paddle's own kernels, in any mode. See native/counter/call_counter.mm."""
 
 from __future__ import annotations
 
@@ -7,39 +7,29 @@ import functools
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from mpsgen import paths
-from mpsgen.build import cache
 from mpsgen.build.compiler import build
+from mpsgen.build.sources import native_sources
 from mpsgen.errors import MpsgenError
-from mpsgen.runtime.library import Library, slots_held
-
-
-def sources() -> dict[str, str]:
-    """The files of the library that holds the call counter and `capture`. Few commands need it."""
-    folder = paths.NATIVE / "capture"
-    # The build knows a file by its text, so the text must change with the headers.
-    stamp = f"// {cache.digest(sorted(folder.glob('*.h')))}\n"
-    return {path.name: path.read_text() + stamp for path in sorted(folder.glob("*.mm"))}
+from mpsgen.runtime import forking
+from mpsgen.runtime.library import SLOTS, Library
 
 
 @functools.cache
-def library() -> tuple[Path, ctypes.CDLL]:
-    built = build(sources())
-    # This loads Paddle and the emulator, which the bridge in every library needs.
-    Library(built)
-    native = ctypes.CDLL(str(built.library))
+def _library() -> ctypes.CDLL:
+    built = build(native_sources("counter"))
+    native = Library(built).native
     native.CallCounterStart.restype = ctypes.c_bool
     native.CallCounterCalls.restype = ctypes.c_char_p
-    return built.library, native
+    return native
 
 
 def start() -> None:
     """From now on the counter sees each of Paddle's kernels that is not swapped out."""
-    _, native = library()
-    with slots_held() as slots:
-        if not native.CallCounterStart(slots):
+    native = _library()
+    # No kernel is swapped in or out meanwhile.
+    with forking.LOCK:
+        if not native.CallCounterStart(SLOTS):
             raise MpsgenError(
                 "this Paddle has too many kernels to count\n"
                 "  help: 'mpsgen doctor' names the version that is tested"
@@ -51,7 +41,7 @@ class CallCounter:
 
     def __init__(self) -> None:
         start()
-        _, self._native = library()
+        self._native = _library()
         self._before: Counter[str] = Counter()
         self._before = self.calls()
 

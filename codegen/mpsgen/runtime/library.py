@@ -19,7 +19,7 @@ from mpsgen.runtime import direct, emulator, forking, tensor_kernels
 from mpsgen.runtime.tensors import import_paddle
 
 # All libraries of a process swap their kernels in through one table: see native/bridge/slots.mm.
-_SLOTS = c_void_p()
+SLOTS = c_void_p()
 # By path, each library that this process has loaded. None is ever unloaded.
 _LOADED: dict[Path, ctypes.CDLL] = {}
 _FORKED = "CPU (Paddle's own kernels, since a forked process cannot use Metal)"
@@ -47,20 +47,6 @@ def all_waits() -> int:
     return sum(native.BridgeWaits() for native in list(_LOADED.values()))
 
 
-def set_recorder(listener: c_void_p | None, recorder: c_void_p | None, besides: Path) -> None:
-    """For this thread, in every library but one."""
-    for native in list(_LOADED.values()):
-        if native is not _LOADED[besides]:
-            native.BridgeRecord(listener, recorder)
-
-
-@contextmanager
-def slots_held() -> Iterator[c_void_p]:
-    """No kernel is swapped in or out during the block."""
-    with forking.LOCK:
-        yield _SLOTS
-
-
 class Library:
     def __init__(self, built: Built) -> None:
         import_paddle()
@@ -69,7 +55,7 @@ class Library:
             self.emulator = (
                 emulator.load(built.emulator, built.compiler) if built.emulator else None
             )
-            native = self._native = ctypes.CDLL(str(built.library))
+            native = self.native = ctypes.CDLL(str(built.library))
         except OSError as error:
             if not all(path.exists() for path in (built.library, built.emulator) if path):
                 raise cache.deleted(built.library.parent) from error
@@ -88,7 +74,7 @@ class Library:
         if self.emulator:
             self.poison_outputs()
         with forking.LOCK:
-            _SLOTS.value = _SLOTS.value or native.BridgeNewSlots()
+            SLOTS.value = SLOTS.value or native.BridgeNewSlots()
             forking.claim_metal()
         self.device: str = (
             _FORKED if forking.is_forked_child() else native.BridgeDeviceName().decode()
@@ -107,20 +93,20 @@ class Library:
 
     def calls(self, kernel: str) -> int:
         with forking.LOCK:
-            return int(self._native.BridgeCalls(kernel.encode(), False))
+            return int(self.native.BridgeCalls(kernel.encode(), False))
 
     def declined(self, kernel: str) -> int:
         """The calls that the generated kernel passed on to Paddle's CPU kernel."""
         with forking.LOCK:
-            return int(self._native.BridgeCalls(kernel.encode(), True))
+            return int(self.native.BridgeCalls(kernel.encode(), True))
 
     def paddles_symbol(self, kernel: str) -> str:
         """Demangled, of Paddle's dense CPU kernel. Empty if that is not exported."""
-        return str(self._native.BridgeSymbol(_SLOTS, kernel.encode()).decode())
+        return str(self.native.BridgeSymbol(SLOTS, kernel.encode()).decode())
 
     def fixed_input_dtypes(self, kernel: str) -> list[str]:
         """For each input of Paddle's kernel: its dtype, if that is not the kernel's own."""
-        own, *asked = self._native.BridgeInputTypes(kernel.encode()).decode().split()
+        own, *asked = self.native.BridgeInputTypes(kernel.encode()).decode().split()
         return ["" if each in (own, "any") else each for each in asked]
 
     def paddles_function(self, kernel: str) -> str | None:
@@ -139,7 +125,7 @@ class Library:
     def misfit(self, kernel: str) -> str | None:
         """How our kernel's signature differs from that of Paddle's, if it does."""
         ours, paddles = (
-            self._native.BridgeSignature(kernel.encode(), own).decode().strip() for own in (1, 0)
+            self.native.BridgeSignature(kernel.encode(), own).decode().strip() for own in (1, 0)
         )
         if not paddles:
             return f"Paddle has no kernel {quoted(kernel)}"
@@ -150,7 +136,7 @@ class Library:
         if kernel.name in self._fitting or not (message := self.misfit(kernel.name)):
             self._fitting.add(kernel.name)
             return
-        if self._native.BridgeSignature(kernel.name.encode(), 0):
+        if self.native.BridgeSignature(kernel.name.encode(), 0):
             remedy = f"'mpsgen new {kernel.op.name} --dry-run' prints an entry that fits"
         elif kernel.is_gradient:
             remedy = "remove 'grad'"
@@ -168,13 +154,13 @@ class Library:
             for kernel in paddles:
                 self.check_signature(kernel)
             for kernel in paddles:
-                self._native.BridgeClaim(_SLOTS, kernel.name.encode())
+                self.native.BridgeClaim(SLOTS, kernel.name.encode())
         try:
             yield
         finally:
             with swapping:
                 for kernel in paddles:
-                    self._native.BridgeRelease(kernel.name.encode())
+                    self.native.BridgeRelease(kernel.name.encode())
 
     def call(
         self,
@@ -195,17 +181,17 @@ class Library:
                 "  help: start the process with multiprocessing's 'spawn' method, or call the op "
                 "in the parent"
             )
-        return direct.call(self._native, kernel, dtype, inputs, attrs, outputs, ours=ours)
+        return direct.call(self.native, kernel, dtype, inputs, attrs, outputs, ours=ours)
 
     def set_listener(self, callback: object) -> None:
-        self._native.BridgeSetPythonListener(callback)
+        self.native.BridgeSetPythonListener(callback)
 
     def poison_outputs(self) -> None:
         """From now on, fill each new output with a value that shows if no kernel wrote it."""
-        self._native.BridgePoisonOutputs()
+        self.native.BridgePoisonOutputs()
 
     def clear_caches(self) -> None:
-        self._native.BridgeClearCaches()
+        self.native.BridgeClearCaches()
 
     @contextmanager
     def emulating(self, *, limit: int = 0, **settings: int) -> Iterator[None]:
@@ -220,7 +206,7 @@ class Library:
             assert self.emulator
             for name, value in values.items():
                 self.emulator[name] = value
-            self._native.BridgeLowerLimits(c_int64(elements))
+            self.native.BridgeLowerLimits(c_int64(elements))
             self.clear_caches()
 
         try:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 
@@ -18,3 +19,27 @@ def replaced(owner: object, **values: object) -> Iterator[None]:
             else:
                 restore.callback(delattr, owner, name)
         yield
+
+
+class SharedPatch:
+    """Blocks may end in any order, so the first one applies it and the last one removes it."""
+
+    def __init__(self, apply: Callable[[ExitStack], None]) -> None:
+        self._apply = apply
+        self._lock = threading.Lock()
+        self._open_count = 0
+        self._patches = ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._open_count:
+                self._apply(self._patches)
+            self._open_count += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._open_count -= 1
+                if not self._open_count:
+                    self._patches.close()

@@ -12,9 +12,9 @@ import numpy as np
 
 from mpsgen.arrays import cast
 from mpsgen.errors import MpsgenError, printable
-from mpsgen.runtime import onednn
 from mpsgen.runtime.activation import Activation
 from mpsgen.runtime.capture.calls import Form
+from mpsgen.runtime.programs import predictors
 from mpsgen.runtime.tensors import import_paddle, to_array, to_tensor
 from mpsgen.verify.sides import summary
 from mpsgen.workflows.bench import seconds_per_call
@@ -111,7 +111,7 @@ class ModelBench:
     def __init__(self, model: ExportedModel, budget: float = 1.0) -> None:
         self.model = model
         self.budget = budget
-        with onednn.without_onednn():
+        with predictors.without_onednn():
             self._on_cpu = partial(model.function(), *model.inputs)
         self._expected, self._first_on_cpu = _timed(self._on_cpu)
 

@@ -12,13 +12,6 @@
 BRIDGE_EXPORT int64_t BridgeWaits() { return phi::mpsgen::waits; }
 BRIDGE_EXPORT int64_t BridgeLaunches() { return phi::mpsgen::launches; }
 
-// For this thread. Both are null once the recording ends.
-BRIDGE_EXPORT void BridgeRecord(bridge::Listener* listener,
-                                phi::mpsgen::Recorder* recorder) {
-  bridge::ActiveListener() = listener;
-  phi::mpsgen::ActiveRecorder() = recorder;
-}
-
 void* bridge::DefaultDevice() {
   static const id<MTLDevice> device = MTLCreateSystemDefaultDevice();
   return device;
@@ -34,8 +27,6 @@ BRIDGE_EXPORT void BridgePoisonOutputs() { poisons_outputs = true; }
 void* phi::MPSContext::Alloc(TensorBase* base, DataType dtype) const {
   auto* tensor = static_cast<DenseTensor*>(base);
   const std::shared_ptr<Allocation> before = tensor->Holder();
-  if (bridge::Listener* listener = bridge::ActiveListener())
-    listener->PrepareOutput(tensor, dtype);
   void* data = host_.Alloc(tensor, dtype);
   if (poisons_outputs && tensor->Holder() != before && tensor->numel() > 0)
     std::memset(data, kPoison, tensor->numel() * SizeOf(dtype));

@@ -57,24 +57,33 @@ const char* Keep(std::string text) {
 // Tells the listeners of a call. One that ends without Leave has raised.
 class RunningCall {
  public:
-  explicit RunningCall(const Route& route)
+  RunningCall(const Route& route, const BoundCall& bound)
       : call_{route.generated->name,
               route.generated->key.dtype(),
+              route.generated->library,
               route.is_eager,
-              /*replaces_cpu_kernel=*/route.displaced != nullptr} {}
+              /*replaces_cpu_kernel=*/route.displaced != nullptr},
+        listeners_{route.thread_listener, GlobalListener()} {
+    if (listeners_[0] || listeners_[1]) bound.Describe(&call_.arguments);
+  }
   ~RunningCall() {
-    if (!has_left_) Leave(Outcome::kRaised);
+    if (is_running_) Leave(Outcome::kRaised);
   }
 
-  void Enter(const BoundCall& bound) {
-    if (listeners_[0] || listeners_[1]) bound.Describe(&call_.arguments);
+  bool RunsOnHost() const {
+    return call_.replaces_cpu_kernel && listeners_[0] &&
+           listeners_[0]->RunsOnHost(call_);
+  }
+
+  void Enter() {
+    is_running_ = true;
     for (Listener* listener : listeners_) {
       if (listener) listener->Enter(call_);
     }
   }
 
   void Leave(Outcome outcome) {
-    has_left_ = true;
+    is_running_ = false;
     ReleaseStagingBuffers(/*keeps_writes=*/outcome == Outcome::kFinished);
     for (Listener* listener : listeners_) {
       if (listener) listener->Leave(call_, outcome);
@@ -83,8 +92,8 @@ class RunningCall {
 
  private:
   KernelCall call_;
-  Listener* const listeners_[2] = {ActiveListener(), GlobalListener()};
-  bool has_left_ = false;
+  Listener* const listeners_[2];
+  bool is_running_ = false;
 };
 
 }  // namespace
@@ -104,9 +113,9 @@ Route& NextRoute() {
   return route;
 }
 
-Listener*& ActiveListener() {
-  static thread_local Listener* listener = nullptr;
-  return listener;
+const void* ThisLibrary() {
+  static char address;
+  return &address;
 }
 
 std::atomic<Listener*>& GlobalListener() {
@@ -114,10 +123,14 @@ std::atomic<Listener*>& GlobalListener() {
   return listener;
 }
 
-bool Attempt(const Route& route, const BoundCall& bound) {
-  RunningCall call(route);
+void* Attempt(const Route& route, const BoundCall& bound) {
+  RunningCall call(route, bound);
+  if (call.RunsOnHost()) {
+    ++route.generated->calls;
+    return route.uncounted;
+  }
   try {
-    call.Enter(bound);
+    call.Enter();
     bound.Run();
     call.Leave(Outcome::kFinished);
   } catch (const common::enforce::EnforceNotMet& error) {
@@ -126,13 +139,13 @@ bool Attempt(const Route& route, const BoundCall& bound) {
       throw;
     call.Leave(Outcome::kDeclined);
     ++route.generated->declined;
-    return false;
+    return route.displaced;
   } catch (const std::runtime_error& refusal) {
     // Paddle's Python bindings lose the message of any error but Paddle's own.
     PADDLE_THROW(common::errors::PreconditionNotMet("%s", refusal.what()));
   }
   ++route.generated->calls;
-  return true;
+  return nullptr;
 }
 
 Registered* Add(const char* name,
@@ -143,6 +156,7 @@ Registered* Add(const char* name,
                 phi::KernelArgsDefFn configure) {
   Registered* added = &KernelsNamed(name).emplace_back();
   added->name = name;
+  added->library = ThisLibrary();
   added->key = {phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, dtype};
   added->function = function;
   added->direct = phi::Kernel(

@@ -25,14 +25,19 @@ struct Slot {
   std::optional<phi::Kernel> paddles_kernel;
   std::atomic<Registered*> holder{nullptr};
   std::atomic<void*> paddles_function{nullptr};
-  // The flag of the library that made the table.
-  const bool* is_forked_child = nullptr;
+  std::atomic<void*> uncounted_function{nullptr};
+  const Slots* table = nullptr;
 };
 
 struct Slots : std::map<std::pair<std::string, phi::DataType>, Slot> {
   // For each forwarder of the call counter, Paddle's function behind it.
   std::map<void*, void*> forwarded;
   bool is_forked_child = false;
+  // Each library has its own copy of a thread_local, so all use the first's.
+  Listener*& (*thread_listener)() = []() -> Listener*& {
+    static thread_local Listener* listener = nullptr;
+    return listener;
+  };
 };
 
 namespace {
@@ -50,6 +55,7 @@ void Claim(Slot* slot, Registered* kernel) {
   if (const auto found = kernels.find(kernel->key); found != kernels.end()) {
     slot->paddles_kernel = found->second;
     slot->paddles_function = found->second.GetVariadicKernelFn<void*>();
+    slot->uncounted_function = FunctionOf(*slot->table, found->second);
   }
   kernels[kernel->key] = kernel->trampoline;
 }
@@ -68,9 +74,16 @@ void Release(Slot* slot, Registered* kernel) {
 
 }  // namespace
 
+Listener*& ThreadListener(const Slots& slots) {
+  return slots.thread_listener();
+}
+
 Route RouteThroughSlot(const Registered& kernel) {
-  Route route{kernel.slot->holder, kernel.slot->paddles_function};
-  if (route.generated && *kernel.slot->is_forked_child) {
+  const Slot& slot = *kernel.slot;
+  Route route{slot.holder, slot.paddles_function};
+  route.uncounted = slot.uncounted_function;
+  route.thread_listener = ThreadListener(*slot.table);
+  if (route.generated && slot.table->is_forked_child) {
     if (!route.displaced) {
       PADDLE_THROW(common::errors::NotFound(
           "Paddle's %s has no CPU kernel for %s, and a forked process cannot "
@@ -125,7 +138,7 @@ BRIDGE_EXPORT Slots* BridgeNewSlots() {
 BRIDGE_EXPORT void BridgeClaim(Slots* slots, const char* name) {
   for (Registered& each : KernelsNamed(name)) {
     Slot* slot = &(*slots)[{name, each.key.dtype()}];
-    slot->is_forked_child = &slots->is_forked_child;
+    slot->table = slots;
     Claim(slot, &each);
   }
 }

@@ -1,4 +1,5 @@
-// The one callback around a kernel call. `capture` and `run --compare` use it.
+// The one callback around a kernel call, for whole programs and `run
+// --compare`.
 
 #pragma once
 
@@ -14,6 +15,8 @@ namespace bridge {
 struct KernelCall {
   const char* kernel;
   phi::DataType dtype;
+  // Tells the libraries of a process apart: see ThisLibrary.
+  const void* library;
   bool is_eager;
   // False for a direct call, and for a dtype that Paddle has no kernel for.
   bool replaces_cpu_kernel;
@@ -27,26 +30,25 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
+  // Whether Paddle's CPU kernel is to serve this call, which then counts as
+  // generated. If so, Enter and Leave are not called.
+  virtual bool RunsOnHost(const KernelCall& call) { return false; }
+
   // Around a generated kernel.
   virtual void Enter(const KernelCall& call) = 0;
   virtual void Leave(const KernelCall& call, Outcome outcome) = 0;
-  // It may give the output its memory, before Paddle's allocator is asked.
-  virtual void PrepareOutput(phi::DenseTensor* output, phi::DataType dtype) {}
 
-  // Around one of Paddle's own kernels, once the call counter has started.
-  // Eager mode has no context, and does not call LeaveCpu.
+  // Before one of Paddle's own kernels, once the call counter has started.
+  // Eager mode has no context.
   virtual void EnterCpu(const std::string& name, phi::KernelContext* context) {}
-  virtual void LeaveCpu(phi::KernelContext* context) {}
-  // In eager mode, before a kernel that returns a view. It may give a function
-  // to call instead.
-  virtual void* InPlaceOfView(const std::string& name, phi::DataType dtype) {
-    return nullptr;
-  }
 };
 
-// The listener for this thread's calls, or null.
-Listener*& ActiveListener();
-// The listener for the calls of all threads, or null.
+const void* ThisLibrary();
+
+struct Slots;
+// The listener for this thread's calls in any library, or null.
+Listener*& ThreadListener(const Slots& slots);
+// The listener for this library's calls on all threads, or null.
 std::atomic<Listener*>& GlobalListener();
 
 }  // namespace bridge

@@ -24,6 +24,7 @@ void* DefaultDevice();
 // One generated kernel, for one dtype.
 struct Registered {
   const char* name;
+  const void* library;
   phi::KernelKey key;
   // It takes an MPSContext, then the kernel's arguments.
   void* function;
@@ -44,6 +45,9 @@ struct Route {
   Registered* generated;
   void* displaced;
   bool is_eager = false;
+  // The same function, without the call counter before it.
+  void* uncounted = nullptr;
+  Listener* thread_listener = nullptr;
 };
 
 Route RouteThroughSlot(const Registered& kernel);
@@ -52,7 +56,6 @@ Route RouteThroughSlot(const Registered& kernel);
 const phi::Kernel* DisplacedBy(const Registered& kernel);
 
 // All libraries of a process share one table of slots.
-struct Slots;
 bool IsClaimed(const Slots& slots,
                const std::string& name,
                const phi::KernelKey& key);
@@ -74,9 +77,9 @@ struct BoundCall {
   virtual void Run() const = 0;
 };
 
-// Runs the generated kernel, between the listeners' Enter and Leave. False if
-// it declined and Paddle's can take over.
-bool Attempt(const Route& route, const BoundCall& bound);
+// Runs the generated kernel, between the listeners' Enter and Leave. Returns
+// null, or the function of Paddle's that must take over.
+void* Attempt(const Route& route, const BoundCall& bound);
 
 template <typename Describer, typename Runner>
 struct BoundLambdas : BoundCall {
@@ -97,9 +100,10 @@ void FollowNextRoute(const phi::CPUContext& host, Args... args) {
         reinterpret_cast<void (*)(const phi::MPSContext&, Args...)>(
             route.generated->function)(phi::MPSContext(host), args...);
       });
-  if (route.generated && Attempt(route, bound)) return;
-  reinterpret_cast<void (*)(const phi::DeviceContext&, Args...)>(
-      route.displaced)(host, args...);
+  void* fallback = route.generated ? Attempt(route, bound) : route.displaced;
+  if (!fallback) return;
+  reinterpret_cast<void (*)(const phi::DeviceContext&, Args...)>(fallback)(
+      host, args...);
 }
 
 // Eager mode calls a kernel's own function. Static graphs go through Paddle's

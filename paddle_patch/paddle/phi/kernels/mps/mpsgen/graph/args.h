@@ -19,8 +19,10 @@
 #import <MetalPerformanceShadersGraph/MetalPerformanceShadersGraph.h>
 
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/device.h"
@@ -91,8 +93,12 @@ enum class Reduction { kSum, kProduct, kMax, kMin };
 
 class GraphArgs {
  public:
-  GraphArgs(MPSGraph* graph, const LaunchArgs& launch)
-      : graph_(graph), launch_(launch) {}
+  // Gives the tensor for a slot: the inputs, then the attributes.
+  using Source = std::function<MPSGraphTensor*(size_t slot)>;
+
+  // One step of a fused graph has a source, and no placeholders of its own.
+  GraphArgs(MPSGraph* graph, const LaunchArgs& launch, Source source = nullptr)
+      : graph_(graph), launch_(launch), source_(std::move(source)) {}
 
   MPSGraph* graph() const { return graph_; }
   const LaunchArgs& launch() const { return launch_; }
@@ -127,7 +133,8 @@ class GraphArgs {
   void Store(MPSGraphTensor* value) { stored_.push_back(value); }
 
   MPSGraphTensor* Attribute(size_t index) {
-    return Feed(launch_.input_count() + index, {1}, NumberType(launch_.dtype));
+    const size_t slot = launch_.input_count() + index;
+    return source_ ? source_(slot) : Feed(slot, {1}, NumberType(launch_.dtype));
   }
 
   MPSGraphTensor* Flag(size_t index) {
@@ -291,6 +298,7 @@ class GraphArgs {
 
  private:
   MPSGraphTensor* Load(size_t index, DataType dtype) {
+    if (source_) return Cast(source_(index), dtype);
     const Operand& input = launch_.operands[index];
     // Sizes are left open, so that one graph serves them all.
     const Extents open = input.Shape(Extents(launch_.shape.size(), -1));
@@ -322,6 +330,7 @@ class GraphArgs {
 
   MPSGraph* graph_;
   const LaunchArgs& launch_;
+  Source source_;
   std::map<size_t, MPSGraphTensor*> feeds_;
   std::vector<MPSGraphTensor*> stored_;
   bool uses_sizes_ = false;

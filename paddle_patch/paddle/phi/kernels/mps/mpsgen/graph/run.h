@@ -192,6 +192,10 @@ inline bool IsTransposedDense(const LaunchArgs& launch,
 }
 
 inline void RunGraph(const LaunchArgs& described, GraphBuilder build) {
+  if (described.formula_out) {
+    described.formula_out->graph = reinterpret_cast<intptr_t>(build);
+    return;
+  }
   LaunchArgs launch = Collapsed(described);
   Scratch scratch(&launch);
   // A chunk of a transposed operand would have gaps.

@@ -60,6 +60,7 @@ inline Scalars ScalarsOf(const View& x) {
   if (x.dtype() != NumberType(x.dtype()))
     Decline(RunningKernel(), "the host reads only float32, int32 and int64");
   CheckReadable(x);
+  x.memory->FetchData();
   Scalars values;
   ReadOnHost(x.shape, x.Over(x.shape), [&](const char* element) {
     if (x.dtype() == DataType::FLOAT32) {

@@ -32,8 +32,6 @@ namespace phi::mpsgen {
 // Throws at the first bad index.
 inline std::shared_ptr<char[]> CheckIndicesOnHost(const LaunchArgs& launch,
                                                   const IndexCheck& check) {
-  if (Recorder* recorder = ActiveRecorder())
-    return recorder->CheckIndices(launch, check);
   const Operand& indices = launch.operands[0];
   WaitFor(SpanOf(launch.shape, indices));
   const std::shared_ptr<char[]> offsets(

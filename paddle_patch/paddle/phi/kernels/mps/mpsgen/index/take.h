@@ -136,7 +136,6 @@ inline void RunScatterAdd(ExternArgs args,
                           const TakeParams& params,
                           const IndexCheck& check) {
   const LaunchArgs indices = IndicesOf(args);
-  PrepareHostRead(indices.shape, indices.operands[0]);
   const std::shared_ptr<char[]> offsets = CheckIndicesOnHost(indices, check);
   const auto lists = std::make_shared<std::vector<int32_t>>(
       TermsByOffset(reinterpret_cast<const int32_t*>(offsets.get()),
@@ -209,8 +208,11 @@ inline View TakeGrid(LaunchPlan* plan,
       Temporary({planes, Length(rows), Length(columns)}, x.dtype());
   AddExternKernel(plan, inputs, {taken}, [=](const ExternArgs& args) {
     if (by_graph) return RunExternGraph(args, params, TakeGridGraph);
-    RunRegisterBlocked(
-        args, params, {kTakeGridSource, {kIndexParamsSource}}, params.rows);
+    RunRegisterBlocked(args,
+                       params,
+                       {kTakeGridSource, {kIndexParamsSource}},
+                       params.rows,
+                       params.columns);
   });
   return Reshape(plan, taken, shape);
 }

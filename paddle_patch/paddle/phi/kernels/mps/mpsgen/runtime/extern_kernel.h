@@ -35,12 +35,29 @@
 
 namespace phi::mpsgen {
 
+// An extern kernel's shader, just before it is compiled and encoded.
+struct ExternDispatch {
+  LaunchArgs launch;
+  Schedule schedule;
+  std::vector<MemoryRange> ranges;
+  // The elements in a plane, if each thread keeps to one. Otherwise 0.
+  int64_t plane_size;
+};
+
+// Adds elementwise work to the shader that writes `result`: see
+// shader/epilogue.metal.
+struct Epilogue {
+  View result;
+  std::function<void(ExternDispatch*)> append;
+};
+
 // The operands of one graph or one dispatch. Every view has its memory.
 struct ExternArgs {
   const char* kernel;
   void* device;
   Views inputs;
   Views outputs;
+  const Epilogue* epilogue = nullptr;
 
   Views operands() const {
     Views all = inputs;
@@ -60,6 +77,11 @@ class ExternKernel : public PlanNode {
 
   void Run(const char* kernel, void* device) const override {
     launch_({kernel, device, inputs_, outputs_});
+  }
+
+  // If it runs as a graph, it leaves the epilogue out.
+  void Run(const char* kernel, void* device, const Epilogue& epilogue) const {
+    launch_({kernel, device, inputs_, outputs_, &epilogue});
   }
 
  private:
@@ -212,7 +234,8 @@ void DispatchExtern(const ExternArgs& args,
                     const Params& params,
                     const ExternShader& shader,
                     Schedule schedule,
-                    int64_t threads) {
+                    int64_t threads,
+                    int64_t plane_size = 0) {
   const AutoreleasePool pool;
   LaunchArgs launch = SignatureOf(args);
   launch.shape = {threads};
@@ -225,10 +248,12 @@ void DispatchExtern(const ExternArgs& args,
   schedule.before = {constants.c_str(), kReduceGroupSource};
   schedule.before.insert(
       schedule.before.end(), shader.libraries.begin(), shader.libraries.end());
-  Command command = ShaderCommand(
-      launch, {PlanPass(launch, schedule, shader.source, schedule.plan)});
-  command.ranges = RangesOf(args);
-  RunCommand(command);
+  ExternDispatch all = {launch, schedule, RangesOf(args), plane_size};
+  if (args.epilogue && args.epilogue->result.memory == args.outputs[0].memory)
+    args.epilogue->append(&all);
+  const Pass pass =
+      PlanPass(all.launch, all.schedule, shader.source, schedule.plan);
+  RunCommand(CommandOf(all.launch, all.ranges, {pass.dispatch}));
 }
 
 // A thread for each element of the first output: see shader/per_element.metal.
@@ -238,26 +263,29 @@ void RunPerElement(const ExternArgs& args,
                    const ExternShader& shader) {
   const Variant variant = {"per_element", "run_per_element"};
   const Schedule schedule = {
-      {}, {kPerElementSource}, {variant}, PlanPerElement};
+      {}, {kEpilogueSource, kPerElementSource}, {variant}, PlanPerElement};
   DispatchExtern(
       args, params, shader, schedule, Product(args.outputs[0].shape));
 }
 
-// For outputs that are planes with that many rows, a thread for a few rows of
-// one column: see shader/register_blocked.metal.
+// For outputs that are planes of that size, a thread for a few rows of one
+// column: see shader/register_blocked.metal.
 template <typename Params>
 void RunRegisterBlocked(const ExternArgs& args,
                         const Params& params,
                         ExternShader shader,
-                        int64_t rows) {
+                        int64_t rows,
+                        int64_t columns) {
   const int64_t block_rows = rows >= 16 ? 8 : 4;
   shader.constants["kBlockRows"] = block_rows;
   const Variant variant = {"register_blocked", "run_register_blocked"};
-  const Schedule schedule = {
-      {}, {kRegisterBlockedSource}, {variant}, PlanRegisterBlocked};
-  const int64_t columns = Product(args.outputs[0].shape) / rows;
-  DispatchExtern(
-      args, params, shader, schedule, columns * CeilDiv(rows, block_rows));
+  const Schedule schedule = {{},
+                             {kEpilogueSource, kRegisterBlockedSource},
+                             {variant},
+                             PlanRegisterBlocked};
+  const int64_t threads =
+      Product(args.outputs[0].shape) / rows * CeilDiv(rows, block_rows);
+  DispatchExtern(args, params, shader, schedule, threads, rows * columns);
 }
 
 }  // namespace phi::mpsgen

@@ -53,7 +53,7 @@ void ReadOnHost(Extents shape, Operand operand, Visit visit) {
   // The leading axis lets a 0-d tensor be walked like any other.
   shape.insert(shape.begin(), 1);
   operand.strides.insert(operand.strides.begin(), 0);
-  PrepareHostRead(shape, operand);
+  WaitFor(SpanOf(shape, operand));
   ForEachElement(shape, operand, operand, [&](const char* element, char*) {
     visit(element);
   });
@@ -77,8 +77,6 @@ inline double ReadNumber(const char* element, DataType dtype) {
 inline void CopyElements(const Extents& shape,
                          const Operand& from,
                          const Operand& to) {
-  if (Recorder* recorder = ActiveRecorder())
-    return recorder->CopyElements(shape, from, to);
   if (Product(shape) == 0) return;
   if (!IsReady(SpanOf(shape, from)) ||
       !IsReady(SpanOf(shape, to, /*is_written=*/true))) {
@@ -115,8 +113,6 @@ inline void CopyElements(const Extents& shape,
 }
 
 inline bool HasZero(const Extents& shape, const Operand& integers) {
-  if (Recorder* recorder = ActiveRecorder())
-    return recorder->HasZero(shape, integers);
   const size_t bytes = SizeOf(integers.dtype);
   const int64_t zero = 0;
   bool found = false;

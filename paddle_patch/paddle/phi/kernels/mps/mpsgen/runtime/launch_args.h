@@ -126,6 +126,14 @@ inline Operand OperandOver(char* data,
   return operand;
 }
 
+// What a stage computes, in one lowering or the other.
+struct Formula {
+  // A GraphBuilder.
+  intptr_t graph = 0;
+  // Metal source.
+  const char* shader = nullptr;
+};
+
 struct LaunchArgs {
   const char* kernel;
   void* device;
@@ -143,6 +151,8 @@ struct LaunchArgs {
   bool has_empty_rows = false;
   // Host values that a graph or a shader is compiled for.
   Extents config = {};
+  // If this is set, a Runner only writes its formula here, for the fuser.
+  Formula* formula_out = nullptr;
 
   Domain domain() const { return DomainOf(dtype); }
   size_t input_count() const { return operands.size() - output_count; }

@@ -29,7 +29,7 @@
 #include "paddle/phi/backends/mps/mps_context.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/device.h"
 #include "paddle/phi/kernels/mps/mpsgen/runtime/host_copy.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/stage.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/record.h"
 #include "paddle/utils/optional.h"
 
 namespace phi::mpsgen {
@@ -53,14 +53,14 @@ class LaunchPlan {
 
   View Input(const DenseTensor& tensor) {
     CheckDeviceType(kernel_, tensor.dtype());
+    const auto memory =
+        std::make_shared<Memory>(Memory{nullptr, tensor.dtype(), -1});
     // Paddle frees an input of which a gradient needs only the shape.
-    const bool has_data = tensor.numel() > 0 && tensor.initialized();
-    // The copy keeps the input's memory if an in-place output is reallocated.
-    if (has_data) held_.push_back(tensor);
-    char* data = has_data ? DataOf(tensor) : nullptr;
-    return {std::make_shared<Memory>(Memory{data, tensor.dtype(), -1}),
-            ShapeOf(tensor),
-            StridesOf(tensor)};
+    if (tensor.numel() > 0 && tensor.Holder() && tensor.Holder()->size() > 0) {
+      memory->tensor = &tensor;
+      inputs_.push_back(memory);
+    }
+    return {memory, ShapeOf(tensor), StridesOf(tensor)};
   }
 
   Views Input(const std::vector<const DenseTensor*>& tensors) {
@@ -166,14 +166,27 @@ class LaunchPlan {
 
   void Run() {
     for (OutputBinding& output : outputs_) GiveOwnMemory(&output);
-    const std::vector<const PlanNode*> nodes = NeededNodes();
-    for (const PlanNode* node : nodes) {
+    DropUnneededNodes();
+    for (const auto& node : nodes_) {
       for (const View& input : node->inputs()) CheckReadable(input);
     }
-    for (const OutputBinding& output : outputs_) Allocate(output, nodes);
+    Recorder* recorder = ActiveRecorder();
+    if (!recorder || !recorder->Record({kernel_, lowering_, nodes_, outputs_}))
+      RunAndWait();
+    for (const auto& [out, dtype] : reserved_) dev_ctx_.Alloc(out, dtype);
+  }
+
+ private:
+  void RunAndWait() {
+    for (const auto& input : inputs_) {
+      input->FetchData();
+      // The copy keeps the input's memory if an in-place output is reallocated.
+      held_.push_back(*input->tensor);
+    }
+    for (const OutputBinding& output : outputs_) Allocate(output);
     Stream stream(kernel_, dev_ctx_.device());
     std::vector<std::shared_ptr<char[]>> temporaries;
-    for (const PlanNode* node : nodes) {
+    for (const auto& node : nodes_) {
       for (const View& view : node->outputs()) {
         if (!view.memory->data) temporaries.push_back(view.memory->Allocate());
       }
@@ -182,19 +195,7 @@ class LaunchPlan {
     // MPSContext has no queue that Paddle could wait on, so each kernel waits.
     stream.Synchronize();
     for (const OutputBinding& output : outputs_) CopyBack(output);
-    for (const auto& [out, dtype] : reserved_) dev_ctx_.Alloc(out, dtype);
   }
-
- private:
-  struct OutputBinding {
-    DenseTensor* tensor;
-    View view;
-    DataType dtype;
-    // The stage that writes it directly, and can do so through its strides.
-    Stage* writer = nullptr;
-    // The tensor's dtype, where the host converts the GPU's result to it.
-    std::optional<DataType> widened_dtype = std::nullopt;
-  };
 
   size_t CountReaders(const View& view) const {
     size_t readers = 0;
@@ -247,44 +248,30 @@ class LaunchPlan {
     });
   }
 
-  std::vector<const PlanNode*> NeededNodes() const {
+  void DropUnneededNodes() {
     std::set<const Memory*> needed;
     for (const OutputBinding& output : outputs_)
       needed.insert(output.view.memory.get());
-    std::vector<const PlanNode*> nodes;
-    for (auto each = nodes_.rbegin(); each != nodes_.rend(); ++each) {
-      const PlanNode* node = each->get();
-      bool is_needed = false;
-      for (const View& view : node->outputs())
-        is_needed |= needed.count(view.memory.get());
-      if (!is_needed) continue;
-      nodes.insert(nodes.begin(), node);
-      for (const View& view : node->inputs()) needed.insert(view.memory.get());
+    for (size_t i = nodes_.size(); i-- > 0;) {
+      if (!nodes_[i]->MarkInputsIfNeeded(&needed))
+        nodes_.erase(nodes_.begin() + i);
     }
-    return nodes;
   }
 
   // Where it is safe, the stage that computes an output writes the tensor
   // itself.
-  void Allocate(const OutputBinding& output,
-                const std::vector<const PlanNode*>& nodes) {
+  void Allocate(const OutputBinding& output) {
     DenseTensor* tensor = output.tensor;
-    if (ShapeOf(*tensor) != output.view.shape || tensor->dims().size() < 0) {
-      const DenseTensorMeta meta(output.dtype,
-                                 common::make_ddim(output.view.shape),
-                                 tensor->layout(),
-                                 tensor->offset());
-      tensor->set_meta(meta);
-    }
+    output.SetShape();
     dev_ctx_.Alloc(tensor, output.widened_dtype.value_or(output.dtype));
     if (tensor->numel() == 0) return;
     CheckWritable(kernel_, *tensor);
     if (output.widened_dtype) return;
     const View layout{nullptr, ShapeOf(*tensor), StridesOf(*tensor)};
     if (layout.IsDense()) {
-      if (OverlapsInput(*tensor) && NeedsTemporary(output, nodes)) return;
+      if (OverlapsInput(*tensor) && NeedsTemporary(output)) return;
     } else {
-      if (!output.writer || NeedsTemporary(output, nodes)) return;
+      if (!output.writer || NeedsTemporary(output)) return;
       output.writer->SetResultStrides(layout.strides);
     }
     output.view.memory->data = DataOf(*tensor);
@@ -305,10 +292,9 @@ class LaunchPlan {
   // Whether the output must stay unwritten until the end. That is so if a later
   // stage reads an input or may decline the call, or if the GPU may find a bad
   // index.
-  bool NeedsTemporary(const OutputBinding& output,
-                      const std::vector<const PlanNode*>& nodes) const {
+  bool NeedsTemporary(const OutputBinding& output) const {
     bool is_written = false;
-    for (const PlanNode* node : nodes) {
+    for (const auto& node : nodes_) {
       const bool copies_temporary = node->runner() == lowering_.copy &&
                                     node->inputs()[0].memory->count >= 0;
       if (is_written && !copies_temporary) return true;
@@ -330,7 +316,8 @@ class LaunchPlan {
   const MPSContext& dev_ctx_;
   Lowering lowering_;
   std::vector<DenseTensor> held_;
-  std::vector<std::unique_ptr<PlanNode>> nodes_;
+  std::vector<std::shared_ptr<Memory>> inputs_;
+  PlanNodes nodes_;
   std::vector<OutputBinding> outputs_;
   std::vector<std::pair<DenseTensor*, DataType>> reserved_;
 };

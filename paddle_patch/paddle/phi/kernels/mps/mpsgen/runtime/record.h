@@ -12,36 +12,55 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The hook through which `capture` records a model. Paddle itself never sets
-// it.
+// A kernel call once it is planned, and the hook that can take it over. mpsgen
+// uses the hook to run a whole program with one wait. Paddle never sets it.
 
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <vector>
 
-#include "paddle/phi/kernels/mps/mpsgen/runtime/launch_args.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/stage.h"
 
 namespace phi::mpsgen {
 
-struct Command;
-struct IndexCheck;
+struct OutputBinding {
+  DenseTensor* tensor;
+  View view;
+  DataType dtype;
+  // The stage that writes it directly, and can do so through its strides.
+  Stage* writer = nullptr;
+  // The tensor's dtype, where the host converts the GPU's result to it.
+  std::optional<DataType> widened_dtype = std::nullopt;
 
-// A replay runs no host code. So whatever touches a tensor's memory hands its
-// job to the recorder, which does it, and notes how the GPU can repeat it.
+  // Paddle could not infer a shape that depends on the values of an input.
+  void SetShape() const {
+    if (ShapeOf(*tensor) == view.shape && tensor->dims().size() >= 0) return;
+    const DenseTensorMeta meta(dtype,
+                               common::make_ddim(view.shape),
+                               tensor->layout(),
+                               tensor->offset());
+    tensor->set_meta(meta);
+  }
+};
+
+using PlanNodes = std::vector<std::shared_ptr<PlanNode>>;
+
+struct PlannedCall {
+  const char* kernel;
+  const Lowering& lowering;
+  const PlanNodes& nodes;
+  // Each is the whole of a temporary that has no data yet.
+  const std::vector<OutputBinding>& outputs;
+};
+
 class Recorder {
  public:
   virtual ~Recorder() = default;
 
-  virtual std::shared_ptr<char[]> NewMemory(int64_t bytes) = 0;
-  virtual void Run(const Command& command) = 0;
-  virtual void CopyElements(const Extents& shape,
-                            const Operand& from,
-                            const Operand& to) = 0;
-  virtual bool HasZero(const Extents& shape, const Operand& integers) = 0;
-  virtual std::shared_ptr<char[]> CheckIndices(const LaunchArgs& launch,
-                                               const IndexCheck& check) = 0;
-  // For a read that the GPU cannot repeat.
-  virtual void HostReads(const Extents& shape, const Operand& operand) = 0;
+  // True if it has given each output memory, and will run the nodes later.
+  virtual bool Record(const PlannedCall& call) = 0;
 };
 
 inline Recorder*& ActiveRecorder() {

@@ -17,6 +17,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -33,6 +34,12 @@ struct Memory {
   int64_t count;
   // The bytes of a HostTensor.
   std::vector<char> owned = {};
+  // For an input. Planning leaves its data alone, which may not be ready yet.
+  const DenseTensor* tensor = nullptr;
+
+  void FetchData() {
+    if (tensor) data = DataOf(*tensor);
+  }
 
   // Gives a temporary its data, which lives as long as the result.
   std::shared_ptr<char[]> Allocate() {
@@ -79,7 +86,9 @@ struct View {
 using Views = std::vector<View>;
 
 inline void CheckReadable(const View& x) {
-  if (x.memory->count < 0 && !x.memory->data && Product(x.shape) > 0)
+  const Memory& memory = *x.memory;
+  if (memory.count < 0 && !memory.data && !memory.tensor &&
+      Product(x.shape) > 0)
     Decline(RunningKernel(), "an input has no memory");
 }
 
@@ -130,6 +139,17 @@ class PlanNode {
 
   const Views& inputs() const { return inputs_; }
   const Views& outputs() const { return outputs_; }
+  Views& mutable_inputs() { return inputs_; }
+
+  // One step of dead code elimination, which visits the last node first.
+  bool MarkInputsIfNeeded(std::set<const Memory*>* needed) const {
+    bool is_needed = false;
+    for (const View& output : outputs_)
+      is_needed |= needed->count(output.memory.get());
+    if (!is_needed) return false;
+    for (const View& input : inputs_) needed->insert(input.memory.get());
+    return true;
+  }
 
   // Whether an output may share memory with an input of the plan.
   virtual bool AllowsAliasing() const { return false; }
@@ -209,6 +229,9 @@ class Stage : public PlanNode {
   Runner runner() const override { return run_; }
   DataType dtype() const { return dtype_; }
   DataType number() const { return NumberType(dtype_); }
+  const Extents& shape() const { return shape_; }
+  const std::vector<char>& attributes() const { return attributes_; }
+  bool has_rows() const { return !rows_.empty(); }
 
   void Run(const char* kernel, void* device) const override {
     const auto is_empty = [](const View& view) {

@@ -28,7 +28,6 @@
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/command.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/record.h"
 
 namespace phi::mpsgen {
 
@@ -40,7 +39,12 @@ class Stream {
   static constexpr size_t kMaxPendingCommands = 256;
   static constexpr int64_t kMaxKeptBytes = 256 << 20;
 
-  Stream(const char* kernel, void* device) : origin_{kernel, device} {
+  // Runs commands in order, and waits for them.
+  using Submitter = std::function<void(const std::vector<Command>&)>;
+
+  // With a submitter of its own, a stream takes any number of commands.
+  Stream(const char* kernel, void* device, Submitter submit = nullptr)
+      : origin_{kernel, device}, submit_(std::move(submit)) {
     Current() = this;
   }
   Stream(const Stream&) = delete;
@@ -58,8 +62,8 @@ class Stream {
 
   void Enqueue(const Command& command) {
     pending_.push_back(command);
-    if (pending_.size() >= kMaxPendingCommands || kept_bytes_ > kMaxKeptBytes)
-      Synchronize();
+    const bool is_full = !submit_ && pending_.size() >= kMaxPendingCommands;
+    if (is_full || kept_bytes_ > kMaxKeptBytes) Synchronize();
   }
 
   // Keeps memory alive until the commands that are pending now have run.
@@ -88,6 +92,8 @@ class Stream {
     return flag.get();
   }
 
+  bool has_error_flags() const { return !checks_.empty(); }
+
   // Runs all pending commands, waits, and throws the first error. It waits more
   // than once only if a staged copy must pass through the host: see Batch.
   void Synchronize() {
@@ -96,12 +102,7 @@ class Stream {
     const auto kept = std::exchange(kept_, {});
     const auto checks = std::exchange(checks_, {});
     kept_bytes_ = 0;
-    for (size_t done = 0; done < commands.size();) {
-      const AutoreleasePool batch_pool;
-      const Batch batch(&commands[done], commands.size() - done);
-      batch.RunAndWait();
-      done += batch.size();
-    }
+    if (!commands.empty()) submit_ ? submit_(commands) : RunInBatches(commands);
     for (const ErrorCheck& check : checks) {
       if (*reinterpret_cast<const int32_t*>(check.flag.get())) check.raise();
     }
@@ -113,18 +114,27 @@ class Stream {
     std::function<void()> raise;
   };
 
+  static void RunInBatches(const std::vector<Command>& commands) {
+    for (size_t done = 0; done < commands.size();) {
+      const AutoreleasePool pool;
+      const Batch batch(&commands[done], commands.size() - done);
+      batch.RunAndWait();
+      done += batch.size();
+    }
+  }
+
   LaunchArgs origin_;
+  Submitter submit_;
   std::vector<Command> pending_;
   std::vector<std::shared_ptr<const void>> kept_;
   int64_t kept_bytes_ = 0;
   std::vector<ErrorCheck> checks_;
 };
 
-// The functions below use the current stream. While `capture` records, or if
-// there is no stream, each command runs at once and nothing is ever pending.
+// The functions below use the current stream. If there is none, each command
+// runs at once and nothing is ever pending.
 
 inline void RunCommand(const Command& command) {
-  if (Recorder* recorder = ActiveRecorder()) return recorder->Run(command);
   if (Stream* stream = Stream::Current()) return stream->Enqueue(command);
   const AutoreleasePool pool;
   Batch(&command, 1).RunAndWait();
@@ -139,7 +149,6 @@ inline void KeepUntilDone(std::shared_ptr<const void> memory,
 
 // A temporary. Its owner may drop it while commands that use it are pending.
 inline std::shared_ptr<char[]> NewMemory(int64_t bytes) {
-  if (Recorder* recorder = ActiveRecorder()) return recorder->NewMemory(bytes);
   const Stream* stream = Stream::Current();
   if (!stream) return std::shared_ptr<char[]>(new char[bytes]);
   const auto buffer = BufferPool::Instance().Allocate(stream->origin(), bytes);
@@ -153,13 +162,6 @@ inline bool IsReady(const MemoryRange& range) {
 
 inline void WaitFor(const MemoryRange& range) {
   if (!IsReady(range)) Stream::Current()->Synchronize();
-}
-
-// Call it before the host reads values that decide what the GPU is given.
-inline void PrepareHostRead(const Extents& shape, const Operand& operand) {
-  if (Recorder* recorder = ActiveRecorder())
-    recorder->HostReads(shape, operand);
-  WaitFor(SpanOf(shape, operand));
 }
 
 }  // namespace phi::mpsgen

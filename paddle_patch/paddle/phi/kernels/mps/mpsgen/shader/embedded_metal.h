@@ -60,21 +60,6 @@ static void run_summed(Memory memory, constant Layout<Index>& layout,
 }
 )METAL";
 
-inline constexpr char kCheckDivisorSource[] = R"METAL(
-// For `capture`, whose replay runs no host code: finds zeros in an integer divisor, with one thread
-// for each element. A zero is replaced, so that later launches do not divide by it.
-
-static void run_check_divisor(Memory memory, constant Layout<uint>& layout,
-                              constant Attributes&, ThreadIds ids) {
-  const uint element = ids.group * ids.group_size + ids.tid;
-  if (element >= layout.count) return;
-  const Offsets<uint> at = locate(layout, element);
-  if (memory.in0[at.of[0]] != 0) return;
-  memory.out0[at.of[1]] = 1;
-  memory.out1[0] = 1;
-}
-)METAL";
-
 inline constexpr char kCopySource[] = R"METAL(
 // The formula that copies an element and converts it to the output's dtype.
 
@@ -163,6 +148,21 @@ static void run_strided(Memory memory, constant Layout<Index>& layout,
     run_one(memory, locate(layout, element), attrs);
   }
 }
+)METAL";
+
+inline constexpr char kEpilogueSource[] = R"METAL(
+// An epilogue is elementwise work that the fuser appends to an extern kernel's shader. Each thread
+// does it for the elements that it has just written.
+//
+// The fuser's source defines HAS_EPILOGUE and the macros below, and adds operands after the
+// kernel's own. Without it, all operands are the kernel's.
+
+#ifndef HAS_EPILOGUE
+#define EACH_KERNEL_INPUT EACH_INPUT
+#define EACH_KERNEL_OUTPUT EACH_OUTPUT
+// For the element at that index of the first output, which lies in that plane.
+#define RUN_EPILOGUE(index, plane)
+#endif
 )METAL";
 
 inline constexpr char kOperandsSource[] = R"METAL(
@@ -281,7 +281,9 @@ static void run_per_element(Memory memory, constant Layout<uint>& layout,
                             constant Attributes& params, ThreadIds ids) {
   const uint index = ids.group * ids.group_size + ids.tid;
   if (index >= layout.count) return;
-  compute_element(EACH_INPUT(INPUT_START) EACH_OUTPUT(OUTPUT_START) params, int(index));
+  compute_element(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(OUTPUT_START) params,
+                  int(index));
+  RUN_EPILOGUE(index, 0);
 }
 )METAL";
 
@@ -370,7 +372,12 @@ static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
   const int column = global_tid - line * columns;
   const int plane = line / blocks;
   const int row = (line - plane * blocks) * kBlockRows;
-  compute_block(EACH_INPUT(INPUT_START) EACH_OUTPUT(BLOCK_START) params, plane, row, column);
+  compute_block(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(BLOCK_START) params, plane, row,
+                column);
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k < rows) RUN_EPILOGUE((plane * rows + row + k) * columns + column, plane);
+  }
 }
 )METAL";
 

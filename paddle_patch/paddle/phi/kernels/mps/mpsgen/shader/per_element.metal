@@ -9,5 +9,7 @@ static void run_per_element(Memory memory, constant Layout<uint>& layout,
                             constant Attributes& params, ThreadIds ids) {
   const uint index = ids.group * ids.group_size + ids.tid;
   if (index >= layout.count) return;
-  compute_element(EACH_INPUT(INPUT_START) EACH_OUTPUT(OUTPUT_START) params, int(index));
+  compute_element(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(OUTPUT_START) params,
+                  int(index));
+  RUN_EPILOGUE(index, 0);
 }

@@ -19,5 +19,10 @@ static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
   const int column = global_tid - line * columns;
   const int plane = line / blocks;
   const int row = (line - plane * blocks) * kBlockRows;
-  compute_block(EACH_INPUT(INPUT_START) EACH_OUTPUT(BLOCK_START) params, plane, row, column);
+  compute_block(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(BLOCK_START) params, plane, row,
+                column);
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k < rows) RUN_EPILOGUE((plane * rows + row + k) * columns + column, plane);
+  }
 }

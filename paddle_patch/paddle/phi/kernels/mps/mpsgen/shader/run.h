@@ -114,6 +114,10 @@ inline void RunShader(const LaunchArgs& described,
 // The Runner of a stage's shader.
 template <Schedule (*schedule)(), const char* formula>
 void ByShader(const LaunchArgs& launch) {
+  if (launch.formula_out) {
+    launch.formula_out->shader = formula;
+    return;
+  }
   RunShader(launch, schedule(), formula);
 }
 

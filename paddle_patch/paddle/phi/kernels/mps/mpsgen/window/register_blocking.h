@@ -49,7 +49,8 @@ void RunBlockedWindow(const ExternArgs& args,
   shader.constants["kWindowHeight"] = params.y.size;
   shader.constants["kWindowWidth"] = params.x.size;
   shader.constants["kRowStride"] = params.y.stride;
-  RunRegisterBlocked(args, params, shader, params.y.out_size);
+  RunRegisterBlocked(
+      args, params, shader, params.y.out_size, params.x.out_size);
 }
 
 }  // namespace phi::mpsgen

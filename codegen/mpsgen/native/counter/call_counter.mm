@@ -24,17 +24,14 @@ struct Counted {
 
 Counted counted[kMostKernels];
 size_t kernel_count = 0;
+const Slots* shared_slots = nullptr;
 thread_local bool is_paused = false;
 
 // The function that eager mode is to call.
 [[gnu::noinline]] void* Count(size_t index, phi::KernelContext* context) {
   Counted& kernel = counted[index];
-  Listener* listener = ActiveListener();
-  if (listener && !kernel.is_view()) listener->EnterCpu(kernel.name, context);
-  if (listener && kernel.is_view() && !context) {
-    if (void* other = listener->InPlaceOfView(kernel.name, kernel.key.dtype()))
-      return other;
-  }
+  if (Listener* listener = ThreadListener(*shared_slots))
+    listener->EnterCpu(kernel.name, context);
   if (!is_paused) ++kernel.calls;
   return kernel.function;
 }
@@ -76,7 +73,6 @@ phi::Kernel Counting(const phi::Kernel& kernel, size_t index) {
       [kernel, index](phi::KernelContext* context) {
         Count(index, context);
         kernel(context);
-        if (Listener* listener = ActiveListener()) listener->LeaveCpu(context);
       },
       function ? reinterpret_cast<void*>(forwarder) : nullptr);
   *counting.mutable_args_def() = kernel.args_def();
@@ -91,6 +87,7 @@ phi::Kernel Counting(const phi::Kernel& kernel, size_t index) {
 // Counts each kernel for the rest of the process. One that is swapped out now
 // is left to a later call. False if Paddle has too many kernels.
 BRIDGE_EXPORT bool CallCounterStart(Slots* slots) {
+  shared_slots = slots;
   static auto& known = *new std::set<std::pair<std::string, uint32_t>>;
   for (auto& [name, kernels] : phi::KernelFactory::Instance().kernels()) {
     for (auto& [key, kernel] : kernels) {

@@ -1,0 +1,1 @@
+"""Whole programs: a predictor or a static function runs fused, with one wait."""
