@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mpsgen.build.compiler import Built
 from mpsgen.build.sources import build_entries
@@ -16,6 +16,9 @@ from mpsgen.entries.model import Entry
 from mpsgen.errors import MpsgenError, quoted
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.runtime import forking
+
+if TYPE_CHECKING:
+    from mpsgen.runtime.capture.captured import Captured
 
 
 class _Totals(NamedTuple):
@@ -76,6 +79,16 @@ class Activation:
     def launches(self) -> int:
         """How many shaders and graphs were encoded in the block."""
         return (self._end or self._totals()).launches - self._start.launches
+
+    def capture(self, model: Callable[..., Any]) -> Captured:
+        """A Layer, or a function of tensors, as a callable for inference that waits only once.
+
+        Paddle's tracer turns the model into a program, which later calls run. A model that cannot
+        be traced runs op by op, with one warning.
+        """
+        from mpsgen.runtime.capture.captured import Captured
+
+        return Captured(model, self.library, lambda: nullcontext() if self._blocks else self)
 
     def __enter__(self) -> Activation:
         from mpsgen.runtime import call_counter
