@@ -7,15 +7,22 @@ import models
 import mpsgen
 import numpy as np
 import pytest
-from mpsgen.workflows.model_bench import ExportedModel, ModelBench
+from mpsgen.runtime.programs.log import logging_segments
+from mpsgen.workflows.exported_model import ExportedModel
+from mpsgen.workflows.model_bench import ModelBench
 from PIL import Image
 from read_page import LINES, RapidOCR, page
-from support import PADDLES_OWN, check_replay, run_lists
+from support import PADDLES_OWN, assert_same_bits, check_replay, run_lists
 
 
 @pytest.fixture(scope="module")
 def activation(lowering):
     return mpsgen.activate(lowering=lowering)
+
+
+@pytest.fixture(scope="module")
+def op_by_op(lowering):
+    return mpsgen.activate(lowering=lowering, capture=False)
 
 
 def static(paddle, name):
@@ -52,17 +59,63 @@ def test_a_captured_model_waits_once_in_every_mode(paddle, activation, tmp_path,
             check_replay(activation, model, *calls)
 
 
-def test_each_ocr_model_is_captured_at_each_width(paddle, activation):
-    with activation:
-        reader = RapidOCR()
-        for part, shapes in (
-            (reader.text_det.infer, [(1, 3, 64, 96)]),
-            (reader.text_cls.infer, [(2, 3, 48, 64)]),
-            (reader.text_rec.session, [(1, 3, 48, 64), (1, 3, 48, 40)]),
-        ):
-            for shape in shapes:
-                calls = [[paddle.rand(shape)] for _ in range(2)]
-                check_replay(activation, lambda x, part=part: part.predictor.run([x]), *calls)
+def measured(active, make_run):
+    """The results of a warm call, then its waits, its launches and its segments."""
+    with active:
+        run = make_run()
+        run()
+        waits, launches = active.waits, active.launches
+        with logging_segments(active.library) as segments:
+            results = run()
+    return results, active.waits - waits, active.launches - launches, segments
+
+
+def assert_tight(segments):
+    assert all(each.temporary_bytes <= 1.5 * each.most_alive_bytes + 256 for each in segments)
+
+
+@pytest.mark.parametrize("name", models.NAMES)
+def test_a_static_model_waits_once_and_trains_with_three(paddle, activation, op_by_op, name):
+    x = models.example(name, side=32)
+
+    def inference():
+        model = static(paddle, name)
+        return lambda: model(x)
+
+    def training():
+        model = static(paddle, name)
+        model.train()
+
+        def step():
+            model.clear_gradients(False)
+            model(x).backward()
+            return [[each.grad for each in model.parameters()], model.state_dict()]
+
+        return step
+
+    for make_run, most_waits in ((inference, 1), (training, 3)):
+        got, waits, _, segments = measured(activation, make_run)
+        assert_same_bits(got, measured(op_by_op, make_run)[0])
+        assert 1 <= waits <= most_waits
+        assert_tight(segments)
+
+
+@pytest.mark.parametrize(
+    ("part", "shape"), [("det", (1, 3, 64, 96)), ("cls", (2, 3, 48, 64)), ("rec", (1, 3, 48, 40))]
+)
+def test_an_ocr_model_waits_once_with_the_same_bits(paddle, activation, op_by_op, part, shape):
+    x = paddle.rand(shape)
+
+    def make_run():
+        stage = getattr(RapidOCR(), f"text_{part}")
+        predictor = (stage.session if part == "rec" else stage.infer).predictor
+        return lambda: predictor.run([x])
+
+    got, waits, launches, segments = measured(activation, make_run)
+    expected, _, unfused_launches, _ = measured(op_by_op, make_run)
+    assert_same_bits(got, expected)
+    assert waits == 1 and launches <= unfused_launches * (0.75 if part == "cls" else 0.5)
+    assert_tight(segments)
 
 
 @pytest.mark.parametrize("name", ["shufflenet_v2_x0_25", "squeezenet1_1"])
@@ -89,20 +142,6 @@ def test_an_unchanged_ocr_script_reads_the_page(process, root, lowering, page_on
     assert stayed.keys() <= PADDLES_OWN
 
 
-def test_run_capture_replays_each_predictor_of_an_unchanged_script(process, root, write):
-    script = f"""
-        import sys
-        sys.path.insert(0, {str(root / "tests")!r})
-        from read_page import RapidOCR, page
-        read = RapidOCR()
-        print(read(page())[0], read(page()[::-1, ::-1].copy())[0][0][1], read(page())[0], sep="\\n")
-    """
-    done = process("-m", "mpsgen", "run", "--capture", write(script, "twice.py"))
-    recorded, upside_down, replayed = done.stdout.splitlines()[-3:]
-    assert recorded == replayed and "fox" in upside_down and "op by op" not in done.stderr
-    assert re.search(r"runs of predictors: recorded \([34]\), replayed \([56]\)", done.stderr)
-
-
 @pytest.fixture(scope="module")
 def exported(paddle, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
@@ -124,10 +163,17 @@ def test_bench_counts_a_models_work(cli, exported, tmp_path):
 
 def test_on_a_mac_bench_gives_mapping_and_the_first_call_apart(activation, exported):
     runs = ModelBench(ExportedModel(exported, []), budget=0)
-    figures = runs.figures(activation, times=True)
     assert runs.cpu_times()["cpu"].keys() == {"warm_call_ms", "first_call_extra_ms"}
-    for way in ("op by op", "captured"):
-        assert figures[way].keys() >= {"warm_call_ms", "first_call_extra_ms", "mapping_ms"}
+    figures = runs.figures(activation, times=True)
+    assert figures.keys() >= {"warm_call_ms", "first_call_extra_ms", "mapping_ms"}
+
+
+def test_show_prints_a_models_segments_and_what_was_fused(cli, exported):
+    output = cli("show", "--model", exported, "--shape", "3,12")
+    assert re.search(r"(?m)^segment 1, until the program ends: \d+ launches", output)
+    assert "     2  add + gelu\n" in output and output.endswith("launches, 1 wait\n")
+    for arguments in ([], ["relu", "--model", exported], ["relu", "--shape", "1"]):
+        assert "either an OP or --model" in cli("show", *arguments, status=2)
 
 
 def test_bench_says_what_is_wrong_with_a_model(cli, exported, write):

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import mpsgen
 from mpsgen.cli import options
 from mpsgen.cli.reports import ReportFiles
 from mpsgen.entries.compile import load
-from mpsgen.errors import MpsgenError, printable, quoted
+from mpsgen.errors import MpsgenError, printable
 from mpsgen.lowerings import LOWERINGS
 from mpsgen.tables import table
 
@@ -21,18 +20,6 @@ Flat = dict[tuple[str, str, str], float]
 _Figures = dict[str, dict[str, dict[str, float]]]
 # With where they ran, and on how many elements.
 _Measured = tuple[_Figures, str, int]
-
-
-def _parse_shapes(context: object, option: object, texts: tuple[str, ...]) -> list[tuple[int, ...]]:
-    shapes = []
-    for text in texts:
-        sizes = re.findall(r"[^\s,x()\[\]]+", text)
-        if not all(re.fullmatch(r"[1-9][0-9]{0,8}", size) for size in sizes):
-            raise click.BadParameter(f"{quoted(text)} is no list of sizes, such as 1,3,48,320")
-        shapes.append(tuple(map(int, sizes)))
-        if math.prod(shapes[-1]) > 2**30:
-            raise click.BadParameter(f"{quoted(text)} has more than 2^30 elements")
-    return shapes
 
 
 @click.command(short_help="Measure both lowerings, on ops or on a model.")
@@ -44,20 +31,8 @@ def _parse_shapes(context: object, option: object, texts: tuple[str, ...]) -> li
     type=click.IntRange(2, 2**30),
     help="The large size.  [default: 2^24; 2^16 on the emulator]",
 )
-@click.option(
-    "--model",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Measure an exported model: on the CPU, op by op, and captured.",
-)
-@click.option(
-    "--shape",
-    "shapes",
-    multiple=True,
-    callback=_parse_shapes,
-    metavar="1,3,48,320",
-    help="With --model, once for each input.  [default: the model's; open sizes are 1, then 224]",
-)
+@options.model("Measure an exported model: on the CPU, op by op, and as a whole program.")
+@options.shapes
 @click.option(
     "--compare",
     nargs=2,
@@ -111,15 +86,16 @@ def _measure_model(
     folder: Path, shapes: list[tuple[int, ...]], defs: tuple[Path, ...]
 ) -> _Measured:
     from mpsgen.build import toolchain
-    from mpsgen.workflows.model_bench import ExportedModel, ModelBench
+    from mpsgen.workflows.exported_model import ExportedModel
+    from mpsgen.workflows.model_bench import ModelBench
 
     model, times = ExportedModel(folder, shapes), toolchain.is_mac()
     runs = ModelBench(model)
     figures = runs.cpu_times() if times else {}
     for lowering in LOWERINGS:
-        activation = mpsgen.activate(defs=defs, lowering=lowering)
-        for way, values in runs.figures(activation, times=times).items():
-            figures[f"{lowering}, {way}"] = values
+        for way, capture in (("op by op", False), ("captured", True)):
+            activation = mpsgen.activate(defs=defs, lowering=lowering, capture=capture)
+            figures[f"{lowering}, {way}"] = runs.figures(activation, times=times)
     name = f"{folder.resolve().name} {' '.join(str(list(shape)) for shape in model.shapes)}"
     return {name: figures}, activation.place, sum(map(math.prod, model.shapes))
 

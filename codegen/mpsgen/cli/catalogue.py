@@ -110,12 +110,32 @@ def _list_missing(is_wanted: Callable[[str], bool]) -> None:
     )
 
 
-@click.command(short_help="Print an op's formula, lowered graph and source.")
-@click.argument("op", shell_complete=options.complete_op)
+@click.command(short_help="Print an op's formula, graph and source, or a model's segments.")
+@click.argument("op", required=False, shell_complete=options.complete_op)
 @options.defs
 @options.lowering
-def show(op: str, defs: tuple[Path, ...], lowering: Lowering) -> None:
+@options.model("Run an exported model once, and print its segments and what was fused.")
+@options.shapes
+def show(
+    op: str | None,
+    defs: tuple[Path, ...],
+    lowering: Lowering,
+    model: Path | None,
+    shapes: list[tuple[int, ...]],
+) -> None:
     """Print an op's formula, lowered graph, oldest macOS and source. OP may end in _grad."""
+    if bool(op) == bool(model) or (shapes and not model):
+        raise click.UsageError("give either an OP or --model; --shape goes only with --model")
+    if op:
+        _show_op(op, defs, lowering)
+    elif model:
+        require_packages()
+        from mpsgen.workflows.model_segments import describe_segments
+
+        options.echo(describe_segments(model, shapes, defs, lowering))
+
+
+def _show_op(op: str, defs: tuple[Path, ...], lowering: Lowering) -> None:
     [entry] = load(defs, [op])
     kernel = next(each for each in entry.kernels if each.name == op)
     click.secho(f"{op}, from {entry.op.sources['op'].location}", bold=True)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,7 +14,7 @@ from mpsgen.catalogue.loader import BUILT_IN, read_ops
 from mpsgen.cli.op_lists import expand_op_lists
 from mpsgen.dtypes import DTYPES
 from mpsgen.entries.model import Entry
-from mpsgen.errors import MpsgenError
+from mpsgen.errors import MpsgenError, quoted
 from mpsgen.lowerings import LOWERINGS
 
 PATH = click.Path(path_type=Path, readable=False)
@@ -85,3 +88,30 @@ def fail_if_stale(stale: Iterable[object], orphans: Iterable[Path]) -> None:
     if lines:
         echo([*lines, "run the same command without --check to bring them up to date"])
         raise SystemExit(1)
+
+
+def _parse_shapes(context: object, option: object, texts: tuple[str, ...]) -> list[tuple[int, ...]]:
+    shapes = []
+    for text in texts:
+        sizes = re.findall(r"[^\s,x()\[\]]+", text)
+        if not all(re.fullmatch(r"[1-9][0-9]{0,8}", size) for size in sizes):
+            raise click.BadParameter(f"{quoted(text)} is no list of sizes, such as 1,3,48,320")
+        shapes.append(tuple(map(int, sizes)))
+        if math.prod(shapes[-1]) > 2**30:
+            raise click.BadParameter(f"{quoted(text)} has more than 2^30 elements")
+    return shapes
+
+
+def model(purpose: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    return click.option("--model", type=folder, metavar="FOLDER", help=purpose)
+
+
+shapes = click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    callback=_parse_shapes,
+    metavar="1,3,48,320",
+    help="With --model, once for each input.  [default: the model's; open sizes are 1, then 224]",
+)

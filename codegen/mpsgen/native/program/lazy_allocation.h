@@ -45,8 +45,8 @@ class LazyAllocation final : public phi::Allocation {
   size_t result = 0;
   // Paddle's own allocation. A result that nobody reads never gets one.
   Holder memory;
-  // Whether a tensor may reach that memory by another way, as a parameter does.
-  bool is_aliased = false;
+  // How many tensors held that memory itself, as a parameter does.
+  int64_t aliases = 0;
 };
 
 inline LazyAllocation* AsLazy(const Holder& holder) {

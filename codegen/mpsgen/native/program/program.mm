@@ -1,8 +1,10 @@
 // One run of a whole program on one thread: it sees each kernel call, and
 // decides whether the call joins the segment or ends it.
 
+#include <algorithm>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "program/host_values.h"
@@ -16,6 +18,7 @@ using Parameters = std::vector<bridge::CallArguments::Parameter>;
 class ProgramRun final : public bridge::Listener {
  public:
   bool RunsOnHost(const bridge::KernelCall& call) override {
+    segment_.set_cpu_reader(nullptr);
     if (!host_values_.ShouldCompute(call)) return false;
     FinishBefore(call.kernel, call.arguments.inputs(), /*is_written=*/false);
     FinishBefore(call.kernel, call.arguments.outputs(), /*is_written=*/true);
@@ -45,6 +48,11 @@ class ProgramRun final : public bridge::Listener {
       outputs[0].push_back(AsDense(context->MutableOutputAt(i)));
     FinishBefore(name, inputs, /*is_written=*/false);
     FinishBefore(name, outputs, /*is_written=*/true);
+    const bool reads_pending = std::any_of(
+        inputs[0].begin(), inputs[0].end(), [](const DenseTensor* input) {
+          return input && IsPending(input->Holder());
+        });
+    segment_.set_cpu_reader(reads_pending ? &name : nullptr);
   }
 
   void Finish() { segment_.Finish("the program ends"); }

@@ -37,22 +37,24 @@ class Segment final : public Recorder, public PendingWork {
     for (const OutputBinding& output : call.outputs) output.SetShape();
     if (IsView(call, steps)) return true;
     if (!CanWait(call, steps)) {
-      Finish(std::string(call.kernel) + " cannot be deferred");
+      const std::string reason = std::string(call.kernel) + " runs op by op";
+      Finish(reason);
+      Log::Instance().Add(reason, {{call.kernel}});
       return false;
     }
     if (!FitsPendingValues(call, steps))
       Finish(std::string(call.kernel) + " uses a result in another layout");
     if (steps_.size() >= kMaxSteps) Finish("the segment is full");
     // An output may be an input too, so the inputs are looked up first.
-    std::vector<bool> is_aliased;
+    std::vector<int64_t> aliases;
     for (const OutputBinding& output : call.outputs)
-      is_aliased.push_back(IsAliased(output.tensor->Holder()));
+      aliases.push_back(CountAliases(output.tensor->Holder()));
     for (Step& step : steps) {
       for (View& input : step.node->mutable_inputs()) Resolve(&input);
       steps_.push_back(step);
     }
     for (size_t i = 0; i < call.outputs.size(); ++i)
-      AddResult(call.kernel, call.outputs[i], is_aliased[i]);
+      AddResult(call.kernel, call.outputs[i], aliases[i]);
     return true;
   }
 
@@ -68,8 +70,9 @@ class Segment final : public Recorder, public PendingWork {
     // Another thread may have finished it in the meantime.
     if (result >= results_.size()) return;
     try {
-      RunPending(std::string("the host reads a result of ") +
-                 results_[result].kernel);
+      const std::string producer = results_[result].kernel;
+      RunPending(cpu_reader_ ? *cpu_reader_ + " runs on the CPU"
+                             : "the host reads a result of " + producer);
     } catch (...) {
       kept_error_ = std::current_exception();
     }
@@ -94,6 +97,9 @@ class Segment final : public Recorder, public PendingWork {
            (is_written && std::any_of(read_.begin(), read_.end(), overlaps));
   }
 
+  // For the log: the CPU kernel that was last given a pending input, or null.
+  void set_cpu_reader(const std::string* kernel) { cpu_reader_ = kernel; }
+
   void ReleaseBuffers() { executor_ = {}; }
 
  private:
@@ -104,7 +110,8 @@ class Segment final : public Recorder, public PendingWork {
     // Where the tensor starts in its holder, in bytes.
     size_t offset;
     // Memory that must get the value even if the holder is dropped.
-    Holder state;
+    Holder shared;
+    bool is_state;
   };
 
   static MemoryRange RangeOf(const Holder& memory) {
@@ -141,9 +148,10 @@ class Segment final : public Recorder, public PendingWork {
            out->meta().is_contiguous();
   }
 
-  bool IsAliased(const Holder& holder) const {
-    if (const LazyAllocation* lazy = AsLazy(holder)) return lazy->is_aliased;
-    return holder.use_count() > 1 + static_cast<int64_t>(read_.count(holder));
+  // The other tensors that reach its memory, and that no LazyAllocation guards.
+  int64_t CountAliases(const Holder& holder) const {
+    if (const LazyAllocation* lazy = AsLazy(holder)) return lazy->aliases;
+    return holder ? holder.use_count() - 1 - read_.count(holder) : 0;
   }
 
   bool CanWait(const PlannedCall& call, const std::vector<Step>& steps) const {
@@ -164,7 +172,7 @@ class Segment final : public Recorder, public PendingWork {
       // through the alias.
       const bool may_be_read =
           tensor.numel() == 1 || DomainOf(output.dtype) != Domain::kFloat;
-      if (may_be_read && IsAliased(tensor.Holder())) return false;
+      if (may_be_read && CountAliases(tensor.Holder()) > 0) return false;
     }
     return true;
   }
@@ -223,7 +231,7 @@ class Segment final : public Recorder, public PendingWork {
   // enough.
   void AddResult(const char* kernel,
                  const OutputBinding& output,
-                 bool is_aliased) {
+                 int64_t aliases) {
     DenseTensor* tensor = output.tensor;
     if (tensor->numel() == 0) {
       HostContext().Alloc(tensor, output.dtype);
@@ -240,7 +248,7 @@ class Segment final : public Recorder, public PendingWork {
     } else if (!AsLazy(tensor->Holder())) {
       lazy = std::make_shared<LazyAllocation>(tensor->Holder()->size());
       lazy->memory = tensor->Holder();
-      lazy->is_aliased = is_aliased;
+      lazy->aliases = aliases;
     } else {
       lazy = std::static_pointer_cast<LazyAllocation>(tensor->Holder());
     }
@@ -253,7 +261,9 @@ class Segment final : public Recorder, public PendingWork {
       lazy->result = results_.size();
       lazy->pending = this;
       results_.push_back({kernel, lazy, output.view, meta.offset});
-      if (lazy->is_aliased) results_.back().state = lazy->memory;
+      if (lazy->aliases > 0) results_.back().shared = lazy->memory;
+      // An op that works in place has one alias in its own input.
+      results_.back().is_state = lazy->aliases > 1;
     }
     tensor->clear();
     tensor->set_meta(meta);
@@ -270,7 +280,7 @@ class Segment final : public Recorder, public PendingWork {
   void RunPending(const std::string& reason) {
     collector_.AwaitCollector(std::exchange(signature_, 0), [&] {
       return std::count_if(results_.begin(), results_.end(), [](auto& result) {
-        return !result.state && !result.holder.expired();
+        return !result.shared && !result.holder.expired();
       });
     });
     const std::vector<Result> results = std::exchange(results_, {});
@@ -289,12 +299,12 @@ class Segment final : public Recorder, public PendingWork {
       MappingCache::Instance().DropUnused();
       for (size_t i = 0; i < results.size(); ++i) {
         const Result& result = results[i];
-        if (!holders[i] && !result.state) continue;
+        if (!holders[i] && !result.shared) continue;
         const bool is_new = holders[i] && !holders[i]->memory;
         if (is_new) holders[i]->memory = Allocate(holders[i]->size());
-        allocations.push_back(holders[i] ? holders[i]->memory : result.state);
+        allocations.push_back(holders[i] ? holders[i]->memory : result.shared);
         char* target = RangeOf(allocations.back()).data + result.offset;
-        deliveries.push_back({result.view, target, !is_new, !!result.state});
+        deliveries.push_back({result.view, target, !is_new, result.is_state});
       }
       Log::Instance().Add(
           reason,
@@ -330,6 +340,7 @@ class Segment final : public Recorder, public PendingWork {
   std::vector<Holder> overwritten_;
   uint64_t signature_ = 0;
   std::exception_ptr kept_error_;
+  const std::string* cpu_reader_ = nullptr;
   CollectorWatch collector_;
   Executor executor_;
 };

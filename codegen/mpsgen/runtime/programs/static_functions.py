@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from mpsgen.runtime.patching import SharedPatch, replaced
-from mpsgen.runtime.programs.runner import as_whole_program
+from mpsgen.runtime.programs.runner import as_whole_program, runs_whole_programs
 from mpsgen.runtime.tensors import flag_set, import_paddle
 
 # The kernel names of each open block.
@@ -23,7 +23,9 @@ def _key_scopes_by_block() -> None:
 
     def scope_for_blocks(self: Any, cache_key: Any = None, use_scope_cache: bool = False) -> Any:
         blocks = frozenset(_open_blocks)
-        return get_scope(self, (cache_key, blocks) if blocks else cache_key, use_scope_cache)
+        # A scope's executor also keeps to the threads that it first chose.
+        key = (cache_key, blocks, runs_whole_programs()) if blocks else cache_key
+        return get_scope(self, key, use_scope_cache)
 
     PartialProgramLayer._get_scope = scope_for_blocks
 
