@@ -7,7 +7,7 @@ import mpsgen
 import numpy as np
 import pytest
 from mpsgen.runtime.programs.log import logging_segments
-from mpsgen.runtime.tensors import import_paddle
+from mpsgen.runtime.tensors import flag_set, import_paddle
 from support import assert_same_bits, tree
 
 paddle = import_paddle()
@@ -205,7 +205,8 @@ def test_a_predictor_from_before_the_block_runs_the_same(both, files, reuses_mem
         config = Config(*files)
         config.disable_glog_info()
         config.disable_onednn()
-        config.enable_memory_optim(reuses_memory)
+        # Paddle refuses this option for the new format.
+        config.enable_memory_optim(reuses_memory and files[0].endswith(".pdmodel"))
         return create_predictor(config)
 
     predictors = [made_outside(), made_outside()]
@@ -242,11 +243,7 @@ def test_an_op_that_we_lack_costs_one_more_wait(whole, both, tmp_path):
 
 def branch(x):
     y = (x * 2).exp()
-    if y.mean() > 2:
-        y = y - x
-    else:
-        y = y.sin() * x
-    return y + 1
+    return (y - x if y.mean() > 2 else y.sin() * x) + 1
 
 
 def counted_loop(x):
@@ -380,9 +377,11 @@ def test_a_long_chain_of_launches_needs_two_temporaries(whole):
             x = x @ weight
         return x
 
+    compiled = static(chain)
     with whole, logging_segments(whole.library) as segments:
-        static(chain)(normal(32, 32), normal(32, 32))
-    assert segments[0].temporary_bytes == segments[0].most_alive_bytes == 2 * 4096
+        for _ in range(3):
+            compiled(normal(32, 32), normal(32, 32))
+    assert segments[-1].temporary_bytes == segments[-1].most_alive_bytes == 2 * 4096
 
 
 class Lookup(nn.Layer):
@@ -401,7 +400,8 @@ def test_a_bad_index_raises_and_stops_the_program_there(whole, op_by_op, compute
     bad, outcomes = paddle.concat([good[1:], good[:1] + 50]), []
     for active in (op_by_op, whole):
         paddle.seed(0)
-        with active:
+        # Op by op, Paddle's threads would race to the bad index.
+        with active, flag_set("FLAGS_enable_pir_in_executor_trace_run", True):
             net, x = static(Lookup()), normal(20, 2)
             with pytest.raises(ValueError, match=f"index {100 if computes_index else 50} is"):
                 net(x, bad, computes_index)

@@ -237,8 +237,7 @@ class Segment final : public Recorder, public PendingWork {
       HostContext().Alloc(tensor, output.dtype);
       return;
     }
-    // Tensors keep their addresses from one run of a program to the next.
-    signature_ = signature_ * 31 + reinterpret_cast<uintptr_t>(tensor);
+    signature_.Add(kernel, tensor);
     phi::DenseTensorMeta meta = tensor->meta();
     meta.dtype = output.dtype;
     std::shared_ptr<LazyAllocation> lazy;
@@ -278,7 +277,7 @@ class Segment final : public Recorder, public PendingWork {
   }
 
   void RunPending(const std::string& reason) {
-    collector_.AwaitCollector(std::exchange(signature_, 0), [&] {
+    collector_.AwaitCollector(std::exchange(signature_, {}), [&] {
       return std::count_if(results_.begin(), results_.end(), [](auto& result) {
         return !result.shared && !result.holder.expired();
       });
@@ -338,7 +337,7 @@ class Segment final : public Recorder, public PendingWork {
   // Paddle's memory that the steps read, and that results will overwrite.
   std::set<Holder> read_;
   std::vector<Holder> overwritten_;
-  uint64_t signature_ = 0;
+  Signature signature_;
   std::exception_ptr kept_error_;
   const std::string* cpu_reader_ = nullptr;
   CollectorWatch collector_;
