@@ -7,12 +7,24 @@ import functools
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from mpsgen.build.compiler import build
 from mpsgen.build.sources import native_sources
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime import forking
 from mpsgen.runtime.library import SLOTS, Library
+
+#: After the name of a kernel that only returns a view.
+VIEW = "[view]"
+
+
+class KernelTotal(NamedTuple):
+    name: str
+    dtype: str
+    calls: int
+    #: Of the calls that were made while the counter was timing.
+    seconds: float
 
 
 @functools.cache
@@ -36,22 +48,38 @@ def start() -> None:
             )
 
 
+def set_timing(is_on: bool) -> None:
+    _library().CallCounterTime(is_on)
+
+
+def totals() -> list[KernelTotal]:
+    """Of each kernel that this process has called since the counter started."""
+    rows = map(str.split, _library().CallCounterCalls().decode().splitlines())
+    return [
+        KernelTotal(name, dtype, int(calls), int(nanoseconds) / 1e9)
+        for name, dtype, calls, nanoseconds in rows
+    ]
+
+
+def all_calls() -> Counter[str]:
+    """The calls in `totals`, by name."""
+    calls: Counter[str] = Counter()
+    for total in totals():
+        calls[total.name] += total.calls
+    return calls
+
+
 class CallCounter:
     """Make it before any kernel is swapped in, so that a call that is declined counts here."""
 
     def __init__(self) -> None:
         start()
         self._native = _library()
-        self._before: Counter[str] = Counter()
-        self._before = self.calls()
+        self._before = all_calls()
 
     def calls(self) -> Counter[str]:
-        """Since this was made. A kernel that only returns a view has "[view]" after its name."""
-        calls: Counter[str] = Counter()
-        for word in self._native.CallCounterCalls().decode().split():
-            name, _, count = word.rpartition("=")
-            calls[name] += int(count)
-        return calls - self._before
+        """Since this was made."""
+        return all_calls() - self._before
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <sstream>
 #include <string>
 
@@ -54,6 +55,38 @@ const char* Keep(std::string text) {
   return (kept = std::move(text)).c_str();
 }
 
+// Guards the table of kernels, and that of their fallbacks.
+std::mutex& TablesMutex() {
+  static auto& mutex = *new std::mutex;
+  // A child must not inherit the lock from a thread that it does not have.
+  [[maybe_unused]] static const int is_fork_safe = pthread_atfork(
+      [] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  return mutex;
+}
+
+// The calls that a generated kernel has left to Paddle's.
+struct Fallbacks {
+  // A message may hold a shape, so there could be any number of them.
+  static constexpr size_t kMaxMessages = 4;
+
+  int64_t host_calls = 0;
+  std::set<std::string> decline_messages;
+};
+
+auto& fallbacks = *new std::map<const Registered*, Fallbacks>;
+std::atomic<int64_t> eager_calls{0};
+
+void NoteHostCall(const Registered* kernel) {
+  const std::lock_guard<std::mutex> lock(TablesMutex());
+  ++fallbacks[kernel].host_calls;
+}
+
+void NoteDecline(const Registered* kernel, const std::string& message) {
+  const std::lock_guard<std::mutex> lock(TablesMutex());
+  std::set<std::string>& messages = fallbacks[kernel].decline_messages;
+  if (messages.size() < Fallbacks::kMaxMessages) messages.insert(message);
+}
+
 // Tells the listeners of a call. One that ends without Leave has raised.
 class RunningCall {
  public:
@@ -99,12 +132,8 @@ class RunningCall {
 }  // namespace
 
 std::deque<Registered>& KernelsNamed(const std::string& name) {
-  static auto& mutex = *new std::mutex;
   static auto& registry = *new std::map<std::string, std::deque<Registered>>;
-  // A child must not inherit the lock from a thread that it does not have.
-  [[maybe_unused]] static const int is_fork_safe = pthread_atfork(
-      [] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-  const std::lock_guard<std::mutex> lock(mutex);
+  const std::lock_guard<std::mutex> lock(TablesMutex());
   return registry[name];
 }
 
@@ -127,6 +156,7 @@ void* Attempt(const Route& route, const BoundCall& bound) {
   RunningCall call(route, bound);
   if (call.RunsOnHost()) {
     ++route.generated->calls;
+    NoteHostCall(route.generated);
     return route.uncounted;
   }
   try {
@@ -139,12 +169,14 @@ void* Attempt(const Route& route, const BoundCall& bound) {
       throw;
     call.Leave(Outcome::kDeclined);
     ++route.generated->declined;
+    NoteDecline(route.generated, error.simple_error_str());
     return route.displaced;
   } catch (const std::runtime_error& refusal) {
     // Paddle's Python bindings lose the message of any error but Paddle's own.
     PADDLE_THROW(common::errors::PreconditionNotMet("%s", refusal.what()));
   }
   ++route.generated->calls;
+  if (route.is_eager) ++eager_calls;
   return nullptr;
 }
 
@@ -224,5 +256,31 @@ BRIDGE_EXPORT int64_t BridgeCalls(const char* name, bool declined) {
     calls += declined ? each.declined : each.calls;
   return calls;
 }
+
+// How many of its finished calls were left to the host: see RunsOnHost.
+BRIDGE_EXPORT int64_t BridgeHostCalls(const char* name) {
+  const std::deque<Registered>& kernels = KernelsNamed(name);
+  const std::lock_guard<std::mutex> lock(TablesMutex());
+  int64_t calls = 0;
+  for (const Registered& each : kernels) calls += fallbacks[&each].host_calls;
+  return calls;
+}
+
+// The errors with which it declined calls in one dtype, one after another.
+BRIDGE_EXPORT const char* BridgeDeclineMessages(const char* name,
+                                                const char* dtype) {
+  const std::deque<Registered>& kernels = KernelsNamed(name);
+  const std::lock_guard<std::mutex> lock(TablesMutex());
+  std::string text;
+  for (const Registered& each : kernels) {
+    if (phi::DataTypeToString(each.key.dtype()) != dtype) continue;
+    for (const std::string& message : fallbacks[&each].decline_messages)
+      text += message + "\n";
+  }
+  return Keep(text);
+}
+
+// How many calls, of all generated kernels, came from eager mode.
+BRIDGE_EXPORT int64_t BridgeEagerCalls() { return eager_calls; }
 
 }  // namespace bridge

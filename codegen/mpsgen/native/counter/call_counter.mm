@@ -1,8 +1,10 @@
 // Counts every call of Paddle's own kernels: in eager mode, in a gradient, in a
-// static graph and in a predictor.
+// static graph and in a predictor. On request it times them too.
 
+#include <chrono>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "paddle/phi/core/kernel_registry.h"
@@ -17,7 +19,10 @@ struct Counted {
   std::string name;
   phi::KernelKey key;
   void* function;
+  // False if its arguments may not fit those of CallTimed.
+  bool fits_timed_call;
   std::atomic<int64_t> calls{0};
+  std::atomic<int64_t> nanoseconds{0};
 
   bool is_view() const { return key.layout() == phi::DataLayout::STRIDED; }
 };
@@ -25,15 +30,59 @@ struct Counted {
 Counted counted[kMostKernels];
 size_t kernel_count = 0;
 const Slots* shared_slots = nullptr;
+std::atomic<bool> is_timing{false};
 thread_local bool is_paused = false;
 
-// The function that eager mode is to call.
-[[gnu::noinline]] void* Count(size_t index, phi::KernelContext* context) {
-  Counted& kernel = counted[index];
+// Returns whether the call is to be timed.
+bool Count(Counted* kernel, phi::KernelContext* context) {
   if (Listener* listener = ThreadListener(*shared_slots))
-    listener->EnterCpu(kernel.name, context);
-  if (!is_paused) ++kernel.calls;
-  return kernel.function;
+    listener->EnterCpu(kernel->name, context);
+  if (is_paused) return false;
+  ++kernel->calls;
+  return is_timing;
+}
+
+// Adds its own lifetime to a kernel's time, even if the kernel throws.
+class CallTimer {
+ public:
+  explicit CallTimer(Counted* kernel) : kernel_(kernel) {}
+  ~CallTimer() {
+    kernel_->nanoseconds +=
+        std::chrono::nanoseconds(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Counted* const kernel_;
+  const Clock::time_point start_ = Clock::now();
+};
+
+bool ReadsInputValues(const std::string& kernel) {
+  constexpr std::string_view kOnlyShapes =
+      " empty_like full_batch_size_like full_like is_empty numel shape shape64 "
+      "share_buffer share_data ";
+  return kOnlyShapes.find(" " + kernel + " ") == kOnlyShapes.npos;
+}
+
+// In a whole program, the first read of a deferred result waits for the GPU.
+// That wait is no part of a kernel's time, so it is made before the kernel.
+void AwaitInputs(phi::KernelContext* context) {
+  for (size_t i = 0; i < context->InputsSize(); ++i) {
+    const phi::TensorBase* input = context->MutableInputAt(i);
+    if (!input || !phi::DenseTensor::classof(input)) continue;
+    const auto& holder = static_cast<const phi::DenseTensor*>(input)->Holder();
+    if (holder) holder->ptr();
+  }
+}
+
+void CallFromProgram(Counted* entry,
+                     const phi::Kernel& kernel,
+                     phi::KernelContext* context) {
+  if (!Count(entry, context)) return kernel(context);
+  if (ReadsInputValues(entry->name)) AwaitInputs(context);
+  const CallTimer timer(entry);
+  kernel(context);
 }
 
 // Eager mode calls a kernel through a pointer of that kernel's own type. A
@@ -52,10 +101,55 @@ thread_local bool is_paused = false;
 
 using Forwarder = void (*)(PARAMETERS);
 
+// A timer needs the kernel to return to it, so it must call and not jump, and
+// pass on the arguments that lie on the stack. With all registers taken, each
+// further intptr_t is the next 8 bytes of the stack, on x86-64 and on arm64. So
+// this copies those bytes as they are, even where Apple's ABI packs several
+// small arguments into one word. The words past the kernel's last argument
+// belong to the caller's frame, and are only read.
+constexpr size_t kStackWords = 64;
+
+template <size_t>
+using Word = intptr_t;
+
+// A forwarder has no spare register in which to name its kernel.
+thread_local Counted* kernel_to_time = nullptr;
+
+template <size_t... word>
+void CallTimed(PARAMETERS, Word<word>... stack) {
+  Counted* kernel = kernel_to_time;
+  const CallTimer timer(kernel);
+  reinterpret_cast<void (*)(PARAMETERS, Word<word>...)>(kernel->function)(
+      INTEGER_REGISTERS(AS_IT_IS), FLOAT_REGISTERS(AS_IT_IS), stack...);
+}
+
+template <size_t... word>
+void* AddressOfCallTimed(std::index_sequence<word...>) {
+  return reinterpret_cast<void*>(&CallTimed<word...>);
+}
+
+// An argument takes at most one word, except for a Place, which takes two.
+bool FitsTimedCall(const phi::KernelArgsDef& args) {
+  size_t words = args.input_defs().size() + args.output_defs().size();
+  for (const auto& attribute : args.attribute_defs())
+    words += attribute.type_index == phi::AttributeType::PLACE ? 2 : 1;
+  return words <= kStackWords;
+}
+
+// Counts an eager call, and returns the function to jump to.
+[[gnu::noinline]] Forwarder EagerTarget(size_t index) {
+  Counted* kernel = &counted[index];
+  if (!Count(kernel, nullptr) || !kernel->fits_timed_call)
+    return reinterpret_cast<Forwarder>(kernel->function);
+  kernel_to_time = kernel;
+  return reinterpret_cast<Forwarder>(
+      AddressOfCallTimed(std::make_index_sequence<kStackWords>()));
+}
+
 template <size_t index>
 void Forward(PARAMETERS) {
-  [[clang::musttail]] return reinterpret_cast<Forwarder>(Count(index, nullptr))(
-      INTEGER_REGISTERS(AS_IT_IS), FLOAT_REGISTERS(AS_IT_IS));
+  [[clang::musttail]] return EagerTarget(index)(INTEGER_REGISTERS(AS_IT_IS),
+                                                FLOAT_REGISTERS(AS_IT_IS));
 }
 
 template <size_t... index>
@@ -67,12 +161,12 @@ Forwarder ForwarderAt(size_t wanted, std::index_sequence<index...>) {
 phi::Kernel Counting(const phi::Kernel& kernel, size_t index) {
   void* function = counted[index].function =
       kernel.GetVariadicKernelFn<void*>();
+  counted[index].fits_timed_call = FitsTimedCall(kernel.args_def());
   const Forwarder forwarder =
       ForwarderAt(index, std::make_index_sequence<kMostKernels>());
   phi::Kernel counting(
       [kernel, index](phi::KernelContext* context) {
-        Count(index, context);
-        kernel(context);
+        CallFromProgram(&counted[index], kernel, context);
       },
       function ? reinterpret_cast<void*>(forwarder) : nullptr);
   *counting.mutable_args_def() = kernel.args_def();
@@ -108,14 +202,19 @@ BRIDGE_EXPORT bool CallCounterStart(Slots* slots) {
 // For this thread.
 BRIDGE_EXPORT void CallCounterPause(bool pauses) { is_paused = pauses; }
 
-// As "name=calls ", once for each dtype that was called.
+BRIDGE_EXPORT void CallCounterTime(bool times) { is_timing = times; }
+
+// A line "name dtype calls nanoseconds" for each kernel that was called.
 BRIDGE_EXPORT const char* CallCounterCalls() {
   static thread_local std::string text;
   text.clear();
   for (size_t i = 0; i < kernel_count; ++i) {
-    if (const int64_t calls = counted[i].calls)
-      text += counted[i].name + (counted[i].is_view() ? "[view]=" : "=") +
-              std::to_string(calls) + " ";
+    const Counted& kernel = counted[i];
+    if (!kernel.calls) continue;
+    text += kernel.name + (kernel.is_view() ? "[view] " : " ") +
+            phi::DataTypeToString(kernel.key.dtype()) + " " +
+            std::to_string(kernel.calls) + " " +
+            std::to_string(kernel.nanoseconds) + "\n";
   }
   return text.c_str();
 }
