@@ -1,7 +1,9 @@
 """The kernels as a program sees them, under `mpsgen.activate`."""
 
+import gc
 import json
 import math
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,7 +14,7 @@ import pytest
 from mpsgen.runtime.direct import KernelError
 from mpsgen.runtime.tensors import without_views
 from mpsgen.verify.sides import registered_dtypes
-from support import fused
+from support import PADDLES_OWN, fused
 
 FIELD_CASES = [
     json.loads(line)
@@ -72,6 +74,137 @@ def test_calls_are_counted_and_paddles_kernels_come_back_after_an_exception(padd
     assert paddle.nn.functional.softplus(x).item() == 0
     assert active.calls == {"softplus": 1}
     assert {name: sorted(keys) for name, keys in kernels("function").items()} == before
+
+
+def test_cpu_calls_has_paddles_kernels_of_the_block_alone(paddle):
+    x = paddle.ones([2, 2])
+    with mpsgen.activate(["cast", "elu"]) as active:
+        paddle.nn.functional.elu(x.sin().sin())
+        x.astype("float8_e4m3fn")
+        x.t()
+    x.sin()
+    assert active.cpu_calls == {"sin": 2, "cast": 1, "transpose[view]": 1}
+
+
+def test_enable_does_not_stack_and_disable_is_harmless(paddle):
+    def is_generated():
+        return paddle.nn.functional.softplus(paddle.to_tensor([-17.0])).item() > 0
+
+    mpsgen.disable()
+    try:
+        first = mpsgen.enable(["softplus"])
+        assert is_generated()
+        second = mpsgen.enable(["softplus"], lowering="shader", capture=False)
+        with pytest.raises(mpsgen.MpsgenError):
+            mpsgen.enable(["rellu"])
+        assert is_generated() and is_generated()
+        assert "switched off" in repr(first) and second.place in repr(second)
+    finally:
+        mpsgen.disable()
+    assert not is_generated()
+    assert (first.calls, second.calls) == ({"softplus": 1}, {"softplus": 2})
+    with first:
+        mpsgen.disable()
+        assert is_generated()
+
+
+def test_a_process_ends_cleanly_while_enabled_and_warns_of_an_unused_activation(process, write):
+    script = """
+        import os, sys, mpsgen, paddle
+        unused = mpsgen.activate(["softplus"])
+        active = mpsgen.enable(["softplus"])
+        def function(x):
+            return paddle.nn.functional.softplus(x)
+        paddle.jit.to_static(function, full_graph=True, backend=None)(paddle.ones([2]))
+        if not os.fork():
+            sys.exit()
+        print(os.wait()[1], active.calls)
+    """
+    done = process("-W", "ignore::UserWarning", write(script, "a.py"))
+    assert done.stdout == "0 {'softplus': 1}\n"
+    assert done.stderr.count("a.py:2: RuntimeWarning") == 1
+    assert "Exception" not in done.stderr and "Traceback" not in done.stderr
+
+
+def warnings_after(use):
+    gc.collect()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        use(mpsgen.activate(["hypot"]))
+        gc.collect()
+    return [each for each in caught if "mpsgen" in str(each.message)]
+
+
+def test_an_activation_that_is_never_used_warns_once_at_the_callers_line():
+    [warning] = warnings_after(lambda active: (active.calls, active.cpu_calls, repr(active)))
+    assert "mpsgen.enable()" in str(warning.message) and "with " in str(warning.message)
+    line = Path(warning.filename).read_text().splitlines()[warning.lineno - 1]
+    assert line.strip() == 'use(mpsgen.activate(["hypot"]))'
+
+
+def test_an_activation_that_is_used_does_not_warn():
+    def enter(active):
+        with active:
+            pass
+
+    assert not warnings_after(enter)
+    assert not warnings_after(lambda active: active.ops.hypot)
+    assert not warnings_after(lambda active: active.capture(abs))
+
+
+def small_classifier(paddle):
+    paddle.seed(0)
+    nn = paddle.nn
+    model = nn.Sequential(
+        *(nn.Conv2D(1, 4, 3), nn.BatchNorm2D(4), nn.Silu(), nn.AdaptiveAvgPool2D(2)),
+        *(nn.Flatten(), nn.LayerNorm(16), nn.Linear(16, 4)),
+    )
+    return model, paddle.randn([8, 1, 8, 8]), paddle.arange(8) % 4
+
+
+@pytest.mark.filterwarnings("ignore:.*makes no effect")
+def test_auto_cast_does_nothing_on_the_stock_wheel(paddle, active):
+    model, x, _ = small_classifier(paddle)
+    model.eval()
+    with paddle.amp.auto_cast(level="O2"):
+        assert paddle.amp.decorate(model, level="O2")(x).dtype == paddle.float32
+    assert not paddle.amp.GradScaler().is_enable()
+
+
+def test_the_manuals_recipe_for_half_precision_inference(paddle, active):
+    model, x, _ = small_classifier(paddle)
+    model.eval()
+    expected = model(x)
+    model.to(dtype="float16")
+    got = model(x.astype("float16"))
+    assert got.dtype == paddle.float16 and not cpu_arithmetic(active)
+    np.testing.assert_allclose(got.astype("float32").numpy(), expected.numpy(), atol=1e-2)
+
+
+@pytest.mark.filterwarnings("ignore:When training")
+def test_the_manuals_recipe_for_half_precision_training(paddle, active):
+    def losses(dtype):
+        model, x, labels = small_classifier(paddle)
+        model.to(dtype=dtype)
+        optimizer = paddle.optimizer.AdamW(
+            0.02, parameters=model.parameters(), multi_precision=True
+        )
+        for _ in range(15):
+            logits = model(x.astype(dtype))
+            assert logits.dtype == getattr(paddle, dtype)
+            loss = paddle.nn.functional.cross_entropy(logits.astype("float32"), labels)
+            loss.backward()
+            optimizer.step()
+            optimizer.clear_grad()
+            yield loss.item()
+
+    narrow, wide = list(losses("bfloat16")), list(losses("float32"))
+    assert narrow == pytest.approx(wide, abs=0.03) and narrow[-1] < narrow[0] / 5
+    assert not cpu_arithmetic(active)
+
+
+def cpu_arithmetic(active):
+    return {name for name in active.cpu_calls if not name.endswith("[view]")} - PADDLES_OWN
 
 
 def test_blocks_nest(paddle):

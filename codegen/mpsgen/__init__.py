@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mpsgen.errors import MpsgenError
     from mpsgen.runtime.activation import Activation
 
-__all__ = ["MpsgenError", "__version__", "activate"]
+__all__ = ["MpsgenError", "__version__", "activate", "disable", "enable"]
 __version__ = "0.2.0"
 
 
@@ -41,4 +41,31 @@ def activate(
     # Imported here so that `generate` never pays for NumPy or Paddle.
     from mpsgen.runtime.activation import prepare
 
-    return prepare(ops, defs, lowering, capture)
+    activation = prepare(ops, defs, lowering, capture)
+    activation.warn_if_never_used(stacklevel=2)
+    return activation
+
+
+def enable(
+    ops: Iterable[str] | None = None,
+    defs: Defs = None,
+    lowering: str = "graph",
+    capture: bool = True,
+) -> Activation:
+    """Run Paddle on the generated kernels from now until `disable`, as in a notebook.
+
+    The arguments are those of `activate`. A second call takes the place of the first.
+    """
+    from mpsgen.runtime import enabled
+    from mpsgen.runtime.activation import prepare
+
+    activation = prepare(ops, defs, lowering, capture)
+    enabled.enable(activation)
+    return activation
+
+
+def disable() -> None:
+    """End what `enable` started, if anything. An open ``with`` block stays open."""
+    from mpsgen.runtime import enabled
+
+    enabled.disable()

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import warnings
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, nullcontext
@@ -19,11 +23,15 @@ from mpsgen.runtime import forking
 
 if TYPE_CHECKING:
     from mpsgen.runtime.capture.captured import Captured
+    from mpsgen.runtime.library import Library
+
+_HOW_TO_SWITCH_ON = "call mpsgen.enable(), or write 'with mpsgen.activate():'"
 
 
 class _Totals(NamedTuple):
     calls: Counter[str]
     declined: Counter[str]
+    cpu_calls: Counter[str]
     waits: int
     launches: int
 
@@ -35,27 +43,58 @@ class Activation:
         from mpsgen.runtime.fused import fused_op
         from mpsgen.runtime.library import Library
 
-        self.library = Library(built)
+        self._library = Library(built)
         #: Where the kernels run, in words.
-        self.place = self.library.description
-        #: The fused ops, as functions.
-        self.ops = SimpleNamespace(
-            **{e.name: fused_op(self.library, e) for e in entries if e.op.is_fused}
+        self.place = self._library.description
+        self._ops = SimpleNamespace(
+            **{e.name: fused_op(self._library, e) for e in entries if e.op.is_fused}
         )
         self.entries = entries
         self._runs_whole_programs = capture
         self._kernels = [kernel for entry in entries for kernel in entry.kernels]
         self._blocks: list[ExitStack] = []
-        self._start = self._totals()
+        self._start = _Totals(Counter(), Counter(), Counter(), 0, 0)
         self._end: _Totals | None = self._start
+        self._unused_warning: weakref.finalize[..., Activation] | None = None
+
+    def warn_if_never_used(self, stacklevel: int) -> None:
+        """The warning comes when this is dropped, or at exit. `stacklevel` is as for a warning."""
+        caller = sys._getframe(stacklevel)
+        self._unused_warning = weakref.finalize(
+            self, _warn_unused, caller.f_code.co_filename, caller.f_lineno, os.getpid()
+        )
+
+    def _note_use(self) -> None:
+        if self._unused_warning:
+            self._unused_warning.detach()
+
+    @property
+    def library(self) -> Library:
+        """The built kernels, which may also be called outside a block."""
+        self._note_use()
+        return self._library
+
+    @property
+    def ops(self) -> SimpleNamespace:
+        """The fused ops, as functions."""
+        self._note_use()
+        return self._ops
+
+    def __repr__(self) -> str:
+        """A notebook keeps a cell's result, so it shows this and not the warning."""
+        if self._blocks:
+            return f"<mpsgen kernels, switched on: {self.place}>"
+        return f"<mpsgen kernels, switched off: {_HOW_TO_SWITCH_ON}>"
 
     def _totals(self) -> _Totals:
+        from mpsgen.runtime import call_counter
         from mpsgen.runtime.library import all_launches, all_waits
 
         names = [kernel.name for kernel in self._kernels]
         return _Totals(
             Counter({name: self.library.calls(name) for name in names}),
             Counter({name: self.library.declined(name) for name in names}),
+            call_counter.all_calls(),
             all_waits(),
             all_launches(),
         )
@@ -69,6 +108,14 @@ class Activation:
     def declined(self) -> dict[str, int]:
         """How often each one passed a call on to Paddle's CPU kernel."""
         return dict((self._end or self._totals()).declined - self._start.declined)
+
+    @property
+    def cpu_calls(self) -> dict[str, int]:
+        """How often each of Paddle's own kernels ran in the block, declined calls included.
+
+        A kernel that only returns a view has "[view]" after its name.
+        """
+        return dict((self._end or self._totals()).cpu_calls - self._start.cpu_calls)
 
     @property
     def waits(self) -> int:
@@ -94,7 +141,8 @@ class Activation:
         from mpsgen.runtime import call_counter
         from mpsgen.runtime.programs import predictors, runner, static_functions
 
-        # A whole program must see Paddle's own kernels too.
+        self._note_use()
+        # For `cpu_calls`, and since a whole program must see Paddle's own kernels too.
         call_counter.start()
         with forking.LOCK, ExitStack() as block:
             if not self._blocks:
@@ -116,6 +164,13 @@ class Activation:
             self._blocks.pop().close()
             if not self._blocks:
                 self._end = self._totals()
+
+
+def _warn_unused(file: str, line: int, process: int) -> None:
+    # A forked child inherits the activation, and with it this warning.
+    if os.getpid() == process:
+        message = f"mpsgen.activate() switched nothing on: {_HOW_TO_SWITCH_ON}"
+        warnings.warn_explicit(message, RuntimeWarning, file, line)
 
 
 def prepare(ops: Iterable[str] | None, defs: Defs, lowering: str, capture: bool) -> Activation:
