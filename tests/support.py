@@ -3,6 +3,7 @@
 import re
 import shutil
 import tarfile
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -91,10 +92,16 @@ PADDLES_OWN = {
 
 def run_lists(report):
     """From what `mpsgen run` printed: the calls that ran generated, and those that stayed."""
-    lists = re.search(r"(?s)ran generated:(.*)stayed on the CPU:(.*?)(?:\n\S|\Z)", report).groups()
-    return [
-        {name: int(count) for name, count in re.findall(r"(\S+) \((\d+)\)", each)} for each in lists
-    ]
+    cpu, generated = re.search(
+        r"(?s)stayed on the CPU(.*)\nran generated:(.*?)\n\S", report
+    ).groups()
+
+    def counts(pattern, text):
+        return [Counter({name: int(count)}) for name, count in re.findall(pattern, text)]
+
+    listed, in_table = r"(\S+) \((\d+)\)", r"\n  (\w+) +(\d+) +[\d.]+ m?s "
+    lists = counts(listed, generated), counts(in_table, cpu) + counts(listed, cpu)
+    return [dict(sum(each, Counter())) for each in lists]
 
 
 def assert_same_bits(got, expected):
