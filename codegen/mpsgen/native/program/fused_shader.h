@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "program/fused_source.h"
 
@@ -33,6 +34,14 @@ inline void RunFusedShader(const Chain& chain, LaunchArgs launch) {
   launch.config = {source->hash};
   Schedule schedule = BroadcastSchedule();
   schedule.before.push_back(source->text.c_str());
+  // All variants are compiled now, so that no later size has to wait for one.
+  for (Variant& variant : schedule.variants) {
+    // A transpose has two operands.
+    if (!variant.own_source || (variant.own_source == kTiledTransposeSource &&
+                                launch.operands.size() != 2))
+      continue;
+    schedule.after.push_back(std::exchange(variant.own_source, nullptr));
+  }
   RunShader(launch, schedule, kNoFormula);
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "paddle/phi/api/ext/op_meta_info.h"
 #include "program/host_values.h"
 #include "program/segment.h"
 
@@ -15,8 +16,21 @@ namespace {
 
 using Parameters = std::vector<bridge::CallArguments::Parameter>;
 
+// Paddle calls a custom op with no hook. One that works in place could
+// overwrite an input or a weight that pending work has yet to read.
+bool IsInPlaceCustomOpLoaded() {
+  for (const auto& [name, ops] : paddle::OpMetaInfoMap::Instance().GetMap()) {
+    for (const paddle::OpMetaInfo& op : ops) {
+      if (!paddle::OpMetaInfoHelper::GetInplaceMap(op).empty()) return true;
+    }
+  }
+  return false;
+}
+
 class ProgramRun final : public bridge::Listener {
  public:
+  void Start() { defers_ = !IsInPlaceCustomOpLoaded(); }
+
   bool RunsOnHost(const bridge::KernelCall& call) override {
     segment_.set_cpu_reader(nullptr);
     if (!host_values_.ShouldCompute(call)) return false;
@@ -28,7 +42,7 @@ class ProgramRun final : public bridge::Listener {
 
   void Enter(const bridge::KernelCall& call) override {
     // Eager code expects results at once. Another library has its own runtime.
-    if (call.is_eager || call.library != bridge::ThisLibrary())
+    if (!defers_ || call.is_eager || call.library != bridge::ThisLibrary())
       return segment_.Finish(std::string(call.kernel) + " runs op by op");
     FinishBefore(call.kernel, call.arguments.inputs(), /*is_written=*/false);
     ActiveRecorder() = &segment_;
@@ -77,6 +91,7 @@ class ProgramRun final : public bridge::Listener {
     }
   }
 
+  bool defers_ = false;
   Segment segment_;
   HostValues host_values_;
 };
@@ -104,6 +119,7 @@ BRIDGE_EXPORT void ProgramBegin(const bridge::Slots* slots) {
   if (idle.empty()) idle.push_back(new ProgramRun);
   bridge::Listener*& listener = bridge::ThreadListener(*slots);
   open_runs.emplace_back(idle.back(), listener);
+  idle.back()->Start();
   listener = idle.back();
   idle.pop_back();
 }
