@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import cupy
 import numpy as np
+import torch
+from cuda.bindings import nvrtc
 
 # As Metal's safe mode: subnormals flushed, no fusing, precise division and roots.
 OPTIONS = (
@@ -22,9 +25,10 @@ BUILT_IN = {
     "thread_position_in_threadgroup": "threadIdx.x",
 }
 SHARED_WORDS = 2048
+DEVICE = "cuda"
 
 
-def _compiled(dispatch: dict) -> cupy.RawKernel:
+def cuda_source(dispatch: dict) -> str:
     name = dispatch["function"]
     listed = re.search(rf"(?s)kernel void {name}\((.*?\]\])\) {{", dispatch["source"])[1]
     parameters, arguments = [], []
@@ -39,36 +43,73 @@ launch({", ".join(parameters)}) {{
   __shared__ __align__(16) uint shared_memory[{SHARED_WORDS}];
   {name}({", ".join(arguments)});
 }}"""
-    return cupy.RawKernel(dispatch["source"] + wrapper, "launch", OPTIONS)
+    return dispatch["source"] + wrapper
 
 
-def replay(dispatches: Sequence[dict], tensors: Sequence[cupy.ndarray]) -> Callable[[], None]:
-    temporaries: dict[int, cupy.ndarray] = {}
+def compiled(source: str, architecture: str) -> bytes | str:
+    """The machine code, or the compiler's words if it fails. It needs no GPU."""
+    options = [each.encode() for each in (*OPTIONS, f"--gpu-architecture={architecture}")]
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"shader.cu", 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+        log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+        nvrtc.nvrtcGetProgramLog(program, log)
+        return log.decode()
+    code = b" " * nvrtc.nvrtcGetCUBINSize(program)[1]
+    nvrtc.nvrtcGetCUBIN(program, code)
+    return code
+
+
+@cache
+def _loaded(code: bytes | str) -> cupy.cuda.Function:
+    if isinstance(code, str):
+        raise RuntimeError(f"the shader does not compile: {code}")
+    module = cupy.cuda.Module()
+    module.load(code)
+    return module.get_function("launch")
+
+
+def _places(dispatches: Sequence[dict]) -> list[tuple]:
+    arguments = (argument for each in dispatches for argument in each["arguments"])
+    return [argument for argument in arguments if not isinstance(argument, bytes)]
+
+
+def tensors_used(dispatches: Sequence[dict]) -> set[int]:
+    return {number for number, _ in _places(dispatches) if number is not None}
+
+
+def _temporaries(dispatches: Sequence[dict]) -> dict[int, torch.Tensor]:
+    """A buffer may be bound at several offsets, so it is known by the address of its end."""
+    found = {}
+    places = [location for number, location in _places(dispatches) if number is None]
+    for end, length, start in sorted(places, key=lambda location: -location[1]):
+        if end not in found:
+            # The padding keeps the alignment that it had.
+            found[end] = torch.empty(
+                (end - length) % 256 + length, dtype=torch.uint8, device=DEVICE
+            )
+        found[end][-length:][: len(start)] = torch.tensor(np.frombuffer(start, np.uint8))
+    return found
+
+
+def replay(
+    dispatches: Sequence[dict], tensors: Sequence[torch.Tensor], codes: Mapping[str, bytes | str]
+) -> Callable[[], None]:
+    temporaries = _temporaries(dispatches)
 
     def bound(argument):
         if isinstance(argument, bytes):
             return np.frombuffer(argument, [("bytes", np.uint8, (len(argument),))])
         number, location = argument
         if number is not None:
-            return np.uint64(tensors[number].data.ptr + location)
-        address, length, start = location
-        if address not in temporaries:
-            temporaries[address] = cupy.empty(length, np.uint8)
-            temporaries[address][: len(start)].set(np.frombuffer(start, np.uint8))
-        return temporaries[address]
+            return np.uint64(tensors[number].data_ptr() + location)
+        end, length, _ = location
+        return np.uint64(temporaries[end][-length:].data_ptr())
 
-    launches = [
-        (
-            _compiled(each),
-            (each["groups"],),
-            (each["group_size"],),
-            (*map(bound, each["arguments"]),),
-        )
-        for each in dispatches
-    ]
+    kernels = [_loaded(codes[cuda_source(each)]) for each in dispatches]
 
     def run() -> None:
-        for kernel, *launch in launches:
-            kernel(*launch)
+        for kernel, each in zip(kernels, dispatches, strict=True):
+            kernel((each["groups"],), (each["group_size"],), (*map(bound, each["arguments"]),))
 
     return run

@@ -1,84 +1,159 @@
 """Record the dispatches that the real support headers make, for run.py to repeat on a GPU.
 
-On Linux, with the emulator:  python benchmarks/nvidia_proxy/record.py FILE [OP...]
+On Linux, with the emulator, which runs none of them:
+    python benchmarks/nvidia_proxy/record.py FILE [--only REGEX]
 """
 
 from __future__ import annotations
 
+import argparse
 import ctypes
+import gzip
 import pickle
+import re
 import sys
 from pathlib import Path
 
-import mpsgen
 import numpy as np
 from mpsgen.arrays import each_array, mapped
 from mpsgen.build.sources import build_entries
 from mpsgen.entries.compile import load
-from mpsgen.runtime.entry_calls import call_outputs
+from mpsgen.runtime.direct import Unallocated
 from mpsgen.runtime.library import Library
-from mpsgen.runtime.listener import listening
-from workloads import OCR_OPS, Workload, workloads
+from workloads import Call, Tensor, Workload, choices
 
 # Memory that is no tensor is kept this far, since it may be a table that the host has made.
 TABLE_BYTES = 2**14
+# A table of sorted indices is longer.
+INDEX_TABLE_BYTES = 2**20
 
 
-def located(argument, arrays):
+def blank(tensor):
+    """The host reads only indices. The pages of the other arrays are never touched."""
+    if tensor.dtype.startswith("int") and tensor.range:
+        return np.random.default_rng(0).integers(*tensor.range, tensor.shape, tensor.dtype)
+    return np.zeros(tensor.shape, tensor.dtype)
+
+
+def located(argument, spans, table_bytes):
     """Inline bytes; a tensor's number and an offset; or None, and what is known of a temporary."""
     if isinstance(argument, bytes):
         return argument
     address, length = argument
-    for number, array in enumerate(arrays):
-        if 0 <= address - array.ctypes.data < array.nbytes:
-            return number, address - array.ctypes.data
-    return None, (address, length, ctypes.string_at(address, min(length, TABLE_BYTES)))
+    for number, (start, size) in enumerate(spans):
+        if 0 <= address - start < size:
+            return number, address - start
+    return None, (address + length, length, ctypes.string_at(address, min(length, table_bytes)))
 
 
-def record(library, entry, workload):
-    def zeros(tensor, shapes):
-        return mapped(lambda shape: np.zeros(shape, tensor.dtype or "float32"), shapes)
+def described(dispatch, arguments):
+    # Interned, a source is pickled once.
+    return dispatch._asdict() | {"source": sys.intern(dispatch.source), "arguments": arguments}
+
+
+def kernel_of(entry, call):
+    return entry.gradient if call.is_gradient else entry.forward
+
+
+def record(library, entry, call):
+    """The call's dispatches, how many graphs it ran, and the indices that it was given."""
+    kernel = kernel_of(entry, call)
+    inputs = {name: mapped(blank, each) for name, each in call.inputs.items()}
+    outputs = {name: mapped(blank, each) for name, each in call.outputs.items()}
+    arrays = each_array(*inputs.values(), *outputs.values())
+    spans = [(array.ctypes.data, array.nbytes) for array in arrays]
+    indices = {n: a for n, a in inputs.items() if getattr(a, "dtype", None) in ("int32", "int64")}
+    table_bytes = INDEX_TABLE_BYTES if indices else TABLE_BYTES
+    dispatches = []
 
     def see(dispatch):
-        arguments = [located(each, arrays) for each in dispatch.arguments]
-        dispatches.append(dispatch._asdict() | {"arguments": arguments})
+        arguments = [located(each, spans, table_bytes) for each in dispatch.arguments]
+        dispatches.append(described(dispatch, arguments))
 
-    inputs = list(map(zeros, entry.op.inputs, workload.shapes))
-    attrs = entry.op.defaults | workload.attrs
+    def absent(is_optional):
+        return None if is_optional else Unallocated(call.dtype)
+
+    given = [
+        absent(each.is_optional) if inputs.get(each.name) is None else inputs[each.name]
+        for each in kernel.inputs
+    ]
+    results = [outputs.get(each.name, absent(call.is_gradient)) for each in kernel.results]
+    attrs = [call.attrs.get(each.name, each.default) for each in kernel.attrs]
+    with library.emulator.counting() as counts, library.emulator.watching(see):
+        library.call(kernel.name, call.dtype, given, attrs, results)
+    # The emulator does not count a shader's dispatch while it is watched.
+    return {"dispatches": dispatches, "graphs": counts["dispatches"], "indices": indices}
+
+
+def recordings(library, entry, workloads):
+    """Of workloads that share a call. A gradient that is partly a graph is also recorded without.
+
+    PyTorch is then asked for only those of the results too.
+    """
+    call = workloads[0].call
+    whole = record(library, entry, call)
+    yield whole | {"workloads": workloads}
+    if not (call.is_gradient and whole["graphs"] and whole["dispatches"]):
+        return
+    for name, form in call.outputs.items():
+        part = call._replace(outputs={name: form})
+        if not (found := record(library, entry, part))["graphs"]:
+            renamed = [each._replace(name=f"{each.name}, {name}", call=part) for each in workloads]
+            yield found | {"workloads": renamed}
+
+
+def forward_outputs(library, entry, dtype, inputs, attrs):
+    arrays = [mapped(blank, each) for each in inputs.values()]
+    if entry.forward.is_elementwise:
+        shape = np.broadcast_shapes(*(array.shape for array in arrays))
+        return {"out": Tensor(shape, entry.forward.result_dtype(dtype, attrs))}
+    unknown = [Unallocated(dtype) for _ in entry.op.outputs]
     with library.emulator.watching(lambda dispatch: None):
-        outputs = call_outputs(library, entry, "float32", inputs, attrs)
-    arrays, dispatches = each_array(*inputs, *outputs), []
-    with library.emulator.watching(see):
-        library.call(entry.name, "float32", inputs, list(attrs.values()), outputs)
-    forms = [(array.shape, array.dtype.name) for array in each_array(*outputs)]
-    return {"workload": workload, "outputs": forms, "dispatches": dispatches}
+        results = library.call(entry.name, dtype, arrays, list(attrs.values()), unknown)
+    pairs = zip(entry.op.outputs, results, strict=True)
+    return {each.name: Tensor(a.shape, a.dtype.name) for each, a in pairs if a is not None}
 
 
-def ocr_workloads(ops):
-    """Each distinct float32 call that PP-OCRv4's three models make for one page."""
-    sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-    from read_page import RapidOCR, page
+def chosen_call(library, entry, choice):
+    def tensors(declared, shapes):
+        dtype = "bool" if declared.is_condition else declared.dtype or choice.dtype
+        return mapped(lambda shape: Tensor(shape, dtype), shapes)
 
-    found = {}
+    inputs = {t.name: tensors(t, s) for t, s in zip(entry.op.inputs, choice.shapes, strict=True)}
+    attrs = entry.op.defaults | choice.attrs
+    outputs = forward_outputs(library, entry, choice.dtype, inputs, attrs)
+    if not choice.is_gradient:
+        return Call(entry.name, False, choice.dtype, inputs, attrs, outputs)
+    known = inputs | outputs | {"dout": next(iter(outputs.values()))}
+    taken = {each.name: known.get(each.name) for each in entry.gradient.inputs}
+    gradients = {each.name: inputs[each.of] for each in entry.gradient.outputs}
+    return Call(entry.name, True, choice.dtype, taken, attrs, gradients)
 
-    def see(call):
-        op = call.kernel.name
-        shapes = [mapped(np.shape, each) for each in call.inputs.values()]
-        if op in ops and call.dtype == "float32":
-            workload = Workload(f"OCR, {op}", f"{op} {shapes[0]}", op, shapes, call.attrs)
-            found[repr(workload)] = workload
 
-    with mpsgen.activate() as active:
-        read = RapidOCR()
-        kernels = [kernel for entry in active.entries for kernel in entry.kernels]
-        with listening(active.library, kernels, see):
-            read(page())
-    return sorted(found.values(), key=lambda workload: workload.op)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--only", default="", help="a regex to find in 'group: name'")
+    arguments = parser.parse_args()
+
+    def is_wanted(each):
+        return re.search(arguments.only, f"{each.group}: {each.name}")
+
+    entries = {entry.name: entry for entry in load()}
+    chosen = list(filter(is_wanted, choices(entries.values())))
+    needed = [entry for entry in entries.values() if any(c.op == entry.name for c in chosen)]
+    library = Library(build_entries(needed, "shader"))
+    recorded = []
+    for choice in chosen:
+        call = chosen_call(library, entries[choice.op], choice)
+        workloads = [Workload(choice.group, choice.name, call)]
+        for found in recordings(library, entries[call.op], workloads):
+            recorded.append(found)
+            group, name, *_ = found["workloads"][0]
+            launches = (f"{d['function']}({d['groups']})" for d in found["dispatches"])
+            print(f"{group}: {name}:", *launches, *["MPSGraph"] * found["graphs"])
+    arguments.file.write_bytes(gzip.compress(pickle.dumps(recorded)))
 
 
 if __name__ == "__main__":
-    entries = {entry.name: entry for entry in load(None, sys.argv[2:])}
-    library = Library(build_entries(list(entries.values()), "shader"))
-    chosen = [*workloads(list(entries.values())), *ocr_workloads(entries.keys() & set(OCR_OPS))]
-    recorded = [record(library, entries[each.op], each) for each in chosen]
-    Path(sys.argv[1]).write_bytes(pickle.dumps(recorded))
+    main()

@@ -1,8 +1,8 @@
-"""What the proxy times."""
+"""What the proxy times: kernel calls, and the large ones that are chosen by hand."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mpsgen.entries.model import Entry
@@ -16,19 +16,81 @@ IMAGES = (64, 64, 128, 128)
 HALF = (64, 32, 128, 128)
 QUARTER = (64, 64, 64, 64)
 FLAT, ONE, CHANNELS = (ELEMENTS,), (1,), (64,)
+FEATURES, TOKENS = (32, 192, 56, 56), (24576, 768)
+
+# The groups that the schedules were first tuned on. They are timed in float32, forward.
+TUNED = ("contiguous", "broadcast", "softmax", "log_softmax", "tensor")
+# Stands for the op of a Call that is several kernels in one launch.
+FUSED = "fused"
+
+
+class Tensor(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: str
+    # Where its values must lie, if the entry does not say.
+    range: tuple[float, float] | None = None
+
+
+class Call(NamedTuple):
+    op: str
+    is_gradient: bool
+    dtype: str
+    # By the kernel's names: a Tensor, a list of them, or None. Only the wanted outputs are here.
+    inputs: dict
+    attrs: dict
+    outputs: dict
+
+    @property
+    def kernel(self) -> str:
+        return f"{self.op}_grad" if self.is_gradient else self.op
+
+
+class Step(NamedTuple):
+    """One kernel of a fused Call. Values are numbered: the Call's inputs, then each result."""
+
+    op: str
+    arguments: tuple[int, ...]
+    attrs: dict
 
 
 class Workload(NamedTuple):
+    group: str
+    name: str
+    call: Call
+    # How often a model makes the call.
+    times: int = 1
+
+
+class Choice(NamedTuple):
+    """A call that is chosen by hand. Its outputs' shapes are not known yet."""
+
     group: str
     name: str
     op: str
     # None for an absent input.
     shapes: list
     attrs: dict
+    dtype: str = "float32"
+    is_gradient: bool = False
 
 
 def _tensor(name, op, shapes, **attrs):
-    return Workload("tensor", name, op, shapes, attrs)
+    return Choice("tensor", name, op, shapes, attrs)
+
+
+def _ordinary(name, op, shapes, **attrs):
+    return Choice("ordinary", name, op, shapes, attrs)
+
+
+def _depthwise(size, stride=1):
+    return _ordinary(
+        f"depthwise {size}x{size}, stride {stride}",
+        "depthwise_conv2d",
+        [FEATURES, (192, 1, size, size)],
+        paddings=(size // 2,) * 2,
+        strides=(stride,) * 2,
+        groups=192,
+    )
 
 
 TENSOR = [
@@ -53,28 +115,52 @@ TENSOR = [
     ),
     _tensor("adamw", "adamw", [FLAT, FLAT, ONE, FLAT, FLAT, None, ONE, ONE, None, None]),
 ]
-# The ops whose calls are also timed as PP-OCRv4 makes them.
-OCR_OPS = (
-    *("batch_norm_infer", "concat", "depthwise_conv2d", "layer_norm", "nearest_interp"),
-    *("pool2d", "softmax", "transpose"),
-)
+# Each is timed forward and backward, in float32 and float16.
+ORDINARY = [
+    _ordinary("times a scalar tensor", "multiply", [FEATURES, ONE]),
+    _ordinary("a convolution's bias", "add", [FEATURES, (1, 192, 1, 1)]),
+    _ordinary("a linear layer's bias", "add", [TOKENS, (768,)]),
+    _ordinary("batch_norm in training", "batch_norm", [FEATURES, *[(192,)] * 4]),
+    _ordinary(
+        "batch_norm, channels last",
+        "batch_norm",
+        [(32, 56, 56, 192), *[(192,)] * 4],
+        data_layout="NHWC",
+    ),
+    _ordinary("layer_norm of 768", "layer_norm", [TOKENS, (768,), (768,)]),
+    _ordinary("log_softmax of 8 rows", "log_softmax", [(8, 151936)]),
+    _ordinary("softmax, rows of 6,625", "softmax", [(2560, 6625)]),
+    _depthwise(3),
+    _depthwise(5, stride=2),
+    _depthwise(7),
+    _ordinary("3x3 max pooling", "pool2d", [FEATURES], kernel_size=(3, 3), paddings=(1, 1)),
+    _ordinary("gelu", "gelu", [TOKENS]),
+    _ordinary("small softmax, rows of 81", "softmax", [(3, 8, 81, 81)]),
+    _ordinary("small softmax, rows of 6,625", "softmax", [(3, 81, 6625)]),
+    _ordinary("small concat of four", "concat", [[(1, 24, 184, 184)] * 4], axis=1),
+]
 
 
-def workloads(entries: list[Entry]) -> Iterator[Workload]:
+def choices(entries: Iterable[Entry]) -> Iterator[Choice]:
+    yield from TENSOR
+    for choice in ORDINARY:
+        for dtype in ("float32", "float16"):
+            yield choice._replace(name=f"{choice.name}, forward, {dtype}", dtype=dtype)
+            name = f"{choice.name}, backward, {dtype}"
+            yield choice._replace(name=name, dtype=dtype, is_gradient=True)
     for entry in entries:
         op, count = entry.name, len(entry.op.inputs)
-        yield from (each for each in TENSOR if each.op == op)
         if op in ("softmax", "log_softmax"):
             for length in ROW_LENGTHS:
                 shapes = [(ELEMENTS // length, length)]
-                yield Workload(op, f"{op}, rows of {length}", op, shapes, {})
+                yield Choice(op, f"{op}, rows of {length}", op, shapes, {})
         is_timed = "float32" in entry.op.dtypes and not entry.forward.dtype_attribute
         if not (is_timed and entry.forward.is_elementwise):
             continue
         shapes = [(ELEMENTS,)] * count
         if entry.shapes:
             shapes = nearest_shapes(entry, 0, shapes, entry.op.defaults)
-        yield Workload("contiguous", op, op, shapes, {})
+        yield Choice("contiguous", op, op, shapes, {})
         if op in ("add", "fmax", "heaviside", "atan2", "remainder", "floor_divide"):
             for name, shape in (("row", (SIDE,)), ("column", (SIDE, 1))):
-                yield Workload("broadcast", f"{op}, a {name}", op, [(SIDE, SIDE), shape], {})
+                yield Choice("broadcast", f"{op}, a {name}", op, [(SIDE, SIDE), shape], {})
