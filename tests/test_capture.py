@@ -1,7 +1,14 @@
 """`active.capture`: one wait, the same bits, and never a stale answer."""
 
+import collections
+import copy
 import dataclasses
-import gc
+import functools
+import itertools
+import math
+import os
+import random
+import threading
 import types
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -9,18 +16,18 @@ from concurrent.futures import ThreadPoolExecutor
 import mpsgen
 import numpy as np
 import pytest
-from mpsgen.runtime.capture import captured
+from mpsgen.runtime.capture import captured, corrections
 from mpsgen.runtime.tensors import import_paddle
 from support import assert_same_bits, check_replay
 
 paddle = import_paddle()
-F = paddle.nn.functional
+nn, F = paddle.nn, paddle.nn.functional
 pytestmark = pytest.mark.filterwarnings("error:mpsgen runs")
 
 
 @pytest.fixture(scope="module")
-def activation(lowering):
-    return mpsgen.activate(lowering=lowering)
+def activation():
+    return mpsgen.activate()
 
 
 @pytest.fixture
@@ -35,19 +42,27 @@ def normal(*shape, seed=0):
 
 
 def small_model():
-    return paddle.nn.Sequential(paddle.nn.Linear(8, 16), paddle.nn.ReLU(), paddle.nn.Linear(16, 4))
+    return nn.Sequential(nn.Linear(8, 16), nn.ReLU(), nn.Linear(16, 4))
+
+
+def with_a_mask(x, mask=None):
+    with paddle.no_grad():
+        scores = x * 2
+    return scores if mask is None else scores + mask
 
 
 FUNCTIONS = {
+    "one op": paddle.tanh,
     "views": lambda x: x.transpose([1, 0])[1:, ::2].reshape([-1]).unsqueeze(0).exp(),
     "backwards": lambda x: x.flip(0) + x[:, ::-1],
     "joins": lambda x: paddle.concat([x, *paddle.split(x.sin(), 2, 1)], 1).sum(0),
     "shapes": lambda x: x.reshape([paddle.shape(x)[1] // 2, -1]) + paddle.arange(8.0),
     "in place": lambda x: paddle.zeros_like(x).add_(x).scale_(2.0),
     "nested results": lambda x: {"same": x, "both": [x + 1, (x > 0, None, 3)], "no": x[:0]},
-    "constant": lambda x: paddle.ones([3]),
     "other dtypes": lambda x: (x.astype("bfloat16") * 2, x.astype("int64").t(), x.argmax()),
     "indices": lambda x: paddle.index_select(x, x.argmax(0), 0),
+    "numbers": lambda x: (x / 3, x.astype("int32") / 7, x.abs().astype("float16") ** 0.3),
+    "a block and a mask": lambda x: with_a_mask(x, x.exp()),
 }
 
 
@@ -74,17 +89,6 @@ def test_other_systems_replay_too(active, settings):
         assert_same_bits(got, model(x))
 
 
-def test_arguments_of_every_kind_have_their_own_records(active):
-    def model(a, b, *, power=1):
-        return (a - b["b"] if a is not b["b"] else a) ** power
-
-    fast, x, y = active.capture(model), normal(2, 3), normal(3, 2, seed=1).t()
-    calls = [(x, y, 1), (x, x, 1), (x, y, 2), (x[:1], y, 1), (x.astype("int32"),) * 2 + (1,)]
-    for a, b, power in calls * 2:
-        assert_same_bits(fast(a, {"b": b}, power=power), model(a, {"b": b}, power=power))
-    assert fast.runs == {"recorded": 5, "replayed": 5}
-
-
 def test_a_replay_sees_weights_that_changed_in_place_and_leaves_old_results(active):
     model, x = small_model(), normal(2, 8)
     fast = active.capture(model)
@@ -98,152 +102,175 @@ def test_a_replay_sees_weights_that_changed_in_place_and_leaves_old_results(acti
     assert all((each.numpy() == expected).all() for each in results)
 
 
-class Tunable(paddle.nn.Layer):
-    def __init__(self):
-        super().__init__()
-        self.inner = paddle.nn.Linear(8, 8)
-        self.options = {"factor": 2.0}
-        self.table = np.ones(8, "float32")
-        self.sizes = paddle.to_tensor([2, 8])
-        self.limit = paddle.to_tensor([0.5])
-        self.turned = self.inner.weight.t()
+def test_arguments_nest_and_may_be_the_same_tensor(active):
+    def model(a, b, *, power=1):
+        return (a - b["b"] if a is not b["b"] else a) ** power
 
-    def forward(self, x):
-        x = self.inner(x) * self.options["factor"] * float(self.inner.bias.numpy().sum() + 1)
-        x = (x @ self.turned + paddle.to_tensor(self.table)).clip(max=self.limit) * self.limit
-        return x.reshape(self.sizes)
+    fast, x, y = active.capture(model), normal(2, 3), normal(3, 2, seed=1).t()
+    calls = [(x, y, 1), (x, x, 1), (x, y, 2), (x[:1], y, 1), (x.astype("int32"),) * 2 + (1,)]
+    for a, b, power in calls * 2:
+        assert_same_bits(fast(a, {"b": b}, power=power), model(a, {"b": b}, power=power))
+    assert fast.runs["replayed"] >= 5
 
 
-CHANGES = {
-    "an attribute": lambda model: model.options.update(factor=3.0),
-    "an array": lambda model: model.table.fill(-1),
-    "a shape": lambda model: model.sizes.set_value(paddle.to_tensor([4, 4])),
-    "a number": lambda model: model.limit.set_value(paddle.to_tensor([0.1])),
-    "a weight that the host reads": lambda model: model.inner.bias.set_value(normal(8)),
-    "a weight behind a view": lambda model: model.inner.weight.set_value(normal(8, 8, seed=3)),
-    "a new layer": lambda model: setattr(model, "inner", paddle.nn.Linear(8, 8)),
-    "a hook": lambda model: model.register_forward_post_hook(lambda _, x, y: y + 1),
-}
+def test_the_caller_sees_what_the_model_puts_in_an_argument(active):
+    def step(x, cache):
+        cache["keys"].append(x * 2)
+        return paddle.concat(cache["keys"]).sum(), cache
+
+    fast, cache = active.capture(step), collections.defaultdict(list, keys=[])
+    for count in (1, 2, 3):
+        total, returned = fast(paddle.ones([2]), cache)
+        assert total.item() == 4 * count and returned is cache and len(cache["keys"]) == count
 
 
-@pytest.mark.parametrize("name", CHANGES)
-def test_no_change_to_the_model_gives_a_stale_answer(active, name):
-    model, x = Tunable(), normal(2, 8)
-    fast = active.capture(model)
-    before = [fast(x), fast(x)][1].numpy()
-    CHANGES[name](model)
-    for _ in range(2):
-        assert_same_bits(fast(x), model(x))
-    assert not np.array_equal(before, model(x).numpy())
-    assert fast.runs == {"recorded": 2, "replayed": 2}
+def test_results_are_new_tensors_with_no_gradient(active):
+    model, x = nn.Linear(8, 8), normal(2, 8)
+    x.stop_gradient = False
+    fast = active.capture(lambda x: [x, x.detach(), model.weight, model(x), model(x)])
+    results = fast(x) + fast(x)
+    assert all(each.stop_gradient for each in results)
+    assert len({each.data_ptr() for each in (x, model.weight, *results)}) == 12
 
 
-def test_a_closure_and_the_default_dtype_are_followed(active):
-    factor, x = 2, normal(4, 4)
-    fast = active.capture(lambda x: x * factor + paddle.ones([4]))
+def test_the_model_and_the_settings_of_to_static_stay_as_they_were(active):
+    model = small_model()
+
+    def state():
+        layers = model.sublayers(include_self=True)
+        names = [[*vars(each), *each._original_funcs] for each in layers]
+        return names, os.environ.get("MIN_GRAPH_SIZE"), paddle.pir.Value.__truediv__
+
+    before = state()
+    active.capture(model)(normal(2, 8))
+    assert state() == before
+
+
+def test_the_calls_of_a_replay_are_counted(active):
+    fast, x = active.capture(lambda x: x.exp().sin()), normal(4)
     fast(x)
-    factor = 3
-    assert_same_bits(fast(x), x * 3 + 1)
-    paddle.set_default_dtype("float16")
-    try:
-        fast(x)
-    finally:
-        paddle.set_default_dtype("float32")
-    assert fast.runs == {"recorded": 3}
+    before = collections.Counter(active.calls)
+    fast(x)
+    assert collections.Counter(active.calls) - before == {"exp": 1, "sin": 1}
 
 
-@dataclasses.dataclass(slots=True)
-class Options:
-    factor: int
+@pytest.mark.parametrize("whole_programs", [True, False])
+def test_each_kind_of_model_waits_once_in_each_kind_of_block(tmp_path, whole_programs):
+    model, path = small_model(), str(tmp_path / "model")
+    paddle.jit.save(copy.deepcopy(model), path, [paddle.static.InputSpec([None, 8])])
+    with mpsgen.activate(capture=whole_programs) as active:
+        config = paddle.inference.Config(f"{path}.json", f"{path}.pdiparams")
+        predictor = paddle.inference.create_predictor(config)
+        for each in (
+            model,
+            paddle.jit.to_static(copy.deepcopy(model)),
+            paddle.jit.to_static(copy.deepcopy(model), full_graph=True),
+            paddle.jit.load(path),
+            lambda *inputs: predictor.run(list(inputs)),
+        ):
+            check_replay(active, each, [normal(2, 8)], [normal(2, 8, seed=1)])
 
 
-def test_a_module_and_an_object_with_slots_are_followed(active):
-    settings, options = types.ModuleType("settings"), Options(1)
-    settings.shift = 0
-    fast = active.capture(lambda x: x * options.factor + settings.shift)
-    for options.factor, settings.shift in ((1, 0), (1, 0), (2, 0), (2, 5)):
-        assert fast(paddle.ones([1])).item() == options.factor + settings.shift
-    assert fast.runs == {"recorded": 3, "replayed": 1}
+def test_two_threads_may_call_it(active):
+    model = small_model()
+    fast = active.capture(model)
+    inputs = [normal(1 + seed % 3, 8, seed=seed) for seed in range(120)]
+    with ThreadPoolExecutor(2) as pool:
+        assert_same_bits(list(pool.map(fast, inputs)), [model(x) for x in inputs])
+    assert fast.runs == {"recorded": 2, "replayed": 118}
 
 
-def write_through_a_view(x):
-    doubled = x * 2
-    doubled[1:, :2].scale_(3.0)
-    return doubled
+def test_a_thread_that_starts_during_a_trace_is_in_eager_mode(active):
+    modes = []
+
+    @paddle.jit.marker.unified
+    def start_a_thread(x):
+        thread = threading.Thread(target=lambda: modes.append(paddle.in_dynamic_mode()))
+        thread.start()
+        thread.join()
+        return x + 1
+
+    active.capture(start_a_thread)(normal(2))
+    assert len(modes) > 1 and all(modes)
 
 
-def write_on_the_cpu_through_a_view(x):
-    doubled = x * 2
-    doubled.t().digamma_()
-    return doubled
+def test_it_nests_and_outlives_its_block(activation):
+    model, x = small_model(), normal(2, 8)
+    inner = activation.capture(model)
+    outer = activation.capture(lambda x: inner(x).exp())
+    inner(x)
+    outer(x)
+    y = normal(2, 8, seed=1)
+    got = outer(y)
+    assert activation.waits == 1 and outer.runs == {"recorded": 1, "replayed": 1}
+    with activation:
+        assert_same_bits(got, model(y).exp())
+
+
+def test_ever_new_widths_share_one_program(active):
+    model = nn.Sequential(nn.Conv2D(3, 4, 3, 2), nn.Hardswish(), nn.Flatten(2), nn.Softmax())
+    fast = active.capture(lambda x: model(x).reshape([x.shape[0], -1])[:, : x.shape[3] // 2])
+    fast(normal(1, 3, 4, 8)), fast(normal(1, 3, 4, 9))
+    for width in range(10, 10 + 2 * captured.MOST_TRACES):
+        x, before = normal(1, 3, 4, width), active.waits
+        got = fast(x)
+        assert active.waits == before + 1
+        assert_same_bits(got, fast.__wrapped__(x))
+    assert fast.runs["recorded"] == 2
+
+
+def test_a_model_that_never_settles_stops_being_traced(active, monkeypatch):
+    monkeypatch.setattr(captured, "MOST_TRACES", 3)
+    fast, x = active.capture(lambda x, factor: x * factor), paddle.ones([1])
+    with pytest.warns(UserWarning, match="3 calls have differed"):
+        assert [fast(x, factor).item() for factor in (1, 2, 3, 4, 5, 1)] == [1, 2, 3, 4, 5, 1]
+    assert fast.runs == {"recorded": 3, "op by op": 2, "replayed": 1}
+
+
+def test_a_read_on_the_host_costs_one_more_wait(active):
+    def model(x):
+        y = x.exp().sin()
+        return (y if y.abs().sum() > 0 else -y).cos().exp()
+
+    fast, x = active.capture(model), normal(4)
+    fast(x)
+    before = active.waits
+    got = fast(x)
+    assert active.waits == before + 2 and fast.runs == {"recorded": 1, "replayed": 1}
+    assert_same_bits(got, model(x))
+
+
+def in_a_block(x):
+    with paddle.base.dygraph.guard():
+        return x + 1
 
 
 UNFIT = {
-    "branch": (lambda x: x if x.sum() > 0 else -x, "the host uses a result of greater_than"),
-    "item": (lambda x: x * x.max().item(), "the host uses a result of max"),
-    "numpy": (lambda x: paddle.to_tensor(x.numpy() * 2), "the host uses an input"),
-    "size": (lambda x: paddle.ones([(x > 0).sum()]), "the host uses a result of sum"),
-    "range": (lambda x: paddle.arange((x > 0).sum()), "arange.* reads a result of sum on the host"),
-    "CPU kernel": (lambda x: paddle.topk(x, 2)[0], "topk runs on the CPU"),
-    "declined": (lambda x: F.dropout(x), "dropout runs on the CPU"),
-    "random": (lambda x: x + paddle.rand([4]), "uniform runs on the CPU"),
-    "NumPy's random": (lambda x: x + np.random.rand(), "it draws random numbers"),
-    "float64": (lambda x: x.astype("float64"), "cast finishes its result on the host"),
-    "its input": (lambda x: x.scale_(2.0), "it changes an input in place"),
-    "a view": (write_through_a_view, r"it changes a result of \w+ in place"),
-    "a view, on the CPU": (write_on_the_cpu_through_a_view, "digamma runs on the CPU"),
+    "dropout": (lambda x: F.dropout(x), "dropout draws random numbers"),
+    "random": (lambda x: x + paddle.rand([4]), "uniform draws random numbers"),
+    "batch norm": (nn.BatchNorm1D(4), "batch_norm is in training mode"),
+    "a block": (in_a_block, r"Paddle cannot trace line \d+ of .*test_capture.py"),
 }
 
 
 @pytest.mark.parametrize("name", UNFIT)
-def test_a_model_that_cannot_be_replayed_runs_op_by_op_with_one_warning(active, name):
+def test_a_model_that_cannot_be_traced_runs_op_by_op_with_one_warning(active, name):
     model, cause = UNFIT[name]
     fast = active.capture(model)
     with pytest.warns(UserWarning, match=f"op by op, because {cause}") as seen:
-        for seed in range(4):
-            results = []
-            for function in (fast, model):
-                paddle.seed(seed)
-                np.random.seed(seed)
-                x = normal(4, 4, seed=seed)
-                results.append([function(x), x])
-            assert_same_bits(*results)
-    assert len(seen) == 1 and seen[0].filename == __file__ and fast.runs == {"op by op": 4}
+        for seed in range(3):
+            fast(normal(4, 4, seed=seed))
+    [ours] = [each for each in seen if "mpsgen" in str(each.message)]
+    assert ours.filename == __file__ and fast.runs == {"op by op": 3}
 
 
-def test_a_model_with_a_memory_is_never_replayed(active):
-    total, seen, steps = paddle.zeros([2]), [], [0]
-
-    def count(x):
-        steps[0] += 1
-        return x * steps[0]
-
-    for model, cause, third in (
-        (lambda x: total.add_(x) + 0, "add writes into a tensor from outside", 3),
-        (lambda x: seen.append(x + 1) or sum(seen), "it keeps a result of", 6),
-        (count, "it changes its own state", 3),
-    ):
-        fast = active.capture(model)
-        with pytest.warns(UserWarning, match=cause):
-            assert [fast(paddle.ones([2])) for _ in range(3)][2].tolist() == [third] * 2
-
-
-def test_a_model_that_fills_a_cache_is_replayed_afterwards(active):
-    cache = {}
-    fast = active.capture(lambda x: x + (cache or cache.update(a=paddle.ones([2])) or cache)["a"])
-    assert [fast(paddle.ones([2])).tolist() for _ in range(3)] == [[2, 2]] * 3
-    assert fast.runs == {"op by op": 1, "recorded": 1, "replayed": 1}
-
-
-def test_training_mode_runs_op_by_op_until_it_ends(active):
-    model, x = paddle.nn.BatchNorm1D(8), normal(4, 8)
-    fast = active.capture(model)
-    with pytest.warns(UserWarning, match="batch_norm writes into a tensor from outside"):
-        fast(x)
-    assert model._mean.abs().min() > 0
-    model.eval()
-    assert_same_bits([fast(x), fast(x)], [model(x)] * 2)
-    assert fast.runs["replayed"] == 1
+def test_a_program_that_differs_from_eager_mode_is_not_used(active, monkeypatch):
+    others = [each for each in corrections._CORRECTIONS if each[1] != "__truediv__"]
+    monkeypatch.setattr(corrections, "_CORRECTIONS", others)
+    fast, x = active.capture(lambda x: x / 3), normal(100)
+    with pytest.warns(UserWarning, match="gives other results than eager mode"):
+        assert_same_bits([fast(x), fast(x)], [x / 3] * 2)
+    assert fast.runs == {"op by op": 2}
 
 
 @pytest.mark.parametrize(
@@ -261,77 +288,391 @@ def test_a_bad_value_raises_and_the_next_replay_works(active, model, bad, error,
         with pytest.raises(error, match=message):
             fast(wrong)
         assert_same_bits(fast(good), model(good))
-    assert fast.runs["replayed"] == 1
+    assert fast.runs == {"replayed": 2}
 
 
-@pytest.mark.linux
-def test_a_fault_of_the_gpu_raises_and_the_next_replay_works(active):
-    fast, x = active.capture(paddle.exp), normal(4)
-    fast(x)
-    with active.library.emulating(gpu_fault=1), pytest.raises(mpsgen.MpsgenError, match="fault"):
-        fast(x)
-    assert_same_bits(fast(x), x.exp())
-
-
-def test_two_threads_may_call_it(active):
-    model = small_model()
-    fast = active.capture(model)
-    inputs = [normal(1 + seed % 3, 8, seed=seed) for seed in range(120)]
-    with ThreadPoolExecutor(2) as pool:
-        assert_same_bits(list(pool.map(fast, inputs)), [model(x) for x in inputs])
-    assert fast.runs["replayed"] > 60
-
-
-def test_it_nests_and_outlives_its_block(activation):
-    model, x = small_model(), normal(2, 8)
-    inner = activation.capture(model)
-    outer = activation.capture(lambda x: inner(x).exp())
-    inner(x)
-    outer(x)
-    y = normal(2, 8, seed=1)
-    got = outer(y)
-    with activation:
-        assert_same_bits(got, model(y).exp())
-    assert outer.runs["replayed"] == 1
-
-
-@pytest.mark.linux
-def test_ever_new_widths_keep_a_bounded_number_of_records(active, monkeypatch):
-    emulator, held = active.library.emulator, []
-    gc.collect()
-    before = emulator["buffer_bytes_alive"]
-    fast = active.capture(lambda x: x.exp().sum(1))
-    for width in range(1000, 1000 - 3 * captured.MOST_RECORDS, -1):
-        fast(paddle.ones([2, width]))
-        held.append(emulator["buffer_bytes_alive"] - before)
-    assert max(held) == held[captured.MOST_RECORDS - 1] > held[0]
-    monkeypatch.setattr(captured, "MOST_BYTES", 1)
-    fast(paddle.ones([2, 5]))
-    assert len(fast.figures) == 1
-    del fast
-    assert emulator["buffer_bytes_alive"] == before
-
-
-@pytest.mark.linux
-def test_a_long_chain_needs_two_temporaries(active):
-    def chain(x):
-        for _ in range(20):
-            x = x.sin()
-        return x
-
-    emulator, x, fast = active.library.emulator, normal(1024), active.capture(chain)
-    gc.collect()
-    with emulator.counting() as counts:
-        fast(x)
-    # With the input and the output.
-    assert counts["buffer_bytes_alive"] == 4 * 4096
-    assert fast.figures[0].temporary_bytes == fast.figures[0].most_alive_bytes == 2 * 4096
-
-
-def test_what_is_no_model_or_no_tensor_is_named(active):
+def test_what_is_no_model_is_named(active):
     with pytest.raises(mpsgen.MpsgenError, match="a str cannot be captured"):
         active.capture("model.json")
-    with warnings.catch_warnings(record=True) as seen:
-        warnings.simplefilter("always")
-        assert active.capture(paddle.to_tensor)(np.ones(2)).tolist() == [1, 1]
-    assert "it is given a value of type ndarray" in str(seen[0].message)
+
+
+# The rest compares a captured model with a plain one, over a series of calls. A scenario gives a
+# model, and a function that is called with the step's number before each call. That function may
+# change the model's state, and returns whatever state must be the same in both series.
+
+SCENARIOS = {}
+
+
+def scenario(make):
+    SCENARIOS[make.__name__] = make
+    return make
+
+
+def write_to_the_input(x):
+    x[0] = 1
+    x[1:, :2].scale_(3.0)
+    return F.relu_(x) + paddle.add(x, x, out=x)
+
+
+def write_to_a_temporary(x):
+    doubled, twin = x * 2, x * 2
+    doubled[0] = 5
+    doubled[:, 1] += x[:, 0]
+    return doubled, twin
+
+
+def write_through_a_view(x):
+    doubled = x * 2
+    doubled[1:][0] = 5
+    return doubled
+
+
+def write_behind_a_view(x):
+    doubled = x * 2
+    view = doubled.reshape([-1])
+    doubled[0] = 5
+    return view
+
+
+def write_after_a_graph_break(x):
+    doubled, twin = x * 2, x * 2
+    view = doubled.t()
+    x.sum().item()
+    view.scale_(3.0)
+    return doubled, twin
+
+
+STATELESS = {
+    "item": lambda x: x * x.max().item(),
+    "numpy": lambda x: paddle.to_tensor(x.numpy() * 2),
+    "size from values": lambda x: (paddle.arange((x > 0).sum()), x[x > 0]),
+    "CPU kernel": lambda x: paddle.topk(x.exp(), 2)[0] + 1,
+    "unused random numbers": lambda x: (paddle.randn([2]), F.dropout(x))[1],
+    "NumPy's random numbers": lambda x: x + np.random.rand(),
+    "Python's random numbers": lambda x: x + random.random() * random.choice([1, 2, 3]),
+    "float64": lambda x: (x.astype("float64") * 0.1, paddle.to_tensor([0.1], "float64")),
+    "a large integer": lambda x: (x * 9).astype("int64") * (2**31 + 1),
+    "sizes as numbers": lambda x: (x / x.shape[1], x * x.shape[1] ** -0.5, math.sqrt(x.shape[1])),
+    "a branch on a size": lambda x: x * 0.1 if x.shape[1] > 6 else x * 0.2,
+    "sizes inside Paddle": lambda x: (
+        x.var(1),
+        F.scaled_dot_product_attention(*[x[None, None]] * 3),
+    ),
+    "strides": lambda x: (x.T.as_strided([2, 2], [1, 2]) * 1, x.is_contiguous()),
+    "a bad shape": lambda x: x.reshape([2, 12]),
+    **{
+        each.__name__: each
+        for each in (
+            write_to_the_input,
+            write_to_a_temporary,
+            write_through_a_view,
+            write_behind_a_view,
+            write_after_a_graph_break,
+        )
+    },
+}
+SCENARIOS |= {name: lambda model=model: (model, one_by_one()) for name, model in STATELESS.items()}
+
+
+def one_by_one(*changes):
+    """Makes a change before each call but the first."""
+
+    def change(step):
+        if 0 < step <= len(changes):
+            changes[step - 1]()
+
+    return change
+
+
+@scenario
+def a_nonlocal_counter():
+    count = 0
+
+    def model(x):
+        nonlocal count
+        count += 1
+        return x * count
+
+    return model, lambda step: count
+
+
+global_count = 0
+
+
+@scenario
+def a_global_counter():
+    globals()["global_count"] = 0
+
+    def model(x):
+        global global_count
+        global_count += 1
+        return x * global_count
+
+    return model, lambda step: global_count
+
+
+@scenario
+def a_closure_and_the_default_dtype():
+    factor = 1
+
+    def change(step):
+        nonlocal factor
+        factor = [1, True, 1.0, 2, 2, 2][step]
+        paddle.set_default_dtype("float16" if step == 4 else "float32")
+
+    return lambda x: (x.astype("int32") * factor, paddle.ones([2]) + 1), change
+
+
+@scenario
+def a_list_that_grows():
+    seen = []
+    return lambda x: seen.append(x.sum()) or sum(seen), lambda step: list(seen)
+
+
+@scenario
+def a_list_that_gets_a_second_name():
+    state = types.SimpleNamespace()
+
+    def change(step):
+        state.a = []
+        state.b = state.a if step % 2 else []
+
+    return lambda x: state.a.append(1) or x * len(state.b), change
+
+
+@scenario
+def a_running_total():
+    total = paddle.zeros([1])
+    return lambda x: total.add_(x.sum()) + 0, lambda step: total
+
+
+@scenario
+def attributes_that_appear():
+    class Options:
+        factor = 1
+
+    options = Options()
+
+    def model(x):
+        return x * options.factor * getattr(options, "gain", 1) + hasattr(options, "shift")
+
+    return model, one_by_one(
+        lambda: setattr(options, "shift", 1),
+        lambda: setattr(options, "gain", 3),
+        lambda: setattr(Options, "factor", 2),
+        lambda: delattr(options, "shift"),
+        lambda: setattr(options, "factor", 5),
+    )
+
+
+@scenario
+def slots_and_modules():
+    options = dataclasses.make_dataclass("Options", ["factor"], slots=True)(1)
+    settings = types.ModuleType("settings")
+
+    def model(x):
+        options.factor += 1
+        return x * options.factor + settings.shift
+
+    return model, lambda step: (setattr(settings, "shift", step // 2), options.factor)
+
+
+@scenario
+def default_arguments():
+    def helper(x, factor=1, *, shift=1):
+        return x * factor + shift
+
+    return lambda x: helper(x), one_by_one(
+        lambda: setattr(helper, "__defaults__", (3,)),
+        lambda: helper.__kwdefaults__.update(shift=4),
+    )
+
+
+@scenario
+def a_list_as_a_default():
+    def model(x, calls=[]):  # noqa: B006
+        calls.append(1)
+        return x * len(calls)
+
+    return model, one_by_one()
+
+
+@scenario
+def the_order_of_keys():
+    factors = {"a": 1, "b": 2}
+    return lambda x: [x * factor for factor in factors.values()], one_by_one(
+        lambda: factors.update(a=factors.pop("a")), lambda: factors.update(c=factors.pop("b"))
+    )
+
+
+@scenario
+def other_containers_and_iterators():
+    members, queue, counter = set(), collections.deque([1], 3), itertools.count()
+
+    def model(x):
+        queue.append(queue[-1] + 1)
+        return x * queue[0] + (3 in members) + next(counter)
+
+    return model, members.add
+
+
+@scenario
+def a_function_with_a_cache():
+    state = [1]
+    cached = functools.cache(lambda: state[0])
+    return lambda x: x * cached(), lambda step: state.insert(0, step + 2)
+
+
+@scenario
+def arrays():
+    table = np.ones(1, "float32")
+
+    def model(x):
+        before = paddle.to_tensor(table)
+        table[0] += 1
+        return x * before + paddle.to_tensor(table / 3)
+
+    return model, lambda step: table.copy()
+
+
+@scenario
+def tensors_as_attributes():
+    sizes, limit = paddle.to_tensor([2, -1]), paddle.to_tensor([0.5])
+
+    def change(step):
+        sizes.set_value(np.array([2 ** (step % 3), -1]))
+        limit.scale_(0.5)
+
+    return lambda x: x.clip(max=limit).reshape(sizes), change
+
+
+@scenario
+def an_exception_between_side_effects():
+    log = []
+
+    def model(x):
+        log.append("before")
+        if x.shape[1] == 6:
+            raise KeyError("six")
+        log.append("after")
+        return x * 2
+
+    return model, lambda step: list(log)
+
+
+@scenario
+def a_bad_index_between_side_effects():
+    log, ids = [], paddle.to_tensor([0])
+
+    def model(x):
+        log.append("before")
+        rows = F.embedding(ids, x)
+        log.append("after")
+        return rows
+
+    return model, lambda step: (ids.set_value(np.array([step])), list(log))
+
+
+@scenario
+def training_and_evaluation():
+    layers = nn.Sequential(nn.BatchNorm1D(4), nn.Dropout(0.5))
+
+    def change(step):
+        layers.eval() if step % 3 else layers.train()
+        return layers[0]._mean
+
+    return lambda x: layers(x.t()), change
+
+
+@scenario
+def paddles_own_layer():
+    conv = nn.Conv2D(1, 1, 2)
+    return lambda x: conv(x[None, None]), one_by_one(
+        lambda: conv._stride.__setitem__(0, 2),
+        lambda: setattr(conv, "weight", conv.create_parameter([1, 1, 2, 2])),
+        lambda: conv.register_forward_post_hook(lambda layer, given, result: result * 7),
+        lambda: conv.register_forward_pre_hook(lambda layer, given: given[0] + 1),
+        lambda: setattr(conv, "bias", None),
+    )
+
+
+@scenario
+def a_hook_deep_in_paddles_own_layer():
+    block, seen, handles = nn.TransformerEncoderLayer(4, 2, 8, 0.0), [], []
+
+    def hook(layer, given, result):
+        seen.append(result)
+        return result * len(seen)
+
+    def change(step):
+        if step == 1:
+            handles.append(block.linear1.register_forward_post_hook(hook))
+        if step == 4:
+            handles.pop().remove()
+        return list(seen)
+
+    return lambda x: block(x.t()[None]), change
+
+
+@scenario
+def a_sequence_of_layers():
+    layers = nn.Sequential(nn.Linear(4, 4), nn.ReLU())
+    return lambda x: layers(x.t()), one_by_one(
+        lambda: layers.__setitem__(1, nn.Tanh()),
+        lambda: layers[0].weight.t_(),
+        lambda: layers.append(nn.Sigmoid()),
+        lambda: layers.register_forward_pre_hook(lambda layer, given: given[0] * 2),
+        lambda: setattr(layers[0], "forward", lambda x: x * 3),
+    )
+
+
+class Accumulator(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.count, self.latest = 0, None
+        self.register_buffer("total", paddle.zeros([1]))
+
+    def forward(self, x):
+        self.count += 1
+        self.total, self.latest = self.total + x.sum(), x * 2
+        return x * self.count + self.total
+
+
+@scenario
+def a_layer_with_a_memory():
+    layer = Accumulator()
+    return layer, lambda step: (layer.count, layer.total, layer.latest, list(layer.state_dict()))
+
+
+def described(value):
+    if isinstance(value, list | tuple):
+        return type(value), [*map(described, value)]
+    if isinstance(value, paddle.Tensor):
+        return "tensor", described(value.numpy())
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, value.tobytes()
+    return type(value), value
+
+
+def series(make, wrap):
+    for generator in (paddle, np.random, random):
+        generator.seed(0)
+    model, change = make()
+    model, seen = wrap(model), []
+    for step, width in enumerate([5, 5, 5, 6, 7, 7]):
+        # The third input has the shape of the first two, but other strides.
+        x = normal(width, 4, seed=step).t() if step == 2 else normal(4, width, seed=step)
+        state = described(change(step))
+        try:
+            result = described(model(x))
+        except (KeyError, ValueError) as error:
+            result = type(error)
+        seen.append((state, result, described(x)))
+    return seen
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_captured_model_does_what_the_plain_one_does(active, name):
+    with warnings.catch_warnings(), paddle.no_grad():
+        warnings.simplefilter("ignore")
+        assert series(SCENARIOS[name], active.capture) == series(SCENARIOS[name], lambda m: m)

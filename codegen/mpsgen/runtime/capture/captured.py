@@ -13,7 +13,7 @@ from typing import Any
 
 from mpsgen.errors import MpsgenError
 from mpsgen.runtime import forking
-from mpsgen.runtime.capture import tracing
+from mpsgen.runtime.capture import corrections, tracing
 from mpsgen.runtime.capture.tracing import Frame, Trace
 from mpsgen.runtime.library import Library
 from mpsgen.runtime.programs import predictors, runner, static_functions
@@ -49,12 +49,12 @@ def _fits(trace: Trace, frame: Frame) -> bool:
 
 
 def _with_new_tensors(result: Any, arguments: list[Any]) -> Any:
-    """Copies each argument or weight that the model returns as it is."""
-    is_argument = any(result is each for each in arguments)
+    """Copies each weight, argument or view of an argument that the model returns."""
     if isinstance(result, paddle.Tensor):
-        if is_argument or not result.stop_gradient:
+        tensors = (each for each in arguments if isinstance(each, paddle.Tensor))
+        if any(map(result._is_shared_buffer_with, tensors)) or not result.stop_gradient:
             return paddle.to_tensor(result.numpy())
-    elif type(result) in (list, tuple, dict) and not is_argument:
+    elif type(result) in (list, tuple, dict) and not any(result is each for each in arguments):
         old = list(result.values() if isinstance(result, dict) else result)
         new = [_with_new_tensors(each, arguments) for each in old]
         if any(a is not b for a, b in zip(old, new, strict=True)):
@@ -71,7 +71,7 @@ class _Call:
     cause: str = ""
 
 
-class Captured:
+class Captured(corrections.Wrapper):
     """It takes the model's arguments, and returns its results, with no gradient."""
 
     def __init__(
@@ -149,12 +149,12 @@ class Captured:
             traces.insert(0, trace)
             call.has_traced = True
         call.used.append(trace)
-        call.cause = call.cause or trace.cause
         return trace.code
 
     def _report(self, call: _Call) -> None:
         kind = "recorded" if call.has_traced else "replayed"
-        self.runs["op by op" if call.cause else kind] += 1
-        if call.cause and not self._has_warned:
+        cause = next((trace.cause for trace in call.used if trace.cause), call.cause)
+        self.runs["op by op" if cause else kind] += 1
+        if cause and not self._has_warned:
             self._has_warned = True
-            warnings.warn(f"mpsgen runs this model op by op, because {call.cause}", stacklevel=3)
+            warnings.warn(f"mpsgen runs this model op by op, because {cause}", stacklevel=3)

@@ -6,14 +6,16 @@ another program.
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable, Iterable
 from types import CodeType
 from typing import Any
 
 from paddle.jit.sot.opcode_translator.executor import function_graph, variables
+from paddle.jit.sot.opcode_translator.executor.variables import find_traceable_vars
 from paddle.jit.sot.utils import exceptions
 
 from mpsgen.runtime.capture import layers
+from mpsgen.runtime.capture.program import Program
 
 # In eager mode these may return their first argument, or a view of it. A program returns a copy.
 _VIEWS = {
@@ -22,9 +24,12 @@ _VIEWS = {
     *("reshape", "view", "view_as", "flatten", "unflatten", "ravel", "squeeze", "unsqueeze"),
     *("transpose", "permute", "t", "moveaxis", "swapaxes", "matrix_transpose"),
     *("expand", "expand_as", "broadcast_to", "as_real", "as_complex"),
-    *("detach", "contiguous", "astype", "cast", "to", "cpu", "dropout"),
+    *("detach", "contiguous", "astype", "cast", "to", "cpu", "type_as", "float"),
+    *("atleast_1d", "atleast_2d", "atleast_3d", "dropout", "dropout2d", "dropout3d"),
     *("Identity", "Flatten", "Unflatten", "Dropout", "Dropout2D", "Dropout3D"),
 }
+# In-place methods that compute what the method without the underscore does.
+_HAVE_PLAIN_FORMS = {"add_", "subtract_", "multiply_", "divide_", "scale_", "clip_", "exp_"}
 # A program has no strides to read.
 _NEED_STRIDES = {"as_strided", "is_contiguous", "get_strides", "stride"}
 # Sizes stay symbolic through these. Python would round a float unlike a program.
@@ -36,12 +41,30 @@ _TAKE_SIZES = {
     *("reshape", "view", "expand", "broadcast_to", "interpolate", "upsample", "pad"),
     *("zeros", "ones", "empty", "full"),
 }
-_DRAW_RANDOM_NUMBERS = {"bernoulli", "multinomial", "poisson", "randperm", "rrelu", "binomial"}
+# Running this few ops eagerly is not worth a warning.
+_FEW_OPS = 10
 
 
 def break_graph(reason: str) -> Exception:
     error: Exception = exceptions.BreakGraphError(exceptions.ForceBreak(reason_str=reason))
     return error
+
+
+def failure_at(code: CodeType, line: int, error: BaseException) -> str:
+    """In words, with the first of SOT's errors that led to this one."""
+    while isinstance(error.__context__, exceptions.SotErrorBase):
+        error = error.__context__
+    reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    return (
+        f"Paddle cannot trace line {max(line, code.co_firstlineno)} of {code.co_filename}: {reason}"
+    )
+
+
+def _reader_of(variable: Any) -> Callable[[Any], Any]:
+    """Finds the variable's value, starting from a frame. SOT describes the path as source."""
+    path = variable.tracker.trace_value_from_frame()
+    reader: Callable[[Any], Any] = eval(f"lambda frame: {path.inlined_expr}", dict(path.free_vars))
+    return reader
 
 
 def _name_of(function: Any) -> str:
@@ -72,6 +95,19 @@ def _is_given(variable: Any) -> bool:
     return variable is not None and (not is_constant or bool(variable.get_py_value()))
 
 
+def _needs_wide_numbers(leaves: list[Any]) -> bool:
+    """A program may hold a Python number as a float32, where eager mode keeps all its bits."""
+    tensors = [each for each in leaves if isinstance(each, variables.TensorVariable)]
+    dtypes = {
+        each.meta.unwrap_unsafe().dtype.name.lower() for each in tensors if not each.meta.is_null()
+    }
+    constants = [each.value for each in leaves if isinstance(each, variables.ConstantVariable)]
+    has_large_integer = any(type(each) is int and abs(each) > 2**24 for each in constants)
+    return bool(dtypes & {"float64", "complex128"}) or (
+        has_large_integer and bool(dtypes & {"int32", "int64"})
+    )
+
+
 def _writes_in_place(name: str, args: Any, keywords: dict[str, Any]) -> bool:
     return (
         (name.endswith("_") and not name.endswith("__"))
@@ -81,53 +117,67 @@ def _writes_in_place(name: str, args: Any, keywords: dict[str, Any]) -> bool:
     )
 
 
-def _side_effect_in(block: Any) -> str:
-    """In words. Paddle may drop or reorder a program's ops, so they must have no side effects."""
-    for op in block.ops:
-        name, attributes = op.name().removeprefix("pd_op."), op.attrs()
-        if attributes.get("is_test"):
-            continue
-        is_dropout_off = attributes.get("dropout_prob") == 0
-        if ("seed" in attributes and not is_dropout_off) or name in _DRAW_RANDOM_NUMBERS:
-            return f"{name} draws random numbers"
-        if name.startswith("batch_norm") and not attributes.get("use_global_stats"):
-            return "batch_norm is in training mode"
-    return ""
-
-
-class _Program:
-    """A compiled graph, with a size that overrules SOT's `MIN_GRAPH_SIZE`."""
-
-    def __init__(self, run: Any, *, runs_eagerly: bool) -> None:
-        self._run = run
-        self._runs_eagerly = runs_eagerly
-
-    def __call__(self, inputs: Any) -> Any:
-        return self._run(inputs)
-
-    def graph_size(self) -> float:
-        return -math.inf if self._runs_eagerly else math.inf
-
-
 class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
-    def __init__(self, code: CodeType, global_names: dict[str, Any], *, is_outermost: bool) -> None:
-        super().__init__(code, global_names, training=False)
-        #: Those of Paddle's layers that the graph calls.
-        self.layers: list[layers.Layer] = []
+    def __init__(self, frame: Any, *, is_outermost: bool) -> None:
+        super().__init__(frame.f_code, frame.f_globals, training=False)
         #: Whether the frame was traced to its end, with no graph break.
         self.is_complete = False
         #: Why the frame must run op by op, if it must.
         self.cause = ""
+        self.program: Program | None = None
+        self._frame = frame
         self._is_outermost = is_outermost
+        # Those of Paddle's layers that the graph calls.
+        self._layers: list[layers.Layer] = []
+        # Each is a function of a frame, and must give what it gives for this one.
+        self._facts: list[Callable[[Any], object]] = []
         # For each tensor that would be a view in eager mode, the tensor that owns its memory.
         self._bases: dict[str, Any] = {}
         self._viewed: set[str] = set()
+
+    @staticmethod
+    def has_tensors(values: Iterable[Any]) -> bool:
+        kinds = variables.TensorVariable | variables.LayerVariable
+        return any(isinstance(each, kinds) for each in values)
+
+    def guard_on(self, variable: Any, fact: Callable[[Any], object]) -> None:
+        """The trace holds only while `fact` of the variable's value stays the same."""
+        if variable.tracker.is_traceable():
+            read = _reader_of(variable)
+            self._facts.append(lambda frame: fact(read(frame)))
+
+    def _guard_on_aliases(self) -> None:
+        """A change to a list or an object also shows through each other name for it."""
+        changed = [
+            each for each in self.side_effects.proxy_variables if each.tracker.is_traceable()
+        ]
+        kinds = {type(each) for each in changed}
+        read = find_traceable_vars([*self.input_variables, *self._global_guarded_variables])
+        readers = [_reader_of(each) for each in (*changed, *read) if type(each) in kinds]
+
+        def first_names(frame: Any) -> list[int]:
+            values = [read(frame) for read in readers]
+            identities = [*map(id, values)]
+            return [*map(identities.index, identities)]
+
+        self._facts.append(first_names)
+
+    def with_own_guards(self, guard: Callable[[Any], bool]) -> Callable[[Any], bool]:
+        """Call it when the trace has ended."""
+        self._guard_on_aliases()
+        facts, layer_guard = self._facts, layers.LayerGuard(self._layers)
+        expected = [fact(self._frame) for fact in facts]
+        # Paddle keeps the graph, and must not keep the call's arguments.
+        self._frame = None
+        return lambda frame: (
+            guard(frame) and layer_guard.holds() and [fact(frame) for fact in facts] == expected
+        )
 
     def call_layer(self, layer: Any, weak_ref: bool, /, *args: Any, **keywords: Any) -> Any:
         if not layers.holds_only_paddles_code(layer.value):
             stepped_into = variables.UserDefinedLayerVariable(layer.value, self, layer.tracker)
             return stepped_into(*args, **keywords)
-        self.layers.append(layer.value)
+        self._layers.append(layer.value)
         twin = variables.PaddleLayerVariable(layers.shallow_copy(layer.value), self, layer.tracker)
         return super().call_layer(twin, False, *args, **keywords)
 
@@ -141,7 +191,9 @@ class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
             raise break_graph("NumPy has its own dtypes and rounding")
         if name in _NEED_STRIDES:
             raise break_graph(f"{name} needs strides")
-        if _writes_in_place(name, args, keywords) and not self._can_replace(name, args):
+        if name in _HAVE_PLAIN_FORMS and self._is_private(args[0]):
+            return self._overwrite(name, args, keywords)
+        if _writes_in_place(name, args, keywords) and not self._sot_can_write(name, args):
             raise break_graph(f"{name} writes in place")
         if any(map(_is_size, leaves)) and not self._keeps_sizes_symbolic(name, kind, leaves):
             # This marks the sizes as constants, and asks for another trace.
@@ -153,6 +205,8 @@ class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
         except Exception as error:
             # Eager mode takes more calls than a program does, and raises the usual error.
             raise break_graph(f"{name} cannot be traced") from error
+        if _needs_wide_numbers([*leaves, *_leaves(result)]):
+            raise break_graph(f"{name} needs numbers wider than float32")
         if name in _VIEWS and isinstance(leaves[0], variables.TensorVariable):
             base = self._base_of(leaves[0])
             self._viewed.add(base.id)
@@ -169,14 +223,22 @@ class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
     def _base_of(self, tensor: Any) -> Any:
         return self._bases.get(tensor.id, tensor)
 
-    def _can_replace(self, name: str, args: Any) -> bool:
-        """Whether the write is to a temporary of this graph, whose memory nothing shares."""
-        if name not in ("setitem", "__setattr__"):
-            return False
-        target = args[0].id
-        if name == "__setattr__":
-            return target in self.inner_out
-        return target in self.inner_out and target not in self._bases.keys() | self._viewed
+    def _is_private(self, tensor: Any) -> bool:
+        """Whether it is a temporary of this graph, whose memory nothing shares."""
+        is_shared = tensor.id in self._bases or tensor.id in self._viewed
+        return tensor.id in self.inner_out and not is_shared
+
+    def _sot_can_write(self, name: str, args: Any) -> bool:
+        return name in ("setitem", "__setattr__") and self._is_private(args[0])
+
+    def _overwrite(self, name: str, args: Any, keywords: dict[str, Any]) -> Any:
+        """Simulates `x.add_(y)` as `x = x.add(y)`, for every name that x has."""
+        target, result = args[0], self.call_tensor_method(name[:-1], *args, **keywords)
+        old, new = target.meta.unwrap_unsafe(), result.meta.unwrap_unsafe()
+        if old.guard_str() != new.guard_str():
+            raise break_graph(f"{name} changes a shape or a dtype")
+        self.add_alias(result, target)
+        return target
 
     def _loses_a_view(self, outputs: Any) -> bool:
         """Whether code after the graph could write to one tensor, and so change another."""
@@ -186,15 +248,12 @@ class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
         )
 
     def compile_graph(self, *results: Any) -> Any:
-        run, (statements, inputs, parameters, outputs) = super().compile_graph(*results)
+        compiled, (graph, inputs, parameters, outputs) = super().compile_graph(*results)
+        self.program = Program(graph)
         is_last = self._is_outermost and self.is_complete
-        runs_eagerly = not is_last and self._loses_a_view(outputs)
-        if statements.statements and not runs_eagerly and self.need_cache:
-            # These two build the program now, so that running it never enters static mode.
-            run.graph_size()
-            run.partial_program._prepare_attributes(in_sot_mode=True)
-            self.cause = _side_effect_in(run.concrete_program.main_program.global_block())
-            runs_eagerly = bool(self.cause)
-            run = run.partial_program.sot_call
-        program = _Program(run, runs_eagerly=runs_eagerly or not self.need_cache)
-        return program, (statements, inputs, parameters, outputs)
+        if not is_last and self._loses_a_view(outputs):
+            if len(graph.statements) > _FEW_OPS:
+                self.cause = f"a view outlives a graph break in {self._frame.f_code.co_filename}"
+        elif self.need_cache:
+            self.program.build(compiled)
+        return self.program, (graph, inputs, parameters, outputs)
