@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from paddle.jit.dy2static.program_translator import StaticFunction
-from paddle.jit.pir_translated_layer import TranslatedLayer
+from paddle.jit.pir_translated_layer import PirTranslatedLayer
 from paddle.jit.sot.opcode_translator.executor import tracker as trackers
 from paddle.jit.sot.opcode_translator.executor import variables
 from paddle.jit.sot.opcode_translator.executor.mutable_data import MutableDictLikeData
@@ -148,7 +148,7 @@ def _forward_with_hooks(layer: Any, args: Any, keywords: Any) -> Any:
 def _call_layer(call: Any, layer: Any, /, *args: Any, **keywords: Any) -> Any:
     """SOT cannot simulate the function with which Paddle calls hooks, so it gets a plainer one."""
     real, graph = layer.value, layer.graph
-    if isinstance(real, TranslatedLayer):
+    if isinstance(real, PirTranslatedLayer):
         raise break_graph("a loaded layer is a program already")
     has_plain_hooks = (real._forward_pre_hooks or real._forward_post_hooks) and not (
         real._forward_pre_hooks_with_kwargs_flag or real._forward_post_hooks_with_kwargs_flag
