@@ -21,30 +21,37 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import get_args
 
 import mutants
 import numpy as np
 from mpsgen import paths
-from mpsgen.arrays import cast, is_subnormal
+from mpsgen.arrays import Array, cast, each_array, is_float, is_subnormal
 from mpsgen.build.compiler import CompileError
 from mpsgen.build.sources import build_entries, build_files
 from mpsgen.cli.op_lists import read_op_list
 from mpsgen.emit.kernel import kernel_files
 from mpsgen.emit.metal_sources import embedded_headers
 from mpsgen.entries.compile import load
-from mpsgen.lowerings import LOWERINGS
+from mpsgen.entries.model import Entry
+from mpsgen.formula.primitive import Rejected
+from mpsgen.lowerings import LOWERINGS, Lowering
 from mpsgen.runtime.entry_calls import call_forward
 from mpsgen.runtime.library import Library
 from mpsgen.verify.attributes import other_values
-from mpsgen.verify.case import Case
+from mpsgen.verify.case import Case, Values
 from mpsgen.verify.pointwise.cases import Cases
 from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.judge import ulp_error
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.session import Request, verify
+from mpsgen.verify.tensor.cases import TensorCases
+from mpsgen.verify.tensor.expected import Expectations
+from mpsgen.verify.tensor.runner import TensorRunner
 from mutants import Mutant
 
 FRESH_INPUTS = 2**20
+FRESH_SEED = 2026
 # Two formulas that are each within 4 ULP of the truth may be this far apart at their joint.
 ROUNDING_ULP = 4
 # These may give right values by luck, so they count as caught only if the emulator names them.
@@ -88,16 +95,29 @@ def outcomes(batch: Sequence[Mutant]) -> Iterator[tuple[Mutant, str]]:
 
 def is_equivalent(mutant: Mutant, folder: Path) -> bool:
     [entry] = entries = load(None, [mutant.op])
-    if not entry.forward.is_elementwise:
-        return False
     texts = {each.file_name: (folder / each.file_name).read_text() for each in entry.kernels}
     libraries = [
         Library(build_entries(entries, mutant.lowering)),
         Library(build_files(texts, folder)),
     ]
-    checker = PointwiseChecker(entry, libraries[0], mutant.lowering)
+    compare = elementwise_moves if entry.forward.is_elementwise else tensor_moves
+    largest = [moved.max(initial=0) for moved in compare(entry, libraries, mutant.lowering)]
+    return bool(largest) and all(each <= ROUNDING_ULP for each in largest)
+
+
+def distance(original: Array, mutated: Array) -> Array:
+    """In ULP. Integers and truths that differ are infinitely far apart."""
+    if not is_float(original):
+        return np.where(original == mutated, 0, np.inf)
+    return ulp_error(mutated, cast(original, "float64"), 0.0, 0.0)
+
+
+def elementwise_moves(
+    entry: Entry, libraries: Sequence[Library], lowering: Lowering
+) -> Iterator[Array]:
+    checker = PointwiseChecker(entry, libraries[0], lowering)
     cases = Cases(entry, "float32")
-    cases.sampler = Sampler("float32", seed=2026)
+    cases.sampler = Sampler("float32", FRESH_SEED)
     varied = entry.op.attrs
     for change in [{}, *({attr.name: value} for attr in varied for value in other_values(attr))]:
         attrs = entry.op.defaults | change
@@ -109,10 +129,25 @@ def is_equivalent(mutant: Mutant, folder: Path) -> bool:
         original, mutated = (
             call_forward(each, entry, "float32", inputs, attrs) for each in libraries
         )
-        moved = ulp_error(mutated, cast(original, "float64"), 0.0, 0.0)
-        if (moved[~np.any([is_subnormal(array) for array in inputs], 0)] > ROUNDING_ULP).any():
-            return False
-    return True
+        yield distance(original, mutated)[~np.any([is_subnormal(array) for array in inputs], 0)]
+
+
+def tensor_moves(entry: Entry, libraries: Sequence[Library], lowering: Lowering) -> Iterator[Array]:
+    """For each option, the fresh inputs are shared out among all kinds of values."""
+    runners = [TensorRunner(entry, library, lowering) for library in libraries]
+    cases = TensorCases(entry, "float32")
+    cases.seed = FRESH_SEED
+    kinds = get_args(Values)
+    # Rows are short, so that one huge or NaN element hides few others.
+    rows = FRESH_INPUTS // len(kinds) // 4
+    for choice in cases.space.each_option():
+        for case in cases.drawn(choice, 2, lambda count: [rows, *[4] * count][:count], *kinds):
+            try:
+                expected = Expectations(entry, case).forward
+            except Rejected:
+                continue
+            original, mutated = (runner.forward(case, expected).values() for runner in runners)
+            yield from map(distance, each_array(*original), each_array(*mutated))
 
 
 def batches() -> Iterator[list[Mutant]]:

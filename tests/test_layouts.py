@@ -23,13 +23,21 @@ def test_strided_inputs_have_gaps_and_the_first_is_reversed():
     assert (x.strides, y.strides) == ((-96, 32, 8), (96, 32, 8))
 
 
+def test_adjacent_inputs_touch_and_are_aligned():
+    flags = np.array([True, False, True])
+    inputs = Operands({"flags": flags, "x": X, "y": -X}, "adjacent").inputs
+    np.testing.assert_array_equal([inputs["x"], inputs["y"]], [X, -X])
+    starts = [array.ctypes.data for array in inputs.values()]
+    assert np.diff(starts).tolist() == [4, X.nbytes]
+
+
 def test_only_the_same_layout_passes_one_array_twice():
     for layout in ("same", "dense"):
         x, y = Operands({"x": X, "y": X}, layout).inputs.values()
         assert (x is y) == (layout == "same")
 
 
-@pytest.mark.parametrize("layout", ["dense", "offset", "transposed", "strided"])
+@pytest.mark.parametrize("layout", ["dense", "offset", "transposed", "strided", "adjacent"])
 def test_a_write_into_an_input_is_seen(layout):
     operands = Operands({"x": X}, layout)
     operands.inputs["x"][1, 2, 3] = 0

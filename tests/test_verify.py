@@ -153,9 +153,24 @@ def test_mutated_formulas_are_caught(benchmarks, lowering):
 
 
 @pytest.mark.linux
-def test_a_mutated_support_header_is_caught(benchmarks):
+def test_a_tensor_formula_is_judged_on_its_constant(benchmarks, tmp_path):
+    """The first comparison feeds only a sum that absorbs it. The last decides the result."""
     mutants, mutation = benchmarks
-    mutant = next(each for each in mutants.PLUMBING if each.kind == mutants.OFFSET)
+    file = "log_softmax_kernel.mm"
+    text = mutation.kernel_files(load(None, ["log_softmax"]), "shader")[file]
+    every = mutants.of_formula("log_softmax", "shader", file, text)
+    absorbed, decisive = (each for each in every if each.kind == mutants.LOOSEN)
+    assert list(mutation.outcomes([decisive])) == [(decisive, "caught")]
+    for mutant in (absorbed, decisive):
+        mutation.write_mutated(tmp_path, [mutant])
+        assert mutation.is_equivalent(mutant, tmp_path) == (mutant is absorbed)
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("kind", ["offset ignored", "two buffers over one range"])
+def test_a_mutated_support_header_is_caught(benchmarks, kind):
+    mutants, mutation = benchmarks
+    mutant = next(each for each in mutants.PLUMBING if each.kind == kind)
     assert list(mutation.outcomes([mutant])) == [(mutant, "caught")]
 
 

@@ -14,9 +14,13 @@ from mpsgen.dtypes import FLOAT_DOMAINS, Domain, domain_of
 from mpsgen.entries.model import IS_0D
 
 # How the inputs lie in memory: see layouts.py. In "same", one tensor is given for several inputs.
-Layout = Literal["dense", "offset", "transposed", "strided", "same", "in place", "overlapping"]
+Layout = Literal[
+    "dense", "offset", "transposed", "strided", "same", "in place", "overlapping", "adjacent"
+]
 # What the inputs' elements are drawn from: see tensor/values.py.
-Values = Literal["whole", "real", "positive", "not finite", "any size", "large mean", "tiny"]
+Values = Literal[
+    "whole", "real", "positive", "not finite", "any size", "large mean", "tiny", "near constants"
+]
 # On these values, no region under `differs` may waive a difference from Paddle.
 ORDINARY: tuple[Values, ...] = ("whole", "real", "positive")
 # These values expose a formula that cancels needlessly.
@@ -40,6 +44,9 @@ class Case:
     by_api: bool = False
     # Whether it is meant to be refused. Only our kernel is given it.
     is_invalid: bool = False
+    # Whether the formula's constants are rounded to float32, as in the kernel. An input that equals
+    # one is then no tie. Paddle's float64 kernel does not round them, and so is no reference.
+    rounds_constants: bool = False
 
     # For elementwise entries. Whether the inputs cover all kinds of value, to test the definition.
     sweeps_values: bool = False
@@ -109,7 +116,7 @@ class Case:
     @property
     def is_generated_only(self) -> bool:
         """Paddle copies a strided view before any kernel gets it, and checks shapes and axes."""
-        is_view = self.layout in ("strided", "overlapping", "transposed")
+        is_view = self.layout in ("strided", "overlapping", "adjacent", "transposed")
         return bool(self.emulating) or self.is_invalid or is_view
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import Array, Tensors, mapped
+from mpsgen.arrays import Array, Tensors, each_array, mapped
 from mpsgen.runtime.tensors import to_array, to_tensor
 from mpsgen.verify.case import Layout
 
@@ -32,6 +32,9 @@ class Operands:
         # For each operand: its name, its memory, and what that held before the call.
         self._watched: list[tuple[str, Any, Array]] = []
         self.inputs: dict[str, Any] = {}
+        if layout == "adjacent":
+            self._place_adjacent(inputs)
+            return
         for index, (name, tensors) in enumerate(inputs.items()):
             first = next(other for other in inputs if inputs[other] is tensors)
             if layout == "same" and first != name:
@@ -51,6 +54,23 @@ class Operands:
             step = -1 if reverse else 1
             return self._copy(name, np.repeat(array, 2, axis=-1)[::step])[::step][..., ::2]
         return self._copy(name, array)
+
+    def _place_adjacent(self, inputs: Mapping[str, Tensors]) -> None:
+        """Each input starts where the last one ends, so that they share a page and no element."""
+        arrays = each_array(*inputs.values())
+        memory = np.zeros(sum(array.nbytes + array.itemsize for array in arrays), np.uint8)
+        end = 0
+
+        def place(name: str, array: Array) -> Array:
+            nonlocal end
+            start = end + -end % array.itemsize
+            end = start + array.nbytes
+            view: Array = memory[start:end].view(array.dtype).reshape(array.shape)
+            view[...] = array
+            self._watched.append((name, view, array))
+            return view
+
+        self.inputs = {name: mapped(partial(place, name), each) for name, each in inputs.items()}
 
     def _copy(self, name: str, array: Array) -> Any:
         memory = to_tensor(array, self._place) if self._place else np.array(array, order="C")

@@ -127,7 +127,7 @@ class Runner(Sides):
         return (
             not self.api_takes(case)
             or case.dtype in self.direct_dtypes
-            or case.layout in ("strided", "overlapping")
+            or case.layout in ("strided", "overlapping", "adjacent")
             or (case.layout == "in place" and not self.in_place_api)
             # With views switched off, Paddle takes no input that is one.
             or (case.layout == "transposed" and self.returns_views)

@@ -159,6 +159,7 @@ class Cases:
             yield self.shaped("strided", [(3, 4, 5)], "strided")
             if self.count > 1:
                 yield self.shaped("same tensor", [(3, 4)], "same")
+                yield self.shaped("large adjacent", [(LARGE,)], "adjacent")
 
     def systems(self, values: dict[str, Tensors]) -> Iterator[Case]:
         if self.dtype in ("float32", "int32", "complex64"):

@@ -26,7 +26,7 @@ def check(runner: TensorRunner, tally: Tally, expectations: Expectations) -> Fai
     assert kernel
     if domain_of(first.dtype) not in FLOAT_DOMAINS or first.undefined.any():
         return None
-    values = "real" if case.values in ILL_CONDITIONED else case.values
+    values = "real" if case.values in (*ILL_CONDITIONED, "near constants") else case.values
     dout = elements(Sampler(first.dtype, 0), values, first.exact.shape)
     outputs = (
         runner.outputs(case, expectations.forward)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import math
 import random
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,12 +15,13 @@ from typing import Any
 import numpy as np
 
 from mpsgen.arrays import Array, Tensors, cast, each_array, is_float, mapped
-from mpsgen.catalogue.records import Input
+from mpsgen.catalogue.records import Input, Value
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.emit.kernel import extern_kernels
 from mpsgen.entries.model import Entry
 from mpsgen.entries.shape_forms import Shape
-from mpsgen.formula.primitive import Rejected
+from mpsgen.formula.nodes import walk
+from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Rejected
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case, Layout, Values
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw, ParameterSpace, Sizes, covering_pairs
@@ -68,6 +70,14 @@ _SHAPE_CLASSES: dict[str, tuple[int, Sizes]] = {
 }
 
 
+def _constants(entry: Entry) -> set[float]:
+    """The numbers that the formulas compute with. Axes and sizes are not among them."""
+    outputs = (output for kernel in entry.kernels for output in kernel.outputs)
+    nodes = walk(*(formula.root for output in outputs for formula in output.formulas.values()))
+    steps = (n for n in nodes if not n.is_host and isinstance(PRIMITIVES.get(n.op), Pointwise))
+    return {arg.value for step in steps for arg in step.args if arg.is_constant}
+
+
 class TensorCases:
     def __init__(self, entry: Entry, dtype: str) -> None:
         self.entry = entry
@@ -77,6 +87,7 @@ class TensorCases:
         self.random = random.Random(self.seed)
         self.numbers = itertools.count(1)
         self.divisors = entry.forward.integer_divisors()
+        self.constants = _constants(entry)
 
     def __iter__(self) -> Iterator[Case]:
         is_main = self.dtype == self.entry.op.dtypes[0]
@@ -101,6 +112,7 @@ class TensorCases:
         yield from self.large_work()
         yield from self.layouts()
         yield from self.systems()
+        yield from self.near_constants()
 
     def for_other_dtype(self) -> Iterator[Case]:
         """Each new set of dtypes is a new shader to compile, so the options are few."""
@@ -181,6 +193,22 @@ class TensorCases:
         for choice in self.space.each_option():
             yield from self.drawn(choice, 3, _with(0, 11), "whole", emulating={"limit": 32})
 
+    def points(self, attrs: Mapping[str, Value]) -> list[float]:
+        """The sizes of the formulas' constants and of the float attributes."""
+        numbers = self.constants | {value for value in attrs.values() if isinstance(value, float)}
+        return sorted({abs(number) for number in numbers if math.isfinite(number)})
+
+    def near_constants(self) -> Iterator[Case]:
+        """A comparison or a clamp changes sides at a constant, where random values never fall."""
+        if domain_of(self.dtype) != "float" or not self.points(self.entry.op.defaults):
+            return
+        any_rounds = any(float(cast(point, "float32")) != point for point in self.points({}))
+        for choice in self.space.each_option():
+            for case in self.drawn(choice, 2, _with(0, 400, _all(4)), "near constants"):
+                yield case
+                if any_rounds:
+                    yield replace(case, name=f"{case.name}, rounded", rounds_constants=True)
+
     def invalid(self, case: Case) -> Iterator[Case]:
         """Calls with a bad axis, choice or shape. The definition decides which must raise."""
         case = replace(case, is_simple=False, by_api=False, is_invalid=True)
@@ -229,7 +257,7 @@ class TensorCases:
             if tensor.is_on_host:
                 found = small_sizes(sampler, shape)
             else:
-                found = elements(sampler, values, shape)
+                found = elements(sampler, values, shape, self.points(draw.attrs))
             is_moderate = values in (*ORDINARY, *ILL_CONDITIONED)
             if tensor.range and is_moderate and sampler.domain == "float":
                 least, largest = tensor.range

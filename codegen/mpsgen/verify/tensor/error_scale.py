@@ -51,9 +51,9 @@ class ErrorScale:
 
     def _compute(self, node: Node) -> Any:
         if node.is_constant:
-            return np.asarray(
-                0.0 if np.float32(node.value) == np.float64(node.value) else abs(node.value)
-            )
+            is_rounded = self.evaluation.rounds_constants and not node.is_host
+            is_exact = is_rounded or np.float32(node.value) == np.float64(node.value)
+            return np.asarray(0.0 if is_exact else abs(node.value))
         if node.is_host or (node.is_variable and not node.is_tensor):
             return np.zeros(())
         if node.is_variable:
@@ -124,7 +124,7 @@ class ErrorScale:
             # An infinity or a NaN depends on whether its cause is exactly zero.
             in_doubt |= ~np.isfinite(size) & (scale > 0) & (np.abs(arg) <= TIE * scale)
         inherited = self._inherited(node, inner)
-        total = inherited + _own_rounding(node, function, value, inherited)
+        total = inherited + _own_rounding(node, function, args, value, inherited)
         in_doubt |= np.isfinite(size) & (size > LARGEST)
         return np.where(in_doubt, np.inf, np.where(np.isfinite(size), total, 0))
 
@@ -144,10 +144,14 @@ class ErrorScale:
         return total
 
 
-def _own_rounding(node: Node, function: Pointwise, value: Array, inherited: Array) -> Array:
+def _own_rounding(
+    node: Node, function: Pointwise, args: list[Array], value: Array, inherited: Array
+) -> Array:
     size = np.abs(value)
     is_exact = np.asarray(not function.rounds)
     if node.op in _CORRECTLY_ROUNDED and node.kind == "number":
-        is_exact = ~fractional(value) & (size <= 2**24) & (inherited == 0)
+        is_small_whole = ~fractional(value) & (size <= 2**24)
+        adds_zero = ((args[0] == 0) | (args[1] == 0)) & (size >= SMALLEST_NORMAL)
+        is_exact = (is_small_whole | adds_zero) & (inherited == 0)
     # A subnormal may be flushed to zero.
     return np.where(is_exact, 0, np.maximum(size, SMALLEST_NORMAL * _PER_UNIT))

@@ -55,12 +55,21 @@ class TensorEvaluation:
     """Formulas over one call's variables. It raises Rejected where the kernel must raise.
 
     Unless `rounds`, a cast to a 16-bit float changes nothing, so that the formula stays smooth.
+    For `rounds_constants`, see Case.
     """
 
-    def __init__(self, variables: Mapping[str, Any], dtype: str, *, rounds: bool = True) -> None:
+    def __init__(
+        self,
+        variables: Mapping[str, Any],
+        dtype: str,
+        *,
+        rounds: bool = True,
+        rounds_constants: bool = False,
+    ) -> None:
         self.variables = {**variables, KERNEL_DTYPE.name: dtype}
         self.dtype = dtype
         self.rounds = rounds
+        self.rounds_constants = rounds_constants
         self.values: dict[Node, Any] = {}
         self.reached = Coverage()
 
@@ -107,7 +116,7 @@ class TensorEvaluation:
         elif node.args:
             return self._pointwise(node, dtype)
         elif node.is_constant:
-            given = node.value
+            given = cast(node.value, "float32") if self.rounds_constants else node.value
         else:
             given = self.variables[node.name]
             if is_float:

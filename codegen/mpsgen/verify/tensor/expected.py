@@ -89,7 +89,7 @@ class Expectations:
             if attr.choices and case.attrs[attr.name] not in attr.choices:
                 raise Rejected(f"{attr.name} is not among its choices")
         self.variables = case.variables
-        self.evaluation = TensorEvaluation(self.variables, case.dtype)
+        self.evaluation = self._evaluation(self.variables)
         if entry.forward.declines and self.evaluation.value(entry.forward.declines):
             raise Declines("the entry declines it")
         written = (o for o in entry.forward.outputs if not o.when or self.evaluation.value(o.when))
@@ -104,6 +104,11 @@ class Expectations:
         }
         if any(array.ndim > MAX_RANK for array in each_array(*self.exact.values())):
             raise Rejected("Paddle has no tensor of the result's rank")
+
+    def _evaluation(self, variables: Mapping[str, Any], *, rounds: bool = True) -> TensorEvaluation:
+        return TensorEvaluation(
+            variables, self.case.dtype, rounds=rounds, rounds_constants=self.case.rounds_constants
+        )
 
     def once(self, question: Hashable, answer: Callable[[], T]) -> T:
         """For what is the same whichever kernel is judged, such as the check against Paddle."""
@@ -157,9 +162,9 @@ class Expectations:
         kernel, contract = self.entry.gradient, self.entry.gradient_contract
         assert kernel and contract
         variables = {**self.variables, **self.with_out(outputs), DOUT: dout}
-        scales = ErrorScale(TensorEvaluation(variables, self.case.dtype, rounds=rounds))
+        scales = ErrorScale(self._evaluation(variables, rounds=rounds))
         # The results are kept, so they must not keep the intermediate values alive.
-        without_values = TensorEvaluation(variables, self.case.dtype, rounds=rounds)
+        without_values = self._evaluation(variables, rounds=rounds)
         found = {}
         for output in kernel.outputs:
             given = each_array(self.case.inputs[str(output.of)])
@@ -205,9 +210,7 @@ class Expectations:
         evidence: Evidence,
         more: dict[str, Array],
     ) -> Expected:
-        about = TensorEvaluation(
-            {**self.variables, **self.with_out(self.exact), **more}, self.case.dtype
-        )
+        about = self._evaluation({**self.variables, **self.with_out(self.exact), **more})
         of = name.removeprefix("d")
         within = partial(waivers.within, about.array, exact.shape, self.case.dtype, of=of)
         undefined, may_be_undefined = within(self.entry.undefined), self._may_be_undefined(dtype)

@@ -55,7 +55,7 @@ def _against_paddle(
     widest = runner.reference_dtype(kernel, case.dtype)
     # Where C++ defines no result, the CPU's kernel may not even return.
     is_defined = not any(each.undefined.any() for each in expected)
-    if not (widest and is_defined and case.is_plain and expected):
+    if not (widest and is_defined and case.is_plain and expected) or case.rounds_constants:
         return None
     theirs = runner.cpu_forward(runner.in_dtype(case, widest), expected)
     shown = [each for each in expected if each.name in theirs]

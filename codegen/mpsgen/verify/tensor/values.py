@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from mpsgen.arrays import Array, cast, flushed
+from mpsgen.arrays import Array, bits_of, cast, dtype_of, flushed
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.verify.case import ILL_CONDITIONED, Values
 from mpsgen.verify.samples import Sampler
 
 _MOST_LARGER = 12
+# Distances from a constant, in ULP. The widest is still no tie after a few steps have rounded.
+_STEPS = (0, 0, -1, 1, -64, 64)
 
 
-def elements(sampler: Sampler, values: Values, shape: Shape) -> Array:
+def elements(
+    sampler: Sampler, values: Values, shape: Shape, constants: Sequence[float] = ()
+) -> Array:
     if sampler.domain == "bool":
         # A long row of even chances would always have both truths.
         rare = sampler.random.random(shape) < 2 / max(4, *shape, 0)
@@ -23,6 +28,8 @@ def elements(sampler: Sampler, values: Values, shape: Shape) -> Array:
         return _whole(sampler, shape)
     if values == "any size":
         return _of_any_size(sampler, shape)
+    if values == "near constants" and constants and sampler.domain == "float":
+        return _near(sampler, constants, shape)
     ordinary = np.asarray(sampler.ordinary(shape, positive=values == "positive"))
     if values == "not finite":
         special = (
@@ -57,6 +64,17 @@ def _whole(sampler: Sampler, shape: Shape) -> Array:
     sizes = np.where(random.random(shape) < share, random.integers(0, 4, shape), 1)
     signs = 1 if sampler.dtype == "uint8" else random.choice([-1, 1], shape)
     return cast(sizes * signs, sampler.dtype)
+
+
+def _near(sampler: Sampler, constants: Sequence[float], shape: Shape) -> Array:
+    """Half are 0, so that a sum or a difference, such as x - max, also lands on a constant."""
+    random = sampler.random
+    centres = bits_of(cast(random.choice(constants, shape), sampler.dtype))
+    steps = random.choice(_STEPS, shape).astype(centres.dtype)
+    near = np.asarray(centres + steps).view(dtype_of(sampler.dtype))
+    signed = np.where(sampler.conditions(shape), near, -near)
+    is_kept = sampler.conditions(shape) & np.isfinite(cast(near, "float32"))
+    return flushed(np.where(is_kept, signed, np.zeros_like(signed)))
 
 
 def _of_any_size(sampler: Sampler, shape: Shape) -> Array:
