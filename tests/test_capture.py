@@ -240,6 +240,23 @@ def test_a_read_on_the_host_costs_one_more_wait(active):
     assert_same_bits(got, model(x))
 
 
+def test_the_callees_of_a_function_that_is_not_traced_keep_their_programs(active):
+    def chain(x):
+        return x.exp().sin().cos()
+
+    def model(x):
+        with warnings.catch_warnings():
+            return [chain(each) for each in iter({x})]
+
+    fast, x = active.capture(model), normal(4)
+    with pytest.warns(UserWarning, match="it has a with block"):
+        fast(x)
+    before = active.waits
+    for _ in range(2 * captured.MOST_TRACES):
+        fast(x)
+    assert active.waits == before + 2 * captured.MOST_TRACES
+
+
 def in_a_block(x):
     with paddle.base.dygraph.guard():
         return x + 1

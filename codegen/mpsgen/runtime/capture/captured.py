@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
 import threading
+import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from mpsgen.errors import MpsgenError
@@ -39,6 +42,15 @@ def _mode() -> Hashable:
     """The settings of Paddle's that change which kernels a call runs."""
     amp = _core._get_amp_attrs()
     return paddle.get_default_dtype(), amp._amp_level, amp._amp_dtype
+
+
+def _keep_watching(code: CodeType) -> None:
+    """After ten calls, Paddle ignores a function and its callees unless it is marked."""
+    _core.sot_set_with_graph(code)
+    for caller, _ in traceback.walk_stack(inspect.currentframe()):
+        if caller.f_code is Captured._run.__code__:
+            break
+        _core.sot_set_with_graph(caller.f_code)
 
 
 def _fits(trace: Trace, frame: Frame) -> bool:
@@ -132,10 +144,12 @@ class Captured(corrections.Wrapper):
         """Python calls this as each frame starts, and runs the code that it returns."""
         code = frame.f_code
         is_outermost = code is _call_model.__code__
-        # Otherwise Paddle stops asking about this code after ten calls.
-        _core.sot_set_with_graph(code)
+        _keep_watching(code)
         if code.co_filename.startswith(_PACKAGE) and not is_outermost:
             return tracing.UNTRACED
+        # A comprehension is given a new iterator each time, so no trace would ever fit.
+        if ".0" in code.co_varnames:
+            return tracing.ONLY_CALLEES_TRACED
         values = frame.f_locals.values()
         # The blocks of a model share their code, but each has its own traces.
         layers = [each.full_name() for each in values if isinstance(each, paddle.nn.Layer)]

@@ -27,6 +27,8 @@ SeenSizes = dict[Any, Any]
 
 #: Runs a frame as it is, and all that it calls.
 UNTRACED = CustomCode(None, True)
+#: Runs a frame as it is, but traces the functions that it calls.
+ONLY_CALLEES_TRACED = CustomCode(None, False)
 
 # Each attempt but the last ends by making a symbolic size a constant.
 _MOST_ATTEMPTS = 8
@@ -90,9 +92,8 @@ def _failed(graph: Graph, error: Exception, cause: str) -> Trace:
     # Running the frame as it is is always right. The guard only lets other calls be traced.
     with suppress(Exception):
         fits = graph.guard_fn
-    # After a FallbackError, the functions that the frame calls can still be traced.
-    traces_callees = isinstance(error, exceptions.FallbackError)
-    return Trace(CustomCode(None, not traces_callees), fits, failure=cause)
+    code = ONLY_CALLEES_TRACED if isinstance(error, exceptions.FallbackError) else UNTRACED
+    return Trace(code, fits, failure=cause)
 
 
 def _attempt(frame: Frame, is_outermost: bool) -> Trace | None:
