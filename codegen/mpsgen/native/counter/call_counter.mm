@@ -182,6 +182,11 @@ phi::Kernel Counting(const phi::Kernel& kernel, size_t index) {
 // is left to a later call. False if Paddle has too many kernels.
 BRIDGE_EXPORT bool CallCounterStart(Slots* slots) {
   shared_slots = slots;
+  // Each block starts with this call, and most find no kernel that is new.
+  size_t paddles_count = 0;
+  for (const auto& [name, kernels] : phi::KernelFactory::Instance().kernels())
+    paddles_count += kernels.size();
+  if (paddles_count == kernel_count) return true;
   static auto& known = *new std::set<std::pair<std::string, uint32_t>>;
   for (auto& [name, kernels] : phi::KernelFactory::Instance().kernels()) {
     for (auto& [key, kernel] : kernels) {

@@ -60,7 +60,9 @@ inline void ForwardCopies(const std::vector<View*>& results,
     const View& from = step.inputs()[0];
     const Memory* to = step.outputs()[0].memory.get();
     // A sum's order depends on alignment, so that must stay as in new memory.
-    if (writers[to] > 1 || PageOffset(from.data()) % 64 != 0) continue;
+    const int64_t start =
+        PageOffset(from.memory->data) + from.offset * BytesOf(from.dtype());
+    if (writers[to] > 1 || start % 64 != 0) continue;
     // A result takes over its source, unless another result has done so.
     if (claimed.count(to) &&
         !(IsWhole(from) && claimed.insert(from.memory.get()).second))

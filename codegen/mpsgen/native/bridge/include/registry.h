@@ -91,8 +91,10 @@ struct BoundLambdas : BoundCall {
   Runner run;
 };
 
+// Paddle's function may be behind a forwarder, which has another type.
 template <typename... Args>
-void FollowNextRoute(const phi::CPUContext& host, Args... args) {
+[[clang::no_sanitize("function")]] void FollowNextRoute(
+    const phi::CPUContext& host, Args... args) {
   const Route route = NextRoute();
   const BoundLambdas bound(
       [&](CallArguments* all) { (all->Add(args), ...); },
