@@ -127,6 +127,8 @@ BRIDGE_EXPORT void ProgramBegin(const bridge::Slots* slots) {
 // Returns null, or the message of an error whose Paddle code is in `code`.
 BRIDGE_EXPORT const char* ProgramEnd(const bridge::Slots* slots, int* code) {
   static thread_local std::string message;
+  // Python may be interrupted just before it calls ProgramBegin.
+  if (open_runs.empty()) return nullptr;
   const auto [run, outer] = open_runs.back();
   open_runs.pop_back();
   bridge::ThreadListener(*slots) = outer;
