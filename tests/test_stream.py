@@ -153,3 +153,12 @@ def test_on_the_emulator_an_output_that_nothing_wrote_is_poisoned():
     with active, active.library.emulator.watching(lambda dispatch: None):
         unwritten = paddle.flip(paddle.ones([7]), 0)
     assert unwritten.numpy().tobytes() == b"\x7b" * 28
+
+
+@pytest.mark.linux
+def test_a_shader_that_was_first_only_watched_runs_later():
+    active = mpsgen.activate(["tril"], lowering="shader")
+    with active:
+        with active.library.emulator.watching(lambda dispatch: None):
+            paddle.tril(paddle.ones([2, 2]))
+        assert paddle.tril(paddle.ones([2, 2])).tolist() == [[1, 0], [1, 1]]

@@ -99,7 +99,7 @@ class Emulator:
 
     @contextmanager
     def watching(self, see: Callable[[Dispatch], None]) -> Iterator[None]:
-        """`see` gets each dispatch while its memory is there to read. None of them runs."""
+        """`see` gets each dispatch while its memory is there to read. No shader or graph runs."""
 
         def watch(
             source: bytes, name: bytes, groups: int, size: int, given: Any, count: int

@@ -147,6 +147,7 @@ void emulator::Encode(id<MTLCommandBuffer> object,
     commands.Add(use.buffer);
     starts.push_back(use.start);
   }
+  if (IsWatched()) work = [] {};
   commands.batch->work.push_back([starts, work = std::move(work)] {
     Require(!WasAnyFreed(starts), "memory was freed before the work was done");
     work();

@@ -55,6 +55,9 @@ extern Counts counts;
 // Notes a shader function that was compiled, or one that was dispatched.
 void NoteFunction(const std::string& name, bool has_run);
 
+// While a watcher is set, neither shaders nor graphs run.
+bool IsWatched();
+
 // Whether a kernel library has freed any of them lately. A buffer that wraps
 // host memory does not keep that memory alive.
 bool WasAnyFreed(const std::vector<const char*>& addresses);

@@ -75,7 +75,7 @@ class Scheduler {
 
   explicit Scheduler(const Grid& grid)
       : grid(grid),
-        entry(grid.shader->plain().at(grid.function)),
+        entry(grid.shader->EntryFor(grid.function, 0)),
         threads_(grid.group_size) {
     for (const auto* bindings : {&grid.buffers, &grid.threadgroup_memory}) {
       for (const auto& [index, bound] : *bindings) {

@@ -194,15 +194,25 @@ Shader::Shader(std::string source, std::map<std::string, std::string> macros)
       macros_(std::move(macros)),
       is_harsh_(settings.harsh),
       is_checked_(!settings.optimizes_shaders) {
-  plain_ = Compile(/*optimises=*/!is_checked_);
+  if (!IsWatched()) {
+    plain_ = Compile(/*optimises=*/!is_checked_);
+    return;
+  }
+  // A watched shader may never run, so it is compiled only if it does.
+  for (const auto& [name, entry] : EntryTexts(source_)) plain_[name] = nullptr;
 }
 
 EntryPoint Shader::EntryFor(const std::string& function, int64_t accesses) {
   // A short run is always plain. The second figure takes as long as a build.
   constexpr int64_t kShortRun = 1'000'000;
   constexpr int64_t kWorthABuild = 50'000'000;
-  if (accesses < kShortRun) return plain_.at(function);
   const std::lock_guard lock(mutex_);
+  if (!plain_.at(function)) {
+    for (const auto& [name, entry] : Compile(/*optimises=*/!is_checked_))
+      plain_.at(name) = entry;
+    Require(error_.empty(), error_.c_str());
+  }
+  if (accesses < kShortRun) return plain_.at(function);
   accesses_ += accesses;
   if (optimised_.empty() && accesses_ > kWorthABuild)
     optimised_ = Compile(/*optimises=*/true);

@@ -25,6 +25,8 @@ std::atomic<Watcher> watcher{nullptr};
 
 }  // namespace
 
+bool IsWatched() { return watcher != nullptr; }
+
 bool ShowToWatcher(const Grid& grid) {
   const Watcher watch = watcher;
   if (!watch) return false;
