@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+from launch import DEVICE
 from mpsgen.arrays import each_array, mapped
 from mpsgen.entries.model import Entry
 from mpsgen.workflows.peers import same_function
 from torch.nn import functional
-from workloads import FUSED, Call
+from workloads import FUSED, OPTIMIZERS, VIEWS, Call
 
 
 def _channels_second(function):
@@ -92,10 +93,14 @@ def _momentum(a, param, grad, velocity, *unused):
 # What is timed. Each takes Paddle's attributes, then the kernel's inputs. An elementwise op that
 # is not here is PyTorch's function of the same name.
 PEERS = {
+    **dict.fromkeys(VIEWS, lambda a, x: x.view(-1)),
     "add_raw": lambda a, x, y: x + _aligned(a, x, y),
     "multiply_raw": lambda a, x, y: x * _aligned(a, x, y),
     "add_n": lambda a, parts: sum(parts[1:], parts[0]),
     "scale": _scale,
+    "full": lambda a: torch.full(
+        a["shape"], a["value"], dtype=getattr(torch, a["dtype"]), device=DEVICE
+    ),
     "cast": lambda a, x: x.to(getattr(torch, a["out_dtype"])),
     "sum": lambda a, x: x.sum(a["dims"]),
     "mean": lambda a, x: x.mean(a["dims"]),
@@ -174,7 +179,6 @@ OTHER_OUTPUTS = {
     "adamw": _adamw_step,
     "momentum": _momentum_step,
 }
-OPTIMIZERS = ("adamw", "momentum")
 
 
 def function_of(entry: Entry) -> Callable | None:
@@ -218,8 +222,12 @@ class Peer:
 
     def compiled(self, inputs: dict) -> Callable[[], list]:
         """A fused call, by torch.compile."""
-        steps = torch.compile(partial(_steps, self.functions, self.call.attrs), dynamic=False)
-        return partial(steps, *inputs["x"])
+        steps = torch.compile(_steps, dynamic=False, fullgraph=True)
+        compiled = partial(steps, self.functions, self.call.attrs, *inputs["x"])
+        # Every fused call is this one function, which is compiled again for each.
+        with torch._dynamo.config.patch(recompile_limit=1000, accumulated_recompile_limit=1000):
+            compiled()
+        return compiled
 
     def outputs(self, inputs: dict) -> dict:
         """All the forward op's, by our names."""

@@ -1,7 +1,7 @@
 """Record the dispatches that the real support headers make, for run.py to repeat on a GPU.
 
 On Linux, with the emulator, which runs none of them:
-    python benchmarks/nvidia_proxy/record.py FILE [--only REGEX]
+    python benchmarks/nvidia_proxy/record.py FILE [--models CALLS] [--only REGEX]
 """
 
 from __future__ import annotations
@@ -12,20 +12,24 @@ import gzip
 import pickle
 import re
 import sys
+from collections import defaultdict
 from pathlib import Path
 
+import chains
+import mpsgen
 import numpy as np
+import paddle
+from from_models import model_workloads
 from mpsgen.arrays import each_array, mapped
-from mpsgen.build.sources import build_entries
 from mpsgen.entries.compile import load
 from mpsgen.runtime.direct import Unallocated
-from mpsgen.runtime.library import Library
-from workloads import Call, Tensor, Workload, choices
+from workloads import FUSED, Call, Tensor, Workload, choices
 
 # Memory that is no tensor is kept this far, since it may be a table that the host has made.
 TABLE_BYTES = 2**14
 # A table of sorted indices is longer.
 INDEX_TABLE_BYTES = 2**20
+FIRST_MARK = 0x31
 
 
 def blank(tensor):
@@ -60,6 +64,9 @@ def record(library, entry, call):
     kernel = kernel_of(entry, call)
     inputs = {name: mapped(blank, each) for name, each in call.inputs.items()}
     outputs = {name: mapped(blank, each) for name, each in call.outputs.items()}
+    if call.passes_on:
+        first = next(iter(outputs))
+        outputs[first] = each_array(*inputs.values())[-1].reshape(outputs[first].shape)
     arrays = each_array(*inputs.values(), *outputs.values())
     spans = [(array.ctypes.data, array.nbytes) for array in arrays]
     indices = {n: a for n, a in inputs.items() if getattr(a, "dtype", None) in ("int32", "int64")}
@@ -130,10 +137,54 @@ def chosen_call(library, entry, choice):
     return Call(entry.name, True, choice.dtype, taken, attrs, gradients)
 
 
+def record_fused(active, call):
+    """A whole program binds a copy of a small input, so each input has bytes to be known by."""
+    inputs, marks = [], {}
+    for number, form in enumerate(call.inputs["x"]):
+        inputs.append(paddle.empty(form.shape, form.dtype))
+        ctypes.memset(inputs[-1].data_ptr(), FIRST_MARK + number, 2)
+        marks[bytes([FIRST_MARK + number] * 2)] = number
+    program, seen = chains.as_program(call), []
+
+    def see(dispatch):
+        starts = [isinstance(a, tuple) and ctypes.string_at(a[0], 2) for a in dispatch.arguments]
+        seen.append((dispatch, starts))
+
+    with active, active.library.emulator.watching(see):
+        outputs = program(inputs)
+    spans = [(each.data_ptr(), each.size * each.element_size()) for each in (*inputs, *outputs)]
+
+    def place(argument, start):
+        found = located(argument, spans, 0)
+        is_copy = not isinstance(found, bytes) and found[0] is None and start in marks
+        return (marks[start], 0) if is_copy else found
+
+    dispatches = [described(d, [*map(place, d.arguments, starts)]) for d, starts in seen]
+    bound = {a[0] for each in dispatches for a in each["arguments"] if isinstance(a, tuple)}
+    assert bound >= set(range(len(spans))), f"a tensor was not found among the arguments of {call}"
+    return {"dispatches": dispatches, "graphs": 0, "indices": {}}
+
+
+def traced(entries, file):
+    """The models' workloads. To find them is most of the time that a recording takes."""
+    if file and file.exists():
+        return pickle.loads(file.read_bytes())
+    workloads = list(model_workloads(entries))
+    if file:
+        file.write_bytes(pickle.dumps(workloads))
+    return workloads
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--only", default="", help="a regex to find in 'group: name'")
+    parser.add_argument(
+        "--models",
+        type=Path,
+        metavar="CALLS",
+        help="add the models' calls, which are kept in this file and read from it if it exists",
+    )
     arguments = parser.parse_args()
 
     def is_wanted(each):
@@ -141,18 +192,29 @@ def main():
 
     entries = {entry.name: entry for entry in load()}
     chosen = list(filter(is_wanted, choices(entries.values())))
-    needed = [entry for entry in entries.values() if any(c.op == entry.name for c in chosen)]
-    library = Library(build_entries(needed, "shader"))
-    recorded = []
+    workloads = [*filter(is_wanted, traced(entries, arguments.models))] if arguments.models else []
+    ops = None if workloads else sorted({choice.op for choice in chosen})
+    active = mpsgen.activate(ops, lowering="shader")
     for choice in chosen:
-        call = chosen_call(library, entries[choice.op], choice)
-        workloads = [Workload(choice.group, choice.name, call)]
-        for found in recordings(library, entries[call.op], workloads):
-            recorded.append(found)
-            group, name, *_ = found["workloads"][0]
-            launches = (f"{d['function']}({d['groups']})" for d in found["dispatches"])
-            print(f"{group}: {name}:", *launches, *["MPSGraph"] * found["graphs"])
-    arguments.file.write_bytes(gzip.compress(pickle.dumps(recorded)))
+        call = chosen_call(active.library, entries[choice.op], choice)
+        workloads.append(Workload(choice.group, choice.name, call))
+    by_call = defaultdict(list)
+    for workload in workloads:
+        by_call[repr(workload.call)].append(workload)
+    recorded = []
+    for same in by_call.values():
+        call = same[0].call
+        if call.op == FUSED:
+            recorded.append(record_fused(active, call) | {"workloads": same})
+        else:
+            recorded += recordings(active.library, entries[call.op], same)
+    # A view launches nothing.
+    recorded = [each for each in recorded if each["dispatches"] or each["graphs"]]
+    for each in recorded:
+        group, name, *_ = each["workloads"][0]
+        launches = (f"{d['function']}({d['groups']})" for d in each["dispatches"])
+        print(f"{group}: {name}:", *launches, *["MPSGraph"] * each["graphs"])
+    arguments.file.write_bytes(gzip.compress(pickle.dumps(recorded), compresslevel=6))
 
 
 if __name__ == "__main__":

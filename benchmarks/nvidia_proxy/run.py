@@ -17,7 +17,7 @@ import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
@@ -28,12 +28,15 @@ import launch
 import summary
 import torch
 from mpsgen.entries.compile import load
-from trial import Trial, copy_seconds, seconds
+from trial import Trial
 
 # Each holds a few GB of the GPU's memory while it checks a large call.
-MOST_WORKERS = 12
+MOST_WORKERS = 14
+# The most memory that a worker keeps from one call to the next.
+IDLE_BYTES = 2**29
 # Workers are forked before anything uses the GPU, so they need not import PyTorch again.
 FORK = multiprocessing.get_context("fork")
+STARTED = time.monotonic()
 
 
 @cache
@@ -46,10 +49,12 @@ def _noting_failure(row: dict) -> Iterator[None]:
     """One wrong call must not cost the figures of the others."""
     try:
         yield
+        torch.cuda.synchronize()
+        if torch.cuda.memory_reserved() - torch.cuda.memory_allocated() > IDLE_BYTES:
+            torch.cuda.empty_cache()
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         row["failure"] = f"{error!r:.600} at {Path(place.filename).name}:{place.lineno}"
-    torch.cuda.empty_cache()
 
 
 def _row(recorded: dict) -> dict:
@@ -78,32 +83,33 @@ def _measure(codes: dict, share: list[dict]) -> list[dict]:
     # A CUDA graph cannot be captured on the default stream.
     torch.cuda.set_stream(torch.cuda.Stream())
     rows = list(map(_row, share))
-    pairs = [pair for pair in zip(rows, share, strict=True) if not pair[0]["graphs"]]
+    timed = [number for number, row in enumerate(rows) if not row["graphs"]]
+    # All the trials would not fit in memory. Only those that were slow to compile are kept.
+    kept: dict[int, Trial] = {}
+
+    def check(number: int) -> None:
+        trial = Trial(_entries(), share[number], codes)
+        rows[number]["ulp"] = trial.check()
+        # This runs PyTorch's side for the first time, which may change the inputs.
+        if "compiled" in trial.peers:
+            kept[number] = trial
+
+    def measure(number: int) -> None:
+        trial = kept.pop(number, None) or Trial(_entries(), share[number], codes)
+        rows[number].update(trial.timings())
+
+    def for_each(action: Callable[[int], None]) -> None:
+        for number in timed:
+            with _noting_failure(rows[number]):
+                action(number)
+
     with cupy.cuda.Stream.from_external(torch.cuda.current_stream()):
-        try:
-            for row, recorded in pairs:
-                with _noting_failure(row):
-                    _check(row, Trial(_entries(), recorded, codes))
-            torch.cuda.synchronize()
-        finally:
-            _all_are_ready.wait()
+        for_each(check)
+        if _all_are_ready.wait() == 0:
+            print(f"checked by {time.monotonic() - STARTED:.0f} s", flush=True)
         with _gpu:
-            for row, recorded in pairs:
-                with _noting_failure(row):
-                    _time(row, Trial(_entries(), recorded, codes))
+            for_each(measure)
     return rows
-
-
-def _check(row: dict, trial: Trial) -> None:
-    row["ulp"] = trial.check()
-    trial.peers()
-
-
-def _time(row: dict, trial: Trial) -> None:
-    row["bytes"] = trial.moved
-    row["copy"] = copy_seconds(trial.moved)
-    row["ours"] = seconds(trial.ours)
-    row.update({name: seconds(call) if call else 0.0 for name, call in trial.peers().items()})
 
 
 def _recordings(files: list[Path], only: str) -> Iterator[dict]:
@@ -119,7 +125,6 @@ def main() -> int:
     parser.add_argument("--only", default="", help="a regex to find in 'group: name'")
     parser.add_argument("--json", type=Path)
     arguments = parser.parse_args()
-    started = time.monotonic()
     query = ["nvidia-smi", "--id=0", "--query-gpu=name,compute_cap", "--format=csv,noheader"]
     device, capability = subprocess.check_output(query, text=True).strip().split(", ")
     recorded = list(_recordings(arguments.recorded, arguments.only))
@@ -129,7 +134,7 @@ def main() -> int:
         compiling = pool.map(partial(launch.compiled, architecture=architecture), sources)
         _entries()
         codes = dict(zip(sources, compiling, strict=True))
-    print(f"compiled {len(codes)} shaders by {time.monotonic() - started:.0f} s", flush=True)
+    print(f"compiled {len(codes)} shaders by {time.monotonic() - STARTED:.0f} s", flush=True)
 
     # The workers are the parallelism, so torch.compile starts none of its own.
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
@@ -140,7 +145,7 @@ def main() -> int:
         rows = [None] * len(recorded)
         for first, share in enumerate(shares):
             rows[first::count] = share
-    print(f"checked and timed {len(rows)} calls by {time.monotonic() - started:.0f} s")
+    print(f"timed {len(rows)} calls by {time.monotonic() - STARTED:.0f} s")
 
     place = f"NVIDIA proxy, not an Apple GPU: {device}, PyTorch {torch.__version__}"
     report = {"ran_on": place, "rows": rows}

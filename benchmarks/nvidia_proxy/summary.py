@@ -30,11 +30,14 @@ def _speed(row: dict, peer: str = "torch") -> float:
 
 
 def _spread(rows: Sequence[dict], peer: str = "torch") -> str:
-    if not rows:
+    working = [row for row in rows if row[peer]]
+    if not working:
         return "no calls"
-    worst = min(rows, key=lambda row: _speed(row, peer))
-    mean = geometric_mean(_speed(row, peer) for row in rows)
-    return f"{mean:.2f} over {len(rows)}; lowest {_speed(worst, peer):.3g} ({worst['name']})"
+    worst = min(working, key=lambda row: _speed(row, peer))
+    mean = geometric_mean(_speed(row, peer) for row in working)
+    text = f"{mean:.2f} over {len(working)}; lowest {_speed(worst, peer):.3g} ({worst['name']})"
+    idle = len(rows) - len(working)
+    return f"{text}; in {idle} more PyTorch has nothing to do" if idle else text
 
 
 def _is_backward(row: dict) -> bool:
@@ -89,7 +92,7 @@ def _fused(rows: Sequence[dict]) -> Iterator[str]:
 
 
 def _has_window(row: dict) -> bool:
-    return row["steps"][0] in ("depthwise_conv2d", "pool2d", "nearest_interp")
+    return bool({"depthwise_conv2d", "pool2d", "nearest_interp"} & set(row["steps"]))
 
 
 def _tuned(rows: Sequence[dict], baseline: Sequence[dict]) -> Iterator[str]:

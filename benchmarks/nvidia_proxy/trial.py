@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import checks
 import launch
@@ -130,20 +130,15 @@ class Trial:
             for got, each, is_written in zip(self.outputs, exact, self.is_written, strict=True)
         )
 
+    @cached_property
     def peers(self) -> dict[str, Callable[[], object] | None]:
         """What to time beside ours. Each has run once. None stands for no work at all."""
         if not self.peer.exists:
             return {}
         if self.call.op == FUSED:
-            # Otherwise each new shape would count towards its limit on compilations.
-            torch.compiler.reset()
-            found = {
-                "torch": self.peer.forward(self.inputs),
-                "compiled": self.peer.compiled(self.inputs),
-            }
-            for each in found.values():
-                each()
-            return found
+            eager = self.peer.forward(self.inputs)
+            eager()
+            return {"torch": eager, "compiled": self.peer.compiled(self.inputs)}
         if self.call.is_gradient:
             return self._with_copies(self.peer.backward(self.forward_inputs, self.inputs["dout"]))
         theirs = self.peer.forward(self.inputs)
@@ -155,6 +150,10 @@ class Trial:
                 return {"torch": theirs}
         return {}
 
+    def timings(self) -> dict[str, float]:
+        own = {"bytes": self.moved, "copy": copy_seconds(self.moved), "ours": seconds(self.ours)}
+        return own | {name: seconds(call) if call else 0.0 for name, call in self.peers.items()}
+
     def _are_views(self, results: list) -> list[bool]:
         given = set(map(_storage, each_array(*self.inputs.values())))
         return [_storage(each) in given for each in results]
@@ -163,12 +162,13 @@ class Trial:
         """Where PyTorch returns a view and we write a result, it is timed with a copy too."""
         views = self._are_views(theirs())
         copies = [view and written for view, written in zip(views, self.is_written, strict=False)]
+        with_views = None if views and all(views) else theirs
         if not any(copies):
-            return {"torch": theirs}
+            return {"torch": with_views}
 
         def copying() -> list:
             pairs = zip(theirs(), copies, strict=True)
             return [t.clone(memory_format=torch.contiguous_format) for t, copy in pairs if copy]
 
         copying()
-        return {"torch": copying, "torch_with_views": None if all(views) else theirs}
+        return {"torch": copying, "torch_with_views": with_views}

@@ -22,6 +22,12 @@ FEATURES, TOKENS = (32, 192, 56, 56), (24576, 768)
 TUNED = ("contiguous", "broadcast", "softmax", "log_softmax", "tensor")
 # Stands for the op of a Call that is several kernels in one launch.
 FUSED = "fused"
+OPTIMIZERS = ("adamw", "momentum")
+# These leave their elements in order, so PyTorch only makes a view.
+VIEWS = (
+    *("reshape", "flatten", "squeeze", "unsqueeze", "assign", "assign_raw"),
+    *("reshape_with_xshape", "flatten_with_xshape", "squeeze_with_xshape"),
+)
 
 
 class Tensor(NamedTuple):
@@ -39,6 +45,8 @@ class Call(NamedTuple):
     inputs: dict
     attrs: dict
     outputs: dict
+    # Whether the first output is in the memory of the last input, and so needs no copy.
+    passes_on: bool = False
 
     @property
     def kernel(self) -> str:

@@ -46,8 +46,8 @@ def _copy(array: CArray) -> Array | None:
     return np.array(np.lib.stride_tricks.as_strided(first, shape, strides), order="C").view(dtype)
 
 
-def _copies(tensors: CTensors, is_list: bool) -> Tensors:
-    arrays = [_copy(tensors.arrays[index]) for index in range(tensors.count)]
+def _read_all(read: Callable[[CArray], Any], tensors: CTensors, is_list: bool) -> Tensors:
+    arrays = [read(tensors.arrays[index]) for index in range(tensors.count)]
     present = [array for array in arrays if array is not None]
     if len(present) < len(arrays):
         return None
@@ -68,9 +68,15 @@ def _value(attr: Attribute, given: CAttribute) -> Value:
 
 @contextmanager
 def listening(
-    library: Library, kernels: Iterable[Kernel], see: Callable[[SeenCall], None]
+    library: Library,
+    kernels: Iterable[Kernel],
+    see: Callable[[SeenCall], None],
+    read: Callable[[CArray], Any] = _copy,
 ) -> Iterator[None]:
-    """`see` gets each call that took the place of a CPU kernel's, on the thread that made it."""
+    """`see` gets each call that took the place of a CPU kernel's, on the thread that made it.
+
+    `read` makes what `see` gets of each tensor, or None if the tensor is absent.
+    """
     by_name = {kernel.name: kernel for kernel in kernels}
     # By thread. A threading.local would forget one of Paddle's threads between two callbacks.
     pending: dict[int, SeenCall] = {}
@@ -81,14 +87,15 @@ def listening(
         kernel = by_name[name.decode()]
         if not has_run:
             copies = {
-                each.name: _copies(inputs[i], each.is_list) for i, each in enumerate(kernel.inputs)
+                each.name: _read_all(read, inputs[i], each.is_list)
+                for i, each in enumerate(kernel.inputs)
             }
             values = {each.name: _value(each, attrs[i]) for i, each in enumerate(kernel.attrs)}
             pending[threading.get_ident()] = SeenCall(kernel, dtype.decode(), copies, values, {})
             return
         results = enumerate(kernel.results)
         written = {
-            each.name: _copies(outputs[i], each.is_list)
+            each.name: _read_all(read, outputs[i], each.is_list)
             for i, each in results
             if not each.is_unused
         }
