@@ -20,17 +20,39 @@ def scan(exclusive, reverse):
     return lambda x: paddle._C_ops.cumsum(x, -1, False, exclusive, reverse)
 
 
+def gradient_of(shape):
+    """That of a factor which is broadcast over x."""
+
+    def call(x):
+        factor = paddle.ones(shape)
+        factor.stop_gradient = False
+        return paddle.grad(x * factor, factor, x)[0]
+
+    return call
+
+
 # By name: the variant, the input's shape, and the call.
 CALLS = {
-    "sum of all": ("split_vectorized", (9, 4100), paddle.sum),
-    "sum of an odd length": ("split_strided", (3, 16387), lambda x: x.sum(1)),
-    "sum around an axis": ("split_strided", (5, 2, 3301), lambda x: x.sum([0, 2])),
-    "first of equal maxima": ("split_vectorized", (2, 16400), lambda x: x.argmax(1)),
-    "sum of columns": ("split_columns", (2, 1399, 12), lambda x: x.sum(1)),
-    "minimum of columns": ("split_columns", (67, 3, 164), lambda x: x.argmin(0)),
-    "sum of two leading axes": ("split_columns", (37, 2, 61, 8), lambda x: x.sum([0, 2])),
-    "running sum": ("vectorized_scan", (51, 644), scan(False, False)),
-    "running sum, backwards": ("vectorized_scan", (51, 644), scan(True, True)),
+    "sum of all": ("split_finish", (9, 4100), paddle.sum),
+    "sum of an odd length": ("split_finish", (3, 16387), lambda x: x.sum(1)),
+    "sum around an axis": ("split_finish", (5, 2, 3301), lambda x: x.sum([0, 2])),
+    "first of equal maxima": ("split_finish", (2, 16400), lambda x: x.argmax(1)),
+    "sum of columns": ("split_finish", (2, 1399, 12), lambda x: x.sum(1)),
+    "sum of odd columns": ("split_finish", (9001, 3), lambda x: x.sum(0)),
+    "minimum of columns": ("held", (67, 3, 164), lambda x: x.argmin(0)),
+    "sum of two leading axes": ("split_finish", (37, 2, 61, 8), lambda x: x.sum([0, 2])),
+    "sum of short odd rows": ("held", (131, 49), lambda x: x.sum(1)),
+    "sum of odd planes": ("held", (9, 13, 49), lambda x: x.sum([0, 2])),
+    "gradient of a scalar": ("split_finish", (7, 4999), gradient_of([1])),
+    "gradient of a row": ("split_finish", (1399, 20), gradient_of([20])),
+    "gradient of a channel": ("held", (6, 5, 14, 14), gradient_of([5, 1, 1])),
+    "gradient of a gate": ("held", (6, 17, 7, 7), gradient_of([6, 17, 1, 1])),
+    "running sum": ("streamed_scan", (51, 644), scan(False, False)),
+    "running sum, backwards": ("streamed_scan", (51, 644), scan(True, True)),
+    "long running sum": ("split_scan", (3, 5003), scan(False, False)),
+    "long running sum, backwards": ("split_scan", (3, 5004), scan(True, True)),
+    "running sum of columns": ("split_scan", (701, 44), lambda x: x.cumsum(0)),
+    "running sum of odd columns": ("streamed_scan", (9, 21, 45), lambda x: x.cumsum(1)),
     "transpose": ("tiled_transpose", (3, 68, 164), lambda x: x.transpose([0, 2, 1])),
     "channels last": ("tiled_transpose", (2, 20, 23, 36), lambda x: x.transpose([0, 2, 3, 1])),
     "axes reversed": ("tiled_transpose", (20, 47, 36), lambda x: x.transpose([2, 1, 0])),
@@ -81,6 +103,24 @@ def test_it_runs_and_matches_the_cpu(activation, name):
         got = call(x)
     assert emulator.take_functions().get(variant)
     np.testing.assert_array_equal(got.numpy(), call(x).numpy())
+
+
+@pytest.mark.parametrize(
+    ("variant", "shape", "axis"),
+    [
+        ("held", (3, 6625), 1),
+        ("held", (3, 81, 44), 1),
+        ("split_store", (2, 50257), 1),
+        ("split_combine", (30011, 20), 0),
+    ],
+)
+def test_each_pass_sees_the_results_of_those_before_it(activation, variant, shape, axis):
+    x, emulator = whole_numbers(shape), activation.library.emulator
+    emulator.take_functions()
+    with activation:
+        got = F.softmax(x, axis)
+    assert emulator.take_functions().get(variant)
+    np.testing.assert_allclose(got.numpy(), F.softmax(x.astype("float64"), axis), rtol=1e-6)
 
 
 def test_a_long_sum_keeps_its_accuracy_and_has_one_wait(activation):

@@ -36,6 +36,7 @@ class Reducer(NamedTuple):
     # The Metal struct that takes a row's terms.
     struct: str
     # The C++ function that gives the schedule, and the support header that has it.
+    # The function may name the stage's number of `{passes}` and of `{reductions}`.
     schedule: str
     header: str
 

@@ -2,7 +2,7 @@
 
 from mpsgen.families import Reducer
 
-_ROWS = ("RowsSchedule", "reduce/rows.h")
+_ROWS = ("RowsSchedule<{passes}, {reductions}>", "reduce/rows.h")
 
 REDUCERS = {
     "_sum": Reducer("RowSum", *_ROWS),

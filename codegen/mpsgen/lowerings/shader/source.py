@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain
 
 from mpsgen import templates
 from mpsgen.dtypes import FLOAT_DOMAINS, Domain
@@ -33,6 +34,8 @@ class Version:
     """The text for the domains that share one lowered formula."""
 
     reducers: tuple[str, ...]
+    # For each reduction, the pass over the row that computes it.
+    passes: tuple[int, ...]
     functions: tuple[Function, ...]
 
 
@@ -48,12 +51,11 @@ def schedule(stage: Stage) -> tuple[str, str]:
     domain = next(iter(stage.formulas))
     if reductions := _reductions(stage, domain):
         reducer = _REDUCERS[reductions[0].op]
-        is_single = all(len(_reductions(stage, each)) == 1 for each in stage.formulas)
-        if is_single and all(stage.is_per_row):
-            return "OneReductionSchedule", "reduce/split.h"
-        return reducer.schedule, reducer.header
+        passes = [_passes(_reductions(stage, each)) for each in stage.formulas]
+        sizes = {"passes": 1 + max(chain(*passes)), "reductions": max(map(len, passes))}
+        return reducer.schedule.format(**sizes), reducer.header
     if stage.sums:
-        return "SummedSchedule", ""
+        return "SummedSchedule", "reduce/rows.h"
     return "BroadcastSchedule" if len(stage.inputs[domain]) > 1 else "UnarySchedule", ""
 
 
@@ -76,6 +78,15 @@ def source(stage: Stage) -> str:
 def _reductions(stage: Stage, domain: Domain) -> list[Node]:
     roots = (formula.root for formula in stage.formulas[domain])
     return [node for node in walk(*roots) if reduction_of(node)]
+
+
+def _passes(reductions: list[Node]) -> tuple[int, ...]:
+    """Each reduction runs in the first pass after those of the reductions that it reads."""
+    passes: dict[Node, int] = {}
+    for node in reductions:
+        earlier = (passes[read] for read in _nearest(node.args[0], reductions))
+        passes[node] = 1 + max(earlier, default=-1)
+    return tuple(passes.values())
 
 
 def _version(stage: Stage, domain: Domain, fields: dict[Node, str]) -> Version:
@@ -111,7 +122,8 @@ def _version(stage: Stage, domain: Domain, fields: dict[Node, str]) -> Version:
         functions.append(
             function(result, f"evaluate{index}", formula.root, result if stage.converts else "")
         )
-    return Version(tuple(_REDUCERS[node.op].struct for node in reductions), tuple(functions))
+    reducers = tuple(_REDUCERS[node.op].struct for node in reductions)
+    return Version(reducers, _passes(reductions), tuple(functions))
 
 
 def _nearest(root: Node, reductions: list[Node]) -> list[Node]:

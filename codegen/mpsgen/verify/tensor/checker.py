@@ -67,7 +67,7 @@ class TensorChecker(Checker):
             has_run = emulator.take_functions() if emulator else {}
             gaps = (
                 coverage.branches(self.entry, self.reached.branches),
-                coverage.variants(self.entry, has_run, self.reached.has_vector_rows),
+                coverage.variants(self.entry, has_run),
             )
             result.failures += filter(None, gaps)
         return result

@@ -10,13 +10,10 @@ from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.nodes import Formula, Node, walk
 from mpsgen.lowerings.infix import formula_lines
 from mpsgen.verify.results import Failure
-from mpsgen.verify.tensor.draws import roles_of
 
 # A stage's broadcasts decide which variant of a group it reaches. One of each group must run.
 _VECTORIZED = {"contiguous", "scalar", "rows"}
 _GROUPS = (_VECTORIZED, {"strided", "strided_wide"})
-# For rows that lie in one run of memory.
-_CONTIGUOUS_ROWS = {"short_rows", "long_rows"}
 
 
 def _stated_flags(kernel: Kernel, output: Output) -> list[Node]:
@@ -43,7 +40,7 @@ def branches(entry: Entry, taken: Collection[tuple[Node, bool]]) -> Failure | No
     return None
 
 
-def variants(entry: Entry, has_run: Mapping[str, bool], has_vector_rows: bool) -> Failure | None:
+def variants(entry: Entry, has_run: Mapping[str, bool]) -> Failure | None:
     covered = {name for name, ran in has_run.items() if ran}
     for group in _GROUPS:
         covered |= group if covered & group else set()
@@ -56,9 +53,6 @@ def variants(entry: Entry, has_run: Mapping[str, bool], has_vector_rows: bool) -
     if any(map(extern_kernels, entry.kernels)):
         # An extern kernel declines the sizes that need 64-bit indices.
         covered |= {name for name in has_run if name.endswith("_wide")}
-    # Where the op fixes its own axes, it may have no such rows, or only short ones.
-    if not has_vector_rows or (covered & _CONTIGUOUS_ROWS and not roles_of(entry)):
-        covered |= _CONTIGUOUS_ROWS
     idle = [name for name in has_run if name not in covered]
     if not idle or _pins_sizes(entry):
         return None

@@ -19,7 +19,7 @@ from mpsgen.formula.expand import KERNEL_DTYPE, dtypes_of
 from mpsgen.formula.guards import certain
 from mpsgen.formula.host import host_value
 from mpsgen.formula.nodes import Level, Node
-from mpsgen.formula.primitive import PRIMITIVES, TYPES, Composite, Pointwise, Reduction, Rejected
+from mpsgen.formula.primitive import PRIMITIVES, TYPES, Composite, Pointwise, Rejected
 
 _MEANINGS = gathered("reference", "MEANINGS")
 _in_order = lru_cache(4096)(certain)
@@ -43,12 +43,9 @@ class Coverage:
 
     # Each branch's flag, with what it turned out to be.
     branches: set[tuple[Node, bool]] = field(default_factory=set)
-    # Whether any reduction had rows along the last axis that could be read in vectors of four.
-    has_vector_rows: bool = False
 
     def add(self, other: Coverage) -> None:
         self.branches |= other.branches
-        self.has_vector_rows |= other.has_vector_rows
 
 
 class TensorEvaluation:
@@ -156,8 +153,6 @@ class TensorEvaluation:
             return self._pointwise(node, self.arithmetic(node))
         args = self.arguments(node)
         result = _MEANINGS[node.op](*args)
-        if isinstance(PRIMITIVES[node.op], Reduction):
-            self.reached.has_vector_rows |= _has_vector_rows(args[0], result)
         return self._converted(result, self.dtype_name(node)) if node.op == "cast" else result
 
     def _host(self, node: Node) -> Any:
@@ -197,13 +192,6 @@ class TensorEvaluation:
         if domain_of(dtype) == "float" and not (is_narrow and self.rounds):
             return cast(array, "float64")
         return cast(stored(array, dtype), number_type(dtype))
-
-
-def _has_vector_rows(x: Array, result: Array) -> bool:
-    sizes = [pair for pair in zip(x.shape, result.shape, strict=False) if pair[0] != 1]
-    is_reduced = [whole != part for whole, part in sizes]
-    length = x.size // max(result.size, 1)
-    return length > 0 and length % 4 == 0 and is_reduced == sorted(is_reduced)
 
 
 def _widened(array: Array, node: Node) -> Array:

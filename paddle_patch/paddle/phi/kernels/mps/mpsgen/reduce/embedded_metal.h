@@ -19,132 +19,203 @@
 
 namespace phi::mpsgen {
 
-inline constexpr char kReduceRowsSource[] = R"METAL(
-// The schedule for reductions. One ReduceGroup reduces each row.
-//
-// For reduction r, a formula supplies Reducer<r> and term<r>, which may read the reductions before
-// it. It lists them in EACH_REDUCTION, and its outputs in EACH_FULL_OUTPUT and EACH_ROW_OUTPUT.
+inline constexpr char kBroadcastSumSource[] = R"METAL(
+// Makes an elementwise formula the term of a sum, as the gradient of a broadcast input needs.
 
-#define ONE_MORE(i) +1
-enum {
-  kReductions = 0 EACH_REDUCTION(ONE_MORE),
-  kFullOutputs = 0 EACH_FULL_OUTPUT(ONE_MORE)
+typedef Sum<WIDE_RESULT0> Reducer0;
+typedef Reducer0::Result Reduced;
+enum { kPassOf0 = 0 };
+#define EACH_PASS(X) X(0)
+#define EACH_REDUCTION(X) X(0)
+#define EACH_FULL_OUTPUT(X)
+#define EACH_ROW_OUTPUT(X) X(0)
+
+#define PARAMETER(i) INPUT##i of##i,
+#define FORWARD(i) of##i,
+static Reduced term0(EACH_INPUT(PARAMETER) thread const Reduced*, constant Attributes& attrs) {
+  return evaluate0(EACH_INPUT(FORWARD) attrs);
+}
+
+static Reduced evaluate0(EACH_INPUT(PARAMETER) thread const Reduced* reduced,
+                         constant Attributes&) {
+  return reduced[0];
+}
+)METAL";
+
+inline constexpr char kReduceRowsSource[] = R"METAL(
+// The schedule for reductions.
+//
+// For reduction r, a formula supplies Reducer<r>, term<r> and kPassOf<r>. A term may read the
+// reductions of earlier passes. The formula lists its passes in EACH_PASS, its reductions in
+// EACH_REDUCTION, and its outputs in EACH_FULL_OUTPUT and EACH_ROW_OUTPUT.
+
+// What a thread knows of each of its rows.
+#define REDUCER(r) Reducer##r reducer##r;
+struct RowState {
+  EACH_REDUCTION(REDUCER)
+  Reduced reduced[kReductions];
 };
 
-#define TERM(r) \
-  struct Term##r { \
-    static NUMBER of(Values values, thread const Reduced* reduced, \
-                     constant Attributes& attrs) { \
-      return term##r(ARGUMENTS reduced, attrs); \
+#define START(r) Reducer##r::start(),
+INLINE void start_rows(thread RowState* states) {
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) states[lane] = RowState{EACH_REDUCTION(START) {}};
+}
+
+#define ADD_TERMS(r) \
+  if (kPassOf##r == pass) { \
+    Reducer##r::Term terms[kChunkTerms]; \
+    _Pragma("unroll") for (uint j = 0; j < kChunkTerms; ++j) { \
+      const Values values = lane_of(chunk.vectors[j / TERM_LANES], lane + j % TERM_LANES); \
+      const Reducer##r::Term term = term##r(ARGUMENTS states[lane].reduced, attrs); \
+      terms[j] = chunk.has(j / TERM_LANES) ? term : Reducer##r::padding(); \
     } \
-  };
-EACH_REDUCTION(TERM)
-
-#define STORE(i) \
-  memory.out##i[at.of[kInputs + i]] = \
-      RESULT##i(evaluate##i(ARGUMENTS reduced, attrs));
-template <typename Index>
-static void store_row(Memory memory, thread const Row<Index>& row,
-                      thread const Reduced* reduced, constant Attributes& attrs) {
-  if (!row.exists || row.member != 0) return;
-  // A row's own outputs read no element.
-  const Values values = {};
-  const Offsets<Index> at = row.start;
-  EACH_ROW_OUTPUT(STORE)
-}
-
-// Any axes and any length. Each reduction reads the row again.
-template <typename Reducer, typename Term, typename Index>
-static Reduced reduce_any(Memory memory, constant Layout<Index>& layout,
-                          constant Attributes& attrs, thread const Row<Index>& row,
-                          thread const Reduced* reduced) {
-  Reducer reducer = Reducer::start();
-  for (Index term = row.member; term < row.terms; term += row.group.size) {
-    const Values values = load(memory, locate_term(layout, row, term));
-    reducer.add(Term::of(values, reduced, attrs), long(term));
+    states[lane].reducer##r.join(Reducer##r::of<kChunkTerms>(terms, indices)); \
   }
-  reducer.gather(row.group);
-  return reducer.result();
+template <uint pass, typename Index>
+INLINE void add_chunk(constant Attributes& attrs, thread const Row<Index>& row,
+                      thread const Chunk<Index>& chunk, thread RowState* states) {
+  const ChunkIndices indices = {long(chunk.first * TERM_LANES), row.group.size * TERM_LANES,
+                                TERM_LANES, chunk.count * TERM_LANES};
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) {
+    EACH_REDUCTION(ADD_TERMS)
+  }
 }
 
-#define REDUCE_ANY(r) \
-  reduced[r] = reduce_any<Reducer##r, Term##r>(memory, layout, attrs, row, reduced);
+// Reads this thread's terms for one pass. A reversed scan counts its splits from the row's end.
+template <uint pass, typename Index>
+INLINE void add_split(Memory memory, constant Layout<Index>& layout, constant Attributes& attrs,
+                      thread const Row<Index>& row, thread RowState* states, bool reverse = false) {
+  for (Index first = row.first + row.member; first < row.end && first < row.vectors;
+       first += CHUNK_VECTORS * REDUCE_WIDTH) {
+    add_chunk<pass>(attrs, row, load_chunk(memory, layout, row, first, reverse), states);
+  }
+}
+
+#define GATHER(r) \
+  if (kPassOf##r == pass) { \
+    states[lane].reducer##r.gather(group); \
+    states[lane].reduced[r] = states[lane].reducer##r.result(); \
+  }
+template <uint pass>
+INLINE void gather_pass(ReduceGroup group, thread RowState* states) {
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) {
+    EACH_REDUCTION(GATHER)
+  }
+}
+
+#define STORE_ROW(i) \
+  memory.out##i[at.of[kInputs + i]] = RESULT##i(evaluate##i(ARGUMENTS states[lane].reduced, attrs));
 template <typename Index>
-static void run_any_axis(Memory memory, constant Layout<Index>& layout,
-                         constant Attributes& attrs, ThreadIds ids) {
-  const Row<Index> row = row_of(layout, ids);
-  Reduced reduced[kReductions] = {};
-  EACH_REDUCTION(REDUCE_ANY)
-  store_row(memory, row, reduced, attrs);
-  if (kFullOutputs == 0) return;
-  for (Index term = row.member; term < row.terms; term += row.group.size) {
-    const Offsets<Index> at = locate_term(layout, row, term);
+INLINE void store_row_outputs(Memory memory, constant Layout<Index>& layout,
+                              constant Attributes& attrs, thread const Row<Index>& row,
+                              thread const RowState* states) {
+  if (!row.exists || row.member != 0 || row.split != 0) return;
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) {
+    // A row output reads only inputs that are constant along the row.
+    const Offsets<Index> at = lane == 0 ? row.start : locate_row(layout, row.index + lane);
     const Values values = load(memory, at);
-    EACH_FULL_OUTPUT(STORE)
+    EACH_ROW_OUTPUT(STORE_ROW)
   }
 }
 
-// Contiguous rows, each read once and held in registers.
-template <typename Reducer, typename Term, uint count>
-static Reduced reduce_held(thread const InputVectors* held, constant Attributes& attrs,
-                           thread const Row<uint>& row, thread const Reduced* reduced) {
-  Reducer reducer = Reducer::start();
-#pragma unroll
-  for (uint k = 0; k < count; ++k) {
-    const uint vec_index = row.member + k * row.group.size;
-    if (vec_index >= row.terms / kLanes) continue;
-    NUMBER terms[kLanes];
-#pragma unroll
-    for (uint lane = 0; lane < kLanes; ++lane) {
-      terms[lane] = Term::of(lane_of(held[k], lane), reduced, attrs);
-    }
-    reducer.add_vector(terms, long(vec_index * kLanes));
-  }
-  reducer.gather(row.group);
-  return reducer.result();
-}
-
-#define HOLD(i) \
-  load_or_repeat(memory.in##i + row.start.of[i], vec_index, \
-                 kInputs == 1 ? 1 : layout.strides[i][layout.rank - 1]),
-#define REDUCE_HELD(r) \
-  reduced[r] = reduce_held<Reducer##r, Term##r, count>(held, attrs, row, reduced);
 #define RESULTS(i) Vector<RESULT##i> results##i;
 #define EVALUATE(i) \
-  results##i.lanes[lane] = RESULT##i(evaluate##i(ARGUMENTS reduced, attrs));
-#define STORE_VECTOR(i) \
-  store_vector(results##i, memory.out##i + row.start.of[kInputs + i], vec_index);
-template <uint count>
-static void run_held_rows(Memory memory, constant Layout<uint>& layout,
-                          constant Attributes& attrs, ThreadIds ids) {
-  const Row<uint> row = row_of(layout, ids);
-  InputVectors held[count];
+  results##i.lanes[lane] = \
+      RESULT##i(evaluate##i(ARGUMENTS states[lane % ROW_LANES].reduced, attrs));
+#define STORE_LANES(i) store_lanes(results##i, memory.out##i + chunk.at[k].of[kInputs + i]);
+template <typename Index>
+INLINE void store_chunk(Memory memory, constant Attributes& attrs,
+                        thread const Chunk<Index>& chunk, thread const RowState* states) {
 #pragma unroll
-  for (uint k = 0; k < count; ++k) {
-    const uint vec_index = row.member + k * row.group.size;
-    if (vec_index < row.terms / kLanes) held[k] = InputVectors{EACH_INPUT(HOLD)};
-  }
-  Reduced reduced[kReductions] = {};
-  EACH_REDUCTION(REDUCE_HELD)
-  store_row(memory, row, reduced, attrs);
-  if (kFullOutputs == 0) return;
-#pragma unroll
-  for (uint k = 0; k < count; ++k) {
-    const uint vec_index = row.member + k * row.group.size;
-    if (vec_index >= row.terms / kLanes) continue;
+  for (uint k = 0; k < CHUNK_VECTORS; ++k) {
+    if (!chunk.has(k)) continue;
     EACH_FULL_OUTPUT(RESULTS)
 #pragma unroll
-    for (uint lane = 0; lane < kLanes; ++lane) {
-      const Values values = lane_of(held[k], lane);
+    for (uint lane = 0; lane < kVectorSize; ++lane) {
+      const Values values = lane_of(chunk.vectors[k], lane);
       EACH_FULL_OUTPUT(EVALUATE)
     }
-    EACH_FULL_OUTPUT(STORE_VECTOR)
+    EACH_FULL_OUTPUT(STORE_LANES)
   }
+}
+
+template <typename Index>
+INLINE void store_outputs(Memory memory, constant Layout<Index>& layout,
+                          constant Attributes& attrs, thread const Row<Index>& row,
+                          thread const RowState* states) {
+  store_row_outputs(memory, layout, attrs, row, states);
+  if (kFullOutputs == 0 || !row.exists) return;
+  for (Index first = row.first + row.member; first < row.end && first < row.vectors;
+       first += CHUNK_VECTORS * REDUCE_WIDTH) {
+    store_chunk(memory, attrs, load_chunk(memory, layout, row, first), states);
+  }
+}
+
+// Rows of any length. Each pass reads them again.
+#define STREAMED_PASS(pass) \
+  add_split<pass>(memory, layout, attrs, row, states); \
+  gather_pass<pass>(row.group, states);
+template <typename Index>
+static void run_streamed(Memory memory, constant Layout<Index>& layout,
+                         constant Attributes& attrs, ThreadIds ids) {
+  const Row<Index> row = row_of(layout, ids);
+  RowState states[ROW_LANES];
+  start_rows(states);
+  EACH_PASS(STREAMED_PASS)
+  store_outputs(memory, layout, attrs, row, states);
+}
+
+// Rows that are one chunk for each thread. They are read once, and held in registers.
+#define HELD_PASS(pass) \
+  add_chunk<pass>(attrs, row, held, states); \
+  gather_pass<pass>(row.group, states);
+template <typename Index>
+static void run_held(Memory memory, constant Layout<Index>& layout, constant Attributes& attrs,
+                     ThreadIds ids) {
+  const Row<Index> row = row_of(layout, ids);
+  const Chunk<Index> held = load_chunk(memory, layout, row, Index(row.member));
+  RowState states[ROW_LANES];
+  start_rows(states);
+  EACH_PASS(HELD_PASS)
+  store_row_outputs(memory, layout, attrs, row, states);
+  if (kFullOutputs > 0 && row.exists) store_chunk(memory, attrs, held, states);
 }
 )METAL";
 
 inline constexpr char kReducersSource[] = R"METAL(
 // The accumulator of each reduction: what a thread keeps while it reads a row.
+//
+// `of` reduces a chunk of terms in registers, and `join` merges another reducer into this one.
+// After `gather`, each thread of the group holds the whole group's result.
+
+// Where a chunk's terms lie in their row: in vectors of `lanes` terms, `step` terms apart. Only
+// the first `count` terms exist. The others have the reducer's `padding` as their value.
+struct ChunkIndices {
+  long first;
+  uint step;
+  uint lanes;
+  uint count;
+};
+
+// Combines values as a balanced tree, which rounds less than a chain, and is not as deep.
+template <typename Operation, uint size>
+struct Pairwise {
+  template <typename T>
+  static T of(thread const T* values) {
+    return Operation::combine(Pairwise<Operation, size / 2>::of(values),
+                              Pairwise<Operation, size - size / 2>::of(values + size / 2));
+  }
+};
+
+template <typename Operation>
+struct Pairwise<Operation, 1> {
+  template <typename T>
+  static T of(thread const T* values) { return values[0]; }
+};
 
 static float lowest(float) { return -INFINITY; }
 static int lowest(int) { return -0x7fffffff - 1; }
@@ -161,7 +232,8 @@ struct Multiplying {
 // Larger and Smaller propagate NaN.
 struct Larger {
   static NUMBER identity() { return lowest(NUMBER(0)); }
-  static NUMBER combine(NUMBER a, NUMBER b) { return a > b || a != a ? a : b; }
+  template <typename T>
+  static T combine(T a, T b) { return a > b || a != a ? a : b; }
 };
 
 struct Smaller {
@@ -170,22 +242,21 @@ struct Smaller {
   static T combine(T a, T b) { return a < b || a != a ? a : b; }
 };
 
-// A reducer adds a row's terms in order of their indices, one or a vector at a time. `join` merges
-// another reducer into it. After `gather`, each thread of the group holds the whole row's result.
 template <typename Operation>
 struct Fold {
+  typedef NUMBER Term;
   typedef NUMBER Result;
   NUMBER value;
 
-  static Fold start() { return Fold{Operation::identity()}; }
-  void add(NUMBER term, long) { value = Operation::combine(value, term); }
+  static Term padding() { return Operation::identity(); }
+  static Fold start() { return Fold{padding()}; }
 
-  void add_vector(thread const NUMBER* terms, long index) {
-    add(Operation::combine(Operation::combine(terms[0], terms[1]),
-                           Operation::combine(terms[2], terms[3])), index);
+  template <uint size>
+  static Fold of(thread const Term* terms, ChunkIndices) {
+    return Fold{Pairwise<Operation, size>::of(terms)};
   }
 
-  void join(Fold other) { add(other.value, 0); }
+  void join(Fold other) { value = Operation::combine(value, other.value); }
   void gather(ReduceGroup group) { value = across<Operation>(group, value); }
   Result result() { return value; }
 };
@@ -194,41 +265,100 @@ typedef Fold<Multiplying> RowProduct;
 typedef Fold<Larger> RowMax;
 typedef Fold<Smaller> RowMin;
 
-struct RowSum {
-  typedef NUMBER Result;
-  NUMBER total;
-  NUMBER lost;
+template <typename T>
+struct Sum {
+  typedef T Term;
+  typedef T Result;
+  T total;
+  T lost;
 
-  static RowSum start() { return RowSum{0, 0}; }
-  void add(NUMBER term, long) { total = extend_sum(total, term, lost); }
+  static Term padding() { return T{}; }
+  static Sum start() { return Sum{T{}, T{}}; }
 
-  // A thread adds so few vectors that it needs no compensation.
-  void add_vector(thread const NUMBER* terms, long) {
-    total += (terms[0] + terms[1]) + (terms[2] + terms[3]);
+  template <uint size>
+  static Sum of(thread const Term* terms, ChunkIndices) {
+    return Sum{Pairwise<Adding, size>::of(terms), T{}};
   }
 
-  void join(RowSum other) { add(other.total, 0); }
+  void join(Sum other) { total = extend_sum(total, other.total, lost); }
   void gather(ReduceGroup group) { total = across<Adding>(group, total); }
   Result result() { return total; }
 };
 
+typedef Sum<NUMBER> RowSum;
+
+// The sum of squared deviations from the mean, in one pass, by Chan's formula. The mean is kept
+// as an offset from one of the terms, so that a large mean does not round the deviations away.
+struct RowSquaredDeviations {
+  typedef float Term;
+  typedef float Result;
+  float count;
+  float pivot;
+  float offset;
+  float squares;
+
+  static Term padding() { return 0; }
+  static RowSquaredDeviations start() { return RowSquaredDeviations{0, 0, 0, 0}; }
+
+  template <uint size>
+  static RowSquaredDeviations of(thread const Term* terms, ChunkIndices indices) {
+    float parts[size];
+#pragma unroll
+    for (uint j = 0; j < size; ++j) parts[j] = j < indices.count ? terms[j] - terms[0] : 0;
+    const float count = float(indices.count);
+    const float offset = Pairwise<Adding, size>::of(parts) / count;
+#pragma unroll
+    for (uint j = 0; j < size; ++j) {
+      parts[j] = j < indices.count ? (parts[j] - offset) * (parts[j] - offset) : 0;
+    }
+    return RowSquaredDeviations{count, terms[0], offset, Pairwise<Adding, size>::of(parts)};
+  }
+
+  void join(RowSquaredDeviations other) {
+    if (other.count == 0) return;
+    if (count == 0) pivot = other.pivot;
+    const float gap = (other.pivot - pivot) + (other.offset - offset);
+    const float shift = gap * (other.count / (count + other.count));
+    squares += other.squares + gap * (shift * count);
+    offset += shift;
+    count += other.count;
+  }
+
+  void gather(ReduceGroup group) {
+    const RowSquaredDeviations own = *this;
+    count = across<Adding>(group, own.count);
+    pivot = across<Larger>(group, own.count == 0 ? -INFINITY : own.pivot);
+    const float own_offset = own.count == 0 ? 0 : (own.pivot - pivot) + own.offset;
+    offset = across<Adding>(group, own.count * own_offset) / count;
+    const float gap = own.count == 0 ? 0 : own_offset - offset;
+    squares = across<Adding>(group, own.squares + own.count * gap * gap);
+  }
+
+  Result result() { return squares; }
+};
+
 // The first index of the largest term. The terms hold no NaN.
 struct RowArgMax {
+  typedef NUMBER Term;
   typedef long Result;
   NUMBER largest;
   long first;
 
-  static RowArgMax start() { return RowArgMax{Larger::identity(), highest(0L)}; }
+  static Term padding() { return Larger::identity(); }
+  static RowArgMax start() { return RowArgMax{padding(), highest(0L)}; }
 
-  void add(NUMBER term, long index) {
-    if (term > largest || first == highest(0L)) {
-      largest = term;
-      first = index;
+  template <uint size>
+  static RowArgMax of(thread const Term* terms, ChunkIndices indices) {
+    NUMBER largest = terms[0];
+    uint distance = 0;
+#pragma unroll
+    for (uint j = 1; j < size; ++j) {
+      if (terms[j] > largest) {
+        largest = terms[j];
+        distance = j / indices.lanes * indices.step + j % indices.lanes;
+      }
     }
-  }
-
-  void add_vector(thread const NUMBER* terms, long index) {
-    for (uint lane = 0; lane < kLanes; ++lane) add(terms[lane], index + lane);
+    return indices.count == 0 ? start() : RowArgMax{largest, indices.first + distance};
   }
 
   void join(RowArgMax other) {
@@ -249,290 +379,339 @@ struct RowArgMax {
 )METAL";
 
 inline constexpr char kRowSource[] = R"METAL(
-// How a thread finds its row, and the terms in it.
+// How a thread finds its rows, and loads and stores their elements.
+//
+// tiling.h explains the terms, and defines these macros for a specialized variant. The general
+// variant has the values below.
+#ifndef REDUCE_WIDTH
+#define REDUCE_WIDTH uint(layout.reduce_width)
+#define RANK uint(layout.rank)
+#define KEPT_RANK uint(layout.kept_rank)
+#define ROW_LANES 1
+#define TERM_LANES 1
+#define TILE_COLUMNS 1
+#define CHUNK_VECTORS 4
+#define IS_SPLIT 0
+// How many vectors at the start of every chunk are known to lie within the row.
+#define UNGUARDED_VECTORS 0
+// A bit for each operand that has stride 1 along the last reduced dimension; that has it along
+// the last kept one; and that is constant along a row.
+#define CONTIGUOUS_TERMS 0
+#define CONTIGUOUS_ROWS 0
+#define CONSTANT_ALONG_ROWS 0
+#endif
 
-// A thread's share of a row. Past the last row, it has no terms.
+#define HAS_BIT(mask, i) (((mask) >> (i) & 1) != 0)
+// Without it, a compiler may keep a function's arrays in memory rather than in registers.
+#define INLINE static inline __attribute__((always_inline))
+
+#define ONE_MORE(i) +1
+enum {
+  kReductions = 0 EACH_REDUCTION(ONE_MORE),
+  kFullOutputs = 0 EACH_FULL_OUTPUT(ONE_MORE),
+  kVectorSize = ROW_LANES * TERM_LANES,
+  kChunkTerms = CHUNK_VECTORS * TERM_LANES
+};
+
+// A thread's share of ROW_LANES neighbouring rows. A thread past the last row repeats that row's
+// work and stores nothing, so that all threads reach each barrier.
 template <typename Index>
 struct Row {
   bool exists;
   Index index;
-  Index member;  // This thread's index within the group.
-  Index terms;
+  Index split;
+  uint member;  // This thread's index within the group.
+  Index vectors;  // In the whole row.
+  Index first, end;  // The vectors of its split.
   Offsets<Index> start;
   ReduceGroup group;
 };
 
 template <typename Index>
-static Row<Index> row_of(constant Layout<Index>& layout, ThreadIds ids) {
-  const Index global_tid = Index(ids.group) * ids.group_size + ids.tid;
-  Row<Index> row;
-  row.group = ReduceGroup{uint(layout.reduce_width), ids.tid, ids.shared};
-  row.index = global_tid / layout.reduce_width;
-  row.member = global_tid & (layout.reduce_width - 1);
-  row.exists = row.index < layout.count;
-  row.terms = row.exists ? layout.terms : 0;
-  row.start = locate(layout, row.index * (layout.terms ? layout.terms : 1));
-  return row;
+INLINE Index stride_of(constant Layout<Index>& layout, uint operand, uint d) {
+  if (d >= KEPT_RANK && HAS_BIT(CONSTANT_ALONG_ROWS, operand)) return 0;
+  if (d + 1 == RANK && HAS_BIT(CONTIGUOUS_TERMS, operand)) return 1;
+  if (d + 1 == KEPT_RANK && HAS_BIT(CONTIGUOUS_ROWS, operand)) return 1;
+  return layout.strides[operand][d];
+}
+
+// Moves by a flat index into the dimensions from `first` up to `end`.
+template <typename Index>
+INLINE Offsets<Index> advance(constant Layout<Index>& layout, Offsets<Index> at, Index index,
+                              uint first, uint end) {
+  for (uint d = end; d-- > first;) {
+    Index position = index;
+    if (d > first) {
+      index /= layout.shape[d];
+      position -= index * layout.shape[d];
+    }
+#pragma unroll
+    for (uint i = 0; i < kOperands; ++i) at.of[i] += position * stride_of(layout, i, d);
+  }
+  return at;
 }
 
 template <typename Index>
-static Offsets<Index> locate_term(constant Layout<Index>& layout,
-                                  thread const Row<Index>& row, Index term) {
-  const uint last = uint(layout.rank) - 1;
-  if (row.terms != layout.shape[last]) {
-    return locate(layout, row.index * row.terms + term);
+INLINE Offsets<Index> locate_row(constant Layout<Index>& layout, Index row) {
+  return advance(layout, Offsets<Index>{}, row, 0, KEPT_RANK);
+}
+
+template <typename Index>
+INLINE Offsets<Index> locate_vector(constant Layout<Index>& layout, thread const Row<Index>& row,
+                                    Index vec_index) {
+  return advance(layout, row.start, vec_index * TERM_LANES, KEPT_RANK, RANK);
+}
+
+template <typename Index>
+INLINE Row<Index> row_of(constant Layout<Index>& layout, ThreadIds ids) {
+  const Index global_tid = Index(ids.group) * ids.group_size + ids.tid;
+  const Index tiles = (layout.count - 1) / (TILE_COLUMNS * ROW_LANES) + 1;
+  Index tile = global_tid / (TILE_COLUMNS * REDUCE_WIDTH);
+  Row<Index> row;
+  row.group = ReduceGroup{REDUCE_WIDTH, TILE_COLUMNS, ids.tid, ids.shared};
+  row.member = ids.tid / TILE_COLUMNS & (REDUCE_WIDTH - 1);
+  row.split = IS_SPLIT ? tile / tiles : 0;
+  tile -= row.split * tiles;
+  row.index = (tile * TILE_COLUMNS + ids.tid % TILE_COLUMNS) * ROW_LANES;
+  row.exists = row.index < layout.count && row.split < layout.splits;
+  if (!row.exists) {
+    row.index = layout.count - ROW_LANES;
+    row.split = 0;
   }
-  Offsets<Index> at = row.start;
-  for (uint i = 0; i < kOperands; ++i) at.of[i] += term * layout.strides[i][last];
-  return at;
+  row.vectors = layout.terms / TERM_LANES;
+  row.first = row.split * layout.split_vectors;
+  row.end = IS_SPLIT ? row.first + layout.split_vectors : row.vectors;
+  row.start = locate_row(layout, row.index);
+  return row;
+}
+
+// The vectors that a thread loads together: from `first` on, REDUCE_WIDTH apart. In place of
+// those past the row's end it holds the last one, so that no load needs a branch.
+template <typename Index>
+struct Chunk {
+  Index first;
+  uint count;  // Of the vectors that lie within the row.
+  InputVectors vectors[CHUNK_VECTORS];
+  Offsets<Index> at[CHUNK_VECTORS];
+
+  bool has(uint k) const { return int(k) < UNGUARDED_VECTORS || k < count; }
+};
+
+#define IS_VECTOR(operand) \
+  (kVectorSize > 1 && HAS_BIT(ROW_LANES > 1 ? CONTIGUOUS_ROWS : CONTIGUOUS_TERMS, operand))
+#define LOAD_OF_CHUNK(i) load_or_repeat(memory.in##i + chunk.at[k].of[i], 0, IS_VECTOR(i)),
+template <typename Index>
+INLINE Chunk<Index> load_chunk(Memory memory, constant Layout<Index>& layout,
+                               thread const Row<Index>& row, Index first, bool reverse = false) {
+  Chunk<Index> chunk;
+  chunk.first = first;
+  const Index left = first < row.vectors ? (row.vectors - 1 - first) / REDUCE_WIDTH + 1 : 0;
+  chunk.count = left < CHUNK_VECTORS ? uint(left) : CHUNK_VECTORS;
+#pragma unroll
+  for (uint k = 0; k < CHUNK_VECTORS; ++k) {
+    const Index position = chunk.has(k) ? first + k * REDUCE_WIDTH : row.vectors - 1;
+    chunk.at[k] = locate_vector(layout, row, reverse ? row.vectors - 1 - position : position);
+    chunk.vectors[k] = InputVectors{EACH_INPUT(LOAD_OF_CHUNK)};
+  }
+  return chunk;
+}
+
+template <typename T>
+INLINE void store_lanes(Vector<T> values, device T* to) {
+  if (kVectorSize > 1) return store_vector(values, to, 0);
+  *to = values.lanes[0];
 }
 )METAL";
 
 inline constexpr char kScanSource[] = R"METAL(
-// A running sum along rows of any length and stride. A formula supplies term0 and evaluate0.
+// A running sum. A formula supplies term0 and evaluate0. A tile lies within one SIMD group, so it
+// needs no barrier.
 
-// Each thread sums one chunk of the row, adds up the totals of the chunks before it, and then
-// scans its own chunk.
-template <typename Index>
-static void run_scan(Memory memory, constant Layout<Index>& layout,
-                     constant Attributes& attrs, ThreadIds ids) {
-  const bool exclusive = CONFIG0;
-  const bool reverse = CONFIG1;
-  const Row<Index> row = row_of(layout, ids);
-  const Index chunk = (row.terms + row.group.size - 1) / row.group.size;
-  const Index first = row.member * chunk;
-  const Index end = first + chunk < row.terms ? first + chunk : row.terms;
-  Reduced reduced[1] = {};
+#define IS_SCAN
+enum { kIsExclusive = CONFIG0, kIsReversed = CONFIG1 };
 
-  RowSum own = RowSum::start();
-  for (Index k = first; k < end && row.group.size > 1; ++k) {
-    const Index term = reverse ? row.terms - 1 - k : k;
-    const Values values = load(memory, locate_term(layout, row, term));
-    own.add(term0(ARGUMENTS reduced, attrs), 0);
-  }
-  threadgroup NUMBER* totals = reinterpret_cast<threadgroup NUMBER*>(ids.shared);
-  totals[ids.tid] = own.total;
-  threadgroup_barrier(mem_flags::mem_threadgroup);
-
-  RowSum running = RowSum::start();
-  for (uint other = ids.tid - uint(row.member); other < ids.tid; ++other) {
-    running.add(totals[other], 0);
-  }
-  for (Index k = first; k < end; ++k) {
-    const Index term = reverse ? row.terms - 1 - k : k;
-    const Offsets<Index> at = locate_term(layout, row, term);
-    const Values values = load(memory, at);
-    const NUMBER before = running.total;
-    running.add(term0(ARGUMENTS reduced, attrs), 0);
-    reduced[0] = exclusive ? before : running.total;
-    memory.out0[at.of[kInputs]] = RESULT0(evaluate0(ARGUMENTS reduced, attrs));
-  }
-}
-)METAL";
-
-inline constexpr char kSplitSource[] = R"METAL(
-// What the passes of a split reduction share. The first pass reduces each split of each row to a
-// partial result in scratch memory, and the second combines those.
-
-static device Reducer0* partial_result(ThreadIds ids, constant Layout<uint>& layout,
-                                       uint row, uint split_index) {
-  return reinterpret_cast<device Reducer0*>(ids.scratch) + split_index * layout.count + row;
-}
-
-// The terms of a row from first up to end.
-struct Split {
-  Row<uint> row;
-  uint first;
-  uint end;
-};
-
-static Split split_of(constant Layout<uint>& layout, uint row, uint split_index) {
-  // A split is a whole number of vectors, so the last few may be empty.
-  const uint terms = ((layout.terms - 1) / layout.splits / kLanes + 1) * kLanes;
-  Split split;
-  split.row.index = row;
-  split.row.terms = layout.terms;
-  split.row.start = locate(layout, row * layout.terms);
-  split.first = split_index * terms;
-  split.end = split.first + terms < layout.terms ? split.first + terms : layout.terms;
-  return split;
-}
-)METAL";
-
-inline constexpr char kSplitColumnsSource[] = R"METAL(
-// The first pass of a split reduction down columns. Neighbouring rows of the reduction are
-// adjacent in memory, so each thread reduces one split of kLanes rows with vector loads.
-
-#define HOLD_ACROSS(i) \
-  load_or_repeat(memory.in##i + at.of[i], 0, beside.of[i] - split.row.start.of[i]),
-static void run_split_columns(Memory memory, constant Layout<uint>& layout,
-                              constant Attributes& attrs, ThreadIds ids) {
-  const uint vec_count = layout.count / kLanes;
-  const uint global_tid = ids.group * ids.group_size + ids.tid;
-  const uint split_index = global_tid / vec_count;
-  if (split_index >= layout.splits) return;
-  const Split split = split_of(layout, global_tid % vec_count * kLanes, split_index);
-  const Offsets<uint> beside = locate(layout, (split.row.index + 1) * layout.terms);
-  Reducer0 reducers[kLanes];
-#pragma unroll
-  for (uint lane = 0; lane < kLanes; ++lane) reducers[lane] = Reducer0::start();
-  for (uint first = split.first; first < split.end; first += kLongRowVectors) {
-    InputVectors held[kLongRowVectors];
-#pragma unroll
-    for (uint k = 0; k < kLongRowVectors; ++k) {
-      const Offsets<uint> at = locate_term(layout, split.row, first + k);
-      if (first + k < split.end) held[k] = InputVectors{EACH_INPUT(HOLD_ACROSS)};
-    }
-#pragma unroll
-    for (uint k = 0; k < kLongRowVectors; ++k) {
-      if (first + k >= split.end) continue;
-#pragma unroll
-      for (uint lane = 0; lane < kLanes; ++lane) {
-        reducers[lane].add(Term0::of(lane_of(held[k], lane), nullptr, attrs), long(first + k));
-      }
-    }
-  }
-#pragma unroll
-  for (uint lane = 0; lane < kLanes; ++lane) {
-    *partial_result(ids, layout, split.row.index + lane, split_index) = reducers[lane];
-  }
-}
-)METAL";
-
-inline constexpr char kSplitCombineSource[] = R"METAL(
-// The second pass of a split reduction. It combines each row's partial results in a fixed order.
-
-static void run_split_combine(Memory memory, constant Layout<uint>& layout,
-                              constant Attributes& attrs, ThreadIds ids) {
-  const Row<uint> row = row_of(layout, ids);
-  const uint splits = row.exists ? layout.splits : 0;
-  Reducer0 reducer = Reducer0::start();
-#pragma unroll 8
-  for (uint split = row.member; split < splits; split += row.group.size) {
-    reducer.join(*partial_result(ids, layout, row.index, split));
-  }
-  reducer.gather(row.group);
-  const Reduced reduced[1] = {reducer.result()};
-  store_row(memory, row, reduced, attrs);
-}
-)METAL";
-
-inline constexpr char kSplitRowsSource[] = R"METAL(
-// The first pass of a split reduction along long rows. Each threadgroup is one SIMD group, so it
-// needs no barrier, and reduces one split.
-
-#define HOLD_OF_SPLIT(i) \
-  load_or_repeat(memory.in##i + split.row.start.of[i], vec_index, \
-                 kInputs == 1 ? 1 : layout.strides[i][layout.rank - 1]),
-static Reducer0 reduce_vectors(Memory memory, constant Layout<uint>& layout,
-                               constant Attributes& attrs, thread const Split& split, uint first) {
-  Reducer0 reducer = Reducer0::start();
-  InputVectors held[kLongRowVectors];
-#pragma unroll
-  for (uint k = 0; k < kLongRowVectors; ++k) {
-    const uint vec_index = first + k * kSimd;
-    if (vec_index < split.end / kLanes) held[k] = InputVectors{EACH_INPUT(HOLD_OF_SPLIT)};
-  }
-#pragma unroll
-  for (uint k = 0; k < kLongRowVectors; ++k) {
-    const uint vec_index = first + k * kSimd;
-    if (vec_index >= split.end / kLanes) continue;
-    NUMBER terms[kLanes];
-#pragma unroll
-    for (uint lane = 0; lane < kLanes; ++lane) {
-      terms[lane] = Term0::of(lane_of(held[k], lane), nullptr, attrs);
-    }
-    reducer.add_vector(terms, long(vec_index * kLanes));
-  }
-  return reducer;
-}
-
-template <bool is_vectorized>
-static void run_split_rows(Memory memory, constant Layout<uint>& layout,
-                           constant Attributes& attrs, ThreadIds ids) {
-  const uint split_index = ids.group % layout.splits;
-  const Split split = split_of(layout, ids.group / layout.splits, split_index);
-  Reducer0 reducer = Reducer0::start();
-  if (is_vectorized) {
-    for (uint vec_index = split.first / kLanes + ids.tid; vec_index < split.end / kLanes;
-         vec_index += kLongRowVectors * kSimd) {
-      reducer.join(reduce_vectors(memory, layout, attrs, split, vec_index));
-    }
-  } else {
-#pragma unroll 8
-    for (uint term = split.first + ids.tid; term < split.end; term += kSimd) {
-      const Values values = load(memory, locate_term(layout, split.row, term));
-      reducer.add(Term0::of(values, nullptr, attrs), long(term));
-    }
-  }
-  reducer.gather(ReduceGroup{kSimd, ids.tid, ids.shared});
-  if (ids.tid == 0) *partial_result(ids, layout, split.row.index, split_index) = reducer;
-}
-)METAL";
-
-inline constexpr char kVectorizedScanSource[] = R"METAL(
-// A running sum along contiguous rows. One SIMD group scans each row, a vector for each thread
-// at a time.
-
-// The exclusive prefix sum across a SIMD group. `value` becomes the group's total.
-static NUMBER sum_before(uint member, thread NUMBER& value) {
+// The exclusive prefix sum across a group. `value` becomes the group's total.
+INLINE NUMBER sum_before(ReduceGroup group, thread NUMBER& value) {
   NUMBER before = 0;
-#pragma unroll
-  for (uint mask = 1; mask < kSimd; mask *= 2) {
+  for (uint mask = group.stride; mask < group.stride * group.size; mask *= 2) {
     const NUMBER other = shuffle(value, mask);
-    if (member & mask) before += other;
+    if (group.tid & mask) before += other;
     value += other;
   }
   return before;
 }
 
-#define HOLD(i) \
-  load_or_repeat(memory.in##i + row.start.of[i], vec_index, \
-                 kInputs == 1 ? 1 : layout.strides[i][layout.rank - 1]),
-static void run_vectorized_scan(Memory memory, constant Layout<uint>& layout,
-                                constant Attributes& attrs, ThreadIds ids) {
-  const bool exclusive = CONFIG0;
-  const bool reverse = CONFIG1;
-  const Row<uint> row = row_of(layout, ids);
-  const uint vec_count = row.terms / kLanes;
-  RowSum carried = RowSum::start();
-  for (uint first = 0; first < vec_count; first += kSimd * kShortRowVectors) {
-    InputVectors held[kShortRowVectors] = {};
+// Scans one row's lanes of a vector. `carried` is the sum of all the terms before the group's.
+INLINE void scan_vector(constant Attributes& attrs, ReduceGroup group, InputVectors inputs,
+                        bool exists, uint row_lane, thread RowSum& carried,
+                        thread Vector<RESULT0>& results) {
+  Reduced reduced[1] = {};
+  NUMBER sums[TERM_LANES + 1] = {};
 #pragma unroll
-    for (uint k = 0; k < kShortRowVectors; ++k) {
-      const uint position = first + k * kSimd + row.member;
-      const uint vec_index = reverse ? vec_count - 1 - position : position;
-      if (position < vec_count) held[k] = InputVectors{EACH_INPUT(HOLD)};
-    }
+  for (uint step = 0; step < TERM_LANES; ++step) {
+    const Values values = lane_of(inputs, row_lane + (kIsReversed ? TERM_LANES - 1 - step : step));
+    sums[step + 1] = sums[step] + (exists ? term0(ARGUMENTS reduced, attrs) : 0);
+  }
+  NUMBER total = sums[TERM_LANES];
+  const NUMBER before = sum_before(group, total) - carried.lost;
 #pragma unroll
-    for (uint k = 0; k < kShortRowVectors; ++k) {
-      if (first + k * kSimd >= vec_count) continue;
-      const uint position = first + k * kSimd + row.member;
-      Reduced reduced[1] = {};
-      NUMBER sums[kLanes + 1] = {};
+  for (uint step = 0; step < TERM_LANES; ++step) {
+    const uint lane = row_lane + (kIsReversed ? TERM_LANES - 1 - step : step);
+    const Values values = lane_of(inputs, lane);
+    reduced[0] = carried.total + (before + sums[kIsExclusive ? step : step + 1]);
+    results.lanes[lane] = RESULT0(evaluate0(ARGUMENTS reduced, attrs));
+  }
+  carried.join(RowSum{total, 0});
+}
+
+// All splits have the same length here, since a SIMD group's threads must shuffle together.
+template <typename Index>
+INLINE void scan_split(Memory memory, constant Layout<Index>& layout, constant Attributes& attrs,
+                       thread const Row<Index>& row, thread const RowState* before) {
+  RowSum carried[ROW_LANES];
 #pragma unroll
-      for (uint step = 0; step < kLanes; ++step) {
-        const Values values = lane_of(held[k], reverse ? kLanes - 1 - step : step);
-        sums[step + 1] = sums[step] + (position < vec_count ? term0(ARGUMENTS reduced, attrs) : 0);
+  for (uint lane = 0; lane < ROW_LANES; ++lane) carried[lane] = RowSum{before[lane].reduced[0], 0};
+  for (Index first = row.first; first < row.end; first += CHUNK_VECTORS * REDUCE_WIDTH) {
+    const Chunk<Index> chunk = load_chunk(memory, layout, row, first + row.member, kIsReversed);
+#pragma unroll
+    for (uint k = 0; k < CHUNK_VECTORS; ++k) {
+      Vector<RESULT0> results;
+#pragma unroll
+      for (uint lane = 0; lane < ROW_LANES; ++lane) {
+        scan_vector(attrs, row.group, chunk.vectors[k], chunk.has(k), lane, carried[lane], results);
       }
-      NUMBER total = sums[kLanes];
-      const NUMBER before = sum_before(row.member, total) - carried.lost;
-      if (position < vec_count) {
-        Vector<RESULT0> results;
-#pragma unroll
-        for (uint step = 0; step < kLanes; ++step) {
-          const uint lane = reverse ? kLanes - 1 - step : step;
-          const Values values = lane_of(held[k], lane);
-          reduced[0] = carried.total + (before + sums[exclusive ? step : step + 1]);
-          results.lanes[lane] = RESULT0(evaluate0(ARGUMENTS reduced, attrs));
-        }
-        const uint vec_index = reverse ? vec_count - 1 - position : position;
-        store_vector(results, memory.out0 + row.start.of[kInputs], vec_index);
-      }
-      carried.add(total, 0);
+      if (row.exists && chunk.has(k)) store_lanes(results, memory.out0 + chunk.at[k].of[kInputs]);
     }
   }
 }
+
+template <typename Index>
+static void run_scan(Memory memory, constant Layout<Index>& layout, constant Attributes& attrs,
+                     ThreadIds ids) {
+  RowState states[ROW_LANES];
+  start_rows(states);
+  scan_split(memory, layout, attrs, row_of(layout, ids), states);
+}
+)METAL";
+
+inline constexpr char kSplitSource[] = R"METAL(
+// A split reduction. Each pass is a dispatch, which leaves a partial result for each split of each
+// row in scratch memory. Later dispatches join those, always in the same order.
+//
+// The plan defines PASS, and PARTIALS_ARE_COMBINED if run_split_combine follows each pass.
+
+template <typename Reducer, typename Index>
+INLINE device Reducer* partial_result(constant Layout<Index>& layout, ThreadIds ids,
+                                      uint reduction, Index split, Index row) {
+  device char* all = ids.scratch + reduction * layout.splits * layout.count * kPartialBytes;
+  return reinterpret_cast<device Reducer*>(all) + split * layout.count + row;
+}
+
+#define PARTIAL(r, split) *partial_result<Reducer##r>(layout, ids, r, split, row.index + lane)
+#define STORE_PARTIAL(r) \
+  if (kPassOf##r == PASS) PARTIAL(r, row.split) = states[lane].reducer##r;
+template <typename Index>
+INLINE void store_partials(constant Layout<Index>& layout, ThreadIds ids,
+                           thread const Row<Index>& row, thread const RowState* states) {
+  if (!row.exists || row.member != 0) return;
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) {
+    EACH_REDUCTION(STORE_PARTIAL)
+  }
+}
+
+// Gives every thread of the group the result of the splits before `end`.
+#define JOIN_PARTIAL(r) \
+  if (kPassOf##r == pass) states[lane].reducer##r.join(PARTIAL(r, split));
+template <uint pass, typename Index>
+INLINE void join_partials(constant Layout<Index>& layout, ThreadIds ids,
+                          thread const Row<Index>& row, Index end, thread RowState* states) {
+#pragma unroll 4
+  for (Index split = row.member; split < end; split += REDUCE_WIDTH) {
+#pragma unroll
+    for (uint lane = 0; lane < ROW_LANES; ++lane) {
+      EACH_REDUCTION(JOIN_PARTIAL)
+    }
+  }
+  gather_pass<pass>(row.group, states);
+}
+
+#define LOAD_COMBINED(r) \
+  if (kPassOf##r == pass) { \
+    Reducer##r combined = PARTIAL(r, Index(0)); \
+    states[lane].reduced[r] = combined.result(); \
+  }
+template <uint pass, typename Index>
+INLINE void resume_pass(constant Layout<Index>& layout, ThreadIds ids,
+                        thread const Row<Index>& row, thread RowState* states) {
+  if (pass >= PASS) return;
+  if (!PARTIALS_ARE_COMBINED) return join_partials<pass>(layout, ids, row, layout.splits, states);
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) {
+    EACH_REDUCTION(LOAD_COMBINED)
+  }
+}
+
+// Starts from the results of the passes before this one.
+#define RESUME_PASS(pass) resume_pass<pass>(layout, ids, row, states);
+template <typename Index>
+INLINE void resume_rows(constant Layout<Index>& layout, ThreadIds ids,
+                        thread const Row<Index>& row, thread RowState* states) {
+  start_rows(states);
+  EACH_PASS(RESUME_PASS)
+}
+
+template <typename Index>
+static void run_split_reduce(Memory memory, constant Layout<Index>& layout,
+                             constant Attributes& attrs, ThreadIds ids, bool reverse = false) {
+  const Row<Index> row = row_of(layout, ids);
+  RowState states[ROW_LANES];
+  resume_rows(layout, ids, row, states);
+  add_split<PASS>(memory, layout, attrs, row, states, reverse);
+  gather_pass<PASS>(row.group, states);
+  store_partials(layout, ids, row, states);
+}
+
+// One group for each row joins the partial results of a pass, and writes the result over the first
+// of them. If it is the last dispatch, it writes the row outputs instead.
+template <bool is_last, typename Index>
+static void run_split_combine(Memory memory, constant Layout<Index>& layout,
+                              constant Attributes& attrs, ThreadIds ids) {
+  const Row<Index> row = row_of(layout, ids);
+  RowState states[ROW_LANES];
+  resume_rows(layout, ids, row, states);
+  join_partials<PASS>(layout, ids, row, layout.splits, states);
+  if (is_last) return store_row_outputs(memory, layout, attrs, row, states);
+  store_partials(layout, ids, row, states);
+}
+
+template <typename Index>
+static void run_split_store(Memory memory, constant Layout<Index>& layout,
+                            constant Attributes& attrs, ThreadIds ids) {
+  const Row<Index> row = row_of(layout, ids);
+  RowState states[ROW_LANES];
+  resume_rows(layout, ids, row, states);
+  store_outputs(memory, layout, attrs, row, states);
+}
+
+#ifdef IS_SCAN
+template <typename Index>
+static void run_split_totals(Memory memory, constant Layout<Index>& layout,
+                             constant Attributes& attrs, ThreadIds ids) {
+  run_split_reduce(memory, layout, attrs, ids, kIsReversed);
+}
+
+// Each split's scan starts from the total of the splits before it.
+template <typename Index>
+static void run_split_scan(Memory memory, constant Layout<Index>& layout,
+                           constant Attributes& attrs, ThreadIds ids) {
+  const Row<Index> row = row_of(layout, ids);
+  RowState states[ROW_LANES];
+  start_rows(states);
+  join_partials<0>(layout, ids, row, row.split, states);
+  scan_split(memory, layout, attrs, row, states);
+}
+#endif
 )METAL";
 
 }  // namespace phi::mpsgen

@@ -1,121 +1,141 @@
-// The schedule for reductions. One ReduceGroup reduces each row.
+// The schedule for reductions.
 //
-// For reduction r, a formula supplies Reducer<r> and term<r>, which may read the reductions before
-// it. It lists them in EACH_REDUCTION, and its outputs in EACH_FULL_OUTPUT and EACH_ROW_OUTPUT.
+// For reduction r, a formula supplies Reducer<r>, term<r> and kPassOf<r>. A term may read the
+// reductions of earlier passes. The formula lists its passes in EACH_PASS, its reductions in
+// EACH_REDUCTION, and its outputs in EACH_FULL_OUTPUT and EACH_ROW_OUTPUT.
 
-#define ONE_MORE(i) +1
-enum {
-  kReductions = 0 EACH_REDUCTION(ONE_MORE),
-  kFullOutputs = 0 EACH_FULL_OUTPUT(ONE_MORE)
+// What a thread knows of each of its rows.
+#define REDUCER(r) Reducer##r reducer##r;
+struct RowState {
+  EACH_REDUCTION(REDUCER)
+  Reduced reduced[kReductions];
 };
 
-#define TERM(r) \
-  struct Term##r { \
-    static NUMBER of(Values values, thread const Reduced* reduced, \
-                     constant Attributes& attrs) { \
-      return term##r(ARGUMENTS reduced, attrs); \
+#define START(r) Reducer##r::start(),
+INLINE void start_rows(thread RowState* states) {
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) states[lane] = RowState{EACH_REDUCTION(START) {}};
+}
+
+#define ADD_TERMS(r) \
+  if (kPassOf##r == pass) { \
+    Reducer##r::Term terms[kChunkTerms]; \
+    _Pragma("unroll") for (uint j = 0; j < kChunkTerms; ++j) { \
+      const Values values = lane_of(chunk.vectors[j / TERM_LANES], lane + j % TERM_LANES); \
+      const Reducer##r::Term term = term##r(ARGUMENTS states[lane].reduced, attrs); \
+      terms[j] = chunk.has(j / TERM_LANES) ? term : Reducer##r::padding(); \
     } \
-  };
-EACH_REDUCTION(TERM)
-
-#define STORE(i) \
-  memory.out##i[at.of[kInputs + i]] = \
-      RESULT##i(evaluate##i(ARGUMENTS reduced, attrs));
-template <typename Index>
-static void store_row(Memory memory, thread const Row<Index>& row,
-                      thread const Reduced* reduced, constant Attributes& attrs) {
-  if (!row.exists || row.member != 0) return;
-  // A row's own outputs read no element.
-  const Values values = {};
-  const Offsets<Index> at = row.start;
-  EACH_ROW_OUTPUT(STORE)
-}
-
-// Any axes and any length. Each reduction reads the row again.
-template <typename Reducer, typename Term, typename Index>
-static Reduced reduce_any(Memory memory, constant Layout<Index>& layout,
-                          constant Attributes& attrs, thread const Row<Index>& row,
-                          thread const Reduced* reduced) {
-  Reducer reducer = Reducer::start();
-  for (Index term = row.member; term < row.terms; term += row.group.size) {
-    const Values values = load(memory, locate_term(layout, row, term));
-    reducer.add(Term::of(values, reduced, attrs), long(term));
+    states[lane].reducer##r.join(Reducer##r::of<kChunkTerms>(terms, indices)); \
   }
-  reducer.gather(row.group);
-  return reducer.result();
+template <uint pass, typename Index>
+INLINE void add_chunk(constant Attributes& attrs, thread const Row<Index>& row,
+                      thread const Chunk<Index>& chunk, thread RowState* states) {
+  const ChunkIndices indices = {long(chunk.first * TERM_LANES), row.group.size * TERM_LANES,
+                                TERM_LANES, chunk.count * TERM_LANES};
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) {
+    EACH_REDUCTION(ADD_TERMS)
+  }
 }
 
-#define REDUCE_ANY(r) \
-  reduced[r] = reduce_any<Reducer##r, Term##r>(memory, layout, attrs, row, reduced);
+// Reads this thread's terms for one pass. A reversed scan counts its splits from the row's end.
+template <uint pass, typename Index>
+INLINE void add_split(Memory memory, constant Layout<Index>& layout, constant Attributes& attrs,
+                      thread const Row<Index>& row, thread RowState* states, bool reverse = false) {
+  for (Index first = row.first + row.member; first < row.end && first < row.vectors;
+       first += CHUNK_VECTORS * REDUCE_WIDTH) {
+    add_chunk<pass>(attrs, row, load_chunk(memory, layout, row, first, reverse), states);
+  }
+}
+
+#define GATHER(r) \
+  if (kPassOf##r == pass) { \
+    states[lane].reducer##r.gather(group); \
+    states[lane].reduced[r] = states[lane].reducer##r.result(); \
+  }
+template <uint pass>
+INLINE void gather_pass(ReduceGroup group, thread RowState* states) {
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) {
+    EACH_REDUCTION(GATHER)
+  }
+}
+
+#define STORE_ROW(i) \
+  memory.out##i[at.of[kInputs + i]] = RESULT##i(evaluate##i(ARGUMENTS states[lane].reduced, attrs));
 template <typename Index>
-static void run_any_axis(Memory memory, constant Layout<Index>& layout,
-                         constant Attributes& attrs, ThreadIds ids) {
-  const Row<Index> row = row_of(layout, ids);
-  Reduced reduced[kReductions] = {};
-  EACH_REDUCTION(REDUCE_ANY)
-  store_row(memory, row, reduced, attrs);
-  if (kFullOutputs == 0) return;
-  for (Index term = row.member; term < row.terms; term += row.group.size) {
-    const Offsets<Index> at = locate_term(layout, row, term);
+INLINE void store_row_outputs(Memory memory, constant Layout<Index>& layout,
+                              constant Attributes& attrs, thread const Row<Index>& row,
+                              thread const RowState* states) {
+  if (!row.exists || row.member != 0 || row.split != 0) return;
+#pragma unroll
+  for (uint lane = 0; lane < ROW_LANES; ++lane) {
+    // A row output reads only inputs that are constant along the row.
+    const Offsets<Index> at = lane == 0 ? row.start : locate_row(layout, row.index + lane);
     const Values values = load(memory, at);
-    EACH_FULL_OUTPUT(STORE)
+    EACH_ROW_OUTPUT(STORE_ROW)
   }
 }
 
-// Contiguous rows, each read once and held in registers.
-template <typename Reducer, typename Term, uint count>
-static Reduced reduce_held(thread const InputVectors* held, constant Attributes& attrs,
-                           thread const Row<uint>& row, thread const Reduced* reduced) {
-  Reducer reducer = Reducer::start();
-#pragma unroll
-  for (uint k = 0; k < count; ++k) {
-    const uint vec_index = row.member + k * row.group.size;
-    if (vec_index >= row.terms / kLanes) continue;
-    NUMBER terms[kLanes];
-#pragma unroll
-    for (uint lane = 0; lane < kLanes; ++lane) {
-      terms[lane] = Term::of(lane_of(held[k], lane), reduced, attrs);
-    }
-    reducer.add_vector(terms, long(vec_index * kLanes));
-  }
-  reducer.gather(row.group);
-  return reducer.result();
-}
-
-#define HOLD(i) \
-  load_or_repeat(memory.in##i + row.start.of[i], vec_index, \
-                 kInputs == 1 ? 1 : layout.strides[i][layout.rank - 1]),
-#define REDUCE_HELD(r) \
-  reduced[r] = reduce_held<Reducer##r, Term##r, count>(held, attrs, row, reduced);
 #define RESULTS(i) Vector<RESULT##i> results##i;
 #define EVALUATE(i) \
-  results##i.lanes[lane] = RESULT##i(evaluate##i(ARGUMENTS reduced, attrs));
-#define STORE_VECTOR(i) \
-  store_vector(results##i, memory.out##i + row.start.of[kInputs + i], vec_index);
-template <uint count>
-static void run_held_rows(Memory memory, constant Layout<uint>& layout,
-                          constant Attributes& attrs, ThreadIds ids) {
-  const Row<uint> row = row_of(layout, ids);
-  InputVectors held[count];
+  results##i.lanes[lane] = \
+      RESULT##i(evaluate##i(ARGUMENTS states[lane % ROW_LANES].reduced, attrs));
+#define STORE_LANES(i) store_lanes(results##i, memory.out##i + chunk.at[k].of[kInputs + i]);
+template <typename Index>
+INLINE void store_chunk(Memory memory, constant Attributes& attrs,
+                        thread const Chunk<Index>& chunk, thread const RowState* states) {
 #pragma unroll
-  for (uint k = 0; k < count; ++k) {
-    const uint vec_index = row.member + k * row.group.size;
-    if (vec_index < row.terms / kLanes) held[k] = InputVectors{EACH_INPUT(HOLD)};
-  }
-  Reduced reduced[kReductions] = {};
-  EACH_REDUCTION(REDUCE_HELD)
-  store_row(memory, row, reduced, attrs);
-  if (kFullOutputs == 0) return;
-#pragma unroll
-  for (uint k = 0; k < count; ++k) {
-    const uint vec_index = row.member + k * row.group.size;
-    if (vec_index >= row.terms / kLanes) continue;
+  for (uint k = 0; k < CHUNK_VECTORS; ++k) {
+    if (!chunk.has(k)) continue;
     EACH_FULL_OUTPUT(RESULTS)
 #pragma unroll
-    for (uint lane = 0; lane < kLanes; ++lane) {
-      const Values values = lane_of(held[k], lane);
+    for (uint lane = 0; lane < kVectorSize; ++lane) {
+      const Values values = lane_of(chunk.vectors[k], lane);
       EACH_FULL_OUTPUT(EVALUATE)
     }
-    EACH_FULL_OUTPUT(STORE_VECTOR)
+    EACH_FULL_OUTPUT(STORE_LANES)
   }
+}
+
+template <typename Index>
+INLINE void store_outputs(Memory memory, constant Layout<Index>& layout,
+                          constant Attributes& attrs, thread const Row<Index>& row,
+                          thread const RowState* states) {
+  store_row_outputs(memory, layout, attrs, row, states);
+  if (kFullOutputs == 0 || !row.exists) return;
+  for (Index first = row.first + row.member; first < row.end && first < row.vectors;
+       first += CHUNK_VECTORS * REDUCE_WIDTH) {
+    store_chunk(memory, attrs, load_chunk(memory, layout, row, first), states);
+  }
+}
+
+// Rows of any length. Each pass reads them again.
+#define STREAMED_PASS(pass) \
+  add_split<pass>(memory, layout, attrs, row, states); \
+  gather_pass<pass>(row.group, states);
+template <typename Index>
+static void run_streamed(Memory memory, constant Layout<Index>& layout,
+                         constant Attributes& attrs, ThreadIds ids) {
+  const Row<Index> row = row_of(layout, ids);
+  RowState states[ROW_LANES];
+  start_rows(states);
+  EACH_PASS(STREAMED_PASS)
+  store_outputs(memory, layout, attrs, row, states);
+}
+
+// Rows that are one chunk for each thread. They are read once, and held in registers.
+#define HELD_PASS(pass) \
+  add_chunk<pass>(attrs, row, held, states); \
+  gather_pass<pass>(row.group, states);
+template <typename Index>
+static void run_held(Memory memory, constant Layout<Index>& layout, constant Attributes& attrs,
+                     ThreadIds ids) {
+  const Row<Index> row = row_of(layout, ids);
+  const Chunk<Index> held = load_chunk(memory, layout, row, Index(row.member));
+  RowState states[ROW_LANES];
+  start_rows(states);
+  EACH_PASS(HELD_PASS)
+  store_row_outputs(memory, layout, attrs, row, states);
+  if (kFullOutputs > 0 && row.exists) store_chunk(memory, attrs, held, states);
 }

@@ -251,9 +251,9 @@ void DispatchExtern(const ExternArgs& args,
   ExternDispatch all = {launch, schedule, RangesOf(args), plane_size};
   if (args.epilogue && args.epilogue->result.memory == args.outputs[0].memory)
     args.epilogue->append(&all);
-  const Pass pass =
-      PlanPass(all.launch, all.schedule, shader.source, schedule.plan);
-  RunCommand(CommandOf(all.launch, all.ranges, {pass.dispatch}));
+  const PlannedDispatches planned =
+      PlanDispatches(all.launch, all.schedule, shader.source);
+  RunCommand(CommandOf(all.launch, all.ranges, planned.shaders));
 }
 
 // A thread for each element of the first output: see shader/per_element.metal.

@@ -25,8 +25,8 @@ namespace phi::mpsgen {
 inline id<MTLComputePipelineState> FindPipeline(const LaunchArgs& launch,
                                                 const Schedule& schedule,
                                                 const char* formula,
-                                                const char* variant) {
-  const Variant* separate = SeparateVariant(schedule, variant);
+                                                const DispatchPlan& plan) {
+  const Variant* separate = SeparateVariant(schedule, plan.variant);
   Extents key = {reinterpret_cast<intptr_t>(formula),
                  separate ? separate - schedule.variants.data() : -1,
                  static_cast<int64_t>(schedule.variants.size()),
@@ -34,9 +34,18 @@ inline id<MTLComputePipelineState> FindPipeline(const LaunchArgs& launch,
   for (const Operand& operand : launch.operands)
     key.push_back(static_cast<int64_t>(operand.dtype));
   key.insert(key.end(), launch.config.begin(), launch.config.end());
-  return ShaderCache::Instance().Find(launch, key, variant, [&] {
-    return LibrarySource{ShaderSource(launch, schedule, formula, separate),
-                         ShaderMacros(launch)};
+  for (const auto& [name, value] : plan.macros) key.push_back(value);
+  // A separate variant has the index type that its plan needs.
+  Variant own = separate ? *separate : Variant{};
+  own.is_wide = separate && plan.is_wide;
+  key.push_back(own.is_wide);
+  return ShaderCache::Instance().Find(launch, key, plan.variant, [&] {
+    LibrarySource source = {
+        ShaderSource(launch, schedule, formula, separate ? &own : nullptr),
+        ShaderMacros(launch)};
+    for (const auto& [name, value] : plan.macros)
+      source.macros[name] = std::to_string(value);
+    return source;
   });
 }
 

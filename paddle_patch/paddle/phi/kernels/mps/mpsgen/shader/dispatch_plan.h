@@ -18,6 +18,8 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/runtime/launch_args.h"
@@ -27,9 +29,6 @@ namespace phi::mpsgen {
 constexpr int64_t kMaxRank = 9;
 constexpr int64_t kLanes = 4;  // Elements in a vector, which is one load.
 constexpr int64_t kVectorsPerThread = 2;
-// The vectors that each thread holds in registers of a row that is read once.
-constexpr int64_t kShortRowVectors = 4;
-constexpr int64_t kLongRowVectors = 8;
 constexpr int64_t kGroup = 128;
 constexpr int64_t kSimd = 32;
 // With fewer elements, a launch takes longer than its work, whatever the
@@ -45,6 +44,8 @@ struct DispatchPlan {
   bool is_wide = false;
   // The dimensions in the shader's order of iteration.
   std::vector<size_t> order;
+  // How many of them are not reduced.
+  size_t kept_rank = 0;
   // How many results or rows there are, and how many elements each reduces.
   int64_t count = 1;
   int64_t terms = 1;
@@ -53,8 +54,16 @@ struct DispatchPlan {
   // Threads in a threadgroup, and in the whole dispatch.
   int64_t group = kGroup;
   int64_t threads = 0;
-  // For a split reduction, the splits in each row. Otherwise 0.
-  int64_t splits = 0;
+  // Bytes of threadgroup memory, and of device memory for partial results.
+  int64_t shared_bytes = 0;
+  int64_t scratch_bytes = 0;
+  // The splits in each row, and the vectors in each split.
+  int64_t splits = 1;
+  int64_t split_vectors = 0;
+  // What a separately compiled variant is specialized for.
+  std::map<std::string, int64_t> macros = {};
+  // Dispatches that follow this one, with the same buffers.
+  std::vector<DispatchPlan> later = {};
 };
 
 inline int64_t PowerOfTwoFrom(int64_t least) {
@@ -85,8 +94,8 @@ struct Schedule {
   std::vector<const char*> after;
   std::vector<Variant> variants;
   Planner plan;
-  // The second pass, for a split reduction.
-  Planner plan_combine = nullptr;
+  // The schedule to use instead if the output is summed.
+  Schedule (*when_summed)() = nullptr;
 };
 
 // What every plan starts from. The reduced dimensions come last.
@@ -99,6 +108,7 @@ inline DispatchPlan StartPlan(const LaunchArgs& launch, int64_t max_threads) {
   for (size_t d = 0; d < launch.shape.size(); ++d) {
     plan.order.push_back(d);
     (launch.IsReduced(d) ? plan.terms : plan.count) *= launch.shape[d];
+    plan.kept_rank += !launch.IsReduced(d);
   }
   std::stable_partition(plan.order.begin(), plan.order.end(), [&](size_t d) {
     return !launch.IsReduced(d);
@@ -130,28 +140,6 @@ inline bool HasWholeVectors(const LaunchArgs& launch, size_t along) {
   return launch.shape[along] % kLanes == 0 && IsVectorizable(launch, along);
 }
 
-inline DispatchPlan WithReduceGroups(DispatchPlan plan, int64_t reduce_width) {
-  plan.reduce_width = reduce_width;
-  plan.threads = plan.count * reduce_width;
-  // A reduce group that is wider than a SIMD group is a whole threadgroup.
-  plan.group = reduce_width > kSimd
-                   ? reduce_width
-                   : std::min(plan.group, CeilDiv(plan.threads, kSimd) * kSimd);
-  return plan;
-}
-
-// For rows of any length and stride.
-inline DispatchPlan WithDefaultReduceGroups(const LaunchArgs& launch,
-                                            const DispatchPlan& plan) {
-  // With many results side by side, a thread for each reads memory in order.
-  const size_t last = launch.shape.size() - 1;
-  const bool side_by_side = plan.count >= 4096 && !launch.IsReduced(last) &&
-                            launch.shape[last] >= kSimd;
-  const int64_t reduce_width =
-      std::min(plan.group, PowerOfTwoFrom(plan.terms / 8));
-  return WithReduceGroups(plan, side_by_side ? 1 : reduce_width);
-}
-
 // The Layout struct of operands.metal.
 template <typename Index>
 std::vector<Index> LayoutWords(const LaunchArgs& launch,
@@ -166,7 +154,9 @@ std::vector<Index> LayoutWords(const LaunchArgs& launch,
   };
   append(launch.shape);
   for (const Operand& operand : launch.operands) append(operand.strides);
+  words.push_back(static_cast<Index>(plan.kept_rank));
   words.push_back(static_cast<Index>(plan.splits));
+  words.push_back(static_cast<Index>(plan.split_vectors));
   return words;
 }
 

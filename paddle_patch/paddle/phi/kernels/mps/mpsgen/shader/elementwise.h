@@ -79,10 +79,6 @@ inline std::optional<DispatchPlan> PlanLargeView(const LaunchArgs& launch,
 inline DispatchPlan PlanElementwise(const LaunchArgs& launch,
                                     int64_t max_threads) {
   DispatchPlan plan = StartPlan(launch, max_threads);
-  if (launch.IsSummed()) {
-    plan.variant = plan.is_wide ? "summed_wide" : "summed";
-    return WithDefaultReduceGroups(launch, plan);
-  }
   plan.variant = plan.is_wide ? "strided_wide" : VectorizedVariant(launch);
   if (!plan.variant) plan.variant = "strided";
   plan.terms = kLanes * kVectorsPerThread;
@@ -98,7 +94,7 @@ inline DispatchPlan PlanElementwise(const LaunchArgs& launch,
   return plan;
 }
 
-// A formula takes the first of these three schedules that serves it, since each
+// A formula takes the first of these schedules that serves it, since each
 // variant costs time to compile.
 inline Schedule UnarySchedule() {
   const std::vector<Variant> variants = {
@@ -122,15 +118,6 @@ inline Schedule BroadcastSchedule() {
   Schedule schedule = UnarySchedule();
   schedule.variants.push_back({"scalar", "run_vectorized<kScalars>"});
   schedule.variants.push_back({"rows", "run_vectorized<kRowsOrColumns>"});
-  return schedule;
-}
-
-inline Schedule SummedSchedule() {
-  Schedule schedule = BroadcastSchedule();
-  schedule.before.push_back(kReduceGroupSource);
-  schedule.after.push_back(kBroadcastSumSource);
-  schedule.variants.push_back({"summed", "run_summed", false, true});
-  schedule.variants.push_back({"summed_wide", "run_summed", true, true});
   return schedule;
 }
 

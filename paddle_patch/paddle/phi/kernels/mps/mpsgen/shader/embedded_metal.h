@@ -19,47 +19,6 @@
 
 namespace phi::mpsgen {
 
-inline constexpr char kBroadcastSumSource[] = R"METAL(
-// Elementwise work that is summed over some dimensions, as the gradient of a broadcast input is.
-// The summed dimensions come last.
-
-static float2 extend_sum(float2 total, float2 term, thread float2& lost) {
-  float lost_x = lost.x;
-  float lost_y = lost.y;
-  const float2 next = float2(extend_sum(total.x, term.x, lost_x),
-                             extend_sum(total.y, term.y, lost_y));
-  lost = float2(lost_x, lost_y);
-  return next;
-}
-
-static float group_sum(ReduceGroup group, float value) {
-  return across<Adding>(group, value);
-}
-
-static float2 group_sum(ReduceGroup group, float2 value) {
-  const float x = group_sum(group, value.x);
-  return float2(x, group_sum(group, value.y));
-}
-
-template <typename Index>
-static void run_summed(Memory memory, constant Layout<Index>& layout,
-                       constant Attributes& attrs, ThreadIds ids) {
-  const ReduceGroup group = {uint(layout.reduce_width), ids.tid, ids.shared};
-  const Index global_tid = Index(ids.group) * ids.group_size + ids.tid;
-  const Index result = global_tid / group.size;
-  const Index member = global_tid % group.size;
-  const Index terms = result < layout.count ? layout.terms : 0;
-  WIDE_RESULT0 total = {};
-  WIDE_RESULT0 lost = {};
-  for (Index term = member; term < terms; term += group.size) {
-    const Values values = load(memory, locate(layout, result * terms + term));
-    total = extend_sum(total, evaluate0(ARGUMENTS attrs), lost);
-  }
-  total = group_sum(group, total);
-  if (member == 0 && terms > 0) memory.out0[result] = RESULT0(total);
-}
-)METAL";
-
 inline constexpr char kCopySource[] = R"METAL(
 // The formula that copies an element and converts it to the output's dtype.
 
@@ -180,7 +139,9 @@ struct Layout {
   Index rank;
   Index shape[kMaxRank];
   Index strides[kOperands][kMaxRank];
+  Index kept_rank;
   Index splits;
+  Index split_vectors;
 };
 
 // A thread's position, and the memory that it shares with other threads.
@@ -290,9 +251,11 @@ static void run_per_element(Memory memory, constant Layout<uint>& layout,
 inline constexpr char kReduceGroupSource[] = R"METAL(
 // Reductions across threads, and compensated summation.
 
-// The threads that reduce one row. Their number is a power of two.
+// The threads that reduce one row. Their number is a power of two, and so is the distance between
+// them, which is at most kSimd. Other groups lie in between.
 struct ReduceGroup {
   uint size;
+  uint stride;
   uint tid;  // Within the threadgroup.
   threadgroup uint* shared;
 };
@@ -315,25 +278,38 @@ static long shuffle(long value, uint mask) {
 // Every thread of the threadgroup must call this. Each gets its group's result.
 template <typename Operation, typename T>
 static T across(ReduceGroup group, T value) {
-  for (uint mask = 1; mask < group.size && mask < kSimd; mask *= 2) {
+  const uint threads = group.size * group.stride;
+  for (uint mask = group.stride; mask < threads && mask < kSimd; mask *= 2) {
     value = Operation::combine(value, shuffle(value, mask));
   }
-  if (group.size <= kSimd) return value;
+  if (threads <= kSimd) return value;
+  // Each SIMD group leaves one value for each of its reduce groups, and then reads them all.
   threadgroup T* partials = reinterpret_cast<threadgroup T*>(group.shared);
-  const uint simd_groups = group.size / kSimd;
-  if (group.tid % kSimd == 0) partials[group.tid / kSimd] = value;
+  const uint count = threads / kSimd * group.stride;
+  const uint lane = group.tid % kSimd;
+  if (lane < group.stride) partials[group.tid / kSimd * group.stride + lane] = value;
   threadgroup_barrier(mem_flags::mem_threadgroup);
-  value = partials[group.tid & (simd_groups - 1)];
+  value = partials[lane & (count - 1)];
+  for (uint next = kSimd; next < count; next += kSimd) {
+    value = Operation::combine(value, T(partials[next + lane]));
+  }
   threadgroup_barrier(mem_flags::mem_threadgroup);
-  for (uint mask = 1; mask < simd_groups; mask *= 2) {
+  for (uint mask = group.stride; mask < count && mask < kSimd; mask *= 2) {
     value = Operation::combine(value, shuffle(value, mask));
   }
   return value;
 }
 
+template <typename Operation>
+static float2 across(ReduceGroup group, float2 value) {
+  const float x = across<Operation>(group, value.x);
+  return float2(x, across<Operation>(group, value.y));
+}
+
 struct Adding {
   template <typename T>
   static T combine(T a, T b) { return a + b; }
+  static float2 combine(float2 a, float2 b) { return float2(a.x + b.x, a.y + b.y); }
 };
 
 // Kahan summation, so that the error does not grow with the number of terms.
@@ -341,6 +317,15 @@ static float extend_sum(float total, float term, thread float& lost) {
   const float corrected = term - lost;
   const float next = total + corrected;
   lost = isfinite(next) ? (next - total) - corrected : 0.0f;
+  return next;
+}
+
+static float2 extend_sum(float2 total, float2 term, thread float2& lost) {
+  float lost_x = lost.x;
+  float lost_y = lost.y;
+  const float2 next = float2(extend_sum(total.x, term.x, lost_x),
+                             extend_sum(total.y, term.y, lost_y));
+  lost = float2(lost_x, lost_y);
   return next;
 }
 

@@ -12,7 +12,9 @@ struct Layout {
   Index rank;
   Index shape[kMaxRank];
   Index strides[kOperands][kMaxRank];
+  Index kept_rank;
   Index splits;
+  Index split_vectors;
 };
 
 // A thread's position, and the memory that it shares with other threads.

@@ -28,61 +28,58 @@
 
 namespace phi::mpsgen {
 
-struct Pass {
-  DispatchPlan plan;
-  ShaderDispatch dispatch;
+struct PlannedDispatches {
+  std::vector<ShaderDispatch> shaders;
+  int64_t scratch_bytes;
 };
 
-inline Pass PlanPass(const LaunchArgs& launch,
-                     const Schedule& schedule,
-                     const char* formula,
-                     Planner planner) {
-  int64_t max_threads = 1024;
-  DispatchPlan plan;
-  id<MTLComputePipelineState> pipeline;
-  do {
-    plan = planner(launch, max_threads);
-    pipeline = FindPipeline(launch, schedule, formula, plan.variant);
-    max_threads = std::min<int64_t>(max_threads,
-                                    [pipeline maxTotalThreadsPerThreadgroup]);
-  } while (plan.group > max_threads);
-  if (plan.reduce_width > 1 && [pipeline threadExecutionWidth] != kSimd) {
-    Decline(launch.kernel,
-            "its reduction needs Apple silicon's SIMD width of 32");
+inline PlannedDispatches PlanDispatches(const LaunchArgs& launch,
+                                        const Schedule& schedule,
+                                        const char* formula,
+                                        int64_t max_threads = 1024) {
+  const DispatchPlan first = schedule.plan(launch, max_threads);
+  std::vector<const DispatchPlan*> plans = {&first};
+  for (const DispatchPlan& plan : first.later) plans.push_back(&plan);
+  PlannedDispatches planned = {{}, first.scratch_bytes};
+  for (const DispatchPlan* plan : plans) {
+    id<MTLComputePipelineState> pipeline =
+        FindPipeline(launch, schedule, formula, *plan);
+    const int64_t limit = [pipeline maxTotalThreadsPerThreadgroup];
+    // A limit such as 896 is no power of two, which a reduce group must be.
+    if (plan->group > limit)
+      return PlanDispatches(
+          launch, schedule, formula, PowerOfTwoFrom(limit + 1) / 2);
+    if (plan->reduce_width > 1 && [pipeline threadExecutionWidth] != kSimd) {
+      Decline(launch.kernel,
+              "its reduction needs Apple silicon's SIMD width of 32");
+    }
+    planned.shaders.push_back(
+        {Retained(pipeline),
+         {plan->is_wide ? AsBytes(LayoutWords<uint64_t>(launch, *plan))
+                        : AsBytes(LayoutWords<uint32_t>(launch, *plan)),
+          launch.attributes.empty() ? std::vector<char>(4) : launch.attributes},
+         plan->threads,
+         plan->group,
+         plan->shared_bytes});
   }
-  ShaderDispatch dispatch = {Retained(pipeline), {}, plan.threads, plan.group};
-  dispatch.constants = {
-      plan.is_wide ? AsBytes(LayoutWords<uint64_t>(launch, plan))
-                   : AsBytes(LayoutWords<uint32_t>(launch, plan)),
-      launch.attributes.empty() ? std::vector<char>(4) : launch.attributes};
-  if (plan.reduce_width > 0) dispatch.shared_bytes = kGroup * sizeof(int64_t);
-  return {plan, dispatch};
-}
-
-inline Command ShaderCommand(const LaunchArgs& launch,
-                             const std::vector<Pass>& passes) {
-  std::vector<MemoryRange> ranges;
-  for (size_t i = 0; i < launch.operands.size(); ++i)
-    ranges.push_back(RangeOf(launch, i));
-  std::vector<ShaderDispatch> shaders;
-  for (const Pass& pass : passes) shaders.push_back(pass.dispatch);
-  return CommandOf(launch, ranges, shaders);
+  return planned;
 }
 
 inline void Dispatch(const LaunchArgs& launch,
                      const Schedule& schedule,
                      const char* formula) {
+  if (schedule.when_summed && launch.IsSummed())
+    return Dispatch(launch, schedule.when_summed(), formula);
   const AutoreleasePool pool;
-  const Pass pass = PlanPass(launch, schedule, formula, schedule.plan);
-  if (pass.plan.splits == 0) return RunCommand(ShaderCommand(launch, {pass}));
-  Command command = ShaderCommand(
-      launch,
-      {pass, PlanPass(launch, schedule, formula, schedule.plan_combine)});
-  const int64_t bytes = pass.plan.count * pass.plan.splits * kPartialBytes;
-  const std::shared_ptr<char[]> partials = NewMemory(bytes);
-  command.ranges.push_back(
-      {partials.get(), bytes, /*is_read=*/false, /*is_written=*/true});
-  RunCommand(command);
+  const auto [shaders, bytes] = PlanDispatches(launch, schedule, formula);
+  std::vector<MemoryRange> ranges;
+  for (size_t i = 0; i < launch.operands.size(); ++i)
+    ranges.push_back(RangeOf(launch, i));
+  const std::shared_ptr<char[]> scratch = bytes ? NewMemory(bytes) : nullptr;
+  if (scratch)
+    ranges.push_back(
+        {scratch.get(), bytes, /*is_read=*/false, /*is_written=*/true});
+  RunCommand(CommandOf(launch, ranges, shaders));
 }
 
 inline bool CanWrite(const LaunchArgs& launch, const Operand& output) {

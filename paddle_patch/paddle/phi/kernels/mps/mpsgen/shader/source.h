@@ -83,8 +83,7 @@ inline std::string Preamble(const LaunchArgs& launch) {
       {"kMaxRank", kMaxRank},
       {"kLanes", kLanes},
       {"kVectorsPerThread", kVectorsPerThread},
-      {"kShortRowVectors", kShortRowVectors},
-      {"kLongRowVectors", kLongRowVectors},
+      {"kPartialBytes", kPartialBytes},
       {"kSimd", kSimd}};
   std::string text = "#include <metal_stdlib>\nusing namespace metal;\n";
   for (const auto& [name, value] : constants)
