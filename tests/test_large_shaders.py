@@ -16,6 +16,10 @@ def depthwise(x, size, **options):
     return F.conv2d(x, weights.astype(x.dtype), groups=3, **options)
 
 
+def global_max(x):
+    return F.adaptive_max_pool2d(x, 1, return_mask=True)
+
+
 def scan(exclusive, reverse):
     return lambda x: paddle._C_ops.cumsum(x, -1, False, exclusive, reverse)
 
@@ -57,7 +61,8 @@ CALLS = {
     "channels last": ("tiled_transpose", (2, 20, 23, 36), lambda x: x.transpose([0, 2, 3, 1])),
     "axes reversed": ("tiled_transpose", (20, 47, 36), lambda x: x.transpose([2, 1, 0])),
     "heads": ("vectorized_view", (3, 7, 131, 12), lambda x: x.transpose([0, 2, 1, 3])),
-    "concat": ("vectorized_view", (3, 11, 1004), lambda x: paddle.concat([x, -x], 1)),
+    "odd planes": ("vectorized_view", (9, 77, 7, 7), lambda x: x * x[0, :, :1, :1]),
+    "odd rows": ("vectorized_view", (331, 101), lambda x: x - x[0]),
     "per channel": ("vectorized_view", (3, 11, 1004), lambda x: x * x[0, :, :1]),
     "max pooling": (
         "register_blocked",
@@ -80,6 +85,11 @@ CALLS = {
         (2, 3, 71, 79),
         lambda x: depthwise(x, 5, stride=[2, 1], padding=[2, 0, 1, 3]),
     ),
+    "global maximum": ("reduction_combine", (1, 2, 131, 257), lambda x: global_max(x)[0]),
+    "first index of it": ("reduction_combine", (1, 2, 131, 257), lambda x: global_max(x)[1]),
+    "large bins": ("reduction_combine", (1, 1, 300, 257), lambda x: F.adaptive_avg_pool2d(x, 2)),
+    "bins": ("reduction", (2, 3, 61, 59), lambda x: F.adaptive_max_pool2d(x, [3, 2], True)[1]),
+    "long products": ("reduction_combine", (3, 40_001), lambda x: x @ x[:2].T),
     "resize": ("register_blocked", (2, 3, 13, 7), lambda x: F.interpolate(x, [29, 10])),
 }
 

@@ -35,6 +35,13 @@ PRIMITIVES = (
         adjoints={"x": "flip(dout, axes)"},
     ),
     View(
+        "concat(x: Tensors, axis: Int) -> Number",
+        "A list of tensors, joined along an axis.",
+        cpp="mpsgen::Concat(&plan, {x}, {axis})",
+        shape="_concat_shape(x, axis)",
+        adjoints={"x": "_split_like(dout, x, axis)"},
+    ),
+    View(
         "split(x: Number, sizes: Ints, axis: Int) -> Tensors",
         "x, cut along an axis. One size may be -1.",
         cpp="mpsgen::Split({x}, {sizes}, {axis})",

@@ -9,6 +9,12 @@ import numpy as np
 from mpsgen.arrays import Array
 from mpsgen.families.host.values import Ints, checked_index, dimensions, require
 from mpsgen.families.movement import shapes
+from mpsgen.families.view.shapes import joined
+
+
+def _concat(parts: Sequence[Array], axis: int) -> Array:
+    joined(parts, axis)
+    return np.concatenate(parts, axis)
 
 
 def _split(x: Array, sizes: Ints, axis: int) -> list[Array]:
@@ -57,6 +63,7 @@ def _unpad(x: Array, before: Ints, after: Ints, sizes: Ints) -> Array:
 MEANINGS = {
     "strided_slice": lambda x, *cuts: np.asarray(x[shapes.slices(x.shape, *cuts)]),
     "flip": lambda x, axes: np.asarray(np.flip(x, dimensions(x.ndim, axes))),
+    "concat": _concat,
     "split": _split,
     "stack": _stack,
     "_unslice": _unslice,

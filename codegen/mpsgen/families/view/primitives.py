@@ -104,13 +104,6 @@ PRIMITIVES = (
         shape="_sliced(shape(x), axis, start, stop)",
         adjoints={"x": "_embed(dout, shape(x), axis, start)"},
     ),
-    View(
-        "concat(x: Tensors, axis: Int) -> Number",
-        "A list of tensors, joined along an axis.",
-        cpp="mpsgen::Concat(&plan, {x}, {axis})",
-        shape="_concat_shape(x, axis)",
-        adjoints={"x": "_split_like(dout, x, axis)"},
-    ),
     # It is fused into a stage, so its C++ is only an operand that widens the stage's shape.
     View(
         "broadcast(x: Tensor, sizes: Ints) -> Tensor",

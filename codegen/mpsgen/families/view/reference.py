@@ -32,11 +32,6 @@ def _permute(x: Array, order: Ints) -> Array:
     return x.transpose(order)
 
 
-def _concat(parts: Sequence[Array], axis: int) -> Array:
-    shapes.joined(parts, axis)
-    return np.concatenate(parts, axis)
-
-
 def _split_like(x: Array, parts: Sequence[Array], axis: int) -> list[Array]:
     return np.split(x, np.cumsum([part.shape[axis] for part in parts])[:-1], axis)
 
@@ -54,7 +49,6 @@ MEANINGS = {
     ),
     "permute": _permute,
     "slice": lambda x, axis, start, stop: x[_part(x.shape, axis, start, stop)],
-    "concat": _concat,
     "broadcast": lambda x, sizes: np.broadcast_to(x, common_shape(x.shape, sizes)),
     "_drop": lambda x, axes, keep: x.reshape(shapes.without(x.shape, axes, keep)),
     "_known": lambda x, sizes: x,

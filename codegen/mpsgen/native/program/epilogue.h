@@ -1,7 +1,7 @@
 // Appends a chain to the extern shader that computes one of its inputs.
 //
-// Each thread reads back the element that it has just written, so the kernel's
-// own source stays as it is. See shader/epilogue.metal.
+// The kernel's own source stays as it is: its schedule calls the functions that
+// are written here. See shader/epilogue.metal.
 
 #pragma once
 
@@ -59,7 +59,7 @@ class ChainEpilogue {
     std::vector<Repetition> repetitions;
     for (const View& input : chain_.inputs()) {
       if (input.memory == result_.memory) {
-        arguments += "memory.out0[index], ";
+        arguments += "value, ";
         continue;
       }
       const Repetition repetition = *RepetitionOf(input, chain_.shape());
@@ -69,14 +69,17 @@ class ChainEpilogue {
       AddOperand(input, /*is_output=*/false, dispatch);
     }
     std::string stores;
+    bool keeps_value = true;
     for (size_t i = 0; i < chain_.outputs().size(); ++i) {
       const View& output = chain_.outputs()[i];
       const bool is_in_place = output.data() == result_.data();
       stores +=
           Numbered("  memory.out", is_in_place ? 0 : launch.output_count) +
-          Numbered("[index] = results.of", i) + ";\n";
+          Numbered("[index] = finished.results.of", i) + ";\n";
       if (!is_in_place) AddOperand(output, /*is_output=*/true, dispatch);
+      keeps_value &= !is_in_place;
     }
+    if (keeps_value) stores += "  memory.out0[index] = finished.value;\n";
 
     // The epilogue's parameters follow the kernel's own.
     repetitions.push_back({1, 1});
@@ -89,22 +92,24 @@ class ChainEpilogue {
         "#define HAS_EPILOGUE\n#define EACH_KERNEL_INPUT(X)" +
         Repeated(own_inputs, " X(#)") +
         "\n#define EACH_KERNEL_OUTPUT(X) X(0)\n"
-        "#define RUN_EPILOGUE(index, plane) "
-        "run_epilogue(memory, params, index, plane)\n"
         "struct Repetition { uint inner, count; };\n"
         "struct EpilogueParams {\n" +
         Numbered("  char kernel_params[", params_bytes) + "];\n" +
         Numbered("  Repetition of[", repetitions.size()) + "];\n" +
         "  ChainAttributes attrs;\n};\n"
-        "static void run_epilogue(Memory memory, constant Attributes& params, "
-        "uint index, uint plane) {\n"
+        "struct Finished { RESULT0 value; Results results; };\n"
+        "static Finished finish(Memory memory, constant Attributes& params, "
+        "RESULT0 value, uint index, uint plane) {\n"
         "  constant EpilogueParams& p = "
         "*reinterpret_cast<constant EpilogueParams*>(&params);\n"
-        "  const Results results = evaluate_chain(" +
-        arguments + "p.attrs);\n" + stores + "}\n";
+        "  return Finished{value, evaluate_chain(" +
+        arguments +
+        "p.attrs)};\n}\n"
+        "static void store(Memory memory, Finished finished, uint index) {\n" +
+        stores + "}\n";
     // ChainSource ends by restoring this launch's macros, so they are in its
     // key.
-    Extents key = Joined(chain_.Key(), launch.config);
+    Extents key = Joined(SourceKey(chain_), launch.config);
     key.push_back(std::hash<std::string>()(function));
     for (const Operand& operand : launch.operands)
       key.push_back(static_cast<int64_t>(operand.dtype));

@@ -215,7 +215,10 @@ class Executor {
     const Step& first = *launch.steps()[0];
     RunningKernel() = first.kernel;
     figures_.launches.push_back(first.kernel);
-    if (launch.steps().size() == 1)
+    // A lone elementwise shader runs as a chain too, since the shader of a
+    // chain does not depend on its size.
+    const bool is_shader_chain = !launch.head && first.formula.shader;
+    if (launch.steps().size() == 1 && !is_shader_chain)
       return first.node->Run(first.kernel, device);
 
     const Chain chain(launch);

@@ -9,19 +9,11 @@
 
 namespace program {
 
-// The functions that the elementwise schedule calls, one for each output.
-inline std::string ElementwiseSource(const Chain& chain,
-                                     const LaunchArgs& launch) {
-  std::string text =
-      ChainSource(chain, launch) + "typedef ChainAttributes Attributes;\n";
-  for (size_t i = 0; i < chain.outputs().size(); ++i) {
-    text += Numbered("static RESULT", i) + Numbered(" evaluate", i) + "(" +
-            InputList(chain, launch, /*has_types=*/true) +
-            " constant Attributes& attrs) {\n  return evaluate_chain(" +
-            InputList(chain, launch, /*has_types=*/false) +
-            Numbered(" attrs).of", i) + ";\n}\n";
-  }
-  return text;
+// Small work takes the variant for large work too, so that a new size compiles
+// nothing.
+inline DispatchPlan PlanChain(const LaunchArgs& launch, int64_t max_threads) {
+  const auto view = PlanView(launch, max_threads);
+  return view ? *view : PlanElementwise(launch, max_threads);
 }
 
 inline void RunFusedShader(const Chain& chain, LaunchArgs launch) {
@@ -29,18 +21,20 @@ inline void RunFusedShader(const Chain& chain, LaunchArgs launch) {
   static constexpr char kNoFormula[] = "\n";
   if (UsesBFloat16(chain)) launch.dtype = DataType::BFLOAT16;
   launch.attributes = ChainAttributes(chain);
-  const auto source = CachedSource(
-      chain.Key(), [&] { return ElementwiseSource(chain, launch); });
+  const auto source = CachedSource(SourceKey(chain), [&] {
+    return ChainSource(chain, launch) +
+           "#define HAS_CHAIN\ntypedef ChainAttributes Attributes;\n";
+  });
   launch.config = {source->hash};
   Schedule schedule = BroadcastSchedule();
   schedule.before.push_back(source->text.c_str());
-  // All variants are compiled now, so that no later size has to wait for one.
+  schedule.plan = PlanChain;
+  // The size decides whether a transpose is tiled, so both ways are compiled
+  // together. A transpose has two operands.
   for (Variant& variant : schedule.variants) {
-    // A transpose has two operands.
-    if (!variant.own_source || (variant.own_source == kTiledTransposeSource &&
-                                launch.operands.size() != 2))
-      continue;
-    schedule.after.push_back(std::exchange(variant.own_source, nullptr));
+    if (variant.own_source == kTiledTransposeSource &&
+        launch.operands.size() == 2)
+      schedule.after.push_back(std::exchange(variant.own_source, nullptr));
   }
   RunShader(launch, schedule, kNoFormula);
 }

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -25,16 +26,55 @@ inline std::string Numbered(const char* name, size_t number) {
   return name + std::to_string(number);
 }
 
-// "float v0, half v1, ", or without the types.
-inline std::string InputList(const Chain& chain,
-                             const LaunchArgs& launch,
-                             bool has_types) {
+// "float v0, half v1, ".
+inline std::string InputList(const Chain& chain, const LaunchArgs& launch) {
   std::string text;
-  for (size_t i = 0; i < chain.inputs().size(); ++i) {
-    if (has_types) text += std::string(ShaderType(launch, chain.dtype_of(i)));
-    text += Numbered(" v", i) + ",";
+  for (size_t i = 0; i < chain.inputs().size(); ++i)
+    text += ShaderType(launch, chain.dtype_of(i)) + Numbered(" v", i) + ", ";
+  return text;
+}
+
+// A step's attribute if it is 0 or 1, as a flag is. Otherwise -1.
+inline int FlagValue(const Stage& stage, size_t index) {
+  for (int flag : {0, 1}) {
+    std::vector<char> bytes;
+    AppendAttribute(flag, stage.dtype(), &bytes);
+    const auto first = stage.attributes().begin() + index * bytes.size();
+    if (std::equal(bytes.begin(), bytes.end(), first)) return flag;
+  }
+  return -1;
+}
+
+inline size_t AttributeCount(const Stage& stage) {
+  return stage.attributes().size() / BytesOf(stage.number());
+}
+
+// The step's formula, with the value of each flag written in. Without those
+// branches, the compiler shares a channel's arithmetic among its elements.
+inline std::string WithConstantFlags(const Chain::Link& link) {
+  std::string text = link.formula.shader;
+  // The struct has a field for each attribute, in order.
+  size_t end = text.find("struct Attributes {");
+  for (size_t i = 0; i < AttributeCount(*link.stage); ++i) {
+    end = text.find(';', end + 1);
+    const size_t start = text.rfind(' ', end) + 1;
+    const int flag = FlagValue(*link.stage, i);
+    if (flag < 0) continue;
+    const std::string field = "attrs." + text.substr(start, end - start);
+    for (size_t at; (at = text.find(field + " != 0")) != text.npos;)
+      text.replace(at, field.size(), Numbered("NUMBER(", flag) + ")");
   }
   return text;
+}
+
+// Chains with one key have the same source.
+inline Extents SourceKey(const Chain& chain) {
+  Extents key = chain.Key();
+  for (const Chain::Link& link : chain.links()) {
+    for (size_t i = 0; i < AttributeCount(*link.stage); ++i)
+      key.push_back(FlagValue(*link.stage, i));
+  }
+  return key;
 }
 
 // Defines `Results evaluate_chain(inputs..., ChainAttributes)`, for a shader
@@ -52,7 +92,7 @@ inline std::string ChainSource(const Chain& chain, const LaunchArgs& launch) {
     text += RedefineMacros(chain.SignatureOf(link, launch.kernel)) +
             "namespace " + step + " {\n" +
             (has_attributes ? "" : "struct Attributes { char none; };\n") +
-            link.formula.shader + "}\n";
+            WithConstantFlags(link) + "}\n";
     std::string arguments;
     for (size_t value : link.arguments)
       arguments += Numbered("v", value) + ", ";
@@ -79,8 +119,8 @@ inline std::string ChainSource(const Chain& chain, const LaunchArgs& launch) {
     body += Numbered("v", value) + ", ";
   }
   return text + "};\nstatic Results evaluate_chain(" +
-         InputList(chain, launch, /*has_types=*/true) +
-         " constant ChainAttributes& attrs) {\n" + body + "};\n}\n";
+         InputList(chain, launch) + "constant ChainAttributes& attrs) {\n" +
+         body + "};\n}\n";
 }
 
 // The bytes of ChainAttributes.

@@ -21,7 +21,7 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/embedded_metal.h"
 #include "paddle/phi/kernels/mps/mpsgen/matmul/params.h"
-#include "paddle/phi/kernels/mps/mpsgen/runtime/extern_kernel.h"
+#include "paddle/phi/kernels/mps/mpsgen/runtime/extern_reduction.h"
 
 namespace phi::mpsgen {
 
@@ -110,7 +110,7 @@ inline View BatchMatmul(LaunchPlan* plan, const View& x, const View& y) {
   const Views inputs = {left.stored, right.stored};
   AddExternKernel(plan, inputs, {product}, [=](const ExternArgs& args) {
     if (by_graph) return RunExternGraph(args, params, MatmulGraph);
-    RunPerElement(args, params, {kMatmulSource, {kMatmulParamsSource}});
+    RunSums(args, params, {kMatmulSource, {kMatmulParamsSource}}, inner);
   });
   return Reshape(plan, product, shape);
 }

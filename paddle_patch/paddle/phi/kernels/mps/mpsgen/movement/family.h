@@ -20,6 +20,7 @@
 #include <limits>
 #include <string>
 
+#include "paddle/phi/kernels/mps/mpsgen/movement/concat.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi::mpsgen {

@@ -103,8 +103,12 @@ inline View Dense(LaunchPlan* plan, const View& x, const Extents& shape) {
 }
 
 // Extern kernels index with 32 bits, and their work is never split.
+inline bool FitsExternKernel(int64_t count) {
+  return count <= std::min(limits.narrow_index, limits.graph_bytes / 4);
+}
+
 inline void CheckExternSize(int64_t count) {
-  if (count > std::min(limits.narrow_index, limits.graph_bytes / 4))
+  if (!FitsExternKernel(count))
     Decline(RunningKernel(),
             "a tensor of " + std::to_string(count) +
                 " elements is too large for it");
@@ -212,11 +216,13 @@ struct ExternShader {
   std::map<std::string, int64_t> constants = {};
 };
 
-// A thread for each element of the launch's shape, which has one dimension.
+// An extern launch's shape is the number of threads, and the rows that each
+// computes.
 inline DispatchPlan PlanPerElement(const LaunchArgs& launch,
                                    int64_t max_threads) {
   DispatchPlan plan = {"per_element"};
   plan.count = plan.threads = launch.shape[0];
+  plan.terms = launch.shape[1];
   while (plan.group > max_threads) plan.group /= 2;
   return plan;
 }
@@ -234,11 +240,11 @@ void DispatchExtern(const ExternArgs& args,
                     const Params& params,
                     const ExternShader& shader,
                     Schedule schedule,
-                    int64_t threads,
+                    const Extents& shape,
                     int64_t plane_size = 0) {
   const AutoreleasePool pool;
   LaunchArgs launch = SignatureOf(args);
-  launch.shape = {threads};
+  launch.shape = shape;
   launch.attributes = AsBytes(std::vector<Params>{params});
   std::string constants;
   for (const auto& [name, value] : shader.constants) {
@@ -265,27 +271,34 @@ void RunPerElement(const ExternArgs& args,
   const Schedule schedule = {
       {}, {kEpilogueSource, kPerElementSource}, {variant}, PlanPerElement};
   DispatchExtern(
-      args, params, shader, schedule, Product(args.outputs[0].shape));
+      args, params, shader, schedule, {Product(args.outputs[0].shape), 1});
 }
 
-// For outputs that are planes of that size, a thread for a few rows of one
-// column: see shader/register_blocked.metal.
+// For an output of planes of that size, a thread for a few rows of one column:
+// see shader/register_blocked.metal. Each block starts at a multiple of
+// `row_multiple`.
 template <typename Params>
 void RunRegisterBlocked(const ExternArgs& args,
                         const Params& params,
                         ExternShader shader,
                         int64_t rows,
-                        int64_t columns) {
-  const int64_t block_rows = rows >= 16 ? 8 : 4;
-  shader.constants["kBlockRows"] = block_rows;
+                        int64_t columns,
+                        int64_t row_multiple = 1) {
+  const int64_t count = Product(args.outputs[0].shape);
+  const int64_t short_block =
+      std::max<int64_t>(4 / row_multiple, 1) * row_multiple;
+  // Taller blocks share more loads, but small work needs its threads.
+  const bool is_tall = rows > short_block && count >= 8 * kEnoughThreads;
+  const int64_t block_rows = is_tall ? 2 * short_block : short_block;
+  shader.constants["kShortBlock"] = short_block;
   const Variant variant = {"register_blocked", "run_register_blocked"};
   const Schedule schedule = {{},
                              {kEpilogueSource, kRegisterBlockedSource},
                              {variant},
                              PlanRegisterBlocked};
-  const int64_t threads =
-      Product(args.outputs[0].shape) / rows * CeilDiv(rows, block_rows);
-  DispatchExtern(args, params, shader, schedule, threads, rows * columns);
+  const int64_t threads = count / rows * CeilDiv(rows, block_rows);
+  DispatchExtern(
+      args, params, shader, schedule, {threads, block_rows}, rows * columns);
 }
 
 }  // namespace phi::mpsgen

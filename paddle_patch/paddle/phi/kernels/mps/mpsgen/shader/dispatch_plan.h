@@ -117,16 +117,18 @@ inline DispatchPlan StartPlan(const LaunchArgs& launch, int64_t max_threads) {
   return plan;
 }
 
+inline bool StartsAligned(const Operand& operand) {
+  const int64_t alignment =
+      std::min<int64_t>(kLanes * BytesOf(operand.dtype), 16);
+  return PageOffset(operand.data) % alignment == 0;
+}
+
 // Whether, along one dimension, each operand is aligned vectors or is
 // broadcast.
 inline bool IsVectorizable(const LaunchArgs& launch, size_t along) {
   for (const Operand& operand : launch.operands) {
     if (operand.strides[along] == 0) continue;
-    const int64_t alignment =
-        std::min<int64_t>(kLanes * BytesOf(operand.dtype), 16);
-    if (operand.strides[along] != 1 ||
-        PageOffset(operand.data) % alignment != 0)
-      return false;
+    if (operand.strides[along] != 1 || !StartsAligned(operand)) return false;
     for (size_t d = 0; d < launch.shape.size(); ++d) {
       if (d != along && launch.shape[d] != 1 &&
           operand.strides[d] % kLanes != 0)

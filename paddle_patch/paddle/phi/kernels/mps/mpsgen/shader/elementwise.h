@@ -66,14 +66,50 @@ inline std::optional<DispatchPlan> PlanTranspose(const LaunchArgs& launch,
   return plan;
 }
 
-// For a large view, replaces a plan that would move one element at a time.
-inline std::optional<DispatchPlan> PlanLargeView(const LaunchArgs& launch,
-                                                 DispatchPlan strided) {
-  if (strided.count < kLargeWork) return std::nullopt;
-  if (!HasWholeVectors(launch, launch.shape.size() - 1))
-    return PlanTranspose(launch, strided);
-  strided.variant = "vectorized_view";
-  return strided;
+// See vectorized_view.metal.
+inline std::optional<DispatchPlan> PlanVectorizedView(const LaunchArgs& launch,
+                                                      DispatchPlan plan) {
+  int64_t repeating = 0;
+  int64_t streamed = 0;
+  for (size_t i = 0; i < launch.operands.size(); ++i) {
+    const Operand& operand = launch.operands[i];
+    const bool is_input = i < launch.input_count();
+    if (!is_input && operand.strides != launch.out().strides)
+      return std::nullopt;
+    if (is_input && operand.strides.back() == 0) {
+      repeating |= int64_t{1} << i;
+    } else if (operand.strides.back() == 1 && StartsAligned(operand)) {
+      streamed += is_input;
+    } else {
+      return std::nullopt;
+    }
+  }
+  // More vectors share a row's setup, but each input's take registers.
+  const int64_t held = streamed <= 2 ? 3 : streamed <= 6 ? 2 : 1;
+  plan.variant = "vectorized_view";
+  plan.macros = {{"REPEATING", repeating}, {"HELD_VECTORS", held}};
+  const int64_t length = launch.shape.back();
+  const bool has_little_setup =
+      launch.input_count() <= 2 && BytesOf(launch.out().dtype) >= 4;
+  // A row keeps six threads, so that they write whole cache sectors together.
+  // Small work is spread over more threads too.
+  const int64_t vectors = std::min({has_little_setup ? kVectorsPerThread : held,
+                                    length / kLanes / 6,
+                                    plan.count / kLanes / kEnoughThreads});
+  plan.terms =
+      CeilDiv(std::max(length, kLanes) / kLanes, std::max<int64_t>(vectors, 1));
+  plan.threads = plan.count / length * plan.terms;
+  return plan;
+}
+
+// The plan for a variant that is compiled separately, if one serves the launch.
+inline std::optional<DispatchPlan> PlanView(const LaunchArgs& launch,
+                                            int64_t max_threads) {
+  const DispatchPlan plan = StartPlan(launch, max_threads);
+  if (plan.is_wide) return std::nullopt;
+  const auto vectorized = PlanVectorizedView(launch, plan);
+  return vectorized || plan.count < kLargeWork ? vectorized
+                                               : PlanTranspose(launch, plan);
 }
 
 inline DispatchPlan PlanElementwise(const LaunchArgs& launch,
@@ -85,9 +121,9 @@ inline DispatchPlan PlanElementwise(const LaunchArgs& launch,
   plan.threads = CeilDiv(plan.count, plan.terms);
   plan.group = std::min(plan.group, CeilDiv(plan.threads, kSimd) * kSimd);
   if (std::string_view(plan.variant) != "strided") return plan;
-  if (const std::optional<DispatchPlan> vectorized =
-          PlanLargeView(launch, plan))
-    return *vectorized;
+  if (plan.count >= kLargeWork && launch.shape.back() >= kLanes) {
+    if (const auto view = PlanView(launch, max_threads)) return *view;
+  }
   // Each load is waited for, so small work is spread over more threads.
   plan.terms = std::clamp<int64_t>(plan.count / kEnoughThreads, 1, plan.terms);
   plan.threads = CeilDiv(plan.count, plan.terms);

@@ -1,5 +1,22 @@
 // The elementwise schedule. A formula supplies evaluate0, evaluate1 and so on, one for each output.
 
+// A fused chain defines HAS_CHAIN, and computes all its outputs at once.
+#ifdef HAS_CHAIN
+static Results evaluate(Values values, constant Attributes& attrs) {
+  return evaluate_chain(ARGUMENTS attrs);
+}
+#else
+#define RESULT_FIELD(i) RESULT##i of##i;
+struct Results {
+  EACH_OUTPUT(RESULT_FIELD)
+};
+
+#define EVALUATE(i) RESULT##i(evaluate##i(ARGUMENTS attrs)),
+static Results evaluate(Values values, constant Attributes& attrs) {
+  return Results{EACH_OUTPUT(EVALUATE)};
+}
+#endif
+
 enum Repeats { kNothing, kScalars, kRowsOrColumns };
 
 #define LOAD_VECTOR(i) load_vector(memory.in##i, vec_index),
@@ -17,17 +34,15 @@ static InputVectors load_vectors(Memory memory, constant Layout<uint>& layout, u
   return InputVectors{EACH_INPUT(LOAD_FROM_ROW)};
 }
 
-#define STORE(i) \
-  memory.out##i[at.of[kInputs + i]] = RESULT##i(evaluate##i(ARGUMENTS attrs));
+#define STORE(i) memory.out##i[at.of[kInputs + i]] = results.of##i;
 template <typename Index>
 static void run_one(Memory memory, Offsets<Index> at, constant Attributes& attrs) {
-  const Values values = load(memory, at);
+  const Results results = evaluate(load(memory, at), attrs);
   EACH_OUTPUT(STORE)
 }
 
 #define RESULTS(i) Vector<RESULT##i> results##i;
-#define EVALUATE(i) \
-  results##i.lanes[lane] = RESULT##i(evaluate##i(ARGUMENTS attrs));
+#define SET_LANE(i) results##i.lanes[lane] = results.of##i;
 #define STORE_VECTOR(i) store_vector(results##i, memory.out##i, vec_index);
 template <Repeats repeats>
 static void run_vectorized(Memory memory, constant Layout<uint>& layout,
@@ -48,8 +63,8 @@ static void run_vectorized(Memory memory, constant Layout<uint>& layout,
     EACH_OUTPUT(RESULTS)
 #pragma unroll
     for (uint lane = 0; lane < kLanes; ++lane) {
-      const Values values = lane_of(held[k], lane);
-      EACH_OUTPUT(EVALUATE)
+      const Results results = evaluate(lane_of(held[k], lane), attrs);
+      EACH_OUTPUT(SET_LANE)
     }
     EACH_OUTPUT(STORE_VECTOR)
   }

@@ -34,6 +34,23 @@ static WIDE_RESULT0 evaluate0(NUMBER x, constant Attributes&) {
 inline constexpr char kElementwiseSource[] = R"METAL(
 // The elementwise schedule. A formula supplies evaluate0, evaluate1 and so on, one for each output.
 
+// A fused chain defines HAS_CHAIN, and computes all its outputs at once.
+#ifdef HAS_CHAIN
+static Results evaluate(Values values, constant Attributes& attrs) {
+  return evaluate_chain(ARGUMENTS attrs);
+}
+#else
+#define RESULT_FIELD(i) RESULT##i of##i;
+struct Results {
+  EACH_OUTPUT(RESULT_FIELD)
+};
+
+#define EVALUATE(i) RESULT##i(evaluate##i(ARGUMENTS attrs)),
+static Results evaluate(Values values, constant Attributes& attrs) {
+  return Results{EACH_OUTPUT(EVALUATE)};
+}
+#endif
+
 enum Repeats { kNothing, kScalars, kRowsOrColumns };
 
 #define LOAD_VECTOR(i) load_vector(memory.in##i, vec_index),
@@ -51,17 +68,15 @@ static InputVectors load_vectors(Memory memory, constant Layout<uint>& layout, u
   return InputVectors{EACH_INPUT(LOAD_FROM_ROW)};
 }
 
-#define STORE(i) \
-  memory.out##i[at.of[kInputs + i]] = RESULT##i(evaluate##i(ARGUMENTS attrs));
+#define STORE(i) memory.out##i[at.of[kInputs + i]] = results.of##i;
 template <typename Index>
 static void run_one(Memory memory, Offsets<Index> at, constant Attributes& attrs) {
-  const Values values = load(memory, at);
+  const Results results = evaluate(load(memory, at), attrs);
   EACH_OUTPUT(STORE)
 }
 
 #define RESULTS(i) Vector<RESULT##i> results##i;
-#define EVALUATE(i) \
-  results##i.lanes[lane] = RESULT##i(evaluate##i(ARGUMENTS attrs));
+#define SET_LANE(i) results##i.lanes[lane] = results.of##i;
 #define STORE_VECTOR(i) store_vector(results##i, memory.out##i, vec_index);
 template <Repeats repeats>
 static void run_vectorized(Memory memory, constant Layout<uint>& layout,
@@ -82,8 +97,8 @@ static void run_vectorized(Memory memory, constant Layout<uint>& layout,
     EACH_OUTPUT(RESULTS)
 #pragma unroll
     for (uint lane = 0; lane < kLanes; ++lane) {
-      const Values values = lane_of(held[k], lane);
-      EACH_OUTPUT(EVALUATE)
+      const Results results = evaluate(lane_of(held[k], lane), attrs);
+      EACH_OUTPUT(SET_LANE)
     }
     EACH_OUTPUT(STORE_VECTOR)
   }
@@ -111,17 +126,58 @@ static void run_strided(Memory memory, constant Layout<Index>& layout,
 
 inline constexpr char kEpilogueSource[] = R"METAL(
 // An epilogue is elementwise work that the fuser appends to an extern kernel's shader. Each thread
-// does it for the elements that it has just written.
+// does it for the elements that it has just computed.
 //
-// The fuser's source defines HAS_EPILOGUE and the macros below, and adds operands after the
+// The fuser's source defines HAS_EPILOGUE and all that is below, and adds operands after the
 // kernel's own. Without it, all operands are the kernel's.
 
 #ifndef HAS_EPILOGUE
 #define EACH_KERNEL_INPUT EACH_INPUT
 #define EACH_KERNEL_OUTPUT EACH_OUTPUT
+
+// All that is stored for one element.
+typedef RESULT0 Finished;
+
 // For the element at that index of the first output, which lies in that plane.
-#define RUN_EPILOGUE(index, plane)
+static Finished finish(Memory, constant Attributes&, RESULT0 value, uint index, uint plane) {
+  return value;
+}
+
+static void store(Memory memory, Finished finished, uint index) { memory.out0[index] = finished; }
 #endif
+)METAL";
+
+inline constexpr char kExternReductionSource[] = R"METAL(
+// The schedule for an extern kernel whose tasks are reductions, such as the sum for one output
+// element. A group of threads shares each task. A long one is split among several groups, whose
+// partial results a second dispatch combines.
+//
+// The kernel's shader names its parameter struct Attributes, and supplies
+//   reduce(inputs..., outputs..., params, task, share)
+// Every thread calls it, so it may reduce across the group.
+
+#define INPUT_START(i) memory.in##i,
+#define OUTPUT_START(i) memory.out##i,
+template <bool combines>
+static void run_reduction(Memory memory, constant Layout<uint>& layout, constant Attributes& params,
+                          ThreadIds ids) {
+  const uint width = layout.reduce_width;
+  const uint groups_per_task = combines ? 1 : layout.splits;
+  const uint number = ids.group * (ids.group_size / width) + ids.tid / width;
+  const bool is_spare = number >= layout.count * groups_per_task;
+  const uint task = is_spare ? 0 : number / groups_per_task;
+  Share share;
+  share.split = number % groups_per_task;
+  share.splits = layout.splits;
+  share.member = share.split * width + ids.tid % width;
+  share.members = groups_per_task * width;
+  share.group = ReduceGroup{width, 1, ids.tid, ids.shared};
+  share.writes = !is_spare && ids.tid % width == 0;
+  reduce(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(OUTPUT_START) params, int(task), share);
+#ifdef HAS_EPILOGUE
+  if (share.writes) store(memory, finish(memory, params, memory.out0[task], task, 0), task);
+#endif
+}
 )METAL";
 
 inline constexpr char kOperandsSource[] = R"METAL(
@@ -244,7 +300,9 @@ static void run_per_element(Memory memory, constant Layout<uint>& layout,
   if (index >= layout.count) return;
   compute_element(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(OUTPUT_START) params,
                   int(index));
-  RUN_EPILOGUE(index, 0);
+#ifdef HAS_EPILOGUE
+  store(memory, finish(memory, params, memory.out0[index], index, 0), index);
+#endif
 }
 )METAL";
 
@@ -336,20 +394,17 @@ static Integer extend_sum(Integer total, Integer term, thread Integer&) {
 )METAL";
 
 inline constexpr char kRegisterBlockedSource[] = R"METAL(
-// The schedule for an extern kernel whose outputs have the shape [planes, rows, columns], where
-// each thread computes kBlockRows rows of one column.
+// The schedule for an extern kernel whose output has the shape [planes, rows, columns], where each
+// thread computes a block: a few rows of one column.
 //
 // The kernel's shader names its parameter struct Attributes, and supplies
 //   out_rows(params) and out_columns(params)
-//   compute_block(inputs..., outputs..., params, plane, row, column)
-// Each output pointer is at the block's first element.
+//   compute_block<kBlockRows>(inputs..., results, params, plane, row, column)
+// The results for rows past the last are not used.
 
 #define INPUT_START(i) memory.in##i,
-#define BLOCK_START(i) memory.out##i + (plane * rows + row) * columns + column,
-static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
-                                 constant Attributes& params, ThreadIds ids) {
-  const uint global_tid = ids.group * ids.group_size + ids.tid;
-  if (global_tid >= layout.count) return;
+template <int kBlockRows>
+static void run_block(Memory memory, constant Attributes& params, uint global_tid) {
   const int rows = out_rows(params);
   const int columns = out_columns(params);
   const uint blocks = (uint(rows) + kBlockRows - 1) / kBlockRows;
@@ -357,12 +412,64 @@ static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
   const int column = global_tid - line * columns;
   const int plane = line / blocks;
   const int row = (line - plane * blocks) * kBlockRows;
-  compute_block(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(BLOCK_START) params, plane, row,
-                column);
+  RESULT0 results[kBlockRows];
+  compute_block<kBlockRows>(EACH_KERNEL_INPUT(INPUT_START) results, params, plane, row, column);
+  // The stores come last, so that an epilogue loads its values for the plane only once.
+  const int first = (plane * rows + row) * columns + column;
+  Finished finished[kBlockRows];
 #pragma unroll
   for (int k = 0; k < kBlockRows; ++k) {
-    if (row + k < rows) RUN_EPILOGUE((plane * rows + row + k) * columns + column, plane);
+    if (k == 0 || row + k < rows) {
+      finished[k] = finish(memory, params, results[k], first + k * columns, plane);
+    }
   }
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k < rows) store(memory, finished[k], first + k * columns);
+  }
+}
+
+// One shader has both heights of block, so that a new size compiles nothing.
+static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
+                                 constant Attributes& params, ThreadIds ids) {
+  const uint global_tid = ids.group * ids.group_size + ids.tid;
+  if (global_tid >= layout.count) return;
+  if (layout.terms == kShortBlock) {
+    run_block<kShortBlock>(memory, params, global_tid);
+  } else {
+    run_block<2 * kShortBlock>(memory, params, global_tid);
+  }
+}
+)METAL";
+
+inline constexpr char kShareSource[] = R"METAL(
+// One thread's share of a reduction in an extern kernel: see extern_reduction.metal.
+struct Share {
+  // Of all `members` threads of the task, this is number `member`.
+  int member, members;
+  // The group is those of them that work on the same split.
+  int split, splits;
+  ReduceGroup group;
+  // True for one thread of the group.
+  bool writes;
+};
+)METAL";
+
+inline constexpr char kSumSplitsSource[] = R"METAL(
+// The second dispatch of an extern kernel's split sum. The partial sums have the shape
+// [results, splits], and are added in a fixed order.
+
+typedef int Attributes;
+
+static void reduce(device const INPUT0* partials, device RESULT0* out, constant Attributes&,
+                   int index, Share share) {
+  NUMBER total = 0;
+  NUMBER lost = 0;
+  for (int split = share.member; split < share.splits; split += share.members) {
+    total = extend_sum(total, partials[index * share.splits + split], lost);
+  }
+  total = across<Adding>(share.group, total);
+  if (share.writes) out[index] = RESULT0(total);
 }
 )METAL";
 
@@ -394,7 +501,7 @@ static void run_tiled_transpose(Memory memory, constant Layout<uint>& layout,
     Vector<RESULT0> results;
 #pragma unroll
     for (uint lane = 0; lane < kLanes; ++lane) {
-      results.lanes[lane] = RESULT0(evaluate0(columns[lane].lanes[k], attrs));
+      results.lanes[lane] = evaluate(Values{columns[lane].lanes[k]}, attrs).of0;
     }
     store_vector(results, memory.out0 + at.of[1] + k * layout.strides[1][last - 1], 0);
   }
@@ -402,35 +509,69 @@ static void run_tiled_transpose(Memory memory, constant Layout<uint>& layout,
 )METAL";
 
 inline constexpr char kVectorizedViewSource[] = R"METAL(
-// Elementwise work on views of any rank. Along the last axis, each operand is contiguous and
-// aligned for vector loads, or is broadcast.
+// Elementwise work on views and broadcasts of any rank. A row is a run along the last axis, where
+// each operand is contiguous, or is an input that repeats one value.
+//
+// A thread keeps to one row. So it finds its offsets and loads the repeated values once, and the
+// compiler hoists the arithmetic that needs only those.
+//
+// PlanVectorizedView defines HELD_VECTORS, and REPEATING, which has bit i set if input i repeats.
 
-#define LOAD_AT(i) \
-  load_or_repeat(memory.in##i + at[k].of[i], 0, layout.strides[i][layout.rank - 1]),
-#define STORE_AT(i) store_vector(results##i, memory.out##i + at[k].of[kInputs + i], 0);
+#define REPEATS(i) ((REPEATING >> i & 1) != 0)
+
+// The outputs decide where a row's vectors start, so an input's may be misaligned.
+template <typename T>
+static Vector<T> load_lanes(device const T* from, uint offset) {
+  if (offset % kLanes == 0) return load_vector(from, offset / kLanes);
+  return Vector<T>{{from[offset], from[offset + 1], from[offset + 2], from[offset + 3]}};
+}
+
+#define LOAD_REPEATED(i) if (REPEATS(i)) repeated.of##i = memory.in##i[row.of[i]];
+#define LOAD_LANES(i) if (!REPEATS(i)) held[k].of##i = load_lanes(memory.in##i, row.of[i] + column);
+#define LANE_OR_REPEATED(i) REPEATS(i) ? repeated.of##i : held[k].of##i.lanes[lane],
+#define ONE_OR_REPEATED(i) REPEATS(i) ? repeated.of##i : memory.in##i[row.of[i] + column],
+#define STORE_LANES(i) store_vector(results##i, memory.out##i, (start + column) / kLanes);
+#define STORE_ONE(i) memory.out##i[start + column] = results.of##i;
 static void run_vectorized_view(Memory memory, constant Layout<uint>& layout,
                                 constant Attributes& attrs, ThreadIds ids) {
-  const uint first = ids.group * ids.group_size * kVectorsPerThread + ids.tid;
-  const uint vec_count = layout.count / kLanes;
-  Offsets<uint> at[kVectorsPerThread];
-  InputVectors held[kVectorsPerThread];
+  // Here, terms is how many threads share a row.
+  const uint threads = layout.terms;
+  const uint length = layout.shape[layout.rank - 1];
+  const uint global_tid = ids.group * ids.group_size + ids.tid;
+  const uint member = global_tid % threads;
+  if (global_tid / threads * length >= layout.count) return;
+  const Offsets<uint> row = locate(layout, global_tid / threads * length);
+  Values repeated;
+  EACH_INPUT(LOAD_REPEATED)
+
+  // The whole vectors lie from `head` to `tail`. All outputs have the same strides.
+  const uint start = row.of[kInputs];
+  const uint to_aligned = (kLanes - start % kLanes) % kLanes;
+  const uint head = to_aligned < length ? to_aligned : length;
+  const uint tail = length - (length - head) % kLanes;
+  InputVectors held[HELD_VECTORS];
 #pragma unroll
-  for (uint k = 0; k < kVectorsPerThread; ++k) {
-    const uint vec_index = first + k * ids.group_size;
-    if (vec_index >= vec_count) continue;
-    at[k] = locate(layout, vec_index * kLanes);
-    held[k] = InputVectors{EACH_INPUT(LOAD_AT)};
+  for (uint k = 0; k < HELD_VECTORS; ++k) {
+    const uint column = head + (member + k * threads) * kLanes;
+    if (column >= tail) break;
+    EACH_INPUT(LOAD_LANES)
   }
 #pragma unroll
-  for (uint k = 0; k < kVectorsPerThread; ++k) {
-    if (first + k * ids.group_size >= vec_count) continue;
+  for (uint k = 0; k < HELD_VECTORS; ++k) {
+    const uint column = head + (member + k * threads) * kLanes;
+    if (column >= tail) break;
     EACH_OUTPUT(RESULTS)
 #pragma unroll
     for (uint lane = 0; lane < kLanes; ++lane) {
-      const Values values = lane_of(held[k], lane);
-      EACH_OUTPUT(EVALUATE)
+      const Results results = evaluate(Values{EACH_INPUT(LANE_OR_REPEATED)}, attrs);
+      EACH_OUTPUT(SET_LANE)
     }
-    EACH_OUTPUT(STORE_AT)
+    EACH_OUTPUT(STORE_LANES)
+  }
+  for (uint edge = member; edge < head + length - tail; edge += threads) {
+    const uint column = edge < head ? edge : tail + edge - head;
+    const Results results = evaluate(Values{EACH_INPUT(ONE_OR_REPEATED)}, attrs);
+    EACH_OUTPUT(STORE_ONE)
   }
 }
 )METAL";

@@ -11,5 +11,7 @@ static void run_per_element(Memory memory, constant Layout<uint>& layout,
   if (index >= layout.count) return;
   compute_element(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(OUTPUT_START) params,
                   int(index));
-  RUN_EPILOGUE(index, 0);
+#ifdef HAS_EPILOGUE
+  store(memory, finish(memory, params, memory.out0[index], index, 0), index);
+#endif
 }

@@ -1,17 +1,14 @@
-// The schedule for an extern kernel whose outputs have the shape [planes, rows, columns], where
-// each thread computes kBlockRows rows of one column.
+// The schedule for an extern kernel whose output has the shape [planes, rows, columns], where each
+// thread computes a block: a few rows of one column.
 //
 // The kernel's shader names its parameter struct Attributes, and supplies
 //   out_rows(params) and out_columns(params)
-//   compute_block(inputs..., outputs..., params, plane, row, column)
-// Each output pointer is at the block's first element.
+//   compute_block<kBlockRows>(inputs..., results, params, plane, row, column)
+// The results for rows past the last are not used.
 
 #define INPUT_START(i) memory.in##i,
-#define BLOCK_START(i) memory.out##i + (plane * rows + row) * columns + column,
-static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
-                                 constant Attributes& params, ThreadIds ids) {
-  const uint global_tid = ids.group * ids.group_size + ids.tid;
-  if (global_tid >= layout.count) return;
+template <int kBlockRows>
+static void run_block(Memory memory, constant Attributes& params, uint global_tid) {
   const int rows = out_rows(params);
   const int columns = out_columns(params);
   const uint blocks = (uint(rows) + kBlockRows - 1) / kBlockRows;
@@ -19,10 +16,31 @@ static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
   const int column = global_tid - line * columns;
   const int plane = line / blocks;
   const int row = (line - plane * blocks) * kBlockRows;
-  compute_block(EACH_KERNEL_INPUT(INPUT_START) EACH_KERNEL_OUTPUT(BLOCK_START) params, plane, row,
-                column);
+  RESULT0 results[kBlockRows];
+  compute_block<kBlockRows>(EACH_KERNEL_INPUT(INPUT_START) results, params, plane, row, column);
+  // The stores come last, so that an epilogue loads its values for the plane only once.
+  const int first = (plane * rows + row) * columns + column;
+  Finished finished[kBlockRows];
 #pragma unroll
   for (int k = 0; k < kBlockRows; ++k) {
-    if (row + k < rows) RUN_EPILOGUE((plane * rows + row + k) * columns + column, plane);
+    if (k == 0 || row + k < rows) {
+      finished[k] = finish(memory, params, results[k], first + k * columns, plane);
+    }
+  }
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k < rows) store(memory, finished[k], first + k * columns);
+  }
+}
+
+// One shader has both heights of block, so that a new size compiles nothing.
+static void run_register_blocked(Memory memory, constant Layout<uint>& layout,
+                                 constant Attributes& params, ThreadIds ids) {
+  const uint global_tid = ids.group * ids.group_size + ids.tid;
+  if (global_tid >= layout.count) return;
+  if (layout.terms == kShortBlock) {
+    run_block<kShortBlock>(memory, params, global_tid);
+  } else {
+    run_block<2 * kShortBlock>(memory, params, global_tid);
   }
 }

@@ -25,7 +25,7 @@ static void run_tiled_transpose(Memory memory, constant Layout<uint>& layout,
     Vector<RESULT0> results;
 #pragma unroll
     for (uint lane = 0; lane < kLanes; ++lane) {
-      results.lanes[lane] = RESULT0(evaluate0(columns[lane].lanes[k], attrs));
+      results.lanes[lane] = evaluate(Values{columns[lane].lanes[k]}, attrs).of0;
     }
     store_vector(results, memory.out0 + at.of[1] + k * layout.strides[1][last - 1], 0);
   }

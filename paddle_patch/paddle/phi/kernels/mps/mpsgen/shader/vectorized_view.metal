@@ -1,31 +1,65 @@
-// Elementwise work on views of any rank. Along the last axis, each operand is contiguous and
-// aligned for vector loads, or is broadcast.
+// Elementwise work on views and broadcasts of any rank. A row is a run along the last axis, where
+// each operand is contiguous, or is an input that repeats one value.
+//
+// A thread keeps to one row. So it finds its offsets and loads the repeated values once, and the
+// compiler hoists the arithmetic that needs only those.
+//
+// PlanVectorizedView defines HELD_VECTORS, and REPEATING, which has bit i set if input i repeats.
 
-#define LOAD_AT(i) \
-  load_or_repeat(memory.in##i + at[k].of[i], 0, layout.strides[i][layout.rank - 1]),
-#define STORE_AT(i) store_vector(results##i, memory.out##i + at[k].of[kInputs + i], 0);
+#define REPEATS(i) ((REPEATING >> i & 1) != 0)
+
+// The outputs decide where a row's vectors start, so an input's may be misaligned.
+template <typename T>
+static Vector<T> load_lanes(device const T* from, uint offset) {
+  if (offset % kLanes == 0) return load_vector(from, offset / kLanes);
+  return Vector<T>{{from[offset], from[offset + 1], from[offset + 2], from[offset + 3]}};
+}
+
+#define LOAD_REPEATED(i) if (REPEATS(i)) repeated.of##i = memory.in##i[row.of[i]];
+#define LOAD_LANES(i) if (!REPEATS(i)) held[k].of##i = load_lanes(memory.in##i, row.of[i] + column);
+#define LANE_OR_REPEATED(i) REPEATS(i) ? repeated.of##i : held[k].of##i.lanes[lane],
+#define ONE_OR_REPEATED(i) REPEATS(i) ? repeated.of##i : memory.in##i[row.of[i] + column],
+#define STORE_LANES(i) store_vector(results##i, memory.out##i, (start + column) / kLanes);
+#define STORE_ONE(i) memory.out##i[start + column] = results.of##i;
 static void run_vectorized_view(Memory memory, constant Layout<uint>& layout,
                                 constant Attributes& attrs, ThreadIds ids) {
-  const uint first = ids.group * ids.group_size * kVectorsPerThread + ids.tid;
-  const uint vec_count = layout.count / kLanes;
-  Offsets<uint> at[kVectorsPerThread];
-  InputVectors held[kVectorsPerThread];
+  // Here, terms is how many threads share a row.
+  const uint threads = layout.terms;
+  const uint length = layout.shape[layout.rank - 1];
+  const uint global_tid = ids.group * ids.group_size + ids.tid;
+  const uint member = global_tid % threads;
+  if (global_tid / threads * length >= layout.count) return;
+  const Offsets<uint> row = locate(layout, global_tid / threads * length);
+  Values repeated;
+  EACH_INPUT(LOAD_REPEATED)
+
+  // The whole vectors lie from `head` to `tail`. All outputs have the same strides.
+  const uint start = row.of[kInputs];
+  const uint to_aligned = (kLanes - start % kLanes) % kLanes;
+  const uint head = to_aligned < length ? to_aligned : length;
+  const uint tail = length - (length - head) % kLanes;
+  InputVectors held[HELD_VECTORS];
 #pragma unroll
-  for (uint k = 0; k < kVectorsPerThread; ++k) {
-    const uint vec_index = first + k * ids.group_size;
-    if (vec_index >= vec_count) continue;
-    at[k] = locate(layout, vec_index * kLanes);
-    held[k] = InputVectors{EACH_INPUT(LOAD_AT)};
+  for (uint k = 0; k < HELD_VECTORS; ++k) {
+    const uint column = head + (member + k * threads) * kLanes;
+    if (column >= tail) break;
+    EACH_INPUT(LOAD_LANES)
   }
 #pragma unroll
-  for (uint k = 0; k < kVectorsPerThread; ++k) {
-    if (first + k * ids.group_size >= vec_count) continue;
+  for (uint k = 0; k < HELD_VECTORS; ++k) {
+    const uint column = head + (member + k * threads) * kLanes;
+    if (column >= tail) break;
     EACH_OUTPUT(RESULTS)
 #pragma unroll
     for (uint lane = 0; lane < kLanes; ++lane) {
-      const Values values = lane_of(held[k], lane);
-      EACH_OUTPUT(EVALUATE)
+      const Results results = evaluate(Values{EACH_INPUT(LANE_OR_REPEATED)}, attrs);
+      EACH_OUTPUT(SET_LANE)
     }
-    EACH_OUTPUT(STORE_AT)
+    EACH_OUTPUT(STORE_LANES)
+  }
+  for (uint edge = member; edge < head + length - tail; edge += threads) {
+    const uint column = edge < head ? edge : tail + edge - head;
+    const Results results = evaluate(Values{EACH_INPUT(ONE_OR_REPEATED)}, attrs);
+    EACH_OUTPUT(STORE_ONE)
   }
 }

@@ -178,14 +178,6 @@ inline Views SplitLike(const View& x, const Views& parts, int64_t axis) {
   return Slices(x, sizes, axis);
 }
 
-inline View Concat(LaunchPlan* plan, const Views& parts, int64_t axis) {
-  const Extents shape = ConcatShape(parts, axis);
-  const View whole = Temporary(shape, parts[0].dtype());
-  const Views targets = SplitLike(whole, parts, axis);
-  for (size_t i = 0; i < parts.size(); ++i) plan->Copy(parts[i], targets[i]);
-  return whole;
-}
-
 // Zeros of that shape, with x at start along the axis.
 inline View Embed(LaunchPlan* plan,
                   const View& x,

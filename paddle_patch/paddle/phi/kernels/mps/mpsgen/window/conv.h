@@ -82,13 +82,28 @@ inline MPSGraphTensor* ConvGraph(GraphArgs* args,
                                                                name:nil];
 }
 
+// Whether each channel has one filter of its own, which suits blocking.
+inline bool IsBlockedDepthwise(const ConvParams& params) {
+  return params.groups > 1 && params.groups == params.channels &&
+         params.groups == params.out_channels &&
+         SuitsRegisterBlocking(params.y, params.x, /*max_size=*/31);
+}
+
 inline void ConvByShader(const ExternArgs& args, const ConvParams& params) {
-  const bool is_depthwise =
-      params.groups == params.channels && params.groups == params.out_channels;
-  if (is_depthwise && !params.is_transposed &&
-      SuitsRegisterBlocking(args, params.y, params.x))
-    return RunBlockedWindow(args, params, WindowShader(kDepthwiseConvSource));
-  RunPerElement(args, params, WindowShader(kConvSource));
+  const WindowDim& y = params.y;
+  const WindowDim& x = params.x;
+  if (!IsBlockedDepthwise(params)) {
+    RunPerElement(args, params, WindowShader(kConvSource));
+  } else if (params.is_transposed) {
+    RunBlockedTranspose(
+        args, params, BlockedShader(kDepthwiseTransposedSource, y, x));
+  } else {
+    RunRegisterBlocked(args,
+                       params,
+                       BlockedShader(kDepthwiseConvSource, y, x),
+                       y.out_size,
+                       x.out_size);
+  }
 }
 
 // Each limit is one past which MPSGraph was reported to abort or to go wrong.
@@ -156,6 +171,25 @@ inline MPSGraphTensor* FilterGradientGraph(GraphArgs* args,
                                                         name:nil];
 }
 
+// A split reduction: see depthwise_filter_gradient.metal.
+inline void RunDepthwiseFilterGradient(const ExternArgs& args,
+                                       const ConvParams& conv) {
+  // A thread adds its blocks without compensation, so they must be few.
+  constexpr int64_t kMaxBlocksPerThread = 16;
+  const int64_t block_rows = conv.y.size <= 3 ? 4 : 8;
+  const int64_t blocks =
+      conv.batch * CeilDiv(conv.y.out_size, block_rows) * conv.x.out_size;
+  const int64_t tasks =
+      conv.channels * conv.x.size / UnrolledColumns(conv.y, conv.x);
+  const int64_t blocks_per_thread = std::clamp<int64_t>(
+      blocks * tasks / (2 * kEnoughThreads), 1, kMaxBlocksPerThread);
+  const int64_t splits = CeilDiv(blocks, blocks_per_thread * kSimd);
+  ExternShader shader =
+      BlockedShader(kDepthwiseFilterGradientSource, conv.y, conv.x);
+  shader.constants["kBlockRows"] = block_rows;
+  RunSplitSum(args, conv, shader, {tasks, kSimd, splits});
+}
+
 // The gradient of a convolution by its filter.
 inline View FilterGradient(LaunchPlan* plan,
                            const View& image,
@@ -168,15 +202,20 @@ inline View FilterGradient(LaunchPlan* plan,
   if (Product(dout.shape) == 0 || Product(image.shape) == 0)
     return Zeros(filter, image.dtype());
   const Views inputs = {Dense(plan, image), Dense(plan, dout)};
-  // The shader has only one thread for each weight, so it is the last resort.
-  const bool by_graph =
-      GraphConvolves(image.shape, dout.shape, window, false, false);
   const ConvParams params = ConvParamsOf(
       image.shape, dout.shape[1], window, groups, /*is_transposed=*/false);
+  const bool is_blocked = IsBlockedDepthwise(params);
+  // The general shader reads its inputs again for each weight, so it is the
+  // last resort.
+  const bool by_graph =
+      !(is_blocked && plan->prefers_shaders()) &&
+      GraphConvolves(image.shape, dout.shape, window, false, false);
+  const int64_t terms = Product(dout.shape) / dout.shape[1];
   const View out = Temporary(filter, DataType::FLOAT32);
   AddExternKernel(plan, inputs, {out}, [=](const ExternArgs& args) {
     if (by_graph) return RunExternGraph(args, params, FilterGradientGraph);
-    RunPerElement(args, params, WindowShader(kConvFilterGradientSource));
+    if (is_blocked) return RunDepthwiseFilterGradient(args, params);
+    RunSums(args, params, WindowShader(kConvFilterGradientSource), terms);
   });
   return out;
 }

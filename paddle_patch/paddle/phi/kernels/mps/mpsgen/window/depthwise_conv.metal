@@ -2,32 +2,33 @@
 
 typedef ConvParams Attributes;
 
+static int out_rows(constant ConvParams& p) { return p.y.out_size; }
+static int out_columns(constant ConvParams& p) { return p.x.out_size; }
+
+template <int kBlockRows>
 static void compute_block(device const INPUT0* image, device const INPUT1* filter,
-                          device RESULT0* out, constant ConvParams& p, int plane, int row,
+                          thread RESULT0* results, constant ConvParams& p, int plane, int row,
                           int column) {
-  const Patch pixels =
-      load_patch(image + plane * p.height * p.width, row * kRowStride - p.y.pad_before,
-                 column * p.x.stride - p.x.pad_before, p.height, p.width, 0.0f);
+  const auto patch = patch_at(image, plane, row * kRowStride - p.y.pad_before,
+                              column * kColumnStride - p.x.pad_before, p.height, p.width);
   filter += uint(plane) % uint(p.channels) * kWindowHeight * kWindowWidth;
   float totals[kBlockRows] = {};
+#pragma unroll kUnrolledColumns
+  for (int j = 0; j < kWindowWidth; ++j) {
+    const auto pixels = load_column<rows_under(kBlockRows)>(patch, j * kColumnDilation, 0.0f);
+    // A sum for each column of the filter keeps every chain of roundings short.
+    float sums[kBlockRows] = {};
 #pragma unroll
-  for (int i = 0; i < kWindowHeight; ++i) {
-    float weights[kWindowWidth];
+    for (int i = 0; i < kWindowHeight; ++i) {
+      const float weight = filter[i * kWindowWidth + j];
 #pragma unroll
-    for (int j = 0; j < kWindowWidth; ++j) weights[j] = filter[i * kWindowWidth + j];
-#pragma unroll
-    for (int k = 0; k < kBlockRows; ++k) {
-      // A sum for each line of the filter keeps every chain of roundings short.
-      float line = 0;
-#pragma unroll
-      for (int j = 0; j < kWindowWidth; ++j) {
-        line = fma(pixels.at[k * kRowStride + i][j], weights[j], line);
+      for (int k = 0; k < kBlockRows; ++k) {
+        sums[k] = fma(pixels.at[k * kRowStride + i * kRowDilation], weight, sums[k]);
       }
-      totals[k] += line;
     }
+#pragma unroll
+    for (int k = 0; k < kBlockRows; ++k) totals[k] = j == 0 ? sums[k] : totals[k] + sums[k];
   }
 #pragma unroll
-  for (int k = 0; k < kBlockRows; ++k) {
-    if (row + k < p.y.out_size) out[k * p.x.out_size] = RESULT0(totals[k]);
-  }
+  for (int k = 0; k < kBlockRows; ++k) results[k] = RESULT0(totals[k]);
 }

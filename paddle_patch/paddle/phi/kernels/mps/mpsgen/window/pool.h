@@ -177,13 +177,35 @@ inline MPSGraphTensor* PoolGraph(GraphArgs* args,
   return PoolBuilder(args, inputs[0], params).Build();
 }
 
-inline void PoolByShader(const ExternArgs& args, const PoolParams& params) {
-  if (params.pooling == Pooling::kIndexOfMax ||
-      !SuitsRegisterBlocking(args, params.y, params.x))
-    return RunPerElement(args, params, WindowShader(kPoolSource));
-  ExternShader shader = WindowShader(kBlockedPoolSource);
+inline bool IsBlockedPool(const PoolParams& params) {
+  return SuitsRegisterBlocking(params.y, params.x, /*max_size=*/15);
+}
+
+inline ExternShader BlockedPoolShader(const char* source,
+                                      const PoolParams& params) {
+  ExternShader shader = BlockedShader(source, params.y, params.x);
   shader.constants["kPoolingNumber"] = static_cast<int>(params.pooling);
-  RunBlockedWindow(args, params, shader);
+  return shader;
+}
+
+inline void PoolByShader(ExternArgs args, const PoolParams& params) {
+  if (IsBlockedPool(params)) {
+    return RunRegisterBlocked(args,
+                              params,
+                              BlockedPoolShader(kBlockedPoolSource, params),
+                              params.y.out_size,
+                              params.x.out_size);
+  }
+  const int64_t taps = LongestSpan(params.y, params.height) *
+                       LongestSpan(params.x, params.width);
+  const Tasks tasks = ShareOut(Product(args.outputs[0].shape), taps);
+  ExternShader shader = WindowShader(kPoolSource);
+  shader.libraries.push_back(kPooledSource);
+  if (tasks.splits == 1)
+    return DispatchReduction<false>(args, params, shader, tasks);
+  args.inputs.push_back(ReduceSplits(args, params, shader, tasks));
+  shader.source = kPoolSplitsSource;
+  CombineSplits(args, params, shader);
 }
 
 inline View Pool(LaunchPlan* plan,
@@ -237,7 +259,14 @@ inline View PoolGradient(LaunchPlan* plan,
   const PoolParams params = PoolParamsOf(image, window, pooling);
   const View out = Temporary(image, DataType::FLOAT32);
   AddExternKernel(plan, inputs, {out}, [=](const ExternArgs& args) {
-    RunPerElement(args, params, WindowShader(kPoolGradientSource));
+    if (!IsBlockedPool(params))
+      return RunRegisterBlocked(args,
+                                params,
+                                WindowShader(kPoolGradientSource),
+                                params.height,
+                                params.width);
+    RunBlockedTranspose(
+        args, params, BlockedPoolShader(kBlockedPoolGradientSource, params));
   });
   return out;
 }

@@ -1,38 +1,33 @@
-// Any pooling, with one thread for each output element.
+// Any pooling, with a reduction for each window. A split window leaves sums, and not means.
 
-typedef PoolParams Attributes;
-
-static void compute_element(device const INPUT0* image, device RESULT0* out,
-                            constant PoolParams& p, int index) {
-  const Span columns = span_at(p.x, index % p.x.out_size, p.width);
-  const Span rows = span_at(p.y, index / p.x.out_size % p.y.out_size, p.height);
-  image += index / p.x.out_size / p.y.out_size * p.height * p.width;
-  float largest = -INFINITY;
-  float total = 0;
-  float lost = 0;
-  bool has_nan = false;
-  int argmax = -1;
-  for (int row = rows.start; row < rows.end; ++row) {
-    for (int column = columns.start; column < columns.end; ++column) {
-      const float value = image[row * p.width + column];
-      total = extend_sum(total, value, lost);
-      has_nan = has_nan || isnan(value);
-      if (value > largest) {
-        largest = value;
-        argmax = row * p.width + column;
+static void reduce(device const INPUT0* image, device RESULT0* out, constant PoolParams& p,
+                   int index, Share share) {
+  const Window window = window_at(p, index);
+  const Span rows = window.rows;
+  const Span columns = window.columns;
+  image += window.plane_start;
+  // The threads form a grid, which is about as wide as the window and steps over it.
+  int grid_width = 1;
+  int grid_height = share.members;
+  while (grid_height > 1 && grid_width < columns.end - columns.start) {
+    grid_width *= 2;
+    grid_height /= 2;
+  }
+  const int top = rows.start + uint(share.member) / uint(grid_width);
+  const int left = columns.start + (share.member & (grid_width - 1));
+  Pooled pooled = nothing_pooled();
+  for (int row = top; row < rows.end; row += grid_height) {
+    if (is_mean(p.pooling)) {
+      for (int column = left; column < columns.end; column += grid_width) {
+        pooled.total = extend_sum(pooled.total, float(image[row * p.width + column]), pooled.lost);
+      }
+    } else {
+      for (int column = left; column < columns.end; column += grid_width) {
+        add_to_max(pooled, image[row * p.width + column], row * p.width + column);
       }
     }
   }
-  if (p.pooling == Pooling::kIndexOfMax) {
-    out[index] = RESULT0(argmax);
-    return;
-  }
-  if (p.pooling == Pooling::kMax) {
-    out[index] = RESULT0(has_nan ? NAN : largest > kLowestFloat ? largest : kLowestFloat);
-    return;
-  }
-  const int count = p.pooling == Pooling::kMeanWithPadding
-                        ? rows.padded * columns.padded
-                        : (rows.end - rows.start) * (columns.end - columns.start);
-  out[index] = RESULT0(total / float(count));
+  const int count = share.splits == 1 ? window.count : 1;
+  const RESULT0 result = pooled_result(pooled, p.pooling, count, share.group);
+  if (share.writes) out[index * share.splits + share.split] = result;
 }

@@ -1,43 +1,64 @@
-// The gradient of pooling. One thread for each pixel adds the contributions of the windows that
-// cover it, in a fixed order and without atomics.
+// The gradient of any pooling. A thread visits the windows that cover its block of pixels, and adds
+// their contributions in a fixed order, without atomics.
 
 typedef PoolParams Attributes;
 
-// The output indices whose windows cover one pixel of an axis.
+static int out_rows(constant PoolParams& p) { return p.height; }
+static int out_columns(constant PoolParams& p) { return p.width; }
+
+// The output indices whose windows cover any pixel of an axis from `start` up to `end`.
 struct Range { int first, end; };
-static Range covering(WindowDim dim, int pixel, int length) {
+static Range covering(WindowDim dim, int start, int end, int length) {
   if (dim.stride == 0) {
-    return Range{int(long(pixel) * dim.out_size / length),
-                  int((long(pixel + 1) * dim.out_size + length - 1) / length)};
+    return Range{int(long(start) * dim.out_size / length),
+                 int((long(end) * dim.out_size + length - 1) / length)};
   }
-  const int padded = pixel + dim.pad_before;
-  const int end = padded / dim.stride + 1;
-  return Range{padded < dim.size ? 0 : (padded - dim.size) / dim.stride + 1,
-                end < dim.out_size ? end : dim.out_size};
+  const int before = start + dim.pad_before - dim.size;
+  const int reach = (end - 1 + dim.pad_before) / dim.stride + 1;
+  return Range{before < 0 ? 0 : before / dim.stride + 1,
+               reach < dim.out_size ? reach : dim.out_size};
 }
 
-static void compute_element(device const INPUT0* dout, device const INPUT1* argmax,
-                            device RESULT0* out, constant PoolParams& p, int index) {
-  const int pixel = index % (p.height * p.width);
-  const int plane = index / (p.height * p.width);
-  const Range down = covering(p.y, pixel / p.width, p.height);
-  const Range across = covering(p.x, pixel % p.width, p.width);
-  float total = 0;
-  float lost = 0;
+template <int kBlockRows>
+static void compute_block(device const INPUT0* dout, device const INPUT1* argmax,
+                          thread RESULT0* results, constant PoolParams& p, int plane, int row,
+                          int column) {
+  const int end_row = row + kBlockRows < p.height ? row + kBlockRows : p.height;
+  const Range down = covering(p.y, row, end_row, p.height);
+  const Range across = covering(p.x, column, column + 1, p.width);
+  float totals[kBlockRows] = {};
+  float lost[kBlockRows] = {};
   for (int y = down.first; y < down.end; ++y) {
-    for (int x = across.first; x < across.end; ++x) {
-      const int window = (plane * p.y.out_size + y) * p.x.out_size + x;
-      if (p.pooling == Pooling::kMax) {
-        if (argmax[window] == pixel) total = extend_sum(total, float(dout[window]), lost);
-        continue;
+    const int line = (plane * p.y.out_size + y) * p.x.out_size;
+    if (p.pooling == Pooling::kMax) {
+      float sums[kBlockRows] = {};
+      for (int x = across.first; x < across.end; ++x) {
+        const float term = dout[line + x];
+        const int offset = int(argmax[line + x]) - (row * p.width + column);
+#pragma unroll
+        for (int k = 0; k < kBlockRows; ++k) {
+          if (offset == k * p.width) sums[k] += term;
+        }
       }
-      const Span rows = span_at(p.y, y, p.height);
-      const Span columns = span_at(p.x, x, p.width);
-      const int count = p.pooling == Pooling::kMeanWithPadding
-                            ? rows.padded * columns.padded
-                            : (rows.end - rows.start) * (columns.end - columns.start);
-      total = extend_sum(total, float(dout[window]) / float(count), lost);
+#pragma unroll
+      for (int k = 0; k < kBlockRows; ++k) totals[k] = extend_sum(totals[k], sums[k], lost[k]);
+      continue;
+    }
+    // All pixels of the block that a line of windows covers get the same from it.
+    const Span rows = span_at(p.y, y, p.height);
+    float share = 0;
+    float share_lost = 0;
+    for (int x = across.first; x < across.end; ++x) {
+      const int count = divisor(rows, p.pooling) * divisor(span_at(p.x, x, p.width), p.pooling);
+      share = extend_sum(share, float(dout[line + x]) / float(count), share_lost);
+    }
+#pragma unroll
+    for (int k = 0; k < kBlockRows; ++k) {
+      if (row + k >= rows.start && row + k < rows.end) {
+        totals[k] = extend_sum(totals[k], share, lost[k]);
+      }
     }
   }
-  out[index] = RESULT0(total);
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) results[k] = RESULT0(totals[k]);
 }
