@@ -142,6 +142,7 @@ PLUMBING = [
         ("swiglu", "view/family.h", "x.offset += start", "x.offset += 0"),
         ("transpose", "view/family.h", "x.strides = Permuted(x.strides, order);"),
         ("mean", "host/family.h", "mask[d] ? shape[d] : 1", "shape[d]"),
+        ("add_n", "view/family.h", "(index, Length(parts)", "(0, Length(parts)"),
     ]),
     *_each(INDEX, "shader", [
         ("fmax", "shader/elementwise.metal", "first < layout.count % kLanes", "false"),
@@ -192,6 +193,7 @@ PLUMBING = [
         ("cumsum", "reduce/graph.h", "launch.config[1]", "launch.config[0]"),
         ("max", "view/family.h", "if (keep) return shape;"),
         ("prod", "reduce/graph.h", "args->Constant(1)", "args->Constant(0)"),
+        ("batch_norm", "reduce/graph.h", "count *= args->Size(d)", "count = args->Size(d)"),
     ]),
     *_each(AXIS, "shader", [
         ("sum", "shader/dispatch_plan.h",

@@ -16,7 +16,15 @@
 // Lowering: graph
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry "add_n".
 //
-//   out = reduce_sum(stack(x, 0), [0], keep=False)
+//   n = tensor_count(x)
+//   one = tensor_at(x, 0)
+//   two = one + tensor_at(x, 1)
+//   three = two + tensor_at(x, 2)
+//   four = three + tensor_at(x, 3)
+//   many = reduce_sum(stack(x, 0), [0], keep=False)
+//   choose_value = two if (n == 2) else (three if (n == 3) else (four if (n ==
+//       4) else many))
+//   out = one if (n == 1) else choose_value
 
 #ifdef PADDLE_WITH_MPS
 
@@ -32,6 +40,36 @@
 namespace phi {
 namespace {
 
+MPSGraphTensor* AddNTwoStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* one = args->Number(0);
+  MPSGraphTensor* x = args->Number(1);
+  return [graph additionWithPrimaryTensor:one secondaryTensor:x name:nil];
+}
+
+MPSGraphTensor* AddNThreeStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* one = args->Number(0);
+  MPSGraphTensor* x = args->Number(1);
+  MPSGraphTensor* x_2 = args->Number(2);
+  MPSGraphTensor* two = [graph additionWithPrimaryTensor:one
+                                         secondaryTensor:x
+                                                    name:nil];
+  return [graph additionWithPrimaryTensor:two secondaryTensor:x_2 name:nil];
+}
+
+MPSGraphTensor* AddNFourStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* one = args->Number(0);
+  MPSGraphTensor* x = args->Number(1);
+  MPSGraphTensor* x_2 = args->Number(2);
+  MPSGraphTensor* x_3 = args->Number(3);
+  MPSGraphTensor* two = [graph additionWithPrimaryTensor:one
+                                         secondaryTensor:x
+                                                    name:nil];
+  MPSGraphTensor* three = [graph additionWithPrimaryTensor:two
+                                           secondaryTensor:x_2
+                                                      name:nil];
+  return [graph additionWithPrimaryTensor:three secondaryTensor:x_3 name:nil];
+}
+
 MPSGraphTensor* AddNRowSumStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   return mpsgen::RowSum(args, x);
@@ -44,15 +82,57 @@ void AddNKernel(const Context& dev_ctx,
                 const std::vector<const TensorBase*>& x,
                 DenseTensor* out) {
   mpsgen::LaunchPlan plan("add_n", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage = plan.Add<T>(
-      mpsgen::ByGraph<AddNRowSumStageGraph>,
-      {/*x=*/mpsgen::Concat(&plan, mpsgen::Unsqueezed(plan.Input(x), 0), 0)});
-  stage.Along(mpsgen::ConcatShape(mpsgen::Unsqueezed(plan.Input(x), 0), 0),
+  const int64_t n = mpsgen::Length(plan.Input(x));
+  mpsgen::View out_view;
+  if (n == 1) {
+    out_view = mpsgen::Item(plan.Input(x), 0);
+  } else {
+    mpsgen::View chosen;
+    if (n == 2) {
+      const mpsgen::View one = mpsgen::Item(plan.Input(x), 0);
+      mpsgen::Stage& stage =
+          plan.Add<T>(mpsgen::ByGraph<AddNTwoStageGraph>,
+                      {one, /*x=*/mpsgen::Item(plan.Input(x), 1)});
+      chosen = stage.Result(stage.number());
+    } else {
+      mpsgen::View chosen_2;
+      if (n == 3) {
+        const mpsgen::View one = mpsgen::Item(plan.Input(x), 0);
+        mpsgen::Stage& stage =
+            plan.Add<T>(mpsgen::ByGraph<AddNThreeStageGraph>,
+                        {one,
+                         /*x=*/mpsgen::Item(plan.Input(x), 1),
+                         /*x_2=*/mpsgen::Item(plan.Input(x), 2)});
+        chosen_2 = stage.Result(stage.number());
+      } else {
+        mpsgen::View chosen_3;
+        if (n == 4) {
+          const mpsgen::View one = mpsgen::Item(plan.Input(x), 0);
+          mpsgen::Stage& stage =
+              plan.Add<T>(mpsgen::ByGraph<AddNFourStageGraph>,
+                          {one,
+                           /*x=*/mpsgen::Item(plan.Input(x), 1),
+                           /*x_2=*/mpsgen::Item(plan.Input(x), 2),
+                           /*x_3=*/mpsgen::Item(plan.Input(x), 3)});
+          chosen_3 = stage.Result(stage.number());
+        } else {
+          mpsgen::Stage& stage =
+              plan.Add<T>(mpsgen::ByGraph<AddNRowSumStageGraph>,
+                          {/*x=*/mpsgen::Concat(
+                              &plan, mpsgen::Unsqueezed(plan.Input(x), 0), 0)});
+          stage.Along(
+              mpsgen::ConcatShape(mpsgen::Unsqueezed(plan.Input(x), 0), 0),
               mpsgen::Extents{0});
-  const mpsgen::View out_view = stage.RowResult(stage.number());
-  plan.Output(out,
-              mpsgen::Drop(out_view, mpsgen::Extents{0}, false),
-              mpsgen::DataTypeOf<T>());
+          const mpsgen::View sum_for_many = stage.RowResult(stage.number());
+          chosen_3 = mpsgen::Drop(sum_for_many, mpsgen::Extents{0}, false);
+        }
+        chosen_2 = chosen_3;
+      }
+      chosen = chosen_2;
+    }
+    out_view = chosen;
+  }
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

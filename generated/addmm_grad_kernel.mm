@@ -104,9 +104,6 @@ void AddmmGradKernel(const Context& dev_ctx,
     plan.Output(dinput, stage_2.Result(stage_2.number()), input.dtype());
   }
   const int64_t prod = mpsgen::Product(mpsgen::Between(product_shape, 0, -2));
-  const int64_t count =
-      2 * (mpsgen::Product(left_shape) + mpsgen::Product(right_shape) +
-           mpsgen::Product(product_shape));
   mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<AddmmGradRowSumStageGraph>,
                                      {plan.Input(dout)});
   stage.Along(common_shape, mpsgen::BroadcastAxes(common_shape, without));
@@ -119,7 +116,7 @@ void AddmmGradKernel(const Context& dev_ctx,
   const mpsgen::View d_product = mpsgen::Reshape(&plan, where, product_shape);
   if (dx) {
     const int64_t terms = prod * mpsgen::Product(mpsgen::From(left_shape, -2));
-    const bool is_large = terms > count;
+    const bool is_one_term = terms == mpsgen::Product(left_shape);
     const mpsgen::View right =
         y_is_vector ? mpsgen::Unsqueeze(plan.Input(y), mpsgen::Extents{1})
                     : plan.Input(y);
@@ -127,8 +124,11 @@ void AddmmGradKernel(const Context& dev_ctx,
         mpsgen::LastTwoSwapped(mpsgen::Length(right_shape));
     const mpsgen::View right_2 = mpsgen::Permute(right, last_two_swapped);
     mpsgen::View chosen;
-    if (is_large) {
-      chosen = mpsgen::SummedMatmul(&plan, d_product, right_2, left_shape);
+    if (is_one_term || (terms > 2 * (mpsgen::Product(left_shape) +
+                                     mpsgen::Product(right_shape) +
+                                     mpsgen::Product(product_shape)))) {
+      chosen =
+          mpsgen::SummedMatmul(&plan, d_product, right_2, left_shape, false);
     } else {
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           product_shape, mpsgen::Permuted(right_shape, last_two_swapped));
@@ -147,12 +147,8 @@ void AddmmGradKernel(const Context& dev_ctx,
                 x.dtype());
   }
   if (dy) {
-    bool flag = mpsgen::Length(right_shape) == 2;
-    if (!flag) {
-      const int64_t terms =
-          prod * mpsgen::Product(mpsgen::From(right_shape, -2));
-      flag = terms > count;
-    }
+    const int64_t terms = prod * mpsgen::Product(mpsgen::From(right_shape, -2));
+    const bool is_one_term = terms == mpsgen::Product(right_shape);
     const mpsgen::View left =
         x_is_vector ? mpsgen::Unsqueeze(plan.Input(x), mpsgen::Extents{0})
                     : plan.Input(x);
@@ -160,8 +156,12 @@ void AddmmGradKernel(const Context& dev_ctx,
         mpsgen::LastTwoSwapped(mpsgen::Length(left_shape));
     const mpsgen::View left_2 = mpsgen::Permute(left, last_two_swapped);
     mpsgen::View chosen;
-    if (flag) {
-      chosen = mpsgen::SummedMatmul(&plan, left_2, d_product, right_shape);
+    if ((is_one_term || mpsgen::Length(right_shape) == 2) ||
+        (terms >
+         2 * (mpsgen::Product(left_shape) + mpsgen::Product(right_shape) +
+              mpsgen::Product(product_shape)))) {
+      chosen =
+          mpsgen::SummedMatmul(&plan, left_2, d_product, right_shape, false);
     } else {
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           mpsgen::Permuted(left_shape, last_two_swapped), product_shape);

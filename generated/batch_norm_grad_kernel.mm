@@ -17,11 +17,25 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "batch_norm".
 //
-//   dx is derived from the formula of batch_norm.
-//
-//   dscale is derived from the formula of batch_norm.
-//
-//   dbias is derived from the formula of batch_norm.
+//   is_training = not use_global_stats and (trainable_statistics or not
+//       is_test)
+//   others = beside_channels(x, data_layout)
+//   count_value = count(x, others)
+//   is_too_small = is_training and count_value <= 1
+//   total = reduce_sum(dout, others)
+//   centre = per_channel(saved_mean if is_training else mean, x, data_layout)
+//   spread = per_channel(saved_variance if is_training else variance, x,
+//       data_layout)
+//   inverse = spread if is_training else rsqrt(spread + epsilon)
+//   normal = (x - centre) * inverse
+//   moment = reduce_sum(dout * normal, others)
+//   difference = dout - total / count_value - normal * (moment / count_value)
+//   slope = difference if is_training else dout
+//   factor = (inverse * per_channel(scale, x, data_layout)) if given(scale)
+//       else inverse
+//   dx = where(is_too_small, dout, slope * factor)
+//   dscale = reshape(where(is_too_small, 0, moment), shape(scale))
+//   dbias = reshape(where(is_too_small, 0, total), shape(bias))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -36,347 +50,144 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* BatchNormGradRowSumStageGraph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  return mpsgen::RowSum(args, x);
-}
-
-MPSGraphTensor* BatchNormGradSumForSpreadStageGraph(MPSGraph* graph,
-                                                    mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* sum_for_centre = args->Number(1);
-  MPSGraphTensor* old_mean = args->Number(2);
-  MPSGraphTensor* is_training = args->Flag(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
-                                                           name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:centred
-                                                   secondaryTensor:centred
-                                                              name:nil];
-  return mpsgen::RowSum(args, product);
-}
-
-MPSGraphTensor* BatchNormGradDInverseStageGraph(MPSGraph* graph,
-                                                mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* sum_for_centre = args->Number(3);
-  MPSGraphTensor* old_mean = args->Number(4);
-  MPSGraphTensor* has_scale = args->Flag(0);
-  MPSGraphTensor* is_training = args->Flag(1);
-  MPSGraphTensor* count_along = args->Attribute(2);
-  MPSGraphTensor* not_is_too_small = args->Flag(3);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
-                                                           name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:not_is_too_small
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:args->Constant(0)
-                                                       name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen
-                                                   secondaryTensor:scale
-                                                              name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:has_scale
-                                          truePredicateTensor:product
-                                         falsePredicateTensor:chosen
-                                                         name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_2
-                                                     secondaryTensor:centred
-                                                                name:nil];
-  return mpsgen::RowSum(args, product_2);
-}
-
-MPSGraphTensor* BatchNormGradDCentreStageGraph(MPSGraph* graph,
-                                               mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* sum_for_centre = args->Number(3);
-  MPSGraphTensor* old_mean = args->Number(4);
-  MPSGraphTensor* sum_for_spread = args->Number(5);
-  MPSGraphTensor* old_variance = args->Number(6);
-  MPSGraphTensor* d_inverse = args->Number(7);
-  MPSGraphTensor* has_scale = args->Flag(0);
-  MPSGraphTensor* is_training = args->Flag(1);
-  MPSGraphTensor* count_along = args->Attribute(2);
-  MPSGraphTensor* is_too_small = args->Flag(3);
-  MPSGraphTensor* not_is_too_small = args->Flag(4);
-  MPSGraphTensor* epsilon = args->Attribute(5);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
-                                                           name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient_2
-                                       falsePredicateTensor:old_variance
-                                                       name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
-                                         secondaryTensor:epsilon
-                                                    name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
-                                        truePredicateTensor:one
-                                       falsePredicateTensor:sum
-                                                       name:nil];
-  MPSGraphTensor* sqrt_chosen = [graph squareRootWithTensor:chosen name:nil];
-  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
-                                             secondaryTensor:sqrt_chosen
-                                                        name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:not_is_too_small
-                                          truePredicateTensor:dout
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_2
-                                                   secondaryTensor:scale
-                                                              name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:has_scale
-                                          truePredicateTensor:product
-                                         falsePredicateTensor:chosen_2
-                                                         name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_3
-                                                     secondaryTensor:inverse
-                                                                name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:args->Constant(-0.5f)
-                             secondaryTensor:inverse
-                                        name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:product_3
-                                                     secondaryTensor:inverse
-                                                                name:nil];
-  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:product_4
-                                                     secondaryTensor:inverse
-                                                                name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:d_inverse
-                                                     secondaryTensor:product_5
-                                                                name:nil];
-  MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:product_6
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:not_is_too_small
-                                          truePredicateTensor:quotient_3
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:chosen_4
-                                                     secondaryTensor:centred
-                                                                name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_7
-                                           secondaryTensor:product_7
-                                                      name:nil];
-  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:is_training
-                                          truePredicateTensor:sum_2
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_2
-                                           secondaryTensor:chosen_5
-                                                      name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:sum_3 name:nil];
-  return mpsgen::RowSum(args, negated);
-}
-
 MPSGraphTensor* BatchNormGradDxStageGraph(MPSGraph* graph,
                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* sum_for_centre = args->Number(3);
-  MPSGraphTensor* old_mean = args->Number(4);
-  MPSGraphTensor* sum_for_spread = args->Number(5);
-  MPSGraphTensor* old_variance = args->Number(6);
-  MPSGraphTensor* d_inverse = args->Number(7);
-  MPSGraphTensor* d_centre = args->Number(8);
-  MPSGraphTensor* is_training = args->Flag(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* is_too_small = args->Flag(2);
-  MPSGraphTensor* has_scale = args->Flag(3);
-  MPSGraphTensor* not_is_too_small = args->Flag(4);
-  MPSGraphTensor* epsilon = args->Attribute(5);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
+  MPSGraphTensor* centre = args->Number(2);
+  MPSGraphTensor* inverse = args->Number(3);
+  MPSGraphTensor* scale = args->Number(4);
+  MPSGraphTensor* count_along = args->Attribute(0);
+  MPSGraphTensor* is_too_small = args->Flag(1);
+  MPSGraphTensor* has_scale = args->Flag(2);
+  MPSGraphTensor* total = mpsgen::RowSum(
+      args,
+      args->BroadcastLike(
+          args->BroadcastLike(
+              args->BroadcastLike(args->BroadcastLike(dout, x), centre),
+              inverse),
+          scale));
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
+                                                   secondaryTensor:centre
+                                                              name:nil];
+  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:difference
+                                                  secondaryTensor:inverse
+                                                             name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
+                                                   secondaryTensor:normal
+                                                              name:nil];
+  MPSGraphTensor* moment =
+      mpsgen::RowSum(args, args->BroadcastLike(product, scale));
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:total
                                               secondaryTensor:count_along
                                                          name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
-                                                           name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:dout
+                                                     secondaryTensor:quotient
+                                                                name:nil];
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:moment
                                                 secondaryTensor:count_along
                                                            name:nil];
-  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient_2
-                                       falsePredicateTensor:old_variance
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:normal
+                                                     secondaryTensor:quotient_2
+                                                                name:nil];
+  MPSGraphTensor* slope = [graph subtractionWithPrimaryTensor:difference_2
+                                              secondaryTensor:product_2
+                                                         name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:inverse
+                                                     secondaryTensor:scale
+                                                                name:nil];
+  MPSGraphTensor* factor = [graph selectWithPredicateTensor:has_scale
+                                        truePredicateTensor:product_3
+                                       falsePredicateTensor:inverse
                                                        name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
-                                         secondaryTensor:epsilon
-                                                    name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
-                                        truePredicateTensor:one
-                                       falsePredicateTensor:sum
-                                                       name:nil];
-  MPSGraphTensor* sqrt_chosen = [graph squareRootWithTensor:chosen name:nil];
-  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
-                                             secondaryTensor:sqrt_chosen
-                                                        name:nil];
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:slope
+                                                     secondaryTensor:factor
+                                                                name:nil];
   MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_too_small
-                                          truePredicateTensor:dout
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:not_is_too_small
-                                          truePredicateTensor:dout
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_3
-                                                   secondaryTensor:scale
-                                                              name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:has_scale
-                                          truePredicateTensor:product
-                                         falsePredicateTensor:chosen_3
-                                                         name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:chosen_4
-                                                     secondaryTensor:inverse
-                                                                name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:args->Constant(-0.5f)
-                             secondaryTensor:inverse
-                                        name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:product_3
-                                                     secondaryTensor:inverse
-                                                                name:nil];
-  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:product_4
-                                                     secondaryTensor:inverse
-                                                                name:nil];
-  MPSGraphTensor* product_6 = [graph multiplicationWithPrimaryTensor:d_inverse
-                                                     secondaryTensor:product_5
-                                                                name:nil];
-  MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:product_6
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:not_is_too_small
-                                          truePredicateTensor:quotient_3
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* product_7 = [graph multiplicationWithPrimaryTensor:chosen_5
-                                                     secondaryTensor:centred
-                                                                name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_7
-                                           secondaryTensor:product_7
-                                                      name:nil];
-  MPSGraphTensor* chosen_6 = [graph selectWithPredicateTensor:is_training
-                                          truePredicateTensor:sum_2
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_2
-                                           secondaryTensor:chosen_6
-                                                      name:nil];
-  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:chosen_2
-                                           secondaryTensor:sum_3
-                                                      name:nil];
-  MPSGraphTensor* quotient_4 = [graph divisionWithPrimaryTensor:d_centre
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:is_training
-                                          truePredicateTensor:quotient_4
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  return [graph additionWithPrimaryTensor:sum_4
-                          secondaryTensor:chosen_7
+  args->Store([graph selectWithPredicateTensor:is_too_small
+                           truePredicateTensor:dout
+                          falsePredicateTensor:product_4
+                                          name:nil]);
+  args->Store([graph selectWithPredicateTensor:is_too_small
+                           truePredicateTensor:zero
+                          falsePredicateTensor:moment
+                                          name:nil]);
+  return [graph selectWithPredicateTensor:is_too_small
+                      truePredicateTensor:zero
+                     falsePredicateTensor:total
                                      name:nil];
 }
 
 MPSGraphTensor* BatchNormGradDscaleStageGraph(MPSGraph* graph,
                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* sum_for_centre = args->Number(2);
-  MPSGraphTensor* old_mean = args->Number(3);
-  MPSGraphTensor* sum_for_spread = args->Number(4);
-  MPSGraphTensor* old_variance = args->Number(5);
-  MPSGraphTensor* is_training = args->Flag(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* is_too_small = args->Flag(2);
-  MPSGraphTensor* not_is_too_small = args->Flag(3);
-  MPSGraphTensor* epsilon = args->Attribute(4);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
-                                                           name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient_2
-                                       falsePredicateTensor:old_variance
-                                                       name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
+  MPSGraphTensor* slope = args->Number(1);
+  MPSGraphTensor* old_mean = args->Number(2);
+  MPSGraphTensor* old_variance = args->Number(3);
+  MPSGraphTensor* is_too_small = args->Flag(0);
+  MPSGraphTensor* epsilon = args->Attribute(1);
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:old_variance
                                          secondaryTensor:epsilon
                                                     name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
-                                        truePredicateTensor:one
-                                       falsePredicateTensor:sum
-                                                       name:nil];
-  MPSGraphTensor* sqrt_chosen = [graph squareRootWithTensor:chosen name:nil];
-  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
-                                             secondaryTensor:sqrt_chosen
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+                                             secondaryTensor:sqrt_sum
                                                         name:nil];
-  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
+                                                   secondaryTensor:old_mean
+                                                              name:nil];
+  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:difference
                                                   secondaryTensor:inverse
                                                              name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:not_is_too_small
-                                          truePredicateTensor:dout
-                                         falsePredicateTensor:args->Constant(0)
-                                                         name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:chosen_2
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:slope
                                                    secondaryTensor:normal
                                                               name:nil];
-  return mpsgen::RowSum(args, product);
+  MPSGraphTensor* moment = mpsgen::RowSum(args, product);
+  MPSGraphTensor* total = mpsgen::RowSum(
+      args,
+      args->BroadcastLike(
+          args->BroadcastLike(args->BroadcastLike(slope, x), old_mean),
+          old_variance));
+  MPSGraphTensor* zero = args->Constant(0);
+  args->Store([graph selectWithPredicateTensor:is_too_small
+                           truePredicateTensor:zero
+                          falsePredicateTensor:moment
+                                          name:nil]);
+  return [graph selectWithPredicateTensor:is_too_small
+                      truePredicateTensor:zero
+                     falsePredicateTensor:total
+                                     name:nil];
 }
 
-MPSGraphTensor* BatchNormGradDbiasStageGraph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* not_is_too_small = args->Flag(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:not_is_too_small
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:args->Constant(0)
+MPSGraphTensor* BatchNormGradDxStage2Graph(MPSGraph* graph,
+                                           mpsgen::GraphArgs* args) {
+  MPSGraphTensor* slope = args->Number(0);
+  MPSGraphTensor* old_variance = args->Number(1);
+  MPSGraphTensor* scale = args->Number(2);
+  MPSGraphTensor* is_too_small = args->Flag(0);
+  MPSGraphTensor* has_scale = args->Flag(1);
+  MPSGraphTensor* epsilon = args->Attribute(2);
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:old_variance
+                                         secondaryTensor:epsilon
+                                                    name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+                                             secondaryTensor:sqrt_sum
+                                                        name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:inverse
+                                                   secondaryTensor:scale
+                                                              name:nil];
+  MPSGraphTensor* factor = [graph selectWithPredicateTensor:has_scale
+                                        truePredicateTensor:product
+                                       falsePredicateTensor:inverse
                                                        name:nil];
-  return mpsgen::RowSum(args, chosen);
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:slope
+                                                     secondaryTensor:factor
+                                                                name:nil];
+  return [graph selectWithPredicateTensor:is_too_small
+                      truePredicateTensor:slope
+                     falsePredicateTensor:product_2
+                                     name:nil];
 }
 
 }  // namespace
@@ -407,136 +218,86 @@ void BatchNormGradKernel(const Context& dev_ctx,
       !use_global_stats && (trainable_statistics || !is_test);
   const mpsgen::Extents others =
       mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-  mpsgen::View sum_for_centre = mpsgen::Absent();
-  if (is_training) {
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<BatchNormGradRowSumStageGraph>, {plan.Input(x)});
-    stage.Along(mpsgen::ShapeOf(x), others);
-    sum_for_centre = stage.RowResult(stage.number());
-  }
-  const int64_t count_along =
-      is_training ? mpsgen::CountAlong(mpsgen::ShapeOf(x), others) : 1;
-  mpsgen::View sum_for_spread = mpsgen::Absent();
-  if (is_training) {
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<BatchNormGradSumForSpreadStageGraph>,
-        {plan.Input(x), sum_for_centre, /*old_mean=*/mpsgen::Absent()},
-        {is_training, count_along});
-    stage.Along(mpsgen::ShapeOf(x), others);
-    sum_for_spread = stage.RowResult(stage.number());
-  }
-  const mpsgen::View old_variance =
-      !is_training
-          ? mpsgen::Reshape(&plan,
-                            plan.Input(mpsgen::Given(variance, "variance")),
-                            mpsgen::ReducedShape(mpsgen::ShapeOf(x), others))
-          : mpsgen::Absent();
+  const mpsgen::Extents old_mean_shape =
+      mpsgen::ReducedShape(mpsgen::ShapeOf(x), others);
+  const mpsgen::View scale_view =
+      scale ? mpsgen::Reshape(&plan,
+                              plan.Input(mpsgen::Given(scale, "scale")),
+                              old_mean_shape)
+            : mpsgen::Absent();
   const bool is_too_small =
       is_training && mpsgen::CountAlong(mpsgen::ShapeOf(x), others) <= 1;
+  mpsgen::View dx_view = mpsgen::Absent();
+  mpsgen::View dscale_view = mpsgen::Absent();
+  mpsgen::View dbias_view = mpsgen::Absent();
+  if (is_training) {
+    const mpsgen::View centre =
+        mpsgen::Reshape(&plan, plan.Input(saved_mean), old_mean_shape);
+    const mpsgen::View inverse =
+        mpsgen::Reshape(&plan, plan.Input(saved_variance), old_mean_shape);
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<BatchNormGradDxStageGraph>,
+        {plan.Input(x), plan.Input(dout), centre, inverse, scale_view},
+        {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), others),
+         is_too_small,
+         /*has_scale=*/static_cast<bool>(scale)});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    const mpsgen::View dx_view_2 = stage.Result(stage.number());
+    const mpsgen::View dscale_view_2 = stage.RowResult(stage.number());
+    const mpsgen::View dbias_view_2 = stage.RowResult(stage.number());
+    dx_view = dx_view_2;
+    dscale_view = dscale_view_2;
+    dbias_view = dbias_view_2;
+  }
+  mpsgen::View old_variance = mpsgen::Absent();
+  if (!is_training) {
+    old_variance = mpsgen::Reshape(
+        &plan, plan.Input(mpsgen::Given(variance, "variance")), old_mean_shape);
+  }
   if (dx) {
-    const mpsgen::View x_view = is_training ? plan.Input(x) : mpsgen::Absent();
-    const mpsgen::View scale_view =
-        scale
-            ? mpsgen::Reshape(&plan,
-                              plan.Input(mpsgen::Given(scale, "scale")),
-                              mpsgen::ReducedShape(mpsgen::ShapeOf(x), others))
-            : mpsgen::Absent();
-    mpsgen::View d_inverse = mpsgen::Absent();
+    mpsgen::View dx_view_2;
     if (is_training) {
-      mpsgen::Stage& stage =
-          plan.Add<T>(mpsgen::ByGraph<BatchNormGradDInverseStageGraph>,
-                      {plan.Input(x),
-                       plan.Input(dout),
-                       scale_view,
-                       sum_for_centre,
-                       /*old_mean=*/mpsgen::Absent()},
-                      {/*has_scale=*/static_cast<bool>(scale),
-                       is_training,
-                       count_along,
-                       /*not_is_too_small=*/!is_too_small});
-      stage.Along(mpsgen::ShapeOf(x), others);
-      d_inverse = stage.RowResult(stage.number());
+      dx_view_2 = dx_view;
+    } else {
+      mpsgen::Stage& stage = plan.Add<T>(
+          mpsgen::ByGraph<BatchNormGradDxStage2Graph>,
+          {/*slope=*/plan.Input(dout), old_variance, scale_view},
+          {is_too_small, /*has_scale=*/static_cast<bool>(scale), epsilon});
+      dx_view_2 = stage.Result(stage.number());
     }
-    mpsgen::View d_centre = mpsgen::Absent();
-    if (is_training) {
-      mpsgen::Stage& stage =
-          plan.Add<T>(mpsgen::ByGraph<BatchNormGradDCentreStageGraph>,
-                      {x_view,
-                       plan.Input(dout),
-                       scale_view,
-                       sum_for_centre,
-                       /*old_mean=*/mpsgen::Absent(),
-                       sum_for_spread,
-                       old_variance,
-                       d_inverse},
-                      {/*has_scale=*/static_cast<bool>(scale),
-                       is_training,
-                       count_along,
-                       is_too_small,
-                       /*not_is_too_small=*/!is_too_small,
-                       epsilon});
-      stage.Along(mpsgen::ShapeOf(x), others);
-      d_centre = stage.RowResult(stage.number());
-    }
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<BatchNormGradDxStageGraph>,
-                    {x_view,
-                     plan.Input(dout),
-                     scale_view,
-                     sum_for_centre,
-                     /*old_mean=*/mpsgen::Absent(),
-                     sum_for_spread,
-                     old_variance,
-                     d_inverse,
-                     d_centre},
-                    {is_training,
-                     count_along,
-                     is_too_small,
-                     /*has_scale=*/static_cast<bool>(scale),
-                     /*not_is_too_small=*/!is_too_small,
-                     epsilon});
-    plan.Output(dx, stage.Result(stage.number()), x.dtype());
+    plan.Output(dx, dx_view_2, x.dtype());
+  }
+  mpsgen::View dscale_view_2 = mpsgen::Absent();
+  mpsgen::View dbias_view_2 = mpsgen::Absent();
+  if ((dbias && !is_training) || (dscale && !is_training)) {
+    const mpsgen::View old_mean = mpsgen::Reshape(
+        &plan, plan.Input(mpsgen::Given(mean, "mean")), old_mean_shape);
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<BatchNormGradDscaleStageGraph>,
+        {plan.Input(x), /*slope=*/plan.Input(dout), old_mean, old_variance},
+        {is_too_small, epsilon});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    const mpsgen::View dscale_view_3 = stage.RowResult(stage.number());
+    const mpsgen::View dbias_view_3 = stage.RowResult(stage.number());
+    dscale_view_2 = dscale_view_3;
+    dbias_view_2 = dbias_view_3;
   }
   if (dscale) {
-    const mpsgen::View old_mean =
-        !is_training
-            ? mpsgen::Reshape(&plan,
-                              plan.Input(mpsgen::Given(mean, "mean")),
-                              mpsgen::ReducedShape(mpsgen::ShapeOf(x), others))
-            : mpsgen::Absent();
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<BatchNormGradDscaleStageGraph>,
-                    {plan.Input(x),
-                     plan.Input(dout),
-                     sum_for_centre,
-                     old_mean,
-                     sum_for_spread,
-                     old_variance},
-                    {is_training,
-                     count_along,
-                     is_too_small,
-                     /*not_is_too_small=*/!is_too_small,
-                     epsilon});
-    stage.Along(mpsgen::ShapeOf(x), others);
-    const mpsgen::View dscale_view = stage.RowResult(stage.number());
-    plan.Output(
-        dscale,
-        mpsgen::Reshape(
-            &plan, dscale_view, mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
-        scale ? scale->dtype() : DataType::FLOAT32);
+    const mpsgen::Extents scale_shape =
+        mpsgen::ShapeOf(mpsgen::Given(scale, "scale"));
+    plan.Output(dscale,
+                is_training
+                    ? mpsgen::Reshape(&plan, dscale_view, scale_shape)
+                    : mpsgen::Reshape(&plan, dscale_view_2, scale_shape),
+                scale ? scale->dtype() : DataType::FLOAT32);
   }
   if (dbias) {
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<BatchNormGradDbiasStageGraph>,
-                    {plan.Input(dout)},
-                    {/*not_is_too_small=*/!is_too_small});
-    stage.Along(mpsgen::ShapeOf(x), others);
-    const mpsgen::View dbias_view = stage.RowResult(stage.number());
-    plan.Output(
-        dbias,
-        mpsgen::Reshape(
-            &plan, dbias_view, mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
-        bias ? bias->dtype() : DataType::FLOAT32);
+    const mpsgen::Extents bias_shape =
+        mpsgen::ShapeOf(mpsgen::Given(bias, "bias"));
+    plan.Output(dbias,
+                is_training ? mpsgen::Reshape(&plan, dbias_view, bias_shape)
+                            : mpsgen::Reshape(&plan, dbias_view_2, bias_shape),
+                bias ? bias->dtype() : DataType::FLOAT32);
   }
   plan.Run();
 }

@@ -25,8 +25,7 @@
 //   centre = reduce_mean(x, others) if is_training else old_mean
 //   centred = x - centre
 //   old_variance = per_channel(variance, x, data_layout)
-//   spread = reduce_mean(centred * centred, others) if is_training else
-//       old_variance
+//   spread = reduce_variance(x, others) if is_training else old_variance
 //   inverse = rsqrt(where(is_too_small, 1, spread + epsilon))
 //   normal = centred * inverse
 //   scaled = (normal * per_channel(scale, x, data_layout)) if given(scale) else
@@ -57,59 +56,40 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* BatchNormRowSumStageGraph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormYStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  return mpsgen::RowSum(args, x);
-}
-
-MPSGraphTensor* BatchNormSumForSpreadStageGraph(MPSGraph* graph,
-                                                mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* sum_for_centre = args->Number(1);
-  MPSGraphTensor* old_mean = args->Number(2);
-  MPSGraphTensor* is_training = args->Flag(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
+  MPSGraphTensor* scale = args->Number(1);
+  MPSGraphTensor* bias = args->Number(2);
+  MPSGraphTensor* old_mean = args->Number(3);
+  MPSGraphTensor* old_variance = args->Number(4);
+  MPSGraphTensor* count_along = args->Attribute(0);
+  MPSGraphTensor* is_too_small = args->Flag(1);
+  MPSGraphTensor* has_bias = args->Flag(2);
+  MPSGraphTensor* has_scale = args->Flag(3);
+  MPSGraphTensor* epsilon = args->Attribute(4);
+  MPSGraphTensor* momentum = args->Attribute(5);
+  MPSGraphTensor* row_sum = mpsgen::RowSum(
+      args,
+      args->BroadcastLike(
+          args->BroadcastLike(
+              args->BroadcastLike(args->BroadcastLike(x, scale), bias),
+              old_mean),
+          old_variance));
+  MPSGraphTensor* centre = [graph divisionWithPrimaryTensor:row_sum
+                                            secondaryTensor:count_along
                                                        name:nil];
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
                                                 secondaryTensor:centre
                                                            name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:centred
-                                                   secondaryTensor:centred
-                                                              name:nil];
-  return mpsgen::RowSum(args, product);
-}
-
-MPSGraphTensor* BatchNormMeanOutStageGraph(MPSGraph* graph,
-                                           mpsgen::GraphArgs* args) {
-  MPSGraphTensor* old_mean = args->Number(0);
-  MPSGraphTensor* sum_for_centre = args->Number(1);
-  MPSGraphTensor* old_variance = args->Number(2);
-  MPSGraphTensor* sum_for_spread = args->Number(3);
-  MPSGraphTensor* is_training = args->Flag(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* is_too_small = args->Flag(2);
-  MPSGraphTensor* momentum = args->Attribute(3);
-  MPSGraphTensor* epsilon = args->Attribute(4);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient_2
-                                       falsePredicateTensor:old_variance
+  MPSGraphTensor* squares = mpsgen::RowSquaredDeviations(
+      args,
+      args->BroadcastLike(
+          args->BroadcastLike(
+              args->BroadcastLike(args->BroadcastLike(x, scale), bias),
+              old_mean),
+          old_variance));
+  MPSGraphTensor* spread = [graph divisionWithPrimaryTensor:squares
+                                            secondaryTensor:count_along
                                                        name:nil];
   MPSGraphTensor* one = args->Constant(1);
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
@@ -123,92 +103,87 @@ MPSGraphTensor* BatchNormMeanOutStageGraph(MPSGraph* graph,
   MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:one
                                              secondaryTensor:sqrt_chosen
                                                         name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:old_mean
-                                                   secondaryTensor:momentum
+  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
+                                                  secondaryTensor:inverse
+                                                             name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:normal
+                                                   secondaryTensor:scale
                                                               name:nil];
+  MPSGraphTensor* scaled = [graph selectWithPredicateTensor:has_scale
+                                        truePredicateTensor:product
+                                       falsePredicateTensor:normal
+                                                       name:nil];
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:scaled
+                                           secondaryTensor:bias
+                                                      name:nil];
+  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:has_bias
+                                         truePredicateTensor:sum_2
+                                        falsePredicateTensor:scaled
+                                                        name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:old_mean
+                                                     secondaryTensor:momentum
+                                                                name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
                                                    secondaryTensor:momentum
                                                               name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:centre
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:centre
                                                      secondaryTensor:difference
                                                                 name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product
-                                           secondaryTensor:product_2
+  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_2
+                                           secondaryTensor:product_3
                                                       name:nil];
-  MPSGraphTensor* product_3 =
+  MPSGraphTensor* product_4 =
       [graph multiplicationWithPrimaryTensor:old_variance
                              secondaryTensor:momentum
                                         name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:spread
+  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:spread
                                                      secondaryTensor:difference
                                                                 name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:product_3
-                                           secondaryTensor:product_4
+  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:product_4
+                                           secondaryTensor:product_5
                                                       name:nil];
   MPSGraphTensor* zero = args->Constant(0);
   args->Store(args->BroadcastLike(
       args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
-                                       truePredicateTensor:old_mean
-                                      falsePredicateTensor:sum_2
-                                                      name:nil],
-                          old_variance),
-      sum_for_spread));
-  args->Store(args->BroadcastLike(
-      args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
-                                       truePredicateTensor:old_variance
-                                      falsePredicateTensor:sum_3
+                                       truePredicateTensor:x
+                                      falsePredicateTensor:shifted
                                                       name:nil],
                           old_mean),
-      sum_for_centre));
-  args->Store(args->BroadcastLike(
-      args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
-                                       truePredicateTensor:zero
-                                      falsePredicateTensor:centre
-                                                      name:nil],
-                          old_variance),
-      sum_for_spread));
-  return args->BroadcastLike(
-      args->BroadcastLike([graph selectWithPredicateTensor:is_too_small
-                                       truePredicateTensor:zero
-                                      falsePredicateTensor:inverse
-                                                      name:nil],
-                          old_mean),
-      sum_for_centre);
+      old_variance));
+  args->Store([graph selectWithPredicateTensor:is_too_small
+                           truePredicateTensor:old_mean
+                          falsePredicateTensor:sum_3
+                                          name:nil]);
+  args->Store([graph selectWithPredicateTensor:is_too_small
+                           truePredicateTensor:old_variance
+                          falsePredicateTensor:sum_4
+                                          name:nil]);
+  args->Store([graph selectWithPredicateTensor:is_too_small
+                           truePredicateTensor:zero
+                          falsePredicateTensor:centre
+                                          name:nil]);
+  return [graph selectWithPredicateTensor:is_too_small
+                      truePredicateTensor:zero
+                     falsePredicateTensor:inverse
+                                     name:nil];
 }
 
-MPSGraphTensor* BatchNormYStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* BatchNormYStage2Graph(MPSGraph* graph,
+                                      mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* sum_for_centre = args->Number(1);
-  MPSGraphTensor* old_mean = args->Number(2);
-  MPSGraphTensor* sum_for_spread = args->Number(3);
-  MPSGraphTensor* old_variance = args->Number(4);
-  MPSGraphTensor* scale = args->Number(5);
-  MPSGraphTensor* bias = args->Number(6);
-  MPSGraphTensor* is_training = args->Flag(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* is_too_small = args->Flag(2);
-  MPSGraphTensor* has_bias = args->Flag(3);
-  MPSGraphTensor* has_scale = args->Flag(4);
-  MPSGraphTensor* epsilon = args->Attribute(5);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centre
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centre = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient
-                                       falsePredicateTensor:old_mean
-                                                       name:nil];
+  MPSGraphTensor* old_mean = args->Number(1);
+  MPSGraphTensor* old_variance = args->Number(2);
+  MPSGraphTensor* scale = args->Number(3);
+  MPSGraphTensor* bias = args->Number(4);
+  MPSGraphTensor* is_too_small = args->Flag(0);
+  MPSGraphTensor* has_bias = args->Flag(1);
+  MPSGraphTensor* has_scale = args->Flag(2);
+  MPSGraphTensor* epsilon = args->Attribute(3);
   MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:centre
+                                                secondaryTensor:old_mean
                                                            name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_spread
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* spread = [graph selectWithPredicateTensor:is_training
-                                        truePredicateTensor:quotient_2
-                                       falsePredicateTensor:old_variance
-                                                       name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:spread
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:old_variance
                                          secondaryTensor:epsilon
                                                     name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:is_too_small
@@ -269,66 +244,66 @@ void BatchNormKernel(const Context& dev_ctx,
       !use_global_stats && (trainable_statistics || !is_test);
   const mpsgen::Extents others =
       mpsgen::BesideChannels(mpsgen::ShapeOf(x), data_layout);
-  mpsgen::View sum_for_centre = mpsgen::Absent();
-  if (is_training) {
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<BatchNormRowSumStageGraph>, {plan.Input(x)});
-    stage.Along(mpsgen::ShapeOf(x), others);
-    sum_for_centre = stage.RowResult(stage.number());
-  }
   const mpsgen::Extents old_mean_shape =
       mpsgen::ReducedShape(mpsgen::ShapeOf(x), others);
+  const mpsgen::View scale_view =
+      scale ? mpsgen::Reshape(&plan,
+                              plan.Input(mpsgen::Given(scale, "scale")),
+                              old_mean_shape)
+            : mpsgen::Absent();
+  const mpsgen::View bias_view =
+      bias ? mpsgen::Reshape(
+                 &plan, plan.Input(mpsgen::Given(bias, "bias")), old_mean_shape)
+           : mpsgen::Absent();
   const mpsgen::View old_mean =
       mpsgen::Reshape(&plan, plan.Input(mean), old_mean_shape);
-  const mpsgen::View old_mean_2 = !is_training ? old_mean : mpsgen::Absent();
-  const int64_t count_along =
-      is_training ? mpsgen::CountAlong(mpsgen::ShapeOf(x), others) : 1;
-  mpsgen::View sum_for_spread = mpsgen::Absent();
-  if (is_training) {
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<BatchNormSumForSpreadStageGraph>,
-                    {plan.Input(x), sum_for_centre, /*old_mean=*/old_mean_2},
-                    {is_training, count_along});
-    stage.Along(mpsgen::ShapeOf(x), others);
-    sum_for_spread = stage.RowResult(stage.number());
-  }
   const mpsgen::View old_variance =
       mpsgen::Reshape(&plan, plan.Input(variance), old_mean_shape);
   const bool is_too_small =
       is_training && mpsgen::CountAlong(mpsgen::ShapeOf(x), others) <= 1;
-  mpsgen::Stage& stage = plan.Add<T>(
-      mpsgen::ByGraph<BatchNormYStageGraph>,
-      {plan.Input(x),
-       sum_for_centre,
-       /*old_mean=*/old_mean_2,
-       sum_for_spread,
-       /*old_variance=*/!is_training ? old_variance : mpsgen::Absent(),
-       /*scale=*/
-           scale ? mpsgen::Reshape(&plan,
-                                   plan.Input(mpsgen::Given(scale, "scale")),
-                                   old_mean_shape)
-                 : mpsgen::Absent(),
-       /*bias=*/
-           bias
-           ? mpsgen::Reshape(
-                 &plan, plan.Input(mpsgen::Given(bias, "bias")), old_mean_shape)
-           : mpsgen::Absent()},
-      {is_training,
-       count_along,
-       is_too_small,
-       /*has_bias=*/static_cast<bool>(bias),
-       /*has_scale=*/static_cast<bool>(scale),
-       epsilon});
-  plan.Output(y, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
+  mpsgen::View y_view = mpsgen::Absent();
+  mpsgen::View mean_out_view = mpsgen::Absent();
+  mpsgen::View variance_out_view = mpsgen::Absent();
+  mpsgen::View saved_mean_view = mpsgen::Absent();
+  mpsgen::View saved_variance_view = mpsgen::Absent();
   if (is_training) {
-    mpsgen::Stage& stage_2 = plan.Add<T>(
-        mpsgen::ByGraph<BatchNormMeanOutStageGraph>,
-        {old_mean, sum_for_centre, old_variance, sum_for_spread},
-        {is_training, count_along, is_too_small, momentum, epsilon});
-    const mpsgen::View mean_out_view = stage_2.Result(stage_2.number());
-    const mpsgen::View variance_out_view = stage_2.Result(stage_2.number());
-    const mpsgen::View saved_mean_view = stage_2.Result(stage_2.number());
-    const mpsgen::View saved_variance_view = stage_2.Result(stage_2.number());
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<BatchNormYStageGraph>,
+        {plan.Input(x), scale_view, bias_view, old_mean, old_variance},
+        {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), others),
+         is_too_small,
+         /*has_bias=*/static_cast<bool>(bias),
+         /*has_scale=*/static_cast<bool>(scale),
+         epsilon,
+         momentum});
+    stage.Along(mpsgen::ShapeOf(x), others);
+    stage.ForRowOutputs({3, 4});
+    const mpsgen::View y_view_2 = stage.Result(stage.number());
+    const mpsgen::View mean_out_view_2 = stage.RowResult(stage.number());
+    const mpsgen::View variance_out_view_2 = stage.RowResult(stage.number());
+    const mpsgen::View saved_mean_view_2 = stage.RowResult(stage.number());
+    const mpsgen::View saved_variance_view_2 = stage.RowResult(stage.number());
+    y_view = y_view_2;
+    mean_out_view = mean_out_view_2;
+    variance_out_view = variance_out_view_2;
+    saved_mean_view = saved_mean_view_2;
+    saved_variance_view = saved_variance_view_2;
+  }
+  mpsgen::View y_view_2;
+  if (is_training) {
+    y_view_2 = y_view;
+  } else {
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<BatchNormYStage2Graph>,
+        {plan.Input(x), old_mean, old_variance, scale_view, bias_view},
+        {is_too_small,
+         /*has_bias=*/static_cast<bool>(bias),
+         /*has_scale=*/static_cast<bool>(scale),
+         epsilon});
+    y_view_2 = stage.Result(stage.number());
+  }
+  plan.Output(y, y_view_2, mpsgen::DataTypeOf<T>());
+  if (is_training) {
     plan.Output(mean_out,
                 mpsgen::Reshape(&plan, mean_out_view, mpsgen::ShapeOf(mean)),
                 mean.dtype());

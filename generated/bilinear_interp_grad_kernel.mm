@@ -88,37 +88,6 @@ MPSGraphTensor* BilinearInterpGradDImageStageGraph(MPSGraph* graph,
                                      name:nil];
 }
 
-MPSGraphTensor* BilinearInterpGradDxStageGraph(MPSGraph* graph,
-                                               mpsgen::GraphArgs* args) {
-  MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* d_image = args->Number(1);
-  MPSGraphTensor* d_image_2 = args->Number(2);
-  MPSGraphTensor* shape_0 = args->Stored(3);
-  MPSGraphTensor* flag = args->Flag(0);
-  MPSGraphTensor* flag_2 = args->Flag(1);
-  MPSGraphTensor* flag_3 = args->Flag(2);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:zero
-                                                       name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:d_image
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:chosen
-                                         secondaryTensor:chosen_2
-                                                    name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:flag_3
-                                          truePredicateTensor:d_image_2
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  return args->BroadcastLike([graph additionWithPrimaryTensor:sum
-                                              secondaryTensor:chosen_3
-                                                         name:nil],
-                             shape_0);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -173,15 +142,17 @@ void BilinearInterpGradKernel(
       }
       new_value = stated;
     }
-    const bool flag = !(new_value == old) && !is_nhwc;
-    mpsgen::View d_image = mpsgen::Absent();
-    if ((!(new_value == old) && is_nhwc) || flag) {
-      const mpsgen::View dout_view = flag ? plan.Input(dout) : mpsgen::Absent();
+    mpsgen::View dx_view;
+    if (new_value == old) {
+      dx_view = plan.Input(dout);
+    } else {
+      const mpsgen::View dout_view =
+          !is_nhwc ? plan.Input(dout) : mpsgen::Absent();
       const mpsgen::View dout_view_2 =
-          !flag ? mpsgen::Permute(
-                      plan.Input(dout),
-                      mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
-                : mpsgen::Absent();
+          is_nhwc ? mpsgen::Permute(
+                        plan.Input(dout),
+                        mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
+                  : mpsgen::Absent();
       const mpsgen::Reals factors =
           static_cast<bool>(size_tensor)
               ? mpsgen::Reals{}
@@ -242,7 +213,7 @@ void BilinearInterpGradKernel(
       mpsgen::Stage& stage =
           plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
                       {dout_view, /*dout_2=*/dout_view_2},
-                      {flag});
+                      {/*flag=*/!is_nhwc});
       stage.Along(resized_shape,
                   mpsgen::BroadcastAxes(resized_shape, common_shape));
       const mpsgen::View row_sum = stage.RowResult(stage.number());
@@ -266,7 +237,7 @@ void BilinearInterpGradKernel(
       mpsgen::Stage& stage_3 =
           plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
                       {dout_view, /*dout_2=*/dout_view_2},
-                      {flag});
+                      {/*flag=*/!is_nhwc});
       stage_3.Along(resized_shape,
                     mpsgen::BroadcastAxes(resized_shape, common_shape_2));
       const mpsgen::View row_sum_3 = stage_3.RowResult(stage_3.number());
@@ -332,24 +303,14 @@ void BilinearInterpGradKernel(
                image_shape,
                3,
                true)});
-      d_image = stage_9.Result(stage_9.number());
+      const mpsgen::View d_image = stage_9.Result(stage_9.number());
+      dx_view =
+          !is_nhwc
+              ? d_image
+              : mpsgen::Permute(
+                    d_image, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}));
     }
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<BilinearInterpGradDxStageGraph>,
-        {/*dout=*/(new_value == old) ? plan.Input(dout) : mpsgen::Absent(),
-         /*d_image=*/flag ? d_image : mpsgen::Absent(),
-         /*d_image_2=*/!(new_value == old) && is_nhwc
-             ? mpsgen::Permute(
-                   d_image, mpsgen::InverseOrder(mpsgen::Extents{0, 3, 1, 2}))
-             : mpsgen::Absent(),
-         /*shape_0=*/(!(!(new_value == old) && is_nhwc) || !flag) ||
-                 !(new_value == old)
-             ? mpsgen::ShapeOnly(mpsgen::ShapeOf(x))
-             : mpsgen::Absent()},
-        {/*flag=*/new_value == old,
-         /*flag_2=*/flag,
-         /*flag_3=*/!(new_value == old) && is_nhwc});
-    plan.Output(dx, stage.Result(stage.number()), x.dtype());
+    plan.Output(dx, dx_view, x.dtype());
   }
   plan.Run();
 }

@@ -18,14 +18,14 @@
 // "cross_entropy_with_softmax".
 //
 //   value = cast(label, float32)
-//   is_ignored = False if soft_label else (value == ignore_index)
+//   is_ignored = not soft_label and value == ignore_index
 //   shape_softmax = shape(softmax)
 //   along = unsqueeze(iota(shape_softmax[axis]),
 //       axes(softmax)[1:len(shape_softmax[axis:])])
-//   share = value if soft_label else where(along == value, 1, 0)
+//   share = where(soft_label, value, where(along == value, 1, 0))
 //   slope = (softmax - share) if use_softmax else where(share == 0, 0, -share /
 //       softmax)
-//   dlogits = where(is_ignored, 0, dout * slope)
+//   dlogits = reshape(where(is_ignored, 0, dout * slope), shape_softmax)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -35,51 +35,44 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
 namespace {
 
-MPSGraphTensor* CrossEntropyWithSoftmaxGradStageGraph(MPSGraph* graph,
-                                                      mpsgen::GraphArgs* args) {
-  MPSGraphTensor* shape_0 = args->Stored(0);
-  return args->BroadcastLike(args->Truth(false), shape_0);
-}
-
-MPSGraphTensor* CrossEntropyWithSoftmaxGradEqualStageGraph(
+MPSGraphTensor* CrossEntropyWithSoftmaxGradDlogitsStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* value = args->Number(0);
-  MPSGraphTensor* ignore_index = args->Attribute(0);
-  return [graph equalWithPrimaryTensor:value
-                       secondaryTensor:ignore_index
-                                  name:nil];
-}
-
-MPSGraphTensor* CrossEntropyWithSoftmaxGradWhereStageGraph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* along = args->Number(0);
-  MPSGraphTensor* value = args->Number(1);
+  MPSGraphTensor* dout = args->Number(1);
+  MPSGraphTensor* softmax = args->Number(2);
+  MPSGraphTensor* along = args->Number(3);
+  MPSGraphTensor* soft_label = args->Flag(0);
+  MPSGraphTensor* not_soft_label = args->Flag(1);
+  MPSGraphTensor* ignore_index = args->Attribute(2);
+  MPSGraphTensor* use_softmax = args->Flag(3);
+  MPSGraphTensor* value_is_ignore_index =
+      [graph equalWithPrimaryTensor:value
+                    secondaryTensor:ignore_index
+                               name:nil];
+  MPSGraphTensor* is_ignored =
+      [graph logicalANDWithPrimaryTensor:not_soft_label
+                         secondaryTensor:value_is_ignore_index
+                                    name:nil];
   MPSGraphTensor* along_is_value = [graph equalWithPrimaryTensor:along
                                                  secondaryTensor:value
                                                             name:nil];
-  return [graph selectWithPredicateTensor:along_is_value
-                      truePredicateTensor:args->Constant(1)
-                     falsePredicateTensor:args->Constant(0)
-                                     name:nil];
-}
-
-MPSGraphTensor* CrossEntropyWithSoftmaxGradDlogitsStageGraph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* is_ignored = args->Stored(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* softmax = args->Number(2);
-  MPSGraphTensor* share = args->Number(3);
-  MPSGraphTensor* use_softmax = args->Flag(0);
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:along_is_value
+                                        truePredicateTensor:args->Constant(1)
+                                       falsePredicateTensor:zero
+                                                       name:nil];
+  MPSGraphTensor* share = [graph selectWithPredicateTensor:soft_label
+                                       truePredicateTensor:value
+                                      falsePredicateTensor:chosen
+                                                      name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:softmax
                                                    secondaryTensor:share
                                                               name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* share_is_zero = [graph equalWithPrimaryTensor:share
                                                 secondaryTensor:zero
                                                            name:nil];
@@ -87,22 +80,21 @@ MPSGraphTensor* CrossEntropyWithSoftmaxGradDlogitsStageGraph(
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:negated
                                               secondaryTensor:softmax
                                                          name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:share_is_zero
-                                        truePredicateTensor:zero
-                                       falsePredicateTensor:quotient
-                                                       name:nil];
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:share_is_zero
+                                          truePredicateTensor:zero
+                                         falsePredicateTensor:quotient
+                                                         name:nil];
   MPSGraphTensor* slope = [graph selectWithPredicateTensor:use_softmax
                                        truePredicateTensor:difference
-                                      falsePredicateTensor:chosen
+                                      falsePredicateTensor:chosen_2
                                                       name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:slope
                                                               name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:is_ignored
-                                          truePredicateTensor:zero
-                                         falsePredicateTensor:product
-                                                         name:nil];
-  return mpsgen::RowSum(args, chosen_2);
+  return [graph selectWithPredicateTensor:is_ignored
+                      truePredicateTensor:zero
+                     falsePredicateTensor:product
+                                     name:nil];
 }
 
 }  // namespace
@@ -127,59 +119,21 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
   if (dlogits) {
     const mpsgen::View value =
         mpsgen::Cast(&plan, plan.Input(label), DataType::FLOAT32);
-    mpsgen::View is_ignored;
-    if (soft_label) {
-      mpsgen::Stage& stage =
-          plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxGradStageGraph>,
-                      {/*shape_0=*/mpsgen::Absent()});
-      is_ignored = stage.Result(DataType::BOOL);
-    } else {
-      mpsgen::Stage& stage = plan.Add<T>(
-          mpsgen::ByGraph<CrossEntropyWithSoftmaxGradEqualStageGraph>,
-          {value},
-          {ignore_index});
-      is_ignored = stage.Result(DataType::BOOL);
-    }
-    mpsgen::View share;
-    if (soft_label) {
-      share = value;
-    } else {
-      const mpsgen::View classes =
-          mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(softmax), axis));
-      const mpsgen::View along = mpsgen::Unsqueeze(
-          classes,
-          mpsgen::Between(
-              mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(softmax))),
-              1,
-              mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(softmax), axis))));
-      mpsgen::Stage& stage = plan.Add<T>(
-          mpsgen::ByGraph<CrossEntropyWithSoftmaxGradWhereStageGraph>,
-          {along, value});
-      share = stage.Result(stage.number());
-    }
-    const mpsgen::Extents common_shape = mpsgen::BroadcastShapes(
-        {soft_label ? mpsgen::Extents{} : mpsgen::ShapeOf(label),
-         mpsgen::ShapeOf(dout),
-         mpsgen::ShapeOf(softmax),
-         soft_label
-             ? mpsgen::ShapeOf(label)
-             : mpsgen::BroadcastShapes(
-                   {mpsgen::WithOnes(
-                        mpsgen::Extents{
-                            mpsgen::Item(mpsgen::ShapeOf(softmax), axis)},
-                        mpsgen::Between(mpsgen::Range(mpsgen::Length(
-                                            mpsgen::ShapeOf(softmax))),
-                                        1,
-                                        mpsgen::Length(mpsgen::From(
-                                            mpsgen::ShapeOf(softmax), axis)))),
-                    mpsgen::ShapeOf(label)})});
+    const int64_t size = mpsgen::Item(mpsgen::ShapeOf(softmax), axis);
+    const mpsgen::View along = mpsgen::Unsqueeze(
+        mpsgen::Iota(size),
+        mpsgen::Between(
+            mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(softmax))),
+            1,
+            mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(softmax), axis))));
     mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<CrossEntropyWithSoftmaxGradDlogitsStageGraph>,
-        {is_ignored, plan.Input(dout), plan.Input(softmax), share},
-        {use_softmax});
-    stage.Along(common_shape,
-                mpsgen::BroadcastAxes(common_shape, mpsgen::ShapeOf(softmax)));
-    const mpsgen::View dlogits_view = stage.RowResult(stage.number());
+        {value, plan.Input(dout), plan.Input(softmax), along},
+        {soft_label,
+         /*not_soft_label=*/!soft_label,
+         ignore_index,
+         use_softmax});
+    const mpsgen::View dlogits_view = stage.Result(stage.number());
     plan.Output(dlogits,
                 mpsgen::Reshape(&plan, dlogits_view, mpsgen::ShapeOf(softmax)),
                 mpsgen::DataTypeOf<T>());

@@ -17,22 +17,21 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "cross_entropy_with_softmax".
 //
-//   gap = logits - reduce_max(logits, [axis])
+//   top = reduce_max(logits, [axis])
+//   gap = logits - top
 //   weight = exp(maximum(gap, -64))
 //   total = reduce_sum(weight, [axis])
 //   softmax = (weight / total) if use_softmax else logits
-//   shifted = where(gap < -1e20, -64, gap)
-//   surprise = (log(total) - shifted) if use_softmax else clamp(-log(logits),
-//       -1e20, 1e20)
-//   shape_logits = shape(logits)
-//   classes = iota(shape_logits[axis])
-//   along = unsqueeze(classes, axes(logits)[1:len(shape_logits[axis:])])
-//   is_ignored = label == ignore_index
-//   target = take(classes, where(is_ignored, 0, label), 0, wraps=False)
-//   hard = where(along == target and not is_ignored, surprise, 0)
-//   choose_value = (cast(label, dtype(logits)) * surprise) if soft_label else
-//       hard
-//   loss = reduce_sum(choose_value, [axis])
+//   value = cast(label, float32)
+//   costs = (log(total) - where(gap < -1e20, -64, gap)) if use_softmax else
+//       clamp(-log(logits), -1e20, 1e20)
+//   soft = reduce_sum(reshape(value, shape(logits)) * costs, [axis])
+//   own = pick(logits, where(label == ignore_index, 0, label), axis)
+//   own_gap = own - top
+//   cost = (log(total) - where(own_gap < -1e20, -64, own_gap)) if use_softmax
+//       else clamp(-log(own), -1e20, 1e20)
+//   chosen = where(reshape(value, shape(top)) == ignore_index, 0, cost)
+//   loss = soft if soft_label else chosen
 
 #ifdef PADDLE_WITH_MPS
 
@@ -48,168 +47,176 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* CrossEntropyWithSoftmaxRowMaxStageGraph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* logits = args->Number(0);
-  return mpsgen::RowMax(args, logits);
-}
-
-MPSGraphTensor* CrossEntropyWithSoftmaxTotalStageGraph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* logits = args->Number(0);
-  MPSGraphTensor* row_max = mpsgen::RowMax(args, logits);
-  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
-                                            secondaryTensor:row_max
-                                                       name:nil];
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:gap
-                                        secondaryTensor:args->Constant(-64)
-                                                   name:nil];
-  MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
-  return mpsgen::RowSum(args, weight);
-}
-
 MPSGraphTensor* CrossEntropyWithSoftmaxSoftmaxStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
-  MPSGraphTensor* max_for_gap = args->Number(1);
-  MPSGraphTensor* total = args->Number(2);
-  MPSGraphTensor* use_softmax = args->Flag(0);
+  MPSGraphTensor* value = args->Number(1);
+  MPSGraphTensor* top =
+      mpsgen::RowMax(args, args->BroadcastLike(logits, value));
   MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
-                                            secondaryTensor:max_for_gap
+                                            secondaryTensor:top
                                                        name:nil];
+  MPSGraphTensor* number = args->Constant(-64);
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:gap
-                                        secondaryTensor:args->Constant(-64)
-                                                   name:nil];
-  MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:weight
-                                              secondaryTensor:total
-                                                         name:nil];
-  return [graph selectWithPredicateTensor:use_softmax
-                      truePredicateTensor:quotient
-                     falsePredicateTensor:logits
-                                     name:nil];
-}
-
-MPSGraphTensor* CrossEntropyWithSoftmaxMultiplyStageGraph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* label = args->Number(0);
-  MPSGraphTensor* logits = args->Number(1);
-  MPSGraphTensor* max_for_gap = args->Number(2);
-  MPSGraphTensor* total = args->Number(3);
-  MPSGraphTensor* use_softmax = args->Flag(0);
-  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
-                                            secondaryTensor:max_for_gap
-                                                       name:nil];
-  MPSGraphTensor* number = args->Constant(-1e20f);
-  MPSGraphTensor* gap_below_limit = [graph lessThanWithPrimaryTensor:gap
-                                                     secondaryTensor:number
-                                                                name:nil];
-  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:gap_below_limit
-                                         truePredicateTensor:args->Constant(-64)
-                                        falsePredicateTensor:gap
-                                                        name:nil];
-  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_total
-                                                   secondaryTensor:shifted
-                                                              name:nil];
-  MPSGraphTensor* log_logits = [graph logarithmWithTensor:logits name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:log_logits name:nil];
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:negated
                                         secondaryTensor:number
                                                    name:nil];
-  MPSGraphTensor* clamp_result =
-      [graph minimumWithNaNPropagationWithPrimaryTensor:larger
-                                        secondaryTensor:args->Constant(1e20f)
-                                                   name:nil];
-  MPSGraphTensor* surprise = [graph selectWithPredicateTensor:use_softmax
-                                          truePredicateTensor:difference
-                                         falsePredicateTensor:clamp_result
+  MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
+  MPSGraphTensor* total =
+      mpsgen::RowSum(args, args->BroadcastLike(weight, value));
+  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
+  MPSGraphTensor* gap_below_limit =
+      [graph lessThanWithPrimaryTensor:gap
+                       secondaryTensor:args->Constant(-1e20f)
+                                  name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:gap_below_limit
+                                        truePredicateTensor:number
+                                       falsePredicateTensor:gap
+                                                       name:nil];
+  MPSGraphTensor* costs = [graph subtractionWithPrimaryTensor:log_total
+                                              secondaryTensor:chosen
                                                          name:nil];
-  return [graph multiplicationWithPrimaryTensor:label
-                                secondaryTensor:surprise
-                                           name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:value
+                                                   secondaryTensor:costs
+                                                              name:nil];
+  args->Store(args->BroadcastLike([graph divisionWithPrimaryTensor:weight
+                                                   secondaryTensor:total
+                                                              name:nil],
+                                  value));
+  return mpsgen::RowSum(args, product);
 }
 
 MPSGraphTensor* CrossEntropyWithSoftmaxWhereStageGraph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* label = args->Number(0);
   MPSGraphTensor* ignore_index = args->Attribute(0);
-  MPSGraphTensor* is_ignored = [graph equalWithPrimaryTensor:label
-                                             secondaryTensor:ignore_index
-                                                        name:nil];
-  return [graph selectWithPredicateTensor:is_ignored
+  MPSGraphTensor* label_is_ignore_index =
+      [graph equalWithPrimaryTensor:label
+                    secondaryTensor:ignore_index
+                               name:nil];
+  return [graph selectWithPredicateTensor:label_is_ignore_index
                       truePredicateTensor:args->Constant(0)
                      falsePredicateTensor:label
                                      name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxNotIsIgnoredStageGraph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* label = args->Number(0);
-  MPSGraphTensor* ignore_index = args->Attribute(0);
-  MPSGraphTensor* is_ignored = [graph equalWithPrimaryTensor:label
-                                             secondaryTensor:ignore_index
-                                                        name:nil];
-  return [graph notWithTensor:is_ignored name:nil];
+MPSGraphTensor* CrossEntropyWithSoftmaxAtStageGraph(MPSGraph* graph,
+                                                    mpsgen::GraphArgs* args) {
+  MPSGraphTensor* coordinate = args->Number(0);
+  MPSGraphTensor* first = args->Number(1);
+  MPSGraphTensor* middle = args->Number(2);
+  MPSGraphTensor* last = args->Number(3);
+  MPSGraphTensor* coordinate_is_zero =
+      [graph equalWithPrimaryTensor:coordinate
+                    secondaryTensor:args->Constant(0)
+                               name:nil];
+  MPSGraphTensor* coordinate_is_one =
+      [graph equalWithPrimaryTensor:coordinate
+                    secondaryTensor:args->Constant(1)
+                               name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:coordinate_is_one
+                                        truePredicateTensor:middle
+                                       falsePredicateTensor:last
+                                                       name:nil];
+  return [graph selectWithPredicateTensor:coordinate_is_zero
+                      truePredicateTensor:first
+                     falsePredicateTensor:chosen
+                                     name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxHardStageGraph(MPSGraph* graph,
+MPSGraphTensor* CrossEntropyWithSoftmaxSoftmaxStage2Graph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* logits = args->Number(0);
+  MPSGraphTensor* value = args->Number(1);
+  MPSGraphTensor* own = args->Number(2);
+  MPSGraphTensor* ignore_index = args->Attribute(0);
+  MPSGraphTensor* top = mpsgen::RowMax(
+      args, args->BroadcastLike(args->BroadcastLike(logits, value), own));
+  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
+                                            secondaryTensor:top
+                                                       name:nil];
+  MPSGraphTensor* number = args->Constant(-64);
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:gap
+                                        secondaryTensor:number
+                                                   name:nil];
+  MPSGraphTensor* weight = [graph exponentWithTensor:larger name:nil];
+  MPSGraphTensor* total = mpsgen::RowSum(
+      args, args->BroadcastLike(args->BroadcastLike(weight, value), own));
+  MPSGraphTensor* own_gap = [graph subtractionWithPrimaryTensor:own
+                                                secondaryTensor:top
+                                                           name:nil];
+  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
+  MPSGraphTensor* own_gap_below_limit =
+      [graph lessThanWithPrimaryTensor:own_gap
+                       secondaryTensor:args->Constant(-1e20f)
+                                  name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:own_gap_below_limit
+                                        truePredicateTensor:number
+                                       falsePredicateTensor:own_gap
+                                                       name:nil];
+  MPSGraphTensor* cost = [graph subtractionWithPrimaryTensor:log_total
+                                             secondaryTensor:chosen
+                                                        name:nil];
+  MPSGraphTensor* value_is_ignore_index =
+      [graph equalWithPrimaryTensor:value
+                    secondaryTensor:ignore_index
+                               name:nil];
+  args->Store(args->BroadcastLike(
+      args->BroadcastLike([graph divisionWithPrimaryTensor:weight
+                                           secondaryTensor:total
+                                                      name:nil],
+                          value),
+      own));
+  return [graph selectWithPredicateTensor:value_is_ignore_index
+                      truePredicateTensor:args->Constant(0)
+                     falsePredicateTensor:cost
+                                     name:nil];
+}
+
+MPSGraphTensor* CrossEntropyWithSoftmaxSoftStageGraph(MPSGraph* graph,
                                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
-  MPSGraphTensor* along = args->Number(1);
-  MPSGraphTensor* target = args->Number(2);
-  MPSGraphTensor* not_is_ignored = args->Stored(3);
-  MPSGraphTensor* max_for_gap = args->Number(4);
-  MPSGraphTensor* total = args->Number(5);
-  MPSGraphTensor* use_softmax = args->Flag(0);
-  MPSGraphTensor* gap = [graph subtractionWithPrimaryTensor:logits
-                                            secondaryTensor:max_for_gap
-                                                       name:nil];
-  MPSGraphTensor* number = args->Constant(-1e20f);
-  MPSGraphTensor* gap_below_limit = [graph lessThanWithPrimaryTensor:gap
-                                                     secondaryTensor:number
-                                                                name:nil];
-  MPSGraphTensor* shifted = [graph selectWithPredicateTensor:gap_below_limit
-                                         truePredicateTensor:args->Constant(-64)
-                                        falsePredicateTensor:gap
-                                                        name:nil];
-  MPSGraphTensor* log_total = [graph logarithmWithTensor:total name:nil];
-  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:log_total
-                                                   secondaryTensor:shifted
-                                                              name:nil];
+  MPSGraphTensor* value = args->Number(1);
   MPSGraphTensor* log_logits = [graph logarithmWithTensor:logits name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:log_logits name:nil];
   MPSGraphTensor* larger =
       [graph maximumWithNaNPropagationWithPrimaryTensor:negated
-                                        secondaryTensor:number
+                                        secondaryTensor:args->Constant(-1e20f)
                                                    name:nil];
-  MPSGraphTensor* clamp_result =
+  MPSGraphTensor* costs =
       [graph minimumWithNaNPropagationWithPrimaryTensor:larger
                                         secondaryTensor:args->Constant(1e20f)
                                                    name:nil];
-  MPSGraphTensor* surprise = [graph selectWithPredicateTensor:use_softmax
-                                          truePredicateTensor:difference
-                                         falsePredicateTensor:clamp_result
-                                                         name:nil];
-  MPSGraphTensor* along_is_target = [graph equalWithPrimaryTensor:along
-                                                  secondaryTensor:target
-                                                             name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:along_is_target
-                                            secondaryTensor:not_is_ignored
-                                                       name:nil];
-  return [graph selectWithPredicateTensor:both
-                      truePredicateTensor:surprise
-                     falsePredicateTensor:args->Constant(0)
-                                     name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:value
+                                                   secondaryTensor:costs
+                                                              name:nil];
+  return mpsgen::RowSum(args, product);
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxRowSumStageGraph(
-    MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* chosen = args->Number(0);
-  return mpsgen::RowSum(args, chosen);
+MPSGraphTensor* CrossEntropyWithSoftmaxLossStageGraph(MPSGraph* graph,
+                                                      mpsgen::GraphArgs* args) {
+  MPSGraphTensor* value = args->Number(0);
+  MPSGraphTensor* own = args->Number(1);
+  MPSGraphTensor* ignore_index = args->Attribute(0);
+  MPSGraphTensor* log_own = [graph logarithmWithTensor:own name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:log_own name:nil];
+  MPSGraphTensor* larger =
+      [graph maximumWithNaNPropagationWithPrimaryTensor:negated
+                                        secondaryTensor:args->Constant(-1e20f)
+                                                   name:nil];
+  MPSGraphTensor* cost =
+      [graph minimumWithNaNPropagationWithPrimaryTensor:larger
+                                        secondaryTensor:args->Constant(1e20f)
+                                                   name:nil];
+  MPSGraphTensor* value_is_ignore_index =
+      [graph equalWithPrimaryTensor:value
+                    secondaryTensor:ignore_index
+                               name:nil];
+  return [graph selectWithPredicateTensor:value_is_ignore_index
+                      truePredicateTensor:args->Constant(0)
+                     falsePredicateTensor:cost
+                                     name:nil];
 }
 
 }  // namespace
@@ -231,98 +238,113 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
       mpsgen::Length(mpsgen::ShapeOf(logits)))
     mpsgen::Decline("cross_entropy_with_softmax",
                     "its entry declines this call");
-  mpsgen::View max_for_gap = mpsgen::Absent();
-  if (use_softmax) {
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxRowMaxStageGraph>,
-                    {plan.Input(logits)});
+  const mpsgen::View value =
+      mpsgen::Cast(&plan, plan.Input(label), DataType::FLOAT32);
+  mpsgen::View softmax_view = mpsgen::Absent();
+  mpsgen::View soft = mpsgen::Absent();
+  if (use_softmax && soft_label) {
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<CrossEntropyWithSoftmaxSoftmaxStageGraph>,
+        {plan.Input(logits),
+         /*value=*/mpsgen::Reshape(&plan, value, mpsgen::ShapeOf(logits))});
     stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
-    max_for_gap = stage.RowResult(stage.number());
+    const mpsgen::View softmax_view_2 = stage.Result(stage.number());
+    const mpsgen::View soft_2 = stage.RowResult(stage.number());
+    softmax_view = softmax_view_2;
+    soft = soft_2;
   }
-  mpsgen::View total = mpsgen::Absent();
-  if (use_softmax) {
+  mpsgen::View own = mpsgen::Absent();
+  if ((!use_softmax && !soft_label) || (use_softmax && !soft_label)) {
+    const int64_t outer =
+        mpsgen::Product(mpsgen::Between(mpsgen::ShapeOf(logits), 0, axis));
+    const int64_t size = mpsgen::Item(mpsgen::ShapeOf(logits), axis);
+    const int64_t inner = mpsgen::Product(
+        mpsgen::From(mpsgen::From(mpsgen::ShapeOf(logits), axis), 1));
+    const mpsgen::View coordinate = mpsgen::Table(mpsgen::Extents{0, 1, 2});
+    const mpsgen::View first =
+        mpsgen::Reshape(&plan,
+                        mpsgen::Table(mpsgen::Range(outer)),
+                        mpsgen::Extents{outer, 1, 1, 1});
     mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxTotalStageGraph>,
-                    {plan.Input(logits)});
-    stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
-    total = stage.RowResult(stage.number());
-  }
-  mpsgen::Stage& stage =
-      plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxSoftmaxStageGraph>,
-                  {plan.Input(logits), max_for_gap, total},
-                  {use_softmax});
-  plan.Output(softmax, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
-  mpsgen::View chosen;
-  if (soft_label) {
-    mpsgen::Stage& stage_2 =
-        plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxMultiplyStageGraph>,
-                    {/*label=*/mpsgen::Cast(
-                         &plan, plan.Input(label), mpsgen::DataTypeOf<T>()),
-                     plan.Input(logits),
-                     max_for_gap,
-                     total},
-                    {use_softmax});
-    chosen = stage_2.Result(stage_2.number());
-  } else {
-    const mpsgen::View classes =
-        mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(logits), axis));
-    const mpsgen::View along = mpsgen::Unsqueeze(
-        classes,
-        mpsgen::Between(
-            mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(logits))),
-            1,
-            mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(logits), axis))));
-    mpsgen::Stage& stage_2 =
         plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxWhereStageGraph>,
                  DataType::INT64,
                  {plan.Input(label)},
                  {ignore_index});
-    const mpsgen::View where = stage_2.Result(stage_2.number());
-    const mpsgen::View target =
-        mpsgen::Take(&plan,
-                     classes,
-                     mpsgen::Unsqueeze(where, mpsgen::Extents{-1}),
-                     0,
-                     false,
-                     false);
-    mpsgen::Stage& stage_3 =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxNotIsIgnoredStageGraph>,
+    const mpsgen::View where = stage.Result(stage.number());
+    const mpsgen::View middle =
+        mpsgen::Reshape(&plan,
+                        mpsgen::Cast(&plan, where, DataType::INT64),
+                        mpsgen::Extents{outer, 1, inner, 1});
+    const mpsgen::View last = mpsgen::Reshape(
+        &plan, mpsgen::Table(mpsgen::Range(inner)), mpsgen::Extents{inner, 1});
+    mpsgen::Stage& stage_2 =
+        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxAtStageGraph>,
                  DataType::INT64,
-                 {plan.Input(label)},
-                 {ignore_index});
-    const mpsgen::View not_is_ignored = stage_3.Result(DataType::BOOL);
-    mpsgen::Stage& stage_4 = plan.Add<T>(
-        mpsgen::ByGraph<CrossEntropyWithSoftmaxHardStageGraph>,
-        {plan.Input(logits), along, target, not_is_ignored, max_for_gap, total},
-        {use_softmax});
-    chosen = stage_4.Result(stage_4.number());
+                 {coordinate, first, middle, last});
+    const mpsgen::View at = stage_2.Result(stage_2.number());
+    own = mpsgen::Reshape(
+        &plan,
+        mpsgen::Take(
+            &plan,
+            mpsgen::Reshape(
+                &plan, plan.Input(logits), mpsgen::Extents{outer, size, inner}),
+            at,
+            0,
+            false,
+            false),
+        mpsgen::ReducedShape(mpsgen::ShapeOf(logits), mpsgen::Extents{axis}));
   }
-  mpsgen::Extents common_shape;
-  if (soft_label) {
-    common_shape = mpsgen::BroadcastShapes(
-        {mpsgen::ShapeOf(label), mpsgen::ShapeOf(logits)});
+  mpsgen::View softmax_view_2 = mpsgen::Absent();
+  mpsgen::View loss_view = mpsgen::Absent();
+  if (use_softmax && !soft_label) {
+    mpsgen::Stage& stage = plan.Add<T>(
+        mpsgen::ByGraph<CrossEntropyWithSoftmaxSoftmaxStage2Graph>,
+        {plan.Input(logits),
+         /*value=*/
+         mpsgen::Reshape(&plan,
+                         value,
+                         mpsgen::ReducedShape(mpsgen::ShapeOf(logits),
+                                              mpsgen::Extents{axis})),
+         own},
+        {ignore_index});
+    stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
+    stage.ForRowOutputs({1, 2});
+    const mpsgen::View softmax_view_3 = stage.Result(stage.number());
+    const mpsgen::View loss_view_2 = stage.RowResult(stage.number());
+    softmax_view_2 = softmax_view_3;
+    loss_view = loss_view_2;
+  }
+  plan.Output(softmax,
+              use_softmax ? (soft_label ? softmax_view : softmax_view_2)
+                          : plan.Input(logits),
+              mpsgen::DataTypeOf<T>());
+  mpsgen::View loss_view_2;
+  if (use_softmax) {
+    loss_view_2 = soft_label ? soft : loss_view;
   } else {
-    const mpsgen::Extents classes_shape =
-        mpsgen::Extents{mpsgen::Item(mpsgen::ShapeOf(logits), axis)};
-    common_shape = mpsgen::BroadcastShapes(
-        {mpsgen::WithOnes(
-             classes_shape,
-             mpsgen::Between(
-                 mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(logits))),
-                 1,
-                 mpsgen::Length(mpsgen::From(mpsgen::ShapeOf(logits), axis)))),
-         mpsgen::TakenShape(
-             classes_shape,
-             mpsgen::WithOnes(mpsgen::ShapeOf(label), mpsgen::Extents{-1}),
-             0),
-         mpsgen::ShapeOf(label),
-         mpsgen::ShapeOf(logits)});
+    mpsgen::View loss_view_3;
+    if (soft_label) {
+      mpsgen::Stage& stage = plan.Add<T>(
+          mpsgen::ByGraph<CrossEntropyWithSoftmaxSoftStageGraph>,
+          {plan.Input(logits),
+           /*value=*/mpsgen::Reshape(&plan, value, mpsgen::ShapeOf(logits))});
+      stage.Along(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
+      loss_view_3 = stage.RowResult(stage.number());
+    } else {
+      mpsgen::Stage& stage =
+          plan.Add<T>(mpsgen::ByGraph<CrossEntropyWithSoftmaxLossStageGraph>,
+                      {/*value=*/mpsgen::Reshape(
+                           &plan,
+                           value,
+                           mpsgen::ReducedShape(mpsgen::ShapeOf(logits),
+                                                mpsgen::Extents{axis})),
+                       own},
+                      {ignore_index});
+      loss_view_3 = stage.Result(stage.number());
+    }
+    loss_view_2 = loss_view_3;
   }
-  mpsgen::Stage& stage_2 = plan.Add<T>(
-      mpsgen::ByGraph<CrossEntropyWithSoftmaxRowSumStageGraph>, {chosen});
-  stage_2.Along(common_shape, mpsgen::Extents{axis});
-  plan.Output(
-      loss, stage_2.RowResult(stage_2.number()), mpsgen::DataTypeOf<T>());
+  plan.Output(loss, loss_view_2, mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

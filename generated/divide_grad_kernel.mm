@@ -56,13 +56,10 @@ MPSGraphTensor* DivideGradDxComplexGraph(MPSGraph* graph,
                                            secondaryTensor:abs_real_y
                                                       name:nil];
   MPSGraphTensor* imag_y = [graph imaginaryPartOfTensor:y name:nil];
-  MPSGraphTensor* negated_imag_y = [graph negativeWithTensor:imag_y name:nil];
-  MPSGraphTensor* abs_negated_imag_y = [graph absoluteWithTensor:negated_imag_y
+  MPSGraphTensor* abs_imag_y = [graph absoluteWithTensor:imag_y name:nil];
+  MPSGraphTensor* divide_size = [graph additionWithPrimaryTensor:sum_2
+                                                 secondaryTensor:abs_imag_y
                                                             name:nil];
-  MPSGraphTensor* divide_size =
-      [graph additionWithPrimaryTensor:sum_2
-                       secondaryTensor:abs_negated_imag_y
-                                  name:nil];
   MPSGraphTensor* divide_size_below_limit =
       [graph lessThanWithPrimaryTensor:divide_size
                        secondaryTensor:args->Constant(1e18f)
@@ -72,10 +69,9 @@ MPSGraphTensor* DivideGradDxComplexGraph(MPSGraph* graph,
                    truePredicateTensor:args->Constant(1099511600000.0f)
                   falsePredicateTensor:args->Constant(0.25f)
                                   name:nil];
-  MPSGraphTensor* divide_turns =
-      [graph greaterThanWithPrimaryTensor:abs_negated_imag_y
-                          secondaryTensor:abs_real_y
-                                     name:nil];
+  MPSGraphTensor* divide_turns = [graph greaterThanWithPrimaryTensor:abs_imag_y
+                                                     secondaryTensor:abs_real_y
+                                                                name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:divide_turns
                                         truePredicateTensor:imag_dout
                                        falsePredicateTensor:real_dout
@@ -92,6 +88,7 @@ MPSGraphTensor* DivideGradDxComplexGraph(MPSGraph* graph,
   MPSGraphTensor* divide_b = [graph multiplicationWithPrimaryTensor:chosen_2
                                                     secondaryTensor:divide_scale
                                                                name:nil];
+  MPSGraphTensor* negated_imag_y = [graph negativeWithTensor:imag_y name:nil];
   MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:divide_turns
                                           truePredicateTensor:negated_imag_y
                                          falsePredicateTensor:real_y

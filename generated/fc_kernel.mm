@@ -22,7 +22,7 @@
 //   weights = strided_slice(w, [0, 1], [0, 0], [-4, -4], []) if padding_weights
 //       else w
 //   product = matmul(rows, weights)
-//   linear = (product + reshape(bias, shape(weights)[1:])) if given(bias) else
+//   linear = (product + reshape(bias, shape(product)[-1:])) if given(bias) else
 //       product
 //   out = where(linear > 0, linear, 0) if (activation_type == "relu") else
 //       linear
@@ -39,17 +39,18 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* FCAddStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+MPSGraphTensor* FCOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = args->Number(0);
   MPSGraphTensor* bias = args->Number(1);
-  return [graph additionWithPrimaryTensor:product
-                          secondaryTensor:bias
-                                     name:nil];
-}
-
-MPSGraphTensor* FCOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* linear = args->Number(0);
   MPSGraphTensor* is_relu = args->Flag(0);
+  MPSGraphTensor* has_bias = args->Flag(1);
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:product
+                                         secondaryTensor:bias
+                                                    name:nil];
+  MPSGraphTensor* linear = [graph selectWithPredicateTensor:has_bias
+                                        truePredicateTensor:sum
+                                       falsePredicateTensor:product
+                                                       name:nil];
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* linear_above_zero = [graph greaterThanWithPrimaryTensor:linear
                                                           secondaryTensor:zero
@@ -83,8 +84,9 @@ void FCKernel(const Context& dev_ctx,
       mpsgen::Between(mpsgen::ShapeOf(input), 0, in_num_col_dims),
       mpsgen::Extents{mpsgen::Product(
           mpsgen::From(mpsgen::ShapeOf(input), in_num_col_dims))});
-  const bool x_is_vector =
-      mpsgen::Length(mpsgen::ReshapedShape(mpsgen::ShapeOf(input), sizes)) == 1;
+  const mpsgen::Extents rows_shape =
+      mpsgen::ReshapedShape(mpsgen::ShapeOf(input), sizes);
+  const bool x_is_vector = mpsgen::Length(rows_shape) == 1;
   const mpsgen::View rows = mpsgen::Reshape(&plan, plan.Input(input), sizes);
   const mpsgen::View left =
       x_is_vector ? mpsgen::Unsqueeze(rows, mpsgen::Extents{0}) : rows;
@@ -106,27 +108,32 @@ void FCKernel(const Context& dev_ctx,
   const mpsgen::View right =
       y_is_vector ? mpsgen::Unsqueeze(weights, mpsgen::Extents{1}) : weights;
   const mpsgen::View product = mpsgen::Matmul(&plan, left, right);
-  const mpsgen::View product_2 = mpsgen::Drop(
-      product,
+  const mpsgen::Extents sizes_2 =
       mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
-                     y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-      false);
-  mpsgen::View linear;
-  if (bias) {
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<FCAddStageGraph>,
-        {/*product=*/product_2,
-         /*bias=*/mpsgen::Reshape(&plan,
-                                  plan.Input(mpsgen::Given(bias, "bias")),
-                                  mpsgen::From(weights_shape, 1))});
-    linear = stage.Result(stage.number());
-  } else {
-    linear = product_2;
-  }
-  mpsgen::Stage& stage =
-      plan.Add<T>(mpsgen::ByGraph<FCOutStageGraph>,
-                  {linear},
-                  {/*is_relu=*/activation_type == std::string("relu")});
+                     y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{});
+  const mpsgen::View product_2 = mpsgen::Drop(product, sizes_2, false);
+  mpsgen::Stage& stage = plan.Add<T>(
+      mpsgen::ByGraph<FCOutStageGraph>,
+      {/*product=*/product_2,
+       /*bias=*/bias
+           ? mpsgen::Reshape(
+                 &plan,
+                 plan.Input(mpsgen::Given(bias, "bias")),
+                 mpsgen::From(
+                     mpsgen::Without(
+                         mpsgen::ProductShape(
+                             x_is_vector ? mpsgen::WithOnes(rows_shape,
+                                                            mpsgen::Extents{0})
+                                         : rows_shape,
+                             y_is_vector ? mpsgen::WithOnes(weights_shape,
+                                                            mpsgen::Extents{1})
+                                         : weights_shape),
+                         sizes_2,
+                         false),
+                     -1))
+           : mpsgen::Absent()},
+      {/*is_relu=*/activation_type == std::string("relu"),
+       /*has_bias=*/static_cast<bool>(bias)});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

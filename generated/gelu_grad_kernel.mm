@@ -16,24 +16,14 @@
 // Lowering: graph
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry "gelu".
 //
-//   otherwise = not (x >= 20)
-//   both = otherwise and not approximate
-//   both_2 = otherwise and approximate
-//   both_3 = ((otherwise or both_2) and not (x < -20)) and not (x > 20)
-//   bounded = where(x < -20, -20, where(x > 20, 20, x))
-//   product = dout * bounded
-//   sum = where(x >= 20, dout, 0) + where(both, product * (0.3989423 *
-//       gaussian(x)), 0)
-//   sum_2 = 1.5957692 + 0.071354814 * pow(bounded, 2)
-//   cubic = bounded * sum_2
-//   sigmoid_value = sigmoid(cubic)
-//   chosen = where(otherwise, dout * where(approximate, sigmoid_value,
-//       normal_cdf(x)), 0)
-//   product_2 = product * (sigmoid_value * sigmoid(-cubic))
-//   product_3 = product_2 * bounded * 0.071354814 * (2 * pow(bounded, 1))
-//   sum_3 = chosen + where(both_2, product_2 * sum_2, 0) + where(both_2,
-//       product_3, 0)
-//   dx = where((x >= 20 or both) or both_3, sum + where(both_3, sum_3, 0), 0)
+//   bounded = copysign(minimum(abs(x), 15), x)
+//   square = bounded * bounded
+//   cubic = bounded * (1.5957692 + 0.071354814 * square)
+//   steepness = bounded * (1.5957692 + 0.21406445 * square)
+//   rough = sigmoid(cubic) * (1 + steepness * sigmoid(-cubic))
+//   chosen = where(approximate, rough, normal_cdf(x) + 0.3989423 * bounded *
+//       gaussian(x))
+//   dx = dout * chosen
 
 #ifdef PADDLE_WITH_MPS
 
@@ -49,121 +39,147 @@ MPSGraphTensor* GeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* approximate = args->Flag(0);
-  MPSGraphTensor* number = args->Constant(-20);
-  MPSGraphTensor* x_below_limit = [graph lessThanWithPrimaryTensor:x
-                                                   secondaryTensor:number
-                                                              name:nil];
-  MPSGraphTensor* number_2 = args->Constant(20);
-  MPSGraphTensor* x_above_limit = [graph greaterThanWithPrimaryTensor:x
-                                                      secondaryTensor:number_2
-                                                                 name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_limit
-                                        truePredicateTensor:number_2
-                                       falsePredicateTensor:x
-                                                       name:nil];
-  MPSGraphTensor* bounded = [graph selectWithPredicateTensor:x_below_limit
-                                         truePredicateTensor:number
-                                        falsePredicateTensor:chosen
-                                                        name:nil];
-  MPSGraphTensor* number_3 = args->Constant(0.071354814f);
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:bounded
-                                                   secondaryTensor:bounded
-                                                              name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:number_3
-                                                     secondaryTensor:product
-                                                                name:nil];
-  MPSGraphTensor* sum =
-      [graph additionWithPrimaryTensor:args->Constant(1.5957692f)
-                       secondaryTensor:product_2
-                                  name:nil];
-  MPSGraphTensor* cubic = [graph multiplicationWithPrimaryTensor:bounded
-                                                 secondaryTensor:sum
-                                                            name:nil];
+  MPSGraphTensor* signbit_x = [graph signbitWithTensor:x name:nil];
+  MPSGraphTensor* zero = args->Constant(0);
+  MPSGraphTensor* signbit_result = [graph notEqualWithPrimaryTensor:signbit_x
+                                                    secondaryTensor:zero
+                                                               name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
-  MPSGraphTensor* normal_cdf_size =
+  MPSGraphTensor* gaussian_size =
       [graph minimumWithNaNPropagationWithPrimaryTensor:abs_x
                                         secondaryTensor:args->Constant(15)
                                                    name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:normal_cdf_size
-                             secondaryTensor:args->Constant(256)
+  MPSGraphTensor* abs_gaussian_size = [graph absoluteWithTensor:gaussian_size
+                                                           name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_gaussian_size
+                                                 name:nil];
+  MPSGraphTensor* bounded = [graph selectWithPredicateTensor:signbit_result
+                                         truePredicateTensor:negated
+                                        falsePredicateTensor:abs_gaussian_size
+                                                        name:nil];
+  MPSGraphTensor* square = [graph multiplicationWithPrimaryTensor:bounded
+                                                  secondaryTensor:bounded
+                                                             name:nil];
+  MPSGraphTensor* number = args->Constant(1.5957692f);
+  MPSGraphTensor* product =
+      [graph multiplicationWithPrimaryTensor:args->Constant(0.071354814f)
+                             secondaryTensor:square
                                         name:nil];
-  MPSGraphTensor* floor_product_3 = [graph floorWithTensor:product_3 name:nil];
-  MPSGraphTensor* gaussian_head =
-      [graph multiplicationWithPrimaryTensor:floor_product_3
-                             secondaryTensor:args->Constant(0.00390625f)
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:number
+                                         secondaryTensor:product
+                                                    name:nil];
+  MPSGraphTensor* cubic = [graph multiplicationWithPrimaryTensor:bounded
+                                                 secondaryTensor:sum
+                                                            name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:args->Constant(0.21406445f)
+                             secondaryTensor:square
                                         name:nil];
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:gaussian_head
-                          secondaryTensor:normal_cdf_size
-                                     name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:gaussian_head
-                                           secondaryTensor:normal_cdf_size
+  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:number
+                                           secondaryTensor:product_2
                                                       name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:difference
+  MPSGraphTensor* steepness = [graph multiplicationWithPrimaryTensor:bounded
                                                      secondaryTensor:sum_2
                                                                 name:nil];
-  MPSGraphTensor* gaussian_rest =
-      [graph multiplicationWithPrimaryTensor:product_4
-                             secondaryTensor:args->Constant(0.5f)
-                                        name:nil];
-  MPSGraphTensor* product_5 =
-      [graph multiplicationWithPrimaryTensor:gaussian_head
-                             secondaryTensor:gaussian_head
-                                        name:nil];
-  MPSGraphTensor* product_6 =
-      [graph multiplicationWithPrimaryTensor:product_5
-                             secondaryTensor:args->Constant(-0.5f)
-                                        name:nil];
-  MPSGraphTensor* gaussian_bulk = [graph exponentWithTensor:product_6 name:nil];
-  MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* polynomial =
-      args->Polynomial(gaussian_rest, {1, 0.5f, 0.16666667f, 0.041666668f});
-  MPSGraphTensor* product_7 =
-      [graph multiplicationWithPrimaryTensor:gaussian_rest
-                             secondaryTensor:polynomial
-                                        name:nil];
-  MPSGraphTensor* product_8 =
-      [graph multiplicationWithPrimaryTensor:gaussian_bulk
-                             secondaryTensor:product_7
-                                        name:nil];
-  MPSGraphTensor* gaussian_result =
-      [graph additionWithPrimaryTensor:product_8
-                       secondaryTensor:gaussian_bulk
-                                  name:nil];
-  MPSGraphTensor* abs_cubic = [graph absoluteWithTensor:cubic name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:abs_cubic name:nil];
-  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* cubic_below_zero = [graph lessThanWithPrimaryTensor:cubic
                                                       secondaryTensor:zero
                                                                  name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:cubic_below_zero
-                                          truePredicateTensor:sigmoid_decay
-                                         falsePredicateTensor:one
-                                                         name:nil];
+  MPSGraphTensor* abs_cubic = [graph absoluteWithTensor:cubic name:nil];
+  MPSGraphTensor* negated_2 = [graph negativeWithTensor:abs_cubic name:nil];
+  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated_2 name:nil];
+  MPSGraphTensor* one = args->Constant(1);
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:cubic_below_zero
+                                        truePredicateTensor:sigmoid_decay
+                                       falsePredicateTensor:one
+                                                       name:nil];
   MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:one
                                            secondaryTensor:sigmoid_decay
                                                       name:nil];
-  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen_2
+  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
                                                     secondaryTensor:sum_3
                                                                name:nil];
-  MPSGraphTensor* number_4 = args->Constant(3);
-  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:normal_cdf_size
-                                           secondaryTensor:number_4
+  MPSGraphTensor* negated_3 = [graph negativeWithTensor:cubic name:nil];
+  MPSGraphTensor* negated_3_below_zero =
+      [graph lessThanWithPrimaryTensor:negated_3 secondaryTensor:zero name:nil];
+  MPSGraphTensor* chosen_2 =
+      [graph selectWithPredicateTensor:negated_3_below_zero
+                   truePredicateTensor:sigmoid_decay
+                  falsePredicateTensor:one
+                                  name:nil];
+  MPSGraphTensor* sigmoid_result_2 = [graph divisionWithPrimaryTensor:chosen_2
+                                                      secondaryTensor:sum_3
+                                                                 name:nil];
+  MPSGraphTensor* product_3 =
+      [graph multiplicationWithPrimaryTensor:steepness
+                             secondaryTensor:sigmoid_result_2
+                                        name:nil];
+  MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:one
+                                           secondaryTensor:product_3
+                                                      name:nil];
+  MPSGraphTensor* rough = [graph multiplicationWithPrimaryTensor:sigmoid_result
+                                                 secondaryTensor:sum_4
+                                                            name:nil];
+  MPSGraphTensor* product_4 =
+      [graph multiplicationWithPrimaryTensor:gaussian_size
+                             secondaryTensor:args->Constant(256)
+                                        name:nil];
+  MPSGraphTensor* floor_product_4 = [graph floorWithTensor:product_4 name:nil];
+  MPSGraphTensor* gaussian_head =
+      [graph multiplicationWithPrimaryTensor:floor_product_4
+                             secondaryTensor:args->Constant(0.00390625f)
+                                        name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:gaussian_head
+                                                   secondaryTensor:gaussian_size
+                                                              name:nil];
+  MPSGraphTensor* sum_5 = [graph additionWithPrimaryTensor:gaussian_head
+                                           secondaryTensor:gaussian_size
+                                                      name:nil];
+  MPSGraphTensor* product_5 = [graph multiplicationWithPrimaryTensor:difference
+                                                     secondaryTensor:sum_5
+                                                                name:nil];
+  MPSGraphTensor* gaussian_rest =
+      [graph multiplicationWithPrimaryTensor:product_5
+                             secondaryTensor:args->Constant(0.5f)
+                                        name:nil];
+  MPSGraphTensor* product_6 =
+      [graph multiplicationWithPrimaryTensor:gaussian_head
+                             secondaryTensor:gaussian_head
+                                        name:nil];
+  MPSGraphTensor* product_7 =
+      [graph multiplicationWithPrimaryTensor:product_6
+                             secondaryTensor:args->Constant(-0.5f)
+                                        name:nil];
+  MPSGraphTensor* gaussian_bulk = [graph exponentWithTensor:product_7 name:nil];
+  MPSGraphTensor* polynomial =
+      args->Polynomial(gaussian_rest, {1, 0.5f, 0.16666667f, 0.041666668f});
+  MPSGraphTensor* product_8 =
+      [graph multiplicationWithPrimaryTensor:gaussian_rest
+                             secondaryTensor:polynomial
+                                        name:nil];
+  MPSGraphTensor* product_9 =
+      [graph multiplicationWithPrimaryTensor:gaussian_bulk
+                             secondaryTensor:product_8
+                                        name:nil];
+  MPSGraphTensor* gaussian_result =
+      [graph additionWithPrimaryTensor:product_9
+                       secondaryTensor:gaussian_bulk
+                                  name:nil];
+  MPSGraphTensor* number_2 = args->Constant(3);
+  MPSGraphTensor* sum_6 = [graph additionWithPrimaryTensor:gaussian_size
+                                           secondaryTensor:number_2
                                                       name:nil];
   MPSGraphTensor* normal_cdf_inverse = [graph divisionWithPrimaryTensor:one
-                                                        secondaryTensor:sum_4
+                                                        secondaryTensor:sum_6
                                                                    name:nil];
   MPSGraphTensor* difference_2 =
-      [graph subtractionWithPrimaryTensor:normal_cdf_size
-                          secondaryTensor:number_4
+      [graph subtractionWithPrimaryTensor:gaussian_size
+                          secondaryTensor:number_2
                                      name:nil];
-  MPSGraphTensor* product_9 =
+  MPSGraphTensor* product_10 =
       [graph multiplicationWithPrimaryTensor:difference_2
                              secondaryTensor:normal_cdf_inverse
                                         name:nil];
-  MPSGraphTensor* polynomial_2 = args->Polynomial(product_9,
+  MPSGraphTensor* polynomial_2 = args->Polynomial(product_10,
                                                   {0.7290837f,
                                                    -0.5093322f,
                                                    0.23001707f,
@@ -174,13 +190,13 @@ MPSGraphTensor* GeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                    -0.0009515298f,
                                                    -0.00019271031f,
                                                    5.9096546e-5f});
-  MPSGraphTensor* product_10 =
+  MPSGraphTensor* product_11 =
       [graph multiplicationWithPrimaryTensor:polynomial_2
                              secondaryTensor:normal_cdf_inverse
                                         name:nil];
   MPSGraphTensor* normal_cdf_tail =
       [graph multiplicationWithPrimaryTensor:gaussian_result
-                             secondaryTensor:product_10
+                             secondaryTensor:product_11
                                         name:nil];
   MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
                                                   secondaryTensor:zero
@@ -194,133 +210,24 @@ MPSGraphTensor* GeluGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                    truePredicateTensor:normal_cdf_tail
                   falsePredicateTensor:difference_3
                                   name:nil];
-  MPSGraphTensor* negated_2 = [graph negativeWithTensor:cubic name:nil];
-  MPSGraphTensor* abs_negated_2 = [graph absoluteWithTensor:negated_2 name:nil];
-  MPSGraphTensor* negated_3 = [graph negativeWithTensor:abs_negated_2 name:nil];
-  MPSGraphTensor* sigmoid_decay_2 = [graph exponentWithTensor:negated_3
-                                                         name:nil];
-  MPSGraphTensor* negated_2_below_zero =
-      [graph lessThanWithPrimaryTensor:negated_2 secondaryTensor:zero name:nil];
-  MPSGraphTensor* chosen_3 =
-      [graph selectWithPredicateTensor:negated_2_below_zero
-                   truePredicateTensor:sigmoid_decay_2
-                  falsePredicateTensor:one
-                                  name:nil];
-  MPSGraphTensor* sum_5 = [graph additionWithPrimaryTensor:one
-                                           secondaryTensor:sigmoid_decay_2
-                                                      name:nil];
-  MPSGraphTensor* sigmoid_result_2 = [graph divisionWithPrimaryTensor:chosen_3
-                                                      secondaryTensor:sum_5
-                                                                 name:nil];
-  MPSGraphTensor* x_at_least_limit =
-      [graph greaterThanOrEqualToWithPrimaryTensor:x
-                                   secondaryTensor:number_2
-                                              name:nil];
-  MPSGraphTensor* otherwise = [graph notWithTensor:x_at_least_limit name:nil];
-  MPSGraphTensor* otherwise_2 = [graph notWithTensor:approximate name:nil];
-  MPSGraphTensor* both = [graph logicalANDWithPrimaryTensor:otherwise
-                                            secondaryTensor:otherwise_2
-                                                       name:nil];
-  MPSGraphTensor* either = [graph logicalORWithPrimaryTensor:x_at_least_limit
-                                             secondaryTensor:both
-                                                        name:nil];
-  MPSGraphTensor* both_2 = [graph logicalANDWithPrimaryTensor:otherwise
-                                              secondaryTensor:approximate
-                                                         name:nil];
-  MPSGraphTensor* either_2 = [graph logicalORWithPrimaryTensor:otherwise
-                                               secondaryTensor:both_2
-                                                          name:nil];
-  MPSGraphTensor* otherwise_3 = [graph notWithTensor:x_below_limit name:nil];
-  MPSGraphTensor* both_3 = [graph logicalANDWithPrimaryTensor:either_2
-                                              secondaryTensor:otherwise_3
-                                                         name:nil];
-  MPSGraphTensor* otherwise_4 = [graph notWithTensor:x_above_limit name:nil];
-  MPSGraphTensor* both_4 = [graph logicalANDWithPrimaryTensor:both_3
-                                              secondaryTensor:otherwise_4
-                                                         name:nil];
-  MPSGraphTensor* either_3 = [graph logicalORWithPrimaryTensor:either
-                                               secondaryTensor:both_4
-                                                          name:nil];
-  MPSGraphTensor* chosen_4 = [graph selectWithPredicateTensor:x_at_least_limit
-                                          truePredicateTensor:dout
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* product_11 = [graph multiplicationWithPrimaryTensor:dout
-                                                      secondaryTensor:bounded
-                                                                 name:nil];
   MPSGraphTensor* product_12 =
       [graph multiplicationWithPrimaryTensor:args->Constant(0.3989423f)
-                             secondaryTensor:gaussian_result
-                                        name:nil];
-  MPSGraphTensor* product_13 = [graph multiplicationWithPrimaryTensor:product_11
-                                                      secondaryTensor:product_12
-                                                                 name:nil];
-  MPSGraphTensor* chosen_5 = [graph selectWithPredicateTensor:both
-                                          truePredicateTensor:product_13
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* sum_6 = [graph additionWithPrimaryTensor:chosen_4
-                                           secondaryTensor:chosen_5
-                                                      name:nil];
-  MPSGraphTensor* chosen_6 = [graph selectWithPredicateTensor:approximate
-                                          truePredicateTensor:sigmoid_result
-                                         falsePredicateTensor:normal_cdf_result
-                                                         name:nil];
-  MPSGraphTensor* product_14 = [graph multiplicationWithPrimaryTensor:dout
-                                                      secondaryTensor:chosen_6
-                                                                 name:nil];
-  MPSGraphTensor* chosen_7 = [graph selectWithPredicateTensor:otherwise
-                                          truePredicateTensor:product_14
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* product_15 =
-      [graph multiplicationWithPrimaryTensor:sigmoid_result
-                             secondaryTensor:sigmoid_result_2
-                                        name:nil];
-  MPSGraphTensor* product_16 = [graph multiplicationWithPrimaryTensor:product_11
-                                                      secondaryTensor:product_15
-                                                                 name:nil];
-  MPSGraphTensor* product_17 = [graph multiplicationWithPrimaryTensor:product_16
-                                                      secondaryTensor:sum
-                                                                 name:nil];
-  MPSGraphTensor* chosen_8 = [graph selectWithPredicateTensor:both_2
-                                          truePredicateTensor:product_17
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* sum_7 = [graph additionWithPrimaryTensor:chosen_7
-                                           secondaryTensor:chosen_8
-                                                      name:nil];
-  MPSGraphTensor* product_18 = [graph multiplicationWithPrimaryTensor:product_16
-                                                      secondaryTensor:bounded
-                                                                 name:nil];
-  MPSGraphTensor* product_19 = [graph multiplicationWithPrimaryTensor:product_18
-                                                      secondaryTensor:number_3
-                                                                 name:nil];
-  MPSGraphTensor* product_20 =
-      [graph multiplicationWithPrimaryTensor:args->Constant(2)
                              secondaryTensor:bounded
                                         name:nil];
-  MPSGraphTensor* product_21 = [graph multiplicationWithPrimaryTensor:product_19
-                                                      secondaryTensor:product_20
-                                                                 name:nil];
-  MPSGraphTensor* chosen_9 = [graph selectWithPredicateTensor:both_2
-                                          truePredicateTensor:product_21
-                                         falsePredicateTensor:zero
+  MPSGraphTensor* product_13 =
+      [graph multiplicationWithPrimaryTensor:product_12
+                             secondaryTensor:gaussian_result
+                                        name:nil];
+  MPSGraphTensor* sum_7 = [graph additionWithPrimaryTensor:normal_cdf_result
+                                           secondaryTensor:product_13
+                                                      name:nil];
+  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:approximate
+                                          truePredicateTensor:rough
+                                         falsePredicateTensor:sum_7
                                                          name:nil];
-  MPSGraphTensor* sum_8 = [graph additionWithPrimaryTensor:sum_7
-                                           secondaryTensor:chosen_9
-                                                      name:nil];
-  MPSGraphTensor* chosen_10 = [graph selectWithPredicateTensor:both_4
-                                           truePredicateTensor:sum_8
-                                          falsePredicateTensor:zero
-                                                          name:nil];
-  MPSGraphTensor* sum_9 = [graph additionWithPrimaryTensor:sum_6
-                                           secondaryTensor:chosen_10
-                                                      name:nil];
-  return [graph selectWithPredicateTensor:either_3
-                      truePredicateTensor:sum_9
-                     falsePredicateTensor:zero
-                                     name:nil];
+  return [graph multiplicationWithPrimaryTensor:dout
+                                secondaryTensor:chosen_3
+                                           name:nil];
 }
 
 }  // namespace

@@ -16,10 +16,9 @@
 // Lowering: graph
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry "gelu".
 //
-//   bounded = where(x < -20, -20, where(x > 20, 20, x))
+//   bounded = where(x < -20, -20, x)
 //   cubic = bounded * (1.5957692 + 0.071354814 * pow(bounded, 2))
-//   product = bounded * where(approximate, sigmoid(cubic), normal_cdf(x))
-//   out = where(x >= 20, x, product)
+//   out = bounded * where(approximate, sigmoid(cubic), normal_cdf(x))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -38,17 +37,9 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x_below_limit = [graph lessThanWithPrimaryTensor:x
                                                    secondaryTensor:number
                                                               name:nil];
-  MPSGraphTensor* number_2 = args->Constant(20);
-  MPSGraphTensor* x_above_limit = [graph greaterThanWithPrimaryTensor:x
-                                                      secondaryTensor:number_2
-                                                                 name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_above_limit
-                                        truePredicateTensor:number_2
-                                       falsePredicateTensor:x
-                                                       name:nil];
   MPSGraphTensor* bounded = [graph selectWithPredicateTensor:x_below_limit
                                          truePredicateTensor:number
-                                        falsePredicateTensor:chosen
+                                        falsePredicateTensor:x
                                                         name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:bounded
                                                    secondaryTensor:bounded
@@ -72,14 +63,14 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                                                       secondaryTensor:zero
                                                                  name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:cubic_below_zero
-                                          truePredicateTensor:sigmoid_decay
-                                         falsePredicateTensor:one
-                                                         name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:cubic_below_zero
+                                        truePredicateTensor:sigmoid_decay
+                                       falsePredicateTensor:one
+                                                       name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:one
                                            secondaryTensor:sigmoid_decay
                                                       name:nil];
-  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen_2
+  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
                                                     secondaryTensor:sum_2
                                                                name:nil];
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
@@ -133,16 +124,16 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
       [graph additionWithPrimaryTensor:product_8
                        secondaryTensor:gaussian_bulk
                                   name:nil];
-  MPSGraphTensor* number_3 = args->Constant(3);
+  MPSGraphTensor* number_2 = args->Constant(3);
   MPSGraphTensor* sum_4 = [graph additionWithPrimaryTensor:normal_cdf_size
-                                           secondaryTensor:number_3
+                                           secondaryTensor:number_2
                                                       name:nil];
   MPSGraphTensor* normal_cdf_inverse = [graph divisionWithPrimaryTensor:one
                                                         secondaryTensor:sum_4
                                                                    name:nil];
   MPSGraphTensor* difference_2 =
       [graph subtractionWithPrimaryTensor:normal_cdf_size
-                          secondaryTensor:number_3
+                          secondaryTensor:number_2
                                      name:nil];
   MPSGraphTensor* product_9 =
       [graph multiplicationWithPrimaryTensor:difference_2
@@ -179,21 +170,13 @@ MPSGraphTensor* GeluGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
                    truePredicateTensor:normal_cdf_tail
                   falsePredicateTensor:difference_3
                                   name:nil];
-  MPSGraphTensor* x_at_least_limit =
-      [graph greaterThanOrEqualToWithPrimaryTensor:x
-                                   secondaryTensor:number_2
-                                              name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:approximate
+  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:approximate
                                           truePredicateTensor:sigmoid_result
                                          falsePredicateTensor:normal_cdf_result
                                                          name:nil];
-  MPSGraphTensor* product_11 = [graph multiplicationWithPrimaryTensor:bounded
-                                                      secondaryTensor:chosen_3
-                                                                 name:nil];
-  return [graph selectWithPredicateTensor:x_at_least_limit
-                      truePredicateTensor:x
-                     falsePredicateTensor:product_11
-                                     name:nil];
+  return [graph multiplicationWithPrimaryTensor:bounded
+                                secondaryTensor:chosen_2
+                                           name:nil];
 }
 
 }  // namespace

@@ -17,11 +17,18 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "layer_norm".
 //
-//   dx is derived from the formula of layer_norm.
-//
-//   dscale is derived from the formula of layer_norm.
-//
-//   dbias is derived from the formula of layer_norm.
+//   inner = axes(x)[begin_norm_axis:]
+//   per_row = shape(reduce_sum(x, inner))
+//   inverse = rsqrt(reshape(variance, per_row) + epsilon)
+//   slope = (dout * reshape(scale, shape(x)[begin_norm_axis:])) if given(scale)
+//       else dout
+//   normal = (x - reshape(mean, per_row)) * inverse
+//   difference = slope - reduce_mean(slope, inner) - normal * reduce_mean(slope
+//       * normal, inner)
+//   dx = inverse * difference
+//   outer = axes(x)[0:begin_norm_axis]
+//   dscale = reshape(reduce_sum(dout * normal, outer), shape(scale))
+//   dbias = reshape(reduce_sum(dout, outer), shape(bias))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -36,145 +43,93 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* LayerNormGradDxStageGraph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* has_scale = args->Flag(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* epsilon = args->Attribute(2);
-  MPSGraphTensor* row_sum = mpsgen::RowSum(
-      args, args->BroadcastLike(args->BroadcastLike(x, dout), scale));
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:quotient
-                                                           name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:centred
-                                                   secondaryTensor:centred
-                                                              name:nil];
-  MPSGraphTensor* row_sum_2 = mpsgen::RowSum(
-      args, args->BroadcastLike(args->BroadcastLike(product, dout), scale));
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient_2
-                                         secondaryTensor:epsilon
-                                                    name:nil];
-  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* rsqrt_result =
-      [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_sum
-                                  name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
-                                                     secondaryTensor:scale
-                                                                name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:has_scale
-                                        truePredicateTensor:product_2
-                                       falsePredicateTensor:dout
-                                                       name:nil];
-  MPSGraphTensor* product_3 =
-      [graph multiplicationWithPrimaryTensor:chosen
-                             secondaryTensor:rsqrt_result
-                                        name:nil];
-  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:chosen
-                                                     secondaryTensor:centred
-                                                                name:nil];
-  MPSGraphTensor* row_sum_3 = mpsgen::RowSum(args, product_4);
-  MPSGraphTensor* product_5 =
-      [graph multiplicationWithPrimaryTensor:args->Constant(-0.5f)
-                             secondaryTensor:rsqrt_result
-                                        name:nil];
-  MPSGraphTensor* product_6 =
-      [graph multiplicationWithPrimaryTensor:product_5
-                             secondaryTensor:rsqrt_result
-                                        name:nil];
-  MPSGraphTensor* product_7 =
-      [graph multiplicationWithPrimaryTensor:product_6
-                             secondaryTensor:rsqrt_result
-                                        name:nil];
-  MPSGraphTensor* product_8 = [graph multiplicationWithPrimaryTensor:row_sum_3
-                                                     secondaryTensor:product_7
-                                                                name:nil];
-  MPSGraphTensor* quotient_3 = [graph divisionWithPrimaryTensor:product_8
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* product_9 = [graph multiplicationWithPrimaryTensor:quotient_3
-                                                     secondaryTensor:centred
-                                                                name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:product_3
-                                           secondaryTensor:product_9
-                                                      name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:sum_2
-                                           secondaryTensor:product_9
-                                                      name:nil];
-  MPSGraphTensor* negated = [graph negativeWithTensor:sum_3 name:nil];
-  MPSGraphTensor* row_sum_4 = mpsgen::RowSum(args, negated);
-  MPSGraphTensor* quotient_4 = [graph divisionWithPrimaryTensor:row_sum_4
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  return [graph additionWithPrimaryTensor:sum_3
-                          secondaryTensor:quotient_4
-                                     name:nil];
-}
-
-MPSGraphTensor* LayerNormGradRowSumStageGraph(MPSGraph* graph,
-                                              mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  return mpsgen::RowSum(args, x);
-}
-
-MPSGraphTensor* LayerNormGradSumForNormalStageGraph(MPSGraph* graph,
-                                                    mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* count_along = args->Attribute(0);
-  MPSGraphTensor* row_sum = mpsgen::RowSum(args, x);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:quotient
-                                                           name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:centred
-                                                   secondaryTensor:centred
-                                                              name:nil];
-  return mpsgen::RowSum(args, product);
-}
-
 MPSGraphTensor* LayerNormGradDscaleStageGraph(MPSGraph* graph,
                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* sum_for_centred = args->Number(2);
-  MPSGraphTensor* sum_for_normal = args->Number(3);
-  MPSGraphTensor* count_along = args->Attribute(0);
-  MPSGraphTensor* epsilon = args->Attribute(1);
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:sum_for_centred
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* centred = [graph subtractionWithPrimaryTensor:x
-                                                secondaryTensor:quotient
-                                                           name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:sum_for_normal
-                                                secondaryTensor:count_along
-                                                           name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient_2
+  MPSGraphTensor* mean = args->Number(2);
+  MPSGraphTensor* variance = args->Number(3);
+  MPSGraphTensor* epsilon = args->Attribute(0);
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:variance
                                          secondaryTensor:epsilon
                                                     name:nil];
   MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
-  MPSGraphTensor* rsqrt_result =
-      [graph divisionWithPrimaryTensor:args->Constant(1)
-                       secondaryTensor:sqrt_sum
-                                  name:nil];
-  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:centred
-                                                  secondaryTensor:rsqrt_result
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+                                             secondaryTensor:sqrt_sum
+                                                        name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
+                                                   secondaryTensor:mean
+                                                              name:nil];
+  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:difference
+                                                  secondaryTensor:inverse
                                                              name:nil];
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
                                                    secondaryTensor:normal
                                                               name:nil];
-  return mpsgen::RowSum(args, product);
+  args->Store(mpsgen::RowSum(args, product));
+  return mpsgen::RowSum(
+      args,
+      args->BroadcastLike(
+          args->BroadcastLike(args->BroadcastLike(dout, x), mean), variance));
+}
+
+MPSGraphTensor* LayerNormGradDxStageGraph(MPSGraph* graph,
+                                          mpsgen::GraphArgs* args) {
+  MPSGraphTensor* x = args->Number(0);
+  MPSGraphTensor* variance = args->Number(1);
+  MPSGraphTensor* dout = args->Number(2);
+  MPSGraphTensor* scale = args->Number(3);
+  MPSGraphTensor* mean = args->Number(4);
+  MPSGraphTensor* epsilon = args->Attribute(0);
+  MPSGraphTensor* has_scale = args->Flag(1);
+  MPSGraphTensor* count_along = args->Attribute(2);
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:variance
+                                         secondaryTensor:epsilon
+                                                    name:nil];
+  MPSGraphTensor* sqrt_sum = [graph squareRootWithTensor:sum name:nil];
+  MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
+                                             secondaryTensor:sqrt_sum
+                                                        name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
+                                                   secondaryTensor:scale
+                                                              name:nil];
+  MPSGraphTensor* slope = [graph selectWithPredicateTensor:has_scale
+                                       truePredicateTensor:product
+                                      falsePredicateTensor:dout
+                                                      name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:x
+                                                   secondaryTensor:mean
+                                                              name:nil];
+  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:difference
+                                                  secondaryTensor:inverse
+                                                             name:nil];
+  MPSGraphTensor* row_sum = mpsgen::RowSum(
+      args,
+      args->BroadcastLike(
+          args->BroadcastLike(args->BroadcastLike(slope, x), variance), mean));
+  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
+                                              secondaryTensor:count_along
+                                                         name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:slope
+                                                     secondaryTensor:quotient
+                                                                name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:slope
+                                                     secondaryTensor:normal
+                                                                name:nil];
+  MPSGraphTensor* row_sum_2 = mpsgen::RowSum(args, product_2);
+  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum_2
+                                                secondaryTensor:count_along
+                                                           name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:normal
+                                                     secondaryTensor:quotient_2
+                                                                name:nil];
+  MPSGraphTensor* difference_3 =
+      [graph subtractionWithPrimaryTensor:difference_2
+                          secondaryTensor:product_3
+                                     name:nil];
+  return [graph multiplicationWithPrimaryTensor:inverse
+                                secondaryTensor:difference_3
+                                           name:nil];
 }
 
 }  // namespace
@@ -193,64 +148,59 @@ void LayerNormGradKernel(const Context& dev_ctx,
                          DenseTensor* dscale,
                          DenseTensor* dbias) {
   mpsgen::LaunchPlan plan("layer_norm_grad", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Extents row{};
-  if ((dbias || dscale) || scale) {
-    row = mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
-  }
-  const mpsgen::Extents inner = mpsgen::From(
-      mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), begin_norm_axis);
-  const int64_t count_along = mpsgen::CountAlong(mpsgen::ShapeOf(x), inner);
+  const mpsgen::Extents range =
+      mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)));
+  const mpsgen::Extents inner = mpsgen::From(range, begin_norm_axis);
+  const mpsgen::Extents per_row =
+      mpsgen::ReducedShape(mpsgen::ShapeOf(x), inner);
+  const mpsgen::View variance_view =
+      mpsgen::Reshape(&plan, plan.Input(variance), per_row);
+  const mpsgen::View mean_view =
+      mpsgen::Reshape(&plan, plan.Input(mean), per_row);
   if (dx) {
+    mpsgen::View scale_view = mpsgen::Absent();
+    if (scale) {
+      const mpsgen::Extents row =
+          mpsgen::From(mpsgen::ShapeOf(x), begin_norm_axis);
+      scale_view = mpsgen::Reshape(
+          &plan, plan.Input(mpsgen::Given(scale, "scale")), row);
+    }
     mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<LayerNormGradDxStageGraph>,
-        {plan.Input(x),
-         plan.Input(dout),
-         /*scale=*/
-             scale ? mpsgen::Reshape(
-                         &plan, plan.Input(mpsgen::Given(scale, "scale")), row)
-                   : mpsgen::Absent()},
-        {/*has_scale=*/static_cast<bool>(scale), count_along, epsilon});
+        {plan.Input(x), variance_view, plan.Input(dout), scale_view, mean_view},
+        {epsilon,
+         /*has_scale=*/static_cast<bool>(scale),
+         /*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), inner)});
     stage.Along(mpsgen::ShapeOf(x), inner);
     plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
+  mpsgen::View dscale_view = mpsgen::Absent();
+  mpsgen::View dbias_view = mpsgen::Absent();
+  if (dbias || dscale) {
+    const mpsgen::Extents outer = mpsgen::Between(range, 0, begin_norm_axis);
+    mpsgen::Stage& stage =
+        plan.Add<T>(mpsgen::ByGraph<LayerNormGradDscaleStageGraph>,
+                    {plan.Input(x), plan.Input(dout), mean_view, variance_view},
+                    {epsilon});
+    stage.Along(mpsgen::ShapeOf(x), outer);
+    const mpsgen::View dscale_view_2 = stage.RowResult(stage.number());
+    const mpsgen::View dbias_view_2 = stage.RowResult(stage.number());
+    dscale_view = dscale_view_2;
+    dbias_view = dbias_view_2;
+  }
   if (dscale) {
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<LayerNormGradRowSumStageGraph>, {plan.Input(x)});
-    stage.Along(mpsgen::ShapeOf(x), inner);
-    const mpsgen::View sum_for_centred = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 =
-        plan.Add<T>(mpsgen::ByGraph<LayerNormGradSumForNormalStageGraph>,
-                    {plan.Input(x)},
-                    {count_along});
-    stage_2.Along(mpsgen::ShapeOf(x), inner);
-    const mpsgen::View sum_for_normal = stage_2.RowResult(stage_2.number());
-    const mpsgen::Extents broadcast_axes =
-        mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row);
-    mpsgen::Stage& stage_3 = plan.Add<T>(
-        mpsgen::ByGraph<LayerNormGradDscaleStageGraph>,
-        {plan.Input(x), plan.Input(dout), sum_for_centred, sum_for_normal},
-        {count_along, epsilon});
-    stage_3.Along(mpsgen::ShapeOf(x), broadcast_axes);
-    const mpsgen::View dscale_view = stage_3.RowResult(stage_3.number());
-    plan.Output(dscale,
-                mpsgen::Reshape(&plan,
-                                mpsgen::Reshape(&plan, dscale_view, row),
-                                mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
-                scale ? scale->dtype() : mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dscale,
+        mpsgen::Reshape(
+            &plan, dscale_view, mpsgen::ShapeOf(mpsgen::Given(scale, "scale"))),
+        scale ? scale->dtype() : mpsgen::DataTypeOf<T>());
   }
   if (dbias) {
-    const mpsgen::Extents broadcast_axes =
-        mpsgen::BroadcastAxes(mpsgen::ShapeOf(x), row);
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<LayerNormGradRowSumStageGraph>,
-                    {/*x=*/plan.Input(dout)});
-    stage.Along(mpsgen::ShapeOf(x), broadcast_axes);
-    const mpsgen::View dbias_view = stage.RowResult(stage.number());
-    plan.Output(dbias,
-                mpsgen::Reshape(&plan,
-                                mpsgen::Reshape(&plan, dbias_view, row),
-                                mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
-                bias ? bias->dtype() : mpsgen::DataTypeOf<T>());
+    plan.Output(
+        dbias,
+        mpsgen::Reshape(
+            &plan, dbias_view, mpsgen::ShapeOf(mpsgen::Given(bias, "bias"))),
+        bias ? bias->dtype() : mpsgen::DataTypeOf<T>());
   }
   plan.Run();
 }

@@ -32,16 +32,16 @@ namespace {
 MPSGraphTensor* LogSigmoidGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* negated = [graph negativeWithTensor:x name:nil];
-  MPSGraphTensor* abs_negated = [graph absoluteWithTensor:negated name:nil];
-  MPSGraphTensor* negated_2 = [graph negativeWithTensor:abs_negated name:nil];
-  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated_2 name:nil];
-  MPSGraphTensor* negated_below_zero =
-      [graph lessThanWithPrimaryTensor:negated
+  MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
+  MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
+  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
+  MPSGraphTensor* negated_2 = [graph negativeWithTensor:x name:nil];
+  MPSGraphTensor* negated_2_below_zero =
+      [graph lessThanWithPrimaryTensor:negated_2
                        secondaryTensor:args->Constant(0)
                                   name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:negated_below_zero
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:negated_2_below_zero
                                         truePredicateTensor:sigmoid_decay
                                        falsePredicateTensor:one
                                                        name:nil];

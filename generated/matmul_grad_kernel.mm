@@ -74,14 +74,11 @@ void MatmulGradKernel(const Context& dev_ctx,
   const mpsgen::Extents product_shape =
       mpsgen::ProductShape(left_shape, right_shape);
   const int64_t prod = mpsgen::Product(mpsgen::Between(product_shape, 0, -2));
-  const int64_t count =
-      2 * (mpsgen::Product(left_shape) + mpsgen::Product(right_shape) +
-           mpsgen::Product(product_shape));
   const mpsgen::View d_product =
       mpsgen::Reshape(&plan, plan.Input(dout), product_shape);
   if (dx) {
     const int64_t terms = prod * mpsgen::Product(mpsgen::From(left_shape, -2));
-    const bool is_large = terms > count;
+    const bool is_one_term = terms == mpsgen::Product(left_shape);
     const mpsgen::View y_view =
         transpose_y
             ? mpsgen::Permute(
@@ -94,8 +91,14 @@ void MatmulGradKernel(const Context& dev_ctx,
         mpsgen::LastTwoSwapped(mpsgen::Length(right_shape));
     const mpsgen::View right_2 = mpsgen::Permute(right, last_two_swapped);
     mpsgen::View chosen;
-    if (is_large) {
-      chosen = mpsgen::SummedMatmul(&plan, d_product, right_2, left_shape);
+    if (is_one_term || (terms > 2 * (mpsgen::Product(left_shape) +
+                                     mpsgen::Product(right_shape) +
+                                     mpsgen::Product(product_shape)))) {
+      chosen = mpsgen::SummedMatmul(&plan,
+                                    d_product,
+                                    right_2,
+                                    left_shape,
+                                    x_is_vector ? false : transpose_x);
     } else {
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           product_shape, mpsgen::Permuted(right_shape, last_two_swapped));
@@ -118,12 +121,8 @@ void MatmulGradKernel(const Context& dev_ctx,
                 x.dtype());
   }
   if (dy) {
-    bool flag = mpsgen::Length(right_shape) == 2;
-    if (!flag) {
-      const int64_t terms =
-          prod * mpsgen::Product(mpsgen::From(right_shape, -2));
-      flag = terms > count;
-    }
+    const int64_t terms = prod * mpsgen::Product(mpsgen::From(right_shape, -2));
+    const bool is_one_term = terms == mpsgen::Product(right_shape);
     const mpsgen::View x_view =
         transpose_x
             ? mpsgen::Permute(
@@ -136,8 +135,15 @@ void MatmulGradKernel(const Context& dev_ctx,
         mpsgen::LastTwoSwapped(mpsgen::Length(left_shape));
     const mpsgen::View left_2 = mpsgen::Permute(left, last_two_swapped);
     mpsgen::View chosen;
-    if (flag) {
-      chosen = mpsgen::SummedMatmul(&plan, left_2, d_product, right_shape);
+    if ((is_one_term || mpsgen::Length(right_shape) == 2) ||
+        (terms >
+         2 * (mpsgen::Product(left_shape) + mpsgen::Product(right_shape) +
+              mpsgen::Product(product_shape)))) {
+      chosen = mpsgen::SummedMatmul(&plan,
+                                    left_2,
+                                    d_product,
+                                    right_shape,
+                                    y_is_vector ? false : transpose_y);
     } else {
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           mpsgen::Permuted(left_shape, last_two_swapped), product_shape);

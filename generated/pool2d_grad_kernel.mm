@@ -32,37 +32,13 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* Pool2dGradDImageStageGraph(MPSGraph* graph,
+MPSGraphTensor* Pool2dGradDivideStageGraph(MPSGraph* graph,
                                            mpsgen::GraphArgs* args) {
-  MPSGraphTensor* over_windows = args->Number(0);
-  MPSGraphTensor* d_mean = args->Number(1);
-  MPSGraphTensor* to_argmax = args->Number(2);
-  MPSGraphTensor* shape_0 = args->Stored(3);
-  MPSGraphTensor* is_max = args->Flag(0);
-  MPSGraphTensor* flag = args->Flag(1);
-  MPSGraphTensor* flag_2 = args->Flag(2);
-  MPSGraphTensor* count_along = args->Attribute(3);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:over_windows
-                                       falsePredicateTensor:zero
-                                                       name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:d_mean
+  MPSGraphTensor* d_mean = args->Number(0);
+  MPSGraphTensor* shape_0 = args->Stored(1);
+  MPSGraphTensor* count_along = args->Attribute(0);
+  return args->BroadcastLike([graph divisionWithPrimaryTensor:d_mean
                                               secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:quotient
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:chosen
-                                         secondaryTensor:chosen_2
-                                                    name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_max
-                                          truePredicateTensor:to_argmax
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  return args->BroadcastLike([graph additionWithPrimaryTensor:sum
-                                              secondaryTensor:chosen_3
                                                          name:nil],
                              shape_0);
 }
@@ -93,7 +69,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
       "padding_algorithm", padding_algorithm, {"EXPLICIT", "SAME", "VALID"});
   if (dx) {
     const bool is_nhwc = data_format == std::string("NHWC");
-    const bool is_max = pooling_type == std::string("max");
+    const bool not_is_max = !(pooling_type == std::string("max"));
     const mpsgen::Extents image_shape =
         is_nhwc
             ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
@@ -115,8 +91,8 @@ void Pool2dGradKernel(const Context& dev_ctx,
             ? mpsgen::Permute(plan.Input(dout),
                               mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
             : plan.Input(dout);
-    mpsgen::View over_windows = mpsgen::Absent();
-    if (!is_max && !is_whole()) {
+    mpsgen::View d_image;
+    if (not_is_max && !is_whole()) {
       const mpsgen::Extents size =
           global_pooling ? mpsgen::From(image_shape, 2) : kernel_size.GetData();
       mpsgen::Extents mean_window;
@@ -135,7 +111,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
                                             mpsgen::Extents{1, 1},
                                             ceil_mode);
       }
-      over_windows =
+      d_image =
           mpsgen::PoolGradient(&plan,
                                dout_view,
                                mpsgen::Absent(),
@@ -143,63 +119,61 @@ void Pool2dGradKernel(const Context& dev_ctx,
                                mean_window,
                                exclusive ? mpsgen::Pooling::kMeanOfImage
                                          : mpsgen::Pooling::kMeanWithPadding);
-    }
-    mpsgen::View to_argmax = mpsgen::Absent();
-    if (is_max) {
-      const mpsgen::View image =
-          is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
-                  : plan.Input(x);
-      mpsgen::Extents max_window;
-      if (adaptive) {
-        const mpsgen::Extents size = global_pooling
-                                         ? mpsgen::From(image_shape, 2)
-                                         : kernel_size.GetData();
-        max_window =
-            mpsgen::WithOutputSize(mpsgen::SlidingWindow(image.shape,
-                                                         size,
-                                                         strides,
-                                                         mpsgen::Extents{0, 0},
-                                                         std::string("VALID"),
-                                                         mpsgen::Extents{1, 1},
-                                                         false),
-                                   mpsgen::Joined(mpsgen::Extents{1, 1}, size));
+    } else {
+      mpsgen::View chosen;
+      if (not_is_max && is_whole()) {
+        mpsgen::Stage& stage = plan.Add<T>(
+            mpsgen::ByGraph<Pool2dGradDivideStageGraph>,
+            {/*d_mean=*/dout_view, /*shape_0=*/mpsgen::ShapeOnly(image_shape)},
+            {/*count_along=*/mpsgen::CountAlong(image_shape,
+                                                mpsgen::Extents{2, 3})});
+        chosen = stage.Result(stage.number());
       } else {
-        mpsgen::Extents bins;
-        if (global_pooling) {
-          bins = mpsgen::Bins(mpsgen::Extents{1, 1});
+        const mpsgen::View image =
+            is_nhwc
+                ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+                : plan.Input(x);
+        mpsgen::Extents max_window;
+        if (adaptive) {
+          const mpsgen::Extents size = global_pooling
+                                           ? mpsgen::From(image_shape, 2)
+                                           : kernel_size.GetData();
+          max_window = mpsgen::WithOutputSize(
+              mpsgen::SlidingWindow(image.shape,
+                                    size,
+                                    strides,
+                                    mpsgen::Extents{0, 0},
+                                    std::string("VALID"),
+                                    mpsgen::Extents{1, 1},
+                                    false),
+              mpsgen::Joined(mpsgen::Extents{1, 1}, size));
         } else {
-          const mpsgen::Extents size = kernel_size.GetData();
-          bins = mpsgen::SlidingWindow(image.shape,
-                                       size,
-                                       strides,
-                                       paddings,
-                                       padding_algorithm,
-                                       mpsgen::Extents{1, 1},
-                                       ceil_mode);
+          mpsgen::Extents bins;
+          if (global_pooling) {
+            bins = mpsgen::Bins(mpsgen::Extents{1, 1});
+          } else {
+            const mpsgen::Extents size = kernel_size.GetData();
+            bins = mpsgen::SlidingWindow(image.shape,
+                                         size,
+                                         strides,
+                                         paddings,
+                                         padding_algorithm,
+                                         mpsgen::Extents{1, 1},
+                                         ceil_mode);
+          }
+          max_window = bins;
         }
-        max_window = bins;
+        chosen = mpsgen::PoolGradient(
+            &plan,
+            dout_view,
+            mpsgen::Pool(
+                &plan, image, max_window, mpsgen::Pooling::kIndexOfMax),
+            image_shape,
+            max_window,
+            mpsgen::Pooling::kMax);
       }
-      to_argmax = mpsgen::PoolGradient(
-          &plan,
-          dout_view,
-          mpsgen::Pool(&plan, image, max_window, mpsgen::Pooling::kIndexOfMax),
-          image_shape,
-          max_window,
-          mpsgen::Pooling::kMax);
+      d_image = chosen;
     }
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<Pool2dGradDImageStageGraph>,
-        {over_windows,
-         /*d_mean=*/!is_max && is_whole() ? dout_view : mpsgen::Absent(),
-         to_argmax,
-         /*shape_0=*/mpsgen::ShapeOnly(image_shape)},
-        {is_max,
-         /*flag=*/!is_max && !is_whole(),
-         /*flag_2=*/!is_max && is_whole(),
-         /*count_along=*/!is_max && is_whole()
-             ? mpsgen::CountAlong(image_shape, mpsgen::Extents{2, 3})
-             : 1});
-    const mpsgen::View d_image = stage.Result(stage.number());
     plan.Output(dx,
                 is_nhwc ? mpsgen::Permute(
                               d_image,

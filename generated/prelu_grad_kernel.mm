@@ -96,37 +96,6 @@ MPSGraphTensor* PReluGradRowSumStage3Graph(MPSGraph* graph,
   return mpsgen::RowSum(args, chosen);
 }
 
-MPSGraphTensor* PReluGradDalphaStageGraph(MPSGraph* graph,
-                                          mpsgen::GraphArgs* args) {
-  MPSGraphTensor* d_by_place = args->Number(0);
-  MPSGraphTensor* d_listed = args->Number(1);
-  MPSGraphTensor* d_slope = args->Number(2);
-  MPSGraphTensor* shape_0 = args->Stored(3);
-  MPSGraphTensor* is_all = args->Flag(0);
-  MPSGraphTensor* flag = args->Flag(1);
-  MPSGraphTensor* flag_2 = args->Flag(2);
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:d_by_place
-                                       falsePredicateTensor:zero
-                                                       name:nil];
-  MPSGraphTensor* chosen_2 = [graph selectWithPredicateTensor:flag_2
-                                          truePredicateTensor:d_listed
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:chosen
-                                         secondaryTensor:chosen_2
-                                                    name:nil];
-  MPSGraphTensor* chosen_3 = [graph selectWithPredicateTensor:is_all
-                                          truePredicateTensor:d_slope
-                                         falsePredicateTensor:zero
-                                                         name:nil];
-  return args->BroadcastLike([graph additionWithPrimaryTensor:sum
-                                              secondaryTensor:chosen_3
-                                                         name:nil],
-                             shape_0);
-}
-
 }  // namespace
 
 template <typename T, typename Context>
@@ -209,8 +178,6 @@ void PReluGradKernel(const Context& dev_ctx,
     plan.Output(dx, stage_3.Result(stage_3.number()), x.dtype());
   }
   if (dalpha) {
-    const bool flag =
-        !(mode == std::string("all")) && !(mode == std::string("channel"));
     mpsgen::Stage& stage =
         plan.Add<T>(mpsgen::ByGraph<PReluGradRowSumStage3Graph>,
                     {plan.Input(x), plan.Input(dout)});
@@ -218,32 +185,29 @@ void PReluGradKernel(const Context& dev_ctx,
     const mpsgen::View row_sum = stage.RowResult(stage.number());
     const mpsgen::View d_slope = mpsgen::Reshape(&plan, row_sum, slope_shape);
     mpsgen::View d_by_place = mpsgen::Absent();
-    if ((mode == std::string("all")) || flag) {
+    if ((!(mode == std::string("all")) && !(mode == std::string("channel"))) ||
+        !(!(mode == std::string("all")) && (mode == std::string("channel")))) {
       d_by_place = mpsgen::Reshape(&plan, d_slope, mpsgen::ShapeOf(alpha));
     }
-    const bool flag_2 =
-        !(mode == std::string("all")) && (mode == std::string("channel"));
-    mpsgen::Stage& stage_2 = plan.Add<T>(
-        mpsgen::ByGraph<PReluGradDalphaStageGraph>,
-        {/*d_by_place=*/flag ? d_by_place : mpsgen::Absent(),
-         /*d_listed=*/
-             flag_2 ? mpsgen::Reshape(
-                          &plan,
-                          !is_nchw ? d_slope
-                                   : mpsgen::Reshape(&plan,
-                                                     d_slope,
-                                                     mpsgen::ReshapedShape(
-                                                         mpsgen::ShapeOf(alpha),
-                                                         mpsgen::Extents{-1})),
-                          mpsgen::ShapeOf(alpha))
-                    : mpsgen::Absent(),
-         /*d_slope=*/
-             (mode == std::string("all")) ? d_by_place : mpsgen::Absent(),
-         /*shape_0=*/(!(mode == std::string("all")) || !flag_2) || !flag
-             ? mpsgen::ShapeOnly(mpsgen::ShapeOf(alpha))
-             : mpsgen::Absent()},
-        {/*is_all=*/mode == std::string("all"), flag, flag_2});
-    plan.Output(dalpha, stage_2.Result(stage_2.number()), alpha.dtype());
+    mpsgen::View dalpha_view;
+    if (!(mode == std::string("all")) && !(mode == std::string("channel"))) {
+      dalpha_view = d_by_place;
+    } else {
+      const bool flag =
+          !(mode == std::string("all")) && (mode == std::string("channel"));
+      dalpha_view =
+          flag ? mpsgen::Reshape(
+                     &plan,
+                     !is_nchw ? d_slope
+                              : mpsgen::Reshape(&plan,
+                                                d_slope,
+                                                mpsgen::ReshapedShape(
+                                                    mpsgen::ShapeOf(alpha),
+                                                    mpsgen::Extents{-1})),
+                     mpsgen::ShapeOf(alpha))
+               : d_by_place;
+    }
+    plan.Output(dalpha, dalpha_view, alpha.dtype());
   }
   plan.Run();
 }

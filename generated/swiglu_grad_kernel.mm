@@ -65,22 +65,15 @@ MPSGraphTensor* SwiGLUGradDGateStageGraph(MPSGraph* graph,
                                                     secondaryTensor:sum
                                                                name:nil];
   MPSGraphTensor* negated_2 = [graph negativeWithTensor:gate name:nil];
-  MPSGraphTensor* abs_negated_2 = [graph absoluteWithTensor:negated_2 name:nil];
-  MPSGraphTensor* negated_3 = [graph negativeWithTensor:abs_negated_2 name:nil];
-  MPSGraphTensor* sigmoid_decay_2 = [graph exponentWithTensor:negated_3
-                                                         name:nil];
   MPSGraphTensor* negated_2_below_zero =
       [graph lessThanWithPrimaryTensor:negated_2 secondaryTensor:zero name:nil];
   MPSGraphTensor* chosen_2 =
       [graph selectWithPredicateTensor:negated_2_below_zero
-                   truePredicateTensor:sigmoid_decay_2
+                   truePredicateTensor:sigmoid_decay
                   falsePredicateTensor:one
                                   name:nil];
-  MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:one
-                                           secondaryTensor:sigmoid_decay_2
-                                                      name:nil];
   MPSGraphTensor* sigmoid_result_2 = [graph divisionWithPrimaryTensor:chosen_2
-                                                      secondaryTensor:sum_2
+                                                      secondaryTensor:sum
                                                                  name:nil];
   MPSGraphTensor* product =
       [graph multiplicationWithPrimaryTensor:row_sum

@@ -16,7 +16,13 @@
 // Lowering: graph
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry "swish".
 //
-//   dx = dout * sigmoid(x) * (1 + clamp(x, -104, 104) * sigmoid(-x))
+//   decay = exp(-abs(x))
+//   larger = 1 / (1 + decay)
+//   smaller = decay * larger
+//   size = minimum(abs(x), 104)
+//   chosen = where(x < 0, smaller * (1 - size * larger), larger * (1 + size *
+//       smaller))
+//   dx = dout * chosen
 
 #ifdef PADDLE_WITH_MPS
 
@@ -33,61 +39,49 @@ MPSGraphTensor* SwishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(1);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   MPSGraphTensor* negated = [graph negativeWithTensor:abs_x name:nil];
-  MPSGraphTensor* sigmoid_decay = [graph exponentWithTensor:negated name:nil];
-  MPSGraphTensor* zero = args->Constant(0);
-  MPSGraphTensor* x_below_zero = [graph lessThanWithPrimaryTensor:x
-                                                  secondaryTensor:zero
-                                                             name:nil];
+  MPSGraphTensor* decay = [graph exponentWithTensor:negated name:nil];
   MPSGraphTensor* one = args->Constant(1);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
-                                        truePredicateTensor:sigmoid_decay
-                                       falsePredicateTensor:one
-                                                       name:nil];
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:one
-                                         secondaryTensor:sigmoid_decay
+                                         secondaryTensor:decay
                                                     name:nil];
-  MPSGraphTensor* sigmoid_result = [graph divisionWithPrimaryTensor:chosen
-                                                    secondaryTensor:sum
-                                                               name:nil];
-  MPSGraphTensor* larger =
-      [graph maximumWithNaNPropagationWithPrimaryTensor:x
-                                        secondaryTensor:args->Constant(-104)
-                                                   name:nil];
-  MPSGraphTensor* clamp_result =
-      [graph minimumWithNaNPropagationWithPrimaryTensor:larger
+  MPSGraphTensor* larger = [graph divisionWithPrimaryTensor:one
+                                            secondaryTensor:sum
+                                                       name:nil];
+  MPSGraphTensor* smaller = [graph multiplicationWithPrimaryTensor:decay
+                                                   secondaryTensor:larger
+                                                              name:nil];
+  MPSGraphTensor* size =
+      [graph minimumWithNaNPropagationWithPrimaryTensor:abs_x
                                         secondaryTensor:args->Constant(104)
                                                    name:nil];
-  MPSGraphTensor* negated_2 = [graph negativeWithTensor:x name:nil];
-  MPSGraphTensor* abs_negated_2 = [graph absoluteWithTensor:negated_2 name:nil];
-  MPSGraphTensor* negated_3 = [graph negativeWithTensor:abs_negated_2 name:nil];
-  MPSGraphTensor* sigmoid_decay_2 = [graph exponentWithTensor:negated_3
-                                                         name:nil];
-  MPSGraphTensor* negated_2_below_zero =
-      [graph lessThanWithPrimaryTensor:negated_2 secondaryTensor:zero name:nil];
-  MPSGraphTensor* chosen_2 =
-      [graph selectWithPredicateTensor:negated_2_below_zero
-                   truePredicateTensor:sigmoid_decay_2
-                  falsePredicateTensor:one
+  MPSGraphTensor* x_below_zero =
+      [graph lessThanWithPrimaryTensor:x
+                       secondaryTensor:args->Constant(0)
                                   name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:size
+                                                   secondaryTensor:larger
+                                                              name:nil];
+  MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:one
+                                                   secondaryTensor:product
+                                                              name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:smaller
+                                                     secondaryTensor:difference
+                                                                name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:size
+                                                     secondaryTensor:smaller
+                                                                name:nil];
   MPSGraphTensor* sum_2 = [graph additionWithPrimaryTensor:one
-                                           secondaryTensor:sigmoid_decay_2
+                                           secondaryTensor:product_3
                                                       name:nil];
-  MPSGraphTensor* sigmoid_result_2 = [graph divisionWithPrimaryTensor:chosen_2
-                                                      secondaryTensor:sum_2
-                                                                 name:nil];
-  MPSGraphTensor* product =
-      [graph multiplicationWithPrimaryTensor:dout
-                             secondaryTensor:sigmoid_result
-                                        name:nil];
-  MPSGraphTensor* product_2 =
-      [graph multiplicationWithPrimaryTensor:clamp_result
-                             secondaryTensor:sigmoid_result_2
-                                        name:nil];
-  MPSGraphTensor* sum_3 = [graph additionWithPrimaryTensor:one
-                                           secondaryTensor:product_2
-                                                      name:nil];
-  return [graph multiplicationWithPrimaryTensor:product
-                                secondaryTensor:sum_3
+  MPSGraphTensor* product_4 = [graph multiplicationWithPrimaryTensor:larger
+                                                     secondaryTensor:sum_2
+                                                                name:nil];
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_below_zero
+                                        truePredicateTensor:product_2
+                                       falsePredicateTensor:product_4
+                                                       name:nil];
+  return [graph multiplicationWithPrimaryTensor:dout
+                                secondaryTensor:chosen
                                            name:nil];
 }
 

@@ -120,20 +120,20 @@
   declines: len(shape(label)) != len(shape(logits))
   formula: |
     # The CPU's clip at -64 is kept as in softmax and log_softmax.
-    gap = logits - reduce_max(logits, axis)
-    shifted = where(gap < -1e20, -64, gap)
+    top = reduce_max(logits, axis)
+    gap = logits - top
     weight = exp(maximum(gap, -64))
     total = reduce_sum(weight, axis)
     softmax = weight / total if use_softmax else logits
     # As in Paddle, a chance of 0 costs 1e20.
-    surprise = log(total) - shifted if use_softmax else clamp(-log(logits), -1e20, 1e20)
-    classes = iota(shape(logits)[axis])
-    is_ignored = label == ignore_index
-    # Looking the label up raises if there is no such class.
-    target = take(classes, where(is_ignored, 0, label), 0, wraps=False)
-    along = unsqueeze(classes, axes(logits)[1 : len(shape(logits)[axis:])])
-    hard = where(along == target and not is_ignored, surprise, 0)
-    loss = reduce_sum(cast(label, dtype(logits)) * surprise if soft_label else hard, axis)
+    costs = log(total) - where(gap < -1e20, -64, gap) if use_softmax else clamp(-log(logits), -1e20, 1e20)
+    value = cast(label, float32)
+    soft = reduce_sum(reshape(value, shape(logits)) * costs, axis)
+    # A hard label needs only its own class's cost. Picking that raises if there is no such class.
+    own = pick(logits, where(label == ignore_index, 0, label), axis)
+    own_gap = own - top
+    cost = log(total) - where(own_gap < -1e20, -64, own_gap) if use_softmax else clamp(-log(own), -1e20, 1e20)
+    loss = soft if soft_label else where(reshape(value, shape(top)) == ignore_index, 0, cost)
   shapes: |
     logits = [*dims, c]
     d = axis % len(logits)
@@ -150,10 +150,10 @@
     formula: |
       along = unsqueeze(iota(shape(softmax)[axis]), axes(softmax)[1 : len(shape(softmax)[axis:])])
       value = cast(label, float32)
-      is_ignored = False if soft_label else value == ignore_index
-      share = value if soft_label else where(along == value, 1, 0)
+      is_ignored = not soft_label and value == ignore_index
+      share = where(soft_label, value, where(along == value, 1, 0))
       slope = softmax - share if use_softmax else where(share == 0, 0, -share / softmax)
-      where(is_ignored, 0, dout * slope)
+      reshape(where(is_ignored, 0, dout * slope), shape(softmax))
     convention:
       - where: soft_label and use_softmax
         reason: Paddle takes soft labels to add up to 1.

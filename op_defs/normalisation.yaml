@@ -23,7 +23,18 @@
     x = [a, *outer, b, *inner]
     scale = bias = [b * prod(inner)]
     begin_norm_axis = 1 + len(outer)
-  grad: {takes: [x, scale, bias, mean, variance]}
+  grad:
+    takes: [x, scale, bias, mean, variance]
+    formula: |
+      outer = axes(x)[:begin_norm_axis]
+      inner = axes(x)[begin_norm_axis:]
+      per_row = shape(reduce_sum(x, inner))
+      inverse = rsqrt(reshape(variance, per_row) + epsilon)
+      normal = (x - reshape(mean, per_row)) * inverse
+      slope = dout * reshape(scale, shape(x)[begin_norm_axis:]) if given(scale) else dout
+      dx = inverse * (slope - reduce_mean(slope, inner) - normal * reduce_mean(slope * normal, inner))
+      dscale = reshape(reduce_sum(dout * normal, outer), shape(scale))
+      dbias = reshape(reduce_sum(dout, outer), shape(bias))
 
 - op: batch_norm
   kernel: BatchNormKernel
@@ -56,7 +67,7 @@
     old_variance = per_channel(variance, x, data_layout)
     centre = reduce_mean(x, others) if is_training else old_mean
     centred = x - centre
-    spread = reduce_mean(centred * centred, others) if is_training else old_variance
+    spread = reduce_variance(x, others) if is_training else old_variance
     # Paddle does not normalise a batch with at most one value in each channel, and learns nothing from it.
     is_too_small = is_training and count(x, others) <= 1
     inverse = rsqrt(where(is_too_small, 1, spread + epsilon))
@@ -85,6 +96,22 @@
     optional: [mean, variance, reserve_space]
     order: [momentum, epsilon, data_layout, is_test, use_global_stats, trainable_statistics]
     of: [x, scale, bias]
+    formula: |
+      is_training = not use_global_stats and (trainable_statistics or not is_test)
+      others = beside_channels(x, data_layout)
+      is_too_small = is_training and count(x, others) <= 1
+      centre = per_channel(saved_mean if is_training else mean, x, data_layout)
+      # As on the CPU, saved_variance holds the inverse of the standard deviation.
+      spread = per_channel(saved_variance if is_training else variance, x, data_layout)
+      inverse = spread if is_training else rsqrt(spread + epsilon)
+      normal = (x - centre) * inverse
+      total = reduce_sum(dout, others)
+      moment = reduce_sum(dout * normal, others)
+      slope = dout - total / count(x, others) - normal * (moment / count(x, others)) if is_training else dout
+      factor = inverse * per_channel(scale, x, data_layout) if given(scale) else inverse
+      dx = where(is_too_small, dout, slope * factor)
+      dscale = reshape(where(is_too_small, 0, moment), shape(scale))
+      dbias = reshape(where(is_too_small, 0, total), shape(bias))
     differs:
       - where: is_test and trainable_statistics and not use_global_stats
         reason: Paddle's gradient takes the running statistics, though the op used the batch's.

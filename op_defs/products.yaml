@@ -52,7 +52,7 @@
     weights = strided_slice(w, [0, 1], [0, 0], [-4, -4], []) if padding_weights else w
     rows = reshape(input, [*shape(input)[:in_num_col_dims], prod(shape(input)[in_num_col_dims:])])
     product = matmul(rows, weights)
-    linear = product + reshape(bias, shape(weights)[1:]) if given(bias) else product
+    linear = product + reshape(bias, shape(product)[-1:]) if given(bias) else product
     # As on the CPU, this relu turns a NaN into 0.
     where(linear > 0, linear, 0) if activation_type == "relu" else linear
   shapes: |

@@ -254,5 +254,13 @@
   api: paddle.add_n
   inputs: [x: {any_kind: true}]
   dtypes: [float, int]
-  formula: reduce_sum(stack(x, 0), 0, keep=False)
+  formula: |
+    # A few tensors are added in one pass.
+    n = tensor_count(x)
+    one = tensor_at(x, 0)
+    two = one + tensor_at(x, 1)
+    three = two + tensor_at(x, 2)
+    four = three + tensor_at(x, 3)
+    many = reduce_sum(stack(x, 0), 0, keep=False)
+    one if n == 1 else two if n == 2 else three if n == 3 else four if n == 4 else many
   shapes: x = [*dims]

@@ -65,7 +65,13 @@
   differs: [*minus_infinity]
   grad:
     takes: [x]
-    formula: &swish_gradient dout * sigmoid(x) * (1 + clamp(x, -104, 104) * sigmoid(-x))
+    formula: &swish_gradient |
+      # sigmoid(x) * (1 + x * sigmoid(-x)), with one division for both sigmoids.
+      decay = exp(-abs(x))
+      larger = 1 / (1 + decay)
+      smaller = decay * larger
+      size = minimum(abs(x), 104)
+      dout * where(x < 0, smaller * (1 - size * larger), larger * (1 + size * smaller))
     differs:
       - where: abs(x) > 2**24
         reason: The CPU adds out to 1 - out, which loses the 1; at infinity it returns NaN.
@@ -196,10 +202,9 @@
     approximate: {type: bool, default: false}
   formula: |
     # (1 + tanh(u)) / 2 is sigmoid(2u), which keeps its digits in the left tail.
-    bounded = where(x < -20, -20, where(x > 20, 20, x))
+    bounded = where(x < -20, -20, x)
     cubic = bounded * (1.5957691216057308 + 0.07135481627260025 * bounded**2)
-    # With x as a factor, the gradient would overflow in dout * x. With clamp, it would drop a NaN.
-    where(x >= 20, x, bounded * where(approximate, sigmoid(cubic), normal_cdf(x)))
+    bounded * where(approximate, sigmoid(cubic), normal_cdf(x))
   accuracy:
     ulp: 8
     scale: where(approximate and x < -1, abs(out) * minimum(1.6 * -x - 0.072 * x**3, 100), 0)
@@ -209,6 +214,14 @@
     - {where: x > 1.7e38, reason: The CPU overflows in 2 * x.}
   grad:
     takes: [x]
+    formula: |
+      # Stated, so that a shader computes only one form. gaussian bounds x in the same way.
+      bounded = copysign(minimum(abs(x), 15), x)
+      square = bounded * bounded
+      cubic = bounded * (1.5957691216057308 + 0.07135481627260025 * square)
+      steepness = bounded * (1.5957691216057308 + 0.21406444881780073 * square)
+      rough = sigmoid(cubic) * (1 + steepness * sigmoid(-cubic))
+      dout * where(approximate, rough, normal_cdf(x) + 0.3989422804014327 * bounded * gaussian(x))
     differs:
       - where: abs(x) > 1e19
         reason: The CPU multiplies an infinite power of x by 0.

@@ -67,7 +67,7 @@ WRONG = {
     ),
     "gradient that overflows": (
         "gelu",
-        [("where(x >= 20, x, bounded *", "(where(x < -20, -20, x) *")],
+        [("* bounded * gaussian(x)", "* (4 * x) * gaussian(x) / 4")],
         "",
         NO_REFERENCE,
     ),

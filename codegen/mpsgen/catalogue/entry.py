@@ -97,12 +97,7 @@ def _gradient(
         if isinstance(stated, Pairs):
             chosen = known([name for name, _ in stated.pairs.values()], differentiable)
             return {name: Fields(stated)[name] for name in chosen}
-        if isinstance(stated, Text) and len(differentiable) == 1:
-            return {differentiable[0]: stated}
-        if stated:
-            remedy = f"give one for each input, as in '{key}: {{x: ..., y: ...}}'"
-            problems.append(stated.problem("one formula cannot serve several inputs", remedy))
-        return {}
+        return dict.fromkeys(differentiable, stated) if isinstance(stated, Text) else {}
 
     for region in (*fields.regions("differs"), *fields.regions("convention")):
         known(list(region.of), differentiable)
@@ -138,6 +133,11 @@ def _gradient(
         of=tuple(differentiable),
         formulas=by_input("formula"),
         complex_formulas=by_input("complex_formula"),
+        joint_formulas=tuple(
+            stated
+            for stated in map(fields.get, ("formula", "complex_formula"))
+            if isinstance(stated, Text) and len(differentiable) > 1
+        ),
         extra=extra,
         accuracy=fields.accuracy(),
         differs=fields.regions("differs"),

@@ -154,7 +154,8 @@ GRADIENT = Record(
         "output": Key(NAME, "The output whose gradient `dout` is. Default: the first."),
         "formula": Key(
             _GRADIENT_FORMULAS,
-            "The gradient in terms of `takes` and `dout`. Default: derived from the formula.",
+            "The gradient in terms of `takes` and `dout`. For several inputs, give one for each, "
+            "or one that assigns `dx`, `dy` and so on. Default: derived from the formula.",
         ),
         "complex_formula": Key(_GRADIENT_FORMULAS, "Takes the place of `formula` for complex64."),
         "of": Key(

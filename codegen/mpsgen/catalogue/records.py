@@ -133,6 +133,8 @@ class Gradient:
     differs: tuple[Region, ...]
     source: Text
     complex_formulas: Mapping[str, Text] = field(default_factory=dict)
+    # The texts in `formulas` and `complex_formulas` that assign several gradients by name.
+    joint_formulas: tuple[Text, ...] = ()
     convention: tuple[Region, ...] = ()
     # Those of `takes` that may be absent, though the op always has them.
     optional: tuple[str, ...] = ()

@@ -61,6 +61,12 @@ def _as_test(flag: Expression) -> Expression:
     return Expression(cast[1]) if cast else flag
 
 
+def _negated(flag: Expression) -> Expression:
+    """In a block that decides part of a flag, what is left of it may be a negation already."""
+    negation = re.fullmatch(r"!(\w+)", flag.text)
+    return Expression(negation[1]) if negation else infix.fill("!{0}", [flag])
+
+
 def _labelled(name: str, value: Expression) -> str:
     """An argument, with its parameter's name in a comment unless the text shows that already."""
     name = Namer().claim(name)
@@ -250,9 +256,7 @@ class HostWriter:
             return self.branches(node, lines)
         if node.op == "logical_not":
             flag, holds = guards.without_not(node, True)
-            return (
-                self.write(flag, lines) if holds else infix.fill("!{0}", [self.test(flag, lines)])
-            )
+            return self.write(flag, lines) if holds else _negated(self.test(flag, lines))
         primitive = PRIMITIVES[node.op]
         if node.op in ("shape", "given"):
             args = [Expression(self.tensor(node.args[0], is_checked=node.op == "shape"))]
@@ -370,6 +374,8 @@ class HostWriter:
             shape, axes, *config = (self.written[each].text for each in call.rows)
             more = f", {{{', '.join(config)}}}" if config else ""
             lines.append(f"{stage}.Along({shape}, {axes}{more});")
+        if call.for_row_outputs:
+            lines.append(f"{stage}.ForRowOutputs({{{', '.join(map(str, call.for_row_outputs))}}});")
         self.written[node] = Expression(stage)
         for result, dtype, is_per_row in zip(
             call.results, call.result_dtypes, call.stage.is_per_row, strict=True

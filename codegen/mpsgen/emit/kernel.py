@@ -103,7 +103,7 @@ def _render(kernel: Kernel, lowering: Lowering, short: ShortKernel | None = None
 def written_lines(kernel: Kernel) -> list[list[str]]:
     """The kernel's formulas in the formula language, as paragraphs."""
     written = {output.name: output.written for output in kernel.outputs if output.written}
-    if not kernel.is_gradient:
+    if not kernel.is_gradient or (kernel.op.grad and kernel.op.grad.joint_formulas):
         return [formula_lines(written)]
     return [
         formula_lines({each.name: each.written})

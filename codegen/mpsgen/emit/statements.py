@@ -10,6 +10,7 @@ from mpsgen.emit.host import HostWriter, dtype_cpp
 from mpsgen.entries.model import Kernel, Output
 from mpsgen.entries.stages import STAGE, KernelPlan, StageCall
 from mpsgen.entries.subnormals import factor_attributes
+from mpsgen.formula.calls import CHOOSE
 from mpsgen.formula.expand import KERNEL_DTYPE
 from mpsgen.formula.nodes import Node
 from mpsgen.lowerings import Lowering, lowered
@@ -69,6 +70,10 @@ class Body:
             flag = condition if isinstance(condition, str) else writer.test(condition, lines).text
             block: list[str] = []
             with writer.block(outputs[0].when) if flag else nullcontext():
+                # Outputs that the host chooses may share a stage in one arm.
+                chosen = [[each] for each in outputs if plan.bindings[each.name].view.op == CHOOSE]
+                for first in range(len(chosen) - 1):
+                    writer.write_shared(chosen[first:], block)
                 for output in outputs:
                     self._bind_output(writer, output, block)
             if otherwise := list(self._reservations(outputs)):

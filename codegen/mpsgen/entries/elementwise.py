@@ -90,13 +90,14 @@ def _derivative(
     reader: Reader, grad: Gradient, signature: Kernel, out: Output, name: str, domain: Domain
 ) -> Formula:
     formula, scope = out.formulas[domain], gradient_kernel.scope_of(signature, grad, domain)
-    kind = reader.scope(domain)[name].kind
+    wanted = reader.scope(domain)[name]
     if text := gradient_kernel.stated_formulas(grad, domain).get(name):
-        stated = pointwise_only(reader, reader.parse(text, scope, kind), text)
+        stated = gradient_kernel.parse_stated(reader, grad, text, scope, wanted)
+        stated = pointwise_only(reader, stated, text)
         rules.check_formula(reader, stated, text, domain)
         return stated
     derived = differentiate(formula, name)
-    if kind == "complex":
+    if wanted.kind == "complex":
         derived = replace(derived, root=as_complex(derived.root))
     if "out" in scope:
         derived = rewrite(Formula(derived.root), replacements={formula.root: scope["out"]})

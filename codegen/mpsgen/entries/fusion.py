@@ -32,6 +32,10 @@ def arithmetic_for(dtype: Node | None, domains: Sequence[Domain]) -> Node | None
     return dtype
 
 
+def _cannot_raise(flag: Node) -> bool:
+    return all(not node.args or node.op in (*guards.LOGICAL, "_same") for node in walk(flag))
+
+
 class Rows(NamedTuple):
     shape: frozenset[Node]
     # The axes, then the config.
@@ -76,6 +80,28 @@ class Fusion:
             for arg in node.args:
                 stages[arg] |= users
 
+    def flag_of_reductions(self, outputs: Sequence[Node]) -> Node | None:
+        """A test of attributes that keeps a reduction out of an output's stage, if there is one."""
+        for output in filter(self.is_computed, outputs):
+            dtype = self.arithmetic(output) or KERNEL_DTYPE
+            for node, guard in self.group([output], None).operands.items():
+                is_one_test = len(guard) == 1 and len(guard[0]) == 1
+                if is_one_test and self._may_join(node, guards.ALWAYS, dtype):
+                    flag = guard[0][0][0]
+                    if _cannot_raise(flag):
+                        return flag
+        return None
+
+    def arms_of(self, choice: Node) -> list[Node]:
+        """The values that a choice, and the choices directly beneath it, choose from."""
+        arms = dict.fromkeys(choice.args[1:])
+        for node in reversed(list(walk(*arms))):
+            is_choice = node.op == CHOOSE and self.is_computed(node)
+            if node in arms and is_choice and node not in self.materialized:
+                del arms[node]
+                arms |= dict.fromkeys(node.args[1:])
+        return list(arms)
+
     def is_computed(self, node: Node) -> bool:
         """Whether a stage computes it. If not, it is an input, a view or a choice of views."""
         if node.op == CHOOSE and node.kind != "tensors":
@@ -110,10 +136,22 @@ class Fusion:
         for node in reductions:
             if fits(self.expander.shape(node.args[0]), whole):
                 return node, False
-        is_all_rows = len(reductions) == len(above.operands) and not above.shapes
-        if is_all_rows and len({self.rows_of(node) for node in reductions}) == 1:
+        if above.shapes or len({self.rows_of(node) for node in reductions}) != 1:
+            return None, False
+        # Any other operand must have one value for each row too.
+        per_row = parts_of(self.expander.shape(reductions[0]))
+        others = (node for node in above.operands if node not in reductions)
+        if all(not reduction_of(n) and fits(self.expander.shape(n), per_row) for n in others):
             return reductions[0], True
         return None, False
+
+    def for_row_outputs(self, roots: Sequence[Node], group: FusedGroup) -> tuple[int, ...]:
+        """The indices of the operands that neither a reduction nor a full-size output reads."""
+        readers = [root for root in roots if not self.chosen_reduction(root)[1]]
+        readers += filter(reduction_of, group.inside)
+        inside = walk(*readers, skip=group.operands)
+        read = {arg for node in inside for arg in node.args}
+        return tuple(index for index, node in enumerate(group.operands) if node not in read)
 
     def _may_join(self, node: Node, guard: guards.Guard, dtype: Node) -> bool:
         reduction = reduction_of(node)

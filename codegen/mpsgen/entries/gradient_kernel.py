@@ -13,7 +13,7 @@ from mpsgen.entries.scopes import Reader, Scope, attribute_scope
 from mpsgen.errors import quoted
 from mpsgen.formula.calls import UNKNOWN
 from mpsgen.formula.gradient import DOUT
-from mpsgen.formula.nodes import Formula, variable
+from mpsgen.formula.nodes import Formula, Node, variable
 
 
 def gradient_signature(
@@ -78,6 +78,15 @@ def scope_of(kernel: Kernel, grad: Gradient, domain: Domain) -> Scope:
 
 def stated_formulas(grad: Gradient, domain: Domain) -> Mapping[str, Text]:
     return {**grad.formulas, **(grad.complex_formulas if domain == "complex" else {})}
+
+
+def parse_stated(reader: Reader, grad: Gradient, text: Text, scope: Scope, of: Node) -> Formula:
+    """The gradient by one input. A text that serves several assigns each by name, as `dx`."""
+    if text not in grad.joint_formulas:
+        return reader.parse(text, scope, of.kind)
+    formula = reader.parse_named(text, scope, [f"d{name}" for name in grad.of])[f"d{of.name}"]
+    reader.require(formula, text, of.kind)
+    return formula
 
 
 def check_is_given(reader: Reader, grad: Gradient, needed: Iterable[str], scope: Scope) -> None:

@@ -17,6 +17,8 @@ from mpsgen.formula.nodes import Formula, Level, Node, constant, operation, trut
 from mpsgen.formula.primitive import PRIMITIVES, TYPES, ExternKernel, Host, View
 
 _ANY_DOMAIN: tuple[Domain, ...] = ("float", "integer", "bool")
+# Each flag that a kernel is unswitched on may double its stages.
+_MOST_UNSWITCHED_FLAGS = 2
 _NOUNS = {"number": "count", "condition": "flag", "ints": "sizes", "dtype": "type"}
 _KIND_DTYPES = {"condition": "bool", "complex": "complex64"}
 
@@ -56,20 +58,59 @@ class Planner:
             for name, (root, dtype) in outputs.items()
         }
         self.add_hints(values)
-        self.fusion.limit_recomputation(list(values.values()))
-        for condition in dict.fromkeys(conditions.values()):
-            self.share_stages([values[name] for name in values if conditions[name] == condition])
+        views = self.output_views(values, conditions, _MOST_UNSWITCHED_FLAGS)
         bindings = {
-            name: OutputBinding(self.view(values[name]), dtype and self.host(dtype))
+            name: OutputBinding(views[name], dtype and self.host(dtype))
             for name, (_, dtype) in outputs.items()
         }
         return KernelPlan(self.domains, self.calls, bindings, self.names, self.hints)
+
+    def output_views(
+        self, values: Mapping[str, Node], conditions: Mapping[str, object], flags_left: int
+    ) -> dict[str, Node]:
+        if flags_left and (flag := self.fusion.flag_of_reductions(list(values.values()))):
+            return self.unswitched_views(flag, values, conditions, flags_left - 1)
+        self.fusion.limit_recomputation(list(values.values()))
+        for condition in dict.fromkeys(conditions[name] for name in values):
+            self.share_stages([values[name] for name in values if conditions[name] == condition])
+        return {name: self.view(value) for name, value in values.items()}
+
+    def unswitched_views(
+        self,
+        flag: Node,
+        values: Mapping[str, Node],
+        conditions: Mapping[str, object],
+        flags_left: int,
+    ) -> dict[str, Node]:
+        """Plans the kernel once for each value of the flag, and lets the host choose.
+
+        A reduction that only one arm of a branch needs can then join the stage that uses it.
+        """
+        arms: dict[str, list[Node]] = {name: [] for name in values}
+        for holds in (True, False):
+            decided = {
+                name: self.expander.assuming(flag, holds, value)
+                for name, value in values.items()
+                if _condition_given(conditions[name], flag, holds) is not False
+            }
+            self.add_hints(decided)
+            # A value that both plans need may belong to a different stage in each.
+            self.views, self.host_values, self.fusion.materialized = {}, {}, set()
+            left = {name: _condition_given(conditions[name], flag, holds) for name in decided}
+            for name, view in self.output_views(decided, left, flags_left).items():
+                arms[name].append(view)
+        chosen = {}
+        for name, (first, *other) in arms.items():
+            is_same = other in ([], [first])
+            chosen[name] = first if is_same else apply(CHOOSE, self.host(flag), first, *other)
+            self.hints.setdefault(chosen[name], name)
+        return chosen
 
     def add_hints(self, outputs: Mapping[str, Node]) -> None:
         """Derives names from the entry's: `dx`, `image_shape`, or `sum_for_centre`."""
         names, hints = self.expander.names, self.expander.hints
         for name, root in outputs.items():
-            hints.setdefault(_beneath_views(root), name)
+            hints.setdefault(beneath_views(root), name)
         for node, name in list(names.items()):
             if node.is_tensor and self.expander.shape(node).op != "shape":
                 hints.setdefault(self.expander.shape(node), f"{name}_shape")
@@ -85,7 +126,7 @@ class Planner:
     def share_stages(self, values: list[Node]) -> None:
         """Outputs with the same iteration shape are computed together."""
         by_shape: dict[object, list[Node]] = {}
-        for root in dict.fromkeys(map(_beneath_views, values)):
+        for root in dict.fromkeys(map(beneath_views, values)):
             if self.needs_stage(root) and root not in self.views:
                 reduction, is_per_row = self.fusion.chosen_reduction(root)
                 shape = self.expander.shape(reduction.args[0] if reduction and is_per_row else root)
@@ -137,11 +178,13 @@ class Planner:
             return False
         if node.op != CHOOSE or not node.is_tensor:
             return True
-        group = self.fusion.group([node], self.fusion.chosen_reduction(node)[0])
-        choices = [each for each in group.inside if each.op == CHOOSE]
-        arms = [arm for each in choices for arm in each.args[1:]]
-        types = {(arm.kind, self.expander.dtype(arm)) for arm in arms}
-        return choices != group.inside or len(types) > 1
+        arms = self.fusion.arms_of(node)
+        if len({(arm.kind, self.expander.dtype(arm)) for arm in arms}) > 1:
+            return True
+        computed = sum(map(self.fusion.is_computed, arms))
+        # One stage for all the arms would only copy an extern kernel's result.
+        has_extern = any(_is_extern(beneath_views(arm)) for arm in arms)
+        return computed > (1 if has_extern else 0)
 
     def named(self, planned: Node, node: Node) -> Node:
         if node in self.expander.names:
@@ -186,7 +229,10 @@ class Planner:
         dtype = self.host(self.fusion.arithmetic(roots[0]) or KERNEL_DTYPE)
 
         stage, inputs, declined = self.stage(roots, group, dtype, len(shapes))
-        stage_call = StageCall(stage, dtype, operands, inputs, attributes, rows, declined=declined)
+        late = self.fusion.for_row_outputs(roots, group)
+        stage_call = StageCall(
+            stage, dtype, operands, inputs, attributes, rows, late, declined=declined
+        )
         node = stage_call.node
         results = tuple(
             self.named(operation(RESULT, (node,), root.kind, Level.TENSOR, str(index)), root)
@@ -274,6 +320,12 @@ class Planner:
         return reduction.noun if reduction else node.op.lstrip("_")
 
 
+def _condition_given(condition: object, flag: Node, holds: bool) -> object:
+    """What is left of an output's condition: None if it is met, and False if it cannot be."""
+    value = guards.value_of(condition, {flag: holds}) if isinstance(condition, Node) else None
+    return condition if value is None else None if value else False
+
+
 def _unused(stem: str, taken: Container[str], separator: str = "_") -> str:
     name, number = stem, 1
     while name in taken:
@@ -300,16 +352,16 @@ def host_noun(node: Node) -> str:
     return _NOUNS.get(node.kind, "value")
 
 
+def _is_extern(node: Node) -> bool:
+    return isinstance(PRIMITIVES.get(node.op), ExternKernel)
+
+
 def _is_plain_view(node: Node) -> bool:
-    primitive = PRIMITIVES.get(node.op)
-    return (
-        isinstance(primitive, View)
-        and not isinstance(primitive, ExternKernel)
-        and node.args[0].is_tensor
-    )
+    is_view = isinstance(PRIMITIVES.get(node.op), View)
+    return is_view and not _is_extern(node) and node.args[0].is_tensor
 
 
-def _beneath_views(node: Node) -> Node:
+def beneath_views(node: Node) -> Node:
     while _is_plain_view(node) and node.op != BROADCAST:
         node = node.args[0]
     return node

@@ -86,14 +86,15 @@ class _Checker:
         domain = domain_of(dtypes[0].word) if dtypes and dtypes[0].op == "word" else self.domain
         if node.op == CHOOSE:
             self.check_constants(node.args, domain)
-        if not isinstance(function, Pointwise):
-            return
-        if not (function.has_kernel or self.text is self.op.exact):
+        lacks_kernel = isinstance(function, Pointwise) and not function.has_kernel
+        if lacks_kernel and self.text is not self.op.exact:
             remedy = f"approximate it here, and write {node.op} under 'exact'"
             self.report(node, f"no kernel can compute {node.op}", remedy)
         elif not serves(node, domain):
             remedy = "change 'dtypes', or use another function"
             self.report(node, f"{node.op} does not work on {domain} dtypes", remedy)
+        if not isinstance(function, Pointwise):
+            return
         self.check_constants(node.args, domain)
         if function.divides and domain not in FLOAT_DOMAINS:
             divisor = node.args[1]

@@ -68,9 +68,13 @@ class Reader:
         return formula
 
     def parse_outputs(self, text: Text, scope: Mapping[str, Node]) -> dict[str, Formula]:
-        names = [output.name for output in self.op.written_outputs]
         if not self.op.declares_outputs:
             return {"out": self.parse(text, scope)}
+        return self.parse_named(text, scope, [output.name for output in self.op.written_outputs])
+
+    def parse_named(
+        self, text: Text, scope: Mapping[str, Node], names: list[str]
+    ) -> dict[str, Formula]:
         try:
             return parse_named(text, scope, names)
         except CatalogueError as error:

@@ -46,6 +46,8 @@ class StageCall:
     attributes: tuple[Node, ...]
     # Empty; or the shape, the axes and then the config.
     rows: tuple[Node, ...] = ()
+    # The indices of the operands that neither a reduction nor a full-size output reads.
+    for_row_outputs: tuple[int, ...] = ()
     # Empty if the stage writes a kernel output directly. The binding then holds the stage itself.
     results: tuple[Node, ...] = ()
     # For each result, its dtype; or nothing if that is the arithmetic's own.

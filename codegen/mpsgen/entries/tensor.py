@@ -11,8 +11,9 @@ from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import FLOAT_DOMAINS, Domain, domain_of
 from mpsgen.entries import gradient_kernel, rules
 from mpsgen.entries.elementwise import has_plain_arguments
+from mpsgen.entries.fusion import reduction_of
 from mpsgen.entries.model import Kernel, Output
-from mpsgen.entries.planner import Planner
+from mpsgen.entries.planner import Planner, beneath_views
 from mpsgen.entries.scopes import IS_0D_FLAG, Reader, Scope
 from mpsgen.entries.stages import KernelPlan
 from mpsgen.formula.calls import CHOOSE, apply, as_complex, call, rewrite
@@ -271,7 +272,9 @@ class _Gradients:
     def stated(self, wanted: Node, text: Text) -> Node:
         reader = self.reader
         known = len(reader.problems)
-        formula = self.written[wanted.name] = reader.parse(text, self.scope, wanted.kind)
+        formula = self.written[wanted.name] = gradient_kernel.parse_stated(
+            reader, self.grad, text, self.scope, wanted
+        )
         rules.check_formula(reader, formula, text, self.domain)
         if len(reader.problems) > known:
             return self.scope[DOUT]
@@ -292,6 +295,16 @@ class _Gradients:
             and _dtype(self.expander, self.result, [self.domain]) is KERNEL_DTYPE
         )
 
+    def may_share(self, name: str, root: Node) -> bool:
+        """Whether to compute a gradient in one stage with others, which saves passes over rows.
+
+        Paddle may ask for those others alone, so it must not need an input that is then absent.
+        """
+        nodes = list(walk(beneath_views(root)))
+        is_there = any(each.name == name and not each.is_optional for each in self.signature.inputs)
+        is_safe = is_there or not any(node.is_variable and node.name == name for node in nodes)
+        return is_safe and any(map(reduction_of, nodes))
+
     def plan(self, roots: Mapping[str, Node]) -> KernelPlan:
         # The shape of an input that the kernel lacks is that of a saved output, or of its gradient.
         shape_sources = {
@@ -308,12 +321,14 @@ class _Gradients:
         planner = Planner(
             self.expander, _title(self.signature, [self.domain]), [self.domain], shape_sources
         )
-        # Paddle may ask for any one gradient alone.
         outputs = {
             f"d{name}": (root, KERNEL_DTYPE if name in reshaped else None)
             for name, root in roots.items()
         }
-        plan = planner.plan(outputs, {name: name for name in outputs})
+        conditions = {
+            f"d{name}": None if self.may_share(name, root) else name for name, root in roots.items()
+        }
+        plan = planner.plan(outputs, conditions)
         for name, binding in plan.bindings.items():
             needed = Formula(binding.view).variables() - {KERNEL_DTYPE.name, f"*{name}"}
             gradient_kernel.check_is_given(

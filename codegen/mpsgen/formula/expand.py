@@ -119,6 +119,16 @@ class Expander:
     def rewrite(self, root: Node, replacements: Mapping[Node, Node]) -> Node:
         return self.adopt(rewrite(Formula(root, self.names), self.call, replacements))
 
+    def assuming(self, flag: Node, holds: bool, root: Node) -> Node:
+        """The value where a flag is known: each branch on it gives way to one arm."""
+
+        def make(name: str, *args: Node) -> Node:
+            if name == CHOOSE and args[0] is flag:
+                return args[1 if holds else 2]
+            return self.call(name, *args)
+
+        return self.adopt(rewrite(Formula(root, self.names), make))
+
     def adopt(self, formula: Formula) -> Node:
         """Keeps the names of an expanded formula's steps, and gives its root."""
         for node, name in formula.names.items():

@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
+from itertools import combinations
 from typing import NamedTuple
 
 from mpsgen.formula import guards
@@ -124,12 +125,12 @@ def _merge(expander: Expander, node: Node, found: list[_Contribution]) -> _Contr
     if len(parts) == 1:
         return parts[0]
     whole = guards.either(*by_guard)
-    first, last = parts[0], parts[-1]
-    if len(parts) == 2 and not guards.overlap(first.guard, last.guard):
-        arms = (first.adjoint.masked(), last.adjoint.masked())
-        return _Contribution(
-            Adjoint(expander.call(CHOOSE, guards.as_flag(first.guard), *arms)), whole
-        )
+    if not any(guards.overlap(*pair) for pair in combinations(by_guard, 2)):
+        chosen = parts[-1].adjoint.masked()
+        for part in reversed(parts[:-1]):
+            flag = guards.as_flag(part.guard)
+            chosen = expander.call(CHOOSE, flag, part.adjoint.masked(), chosen)
+        return _Contribution(Adjoint(chosen), whole)
     summed = _sum([Adjoint(_or_zeros(expander, node, part)) for part in parts])
     # The sum is zero outside its guards, so an input's gradient needs no further branch.
     return _Contribution(summed, guards.ALWAYS if node.is_variable else whole)

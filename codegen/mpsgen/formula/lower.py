@@ -48,7 +48,7 @@ def serves(node: Node, domain: Domain) -> bool:
         return not is_integer or (node.value.is_integer() and abs(node.value) < 2**31)
     function = PRIMITIVES.get(node.op)
     if not isinstance(function, Pointwise):
-        return True
+        return not (is_integer and function and function.needs_floats)
     return bool(function.integer) if is_integer else function.for_floats
 
 
@@ -125,6 +125,9 @@ class _Lowerer:
             return truth(math.isnan(first.value))
         if name == "abs" and first.is_constant:
             return constant(abs(first.value))
+        if name == "abs" and first.op == "negative" and self.is_float:
+            # So sigmoid(x) and sigmoid(-x) share their exp.
+            return self.apply("abs", first.args[0])
         if name == "negative" and first.is_constant:
             return constant(-first.value if self.is_float else 0 - first.value)
         if name in _FOLDS and first.is_constant and last.is_constant and self.is_float:

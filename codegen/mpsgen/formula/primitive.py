@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -76,6 +76,8 @@ class Primitive:
     # an underscore is for other records, and not for catalogues.
     signature: str
     doc: str
+    # For a primitive that is not pointwise, whether it has no meaning on integers.
+    needs_floats: bool = field(default=False, kw_only=True)
 
     @cached_property
     def name(self) -> str:

@@ -13,6 +13,18 @@ near = take(x, table(low), axis)
 far = take(x, table(_following(low, shape(x)[axis])), axis)
 near * (1 - weight) + far * weight
 """
+# x is seen as [outer, axis, inner], and each index gets its other two coordinates.
+_ALONG = """
+size = shape(x)[axis]
+outer = prod(shape(x)[:axis])
+inner = prod(shape(x)[axis:][1:])
+middle = reshape(cast(index, int64), [outer, 1, inner, 1])
+first = reshape(table(_range(outer)), [outer, 1, 1, 1])
+last = reshape(table(_range(inner)), [inner, 1])
+coordinate = table([0, 1, 2])
+at = where(coordinate == 0, first, where(coordinate == 1, middle, last))
+reshape(take_nd(reshape(x, [outer, size, inner]), at, 0, False), _reduced_shape(shape(x), [axis]))
+"""
 _GRID_ADJOINT = """
 wide = _scatter_add(
     dout, unsqueeze(table(rows), -1), [*shape(x)[:-1], len(columns)], -2, False
@@ -35,6 +47,12 @@ PRIMITIVES = (
         adjoints={"x": "_scatter_add(dout, index, shape(x), axis, wraps)"},
         runs="MPSGraph's gather, or a shader. Always a shader for integers and bool. "
         "The host checks the indices first.",
+    ),
+    Composite(
+        "pick(x: Tensor, index: Index, axis: Int) -> Tensor",
+        "One element of each row along the axis, which stays with size 1. There is an index for "
+        "each row. One that is negative or too large raises IndexError.",
+        formula=_ALONG,
     ),
     ExternKernel(
         "take_grid(x: Tensor, rows: Ints, columns: Ints) -> Tensor",

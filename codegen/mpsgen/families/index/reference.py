@@ -7,9 +7,10 @@ import math
 import numpy as np
 
 from mpsgen.arrays import Array
-from mpsgen.families.host.values import Ints, Reals, checked_index, require
+from mpsgen.families.host.values import Ints, Reals, checked_index, reduced_shape, require
 from mpsgen.families.index.tables import taken_shape
 from mpsgen.families.reduce.reference import scale_of_scatter
+from mpsgen.families.view.shapes import reshaped
 
 
 def _take_nd(x: Array, index: Array, axis: int, wraps: bool, value_error: bool = False) -> Array:
@@ -25,6 +26,14 @@ def _take_nd(x: Array, index: Array, axis: int, wraps: bool, value_error: bool =
     merged = x.reshape(*x.shape[:first], -1, *x.shape[first + depth :])
     steps = [np.prod(sizes[d + 1 :], dtype=int) for d in range(depth)]
     return np.asarray(merged.take((index % sizes * np.array(steps, int)).sum(-1), first))
+
+
+def _pick(x: Array, index: Array, axis: int) -> Array:
+    size = x.shape[checked_index(axis, x.ndim, "axis")]
+    shape = reduced_shape(x.shape, (axis,))
+    index = index.reshape(reshaped(index.shape, shape)).astype(int)
+    require(((index >= 0) & (index < size)).all(), "an index is out of range")
+    return np.take_along_axis(x, index, axis) if index.size else np.zeros(shape, x.dtype)
 
 
 def _take_grid(x: Array, rows: Ints, columns: Ints) -> Array:
@@ -59,6 +68,7 @@ def _iota(count: int) -> Array:
 MEANINGS = {
     "take": lambda x, index, *options: _take_nd(x, index[..., None], *options),
     "take_nd": _take_nd,
+    "pick": _pick,
     "take_grid": _take_grid,
     "_scatter_add": _scatter_add,
     "interpolate": _interpolate,

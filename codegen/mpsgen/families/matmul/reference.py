@@ -20,13 +20,13 @@ def _matmul(x: Array, y: Array) -> Array:
     return np.asarray(np.matmul(x, y))
 
 
-def _summed_matmul(x: Array, y: Array, sizes: Ints) -> Array:
+def _summed_matmul(x: Array, y: Array, sizes: Ints, by_columns: bool = False) -> Array:
     products = _matmul(x, y)
     return np.reshape(products.sum(broadcast_axes(products.shape, sizes)), sizes)
 
 
 def _scale_of_summed_matmul(
-    out: Array, x_scale: Array, y_scale: Array, x: Array, y: Array, sizes: Ints
+    out: Array, x_scale: Array, y_scale: Array, x: Array, y: Array, sizes: Ints, by_columns: bool
 ) -> Array:
     products = math.prod(product_shape(x.shape, y.shape)) // max(out.size, 1)
     multiply = partial(_summed_matmul, sizes=sizes)
@@ -35,6 +35,7 @@ def _scale_of_summed_matmul(
 
 MEANINGS = {
     "_summed_matmul": _summed_matmul,
+    "_is_transposed": lambda x: False,
     "matmul": _matmul,
     "_matmul": _matmul,
     "swap_last": lambda x: x.swapaxes(-1, -2) if x.ndim > 1 else x,

@@ -8,6 +8,7 @@ SELECTORS = {
     "_sum": Selector(
         "mpsgen::RowSum(args, {0})", header=_HEADER, along_axis="reductionSumWithTensor:"
     ),
+    "_squared_deviations": Selector("mpsgen::RowSquaredDeviations(args, {0})", header=_HEADER),
     "_prod": Selector(
         "mpsgen::RowProduct(args, {0})", header=_HEADER, along_axis="reductionProductWithTensor:"
     ),

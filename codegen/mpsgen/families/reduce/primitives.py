@@ -55,6 +55,12 @@ PRIMITIVES = (
         broadcasts=True,
     ),
     _reduction("mean", "The mean; integers truncate.", "_sum(x, axes) / _divisor(count(x, axes))"),
+    _reduction(
+        "variance",
+        "The mean squared distance from the mean. A shader finds it in one pass, stably.",
+        "_squared_deviations(x, axes) / count(x, axes)",
+        needs_floats=True,
+    ),
     _reduction("prod", "The product.", "_prod(x, axes)"),
     _reduction("max", "The largest value; NaN if there is one.", "_max(x, axes)", broadcasts=True),
     _reduction("min", "The smallest value; NaN if there is one.", "_min(x, axes)"),
@@ -97,6 +103,14 @@ PRIMITIVES = (
         noun="row_sum",
         shape=_ROW_SHAPE,
         adjoints={"x": "broadcast(dout, shape(x))"},
+    ),
+    Reduction(
+        "_squared_deviations(x: Number, axes: Ints) -> Number",
+        "The sum of the squared distances from each row's mean.",
+        needs_floats=True,
+        noun="squares",
+        shape=_ROW_SHAPE,
+        adjoints={"x": "2 * dout * (x - reduce_mean(x, axes))"},
     ),
     Reduction(
         "_prod(x: Number, axes: Ints) -> Number",

@@ -40,6 +40,10 @@ def _mean(rows: Array) -> Any:
     return (total - np.fmod(total, max(count, 1))) // max(count, 1)
 
 
+def _deviations(rows: Array) -> Any:
+    return rows - _mean(rows)[..., None]
+
+
 def _index(rows: Array, find: Callable[..., Any], for_nan: float) -> Any:
     if rows.shape[-1] == 0:
         return np.zeros(rows.shape[:-1], np.int64)
@@ -57,6 +61,7 @@ def _running_sum(x: Array, axes: Ints, exclusive: bool, reverse: bool) -> Array:
 
 
 _sum = _along(lambda rows: rows.sum(-1, rows.dtype))
+_squared_deviations = _along(lambda rows: (_deviations(rows) ** 2).sum(-1))
 _prod = _along(lambda rows: rows.prod(-1, rows.dtype))
 _max = _along(lambda rows: rows.max(-1, initial=_range_of(rows)[0]))
 _min = _along(lambda rows: rows.min(-1, initial=_range_of(rows)[1]))
@@ -66,6 +71,7 @@ _argmin = _along(lambda rows: _index(rows, np.argmin, np.inf))
 MEANINGS = {
     "reduce_sum": _sum,
     "reduce_mean": _along(_mean),
+    "reduce_variance": _along(lambda rows: _mean(_deviations(rows) ** 2)),
     "reduce_prod": _prod,
     "reduce_max": _max,
     "reduce_min": _min,
@@ -76,6 +82,7 @@ MEANINGS = {
     "cumsum": lambda x, axis, exclusive, reverse: _running_sum(x, (axis,), exclusive, reverse),
     "sum_to": lambda x, sizes: _sum(x, broadcast_axes(x.shape, sizes)).reshape(sizes),
     "_sum": _sum,
+    "_squared_deviations": _squared_deviations,
     "_prod": _prod,
     "_max": _max,
     "_min": _min,
@@ -143,6 +150,18 @@ def _scale_of_sum(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
     return _sum(scale, axes) + own
 
 
+def _scale_of_squared_deviations(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
+    """As for two passes: the mean, and then the sum of the squared distances from it."""
+    count = max(count_along(x.shape, axes), 1)
+    mean = _sum(x, axes) / count
+    of_mean = _scale_of_sum(out, scale, x, axes) / count + finite_size(mean)
+    distance = finite_size(x - mean)
+    # A subnormal square may be flushed to zero.
+    own = np.maximum(distance**2, SMALLEST_NORMAL * 2.0**23)
+    of_squares = 2 * distance * (scale + of_mean + distance) + own
+    return _scale_of_sum(out, of_squares, distance**2, axes)
+
+
 def _scale_of_running_sum(out: Array, scale: Array, x: Array, axes: Ints, *flags: bool) -> Any:
     sizes = _running_sum(finite_size(x), axes, *flags)
     own = summation_error(sizes, count_along(x.shape, axes), _are_whole(x, axes))
@@ -173,6 +192,7 @@ def _scale_of_index(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
 # Each takes the result, the error scale of x, and then the reduction's own arguments.
 ERROR_SCALES = {
     "_sum": _scale_of_sum,
+    "_squared_deviations": _scale_of_squared_deviations,
     "_prod": _scale_of_product,
     "_max": _scale_of_extreme,
     "_min": _scale_of_extreme,

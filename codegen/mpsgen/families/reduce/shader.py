@@ -6,6 +6,7 @@ _ROWS = ("RowsSchedule<{passes}, {reductions}>", "reduce/rows.h")
 
 REDUCERS = {
     "_sum": Reducer("RowSum", *_ROWS),
+    "_squared_deviations": Reducer("RowSquaredDeviations", *_ROWS),
     "_prod": Reducer("RowProduct", *_ROWS),
     "_max": Reducer("RowMax", *_ROWS),
     "_min": Reducer("RowMin", *_ROWS),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from mpsgen.families.view import shapes
 from mpsgen.formula.expand import Expander, fits, parts_of, same_shape
 from mpsgen.formula.nodes import Node
+from mpsgen.formula.primitive import NO_ADJOINT, Composite, Host, View
 from mpsgen.formula.primitive import PRIMITIVES as KNOWN
-from mpsgen.formula.primitive import Composite, Host, View
 
 
 def _has_no_open_size(shape: Node) -> bool:
@@ -104,6 +104,19 @@ PRIMITIVES = (
         shape="_sliced(shape(x), axis, start, stop)",
         adjoints={"x": "_embed(dout, shape(x), axis, start)"},
     ),
+    Host(
+        "tensor_count(x: Tensors) -> Int",
+        "How many tensors a list holds.",
+        cpp="mpsgen::Length({x})",
+        value=len,
+    ),
+    View(
+        "tensor_at(x: Tensors, index: Int) -> Number",
+        "One tensor of a list. No gradient is derived through it.",
+        cpp="mpsgen::Item({x}, {index})",
+        shape="_shape_at(x, index)",
+        adjoints={"x": NO_ADJOINT},
+    ),
     # It is fused into a stage, so its C++ is only an operand that widens the stage's shape.
     View(
         "broadcast(x: Tensor, sizes: Ints) -> Tensor",
@@ -185,6 +198,12 @@ PRIMITIVES = (
         "The shape after slice.",
         cpp="mpsgen::SlicedShape({shape}, {axis}, {start}, {stop})",
         value=shapes.sliced,
+    ),
+    Host(
+        "_shape_at(parts: Tensors, index: Int) -> Shape",
+        "The shape after tensor_at.",
+        cpp="mpsgen::Item({parts}, {index}).shape",
+        value=lambda parts, index: shapes.tensor_at(parts, index).shape,
     ),
     Host(
         "_concat_shape(parts: Tensors, axis: Int) -> Shape",

@@ -49,6 +49,7 @@ MEANINGS = {
     ),
     "permute": _permute,
     "slice": lambda x, axis, start, stop: x[_part(x.shape, axis, start, stop)],
+    "tensor_at": shapes.tensor_at,
     "broadcast": lambda x, sizes: np.broadcast_to(x, common_shape(x.shape, sizes)),
     "_drop": lambda x, axes, keep: x.reshape(shapes.without(x.shape, axes, keep)),
     "_known": lambda x, sizes: x,

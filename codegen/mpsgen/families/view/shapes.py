@@ -59,6 +59,10 @@ def joined(parts: Sequence[Any], axis: int) -> Ints:
     return resized(parts[0].shape, axis, sum(part.shape[axis] for part in parts))
 
 
+def tensor_at(parts: Sequence[Any], index: int) -> Any:
+    return parts[checked_index(index, len(parts))]
+
+
 def beside_channels(shape: Ints, format: str) -> Ints:
     channels = checked_index(-1 if format == "NHWC" else 1, len(shape), "axis")
     return tuple(d for d in range(len(shape)) if d != channels)

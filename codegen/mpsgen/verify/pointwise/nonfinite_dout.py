@@ -28,12 +28,14 @@ def check(runner: PointwiseRunner, case: Case) -> Failure | None:
     # The other cases compare these with the exact derivative.
     derivatives = runner.gradient(case, np.ones_like(dout), names, ours=True)
     evaluation = Evaluation(variables_of(case) | {DOUT: dout}, case.dtype)
+    with_ones = Evaluation(variables_of(case) | {DOUT: np.ones_like(dout)}, case.dtype)
     for output in entry.gradient.outputs:
         ours, derivative = got[str(output.of)], derivatives[str(output.of)]
+        formula = differentiate(entry.exact[case.domain], str(output.of))
         with np.errstate(all="ignore"):
             product = derivative * dout
+            exact_product = with_ones.value(formula.root) * widened(dout)
         # Where terms of both signs are summed, the chain rule itself gives NaN.
-        formula = differentiate(entry.exact[case.domain], str(output.of))
         by_chain_rule = evaluation.value(formula.root)
         is_right = (size_of(ours) == 0) & (size_of(derivative) == 0)
         if case.domain == "complex":
@@ -41,6 +43,8 @@ def check(runner: PointwiseRunner, case: Case) -> Failure | None:
             is_right |= np.isfinite(size_of(ours)) == np.isfinite(by_chain_rule)
         else:
             is_right |= is_same(ours, product.real) | is_same(widened(ours), by_chain_rule.real)
+            # A derivative that is too small for the dtype was stored as 0, but is not 0.
+            is_right |= (derivative == 0) & is_same(widened(ours), exact_product.real)
         if (wrong := ~is_right).any():
             message = f"{output.name} is not the derivative times dout, where dout is not finite"
             advice = "keep the gradient linear in dout"

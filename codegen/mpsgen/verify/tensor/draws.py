@@ -196,7 +196,7 @@ class ParameterSpace:
 def _counts(tensor: Input) -> Sequence[int]:
     """How many tensors an input may have."""
     if not tensor.is_optional:
-        return (2, 1, 3)
+        return (2, 1, 3, 4, 5) if tensor.is_of_any_kind else (2, 1, 3)
     present = 2 if tensor.is_list else 1
     # Sizes in a tensor only override those in the attributes.
     return (0, present) if tensor.is_on_host else (present, 0)

@@ -180,7 +180,13 @@ inline View Matmul(LaunchPlan* plan, const View& x, const View& y) {
 inline View SummedMatmul(LaunchPlan* plan,
                          const View& x,
                          const View& y,
-                         const Extents& shape) {
+                         const Extents& shape,
+                         bool by_columns) {
+  if (by_columns) {
+    const Extents swapped = Permuted(shape, LastTwoSwapped(Length(shape)));
+    return SwapLast(
+        SummedMatmul(plan, SwapLast(y), SwapLast(x), swapped, false));
+  }
   const Extents whole = ProductShape(x.shape, y.shape);
   if (Product(whole) == 0 || Item(x.shape, -1) == 0)
     return Zeros(shape, x.dtype());

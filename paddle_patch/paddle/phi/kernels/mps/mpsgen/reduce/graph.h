@@ -66,6 +66,23 @@ inline constexpr auto RowProduct = RowReduction<Reduction::kProduct>;
 inline constexpr auto RowMax = RowReduction<Reduction::kMax>;
 inline constexpr auto RowMin = RowReduction<Reduction::kMin>;
 
+// The sum of the squared distances from each row's mean, in two passes.
+inline MPSGraphTensor* RowSquaredDeviations(GraphArgs* args,
+                                            MPSGraphTensor* terms) {
+  int64_t count = 1;
+  for (size_t d = 0; d < args->launch().shape.size(); ++d) {
+    if (args->launch().IsReduced(d)) count *= args->Size(d);
+  }
+  MPSGraph* graph = args->graph();
+  MPSGraphTensor* mean = [graph divisionWithPrimaryTensor:RowSum(args, terms)
+                                          secondaryTensor:args->Constant(count)
+                                                     name:nil];
+  MPSGraphTensor* distance = [graph subtractionWithPrimaryTensor:terms
+                                                 secondaryTensor:mean
+                                                            name:nil];
+  return RowSum(args, args->Multiply(distance, distance));
+}
+
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 120300
 // Each element's index in its row, as an int32.
 API_AVAILABLE(macos(12.3))

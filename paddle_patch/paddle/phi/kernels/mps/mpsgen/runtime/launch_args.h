@@ -69,6 +69,8 @@ struct Operand {
   DataType dtype;
   // In elements. Where it is 0, an input is broadcast and an output is reduced.
   Extents strides;
+  // For an input, whether only the outputs for whole rows depend on it.
+  bool is_for_row_outputs = false;
 
   // The operand's own shape: 1 wherever its stride is 0.
   Extents Shape(Extents common) const {
@@ -178,10 +180,12 @@ struct LaunchArgs {
     return false;
   }
 
-  // Whether an input is that output, element for element.
+  // Whether an input is that output, element for element, and only the thread
+  // that writes an element needs its old value.
   bool IsInPlace(const Operand& input, const Operand& output) const {
     return input.data == output.data && input.dtype == output.dtype &&
-           input.strides == output.strides && output.Shape(shape) == shape;
+           input.strides == output.strides &&
+           (input.is_for_row_outputs || output.Shape(shape) == shape);
   }
 
   void EraseDimension(size_t d) {

@@ -195,6 +195,10 @@ class Stage : public PlanNode {
     config_ = std::move(config);
   }
 
+  // Names the inputs that only row outputs depend on, such as a running mean.
+  // A row output may overwrite one of them in place.
+  void ForRowOutputs(Extents inputs) { for_row_outputs_ = std::move(inputs); }
+
   // The next output, with a value for each element or for each row.
   View Result(DataType dtype) {
     return outputs_.emplace_back(Temporary(shape_, dtype));
@@ -257,6 +261,8 @@ class Stage : public PlanNode {
     for (const View& input : inputs_)
       launch.operands.push_back(
           (is_empty(input) ? Absent() : input).Over(launch.shape));
+    for (int64_t i : for_row_outputs_)
+      launch.operands[i].is_for_row_outputs = true;
     std::vector<std::shared_ptr<char[]>> unread;
     for (View output : outputs_) {
       if (is_empty(output)) {
@@ -283,6 +289,7 @@ class Stage : public PlanNode {
   Extents shape_;
   Extents rows_;
   Extents config_;
+  Extents for_row_outputs_;
 };
 
 }  // namespace phi::mpsgen

@@ -147,6 +147,12 @@ inline View Slice(View x, int64_t axis, int64_t start, int64_t stop) {
   return x;
 }
 
+inline int64_t Length(const Views& parts) { return parts.size(); }
+
+inline View Item(const Views& parts, int64_t index) {
+  return parts[CheckedIndex(index, Length(parts), "index")];
+}
+
 inline Extents ConcatShape(const Views& parts, int64_t axis) {
   if (parts.empty()) Reject("there is no tensor to join");
   Extents shape = parts[0].shape;
