@@ -33,11 +33,20 @@ def cuda_source(dispatch: dict) -> str:
     listed = re.search(rf"(?s)kernel void {name}\((.*?\]\])\) {{", dispatch["source"])[1]
     parameters, arguments = [], []
     for declaration, attribute in re.findall(r"([^,]+?) \[\[(.*?)\]\]", listed):
-        arguments.append(BUILT_IN.get(attribute) or declaration.split()[-1])
-        if attribute not in BUILT_IN:
-            by_value = declaration.replace("constant", "const __grid_constant__").replace("&", "")
-            parameters.append(by_value)
+        kind, variable = declaration.rsplit(maxsplit=1)
+        if attribute in BUILT_IN:
+            arguments.append(BUILT_IN[attribute])
+        elif kind.endswith("&"):
+            # An epilogue's parameters follow the declared struct, so all the bytes are passed.
+            length = len(dispatch["arguments"][len(parameters)])
+            parameters.append(f"const __grid_constant__ Bytes<{length}> {variable}")
+            arguments.append(f"reinterpret_cast<{kind}>({variable})")
+        else:
+            parameters.append(declaration)
+            arguments.append(variable)
     wrapper = f"""
+template <int length>
+struct alignas(length % 8 ? 4 : 8) Bytes {{ char all[length]; }};
 extern "C" __global__ void __launch_bounds__({dispatch["group_size"]})
 launch({", ".join(parameters)}) {{
   __shared__ __align__(16) uint shared_memory[{SHARED_WORDS}];

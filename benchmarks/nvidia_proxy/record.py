@@ -144,22 +144,29 @@ def record_fused(active, call):
         inputs.append(paddle.empty(form.shape, form.dtype))
         ctypes.memset(inputs[-1].data_ptr(), FIRST_MARK + number, 2)
         marks[bytes([FIRST_MARK + number] * 2)] = number
-    program, seen = chains.as_program(call), []
+    program = chains.as_program(call)
 
     def see(dispatch):
-        starts = [isinstance(a, tuple) and ctypes.string_at(a[0], 2) for a in dispatch.arguments]
-        seen.append((dispatch, starts))
+        # The outputs are not known yet, and a table is gone once the program ends.
+        seen.append((dispatch, [located(each, [], TABLE_BYTES) for each in dispatch.arguments]))
 
-    with active, active.library.emulator.watching(see):
-        outputs = program(inputs)
+    # On a busy machine Paddle may drop a step's result too late, and it is then stored too.
+    tries = []
+    for _ in range(3):
+        seen = []
+        with active, active.library.emulator.watching(see):
+            tries.append((program(inputs), seen))
+    outputs, seen = min(tries, key=lambda each: sum(len(d.arguments) for d, _ in each[1]))
     spans = [(each.data_ptr(), each.size * each.element_size()) for each in (*inputs, *outputs)]
 
-    def place(argument, start):
+    def source_of(argument, as_temporary):
         found = located(argument, spans, 0)
-        is_copy = not isinstance(found, bytes) and found[0] is None and start in marks
-        return (marks[start], 0) if is_copy else found
+        if isinstance(found, bytes) or found[0] is not None:
+            return found
+        _, (_, _, start) = as_temporary
+        return (marks[start[:2]], 0) if start[:2] in marks else as_temporary
 
-    dispatches = [described(d, [*map(place, d.arguments, starts)]) for d, starts in seen]
+    dispatches = [described(d, [*map(source_of, d.arguments, known)]) for d, known in seen]
     bound = {a[0] for each in dispatches for a in each["arguments"] if isinstance(a, tuple)}
     assert bound >= set(range(len(spans))), f"a tensor was not found among the arguments of {call}"
     return {"dispatches": dispatches, "graphs": 0, "indices": {}}
