@@ -81,10 +81,10 @@ void AddGradKernel(const Context& dev_ctx,
   }
   mpsgen::LaunchPlan plan("add_grad", dev_ctx, mpsgen::kGraphs);
   if (dy) {
-    plan.Output(dy, plan.Add<T>(RunAddGradDy, {plan.Input(dout)}));
+    plan.OutputSummed<T>(dy, RunAddGradDy, plan.Input(dout));
   }
   if (dx) {
-    plan.Output(dx, plan.Add<T>(RunAddGradDx, {plan.Input(dout)}));
+    plan.OutputSummed<T>(dx, RunAddGradDx, plan.Input(dout));
   }
   plan.Run();
 }

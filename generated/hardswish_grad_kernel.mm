@@ -17,7 +17,8 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "hardswish".
 //
-//   dx = where(x >= 3, dout, where(x <= -3, 0, dout * (x / 3 + 0.5)))
+//   dx = where(x >= 3, dout, where(x <= -3, 0, dout * ((x + 1.5) *
+//       0.33333334)))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -32,27 +33,27 @@ namespace {
 MPSGraphTensor* HardSwishGradGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* number = args->Constant(3);
   MPSGraphTensor* x_at_least_limit =
       [graph greaterThanOrEqualToWithPrimaryTensor:x
-                                   secondaryTensor:number
+                                   secondaryTensor:args->Constant(3)
                                               name:nil];
   MPSGraphTensor* x_at_most_limit =
       [graph lessThanOrEqualToWithPrimaryTensor:x
                                 secondaryTensor:args->Constant(-3)
                                            name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:x
-                                              secondaryTensor:number
-                                                         name:nil];
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:quotient
-                                         secondaryTensor:args->Constant(0.5f)
+  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:x
+                                         secondaryTensor:args->Constant(1.5f)
                                                     name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:dout
-                                                   secondaryTensor:sum
-                                                              name:nil];
+  MPSGraphTensor* product =
+      [graph multiplicationWithPrimaryTensor:sum
+                             secondaryTensor:args->Constant(0.33333334f)
+                                        name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:dout
+                                                     secondaryTensor:product
+                                                                name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_at_most_limit
                                         truePredicateTensor:args->Constant(0)
-                                       falsePredicateTensor:product
+                                       falsePredicateTensor:product_2
                                                        name:nil];
   return [graph selectWithPredicateTensor:x_at_least_limit
                       truePredicateTensor:dout

@@ -17,7 +17,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "hardswish".
 //
-//   out = where(x >= 3, x, where(x <= -3, 0, x * (x + 3) / 6))
+//   out = where(x >= 3, x, where(x <= -3, 0, x * (x + 3) * 0.16666667))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -46,12 +46,13 @@ MPSGraphTensor* HardSwishGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:sum
                                                               name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:product
-                                              secondaryTensor:args->Constant(6)
-                                                         name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:product
+                             secondaryTensor:args->Constant(0.16666667f)
+                                        name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_at_most_limit
                                         truePredicateTensor:args->Constant(0)
-                                       falsePredicateTensor:quotient
+                                       falsePredicateTensor:product_2
                                                        name:nil];
   return [graph selectWithPredicateTensor:x_at_least_limit
                       truePredicateTensor:x

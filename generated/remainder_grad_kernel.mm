@@ -160,9 +160,8 @@ void RemainderGradKernel(const Context& dev_ctx,
                             {plan.Input(x), plan.Input(y), plan.Input(dout)}));
   }
   if (dx) {
-    plan.Output(
-        dx,
-        plan.Add<T>(mpsgen::ByGraph<RemainderGradDxGraph>, {plan.Input(dout)}));
+    plan.OutputSummed<T>(
+        dx, mpsgen::ByGraph<RemainderGradDxGraph>, plan.Input(dout));
   }
   plan.Run();
 }

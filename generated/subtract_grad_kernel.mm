@@ -101,7 +101,7 @@ void SubtractGradKernel(const Context& dev_ctx,
     plan.Output(dy, plan.Add<T>(RunSubtractGradDy, {plan.Input(dout)}));
   }
   if (dx) {
-    plan.Output(dx, plan.Add<T>(RunSubtractGradDx, {plan.Input(dout)}));
+    plan.OutputSummed<T>(dx, RunSubtractGradDx, plan.Input(dout));
   }
   plan.Run();
 }

@@ -80,13 +80,14 @@
   header: activation_kernel.h
   api: paddle.nn.functional.hardswish
   inputs: [x]
-  formula: where(x >= 3, x, where(x <= -3, 0, x * (x + 3) / 6))
+  # A product with 1/6 is several times as fast as a precise division by 6.
+  formula: where(x >= 3, x, where(x <= -3, 0, x * (x + 3) * 0.16666666666666666))
   differs:
     - *minus_infinity
     - {where: x > 5.6e37, reason: The CPU overflows in 6 * x.}
   grad:
     takes: [x]
-    formula: where(x >= 3, dout, where(x <= -3, 0, dout * (x / 3 + 0.5)))
+    formula: where(x >= 3, dout, where(x <= -3, 0, dout * ((x + 1.5) * 0.3333333333333333)))
     differs:
       - where: abs(x) > 1.7e38
         reason: The CPU overflows in 2 * x, and multiplies infinity by 0.

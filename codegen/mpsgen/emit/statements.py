@@ -97,6 +97,12 @@ class Body:
 
     def _bind_output(self, writer: HostWriter, output: Output, lines: list[str]) -> None:
         view, dtype = writer.plan.bindings[output.name]
+        call = writer.plan.calls.get(view)
+        if call and call.stage.only_sums:
+            dout = writer.write(call.operands[0], lines).text
+            runner = writer.runners[call.stage.title]
+            lines.append(f"plan.OutputSummed<T>({self._pointer(output)}, {runner}, {dout});")
+            return
         arguments = [self._pointer(output), writer.write(view, lines).text]
         updated = self.results[output.name].updates
         if updated or not dtype:

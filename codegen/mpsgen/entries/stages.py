@@ -33,6 +33,12 @@ class Stage:
     # Whether an output may have a dtype of another domain.
     converts: bool = False
 
+    @property
+    def only_sums(self) -> bool:
+        """Whether its result is its input, but for the sum over a broadcast."""
+        results = {domain: (each[0].root,) for domain, each in self.formulas.items()}
+        return self.sums and results == self.inputs
+
 
 @dataclass(frozen=True)
 class StageCall:

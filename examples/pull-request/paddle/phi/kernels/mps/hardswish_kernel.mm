@@ -17,7 +17,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "hardswish".
 //
-//   out = where(x >= 3, x, where(x <= -3, 0, x * (x + 3) / 6))
+//   out = where(x >= 3, x, where(x <= -3, 0, x * (x + 3) * 0.16666667))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -61,12 +61,13 @@ MPSGraphTensor* HardSwishGraph(MPSGraph* graph, MPSGraphTensor* x) {
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:sum
                                                               name:nil];
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:product
-                                              secondaryTensor:Constant(graph, 6)
-                                                         name:nil];
+  MPSGraphTensor* product_2 =
+      [graph multiplicationWithPrimaryTensor:product
+                             secondaryTensor:Constant(graph, 0.16666667f)
+                                        name:nil];
   MPSGraphTensor* chosen = [graph selectWithPredicateTensor:x_at_most_limit
                                         truePredicateTensor:Constant(graph, 0)
-                                       falsePredicateTensor:quotient
+                                       falsePredicateTensor:product_2
                                                        name:nil];
   return [graph selectWithPredicateTensor:x_at_least_limit
                       truePredicateTensor:x

@@ -138,7 +138,15 @@ class LaunchPlan {
     Output(out, stage, stage.dtype());
   }
 
-  // As above, for a dtype that the caller chose, which the GPU may lack.
+  // For a gradient that is `dout` itself, summed if the input was broadcast.
+  // Otherwise it is a copy, which costs nothing in place or in a whole program.
+  template <typename T>
+  void OutputSummed(DenseTensor* out, Runner sum, const View& dout) {
+    if (ShapeOf(*out) == dout.shape) return Output(out, dout, DataTypeOf<T>());
+    Output(out, Add<T>(sum, {dout}));
+  }
+
+  // As Output, for a dtype that the caller chose, which the GPU may lack.
   void CastOutput(DenseTensor* out, Stage& stage, DataType dtype) {
     if (!IsWidenedOnHost(dtype, stage.dtype()))
       return Output(out, stage, dtype);

@@ -87,7 +87,9 @@ inline std::optional<DispatchPlan> PlanVectorizedView(const LaunchArgs& launch,
   // More vectors share a row's setup, but each input's take registers.
   const int64_t held = streamed <= 2 ? 3 : streamed <= 6 ? 2 : 1;
   plan.variant = "vectorized_view";
-  plan.macros = {{"REPEATING", repeating}, {"HELD_VECTORS", held}};
+  plan.macros = {{"RANK", launch.shape.size()},
+                 {"REPEATING", repeating},
+                 {"HELD_VECTORS", held}};
   const int64_t length = launch.shape.back();
   const bool has_little_setup =
       launch.input_count() <= 2 && BytesOf(launch.out().dtype) >= 4;

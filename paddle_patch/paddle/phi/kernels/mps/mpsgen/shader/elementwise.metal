@@ -85,6 +85,6 @@ static void run_strided(Memory memory, constant Layout<Index>& layout,
   for (uint k = 0; k < layout.terms; ++k) {
     const Index element = first + k * ids.group_size;
     if (element >= layout.count) return;
-    run_one(memory, locate(layout, element), attrs);
+    run_one(memory, locate(layout, element, uint(layout.rank)), attrs);
   }
 }

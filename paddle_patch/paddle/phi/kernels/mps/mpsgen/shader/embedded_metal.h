@@ -119,7 +119,7 @@ static void run_strided(Memory memory, constant Layout<Index>& layout,
   for (uint k = 0; k < layout.terms; ++k) {
     const Index element = first + k * ids.group_size;
     if (element >= layout.count) return;
-    run_one(memory, locate(layout, element), attrs);
+    run_one(memory, locate(layout, element, uint(layout.rank)), attrs);
   }
 }
 )METAL";
@@ -223,9 +223,9 @@ struct Offsets {
 };
 
 template <typename Index>
-static Offsets<Index> locate(constant Layout<Index>& layout, Index element) {
+static Offsets<Index> locate(constant Layout<Index>& layout, Index element, uint rank) {
   Offsets<Index> at = {};
-  for (uint d = uint(layout.rank) - 1; d > 0; --d) {
+  for (uint d = rank - 1; d > 0; --d) {
     const Index position = element % layout.shape[d];
     element /= layout.shape[d];
     for (uint i = 0; i < kOperands; ++i) {
@@ -490,7 +490,7 @@ static void run_tiled_transpose(Memory memory, constant Layout<uint>& layout,
   const uint row = tile / tiles_across % tiles_down * 64 + global_tid / 8 % 16 * kLanes;
   const uint plane = tile / tiles_across / tiles_down;
   if (row >= height || column >= width) return;
-  const Offsets<uint> at = locate(layout, (plane * height + row) * width + column);
+  const Offsets<uint> at = locate(layout, (plane * height + row) * width + column, last + 1);
   Vector<INPUT0> columns[kLanes];
 #pragma unroll
   for (uint k = 0; k < kLanes; ++k) {
@@ -515,7 +515,7 @@ inline constexpr char kVectorizedViewSource[] = R"METAL(
 // A thread keeps to one row. So it finds its offsets and loads the repeated values once, and the
 // compiler hoists the arithmetic that needs only those.
 //
-// PlanVectorizedView defines HELD_VECTORS, and REPEATING, which has bit i set if input i repeats.
+// PlanVectorizedView defines RANK, HELD_VECTORS, and REPEATING, whose bit i is set if input i repeats.
 
 #define REPEATS(i) ((REPEATING >> i & 1) != 0)
 
@@ -536,11 +536,11 @@ static void run_vectorized_view(Memory memory, constant Layout<uint>& layout,
                                 constant Attributes& attrs, ThreadIds ids) {
   // Here, terms is how many threads share a row.
   const uint threads = layout.terms;
-  const uint length = layout.shape[layout.rank - 1];
+  const uint length = layout.shape[RANK - 1];
   const uint global_tid = ids.group * ids.group_size + ids.tid;
   const uint member = global_tid % threads;
   if (global_tid / threads * length >= layout.count) return;
-  const Offsets<uint> row = locate(layout, global_tid / threads * length);
+  const Offsets<uint> row = locate(layout, global_tid / threads, RANK > 1 ? RANK - 1 : 1);
   Values repeated;
   EACH_INPUT(LOAD_REPEATED)
 

@@ -40,9 +40,9 @@ struct Offsets {
 };
 
 template <typename Index>
-static Offsets<Index> locate(constant Layout<Index>& layout, Index element) {
+static Offsets<Index> locate(constant Layout<Index>& layout, Index element, uint rank) {
   Offsets<Index> at = {};
-  for (uint d = uint(layout.rank) - 1; d > 0; --d) {
+  for (uint d = rank - 1; d > 0; --d) {
     const Index position = element % layout.shape[d];
     element /= layout.shape[d];
     for (uint i = 0; i < kOperands; ++i) {

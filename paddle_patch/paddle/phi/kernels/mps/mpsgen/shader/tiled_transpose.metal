@@ -14,7 +14,7 @@ static void run_tiled_transpose(Memory memory, constant Layout<uint>& layout,
   const uint row = tile / tiles_across % tiles_down * 64 + global_tid / 8 % 16 * kLanes;
   const uint plane = tile / tiles_across / tiles_down;
   if (row >= height || column >= width) return;
-  const Offsets<uint> at = locate(layout, (plane * height + row) * width + column);
+  const Offsets<uint> at = locate(layout, (plane * height + row) * width + column, last + 1);
   Vector<INPUT0> columns[kLanes];
 #pragma unroll
   for (uint k = 0; k < kLanes; ++k) {

@@ -4,7 +4,7 @@
 // A thread keeps to one row. So it finds its offsets and loads the repeated values once, and the
 // compiler hoists the arithmetic that needs only those.
 //
-// PlanVectorizedView defines HELD_VECTORS, and REPEATING, which has bit i set if input i repeats.
+// PlanVectorizedView defines RANK, HELD_VECTORS, and REPEATING, whose bit i is set if input i repeats.
 
 #define REPEATS(i) ((REPEATING >> i & 1) != 0)
 
@@ -25,11 +25,11 @@ static void run_vectorized_view(Memory memory, constant Layout<uint>& layout,
                                 constant Attributes& attrs, ThreadIds ids) {
   // Here, terms is how many threads share a row.
   const uint threads = layout.terms;
-  const uint length = layout.shape[layout.rank - 1];
+  const uint length = layout.shape[RANK - 1];
   const uint global_tid = ids.group * ids.group_size + ids.tid;
   const uint member = global_tid % threads;
   if (global_tid / threads * length >= layout.count) return;
-  const Offsets<uint> row = locate(layout, global_tid / threads * length);
+  const Offsets<uint> row = locate(layout, global_tid / threads, RANK > 1 ? RANK - 1 : 1);
   Values repeated;
   EACH_INPUT(LOAD_REPEATED)
 
