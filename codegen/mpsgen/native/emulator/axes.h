@@ -16,7 +16,8 @@ enum class Reduction {
 };
 
 NodeRef Reduced(const NodeRef& x, int64_t axis, Reduction reduction);
-NodeRef RunningSum(const NodeRef& x,
+NodeRef Cumulative(Reduction reduction,
+                   const NodeRef& x,
                    int64_t axis,
                    bool exclusive,
                    bool reverse);

@@ -50,7 +50,21 @@ EMULATED_REDUCTIONS(REDUCTION)
                                    reverse:(BOOL)reverse
                                       name:(NSString*)name {
   RequireMacOS(130, "cumulativeSum");
-  return Add(self, RunningSum(NodeIn(self, x), axis, exclusive, reverse));
+  return Add(
+      self,
+      Cumulative(Reduction::kSum, NodeIn(self, x), axis, exclusive, reverse));
+}
+
+- (MPSGraphTensor*)cumulativeProductWithTensor:(MPSGraphTensor*)x
+                                          axis:(NSInteger)axis
+                                     exclusive:(BOOL)exclusive
+                                       reverse:(BOOL)reverse
+                                          name:(NSString*)name {
+  RequireMacOS(130, "cumulativeProduct");
+  return Add(
+      self,
+      Cumulative(
+          Reduction::kProduct, NodeIn(self, x), axis, exclusive, reverse));
 }
 @end
 

@@ -53,20 +53,22 @@ T Fold(Reduction reduction, std::vector<T>* row) {
   return values[0];
 }
 
-// By doubling, as a GPU's threads would. Harsh mode has one running sum.
+// By doubling, as a GPU's threads would. Harsh mode has one running result.
 template <typename T>
-void Scan(bool exclusive, std::vector<T>* row) {
+void Scan(Reduction reduction, bool exclusive, std::vector<T>* row) {
   std::vector<T>& values = *row;
   if (exclusive) {
     values.pop_back();
-    values.insert(values.begin(), 0);
+    values.insert(values.begin(), reduction == Reduction::kProduct ? 1 : 0);
   }
   if (settings.harsh) {
-    for (size_t i = 1; i < values.size(); ++i) values[i] += values[i - 1];
+    for (size_t i = 1; i < values.size(); ++i)
+      values[i] = Combine(reduction, values[i], values[i - 1]);
     return;
   }
   for (size_t step = 1; step < values.size(); step *= 2) {
-    for (size_t i = values.size(); i-- > step;) values[i] += values[i - step];
+    for (size_t i = values.size(); i-- > step;)
+      values[i] = Combine(reduction, values[i], values[i - step]);
   }
 }
 
@@ -130,7 +132,8 @@ NodeRef Reduced(const NodeRef& x, int64_t wanted, Reduction reduction) {
   return Make({{x}, shape, x->type, compute});
 }
 
-NodeRef RunningSum(const NodeRef& x,
+NodeRef Cumulative(Reduction reduction,
+                   const NodeRef& x,
                    int64_t wanted,
                    bool exclusive,
                    bool reverse) {
@@ -139,7 +142,7 @@ NodeRef RunningSum(const NodeRef& x,
     return EachRowOfAnyType(
         values[0], axis, values[0].shape[axis], [=](auto* row) {
           if (reverse) std::reverse(row->begin(), row->end());
-          Scan(exclusive, row);
+          Scan(reduction, exclusive, row);
           if (reverse) std::reverse(row->begin(), row->end());
         });
   };

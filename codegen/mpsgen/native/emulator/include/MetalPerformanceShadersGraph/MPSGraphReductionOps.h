@@ -24,5 +24,11 @@ EMULATED_REDUCTIONS(EMULATED_DECLARE_REDUCTION)
                                    reverse:(BOOL)reverse
                                       name:(NSString*)name
     API_AVAILABLE(macos(13.0));
+- (MPSGraphTensor*)cumulativeProductWithTensor:(MPSGraphTensor*)x
+                                          axis:(NSInteger)axis
+                                     exclusive:(BOOL)exclusive
+                                       reverse:(BOOL)reverse
+                                          name:(NSString*)name
+    API_AVAILABLE(macos(13.0));
 #endif
 @end
