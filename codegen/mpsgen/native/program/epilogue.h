@@ -53,6 +53,7 @@ class ChainEpilogue {
     if (!Fits(*dispatch)) return;
     LaunchArgs& launch = dispatch->launch;
     const size_t own_inputs = launch.input_count();
+    const size_t own_outputs = launch.output_count;
     const size_t params_bytes = CeilDiv(launch.attributes.size(), 8) * 8;
 
     std::string arguments;
@@ -90,9 +91,9 @@ class ChainEpilogue {
 
     const std::string function =
         "#define HAS_EPILOGUE\n#define EACH_KERNEL_INPUT(X)" +
-        Repeated(own_inputs, " X(#)") +
-        "\n#define EACH_KERNEL_OUTPUT(X) X(0)\n"
-        "struct Repetition { uint inner, count; };\n"
+        Repeated(own_inputs, " X(#)") + "\n#define EACH_KERNEL_OUTPUT(X)" +
+        Repeated(own_outputs, " X(#)") +
+        "\nstruct Repetition { uint inner, count; };\n"
         "struct EpilogueParams {\n" +
         Numbered("  char kernel_params[", params_bytes) + "];\n" +
         Numbered("  Repetition of[", repetitions.size()) + "];\n" +
@@ -124,8 +125,7 @@ class ChainEpilogue {
  private:
   bool Fits(const ExternDispatch& dispatch) const {
     const LaunchArgs& launch = dispatch.launch;
-    bool fits = launch.output_count == 1 &&
-                (launch.dtype == DataType::BFLOAT16 || !UsesBFloat16(chain_));
+    bool fits = launch.dtype == DataType::BFLOAT16 || !UsesBFloat16(chain_);
     for (const View& input : chain_.inputs())
       fits &= RepetitionOf(input, chain_.shape()).has_value();
     for (const View& output : chain_.outputs()) fits &= output.IsDense();

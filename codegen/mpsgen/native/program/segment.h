@@ -47,14 +47,21 @@ class Segment final : public Recorder, public PendingWork {
     if (steps_.size() >= kMaxSteps) Finish("the segment is full");
     // An output may be an input too, so the inputs are looked up first.
     std::vector<int64_t> aliases;
-    for (const OutputBinding& output : call.outputs)
-      aliases.push_back(CountAliases(output.tensor->Holder()));
+    std::vector<std::set<DenseTensor*>> in_place;
+    for (const OutputBinding& output : call.outputs) {
+      in_place.push_back(OverwrittenInputs(call, output));
+      aliases.push_back(CountAliases(output.tensor->Holder()) -
+                        in_place.back().size());
+    }
     for (Step& step : steps) {
       for (View& input : step.node->mutable_inputs()) Resolve(&input);
       steps_.push_back(step);
     }
-    for (size_t i = 0; i < call.outputs.size(); ++i)
+    for (size_t i = 0; i < call.outputs.size(); ++i) {
       AddResult(call.kernel, call.outputs[i], aliases[i]);
+      for (DenseTensor* input : in_place[i])
+        input->ResetHolder(call.outputs[i].tensor->Holder());
+    }
     return true;
   }
 
@@ -154,6 +161,29 @@ class Segment final : public Recorder, public PendingWork {
     return holder ? holder.use_count() - 1 - read_.count(holder) : 0;
   }
 
+  // Paddle reads conditions and sizes outside any kernel, and might do so
+  // through an alias.
+  static bool MayBeReadByPaddle(const OutputBinding& output) {
+    return output.tensor->numel() == 1 ||
+           DomainOf(output.dtype) != Domain::kFloat;
+  }
+
+  // The inputs that such an output overwrites in place. They get its
+  // LazyAllocation too, which then guards them.
+  static std::set<DenseTensor*> OverwrittenInputs(const PlannedCall& call,
+                                                  const OutputBinding& output) {
+    std::set<DenseTensor*> tensors;
+    const Holder& holder = output.tensor->Holder();
+    if (!MayBeReadByPaddle(output) || !HasRoomFor(output) || AsLazy(holder))
+      return tensors;
+    for (const auto& input : call.inputs) {
+      const DenseTensor* tensor = input->tensor;
+      if (tensor && tensor != output.tensor && tensor->Holder() == holder)
+        tensors.insert(const_cast<DenseTensor*>(tensor));
+    }
+    return tensors;
+  }
+
   bool CanWait(const PlannedCall& call, const std::vector<Step>& steps) const {
     // Past these limits a stage may decline, which must happen in its own call.
     const int64_t most =
@@ -168,11 +198,9 @@ class Segment final : public Recorder, public PendingWork {
       const DenseTensor& tensor = *output.tensor;
       const View layout{nullptr, ShapeOf(tensor), StridesOf(tensor)};
       if (output.widened_dtype || !layout.IsDense()) return false;
-      // Paddle reads conditions and sizes outside any kernel, and might do so
-      // through the alias.
-      const bool may_be_read =
-          tensor.numel() == 1 || DomainOf(output.dtype) != Domain::kFloat;
-      if (may_be_read && CountAliases(tensor.Holder()) > 0) return false;
+      const int64_t guarded = OverwrittenInputs(call, output).size();
+      if (MayBeReadByPaddle(output) && CountAliases(tensor.Holder()) > guarded)
+        return false;
     }
     return true;
   }

@@ -16,6 +16,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -55,6 +56,19 @@ inline int64_t Length(const Reals& values) { return values.size(); }
 // Scalars keep their dtype, so an int64 past 2^53 stays exact.
 using Scalars = std::vector<Scalar>;
 
+inline int64_t Length(const Scalars& values) { return values.size(); }
+
+inline bool HasNegative(const Extents& values) {
+  return !values.empty() && *std::min_element(values.begin(), values.end()) < 0;
+}
+
+inline Extents Every(const Extents& values, int64_t step) {
+  Require(step > 0, "the step of a slice is not positive");
+  Extents some;
+  for (size_t i = 0; i < values.size(); i += step) some.push_back(values[i]);
+  return some;
+}
+
 // The elements of an input, which the host can read since memory is shared.
 inline Scalars ScalarsOf(const View& x) {
   if (x.dtype() != NumberType(x.dtype()))
@@ -93,6 +107,13 @@ std::vector<Number> Converted(const Scalars& values) {
 template <typename Input>
 Reals RealsOf(const Input& x) {
   return Converted<double>(ScalarsOf(x));
+}
+
+template <typename Input>
+double OnlyReal(const Input& x) {
+  const Reals values = RealsOf(x);
+  Require(values.size() == 1, "it needs a single number");
+  return values[0];
 }
 
 template <typename Input>

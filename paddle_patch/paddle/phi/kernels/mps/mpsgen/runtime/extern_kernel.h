@@ -58,6 +58,8 @@ struct ExternArgs {
   Views inputs;
   Views outputs;
   const Epilogue* epilogue = nullptr;
+  // Whether the outputs hold values already, of which only some are replaced.
+  bool updates_outputs = false;
 
   Views operands() const {
     Views all = inputs;
@@ -79,8 +81,9 @@ class ExternKernel : public PlanNode {
     launch_({kernel, device, inputs_, outputs_});
   }
 
-  // If it runs as a graph, it leaves the epilogue out.
+  // If it runs as a graph or has several results, it leaves the epilogue out.
   void Run(const char* kernel, void* device, const Epilogue& epilogue) const {
+    if (outputs_.size() > 1) return Run(kernel, device);
     launch_({kernel, device, inputs_, outputs_, &epilogue});
   }
 
@@ -114,16 +117,20 @@ inline void CheckExternSize(int64_t count) {
                 " elements is too large for it");
 }
 
-// The outputs are new temporaries, and none is empty. An input keeps its
-// strides, unless one is negative or the view has a cast: then it is copied.
+// A view keeps its strides, unless one is negative or it has a cast.
+inline View Readable(LaunchPlan* plan, const View& x) {
+  const Operand layout{nullptr, x.dtype(), x.strides};
+  if (layout.RunsForward() && x.cast == DataType::UNDEFINED) return x;
+  return plan->DenseCopy(x, x.dtype());
+}
+
+// The outputs are temporaries, and none is empty.
 inline void AddExternKernel(LaunchPlan* plan,
                             Views inputs,
                             const Views& outputs,
                             ExternKernel::Launcher launch) {
   for (View& input : inputs) {
-    const Operand layout{nullptr, input.dtype(), input.strides};
-    if (!layout.RunsForward() || input.cast != DataType::UNDEFINED)
-      input = plan->DenseCopy(input, input.dtype());
+    input = Readable(plan, input);
     CheckDeviceType(RunningKernel(), input.dtype());
     CheckExternSize(input.Span());
   }
@@ -154,7 +161,7 @@ inline std::vector<MemoryRange> RangesOf(const ExternArgs& args) {
     const bool is_input = ranges.size() < args.inputs.size();
     ranges.push_back({view.data(),
                       view.Span() * size,
-                      /*is_read=*/is_input,
+                      /*is_read=*/is_input || args.updates_outputs,
                       /*is_written=*/!is_input,
                       /*takes_offset=*/PageOffset(view.data()) % size == 0});
   }
@@ -262,16 +269,24 @@ void DispatchExtern(const ExternArgs& args,
   RunCommand(CommandOf(all.launch, all.ranges, planned.shaders));
 }
 
-// A thread for each element of the first output: see shader/per_element.metal.
+// That many threads: see shader/per_element.metal.
+template <typename Params>
+void RunThreads(const ExternArgs& args,
+                const Params& params,
+                const ExternShader& shader,
+                int64_t count) {
+  const Variant variant = {"per_element", "run_per_element"};
+  const Schedule schedule = {
+      {}, {kEpilogueSource, kPerElementSource}, {variant}, PlanPerElement};
+  DispatchExtern(args, params, shader, schedule, {count, 1});
+}
+
+// A thread for each element of the first output.
 template <typename Params>
 void RunPerElement(const ExternArgs& args,
                    const Params& params,
                    const ExternShader& shader) {
-  const Variant variant = {"per_element", "run_per_element"};
-  const Schedule schedule = {
-      {}, {kEpilogueSource, kPerElementSource}, {variant}, PlanPerElement};
-  DispatchExtern(
-      args, params, shader, schedule, {Product(args.outputs[0].shape), 1});
+  RunThreads(args, params, shader, Product(args.outputs[0].shape));
 }
 
 // For an output of planes of that size, a thread for a few rows of one column:

@@ -65,7 +65,10 @@ class LaunchPlan {
 
   Views Input(const std::vector<const DenseTensor*>& tensors) {
     Views views;
-    for (const DenseTensor* tensor : tensors) views.push_back(Input(*tensor));
+    for (const DenseTensor* tensor : tensors) {
+      if (!tensor) Decline(kernel_, "a tensor of a list is absent");
+      views.push_back(Input(*tensor));
+    }
     return views;
   }
 
@@ -179,7 +182,8 @@ class LaunchPlan {
       for (const View& input : node->inputs()) CheckReadable(input);
     }
     Recorder* recorder = ActiveRecorder();
-    if (!recorder || !recorder->Record({kernel_, lowering_, nodes_, outputs_}))
+    if (!recorder ||
+        !recorder->Record({kernel_, lowering_, nodes_, inputs_, outputs_}))
       RunAndWait();
     for (const auto& [out, dtype] : reserved_) dev_ctx_.Alloc(out, dtype);
   }
@@ -222,9 +226,9 @@ class LaunchPlan {
       claims += each.view.memory == view.memory;
     const bool is_whole = view.memory->count == Product(view.shape) &&
                           view.IsDense() && view.cast == DataType::UNDEFINED;
-    // A later stage must read the value before it is rounded, and a copy into
-    // it may hold a cast.
-    const bool may_round = CountReaders(view) == 0 && !IsCopy(view);
+    // A later stage must read the value before it is rounded.
+    const bool may_round =
+        CountReaders(view) == 0 && CopiesOnlyWiden(output->dtype, view);
     if (is_whole && claims == 1 &&
         (may_round || view.dtype() == output->dtype)) {
       view.memory->dtype = output->dtype;
@@ -233,9 +237,12 @@ class LaunchPlan {
     }
   }
 
-  bool IsCopy(const View& view) const {
-    return std::any_of(nodes_.begin(), nodes_.end(), [&](const auto& node) {
-      return node->runner() == lowering_.copy && Writes(*node, view);
+  // Any other copy is a cast, whose result must keep its type.
+  bool CopiesOnlyWiden(DataType from, const View& view) const {
+    return std::all_of(nodes_.begin(), nodes_.end(), [&](const auto& node) {
+      return node->runner() != lowering_.copy || !Writes(*node, view) ||
+             (node->inputs()[0].dtype() == from &&
+              view.dtype() == NumberType(from));
     });
   }
 
@@ -277,7 +284,9 @@ class LaunchPlan {
     if (output.widened_dtype) return;
     const View layout{nullptr, ShapeOf(*tensor), StridesOf(*tensor)};
     if (layout.IsDense()) {
-      if (OverlapsInput(*tensor) && NeedsTemporary(output)) return;
+      if (OverlapsInput(*tensor) && NeedsTemporary(output) &&
+          !UpdatesInPlace(output))
+        return;
     } else {
       if (!output.writer || NeedsTemporary(output)) return;
       output.writer->SetResultStrides(layout.strides);
@@ -285,16 +294,18 @@ class LaunchPlan {
     output.view.memory->data = DataOf(*tensor);
   }
 
+  static bool MayOverlap(const DenseTensor& input, const MemoryRange& range) {
+    const Extents shape = ShapeOf(input);
+    const Operand operand = OperandOver(input, shape);
+    return !operand.RunsForward() || SpanOf(shape, operand).Overlaps(range);
+  }
+
   bool OverlapsInput(const DenseTensor& output) const {
     const MemoryRange written = {DataOf(output),
                                  output.numel() * BytesOf(output.dtype())};
-    for (const DenseTensor& input : held_) {
-      const Extents shape = ShapeOf(input);
-      const Operand operand = OperandOver(input, shape);
-      if (!operand.RunsForward() || SpanOf(shape, operand).Overlaps(written))
-        return true;
-    }
-    return false;
+    return std::any_of(held_.begin(), held_.end(), [&](const auto& input) {
+      return MayOverlap(input, written);
+    });
   }
 
   // Whether the output must stay unwritten until the end. That is so if a later
@@ -310,6 +321,28 @@ class LaunchPlan {
       if (!node->AllowsAliasing()) return true;
     }
     return false;
+  }
+
+  // As for x[i] = v: the plan ends by copying the tensor onto itself, which is
+  // skipped, and then overwriting a part of it from other memory.
+  bool UpdatesInPlace(const OutputBinding& output) const {
+    const View& whole = output.view;
+    const auto writes = [&](const auto& node) { return Writes(*node, whole); };
+    const auto first = std::find_if(nodes_.begin(), nodes_.end(), writes);
+    if (std::count_if(first, nodes_.end(), writes) != 2 ||
+        !writes(nodes_.back()) || (*first)->runner() != lowering_.copy)
+      return false;
+    const View& from = (*first)->inputs()[0];
+    const MemoryRange range = {DataOf(*output.tensor),
+                               Product(whole.shape) * BytesOf(whole.dtype())};
+    if (from.data() != range.data || from.shape != whole.shape ||
+        !from.IsDense() || from.dtype() != whole.dtype())
+      return false;
+    for (const View& input : nodes_.back()->inputs()) {
+      const DenseTensor* tensor = input.memory->tensor;
+      if (tensor && MayOverlap(*tensor, range)) return false;
+    }
+    return true;
   }
 
   static void CopyBack(const OutputBinding& output) {

@@ -51,6 +51,8 @@ struct PlannedCall {
   const char* kernel;
   const Lowering& lowering;
   const PlanNodes& nodes;
+  // Also those that no node reads.
+  const std::vector<std::shared_ptr<Memory>>& inputs;
   // Each is the whole of a temporary that has no data yet.
   const std::vector<OutputBinding>& outputs;
 };

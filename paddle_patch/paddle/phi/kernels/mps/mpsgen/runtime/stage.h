@@ -127,7 +127,7 @@ inline View Absent() {
 }
 
 inline View Zeros(const Extents& shape, DataType dtype) {
-  View zeros = ShapeOnly(shape);
+  View zeros = ShapeOnly(BroadcastShapes({shape}));
   zeros.cast = dtype;
   return zeros;
 }

@@ -147,6 +147,31 @@ inline View Slice(View x, int64_t axis, int64_t start, int64_t stop) {
   return x;
 }
 
+// The shape must be one that x broadcasts to.
+inline View BroadcastTo(View x, const Extents& shape) {
+  Require(BroadcastShapes({x.shape, shape}) == shape,
+          "shape " + Listed(x.shape) + " does not fit " + Listed(shape));
+  x.strides =
+      OperandOver(nullptr, x.dtype(), x.shape, x.strides, shape).strides;
+  x.shape = shape;
+  return x;
+}
+
+// A tensor of numbers that the host has, in the arithmetic of a dtype.
+inline View TensorOf(const std::vector<Scalar>& values, DataType dtype) {
+  Require(DomainOf(dtype) != Domain::kComplex, "it takes no complex numbers");
+  const auto memory =
+      std::make_shared<Memory>(Memory{nullptr, NumberType(dtype), -1});
+  for (const Scalar& value : values)
+    AppendAttribute(value, dtype, &memory->owned);
+  memory->data = memory->owned.data();
+  return {memory, {static_cast<int64_t>(values.size())}, {1}};
+}
+
+inline View ScalarTensor(const Scalar& value, DataType dtype) {
+  return Drop(TensorOf({value}, dtype), {0}, /*keep=*/false);
+}
+
 inline int64_t Length(const Views& parts) { return parts.size(); }
 
 inline View Item(const Views& parts, int64_t index) {
