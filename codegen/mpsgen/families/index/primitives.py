@@ -2,35 +2,44 @@
 
 from __future__ import annotations
 
-from mpsgen.families.index import tables
+from mpsgen.families.index import indexing, tables
+from mpsgen.formula.expand import Expander
+from mpsgen.formula.nodes import Node
 from mpsgen.formula.primitive import NO_ADJOINT, Composite, ExternKernel, Host, View
 
-_LOOKUP = "x: Tensor, index: Index, axis: Int, wraps: Flag = True, value_error: Flag = False"
+_CHECKS = "wraps: Flag = True, value_error: Flag = False"
+_LOOKUP = f"x: Tensor, index: Index, axis: Int, {_CHECKS}"
+_SHAPES = "x: Ints, index: Ints, axis: Int, wraps: Flag, value_error: Flag"
+_SHAPES_CPP = "{x}, {index}, {axis}, {wraps}, {value_error}"
 _LINEAR = """
-low = floors(points)
-weight = unsqueeze(_weights(_fractions(points)), axes(x)[1 : len(shape(x)) - axis])
-near = take(x, table(low), axis)
-far = take(x, table(_following(low, shape(x)[axis])), axis)
-near * (1 - weight) + far * weight
-"""
-# x is seen as [outer, axis, inner], and each index gets its other two coordinates.
-_ALONG = """
-size = shape(x)[axis]
-outer = prod(shape(x)[:axis])
-inner = prod(shape(x)[axis:][1:])
-middle = reshape(cast(index, int64), [outer, 1, inner, 1])
-first = reshape(table(_range(outer)), [outer, 1, 1, 1])
-last = reshape(table(_range(inner)), [inner, 1])
-coordinate = table([0, 1, 2])
-at = where(coordinate == 0, first, where(coordinate == 1, middle, last))
-reshape(take_nd(reshape(x, [outer, size, inner]), at, 0, False), _reduced_shape(shape(x), [axis]))
+weights = reshape(_weights(_tap_weights(points, False)), [len(points), 2])
+taps = reshape(table(_tap_indices(points, shape(x)[axis], False)), [len(points), 2])
+after = len(shape(x)) - 1 - axis
+spread = unsqueeze(weights, _range(after + 2)[2:])
+reduce_sum(take(x, taps, axis) * spread, axis + 1, keep=False)
 """
 _GRID_ADJOINT = """
-wide = _scatter_add(
-    dout, unsqueeze(table(rows), -1), [*shape(x)[:-1], len(columns)], -2, False
-)
-_scatter_add(wide, unsqueeze(table(columns), -1), shape(x), -1, False)
+tall = zeros([*shape(x)[:-1], len(columns)], dtype(dout))
+wide = scatter(tall, table(rows), dout, -2, "add")
+scatter(zeros(shape(x), dtype(dout)), table(columns), wide, -1, "add")
 """
+_INTERPOLATION_ADJOINT = """
+taps = 4 if cubic else 2
+row_taps = reshape(table(_tap_indices(rows, shape(x)[-2], cubic)), [len(rows), taps])
+row_weights = reshape(_weights(_tap_weights(rows, cubic)), [len(rows), taps, 1])
+column_taps = reshape(table(_tap_indices(columns, shape(x)[-1], cubic)), [len(columns), taps])
+column_weights = reshape(_weights(_tap_weights(columns, cubic)), [len(columns), taps])
+tall = zeros([*shape(x)[:-1], len(columns)], dtype(dout))
+wide = scatter(tall, row_taps, unsqueeze(dout, -2) * row_weights, -2, "add")
+terms = unsqueeze(wide, -1) * column_weights
+scatter(zeros(shape(x), dtype(dout)), column_taps, terms, -1, "add")
+"""
+
+
+def _shape_of_index(expander: Expander, at: Node) -> Node | None:
+    at = at.args[0] if at.op == "_unchecked" else at
+    return at.args[1] if at.op == "_along_axis" else None
+
 
 PRIMITIVES = (
     Composite(
@@ -39,20 +48,48 @@ PRIMITIVES = (
         "end. An index out of range raises IndexError, or ValueError with `value_error`.",
         formula="take_nd(x, unsqueeze(index, -1), axis, wraps, value_error)",
     ),
-    ExternKernel(
+    Composite(
         f"take_nd({_LOOKUP}) -> Tensor",
         "Likewise, where the index's last axis holds coordinates for several axes of x.",
-        cpp="mpsgen::Take(&plan, {x}, {index}, {axis}, {wraps}, {value_error})",
-        shape="_taken_shape(shape(x), shape(index), axis)",
-        adjoints={"x": "_scatter_add(dout, index, shape(x), axis, wraps)"},
-        runs="MPSGraph's gather, or a shader. Always a shader for integers and bool. "
-        "The host checks the indices first.",
+        formula="take_at(x, index, "
+        "_by_coordinates(shape(x), shape(index), axis, wraps, value_error))",
+    ),
+    Composite(
+        f"take_along({_LOOKUP}) -> Tensor",
+        "Likewise for single elements: each element of the index replaces its own coordinate "
+        "along the axis. The index has the rank of x, and may be shorter along the other axes.",
+        formula="take_at(x, index, _along_axis(shape(x), shape(index), axis, wraps, value_error))",
     ),
     Composite(
         "pick(x: Tensor, index: Index, axis: Int) -> Tensor",
         "One element of each row along the axis, which stays with size 1. There is an index for "
         "each row. One that is negative or too large raises IndexError.",
-        formula=_ALONG,
+        formula="take_along(x, reshape(index, _reduced_shape(shape(x), [axis])), axis, False)",
+    ),
+    ExternKernel(
+        "take_at(x: Tensor, index: Index, at: Indexing) -> Tensor",
+        "The elements that an indexing selects, such as one from strided_indexing.",
+        cpp="mpsgen::Gather(&plan, {x}, {index}, {at})",
+        shape="_selected_shape(at)",
+        adjoints={"x": 'scatter_at(zeros(shape(x), dtype(dout)), index, dout, at, "add", False)'},
+        runs="MPSGraph's gather, or a shader. Always a shader for integers and bool.",
+    ),
+    Host(
+        "strided_indexing(x: Ints, bits: Int, sizes: Ints, strides: Ints, index_dims: Ints, "
+        "steps: Ints, offset: Int) -> Indexing",
+        "As Paddle describes `x[i, j]` to its kernels, for a shape and a `bit_width`: a strided "
+        "view, in which each coordinate moves by some bytes. `index_dims` holds the coordinates' "
+        "bounds, a -1, and the index's shape. The offset is in bytes too.",
+        cpp="mpsgen::StridedIndexing({x}, {bits}, {sizes}, {strides}, {index_dims}, {steps}, "
+        "{offset})",
+        value=indexing.strided,
+    ),
+    View(
+        "coordinates(indices: Tensors) -> Number",
+        "A list of indices as one index: they broadcast, and each becomes a coordinate.",
+        cpp="mpsgen::Coordinates(&plan, {indices})",
+        shape="_coordinates_shape(indices)",
+        adjoints={"indices": NO_ADJOINT},
     ),
     ExternKernel(
         "take_grid(x: Tensor, rows: Ints, columns: Ints) -> Tensor",
@@ -62,18 +99,20 @@ PRIMITIVES = (
         adjoints={"x": _GRID_ADJOINT},
         runs="Two of MPSGraph's gathers, or one shader. Always a shader for integers and bool.",
     ),
-    ExternKernel(
-        "_scatter_add(x: Number, index: Index, sizes: Ints, axis: Int, wraps: Flag) -> Number",
-        "The adjoint of take_nd: zeros, to which each part of x is added at its index.",
-        cpp="mpsgen::ScatterAdd(&plan, {x}, {index}, {sizes}, {axis}, {wraps})",
-        shape="sizes",
-        adjoints={"x": NO_ADJOINT},
-        runs="A shader in both lowerings, which adds in the index's order.",
-    ),
     Composite(
         "interpolate(x: Number, points: Reals, axis: Int) -> Number",
         "x at fractional indices along an axis, which must not be negative.",
         formula=_LINEAR,
+    ),
+    ExternKernel(
+        "interpolate_grid(x: Number, rows: Reals, columns: Reals, cubic: Flag = False) -> Number",
+        "x at fractional rows and columns of its last two axes: bilinear, or bicubic. "
+        "Past an edge, the last pixel repeats.",
+        needs_floats=True,
+        cpp="mpsgen::InterpolateGrid(&plan, {x}, {rows}, {columns}, {cubic})",
+        shape="[*shape(x)[:-2], len(rows), len(columns)]",
+        adjoints={"x": _INTERPOLATION_ADJOINT},
+        runs="A shader in both lowerings.",
     ),
     View(
         "iota(count: Int) -> Number",
@@ -137,21 +176,53 @@ PRIMITIVES = (
         value=tables.nearest,
     ),
     Host(
-        "_fractions(points: Reals) -> Reals",
-        "What lies past the floor.",
-        cpp="mpsgen::Fractions({points})",
-        value=lambda points: tuple(point % 1 for point in points),
+        "cubic_points(sizes: Ints, wanted: Ints, axis: Int, factors: Reals, corners: Flag)"
+        " -> Reals",
+        "As sample_points, for Paddle's bicubic resizing.",
+        cpp="mpsgen::CubicPoints({sizes}, {wanted}, {axis}, {factors}, {corners})",
+        value=tables.cubic_points,
     ),
     Host(
-        "_following(indices: Ints, size: Int) -> Ints",
-        "The next indices, as far as there are any.",
-        cpp="mpsgen::Following({indices}, {size})",
-        value=lambda indices, size: tuple(min(each + 1, size - 1) for each in indices),
+        "_tap_indices(points: Reals, size: Int, cubic: Flag) -> Ints",
+        "The 2 or 4 indices around each point.",
+        cpp="mpsgen::TapIndices({points}, {size}, {cubic})",
+        value=tables.tap_indices,
     ),
     Host(
-        "_taken_shape(x: Ints, index: Ints, axis: Int) -> Shape",
-        "The shape after take_nd.",
-        cpp="mpsgen::TakenShape({x}, {index}, {axis})",
-        value=tables.taken_shape,
+        "_tap_weights(points: Reals, cubic: Flag) -> Reals",
+        "Their weights.",
+        cpp="mpsgen::TapWeights({points}, {cubic})",
+        value=tables.tap_weights,
+    ),
+    Host(
+        f"_by_coordinates({_SHAPES}) -> Indexing",
+        "As take_nd indexes.",
+        cpp=f"mpsgen::ByCoordinates({_SHAPES_CPP})",
+        value=indexing.by_coordinates,
+    ),
+    Host(
+        f"_along_axis({_SHAPES}) -> Indexing",
+        "As take_along indexes.",
+        cpp=f"mpsgen::AlongAxis({_SHAPES_CPP})",
+        value=indexing.along_axis,
+    ),
+    Host(
+        "_unchecked(at: Indexing) -> Indexing",
+        "For an index that cannot be bad.",
+        cpp="mpsgen::Unchecked({at})",
+        value=lambda at: at,
+    ),
+    Host(
+        "_selected_shape(at: Indexing) -> Shape",
+        "The shape after take_at.",
+        cpp="{at}.shape",
+        value=lambda at: at.shape,
+        simplify=_shape_of_index,
+    ),
+    Host(
+        "_coordinates_shape(indices: Tensors) -> Shape",
+        "The shape after coordinates.",
+        cpp="mpsgen::CoordinatesShape({indices})",
+        value=indexing.coordinates_shape,
     ),
 )

@@ -1,4 +1,4 @@
-"""In Python, the tables of mpsgen/index/tables.h, and the shape after a take."""
+"""In Python, the tables of mpsgen/index/tables.h."""
 
 from __future__ import annotations
 
@@ -6,15 +6,6 @@ import math
 
 from mpsgen.families.host.values import Ints, Reals, checked_index, require
 from mpsgen.formula.parser import to_float32
-
-
-def taken_shape(x: Ints, index: Ints, axis: int) -> Ints:
-    first = checked_index(axis, len(x), "axis")
-    require(
-        index and first + index[-1] <= len(x),
-        f"shape {list(x)} has fewer axes than the index has coordinates",
-    )
-    return (*x[:first], *index[:-1], *x[first + index[-1] :])
 
 
 def padded_places(size: int, before: int, after: int, mode: str) -> Ints:
@@ -71,3 +62,38 @@ def sample_points(
 
 def nearest(points: Reals) -> Ints:
     return tuple(math.floor(point + 0.5) for point in points)
+
+
+def cubic_points(sizes: Ints, wanted: Ints, axis: int, factors: Reals, corners: bool) -> Reals:
+    size, count = sizes[checked_index(axis, len(sizes))], wanted[checked_index(axis, len(wanted))]
+    require(
+        size > 0 and count > 0, f"an image cannot be resized from {list(sizes)} to {list(wanted)}"
+    )
+    ratio = 1 / _factor(factors, axis) if factors else size / count
+    ratio = (size - 1) / max(count - 1, 1) if corners else ratio
+    ratio = to_float32(ratio) if count > 1 else 0
+    if corners:
+        return tuple(to_float32(ratio * index) for index in range(count))
+    return tuple(ratio * (index + 0.5) - 0.5 for index in range(count))
+
+
+def _steps(cubic: bool) -> range:
+    return range(-1, 3) if cubic else range(2)
+
+
+def tap_indices(points: Reals, size: int, cubic: bool) -> Ints:
+    require(size > 0 or not points, "an axis is empty")
+    require(all(map(math.isfinite, points)), "a point is not finite")
+    indices = (math.floor(point) + step for point in points for step in _steps(cubic))
+    return tuple(min(max(index, 0), size - 1) for index in indices)
+
+
+def _cubic_weight(distance: float) -> float:
+    if distance <= 1:
+        return 1.25 * distance**3 - 2.25 * distance**2 + 1
+    return -0.75 * (distance - 1) * (distance - 2) ** 2
+
+
+def tap_weights(points: Reals, cubic: bool) -> Reals:
+    distances = (abs(point % 1 - step) for point in points for step in _steps(cubic))
+    return tuple(_cubic_weight(each) if cubic else 1 - each for each in distances)

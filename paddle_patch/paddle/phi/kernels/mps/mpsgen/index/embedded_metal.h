@@ -19,66 +19,115 @@
 
 namespace phi::mpsgen {
 
-inline constexpr char kCheckIndicesSource[] = R"METAL(
-// Checks indices, and flattens each to an offset. One thread for each index.
+inline constexpr char kGatherSource[] = R"METAL(
+typedef IndexParams Attributes;
 
-#include <metal_stdlib>
-using namespace metal;
-
-// A bad coordinate counts as 0, so that later launches stay within bounds.
-kernel void check_indices(device const ELEMENT* indices [[buffer(0)]],
-                          device int* offsets [[buffer(1)]],
-                          device int* error_flag [[buffer(2)]],
-                          constant IndexCheck& check [[buffer(3)]],
-                          uint group [[threadgroup_position_in_grid]],
-                          uint group_size [[threads_per_threadgroup]],
-                          uint tid [[thread_position_in_threadgroup]]) {
-  const uint row = group * group_size + tid;
-  if (row >= uint(check.count)) return;
-  int offset = 0;
-  for (int d = 0; d < check.depth; ++d) {
-    const int size = check.sizes[d];
-    const long index = indices[row * check.depth + d];
-    const bool is_bad = index < (check.wraps ? -size : 0) || index >= size;
-    if (is_bad) error_flag[0] = 1;
-    offset = offset * size + (is_bad ? 0 : int(index < 0 ? index + size : index));
-  }
-  offsets[row] = offset;
+static void compute_element(device const INPUT0* x, device const INPUT1* indices,
+                            device RESULT0* out, device int* error_flag, constant IndexParams& p,
+                            int element) {
+  out[element] = RESULT0(x[selected_offset(indices, error_flag, p, element)]);
 }
 )METAL";
 
-inline constexpr char kScatterAddSource[] = R"METAL(
-// The gradient of a gather. One thread for each output element adds its terms in a fixed order,
-// without atomics; MPSGraph's scatter promises no order. The terms have the shape
-// [outer, count, inner], and the output [outer, size, inner].
+inline constexpr char kGatherSlicesSource[] = R"METAL(
+// Copies contiguous slices, such as an embedding's rows. Each starts at its own offset in x.
 
-typedef TakeParams Attributes;
+typedef GatherSlicesParams Attributes;
 
-static void compute_element(device const INPUT0* terms, device const INPUT1* lists,
-                            device RESULT0* out, constant TakeParams& p, int index) {
-  const int row = index / p.inner;
-  const int target = row % p.size;
-  terms += row / p.size * p.count * p.inner + index % p.inner;
-  NUMBER total = 0;
-  NUMBER lost = 0;
-  for (int k = lists[target]; k < lists[target + 1]; ++k) {
-    total = extend_sum(total, NUMBER(terms[lists[k] * p.inner]), lost);
+static int out_rows(constant GatherSlicesParams& p) { return p.rows; }
+static int out_columns(constant GatherSlicesParams&) { return kSliceColumns; }
+
+template <int kBlockRows>
+static void compute_block(device const INPUT0* x, device const int* offsets,
+                          thread RESULT0* results, constant GatherSlicesParams& p, int slice,
+                          int row, int column) {
+  x += offsets[slice] + row * kSliceColumns + column;
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k < p.rows) results[k] = RESULT0(x[k * kSliceColumns]);
   }
-  out[index] = RESULT0(total);
 }
 )METAL";
 
-inline constexpr char kTakeSource[] = R"METAL(
-// A gather. x has the shape [outer, size, inner], and the output [outer, count, inner].
+inline constexpr char kInterpolateGridSource[] = R"METAL(
+// Each row and each column of the output has kTaps indices into the image, with their weights.
 
-typedef TakeParams Attributes;
+typedef TakeGridParams Attributes;
 
-static void compute_element(device const INPUT0* x, device const INPUT1* offsets,
-                            device RESULT0* out, constant TakeParams& p, int index) {
-  const int row = index / p.inner;
-  const INPUT0 value =
-      x[(row / p.count * p.size + offsets[row % p.count]) * p.inner + index % p.inner];
-  out[index] = RESULT0(value);
+static int out_rows(constant TakeGridParams& p) { return p.rows; }
+static int out_columns(constant TakeGridParams& p) { return p.columns; }
+
+template <int kBlockRows>
+static void compute_block(device const INPUT0* image, device const int* rows,
+                          device const float* row_weights, device const int* columns,
+                          device const float* column_weights, thread RESULT0* results,
+                          constant TakeGridParams& p, int plane, int row, int column) {
+  image += plane * p.height * p.width;
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) {
+    if (row + k >= p.rows) break;
+    float total = 0;
+#pragma unroll
+    for (int down = 0; down < kTaps; ++down) {
+      const int i = (row + k) * kTaps + down;
+      device const INPUT0* line = image + rows[i] * p.width;
+      float across = 0;
+#pragma unroll
+      for (int right = 0; right < kTaps; ++right) {
+        const int j = column * kTaps + right;
+        across = fma(float(line[columns[j]]), column_weights[j], across);
+      }
+      total = fma(across, row_weights[i], total);
+    }
+    results[k] = RESULT0(total);
+  }
+}
+)METAL";
+
+inline constexpr char kLoopSource[] = R"METAL(
+// An element's offset in each operand of a Loop.
+struct LoopOffsets {
+  int x, index, value;
+};
+
+static LoopOffsets offsets_in(constant Loop& loop, uint element) {
+  LoopOffsets at = {0, 0, 0};
+  for (int d = loop.rank - 1; d >= 0; --d) {
+    const uint outer = d > 0 ? element / uint(loop.axes[d].size) : 0;
+    const int position = int(element - outer * uint(loop.axes[d].size));
+    at.x += position * loop.axes[d].x_stride;
+    at.index += position * loop.axes[d].index_stride;
+    at.value += position * loop.axes[d].value_stride;
+    element = outer;
+  }
+  return at;
+}
+
+// The offset in x that an element's index selects. A bad index sets the error flag.
+template <typename Integer>
+static int selected_offset(device const Integer* indices, device int* error_flag,
+                           constant IndexParams& p, int element) {
+  const LoopOffsets at = offsets_in(p.loop, uint(element));
+  int offset = p.offset + at.x;
+  for (int d = 0; d < p.depth; ++d) {
+    const Integer index = indices[at.index + d];
+    const int bound = p.bounds[d];
+    if (index < (p.wraps ? -bound : 0) || index >= bound) {
+      error_flag[0] = 1;
+      return p.fallback;
+    }
+    offset += (index < 0 ? int(index) + bound : int(index)) * p.steps[d];
+  }
+  return offset;
+}
+)METAL";
+
+inline constexpr char kOffsetsSource[] = R"METAL(
+typedef IndexParams Attributes;
+
+static void compute_element(device const INPUT0* indices, device int* offsets,
+                            device int* error_flag, constant IndexParams& p, int element) {
+  offsets[element] = selected_offset(indices, error_flag, p, element);
 }
 )METAL";
 
@@ -103,21 +152,35 @@ static void compute_block(device const INPUT0* image, device const int* rows,
 )METAL";
 
 inline constexpr char kIndexParamsSource[] = R"METAL(
-// The indexed tensor has the shape [outer, size, inner], and what is gathered
-// from it [outer, count, inner].
-struct TakeParams {
-  int size, inner, count;
+// One axis of a loop, and how far a step along it moves in each operand.
+struct LoopAxis {
+  int size;
+  int x_stride, index_stride, value_stride;
 };
 
-// For `count` indices of `depth` coordinates each.
-struct IndexCheck {
-  int count, depth;
+// Nested loops, the outermost first. Paddle's tensors have at most 9 axes.
+struct Loop {
+  int rank;
+  LoopAxis axes[9];
+};
+
+// Where in x each element of a loop lies: see Indexing.
+struct IndexParams {
+  Loop loop;
+  int offset;
+  // How many coordinates an index has.
+  int depth;
+  int bounds[9], steps[9];
   // Whether a negative coordinate counts from the end of its axis.
   int wraps;
-  // Whether a bad one is a ValueError in Python, and not an IndexError.
-  int value_error;
-  // The size of each indexed axis. Paddle's tensors have at most 9.
-  int sizes[9];
+  // The offset that a bad index gets.
+  int fallback;
+};
+
+// A slice that one index selects is copied as rows of kSliceColumns.
+enum { kSliceColumns = 32 };
+struct GatherSlicesParams {
+  int rows;
 };
 
 struct TakeGridParams {

@@ -16,5 +16,6 @@
 
 #pragma once
 
+#include "paddle/phi/kernels/mps/mpsgen/index/gather.h"
+#include "paddle/phi/kernels/mps/mpsgen/index/grid.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/tables.h"
-#include "paddle/phi/kernels/mps/mpsgen/index/take.h"

@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The parameters of gathers and scatters.
+// The parameters of gathers, and of whatever else reads indices.
 // The host and the shaders both compile these structs, so every field is 32
 // bits.
 
@@ -20,21 +20,35 @@
 
 namespace phi::mpsgen {
 
-// The indexed tensor has the shape [outer, size, inner], and what is gathered
-// from it [outer, count, inner].
-struct TakeParams {
-  int size, inner, count;
+// One axis of a loop, and how far a step along it moves in each operand.
+struct LoopAxis {
+  int size;
+  int x_stride, index_stride, value_stride;
 };
 
-// For `count` indices of `depth` coordinates each.
-struct IndexCheck {
-  int count, depth;
+// Nested loops, the outermost first. Paddle's tensors have at most 9 axes.
+struct Loop {
+  int rank;
+  LoopAxis axes[9];
+};
+
+// Where in x each element of a loop lies: see Indexing.
+struct IndexParams {
+  Loop loop;
+  int offset;
+  // How many coordinates an index has.
+  int depth;
+  int bounds[9], steps[9];
   // Whether a negative coordinate counts from the end of its axis.
   int wraps;
-  // Whether a bad one is a ValueError in Python, and not an IndexError.
-  int value_error;
-  // The size of each indexed axis. Paddle's tensors have at most 9.
-  int sizes[9];
+  // The offset that a bad index gets.
+  int fallback;
+};
+
+// A slice that one index selects is copied as rows of kSliceColumns.
+enum { kSliceColumns = 32 };
+struct GatherSlicesParams {
+  int rows;
 };
 
 struct TakeGridParams {

@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// Tables of indices, which the host makes and Take then reads from.
+// Tables of indices, which the host makes and a gather then reads.
 
 #pragma once
 
@@ -135,14 +135,55 @@ inline Extents Nearest(const Reals& points) {
   return indices;
 }
 
-inline Extents Following(Extents indices, int64_t size) {
-  for (int64_t& index : indices) index = std::min(index + 1, size - 1);
+// As SamplePoints, for Paddle's bicubic resizing. A point may be negative.
+inline Reals CubicPoints(const Extents& from,
+                         const Extents& to,
+                         int64_t axis,
+                         const Reals& factors,
+                         bool corners) {
+  const double size = Item(from, axis);
+  const int64_t count = Item(to, axis);
+  Require(
+      size > 0 && count > 0,
+      "an image cannot be resized from " + Listed(from) + " to " + Listed(to));
+  float ratio = factors.empty() ? size / count : 1 / FactorOf(factors, axis);
+  if (corners) ratio = (size - 1) / (count - 1);
+  if (count == 1) ratio = 0;
+  Reals points;
+  for (int64_t index = 0; index < count; ++index)
+    points.push_back(corners ? ratio * index : ratio * (index + 0.5) - 0.5);
+  return points;
+}
+
+// The 2 or 4 indices around each point. Past either end, the last one repeats.
+inline Extents TapIndices(const Reals& points, int64_t size, bool cubic) {
+  Require(size > 0 || points.empty(), "an axis is empty");
+  Extents indices;
+  for (double point : points) {
+    Require(std::isfinite(point), "a point is not finite");
+    for (int step = -cubic; step <= 1 + cubic; ++step)
+      indices.push_back(std::clamp(std::floor(point) + step, 0.0, size - 1.0));
+  }
   return indices;
 }
 
-inline Reals Fractions(Reals points) {
-  for (double& point : points) point -= std::floor(point);
-  return points;
+// Keys' cubic kernel, with Paddle's a = -0.75.
+inline double CubicWeight(double distance) {
+  constexpr double a = -0.75;
+  if (distance <= 1)
+    return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return a * (((distance - 5) * distance + 8) * distance - 4);
+}
+
+inline Reals TapWeights(const Reals& points, bool cubic) {
+  Reals weights;
+  for (double point : points) {
+    for (int step = -cubic; step <= 1 + cubic; ++step) {
+      const double distance = std::fabs(point - std::floor(point) - step);
+      weights.push_back(cubic ? CubicWeight(distance) : 1 - distance);
+    }
+  }
+  return weights;
 }
 
 }  // namespace phi::mpsgen
