@@ -1,0 +1,1 @@
+"""Writing into a copy of a tensor by index."""
