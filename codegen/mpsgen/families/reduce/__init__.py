@@ -1,1 +1,1 @@
-"""Reductions and running sums along any axes."""
+"""Reductions along any axes."""

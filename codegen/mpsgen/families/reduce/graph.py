@@ -23,5 +23,4 @@ SELECTORS = {
         along_axis="reductionMinimumPropagateNaNWithTensor:",
     ),
     "_argmax": Selector("mpsgen::RowArgMax(args, {0})", macos=12.3, header=_HEADER),
-    "_running_sum": Selector("mpsgen::RowRunningSum(args, {0})", macos=13, header=_HEADER),
 }

@@ -87,11 +87,6 @@ PRIMITIVES = (
         formula="_drop(_max(where(x, 1, 0), axes) > 0, axes, keep)",
     ),
     Composite(
-        "cumsum(x: Number, axis: Int, exclusive: Flag = False, reverse: Flag = False) -> Number",
-        "The running sum along an axis.",
-        formula="_running_sum(x, [axis], exclusive, reverse)",
-    ),
-    Composite(
         "sum_to(x: NumberOrComplex, sizes: Ints) -> NumberOrComplex",
         "Undoes a broadcast: x, summed to a smaller shape.",
         formula="reshape(_sum(x, _broadcast_axes(shape(x), sizes)), sizes)",
@@ -140,15 +135,6 @@ PRIMITIVES = (
         shape=_ROW_SHAPE,
         dtype="int64",
         adjoints={"x": ZERO},
-        shares_stage=False,
-    ),
-    Reduction(
-        "_running_sum(x: Number, axes: Ints, exclusive: Flag, reverse: Flag) -> Number",
-        "The running sum of each row.",
-        noun="running_sum",
-        shape="shape(x)",
-        adjoints={"x": "_running_sum(dout, axes, exclusive, not reverse)"},
-        reduces=False,
         shares_stage=False,
     ),
 )

@@ -50,16 +50,6 @@ def _index(rows: Array, find: Callable[..., Any], for_nan: float) -> Any:
     return find(np.where(np.isnan(rows), for_nan, rows) if rows.dtype.kind == "f" else rows, -1)
 
 
-def _running_sum(x: Array, axes: Ints, exclusive: bool, reverse: bool) -> Array:
-    [axis] = dimensions(x.ndim, axes) or [0]
-    rows = np.moveaxis(np.atleast_1d(x), axis, 0)
-    rows = rows[::-1] if reverse else rows
-    if exclusive:
-        rows = np.concatenate([np.zeros_like(rows[:1]), rows[:-1]])
-    sums = rows.cumsum(0, rows.dtype)
-    return np.moveaxis(sums[::-1] if reverse else sums, 0, axis).reshape(x.shape)
-
-
 _sum = _along(lambda rows: rows.sum(-1, rows.dtype))
 _squared_deviations = _along(lambda rows: (_deviations(rows) ** 2).sum(-1))
 _prod = _along(lambda rows: rows.prod(-1, rows.dtype))
@@ -79,7 +69,6 @@ MEANINGS = {
     "reduce_argmin": lambda x, axes, keep: _argmin(np.atleast_1d(x) if axes else x, axes, keep),
     "reduce_all": _along(lambda rows: rows.all(-1)),
     "reduce_any": _along(lambda rows: rows.any(-1)),
-    "cumsum": lambda x, axis, exclusive, reverse: _running_sum(x, (axis,), exclusive, reverse),
     "sum_to": lambda x, sizes: _sum(x, broadcast_axes(x.shape, sizes)).reshape(sizes),
     "_sum": _sum,
     "_squared_deviations": _squared_deviations,
@@ -87,7 +76,6 @@ MEANINGS = {
     "_max": _max,
     "_min": _min,
     "_argmax": _argmax,
-    "_running_sum": _running_sum,
 }
 
 
@@ -139,13 +127,13 @@ def scale_of_scatter(add_up: Callable[[Array], Array], x: Array, scale: Array) -
     return np.asarray(add_up(scale) + own)
 
 
-def _are_whole(x: Array, axes: Ints) -> Array:
+def are_whole_along(x: Array, axes: Ints) -> Array:
     return np.asarray(_sum(fractional(finite_size(x)).astype(float), axes) == 0)
 
 
 def _scale_of_sum(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
     own = summation_error(
-        _sum(finite_size(x), axes), count_along(x.shape, axes), _are_whole(x, axes)
+        _sum(finite_size(x), axes), count_along(x.shape, axes), are_whole_along(x, axes)
     )
     return _sum(scale, axes) + own
 
@@ -162,16 +150,10 @@ def _scale_of_squared_deviations(out: Array, scale: Array, x: Array, axes: Ints)
     return _scale_of_sum(out, of_squares, distance**2, axes)
 
 
-def _scale_of_running_sum(out: Array, scale: Array, x: Array, axes: Ints, *flags: bool) -> Any:
-    sizes = _running_sum(finite_size(x), axes, *flags)
-    own = summation_error(sizes, count_along(x.shape, axes), _are_whole(x, axes))
-    return _running_sum(scale, axes, *flags) + own
-
-
 def _scale_of_product(out: Array, scale: Array, x: Array, axes: Ints) -> Any:
     size = np.where(finite_size(x) == 0, 1, np.abs(x))
     largest, smallest = _prod(np.maximum(size, 1), axes), _prod(np.minimum(size, 1), axes)
-    is_exact = _are_whole(x, axes) & (largest <= 2**24)
+    is_exact = are_whole_along(x, axes) & (largest <= 2**24)
     own = np.where(is_exact, 0, math.sqrt(count_along(x.shape, axes)))
     found = finite_size(out) * (_sum(scale / size, axes) + own)
     # In some order, a part of the product would leave float32's range.
@@ -197,5 +179,4 @@ ERROR_SCALES = {
     "_max": _scale_of_extreme,
     "_min": _scale_of_extreme,
     "_argmax": _scale_of_index,
-    "_running_sum": _scale_of_running_sum,
 }

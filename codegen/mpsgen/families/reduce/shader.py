@@ -11,5 +11,4 @@ REDUCERS = {
     "_max": Reducer("RowMax", *_ROWS),
     "_min": Reducer("RowMin", *_ROWS),
     "_argmax": Reducer("RowArgMax", *_ROWS),
-    "_running_sum": Reducer("RowSum", "ScanSchedule", "reduce/rows.h"),
 }

@@ -121,22 +121,30 @@ inline MPSGraphTensor* RowArgMax(GraphArgs* args, MPSGraphTensor* terms) {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130000
 // The config holds exclusive and reverse. A row spans at most one dimension.
 API_AVAILABLE(macos(13.0))
-inline MPSGraphTensor* RowRunningSum(GraphArgs* args, MPSGraphTensor* terms) {
+inline MPSGraphTensor* RowScan(GraphArgs* args,
+                               Reduction kind,
+                               MPSGraphTensor* terms) {
   const LaunchArgs& launch = args->launch();
   CheckReducible(launch);
   const bool exclusive = launch.config[0];
   const bool reverse = launch.config[1];
+  const auto scan = [&](MPSGraphTensor* x, NSInteger axis) {
+    if (kind == Reduction::kProduct)
+      return [args->graph() cumulativeProductWithTensor:x
+                                                   axis:axis
+                                              exclusive:exclusive
+                                                reverse:reverse
+                                                   name:nil];
+    return [args->graph() cumulativeSumWithTensor:x
+                                             axis:axis
+                                        exclusive:exclusive
+                                          reverse:reverse
+                                             name:nil];
+  };
   for (size_t d = 0; d < launch.shape.size(); ++d) {
-    if (!launch.IsReduced(d)) continue;
-    return args->Along(d, terms, [&](MPSGraphTensor* x, NSInteger axis) {
-      return [args->graph() cumulativeSumWithTensor:x
-                                               axis:axis
-                                          exclusive:exclusive
-                                            reverse:reverse
-                                               name:nil];
-    });
+    if (launch.IsReduced(d)) return args->Along(d, terms, scan);
   }
-  return exclusive ? args->BroadcastLike(args->Constant(0), terms) : terms;
+  return exclusive ? args->BroadcastLike(IdentityOf(args, kind), terms) : terms;
 }
 #endif
 

@@ -1,7 +1,8 @@
 // The accumulator of each reduction: what a thread keeps while it reads a row.
 //
 // `of` reduces a chunk of terms in registers, and `join` merges another reducer into this one.
-// After `gather`, each thread of the group holds the whole group's result.
+// After `gather`, each thread of the group holds the whole group's result. A scan also needs
+// `with`, which is the result if one more term were taken.
 
 // Where a chunk's terms lie in their row: in vectors of `lanes` terms, `step` terms apart. Only
 // the first `count` terms exist. The others have the reducer's `padding` as their value.
@@ -55,6 +56,7 @@ struct Smaller {
 
 template <typename Operation>
 struct Fold {
+  typedef Operation Combining;
   typedef NUMBER Term;
   typedef NUMBER Result;
   NUMBER value;
@@ -70,6 +72,7 @@ struct Fold {
   void join(Fold other) { value = Operation::combine(value, other.value); }
   void gather(ReduceGroup group) { value = across<Operation>(group, value); }
   Result result() { return value; }
+  Result with(Term term) { return Operation::combine(value, term); }
 };
 
 typedef Fold<Multiplying> RowProduct;
@@ -78,6 +81,7 @@ typedef Fold<Smaller> RowMin;
 
 template <typename T>
 struct Sum {
+  typedef Adding Combining;
   typedef T Term;
   typedef T Result;
   T total;
@@ -94,6 +98,7 @@ struct Sum {
   void join(Sum other) { total = extend_sum(total, other.total, lost); }
   void gather(ReduceGroup group) { total = across<Adding>(group, total); }
   Result result() { return total; }
+  Result with(Term term) { return total + (term - lost); }
 };
 
 typedef Sum<NUMBER> RowSum;

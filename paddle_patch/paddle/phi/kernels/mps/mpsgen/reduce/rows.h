@@ -233,7 +233,7 @@ inline DispatchPlan PlanScan(const LaunchArgs& launch, int64_t max_threads) {
        Specialized(launch, plan, "split_scan", tiling, plan.splits)});
 }
 
-// For a running sum. The config holds exclusive and reverse.
+// For a running sum or product. The config holds exclusive and reverse.
 inline Schedule ScanSchedule() {
   return {{kReduceGroupSource, kReducersSource},
           {kRowSource, kReduceRowsSource, kScanSource},
