@@ -6,7 +6,14 @@ import math
 import operator
 
 from mpsgen.families.host import values
+from mpsgen.formula.expand import Expander
+from mpsgen.formula.nodes import Node, truth
 from mpsgen.formula.primitive import Composite, Host
+
+
+def _between_words(expander: Expander, x: Node, y: Node) -> Node | None:
+    return truth(x is y) if x.op == y.op == "word" else None
+
 
 PRIMITIVES = (
     Host(
@@ -39,6 +46,12 @@ PRIMITIVES = (
         cpp="mpsgen::Product({values})",
         value=math.prod,
     ),
+    Host(
+        "has_negative(values: Ints) -> Flag",
+        "Whether an item of a list is below 0.",
+        cpp="mpsgen::HasNegative({values})",
+        value=lambda values: min(values, default=0) < 0,
+    ),
     Composite("axes(x: Tensor) -> Ints", "All the axes of x.", formula="_range(len(shape(x)))"),
     Composite(
         "count(x: Tensor, axes: Axes) -> Int",
@@ -62,6 +75,12 @@ PRIMITIVES = (
         value=values.varying,
     ),
     Host(
+        "several(shape: Ints, count: Int) -> Ints",
+        "Only in `shapes`: a list has that many tensors of this shape.",
+        cpp="",
+        value=values.several,
+    ),
+    Host(
         "items(x: Input) -> Ints",
         "The elements of an input that has `host: true`, or of each in a list.",
         cpp="mpsgen::Items({x})",
@@ -76,8 +95,20 @@ PRIMITIVES = (
     Host(
         "is_one(x: Input) -> Flag",
         "Whether a float attribute is 1.",
-        cpp="mpsgen::RealsOf({x})[0] == 1",
-        value=lambda x: values.reals(x)[0] == 1,
+        cpp="mpsgen::OnlyReal({x}) == 1",
+        value=lambda x: values.only_real(x) == 1,
+    ),
+    Host(
+        "has_value(x: Input, value: Int) -> Flag",
+        "Whether a float attribute is that whole number.",
+        cpp="mpsgen::OnlyReal({x}) == {value}",
+        value=lambda x, value: values.only_real(x) == value,
+    ),
+    Host(
+        "is_infinite(x: Input) -> Flag",
+        "Whether a float attribute is inf or -inf.",
+        cpp="std::isinf(mpsgen::OnlyReal({x}))",
+        value=lambda x: math.isinf(values.only_real(x)),
     ),
     Host(
         "steps_between(start: Input, end: Input, step: Input, dtype: Dtype) -> Int",
@@ -131,6 +162,13 @@ PRIMITIVES = (
         notation="{values}[{start}:{stop}]",
     ),
     Host(
+        "_every(values: Ints, step: Int) -> Ints",
+        "Every so many items of a list.",
+        cpp="mpsgen::Every({values}, {step})",
+        value=values.every,
+        notation="{values}[::{step}]",
+    ),
+    Host(
         "_has_items(values: List) -> Flag",
         "The test behind `values or others`.",
         cpp="!{values}.empty()",
@@ -150,6 +188,7 @@ PRIMITIVES = (
         cpp="{x} == {y}",
         value=operator.eq,
         notation="{x} == {y}",
+        simplify=_between_words,
     ),
     # For composites, shape rules and adjoints.
     Host(

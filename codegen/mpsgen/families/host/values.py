@@ -25,6 +25,18 @@ def varying(shape: Ints, axis: int) -> Varying:
     return found
 
 
+class Several(tuple[int, ...]):
+    """In `shapes`: the shape of a list's tensors, and how many there are."""
+
+    length: int
+
+
+def several(shape: Ints, count: int) -> Several:
+    found = Several(shape)
+    found.length = count
+    return found
+
+
 def require(holds: object, otherwise: str) -> None:
     if not holds:
         raise Rejected(otherwise)
@@ -42,6 +54,15 @@ def between(values: Ints, start: int, stop: int) -> Ints:
         count if bound == count else checked_index(bound, count) for bound in (start, stop)
     )
     return values[first:end]
+
+
+def every(values: Ints, step: int) -> Ints:
+    require(step > 0, "the step of a slice is not positive")
+    return values[::step]
+
+
+def dense_strides(shape: Ints) -> Ints:
+    return tuple(math.prod(shape[d + 1 :]) for d in range(len(shape)))
 
 
 def dimensions(rank: int, axes: Ints) -> Ints:
@@ -88,8 +109,8 @@ def bit_width(dtype: str) -> int:
 
 def scalars(x: Any) -> tuple[float, ...]:
     """The numbers in a NumPy array, in each of a list, or in a tuple. Integers stay exact."""
-    if isinstance(x, tuple):
-        return x
+    if isinstance(x, tuple | int):
+        return x if isinstance(x, tuple) else (x,)
     arrays = x if isinstance(x, list) else [x]
     return tuple(value for array in arrays for value in array.ravel().tolist())
 
@@ -98,6 +119,12 @@ def reals(x: Any) -> Reals:
     # The host reads a float tensor as float32. An attribute comes as an array of rank 0.
     is_float_tensor = getattr(x, "ndim", 0) > 0 and x.dtype.kind == "f"
     return tuple(map(to_float32 if is_float_tensor else float, scalars(x)))
+
+
+def only_real(x: Any) -> float:
+    values = reals(x)
+    require(len(values) == 1, "it needs a single number")
+    return values[0]
 
 
 def steps_between(start: Any, end: Any, step: Any, dtype: str) -> int:

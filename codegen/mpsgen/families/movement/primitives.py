@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mpsgen.families.movement import shapes
-from mpsgen.formula.primitive import NO_ADJOINT, Host, View
+from mpsgen.formula.primitive import NO_ADJOINT, ZERO, ExternKernel, Host, View
 
 _CUTS = "axes: Ints, starts: Ints, stops: Ints, strides: Ints"
 _CUTS_CPP = "{axes}, {starts}, {stops}, {strides}"
@@ -26,6 +26,38 @@ PRIMITIVES = (
         cpp=f"mpsgen::Unslice(&plan, {{x}}, {{sizes}}, {_CUTS_CPP})",
         shape="sizes",
         adjoints={"x": NO_ADJOINT},
+    ),
+    View(
+        f"set_slice(x: Tensor, values: Tensor, {_CUTS}) -> Tensor",
+        "x, with the values broadcast to where strided_slice would cut.",
+        cpp=f"mpsgen::SetSlice(&plan, {{x}}, {{values}}, {_CUTS_CPP})",
+        shape="shape(x)",
+        adjoints={
+            "x": "set_slice(dout, 0, axes, starts, stops, strides)",
+            "values": "sum_to(strided_slice(dout, axes, starts, stops, strides), shape(values))",
+        },
+    ),
+    View(
+        "roll(x: Tensor, shifts: Ints, axes: Ints) -> Tensor",
+        "x, moved along each axis by its shift. What falls off one end comes back at the other.",
+        cpp="mpsgen::Roll(&plan, {x}, {shifts}, {axes})",
+        shape="shape(x)",
+        adjoints={"x": "roll(dout, _negated(shifts), axes)"},
+    ),
+    View(
+        "meshgrid(x: Tensors) -> Tensors",
+        "Each vector, repeated over a grid that has one axis for each.",
+        cpp="mpsgen::Meshgrid({x})",
+        shape="[]",
+        adjoints={"x": "grid_sums(dout, x)"},
+    ),
+    ExternKernel(
+        "grid_sums(grids: Tensors, like: Tensors) -> Tensors",
+        "The adjoint of `meshgrid(like)`: each grid, summed over all axes but its own.",
+        cpp="mpsgen::GridSums(&plan, {grids}, {like})",
+        shape="[]",
+        adjoints={"grids": "meshgrid(dout)", "like": ZERO},
+        runs="A shader in both lowerings.",
     ),
     View(
         "flip(x: Tensor, axes: Axes) -> Tensor",
@@ -53,14 +85,14 @@ PRIMITIVES = (
         "A list of tensors, joined along a new axis.",
         cpp="mpsgen::Concat(&plan, mpsgen::Unsqueezed({x}, {axis}), {axis})",
         shape="_stacked_shape(x, axis)",
-        adjoints={"x": "_unstack(dout, axis)"},
+        adjoints={"x": "unstack(dout, axis)"},
     ),
     View(
-        "_unstack(x: Number, axis: Int) -> Tensors",
-        "Undoes stack.",
+        "unstack(x: Number, axis: Int) -> Tensors",
+        "The slices of x along an axis, which they lack.",
         cpp="mpsgen::Unstack({x}, {axis})",
         shape="[]",
-        adjoints={"x": NO_ADJOINT},
+        adjoints={"x": "stack(dout, axis)"},
     ),
     View(
         "tile(x: Tensor, counts: Ints) -> Tensor",
@@ -91,6 +123,19 @@ PRIMITIVES = (
         "No axis may be negative.",
         cpp="mpsgen::SliceEnds({axes}, {starts}, {ends}, {flags}, {dropped})",
         value=shapes.slice_ends,
+    ),
+    Host(
+        "assigned_shape(slice: Ints, value: Ints, dropped: Ints, added: Ints) -> Shape",
+        "The shape in which `x[index] = value` sees the value, where the index drops some axes of "
+        "the slice and adds others.",
+        cpp="mpsgen::AssignedShape({slice}, {value}, {dropped}, {added})",
+        value=shapes.assigned,
+    ),
+    Host(
+        "_negated(values: Ints) -> Ints",
+        "Each item with the other sign.",
+        cpp="mpsgen::Negated({values})",
+        value=lambda values: tuple(-each for each in values),
     ),
     Host(
         "with_copied_sizes(shape: Ints, sizes: Ints) -> Ints",

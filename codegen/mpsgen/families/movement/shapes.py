@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from mpsgen.families.host.values import Ints, checked_index, common_shape, dimensions, require
@@ -99,3 +100,24 @@ def padded(shape: Ints, before: Ints, after: Ints) -> Ints:
     sizes = tuple(map(sum, zip(shape, before, after, strict=True)))
     require(min(sizes, default=0) >= 0, "a padding crops more than its axis holds")
     return sizes
+
+
+def assigned(sliced: Ints, value: Ints, dropped: Ints, added: Ints) -> Ints:
+    refusal = f"a value of shape {list(value)} does not fit {list(sliced)}"
+    rank, gone = len(sliced), dimensions(len(sliced), dropped)
+    require(all(sliced[d] == 1 for d in gone), refusal)
+    # The axes that the index leaves, each by its number in the slice. An added one has none.
+    axes: list[int | None] = []
+    for d in range(rank + 1):
+        axes += [None for axis in added if min(max(axis, 0), rank) == d]
+        axes += [d] if d < rank and d not in gone else []
+    sizes = dict(zip(reversed(axes), reversed(value), strict=False))
+    shape = tuple(sizes.get(d, 1) for d in range(rank))
+    lost = [size for axis, size in zip_longest(axes[::-1], value[::-1]) if axis is None]
+    require(set(lost) <= {1, None}, refusal)
+    return shape
+
+
+def grid(vectors: Sequence[Any]) -> Ints:
+    require(all(each.ndim < 2 for each in vectors), "a grid is made of vectors and numbers")
+    return tuple(each.size for each in vectors)

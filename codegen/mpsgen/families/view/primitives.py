@@ -5,7 +5,7 @@ from __future__ import annotations
 from mpsgen.families.view import shapes
 from mpsgen.formula.expand import Expander, fits, parts_of, same_shape
 from mpsgen.formula.nodes import Node
-from mpsgen.formula.primitive import NO_ADJOINT, Composite, Host, View
+from mpsgen.formula.primitive import NO_ADJOINT, ZERO, Composite, Host, View
 from mpsgen.formula.primitive import PRIMITIVES as KNOWN
 
 
@@ -117,6 +117,38 @@ PRIMITIVES = (
         shape="_shape_at(x, index)",
         adjoints={"x": NO_ADJOINT},
     ),
+    View(
+        "zeros(sizes: Ints, dtype: Dtype) -> Number",
+        "Zeros, which take no memory and no launch.",
+        cpp="mpsgen::Zeros({sizes}, {dtype})",
+        shape="sizes",
+        dtype="dtype",
+        adjoints={},
+    ),
+    View(
+        "tensor_of(values: Scalars, dtype: Dtype) -> Number",
+        "An attribute of the type `vector<Scalar>`, as a tensor.",
+        cpp="mpsgen::TensorOf({values}, {dtype})",
+        shape="[_scalar_count(values)]",
+        dtype="dtype",
+        adjoints={},
+    ),
+    View(
+        "_scalar(x: Number, dtype: Dtype) -> Number",
+        "An attribute or a whole number, as a tensor.",
+        cpp="mpsgen::ScalarTensor({x}, {dtype})",
+        shape="[]",
+        dtype="dtype",
+        adjoints={"x": ZERO},
+    ),
+    View(
+        "_tensors(*items: Number) -> Tensors",
+        "A list of tensors.",
+        cpp="mpsgen::Views{{{items}}}",
+        shape="[]",
+        adjoints={"items": "_known(tensor_at(dout, position), shape(items))"},
+        notation="[{items}]",
+    ),
     # It is fused into a stage, so its C++ is only an operand that widens the stage's shape.
     View(
         "broadcast(x: Tensor, sizes: Ints) -> Tensor",
@@ -198,6 +230,12 @@ PRIMITIVES = (
         "The shape after slice.",
         cpp="mpsgen::SlicedShape({shape}, {axis}, {start}, {stop})",
         value=shapes.sliced,
+    ),
+    Host(
+        "_scalar_count(values: Scalars) -> Int",
+        "The size after tensor_of.",
+        cpp="mpsgen::Length({values})",
+        value=len,
     ),
     Host(
         "_shape_at(parts: Tensors, index: Int) -> Shape",

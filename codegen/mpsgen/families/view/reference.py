@@ -6,8 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mpsgen.arrays import Array
-from mpsgen.families.host.values import Ints, checked_index, common_shape, reduced_shape
+from mpsgen.arrays import Array, cast
+from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
+from mpsgen.families.host.values import (
+    Ints,
+    Reals,
+    checked_index,
+    common_shape,
+    reduced_shape,
+    require,
+)
 from mpsgen.families.view import shapes
 
 
@@ -32,6 +40,18 @@ def _permute(x: Array, order: Ints) -> Array:
     return x.transpose(order)
 
 
+def _numbers(array: Array, dtype: str) -> Array:
+    """As the evaluator holds a dtype's values."""
+    is_float = domain_of(dtype) in FLOAT_DOMAINS
+    return cast(array, "float64" if is_float else "int64" if dtype == "int64" else "int32")
+
+
+def _tensor_of(values: Reals, dtype: str) -> Array:
+    require(domain_of(dtype) != "complex", "it takes no complex numbers")
+    is_float = domain_of(dtype) == "float"
+    return _numbers(cast(np.array(values), "float32" if is_float else dtype), dtype)
+
+
 def _split_like(x: Array, parts: Sequence[Array], axis: int) -> list[Array]:
     return np.split(x, np.cumsum([part.shape[axis] for part in parts])[:-1], axis)
 
@@ -49,6 +69,10 @@ MEANINGS = {
     ),
     "permute": _permute,
     "slice": lambda x, axis, start, stop: x[_part(x.shape, axis, start, stop)],
+    "zeros": lambda sizes, dtype: _numbers(np.zeros(common_shape(sizes)), dtype),
+    "tensor_of": _tensor_of,
+    "_scalar": lambda x, dtype: x,
+    "_tensors": lambda *items: list(items),
     "tensor_at": shapes.tensor_at,
     "broadcast": lambda x, sizes: np.broadcast_to(x, common_shape(x.shape, sizes)),
     "_drop": lambda x, axes, keep: x.reshape(shapes.without(x.shape, axes, keep)),

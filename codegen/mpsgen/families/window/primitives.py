@@ -8,10 +8,9 @@ from __future__ import annotations
 from mpsgen.families.window import shapes
 from mpsgen.formula.primitive import NO_ADJOINT, ZERO, Composite, ExternKernel, Host
 
-_SETTINGS = (
-    "x: Tensor, size: Ints, strides: Ints, paddings: Ints, algorithm: String, dilations: Ints"
-)
-_SETTINGS_CPP = "{x}.shape, {size}, {strides}, {paddings}, {algorithm}, {dilations}"
+_SETTINGS = "size: Ints, strides: Ints, paddings: Ints, algorithm: String, dilations: Ints"
+_SETTINGS_GIVEN = "shape(x), size, strides, paddings, algorithm, dilations"
+_SETTINGS_CPP = "{image}, {size}, {strides}, {paddings}, {algorithm}, {dilations}"
 
 
 _BACK = "_with_output_shape(window, shape(x))"
@@ -69,18 +68,28 @@ PRIMITIVES = (
         "Undoes to_nchw.",
         formula='permute(x, [0, 2, 3, 1]) if format == "NHWC" else x',
     ),
-    Host(
-        f"window({_SETTINGS}, ceil: Flag = False) -> Ints",
+    Composite(
+        f"window(x: Tensor, {_SETTINGS}, ceil: Flag = False) -> Ints",
         'A window that slides over x. The algorithm "SAME" or "VALID" overrides the paddings.',
-        cpp=f"mpsgen::SlidingWindow({_SETTINGS_CPP}, {{ceil}})",
-        value=lambda x, *rest: shapes.sliding(x.shape, *rest),
+        formula=f"_window({_SETTINGS_GIVEN}, ceil)",
     ),
-    Host(
-        f"transposed_window({_SETTINGS}, extra: Ints, sizes: Ints) -> Ints",
+    Composite(
+        f"transposed_window(x: Tensor, {_SETTINGS}, extra: Ints, sizes: Ints) -> Ints",
         "For conv2d_transpose. The result has the sizes, if any are given; "
         "or else is longer by `extra`.",
+        formula=f"_transposed_window({_SETTINGS_GIVEN}, extra, sizes)",
+    ),
+    Host(
+        f"_window(image: Ints, {_SETTINGS}, ceil: Flag) -> Ints",
+        "As window, for an image's shape.",
+        cpp=f"mpsgen::SlidingWindow({_SETTINGS_CPP}, {{ceil}})",
+        value=shapes.sliding,
+    ),
+    Host(
+        f"_transposed_window(image: Ints, {_SETTINGS}, extra: Ints, sizes: Ints) -> Ints",
+        "As transposed_window, for an image's shape.",
         cpp=f"mpsgen::TransposedWindow({_SETTINGS_CPP}, {{extra}}, {{sizes}})",
-        value=lambda x, *rest: shapes.transposed(x.shape, *rest),
+        value=shapes.transposed,
     ),
     Host(
         "bins(counts: Ints) -> Ints",

@@ -20,6 +20,8 @@ from mpsgen.families.reduce.reference import (
 from mpsgen.families.window.shapes import (
     WindowDim,
     conv_shape,
+    sliding,
+    transposed,
     window_dims,
     window_shape,
     with_output_size,
@@ -161,6 +163,8 @@ def _per_tap(x: Array, sizes: Ints, window: Ints, exclusive: bool) -> Any:
 MEANINGS = {
     "to_nchw": lambda x, format: _moved(x, -1, 1) if format == "NHWC" else x,
     "from_nchw": lambda x, format: _moved(x, 1, -1) if format == "NHWC" else x,
+    "window": lambda x, *settings: sliding(np.shape(x), *settings),
+    "transposed_window": lambda x, *settings: transposed(np.shape(x), *settings),
     "with_output_size": with_output_size,
     "conv2d": _conv2d,
     "conv2d_transpose": _conv2d_transpose,

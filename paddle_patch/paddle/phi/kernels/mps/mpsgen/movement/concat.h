@@ -63,9 +63,22 @@ inline void RunConcat(const ExternArgs& args, int64_t rows) {
   }
 }
 
+// A part that a stage has computed is wider than the inputs, and stays so.
+inline DataType CommonType(const Views& parts) {
+  DataType widest = parts[0].dtype();
+  for (const View& part : parts) {
+    if (DomainOf(part.dtype()) == DomainOf(widest) &&
+        part.dtype() == NumberType(part.dtype()) &&
+        BytesOf(part.dtype()) > BytesOf(widest))
+      widest = part.dtype();
+  }
+  return widest;
+}
+
 inline View Concat(LaunchPlan* plan, const Views& parts, int64_t axis) {
   const Extents shape = ConcatShape(parts, axis);
-  const View whole = Temporary(shape, parts[0].dtype());
+  if (parts.size() == 1) return parts[0];
+  const View whole = Temporary(shape, CommonType(parts));
   bool at_once = plan->prefers_shaders() && FitsExternKernel(Product(shape)) &&
                  DomainOf(whole.dtype()) != Domain::kComplex;
   Views filled;

@@ -74,6 +74,22 @@ static void run_concat(Memory memory, constant Layout<uint>&, constant ConcatPar
 }
 )METAL";
 
+inline constexpr char kGridSumSource[] = R"METAL(
+typedef GridSumParams Attributes;
+
+static void reduce(device const INPUT0* grid, device RESULT0* out, constant GridSumParams& p,
+                   int index, Share share) {
+  NUMBER total = 0;
+  NUMBER lost = 0;
+  for (int term = share.member; term < p.terms; term += share.members) {
+    const int offset = (term / p.inner * p.size + index) * p.inner + term % p.inner;
+    total = extend_sum(total, NUMBER(grid[offset]), lost);
+  }
+  total = across<Adding>(share.group, total);
+  if (share.writes) out[index * share.splits + share.split] = RESULT0(total);
+}
+)METAL";
+
 inline constexpr char kMovementParamsSource[] = R"METAL(
 // The output and each part are matrices with the same number of rows. Columns
 // are counted in units, which are vectors or else elements.
@@ -84,6 +100,11 @@ struct ConcatParams {
   int first_column;
   // From there, where each part starts, and where the last one ends.
   int starts[17];
+};
+
+// A grid is seen as [outer, size, inner], and each sum has outer * inner terms.
+struct GridSumParams {
+  int size, inner, terms;
 };
 )METAL";
 

@@ -21,6 +21,7 @@
 #include <string>
 
 #include "paddle/phi/kernels/mps/mpsgen/movement/concat.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/meshgrid.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi::mpsgen {
@@ -147,6 +148,86 @@ inline View Unslice(LaunchPlan* plan,
   return whole;
 }
 
+// The shape in which x[index] = value sees the value. The slice has that shape,
+// and the index drops some of its axes. Leading sizes of 1 do not count.
+inline Extents AssignedShape(const Extents& slice,
+                             Extents value,
+                             const Extents& dropped,
+                             const Extents& added) {
+  const std::string refusal =
+      "a value of shape " + Listed(value) + " does not fit " + Listed(slice);
+  const Extents is_dropped = AxisMask(slice.size(), dropped);
+  const auto take_last = [&] {
+    if (value.empty()) return int64_t{1};
+    const int64_t size = value.back();
+    value.pop_back();
+    return size;
+  };
+  Extents shape(slice.size(), 1);
+  const int64_t rank = Length(slice);
+  for (int64_t d = rank; d >= 0; --d) {
+    if (d < rank && !is_dropped[d]) shape[d] = take_last();
+    Require(d == rank || !is_dropped[d] || slice[d] == 1, refusal);
+    // An added axis stands before the axis that it names.
+    for (int64_t axis : added) {
+      if (std::clamp<int64_t>(axis, 0, rank) == d)
+        Require(take_last() == 1, refusal);
+    }
+  }
+  Require(Product(value) == 1, refusal);
+  return shape;
+}
+
+// A copy of x, with the values where StridedSlice would cut.
+inline View SetSlice(LaunchPlan* plan,
+                     const View& x,
+                     View values,
+                     const Extents& axes,
+                     const Extents& starts,
+                     const Extents& stops,
+                     const Extents& strides) {
+  // Only a computed value may be wider than x.
+  const bool is_computed = values.memory->count >= 0;
+  const View whole =
+      Temporary(x.shape, is_computed ? CommonType({x, values}) : x.dtype());
+  const View target = StridedSlice(whole, axes, starts, stops, strides);
+  values = BroadcastTo(values, target.shape);
+  if (Product(target.shape) == 0) return x;
+  if (target.shape != x.shape) plan->Copy(x, whole);
+  plan->Copy(values, target);
+  return whole;
+}
+
+// Copies each block of x to where it ends up: two blocks for each axis.
+inline View Roll(LaunchPlan* plan,
+                 const View& x,
+                 const Extents& shifts,
+                 const Extents& axes) {
+  Require(shifts.size() == axes.size(), "each axis needs one shift");
+  Extents total(x.shape.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t d = CheckedIndex(axes[i], Length(x.shape), "axis");
+    const int64_t size = std::max<int64_t>(x.shape[d], 1);
+    total[d] = (total[d] + Remainder(shifts[i], size)) % size;
+  }
+  const View rolled = Temporary(x.shape, x.dtype());
+  Views sources = {x};
+  Views targets = {rolled};
+  for (size_t d = 0; d < total.size(); ++d) {
+    const int64_t shift = total[d];
+    const int64_t size = x.shape[d];
+    for (size_t i = shift == 0 ? 0 : sources.size(); i-- > 0;) {
+      sources.push_back(Slice(sources[i], d, size - shift, size));
+      targets.push_back(Slice(targets[i], d, 0, shift));
+      sources[i] = Slice(sources[i], d, 0, size - shift);
+      targets[i] = Slice(targets[i], d, shift, size);
+    }
+  }
+  for (size_t i = 0; i < sources.size(); ++i)
+    plan->Copy(sources[i], targets[i]);
+  return rolled;
+}
+
 inline View Flip(View x, const Extents& axes) {
   const Extents mask = AxisMask(x.shape.size(), axes);
   for (size_t d = 0; d < mask.size(); ++d) {
@@ -256,15 +337,13 @@ inline View Pad(LaunchPlan* plan,
                 const View& x,
                 const Extents& before,
                 const Extents& after,
-                View value) {
+                const View& value) {
   const Extents shape = PaddedShape(x.shape, before, after);
   Require(value.shape.empty(), "the value to pad with must be a single number");
   const View kept = Crop(x, before, after);
   if (kept.shape == shape) return kept;
   const View whole = Temporary(shape, x.dtype());
-  value.shape = whole.shape;
-  value.strides = Extents(whole.shape.size(), 0);
-  plan->Copy(value, whole);
+  plan->Copy(BroadcastTo(value, shape), whole);
   if (Product(kept.shape) > 0)
     plan->Copy(kept, Crop(whole, Negated(before), Negated(after)));
   return whole;

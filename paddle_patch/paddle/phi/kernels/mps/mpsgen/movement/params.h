@@ -12,8 +12,9 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The parameters of a concatenation.
-// The host and the shaders both compile this struct, so every field is 32 bits.
+// The parameters of a concatenation, and of a sum over a grid.
+// The host and the shaders both compile these structs, so every field is 32
+// bits.
 
 #pragma once
 
@@ -28,6 +29,11 @@ struct ConcatParams {
   int first_column;
   // From there, where each part starts, and where the last one ends.
   int starts[17];
+};
+
+// A grid is seen as [outer, size, inner], and each sum has outer * inner terms.
+struct GridSumParams {
+  int size, inner, terms;
 };
 
 }  // namespace phi::mpsgen
