@@ -23,7 +23,7 @@ NUMBERS = ("Number", "Complex", "NumberOrComplex", "Tensor", "Tensors")
 def has_cpp(text):
     """Whether the support headers have each function that the C++ text calls."""
     names = [piece.partition("(")[0] for piece in text.split("mpsgen::")[1:] if "(" in piece]
-    return all(f" {name}(" in HEADERS for name in names)
+    return all(f" {name}(" in HEADERS or f" {name} =" in HEADERS for name in names)
 
 
 def pieces(primitive):

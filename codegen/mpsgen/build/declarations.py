@@ -95,7 +95,7 @@ def declared_in(source: str, header: str = "") -> Iterator[Declaration]:
 def _parameter(text: str) -> Parameter:
     """The type is spelt as our kernels spell it."""
     bare = text.split("=")[0].replace("phi::", "").replace("int32_t", "int")
-    spaced = re.sub(r"\s*([&*])(?!>)", r"\1 ", re.sub(r"(?<=<)\s+|\s+(?=>)", "", bare))
+    spaced = re.sub(r"\s*([&*])(?!>)", r"\1 ", re.sub(r"(?<=<)\s+|\s+(?=\*?>)", "", bare))
     words = spaced.split()
     name = words.pop() if len(words) > 1 and words[-1].isidentifier() else ""
     kind = re.sub(r"(?<!::)optional<", "paddle::optional<", " ".join(words))

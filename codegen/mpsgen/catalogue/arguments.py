@@ -18,6 +18,8 @@ class AttributeType:
     host_cpp: str = "{}"
 
 
+SCALAR_LIST = "vector<Scalar>"
+
 ATTRIBUTE_TYPES = {
     each.name: each
     for each in (
@@ -26,7 +28,7 @@ ATTRIBUTE_TYPES = {
         AttributeType("int", "int", "integer"),
         AttributeType("int64_t", "int64_t", "integer"),
         AttributeType("bool", "bool", "flag"),
-        # It is a host value, and whole, only as an axis.
+        # It is a host value, and whole, only as an axis or a size.
         AttributeType("Scalar", "const Scalar&", "real", "{}.to<int64_t>()"),
         AttributeType("DataType", "DataType", "dtype"),
         AttributeType("string", "const std::string&", "string"),
@@ -34,6 +36,7 @@ ATTRIBUTE_TYPES = {
         AttributeType("vector<int>", "const std::vector<int>&", "list", "mpsgen::Ints({})"),
         AttributeType("vector<int64_t>", "const std::vector<int64_t>&", "list"),
         AttributeType("vector<double>", "const std::vector<double>&", "reals"),
+        AttributeType(SCALAR_LIST, "const std::vector<Scalar>&", "reals"),
     )
 }
 

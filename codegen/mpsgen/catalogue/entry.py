@@ -9,6 +9,8 @@ from mpsgen.catalogue.signature import SignatureReader
 from mpsgen.catalogue.source import Pairs, Text
 from mpsgen.errors import Problem, did_you_mean, quoted
 
+_REGION_KEYS = ("differs", "undefined", "unspecified")
+
 
 def build_op(entry: Pairs, problems: list[Problem]) -> Op:
     fields = Fields(entry)
@@ -28,7 +30,7 @@ def build_op(entry: Pairs, problems: list[Problem]) -> Op:
     if inputs and all(tensor.dtype for tensor in inputs):
         remedy = "drop ': bool' from one input, and write 'dtypes: [bool]'"
         problems.append(fields["op"].problem("no input has the kernel's dtype", remedy))
-    for region in (*fields.regions("differs"), *fields.regions("undefined")):
+    for region in (each for key in _REGION_KEYS for each in fields.regions(key)):
         for name in region.of:
             problems.append(name.problem("'of' has a meaning only under 'grad'", "remove it"))
     # Autograd would need the values that an update overwrites.
@@ -58,6 +60,7 @@ def build_op(entry: Pairs, problems: list[Problem]) -> Op:
         grad=_gradient(fields, inputs, attrs, outputs, problems) if has_gradient else None,
         note=fields.word("note"),
         declines=fields.text("declines"),
+        unspecified=fields.regions("unspecified"),
         declares_outputs=bool(fields.get("outputs")),
         sources={key: text for key, (_, text) in entry.pairs.items() if isinstance(text, Text)},
     )
@@ -123,7 +126,12 @@ def _gradient(
     takes = known(fields.texts("takes"), saved) if fields.get("takes") else (*names,)
     # A fused op's autograd follows its first output.
     choices = [each.name for each in outputs if not each.is_unused][: None if kernel else 1]
+    name = fields.word("name", f"{op.word('op')}_grad")
+    if fields.get("name") and not (kernel and name.endswith("_grad")):
+        remedy = "give the op a 'kernel', and a name such as set_value_grad; or remove 'name'"
+        problems.append(fields["name"].problem("this cannot name the gradient's kernel", remedy))
     return Gradient(
+        name=name,
         kernel=fields.word("kernel", kernel) or None,
         header=fields.word("header", header) or None,
         takes=takes,

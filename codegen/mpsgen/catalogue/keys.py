@@ -43,6 +43,11 @@ ATTRIBUTE = Record(
         ),
         "fixed": Key(FLAG, "True if `api` does not take it and always passes the default."),
         "picks_kernel": Key(FLAG, "True for a `DataType` that is always the kernel's own dtype."),
+        "in_bytes": Key(
+            FLAG,
+            "True for integers that count bytes of the kernel's dtype. `default` and `shapes` "
+            "count elements, and `verify` multiplies them.",
+        ),
         "choices": Key(
             ListOf(STRING, "a list such as [NCHW, NHWC]", least=1),
             "A string's values. All are tested, and the kernel declines any other.",
@@ -71,15 +76,17 @@ INPUT = Record(
         ),
         "below": Key(
             FORMULA,
-            "Marks an index, which may be int32 or int64. "
-            "For `verify`, the size that it stays below; or a list of them, along its last axis.",
+            "Marks an index, which may be int32 or int64 unless it has a `dtype`. "
+            "For `verify`, the size that it stays below; or a list of them, one for each item of a "
+            "list input, and otherwise along the index's last axis.",
         ),
         "unless": Key(
             NAME, "With `below`: a bool attribute under which it is no index, but real numbers."
         ),
         "range": Key(
             ListOf(NUMBER, "two numbers, such as [0, 1]", least=2, most=2),
-            "For `verify`, where its ordinary values lie, such as those of a variance.",
+            "For `verify`, its least and its largest value, as for a variance or a class. "
+            "Floats also get special values outside it.",
         ),
         "host": Key(FLAG, "True if it holds sizes or scales, which `items` or `reals` reads."),
         "accepts_float64": Key(
@@ -162,6 +169,7 @@ GRADIENT = Record(
             ListOf(NAME, "a list such as [x]", least=1),
             "The inputs that get a gradient. Default: all but the bool ones.",
         ),
+        "name": Key(NAME, "The phi kernel's name. Default: `<op>_grad`."),
         "kernel": Key(FUNCTION, "Default: the forward name, with `Grad` before `Kernel`."),
         "header": Key(HEADER, "Default: the forward header, with `_grad` before `_kernel`."),
         "attrs": Key(
@@ -243,6 +251,11 @@ ENTRY = Record(
         "undefined": Key(
             REGIONS,
             "Where C++ defines no result, or Paddle refuses the values. Nothing is promised.",
+        ),
+        "unspecified": Key(
+            REGIONS,
+            "Where Paddle may return other indices than we do, as among the ties of an unstable "
+            "sort. Ours are still compared with the formula. It covers only integer outputs.",
         ),
         "grad": Key(
             GRADIENT, "Generate `<op>_grad`. A fused op has one, unless it updates an input."

@@ -34,6 +34,8 @@ class Input:
     range: tuple[float, ...] = ()
     # Whether the host rounds it to float32 if it comes in float64.
     accepts_float64: bool = False
+    # For an index, whether Paddle takes it only in `dtype`.
+    has_one_dtype: bool = False
 
     @property
     def is_condition(self) -> bool:
@@ -89,6 +91,10 @@ class Attribute:
     role: str = ""
     of: str = ""
     picks_kernel: bool = False
+    # Whether it counts bytes of the kernel's dtype.
+    in_bytes: bool = False
+    # For a Scalar, whether the formula uses it as a size: see entries/sizes.py.
+    is_size: bool = False
 
     @property
     def cpp(self) -> str:
@@ -96,7 +102,8 @@ class Attribute:
 
     @property
     def form(self) -> arguments.Form:
-        return "integer" if self.role == "axis_of" else arguments.ATTRIBUTE_TYPES[self.type].form
+        is_whole = self.role == "axis_of" or self.is_size
+        return "integer" if is_whole else arguments.ATTRIBUTE_TYPES[self.type].form
 
 
 @dataclass(frozen=True)
@@ -121,6 +128,7 @@ class Region:
 
 @dataclass(frozen=True)
 class Gradient:
+    name: str
     kernel: str | None
     header: str | None
     takes: tuple[str, ...]
@@ -167,6 +175,7 @@ class Op:
     # Whether the entry has `outputs`, even if they are the default.
     declares_outputs: bool = False
     declines: Text | None = None
+    unspecified: tuple[Region, ...] = ()
     # The file or folder that it was found through.
     catalogue: Path = paths.CATALOGUE
 

@@ -75,6 +75,7 @@ class SignatureReader:
             unless=fields.text("unless"),
             range=tuple(float(text.value) for text in fields.texts("range")),
             accepts_float64=fields.flag("accepts_float64"),
+            has_one_dtype=bool(fields.get("dtype")),
         )
         if tensor.accepts_float64 and (dtype != "float32" or tensor.is_list):
             message = "only a single float32 tensor can accept float64"
@@ -128,6 +129,7 @@ class SignatureReader:
             choices=choices,
             role=role,
             picks_kernel=fields.flag("picks_kernel") and form == "dtype",
+            in_bytes=fields.flag("in_bytes") and form in ("integer", "list"),
             of=self.named_input(fields.text(role)),
         )
 
@@ -135,7 +137,9 @@ class SignatureReader:
         kind, roles = fields.word("type"), [each for each in _ROLE_TYPES if fields.get(each)]
         for role in roles:
             if kind not in _ROLE_TYPES[role]:
+                fitting = [each for each, types in _ROLE_TYPES.items() if kind in types]
                 remedy = f"give it one of the types {', '.join(_ROLE_TYPES[role])}"
+                remedy += f"; or write '{fitting[0]}'" if fitting else ""
                 self.report(fields[role], f"a {kind} cannot have '{role}'", remedy)
                 return ""
         return roles[0] if roles else ""

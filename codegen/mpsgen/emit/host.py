@@ -27,6 +27,8 @@ _TYPES = {
     "condition": "bool",
     "ints": "mpsgen::Extents",
     "reals": "mpsgen::Reals",
+    "scalars": "mpsgen::Scalars",
+    "indexing": "mpsgen::Indexing",
     "string": "std::string",
     "dtype": "DataType",
     "tensors": "mpsgen::Views",
@@ -231,7 +233,8 @@ class HostWriter:
         # A view may add a stage, and so must be made only once.
         is_shared = self.uses[node] > 1 and (is_long or node.is_tensor) and bool(node.args)
         is_tangled = node.op in guards.LOGICAL and len(value.text) > _LONGEST_CONDITION
-        if value.text.isidentifier() or not (node in self.plan.names or is_shared or is_tangled):
+        needs_name = node in self.plan.names or node.kind == "indexing" or is_shared or is_tangled
+        if value.text.isidentifier() or not needs_name:
             return value
         name = self.claim(node)
         lines.append(f"const {_type_of(node)} {name} = {value.text};")
@@ -266,6 +269,13 @@ class HostWriter:
             return infix.fill(primitive.cpp, args)
         assert isinstance(primitive, Host | View)
         self.headers.add(f"{FAMILY_OF[node.op]}/family.h")
+        pairs = zip(primitive.with_parameters(node.args), args, strict=True)
+        args = [
+            Expression(_labelled(each.name, text))
+            if each.type == "Flag" and arg.is_constant
+            else text
+            for (each, arg), text in pairs
+        ]
         return infix.fill_named(primitive.cpp, primitive, args)
 
     def variable(self, node: Node) -> Expression:

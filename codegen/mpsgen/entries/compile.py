@@ -9,7 +9,7 @@ from mpsgen.catalogue.loader import MAX_PROBLEMS, Defs, read_ops
 from mpsgen.catalogue.records import Accuracy, Op, Region
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import Domain
-from mpsgen.entries import elementwise, rules, shapes, tensor
+from mpsgen.entries import elementwise, rules, shapes, sizes, tensor
 from mpsgen.entries.model import Contract, Entry, Kernel
 from mpsgen.entries.scopes import Reader, attribute_scope
 from mpsgen.errors import CatalogueError, MpsgenError, Problem, did_you_mean, quoted
@@ -62,7 +62,7 @@ def _select(entries: list[Entry], wanted: list[str]) -> list[Entry]:
 
 def compile_op(op: Op, problems: list[Problem]) -> Entry | None:
     try:
-        return _Compiler(op, problems).entry()
+        return _Compiler(sizes.with_sizes_marked(op), problems).entry()
     except RecursionError:
         problems.append(op.formula.problem(TOO_DEEP[0], "use fewer reductions, views and branches"))
         return None
@@ -95,6 +95,10 @@ class _Compiler(Reader):
             stated = self.contract(op.grad.accuracy, op.grad.differs, DOUT)
             gradient_contract = replace(stated, convention=self.regions(op.grad.convention, DOUT))
         undefined = self.regions(op.undefined)
+        unspecified = self.regions(op.unspecified)
+        if unspecified and self.is_elementwise:
+            message = "each result of an elementwise op is specified"
+            self.problems.append(op.unspecified[0].where.problem(message, "remove 'unspecified'"))
         drawn_shapes = tuple(shapes.read(self, text) for text in op.shapes)
         bounds = {
             each.name: tensor.host_value(self, each.below, "below")
@@ -116,6 +120,7 @@ class _Compiler(Reader):
             contract=contract,
             gradient_contract=gradient_contract,
             undefined=undefined,
+            unspecified=unspecified,
             warnings=tuple(
                 dict.fromkeys(w for each in floats for w in lint.warnings(each, op.formula))
             ),

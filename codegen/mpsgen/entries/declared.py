@@ -12,7 +12,7 @@ from mpsgen.entries.model import Entry
 
 class Declared(NamedTuple):
     kernel: str
-    # "bound", "differs", "convention" or "undefined".
+    # "bound", "differs", "convention", "undefined" or "unspecified".
     kind: str
     where: str
     reason: str
@@ -31,9 +31,9 @@ def declared_in(entry: Entry, dtypes: Collection[str]) -> Iterator[Declared]:
             yield Declared(kernel.name, "bound", f"{accuracy.ulp:g} ULP{at}", accuracy.reason)
         regions = [("differs", region) for region, _ in contract.differs]
         regions += [("convention", region) for region, _ in contract.convention]
-        regions += [
-            ("undefined", region) for region, _ in entry.undefined if not kernel.is_gradient
-        ]
+        if not kernel.is_gradient:
+            regions += [("undefined", region) for region, _ in entry.undefined]
+            regions += [("unspecified", region) for region, _ in entry.unspecified]
         for kind, region in regions:
             concerned = [dtype for dtype in region.dtypes if dtype in dtypes]
             if not concerned:

@@ -43,7 +43,7 @@ def gradient_signature(
     }
     return replace(
         forward,
-        name=f"{forward.name}_grad",
+        name=grad.name,
         function=grad.kernel or forward.function.removesuffix("Kernel") + "GradKernel",
         header=grad.header,
         tensors=tensors,

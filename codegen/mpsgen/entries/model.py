@@ -145,6 +145,7 @@ class Entry:
     shapes: tuple[Mapping[str, Node], ...] = ()
     # For each index input, the exclusive upper bound of its values.
     bounds: Mapping[str, Node] = field(default_factory=dict)
+    unspecified: tuple[tuple[Region, Formula], ...] = ()
     # For a fused op, the primitive that keeps it from having a gradient.
     lacks_adjoint: str = ""
 

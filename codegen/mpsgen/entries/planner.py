@@ -19,7 +19,13 @@ from mpsgen.formula.primitive import PRIMITIVES, TYPES, ExternKernel, Host, View
 _ANY_DOMAIN: tuple[Domain, ...] = ("float", "integer", "bool")
 # Each flag that a kernel is unswitched on may double its stages.
 _MOST_UNSWITCHED_FLAGS = 2
-_NOUNS = {"number": "count", "condition": "flag", "ints": "sizes", "dtype": "type"}
+_NOUNS = {
+    "number": "count",
+    "condition": "flag",
+    "ints": "sizes",
+    "dtype": "type",
+    "indexing": "at",
+}
 _KIND_DTYPES = {"condition": "bool", "complex": "complex64"}
 
 
@@ -166,11 +172,20 @@ class Planner:
         elif node.is_variable or node.op == "_known":
             self.views[node] = self.view(node.args[0]) if node.args else node
         else:
-            takes_tensor = [not TYPES[each.type].is_host for each in PRIMITIVES[node.op].parameters]
-            pairs = zip(takes_tensor, node.args, strict=True)
-            args = (self.view(arg) if is_tensor else self.host(arg) for is_tensor, arg in pairs)
+            args = (
+                self.host(arg) if TYPES[each.type].is_host else self.tensor_argument(arg, node)
+                for each, arg in PRIMITIVES[node.op].with_parameters(node.args)
+            )
             self.views[node] = self.named(apply(node.op, *args), node)
         return self.views[node]
+
+    def tensor_argument(self, arg: Node, user: Node) -> Node:
+        """The host makes a tensor of an attribute or a whole number, with no launch."""
+        is_known = arg.level == Level.CONSTANT or (arg.is_variable and not arg.is_tensor)
+        if not is_known or arg.kind != "number" or user.op in (CHOOSE, "cast"):
+            return self.view(arg)
+        dtype = self.expander.dtype(user.args[0]) or KERNEL_DTYPE
+        return apply("_scalar", arg, self.host(dtype))
 
     def needs_stage(self, node: Node) -> bool:
         """The host can choose between existing tensors of one dtype, with no launch."""
@@ -347,7 +362,7 @@ def host_noun(node: Node) -> str:
     if node.op == "_same" and node.args[1].word:
         return f"is_{node.args[1].word.lower()}"
     primitive = PRIMITIVES.get(node.op)
-    if isinstance(primitive, Host) and not primitive.notation:
+    if isinstance(primitive, Host) and not primitive.notation and node.kind != "indexing":
         return node.op.lstrip("_")
     return _NOUNS.get(node.kind, "value")
 

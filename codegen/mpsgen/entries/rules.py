@@ -112,7 +112,7 @@ class _Checker:
     def check_host_value(self, node: Node, primitive: Host) -> None:
         if not primitive.cpp:
             self.report(node, f"no kernel can compute {node.op}", "use it only under 'shapes'")
-        pairs = zip(primitive.parameters, node.args, strict=False)
+        pairs = primitive.with_parameters(node.args)
         read = [arg for each, arg in pairs if each.type == "Input" and arg.kind != "reals"]
         if not all(arg.is_variable for arg in read):
             self.report(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from mpsgen.catalogue.arguments import Form
+from mpsgen.catalogue.arguments import SCALAR_LIST, Form
 from mpsgen.catalogue.records import Attribute, Input, Op
 from mpsgen.catalogue.source import Text
 from mpsgen.dtypes import DTYPES, Domain
@@ -28,13 +28,13 @@ _KINDS: dict[Form, Kind] = {
 }
 
 
+def _attribute(attr: Attribute) -> Node:
+    kind = "scalars" if attr.type == SCALAR_LIST else _KINDS[attr.form]
+    return variable(attr.name, kind, Level.UNIFORM if attr.form == "real" else Level.HOST)
+
+
 def attribute_scope(attrs: Iterable[Attribute]) -> Scope:
-    return {
-        attr.name: variable(
-            attr.name, _KINDS[attr.form], Level.UNIFORM if attr.form == "real" else Level.HOST
-        )
-        for attr in attrs
-    }
+    return {attr.name: _attribute(attr) for attr in attrs}
 
 
 def _tensor(tensor: Input, domain: Domain) -> Node:

@@ -6,8 +6,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mpsgen.catalogue.records import Value
+from mpsgen.catalogue.records import Op, Value
 from mpsgen.entries.model import Entry
+from mpsgen.families.host.values import bit_width
 from mpsgen.formula.host import evaluate_host
 from mpsgen.formula.nodes import Level, Node, variable, walk
 
@@ -62,5 +63,24 @@ def square_call(entry: Entry, size: int) -> tuple[dict[str, Shape], dict[str, Va
         name: evaluate_host(node, {**entry.op.defaults, **sizes}) for name, node in form.items()
     }
     shapes = {tensor.name: tuple(found.pop(tensor.name)) for tensor in entry.op.inputs}
-    picked = {attr.name: entry.op.dtypes[0] for attr in entry.op.attrs if attr.picks_kernel}
-    return shapes, entry.op.defaults | found | picked
+    return shapes, attributes_for(entry.op, entry.op.defaults | found, entry.op.dtypes[0])
+
+
+def attributes_for(
+    op: Op, attrs: Mapping[str, Value], dtype: str, before: str = "uint8"
+) -> dict[str, Value]:
+    """Some attributes depend on the kernel's dtype. As drawn, those `in_bytes` count elements."""
+
+    def in_bytes(count: Any) -> int:
+        return int(count * bit_width(dtype) // bit_width(before))
+
+    found = dict(attrs)
+    for attr in (attr for attr in op.attrs if attr.name in attrs):
+        value = attrs[attr.name]
+        if attr.picks_kernel:
+            found[attr.name] = dtype
+        elif attr.in_bytes:
+            found[attr.name] = (
+                tuple(map(in_bytes, value)) if isinstance(value, tuple) else in_bytes(value)
+            )
+    return found

@@ -33,7 +33,7 @@ def entry_like(op: Op, installed: Mapping[str, str], signatures: Signatures) -> 
     entry = compile_op(op, problems)
     if problems or not entry or op.is_fused or op.name not in old:
         return None
-    narrowing = Narrowing(tuple(old[op.name]), no_grad=f"{op.name}_grad" not in old)
+    narrowing = Narrowing(tuple(old[op.name]), no_grad=not op.grad or op.grad.name not in old)
     try:
         narrowed = narrowing.applied_to([entry], are_named=True)
         [entry] = signatures.fit(narrowed, are_named=True).entries

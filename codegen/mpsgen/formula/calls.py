@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from mpsgen.errors import did_you_mean, quoted
 from mpsgen.formula.nodes import Formula, Kind, Level, Node, constant, operation, variable, walk
-from mpsgen.formula.primitive import PRIMITIVES, TYPES, Host, Parameter, Pointwise, Primitive
+from mpsgen.formula.primitive import PRIMITIVES, TYPES, Host, Pointwise, Primitive
 
 UNKNOWN = variable("?", "unknown", Level.HOST)
 # Expanded as it is parsed.
@@ -21,6 +22,8 @@ _REMEDIES: dict[tuple[Kind, Kind], str] = {
     ("ints", "number"): "take one item, as in shape(x)[0]; or use len or prod",
     ("number", "ints"): "write a list, as in [n]",
     ("string", "condition"): 'compare it, as in mode == "mean"',
+    ("scalars", "number"): "make it a tensor, with tensor_of(values, dtype(x))",
+    ("tensors", "ints"): "a list holds either tensors or whole numbers",
     ("tensors", "number"): "join the list first, with concat(x, axis)",
 }
 _NOUNS = {
@@ -28,15 +31,12 @@ _NOUNS = {
     "complex": "a complex number",
     "ints": "a list",
     "tensors": "a list of tensors",
+    "scalars": "a list of Scalars",
+    "indexing": "an indexing",
 }
 
 # Takes the index of the argument at fault (None for the call itself), a message and a remedy.
 Complain = Callable[[int | None, str, str], None]
-
-
-def _parameters(primitive: Primitive, count: int) -> Sequence[Parameter]:
-    first = primitive.parameters[0]
-    return [first] * count if first.repeats else primitive.parameters
 
 
 def apply(name: str, *args: Node) -> Node:
@@ -44,7 +44,7 @@ def apply(name: str, *args: Node) -> Node:
     primitive = PRIMITIVES[name]
     kinds = primitive.result.kinds
     if len(kinds) > 1:
-        pairs = zip(_parameters(primitive, len(args)), args, strict=True)
+        pairs = primitive.with_parameters(args)
         kinds = tuple(arg.kind for each, arg in pairs if len(TYPES[each.type].kinds) > 1)
     level = max((arg.level for arg in args), default=Level.CONSTANT)
     if isinstance(primitive, Pointwise):
@@ -108,19 +108,25 @@ def checked_call(name: str, args: Sequence[Node], complain: Complain) -> Node:
     if name == POLYNOMIAL:
         return _polynomial(args, complain)
     primitive = PRIMITIVES[name]
-    parameters = _parameters(primitive, len(args))
-    if len(args) != len(parameters):
-        count = sum(not each.default for each in parameters)
+    if len(args) != len(primitive.parameters) and not primitive.parameters[0].repeats:
+        count = sum(not each.default for each in primitive.parameters)
         plural = "" if count == 1 else "s"
         message = f"{name} takes {count} argument{plural}, not {len(args)}"
         complain(None, message, f"write {usage(primitive)}")
         return UNKNOWN
+    parameters = [parameter for parameter, _ in primitive.with_parameters(args)]
     args = [
         call("_list", arg) if each.type == "Axes" and arg.kind == "number" and arg.is_host else arg
         for each, arg in zip(parameters, args, strict=True)
     ]
     if not _suit(args, [each.type for each in parameters], complain):
         return UNKNOWN
+    for index, (parameter, arg) in enumerate(zip(parameters, args, strict=True)):
+        choices = primitive.choices.get(parameter.name)
+        for each in _possible_words(arg) if choices else ():
+            if choices and each not in choices:
+                remedy = did_you_mean(each, choices, f"use one of {', '.join(choices)}")
+                complain(index, f"{quoted(each)} is no {parameter.name} of {name}", remedy)
     # Those that may be of several kinds must agree, though a number may stand beside a complex one.
     open_ = [i for i, each in enumerate(parameters) if len(TYPES[each.type].kinds) > 1]
     for index in open_[1:]:
@@ -130,6 +136,12 @@ def checked_call(name: str, args: Sequence[Node], complain: Complain) -> Node:
             complain(index, *mistake)
             return UNKNOWN
     return UNKNOWN if UNKNOWN in args else call(name, *args)
+
+
+def _possible_words(node: Node) -> list[str]:
+    if node.op == CHOOSE:
+        return [each for arm in node.args[1:] for each in _possible_words(arm)]
+    return [node.word] if node.op == "word" else []
 
 
 def usage(primitive: Primitive) -> str:

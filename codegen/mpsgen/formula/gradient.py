@@ -148,12 +148,17 @@ def _contributions(
                 part = Adjoint(expander.call("_known", adjoint.masked(), expander.shape(arm)))
             yield arm, _Contribution(part, guards.within(guard, node.args[0], holds))
     elif isinstance(primitive, TensorPrimitive):
-        bound = primitive.bind(node.args) | {"out": node, DOUT: adjoint.masked()}
-        for param, rule in primitive.adjoints.items():
-            if rule == NO_ADJOINT and bound[param] in varying:
+        repeats = primitive.parameters[0].repeats
+        for position, (parameter, arg) in enumerate(primitive.with_parameters(node.args)):
+            rule = primitive.adjoints.get(parameter.name, ZERO)
+            if rule == ZERO or arg not in varying:
+                continue
+            if rule == NO_ADJOINT:
                 raise NoAdjoint(primitive.name.lstrip("_"))
-            if rule not in (ZERO, NO_ADJOINT) and bound[param].is_tensor:
-                yield bound[param], _Contribution(Adjoint(expander.rule(rule, bound)), guard)
+            own = {parameter.name: arg, "position": constant(position)}
+            bound = (own if repeats else primitive.bind(node.args)) | {"out": node}
+            value = expander.rule(rule, bound | {DOUT: adjoint.masked()})
+            yield arg, _Contribution(Adjoint(value), guard)
     else:
         for arg, part in _pointwise_adjoints(node, adjoint):
             if not arg.is_tensor:

@@ -10,10 +10,20 @@ from weakref import WeakValueDictionary
 
 # "unknown" marks a node whose mistake is already reported. It fits anywhere.
 Kind = Literal[
-    "number", "condition", "complex", "tensors", "ints", "reals", "string", "dtype", "unknown"
+    "number",
+    "condition",
+    "complex",
+    "tensors",
+    "ints",
+    "reals",
+    "scalars",
+    "string",
+    "dtype",
+    "indexing",
+    "unknown",
 ]
 # The kinds that a tensor's elements can have.
-ELEMENT_KINDS = ("number", "condition", "complex")
+ELEMENT_KINDS: tuple[Kind, ...] = ("number", "condition", "complex")
 
 
 class Level(IntEnum):

@@ -367,6 +367,8 @@ class _Parser:
                 parts.append(self.apply("_list", items, tree))
                 items = []
             parts.append(self.term(element.value))
+        if not parts and any(item.node.is_tensor for item in items):
+            return self.apply("_tensors", items, tree).node
         if items or len(parts) < 2:
             parts.append(self.apply("_list", items, tree))
         whole = parts[0]
@@ -378,12 +380,14 @@ class _Parser:
         values, part = self.operand(tree.value), tree.slice
         if not isinstance(part, ast.Slice):
             return self.apply("_item", [values, self.term(part)], tree).node
-        if part.step:
-            self.complain(self.term(part.step), "a slice takes no step", "remove it")
         start = self.term(part.lower) if part.lower else values._replace(node=constant(0))
         if part.upper:
-            return self.apply("_between", [values, start, self.term(part.upper)], tree).node
-        return self.apply("_from", [values, start], tree).node
+            sliced = self.apply("_between", [values, start, self.term(part.upper)], tree)
+        else:
+            sliced = self.apply("_from", [values, start], tree)
+        if part.step:
+            return self.apply("_every", [sliced, self.term(part.step)], tree).node
+        return sliced.node
 
     def apply(self, name: str, args: list[_Term], tree: ast.expr) -> _Term:
         whole = _Term(UNKNOWN, *self.span(tree))

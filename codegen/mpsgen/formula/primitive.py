@@ -7,12 +7,12 @@ No record has a default meaning or a default gradient. Its selector is in its fa
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mpsgen.formula.nodes import Kind, Node
+from mpsgen.formula.nodes import ELEMENT_KINDS, Kind, Node
 
 # A derivative or an adjoint that is zero everywhere.
 ZERO = "0"
@@ -43,7 +43,7 @@ TYPES = {
     "Tensors": Type(("tensors",)),
     # Integers of either width, whatever the dtype of the other arguments.
     "Index": Type(("number",)),
-    "Any": Type(("number", "complex", "condition", "tensors", "ints", "reals", "string", "dtype")),
+    "Any": Type((*ELEMENT_KINDS, "tensors", "ints", "reals", "string", "dtype", "indexing")),
     # What the host reads numbers from: an input, a list of inputs, or an attribute.
     "Input": Type(("number", "tensors", "reals")),
     "Int": Type(("number",), is_host=True),
@@ -52,6 +52,10 @@ TYPES = {
     # A list of sizes, which has no -1 in it.
     "Shape": Type(("ints",), is_host=True, is_shape=True),
     "Reals": Type(("reals",), is_host=True),
+    # An attribute of the type vector<Scalar>.
+    "Scalars": Type(("scalars",), is_host=True),
+    # Which elements an index selects: see mpsgen/index/indexing.h.
+    "Indexing": Type(("indexing",), is_host=True),
     "String": Type(("string",), is_host=True),
     "List": Type(("ints", "reals"), is_host=True),
     # A list of axes. A single Int stands for a list of one.
@@ -78,6 +82,8 @@ class Primitive:
     doc: str
     # For a primitive that is not pointwise, whether it has no meaning on integers.
     needs_floats: bool = field(default=False, kw_only=True)
+    # For a String parameter, the values that it may have.
+    choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def name(self) -> str:
@@ -101,6 +107,12 @@ class Primitive:
     @property
     def is_public(self) -> bool:
         return not self.name.startswith("_")
+
+    def with_parameters(self, args: Sequence[Node]) -> list[tuple[Parameter, Node]]:
+        """Each argument of a call, after its parameter."""
+        first = self.parameters[0]
+        parameters = [first] * len(args) if first.repeats else self.parameters
+        return list(zip(parameters, args, strict=True))
 
     def bind(self, args: tuple[Node, ...]) -> dict[str, Node]:
         return dict(zip(self.params, args, strict=True))
@@ -162,12 +174,15 @@ class Host(Primitive):
 @dataclass(frozen=True, kw_only=True)
 class TensorPrimitive(Primitive):
     # Formulas over the parameters. An adjoint also has `out` and `dout`, and gives the
-    # gradient by one tensor parameter, in that parameter's shape.
+    # gradient by one tensor parameter, in that parameter's shape. For a parameter that repeats,
+    # it also has the argument's `position`.
     shape: str
     adjoints: Mapping[str, str]
     # Empty if it is the first argument's.
     dtype: str = ""
     simplify: Simplify | None = None
+    # How a formula spells it, if not as a call.
+    notation: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mpsgen.formula.nodes import Formula, Node, walk
-from mpsgen.formula.primitive import PRIMITIVES, Host, Pointwise, Primitive, pointwise
+from mpsgen.formula.primitive import (
+    PRIMITIVES,
+    Host,
+    Pointwise,
+    Primitive,
+    TensorPrimitive,
+    pointwise,
+)
 from mpsgen.lowerings.naming import Namer, describe, digits, float_literal
 
 ATOM = 10
@@ -72,7 +79,7 @@ def fill_named(pattern: str, primitive: Primitive, args: Sequence[Expression]) -
 
 def in_formula(node: Node, args: Sequence[Expression]) -> Expression:
     primitive = PRIMITIVES[node.op]
-    if isinstance(primitive, Host) and primitive.notation:
+    if isinstance(primitive, Host | TensorPrimitive) and primitive.notation:
         return fill_named(primitive.notation, primitive, args)
     symbol = primitive.symbol if isinstance(primitive, Pointwise) else ""
     if symbol == "not":

@@ -1,8 +1,19 @@
 // Collects the arguments of a kernel call, for a listener.
 
+#include <algorithm>
+
 #include "paddle/phi/core/kernel_registry.h"
 
 namespace bridge {
+namespace {
+
+bool IsInteger(const phi::Scalar& value) {
+  const phi::DataType dtype = value.dtype();
+  return dtype == phi::DataType::INT32 || dtype == phi::DataType::INT64 ||
+         dtype == phi::DataType::BOOL;
+}
+
+}  // namespace
 
 void CallArguments::Add(const phi::DenseTensor& input) {
   inputs_.push_back({&input});
@@ -39,10 +50,7 @@ void CallArguments::Add(const std::vector<phi::DenseTensor*>& outputs) {
 }
 
 void CallArguments::Add(const phi::Scalar& value) {
-  const phi::DataType dtype = value.dtype();
-  const bool is_integer = dtype == phi::DataType::INT32 ||
-                          dtype == phi::DataType::INT64 ||
-                          dtype == phi::DataType::BOOL;
+  const bool is_integer = IsInteger(value);
   attributes_.push_back(
       {value.to<double>(), is_integer ? value.to<int64_t>() : 0, is_integer});
 }
@@ -72,6 +80,19 @@ void CallArguments::Add(const std::vector<double>& values) {
                          nullptr,
                          values.data(),
                          static_cast<int64_t>(values.size())});
+}
+
+void CallArguments::Add(const std::vector<phi::Scalar>& values) {
+  if (std::all_of(values.begin(), values.end(), IsInteger)) {
+    std::vector<int64_t> items;
+    for (const phi::Scalar& each : values) items.push_back(each.to<int64_t>());
+    Add(items);
+    attributes_.back().is_integer = true;
+    return;
+  }
+  std::vector<double>& reals = reals_.emplace_back();
+  for (const phi::Scalar& each : values) reals.push_back(each.to<double>());
+  Add(reals);
 }
 
 void CallArguments::Add(const std::string& text) {

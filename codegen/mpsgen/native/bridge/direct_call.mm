@@ -56,6 +56,10 @@ phi::Attribute Converted(const Attribute& value, phi::AttributeType type) {
       return items;
     case phi::AttributeType::FLOAT64S:
       return std::vector<double>(value.reals, value.reals + value.count);
+    case phi::AttributeType::SCALARS:
+      if (value.is_integer)
+        return std::vector<phi::Scalar>(items.begin(), items.end());
+      return std::vector<phi::Scalar>(value.reals, value.reals + value.count);
     case phi::AttributeType::INT_ARRAY:
       return phi::IntArray(items);
     default:

@@ -36,6 +36,7 @@ struct Tensors {
 struct Attribute {
   double real;
   int64_t integer;
+  // For a list of Scalars, whether `items` holds them, and not `reals`.
   bool is_integer;
   const char* text;
   const int64_t* items;
@@ -59,6 +60,7 @@ class CallArguments {
   void Add(const std::vector<int>& values);
   void Add(const std::vector<int64_t>& values);
   void Add(const std::vector<double>& values);
+  void Add(const std::vector<phi::Scalar>& values);
   void Add(const std::string& text);
   void Add(phi::DataType dtype);
 
@@ -72,6 +74,7 @@ class CallArguments {
   std::vector<Parameter> outputs_;
   std::vector<Attribute> attributes_;
   std::deque<std::vector<int64_t>> lists_;
+  std::deque<std::vector<double>> reals_;
   std::deque<std::string> texts_;
 };
 
