@@ -96,7 +96,9 @@ def _attribute(value: Value) -> CAttribute:
         return CAttribute(text=value.encode())
     if isinstance(value, tuple):
         reals = (c_double * max(len(value), 1))(*value)
-        return CAttribute(items=_integers([*map(int, value)]), reals=reals, count=len(value))
+        are_whole = all(isinstance(each, int) for each in value)
+        items = _integers([int(each) if are_whole else 0 for each in value])
+        return CAttribute(is_integer=are_whole, items=items, reals=reals, count=len(value))
     return CAttribute(value, value if isinstance(value, int) else 0, isinstance(value, int))
 
 

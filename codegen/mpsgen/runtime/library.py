@@ -15,7 +15,7 @@ from mpsgen.build.compiler import Built
 from mpsgen.catalogue.records import Value
 from mpsgen.entries.model import Kernel
 from mpsgen.errors import CatalogueError, MpsgenError, quoted
-from mpsgen.runtime import direct, emulator, forking, tensor_kernels
+from mpsgen.runtime import direct, emulator, forking, gpu_only, tensor_kernels
 from mpsgen.runtime.tensors import import_paddle
 
 # All libraries of a process swap their kernels in through one table: see native/bridge/slots.mm.
@@ -127,6 +127,7 @@ class Library:
         ours, paddles = (
             self.native.BridgeSignature(kernel.encode(), own).decode().strip() for own in (1, 0)
         )
+        paddles = paddles or gpu_only.signature(kernel)
         if not paddles:
             return f"Paddle has no kernel {quoted(kernel)}"
         return None if ours == paddles else f"Paddle's {kernel} takes ({paddles}), not ({ours})"
@@ -147,7 +148,11 @@ class Library:
     @contextmanager
     def swapped_in(self, kernels: Iterable[Kernel]) -> Iterator[None]:
         """Blocks may overlap, and end in any order. The latest to start wins."""
-        paddles = [kernel for kernel in kernels if not kernel.op.is_fused]
+        paddles = [
+            kernel
+            for kernel in kernels
+            if not (kernel.op.is_fused or gpu_only.is_missing_here(kernel.name))
+        ]
         # Held here, since a block that is never left ends after Python has cleared this module.
         swapping = forking.LOCK
         with swapping:

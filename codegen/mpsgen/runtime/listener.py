@@ -58,7 +58,8 @@ def _value(attr: Attribute, given: CAttribute) -> Value:
     if attr.form in ("string", "dtype"):
         return str(given.text.decode())
     if attr.form in ("list", "reals"):
-        return tuple((given.items if attr.form == "list" else given.reals)[: given.count])
+        are_whole = attr.form == "list" or given.is_integer
+        return tuple((given.items if are_whole else given.reals)[: given.count])
     if attr.form == "flag":
         return bool(given.integer)
     if given.is_integer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -124,3 +125,14 @@ def wrong_derivative(
     message = f"the derivative by {name} disagrees with finite differences of the definition"
     advice = "fix the gradient's formula, or the derivative of a primitive that it uses"
     return Failure(kernel.name, message, inputs=inputs, got=got, expected=expected, advice=advice)
+
+
+def wrong_on_cpu(failure: Failure, gradient: str) -> Failure:
+    """For a difference from Paddle's gradient, where finite differences side with ours."""
+    return replace(
+        failure,
+        message=f"Paddle's CPU gradient disagrees with finite differences, and our {gradient} "
+        "agrees with them",
+        advice="keep the formula, and declare the region under 'grad' as 'differs'; or, if Paddle "
+        "means it, follow the CPU there and declare a 'convention'",
+    )

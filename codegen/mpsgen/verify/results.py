@@ -41,7 +41,7 @@ class Result:
     calls: dict[str, int] = field(default_factory=dict)
     # By "ours", "cpu", "harsh", "16-bit", "complex" and "gradient".
     worst: dict[str, Worst] = field(default_factory=dict)
-    # By dtype, what the definition was compared with: "float64", "CPU" or "none".
+    # By dtype, what the definition was compared with: "float64", "CPU", "documented" or "none".
     reference: dict[str, str] = field(default_factory=dict)
     # How many values were drawn, and how many of those each waiver exempted from a check.
     drawn: int = 0

@@ -16,9 +16,11 @@ from functools import partial
 from typing import Any
 
 from mpsgen.arrays import Array, Tensors, cast, dtype_of, each_array, mapped
+from mpsgen.catalogue.arguments import SCALAR_LIST
 from mpsgen.catalogue.records import Attribute, Value
 from mpsgen.dtypes import FLOAT_DOMAINS, WIDE, domain_of
 from mpsgen.entries.model import Entry, Kernel
+from mpsgen.entries.shape_forms import attributes_for
 from mpsgen.formula.gradient import DOUT
 from mpsgen.lowerings import Lowering
 from mpsgen.runtime.direct import Output, Unallocated
@@ -27,6 +29,7 @@ from mpsgen.runtime.library import Library
 from mpsgen.runtime.tensors import Tensor, import_paddle, to_array, to_tensor
 from mpsgen.verify import api
 from mpsgen.verify.case import Case
+from mpsgen.verify.documented import is_documented
 from mpsgen.verify.layouts import Operands
 from mpsgen.verify.sides import PADDLE_ERRORS, CpuRefuses, Declined, DidNotRun, Sides
 
@@ -80,9 +83,11 @@ class Runner(Sides):
         return next((each for each in self.reference_dtypes(kernel, dtype) if each in WIDE), None)
 
     def reference_for(self, dtype: str) -> str:
-        """What the definition is compared with: "float64", "CPU" or "none"."""
+        """What the definition is compared with: "float64", "CPU", "documented" or "none"."""
         best = self.reference_dtype(self.entry.forward, dtype)
-        return "float64" if best in WIDE else "CPU" if best else "none"
+        if not best:
+            return "documented" if is_documented(self.entry.op) else "none"
+        return "float64" if best in WIDE else "CPU"
 
     def in_dtype(self, case: Case, dtype: str) -> Case:
         """The same call in a wider dtype, with the attributes as our kernel sees them."""
@@ -93,10 +98,18 @@ class Runner(Sides):
             follows = not own or (is_float and not tensor.is_on_host)
             given = case.inputs[tensor.name]
             inputs[tensor.name] = mapped(partial(cast, dtype=dtype), given) if follows else given
-        attrs = case.attrs | {attr.name: dtype for attr in self.entry.op.attrs if attr.picks_kernel}
-        for name, value in attrs.items():
+        op = self.entry.op
+        attrs = attributes_for(op, case.attrs, dtype, before=case.dtype)
+
+        def as_seen(value: float) -> float:
+            return float(cast(value, "float32") if case.is_float else int(value))
+
+        for attr in op.attrs:
+            value = attrs[attr.name]
             if isinstance(value, float):
-                attrs[name] = float(cast(value, "float32") if case.is_float else int(value))
+                attrs[attr.name] = as_seen(value)
+            elif attr.type == SCALAR_LIST and isinstance(value, tuple) and case.is_float:
+                attrs[attr.name] = tuple(map(as_seen, value))
         return replace(case, dtype=dtype, inputs=inputs, attrs=attrs, layout="dense")
 
     # Choosing the route.

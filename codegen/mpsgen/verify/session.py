@@ -199,7 +199,11 @@ def _completed(result: Result, subject: Subject, request: Request) -> Result:
         for kernel in entry.kernels
         if (more := subject.dtypes.get(kernel.name, set()) - set(kernel.dtypes))
     ]
-    checked = subject.dtypes.keys() - {f"{entry.name}_grad"} if request.no_grad else subject.dtypes
+    checked = (
+        subject.dtypes.keys() - {each.name for each in entry.kernels if each.is_gradient}
+        if request.no_grad
+        else subject.dtypes
+    )
     dtypes = subject.dtypes[entry.name] & set(request.dtypes or entry.op.dtypes)
     return replace(
         result,

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 
 from mpsgen.arrays import Array, each_array, is_float, mapped, size_of, summed_to, widened
+from mpsgen.catalogue.records import Region
 from mpsgen.entries.model import Entry
 from mpsgen.formula.nodes import Formula, Node
 from mpsgen.runtime.listener import SeenCall
@@ -37,13 +39,24 @@ class OutputJudge:
 
     def regions(self) -> list[tuple[str, Array]]:
         """Each declared region's reason, and the elements that it covers."""
-        call, is_gradient = self.call, self.call.kernel.is_gradient
-        contract = self.entry.gradient_contract if is_gradient else self.entry.contract
+        entry = self.entry
+        contract = entry.gradient_contract if self.call.kernel.is_gradient else entry.contract
         assert contract
+        return self._covered((*contract.differs, *entry.undefined))
+
+    def unspecified(self) -> list[tuple[str, Array]]:
+        """Likewise where Paddle may return other indices, if ours are the formula's."""
+        if self.call.kernel.is_gradient or self.got.dtype.kind != "i" or not self.entry.unspecified:
+            return []
+        is_exact = self.got == each_array(self._evaluation.tensors(self._root))[self.part]
+        return [(why, inside & is_exact) for why, inside in self._covered(self.entry.unspecified)]
+
+    def _covered(self, regions: Iterable[tuple[Region, Formula]]) -> list[tuple[str, Array]]:
+        call, is_gradient = self.call, self.call.kernel.is_gradient
         first = {} if is_gradient else {"out": next(iter(call.outputs.values()))}
         evaluation = TensorEvaluation({**call.outputs, **first, **self.variables}, call.dtype)
         found = []
-        for region, formula in (*contract.differs, *self.entry.undefined):
+        for region, formula in regions:
             # A gradient's kernel may lack a tensor that a region is about.
             is_known = formula.variables() <= evaluation.variables.keys()
             if is_known and region.concerns(call.dtype, self.name.removeprefix("d")):

@@ -23,6 +23,7 @@ from mpsgen.arrays import (
 )
 from mpsgen.dtypes import WIDE
 from mpsgen.entries.model import Entry
+from mpsgen.entries.shape_forms import attributes_for
 from mpsgen.runtime.call_counter import CallCounter
 from mpsgen.runtime.direct import Output, Unallocated
 from mpsgen.runtime.library import Library
@@ -158,7 +159,7 @@ class Comparison:
             call.kernel.name,
             dtype,
             inputs,
-            list(call.attrs.values()),
+            list(attributes_for(call.kernel.op, call.attrs, dtype, before=call.dtype).values()),
             list(outputs.values()),
             ours=False,
         )
@@ -194,6 +195,8 @@ def _unexplained(
             finding.reasons[reason] = None
         is_off = is_off & ~is_explained
 
+    for reason, inside in judge.unspecified():
+        explain(inside, f"declared: {reason}")
     regions = [(reason, inside) for reason, inside in judge.regions() if (is_off & inside).any()]
     if regions:
         allowed = _tolerance(got) * np.maximum(size_of(got), _SMALLEST_SIZE)

@@ -98,7 +98,7 @@ class Reporter:
         self._native.BridgeDeclineMessages.restype = ctypes.c_char_p
         self._selected = {k.name: k for entry in activation.entries for k in entry.kernels}
         ops = read_ops(defs).ops
-        self._catalogue = {op.name for op in ops} | {f"{op.name}_grad" for op in ops if op.grad}
+        self._catalogue = {op.name for op in ops} | {op.grad.name for op in ops if op.grad}
         call_counter.set_timing(True)
 
     def report(self, *, started_processes: bool) -> RunReport:

@@ -72,6 +72,8 @@ class Waivers:
         if scale.shape != ours.shape:
             return np.asarray(waived)
         waived = waived | _is_close(ours, theirs, scale)
+        if self.dout is None:
+            waived = waived | parts[index].unspecified
         # As in the entry's own cases, `differs` cannot cover an ordinary result of the op itself.
         is_ordinary = np.isfinite(size_of(ours)) & np.isfinite(size_of(theirs))
         is_ordinary &= self.case.has_several_elements

@@ -37,7 +37,7 @@ def ulp_text(ulp: float) -> str:
 def best_reference(result: Result) -> str:
     """The best independent reference that the op's definition was compared with."""
     found = result.reference.values()
-    return next((each for each in ("float64", "CPU") if each in found), "nothing")
+    return next((each for each in ("float64", "CPU", "documented") if each in found), "nothing")
 
 
 def _share(count: int, total: int) -> str:

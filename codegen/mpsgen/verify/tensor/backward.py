@@ -6,6 +6,7 @@ from mpsgen.arrays import Array
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY
+from mpsgen.verify.failures import wrong_on_cpu
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.sides import CpuRefuses, SkipCase
@@ -67,7 +68,8 @@ def _check_formula(
     claimed = expectations.gradient(expectations.exact, dout, rounds=False)
     is_small = all(array.size <= _MOST_FOR_GRADIENT_CHECK for array in case.arrays)
     # Whole numbers lie on kinks.
-    for name in claimed if is_small and case.values != "whole" else ():
+    is_smooth = is_small and case.values != "whole"
+    for name in claimed if is_smooth else ():
         if failure := gradient_check.check(expectations, name, dout, claimed[name]):
             return failure
     widest = runner.reference_dtype(kernel, case.dtype)
@@ -80,7 +82,8 @@ def _check_formula(
         return None
     for cpu, each in runner.cpu_gradient(expectations, dout, widest):
         if failure := judge.against_paddle(kernel, case, cpu, each):
-            return failure
+            is_paddles = is_small and gradient_check.refutes(expectations, dout, cpu, each)
+            return wrong_on_cpu(failure, each.name) if is_paddles else failure
     if case.is_simple:
         return nonfinite_gradient.check(runner, kernel, case, dout, widest)
     return None

@@ -19,14 +19,14 @@ from mpsgen.catalogue.records import Input, Value
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.emit.kernel import extern_kernels
 from mpsgen.entries.model import Entry
-from mpsgen.entries.shape_forms import Shape
+from mpsgen.entries.shape_forms import Shape, attributes_for
 from mpsgen.formula.nodes import walk
 from mpsgen.formula.primitive import PRIMITIVES, Pointwise, Rejected
 from mpsgen.verify.case import ILL_CONDITIONED, ORDINARY, Case, Layout, Values
 from mpsgen.verify.samples import Sampler
 from mpsgen.verify.tensor.draws import FORM, Choice, Draw, ParameterSpace, Sizes, covering_pairs
 from mpsgen.verify.tensor.evaluation import TensorEvaluation
-from mpsgen.verify.tensor.values import elements, indices, small_sizes
+from mpsgen.verify.tensor.values import elements, indices, integers_within, small_sizes
 
 _SIZES = "<sizes>"
 _PRIMES = (2, 3, 5, 7)
@@ -245,7 +245,7 @@ class TensorCases:
                 yield replace(self.case(name, draw, values, next(self.numbers)), **fields)
 
     def case(self, name: str, draw: Draw, values: Values, number: int) -> Case:
-        attrs = draw.attrs | {a.name: self.dtype for a in self.entry.op.attrs if a.picks_kernel}
+        attrs = attributes_for(self.entry.op, draw.attrs, self.dtype)
         inputs = self.inputs(draw, values, self.seed + number)
         return Case(name or f"{values} {number}", self.dtype, inputs, attrs, values)
 
@@ -264,6 +264,8 @@ class TensorCases:
                 found = cast(
                     least + (largest - least) * sampler.random.random(shape), sampler.dtype
                 )
+            if tensor.range and sampler.domain == "integer":
+                found = integers_within(sampler, tensor.range, shape)
             if tensor.name in self.divisors and domain_of(self.dtype) not in FLOAT_DOMAINS:
                 found = np.where(found == 0, np.ones_like(found), found)
             return found
@@ -272,9 +274,10 @@ class TensorCases:
             each.name: mapped(partial(array, each), draw.shapes[each.name])
             for each in self.entry.op.inputs
         }
-        for name, bound in self.entry.bounds.items():
-            if any(map(is_float, each_array(inputs[name]))):
-                continue
-            sizes = TensorEvaluation(inputs | draw.attrs, self.dtype).value(bound)
-            inputs[name] = mapped(partial(indices, next(seeds), sizes, values), draw.shapes[name])
+        for tensor in self.entry.op.inputs:
+            name = tensor.name
+            if tensor.below and not any(map(is_float, each_array(inputs[name]))):
+                evaluation = TensorEvaluation(inputs | draw.attrs, self.dtype)
+                sizes = evaluation.value(self.entry.bounds[name])
+                inputs[name] = indices(tensor, next(seeds), sizes, values, draw.shapes[name])
         return inputs

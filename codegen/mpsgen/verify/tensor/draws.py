@@ -12,7 +12,7 @@ from typing import Any
 from mpsgen.catalogue.records import Attribute, Input, Value
 from mpsgen.entries.model import Entry
 from mpsgen.entries.shape_forms import BATCH, Form, Shape, forms_of, free_names
-from mpsgen.families.host.values import Varying
+from mpsgen.families.host.values import Several, Varying
 from mpsgen.formula.host import evaluate_host
 from mpsgen.formula.nodes import walk
 from mpsgen.formula.primitive import PRIMITIVES
@@ -75,7 +75,7 @@ def roles_of(entry: Entry) -> dict[str, tuple[str, str]]:
     is_set = {name for form in entry.shapes for name in form}
     written = (output.written.root for output in entry.forward.outputs if output.written)
     for node in (node for node in walk(*written) if node.args):
-        for parameter, arg in zip(PRIMITIVES[node.op].parameters, node.args, strict=False):
+        for parameter, arg in PRIMITIVES[node.op].with_parameters(node.args):
             single = arg.args[0] if arg.op == "_list" and len(arg.args) == 1 else arg
             if (
                 parameter.name in ("axis", "axes")
@@ -212,6 +212,8 @@ def _as_input(tensor: Input, shape: Shape, option: Any) -> Shape | list[Shape] |
         return None
     if not tensor.is_list:
         return tuple(shape)
+    if isinstance(shape, Several):
+        return [tuple(shape)] * shape.length
     if not isinstance(shape, Varying):
         return [tuple(shape)] * int(option)
     lengths = (shape[shape.axis], 1, shape[shape.axis] // 2)[:option]

@@ -10,7 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from mpsgen.arrays import LARGEST, SMALLEST_NORMAL, Array, cast, fractional, limits, mapped
+from mpsgen.arrays import (
+    LARGEST,
+    SMALLEST_NORMAL,
+    Array,
+    cast,
+    each_array,
+    fractional,
+    limits,
+    mapped,
+)
 from mpsgen.dtypes import FLOAT_DOMAINS, domain_of
 from mpsgen.families import gathered
 from mpsgen.formula.calls import CHOOSE
@@ -25,6 +34,7 @@ _RULES = gathered("reference", "ERROR_SCALES")
 _PER_UNIT = 2.0**23
 # Every GPU rounds these correctly, so a result that float32 can hold is exact.
 _CORRECTLY_ROUNDED = ("add", "subtract", "multiply")
+_POLE_AT_ZERO = ("rsqrt", "divide", "log")
 
 
 class ErrorScale:
@@ -66,19 +76,19 @@ class ErrorScale:
         if node.op == "cast":
             return self._cast(node)
         args = self.evaluation.arguments(node)
-        is_tensor = [not TYPES[each.type].is_host for each in primitive.parameters]
+        is_tensor = [not TYPES[p.type].is_host for p, _ in primitive.with_parameters(node.args)]
         inner = [self.of(arg) for arg, wanted in zip(node.args, is_tensor, strict=True) if wanted]
         value = self.evaluation.value(node)
-        if not inner:
-            return np.zeros(value.shape)
+        is_exact = not any(each.any() for each in each_array(*inner))
+        if not inner or (is_exact and not self._is_float(node)):
+            return mapped(lambda array: np.zeros(array.shape), value)
         if node.op not in _RULES:
             # A view moves the scales as it moves the values.
             moved = iter(inner)
             pairs = zip(args, is_tensor, strict=True)
             return _MEANINGS[node.op](*(next(moved) if wanted else arg for arg, wanted in pairs))
-        if not self._is_float(node) and not any(each.any() for each in inner):
-            return np.zeros(value.shape)
-        return np.nan_to_num(_RULES[node.op](value, *inner, *args), nan=np.inf, posinf=np.inf)
+        found = _RULES[node.op](value, *inner, *args)
+        return mapped(lambda array: np.nan_to_num(array, nan=np.inf, posinf=np.inf), found)
 
     def _is_float(self, node: Node) -> bool:
         return domain_of(self.evaluation.arithmetic(node)) in FLOAT_DOMAINS
@@ -123,6 +133,9 @@ class ErrorScale:
         for arg, scale in zip(args, inner, strict=True):
             # An infinity or a NaN depends on whether its cause is exactly zero.
             in_doubt |= ~np.isfinite(size) & (scale > 0) & (np.abs(arg) <= TIE * scale)
+        if node.op in _POLE_AT_ZERO:
+            # A subnormal that a step has computed may be flushed onto the pole.
+            in_doubt |= (inner[-1] > 0) & (np.abs(args[-1]) < SMALLEST_NORMAL)
         inherited = self._inherited(node, inner)
         total = inherited + _own_rounding(node, function, args, value, inherited)
         in_doubt |= np.isfinite(size) & (size > LARGEST)

@@ -130,7 +130,7 @@ class TensorEvaluation:
 
     def arguments(self, node: Node) -> list[Any]:
         """For a primitive that takes tensors and host values."""
-        pairs = zip(PRIMITIVES[node.op].parameters, node.args, strict=True)
+        pairs = PRIMITIVES[node.op].with_parameters(node.args)
         dtype = self.arithmetic(node)
         return [
             self.value(arg) if TYPES[each.type].is_host else self.operand(arg, dtype)

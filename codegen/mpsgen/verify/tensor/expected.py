@@ -58,6 +58,7 @@ class Expected:
     differs: Array
     undefined: Array
     by_convention: Array
+    unspecified: Array
     # Where the entry says `undefined`, but C++ defines the result. It is judged like any other.
     wrongly_undefined: Array
     evidence: Evidence
@@ -223,6 +224,9 @@ class Expectations:
             bound=contract.accuracy.ulp,
             differs=within(contract.differs),
             by_convention=within(contract.convention),
+            unspecified=within(
+                self.entry.unspecified if dtype in ("int32", "int64") and not more else ()
+            ),
             undefined=undefined & may_be_undefined,
             wrongly_undefined=undefined & (not may_be_undefined),
             evidence=evidence,

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsgen.arrays import each_array, stored
+from mpsgen.entries.model import Kernel
 from mpsgen.verify.case import Case
+from mpsgen.verify.documented import documented_outputs, is_documented
 from mpsgen.verify.failures import described, wrong_form
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.sides import CpuRefuses, SkipCase
@@ -55,6 +57,8 @@ def _against_paddle(
     widest = runner.reference_dtype(kernel, case.dtype)
     # Where C++ defines no result, the CPU's kernel may not even return.
     is_defined = not any(each.undefined.any() for each in expected)
+    if not widest and is_documented(kernel.op):
+        return _against_documented(kernel, case, expected)
     if not (widest and is_defined and case.is_plain and expected) or case.rounds_constants:
         return None
     theirs = runner.cpu_forward(runner.in_dtype(case, widest), expected)
@@ -70,6 +74,16 @@ def _against_paddle(
     if not (case.by_api and has_own_kernel) or case.is_empty:
         return None
     return _against_own_dtype(runner, tally, case, shown)
+
+
+def _against_documented(kernel: Kernel, case: Case, expected: Sequence[Expected]) -> Failure | None:
+    outputs = documented_outputs(kernel.op, [*case.inputs.values(), *case.attrs.values()])
+    for values, each in zip(outputs, expected, strict=False):
+        theirs = values.reshape(each.exact.shape) if values.size == each.exact.size else values
+        source = "Paddle's documented definition"
+        if failure := judge.against_paddle(kernel, case, theirs, each, source):
+            return failure
+    return None
 
 
 def _against_own_dtype(

@@ -88,9 +88,11 @@ def against_exact(
     return None
 
 
-def against_paddle(kernel: Kernel, case: Case, theirs: Array, expected: Expected) -> Failure | None:
+def against_paddle(
+    kernel: Kernel, case: Case, theirs: Array, expected: Expected, source: str = ""
+) -> Failure | None:
     """The definition must be Paddle's, to within the precision of Paddle's result."""
-    source = f"Paddle's {theirs.dtype.name} result"
+    source = source or f"Paddle's {theirs.dtype.name} result"
     if theirs.size == expected.exact.size == 0:
         # Some kernels return early on an empty input, before they have set the shape.
         return None
@@ -98,6 +100,8 @@ def against_paddle(kernel: Kernel, case: Case, theirs: Array, expected: Expected
         ours = stored(expected.exact, theirs.dtype.name)
         return wrong_form(kernel, expected.name, ours, theirs, source, case)
     disagrees = _disagreement(theirs, expected, kernel.is_gradient) & expected.is_judged
+    # The simplest call on floats has no ties, so a region that covers it is too wide.
+    disagrees &= ~expected.unspecified | (case.is_simple and case.domain == "float")
     # A gradient has finite differences as a second reference.
     is_ordinary = case.values in ORDINARY and case.has_several_elements and not kernel.is_gradient
     are_finite = np.isfinite(size_of(theirs)) & np.isfinite(size_of(expected.exact))

@@ -52,6 +52,7 @@ def _judge(
     else:
         wrong = cpu_is_finite & ~ours_is_finite
         message = f"with {value} in an input, {expected.name} is not finite, but Paddle's is"
+    wrong = wrong & ~(expected.differs & np.isnan(value))
     if not wrong.any():
         return None
     advice = "follow the CPU in the gradient's formula"

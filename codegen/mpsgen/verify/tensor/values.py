@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from mpsgen.arrays import Array, bits_of, cast, dtype_of, flushed
+from mpsgen.arrays import Array, Tensors, bits_of, cast, dtype_of, flushed
+from mpsgen.catalogue.records import Input
 from mpsgen.entries.shape_forms import Shape
 from mpsgen.verify.case import ILL_CONDITIONED, Values
 from mpsgen.verify.samples import Sampler
@@ -48,13 +50,28 @@ def small_sizes(sampler: Sampler, shape: Shape) -> Array:
     return cast(sampler.random.choice(choices, shape), sampler.dtype)
 
 
-def indices(seed: int, sizes: int | Shape, values: Values, shape: Shape) -> Array:
+def integers_within(sampler: Sampler, bounds: Sequence[float], shape: Shape) -> Array:
+    """From the first bound up to and with the second, as far as the dtype reaches."""
+    held = np.iinfo(sampler.dtype)
+    least, largest = (int(min(max(bound, held.min), held.max)) for bound in sorted(bounds))
+    return cast(sampler.random.integers(least, largest, shape, endpoint=True), sampler.dtype)
+
+
+def indices(
+    tensor: Input, seed: int, sizes: int | Shape, values: Values, shapes: Shape | list[Shape] | None
+) -> Tensors:
     """In range, with repeats. Some kinds of case have int32, and one counts from the end."""
-    ends = np.maximum(sizes, 1)
-    drawn = np.random.default_rng(seed).integers(0, ends, shape)
-    return cast(
-        drawn - ends if values == "positive" else drawn, "int32" if values == "real" else "int64"
-    )
+    random = np.random.default_rng(seed)
+    dtype = "int32" if values == "real" and not tensor.has_one_dtype else tensor.dtype
+
+    def below(size: int | Shape, shape: Shape) -> Array:
+        ends = np.maximum(size, 1)
+        drawn = random.integers(0, ends, shape)
+        return cast(drawn - ends if values == "positive" else drawn, dtype)
+
+    if not isinstance(shapes, list):
+        return None if shapes is None else below(sizes, shapes)
+    return list(map(below, itertools.cycle(np.atleast_1d(sizes or 1)), shapes))
 
 
 def _whole(sampler: Sampler, shape: Shape) -> Array:
