@@ -324,7 +324,7 @@ void AdamwDenseKernel(const Context& dev_ctx,
                       DenseTensor* beta2_pow_out,
                       DenseTensor* master_param_out) {
   mpsgen::LaunchPlan plan("adamw", dev_ctx, mpsgen::kGraphs);
-  if (!(mpsgen::RealsOf(lr_ratio)[0] == 1) ||
+  if (!(mpsgen::OnlyReal(lr_ratio) == 1) ||
       epsilon.to<float>() < static_cast<float>(1e-34))
     mpsgen::Decline("adamw", "its entry declines this call");
   const mpsgen::View skip_update_view =

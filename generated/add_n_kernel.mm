@@ -124,7 +124,8 @@ void AddNKernel(const Context& dev_ctx,
               mpsgen::ConcatShape(mpsgen::Unsqueezed(plan.Input(x), 0), 0),
               mpsgen::Extents{0});
           const mpsgen::View sum_for_many = stage.RowResult(stage.number());
-          chosen_3 = mpsgen::Drop(sum_for_many, mpsgen::Extents{0}, false);
+          chosen_3 =
+              mpsgen::Drop(sum_for_many, mpsgen::Extents{0}, /*keep=*/false);
         }
         chosen_2 = chosen_3;
       }

@@ -88,7 +88,7 @@ void AddmmGradKernel(const Context& dev_ctx,
       product_shape,
       mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
                      y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-      false);
+      /*keep=*/false);
   const mpsgen::Extents common_shape =
       mpsgen::BroadcastShapes({mpsgen::ShapeOf(input), without});
   if (dinput) {
@@ -127,8 +127,8 @@ void AddmmGradKernel(const Context& dev_ctx,
     if (is_one_term || (terms > 2 * (mpsgen::Product(left_shape) +
                                      mpsgen::Product(right_shape) +
                                      mpsgen::Product(product_shape)))) {
-      chosen =
-          mpsgen::SummedMatmul(&plan, d_product, right_2, left_shape, false);
+      chosen = mpsgen::SummedMatmul(
+          &plan, d_product, right_2, left_shape, /*by_columns=*/false);
     } else {
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           product_shape, mpsgen::Permuted(right_shape, last_two_swapped));
@@ -160,8 +160,8 @@ void AddmmGradKernel(const Context& dev_ctx,
         (terms >
          2 * (mpsgen::Product(left_shape) + mpsgen::Product(right_shape) +
               mpsgen::Product(product_shape)))) {
-      chosen =
-          mpsgen::SummedMatmul(&plan, left_2, d_product, right_shape, false);
+      chosen = mpsgen::SummedMatmul(
+          &plan, left_2, d_product, right_shape, /*by_columns=*/false);
     } else {
       const mpsgen::Extents product_shape_2 = mpsgen::ProductShape(
           mpsgen::Permuted(left_shape, last_two_swapped), product_shape);

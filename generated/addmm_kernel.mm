@@ -91,7 +91,7 @@ void AddmmKernel(const Context& dev_ctx,
            mpsgen::Joined(
                x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
                y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-           false)},
+           /*keep=*/false)},
       {beta, alpha});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();

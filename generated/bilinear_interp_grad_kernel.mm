@@ -27,65 +27,19 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
-#include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/scatter/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
 namespace {
 
-MPSGraphTensor* BilinearInterpGradRowSumStageGraph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
+MPSGraphTensor* BilinearInterpGradMultiplyStageGraph(MPSGraph* graph,
+                                                     mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  MPSGraphTensor* dout_2 = args->Number(1);
-  MPSGraphTensor* flag = args->Flag(0);
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:flag
-                                        truePredicateTensor:dout
-                                       falsePredicateTensor:dout_2
-                                                       name:nil];
-  return mpsgen::RowSum(args, chosen);
-}
-
-MPSGraphTensor* BilinearInterpGradRowSumStage2Graph(MPSGraph* graph,
-                                                    mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* weight = args->Number(1);
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:row_sum
-                                                   secondaryTensor:weight
-                                                              name:nil];
-  return mpsgen::RowSum(args, product);
-}
-
-MPSGraphTensor* BilinearInterpGradRowSumStage3Graph(MPSGraph* graph,
-                                                    mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* weight = args->Number(1);
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:args->Constant(1)
-                          secondaryTensor:weight
-                                     name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:row_sum
-                                                   secondaryTensor:difference
-                                                              name:nil];
-  return mpsgen::RowSum(args, product);
-}
-
-MPSGraphTensor* BilinearInterpGradRowSumStage4Graph(MPSGraph* graph,
-                                                    mpsgen::GraphArgs* args) {
-  MPSGraphTensor* scatter_add = args->Number(0);
-  MPSGraphTensor* scatter_add_2 = args->Number(1);
-  MPSGraphTensor* sum = [graph additionWithPrimaryTensor:scatter_add
-                                         secondaryTensor:scatter_add_2
-                                                    name:nil];
-  return mpsgen::RowSum(args, sum);
-}
-
-MPSGraphTensor* BilinearInterpGradDImageStageGraph(MPSGraph* graph,
-                                                   mpsgen::GraphArgs* args) {
-  MPSGraphTensor* scatter_add = args->Number(0);
-  MPSGraphTensor* scatter_add_2 = args->Number(1);
-  return [graph additionWithPrimaryTensor:scatter_add
-                          secondaryTensor:scatter_add_2
-                                     name:nil];
+  MPSGraphTensor* row_weights = args->Number(1);
+  return [graph multiplicationWithPrimaryTensor:dout
+                                secondaryTensor:row_weights
+                                           name:nil];
 }
 
 }  // namespace
@@ -146,13 +100,6 @@ void BilinearInterpGradKernel(
     if (new_value == old) {
       dx_view = plan.Input(dout);
     } else {
-      const mpsgen::View dout_view =
-          !is_nhwc ? plan.Input(dout) : mpsgen::Absent();
-      const mpsgen::View dout_view_2 =
-          is_nhwc ? mpsgen::Permute(
-                        plan.Input(dout),
-                        mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
-                  : mpsgen::Absent();
       const mpsgen::Reals factors =
           static_cast<bool>(size_tensor)
               ? mpsgen::Reals{}
@@ -160,150 +107,82 @@ void BilinearInterpGradKernel(
                                     scale_tensor, "scale_tensor")))
                               : scale);
       const bool centred = align_mode == 0 && !align_corners;
-      const mpsgen::Reals sample_points = mpsgen::SamplePoints(
+      const mpsgen::Reals columns = mpsgen::SamplePoints(
           old, new_value, 1, factors, align_corners, centred);
-      const mpsgen::Extents low = mpsgen::Floors(sample_points);
-      const mpsgen::Extents near_shape = mpsgen::TakenShape(
-          image_shape,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low)},
-                           mpsgen::Extents{-1}),
-          3);
-      const mpsgen::Reals fractions = mpsgen::Fractions(sample_points);
-      const mpsgen::Extents sizes =
-          mpsgen::Between(mpsgen::Range(mpsgen::Length(image_shape)),
-                          1,
-                          mpsgen::Length(image_shape) - 3);
-      const mpsgen::Extents weight_shape =
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(fractions)}, sizes);
-      const mpsgen::Extents following =
-          mpsgen::Following(low, mpsgen::Item(image_shape, 3));
-      const mpsgen::Extents far_shape = mpsgen::TakenShape(
-          image_shape,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(following)},
-                           mpsgen::Extents{-1}),
-          3);
-      const mpsgen::Extents wide_shape =
-          mpsgen::BroadcastShapes({near_shape, weight_shape, far_shape});
-      const mpsgen::Reals sample_points_2 = mpsgen::SamplePoints(
+      const mpsgen::Extents tap_indices = mpsgen::TapIndices(
+          columns, mpsgen::Item(image_shape, -1), /*cubic=*/false);
+      const mpsgen::Extents sizes = mpsgen::Extents{mpsgen::Length(columns), 2};
+      const mpsgen::View column_taps =
+          mpsgen::Reshape(&plan, mpsgen::Table(tap_indices), sizes);
+      const mpsgen::Extents tall_shape =
+          mpsgen::Joined(mpsgen::Between(image_shape, 0, -1),
+                         mpsgen::Extents{mpsgen::Length(columns)});
+      const mpsgen::View tall =
+          mpsgen::Zeros(tall_shape, mpsgen::DataTypeOf<T>());
+      const mpsgen::Reals rows = mpsgen::SamplePoints(
           old, new_value, 0, factors, align_corners, centred);
-      const mpsgen::Extents low_2 = mpsgen::Floors(sample_points_2);
-      const mpsgen::Extents near_shape_2 = mpsgen::TakenShape(
-          wide_shape,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low_2)},
-                           mpsgen::Extents{-1}),
-          2);
-      const mpsgen::Reals fractions_2 = mpsgen::Fractions(sample_points_2);
-      const mpsgen::Extents sizes_2 =
-          mpsgen::Between(mpsgen::Range(mpsgen::Length(wide_shape)),
-                          1,
-                          mpsgen::Length(wide_shape) - 2);
-      const mpsgen::Extents weight_shape_2 = mpsgen::WithOnes(
-          mpsgen::Extents{mpsgen::Length(fractions_2)}, sizes_2);
-      const mpsgen::Extents following_2 =
-          mpsgen::Following(low_2, mpsgen::Item(wide_shape, 2));
-      const mpsgen::Extents far_shape_2 = mpsgen::TakenShape(
-          wide_shape,
-          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(following_2)},
-                           mpsgen::Extents{-1}),
-          2);
-      const mpsgen::Extents resized_shape =
-          mpsgen::BroadcastShapes({near_shape_2, weight_shape_2, far_shape_2});
-      const mpsgen::Extents common_shape =
-          mpsgen::BroadcastShapes({far_shape_2, weight_shape_2});
-      mpsgen::Stage& stage =
-          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
-                      {dout_view, /*dout_2=*/dout_view_2},
-                      {/*flag=*/!is_nhwc});
-      stage.Along(resized_shape,
-                  mpsgen::BroadcastAxes(resized_shape, common_shape));
-      const mpsgen::View row_sum = stage.RowResult(stage.number());
-      const mpsgen::View weight =
-          mpsgen::Unsqueeze(mpsgen::Weights(fractions_2), sizes_2);
-      mpsgen::Stage& stage_2 = plan.Add<T>(
-          mpsgen::ByGraph<BilinearInterpGradRowSumStage2Graph>,
-          {/*row_sum=*/mpsgen::Reshape(&plan, row_sum, common_shape), weight});
-      stage_2.Along(common_shape,
-                    mpsgen::BroadcastAxes(common_shape, far_shape_2));
-      const mpsgen::View row_sum_2 = stage_2.RowResult(stage_2.number());
-      const mpsgen::View scatter_add = mpsgen::ScatterAdd(
+      const mpsgen::Extents tap_indices_2 = mpsgen::TapIndices(
+          rows, mpsgen::Item(image_shape, -2), /*cubic=*/false);
+      const mpsgen::Extents sizes_2 = mpsgen::Extents{mpsgen::Length(rows), 2};
+      const mpsgen::View row_taps =
+          mpsgen::Reshape(&plan, mpsgen::Table(tap_indices_2), sizes_2);
+      const mpsgen::View row_weights = mpsgen::Reshape(
           &plan,
-          mpsgen::Reshape(&plan, row_sum_2, far_shape_2),
-          mpsgen::Unsqueeze(mpsgen::Table(following_2), mpsgen::Extents{-1}),
-          wide_shape,
-          2,
-          true);
-      const mpsgen::Extents common_shape_2 =
-          mpsgen::BroadcastShapes({near_shape_2, weight_shape_2});
-      mpsgen::Stage& stage_3 =
-          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStageGraph>,
-                      {dout_view, /*dout_2=*/dout_view_2},
-                      {/*flag=*/!is_nhwc});
-      stage_3.Along(resized_shape,
-                    mpsgen::BroadcastAxes(resized_shape, common_shape_2));
-      const mpsgen::View row_sum_3 = stage_3.RowResult(stage_3.number());
-      mpsgen::Stage& stage_4 = plan.Add<T>(
-          mpsgen::ByGraph<BilinearInterpGradRowSumStage3Graph>,
-          {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_3, common_shape_2),
-           weight});
-      stage_4.Along(common_shape_2,
-                    mpsgen::BroadcastAxes(common_shape_2, near_shape_2));
-      const mpsgen::View row_sum_4 = stage_4.RowResult(stage_4.number());
-      const mpsgen::View scatter_add_2 = mpsgen::ScatterAdd(
+          mpsgen::Weights(mpsgen::TapWeights(rows, /*cubic=*/false)),
+          mpsgen::Extents{mpsgen::Length(rows), 2, 1});
+      mpsgen::Stage& stage = plan.Add<T>(
+          mpsgen::ByGraph<BilinearInterpGradMultiplyStageGraph>,
+          {/*dout=*/mpsgen::Unsqueeze(
+               !is_nhwc ? plan.Input(dout)
+                        : mpsgen::Permute(plan.Input(dout),
+                                          mpsgen::InverseOrder(
+                                              mpsgen::Extents{0, 2, 3, 1})),
+               mpsgen::Extents{-2}),
+           row_weights});
+      const mpsgen::View multiply = stage.Result(stage.number());
+      const mpsgen::Indexing at = mpsgen::ByCoordinates(
+          tall_shape,
+          mpsgen::WithOnes(
+              mpsgen::ReshapedShape(
+                  mpsgen::Extents{mpsgen::Length(tap_indices_2)}, sizes_2),
+              mpsgen::Extents{-1}),
+          -2,
+          /*wraps=*/true,
+          /*value_error=*/false);
+      const mpsgen::View wide =
+          mpsgen::Scatter(&plan,
+                          tall,
+                          mpsgen::Unsqueeze(row_taps, mpsgen::Extents{-1}),
+                          multiply,
+                          at,
+                          std::string("add"),
+                          /*include_self=*/true);
+      const mpsgen::View column_weights = mpsgen::Reshape(
           &plan,
-          mpsgen::Reshape(&plan, row_sum_4, near_shape_2),
-          mpsgen::Unsqueeze(mpsgen::Table(low_2), mpsgen::Extents{-1}),
-          wide_shape,
-          2,
-          true);
-      const mpsgen::Extents common_shape_3 =
-          mpsgen::BroadcastShapes({far_shape, weight_shape});
-      mpsgen::Stage& stage_5 =
-          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStage4Graph>,
-                      {scatter_add, scatter_add_2});
-      stage_5.Along(wide_shape,
-                    mpsgen::BroadcastAxes(wide_shape, common_shape_3));
-      const mpsgen::View row_sum_5 = stage_5.RowResult(stage_5.number());
-      const mpsgen::View weight_2 =
-          mpsgen::Unsqueeze(mpsgen::Weights(fractions), sizes);
-      mpsgen::Stage& stage_6 = plan.Add<T>(
-          mpsgen::ByGraph<BilinearInterpGradRowSumStage2Graph>,
-          {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_5, common_shape_3),
-           /*weight=*/weight_2});
-      stage_6.Along(common_shape_3,
-                    mpsgen::BroadcastAxes(common_shape_3, far_shape));
-      const mpsgen::View row_sum_6 = stage_6.RowResult(stage_6.number());
-      const mpsgen::Extents common_shape_4 =
-          mpsgen::BroadcastShapes({near_shape, weight_shape});
-      mpsgen::Stage& stage_7 =
-          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradRowSumStage4Graph>,
-                      {scatter_add, scatter_add_2});
-      stage_7.Along(wide_shape,
-                    mpsgen::BroadcastAxes(wide_shape, common_shape_4));
-      const mpsgen::View row_sum_7 = stage_7.RowResult(stage_7.number());
-      mpsgen::Stage& stage_8 = plan.Add<T>(
-          mpsgen::ByGraph<BilinearInterpGradRowSumStage3Graph>,
-          {/*row_sum=*/mpsgen::Reshape(&plan, row_sum_7, common_shape_4),
-           /*weight=*/weight_2});
-      stage_8.Along(common_shape_4,
-                    mpsgen::BroadcastAxes(common_shape_4, near_shape));
-      const mpsgen::View row_sum_8 = stage_8.RowResult(stage_8.number());
-      mpsgen::Stage& stage_9 = plan.Add<T>(
-          mpsgen::ByGraph<BilinearInterpGradDImageStageGraph>,
-          {/*scatter_add=*/mpsgen::ScatterAdd(
-               &plan,
-               mpsgen::Reshape(&plan, row_sum_6, far_shape),
-               mpsgen::Unsqueeze(mpsgen::Table(following), mpsgen::Extents{-1}),
-               image_shape,
-               3,
-               true),
-           /*scatter_add_2=*/mpsgen::ScatterAdd(
-               &plan,
-               mpsgen::Reshape(&plan, row_sum_8, near_shape),
-               mpsgen::Unsqueeze(mpsgen::Table(low), mpsgen::Extents{-1}),
-               image_shape,
-               3,
-               true)});
-      const mpsgen::View d_image = stage_9.Result(stage_9.number());
+          mpsgen::Weights(mpsgen::TapWeights(columns, /*cubic=*/false)),
+          sizes);
+      mpsgen::Stage& stage_2 =
+          plan.Add<T>(mpsgen::ByGraph<BilinearInterpGradMultiplyStageGraph>,
+                      {/*dout=*/mpsgen::Unsqueeze(wide, mpsgen::Extents{-1}),
+                       /*row_weights=*/column_weights});
+      const mpsgen::View terms = stage_2.Result(stage_2.number());
+      const mpsgen::Indexing at_2 = mpsgen::ByCoordinates(
+          image_shape,
+          mpsgen::WithOnes(
+              mpsgen::ReshapedShape(
+                  mpsgen::Extents{mpsgen::Length(tap_indices)}, sizes),
+              mpsgen::Extents{-1}),
+          -1,
+          /*wraps=*/true,
+          /*value_error=*/false);
+      const mpsgen::View d_image =
+          mpsgen::Scatter(&plan,
+                          mpsgen::Zeros(image_shape, mpsgen::DataTypeOf<T>()),
+                          mpsgen::Unsqueeze(column_taps, mpsgen::Extents{-1}),
+                          terms,
+                          at_2,
+                          std::string("add"),
+                          /*include_self=*/true);
       dx_view =
           !is_nhwc
               ? d_image

@@ -27,13 +27,11 @@
 //       [out_h, out_w])
 //   new = items(size_tensor) if given_size_tensor else stated
 //   centred = align_mode == 0 and not align_corners
-//   sample_points_value = sample_points(old, new, 1, factors, align_corners,
-//       centred)
-//   wide = interpolate(image, sample_points_value, 3)
-//   sample_points_value_2 = sample_points(old, new, 0, factors, align_corners,
-//       centred)
-//   resized = interpolate(wide, sample_points_value_2, 2)
-//   out = x if (new == old) else from_nchw(resized, data_layout)
+//   rows = sample_points(old, new, 0, factors, align_corners, centred)
+//   columns = sample_points(old, new, 1, factors, align_corners, centred)
+//   from_nchw_value = from_nchw(interpolate_grid(image, rows, columns),
+//       data_layout)
+//   out = x if (new == old) else from_nchw_value
 
 #ifdef PADDLE_WITH_MPS
 
@@ -46,29 +44,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
-namespace {
-
-MPSGraphTensor* BilinearInterpWideStageGraph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
-  MPSGraphTensor* near = args->Number(0);
-  MPSGraphTensor* weight = args->Number(1);
-  MPSGraphTensor* far = args->Number(2);
-  MPSGraphTensor* difference =
-      [graph subtractionWithPrimaryTensor:args->Constant(1)
-                          secondaryTensor:weight
-                                     name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:near
-                                                   secondaryTensor:difference
-                                                              name:nil];
-  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:far
-                                                     secondaryTensor:weight
-                                                                name:nil];
-  return [graph additionWithPrimaryTensor:product
-                          secondaryTensor:product_2
-                                     name:nil];
-}
-
-}  // namespace
 
 template <typename T, typename Context>
 void BilinearInterpKernel(
@@ -94,11 +69,11 @@ void BilinearInterpKernel(
        ((out_size || size_tensor) || scale_tensor)))
     mpsgen::Decline("bilinear_interp", "its entry declines this call");
   const bool is_nhwc = data_layout == std::string("NHWC");
-  const mpsgen::Extents image_shape =
+  const mpsgen::Extents old = mpsgen::From(
       is_nhwc
           ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
-          : mpsgen::ShapeOf(x);
-  const mpsgen::Extents old = mpsgen::From(image_shape, 2);
+          : mpsgen::ShapeOf(x),
+      2);
   mpsgen::Extents new_value;
   if (size_tensor) {
     new_value =
@@ -134,77 +109,15 @@ void BilinearInterpKernel(
                                   mpsgen::Given(scale_tensor, "scale_tensor")))
                             : scale);
     const bool centred = align_mode == 0 && !align_corners;
-    const mpsgen::Reals sample_points = mpsgen::SamplePoints(
-        old, new_value, 1, factors, align_corners, centred);
-    const mpsgen::Extents low = mpsgen::Floors(sample_points);
-    const mpsgen::View near =
-        mpsgen::Take(&plan,
-                     image,
-                     mpsgen::Unsqueeze(mpsgen::Table(low), mpsgen::Extents{-1}),
-                     3,
-                     true,
-                     false);
-    const mpsgen::Reals fractions = mpsgen::Fractions(sample_points);
-    const mpsgen::Extents sizes =
-        mpsgen::Between(mpsgen::Range(mpsgen::Length(image_shape)),
-                        1,
-                        mpsgen::Length(image_shape) - 3);
-    const mpsgen::View weight =
-        mpsgen::Unsqueeze(mpsgen::Weights(fractions), sizes);
-    const mpsgen::Extents following =
-        mpsgen::Following(low, mpsgen::Item(image_shape, 3));
-    const mpsgen::View far = mpsgen::Take(
-        &plan,
-        image,
-        mpsgen::Unsqueeze(mpsgen::Table(following), mpsgen::Extents{-1}),
-        3,
-        true,
-        false);
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<BilinearInterpWideStageGraph>, {near, weight, far});
-    const mpsgen::View wide = stage.Result(stage.number());
-    const mpsgen::Reals sample_points_2 = mpsgen::SamplePoints(
+    const mpsgen::Reals rows = mpsgen::SamplePoints(
         old, new_value, 0, factors, align_corners, centred);
-    const mpsgen::Extents low_2 = mpsgen::Floors(sample_points_2);
-    const mpsgen::View near_2 = mpsgen::Take(
-        &plan,
-        wide,
-        mpsgen::Unsqueeze(mpsgen::Table(low_2), mpsgen::Extents{-1}),
-        2,
-        true,
-        false);
-    const mpsgen::Extents wide_shape = mpsgen::BroadcastShapes(
-        {mpsgen::TakenShape(
-             image_shape,
-             mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(low)},
-                              mpsgen::Extents{-1}),
-             3),
-         mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(fractions)}, sizes),
-         mpsgen::TakenShape(
-             image_shape,
-             mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(following)},
-                              mpsgen::Extents{-1}),
-             3)});
-    const mpsgen::View weight_2 = mpsgen::Unsqueeze(
-        mpsgen::Weights(mpsgen::Fractions(sample_points_2)),
-        mpsgen::Between(mpsgen::Range(mpsgen::Length(wide_shape)),
-                        1,
-                        mpsgen::Length(wide_shape) - 2));
-    const mpsgen::View far_2 =
-        mpsgen::Take(&plan,
-                     wide,
-                     mpsgen::Unsqueeze(mpsgen::Table(mpsgen::Following(
-                                           low_2, mpsgen::Item(wide_shape, 2))),
-                                       mpsgen::Extents{-1}),
-                     2,
-                     true,
-                     false);
-    mpsgen::Stage& stage_2 =
-        plan.Add<T>(mpsgen::ByGraph<BilinearInterpWideStageGraph>,
-                    {/*near=*/near_2, /*weight=*/weight_2, /*far=*/far_2});
-    const mpsgen::View resized = stage_2.Result(stage_2.number());
-    out_view = is_nhwc ? mpsgen::Permute(resized, mpsgen::Extents{0, 2, 3, 1})
-                       : resized;
+    const mpsgen::Reals columns = mpsgen::SamplePoints(
+        old, new_value, 1, factors, align_corners, centred);
+    const mpsgen::View interpolate_grid =
+        mpsgen::InterpolateGrid(&plan, image, rows, columns, /*cubic=*/false);
+    out_view =
+        is_nhwc ? mpsgen::Permute(interpolate_grid, mpsgen::Extents{0, 2, 3, 1})
+                : interpolate_grid;
   }
   plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   plan.Run();

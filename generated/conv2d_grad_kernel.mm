@@ -57,29 +57,26 @@ void ConvGradKernel(const Context& dev_ctx,
           ? mpsgen::Permute(plan.Input(dout),
                             mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
           : plan.Input(dout);
-  const mpsgen::View image =
-      is_nhwc ? mpsgen::Permute(plan.Input(input), mpsgen::Extents{0, 3, 1, 2})
-              : plan.Input(input);
+  const mpsgen::Extents image_shape =
+      is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(input),
+                                 mpsgen::Extents{0, 3, 1, 2})
+              : mpsgen::ShapeOf(input);
   const mpsgen::Extents sliding =
-      mpsgen::SlidingWindow(image.shape,
+      mpsgen::SlidingWindow(image_shape,
                             mpsgen::From(mpsgen::ShapeOf(filter), 2),
                             mpsgen::Ints(strides),
                             mpsgen::Ints(paddings),
                             padding_algorithm,
                             mpsgen::Ints(dilations),
-                            false);
+                            /*ceil=*/false);
   if (dinput) {
-    const mpsgen::View conv2d_transpose = mpsgen::Conv2d(
-        &plan,
-        dout_view,
-        plan.Input(filter),
-        mpsgen::WithOutputSize(
-            sliding,
-            is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(input),
-                                       mpsgen::Extents{0, 3, 1, 2})
-                    : mpsgen::ShapeOf(input)),
-        groups,
-        true);
+    const mpsgen::View conv2d_transpose =
+        mpsgen::Conv2d(&plan,
+                       dout_view,
+                       plan.Input(filter),
+                       mpsgen::WithOutputSize(sliding, image_shape),
+                       groups,
+                       true);
     plan.Output(dinput,
                 is_nhwc ? mpsgen::Permute(
                               conv2d_transpose,
@@ -88,6 +85,10 @@ void ConvGradKernel(const Context& dev_ctx,
                 input.dtype());
   }
   if (dfilter) {
+    const mpsgen::View image =
+        is_nhwc
+            ? mpsgen::Permute(plan.Input(input), mpsgen::Extents{0, 3, 1, 2})
+            : plan.Input(input);
     plan.Output(
         dfilter,
         mpsgen::FilterGradient(

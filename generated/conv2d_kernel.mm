@@ -54,14 +54,16 @@ void ConvKernel(const Context& dev_ctx,
   const mpsgen::View image =
       is_nhwc ? mpsgen::Permute(plan.Input(input), mpsgen::Extents{0, 3, 1, 2})
               : plan.Input(input);
-  const mpsgen::Extents sliding =
-      mpsgen::SlidingWindow(image.shape,
-                            mpsgen::From(mpsgen::ShapeOf(filter), 2),
-                            mpsgen::Ints(strides),
-                            mpsgen::Ints(paddings),
-                            padding_algorithm,
-                            mpsgen::Ints(dilations),
-                            false);
+  const mpsgen::Extents sliding = mpsgen::SlidingWindow(
+      is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(input),
+                                 mpsgen::Extents{0, 3, 1, 2})
+              : mpsgen::ShapeOf(input),
+      mpsgen::From(mpsgen::ShapeOf(filter), 2),
+      mpsgen::Ints(strides),
+      mpsgen::Ints(paddings),
+      padding_algorithm,
+      mpsgen::Ints(dilations),
+      /*ceil=*/false);
   const mpsgen::View conv2d =
       mpsgen::Conv2d(&plan, image, plan.Input(filter), sliding, groups, false);
   plan.Output(

@@ -59,11 +59,12 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
           ? mpsgen::Permute(plan.Input(dout),
                             mpsgen::InverseOrder(mpsgen::Extents{0, 2, 3, 1}))
           : plan.Input(dout);
-  const mpsgen::View image =
-      is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
-              : plan.Input(x);
+  const mpsgen::Extents image_shape =
+      is_nhwc
+          ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
+          : mpsgen::ShapeOf(x);
   const mpsgen::Extents sliding =
-      mpsgen::TransposedWindow(image.shape,
+      mpsgen::TransposedWindow(image_shape,
                                mpsgen::From(mpsgen::ShapeOf(filter), 2),
                                mpsgen::Ints(strides),
                                mpsgen::Ints(paddings),
@@ -71,11 +72,8 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
                                mpsgen::Ints(dilations),
                                mpsgen::Ints(output_padding),
                                output_size.GetData());
-  const mpsgen::Extents with_output_shape = mpsgen::WithOutputSize(
-      sliding,
-      is_nhwc
-          ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
-          : mpsgen::ShapeOf(x));
+  const mpsgen::Extents with_output_shape =
+      mpsgen::WithOutputSize(sliding, image_shape);
   if (dx) {
     const mpsgen::View conv2d = mpsgen::Conv2d(
         &plan, dout_view, plan.Input(filter), with_output_shape, groups, false);
@@ -87,6 +85,9 @@ void Conv2dTransposeGradKernel(const Context& dev_ctx,
         x.dtype());
   }
   if (dfilter) {
+    const mpsgen::View image =
+        is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
+                : plan.Input(x);
     plan.Output(dfilter,
                 mpsgen::FilterGradient(&plan,
                                        dout_view,

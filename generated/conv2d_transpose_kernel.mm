@@ -57,15 +57,17 @@ void Conv2dTransposeKernel(const Context& dev_ctx,
   const mpsgen::View image =
       is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
               : plan.Input(x);
-  const mpsgen::Extents sliding =
-      mpsgen::TransposedWindow(image.shape,
-                               mpsgen::From(mpsgen::ShapeOf(filter), 2),
-                               mpsgen::Ints(strides),
-                               mpsgen::Ints(paddings),
-                               padding_algorithm,
-                               mpsgen::Ints(dilations),
-                               mpsgen::Ints(output_padding),
-                               output_size.GetData());
+  const mpsgen::Extents sliding = mpsgen::TransposedWindow(
+      is_nhwc
+          ? mpsgen::Permuted(mpsgen::ShapeOf(x), mpsgen::Extents{0, 3, 1, 2})
+          : mpsgen::ShapeOf(x),
+      mpsgen::From(mpsgen::ShapeOf(filter), 2),
+      mpsgen::Ints(strides),
+      mpsgen::Ints(paddings),
+      padding_algorithm,
+      mpsgen::Ints(dilations),
+      mpsgen::Ints(output_padding),
+      output_size.GetData());
   const mpsgen::View conv2d_transpose =
       mpsgen::Conv2d(&plan, image, plan.Input(filter), sliding, groups, true);
   plan.Output(

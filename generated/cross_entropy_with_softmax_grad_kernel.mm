@@ -119,9 +119,8 @@ void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx,
   if (dlogits) {
     const mpsgen::View value =
         mpsgen::Cast(&plan, plan.Input(label), DataType::FLOAT32);
-    const int64_t size = mpsgen::Item(mpsgen::ShapeOf(softmax), axis);
     const mpsgen::View along = mpsgen::Unsqueeze(
-        mpsgen::Iota(size),
+        mpsgen::Iota(mpsgen::Item(mpsgen::ShapeOf(softmax), axis)),
         mpsgen::Between(
             mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(softmax))),
             1,

@@ -100,30 +100,6 @@ MPSGraphTensor* CrossEntropyWithSoftmaxWhereStageGraph(
                                      name:nil];
 }
 
-MPSGraphTensor* CrossEntropyWithSoftmaxAtStageGraph(MPSGraph* graph,
-                                                    mpsgen::GraphArgs* args) {
-  MPSGraphTensor* coordinate = args->Number(0);
-  MPSGraphTensor* first = args->Number(1);
-  MPSGraphTensor* middle = args->Number(2);
-  MPSGraphTensor* last = args->Number(3);
-  MPSGraphTensor* coordinate_is_zero =
-      [graph equalWithPrimaryTensor:coordinate
-                    secondaryTensor:args->Constant(0)
-                               name:nil];
-  MPSGraphTensor* coordinate_is_one =
-      [graph equalWithPrimaryTensor:coordinate
-                    secondaryTensor:args->Constant(1)
-                               name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:coordinate_is_one
-                                        truePredicateTensor:middle
-                                       falsePredicateTensor:last
-                                                       name:nil];
-  return [graph selectWithPredicateTensor:coordinate_is_zero
-                      truePredicateTensor:first
-                     falsePredicateTensor:chosen
-                                     name:nil];
-}
-
 MPSGraphTensor* CrossEntropyWithSoftmaxSoftmaxStage2Graph(
     MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* logits = args->Number(0);
@@ -255,44 +231,23 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx,
   }
   mpsgen::View own = mpsgen::Absent();
   if ((!use_softmax && !soft_label) || (use_softmax && !soft_label)) {
-    const int64_t outer =
-        mpsgen::Product(mpsgen::Between(mpsgen::ShapeOf(logits), 0, axis));
-    const int64_t size = mpsgen::Item(mpsgen::ShapeOf(logits), axis);
-    const int64_t inner = mpsgen::Product(
-        mpsgen::From(mpsgen::From(mpsgen::ShapeOf(logits), axis), 1));
-    const mpsgen::View coordinate = mpsgen::Table(mpsgen::Extents{0, 1, 2});
-    const mpsgen::View first =
-        mpsgen::Reshape(&plan,
-                        mpsgen::Table(mpsgen::Range(outer)),
-                        mpsgen::Extents{outer, 1, 1, 1});
     mpsgen::Stage& stage =
         plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxWhereStageGraph>,
                  DataType::INT64,
                  {plan.Input(label)},
                  {ignore_index});
     const mpsgen::View where = stage.Result(stage.number());
-    const mpsgen::View middle =
-        mpsgen::Reshape(&plan,
-                        mpsgen::Cast(&plan, where, DataType::INT64),
-                        mpsgen::Extents{outer, 1, inner, 1});
-    const mpsgen::View last = mpsgen::Reshape(
-        &plan, mpsgen::Table(mpsgen::Range(inner)), mpsgen::Extents{inner, 1});
-    mpsgen::Stage& stage_2 =
-        plan.Add(mpsgen::ByGraph<CrossEntropyWithSoftmaxAtStageGraph>,
-                 DataType::INT64,
-                 {coordinate, first, middle, last});
-    const mpsgen::View at = stage_2.Result(stage_2.number());
-    own = mpsgen::Reshape(
-        &plan,
-        mpsgen::Take(
-            &plan,
-            mpsgen::Reshape(
-                &plan, plan.Input(logits), mpsgen::Extents{outer, size, inner}),
-            at,
-            0,
-            false,
-            false),
-        mpsgen::ReducedShape(mpsgen::ShapeOf(logits), mpsgen::Extents{axis}));
+    const mpsgen::Extents top_shape =
+        mpsgen::ReducedShape(mpsgen::ShapeOf(logits), mpsgen::Extents{axis});
+    const mpsgen::Indexing at = mpsgen::AlongAxis(mpsgen::ShapeOf(logits),
+                                                  top_shape,
+                                                  axis,
+                                                  /*wraps=*/false,
+                                                  /*value_error=*/false);
+    own = mpsgen::Gather(&plan,
+                         plan.Input(logits),
+                         mpsgen::Reshape(&plan, where, top_shape),
+                         at);
   }
   mpsgen::View softmax_view_2 = mpsgen::Absent();
   mpsgen::View loss_view = mpsgen::Absent();

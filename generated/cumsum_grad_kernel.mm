@@ -37,7 +37,7 @@ API_AVAILABLE(macos(13.0))
 MPSGraphTensor* CumsumGradRunningSumStageGraph(MPSGraph* graph,
                                                mpsgen::GraphArgs* args) {
   MPSGraphTensor* dout = args->Number(0);
-  return mpsgen::RowRunningSum(args, dout);
+  return mpsgen::RowScan(args, mpsgen::Reduction::kSum, dout);
 }
 #endif
 

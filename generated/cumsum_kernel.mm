@@ -38,7 +38,7 @@ API_AVAILABLE(macos(13.0))
 MPSGraphTensor* CumsumRunningSumStageGraph(MPSGraph* graph,
                                            mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  return mpsgen::RowRunningSum(args, x);
+  return mpsgen::RowScan(args, mpsgen::Reduction::kSum, x);
 }
 #endif
 

@@ -54,7 +54,7 @@ void DotKernel(const Context& dev_ctx,
               mpsgen::Extents{-1});
   const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(out,
-              mpsgen::Drop(out_view, mpsgen::Extents{-1}, false),
+              mpsgen::Drop(out_view, mpsgen::Extents{-1}, /*keep=*/false),
               mpsgen::DataTypeOf<T>());
   plan.Run();
 }

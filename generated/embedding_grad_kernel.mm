@@ -28,6 +28,7 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/reduce/graph.h"
+#include "paddle/phi/kernels/mps/mpsgen/scatter/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -68,6 +69,13 @@ void EmbeddingGradKernel(const Context& dev_ctx,
       padding_idx >= mpsgen::Item(mpsgen::ShapeOf(weight), 0))
     mpsgen::Decline("embedding_grad", "its entry declines this call");
   if (dweight) {
+    const mpsgen::Extents with_ones =
+        mpsgen::WithOnes(mpsgen::ShapeOf(ids), mpsgen::Extents{-1});
+    const mpsgen::Indexing at = mpsgen::ByCoordinates(mpsgen::ShapeOf(weight),
+                                                      with_ones,
+                                                      0,
+                                                      /*wraps=*/false,
+                                                      /*value_error=*/true);
     mpsgen::View d_rows;
     if (padding_idx == -1) {
       d_rows = plan.Input(dout);
@@ -78,30 +86,28 @@ void EmbeddingGradKernel(const Context& dev_ctx,
                    {plan.Input(ids)},
                    {padding_idx});
       const mpsgen::View equal = stage.Result(DataType::BOOL);
-      const mpsgen::Extents with_ones =
-          mpsgen::WithOnes(mpsgen::ShapeOf(ids), mpsgen::Extents{-1});
-      const mpsgen::Extents rows_shape =
-          mpsgen::TakenShape(mpsgen::ShapeOf(weight), with_ones, 0);
       const mpsgen::Extents common_shape =
-          mpsgen::BroadcastShapes({with_ones, rows_shape});
+          mpsgen::BroadcastShapes({with_ones, at.shape});
       mpsgen::Stage& stage_2 =
           plan.Add<T>(mpsgen::ByGraph<EmbeddingGradRowSumStageGraph>,
                       {/*equal=*/mpsgen::Unsqueeze(equal, mpsgen::Extents{-1}),
                        plan.Input(dout)});
       stage_2.Along(common_shape,
-                    mpsgen::BroadcastAxes(common_shape, rows_shape));
+                    mpsgen::BroadcastAxes(common_shape, at.shape));
       const mpsgen::View row_sum = stage_2.RowResult(stage_2.number());
-      d_rows = mpsgen::Reshape(&plan, row_sum, rows_shape);
+      d_rows = mpsgen::Reshape(&plan, row_sum, at.shape);
     }
-    plan.Output(dweight,
-                mpsgen::ScatterAdd(
-                    &plan,
-                    d_rows,
-                    mpsgen::Unsqueeze(plan.Input(ids), mpsgen::Extents{-1}),
-                    mpsgen::ShapeOf(weight),
-                    0,
-                    false),
-                weight.dtype());
+    plan.Output(
+        dweight,
+        mpsgen::Scatter(
+            &plan,
+            mpsgen::Zeros(mpsgen::ShapeOf(weight), mpsgen::DataTypeOf<T>()),
+            mpsgen::Unsqueeze(plan.Input(ids), mpsgen::Extents{-1}),
+            d_rows,
+            at,
+            std::string("add"),
+            /*include_self=*/false),
+        weight.dtype());
   }
   plan.Run();
 }

@@ -65,13 +65,17 @@ void EmbeddingKernel(const Context& dev_ctx,
   if (padding_idx < -1 ||
       padding_idx >= mpsgen::Item(mpsgen::ShapeOf(weight), 0))
     mpsgen::Decline("embedding", "its entry declines this call");
+  const mpsgen::Indexing at = mpsgen::ByCoordinates(
+      mpsgen::ShapeOf(weight),
+      mpsgen::WithOnes(mpsgen::ShapeOf(ids), mpsgen::Extents{-1}),
+      0,
+      /*wraps=*/false,
+      /*value_error=*/true);
   const mpsgen::View rows =
-      mpsgen::Take(&plan,
-                   plan.Input(weight),
-                   mpsgen::Unsqueeze(plan.Input(ids), mpsgen::Extents{-1}),
-                   0,
-                   false,
-                   true);
+      mpsgen::Gather(&plan,
+                     plan.Input(weight),
+                     mpsgen::Unsqueeze(plan.Input(ids), mpsgen::Extents{-1}),
+                     at);
   mpsgen::View out_view;
   if (padding_idx == -1) {
     out_view = rows;

@@ -111,7 +111,7 @@ void FCKernel(const Context& dev_ctx,
   const mpsgen::Extents sizes_2 =
       mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
                      y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{});
-  const mpsgen::View product_2 = mpsgen::Drop(product, sizes_2, false);
+  const mpsgen::View product_2 = mpsgen::Drop(product, sizes_2, /*keep=*/false);
   mpsgen::Stage& stage = plan.Add<T>(
       mpsgen::ByGraph<FCOutStageGraph>,
       {/*product=*/product_2,
@@ -129,7 +129,7 @@ void FCKernel(const Context& dev_ctx,
                                                             mpsgen::Extents{1})
                                          : weights_shape),
                          sizes_2,
-                         false),
+                         /*keep=*/false),
                      -1))
            : mpsgen::Absent()},
       {/*is_relu=*/activation_type == std::string("relu"),

@@ -27,6 +27,7 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/scatter/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -40,20 +41,31 @@ void GatherGradKernel(const Context& dev_ctx,
                       DenseTensor* dx) {
   mpsgen::LaunchPlan plan("gather_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    plan.Output(
-        dx,
-        mpsgen::ScatterAdd(
-            &plan,
-            plan.Input(dout),
-            mpsgen::Unsqueeze(
-                mpsgen::Length(mpsgen::ShapeOf(index)) == 2
-                    ? mpsgen::Drop(plan.Input(index), mpsgen::Extents{1}, false)
-                    : plan.Input(index),
-                mpsgen::Extents{-1}),
-            mpsgen::ShapeOf(x),
-            axis.to<int64_t>(),
-            true),
-        x.dtype());
+    const bool flag = mpsgen::Length(mpsgen::ShapeOf(index)) == 2;
+    const mpsgen::Indexing at = mpsgen::ByCoordinates(
+        mpsgen::ShapeOf(x),
+        mpsgen::WithOnes(flag ? mpsgen::Without(mpsgen::ShapeOf(index),
+                                                mpsgen::Extents{1},
+                                                /*keep=*/false)
+                              : mpsgen::ShapeOf(index),
+                         mpsgen::Extents{-1}),
+        axis.to<int64_t>(),
+        /*wraps=*/true,
+        /*value_error=*/false);
+    plan.Output(dx,
+                mpsgen::Scatter(
+                    &plan,
+                    mpsgen::Zeros(mpsgen::ShapeOf(x), mpsgen::DataTypeOf<T>()),
+                    mpsgen::Unsqueeze(flag ? mpsgen::Drop(plan.Input(index),
+                                                          mpsgen::Extents{1},
+                                                          /*keep=*/false)
+                                           : plan.Input(index),
+                                      mpsgen::Extents{-1}),
+                    plan.Input(dout),
+                    at,
+                    std::string("add"),
+                    /*include_self=*/false),
+                x.dtype());
   }
   plan.Run();
 }

@@ -39,19 +39,27 @@ void GatherKernel(const Context& dev_ctx,
                   const Scalar& axis,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("gather", dev_ctx, mpsgen::kGraphs);
+  const bool flag = mpsgen::Length(mpsgen::ShapeOf(index)) == 2;
+  const mpsgen::Indexing at = mpsgen::ByCoordinates(
+      mpsgen::ShapeOf(x),
+      mpsgen::WithOnes(
+          flag ? mpsgen::Without(
+                     mpsgen::ShapeOf(index), mpsgen::Extents{1}, /*keep=*/false)
+               : mpsgen::ShapeOf(index),
+          mpsgen::Extents{-1}),
+      axis.to<int64_t>(),
+      /*wraps=*/true,
+      /*value_error=*/false);
   plan.Output(
       out,
-      mpsgen::Take(
-          &plan,
-          plan.Input(x),
-          mpsgen::Unsqueeze(
-              mpsgen::Length(mpsgen::ShapeOf(index)) == 2
-                  ? mpsgen::Drop(plan.Input(index), mpsgen::Extents{1}, false)
-                  : plan.Input(index),
-              mpsgen::Extents{-1}),
-          axis.to<int64_t>(),
-          true,
-          false),
+      mpsgen::Gather(&plan,
+                     plan.Input(x),
+                     mpsgen::Unsqueeze(flag ? mpsgen::Drop(plan.Input(index),
+                                                           mpsgen::Extents{1},
+                                                           /*keep=*/false)
+                                            : plan.Input(index),
+                                       mpsgen::Extents{-1}),
+                     at),
       mpsgen::DataTypeOf<T>());
   plan.Run();
 }

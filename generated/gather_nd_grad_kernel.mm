@@ -27,6 +27,8 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/scatter/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
 
@@ -38,13 +40,20 @@ void GatherNdGradKernel(const Context& dev_ctx,
                         DenseTensor* dx) {
   mpsgen::LaunchPlan plan("gather_nd_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
+    const mpsgen::Indexing at = mpsgen::ByCoordinates(mpsgen::ShapeOf(x),
+                                                      mpsgen::ShapeOf(index),
+                                                      0,
+                                                      /*wraps=*/true,
+                                                      /*value_error=*/true);
     plan.Output(dx,
-                mpsgen::ScatterAdd(&plan,
-                                   plan.Input(dout),
-                                   plan.Input(index),
-                                   mpsgen::ShapeOf(x),
-                                   0,
-                                   true),
+                mpsgen::Scatter(
+                    &plan,
+                    mpsgen::Zeros(mpsgen::ShapeOf(x), mpsgen::DataTypeOf<T>()),
+                    plan.Input(index),
+                    plan.Input(dout),
+                    at,
+                    std::string("add"),
+                    /*include_self=*/false),
                 x.dtype());
   }
   plan.Run();

@@ -25,6 +25,7 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 
 namespace phi {
@@ -35,10 +36,14 @@ void GatherNdKernel(const Context& dev_ctx,
                     const DenseTensor& index,
                     DenseTensor* out) {
   mpsgen::LaunchPlan plan("gather_nd", dev_ctx, mpsgen::kGraphs);
-  plan.Output(
-      out,
-      mpsgen::Take(&plan, plan.Input(x), plan.Input(index), 0, true, true),
-      mpsgen::DataTypeOf<T>());
+  const mpsgen::Indexing at = mpsgen::ByCoordinates(mpsgen::ShapeOf(x),
+                                                    mpsgen::ShapeOf(index),
+                                                    0,
+                                                    /*wraps=*/true,
+                                                    /*value_error=*/true);
+  plan.Output(out,
+              mpsgen::Gather(&plan, plan.Input(x), plan.Input(index), at),
+              mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

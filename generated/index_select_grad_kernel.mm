@@ -27,6 +27,7 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/scatter/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -40,17 +41,26 @@ void IndexSelectGradKernel(const Context& dev_ctx,
                            DenseTensor* dx) {
   mpsgen::LaunchPlan plan("index_select_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
+    const mpsgen::Indexing at = mpsgen::ByCoordinates(
+        mpsgen::ShapeOf(x),
+        mpsgen::WithOnes(
+            mpsgen::ReshapedShape(mpsgen::ShapeOf(index), mpsgen::Extents{-1}),
+            mpsgen::Extents{-1}),
+        dim,
+        /*wraps=*/true,
+        /*value_error=*/true);
     plan.Output(
         dx,
-        mpsgen::ScatterAdd(
+        mpsgen::Scatter(
             &plan,
-            plan.Input(dout),
+            mpsgen::Zeros(mpsgen::ShapeOf(x), mpsgen::DataTypeOf<T>()),
             mpsgen::Unsqueeze(
                 mpsgen::Reshape(&plan, plan.Input(index), mpsgen::Extents{-1}),
                 mpsgen::Extents{-1}),
-            mpsgen::ShapeOf(x),
-            dim,
-            true),
+            plan.Input(dout),
+            at,
+            std::string("add"),
+            /*include_self=*/false),
         x.dtype());
   }
   plan.Run();

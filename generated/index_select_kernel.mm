@@ -38,17 +38,23 @@ void IndexSelectKernel(const Context& dev_ctx,
                        int dim,
                        DenseTensor* out) {
   mpsgen::LaunchPlan plan("index_select", dev_ctx, mpsgen::kGraphs);
+  const mpsgen::Indexing at = mpsgen::ByCoordinates(
+      mpsgen::ShapeOf(x),
+      mpsgen::WithOnes(
+          mpsgen::ReshapedShape(mpsgen::ShapeOf(index), mpsgen::Extents{-1}),
+          mpsgen::Extents{-1}),
+      dim,
+      /*wraps=*/true,
+      /*value_error=*/true);
   plan.Output(
       out,
-      mpsgen::Take(
+      mpsgen::Gather(
           &plan,
           plan.Input(x),
           mpsgen::Unsqueeze(
               mpsgen::Reshape(&plan, plan.Input(index), mpsgen::Extents{-1}),
               mpsgen::Extents{-1}),
-          dim,
-          true,
-          true),
+          at),
       mpsgen::DataTypeOf<T>());
   plan.Run();
 }

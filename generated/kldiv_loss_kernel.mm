@@ -154,7 +154,7 @@ void KLDivLossKernel(const Context& dev_ctx,
                    : 1);
     mpsgen::Stage& stage_2 = plan.Add<T>(
         mpsgen::ByGraph<KLDivLossDivideStageGraph>,
-        {/*row_sum=*/mpsgen::Drop(row_sum, mpsgen::Range(len), false)},
+        {/*row_sum=*/mpsgen::Drop(row_sum, mpsgen::Range(len), /*keep=*/false)},
         {divisor});
     out_view = stage_2.Result(stage_2.number());
   }

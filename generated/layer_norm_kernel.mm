@@ -132,9 +132,11 @@ void LayerNormKernel(const Context& dev_ctx,
   const mpsgen::View mean_view = stage.RowResult(stage.number());
   const mpsgen::View variance_view = stage.RowResult(stage.number());
   plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
-  plan.Output(mean, mpsgen::Drop(mean_view, inner, false), DataType::FLOAT32);
   plan.Output(
-      variance, mpsgen::Drop(variance_view, inner, false), DataType::FLOAT32);
+      mean, mpsgen::Drop(mean_view, inner, /*keep=*/false), DataType::FLOAT32);
+  plan.Output(variance,
+              mpsgen::Drop(variance_view, inner, /*keep=*/false),
+              DataType::FLOAT32);
   plan.Run();
 }
 

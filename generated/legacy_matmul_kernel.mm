@@ -87,7 +87,7 @@ void LegacyMatmulKernel(const Context& dev_ctx,
           product,
           mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
                          y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-          false)},
+          /*keep=*/false)},
       {alpha});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();

@@ -84,7 +84,8 @@ void LogsumexpKernel(const Context& dev_ctx,
   const mpsgen::View out_view = stage.RowResult(stage.number());
   plan.Output(
       out,
-      mpsgen::Drop(out_view, keepdim ? mpsgen::Extents{} : along, false),
+      mpsgen::Drop(
+          out_view, keepdim ? mpsgen::Extents{} : along, /*keep=*/false),
       mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -75,7 +75,7 @@ void MatmulKernel(const Context& dev_ctx,
           product,
           mpsgen::Joined(x_is_vector ? mpsgen::Extents{-2} : mpsgen::Extents{},
                          y_is_vector ? mpsgen::Extents{-1} : mpsgen::Extents{}),
-          false),
+          /*keep=*/false),
       mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -60,7 +60,7 @@ void MaxPool2dWithIndexKernel(const Context& dev_ctx,
       bins = mpsgen::Bins(mpsgen::Extents{1, 1});
     } else {
       const mpsgen::Extents size = mpsgen::Ints(kernel_size);
-      bins = mpsgen::SlidingWindow(plan.Input(x).shape,
+      bins = mpsgen::SlidingWindow(mpsgen::ShapeOf(x),
                                    size,
                                    mpsgen::Ints(strides),
                                    mpsgen::Ints(paddings),

@@ -109,7 +109,7 @@ void MaxOutGradKernel(const Context& dev_ctx,
                  mpsgen::Without(mpsgen::ReducedShape(grouped_shape,
                                                       mpsgen::Extents{d + 1}),
                                  mpsgen::Extents{d + 1},
-                                 false),
+                                 /*keep=*/false),
                  mpsgen::Extents{d + 1}),
              mpsgen::WithOnes(mpsgen::Extents{groups}, sizes)}),
         mpsgen::Extents{d + 1});

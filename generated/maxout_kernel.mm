@@ -75,9 +75,10 @@ void MaxOutKernel(const Context& dev_ctx,
   stage.Along(mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes),
               mpsgen::Extents{d + 1});
   const mpsgen::View row_max = stage.RowResult(stage.number());
-  mpsgen::Stage& stage_2 = plan.Add<T>(
-      mpsgen::ByGraph<MaxOutOutStageGraph>,
-      {/*row_max=*/mpsgen::Drop(row_max, mpsgen::Extents{d + 1}, false)});
+  mpsgen::Stage& stage_2 =
+      plan.Add<T>(mpsgen::ByGraph<MaxOutOutStageGraph>,
+                  {/*row_max=*/mpsgen::Drop(
+                      row_max, mpsgen::Extents{d + 1}, /*keep=*/false)});
   plan.Output(out, stage_2.Result(stage_2.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

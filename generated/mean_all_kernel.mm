@@ -56,8 +56,9 @@ void MeanAllKernel(const Context& dev_ctx,
       {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x), range)});
   stage.Along(mpsgen::ShapeOf(x), range);
   const mpsgen::View out_view = stage.RowResult(stage.number());
-  plan.Output(
-      out, mpsgen::Drop(out_view, range, false), mpsgen::DataTypeOf<T>());
+  plan.Output(out,
+              mpsgen::Drop(out_view, range, /*keep=*/false),
+              mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -116,7 +116,7 @@ void MomentumDenseKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("momentum", dev_ctx, mpsgen::kGraphs);
   mpsgen::CheckChoice(
       "regularization_method", regularization_method, {"", "l2_decay"});
-  if (!(mpsgen::RealsOf(rescale_grad)[0] == 1))
+  if (!(mpsgen::OnlyReal(rescale_grad) == 1))
     mpsgen::Decline("momentum", "its entry declines this call");
   const bool has_master =
       multi_precision && (8 * mpsgen::BytesOf(mpsgen::DataTypeOf<T>())) == 16;

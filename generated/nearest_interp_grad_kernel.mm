@@ -27,6 +27,7 @@
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/scatter/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -91,29 +92,57 @@ void NearestInterpGradKernel(
       }
       new_value = stated;
     }
-    const mpsgen::Reals rows = mpsgen::SamplePoints(
-        old, new_value, mpsgen::Length(old) - 2, factors, align_corners, false);
-    const mpsgen::Extents down =
-        align_corners ? mpsgen::Nearest(rows) : mpsgen::Floors(rows);
     mpsgen::Extents deep{};
     if (is_volume) {
       const mpsgen::Reals planes = mpsgen::SamplePoints(
-          old, new_value, 0, factors, align_corners, false);
+          old, new_value, 0, factors, align_corners, /*centred=*/false);
       deep = align_corners ? mpsgen::Nearest(planes) : mpsgen::Floors(planes);
     }
-    const mpsgen::Extents taken_shape =
-        is_volume ? mpsgen::TakenShape(
-                        image_shape,
-                        mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep)},
-                                         mpsgen::Extents{-1}),
-                        2)
-                  : image_shape;
-    const mpsgen::Reals columns = mpsgen::SamplePoints(
-        old, new_value, mpsgen::Length(old) - 1, factors, align_corners, false);
+    mpsgen::Extents selected_shape;
+    if (is_volume) {
+      const mpsgen::Indexing at = mpsgen::ByCoordinates(
+          image_shape,
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep)},
+                           mpsgen::Extents{-1}),
+          2,
+          /*wraps=*/true,
+          /*value_error=*/false);
+      selected_shape = at.shape;
+    } else {
+      selected_shape = image_shape;
+    }
+    const mpsgen::Reals columns = mpsgen::SamplePoints(old,
+                                                       new_value,
+                                                       mpsgen::Length(old) - 1,
+                                                       factors,
+                                                       align_corners,
+                                                       /*centred=*/false);
     const mpsgen::Extents across =
         align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
-    const mpsgen::View wide = mpsgen::ScatterAdd(
+    const mpsgen::Extents sizes = mpsgen::Extents{mpsgen::Length(across)};
+    const mpsgen::Extents tall_shape =
+        mpsgen::Joined(mpsgen::Between(selected_shape, 0, -1), sizes);
+    const mpsgen::View tall =
+        mpsgen::Zeros(tall_shape, mpsgen::DataTypeOf<T>());
+    const mpsgen::Reals rows = mpsgen::SamplePoints(old,
+                                                    new_value,
+                                                    mpsgen::Length(old) - 2,
+                                                    factors,
+                                                    align_corners,
+                                                    /*centred=*/false);
+    const mpsgen::Extents down =
+        align_corners ? mpsgen::Nearest(rows) : mpsgen::Floors(rows);
+    const mpsgen::Indexing at = mpsgen::ByCoordinates(
+        tall_shape,
+        mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(down)},
+                         mpsgen::Extents{-1}),
+        -2,
+        /*wraps=*/true,
+        /*value_error=*/false);
+    const mpsgen::View wide = mpsgen::Scatter(
         &plan,
+        tall,
+        mpsgen::Unsqueeze(mpsgen::Table(down), mpsgen::Extents{-1}),
         is_last ? mpsgen::Permute(
                       plan.Input(dout),
                       mpsgen::InverseOrder(mpsgen::Joined(
@@ -121,27 +150,43 @@ void NearestInterpGradKernel(
                                          mpsgen::From(mpsgen::Range(len), 2)),
                           mpsgen::Extents{1})))
                 : plan.Input(dout),
-        mpsgen::Unsqueeze(mpsgen::Table(down), mpsgen::Extents{-1}),
-        mpsgen::Joined(mpsgen::Between(taken_shape, 0, -1),
-                       mpsgen::Extents{mpsgen::Length(across)}),
-        -2,
-        false);
-    const mpsgen::View scatter_add = mpsgen::ScatterAdd(
+        at,
+        std::string("add"),
+        /*include_self=*/true);
+    const mpsgen::Indexing at_2 =
+        mpsgen::ByCoordinates(selected_shape,
+                              mpsgen::WithOnes(sizes, mpsgen::Extents{-1}),
+                              -1,
+                              /*wraps=*/true,
+                              /*value_error=*/false);
+    const mpsgen::View scatter_at = mpsgen::Scatter(
         &plan,
-        wide,
+        mpsgen::Zeros(selected_shape, mpsgen::DataTypeOf<T>()),
         mpsgen::Unsqueeze(mpsgen::Table(across), mpsgen::Extents{-1}),
-        taken_shape,
-        -1,
-        false);
-    const mpsgen::View d_image =
-        is_volume ? mpsgen::ScatterAdd(&plan,
-                                       scatter_add,
-                                       mpsgen::Unsqueeze(mpsgen::Table(deep),
-                                                         mpsgen::Extents{-1}),
-                                       image_shape,
-                                       2,
-                                       true)
-                  : scatter_add;
+        wide,
+        at_2,
+        std::string("add"),
+        /*include_self=*/true);
+    mpsgen::View d_image;
+    if (is_volume) {
+      const mpsgen::Indexing at_3 = mpsgen::ByCoordinates(
+          image_shape,
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep)},
+                           mpsgen::Extents{-1}),
+          2,
+          /*wraps=*/true,
+          /*value_error=*/false);
+      d_image = mpsgen::Scatter(
+          &plan,
+          mpsgen::Zeros(image_shape, mpsgen::DataTypeOf<T>()),
+          mpsgen::Unsqueeze(mpsgen::Table(deep), mpsgen::Extents{-1}),
+          scatter_at,
+          at_3,
+          std::string("add"),
+          /*include_self=*/false);
+    } else {
+      d_image = scatter_at;
+    }
     plan.Output(dx,
                 is_last ? mpsgen::Permute(
                               d_image,

@@ -84,13 +84,13 @@ void NearestInterpKernel(
                     mpsgen::Joined(mpsgen::Extents{0, -1},
                                    mpsgen::Between(mpsgen::Range(len), 1, -1)))
               : plan.Input(x);
-  const mpsgen::Extents old = mpsgen::From(
+  const mpsgen::Extents image_shape =
       is_last ? mpsgen::Permuted(
                     mpsgen::ShapeOf(x),
                     mpsgen::Joined(mpsgen::Extents{0, -1},
                                    mpsgen::Between(mpsgen::Range(len), 1, -1)))
-              : mpsgen::ShapeOf(x),
-      2);
+              : mpsgen::ShapeOf(x);
+  const mpsgen::Extents old = mpsgen::From(image_shape, 2);
   const mpsgen::Reals factors =
       static_cast<bool>(size_tensor)
           ? mpsgen::Reals{}
@@ -117,26 +117,39 @@ void NearestInterpKernel(
   }
   mpsgen::View chosen;
   if (is_volume) {
-    const mpsgen::Reals planes =
-        mpsgen::SamplePoints(old, new_value, 0, factors, align_corners, false);
+    const mpsgen::Reals planes = mpsgen::SamplePoints(
+        old, new_value, 0, factors, align_corners, /*centred=*/false);
     const mpsgen::Extents deep =
         align_corners ? mpsgen::Nearest(planes) : mpsgen::Floors(planes);
-    chosen = mpsgen::Take(
+    const mpsgen::Indexing at = mpsgen::ByCoordinates(
+        image_shape,
+        mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(deep)},
+                         mpsgen::Extents{-1}),
+        2,
+        /*wraps=*/true,
+        /*value_error=*/false);
+    chosen = mpsgen::Gather(
         &plan,
         image,
         mpsgen::Unsqueeze(mpsgen::Table(deep), mpsgen::Extents{-1}),
-        2,
-        true,
-        false);
+        at);
   } else {
     chosen = image;
   }
-  const mpsgen::Reals rows = mpsgen::SamplePoints(
-      old, new_value, mpsgen::Length(old) - 2, factors, align_corners, false);
+  const mpsgen::Reals rows = mpsgen::SamplePoints(old,
+                                                  new_value,
+                                                  mpsgen::Length(old) - 2,
+                                                  factors,
+                                                  align_corners,
+                                                  /*centred=*/false);
   const mpsgen::Extents down =
       align_corners ? mpsgen::Nearest(rows) : mpsgen::Floors(rows);
-  const mpsgen::Reals columns = mpsgen::SamplePoints(
-      old, new_value, mpsgen::Length(old) - 1, factors, align_corners, false);
+  const mpsgen::Reals columns = mpsgen::SamplePoints(old,
+                                                     new_value,
+                                                     mpsgen::Length(old) - 1,
+                                                     factors,
+                                                     align_corners,
+                                                     /*centred=*/false);
   const mpsgen::Extents across =
       align_corners ? mpsgen::Nearest(columns) : mpsgen::Floors(columns);
   const mpsgen::View resized = mpsgen::TakeGrid(&plan, chosen, down, across);

@@ -27,6 +27,7 @@
 #include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/index/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/scatter/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -77,46 +78,61 @@ void Pad3dGradKernel(const Context& dev_ctx,
                                 mpsgen::Item(before, 0),
                                 mpsgen::Item(after, 0),
                                 mode);
-      const mpsgen::Extents deep_shape = mpsgen::TakenShape(
+      const mpsgen::Indexing at = mpsgen::ByCoordinates(
           mpsgen::ShapeOf(x),
           mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(padded_places)},
                            mpsgen::Extents{-1}),
-          first);
+          first,
+          /*wraps=*/true,
+          /*value_error=*/false);
       const mpsgen::Extents padded_places_2 =
           mpsgen::PaddedIndices(mpsgen::Item(sizes, 1),
                                 mpsgen::Item(before, 1),
                                 mpsgen::Item(after, 1),
                                 mode);
-      dx_view = mpsgen::ScatterAdd(
+      const mpsgen::Indexing at_2 = mpsgen::ByCoordinates(
+          at.shape,
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(padded_places_2)},
+                           mpsgen::Extents{-1}),
+          first + 1,
+          /*wraps=*/true,
+          /*value_error=*/false);
+      const mpsgen::Extents padded_places_3 =
+          mpsgen::PaddedIndices(mpsgen::Item(sizes, 2),
+                                mpsgen::Item(before, 2),
+                                mpsgen::Item(after, 2),
+                                mode);
+      const mpsgen::Indexing at_3 = mpsgen::ByCoordinates(
+          at_2.shape,
+          mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(padded_places_3)},
+                           mpsgen::Extents{-1}),
+          first + 2,
+          /*wraps=*/true,
+          /*value_error=*/false);
+      dx_view = mpsgen::Scatter(
           &plan,
-          mpsgen::ScatterAdd(
+          mpsgen::Zeros(mpsgen::ShapeOf(x), mpsgen::DataTypeOf<T>()),
+          mpsgen::Unsqueeze(mpsgen::Table(padded_places), mpsgen::Extents{-1}),
+          mpsgen::Scatter(
               &plan,
-              mpsgen::ScatterAdd(
-                  &plan,
-                  plan.Input(dout),
-                  mpsgen::Unsqueeze(mpsgen::Table(mpsgen::PaddedIndices(
-                                        mpsgen::Item(sizes, 2),
-                                        mpsgen::Item(before, 2),
-                                        mpsgen::Item(after, 2),
-                                        mode)),
-                                    mpsgen::Extents{-1}),
-                  mpsgen::TakenShape(
-                      deep_shape,
-                      mpsgen::WithOnes(
-                          mpsgen::Extents{mpsgen::Length(padded_places_2)},
-                          mpsgen::Extents{-1}),
-                      first + 1),
-                  first + 2,
-                  true),
+              mpsgen::Zeros(at.shape, mpsgen::DataTypeOf<T>()),
               mpsgen::Unsqueeze(mpsgen::Table(padded_places_2),
                                 mpsgen::Extents{-1}),
-              deep_shape,
-              first + 1,
-              true),
-          mpsgen::Unsqueeze(mpsgen::Table(padded_places), mpsgen::Extents{-1}),
-          mpsgen::ShapeOf(x),
-          first,
-          true);
+              mpsgen::Scatter(
+                  &plan,
+                  mpsgen::Zeros(at_2.shape, mpsgen::DataTypeOf<T>()),
+                  mpsgen::Unsqueeze(mpsgen::Table(padded_places_3),
+                                    mpsgen::Extents{-1}),
+                  plan.Input(dout),
+                  at_3,
+                  std::string("add"),
+                  /*include_self=*/false),
+              at_2,
+              std::string("add"),
+              /*include_self=*/false),
+          at,
+          std::string("add"),
+          /*include_self=*/false);
     }
     plan.Output(dx, dx_view, x.dtype());
   }

@@ -42,16 +42,6 @@
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
-namespace {
-
-MPSGraphTensor* Pad3dPadValueStageGraph(MPSGraph* graph,
-                                        mpsgen::GraphArgs* args) {
-  MPSGraphTensor* shape_0 = args->Stored(0);
-  MPSGraphTensor* pad_value = args->Attribute(0);
-  return args->BroadcastLike(pad_value, shape_0);
-}
-
-}  // namespace
 
 template <typename T, typename Context>
 void Pad3dKernel(const Context& dev_ctx,
@@ -77,10 +67,6 @@ void Pad3dKernel(const Context& dev_ctx,
   mpsgen::View out_view;
   if ((mode == std::string("constant")) ||
       mpsgen::Product(mpsgen::ShapeOf(x)) == 0) {
-    mpsgen::Stage& stage = plan.Add<T>(mpsgen::ByGraph<Pad3dPadValueStageGraph>,
-                                       {/*shape_0=*/mpsgen::Absent()},
-                                       {pad_value});
-    const mpsgen::View pad_value_view = stage.Result(stage.number());
     out_view = mpsgen::Pad(
         &plan,
         plan.Input(x),
@@ -94,45 +80,60 @@ void Pad3dKernel(const Context& dev_ctx,
                            mpsgen::Extents{0}),
             2 - first,
             7 - first),
-        pad_value_view);
+        mpsgen::ScalarTensor(pad_value, mpsgen::DataTypeOf<T>()));
   } else {
     const mpsgen::Extents sizes = mpsgen::From(mpsgen::ShapeOf(x), first);
-    const mpsgen::View deep = mpsgen::Take(
+    const mpsgen::Extents padded_places =
+        mpsgen::PaddedIndices(mpsgen::Item(sizes, 0),
+                              mpsgen::Item(before, 0),
+                              mpsgen::Item(after, 0),
+                              mode);
+    const mpsgen::Indexing at = mpsgen::ByCoordinates(
+        mpsgen::ShapeOf(x),
+        mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(padded_places)},
+                         mpsgen::Extents{-1}),
+        first,
+        /*wraps=*/true,
+        /*value_error=*/false);
+    const mpsgen::View deep = mpsgen::Gather(
         &plan,
         plan.Input(x),
-        mpsgen::Unsqueeze(
-            mpsgen::Table(mpsgen::PaddedIndices(mpsgen::Item(sizes, 0),
-                                                mpsgen::Item(before, 0),
-                                                mpsgen::Item(after, 0),
-                                                mode)),
-            mpsgen::Extents{-1}),
-        first,
-        true,
-        false);
-    const mpsgen::View high = mpsgen::Take(
+        mpsgen::Unsqueeze(mpsgen::Table(padded_places), mpsgen::Extents{-1}),
+        at);
+    const mpsgen::Extents padded_places_2 =
+        mpsgen::PaddedIndices(mpsgen::Item(sizes, 1),
+                              mpsgen::Item(before, 1),
+                              mpsgen::Item(after, 1),
+                              mode);
+    const mpsgen::Indexing at_2 = mpsgen::ByCoordinates(
+        at.shape,
+        mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(padded_places_2)},
+                         mpsgen::Extents{-1}),
+        first + 1,
+        /*wraps=*/true,
+        /*value_error=*/false);
+    const mpsgen::View high = mpsgen::Gather(
         &plan,
         deep,
-        mpsgen::Unsqueeze(
-            mpsgen::Table(mpsgen::PaddedIndices(mpsgen::Item(sizes, 1),
-                                                mpsgen::Item(before, 1),
-                                                mpsgen::Item(after, 1),
-                                                mode)),
-            mpsgen::Extents{-1}),
-        first + 1,
-        true,
-        false);
-    out_view = mpsgen::Take(
+        mpsgen::Unsqueeze(mpsgen::Table(padded_places_2), mpsgen::Extents{-1}),
+        at_2);
+    const mpsgen::Extents padded_places_3 =
+        mpsgen::PaddedIndices(mpsgen::Item(sizes, 2),
+                              mpsgen::Item(before, 2),
+                              mpsgen::Item(after, 2),
+                              mode);
+    const mpsgen::Indexing at_3 = mpsgen::ByCoordinates(
+        at_2.shape,
+        mpsgen::WithOnes(mpsgen::Extents{mpsgen::Length(padded_places_3)},
+                         mpsgen::Extents{-1}),
+        first + 2,
+        /*wraps=*/true,
+        /*value_error=*/false);
+    out_view = mpsgen::Gather(
         &plan,
         high,
-        mpsgen::Unsqueeze(
-            mpsgen::Table(mpsgen::PaddedIndices(mpsgen::Item(sizes, 2),
-                                                mpsgen::Item(before, 2),
-                                                mpsgen::Item(after, 2),
-                                                mode)),
-            mpsgen::Extents{-1}),
-        first + 2,
-        true,
-        false);
+        mpsgen::Unsqueeze(mpsgen::Table(padded_places_3), mpsgen::Extents{-1}),
+        at_3);
   }
   plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   plan.Run();

@@ -95,22 +95,15 @@ void Pool2dGradKernel(const Context& dev_ctx,
     if (not_is_max && !is_whole()) {
       const mpsgen::Extents size =
           global_pooling ? mpsgen::From(image_shape, 2) : kernel_size.GetData();
-      mpsgen::Extents mean_window;
-      if (adaptive) {
-        mean_window = mpsgen::Bins(size);
-      } else {
-        const mpsgen::View image =
-            is_nhwc
-                ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
-                : plan.Input(x);
-        mean_window = mpsgen::SlidingWindow(image.shape,
-                                            size,
-                                            strides,
-                                            paddings,
-                                            padding_algorithm,
-                                            mpsgen::Extents{1, 1},
-                                            ceil_mode);
-      }
+      const mpsgen::Extents mean_window =
+          adaptive ? mpsgen::Bins(size)
+                   : mpsgen::SlidingWindow(image_shape,
+                                           size,
+                                           strides,
+                                           paddings,
+                                           padding_algorithm,
+                                           mpsgen::Extents{1, 1},
+                                           ceil_mode);
       d_image =
           mpsgen::PoolGradient(&plan,
                                dout_view,
@@ -139,13 +132,13 @@ void Pool2dGradKernel(const Context& dev_ctx,
                                            ? mpsgen::From(image_shape, 2)
                                            : kernel_size.GetData();
           max_window = mpsgen::WithOutputSize(
-              mpsgen::SlidingWindow(image.shape,
+              mpsgen::SlidingWindow(image_shape,
                                     size,
                                     strides,
                                     mpsgen::Extents{0, 0},
                                     std::string("VALID"),
                                     mpsgen::Extents{1, 1},
-                                    false),
+                                    /*ceil=*/false),
               mpsgen::Joined(mpsgen::Extents{1, 1}, size));
         } else {
           mpsgen::Extents bins;
@@ -153,7 +146,7 @@ void Pool2dGradKernel(const Context& dev_ctx,
             bins = mpsgen::Bins(mpsgen::Extents{1, 1});
           } else {
             const mpsgen::Extents size = kernel_size.GetData();
-            bins = mpsgen::SlidingWindow(image.shape,
+            bins = mpsgen::SlidingWindow(image_shape,
                                          size,
                                          strides,
                                          paddings,

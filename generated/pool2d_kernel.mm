@@ -83,45 +83,7 @@ void Pool2dKernel(const Context& dev_ctx,
   const mpsgen::View image =
       is_nhwc ? mpsgen::Permute(plan.Input(x), mpsgen::Extents{0, 3, 1, 2})
               : plan.Input(x);
-  mpsgen::View chosen;
-  if (pooling_type == std::string("max")) {
-    mpsgen::Extents max_window;
-    if (adaptive) {
-      const mpsgen::Extents size =
-          global_pooling
-              ? mpsgen::From(is_nhwc
-                                 ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                                    mpsgen::Extents{0, 3, 1, 2})
-                                 : mpsgen::ShapeOf(x),
-                             2)
-              : kernel_size.GetData();
-      max_window =
-          mpsgen::WithOutputSize(mpsgen::SlidingWindow(image.shape,
-                                                       size,
-                                                       strides,
-                                                       mpsgen::Extents{0, 0},
-                                                       std::string("VALID"),
-                                                       mpsgen::Extents{1, 1},
-                                                       false),
-                                 mpsgen::Joined(mpsgen::Extents{1, 1}, size));
-    } else {
-      mpsgen::Extents bins;
-      if (global_pooling) {
-        bins = mpsgen::Bins(mpsgen::Extents{1, 1});
-      } else {
-        const mpsgen::Extents size = kernel_size.GetData();
-        bins = mpsgen::SlidingWindow(image.shape,
-                                     size,
-                                     strides,
-                                     paddings,
-                                     padding_algorithm,
-                                     mpsgen::Extents{1, 1},
-                                     ceil_mode);
-      }
-      max_window = bins;
-    }
-    chosen = mpsgen::Pool(&plan, image, max_window, mpsgen::Pooling::kMax);
-  } else {
+  const auto flag = [&] {
     bool is_whole;
     if (adaptive) {
       const mpsgen::Extents size =
@@ -136,22 +98,81 @@ void Pool2dKernel(const Context& dev_ctx,
     } else {
       is_whole = global_pooling;
     }
+    return !is_whole && !adaptive;
+  };
+  bool flag_2 = !(pooling_type == std::string("max"));
+  if (flag_2) {
+    bool is_whole;
+    if (adaptive) {
+      const mpsgen::Extents size =
+          global_pooling
+              ? mpsgen::From(is_nhwc
+                                 ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                                    mpsgen::Extents{0, 3, 1, 2})
+                                 : mpsgen::ShapeOf(x),
+                             2)
+              : kernel_size.GetData();
+      is_whole = size == mpsgen::Extents{1, 1};
+    } else {
+      is_whole = global_pooling;
+    }
+    flag_2 = (is_whole || flag()) || ((adaptive || flag()) && global_pooling);
+  }
+  mpsgen::Extents image_shape{};
+  if (flag_2 || ((pooling_type == std::string("max")) &&
+                 ((!adaptive && !global_pooling) || adaptive))) {
+    image_shape = is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(x),
+                                             mpsgen::Extents{0, 3, 1, 2})
+                          : mpsgen::ShapeOf(x);
+  }
+  mpsgen::View chosen;
+  if (pooling_type == std::string("max")) {
+    mpsgen::Extents max_window;
+    if (adaptive) {
+      const mpsgen::Extents size =
+          global_pooling ? mpsgen::From(image_shape, 2) : kernel_size.GetData();
+      max_window =
+          mpsgen::WithOutputSize(mpsgen::SlidingWindow(image_shape,
+                                                       size,
+                                                       strides,
+                                                       mpsgen::Extents{0, 0},
+                                                       std::string("VALID"),
+                                                       mpsgen::Extents{1, 1},
+                                                       /*ceil=*/false),
+                                 mpsgen::Joined(mpsgen::Extents{1, 1}, size));
+    } else {
+      mpsgen::Extents bins;
+      if (global_pooling) {
+        bins = mpsgen::Bins(mpsgen::Extents{1, 1});
+      } else {
+        const mpsgen::Extents size = kernel_size.GetData();
+        bins = mpsgen::SlidingWindow(image_shape,
+                                     size,
+                                     strides,
+                                     paddings,
+                                     padding_algorithm,
+                                     mpsgen::Extents{1, 1},
+                                     ceil_mode);
+      }
+      max_window = bins;
+    }
+    chosen = mpsgen::Pool(&plan, image, max_window, mpsgen::Pooling::kMax);
+  } else {
+    bool is_whole;
+    if (adaptive) {
+      const mpsgen::Extents size =
+          global_pooling ? mpsgen::From(image_shape, 2) : kernel_size.GetData();
+      is_whole = size == mpsgen::Extents{1, 1};
+    } else {
+      is_whole = global_pooling;
+    }
     mpsgen::Extents size{};
     if (!is_whole || adaptive) {
-      size = global_pooling
-                 ? mpsgen::From(
-                       is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                                  mpsgen::Extents{0, 3, 1, 2})
-                               : mpsgen::ShapeOf(x),
-                       2)
-                 : kernel_size.GetData();
+      size =
+          global_pooling ? mpsgen::From(image_shape, 2) : kernel_size.GetData();
     }
     mpsgen::View mean;
     if (is_whole) {
-      const mpsgen::Extents image_shape =
-          is_nhwc ? mpsgen::Permuted(mpsgen::ShapeOf(x),
-                                     mpsgen::Extents{0, 3, 1, 2})
-                  : mpsgen::ShapeOf(x);
       mpsgen::Stage& stage =
           plan.Add<T>(mpsgen::ByGraph<Pool2dDivideStageGraph>,
                       {image},
@@ -162,7 +183,7 @@ void Pool2dKernel(const Context& dev_ctx,
     } else {
       const mpsgen::Extents mean_window =
           adaptive ? mpsgen::Bins(size)
-                   : mpsgen::SlidingWindow(image.shape,
+                   : mpsgen::SlidingWindow(image_shape,
                                            size,
                                            strides,
                                            paddings,

@@ -50,7 +50,7 @@ void SliceKernel(const Context& dev_ctx,
                                                 stops,
                                                 mpsgen::Extents{}),
                            decrease_axis,
-                           false),
+                           /*keep=*/false),
               mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -47,7 +47,7 @@ void SqueezeWithXShapeKernel(const Context& dev_ctx,
           plan.Input(x),
           mpsgen::Without(mpsgen::ShapeOf(x),
                           mpsgen::UnitAxes(mpsgen::ShapeOf(x), axes.GetData()),
-                          false)),
+                          /*keep=*/false)),
       mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -48,12 +48,12 @@ void TileGradKernel(const Context& dev_ctx,
                     DenseTensor* dx) {
   mpsgen::LaunchPlan plan("tile_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
-    const mpsgen::Extents tiles_shape =
-        mpsgen::TilesShape(mpsgen::ShapeOf(x), repeat_times.GetData(), false);
+    const mpsgen::Extents tiles_shape = mpsgen::TilesShape(
+        mpsgen::ShapeOf(x), repeat_times.GetData(), /*is_one_tile=*/false);
     const mpsgen::View tiles =
         mpsgen::Reshape(&plan, plan.Input(dout), tiles_shape);
-    const mpsgen::Extents tiles_shape_2 =
-        mpsgen::TilesShape(mpsgen::ShapeOf(x), repeat_times.GetData(), true);
+    const mpsgen::Extents tiles_shape_2 = mpsgen::TilesShape(
+        mpsgen::ShapeOf(x), repeat_times.GetData(), /*is_one_tile=*/true);
     mpsgen::Stage& stage =
         plan.Add<T>(mpsgen::ByGraph<TileGradRowSumStageGraph>, {tiles});
     stage.Along(tiles_shape, mpsgen::BroadcastAxes(tiles_shape, tiles_shape_2));

@@ -25,6 +25,7 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -37,8 +38,13 @@ void TransposeGradKernel(const Context& dev_ctx,
   mpsgen::LaunchPlan plan("transpose_grad", dev_ctx, mpsgen::kGraphs);
   if (dx) {
     plan.Output(dx,
-                mpsgen::Permute(plan.Input(dout),
-                                mpsgen::InverseOrder(mpsgen::Ints(axis))),
+                mpsgen::Permute(
+                    plan.Input(dout),
+                    mpsgen::InverseOrder(mpsgen::Joined(
+                        mpsgen::Ints(axis),
+                        mpsgen::From(
+                            mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(*dx))),
+                            mpsgen::Length(mpsgen::Ints(axis)))))),
                 mpsgen::DataTypeOf<T>());
   }
   plan.Run();

@@ -17,7 +17,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "transpose".
 //
-//   out = permute(x, axis)
+//   out = permute(x, [*axis, *axes(x)[len(axis):]])
 
 #ifdef PADDLE_WITH_MPS
 
@@ -25,6 +25,7 @@
 
 #include "paddle/phi/core/kernel_registry.h"
 #include "paddle/phi/kernels/mps/mpsgen/graph/copy.h"
+#include "paddle/phi/kernels/mps/mpsgen/host/family.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi {
@@ -35,9 +36,15 @@ void TransposeKernel(const Context& dev_ctx,
                      const std::vector<int>& axis,
                      DenseTensor* out) {
   mpsgen::LaunchPlan plan("transpose", dev_ctx, mpsgen::kGraphs);
-  plan.Output(out,
-              mpsgen::Permute(plan.Input(x), mpsgen::Ints(axis)),
-              mpsgen::DataTypeOf<T>());
+  plan.Output(
+      out,
+      mpsgen::Permute(
+          plan.Input(x),
+          mpsgen::Joined(
+              mpsgen::Ints(axis),
+              mpsgen::From(mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))),
+                           mpsgen::Length(mpsgen::Ints(axis))))),
+      mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema.json
-# Ops that read a tensor at other indices: lookups, and resizing.
+# Ops that read a tensor at given indices.
 
 - op: gather
   kernel: GatherKernel
@@ -79,96 +79,99 @@
   match: bits
   grad: {takes: [ids, weight]}
 
-- op: nearest_interp
-  kernel: NearestInterpKernel
-  header: interpolate_kernel.h
-  api: paddle._C_ops.nearest_interp
-  inputs: &resized
-    - x
-    - out_size: {dtype: int32, optional: true, host: true}
-    - size_tensor: {dtype: int32, optional: true, list: true, host: true}
-    - scale_tensor: {dtype: float32, optional: true, host: true}
+- op: take_along_axis
+  kernel: TakeAlongAxisKernel
+  header: take_along_axis_kernel.h
+  api: paddle._C_ops.take_along_axis
+  inputs: [x, index: {below: "shape(x)[axis]"}]
   attrs:
-    data_layout: {type: string, default: NCHW, choices: [NCHW, NHWC]}
-    out_d: {type: int, default: -1}
-    out_h: {type: int, default: -1}
-    out_w: {type: int, default: -1}
-    scale: {type: vector<double>, default: [], samples: [[2, 2], [1.5, 0.75], [0.7, 1.1], [2, 0.7, 1.1]]}
-    interp_method: {type: string, default: nearest, choices: [nearest]}
-    align_corners: {type: bool, default: false}
-    align_mode: {type: int, default: 1}
-  # The CPU ignores a list of one scale, and gives an empty batch no size from a tensor.
-  declines: |
-    has_size_tensor = given(out_size) or given(size_tensor) or given(scale_tensor)
-    not 4 <= len(shape(x)) <= 5 or len(scale) == 1 or (prod(shape(x)) == 0 and has_size_tensor)
-  formula: |
-    is_volume = len(shape(x)) == 5
-    is_last = data_layout == "NHWC"
-    image = permute(x, [0, -1, *axes(x)[1:-1]]) if is_last else x
-    old = shape(image)[2:]
-    factors = unless(reals(scale_tensor) if given(scale_tensor) else scale, given(size_tensor))
-    # An empty batch keeps the sizes that Paddle's shape inference has computed in float32.
-    scaled = scaled_sizes(old, factors, in_float32=prod(shape(x)) == 0)
-    stated = items(out_size) if given(out_size) else scaled or [out_d, out_h, out_w][-len(old) :]
-    new = items(size_tensor) if given(size_tensor) else stated
-    planes = sample_points(old, new, 0, factors, align_corners, False)
-    rows = sample_points(old, new, len(old) - 2, factors, align_corners, False)
-    columns = sample_points(old, new, len(old) - 1, factors, align_corners, False)
-    deep = nearest(planes) if align_corners else floors(planes)
-    down = nearest(rows) if align_corners else floors(rows)
-    across = nearest(columns) if align_corners else floors(columns)
-    resized = take_grid(take(image, table(deep), 2) if is_volume else image, down, across)
-    permute(resized, [0, *axes(x)[2:], 1]) if is_last else resized
+    axis: {type: int, default: 0, axis_of: x}
+  dtypes: [float, int, int16, uint8]
+  # paddle.take_along_axis never passes a negative axis, and the CPU kernel misreads one.
+  declines: axis < 0
+  formula: take_along(x, index, axis)
   shapes:
-    - &images |
-      x = [n, h, w, c] if data_layout == "NHWC" else [n, c, h, w]
-      out_size = scale_tensor = [2]
-      size_tensor = [1]
-      out_d = -1
-      out_h = oh
-      out_w = ow
     - |
-      x = [n, d, h, w, c] if data_layout == "NHWC" else [n, c, d, h, w]
-      out_size = scale_tensor = [3]
-      size_tensor = [1]
-      out_d = od
-      out_h = oh
-      out_w = ow
+      x = [n, *rest]
+      d = axis % len(x)
+      index = [*x[:d], m, *x[d + 1 :]]
+    - |
+      x = [n + 1, *rest, k + 2]
+      index = [n, *rest, k]
   match: bits
-  grad: &by_image
-    takes: [x, out_size, size_tensor, scale_tensor]
-    of: [x]
-    differs:
-      - where: given(size_tensor) and (given(scale_tensor) or len(scale) > 0)
-        reason: The CPU's gradient follows the scale that its resizing ignores, and may write past x.
+  grad: {takes: [x, index]}
 
-- op: bilinear_interp
-  kernel: BilinearInterpKernel
-  header: interpolate_kernel.h
-  api: paddle._C_ops.bilinear_interp
-  inputs: *resized
+- op: index_sample
+  kernel: IndexSampleKernel
+  header: index_sample_kernel.h
+  api: paddle.index_sample
+  inputs: [x, index: {below: "shape(x)[1]"}]
+  dtypes: [float, int]
+  formula: take_along(x, index, 1, wraps=False, value_error=True)
+  shapes: |
+    x = [rows, n]
+    index = [rows, m]
+  match: bits
+  grad: {takes: [x, index]}
+
+# This is x[i, j] with tensors as indices, in eager mode.
+- op: index_elementwise_get
+  kernel: IndexElementwiseGetKernel
+  header: index_elementwise_get_kernel.h
+  api: paddle._C_ops.index_elementwise_get
+  inputs: [x, index: {list: true, dtype: int64, below: "index_dims[:tensor_count(index)]"}]
   attrs:
-    data_layout: {type: string, default: NCHW, choices: [NCHW, NHWC]}
-    out_d: {type: int, default: -1}
-    out_h: {type: int, default: -1}
-    out_w: {type: int, default: -1}
-    scale: {type: vector<double>, default: [], samples: [[2, 2], [1.5, 0.75], [0.7, 1.1]]}
-    interp_method: {type: string, default: bilinear, choices: [bilinear]}
-    align_corners: {type: bool, default: false}
-    align_mode: {type: int, default: 1}
-  declines: |
-    has_size_tensor = given(out_size) or given(size_tensor) or given(scale_tensor)
-    len(shape(x)) != 4 or len(scale) == 1 or (prod(shape(x)) == 0 and has_size_tensor)
+    input_dims: &integers {type: vector<int64_t>, default: []}
+    input_strides: *integers
+    index_dims: *integers
+    index_strides: {type: vector<int64_t>, default: [], in_bytes: true}
+    slice_offset: {type: int64_t, default: 0, in_bytes: true}
+    accumulate: {type: bool, default: true}
+    is_combined: {type: bool, default: false}
+  dtypes: [float, int, small_int, bool]
   formula: |
-    image = to_nchw(x, data_layout)
-    old = shape(image)[2:]
-    factors = unless(reals(scale_tensor) if given(scale_tensor) else scale, given(size_tensor))
-    scaled = scaled_sizes(old, factors, in_float32=prod(shape(x)) == 0)
-    stated = items(out_size) if given(out_size) else scaled or [out_h, out_w]
-    new = items(size_tensor) if given(size_tensor) else stated
-    centred = align_mode == 0 and not align_corners
-    wide = interpolate(image, sample_points(old, new, 1, factors, align_corners, centred), 3)
-    resized = interpolate(wide, sample_points(old, new, 0, factors, align_corners, centred), 2)
-    x if new == old else from_nchw(resized, data_layout)
-  shapes: *images
-  grad: *by_image
+    at = strided_indexing(shape(x), bit_width(x), input_dims, input_strides, index_dims, index_strides, slice_offset)
+    take_at(x, coordinates(index), at)
+  shapes:
+    # x[1:, i]
+    - |
+      x = [a + 1, n, b]
+      index = several([m], 1)
+      input_dims = [a, m, b]
+      input_strides = [n * b, 0, 1]
+      index_dims = [n, -1, 1, m, 1]
+      index_strides = [b]
+      slice_offset = n * b
+    # x[i, :, j]
+    - |
+      x = [n, a, k]
+      index = several([m], 2)
+      input_dims = [m, a]
+      input_strides = [0, k]
+      index_dims = [n, k, -1, m, 1]
+      index_strides = [a * k, 1]
+      slice_offset = 0
+  match: bits
+  grad:
+    takes: [x, index]
+    differs:
+      - where: not accumulate
+        reason: The CPU then keeps only the last of equal indices. Paddle asks for that only after a mask, which has none.
+
+- op: one_hot
+  kernel: OneHotKernel
+  header: one_hot_kernel.h
+  api: paddle.nn.functional.one_hot
+  inputs: [x: {range: [0, 3]}]
+  attrs:
+    num_classes: {type: Scalar, default: 4}
+  dtypes: [int]
+  # With -1, the largest value decides the shape.
+  declines: num_classes < 0
+  formula: |
+    blank = zeros([*shape(x), num_classes], float32)
+    scatter_along(blank, unsqueeze(x, -1), 1, -1, "set", wraps=False, value_error=True)
+  shapes: |
+    x = [*dims]
+    num_classes = 4 + n
+  match: bits

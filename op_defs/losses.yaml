@@ -157,3 +157,36 @@
     convention:
       - where: soft_label and use_softmax
         reason: Paddle takes soft labels to add up to 1.
+
+- op: sigmoid_cross_entropy_with_logits
+  kernel: SigmoidCrossEntropyWithLogitsKernel
+  header: sigmoid_cross_entropy_with_logits_kernel.h
+  api: paddle._C_ops.sigmoid_cross_entropy_with_logits
+  inputs: [x, label: {range: [0, 1]}, pos_weight: {optional: true}]
+  attrs:
+    normalize: {type: bool, default: false}
+    ignore_index: {type: int, default: -100, samples: [0]}
+  formula: |
+    weight = pos_weight if given(pos_weight) else 1
+    # This is -log(sigmoid(x)).
+    surprise = maximum(-x, 0) + log1p(exp(-abs(x)))
+    loss = where(trunc(label) == ignore_index, 0, (1 - label) * x + weight * surprise)
+    counted = reduce_sum(where(abs(label - ignore_index) > 1e-6, 1, 0), axes(x))
+    loss / maximum(counted, 1e-5) if normalize else loss
+  shapes: x = label = pos_weight = [*dims]
+  accuracy:
+    scale: 1e-8 * abs(pos_weight) if given(pos_weight) else 1e-8
+    reason: The CPU takes log(1 + t), which loses a small t even in float64.
+  differs:
+    - where: isinf(pos_weight) and x > 36 if given(pos_weight) else False
+      reason: The CPU multiplies the t that it has lost by the weight, which gives NaN.
+  grad:
+    of: [x]
+    formula: |
+      weight = pos_weight if given(pos_weight) else 1
+      slope = where(trunc(label) == ignore_index, 0, dout * (1 - label - weight * sigmoid(-x)))
+      counted = reduce_sum(where(abs(label - ignore_index) > 1e-6, 1, 0), axes(x))
+      slope / maximum(counted, 1e-5) if normalize else slope
+    differs:
+      - where: x == 0
+        reason: The CPU takes the slopes of max(x, 0) and of abs(x) from different sides there.

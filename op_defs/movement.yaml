@@ -9,7 +9,9 @@
   attrs:
     axis: {type: vector<int>, default: [1, 0], permutation_of: x}
   dtypes: &any [float, int, small_int, bool]
-  formula: permute(x, axis)
+  formula: |
+    # As in eager mode, the axes past a short list stay. PaddleX's detectors count on that.
+    permute(x, axis + axes(x)[len(axis) :])
   match: bits
   grad: {takes: []}
 
@@ -147,6 +149,26 @@
   match: bits
   grad: {takes: [x]}
 
+- op: pad
+  kernel: PadKernel
+  header: pad_kernel.h
+  api: paddle._C_ops.pad
+  inputs: [x]
+  attrs:
+    paddings: {type: vector<int>, default: []}
+    pad_value: {type: Scalar, default: 0}
+  dtypes: *any
+  formula: pad(x, paddings[0::2], paddings[1::2], pad_value)
+  shapes:
+    - |
+      x = [m, n]
+      paddings = [1, 0, 2, 3]
+    - |
+      x = [a, b, c, d]
+      paddings = [0, 0, 0, 1, 2, 0, 1, 1]
+  match: bits
+  grad: {takes: []}
+
 - op: pad3d
   kernel: Pad3dKernel
   header: pad3d_kernel.h
@@ -195,6 +217,91 @@
       shape = [-1, *rest]
   match: bits
   grad: {takes: [x]}
+
+- op: expand_as
+  kernel: ExpandAsKernel
+  header: expand_as_kernel.h
+  api: paddle._C_ops.expand_as
+  inputs: [x, y: {optional: true}]
+  attrs:
+    target_shape: *integers
+  dtypes: *any
+  formula: broadcast(x, expanded(shape(x), shape(y) if given(y) else target_shape))
+  shapes: |
+    x = [1, *rest, 1]
+    y = target_shape = [a, 3, *rest, b]
+  match: bits
+  grad: {takes: [x], of: [x], formula: "sum_to(dout, shape(x))"}
+
+- op: repeat_interleave
+  kernel: RepeatInterleaveKernel
+  header: repeat_interleave_kernel.h
+  api: paddle._C_ops.repeat_interleave
+  inputs: [x]
+  attrs:
+    repeats: {type: int, default: 2, samples: [1, 3]}
+    axis: {type: int, default: 0, axis_of: x}
+    output_size: {type: int64_t, default: -1, samples: [-1]}
+  dtypes: *any
+  declines: repeats < 1 or (output_size != -1 and output_size != shape(x)[axis] * repeats)
+  formula: |
+    before = shape(x)[:axis]
+    size = shape(x)[axis]
+    after = shape(x)[axis:][1:]
+    repeated = broadcast(unsqueeze(x, len(before) + 1), [*before, size, repeats, *after])
+    reshape(repeated, [*before, size * repeats, *after])
+  shapes: x = [n, *rest]
+  match: bits
+  grad: {takes: [x]}
+
+- op: roll
+  kernel: RollKernel
+  header: roll_kernel.h
+  api: paddle._C_ops.roll
+  inputs: [x]
+  attrs:
+    shifts: *sizes
+    axis: *integers
+  dtypes: [float, int, bool]
+  formula: roll(x, shifts, axis) if len(axis) > 0 else reshape(roll(reshape(x, [prod(shape(x))]), shifts, [0]), shape(x))
+  shapes:
+    - |
+      x = [a, *rest, b]
+      shifts = [1, -b - 2]
+      axis = [0, -1]
+    - |
+      x = [a, *rest]
+      shifts = [a + 1]
+  match: bits
+  grad: {takes: [x]}
+
+- op: meshgrid
+  kernel: MeshgridKernel
+  header: meshgrid_kernel.h
+  api: paddle._C_ops.meshgrid
+  inputs: [vectors: {list: true}]
+  outputs: [out: {list: true}]
+  dtypes: [float, int]
+  formula: meshgrid(vectors)
+  shapes:
+    - vectors = varying([n % 50], 0)
+    - vectors = []
+  match: bits
+
+# An entry's `grad` takes one tensor as `dout`, and this gradient gets a list.
+- op: meshgrid_grad
+  kernel: MeshgridGradKernel
+  header: meshgrid_grad_kernel.h
+  inputs: [vectors: {list: true}, grids: {list: true}]
+  outputs: [out: {list: true}]
+  formula: grid_sums(grids, vectors)
+  shapes:
+    - |
+      vectors = several([n], 2)
+      grids = several([n, n], 2)
+    - |
+      vectors = several([n], 3)
+      grids = several([n, n, n], 3)
 
 - op: tile
   kernel: TileKernel
@@ -262,5 +369,37 @@
   shapes: |
     deep = c * factor * factor
     x = [n, h, w, deep] if data_format == "NHWC" else [n, deep, h, w]
+  match: bits
+  grad: {takes: []}
+
+- op: unbind
+  kernel: UnbindKernel
+  header: unbind_kernel.h
+  api: paddle.unbind
+  inputs: [x]
+  attrs:
+    axis: {type: int, default: 0, axis_of: x}
+  outputs: [out: {list: true}]
+  dtypes: [float, int]
+  # Each slice is a launch of its own, so the CPU is faster for many.
+  declines: shape(x)[axis] > 64
+  formula: unstack(x, axis)
+  match: bits
+
+- op: channel_shuffle
+  kernel: ChannelShuffleKernel
+  header: channel_shuffle_kernel.h
+  api: paddle.nn.functional.channel_shuffle
+  inputs: [x]
+  attrs:
+    groups: {type: int, default: 2, samples: [3]}
+    data_format: {type: string, default: NCHW, choices: [NCHW, NHWC]}
+  requires: groups > 0
+  formula: |
+    image = to_nchw(x, data_format)
+    s = shape(image)
+    grouped = reshape(image, [s[0], groups, s[1] // groups, s[2], s[3]])
+    from_nchw(reshape(permute(grouped, [0, 2, 1, 3, 4]), s), data_format)
+  shapes: x = [n, h, w, c * groups] if data_format == "NHWC" else [n, c * groups, h, w]
   match: bits
   grad: {takes: []}

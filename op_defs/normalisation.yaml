@@ -133,6 +133,145 @@
         overflows or abs(per_channel(mean * inverse * scale, x, data_layout)) > 1e6 * abs(y)
       reason: *folded
 
+- op: group_norm
+  kernel: GroupNormKernel
+  header: group_norm_kernel.h
+  api: paddle._C_ops.group_norm
+  inputs: [x, scale: {optional: true}, bias: {optional: true}]
+  attrs:
+    epsilon: {type: double, default: 1e-5}
+    groups: {type: int, default: 2, samples: [1, 3]}
+    data_layout: *layout
+  outputs: [y, mean: {dtype: float32}, variance: {dtype: float32}]
+  declines: prod(shape(x)) == 0
+  formula: |
+    is_last = data_layout == "NHWC"
+    width = shape(x)[-1 if is_last else 1] // groups
+    area = count(x, beside_channels(x, data_layout)[1:])
+    grouped = reshape(x, [shape(x)[0], area, groups, width] if is_last else [shape(x)[0], groups, width, area])
+    inner = [1, 3] if is_last else [2, 3]
+    each_channel = [groups, width] if is_last else [groups, width, 1]
+    centre = reduce_mean(grouped, inner)
+    spread = reduce_variance(grouped, inner)
+    normal = (grouped - centre) * rsqrt(spread + epsilon)
+    scaled = normal * reshape(scale, each_channel) if given(scale) else normal
+    y = reshape(scaled + reshape(bias, each_channel) if given(bias) else scaled, shape(x))
+    mean = squeeze(centre, inner)
+    variance = squeeze(spread, inner)
+  shapes: |
+    x = [n, c * groups, *plane] if data_layout == "NCHW" else [n, *plane, c * groups]
+    scale = bias = [c * groups]
+  grad:
+    takes: [x, scale, bias, y, mean, variance]
+    formula: |
+      is_last = data_layout == "NHWC"
+      width = shape(x)[-1 if is_last else 1] // groups
+      area = count(x, beside_channels(x, data_layout)[1:])
+      sizes = [shape(x)[0], area, groups, width] if is_last else [shape(x)[0], groups, width, area]
+      inner = [1, 3] if is_last else [2, 3]
+      others = [0, 1] if is_last else [0, 3]
+      inverse = rsqrt(unsqueeze(variance, inner) + epsilon)
+      normal = (reshape(x, sizes) - unsqueeze(mean, inner)) * inverse
+      given_slope = reshape(dout, sizes)
+      slope = given_slope * reshape(scale, [groups, width] if is_last else [groups, width, 1]) if given(scale) else given_slope
+      dx = reshape(inverse * (slope - reduce_mean(slope, inner) - normal * reduce_mean(slope * normal, inner)), shape(x))
+      dscale = reshape(reduce_sum(given_slope * normal, others), shape(scale))
+      dbias = reshape(reduce_sum(given_slope, others), shape(bias))
+    differs:
+      - where: not given(scale)
+        of: [x]
+        reason: With no scale, the CPU's gradient is not the derivative.
+      - where: |
+          is_lost = reduce_any(scale == 0 or not isfinite(scale), 0, keep=False) if given(scale) else False
+          is_lost or (reduce_any(not isfinite(bias), 0, keep=False) if given(bias) else False)
+        reason: The CPU recovers the normalised value from y, which fails at a scale of 0, and at a scale or a bias that is not finite.
+
+- op: instance_norm
+  kernel: InstanceNormKernel
+  header: instance_norm_kernel.h
+  api: paddle._C_ops.instance_norm
+  inputs: [x, scale: *parameter, bias: *parameter]
+  attrs: {epsilon: *epsilon}
+  outputs: [y, saved_mean: {dtype: float32}, saved_variance: {dtype: float32}]
+  declines: prod(shape(x)) == 0
+  formula: |
+    plane = axes(x)[2:]
+    centre = reduce_mean(x, plane)
+    inverse = rsqrt(reduce_variance(x, plane) + epsilon)
+    normal = (x - centre) * inverse
+    scaled = normal * per_channel(scale, x, "NCHW") if given(scale) else normal
+    y = scaled + per_channel(bias, x, "NCHW") if given(bias) else scaled
+    saved_mean = reshape(centre, [prod(shape(x)[:2])])
+    # As on the CPU, this is the inverse of the standard deviation.
+    saved_variance = reshape(inverse, [prod(shape(x)[:2])])
+  shapes: |
+    x = [n, c, w, *plane] if len(plane) < 3 else [n, c, w, *plane[:2]]
+    scale = bias = [c]
+  grad:
+    takes: [x, scale, bias, saved_mean, saved_variance]
+    formula: |
+      plane = axes(x)[2:]
+      per_plane = shape(reduce_sum(x, plane))
+      inverse = reshape(saved_variance, per_plane)
+      normal = (x - reshape(saved_mean, per_plane)) * inverse
+      factor = inverse * per_channel(scale, x, "NCHW") if given(scale) else inverse
+      dx = factor * (dout - reduce_mean(dout, plane) - normal * reduce_mean(dout * normal, plane))
+      dscale = reshape(reduce_sum(dout * normal, [0, *plane]), shape(scale))
+      dbias = reshape(reduce_sum(dout, [0, *plane]), shape(bias))
+
+# Paddle has the next two only for other devices, and no header declares them.
+- op: rms_norm
+  kernel: RMSNormFwdKernel
+  api: paddle._C_ops.rms_norm
+  inputs: [x, scale: {optional: true}]
+  attrs:
+    normalized_shape: {type: vector<int64_t>, default: []}
+    epsilon: {type: double, default: 1e-5, samples: [1e-3]}
+  outputs: [y, invvar: {dtype: float32}]
+  requires: 0 <= epsilon <= 1e-3
+  formula: |
+    inner = axes(x)[len(shape(x)) - len(normalized_shape) :]
+    inverse = rsqrt(reduce_mean(x * x, inner) + epsilon)
+    y = x * inverse * reshape(scale, normalized_shape) if given(scale) else x * inverse
+    invvar = squeeze(inverse, inner)
+  shapes: |
+    x = [a, *outer, b, *inner]
+    scale = normalized_shape = [b, *inner]
+  grad:
+    kernel: RMSNormBwdKernel
+    takes: [x, scale, invvar]
+    formula: |
+      outer = axes(x)[: len(shape(x)) - len(normalized_shape)]
+      inner = axes(x)[len(outer) :]
+      inverse = reshape(invvar, shape(reduce_sum(x, inner)))
+      normal = x * inverse
+      slope = dout * reshape(scale, normalized_shape) if given(scale) else dout
+      dx = inverse * (slope - normal * reduce_mean(slope * normal, inner))
+      dscale = reshape(reduce_sum(dout * normal, outer), shape(scale))
+
+- op: fused_rms_norm_ext
+  kernel: RMSLnFwd
+  api: paddle._C_ops.fused_rms_norm_ext
+  inputs: [x, scale]
+  attrs: {epsilon: *epsilon}
+  outputs: [y, invvar: {dtype: float32}]
+  formula: |
+    inverse = rsqrt(reduce_mean(x * x, -1) + epsilon)
+    y = x * inverse * reshape(scale, shape(x)[-1:])
+    invvar = squeeze(inverse, -1)
+  shapes: |
+    x = [a, *outer, b]
+    scale = [b]
+  grad:
+    kernel: RMSLnBwd
+    takes: [x, scale, invvar]
+    formula: |
+      inverse = reshape(invvar, [*shape(x)[:-1], 1])
+      normal = x * inverse
+      slope = dout * reshape(scale, shape(x)[-1:])
+      dx = inverse * (slope - normal * reduce_mean(slope * normal, -1))
+      dscale = reshape(reduce_sum(dout * normal, axes(x)[:-1]), shape(scale))
+
 - op: dropout
   kernel: DropoutRawKernel
   header: dropout_kernel.h

@@ -28,6 +28,17 @@
       reason: The CPU multiplies integers in float32.
   grad: {takes: [x, y]}
 
+- op: bmm
+  kernel: BmmKernel
+  header: bmm_kernel.h
+  api: paddle.bmm
+  inputs: [x, y]
+  formula: matmul(x, y)
+  shapes: |
+    x = [b, m, k]
+    y = [b, k, n]
+  grad: {takes: [x, y]}
+
 # Exported models call the next two. Only kernels/impl/ declares them, so they have no header.
 - op: legacy_matmul
   kernel: LegacyMatmulKernel
@@ -92,3 +103,14 @@
       x = [m, k]
       y = [k, n]
   grad: {takes: [input, x, y], order: [alpha, beta]}
+
+- op: mv
+  kernel: MvKernel
+  header: mv_kernel.h
+  api: paddle.mv
+  inputs: [x, vec]
+  formula: squeeze(matmul(x, unsqueeze(vec, -1)), -1)
+  shapes: |
+    x = [m, k]
+    vec = [k]
+  grad: {takes: [x, vec]}

@@ -264,3 +264,83 @@
     many = reduce_sum(stack(x, 0), 0, keep=False)
     one if n == 1 else two if n == 2 else three if n == 3 else four if n == 4 else many
   shapes: x = [*dims]
+
+- op: cumprod
+  kernel: CumprodKernel
+  header: cumprod_kernel.h
+  api: paddle._C_ops.cumprod
+  inputs: [x]
+  attrs:
+    dim: {type: int, default: -1, axis_of: x}
+    exclusive: {type: bool, default: false}
+    reverse: {type: bool, default: false}
+  dtypes: [float, int]
+  formula: cumprod(x, dim, exclusive, reverse)
+  differs:
+    - &no_axis
+      where: exclusive and len(shape(x)) == 0
+      dtypes: [float, int]
+      reason: The CPU copies a tensor with no axes, even when the product is to leave it out.
+  grad: {takes: [x, out], differs: [*no_axis]}
+
+- op: p_norm
+  kernel: PNormKernel
+  header: p_norm_kernel.h
+  api: paddle._C_ops.p_norm
+  inputs: [x]
+  attrs:
+    porder: {type: float, default: 2, samples: [1, 3, 0.5, .inf, -.inf]}
+    axis: {type: int, default: -1, axis_of: x}
+    epsilon: {type: float, default: 1e-12, samples: [1e-3]}
+    keepdim: {type: bool, default: false}
+    asvector: {type: bool, default: false}
+  # The CPU reads past a tensor of rank 0, and has no rule for an empty one.
+  declines: len(shape(x)) == 0 or prod(shape(x)) == 0
+  formula: |
+    along = axes(x) if asvector else [axis]
+    # The least size is the negative of the largest negative.
+    side = where(porder > 0, 1, -1)
+    extreme = side * reduce_max(side * abs(x), along, keepdim)
+    nonzero = reduce_sum(where(x != 0, 1, 0), along, keepdim)
+    general = reduce_sum(abs(x) ** porder, along, keepdim) ** (1 / porder)
+    rare = extreme if is_infinite(porder) else nonzero if has_value(porder, 0) else general
+    usual = reduce_sum(abs(x), along, keepdim) if has_value(porder, 1) else rare
+    sqrt(reduce_sum(x * x, along, keepdim)) if has_value(porder, 2) else usual
+  differs:
+    - where: isnan(out) and is_infinite(porder)
+      reason: The CPU drops some NaNs from a row's largest or least size.
+  grad:
+    takes: [x, out]
+    formula: |
+      along = axes(x) if asvector else [axis]
+      kept = shape(reduce_sum(x, along))
+      norm = reshape(out, kept)
+      general = where(x == 0, 0, abs(x) ** (porder - 1) / (norm ** (porder - 1) + epsilon))
+      usual = 1 / (1 + epsilon) if has_value(porder, 1) else general
+      of_power = abs(x) / (norm + epsilon) if has_value(porder, 2) else usual
+      slope = where(abs(x) == norm, 1, 0) if is_infinite(porder) else of_power
+      0 * x if has_value(porder, 0) else sign(x) * slope * reshape(dout, kept)
+    convention:
+      - where: reduce_any(abs(epsilon) > 1e-9 * out ** (porder - 1), axes(out), keep=False)
+        reason: Paddle adds epsilon to the divisor.
+    differs:
+      - where: x == 0 and porder < 1
+        reason: The slope is infinite there, and the CPU multiplies it by a sign of 0.
+
+- op: amax
+  kernel: AMaxKernel
+  header: reduce_amax_kernel.h
+  api: paddle.amax
+  inputs: [x]
+  attrs:
+    dims: {type: vector<int64_t>, default: [], axes_of: x}
+    keep_dim: *flag
+  dtypes: [float, int]
+  formula: reduce_max(x, dims or axes(x), keep=keep_dim)
+  grad:
+    kernel: ReduceAMaxGradKernel
+    takes: [x, out]
+    extra: *extra
+    differs:
+      - where: len(shape(x)) > 4 and len(dims) > 1
+        reason: Past rank 4, the CPU's gradient counts the ties along other axes.

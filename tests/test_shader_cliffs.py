@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 from mpsgen.arrays import each_array, mapped
 from mpsgen.entries.compile import load
+from mpsgen.entries.shape_forms import attributes_for
 from mpsgen.formula.primitive import Rejected
 from mpsgen.runtime.direct import KernelError, Unallocated
 from mpsgen.verify.tensor.draws import FORM, ParameterSpace
@@ -35,6 +36,8 @@ MOST_ELEMENTS_FOR_A_THREAD = 2**11
 # The second half of a split reduction has the operands, but reads only the partial results.
 COMBINING = ("split_combine", "split_finish", "reduction_combine")
 EXTERN = ("per_element", "register_blocked", "reduction")
+# These read only what their indices select.
+SELECTING = r"typedef (Index|GatherSlices|Sample)Params Attributes"
 
 ENTRIES = {entry.name: entry for entry in load()}
 
@@ -105,8 +108,8 @@ def describe(dispatch, inputs):
     elements = iteration_size(dispatch, arguments)
     if dispatch.function in COMBINING:
         read = {}
-    elif dispatch.function in EXTERN and "TakeParams" not in dispatch.source:
-        # An extern kernel counts only its results. All but a gather read their inputs whole.
+    elif dispatch.function in EXTERN and not re.search(SELECTING, dispatch.source):
+        # An extern kernel counts only its results, and most read their inputs whole.
         elements = max([elements, *read.values()])
     shares = {name: min(elements / size, 1) for name, size in read.items() if size >= LARGE}
     threads = dispatch.groups * dispatch.group_size
@@ -158,6 +161,13 @@ def untouched(array):
     return np.zeros(array.shape, array.dtype)
 
 
+def count_of_results(entry, shapes, attrs):
+    if entry.name == "unbind":
+        return shapes["x"][attrs["axis"]]
+    first = next(iter(shapes.values()), ())
+    return len(attrs.get("sections", ())) or attrs.get("num") or len(first or ())
+
+
 def both_ways(library, entry, shapes, attrs, is_transposed=False):
     """Yields each kernel of the entry, and its call."""
     dtype, arrays = entry.op.dtypes[0], {}
@@ -167,11 +177,12 @@ def both_ways(library, entry, shapes, attrs, is_transposed=False):
         # A size or a step of 0 would be refused.
         make = partial(np.ones if tensor.is_on_host else np.zeros, dtype=own, order=order)
         arrays[tensor.name] = mapped(make, shapes.get(tensor.name))
+    attrs = attributes_for(entry.op, attrs, dtype)
     if entry.forward.is_elementwise:
         shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
         outputs = [np.zeros(shape, entry.forward.result_dtype(dtype, attrs))]
     else:
-        parts = [Unallocated(dtype)] * (len(attrs.get("sections", ())) or attrs.get("num", 0))
+        parts = [Unallocated(dtype)] * count_of_results(entry, shapes, attrs)
         outputs = [parts if each.is_list else Unallocated(dtype) for each in entry.op.outputs]
     forward = watch(library, entry.forward, arrays, attrs, outputs)
     yield entry.forward, forward
