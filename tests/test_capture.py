@@ -693,3 +693,55 @@ def test_a_captured_model_does_what_the_plain_one_does(active, name):
     with warnings.catch_warnings(), paddle.no_grad():
         warnings.simplefilter("ignore")
         assert series(SCENARIOS[name], active.capture) == series(SCENARIOS[name], lambda m: m)
+
+
+class Settings:
+    """As the configuration classes of language models look up their keys."""
+
+    factor = 3.0
+
+    def __getattribute__(self, name):
+        return super().__getattribute__("factor" if name == "alias" else name)
+
+
+@paddle.amp.auto_cast(False)
+def in_full_precision(x):
+    return x.sin()
+
+
+def with_casting_off(x):
+    with paddle.amp.auto_cast(False):
+        y = x.exp()
+    return y + 1
+
+
+def detached(x):
+    y = x + 1
+    y.stop_gradient = True
+    return y * 2
+
+
+SETTINGS = Settings()
+MODEL_IDIOMS = {
+    "a configuration": lambda x: x.exp() * SETTINGS.alias,
+    "auto_cast as a decorator": lambda x: in_full_precision(x + 1) * 2,
+    "auto_cast as a block": with_casting_off,
+    "a union of types": lambda x: (x + 1) * (2 if isinstance([x], tuple | list) else 3),
+    "a query for plugins": lambda x: (
+        (x + 1) * (2 + len(paddle.device.get_all_custom_device_type()))
+    ),
+    "stop_gradient": detached,
+}
+
+
+@pytest.mark.parametrize("name", MODEL_IDIOMS)
+def test_the_python_of_language_models_costs_no_wait(active, name):
+    check_replay(active, MODEL_IDIOMS[name], [normal(4, 8)], [normal(4, 8, seed=1)])
+
+
+def test_a_changed_configuration_is_seen(active):
+    settings = Settings()
+    fast = active.capture(lambda x: x * settings.alias)
+    for factor in (3.0, 3.0, 5.0):
+        settings.factor = factor
+        assert_same_bits(fast(normal(4)), normal(4) * factor)

@@ -26,7 +26,8 @@ from paddle.jit.sot.opcode_translator.executor.variables.callable import (
 )
 from paddle.jit.sot.utils import exceptions
 
-from mpsgen.runtime.capture.graph import break_graph, failure_at
+from mpsgen.runtime.capture.extensions import EXTENSIONS
+from mpsgen.runtime.capture.graph import break_graph, constant_variable, failure_at
 from mpsgen.runtime.patching import replaced
 from mpsgen.runtime.tensors import import_paddle
 
@@ -35,10 +36,6 @@ paddle = import_paddle()
 
 class Wrapper:
     """A callable whose `__wrapped__` is traced in its place."""
-
-
-def _variable(value: Any, graph: Any) -> Any:
-    return variables.VariableFactory.from_value(value, graph, trackers.ConstTracker(value))
 
 
 def _from_value(make: Any, value: Any, graph: Any, tracker: Any) -> Any:
@@ -81,20 +78,8 @@ def _jump_on_none(jump: Any, executor: Any, instruction: Any) -> Any:
     """SOT would break the graph at `if mask is None`, as if that read the tensor's values."""
     if isinstance(executor.stack.top, variables.TensorVariable):
         executor._graph.add_global_guarded_variable(executor.stack.pop())
-        executor.stack.push(_variable(True, executor._graph))
+        executor.stack.push(constant_variable(True, executor._graph))
     return jump(executor, instruction)
-
-
-def _leave_block(kind: object, error: object, traceback: object) -> None:
-    pass
-
-
-def _enter_block(missing: None, executor: Any, instruction: Any) -> None:
-    """SOT has no `with`. A captured call is under `no_grad` already, so that one does nothing."""
-    if executor.stack.pop().get_py_type() is not paddle.no_grad:
-        raise exceptions.FallbackError("it has a with block")
-    executor.stack.push(_variable(_leave_block, executor._graph))
-    executor.stack.push(_variable(None, executor._graph))
 
 
 def _run_inlined(run: Any, executor: Any) -> Any:
@@ -156,7 +141,7 @@ def _call_layer(call: Any, layer: Any, /, *args: Any, **keywords: Any) -> Any:
     base, own = paddle.nn.Layer, type(real)
     if has_plain_hooks and (own.__call__, own._build_once) == (base.__call__, base._build_once):
         made_of = trackers.DummyTracker([*args, *keywords.values()])
-        return _variable(_forward_with_hooks, graph)(
+        return constant_variable(_forward_with_hooks, graph)(
             layer,
             variables.TupleVariable(args, graph, made_of),
             variables.DictVariable(keywords, graph, made_of),
@@ -214,7 +199,6 @@ _CORRECTIONS: list[tuple[Any, str, Callable[..., Any]]] = [
         for name in vars(OpcodeExecutorBase)
         if name.startswith("POP_JUMP") and name.endswith("NONE")
     ),
-    (OpcodeExecutorBase, "BEFORE_WITH", _enter_block),
     (OpcodeInlineExecutor, "STORE_GLOBAL", _store_global),
     (OpcodeInlineExecutor, "DELETE_GLOBAL", _store_global),
     (OpcodeInlineExecutor, "inline_call", _run_inlined),
@@ -241,7 +225,7 @@ def _as_method(correction: Callable[..., Any], original: Any) -> Callable[..., A
 @contextmanager
 def applied() -> Iterator[None]:
     with ExitStack() as patches:
-        for owner, name, correction in _CORRECTIONS:
+        for owner, name, correction in (*_CORRECTIONS, *EXTENSIONS):
             method: Any = _as_method(correction, getattr(owner, name, None))
             if isinstance(vars(owner).get(name), staticmethod):
                 method = staticmethod(method)

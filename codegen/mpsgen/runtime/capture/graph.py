@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from types import CodeType
 from typing import Any
 
-from paddle.jit.sot.opcode_translator.executor import function_graph, variables
+from paddle.jit.sot.opcode_translator.executor import function_graph, tracker, variables
 from paddle.jit.sot.opcode_translator.executor.variables import find_traceable_vars
 from paddle.jit.sot.utils import exceptions
 
@@ -48,6 +48,10 @@ _FEW_OPS = 10
 def break_graph(reason: str) -> Exception:
     error: Exception = exceptions.BreakGraphError(exceptions.ForceBreak(reason_str=reason))
     return error
+
+
+def constant_variable(value: Any, graph: Any) -> Any:
+    return variables.VariableFactory.from_value(value, graph, tracker.ConstTracker(value))
 
 
 def failure_at(code: CodeType, line: int, error: BaseException) -> str:
@@ -134,6 +138,9 @@ class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
         # For each tensor that would be a view in eager mode, the tensor that owns its memory.
         self._bases: dict[str, Any] = {}
         self._viewed: set[str] = set()
+        # Views whose base was written to afterwards. A program's copy of each is out of date.
+        self._stale: set[str] = set()
+        self._reads_stale_view = False
 
     @staticmethod
     def has_tensors(values: Iterable[Any]) -> bool:
@@ -193,8 +200,9 @@ class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
             raise break_graph(f"{name} needs strides")
         if name in _HAVE_PLAIN_FORMS and self._is_private(args[0]):
             return self._overwrite(name, args, keywords)
-        if _writes_in_place(name, args, keywords) and not self._sot_can_write(name, args):
-            raise break_graph(f"{name} writes in place")
+        self._reads_stale_view |= any(each.id in self._stale for each in leaves)
+        if _writes_in_place(name, args, keywords):
+            self._note_write(name, args)
         if any(map(_is_size, leaves)) and not self._keeps_sizes_symbolic(name, kind, leaves):
             # This marks the sizes as constants, and asks for another trace.
             function_graph.replace_symbolic_var_with_constant_var(list(filter(_is_size, leaves)))
@@ -228,8 +236,12 @@ class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
         is_shared = tensor.id in self._bases or tensor.id in self._viewed
         return tensor.id in self.inner_out and not is_shared
 
-    def _sot_can_write(self, name: str, args: Any) -> bool:
-        return name in ("setitem", "__setattr__") and self._is_private(args[0])
+    def _note_write(self, name: str, args: Any) -> None:
+        """SOT can simulate an assignment to a temporary of this graph, but not to its views."""
+        is_assignment = name in ("setitem", "__setattr__")
+        if not is_assignment or args[0].id not in self.inner_out or args[0].id in self._bases:
+            raise break_graph(f"{name} writes in place")
+        self._stale |= {view for view, base in self._bases.items() if base.id == args[0].id}
 
     def _overwrite(self, name: str, args: Any, keywords: dict[str, Any]) -> Any:
         """Simulates `x.add_(y)` as `x = x.add(y)`, for every name that x has."""
@@ -251,9 +263,11 @@ class Graph(function_graph.FunctionGraph):  # type: ignore[misc]
         compiled, (graph, inputs, parameters, outputs) = super().compile_graph(*results)
         self.program = Program(graph)
         is_last = self._is_outermost and self.is_complete
-        if not is_last and self._loses_a_view(outputs):
+        is_stale = self._reads_stale_view or any(each.id in self._stale for each in outputs)
+        if is_stale or (not is_last and self._loses_a_view(outputs)):
             if len(graph.statements) > _FEW_OPS:
-                self.cause = f"a view outlives a graph break in {self._frame.f_code.co_filename}"
+                event = "a write to its tensor" if is_stale else "a graph break"
+                self.cause = f"a view outlives {event} in {self._frame.f_code.co_filename}"
         elif self.need_cache:
             self.program.build(compiled)
         return self.program, (graph, inputs, parameters, outputs)

@@ -32,6 +32,8 @@ ONLY_CALLEES_TRACED = CustomCode(None, False)
 
 # Each attempt but the last ends by making a symbolic size a constant.
 _MOST_ATTEMPTS = 8
+# These are given a tensor only to keep it, as a model's class of outputs does.
+_ONLY_STORE = ("__setitem__", "__setattr__")
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ def _attempt(frame: Frame, is_outermost: bool) -> Trace | None:
         line = executor._current_line if executor else frame.f_code.co_firstlineno
         # A helper that is given no tensor does none of the model's work.
         matters = not executor or graph.has_tensors(executor.vframe.locals.values())
+        matters &= frame.f_code.co_name not in _ONLY_STORE
         made = _failed(graph, error, failure_at(frame.f_code, line, error) if matters else "")
     finally:
         if executor:
