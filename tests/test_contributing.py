@@ -24,7 +24,7 @@ def run_in(checkout, command):
 
 def test_the_walk_through_works_as_written(root, checkout, fork):
     fork = fork.rename(checkout.parent / "Paddle")
-    entry, commands = checkout / "op_defs/angle.yaml", []
+    entry, commands = None, []
     guide = (root / "CONTRIBUTING.md").read_text()
     for kind, block in re.findall(r"(?s)```(console|yaml)\n(.*?)```", guide):
         if kind == "yaml":
@@ -36,7 +36,9 @@ def test_the_walk_through_works_as_written(root, checkout, fork):
             for line in shown.splitlines():
                 assert line in done.stdout
             commands.append(command.split()[1])
-    assert commands == ["new", "verify", "verify", "verify", "generate", "install"]
+            if commands[-1] == "new":
+                entry = checkout / f"op_defs/{command.split()[2]}.yaml"
+    assert commands == ["new", "verify", "verify", "verify", "generate", "install", "new", "verify"]
     installed = fork / "paddle/phi/kernels/mps/angle_kernel.mm"
     assert installed.read_text() == (checkout / "generated/angle_kernel.mm").read_text()
 
@@ -47,6 +49,6 @@ def test_the_new_primitive_works_as_written(root, checkout):
     for (name, start), block in zip(places.items(), blocks, strict=True):
         path = checkout / "codegen/mpsgen/families/reduce" / name
         path.write_text(path.read_text().replace(start, start + block))
-    (checkout / "own.yaml").write_text(fused("reduce_variance(x, [-1])"))
+    (checkout / "own.yaml").write_text(fused("reduce_rms(x, [-1])"))
     done = run_in(checkout, "mpsgen verify --defs own.yaml --dtype float32")
     assert "1 passed" in done.stdout, done.stdout + done.stderr

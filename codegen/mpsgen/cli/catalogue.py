@@ -41,6 +41,9 @@ def new(op: str, defs: tuple[Path, ...], dry_run: bool) -> None:
     require_packages()
     from mpsgen.workflows.scaffold import entry_text
 
+    if op in op_names(paths.CATALOGUE) and (dry_run or defs):
+        message = f"note: the built-in catalogue already has {quoted(op)}: see 'mpsgen show {op}'"
+        click.echo(message, err=True)
     if dry_run:
         click.echo(entry_text(op), nl=False)
         return

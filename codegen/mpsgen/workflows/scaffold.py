@@ -20,7 +20,7 @@ from mpsgen.workflows.paddle_kernels import PaddleKernel, kernel_names
 
 _GUESSES: dict[Form, Value] = {
     "real": 1.0,
-    "integer": 0,
+    "integer": 1,
     "flag": False,
     "dtype": "float32",
     "string": "",
@@ -146,14 +146,16 @@ class _Draft:
     def _output(self, name: str, is_list: bool) -> str:
         source = name.removesuffix("_out")
         updates = self.kernel.is_in_place and any(each.name == source for each in self.inputs)
-        return _with_options(name, {"list": is_list, "updates": source if updates else ""})
+        dtype = "int64" if _INDEX.fullmatch(name) else ""
+        options = {"dtype": dtype, "list": is_list, "updates": source if updates else ""}
+        return _with_options(name, options)
 
     def _is_axis(self, name: str) -> bool:
         is_integer = self.attributes[name].name in ("int", "int64_t", "Scalar")
         return name in ("axis", "dim") and is_integer and bool(self.inputs)
 
     def _guess(self, name: str) -> Value:
-        return _GUESSES["integer" if self._is_axis(name) else self.attributes[name].form]
+        return 0 if self._is_axis(name) else _GUESSES[self.attributes[name].form]
 
     def _attribute_lines(
         self, guesses: dict[str, Value], stated: dict[str, Value]
@@ -162,9 +164,12 @@ class _Draft:
             yield "attrs:"
         for name, kind in self.attributes.items():
             value, role = stated.get(name, guesses[name]), ""
-            # Only as an axis is a Scalar an integer, and known on the host.
-            if self._is_axis(name) and kind.name == "Scalar" and isinstance(value, int | float):
+            if self._is_axis(name) and isinstance(value, int | float):
                 value, role = int(value), f", axis_of: {self.inputs[0].name}"
+            elif name in ("axis", "axes", "dims") and kind.form == "list" and self.inputs:
+                role = f", axes_of: {self.inputs[0].name}"
+            elif value == "NCHW":
+                role = ", choices: [NCHW, NHWC]"
             remark = "" if name in stated else "  # A guess: Paddle states no default."
             yield f"  {name}: {{type: {kind.name}, default: {_yaml(value)}{role}}}{remark}"
 
