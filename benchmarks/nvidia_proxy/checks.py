@@ -15,7 +15,7 @@ from mpsgen.verify.pointwise.reference import forward_reference
 from mpsgen.verify.tensor import judge
 from mpsgen.verify.tensor.expected import Expectations
 from mpsgen.verify.ulp import CONTRACT_ULP
-from workloads import Call, Tensor
+from workloads import FUSED, Call, Tensor
 
 CHECKED = 2**17
 # The first in which an elementwise op has a value nearly everywhere.
@@ -88,13 +88,23 @@ def _elementwise(entry: Entry, inputs: Sequence[torch.Tensor], out: torch.Tensor
     return 0.0 if got.dtype == bool else float(measured_error(got, reference).max())
 
 
+def roundings(call: Call) -> int:
+    """How many times a kernel's bound a call's error may be."""
+    if call.op == FUSED:
+        return len(call.attrs["steps"])
+    if call.op == "bilinear_interp":
+        # Each coordinate is rounded to float32, as on Paddle's CPU, and the image is noise.
+        return sum(call.inputs["x"].shape[2:])
+    return 1
+
+
 def against_float64(got: torch.Tensor, exact: torch.Tensor, kernels: int) -> float:
     """Every element. Sums cancel, so error is counted at the root mean square if that is more."""
     exact = exact.reshape(got.shape)
     if not got.is_floating_point():
         assert torch.equal(got, exact.to(got.dtype)), "an integer result differs from PyTorch's"
         return 0.0
-    limits = torch.finfo(got.dtype)
+    limits, exact = torch.finfo(got.dtype), exact.double()
     typical = max(float(torch.linalg.vector_norm(exact)) / exact.numel() ** 0.5, limits.tiny)
     worst = float((exact - got).abs_().div_(exact.abs().clamp_(min=typical)).max()) / limits.eps
     assert worst <= kernels * BOUNDS[got.dtype], f"{worst:.3g} ULP from PyTorch's float64 result"

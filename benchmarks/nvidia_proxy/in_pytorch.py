@@ -45,6 +45,11 @@ def _resize(a, x, *_):
     return functional.interpolate(x, (a["out_h"], a["out_w"]))
 
 
+def _blend(a, x, *_):
+    size = a["out_h"], a["out_w"]
+    return functional.interpolate(x, size, None, a["interp_method"], a["align_corners"])
+
+
 def _is_training(a):
     return not (a.get("is_test", True) or a["use_global_stats"])
 
@@ -131,6 +136,35 @@ PEERS = {
             x, weights, None, a["strides"], _padding(a), a["dilations"], a["groups"]
         )
     ),
+    "topk": lambda a, x: x.topk(a["k"], a["axis"]).values,
+    "argsort": lambda a, x: x.sort(stable=True, dim=a["axis"]).values,
+    "cumprod": lambda a, x: x.cumprod(a["dim"]),
+    "take_along_axis": lambda a, x, index: x.gather(a["axis"], index),
+    "index_sample": lambda a, x, index: x.gather(1, index),
+    "one_hot": lambda a, x: functional.one_hot(x, a["num_classes"]),
+    "repeat_interleave": lambda a, x: x.repeat_interleave(a["repeats"], a["axis"]),
+    "roll": lambda a, x: x.roll(a["shifts"], a["axis"]),
+    "pad": lambda a, x: functional.pad(x, a["paddings"][::-1]),
+    "index_add": lambda a, x, index, values: x.index_add(a["axis"], index, values),
+    "put_along_axis": lambda a, x, index, values: x.scatter_add(a["axis"], index, values),
+    "grid_sample": lambda a, x, grid: functional.grid_sample(
+        x, grid, a["mode"], a["padding_mode"], a["align_corners"]
+    ),
+    "bilinear_interp": _blend,
+    "bicubic_interp": _blend,
+    "group_norm": lambda a, x, *affine: functional.group_norm(
+        x, a["groups"], *affine, a["epsilon"]
+    ),
+    "instance_norm": lambda a, x, *affine: functional.instance_norm(
+        x, None, None, *affine, eps=a["epsilon"]
+    ),
+    "fused_rms_norm_ext": lambda a, x, scale: functional.rms_norm(
+        x, scale.shape, scale, a["epsilon"]
+    ),
+    "p_norm": lambda a, x: x.norm(a["porder"], a["axis"]),
+    "sigmoid_cross_entropy_with_logits": lambda a, x, label, _: (
+        functional.binary_cross_entropy_with_logits(x, label, reduction="none")
+    ),
     "adamw": _adamw,
     "momentum": _momentum,
 }
@@ -152,6 +186,16 @@ def _batch_statistics(a, x, mean, variance, *_):
 def _row_statistics(a, x, *_):
     variance, mean = torch.var_mean(x.flatten(a["begin_norm_axis"]), -1, correction=0)
     return {"mean": mean, "variance": variance}
+
+
+def _group_statistics(a, x, *_):
+    variance, mean = torch.var_mean(x.reshape(len(x), a["groups"], -1), -1, correction=0)
+    return {"mean": mean, "variance": variance}
+
+
+def _plane_statistics(a, x, *_):
+    variance, mean = torch.var_mean(x.flatten(2), -1, correction=0)
+    return {"saved_mean": mean, "saved_variance": (variance + a["epsilon"]).rsqrt()}
 
 
 def _adamw_step(a, param, grad, rate, first, second, _, power1, power2, *unused):
@@ -176,6 +220,11 @@ OTHER_OUTPUTS = {
     "batch_norm": _batch_statistics,
     "layer_norm": _row_statistics,
     "cross_entropy_with_softmax": lambda a, logits, _: {"softmax": logits.softmax(-1)},
+    "group_norm": _group_statistics,
+    "instance_norm": _plane_statistics,
+    "fused_rms_norm_ext": lambda a, x, _: {"invvar": (x.square().mean(-1) + a["epsilon"]).rsqrt()},
+    "argsort": lambda a, x: {"indices": x.argsort(stable=True)},
+    "topk": lambda a, x: {"indices": x.argsort(descending=True, stable=True)[..., : a["k"]]},
     "adamw": _adamw_step,
     "momentum": _momentum_step,
 }

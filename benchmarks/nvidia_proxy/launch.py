@@ -24,7 +24,6 @@ BUILT_IN = {
     "threads_per_threadgroup": "blockDim.x",
     "thread_position_in_threadgroup": "threadIdx.x",
 }
-SHARED_WORDS = 2048
 DEVICE = "cuda"
 
 
@@ -44,12 +43,14 @@ def cuda_source(dispatch: dict) -> str:
         else:
             parameters.append(declaration)
             arguments.append(variable)
+    # Threadgroup memory limits how many threadgroups run at once. Only a sort needs much.
+    shared_words = 6144 if "sort_tiles" in name else 2048
     wrapper = f"""
 template <int length>
 struct alignas(length % 8 ? 4 : 8) Bytes {{ char all[length]; }};
 extern "C" __global__ void __launch_bounds__({dispatch["group_size"]})
 launch({", ".join(parameters)}) {{
-  __shared__ __align__(16) uint shared_memory[{SHARED_WORDS}];
+  __shared__ __align__(16) uint shared_memory[{shared_words}];
   {name}({", ".join(arguments)});
 }}"""
     return dispatch["source"] + wrapper

@@ -124,7 +124,8 @@ def forward_outputs(library, entry, dtype, inputs, attrs):
 def chosen_call(library, entry, choice):
     def tensors(declared, shapes):
         dtype = "bool" if declared.is_condition else declared.dtype or choice.dtype
-        return mapped(lambda shape: Tensor(shape, dtype), shapes)
+        limits = (0, choice.bound) if dtype == "int64" else None
+        return mapped(lambda shape: Tensor(shape, dtype, limits), shapes)
 
     inputs = {t.name: tensors(t, s) for t, s in zip(entry.op.inputs, choice.shapes, strict=True)}
     attrs = entry.op.defaults | choice.attrs

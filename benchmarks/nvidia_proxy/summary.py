@@ -111,6 +111,12 @@ def _tuned(rows: Sequence[dict], baseline: Sequence[dict]) -> Iterator[str]:
         yield f"  against the baseline: {_spread(both, 'before')}"
 
 
+def _documents(rows: Sequence[dict]) -> Iterator[str]:
+    yield "The ops of document and language models (target: 0.8 of PyTorch, but for the sorts)"
+    for row in sorted(rows, key=_speed):
+        yield f"  {_speed(row):5.2f} in {1e6 * row['ours']:7.1f} us: {row['name']}"
+
+
 def _seconds_lost(row: dict) -> float:
     return (row["ours"] - row.get("compiled", row["torch"])) * max(row["groups"].values())
 
@@ -131,14 +137,17 @@ def _worst(rows: Sequence[dict], count: int) -> Iterator[str]:
 def _file_lines(rows: Sequence[dict], baseline: Sequence[dict], count: int) -> Iterator[str]:
     timed = [row for row in rows if "ours" in row]
     compared = [row for row in timed if "torch" in row]
-    single = [row for row in compared if not row["steps"]]
-    if any(name not in (*TUNED, "ordinary") for row in rows for name in row["groups"]):
+    documents = _within(compared, "documents")
+    single = [row for row in compared if not row["steps"] and row not in documents]
+    if any(name not in (*TUNED, "ordinary", "documents") for row in rows for name in row["groups"]):
         yield from _means([row for row in single if not _within([row], *TUNED)])
         yield from _slowest(single)
         yield from _models(single)
         yield from _fused([row for row in compared if row["steps"]])
     if tuned := _within(timed, *TUNED):
         yield from _tuned(tuned, baseline)
+    if documents:
+        yield from _documents(documents)
     if graphs := Counter(row["kernel"] for row in rows if row["graphs"]):
         listed = ", ".join(f"{kernel} ({number})" for kernel, number in graphs.items())
         yield f"Not timed, since all or part goes to MPSGraph (distinct calls): {listed}"

@@ -95,6 +95,9 @@ class Trial:
             # An input that a gradient does not take has the shape of its own gradient.
             form = call.inputs.get(each.name) or call.outputs.get(f"d{each.name}")
             found[each.name] = mapped(partial(checks.drawn, limits=each.range or limits), form)
+        if call.op == "grid_sample":
+            # These points are exact in float32. A rounded one might fall into the next cell.
+            found["grid"].mul_(1024).round_().div_(1024)
         return found | {n: torch.tensor(a, device=launch.DEVICE) for n, a in indices.items()}
 
     def _exact_inputs(self) -> dict:
@@ -124,7 +127,7 @@ class Trial:
             exact = each_array(*(by_name[name] for name in self.call.outputs))
         # An output that no dispatch writes shares the memory of an input.
         passed_on = self.inputs["dout"] if self.call.is_gradient else None
-        kernels = len(self.call.attrs["steps"]) if self.call.op == FUSED else 1
+        kernels = checks.roundings(self.call)
         return max(
             checks.against_float64(got if is_written else passed_on, each, kernels)
             for got, each, is_written in zip(self.outputs, exact, self.is_written, strict=True)

@@ -80,6 +80,8 @@ class Choice(NamedTuple):
     attrs: dict
     dtype: str = "float32"
     is_gradient: bool = False
+    # What its indices stay below.
+    bound: int = 0
 
 
 def _tensor(name, op, shapes, **attrs):
@@ -149,8 +151,61 @@ ORDINARY = [
 ]
 
 
+def _document(name, op, shapes, bound=0, **attrs):
+    return Choice("documents", f"{op}, {name}", op, shapes, attrs, bound=bound)
+
+
+QUERIES, PAGE, HIDDEN = (1, 8400, 256), (1, 3, 712, 488), (1, 2048, 1024)
+NO_SIZES = [None] * 3
+# At the shapes of RT-DETR, UVDoc, PaddleOCR-VL and SmolLM2, and at larger ones.
+DOCUMENTS = [
+    _document("300 of 8,400", "topk", [QUERIES[:2]], k=300),
+    _document("300 of 24,000", "topk", [(1, 24000)], k=300),
+    _document("50 of 8 vocabularies", "topk", [(8, 49152)], k=50),
+    _document("one row of 300", "argsort", [(1, 300)]),
+    _document("rows of 1,000", "argsort", [(4096, 1000)]),
+    _document("one row of 2^20", "argsort", [(2**20,)]),
+    _document("rows of 1,024", "cumprod", [(16384, 1024)]),
+    _document("300 queries", "take_along_axis", [QUERIES, (1, 300, 256)], 8400, axis=1),
+    _document("along rows", "take_along_axis", [(2048, 1024)] * 2, 1024, axis=1),
+    _document("300 scores", "index_sample", [(1, 24000), (1, 300)], 24000),
+    _document("tokens", "one_hot", [(2048,)], 50, num_classes=50)._replace(dtype="int64"),
+    _document("key heads", "repeat_interleave", [(1, 3, 2048, 64)], repeats=3, axis=1),
+    _document("windows", "roll", [(8, 56, 56, 96)], shifts=(-3, -3), axis=(1, 2)),
+    _document("a page", "pad", [PAGE], paddings=(0, 0, 0, 0, 3, 3, 3, 3)),
+    _document("300 rows", "index_add", [QUERIES[1:], (300,), (300, 256)], 8400),
+    _document("16,384 rows", "index_add", [(49152, 576), (16384,), (16384, 576)], 49152),
+    _document(
+        "rows", "put_along_axis", [(4096, 1024), *[(4096, 64)] * 2], 1024, axis=1, reduce="add"
+    ),
+    _document("attention", "grid_sample", [(8, 32, 80, 80), (8, 300, 4, 2)], align_corners=False),
+    _document("a page", "grid_sample", [PAGE, (1, *PAGE[2:], 2)]),
+    _document(
+        "a page's grid",
+        "bilinear_interp",
+        [(1, 2, 45, 31), *NO_SIZES],
+        out_h=712,
+        out_w=488,
+        align_corners=True,
+    ),
+    _document("positions", "bicubic_interp", [(1, 1152, 27, 27), *NO_SIZES], out_h=54, out_w=54),
+    _document("32 groups", "group_norm", [(8, 256, 80, 80), (256,), (256,)], groups=32),
+    _document("images", "instance_norm", [(8, 64, 128, 128), (64,), (64,)]),
+    _document("one token", "fused_rms_norm_ext", [(1, 1, 576), (576,)]),
+    _document("a prompt", "fused_rms_norm_ext", [HIDDEN, HIDDEN[2:]]),
+    _document("rows", "p_norm", [HIDDEN]),
+    _document("scores", "sigmoid_cross_entropy_with_logits", [*[(8, 8400, 80)] * 2, None]),
+]
+# The others have ties, or a gradient that is a copy.
+DIFFERENTIATED = ("take_along_axis", "grid_sample", "group_norm", "fused_rms_norm_ext")
+
+
 def choices(entries: Iterable[Entry]) -> Iterator[Choice]:
     yield from TENSOR
+    for choice in DOCUMENTS:
+        yield choice
+        if choice.op in DIFFERENTIATED:
+            yield choice._replace(name=f"{choice.name}, backward", is_gradient=True)
     for choice in ORDINARY:
         for dtype in ("float32", "float16"):
             yield choice._replace(name=f"{choice.name}, forward, {dtype}", dtype=dtype)
