@@ -357,17 +357,25 @@ def test_weights_are_mapped_once_and_a_change_is_seen(whole):
 
 
 @pytest.mark.linux
-def test_new_widths_compile_no_shader_and_keep_no_memory(whole, files):
+def test_new_widths_share_shaders_and_keep_no_memory(whole, files, lowering):
     emulator = whole.library.emulator
     gc.collect()
+
+    def sweep(widths):
+        with emulator.counting() as counts:
+            for width in (*widths, 200):
+                by_handles(predictor, normal(1, 3, 32, width))
+        return counts
+
     with whole:
         predictor = predictor_of(files)
         by_handles(predictor, normal(1, 3, 32, 200))
-        with emulator.counting() as counts:
-            for width in (*range(2, 200, 7), 200):
-                by_handles(predictor, normal(1, 3, 32, width))
+        first, second = sweep(range(2, 200, 7)), sweep(range(3, 200, 20))
         held = emulator["buffer_bytes_alive"]
-    assert counts["shaders_compiled"] == 0 and counts["buffer_bytes_alive"] < held / 4
+    # A reduction's shader is specialized for its tiling. Each doubling of the rows has two.
+    assert first["shaders_compiled"] <= (2 * 7 if lowering == "shader" else 0)
+    assert second["shaders_compiled"] == 0
+    assert first["buffer_bytes_alive"] + second["buffer_bytes_alive"] < held / 4
     assert emulator["buffer_bytes_alive"] < held / 2
 
 
