@@ -156,7 +156,15 @@ def test_catalogues_add_up(cli, write):
     own = write(fused("x"))
     listed = cli("list", "--defs", "built-in", "--defs", own, "--defs", own)
     assert re.search(r"(?ms)^elu .*^own ", listed)
-    assert "duplicate op 'elu'" in cli("list", "--defs", "built-in", "--defs", write(ELU), status=2)
+    twice = ("--defs", write(ELU, "a.yaml"), "--defs", write(ELU, "b.yaml"))
+    assert "duplicate op 'elu'" in cli("list", *twice, status=2)
+
+
+def test_an_entry_of_ones_own_takes_the_place_of_a_built_in_one(write):
+    own = write(fused("x * 2").replace("own", "rms_norm"))
+    for defs in (["built-in", own], [own, "built-in"]):
+        [entry] = load(defs, ["rms_norm"])
+        assert entry.op.is_fused
 
 
 def test_an_unfinished_entry_blocks_only_itself(write, tmp_path):

@@ -19,6 +19,7 @@ MAX_PROBLEMS = 500
 BUILT_IN = "built-in"
 # One catalogue or several, as a user names them.
 Defs = str | PathLike[str] | Sequence[str | PathLike[str]] | None
+Names = dict[tuple[str, str], Text]
 
 
 def catalogue_files(path: Path) -> list[Path]:
@@ -57,8 +58,11 @@ class Reading:
 def read_ops(defs: Defs) -> Reading:
     reading = Reading()
     problems = reading.problems
-    first_seen: dict[tuple[str, str], Text] = {}
+    # Where each name of an op or a kernel first stands: in the built-in catalogue, and in others.
+    built_in: Names = {}
+    own: Names = {}
     for catalogue in catalogue_paths(defs):
+        first_seen = built_in if catalogue.resolve() == paths.CATALOGUE.resolve() else own
         documents = (d for file in catalogue_files(catalogue) for d in reader.read(file, problems))
         for entry in (each for document in documents for each in _entries(document, problems)):
             known = len(problems)
@@ -69,7 +73,14 @@ def read_ops(defs: Defs) -> Reading:
                 reading.ops.append(replace(op, catalogue=catalogue))
             if isinstance(name := Fields(entry).get("op"), Text):
                 reading.problems_of.setdefault(name.value, []).extend(problems[known:])
+    reading.ops = [op for op in reading.ops if not _is_replaced(op, own)]
     return reading
+
+
+def _is_replaced(op: Op, own: Names) -> bool:
+    """A user's entry wins, so that a new built-in op breaks no catalogue."""
+    is_built_in = op.catalogue.resolve() == paths.CATALOGUE.resolve()
+    return is_built_in and (("op", op.name) in own or ("kernel", op.kernel) in own)
 
 
 def _entries(document: Piece, problems: list[Problem]) -> list[Piece]:
@@ -80,7 +91,7 @@ def _entries(document: Piece, problems: list[Problem]) -> list[Piece]:
     return []
 
 
-def _check_unique(entry: Piece, seen: dict[tuple[str, str], Text], problems: list[Problem]) -> None:
+def _check_unique(entry: Piece, seen: Names, problems: list[Problem]) -> None:
     for key in ("op", "kernel"):
         if not isinstance(name := Fields(entry).get(key), Text):
             continue
