@@ -158,9 +158,13 @@
     y = reshape(scaled + reshape(bias, each_channel) if given(bias) else scaled, shape(x))
     mean = squeeze(centre, inner)
     variance = squeeze(spread, inner)
-  shapes: |
-    x = [n, c * groups, *plane] if data_layout == "NCHW" else [n, *plane, c * groups]
-    scale = bias = [c * groups]
+  shapes:
+    - |
+      x = [n, c * groups, h, *plane] if data_layout == "NCHW" else [n, h, *plane, c * groups]
+      scale = bias = [c * groups]
+    - |
+      x = [n, c * groups]
+      scale = bias = [c * groups]
   grad:
     takes: [x, scale, bias, y, mean, variance]
     formula: |
@@ -222,7 +226,6 @@
 # Paddle has the next two only for other devices, and no header declares them.
 - op: rms_norm
   kernel: RMSNormFwdKernel
-  api: paddle._C_ops.rms_norm
   inputs: [x, scale: {optional: true}]
   attrs:
     normalized_shape: {type: vector<int64_t>, default: []}
@@ -251,7 +254,6 @@
 
 - op: fused_rms_norm_ext
   kernel: RMSLnFwd
-  api: paddle._C_ops.fused_rms_norm_ext
   inputs: [x, scale]
   attrs: {epsilon: *epsilon}
   outputs: [y, invvar: {dtype: float32}]

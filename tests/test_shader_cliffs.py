@@ -30,6 +30,8 @@ ELEMENTS = 2**22
 LARGE = 2**20
 FEWEST_THREADGROUPS = 64
 MOST_PASSES = 4
+# To be right at zeros, this gradient has several scans, which each read x.
+STATED_PASSES = {"cumprod_grad": 7}
 # This much at ELEMENTS takes seconds at the sizes that fit in memory, if it grows with them.
 MOST_ELEMENTS_FOR_A_THREAD = 2**11
 
@@ -116,7 +118,7 @@ def describe(dispatch, inputs):
     return Pass(dispatch.function, dispatch.groups, threads, elements, shares)
 
 
-def cliffs(passes):
+def cliffs(passes, most_passes=MOST_PASSES):
     """By kind, what is wrong with one call."""
     found = {}
     for each in passes:
@@ -126,7 +128,7 @@ def cliffs(passes):
         if each.elements > MOST_ELEMENTS_FOR_A_THREAD * each.threads:
             found["serial work"] = f"{work} {each.threads} threads"
     for name, times in sum((Counter(each.reads) for each in passes), Counter()).items():
-        if times > MOST_PASSES:
+        if times > most_passes:
             found["many passes"] = f"{name} is read {times:.0f} times"
     return found
 
@@ -241,9 +243,8 @@ def test_no_large_call_falls_off_a_cliff(library, op):
     entry, found, called = ENTRIES[op], [], set()
     for kernel, call, watched in large_calls(library, entry):
         called.add(kernel)
-        found += [
-            f"{kernel}: {kind}: {why}; {call}" for kind, why in cliffs(watched.passes).items()
-        ]
+        kinds = cliffs(watched.passes, STATED_PASSES.get(kernel, MOST_PASSES))
+        found += [f"{kernel}: {kind}: {why}; {call}" for kind, why in kinds.items()]
     assert called == {kernel.name for kernel in entry.kernels}
     assert not found, "\n".join(found)
 

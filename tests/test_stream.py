@@ -94,7 +94,7 @@ def test_the_gpu_checks_indices_that_it_has_computed(active):
     indices = np.array([[2, 99, -1], [0, 99, 1]])[:, ::2]
     with active:
         active.library.call("gather_nd", "float32", [x, indices], [], [out])
-    assert out.tolist() == [11, 1] and (active.launches, active.waits) == (3, 1)
+    assert out.tolist() == [11, 1] and (active.launches, active.waits) == (2, 1)
 
     indices[1, 1] = 4
     with pytest.raises(KernelError, match=r"index 4 is outside \[-4, 3\]"):
@@ -117,8 +117,9 @@ def test_a_kernel_that_declines_late_has_run_nothing():
 
 def test_a_very_long_kernel_waits_now_and_then(active):
     with active:
-        concat(active.library, [np.full((2, 2), i, "float32") for i in range(300)])
-    assert 1 < active.waits <= 3
+        # Each of these parts has gaps, and so needs a launch of its own.
+        concat(active.library, [np.full((2, 4), i, "float32")[:, ::2] for i in range(300)])
+    assert active.launches > 256 and 1 < active.waits <= 3
 
 
 @pytest.mark.linux

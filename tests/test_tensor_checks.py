@@ -49,8 +49,8 @@ WRONG = {
     "stated gradient": ("logsumexp", "(weight / total)", "weight", "finite differences"),
     "too strict": (
         "transpose",
-        "permute(x, axis)",
-        "permute(reshape(x, [shape(x)[0], *shape(x)[1:]]), axis)",
+        "permute(x, axis",
+        "permute(reshape(x, [shape(x)[0], *shape(x)[1:]]), axis",
         "Paddle takes this call",
     ),
     "excused": (

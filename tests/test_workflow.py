@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from mpsgen.cli import main
 from mpsgen.entries.compile import load
+from mpsgen.runtime import gpu_only
 from mpsgen.workflows import peers
 from mpsgen.workflows.bench import Bench
 from mpsgen.workflows.paddle_kernels import PaddleKernel, kernel_names
@@ -20,7 +21,8 @@ from support import ELU
 
 
 def test_new_finds_the_function_that_the_catalogue_names_for_every_op(paddle):
-    for entry in (entry for entry in load() if not entry.op.is_fused):
+    # The stock wheel declares no kernel for an op that only a GPU has.
+    for entry in (e for e in load() if not e.op.is_fused and not gpu_only.signature(e.name)):
         declared = PaddleKernel(entry.name).declaration
         assert declared.function == entry.op.kernel
         assert [kind for kind, _ in declared.attributes] == [attr.cpp for attr in entry.op.attrs]

@@ -38,8 +38,8 @@ RTOL = {"float16": 2e-3, "bfloat16": 2e-2}
 class Op(NamedTuple):
     kernel: str
     api: str
-    # For each input: n for numbers, c for a condition, i for an index, l for a
-    # list of tensors, and - for none.
+    # For each input: n for numbers, c for a condition, i for an index, j for a
+    # list of one index, l for a list of tensors, and - for none.
     inputs: str
     dtypes: str
     # One for each input, if the op does not take any of SHAPES.
@@ -47,6 +47,8 @@ class Op(NamedTuple):
     attrs: list = ()
     # The inputs whose gradients are compared.
     gradients: list = ()
+    # The gradient's kernel, if it does not have the usual name.
+    gradient_kernel: str = ""
     # Which of several outputs is compared, and has the gradient.
     output: int = 0
     # The exact results at POINTS, and where among those the CPU is wrong.
@@ -155,11 +157,11 @@ OPS = [
     Op("index_sample", "paddle.index_sample", "ni",
        dtypes="float32 float16 bfloat16 int32 int64", shapes=[[4, 4], [4, 4]],
        gradients=[0]),
-    Op("index_elementwise_get", "paddle._C_ops.index_elementwise_get", "ni",
+    Op("index_elementwise_get", "paddle._C_ops.index_elementwise_get", "nj",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        shapes=[[5, 4, 4], [4]], attrs=[[4, 4, 4], [16, 0, 1], [4, -1, 1, 4, 1],
        [16], 64, True, False], gradients=[0]),
-    Op("one_hot", "paddle.nn.functional.one_hot", "n", dtypes="int32 int64",
+    Op("one_hot", "paddle.nn.functional.one_hot", "i", dtypes="int32 int64",
        shapes=[[4]], attrs=[8]),
     Op("equal", "paddle.equal", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
@@ -319,7 +321,7 @@ OPS = [
     Op("unbind", "paddle.unbind", "n",
        dtypes="float32 float16 bfloat16 int32 int64", shapes=[[4, 4]],
        attrs=[0],
-       checks="axes small special", axis=0),
+       checks="axes special", axis=0),
     Op("channel_shuffle", "paddle.nn.functional.channel_shuffle", "n",
        dtypes="float32 float16 bfloat16", shapes=[[4, 8, 4, 4]], attrs=[2,
        "NCHW"], gradients=[0]),
@@ -330,17 +332,11 @@ OPS = [
        dtypes="float32 float16 bfloat16", shapes=[[5, 4], [4], [4], [4], [4]],
        attrs=[False, 0.9, 1e-05, "NCHW", False, False], gradients=[0, 3, 4]),
     Op("group_norm", "paddle._C_ops.group_norm", "nnn",
-       dtypes="float32 float16 bfloat16", shapes=[[4, 8], [8], [8]],
+       dtypes="float32 float16 bfloat16", shapes=[[4, 8, 4], [8], [8]],
        attrs=[1e-05, 2, "NCHW"], gradients=[1, 2]),
     Op("instance_norm", "paddle._C_ops.instance_norm", "nnn",
        dtypes="float32 float16 bfloat16", shapes=[[4, 4, 4], [4], [4]],
        attrs=[1e-05], gradients=[0, 1, 2]),
-    Op("rms_norm", "paddle._C_ops.rms_norm", "nn",
-       dtypes="float32 float16 bfloat16", shapes=[[4, 4], [4]], attrs=[[4],
-       1e-05], gradients=[0, 1]),
-    Op("fused_rms_norm_ext", "paddle._C_ops.fused_rms_norm_ext", "nn",
-       dtypes="float32 float16 bfloat16", shapes=[[4, 4], [4]], attrs=[1e-05],
-       gradients=[0, 1]),
     Op("dropout", "paddle._C_ops.dropout", "n-",
        dtypes="float32 float16 bfloat16", shapes=[[4, 4], [1]], attrs=[0.5,
        True, "upscale_in_train", 0, False]),
@@ -549,7 +545,7 @@ OPS = [
     Op("cumprod", "paddle._C_ops.cumprod", "n",
        dtypes="float32 float16 bfloat16 int32 int64", shapes=[[4, 4]],
        attrs=[-1, False, False], gradients=[0],
-       checks="axes small special", axis=0),
+       checks="axes special", axis=0),
     Op("p_norm", "paddle._C_ops.p_norm", "n", dtypes="float32 float16 bfloat16",
        shapes=[[4, 4]], attrs=[2.0, -1, 1e-12, False, False], gradients=[0],
        checks="axes small", axis=1),
@@ -624,21 +620,22 @@ OPS = [
     Op("set_value", "paddle._C_ops.set_value", "n",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        shapes=[[4, 4]], attrs=[[1, -1], [999999999, -5], [2, -1], [0, 1], [],
-       [], [1], [2.5]], gradients=[0]),
+       [], [1], [2.5]], gradients=[0],
+       gradient_kernel="set_value_with_scalar_grad"),
     Op("set_value_with_tensor", "paddle._C_ops.set_value_with_tensor", "nn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        shapes=[[8, 4], [4, 4]], attrs=[[1, -1], [999999999, -5], [2, -1], [0,
-       1], [], []], gradients=[0, 1]),
-    Op("index_elementwise_put", "paddle._C_ops.index_elementwise_put", "ni",
+       1], [], []], gradients=[0, 1], gradient_kernel="set_value_grad"),
+    Op("index_elementwise_put", "paddle._C_ops.index_elementwise_put", "nj",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        shapes=[[5, 4, 4], [4]], attrs=[2.5, [4, 4, 4], [16, 0, 1], [4, -1, 1, 4,
        1], [16], 64], gradients=[0]),
     Op("index_elementwise_put_with_tensor",
-       "paddle._C_ops.index_elementwise_put_with_tensor", "nin",
+       "paddle._C_ops.index_elementwise_put_with_tensor", "njn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        shapes=[[5, 4, 4], [4], [4, 4, 4]], attrs=[[4, 4, 4], [16, 0, 1], [4, -1,
        1, 4, 1], [16], 64], gradients=[0]),
-    Op("index_put", "paddle.index_put", "nin",
+    Op("index_put", "paddle.index_put", "njn",
        dtypes="float32 float16 bfloat16 int32 int64 int8 " "int16 uint8 bool",
        shapes=[[4], [4], [4]], attrs=[False], gradients=[0, 2]),
     Op("put_along_axis", "paddle._C_ops.put_along_axis", "nin",
@@ -906,7 +903,7 @@ def widened(array):
 def make_input(op, kind, values, dtype):
     if kind == "c" or dtype == "bool":
         return np.asarray(values > 0)
-    if kind == "i":
+    if kind in "ij":
         return np.asarray(values > 0, "int64")
     if "int" in dtype:
         return np.asarray(np.ceil(np.abs(values)) + 1, dtype)
@@ -938,7 +935,7 @@ def run(op, arrays, place):
     for tensor in varying:
         tensor.stop_gradient = False
     given = [
-        {"l": [tensor, tensor], "-": None}.get(kind, tensor)
+        {"j": [tensor], "l": [tensor, tensor], "-": None}.get(kind, tensor)
         for tensor, kind in zip(tensors, op.inputs)
     ]
     function = functools.reduce(getattr, op.api.split(".")[1:], paddle)
@@ -991,7 +988,8 @@ class TestGeneratedKernels(unittest.TestCase):
 
     def check_registered(self, op, dtype):
         # Without a kernel Paddle silently uses the CPU, and all would pass.
-        for name in [op.kernel, f"{op.kernel}_grad"][: 1 + bool(op.gradients)]:
+        gradient = op.gradient_kernel or f"{op.kernel}_grad"
+        for name in [op.kernel, gradient][: 1 + bool(op.gradients)]:
             message = f"{name} would fall back to the CPU"
             self.assertIn(dtype, registered_dtypes(name), message)
 

@@ -83,7 +83,7 @@ def _wrapped(case: str) -> str:
 
 def _case(entry: Entry) -> str:
     op = entry.op
-    kinds = "".join(map(_kind, op.inputs))
+    kinds = "".join(_kind(tensor, op.dtypes[0]) for tensor in op.inputs)
     fields: dict[str, object] = {"dtypes": " ".join(op.dtypes)}
     attrs = op.defaults
     if entry.shapes or not entry.forward.is_elementwise:
@@ -93,6 +93,8 @@ def _case(entry: Entry) -> str:
         fields["attrs"] = [None if value == "undefined" else value for value in given]
     if entry.gradient:
         fields["gradients"] = _trusted_gradients(entry)
+        if entry.gradient.name != f"{op.name}_grad":
+            fields["gradient_kernel"] = entry.gradient.name
     if op.grad and op.grad.output != op.outputs[0].name:
         fields["output"] = [each.name for each in op.outputs].index(op.grad.output)
     fields |= values.further_fields(entry)
@@ -103,10 +105,12 @@ def _case(entry: Entry) -> str:
     return f"Op({', '.join(arguments)})"
 
 
-def _kind(tensor: Input) -> str:
+def _kind(tensor: Input, dtype: str) -> str:
     if tensor.is_optional and tensor.is_on_host:
         return "-"
-    return "c" if tensor.is_condition else "i" if tensor.below else "l" if tensor.is_list else "n"
+    if tensor.below or (tensor.range and "int" in dtype):
+        return "j" if tensor.is_list else "i"
+    return "c" if tensor.is_condition else "l" if tensor.is_list else "n"
 
 
 def _trusted_gradients(entry: Entry) -> list[int]:

@@ -48,10 +48,14 @@ def _axis_fields(entry: Entry) -> _Fields:
     if len(entry.op.inputs) > 1 or not entry.op.inputs[0].is_plain or len(axes) != 1:
         return {}
     # mpmath cannot evaluate a region that reduces, so its text says whether it is about these.
-    regions = (region.where.value for region, _ in _forward_regions(entry))
-    differs_at_special_values = any(re.search("inf|nan|finite", where) for where in regions)
-    checks = "axes small" if differs_at_special_values else "axes small special"
-    return {"checks": checks, "axis": axes[0]}
+    regions = " ".join(region.where.value for region, _ in _forward_regions(entry))
+    checks = ["axes"]
+    # A tensor with no axes has no slices to return, and some regions are about it.
+    if not entry.op.outputs[0].is_list and "len(shape(x)) == 0" not in regions:
+        checks.append("small")
+    if not re.search("inf|nan|finite", regions):
+        checks.append("special")
+    return {"checks": " ".join(checks), "axis": axes[0]}
 
 
 def _elementwise_fields(entry: Entry) -> _Fields:

@@ -38,8 +38,8 @@ RTOL = {"float16": 2e-3, "bfloat16": 2e-2}
 class Op(NamedTuple):
     kernel: str
     api: str
-    # For each input: n for numbers, c for a condition, i for an index, l for a
-    # list of tensors, and - for none.
+    # For each input: n for numbers, c for a condition, i for an index, j for a
+    # list of one index, l for a list of tensors, and - for none.
     inputs: str
     dtypes: str
     # One for each input, if the op does not take any of SHAPES.
@@ -47,6 +47,8 @@ class Op(NamedTuple):
     attrs: list = ()
     # The inputs whose gradients are compared.
     gradients: list = ()
+    # The gradient's kernel, if it does not have the usual name.
+    gradient_kernel: str = ""
     # Which of several outputs is compared, and has the gradient.
     output: int = 0
     # The exact results at POINTS, and where among those the CPU is wrong.
@@ -229,7 +231,7 @@ def widened(array):
 def make_input(op, kind, values, dtype):
     if kind == "c" or dtype == "bool":
         return np.asarray(values > 0)
-    if kind == "i":
+    if kind in "ij":
         return np.asarray(values > 0, "int64")
     if "int" in dtype:
         return np.asarray(np.ceil(np.abs(values)) + 1, dtype)
@@ -261,7 +263,7 @@ def run(op, arrays, place):
     for tensor in varying:
         tensor.stop_gradient = False
     given = [
-        {"l": [tensor, tensor], "-": None}.get(kind, tensor)
+        {"j": [tensor], "l": [tensor, tensor], "-": None}.get(kind, tensor)
         for tensor, kind in zip(tensors, op.inputs)
     ]
     function = functools.reduce(getattr, op.api.split(".")[1:], paddle)
@@ -314,7 +316,8 @@ class TestGeneratedKernels(unittest.TestCase):
 
     def check_registered(self, op, dtype):
         # Without a kernel Paddle silently uses the CPU, and all would pass.
-        for name in [op.kernel, f"{op.kernel}_grad"][: 1 + bool(op.gradients)]:
+        gradient = op.gradient_kernel or f"{op.kernel}_grad"
+        for name in [op.kernel, gradient][: 1 + bool(op.gradients)]:
             message = f"{name} would fall back to the CPU"
             self.assertIn(dtype, registered_dtypes(name), message)
 

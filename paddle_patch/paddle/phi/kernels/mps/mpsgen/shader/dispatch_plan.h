@@ -95,7 +95,8 @@ struct Schedule {
   std::vector<Variant> variants;
   Planner plan;
   // The schedule to use instead if the output is summed.
-  Schedule (*when_summed)() = nullptr;
+  using Maker = Schedule (*)();
+  Maker when_summed = nullptr;
 };
 
 // What every plan starts from. The reduced dimensions come last.
