@@ -53,14 +53,13 @@ void ArangeKernel(const Context& dev_ctx,
                   const Scalar& step,
                   DenseTensor* out) {
   mpsgen::LaunchPlan plan("arange", dev_ctx, mpsgen::kGraphs);
-  mpsgen::Stage& stage =
-      plan.Add<T>(mpsgen::ByGraph<ArangeOutStageGraph>,
-                  {/*iota=*/mpsgen::Iota(mpsgen::StepsBetween(
-                      mpsgen::ScalarsOf(start.to<int64_t>()),
-                      mpsgen::ScalarsOf(end.to<int64_t>()),
-                      mpsgen::ScalarsOf(step),
-                      mpsgen::DataTypeOf<T>()))},
-                  {/*start=*/start.to<int64_t>(), step});
+  mpsgen::Stage& stage = plan.Add<T>(
+      mpsgen::ByGraph<ArangeOutStageGraph>,
+      {/*iota=*/mpsgen::Iota(mpsgen::StepsBetween(mpsgen::ScalarsOf(start),
+                                                  mpsgen::ScalarsOf(end),
+                                                  mpsgen::ScalarsOf(step),
+                                                  mpsgen::DataTypeOf<T>()))},
+      {start, step});
   plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
   plan.Run();
 }

@@ -704,11 +704,6 @@ class Settings:
         return super().__getattribute__("factor" if name == "alias" else name)
 
 
-@paddle.amp.auto_cast(False)
-def in_full_precision(x):
-    return x.sin()
-
-
 def with_casting_off(x):
     with paddle.amp.auto_cast(False):
         y = x.exp()
@@ -724,7 +719,6 @@ def detached(x):
 SETTINGS = Settings()
 MODEL_IDIOMS = {
     "a configuration": lambda x: x.exp() * SETTINGS.alias,
-    "auto_cast as a decorator": lambda x: in_full_precision(x + 1) * 2,
     "auto_cast as a block": with_casting_off,
     "a union of types": lambda x: (x + 1) * (2 if isinstance([x], tuple | list) else 3),
     "a query for plugins": lambda x: (

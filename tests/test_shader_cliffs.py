@@ -165,7 +165,8 @@ def untouched(array):
 
 def count_of_results(entry, shapes, attrs):
     if entry.name == "unbind":
-        return shapes["x"][attrs["axis"]]
+        # It declines more than 64.
+        return min(shapes["x"][attrs["axis"]], 65)
     first = next(iter(shapes.values()), ())
     return len(attrs.get("sections", ())) or attrs.get("num") or len(first or ())
 

@@ -88,13 +88,15 @@ def test_staged_copies_carry_results_from_one_launch_to_the_next(active, name, s
         np.testing.assert_allclose(ours, cpu, atol=1e-5)
 
 
-def test_the_gpu_checks_indices_that_it_has_computed(active):
+def test_the_gpu_checks_indices_that_it_has_computed(active, lowering):
     x, out = np.arange(12, dtype="float32").reshape(3, 4), np.zeros(2, "float32")
     # The indices have gaps, so a first launch copies them.
     indices = np.array([[2, 99, -1], [0, 99, 1]])[:, ::2]
     with active:
         active.library.call("gather_nd", "float32", [x, indices], [], [out])
-    assert out.tolist() == [11, 1] and (active.launches, active.waits) == (2, 1)
+    # A gather's shader checks its own indices. A graph needs a shader before it.
+    assert out.tolist() == [11, 1]
+    assert (active.launches, active.waits) == ({"graph": 3, "shader": 2}[lowering], 1)
 
     indices[1, 1] = 4
     with pytest.raises(KernelError, match=r"index 4 is outside \[-4, 3\]"):

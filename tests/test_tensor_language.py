@@ -40,6 +40,19 @@ def test_a_list_holds_tensors_and_a_scalar_is_a_size(paddle, write, cli):
         assert active.ops.smallest(paddle.to_tensor(array), k=3).tolist() == [[1, 2, 3]]
 
 
+def test_a_scalar_that_only_decides_a_size_keeps_its_fraction(write):
+    catalogue = write("""
+        - op: ramp
+          inputs: [x]
+          attrs:
+            end: {type: Scalar, default: 4}
+            k: {type: Scalar, default: 2}
+          formula: x * reshape(iota(steps_between(0, end, 1, dtype(end))), [k, -1])
+    """)
+    [entry] = load(catalogue)
+    assert [attr.is_size for attr in entry.op.attrs] == [False, True]
+
+
 def test_new_names_the_entry_that_the_catalogue_has(cli, tmp_path):
     output = cli("new", "topk", "--defs", tmp_path / "mine.yaml")
     assert "the built-in catalogue already has 'topk'" in output

@@ -10,7 +10,7 @@ from dataclasses import replace
 from mpsgen.catalogue.records import Attribute, Op, Value
 from mpsgen.entries.scopes import Reader
 from mpsgen.formula.calls import CHOOSE
-from mpsgen.formula.nodes import walk
+from mpsgen.formula.nodes import Node, walk
 from mpsgen.formula.primitive import PRIMITIVES, TYPES
 
 
@@ -27,6 +27,15 @@ def _as_size(attr: Attribute) -> Attribute:
     return replace(attr, is_size=True, default=default, samples=attr.samples and tuple(samples))
 
 
+def _takes_fractions(node: Node) -> bool:
+    """Whether a Scalar below this node may be a fraction, as in `steps_between`."""
+    if node.is_tensor:
+        return True
+    if not node.args or node.op == "items":
+        return False
+    return PRIMITIVES[node.op].parameters[0].type in ("Input", "Tensor")
+
+
 def with_sizes_marked(op: Op) -> Op:
     whole = tuple(map(_as_size, op.attrs))
     if whole == op.attrs:
@@ -41,7 +50,7 @@ def with_sizes_marked(op: Op) -> Op:
         for parameter, arg in PRIMITIVES[node.op].with_parameters(node.args)
         if TYPES[parameter.type].is_host or node.op == "items"
     ]
-    on_host = (node for node in walk(*host_arguments) if node.is_tensor)
-    used = {node.name for node in walk(*host_arguments, skip=set(on_host)) if node.is_variable}
+    others = {node for node in walk(*host_arguments) if _takes_fractions(node)}
+    used = {node.name for node in walk(*host_arguments, skip=others) if node.is_variable}
     attrs = (new if new.name in used else old for old, new in zip(op.attrs, whole, strict=True))
     return replace(op, attrs=tuple(attrs))
