@@ -47,7 +47,7 @@ def test_a_scalar_that_only_decides_a_size_keeps_its_fraction(write):
           attrs:
             end: {type: Scalar, default: 4}
             k: {type: Scalar, default: 2}
-          formula: x * reshape(iota(steps_between(0, end, 1, dtype(end))), [k, -1])
+          formula: x * reshape(iota(steps_between(end, end, end, dtype(end))), [k, -1])
     """)
     [entry] = load(catalogue)
     assert [attr.is_size for attr in entry.op.attrs] == [False, True]

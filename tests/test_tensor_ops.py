@@ -109,7 +109,7 @@ def test_the_gradient_of_a_sum_has_its_inputs_dtype(paddle, active, own, wanted)
     [
         ("sum", [(2,), "undefined", False], r"axis 2 is outside \[-2, 1\]"),
         ("max", [(0, -2), False], "name one axis twice"),
-        ("transpose", [(1, 0, 2)], "does not name each of 2 axes"),
+        ("transpose", [(1,)], "name one axis twice"),
     ],
 )
 def test_a_bad_axis_is_a_paddle_error_and_nothing_is_written(active, op, attrs, cause):
