@@ -49,6 +49,6 @@ def test_the_new_primitive_works_as_written(root, checkout):
     for (name, start), block in zip(places.items(), blocks, strict=True):
         path = checkout / "codegen/mpsgen/families/reduce" / name
         path.write_text(path.read_text().replace(start, start + block))
-    (checkout / "own.yaml").write_text(fused("reduce_range(x, [-1])"))
+    (checkout / "own.yaml").write_text(fused("reduce_mean_abs(x, [-1])"))
     done = run_in(checkout, "mpsgen verify --defs own.yaml --dtype float32")
     assert "1 passed" in done.stdout, done.stdout + done.stderr

@@ -548,7 +548,7 @@ OPS = [
        checks="axes special", axis=0),
     Op("p_norm", "paddle._C_ops.p_norm", "n", dtypes="float32 float16 bfloat16",
        shapes=[[4, 4]], attrs=[2.0, -1, 1e-12, False, False], gradients=[0],
-       checks="axes small", axis=1),
+       checks="axes", axis=1),
     Op("amax", "paddle.amax", "n",
        dtypes="float32 float16 bfloat16 int32 int64", shapes=[[4, 4]],
        attrs=[[], False], gradients=[0]),

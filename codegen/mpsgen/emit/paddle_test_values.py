@@ -50,8 +50,8 @@ def _axis_fields(entry: Entry) -> _Fields:
     # mpmath cannot evaluate a region that reduces, so its text says whether it is about these.
     regions = " ".join(region.where.value for region, _ in _forward_regions(entry))
     checks = ["axes"]
-    # A tensor with no axes has no slices to return, and some regions are about it.
-    if not entry.op.outputs[0].is_list and "len(shape(x)) == 0" not in regions:
+    # An entry declines 0-d or empty tensors where Paddle's CPU refuses them, or crashes.
+    if not entry.op.declines and "len(shape(x)) == 0" not in regions:
         checks.append("small")
     if not re.search("inf|nan|finite", regions):
         checks.append("special")
