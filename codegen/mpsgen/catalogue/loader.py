@@ -61,8 +61,10 @@ def read_ops(defs: Defs) -> Reading:
     # Where each name of an op or a kernel first stands: in the built-in catalogue, and in others.
     built_in: Names = {}
     own: Names = {}
-    for catalogue in catalogue_paths(defs):
-        first_seen = built_in if catalogue.resolve() == paths.CATALOGUE.resolve() else own
+    catalogues = catalogue_paths(defs)
+    ours = next((each for each in catalogues if each.resolve() == paths.CATALOGUE.resolve()), None)
+    for catalogue in catalogues:
+        first_seen = built_in if catalogue == ours else own
         documents = (d for file in catalogue_files(catalogue) for d in reader.read(file, problems))
         for entry in (each for document in documents for each in _entries(document, problems)):
             known = len(problems)
@@ -73,14 +75,13 @@ def read_ops(defs: Defs) -> Reading:
                 reading.ops.append(replace(op, catalogue=catalogue))
             if isinstance(name := Fields(entry).get("op"), Text):
                 reading.problems_of.setdefault(name.value, []).extend(problems[known:])
-    reading.ops = [op for op in reading.ops if not _is_replaced(op, own)]
+    # A user's entry wins, so that a new built-in op breaks no catalogue.
+    reading.ops = [op for op in reading.ops if op.catalogue != ours or not _is_among(op, own)]
     return reading
 
 
-def _is_replaced(op: Op, own: Names) -> bool:
-    """A user's entry wins, so that a new built-in op breaks no catalogue."""
-    is_built_in = op.catalogue.resolve() == paths.CATALOGUE.resolve()
-    return is_built_in and (("op", op.name) in own or ("kernel", op.kernel) in own)
+def _is_among(op: Op, names: Names) -> bool:
+    return ("op", op.name) in names or ("kernel", op.kernel) in names
 
 
 def _entries(document: Piece, problems: list[Problem]) -> list[Piece]:

@@ -122,9 +122,10 @@ def checked_call(name: str, args: Sequence[Node], complain: Complain) -> Node:
     if not _suit(args, [each.type for each in parameters], complain):
         return UNKNOWN
     for index, (parameter, arg) in enumerate(zip(parameters, args, strict=True)):
-        choices = primitive.choices.get(parameter.name)
-        for each in _possible_words(arg) if choices else ():
-            if choices and each not in choices:
+        if not (choices := primitive.choices.get(parameter.name)):
+            continue
+        for each in _possible_words(arg):
+            if each not in choices:
                 remedy = did_you_mean(each, choices, f"use one of {', '.join(choices)}")
                 complain(index, f"{quoted(each)} is no {parameter.name} of {name}", remedy)
     # Those that may be of several kinds must agree, though a number may stand beside a complex one.

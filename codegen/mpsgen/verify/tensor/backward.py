@@ -68,8 +68,7 @@ def _check_formula(
     claimed = expectations.gradient(expectations.exact, dout, rounds=False)
     is_small = all(array.size <= _MOST_FOR_GRADIENT_CHECK for array in case.arrays)
     # Whole numbers lie on kinks.
-    is_smooth = is_small and case.values != "whole"
-    for name in claimed if is_smooth else ():
+    for name in claimed if is_small and case.values != "whole" else ():
         if failure := gradient_check.check(expectations, name, dout, claimed[name]):
             return failure
     widest = runner.reference_dtype(kernel, case.dtype)
