@@ -70,3 +70,12 @@ def test_undo_restores_the_newer_original(install, fork):
         install("elu", "--force")
     install("--undo")
     assert path.read_text().startswith("// newer") and not list(fork.rglob("*.mpsgen-*"))
+
+
+def test_an_op_leaves_another_ops_gradient_that_has_its_name(install, fork):
+    install("set_value_with_tensor")
+    install("set_value")
+    both = {"set_value", "set_value_with_tensor", "set_value_grad", "set_value_with_scalar_grad"}
+    assert both <= set(installed(fork))
+    install("set_value", "--no-grad")
+    assert both - set(installed(fork)) == {"set_value_with_scalar_grad"}

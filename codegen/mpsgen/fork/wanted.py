@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from mpsgen import paths
@@ -146,9 +146,22 @@ class Wanted:
             if entry := entry_like(op, texts, signatures):
                 yield entry, installed_lowering(texts[entry.forward.file_name])
 
+    @cached_property
+    def _gradient_names(self) -> dict[str, str]:
+        return {op.name: op.grad.name for op in self.reading.ops if op.grad}
+
+    @cached_property
+    def _kernel_names(self) -> set[str]:
+        return {*self.reading.problems_of, *self._gradient_names.values()}
+
     def _files_of(self, op: str) -> list[str]:
-        """The kernel files that an op may have. `dropout_grad`, for one, is an entry of its own."""
-        kernels = [op] if f"{op}_grad" in self.reading.problems_of else [op, f"{op}_grad"]
+        """The kernel files that an op may have, also from a time when it had a gradient.
+
+        Its usual name may be another entry's kernel, as `dropout_grad` and `set_value_grad` are.
+        """
+        kernels = [op, self._gradient_names[op]] if op in self._gradient_names else [op]
+        if f"{op}_grad" not in self._kernel_names:
+            kernels.append(f"{op}_grad")
         return [f"{kernel}_kernel.mm" for kernel in kernels]
 
     def _is_unedited(self, name: str) -> bool:
