@@ -360,6 +360,8 @@ def test_weights_are_mapped_once_and_a_change_is_seen(whole):
 def test_new_widths_share_shaders_and_keep_no_memory(whole, files, lowering):
     emulator = whole.library.emulator
     gc.collect()
+    # Each library that an earlier test has loaded keeps a pool of its own.
+    before = emulator["buffer_bytes_alive"]
 
     def sweep(widths):
         with emulator.counting() as counts:
@@ -371,12 +373,12 @@ def test_new_widths_share_shaders_and_keep_no_memory(whole, files, lowering):
         predictor = predictor_of(files)
         by_handles(predictor, normal(1, 3, 32, 200))
         first, second = sweep(range(2, 200, 7)), sweep(range(3, 200, 20))
-        held = emulator["buffer_bytes_alive"]
+        held = emulator["buffer_bytes_alive"] - before
     # A reduction's shader is specialized for its tiling. Each doubling of the rows has two.
     assert first["shaders_compiled"] <= (2 * 7 if lowering == "shader" else 0)
     assert second["shaders_compiled"] == 0
     assert first["buffer_bytes_alive"] + second["buffer_bytes_alive"] < held / 4
-    assert emulator["buffer_bytes_alive"] < held / 2
+    assert emulator["buffer_bytes_alive"] - before < held / 2
 
 
 def test_a_long_chain_of_launches_needs_two_temporaries(whole):
