@@ -202,6 +202,11 @@ Shader::Shader(std::string source, std::map<std::string, std::string> macros)
   for (const auto& [name, entry] : EntryTexts(source_)) plain_[name] = nullptr;
 }
 
+// Each loaded library makes every later dlopen and fork slower.
+Shader::~Shader() {
+  for (void* library : libraries_) dlclose(library);
+}
+
 EntryPoint Shader::EntryFor(const std::string& function, int64_t accesses) {
   // A short run is always plain. The second figure takes as long as a build.
   constexpr int64_t kShortRun = 1'000'000;
@@ -242,6 +247,7 @@ EntryPoints Shader::Compile(bool optimises) {
   if (!error_.empty()) return compiled;
   void* handle = dlopen(library.c_str(), RTLD_NOW);
   if (!handle) Refuse(dlerror());
+  libraries_.push_back(handle);
   for (const auto& [name, entry] : entries) {
     compiled[name] =
         reinterpret_cast<EntryPoint>(dlsym(handle, ("enter_" + name).c_str()));

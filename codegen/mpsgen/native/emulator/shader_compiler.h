@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 namespace emulator {
 
@@ -18,6 +19,7 @@ using EntryPoints = std::map<std::string, EntryPoint>;
 class Shader {
  public:
   Shader(std::string source, std::map<std::string, std::string> macros);
+  ~Shader();
 
   // The compiler's words, if it failed.
   const std::string& error() const { return error_; }
@@ -39,6 +41,7 @@ class Shader {
   std::mutex mutex_;
   EntryPoints optimised_;
   int64_t accesses_ = 0;
+  std::vector<void*> libraries_;
 };
 
 }  // namespace emulator
