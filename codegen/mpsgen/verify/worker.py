@@ -23,7 +23,8 @@ from mpsgen.verify.pointwise.checker import PointwiseChecker
 from mpsgen.verify.pointwise.exhaustive import sweep
 from mpsgen.verify.pool import Job
 from mpsgen.verify.results import Failure, Result
-from mpsgen.verify.tensor.checker import SharedCases, TensorChecker
+from mpsgen.verify.shared import Shared
+from mpsgen.verify.tensor.checker import TensorChecker
 
 
 @cache
@@ -45,11 +46,11 @@ def serve() -> None:
     # The collector would otherwise walk all of Paddle's objects, again and again.
     gc.freeze()
     jobs = os.fdopen(0, "rb")
-    shared: SharedCases | None = None
+    shared: Shared | None = None
     while jobs.peek(1):
         job = pickle.load(jobs)
         if job.next_is_same_op and shared is None:
-            shared = {}
+            shared = Shared()
         try:
             answers.write(pickle.dumps(_answer(job, shared)))
         except MpsgenError as error:
@@ -65,14 +66,14 @@ def checker_for(
     library: Library | None,
     lowering: Lowering,
     hand_written: bool = False,
-    shared: SharedCases | None = None,
+    shared: Shared | None = None,
 ) -> Checker:
     if entry.forward.is_elementwise:
-        return PointwiseChecker(entry, library, lowering, hand_written)
+        return PointwiseChecker(entry, library, lowering, hand_written, shared)
     return TensorChecker(entry, library, lowering, hand_written, shared)
 
 
-def _answer(job: Job, shared: SharedCases | None) -> tuple[str, Result]:
+def _answer(job: Job, shared: Shared | None) -> tuple[str, Result]:
     name = job.op.name
     try:
         library = _library(job.built) if job.built else None

@@ -23,16 +23,17 @@ from mpsgen.verify.outside.isolation import run_isolated
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.runner import Outputs, Runner, unallocated_like
 from mpsgen.verify.samples import Sampler
+from mpsgen.verify.shared import Shared
 from mpsgen.verify.sides import SkipCase, summary
 from mpsgen.verify.tensor.cases import TensorCases
 
 
-def checks(runner: Runner, result: Result, dtype: str) -> Iterator[Check]:
+def checks(runner: Runner, result: Result, dtype: str, shared: Shared | None) -> Iterator[Check]:
     """In the entry's first dtype, since its kernels treat shapes and attributes alike in all."""
     entry = runner.entry
     if dtype != entry.op.dtypes[0] or dtype not in runner.cpu_dtypes[entry.name]:
         return
-    outside = _Outside(runner, result, dtype)
+    outside = _Outside(runner, result, dtype, shared or Shared())
     yield Check(entry.forward, CASE, outside.check_forward, "shapes", is_generated_only=True)
     if entry.gradient and dtype in runner.cpu_dtypes[entry.gradient.name]:
         yield Check(entry.gradient, CASE, outside.check_backward, "shapes", is_generated_only=True)
@@ -52,10 +53,11 @@ class _Call:
 
 
 class _Outside:
-    def __init__(self, runner: Runner, result: Result, dtype: str) -> None:
+    def __init__(self, runner: Runner, result: Result, dtype: str, shared: Shared) -> None:
         self.runner = runner
         self.result = result
         self.dtype = dtype
+        self.known = shared.outside_results
         self.cpu: CpuKernels
         # Each call that Paddle takes, with its outputs.
         self.taken: list[tuple[Case, Outputs]] = []
@@ -66,12 +68,13 @@ class _Outside:
         if not cases:
             raise SkipCase
         self.cpu = CpuKernels(self.runner, cases[0])
-        results = run_isolated([partial(self.cpu.forward, case) for case in cases])
+        kernel = self.runner.entry.forward
+        results = self.on_cpu(kernel, [partial(self.cpu.forward, case) for case in cases])
         self.taken = [(case, each) for case, each in zip(cases, results, strict=True) if each]
         if not self.taken:
             raise SkipCase
         calls = [self.forward_call(case, outputs) for case, outputs in self.taken]
-        return self.judge(self.runner.entry.forward, calls, [each for _, each in self.taken])
+        return self.judge(kernel, calls, [each for _, each in self.taken])
 
     def check_backward(self) -> Failure | None:
         """Also where the op declined: its gradient then gets the outputs of the CPU's kernel."""
@@ -85,8 +88,13 @@ class _Outside:
             if isinstance(out := outputs.get(entry.op.grad.output), np.ndarray)
             and domain_of(out.dtype.name) in FLOAT_DOMAINS
         ]
-        results = run_isolated([partial(call.cpu, 0) for call in calls])
+        results = self.on_cpu(entry.gradient, [partial(call.cpu, 0) for call in calls])
         return self.judge(entry.gradient, calls, results)
+
+    def on_cpu(self, kernel: Kernel, calls: list[Callable[[], Outputs]]) -> list[Outputs | None]:
+        if kernel.name not in self.known:
+            self.known[kernel.name] = run_isolated(calls)
+        return self.known[kernel.name]
 
     def in_reference_dtype(self, case: Case) -> Case:
         kernel = self.runner.entry.forward

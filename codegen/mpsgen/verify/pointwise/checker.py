@@ -39,6 +39,7 @@ from mpsgen.verify.pointwise.reference import (
 from mpsgen.verify.pointwise.runner import PointwiseRunner
 from mpsgen.verify.results import Failure
 from mpsgen.verify.samples import Sampler
+from mpsgen.verify.shared import Shared
 from mpsgen.verify.sides import CpuRefuses, SkipCase
 
 _GRADIENT_VALUES = 2**13
@@ -48,9 +49,15 @@ class PointwiseChecker(Checker):
     runner: PointwiseRunner
 
     def __init__(
-        self, entry: Entry, library: Library | None, lowering: Lowering, hand_written: bool = False
+        self,
+        entry: Entry,
+        library: Library | None,
+        lowering: Lowering,
+        hand_written: bool = False,
+        shared: Shared | None = None,
     ) -> None:
         super().__init__(PointwiseRunner(entry, library, lowering), hand_written)
+        self.shared = shared
 
     def checks(self, dtype: str) -> Iterator[Check]:
         entry = self.entry
@@ -78,7 +85,7 @@ class PointwiseChecker(Checker):
                 yield Check(entry.forward, case.name, run, "special values", is_generated_only=True)
         # The cases above already have every rank and broadcast, unless `shapes` narrows them.
         if entry.op.attrs or entry.shapes:
-            yield from outside.checks(self.runner, self.result, dtype)
+            yield from outside.checks(self.runner, self.result, dtype, self.shared)
 
     def runtime_checks(self, case: Case) -> Iterator[Check]:
         kernel = self.entry.forward

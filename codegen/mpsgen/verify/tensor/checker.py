@@ -19,6 +19,7 @@ from mpsgen.verify.checker import Check, Checker
 from mpsgen.verify.outside import check as outside
 from mpsgen.verify.outside import state
 from mpsgen.verify.results import Failure, Result
+from mpsgen.verify.shared import Prepared, Shared
 from mpsgen.verify.tensor import backward, coverage, forward, refusals
 from mpsgen.verify.tensor.cases import TensorCases
 from mpsgen.verify.tensor.evaluation import Coverage
@@ -27,11 +28,6 @@ from mpsgen.verify.tensor.runner import TensorRunner
 from mpsgen.verify.tensor.tally import Tally
 
 STEPS = 4
-
-# Each case, with what is expected of it or the reason to refuse it.
-Prepared = Iterator[tuple[Case, Expectations | Rejected]]
-# By dtype. Checkers of one entry that are given the same of these work out each case only once.
-SharedCases = dict[str, Prepared]
 
 
 def _expectations(entry: Entry, case: Case) -> Expectations | Rejected:
@@ -50,7 +46,7 @@ class TensorChecker(Checker):
         library: Library | None,
         lowering: Lowering,
         hand_written: bool = False,
-        shared: SharedCases | None = None,
+        shared: Shared | None = None,
     ) -> None:
         super().__init__(TensorRunner(entry, library, lowering), hand_written)
         self.shared = shared
@@ -76,7 +72,8 @@ class TensorChecker(Checker):
         fresh = ((case, _expectations(self.entry, case)) for case in cases)
         if self.shared is None:
             return fresh
-        self.shared[cases.dtype], own = tee(self.shared.get(cases.dtype, fresh))
+        known = self.shared.tensor_cases
+        known[cases.dtype], own = tee(known.get(cases.dtype, fresh))
         return own
 
     def checks(self, dtype: str) -> Iterator[Check]:
@@ -105,7 +102,7 @@ class TensorChecker(Checker):
         yield Check(kernel, "", self.something_was_compared, is_generated_only=True)
         if first and dtype == self.entry.op.dtypes[0]:
             yield from self.runtime_checks(cases, first)
-        yield from outside.checks(self.runner, self.result, dtype)
+        yield from outside.checks(self.runner, self.result, dtype, self.shared)
         yield from state.checks(self.runner, dtype)
 
     def runtime_checks(self, cases: TensorCases, first: Case) -> Iterator[Check]:
