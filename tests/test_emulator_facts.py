@@ -246,6 +246,14 @@ SHADERS = {
         {"threads": 64},
         2,
     ),
+    "exchanges atomically": (
+        "device atomic_int* n = reinterpret_cast<device atomic_int*>(a + 1);"
+        f"if (i == 0) atomic_store_explicit(n, 7, memory_order_relaxed); {BARRIER}"
+        "if (atomic_exchange_explicit(n, 9, memory_order_relaxed) == 7) a[0] += 1;",
+        {"threads": 64},
+        1,
+    ),
+    "plain access to an atomic": ("atomic_int n; a[0] = n;", {}, "incompatible type"),
     "misaligned struct": (
         "struct alignas(16) P { float v[4]; }; P p = *reinterpret_cast<device P*>(a + 1);",
         {},

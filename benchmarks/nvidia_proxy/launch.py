@@ -43,14 +43,12 @@ def cuda_source(dispatch: dict) -> str:
         else:
             parameters.append(declaration)
             arguments.append(variable)
-    # Threadgroup memory limits how many threadgroups run at once. Only a sort needs much.
-    shared_words = 6144 if "sort_tiles" in name else 2048
     wrapper = f"""
 template <int length>
 struct alignas(length % 8 ? 4 : 8) Bytes {{ char all[length]; }};
 extern "C" __global__ void __launch_bounds__({dispatch["group_size"]})
 launch({", ".join(parameters)}) {{
-  __shared__ __align__(16) uint shared_memory[{shared_words}];
+  extern __shared__ __align__(16) uint shared_memory[];
   {name}({", ".join(arguments)});
 }}"""
     return dispatch["source"] + wrapper
@@ -120,6 +118,7 @@ def replay(
 
     def run() -> None:
         for kernel, each in zip(kernels, dispatches, strict=True):
-            kernel((each["groups"],), (each["group_size"],), (*map(bound, each["arguments"]),))
+            grid = (each["groups"],), (each["group_size"],)
+            kernel(*grid, (*map(bound, each["arguments"]),), shared_mem=each["threadgroup_bytes"])
 
     return run

@@ -168,6 +168,10 @@ DOCUMENTS = [
     _document("rows of 1,024", "cumprod", [(16384, 1024)]),
     _document("300 queries", "take_along_axis", [QUERIES, (1, 300, 256)], 8400, axis=1),
     _document("along rows", "take_along_axis", [(2048, 1024)] * 2, 1024, axis=1),
+    _document("16,384 tokens", "embedding", [(8, 2048), (49152, 576)], 49152),
+    _document("the same in float16", "embedding", [(8, 2048), (49152, 576)], 49152)._replace(
+        dtype="float16"
+    ),
     _document("300 scores", "index_sample", [(1, 24000), (1, 300)], 24000),
     _document("tokens", "one_hot", [(2048,)], 50, num_classes=50)._replace(dtype="int64"),
     _document("key heads", "repeat_interleave", [(1, 3, 2048, 64)], repeats=3, axis=1),

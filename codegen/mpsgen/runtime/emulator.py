@@ -21,7 +21,7 @@ class _Argument(ctypes.Structure):
 
 
 _Watcher = ctypes.CFUNCTYPE(
-    None, *[ctypes.c_char_p] * 2, *[ctypes.c_uint] * 2, ctypes.POINTER(_Argument), ctypes.c_int64
+    None, *[ctypes.c_char_p] * 2, *[ctypes.c_uint] * 3, ctypes.POINTER(_Argument), ctypes.c_int64
 )
 
 
@@ -30,6 +30,7 @@ class Dispatch(NamedTuple):
     function: str
     groups: int
     group_size: int
+    threadgroup_bytes: int
     # For a buffer, its address and length. For inline bytes, those.
     arguments: list[tuple[int, int] | bytes]
 
@@ -102,13 +103,13 @@ class Emulator:
         """`see` gets each dispatch while its memory is there to read. No shader or graph runs."""
 
         def watch(
-            source: bytes, name: bytes, groups: int, size: int, given: Any, count: int
+            source: bytes, name: bytes, groups: int, size: int, shared: int, given: Any, count: int
         ) -> None:
             arguments = [
                 (a.bytes, a.length) if a.is_buffer else ctypes.string_at(a.bytes, a.length)
                 for a in given[:count]
             ]
-            see(Dispatch(source.decode(), name.decode(), groups, size, arguments))
+            see(Dispatch(source.decode(), name.decode(), groups, size, shared, arguments))
 
         watcher = _Watcher(watch)
         self._native.EmulatorWatchDispatches(watcher)

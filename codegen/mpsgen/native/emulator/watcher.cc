@@ -19,6 +19,7 @@ using Watcher = void (*)(const char* source,
                          const char* function,
                          unsigned groups,
                          unsigned group_size,
+                         unsigned threadgroup_bytes,
                          const Argument* arguments,
                          int64_t count);
 std::atomic<Watcher> watcher{nullptr};
@@ -35,10 +36,14 @@ bool ShowToWatcher(const Grid& grid) {
     arguments.push_back({bound.bytes.get(),
                          static_cast<int64_t>(bound.length),
                          bound.is_writable});
+  unsigned threadgroup_bytes = 0;
+  for (const auto& [index, bound] : grid.threadgroup_memory)
+    threadgroup_bytes += bound.length;
   watch(grid.shader->Text().c_str(),
         grid.function.c_str(),
         grid.groups,
         grid.group_size,
+        threadgroup_bytes,
         arguments.data(),
         arguments.size());
   return true;
