@@ -63,6 +63,7 @@ CALLS = {
     "heads": ("vectorized_view", (3, 7, 131, 12), lambda x: x.transpose([0, 2, 1, 3])),
     "odd planes": ("vectorized_view", (9, 77, 7, 7), lambda x: x * x[0, :, :1, :1]),
     "odd rows": ("vectorized_view", (331, 101), lambda x: x - x[0]),
+    "rows of 7": ("vectorized_view", (4999, 7), lambda x: x - x[:, :1]),
     "per channel": ("vectorized_view", (3, 11, 1004), lambda x: x * x[0, :, :1]),
     "max pooling": (
         "register_blocked",

@@ -20,12 +20,41 @@
 namespace phi::mpsgen {
 
 inline constexpr char kGatherSource[] = R"METAL(
-typedef IndexParams Attributes;
+// Each thread reads a few elements, so that their loads overlap.
+// The loop has at least two axes, and the last two are the rows and the columns.
 
-static void compute_element(device const INPUT0* x, device const INPUT1* indices,
-                            device RESULT0* out, device int* error_flag, constant IndexParams& p,
-                            int element) {
-  out[element] = RESULT0(x[selected_offset(indices, error_flag, p, element)]);
+typedef IndexParams Attributes;
+#define HAS_ERROR_FLAG
+
+static int out_rows(constant IndexParams& p) { return p.loop.axes[p.loop.rank - 2].size; }
+static int out_columns(constant IndexParams& p) { return p.loop.axes[p.loop.rank - 1].size; }
+
+template <int kBlockRows>
+static void compute_block(device const INPUT0* x, device const INPUT1* indices,
+                          device int* error_flag, thread RESULT0* results, constant IndexParams& p,
+                          int plane, int row, int column) {
+  const int first = (plane * out_rows(p) + row) * out_columns(p) + column;
+  const LoopOffsets at = offsets_in(p.loop, uint(first));
+  const int x_stride = p.loop.axes[p.loop.rank - 2].x_stride;
+  const int index_stride = p.loop.axes[p.loop.rank - 2].index_stride;
+  const int rows = out_rows(p) - row;
+  int offsets[kBlockRows];
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) offsets[k] = k < rows ? p.offset + at.x + k * x_stride : 0;
+  for (int d = 0; d < p.depth; ++d) {
+#pragma unroll
+    for (int k = 0; k < kBlockRows; ++k) {
+      const INPUT1 index = k < rows ? indices[at.index + k * index_stride + d] : 0;
+      offsets[k] = moved(offsets[k], index, p, d);
+    }
+  }
+  bool is_bad = false;
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) {
+    is_bad |= offsets[k] < 0;
+    results[k] = RESULT0(x[offsets[k] < 0 ? 0 : offsets[k]]);
+  }
+  if (is_bad) error_flag[0] = 1;
 }
 )METAL";
 
@@ -103,22 +132,23 @@ static LoopOffsets offsets_in(constant Loop& loop, uint element) {
   return at;
 }
 
+// An offset in x, after one coordinate of an index has moved it. A bad index makes it -1 for good.
+template <typename Integer>
+static int moved(int offset, Integer index, constant IndexParams& p, int coordinate) {
+  const int bound = p.bounds[coordinate];
+  const bool is_bad = offset < 0 || index < (p.wraps ? -bound : 0) || index >= bound;
+  return is_bad ? -1 : offset + (index < 0 ? int(index) + bound : int(index)) * p.steps[coordinate];
+}
+
 // The offset in x that an element's index selects. A bad index sets the error flag.
 template <typename Integer>
 static int selected_offset(device const Integer* indices, device int* error_flag,
-                           constant IndexParams& p, int element) {
-  const LoopOffsets at = offsets_in(p.loop, uint(element));
+                           constant IndexParams& p, LoopOffsets at) {
   int offset = p.offset + at.x;
-  for (int d = 0; d < p.depth; ++d) {
-    const Integer index = indices[at.index + d];
-    const int bound = p.bounds[d];
-    if (index < (p.wraps ? -bound : 0) || index >= bound) {
-      error_flag[0] = 1;
-      return p.fallback;
-    }
-    offset += (index < 0 ? int(index) + bound : int(index)) * p.steps[d];
-  }
-  return offset;
+  for (int d = 0; d < p.depth; ++d) offset = moved(offset, indices[at.index + d], p, d);
+  if (offset >= 0) return offset;
+  error_flag[0] = 1;
+  return p.fallback;
 }
 )METAL";
 
@@ -127,7 +157,7 @@ typedef IndexParams Attributes;
 
 static void compute_element(device const INPUT0* indices, device int* offsets,
                             device int* error_flag, constant IndexParams& p, int element) {
-  offsets[element] = selected_offset(indices, error_flag, p, element);
+  offsets[element] = selected_offset(indices, error_flag, p, offsets_in(p.loop, uint(element)));
 }
 )METAL";
 
@@ -177,7 +207,7 @@ struct IndexParams {
   int fallback;
 };
 
-// A slice that one index selects is copied as rows of kSliceColumns.
+// A gather cuts a long last axis into rows of kSliceColumns.
 enum { kSliceColumns = 32 };
 struct GatherSlicesParams {
   int rows;

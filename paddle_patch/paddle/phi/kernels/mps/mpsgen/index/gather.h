@@ -16,6 +16,7 @@
 
 #pragma once
 
+#include <iterator>
 #include <vector>
 
 #include "paddle/phi/kernels/mps/mpsgen/index/offsets.h"
@@ -90,6 +91,35 @@ inline void RunGatherSlices(ExternArgs args,
                      kSliceColumns);
 }
 
+// The last two axes are the shader's rows and columns. A long last axis is cut
+// into rows, so that a threadgroup reads from few lines of the cache.
+inline LoopAxes InRowsAndColumns(LoopAxes axes) {
+  if (!axes.empty() && axes.size() < std::size(Loop().axes) &&
+      axes.back().size % kSliceColumns == 0 &&
+      axes.back().size >= 4 * kSliceColumns) {
+    const LoopAxis last = axes.back();
+    axes.back() = {last.size / kSliceColumns,
+                   last.x_stride * kSliceColumns,
+                   last.index_stride * kSliceColumns};
+    axes.push_back({kSliceColumns, last.x_stride, last.index_stride});
+  }
+  while (axes.size() < 2) axes.insert(axes.begin(), {/*size=*/1});
+  return axes;
+}
+
+inline void RunGatherElements(ExternArgs args,
+                              const IndexParams& params,
+                              BadIndex bad_index) {
+  args.outputs.push_back(
+      ErrorFlag(args.kernel, args.inputs[1], params, bad_index));
+  const LoopAxis* end = params.loop.axes + params.loop.rank;
+  RunRegisterBlocked(args,
+                     params,
+                     {kGatherSource, {kIndexParamsSource, kLoopSource}},
+                     end[-2].size,
+                     end[-1].size);
+}
+
 inline View Gather(LaunchPlan* plan,
                    const View& x,
                    const View& index,
@@ -97,18 +127,15 @@ inline View Gather(LaunchPlan* plan,
   CheckFits(at, x, index);
   if (Product(at.shape) == 0) return Zeros(at.shape, x.dtype());
   const LoopAxes axes = AxesOf(at);
-  const IndexParams params = ParamsOf(at, axes);
+  const IndexParams params = ParamsOf(at, InRowsAndColumns(axes));
   // MPSGraph was reported to gather integers through float32.
   const bool by_graph = IsFloat(x) && !plan->prefers_shaders();
   const Views inputs = {Dense(plan, x), DenseIndex(plan, index)};
   const View gathered = Temporary(at.shape, x.dtype());
-  AddExternKernel(plan, inputs, {gathered}, [=](ExternArgs args) {
+  AddExternKernel(plan, inputs, {gathered}, [=](const ExternArgs& args) {
     if (by_graph) return RunGatherGraph(args, at, axes);
     if (SelectsWideSlices(axes)) return RunGatherSlices(args, at, axes);
-    args.outputs.push_back(
-        ErrorFlag(args.kernel, args.inputs[1], params, at.bad_index));
-    RunPerElement(
-        args, params, {kGatherSource, {kIndexParamsSource, kLoopSource}});
+    RunGatherElements(args, params, at.bad_index);
   });
   return gathered;
 }

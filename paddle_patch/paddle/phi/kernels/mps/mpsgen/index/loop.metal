@@ -16,20 +16,21 @@ static LoopOffsets offsets_in(constant Loop& loop, uint element) {
   return at;
 }
 
+// An offset in x, after one coordinate of an index has moved it. A bad index makes it -1 for good.
+template <typename Integer>
+static int moved(int offset, Integer index, constant IndexParams& p, int coordinate) {
+  const int bound = p.bounds[coordinate];
+  const bool is_bad = offset < 0 || index < (p.wraps ? -bound : 0) || index >= bound;
+  return is_bad ? -1 : offset + (index < 0 ? int(index) + bound : int(index)) * p.steps[coordinate];
+}
+
 // The offset in x that an element's index selects. A bad index sets the error flag.
 template <typename Integer>
 static int selected_offset(device const Integer* indices, device int* error_flag,
-                           constant IndexParams& p, int element) {
-  const LoopOffsets at = offsets_in(p.loop, uint(element));
+                           constant IndexParams& p, LoopOffsets at) {
   int offset = p.offset + at.x;
-  for (int d = 0; d < p.depth; ++d) {
-    const Integer index = indices[at.index + d];
-    const int bound = p.bounds[d];
-    if (index < (p.wraps ? -bound : 0) || index >= bound) {
-      error_flag[0] = 1;
-      return p.fallback;
-    }
-    offset += (index < 0 ? int(index) + bound : int(index)) * p.steps[d];
-  }
-  return offset;
+  for (int d = 0; d < p.depth; ++d) offset = moved(offset, indices[at.index + d], p, d);
+  if (offset >= 0) return offset;
+  error_flag[0] = 1;
+  return p.fallback;
 }

@@ -45,7 +45,7 @@ struct IndexParams {
   int fallback;
 };
 
-// A slice that one index selects is copied as rows of kSliceColumns.
+// A gather cuts a long last axis into rows of kSliceColumns.
 enum { kSliceColumns = 32 };
 struct GatherSlicesParams {
   int rows;

@@ -4,8 +4,14 @@
 // The kernel's shader names its parameter struct Attributes, and supplies
 //   out_rows(params) and out_columns(params)
 //   compute_block<kBlockRows>(inputs..., results, params, plane, row, column)
-// The results for rows past the last are not used.
+// The results for rows past the last are not used. If it defines HAS_ERROR_FLAG, its second output
+// is that flag, and is passed before the results.
 
+#ifdef HAS_ERROR_FLAG
+#define ERROR_FLAG memory.out1,
+#else
+#define ERROR_FLAG
+#endif
 #define INPUT_START(i) memory.in##i,
 template <int kBlockRows>
 static void run_block(Memory memory, constant Attributes& params, uint global_tid) {
@@ -17,7 +23,8 @@ static void run_block(Memory memory, constant Attributes& params, uint global_ti
   const int plane = line / blocks;
   const int row = (line - plane * blocks) * kBlockRows;
   RESULT0 results[kBlockRows];
-  compute_block<kBlockRows>(EACH_KERNEL_INPUT(INPUT_START) results, params, plane, row, column);
+  compute_block<kBlockRows>(EACH_KERNEL_INPUT(INPUT_START) ERROR_FLAG results, params, plane, row,
+                            column);
   // The stores come last, so that an epilogue loads its values for the plane only once.
   const int first = (plane * rows + row) * columns + column;
   Finished finished[kBlockRows];
