@@ -34,7 +34,7 @@ PRIMITIVES = (
         cpp="mpsgen::SampleTransposed(&plan, {x}, {points}, {sizes}, {corners}, {nearest})",
         shape="sizes",
         adjoints={"x": NO_ADJOINT, "points": NO_ADJOINT},
-        runs="A shader and a scatter, in both lowerings.",
+        runs="Shaders in both lowerings. They sort the points, so each run gives the same bits.",
     ),
     ExternKernel(
         "_sample_slopes(x: Number, points: Number, weights: Number, corners: Flag) -> Number",

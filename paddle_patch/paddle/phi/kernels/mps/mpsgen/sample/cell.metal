@@ -5,6 +5,9 @@ typedef SampleParams Attributes;
 
 enum { kCorners = kIsNearest ? 1 : 1 << kRank };
 
+// Along each axis there is one more cell than elements, since the first starts outside x.
+enum { kMargin = kIsNearest ? 0 : 1 };
+
 struct Cell {
   float low[kRank];
   float fraction[kRank];

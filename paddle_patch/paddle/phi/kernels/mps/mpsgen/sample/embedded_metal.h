@@ -27,6 +27,9 @@ typedef SampleParams Attributes;
 
 enum { kCorners = kIsNearest ? 1 : 1 << kRank };
 
+// Along each axis there is one more cell than elements, since the first starts outside x.
+enum { kMargin = kIsNearest ? 0 : 1 };
+
 struct Cell {
   float low[kRank];
   float fraction[kRank];
@@ -98,6 +101,23 @@ static float weighted_sum(device const T* plane, Corners corners) {
 }
 )METAL";
 
+inline constexpr char kNumberCellsSource[] = R"METAL(
+// For each point, the number of its cell in row-major order, or -1 if no corner lies in x.
+
+static void compute_element(device const INPUT0* points, device int* numbers,
+                            constant SampleParams& p, int point) {
+  const Cell cell = cell_of(points + point * kRank, p);
+  int number = 0;
+#pragma unroll
+  for (int d = kRank - 1; d >= 0; --d) {
+    const bool is_inside = cell.low[d] >= float(-kMargin) && cell.low[d] < float(p.sizes[d]);
+    number = number >= 0 && is_inside ? number * (p.sizes[d] + kMargin) + int(cell.low[d]) + kMargin
+                                      : -1;
+  }
+  numbers[point] = number;
+}
+)METAL";
+
 inline constexpr char kSampleSource[] = R"METAL(
 // Each thread samples a few channels at one point.
 
@@ -138,19 +158,54 @@ static void reduce(device const INPUT0* x, device const INPUT1* points, device c
 }
 )METAL";
 
-inline constexpr char kSampleTermsSource[] = R"METAL(
-// For the gradient by x: what each element of dout adds to each corner. The terms are
-// [batch, channels, points, corners], and their offsets are the same for all channels.
+inline constexpr char kSampleTransposedSource[] = R"METAL(
+// The gradient by x. Each thread takes a few channels of one element, and sums over the points in
+// the cells around it. Each image's points are sorted by cell, so the order is always the same.
 
-static void compute_element(device const INPUT0* dout, device const INPUT1* points,
-                            device float* terms, device int* offsets, constant SampleParams& p,
-                            int element) {
-  const int corner = element % kCorners;
-  const int plane = element / kCorners / p.points;
-  const int point = plane / p.channels * p.points + element / kCorners % p.points;
-  const Cell cell = cell_of(points + point * kRank, p);
-  terms[element] = float(dout[element / kCorners]) * corner_weight(cell, corner);
-  if (plane % p.channels == 0) offsets[point * kCorners + corner] = corner_offset(cell, p, corner);
+static int out_rows(constant SampleParams& p) { return p.channels; }
+static int out_columns(constant SampleParams& p) { return p.plane; }
+
+// The number of the cell that has the element as that corner.
+static int cell_number(int element, int corner, constant SampleParams& p) {
+  int number = 0;
+  int stride = 1;
+#pragma unroll
+  for (int d = 0; d < kRank; ++d) {
+    number += (element % p.sizes[d] + kMargin - (corner >> d & 1)) * stride;
+    element /= p.sizes[d];
+    stride *= p.sizes[d] + kMargin;
+  }
+  return number;
+}
+
+template <int kBlockRows>
+static void compute_block(device const INPUT0* dout, device const INPUT1* points,
+                          device const int* sorted_cells, device const int* order,
+                          thread RESULT0* results, constant SampleParams& p, int image, int channel,
+                          int element) {
+  dout += (image * p.channels + channel) * p.points;
+  points += image * p.points * kRank;
+  sorted_cells += image * p.points;
+  order += image * p.points;
+  float totals[kBlockRows] = {};
+  float lost[kBlockRows] = {};
+  // Neighbours along the last axis have consecutive numbers, so one search serves two corners.
+  for (int corner = 0; corner < kCorners; corner += 2) {
+    const int last = cell_number(element, corner, p);
+    int i = count_before(sorted_cells, p.points, 1, last - kMargin, false);
+    for (; i < p.points && sorted_cells[i] <= last; ++i) {
+      const int point = order[i];
+      const Cell cell = cell_of(points + point * kRank, p);
+      const float weight = corner_weight(cell, corner + last - sorted_cells[i]);
+#pragma unroll
+      for (int k = 0; k < kBlockRows; ++k) {
+        if (channel + k >= p.channels) break;
+        totals[k] = extend_sum(totals[k], float(dout[k * p.points + point]) * weight, lost[k]);
+      }
+    }
+  }
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) results[k] = RESULT0(totals[k]);
 }
 )METAL";
 

@@ -19,10 +19,12 @@
 
 #pragma once
 
+#include <algorithm>
+
 #include "paddle/phi/kernels/mps/mpsgen/runtime/extern_reduction.h"
 #include "paddle/phi/kernels/mps/mpsgen/sample/embedded_metal.h"
 #include "paddle/phi/kernels/mps/mpsgen/sample/params.h"
-#include "paddle/phi/kernels/mps/mpsgen/scatter/family.h"
+#include "paddle/phi/kernels/mps/mpsgen/sort/family.h"
 
 namespace phi::mpsgen {
 
@@ -53,7 +55,7 @@ inline ExternShader SampleShader(const char* source,
                                  const View& points,
                                  bool nearest) {
   return {source,
-          {kSampleParamsSource, kCellSource},
+          {kSampleParamsSource, kCellSource, kSearchSource},
           {{"kRank", points.shape.back()}, {"kIsNearest", nearest}}};
 }
 
@@ -84,29 +86,31 @@ inline View SampleTransposed(LaunchPlan* plan,
                              bool nearest) {
   Require(SampledShape(shape, points.shape) == dout.shape,
           "shape " + Listed(dout.shape) + " does not fit the points");
-  const View zeros = Zeros(shape, dout.dtype());
-  if (Product(dout.shape) == 0 || Product(shape) == 0) return zeros;
+  if (Product(dout.shape) == 0 || Product(shape) == 0)
+    return Zeros(shape, dout.dtype());
   const SampleParams p = SampleParamsOf(shape, points.shape, corners);
-  const ExternShader shader = SampleShader(kSampleTermsSource, points, nearest);
-  const int64_t count = int64_t{p.points} << (nearest ? 0 : Length(shape) - 2);
+  int64_t cell_count = 1;
+  for (int64_t size : From(shape, 2)) cell_count *= size + 1;
+  const Extents rows = {shape[0], p.points, 1};
+  // The sort pads a row to a power of two.
+  CheckExternSize(std::max(cell_count, 2 * Product(rows)));
+  const ExternShader numbering =
+      SampleShader(kNumberCellsSource, points, nearest);
+  const ExternShader summing =
+      SampleShader(kSampleTransposedSource, points, nearest);
   const Views inputs = {Dense(plan, dout), Dense(plan, points)};
-  const View terms =
-      Temporary({shape[0], p.channels, count}, DataType::FLOAT32);
-  const View offsets = Temporary({shape[0], 1, count}, DataType::INT32);
-  AddExternKernel(plan, inputs, {terms, offsets}, [=](const ExternArgs& args) {
-    RunPerElement(args, p, shader);
+  const View out = Temporary(shape, DataType::FLOAT32);
+  AddExternKernel(plan, inputs, {out}, [=](ExternArgs args) {
+    const View cells = ScratchView(rows, DataType::INT32);
+    const View order = ScratchView(rows, DataType::INT32);
+    RunPerElement(
+        {args.kernel, args.device, {args.inputs[1]}, {cells}}, p, numbering);
+    args.inputs.push_back(RunSort({args.kernel, args.device, {cells}, {order}},
+                                  /*descending=*/false));
+    args.inputs.push_back(order);
+    RunRegisterBlocked(args, p, summing, p.channels, p.plane);
   });
-  // A corner outside x has the offset -1, and is left out.
-  const Indexing at = {shape,
-                       terms.shape,
-                       /*strides=*/{int64_t{p.channels} * p.plane, p.plane, 0},
-                       /*offset=*/0,
-                       offsets.shape,
-                       /*bounds=*/{p.plane},
-                       /*steps=*/{1},
-                       /*wraps=*/false,
-                       BadIndex::kIgnored};
-  return Scatter(plan, zeros, offsets, terms, at, "add", false);
+  return out;
 }
 
 // The adjoint of Sample by the points.

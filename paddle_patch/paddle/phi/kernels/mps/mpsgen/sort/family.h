@@ -83,14 +83,15 @@ inline View RunSort(const ExternArgs& args, bool descending) {
                                /*has_shared_memory=*/true};
       DispatchExtern(pass,
                      p,
-                     {kKeysSource, {kSortParamsSource}},
+                     {kKeysSource, {kSortParamsSource, kSearchSource}},
                      {{}, {kSortTilesSource}, {variant}, PlanSortTiles},
                      {CeilDiv(p.rows * groups * p.ways, p.tile), p.tile});
     } else {
-      RunThreads(pass,
-                 p,
-                 {kMergeRunsSource, {kSortParamsSource, kKeysSource}},
-                 int64_t{p.rows} * p.length);
+      RunThreads(
+          pass,
+          p,
+          {kMergeRunsSource, {kSortParamsSource, kKeysSource, kSearchSource}},
+          int64_t{p.rows} * p.length);
     }
     if (groups == 1) return pass.outputs[1];
     pass.inputs = pass.outputs;
