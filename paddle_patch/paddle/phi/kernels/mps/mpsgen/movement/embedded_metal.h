@@ -90,6 +90,38 @@ static void reduce(device const INPUT0* grid, device RESULT0* out, constant Grid
 }
 )METAL";
 
+inline constexpr char kPadSource[] = R"METAL(
+// Writes each element once: that of x, or the value to pad with.
+
+typedef PadParams Attributes;
+
+static int out_rows(constant PadParams& p) { return p.axes[p.rank - 2].padded_size; }
+static int out_columns(constant PadParams& p) { return p.axes[p.rank - 1].padded_size; }
+
+// An offset in x, moved to that position of the output along one axis. In the padding it is -1.
+static int moved(int offset, int position, constant PadAxis& axis) {
+  const int index = position - axis.before;
+  return offset >= 0 && index >= 0 && index < axis.size ? offset + index * axis.stride : -1;
+}
+
+template <int kBlockRows>
+static void compute_block(device const INPUT0* x, device const INPUT1* value,
+                          thread RESULT0* results, constant PadParams& p, int plane, int row,
+                          int column) {
+  int start = moved(0, column, p.axes[p.rank - 1]);
+  for (int d = p.rank - 3; d >= 0; --d) {
+    const int outer = d > 0 ? plane / p.axes[d].padded_size : 0;
+    start = moved(start, plane - outer * p.axes[d].padded_size, p.axes[d]);
+    plane = outer;
+  }
+#pragma unroll
+  for (int k = 0; k < kBlockRows; ++k) {
+    const int offset = moved(start, row + k, p.axes[p.rank - 2]);
+    results[k] = *(offset < 0 ? value : x + offset);
+  }
+}
+)METAL";
+
 inline constexpr char kMovementParamsSource[] = R"METAL(
 // The output and each part are matrices with the same number of rows. Columns
 // are counted in units, which are vectors or else elements.
@@ -100,6 +132,18 @@ struct ConcatParams {
   int first_column;
   // From there, where each part starts, and where the last one ends.
   int starts[17];
+};
+
+struct PadAxis {
+  int padded_size, before;
+  // Of x.
+  int size, stride;
+};
+
+// There are at least two axes. Paddle's tensors have at most 9.
+struct PadParams {
+  int rank;
+  PadAxis axes[9];
 };
 
 // A grid is seen as [outer, size, inner], and each sum has outer * inner terms.

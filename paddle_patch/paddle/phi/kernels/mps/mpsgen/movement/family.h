@@ -22,6 +22,7 @@
 
 #include "paddle/phi/kernels/mps/mpsgen/movement/concat.h"
 #include "paddle/phi/kernels/mps/mpsgen/movement/meshgrid.h"
+#include "paddle/phi/kernels/mps/mpsgen/movement/pad.h"
 #include "paddle/phi/kernels/mps/mpsgen/view/family.h"
 
 namespace phi::mpsgen {
@@ -302,60 +303,6 @@ inline View Tile(LaunchPlan* plan, const View& x, const Extents& counts) {
   for (int64_t stride : WithRank(x.strides, shape.size()))
     repeated.strides = Joined(repeated.strides, {0, stride});
   return Reshape(plan, repeated, shape);
-}
-
-inline Extents PaddedShape(Extents shape,
-                           const Extents& before,
-                           const Extents& after) {
-  Require(before.size() == shape.size() && after.size() == shape.size(),
-          "shape " + Listed(shape) + " needs two paddings for each axis");
-  for (size_t d = 0; d < shape.size(); ++d) {
-    shape[d] += before[d] + after[d];
-    Require(shape[d] >= 0, "a padding crops more than its axis holds");
-  }
-  return shape;
-}
-
-// Cuts off as many elements as each padding is below 0, or all that there are.
-inline View Crop(View x, const Extents& before, const Extents& after) {
-  for (size_t d = 0; d < x.shape.size(); ++d) {
-    const int64_t size = x.shape[d];
-    const int64_t start = std::clamp<int64_t>(-Item(before, d), 0, size);
-    x = Slice(x, d, start, std::clamp(size + Item(after, d), start, size));
-  }
-  return x;
-}
-
-inline Extents Negated(Extents values) {
-  for (int64_t& value : values) value = -value;
-  return values;
-}
-
-// A negative padding crops. MPSGraph's own pad was reported to corrupt large
-// planes, so this copies.
-inline View Pad(LaunchPlan* plan,
-                const View& x,
-                const Extents& before,
-                const Extents& after,
-                const View& value) {
-  const Extents shape = PaddedShape(x.shape, before, after);
-  Require(value.shape.empty(), "the value to pad with must be a single number");
-  const View kept = Crop(x, before, after);
-  if (kept.shape == shape) return kept;
-  const View whole = Temporary(shape, x.dtype());
-  plan->Copy(BroadcastTo(value, shape), whole);
-  if (Product(kept.shape) > 0)
-    plan->Copy(kept, Crop(whole, Negated(before), Negated(after)));
-  return whole;
-}
-
-// The adjoint of Pad: it crops what was padded, and has zeros where x was
-// cropped.
-inline View Unpad(LaunchPlan* plan,
-                  const View& x,
-                  const Extents& before,
-                  const Extents& after) {
-  return Pad(plan, x, Negated(before), Negated(after), ShapeOnly({}));
 }
 
 }  // namespace phi::mpsgen

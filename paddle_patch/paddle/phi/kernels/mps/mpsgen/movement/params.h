@@ -12,7 +12,7 @@
 // See the License for the specific language governing permissions and
 // limitations under the License.
 
-// The parameters of a concatenation, and of a sum over a grid.
+// The parameters of a concatenation, of padding, and of a sum over a grid.
 // The host and the shaders both compile these structs, so every field is 32
 // bits.
 
@@ -29,6 +29,18 @@ struct ConcatParams {
   int first_column;
   // From there, where each part starts, and where the last one ends.
   int starts[17];
+};
+
+struct PadAxis {
+  int padded_size, before;
+  // Of x.
+  int size, stride;
+};
+
+// There are at least two axes. Paddle's tensors have at most 9.
+struct PadParams {
+  int rank;
+  PadAxis axes[9];
 };
 
 // A grid is seen as [outer, size, inner], and each sum has outer * inner terms.
