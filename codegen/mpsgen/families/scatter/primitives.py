@@ -74,6 +74,6 @@ PRIMITIVES = (
         cpp="mpsgen::Scatter(&plan, {x}, {index}, {values}, {at}, {mode}, {include_self})",
         shape="shape(x)",
         adjoints={"x": _BY_X, "values": _BY_VALUES},
-        runs="Shaders in both lowerings. They sort the indices, so each run gives the same bits.",
+        runs="Shaders in both lowerings. Each run gives the same bits.",
     ),
 )

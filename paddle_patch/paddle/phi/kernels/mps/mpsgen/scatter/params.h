@@ -13,7 +13,8 @@
 // limitations under the License.
 
 // The parameters of a scatter.
-// The host and the shaders both compile this struct, so every field is 32 bits.
+// The host and the shaders both compile these structs, so every field is 32
+// bits.
 
 #pragma once
 
@@ -23,15 +24,33 @@ namespace phi::mpsgen {
 
 enum ScatterMode { kSet, kAdd, kMultiply, kMean, kMaximum, kMinimum };
 
-struct ScatterParams {
+struct Combining {
+  // A ScatterMode.
+  int mode;
+  // Whether the target's old value counts too.
+  int includes_self;
+};
+
+struct SortedScatterParams {
   // A thread for each value. Its index offset is one into the sorted offsets.
   Loop threads;
   // Over the values that may have the same target.
   Loop rivals;
   // How many offsets there are.
   int count;
-  // Whether the target's old value counts too.
-  int includes_self;
+  // From one of a thread's elements to the next.
+  int x_step, value_step;
+  Combining combining;
+};
+
+// The most values that one threadgroup takes.
+enum { kScatterTileBits = 10, kScatterTile = 1 << kScatterTileBits };
+
+struct TileScatterParams {
+  IndexParams index;
+  // How many values there are in all, and in one tile.
+  int count, tile;
+  Combining combining;
 };
 
 }  // namespace phi::mpsgen
