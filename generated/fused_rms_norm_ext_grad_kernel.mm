@@ -17,7 +17,7 @@
 // Do not edit. mpsgen, a tool outside Paddle, writes it from the entry
 // "fused_rms_norm_ext".
 //
-//   inverse = reshape(invvar, [*shape(x)[0:-1], *[1]])
+//   inverse = reshape(invvar, shape(reduce_sum(x, [-1])))
 //   slope = dout * reshape(scale, shape(x)[-1:])
 //   normal = x * inverse
 //   dx = inverse * (slope - normal * reduce_mean(slope * normal, [-1]))
@@ -34,12 +34,12 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* RMSLnBwdRowSumStageGraph(MPSGraph* graph,
-                                         mpsgen::GraphArgs* args) {
+MPSGraphTensor* RMSLnBwdDxStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* dout = args->Number(1);
-  MPSGraphTensor* scale = args->Number(2);
-  MPSGraphTensor* inverse = args->Number(3);
+  MPSGraphTensor* inverse = args->Number(1);
+  MPSGraphTensor* dout = args->Number(2);
+  MPSGraphTensor* scale = args->Number(3);
+  MPSGraphTensor* count_along = args->Attribute(0);
   MPSGraphTensor* slope = [graph multiplicationWithPrimaryTensor:dout
                                                  secondaryTensor:scale
                                                             name:nil];
@@ -49,35 +49,19 @@ MPSGraphTensor* RMSLnBwdRowSumStageGraph(MPSGraph* graph,
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:slope
                                                    secondaryTensor:normal
                                                               name:nil];
-  return mpsgen::RowSum(args, product);
-}
-
-MPSGraphTensor* RMSLnBwdDxStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* x = args->Number(0);
-  MPSGraphTensor* inverse = args->Number(1);
-  MPSGraphTensor* dout = args->Number(2);
-  MPSGraphTensor* scale = args->Number(3);
-  MPSGraphTensor* row_sum = args->Number(4);
-  MPSGraphTensor* count_along = args->Attribute(0);
-  MPSGraphTensor* slope = [graph multiplicationWithPrimaryTensor:dout
-                                                 secondaryTensor:scale
-                                                            name:nil];
-  MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:x
-                                                  secondaryTensor:inverse
-                                                             name:nil];
+  MPSGraphTensor* row_sum = mpsgen::RowSum(args, product);
   MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum
                                               secondaryTensor:count_along
                                                          name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:normal
-                                                   secondaryTensor:quotient
-                                                              name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:normal
+                                                     secondaryTensor:quotient
+                                                                name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:slope
-                                                   secondaryTensor:product
+                                                   secondaryTensor:product_2
                                                               name:nil];
-  MPSGraphTensor* dx = [graph multiplicationWithPrimaryTensor:inverse
-                                              secondaryTensor:difference
-                                                         name:nil];
-  return mpsgen::RowSum(args, dx);
+  return [graph multiplicationWithPrimaryTensor:inverse
+                                secondaryTensor:difference
+                                           name:nil];
 }
 
 MPSGraphTensor* RMSLnBwdDscaleStageGraph(MPSGraph* graph,
@@ -106,44 +90,29 @@ void RMSLnBwd(const Context& dev_ctx,
               DenseTensor* dx,
               DenseTensor* dscale) {
   mpsgen::LaunchPlan plan("fused_rms_norm_ext_grad", dev_ctx, mpsgen::kGraphs);
-  const mpsgen::Extents sizes = mpsgen::Joined(
-      mpsgen::Between(mpsgen::ShapeOf(x), 0, -1), mpsgen::Extents{1});
-  const mpsgen::View inverse =
-      mpsgen::Reshape(&plan, plan.Input(invvar), sizes);
-  const mpsgen::Extents inverse_shape = mpsgen::ReshapedShape(
-      mpsgen::Without(
-          mpsgen::ReducedShape(mpsgen::ShapeOf(x), mpsgen::Extents{-1}),
-          mpsgen::Extents{-1},
-          /*keep=*/false),
-      sizes);
-  const mpsgen::Extents normal_shape =
-      mpsgen::BroadcastShapes({mpsgen::ShapeOf(x), inverse_shape});
+  const mpsgen::View inverse = mpsgen::Reshape(
+      &plan,
+      plan.Input(invvar),
+      mpsgen::ReducedShape(mpsgen::ShapeOf(x), mpsgen::Extents{-1}));
   if (dx) {
-    const mpsgen::View scale_view = mpsgen::Reshape(
-        &plan, plan.Input(scale), mpsgen::From(mpsgen::ShapeOf(x), -1));
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<RMSLnBwdRowSumStageGraph>,
-                    {plan.Input(x), plan.Input(dout), scale_view, inverse});
-    stage.Along(normal_shape, mpsgen::Extents{-1});
-    const mpsgen::View row_sum = stage.RowResult(stage.number());
-    const mpsgen::Extents dx_shape =
-        mpsgen::BroadcastShapes({inverse_shape, mpsgen::ShapeOf(x)});
-    mpsgen::Stage& stage_2 = plan.Add<T>(
+    mpsgen::Stage& stage = plan.Add<T>(
         mpsgen::ByGraph<RMSLnBwdDxStageGraph>,
-        {plan.Input(x), inverse, plan.Input(dout), scale_view, row_sum},
-        {/*count_along=*/mpsgen::CountAlong(normal_shape,
+        {plan.Input(x),
+         inverse,
+         plan.Input(dout),
+         /*scale=*/
+         mpsgen::Reshape(
+             &plan, plan.Input(scale), mpsgen::From(mpsgen::ShapeOf(x), -1))},
+        {/*count_along=*/mpsgen::CountAlong(mpsgen::ShapeOf(x),
                                             mpsgen::Extents{-1})});
-    stage_2.Along(dx_shape,
-                  mpsgen::BroadcastAxes(dx_shape, mpsgen::ShapeOf(x)));
-    const mpsgen::View dx_view = stage_2.RowResult(stage_2.number());
-    plan.Output(
-        dx, mpsgen::Reshape(&plan, dx_view, mpsgen::ShapeOf(x)), x.dtype());
+    stage.Along(mpsgen::ShapeOf(x), mpsgen::Extents{-1});
+    plan.Output(dx, stage.Result(stage.number()), x.dtype());
   }
   if (dscale) {
     mpsgen::Stage& stage =
         plan.Add<T>(mpsgen::ByGraph<RMSLnBwdDscaleStageGraph>,
                     {plan.Input(x), plan.Input(dout), inverse});
-    stage.Along(normal_shape,
+    stage.Along(mpsgen::ShapeOf(x),
                 mpsgen::Between(
                     mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x))), 0, -1));
     const mpsgen::View dscale_view = stage.RowResult(stage.number());

@@ -24,17 +24,20 @@
 //   width = shape(x)[(-1 if is_last else 1)] // groups
 //   sizes = [shape(x)[0], area, groups, width] if is_last else [shape(x)[0],
 //       groups, width, area]
-//   given_slope = reshape(dout, sizes)
+//   slope = reshape(dout, sizes)
 //   reshape_value = reshape(scale, [groups, width] if is_last else [groups,
 //       width, 1])
-//   slope = (given_slope * reshape_value) if given(scale) else given_slope
+//   weight = reshape_value if given(scale) else 1
+//   list_value = [1 if is_last else 3]
+//   total = reduce_sum(slope, list_value)
+//   mean_total = reduce_sum(total * weight, inner) / (area * width)
 //   normal = (reshape(x, sizes) - unsqueeze(mean, inner)) * inverse
-//   difference = slope - reduce_mean(slope, inner) - normal * reduce_mean(slope
-//       * normal, inner)
-//   dx = reshape(inverse * difference, shape(x))
-//   others = [0, 1] if is_last else [0, 3]
-//   dscale = reshape(reduce_sum(given_slope * normal, others), shape(scale))
-//   dbias = reshape(reduce_sum(given_slope, others), shape(bias))
+//   moment = reduce_sum(slope * normal, list_value)
+//   mean_moment = reduce_sum(moment * weight, inner) / (area * width)
+//   product = inverse * (slope * weight - mean_total - normal * mean_moment)
+//   dx = reshape(product, shape(x))
+//   dscale = reshape(reduce_sum(moment, [0]), shape(scale))
+//   dbias = reshape(reduce_sum(total, [0]), shape(bias))
 
 #ifdef PADDLE_WITH_MPS
 
@@ -49,16 +52,19 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* GroupNormGradMultiplyStageGraph(MPSGraph* graph,
-                                                mpsgen::GraphArgs* args) {
-  MPSGraphTensor* given_slope = args->Number(0);
-  MPSGraphTensor* scale = args->Number(1);
-  return [graph multiplicationWithPrimaryTensor:given_slope
-                                secondaryTensor:scale
-                                           name:nil];
+MPSGraphTensor* GroupNormGradStageGraph(MPSGraph* graph,
+                                        mpsgen::GraphArgs* args) {
+  MPSGraphTensor* shape_0 = args->Stored(0);
+  return args->BroadcastLike(args->Constant(1), shape_0);
 }
 
 MPSGraphTensor* GroupNormGradRowSumStageGraph(MPSGraph* graph,
+                                              mpsgen::GraphArgs* args) {
+  MPSGraphTensor* slope = args->Number(0);
+  return mpsgen::RowSum(args, slope);
+}
+
+MPSGraphTensor* GroupNormGradMomentStageGraph(MPSGraph* graph,
                                               mpsgen::GraphArgs* args) {
   MPSGraphTensor* slope = args->Number(0);
   MPSGraphTensor* grouped = args->Number(1);
@@ -84,16 +90,27 @@ MPSGraphTensor* GroupNormGradRowSumStageGraph(MPSGraph* graph,
   return mpsgen::RowSum(args, product);
 }
 
+MPSGraphTensor* GroupNormGradSumForMeanMomentStageGraph(
+    MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* moment = args->Number(0);
+  MPSGraphTensor* weight = args->Number(1);
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:moment
+                                                   secondaryTensor:weight
+                                                              name:nil];
+  return mpsgen::RowSum(args, product);
+}
+
 MPSGraphTensor* GroupNormGradDxStageGraph(MPSGraph* graph,
                                           mpsgen::GraphArgs* args) {
   MPSGraphTensor* variance = args->Number(0);
   MPSGraphTensor* slope = args->Number(1);
-  MPSGraphTensor* grouped = args->Number(2);
-  MPSGraphTensor* mean = args->Number(3);
-  MPSGraphTensor* row_sum = args->Number(4);
+  MPSGraphTensor* weight = args->Number(2);
+  MPSGraphTensor* total = args->Number(3);
+  MPSGraphTensor* grouped = args->Number(4);
+  MPSGraphTensor* mean = args->Number(5);
+  MPSGraphTensor* sum_for_mean_moment = args->Number(6);
   MPSGraphTensor* epsilon = args->Attribute(0);
-  MPSGraphTensor* count_along = args->Attribute(1);
-  MPSGraphTensor* count_along_2 = args->Attribute(2);
+  MPSGraphTensor* count = args->Attribute(1);
   MPSGraphTensor* sum = [graph additionWithPrimaryTensor:variance
                                          secondaryTensor:epsilon
                                                     name:nil];
@@ -101,45 +118,49 @@ MPSGraphTensor* GroupNormGradDxStageGraph(MPSGraph* graph,
   MPSGraphTensor* inverse = [graph divisionWithPrimaryTensor:args->Constant(1)
                                              secondaryTensor:sqrt_sum
                                                         name:nil];
+  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:total
+                                                   secondaryTensor:weight
+                                                              name:nil];
+  MPSGraphTensor* row_sum = mpsgen::RowSum(
+      args,
+      args->BroadcastLike(
+          args->BroadcastLike(
+              args->BroadcastLike(
+                  args->BroadcastLike(args->BroadcastLike(product, variance),
+                                      slope),
+                  grouped),
+              mean),
+          sum_for_mean_moment));
+  MPSGraphTensor* mean_total = [graph divisionWithPrimaryTensor:row_sum
+                                                secondaryTensor:count
+                                                           name:nil];
   MPSGraphTensor* difference = [graph subtractionWithPrimaryTensor:grouped
                                                    secondaryTensor:mean
                                                               name:nil];
   MPSGraphTensor* normal = [graph multiplicationWithPrimaryTensor:difference
                                                   secondaryTensor:inverse
                                                              name:nil];
-  MPSGraphTensor* row_sum_2 =
-      mpsgen::RowSum(args,
-                     args->BroadcastLike(
-                         args->BroadcastLike(
-                             args->BroadcastLike(
-                                 args->BroadcastLike(slope, variance), grouped),
-                             mean),
-                         row_sum));
-  MPSGraphTensor* quotient = [graph divisionWithPrimaryTensor:row_sum_2
-                                              secondaryTensor:count_along
-                                                         name:nil];
-  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:slope
-                                                     secondaryTensor:quotient
+  MPSGraphTensor* mean_moment =
+      [graph divisionWithPrimaryTensor:sum_for_mean_moment
+                       secondaryTensor:count
+                                  name:nil];
+  MPSGraphTensor* product_2 = [graph multiplicationWithPrimaryTensor:slope
+                                                     secondaryTensor:weight
                                                                 name:nil];
-  MPSGraphTensor* quotient_2 = [graph divisionWithPrimaryTensor:row_sum
-                                                secondaryTensor:count_along_2
-                                                           name:nil];
-  MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:normal
-                                                   secondaryTensor:quotient_2
-                                                              name:nil];
+  MPSGraphTensor* difference_2 = [graph subtractionWithPrimaryTensor:product_2
+                                                     secondaryTensor:mean_total
+                                                                name:nil];
+  MPSGraphTensor* product_3 = [graph multiplicationWithPrimaryTensor:normal
+                                                     secondaryTensor:mean_moment
+                                                                name:nil];
   MPSGraphTensor* difference_3 =
       [graph subtractionWithPrimaryTensor:difference_2
-                          secondaryTensor:product
+                          secondaryTensor:product_3
                                      name:nil];
-  return [graph multiplicationWithPrimaryTensor:inverse
-                                secondaryTensor:difference_3
-                                           name:nil];
-}
-
-MPSGraphTensor* GroupNormGradRowSumStage2Graph(MPSGraph* graph,
-                                               mpsgen::GraphArgs* args) {
-  MPSGraphTensor* given_slope = args->Number(0);
-  return mpsgen::RowSum(args, given_slope);
+  return args->BroadcastLike([graph multiplicationWithPrimaryTensor:inverse
+                                                    secondaryTensor:difference_3
+                                                               name:nil],
+                             total);
 }
 
 }  // namespace
@@ -177,72 +198,80 @@ void GroupNormGradKernel(const Context& dev_ctx,
   const mpsgen::Extents sizes =
       is_last ? mpsgen::Extents{count, area, groups, width}
               : mpsgen::Extents{count, groups, width, area};
-  const mpsgen::View given_slope =
-      mpsgen::Reshape(&plan, plan.Input(dout), sizes);
-  const mpsgen::View grouped = mpsgen::Reshape(&plan, plan.Input(x), sizes);
-  const mpsgen::View mean_view = mpsgen::Unsqueeze(plan.Input(mean), inner);
+  const mpsgen::View slope = mpsgen::Reshape(&plan, plan.Input(dout), sizes);
   const mpsgen::Extents grouped_shape =
       mpsgen::ReshapedShape(mpsgen::ShapeOf(x), sizes);
-  const mpsgen::Extents inverse_shape = mpsgen::WithOnes(
-      mpsgen::Without(
-          mpsgen::ReducedShape(grouped_shape, inner), inner, /*keep=*/false),
-      inner);
+  const mpsgen::Extents sizes_2 = mpsgen::Extents{is_last ? 1 : 3};
+  mpsgen::Stage& stage =
+      plan.Add<T>(mpsgen::ByGraph<GroupNormGradRowSumStageGraph>, {slope});
+  stage.Along(grouped_shape, sizes_2);
+  const mpsgen::View total = stage.RowResult(stage.number());
+  const mpsgen::View grouped = mpsgen::Reshape(&plan, plan.Input(x), sizes);
+  const mpsgen::View mean_view = mpsgen::Unsqueeze(plan.Input(mean), inner);
+  const mpsgen::Extents normal_shape = mpsgen::BroadcastShapes(
+      {grouped_shape,
+       mpsgen::WithOnes(
+           mpsgen::Without(mpsgen::ReducedShape(grouped_shape, inner),
+                           inner,
+                           /*keep=*/false),
+           inner)});
+  mpsgen::Stage& stage_2 =
+      plan.Add<T>(mpsgen::ByGraph<GroupNormGradMomentStageGraph>,
+                  {slope, grouped, mean_view, variance_view},
+                  {epsilon});
+  stage_2.Along(normal_shape, sizes_2);
+  const mpsgen::View moment = stage_2.RowResult(stage_2.number());
+  const mpsgen::Extents moment_shape =
+      mpsgen::ReducedShape(normal_shape, sizes_2);
+  const mpsgen::Extents total_shape =
+      mpsgen::ReducedShape(grouped_shape, sizes_2);
   if (dx) {
     mpsgen::Extents each_channel{};
     if (scale) {
       each_channel = is_last ? mpsgen::Extents{groups, width}
                              : mpsgen::Extents{groups, width, 1};
     }
-    mpsgen::View slope;
+    mpsgen::View weight;
     if (scale) {
-      mpsgen::Stage& stage = plan.Add<T>(
-          mpsgen::ByGraph<GroupNormGradMultiplyStageGraph>,
-          {given_slope,
-           /*scale=*/mpsgen::Reshape(&plan,
-                                     plan.Input(mpsgen::Given(scale, "scale")),
-                                     each_channel)});
-      slope = stage.Result(stage.number());
+      weight = mpsgen::Reshape(
+          &plan, plan.Input(mpsgen::Given(scale, "scale")), each_channel);
     } else {
-      slope = given_slope;
+      mpsgen::Stage& stage_3 =
+          plan.Add<T>(mpsgen::ByGraph<GroupNormGradStageGraph>,
+                      {/*shape_0=*/mpsgen::Absent()});
+      weight = stage_3.Result(stage_3.number());
     }
-    const mpsgen::Extents scaled_shape =
-        scale ? mpsgen::BroadcastShapes(
-                    {grouped_shape,
-                     mpsgen::ReshapedShape(
-                         mpsgen::ShapeOf(mpsgen::Given(scale, "scale")),
-                         each_channel)})
-              : grouped_shape;
-    const mpsgen::Extents common_shape =
-        mpsgen::BroadcastShapes({scaled_shape, grouped_shape, inverse_shape});
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<GroupNormGradRowSumStageGraph>,
-                    {slope, grouped, mean_view, variance_view},
-                    {epsilon});
-    stage.Along(common_shape, inner);
-    const mpsgen::View row_sum = stage.RowResult(stage.number());
-    mpsgen::Stage& stage_2 = plan.Add<T>(
-        mpsgen::ByGraph<GroupNormGradDxStageGraph>,
-        {variance_view, slope, grouped, mean_view, row_sum},
-        {epsilon,
-         /*count_along=*/mpsgen::CountAlong(scaled_shape, inner),
-         /*count_along_2=*/mpsgen::CountAlong(common_shape, inner)});
-    stage_2.Along(scaled_shape, inner);
-    const mpsgen::View dx_view = stage_2.Result(stage_2.number());
+    const mpsgen::Extents weight_shape =
+        scale
+            ? mpsgen::ReshapedShape(
+                  mpsgen::ShapeOf(mpsgen::Given(scale, "scale")), each_channel)
+            : mpsgen::Extents{};
+    mpsgen::Stage& stage_3 =
+        plan.Add<T>(mpsgen::ByGraph<GroupNormGradSumForMeanMomentStageGraph>,
+                    {moment, weight});
+    stage_3.Along(mpsgen::BroadcastShapes({moment_shape, weight_shape}), inner);
+    const mpsgen::View sum_for_mean_moment =
+        stage_3.RowResult(stage_3.number());
+    mpsgen::Stage& stage_4 =
+        plan.Add<T>(mpsgen::ByGraph<GroupNormGradDxStageGraph>,
+                    {variance_view,
+                     slope,
+                     weight,
+                     total,
+                     grouped,
+                     mean_view,
+                     sum_for_mean_moment},
+                    {epsilon, /*count=*/area * width});
+    stage_4.Along(mpsgen::BroadcastShapes({total_shape, weight_shape}), inner);
+    const mpsgen::View dx_view = stage_4.Result(stage_4.number());
     plan.Output(
         dx, mpsgen::Reshape(&plan, dx_view, mpsgen::ShapeOf(x)), x.dtype());
   }
-  mpsgen::Extents others{};
-  if (dbias || dscale) {
-    others = is_last ? mpsgen::Extents{0, 1} : mpsgen::Extents{0, 3};
-  }
   if (dscale) {
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<GroupNormGradRowSumStageGraph>,
-                    {/*slope=*/given_slope, grouped, mean_view, variance_view},
-                    {epsilon});
-    stage.Along(mpsgen::BroadcastShapes({grouped_shape, inverse_shape}),
-                others);
-    const mpsgen::View dscale_view = stage.RowResult(stage.number());
+    mpsgen::Stage& stage_3 = plan.Add<T>(
+        mpsgen::ByGraph<GroupNormGradRowSumStageGraph>, {/*slope=*/moment});
+    stage_3.Along(moment_shape, mpsgen::Extents{0});
+    const mpsgen::View dscale_view = stage_3.RowResult(stage_3.number());
     const mpsgen::Extents scale_shape =
         mpsgen::ShapeOf(mpsgen::Given(scale, "scale"));
     plan.Output(dscale,
@@ -250,10 +279,10 @@ void GroupNormGradKernel(const Context& dev_ctx,
                 scale ? scale->dtype() : mpsgen::DataTypeOf<T>());
   }
   if (dbias) {
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<GroupNormGradRowSumStage2Graph>, {given_slope});
-    stage.Along(grouped_shape, others);
-    const mpsgen::View dbias_view = stage.RowResult(stage.number());
+    mpsgen::Stage& stage_3 = plan.Add<T>(
+        mpsgen::ByGraph<GroupNormGradRowSumStageGraph>, {/*slope=*/total});
+    stage_3.Along(total_shape, mpsgen::Extents{0});
+    const mpsgen::View dbias_view = stage_3.RowResult(stage_3.number());
     plan.Output(
         dbias,
         mpsgen::Reshape(

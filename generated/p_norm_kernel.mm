@@ -19,16 +19,14 @@
 //
 //   along = axes(x) if asvector else [axis]
 //   side = where(porder > 0, 1, -1)
-//   extreme = side * reduce_max(side * abs(x), along, keep=keepdim)
-//   nonzero = reduce_sum(where(x != 0, 1, 0), along, keep=keepdim)
-//   general = pow(reduce_sum(pow(abs(x), porder), along, keep=keepdim), 1 /
-//       porder)
+//   extreme = side * reduce_max(side * abs(x), along)
+//   nonzero = reduce_sum(where(x != 0, 1, 0), along)
+//   general = pow(reduce_sum(pow(abs(x), porder), along), 1 / porder)
 //   rare = extreme if is_infinite(porder) else (nonzero if has_value(porder, 0)
 //       else general)
-//   usual = reduce_sum(abs(x), along, keep=keepdim) if has_value(porder, 1)
-//       else rare
-//   out = sqrt(reduce_sum(x * x, along, keep=keepdim)) if has_value(porder, 2)
-//       else usual
+//   usual = reduce_sum(abs(x), along) if has_value(porder, 1) else rare
+//   norm = sqrt(reduce_sum(x * x, along)) if has_value(porder, 2) else usual
+//   out = squeeze(norm, [] if keepdim else along)
 
 #ifdef PADDLE_WITH_MPS
 
@@ -43,17 +41,16 @@
 namespace phi {
 namespace {
 
-MPSGraphTensor* PNormRowSumStageGraph(MPSGraph* graph,
-                                      mpsgen::GraphArgs* args) {
+MPSGraphTensor* PNormNormStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* product = [graph multiplicationWithPrimaryTensor:x
                                                    secondaryTensor:x
                                                               name:nil];
-  return mpsgen::RowSum(args, product);
+  MPSGraphTensor* row_sum = mpsgen::RowSum(args, product);
+  return [graph squareRootWithTensor:row_sum name:nil];
 }
 
-MPSGraphTensor* PNormSumForUsualStageGraph(MPSGraph* graph,
-                                           mpsgen::GraphArgs* args) {
+MPSGraphTensor* PNormUsualStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* abs_x = [graph absoluteWithTensor:x name:nil];
   return mpsgen::RowSum(args, abs_x);
@@ -78,8 +75,8 @@ MPSGraphTensor* PNormMaxForExtremeStageGraph(MPSGraph* graph,
   return mpsgen::RowMax(args, product);
 }
 
-MPSGraphTensor* PNormSumForNonzeroStageGraph(MPSGraph* graph,
-                                             mpsgen::GraphArgs* args) {
+MPSGraphTensor* PNormNonzeroStageGraph(MPSGraph* graph,
+                                       mpsgen::GraphArgs* args) {
   MPSGraphTensor* x = args->Number(0);
   MPSGraphTensor* zero = args->Constant(0);
   MPSGraphTensor* x_is_not_zero = [graph notEqualWithPrimaryTensor:x
@@ -103,17 +100,13 @@ MPSGraphTensor* PNormSumForGeneralStageGraph(MPSGraph* graph,
   return mpsgen::RowSum(args, power);
 }
 
-MPSGraphTensor* PNormOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
-  MPSGraphTensor* row_sum = args->Number(0);
-  MPSGraphTensor* sum_for_usual = args->Number(1);
-  MPSGraphTensor* max_for_extreme = args->Number(2);
-  MPSGraphTensor* nonzero = args->Number(3);
-  MPSGraphTensor* sum_for_general = args->Number(4);
+MPSGraphTensor* PNormRareStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
+  MPSGraphTensor* max_for_extreme = args->Number(0);
+  MPSGraphTensor* nonzero = args->Number(1);
+  MPSGraphTensor* sum_for_general = args->Number(2);
   MPSGraphTensor* porder = args->Attribute(0);
-  MPSGraphTensor* has_value = args->Flag(1);
-  MPSGraphTensor* has_value_2 = args->Flag(2);
-  MPSGraphTensor* is_infinite = args->Flag(3);
-  MPSGraphTensor* has_value_3 = args->Flag(4);
+  MPSGraphTensor* is_infinite = args->Flag(1);
+  MPSGraphTensor* has_value = args->Flag(2);
   MPSGraphTensor* porder_above_zero =
       [graph greaterThanWithPrimaryTensor:porder
                           secondaryTensor:args->Constant(0)
@@ -133,22 +126,13 @@ MPSGraphTensor* PNormOutStageGraph(MPSGraph* graph, mpsgen::GraphArgs* args) {
   MPSGraphTensor* general = [graph powerWithPrimaryTensor:sum_for_general
                                           secondaryTensor:quotient
                                                      name:nil];
-  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:has_value_3
+  MPSGraphTensor* chosen = [graph selectWithPredicateTensor:has_value
                                         truePredicateTensor:nonzero
                                        falsePredicateTensor:general
                                                        name:nil];
-  MPSGraphTensor* rare = [graph selectWithPredicateTensor:is_infinite
-                                      truePredicateTensor:extreme
-                                     falsePredicateTensor:chosen
-                                                     name:nil];
-  MPSGraphTensor* usual = [graph selectWithPredicateTensor:has_value_2
-                                       truePredicateTensor:sum_for_usual
-                                      falsePredicateTensor:rare
-                                                      name:nil];
-  MPSGraphTensor* sqrt_row_sum = [graph squareRootWithTensor:row_sum name:nil];
-  return [graph selectWithPredicateTensor:has_value
-                      truePredicateTensor:sqrt_row_sum
-                     falsePredicateTensor:usual
+  return [graph selectWithPredicateTensor:is_infinite
+                      truePredicateTensor:extreme
+                     falsePredicateTensor:chosen
                                      name:nil];
 }
 
@@ -167,80 +151,78 @@ void PNormKernel(const Context& dev_ctx,
   if (mpsgen::Length(mpsgen::ShapeOf(x)) == 0 ||
       mpsgen::Product(mpsgen::ShapeOf(x)) == 0)
     mpsgen::Decline("p_norm", "its entry declines this call");
-  const auto flag = [&] {
-    return !(mpsgen::OnlyReal(porder) == 2) && !(mpsgen::OnlyReal(porder) == 1);
-  };
-  const auto flag_2 = [&] {
-    return flag() && !std::isinf(mpsgen::OnlyReal(porder));
-  };
-  const bool flag_3 = flag_2() && !(mpsgen::OnlyReal(porder) == 0);
-  const bool flag_4 =
-      (((flag_3 || (flag_2() && (mpsgen::OnlyReal(porder) == 0))) ||
-        (flag() && std::isinf(mpsgen::OnlyReal(porder)))) ||
-       (!(mpsgen::OnlyReal(porder) == 2) && (mpsgen::OnlyReal(porder) == 1))) ||
-      (mpsgen::OnlyReal(porder) == 2);
+  bool flag = !(mpsgen::OnlyReal(porder) == 2);
+  if (flag) {
+    bool flag_2 = !(mpsgen::OnlyReal(porder) == 1);
+    if (flag_2) {
+      const bool is_infinite = std::isinf(mpsgen::OnlyReal(porder));
+      flag_2 = ((!is_infinite && !(mpsgen::OnlyReal(porder) == 0)) ||
+                (!is_infinite && (mpsgen::OnlyReal(porder) == 0))) ||
+               is_infinite;
+    }
+    flag = flag_2 || (mpsgen::OnlyReal(porder) == 1);
+  }
   mpsgen::Extents along{};
-  if (flag_4) {
+  if ((flag || !keepdim) || (mpsgen::OnlyReal(porder) == 2)) {
     along = asvector ? mpsgen::Range(mpsgen::Length(mpsgen::ShapeOf(x)))
                      : mpsgen::Extents{axis};
   }
-  mpsgen::View row_sum = mpsgen::Absent();
+  const mpsgen::Extents sizes = keepdim ? mpsgen::Extents{} : along;
+  mpsgen::View out_view;
   if (mpsgen::OnlyReal(porder) == 2) {
     mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<PNormRowSumStageGraph>, {plan.Input(x)});
+        plan.Add<T>(mpsgen::ByGraph<PNormNormStageGraph>, {plan.Input(x)});
     stage.Along(mpsgen::ShapeOf(x), along);
-    const mpsgen::View row_sum_2 = stage.RowResult(stage.number());
-    row_sum = mpsgen::Drop(row_sum_2, along, keepdim);
+    const mpsgen::View norm = stage.RowResult(stage.number());
+    out_view = mpsgen::Drop(norm, sizes, /*keep=*/false);
+  } else {
+    mpsgen::View out_view_2;
+    if (mpsgen::OnlyReal(porder) == 1) {
+      mpsgen::Stage& stage =
+          plan.Add<T>(mpsgen::ByGraph<PNormUsualStageGraph>, {plan.Input(x)});
+      stage.Along(mpsgen::ShapeOf(x), along);
+      const mpsgen::View usual = stage.RowResult(stage.number());
+      out_view_2 = mpsgen::Drop(usual, sizes, /*keep=*/false);
+    } else {
+      const bool is_infinite = std::isinf(mpsgen::OnlyReal(porder));
+      mpsgen::View max_for_extreme = mpsgen::Absent();
+      if (is_infinite) {
+        mpsgen::Stage& stage =
+            plan.Add<T>(mpsgen::ByGraph<PNormMaxForExtremeStageGraph>,
+                        {plan.Input(x)},
+                        {porder});
+        stage.Along(mpsgen::ShapeOf(x), along);
+        max_for_extreme = stage.RowResult(stage.number());
+      }
+      mpsgen::View nonzero = mpsgen::Absent();
+      if (!is_infinite && (mpsgen::OnlyReal(porder) == 0)) {
+        mpsgen::Stage& stage = plan.Add<T>(
+            mpsgen::ByGraph<PNormNonzeroStageGraph>, {plan.Input(x)});
+        stage.Along(mpsgen::ShapeOf(x), along);
+        nonzero = stage.RowResult(stage.number());
+      }
+      mpsgen::View sum_for_general = mpsgen::Absent();
+      if (!is_infinite && !(mpsgen::OnlyReal(porder) == 0)) {
+        mpsgen::Stage& stage =
+            plan.Add<T>(mpsgen::ByGraph<PNormSumForGeneralStageGraph>,
+                        {plan.Input(x)},
+                        {porder});
+        stage.Along(mpsgen::ShapeOf(x), along);
+        sum_for_general = stage.RowResult(stage.number());
+      }
+      mpsgen::Stage& stage = plan.Add<T>(
+          mpsgen::ByGraph<PNormRareStageGraph>,
+          {max_for_extreme, nonzero, sum_for_general},
+          {porder,
+           is_infinite,
+           /*has_value=*/
+               !is_infinite ? (mpsgen::OnlyReal(porder) == 0) : true});
+      const mpsgen::View rare = stage.Result(stage.number());
+      out_view_2 = mpsgen::Drop(rare, sizes, /*keep=*/false);
+    }
+    out_view = out_view_2;
   }
-  const bool not_has_value = !(mpsgen::OnlyReal(porder) == 2);
-  const bool flag_5 = not_has_value && (mpsgen::OnlyReal(porder) == 1);
-  mpsgen::View sum_for_usual = mpsgen::Absent();
-  if (flag_5) {
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<PNormSumForUsualStageGraph>, {plan.Input(x)});
-    stage.Along(mpsgen::ShapeOf(x), along);
-    const mpsgen::View sum_for_usual_2 = stage.RowResult(stage.number());
-    sum_for_usual = mpsgen::Drop(sum_for_usual_2, along, keepdim);
-  }
-  const bool flag_6 = flag() && std::isinf(mpsgen::OnlyReal(porder));
-  mpsgen::View max_for_extreme = mpsgen::Absent();
-  if (flag_6) {
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<PNormMaxForExtremeStageGraph>,
-                    {plan.Input(x)},
-                    {porder});
-    stage.Along(mpsgen::ShapeOf(x), along);
-    const mpsgen::View max_for_extreme_2 = stage.RowResult(stage.number());
-    max_for_extreme = mpsgen::Drop(max_for_extreme_2, along, keepdim);
-  }
-  const bool flag_7 = flag_2() && (mpsgen::OnlyReal(porder) == 0);
-  mpsgen::View nonzero = mpsgen::Absent();
-  if (flag_7) {
-    mpsgen::Stage& stage = plan.Add<T>(
-        mpsgen::ByGraph<PNormSumForNonzeroStageGraph>, {plan.Input(x)});
-    stage.Along(mpsgen::ShapeOf(x), along);
-    const mpsgen::View sum_for_nonzero = stage.RowResult(stage.number());
-    nonzero = mpsgen::Drop(sum_for_nonzero, along, keepdim);
-  }
-  mpsgen::View sum_for_general = mpsgen::Absent();
-  if (flag_3) {
-    mpsgen::Stage& stage =
-        plan.Add<T>(mpsgen::ByGraph<PNormSumForGeneralStageGraph>,
-                    {plan.Input(x)},
-                    {porder});
-    stage.Along(mpsgen::ShapeOf(x), along);
-    const mpsgen::View sum_for_general_2 = stage.RowResult(stage.number());
-    sum_for_general = mpsgen::Drop(sum_for_general_2, along, keepdim);
-  }
-  mpsgen::Stage& stage = plan.Add<T>(
-      mpsgen::ByGraph<PNormOutStageGraph>,
-      {row_sum, sum_for_usual, max_for_extreme, nonzero, sum_for_general},
-      {porder,
-       /*has_value=*/mpsgen::OnlyReal(porder) == 2,
-       /*has_value_2=*/not_has_value ? (mpsgen::OnlyReal(porder) == 1) : true,
-       /*is_infinite=*/flag() ? std::isinf(mpsgen::OnlyReal(porder)) : true,
-       /*has_value_3=*/flag_2() ? (mpsgen::OnlyReal(porder) == 0) : true});
-  plan.Output(out, stage.Result(stage.number()), mpsgen::DataTypeOf<T>());
+  plan.Output(out, out_view, mpsgen::DataTypeOf<T>());
   plan.Run();
 }
 

@@ -173,14 +173,18 @@
       area = count(x, beside_channels(x, data_layout)[1:])
       sizes = [shape(x)[0], area, groups, width] if is_last else [shape(x)[0], groups, width, area]
       inner = [1, 3] if is_last else [2, 3]
-      others = [0, 1] if is_last else [0, 3]
       inverse = rsqrt(unsqueeze(variance, inner) + epsilon)
       normal = (reshape(x, sizes) - unsqueeze(mean, inner)) * inverse
-      given_slope = reshape(dout, sizes)
-      slope = given_slope * reshape(scale, [groups, width] if is_last else [groups, width, 1]) if given(scale) else given_slope
-      dx = reshape(inverse * (slope - reduce_mean(slope, inner) - normal * reduce_mean(slope * normal, inner)), shape(x))
-      dscale = reshape(reduce_sum(given_slope * normal, others), shape(scale))
-      dbias = reshape(reduce_sum(given_slope, others), shape(bias))
+      slope = reshape(dout, sizes)
+      weight = reshape(scale, [groups, width] if is_last else [groups, width, 1]) if given(scale) else 1
+      # All three gradients start from these sums over each plane, so x is read only twice.
+      total = reduce_sum(slope, 1 if is_last else 3)
+      moment = reduce_sum(slope * normal, 1 if is_last else 3)
+      mean_total = reduce_sum(total * weight, inner) / (area * width)
+      mean_moment = reduce_sum(moment * weight, inner) / (area * width)
+      dx = reshape(inverse * (slope * weight - mean_total - normal * mean_moment), shape(x))
+      dscale = reshape(reduce_sum(moment, 0), shape(scale))
+      dbias = reshape(reduce_sum(total, 0), shape(bias))
     differs:
       - where: not given(scale)
         of: [x]
@@ -268,7 +272,7 @@
     kernel: RMSLnBwd
     takes: [x, scale, invvar]
     formula: |
-      inverse = reshape(invvar, [*shape(x)[:-1], 1])
+      inverse = reshape(invvar, shape(reduce_sum(x, -1)))
       normal = x * inverse
       slope = dout * reshape(scale, shape(x)[-1:])
       dx = inverse * (slope - normal * reduce_mean(slope * normal, -1))

@@ -300,12 +300,13 @@
     along = axes(x) if asvector else [axis]
     # The least size is the negative of the largest negative.
     side = where(porder > 0, 1, -1)
-    extreme = side * reduce_max(side * abs(x), along, keepdim)
-    nonzero = reduce_sum(where(x != 0, 1, 0), along, keepdim)
-    general = reduce_sum(abs(x) ** porder, along, keepdim) ** (1 / porder)
+    extreme = side * reduce_max(side * abs(x), along)
+    nonzero = reduce_sum(where(x != 0, 1, 0), along)
+    general = reduce_sum(abs(x) ** porder, along) ** (1 / porder)
     rare = extreme if is_infinite(porder) else nonzero if has_value(porder, 0) else general
-    usual = reduce_sum(abs(x), along, keepdim) if has_value(porder, 1) else rare
-    sqrt(reduce_sum(x * x, along, keepdim)) if has_value(porder, 2) else usual
+    usual = reduce_sum(abs(x), along) if has_value(porder, 1) else rare
+    norm = sqrt(reduce_sum(x * x, along)) if has_value(porder, 2) else usual
+    squeeze(norm, [] if keepdim else along)
   differs:
     - where: isnan(out) and is_infinite(porder)
       reason: The CPU drops some NaNs from a row's largest or least size.

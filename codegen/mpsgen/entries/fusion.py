@@ -33,7 +33,8 @@ def arithmetic_for(dtype: Node | None, domains: Sequence[Domain]) -> Node | None
 
 
 def _cannot_raise(flag: Node) -> bool:
-    return all(not node.args or node.op in (*guards.LOGICAL, "_same") for node in walk(flag))
+    tests = (*guards.LOGICAL, "_same", "has_value")
+    return all(not node.args or node.op in tests for node in walk(flag))
 
 
 class Rows(NamedTuple):

@@ -74,7 +74,8 @@ class Planner:
     def output_views(
         self, values: Mapping[str, Node], conditions: Mapping[str, object], flags_left: int
     ) -> dict[str, Node]:
-        if flags_left and (flag := self.fusion.flag_of_reductions(list(values.values()))):
+        roots = [beneath_views(value) for value in values.values()]
+        if flags_left and (flag := self.fusion.flag_of_reductions(roots)):
             return self.unswitched_views(flag, values, conditions, flags_left - 1)
         self.fusion.limit_recomputation(list(values.values()))
         for condition in dict.fromkeys(conditions[name] for name in values):
