@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from types import FunctionType, MethodDescriptorType, WrapperDescriptorType
 from typing import Any
 
 from paddle.jit.dy2static.program_translator import StaticFunction
@@ -21,6 +22,7 @@ from paddle.jit.sot.opcode_translator.executor.opcode_executor import (
     call_break_graph_decorator,
 )
 from paddle.jit.sot.opcode_translator.executor.opcode_inline_executor import OpcodeInlineExecutor
+from paddle.jit.sot.opcode_translator.executor.variables.basic import SuperVariable
 from paddle.jit.sot.opcode_translator.executor.variables.callable import (
     FunctoolsLruCacheWrapperVariable,
 )
@@ -32,6 +34,7 @@ from mpsgen.runtime.patching import replaced
 from mpsgen.runtime.tensors import import_paddle
 
 paddle = import_paddle()
+_PLAIN_METHODS = FunctionType | MethodDescriptorType | WrapperDescriptorType
 
 
 class Wrapper:
@@ -156,6 +159,29 @@ def _get_attribute(get: Any, variable: Any, name: str, default: Any = None) -> A
     return get(variable, name, default)
 
 
+def _get_inherited(get: Any, parent: Any, name: str, default: Any = None) -> Any:
+    """For `super().name`, SOT ignores the object's own class, and may later load `self.name`."""
+    owner, graph = parent.obj, parent.graph
+    graph.add_global_guarded_variable(owner)
+    order = owner.get_py_type().__mro__
+    if (start := parent.cls.get_py_value()) in order:
+        base = next((each for each in order[order.index(start) + 1 :] if name in vars(each)), None)
+        if base and isinstance(vars(base)[name], _PLAIN_METHODS):
+            function = constant_variable(base, graph).getattr(name)
+            made_of = trackers.DummyTracker([owner, function])
+            return variables.MethodVariable(owner, function, graph, made_of)
+    raise exceptions.FallbackError(f"super().{name} is not a plain method")
+
+
+def _load_method(load: Any, executor: Any, name: str) -> None:
+    """SOT would pass the object that `super()` returns as `self`."""
+    parent = executor.stack.top
+    load(executor, name)
+    if isinstance(parent, SuperVariable) and executor.stack.top is parent:
+        executor.stack.pop()
+        executor.stack.push(parent.obj)
+
+
 def _has_attribute(has: Any, variable: Any, name: str) -> Any:
     """Nor that it stays present."""
     variable.graph.guard_on(variable, lambda value: hasattr(value, name))
@@ -206,6 +232,8 @@ _CORRECTIONS: list[tuple[Any, str, Callable[..., Any]]] = [
     (FunctoolsLruCacheWrapperVariable, "call_function", _call_cached),
     (variables.LayerVariable, "call_function", _call_layer),
     (variables.VariableBase, "getattr", _get_attribute),
+    (SuperVariable, "getattr", _get_inherited),
+    (OpcodeExecutorBase, "load_method", _load_method),
     (variables.VariableBase, "hasattr", _has_attribute),
     (variables.DictVariable, "make_stringified_guard", _guard_dictionary),
     (variables.SymbolicVariable, "should_create_symbolic_variable", _is_symbolic),
