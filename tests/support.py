@@ -2,7 +2,7 @@
 
 import re
 import shutil
-import tarfile
+import subprocess
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,8 +55,9 @@ def unchanged(folder):
 
 def unpack(release, folder):
     """Adds what a release of mpsgen installed."""
-    with tarfile.open(DATA / f"release-{release}/installed.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+    archive = DATA / f"release-{release}/installed.tar.gz"
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-xzf", archive, "--no-same-owner", "-C", folder], check=True)
 
 
 def installed(fork):
