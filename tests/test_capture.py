@@ -328,6 +328,14 @@ def detached(x):
     return y * 2
 
 
+def through_masks(x):
+    y, whole = x * 2, x.astype("int64") + 9
+    y[x > 0] = 0.1
+    y[x[:, 0] > 0] = 3
+    whole[x < 0] = 2.7
+    return y + 1, whole
+
+
 SETTINGS = Settings()
 MODEL_IDIOMS = {
     "a configuration": lambda x: x.exp() * SETTINGS.alias,
@@ -337,6 +345,7 @@ MODEL_IDIOMS = {
         (x + 1) * (2 + len(paddle.device.get_all_custom_device_type()))
     ),
     "stop_gradient": detached,
+    "a number assigned through a mask": through_masks,
 }
 
 

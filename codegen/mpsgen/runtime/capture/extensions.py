@@ -1,6 +1,6 @@
 """Python that real models use, and at which SOT would end a program.
 
-As in corrections.py, each function replaces one of SOT's, which is its first argument.
+As in corrections.py, each function replaces one of Paddle's, which is its first argument.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import Any
 from paddle.jit.sot.opcode_translator.executor import tracker, variables
 from paddle.jit.sot.opcode_translator.executor.opcode_executor import OpcodeExecutorBase
 from paddle.jit.sot.utils import exceptions
+from paddle.static import input as static_input
 
 from mpsgen.runtime.capture.graph import break_graph, constant_variable
 from mpsgen.runtime.tensors import import_paddle
@@ -103,9 +104,20 @@ def _set_tensor_attribute(assign: Any, tensor: Any, name: str, value: Any) -> An
     return assign(tensor, name, value)
 
 
+def _assign(assign: Any, tensor: Any, index: Any, value: Any) -> Any:
+    """For `x[mask] = 0`, eager mode calls masked_fill. A program would list the mask's indices."""
+    is_mask = isinstance(index, paddle.pir.Value) and index.dtype == paddle.pir.core.DataType.BOOL
+    if is_mask and isinstance(value, int | float) and index.shape == tensor.shape[: index.ndim]:
+        trailing = list(range(index.ndim, tensor.ndim))
+        mask = index.unsqueeze(trailing) if trailing else index
+        return paddle.masked_fill(tensor, mask, paddle.full([], value, tensor.dtype))
+    return assign(tensor, index, value)
+
+
 EXTENSIONS: list[tuple[Any, str, Callable[..., Any]]] = [
     (OpcodeExecutorBase, "BEFORE_WITH", _enter_block),
     (variables.UserDefinedFunctionVariable, "call_function", _call_function),
     (variables.BuiltinVariable, "call_function", _call_builtin),
     (variables.TensorVariable, "setattr", _set_tensor_attribute),
+    (static_input, "_setitem_static", _assign),
 ]
