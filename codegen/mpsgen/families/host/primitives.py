@@ -92,8 +92,11 @@ PRIMITIVES = (
         cpp="mpsgen::RealsOf({x})",
         value=values.reals,
     ),
-    Composite(
-        "is_one(x: Input) -> Flag", "Whether a float attribute is 1.", formula="has_value(x, 1)"
+    Host(
+        "is_one(x: Input) -> Flag",
+        "Whether a float attribute is 1.",
+        cpp="mpsgen::OnlyReal({x}) == 1",
+        value=lambda x: values.only_real(x) == 1,
     ),
     Host(
         "has_value(x: Input, value: Int) -> Flag",
