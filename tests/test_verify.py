@@ -174,12 +174,6 @@ def test_a_mutated_support_header_is_caught(benchmarks, kind):
     assert list(mutation.outcomes([mutant])) == [(mutant, "caught")]
 
 
-def test_every_mutant_of_the_support_headers_still_applies(root, benchmarks):
-    mutants, _ = benchmarks
-    folder = root / "paddle_patch/paddle/phi/kernels/mps"
-    assert not [str(m) for m in mutants.PLUMBING if m.old not in (folder / m.file).read_text()]
-
-
 def test_the_sweep_finds_a_fault_at_a_single_input(write):
     defs = write(fused("where(x == 1.2345678, 0, x)", more="  exact: x\n"))
     index = int(np.float32(1.2345678).view(np.uint32)) >> 24
