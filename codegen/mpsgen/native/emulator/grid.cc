@@ -198,8 +198,9 @@ class Scheduler {
   }
 
   void Resume(size_t first, size_t end) {
-    for (size_t tid = first; tid < end; ++tid) {
-      running_ = &threads_[tid];
+    for (size_t turn = 0; turn < end - first; ++turn) {
+      // As at the start, the order changes from group to group.
+      running_ = &threads_[group_ % 2 ? first + turn : end - 1 - turn];
       SwitchTo(running_->fiber);
     }
   }
