@@ -47,6 +47,13 @@
       filter = [c + 1, 1, 3, 2]
       groups = c + 1
       input = [n, h + 5, w + 3, c + 1] if data_format == "NHWC" else [n, c + 1, h + 5, w + 3]
+    # As a MobileNet halves an image. Its padding is no multiple of its stride.
+    - |
+      filter = [c + 1, 1, 3, 3]
+      groups = c + 1
+      strides = [2, 2]
+      paddings = [1, 1]
+      input = [n, h + 5, w + 3, c + 1] if data_format == "NHWC" else [n, c + 1, h + 5, w + 3]
   grad: {takes: [input, filter]}
 
 - op: conv2d_transpose

@@ -160,6 +160,9 @@ class TensorCases:
             yield from self.drawn(first | {FORM: form}, 2, _ending(132, 252), "whole")
         if any(stage.rows for stage in stages):
             yield from self.drawn(last, 2, _ending(16_388, 2), "whole")
+        if not all(stage.rows for stage in stages):
+            # Such a row has more elements outside whole vectors than it has threads.
+            yield from self.drawn(last, 2, _ending(7, 4700), "whole")
         if not stages and not extern_kernels(kernel):
             for layout in ("dense", "transposed"):
                 yield from self.drawn(last, 2, _ending(132, 252), "whole", layout=layout)
