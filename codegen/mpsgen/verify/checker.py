@@ -14,6 +14,7 @@ from mpsgen.verify import gaps
 from mpsgen.verify.case import Case
 from mpsgen.verify.results import Failure, Result
 from mpsgen.verify.runner import Runner
+from mpsgen.verify.shared import Shared
 from mpsgen.verify.sides import SkipCase, summary
 from mpsgen.verify.worker_log import RunningCase
 
@@ -48,12 +49,13 @@ def measure_of(kernel: Kernel, case: Case) -> str:
 
 
 class Checker(ABC):
-    def __init__(self, runner: Runner, hand_written: bool) -> None:
+    def __init__(self, runner: Runner, hand_written: bool, shared: Shared | None) -> None:
         self.runner = runner
         self.entry = runner.entry
         self.library = runner.library
         self.result = Result(self.entry.name, self.entry.contract.accuracy.ulp)
         self.hand_written = hand_written
+        self.shared = shared
         #: Is told of each case before it runs, so that a crash can be traced to it.
         self.announce: Callable[[RunningCase], None] = lambda running: None
 

@@ -56,8 +56,7 @@ class PointwiseChecker(Checker):
         hand_written: bool = False,
         shared: Shared | None = None,
     ) -> None:
-        super().__init__(PointwiseRunner(entry, library, lowering), hand_written)
-        self.shared = shared
+        super().__init__(PointwiseRunner(entry, library, lowering), hand_written, shared)
 
     def checks(self, dtype: str) -> Iterator[Check]:
         entry = self.entry

@@ -48,8 +48,7 @@ class TensorChecker(Checker):
         hand_written: bool = False,
         shared: Shared | None = None,
     ) -> None:
-        super().__init__(TensorRunner(entry, library, lowering), hand_written)
-        self.shared = shared
+        super().__init__(TensorRunner(entry, library, lowering), hand_written, shared)
         self.tally = Tally(self.result)
         self.reached = Coverage()
 
