@@ -70,10 +70,15 @@ inline void RunGatherGraph(ExternArgs args, Indexing at, LoopAxes axes) {
   RunExternGraph(args, /*params=*/0, GatherGraph);
 }
 
-inline bool SelectsWideSlices(const LoopAxes& axes) {
-  return !axes.empty() && IsSliced(axes.back()) && axes.back().x_stride == 1 &&
-         axes.back().size % kSliceColumns == 0 &&
+// Whether the last axis is long, and can be cut into rows of kSliceColumns.
+inline bool EndsInWholeRows(const LoopAxes& axes) {
+  return !axes.empty() && axes.back().size % kSliceColumns == 0 &&
          axes.back().size >= 4 * kSliceColumns;
+}
+
+inline bool SelectsWideSlices(const LoopAxes& axes) {
+  return EndsInWholeRows(axes) && IsSliced(axes.back()) &&
+         axes.back().x_stride == 1;
 }
 
 // Each slice's offset is computed once, and not for each of its elements.
@@ -94,9 +99,7 @@ inline void RunGatherSlices(ExternArgs args,
 // The last two axes are the shader's rows and columns. A long last axis is cut
 // into rows, so that a threadgroup reads from few lines of the cache.
 inline LoopAxes InRowsAndColumns(LoopAxes axes) {
-  if (!axes.empty() && axes.size() < std::size(Loop().axes) &&
-      axes.back().size % kSliceColumns == 0 &&
-      axes.back().size >= 4 * kSliceColumns) {
+  if (EndsInWholeRows(axes) && axes.size() < std::size(Loop().axes)) {
     const LoopAxis last = axes.back();
     axes.back() = {last.size / kSliceColumns,
                    last.x_stride * kSliceColumns,

@@ -262,7 +262,9 @@ void DispatchExtern(const ExternArgs& args,
   schedule.before.insert(
       schedule.before.end(), shader.libraries.begin(), shader.libraries.end());
   ExternDispatch all = {launch, schedule, RangesOf(args), plane_size};
-  if (args.epilogue && args.epilogue->result.memory == args.outputs[0].memory)
+  // A shader that updates only some elements would miss the others.
+  if (args.epilogue && !args.updates_outputs &&
+      args.epilogue->result.memory == args.outputs[0].memory)
     args.epilogue->append(&all);
   const PlannedDispatches planned =
       PlanDispatches(all.launch, all.schedule, shader.source);

@@ -60,8 +60,6 @@ inline ExternKernel::Launcher TileScatter(const ScatterRows& rows,
     args.outputs.push_back(
         ErrorFlag(args.kernel, args.inputs[1], rows.index, bad_index));
     args.updates_outputs = true;
-    // An epilogue would miss the elements that no value reaches.
-    args.epilogue = nullptr;
     const Variant variant = {"scatter_tiles",
                              "run_scatter_tiles",
                              /*is_wide=*/false,
