@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 from mpsgen.runtime.tensors import import_paddle
 
 DATA = Path(__file__).parent / "data"
@@ -131,3 +132,8 @@ def check_replay(active, model, first, second):
         assert moved["waits"] == 1 and moved["graphs_compiled"] == moved["shaders_compiled"] == 0
     with paddle.no_grad():
         assert_same_bits(got, model(*second))
+
+
+def normal(*shape, seed=0):
+    values = np.random.default_rng(seed).normal(size=shape).astype("float32")
+    return import_paddle().to_tensor(values)

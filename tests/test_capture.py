@@ -8,11 +8,10 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import mpsgen
-import numpy as np
 import pytest
 from mpsgen.runtime.capture import captured, corrections
 from mpsgen.runtime.tensors import import_paddle
-from support import assert_same_bits, check_replay
+from support import assert_same_bits, check_replay, normal
 
 paddle = import_paddle()
 nn, F = paddle.nn, paddle.nn.functional
@@ -29,10 +28,6 @@ def active(activation):
     paddle.seed(0)
     with activation:
         yield activation
-
-
-def normal(*shape, seed=0):
-    return paddle.to_tensor(np.random.default_rng(seed).normal(size=shape).astype("float32"))
 
 
 def small_model():

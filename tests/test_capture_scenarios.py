@@ -18,6 +18,7 @@ import mpsgen
 import numpy as np
 import pytest
 from mpsgen.runtime.tensors import import_paddle
+from support import normal
 
 paddle = import_paddle()
 nn, F = paddle.nn, paddle.nn.functional
@@ -25,19 +26,9 @@ pytestmark = pytest.mark.filterwarnings("error:mpsgen runs")
 
 
 @pytest.fixture(scope="module")
-def activation():
-    return mpsgen.activate()
-
-
-@pytest.fixture
-def active(activation):
-    paddle.seed(0)
-    with activation:
+def active():
+    with mpsgen.activate() as activation:
         yield activation
-
-
-def normal(*shape, seed=0):
-    return paddle.to_tensor(np.random.default_rng(seed).normal(size=shape).astype("float32"))
 
 
 SCENARIOS = {}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from mpsgen.runtime.programs.log import logging_segments
 from mpsgen.runtime.tensors import flag_set, import_paddle
-from support import assert_same_bits, tree
+from support import assert_same_bits, normal, tree
 
 paddle = import_paddle()
 nn, F, Spec = paddle.nn, paddle.nn.functional, paddle.static.InputSpec
@@ -40,10 +40,6 @@ def both(whole, op_by_op):
         return whole.waits
 
     return run
-
-
-def normal(*shape, seed=0):
-    return paddle.to_tensor(np.random.default_rng(seed).normal(size=shape).astype("float32"))
 
 
 def static(model, *specs):
