@@ -355,3 +355,18 @@ def test_a_changed_configuration_is_seen(active):
     for factor in (3.0, 3.0, 5.0):
         settings.factor = factor
         assert_same_bits(fast(normal(4)), normal(4) * factor)
+
+
+class Outputs(collections.OrderedDict):
+    """As a language model returns its results."""
+
+    def __setitem__(self, key, value):
+        super().__setitem__(key, value)
+        super().__setattr__(key, value)
+
+
+def test_a_method_that_calls_super_is_not_traced_again_for_each_new_object(active):
+    fast = active.capture(lambda x: Outputs(first=x + 1, second=x * 2))
+    for seed in range(4):
+        assert_same_bits(fast(normal(4, seed=seed))["second"], normal(4, seed=seed) * 2)
+    assert fast.runs == {"recorded": 1, "replayed": 3}

@@ -162,7 +162,7 @@ def _get_attribute(get: Any, variable: Any, name: str, default: Any = None) -> A
 def _get_inherited(get: Any, parent: Any, name: str, default: Any = None) -> Any:
     """For `super().name`, SOT ignores the object's own class, and may later load `self.name`."""
     owner, graph = parent.obj, parent.graph
-    graph.add_global_guarded_variable(owner)
+    graph.guard_on(owner, type)
     order = owner.get_py_type().__mro__
     if (start := parent.cls.get_py_value()) in order:
         base = next((each for each in order[order.index(start) + 1 :] if name in vars(each)), None)
